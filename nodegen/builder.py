@@ -1,0 +1,59 @@
+"""The Python way to define nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from .defs import _reader
+from .defs._close import close
+from .defs._collector import Collector
+from .defs._member_types import MemberType
+from .defs._node_builder import NodeBuilder
+from .defs._source import DefinitionError
+from .emit._build import Job, generate, update
+
+__all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
+
+
+class Builder(Collector):
+    """Collects one dialect, from calls and from YAML files, and writes its package.
+
+    The keywords are the keys under `dialect` in YAML.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        domain: str | None = None,
+        version: int | None = None,
+        versions: Mapping[str, int] | None = None,
+        op_prefix: str | None = None,
+        standard: bool | None = None,
+        imports: Sequence[str] = (),
+        verification: str | None = None,
+        uses: Sequence[str | Mapping[str, str]] = (),
+        codec: str | None = None,
+        gradients: Mapping[str, str] | None = None,
+    ) -> None:
+        settings = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
+        super().__init__()
+        self._configure(**settings)
+
+    def load(self, path: str | PathLike[str]) -> Self:
+        """Adds the definitions in a YAML file, or in all those below a folder."""
+        _reader.load(self, Path(path))
+        return self
+
+    def write(
+        self, out: str | PathLike[str], templates: str | PathLike[str] | None = None
+    ) -> None:
+        """Checks everything and writes the package.
+
+        Raises DefinitionError, with every problem, before anything is written.
+        """
+        job = Job(Path(out), Path(out), None if templates is None else Path(templates))
+        update(job.out, generate(close(self), job))

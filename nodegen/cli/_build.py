@@ -1,0 +1,80 @@
+"""`nodegen build`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..emit._build import Build, Job
+from ..emit._output import Change
+from ..emit._project import configured_jobs, nearest_pyproject
+from ._errors import BAD_INPUT, DIFFERENT, DONE, report
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "build",
+        help="generate a package from definitions",
+        description="Generates the package OUT from DEFS. With neither, builds each "
+        "[[tool.nodegen.dialects]] in the nearest pyproject.toml.",
+    )
+    parser.add_argument(
+        "defs", metavar="DEFS", nargs="?", type=Path, help="a folder or a YAML file"
+    )
+    parser.add_argument("-o", "--out", type=Path, help="the package's folder")
+    parser.add_argument(
+        "--templates", type=Path, help="a folder that overrides or adds templates"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--check",
+        action="store_true",
+        help="write nothing; show a diff and exit 1 if the output is stale",
+    )
+    parser.set_defaults(run=_run)
+
+
+def _jobs(arguments: argparse.Namespace) -> list[Job]:
+    if arguments.defs and arguments.out:
+        return [Job(arguments.defs, arguments.out, arguments.templates)]
+    if arguments.defs or arguments.out or arguments.templates:
+        raise ValueError("give both DEFS and -o OUT, or neither")
+    return configured_jobs(nearest_pyproject(Path()))
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    return _build(_jobs(arguments), arguments.check)
+
+
+def _prepared(build: Build) -> bool:
+    try:
+        build.prepare()
+    except Exception as error:
+        if not report(error):
+            raise
+        return False
+    return True
+
+
+def _build(jobs: Sequence[Job], check: bool) -> int:
+    builds = [Build(job, may_spawn=True) for job in jobs]
+    if [build for build in builds if not _prepared(build)]:
+        return BAD_INPUT
+    is_stale = False
+    for build in builds:
+        changes = build.finish(check)
+        if check:
+            is_stale |= bool(changes)
+            for change in changes:
+                print(change.diff())
+        print(f"{build.job.out}: {_summary(changes, check)}", flush=True)
+    return DIFFERENT if is_stale else DONE
+
+
+def _summary(changes: Sequence[Change], check: bool) -> str:
+    if not changes:
+        return "up to date"
+    files = f"{len(changes)} file{'s' * (len(changes) > 1)}"
+    return f"{files} out of date; run `nodegen build`" if check else f"{files} updated"

@@ -1,0 +1,3 @@
+"""Definitions: the builders, the YAML reader, the checks and the frozen model."""
+
+__all__: list[str] = []

@@ -1,0 +1,332 @@
+"""Checks each node, with what it inherits."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from . import _names
+from ._amend import UNKNOWN_RULE
+from ._check_fields import check_input, check_member, check_result, versions
+from ._check_types import FUSED_ACTIVATION, default_activations, enum_cases
+from ._drafts import Draft, Given
+from ._model import (
+    FLAGS,
+    Dialect,
+    Enum,
+    Expression,
+    Field,
+    Input,
+    Member,
+    Node,
+    Result,
+    UserType,
+)
+from ._options import Namespace, Options, by_name
+from ._python import BUILTINS, HELPERS_MODULE, compile_expression, compile_methods
+from ._source import DefinitionError, Report
+from ._vocabulary import HELPERS, PACKAGE_NAMES, ROLES, RUNTIME_NAMES
+
+MAX_BASES = 32
+BASES_MODULE = "_bases"
+_RUNTIME = frozenset(name for names in RUNTIME_NAMES.values() for name in names)
+_NOT_A_CLASS_NAME = _RUNTIME | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIALECT"}
+
+
+Scope = ChainMap[str, str]  # name -> the code for it
+
+
+def dialect_scope(
+    dialect: Dialect, types: Mapping[str, Enum | UserType]
+) -> dict[str, str]:
+    """What any expression of the dialect may name, the weakest first."""
+    enums = (type.python_name for type in types.values() if isinstance(type, Enum))
+    return (
+        {name: name for name in BUILTINS}
+        | {name: f"_enums.{name}" for name in enums}
+        | {name: name for name in HELPERS}
+        | {"helpers": HELPERS_MODULE}
+        | {name: name for name in dialect.imports}
+    )
+
+
+def node_scope(node: Node, outer: dict[str, str], owner: str) -> Scope:
+    own = {field.python_name: f"{owner}.{field.python_name}" for field in node.fields}
+    if node.mode is not None:
+        own["Mode"] = f"{owner}.Mode"
+    return Scope(own | {"self": owner}, outer)
+
+
+@contextmanager
+def collecting(report: Report) -> Iterator[None]:
+    try:
+        yield
+    except DefinitionError as error:
+        report.problems += error.problems
+
+
+def class_name(options: Options) -> str:
+    name: str | None = options.text("python_name")
+    if name is None:
+        stem = _names.camel_case(options.name)
+        return stem and f"{stem}Node"
+    if not _names.is_identifier(name) or name[0].islower() or name[0] == "_":
+        message = f"'{name}' cannot name a class: it must be an identifier in upper camel case"
+        options.report.error(options.at("python_name"), message)
+    elif name in _NOT_A_CLASS_NAME:
+        options.report.error(
+            options.at("python_name"), f"the name '{name}' is reserved"
+        )
+    return name
+
+
+def check_field_names(node: Node, report: Report) -> None:
+    names = Namespace(report)
+    clear = [
+        f
+        for f in node.fields
+        if names.claim(f.python_name, f"the field '{f.name}'", f.position)
+    ]
+    indices = {Input: Namespace(report), Result: Namespace(report)}
+    for field in clear:
+        if isinstance(field, Result):
+            names.claim(
+                field.keyword, f"the type keyword of '{field.name}'", field.position
+            )
+        if isinstance(field, Input | Result):
+            indices[type(field)].claim(
+                index_name(field), f"the index of '{field.name}'", field.position
+            )
+
+
+def index_name(field: Field) -> str:
+    return _names.upper_snake_case(field.python_name)
+
+
+class NodeChecker:
+    """Turns drafts into model nodes, bases first."""
+
+    def __init__(
+        self,
+        drafts: Mapping[str, Draft],
+        dialect: Dialect,
+        types: dict[str, Enum | UserType],
+        report: Report,
+    ) -> None:
+        self.drafts, self.dialect, self.types, self.report = (
+            drafts,
+            dialect,
+            types,
+            report,
+        )
+        self.options = {name: Options(draft, report) for name, draft in drafts.items()}
+        self.class_names = {name: class_name(o) for name, o in self.options.items()}
+        self.nodes: dict[str, Node] = {}
+        fused = [
+            o.at("fused_activation")
+            for o in self.options.values()
+            if o.raw("fused_activation")
+        ]
+        if fused and FUSED_ACTIVATION not in types:
+            types[FUSED_ACTIVATION] = default_activations(min(fused))
+        self.scope = dialect_scope(dialect, types)
+        self.in_bases = _RUNTIME | self.scope.keys()
+        self.in_nodes = self.in_bases | set(self.class_names.values())
+
+    def check_all(self) -> list[Node]:
+        for name in sorted(self.drafts):
+            for link in reversed(self._unchecked_lineage(name)):
+                self.nodes[link] = self._check(link)
+        return list(self.nodes.values())
+
+    def _unchecked_lineage(self, name: str) -> list[str]:
+        """`name` and its bases that are still to do. None of them, if they are unsound."""
+        chain: list[str] = []
+        while name not in self.nodes:
+            options = self.options[name]
+            if name in chain or len(chain) > MAX_BASES:
+                self._report_endless([*chain, name])
+                return []
+            chain.append(name)
+            if (base := options.text("extends")) is None:
+                break
+            if base not in self.drafts:
+                self.report.unknown(options.at("extends"), "node", base, self.drafts)
+                return []
+            name = base
+        return chain
+
+    def _report_endless(self, chain: list[str]) -> None:
+        cycle = chain[chain.index(chain[-1]) : -1]
+        if not cycle:
+            message = f"'{chain[0]}' has more than the limit of {MAX_BASES} bases"
+            self.report.error(self.options[chain[0]].at("extends"), message)
+        elif chain[0] == min(cycle):
+            message = f"'extends' forms a cycle: {' -> '.join(chain)}"
+            self.report.error(self.options[chain[0]].at("extends"), message)
+
+    def _base(self, options: Options) -> Node | None:
+        base = self.nodes.get(options.text("extends"))
+        if base is not None and not base.abstract:
+            message = (
+                f"'{base.name}' is not abstract; move what both share to a node that is"
+            )
+            self.report.error(options.at("extends"), message)
+        if base is not None and sum(1 for _ in base.lineage()) > MAX_BASES:
+            self._report_endless([options.name, base.name])
+            return None
+        return base
+
+    def _check(self, name: str) -> Node:
+        options, lists = self.options[name], self.drafts[name].lists
+        node = self._settings(options, self._base(options))
+        results = self._field_options(lists["results"], node.results)
+        node = replace(
+            node,
+            inputs=(
+                *node.inputs,
+                *map(check_input, self._field_options(lists["inputs"], node.inputs)),
+            ),
+            members=(*node.members, *self._members(node, lists)),
+            results=(*node.results, *map(check_result, results)),
+        )
+        check_field_names(node, self.report)
+        scope = node_scope(node, self.scope, "self")
+        return replace(
+            node,
+            results=self._with_rules(node, results, scope),
+            overwrites=self._overwrites(node, lists["overwrites"]),
+            verify=tuple(self._expressions(_in_fixed_order(lists["verify"]), scope)),
+            methods=tuple(self._methods(node, _in_fixed_order(lists["methods"]))),
+        )
+
+    def _settings(self, options: Options, base: Node | None) -> Node:
+        """The node with its own settings, and with the fields of its base alone."""
+        python_name = self.class_names[options.name]
+        source = options.position.source.name
+        abstract = options.flag("abstract")
+        inherited = base or Node(
+            name="",
+            python_name="",
+            position=options.position,
+            kind="",
+            module="",
+            domain=self.dialect.domain,
+        )
+        flags = (*FLAGS, "serialize", "fused_activation", "gradient")
+        settings: dict[str, Any] = {
+            f: options.flag(f, getattr(inherited, f)) for f in flags
+        }
+        settings |= {key: value for key, value in versions(options).items() if value}
+        stem = options.text("python_name", "").removesuffix("Node") or options.name
+        return replace(
+            inherited,
+            **settings,
+            name=options.name,
+            python_name=python_name,
+            position=options.position,
+            kind=_names.upper_snake_case(stem),
+            module=BASES_MODULE if abstract else _names.module_name(source),
+            op=options.wire_name("op", self.dialect.op_prefix + options.name),
+            domain=options.wire_name("domain", inherited.domain),
+            doc=options.text("doc", ""),
+            role=options.choice("role", ROLES, inherited.role),
+            abstract=abstract,
+            base=base,
+        )
+
+    def _field_options(
+        self, drafts: Sequence[Draft], earlier: Sequence[Field]
+    ) -> list[Options]:
+        inherited = [Draft(field.name, field.position) for field in earlier]
+        found = list(by_name([*inherited, *drafts], "field", self.report).values())
+        return [
+            Options(draft, self.report)
+            for draft in found[len({f.name for f in earlier}) :]
+        ]
+
+    def _members(self, node: Node, lists: Mapping[str, list[Any]]) -> list[Member]:
+        mode = [self._mode(node, lists["modes"])] if lists["modes"] else []
+        is_new = node.fused_activation and not (
+            node.base and node.base.fused_activation
+        )
+        drafts = [*lists["members"], *(self._activation_drafts(node) if is_new else ())]
+        options = self._field_options(drafts, [*node.members, *mode])
+        return [*mode, *(check_member(member, self.types) for member in options)]
+
+    def _mode(self, node: Node, cases: Sequence[Given]) -> Member:
+        at = cases[0].position
+        enum = Enum(
+            name="Mode",
+            python_name=f"{node.python_name}Mode",
+            position=at,
+            cases=enum_cases(cases, self.report),
+            is_mode=True,
+        )
+        return Member(name="Mode", python_name="mode", position=at, type=enum)
+
+    def _activation_drafts(self, node: Node) -> Iterator[Draft]:
+        at = self.options[node.name].at("fused_activation")
+        for name, type, default in (
+            (FUSED_ACTIVATION, FUSED_ACTIVATION, "NONE"),
+            (f"{FUSED_ACTIVATION}Args", "floats", ()),
+        ):
+            settings = {"type": type, "default": default, "setter": True}
+            yield Draft(name, at, [(key, Given(v, at)) for key, v in settings.items()])
+
+    def _with_rules(
+        self, node: Node, own: list[Options], scope: Scope
+    ) -> tuple[Result, ...]:
+        results = list(node.results)
+        inputs = [field.name for field in node.inputs]
+        for index, options in enumerate(own, len(results) - len(own)):
+            result = results[index]
+            if result.aliases is not None and result.aliases not in inputs:
+                self.report.unknown(
+                    options.at("aliases"), "input", result.aliases, inputs
+                )
+            text = options.raw("type")
+            if text is None or (
+                text == UNKNOWN_RULE and not (result.variadic or result.may_be_none)
+            ):
+                continue
+            # A result's own type, and those of later ones, do not exist yet.
+            later = {field.python_name for field in results[index:]}
+            earlier = Scope(
+                {k: v for k, v in scope.maps[0].items() if k not in later}, self.scope
+            )
+            rules = self._expressions([options.given["type"]], earlier)
+            results[index] = replace(result, rule=next(rules, None))
+        return tuple(results)
+
+    def _overwrites(self, node: Node, names: Sequence[Given]) -> tuple[str, ...]:
+        inputs = [field.name for field in node.inputs]
+        for name, at in names:
+            if name not in inputs:
+                self.report.unknown(at, "input", name, inputs)
+        written = [*node.overwrites, *(given.value for given in names)]
+        return tuple(name for name in inputs if name in written)
+
+    def _expressions(
+        self, sources: Sequence[Given], scope: Scope
+    ) -> Iterator[Expression]:
+        for source in sources:
+            if not getattr(source.value, "was_split", False):
+                with collecting(self.report):
+                    yield compile_expression(source, scope)
+
+    def _methods(self, node: Node, sources: Sequence[Given]) -> Iterator[str]:
+        taken = {"__init__", *(field.python_name for field in node.fields)}
+        for source in sources:
+            with collecting(self.report):
+                yield compile_methods(
+                    source, self.in_bases if node.abstract else self.in_nodes, taken
+                )
+
+
+def _in_fixed_order(sources: Sequence[Given]) -> list[Given]:
+    """Sorted by their text, so that the order of calls and files does not show."""
+    return sorted(sources, key=lambda given: str(given.value))

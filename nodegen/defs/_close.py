@@ -1,0 +1,191 @@
+"""The closing step: checks all that a builder collected, and gives the frozen model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from . import _names
+from ._amend import amended
+from ._check_nodes import NodeChecker, check_field_names
+from ._check_types import check_types
+from ._collector import Collector
+from ._drafts import Draft, Given
+from ._gradient import grad_node
+from ._model import Declared, Dialect, Enum, Field, Node, UserType
+from ._options import Namespace, Options, by_name
+from ._source import Report
+from ._vocabulary import HELPERS, RUNTIME_NAMES
+
+_NEEDED_BY_GENERATED_CODE = {n for names in RUNTIME_NAMES.values() for n in names} - {
+    *HELPERS,
+    "helpers",
+}
+
+
+def close(builder: Collector) -> Dialect:
+    """Raises DefinitionError with every problem."""
+    report = Report()
+    dialect = _check(builder, report)
+    if builder._is_incomplete:  # a name may be defined in what could not be read
+        report.problems = [
+            p for p in report.problems if not p.message.startswith("unknown ")
+        ]
+    report.problems += builder._report.problems
+    report.raise_any()
+    return dialect
+
+
+def _check(builder: Collector, report: Report) -> Dialect:
+    drafts = builder._drafts
+    dialect = _settings(builder, report)
+    types = check_types(drafts["enums"], drafts["types"], report)
+    declared = [
+        _declared(Options(d, report))
+        for d in by_name(drafts["declare"], "node", report).values()
+    ]
+    node_drafts = amended(
+        by_name(drafts["nodes"], "node", report), drafts["amend"], report
+    )
+    checker = NodeChecker(node_drafts, dialect, types, report)
+    defined = checker.check_all()
+    nodes = [node for node in defined if not node.abstract]
+    nodes += [_checked_grad(node, checker, report) for node in nodes if node.gradient]
+    dialect = replace(
+        dialect,
+        enums=tuple(t for _, t in sorted(types.items()) if isinstance(t, Enum)),
+        types=tuple(t for t in types.values() if isinstance(t, UserType)),
+        bases=tuple(node for node in defined if node.abstract),
+        nodes=tuple(sorted(nodes, key=lambda node: node.name)),
+        declared=tuple(sorted(declared, key=lambda node: node.name)),
+    )
+    _check_package_names(dialect, report)
+    _check_versions(dialect, report)
+    return dialect
+
+
+def _settings(builder: Collector, report: Report) -> Dialect:
+    options = Options(builder._dialect, report)
+    name = options.wire_name("name", builder._folder_name or "")
+    if not name:
+        report.error(options.at("name"), "the dialect needs a name")
+    pairs = options.raw("versions") or ()
+    listed = Draft("versions", options.at("versions"))
+    listed.settings = [
+        (str(k), Given(v, listed.position)) for k, v in dict(pairs).items()
+    ]
+    versions = Options(listed, report)
+    return Dialect(
+        name=name,
+        domain=options.wire_name("domain", name),
+        version=options.version("version", 1),
+        versions={
+            domain: versions.version(domain, 1) for domain in sorted(versions.given)
+        },
+        op_prefix=options.wire_name("op_prefix", ""),
+        standard=options.flag("standard"),
+        verification=options.path("verification"),
+        codec=options.path("codec"),
+        imports=_imports(builder._dialect.lists["imports"], report),
+    )
+
+
+def _imports(modules: Sequence[Given], report: Report) -> Mapping[str, tuple[str, ...]]:
+    """`a.b` binds `a`, and also `b` if no other import does; `a.b as c` binds `c`."""
+    statements, short = defaultdict(set), defaultdict(set)
+    for text, at in modules:
+        path, _, alias = str(text).partition(" as ")
+        name = alias or path.partition(".")[0]
+        if not _names.is_dotted_path(path) or not _names.is_identifier(name):
+            report.error(at, f"'{text}' is not the name of a module")
+        elif name in _NEEDED_BY_GENERATED_CODE:
+            report.error(at, f"'{name}' is reserved; write '{path} as another_name'")
+        else:
+            statements[name].add(f"import {text}")
+            package, _, last = path.rpartition(".")
+            if package and not alias and last not in _NEEDED_BY_GENERATED_CODE:
+                short[last].add(f"from {package} import {last}")
+    unambiguous = {name: found for name, found in short.items() if len(found) == 1}
+    return {
+        name: tuple(sorted(found)) for name, found in (unambiguous | statements).items()
+    }
+
+
+def _declared(options: Options) -> Declared:
+    options.require("path")
+    path = options.path("path") or ""
+    if path and "." not in path:
+        options.report.error(
+            options.at("path"), f"'{path}' lacks its module: package.Class"
+        )
+    kind = _names.upper_snake_case(options.name)
+    return Declared(
+        name=options.name, python_name=path, position=options.position, kind=kind
+    )
+
+
+def _checked_grad(node: Node, checker: NodeChecker, report: Report) -> Node:
+    if not (node.inputs and node.results):
+        at = checker.options[node.name].at("gradient")
+        report.error(
+            at, f"'{node.name}' needs an input and a result to have a gradient"
+        )
+    grad = grad_node(node)
+    check_field_names(grad, report)
+    return grad
+
+
+def _describe(item: object) -> str:
+    if isinstance(item, Node) and item.grad_of:
+        return f"the gradient of '{item.grad_of.name}'"
+    what = "node" if isinstance(item, Node | Declared) else "type"
+    return f"the {what} '{getattr(item, 'name', '')}'"
+
+
+def _check_package_names(dialect: Dialect, report: Report) -> None:
+    classes, kinds = Namespace(report), Namespace(report)
+    paths = Namespace(report, "declare it once")
+    for type in (*dialect.enums, *dialect.modes, *dialect.types):
+        classes.claim(type.python_name, _describe(type), type.position)
+    names: dict[str, Node | Declared] = {}
+    rows: list[Node | Declared] = [*dialect.bases, *dialect.nodes, *dialect.declared]
+    for node in rows:
+        first = names.setdefault(node.name, node)
+        if first is not node:
+            both = f"{_describe(node)} and {_describe(first)} (at {first.position})"
+            report.error(node.position, f"{both} are both called '{node.name}'")
+            continue
+        space = classes if isinstance(node, Node) else paths
+        if node.python_name and not space.claim(
+            node.python_name, _describe(node), node.position
+        ):
+            continue
+        kinds.claim(node.kind, _describe(node), node.position)
+
+
+def _check_versions(dialect: Dialect, report: Report) -> None:
+    """Nothing starts after its domain's version, and one wire name has one node at a time."""
+    by_wire_name = defaultdict(list)
+    for node in dialect.nodes:
+        newest = dialect.versions.get(node.domain, dialect.version)
+        versioned: list[Node | Field] = [node, *node.fields]
+        for item in versioned:
+            if (item.since or 1) > newest:
+                message = (
+                    f"'since' is {item.since}, but the dialect's version is {newest}"
+                )
+                report.error(
+                    item.position, f"{message}; raise 'version' under 'dialect'"
+                )
+        if node.serialize:
+            by_wire_name[node.domain, node.op].append(node)
+    for (_, op), nodes in by_wire_name.items():
+        for early, late in pairwise(sorted(nodes, key=lambda node: node.since or 1)):
+            if early.name != late.name and (early.until or 2**31) > (late.since or 1):
+                report.error(
+                    late.position,
+                    f"'{late.name}' and '{early.name}' (at {early.position}) are both "
+                    f"'{op}' on the wire; tell them apart by 'op', or by 'since' and 'until'",
+                )

@@ -1,0 +1,102 @@
+"""Collects the definitions of one dialect."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from ._drafts import Cursor, Draft
+from ._node_builder import NodeBuilder
+from ._source import Report
+
+
+class Collector:
+    """The part of `Builder` that YAML files drive."""
+
+    def __init__(self) -> None:
+        self._cursor = Cursor()
+        self._report = Report()  # faults met while files were read
+        self._dialect = self._cursor.draft("dialect")
+        self._drafts: dict[str, list[Draft]] = defaultdict(list)
+        self._folder_name: str | None = None
+        self._is_incomplete = False  # a file could not be read, so names may be missing
+
+    def _configure(
+        self,
+        imports: Sequence[str] = (),
+        uses: Sequence[str | Mapping[str, str]] = (),
+        **settings: Any,
+    ) -> None:
+        self._dialect.settings += self._cursor.draft("dialect", **settings).settings
+        for key, items in (("imports", imports), ("uses", uses)):
+            listed = [items] if isinstance(items, str) else items
+            self._dialect.lists[key] += map(self._cursor.given, listed)
+
+    def _add(self, group: str, name: str, /, **settings: Any) -> Self:
+        self._drafts[group].append(self._cursor.draft(name, **settings))
+        return self
+
+    def _node(self, group: str, name: str) -> NodeBuilder:
+        node = NodeBuilder(name, self._cursor)
+        self._drafts[group].append(node._draft)
+        return node
+
+    def new_node(self, name: str) -> NodeBuilder:
+        """Starts a node."""
+        return self._node("nodes", name)
+
+    def new_backend_specific_node(self, name: str) -> NodeBuilder:
+        """Starts a node whose `is_canonical` is false."""
+        return self.new_node(name).backend_specific()
+
+    def amend_node(self, name: str) -> NodeBuilder:
+        """Gives further keys to a node that is defined elsewhere."""
+        return self._node("amend", name)
+
+    def declare_node(self, name: str, path: str) -> Self:
+        """Gives the hand-written class at a dotted path a row in the def table."""
+        return self._add("declare", name, path=path)
+
+    def new_enum(self, name: str, cases: Sequence[str]) -> Self:
+        """Adds an enum, which members name as their type."""
+        return self._add("enums", name, cases=cases)
+
+    def new_type(
+        self,
+        name: str,
+        python: str,
+        *,
+        equal: str | None = None,
+        hash: str | None = None,
+        encode: str | None = None,
+        decode: str | None = None,
+    ) -> Self:
+        """Adds a member type. Every argument but the name is a dotted path."""
+        paths = {"equal": equal, "hash": hash, "encode": encode, "decode": decode}
+        return self._add("types", name, python=python, **paths)
+
+    def new_rule(
+        self,
+        name: str,
+        *,
+        match: str,
+        replace: str,
+        where: Sequence[str] = (),
+        doc: str | None = None,
+    ) -> Self:
+        """Adds a rewrite rule."""
+        conditions = [where] if isinstance(where, str) else where
+        return self._add(
+            "rules", name, match=match, replace=replace, where=conditions, doc=doc
+        )
+
+    def include_module(self, module: str) -> Self:
+        """Lets expressions and methods use a module."""
+        self._configure(imports=[module])
+        return self
+
+    def include_backend_specific_verification(self, module: str) -> Self:
+        """Names the module whose `verify(node)` checks backend-specific nodes."""
+        self._configure(verification=module)
+        return self

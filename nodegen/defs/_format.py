@@ -1,0 +1,154 @@
+"""The definition format. The reader and the JSON Schema both come from this table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ._shapes import FLAG, NUMBER, TEXT, ListOf, Named, Raw, Record, Shape, one_of
+from ._vocabulary import ELEM_KINDS, ROLES
+
+_Keys = dict[str, tuple[Shape, str]]
+_NAMES = ListOf(TEXT)
+
+_COMMON: _Keys = {
+    "doc": (TEXT, "Any text."),
+    "since": (NUMBER, "The first version of the domain that has this."),
+    "until": (NUMBER, "The first version of the domain that no longer has this."),
+    "python_name": (TEXT, "The name in Python, in place of the derived one."),
+}
+_VALUE: _Keys = {
+    "optional": (FLAG, "May be omitted; if variadic, any place may be empty."),
+    "variadic": (FLAG, "Any number of values."),
+    "type_var": (TEXT, "Fields with the same one share an element type."),
+}
+_INPUT = Record(
+    {
+        **_VALUE,
+        "elem_kinds": (ListOf(one_of(*ELEM_KINDS)), "The allowed element kinds."),
+        **_COMMON,
+    }
+)
+_MEMBER = Record(
+    {
+        "type": (TEXT, "A member type, an enum, or a name under `types`."),
+        "default": (Raw(), "The value when it is not given."),
+        "optional": (FLAG, "May be None."),
+        "setter": (FLAG, "Can be changed after construction."),
+        "wire": (one_of("name", "number"), "How an enum is written."),
+        **_COMMON,
+    },
+    short="type",
+)
+_RESULT = Record(
+    {
+        "type": (
+            TEXT,
+            "An expression for the type. Without one, the constructor asks.",
+        ),
+        **_VALUE,
+        "aliases": (TEXT, "The input whose memory it may share."),
+        **_COMMON,
+    },
+    short="type",
+)
+NODE = Record(
+    {
+        "inputs": (Named(_INPUT, listable=True), "The values that the node reads."),
+        "members": (Named(_MEMBER, listable=True), "Its attributes."),
+        "results": (Named(_RESULT, listable=True), "The values that it gives."),
+        "modes": (
+            _NAMES,
+            "The cases of a nested `Mode` enum, held by a `mode` member.",
+        ),
+        "methods": (ListOf(TEXT), "Python source for the class body."),
+        "overwrites": (_NAMES, "The inputs that the node writes to."),
+        "verify": (ListOf(TEXT), "Expressions that must hold."),
+        "side_effects": (FLAG, "Must run even if nothing reads it."),
+        "data_parallel": (FLAG, "Works on each element alone."),
+        "commutative": (FLAG, "Its inputs may be swapped."),
+        "random": (FLAG, "Never merged or folded; may be removed when unused."),
+        "extra_results": (FLAG, "The class gets `add_extra_result`."),
+        "serialize": (FLAG, "False leaves out the importer and exporter."),
+        "fused_activation": (FLAG, "Adds the members of a fused activation."),
+        "gradient": (FLAG, "Generates a Grad node."),
+        "backend_specific": (FLAG, "Makes `is_canonical` false."),
+        "role": (one_of(*ROLES), "What the node does for nodegen's own passes."),
+        "abstract": (FLAG, "A base for other nodes; it has no kind."),
+        "extends": (TEXT, "The abstract node that this one builds on."),
+        "op": (TEXT, "The name on the wire."),
+        "domain": (TEXT, "The domain on the wire."),
+        "expand": (TEXT, "What the node means, in other nodes."),
+        "derivative": (Named(TEXT), "For each input, its gradient in terms of `grad`."),
+        **_COMMON,
+    }
+)
+_USE = Record(
+    {
+        "defs": (TEXT, "Its folder, relative to this file."),
+        "package": (TEXT, "The import path of its generated package."),
+        "name": (TEXT, "The name of a shipped dialect."),
+    },
+    short="name",
+)
+_GRADIENTS = Record(
+    {
+        "add": (TEXT, "The sum of `a` and `b`."),
+        "ones_like": (TEXT, "Ones in the shape of `x`."),
+        "zeros_like": (TEXT, "Zeros in the shape of `x`."),
+    }
+)
+DIALECT = Record(
+    {
+        "name": (TEXT, "Default: the folder's name."),
+        "domain": (TEXT, "Default: the dialect's name."),
+        "version": (NUMBER, "The domain's version. Default: 1."),
+        "versions": (Named(NUMBER), "The versions of other domains that nodes name."),
+        "op_prefix": (TEXT, "Goes before each node's name on the wire."),
+        "standard": (
+            FLAG,
+            "The operators are specified elsewhere: store no types on them.",
+        ),
+        "imports": (_NAMES, "Modules that expressions and methods may use."),
+        "verification": (TEXT, "A module whose `verify(node)` checks backend nodes."),
+        "uses": (ListOf(_USE), "Dialects that rules and expansions may name."),
+        "codec": (TEXT, "The dotted path of a `nodegen.onnx.Codec` subclass."),
+        "gradients": (_GRADIENTS, "How `differentiate` sums and starts gradients."),
+    }
+)
+_TYPE = Record(
+    {
+        "python": (TEXT, "The dotted path of the class."),
+        "equal": (TEXT, "The dotted path of a function that compares two values."),
+        "hash": (TEXT, "The dotted path of a function that hashes a value."),
+        "encode": (TEXT, "The dotted path of a function to str, bytes or JSON data."),
+        "decode": (TEXT, "The dotted path of the inverse of `encode`."),
+    },
+    short="python",
+)
+_RULE = Record(
+    {
+        "match": (TEXT, "The piece of graph to find."),
+        "where": (ListOf(TEXT), "Expressions that must hold for a match."),
+        "replace": (TEXT, "What takes its place."),
+        "doc": _COMMON["doc"],
+    }
+)
+FILE = Record(
+    {
+        "nodes": (Named(NODE), "Node definitions."),
+        "dialect": (DIALECT, "Settings of the whole folder; at most once in it."),
+        "enums": (Named(_NAMES), "Enums, each with its cases."),
+        "types": (Named(_TYPE), "Member types of your own."),
+        "declare": (Named(TEXT), "Hand-written node classes, by dotted path."),
+        "amend": (Named(NODE), "Further keys for nodes that another file defines."),
+        "rules": (Named(_RULE), "Rewrite rules."),
+    }
+)
+
+
+def json_schema() -> dict[str, Any]:
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "nodegen definitions",
+        **FILE.schema(),
+    }

@@ -1,0 +1,188 @@
+"""The fluent description of one node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from ._drafts import Cursor
+
+
+class NodeBuilder:
+    """Collects a node's definition. Get one from `Builder.new_node`.
+
+    Nothing is checked until `Builder.write`. Only the order of the inputs, of the
+    members, of the results and of the enum cases matters.
+    """
+
+    def __init__(self, name: str, cursor: Cursor) -> None:
+        self._cursor = cursor
+        self._draft = cursor.draft(name)
+
+    def _set(self, key: str, value: object) -> Self:
+        self._draft.settings.append((key, self._cursor.given(value)))
+        return self
+
+    def _append(self, key: str, value: object) -> Self:
+        self._draft.lists[key].append(self._cursor.given(value))
+        return self
+
+    def _add_field(self, group: str, arguments: dict[str, Any]) -> Self:
+        settings = {k: v for k, v in arguments.items() if k not in ("self", "name")}
+        self._draft.lists[group].append(
+            self._cursor.draft(arguments["name"], **settings)
+        )
+        return self
+
+    def add_input(
+        self,
+        name: str,
+        *,
+        optional: bool | None = None,
+        variadic: bool | None = None,
+        elem_kinds: Sequence[Any] | None = None,
+        type_var: str | None = None,
+        doc: str | None = None,
+        since: int | None = None,
+        until: int | None = None,
+        python_name: str | None = None,
+    ) -> Self:
+        """Adds a value that the node reads."""
+        return self._add_field("inputs", locals())
+
+    def add_member(
+        self,
+        type: str | None,
+        name: str,
+        *,
+        default: object = None,
+        optional: bool | None = None,
+        setter: bool | None = None,
+        wire: str | None = None,
+        doc: str | None = None,
+        since: int | None = None,
+        until: int | None = None,
+        python_name: str | None = None,
+    ) -> Self:
+        """Adds an attribute. `type` is a MemberType, or names an enum or a user's type."""
+        return self._add_field("members", locals())
+
+    def add_result(
+        self,
+        type: str | None,
+        name: str = "Result",
+        *,
+        optional: bool | None = None,
+        variadic: bool | None = None,
+        aliases: str | None = None,
+        type_var: str | None = None,
+        doc: str | None = None,
+        since: int | None = None,
+        until: int | None = None,
+        python_name: str | None = None,
+    ) -> Self:
+        """Adds a result whose type the expression `type` computes."""
+        return self._add_field("results", locals())
+
+    def add_result_from_ctor_arg(self, name: str = "Result", **options: Any) -> Self:
+        """Adds a result whose type the constructor requires. Options: as `add_result`."""
+        return self.add_result(None, name, **options)
+
+    def add_enum_case(self, name: str) -> Self:
+        """Adds a case to the nested `Mode` enum, which the `mode` member holds."""
+        return self._append("modes", name)
+
+    def add_extra_method(self, source: str) -> Self:
+        """Adds Python source to the class body."""
+        return self._append("methods", source)
+
+    def add_overwritten_input(self, name: str) -> Self:
+        """Says that the node writes to this input."""
+        return self._append("overwrites", name)
+
+    def add_verification(self, expression: str) -> Self:
+        """Adds an expression that `verify` requires to hold."""
+        return self._append("verify", expression)
+
+    def derivative(self, input: str, expression: str) -> Self:
+        """Gives the gradient of one input, in terms of `grad`."""
+        self._draft.lists["derivative"].append(
+            self._cursor.draft(input, text=expression)
+        )
+        return self
+
+    def set_has_side_effects(self, value: bool = True) -> Self:
+        """The node must run even if nothing reads it."""
+        return self._set("side_effects", value)
+
+    def data_parallel(self, value: bool = True) -> Self:
+        """The node works on each element alone."""
+        return self._set("data_parallel", value)
+
+    def commutative(self, value: bool = True) -> Self:
+        """The inputs may be swapped."""
+        return self._set("commutative", value)
+
+    def random(self, value: bool = True) -> Self:
+        """The node is never merged or folded; it may be removed when unused."""
+        return self._set("random", value)
+
+    def has_extra_results(self, value: bool = True) -> Self:
+        """The class gets `add_extra_result(type)`."""
+        return self._set("extra_results", value)
+
+    def skip_autogen_serialization(self, value: bool = True) -> Self:
+        """No importer or exporter is generated."""
+        return self._set("serialize", not value)
+
+    def add_fused_activation(self, value: bool = True) -> Self:
+        """Adds the members FusedActivation and FusedActivationArgs."""
+        return self._set("fused_activation", value)
+
+    def add_gradient(self, value: bool = True) -> Self:
+        """Generates a Grad node, and `get_grad`."""
+        return self._set("gradient", value)
+
+    def backend_specific(self, value: bool = True) -> Self:
+        """Makes `is_canonical` false."""
+        return self._set("backend_specific", value)
+
+    def abstract(self, value: bool = True) -> Self:
+        """The node is a base for others and has no kind."""
+        return self._set("abstract", value)
+
+    def set_docstring(self, text: str) -> Self:
+        """The class's `__doc__`."""
+        return self._set("doc", text)
+
+    def extends(self, base: str) -> Self:
+        """Inherits the fields and flags of an abstract node."""
+        return self._set("extends", base)
+
+    def op(self, name: str) -> Self:
+        """The name on the wire."""
+        return self._set("op", name)
+
+    def domain(self, name: str) -> Self:
+        """The domain on the wire."""
+        return self._set("domain", name)
+
+    def since(self, version: int) -> Self:
+        """The first version of the domain that has the node."""
+        return self._set("since", version)
+
+    def until(self, version: int) -> Self:
+        """The first version of the domain that no longer has the node."""
+        return self._set("until", version)
+
+    def python_name(self, name: str) -> Self:
+        """The class name."""
+        return self._set("python_name", name)
+
+    def role(self, name: str) -> Self:
+        """What the node does for nodegen's own passes."""
+        return self._set("role", name)
+
+    def expand(self, source: str) -> Self:
+        """What the node means, in other nodes."""
+        return self._set("expand", source)

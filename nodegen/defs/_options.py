@@ -1,0 +1,136 @@
+"""Checked access to a draft's settings, which Python callers may fill with anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ._drafts import Draft, Given
+from ._names import is_dotted_path
+from ._source import Position, Report, locate
+
+MAX_NAME_LENGTH = 1000
+
+
+class Options:
+    """Each getter reports a value of the wrong kind, and gives the default for it."""
+
+    def __init__(self, draft: Draft, report: Report) -> None:
+        self.name = str(draft.name)
+        self.position = draft.position
+        self.report = report
+        self.given: dict[str, Given] = draft.merged_settings(report)
+
+    def at(self, key: str) -> Position:
+        return self.given[key].position if key in self.given else self.position
+
+    def raw(self, key: str) -> Any:
+        return self.given[key].value if key in self.given else None
+
+    def _typed(self, key: str, cls: type, expected: str, default: Any) -> Any:
+        value = self.raw(key)
+        if value is None:
+            return default
+        if not isinstance(value, cls) or (cls is int and isinstance(value, bool)):
+            self.report.error(
+                self.at(key), f"'{key}' must be {expected}, not {value!r}"
+            )
+            return default
+        return value
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        return bool(self._typed(key, bool, "true or false", default))
+
+    def text(self, key: str, default: Any = None) -> Any:
+        value = self._typed(key, str, "text", None)
+        return default if value is None else str(value)
+
+    def wire_name(self, key: str, default: str) -> str:
+        name: str = self.text(key, default)
+        if key in self.given and not name.isprintable():
+            self.report.error(
+                self.at(key), f"'{key}' has a character that cannot be printed"
+            )
+        return name
+
+    def version(self, key: str, default: Any = None) -> Any:
+        number = self._typed(key, int, "a whole number", default)
+        if number is not None and not 1 <= number < 2**31:
+            self.report.error(self.at(key), f"'{key}' must be a version from 1 up")
+        return number
+
+    def choice(self, key: str, choices: Sequence[str], default: Any = None) -> Any:
+        value = self.text(key)
+        if value is not None and value not in choices:
+            self.report.error(self.at(key), f"'{key}' is one of: {', '.join(choices)}")
+        return value if value in choices else default
+
+    def path(self, key: str) -> str | None:
+        path: str | None = self.text(key)
+        if path is not None and not is_dotted_path(path):
+            self.report.error(
+                self.at(key), f"'{path}' is not a dotted path of Python names"
+            )
+        return path
+
+    def items(self, key: str) -> list[Any]:
+        value = self.raw(key)
+        if isinstance(value, str) or not isinstance(value, Iterable | None):
+            self.report.error(self.at(key), f"'{key}' must be a list, not {value!r}")
+            return []
+        return list(value or ())
+
+    def require(self, *keys: str) -> bool:
+        missing = [key for key in keys if self.raw(key) is None]
+        for key in missing:
+            self.report.error(self.position, f"'{self.name}' needs a '{key}'")
+        return not missing
+
+
+def is_valid_name(name: object, at: Position, report: Report) -> bool:
+    if (
+        isinstance(name, str)
+        and 0 < len(name) <= MAX_NAME_LENGTH
+        and name.isprintable()
+    ):
+        return True
+    limit = f"1 to {MAX_NAME_LENGTH} printable characters"
+    report.error(locate(name, at), f"a name is {limit}, not {name!r:.60}")
+    return False
+
+
+def by_name(drafts: Iterable[Draft], what: str, report: Report) -> dict[str, Draft]:
+    """The drafts in their order, without those whose names are bad or repeated."""
+    found: dict[str, Draft] = {}
+    for draft in drafts:
+        if is_valid_name(draft.name, draft.position, report):
+            first = found.setdefault(str(draft.name), draft)
+            if first is not draft:
+                report.repeated(
+                    f"the {what} '{draft.name}'", first.position, draft.position
+                )
+    return found
+
+
+class Namespace:
+    """Reports things that would have the same name in Python."""
+
+    def __init__(
+        self, report: Report, remedy: str = "give one a 'python_name'"
+    ) -> None:
+        self._report, self._remedy = report, remedy
+        self._owners: dict[str, tuple[str, Position]] = {}
+
+    def claim(self, python_name: str, owner: str, at: Position) -> bool:
+        claim = owner, at
+        if not python_name:
+            self._report.error(at, f"{owner} has no letter or digit for a Python name")
+            return False
+        first = self._owners.setdefault(python_name, claim)
+        if first is not claim:
+            self._report.error(
+                at,
+                f"{owner} and {first[0]} (at {first[1]}) would both be "
+                f"'{python_name}' in Python; {self._remedy}",
+            )
+        return first is claim

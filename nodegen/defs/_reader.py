@@ -1,0 +1,130 @@
+"""Reads YAML files by making the builder calls that they describe."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import _format, _yaml
+from ._collector import Collector
+from ._files import definition_files
+from ._node_builder import NodeBuilder
+from ._shapes import INVALID
+from ._source import DefinitionError, Position, Source, Text, fail
+
+_FIELD_CALLS: dict[str, Callable[..., object]] = {
+    "inputs": NodeBuilder.add_input,
+    "members": lambda node, name, type=None, **rest: node.add_member(
+        type, name, **rest
+    ),
+    "results": lambda node, name, type=None, **rest: node.add_result(
+        type, name, **rest
+    ),
+}
+_ITEM_CALLS = {
+    "modes": NodeBuilder.add_enum_case,
+    "methods": NodeBuilder.add_extra_method,
+    "overwrites": NodeBuilder.add_overwritten_input,
+    "verify": NodeBuilder.add_verification,
+}
+# Every other key has a method of its own name.
+_SETTING_CALLS: dict[str, Callable[[NodeBuilder, Any], object]] = {
+    "doc": NodeBuilder.set_docstring,
+    "side_effects": NodeBuilder.set_has_side_effects,
+    "extra_results": NodeBuilder.has_extra_results,
+    "serialize": lambda node, value: node.skip_autogen_serialization(not value),
+    "fused_activation": NodeBuilder.add_fused_activation,
+    "gradient": NodeBuilder.add_gradient,
+}
+
+
+def load(builder: Collector, path: Path) -> None:
+    """Reads a file, or every file below a folder. Faults wait for the closing checks."""
+    folder = path if path.is_dir() else path.parent
+    builder._folder_name = builder._folder_name or folder.resolve().name
+    whole = Position(Source(str(path), "", b""))
+    builder._dialect.position = whole
+    try:
+        files = definition_files(path)
+    except OSError as error:
+        builder._report.error(whole, f"cannot list {error.filename}: {error.strerror}")
+        return
+    if not files:
+        builder._report.error(whole, "this folder has no *.yaml or *.yml file")
+    for name, file in files.items():
+        try:
+            _load_file(builder, _read(file, name))
+        except DefinitionError as error:
+            builder._report.problems += error.problems
+            builder._is_incomplete = True
+        finally:
+            builder._cursor.in_yaml = None
+
+
+def _read(file: Path, name: str) -> Source:
+    start = Position(Source(str(file), name, b""))
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(_yaml.MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise fail(start, f"cannot read it: {error.strerror}") from None
+    if len(content) > _yaml.MAX_FILE_BYTES:
+        limit = _yaml.MAX_FILE_BYTES // 2**20
+        raise fail(start, f"the file is larger than the limit of {limit} MiB; split it")
+    return Source(str(file), name, content)
+
+
+def _load_file(builder: Collector, source: Source) -> None:
+    for document in _yaml.parse(source, builder._report):
+        sections = _format.FILE.read(document, builder._report)
+        for key, section in () if sections is INVALID else sections.items():
+            builder._cursor.in_yaml = key.position
+            if key == "dialect":
+                _load_dialect(builder, key, section)
+                continue
+            for name, value in section:
+                builder._cursor.in_yaml = name.position
+                _load_entry(builder, key, name, value)
+
+
+def _load_dialect(builder: Collector, key: Text, settings: dict[str, Any]) -> None:
+    places = builder._dialect.lists["places"]
+    places.append(key.position)
+    if len(places) > 1:
+        builder._report.repeated("'dialect'", places[0], key.position)
+    else:
+        builder._configure(**settings)
+
+
+def _load_entry(builder: Collector, section: str, name: Text, value: Any) -> None:
+    match section:
+        case "nodes":
+            _load_node(builder.new_node(name), value)
+        case "amend":
+            _load_node(builder.amend_node(name), value)
+        case "enums":
+            builder.new_enum(name, value)
+        case "types":
+            builder.new_type(name, **(dict.fromkeys(["python"]) | value))
+        case "declare":
+            builder.declare_node(name, value)
+        case "rules":
+            builder.new_rule(name, **(dict.fromkeys(["match", "replace"]) | value))
+
+
+def _load_node(node: NodeBuilder, keys: dict[Text, Any]) -> None:
+    for key, value in keys.items():
+        node._cursor.in_yaml = key.position
+        if key in _FIELD_CALLS:
+            for name, options in value:
+                if not name.was_split:
+                    _FIELD_CALLS[key](node, name, **options)
+        elif key in _ITEM_CALLS:
+            for item in value:
+                _ITEM_CALLS[key](node, item)
+        elif key == "derivative":
+            for name, expression in value:
+                node.derivative(name, expression)
+        else:
+            (_SETTING_CALLS.get(key) or getattr(NodeBuilder, key))(node, value)

@@ -1,0 +1,183 @@
+"""The shapes of YAML values. Each reads a value and describes itself in JSON Schema."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ._member_types import parse_bool, parse_int
+from ._source import Report, Text, did_you_mean
+from ._yaml import Entries, Items, Tree
+
+INVALID: Any = object()  # what `read` gives after it has reported a fault
+_SCALAR = ["string", "number", "boolean"]
+
+
+class Shape(Protocol):
+    def read(self, tree: Tree, report: Report) -> Any: ...
+
+    def schema(self) -> dict[str, Any]: ...
+
+
+def _is_null(tree: Tree) -> bool:
+    return isinstance(tree, Text) and tree.is_null
+
+
+def _wrong(tree: Tree, expected: str, report: Report) -> Any:
+    if isinstance(tree, Text):
+        found = f"'{tree}'" if tree else "nothing"
+    else:
+        found = "a list" if isinstance(tree, Items) else "a mapping"
+    if isinstance(tree, Entries) and expected == "text":
+        found += "; quote text that contains ': ' or starts with '{'"
+    report.error(tree.position, f"expected {expected}, found {found}")
+    return INVALID
+
+
+@dataclass(frozen=True)
+class Scalar:
+    expected: str
+    json: Mapping[str, Any]
+    parse: Callable[[str], Any] | None = None
+
+    def read(self, tree: Tree, report: Report) -> Any:
+        if not isinstance(tree, Text) or (tree.is_plain and not tree):
+            return _wrong(tree, self.expected, report)
+        try:
+            return self.parse(tree) if self.parse else tree
+        except ValueError:
+            return _wrong(tree, self.expected, report)
+
+    def schema(self) -> dict[str, Any]:
+        return dict(self.json)
+
+
+# An editor's parser takes `No` or `010` for a bool or a number; here they are text.
+TEXT = Scalar("text", {"type": [*_SCALAR, "null"]})
+FLAG = Scalar("true or false", {"type": "boolean"}, parse_bool)
+NUMBER = Scalar("a whole number", {"type": "integer"}, parse_int)
+
+
+def one_of(*choices: str) -> Scalar:
+    """Text whose choices an editor offers. The closing checks enforce them."""
+    return Scalar("text", {"enum": list(choices)})
+
+
+class Raw:
+    """Left as it is, to be read once its declared type is known."""
+
+    def read(self, tree: Tree, report: Report) -> Any:
+        return tree
+
+    def schema(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class ListOf:
+    """A list. One item may stand without the brackets."""
+
+    item: Shape
+
+    def read(self, tree: Tree, report: Report) -> Any:
+        if _is_null(tree):
+            return []
+        items = [
+            self.item.read(t, report)
+            for t in (tree if isinstance(tree, Items) else [tree])
+        ]
+        return [item for item in items if item is not INVALID]
+
+    def schema(self) -> dict[str, Any]:
+        item = self.item.schema()
+        return {"anyOf": [{"type": ["array", "null"], "items": item}, item]}
+
+
+@dataclass(frozen=True)
+class Record:
+    """Known keys, each with a shape and a description. Reads as key -> value.
+
+    A bare scalar stands for the key `short`.
+    """
+
+    keys: Mapping[str, tuple[Shape, str]]
+    short: str | None = None
+
+    def read(self, tree: Tree, report: Report) -> Any:
+        if _is_null(tree):
+            return {}
+        if self.short and isinstance(tree, Text):
+            return {
+                Text(self.short, tree.position): self.keys[self.short][0].read(
+                    tree, report
+                )
+            }
+        if not isinstance(tree, Entries):
+            return _wrong(
+                tree, f"a mapping with keys such as '{next(iter(self.keys))}'", report
+            )
+        values = {}
+        for key, item in tree.items():
+            if key not in self.keys:
+                self._unknown(key, item, report)
+            elif (value := self.keys[key][0].read(item, report)) is not INVALID:
+                values[key] = value
+        return values
+
+    def _unknown(self, key: Text, item: Tree, report: Report) -> None:
+        if key.was_split:
+            return
+        hint = did_you_mean(key, self.keys)
+        if not hint and _is_null(item):
+            hint = "; inside { }, quote text that contains a comma"
+        hint = hint or f"; the keys are {', '.join(self.keys)}"
+        report.error(key.position, f"unknown key '{key}'{hint}")
+
+    def schema(self) -> dict[str, Any]:
+        properties = {
+            key: {"description": description, **shape.schema()}
+            for key, (shape, description) in self.keys.items()
+        }
+        kinds = ["object", "null", *(_SCALAR if self.short else [])]
+        return {"type": kinds, "properties": properties, "additionalProperties": False}
+
+
+@dataclass(frozen=True)
+class Named:
+    """Names of the user's choice, each with a value. Reads as (name, value) pairs.
+
+    If `listable`, they may also stand in a list, alone or with their values.
+    """
+
+    value: Shape
+    listable: bool = False
+
+    def read(self, tree: Tree, report: Report) -> Any:
+        if _is_null(tree):
+            return []
+        if not (self.listable or isinstance(tree, Entries)):
+            return _wrong(tree, "a mapping from names", report)
+        parts = tree if isinstance(tree, Items) else [tree]
+        pairs = [pair for part in parts for pair in self._pairs(part, report)]
+        return [pair for pair in pairs if pair[1] is not INVALID]
+
+    def _pairs(self, part: Tree, report: Report) -> list[tuple[Text, Any]]:
+        if isinstance(part, Entries):
+            return [
+                (name, self.value.read(item, report)) for name, item in part.items()
+            ]
+        if isinstance(part, Text) and not (part.is_plain and "," in part):
+            return [(part, {})]
+        _wrong(part, "a name, or names in [ ]", report)
+        return []
+
+    def schema(self) -> dict[str, Any]:
+        mapping = {
+            "type": ["object", "null"],
+            "additionalProperties": self.value.schema(),
+        }
+        if not self.listable:
+            return mapping
+        one = {"anyOf": [mapping, {"type": _SCALAR}]}
+        return {"anyOf": [one, {"type": "array", "items": one}]}

@@ -1,0 +1,158 @@
+"""One build, from definitions to files. It imports little until it has work to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..defs._files import definition_files, shipped
+from . import _output
+from ._cache import Cache, digest
+from ._output import Change
+
+if TYPE_CHECKING:
+    from ..defs._model import Dialect
+
+_LARGEST_FILE = 16 * 2**20 + 1  # past the reader's limit, more bytes change nothing
+
+
+class Job(NamedTuple):
+    defs: Path
+    out: Path
+    templates: Path | None = None
+
+
+def _contents(files: Iterable[tuple[str, Path]]) -> str:
+    parts: list[str | bytes] = []
+    for name, path in files:
+        with path.open("rb") as file:
+            parts += [name, file.read(_LARGEST_FILE)]
+    return digest(*parts)
+
+
+def _tree(folder: Path, pattern: str) -> str:
+    files = (path for path in sorted(folder.rglob(pattern)) if path.is_file())
+    return _contents((path.relative_to(folder).as_posix(), path) for path in files)
+
+
+@cache
+def _tools() -> str:
+    """Changes with the generator's code and with black's release."""
+    package = Path(__file__).parent.parent
+    # The module that holds black's version is read, since importing black is slow.
+    spec = find_spec("_black_version")
+    if spec is None or spec.origin is None:
+        from importlib.metadata import version
+
+        black = version("black")
+    else:
+        black = _contents([("", Path(spec.origin))])
+    return digest(
+        black, _tree(package / "defs", "*.py"), _tree(package / "emit", "*.py")
+    )
+
+
+def _inputs(job: Job, used: Iterable[str]) -> str:
+    """Changes with anything that a job's output depends on."""
+    folders = [job.defs, *map(Path, used)]
+    templates = filter(None, [shipped("templates"), job.templates])
+    return digest(
+        *(str(folder.resolve()) for folder in folders),
+        *(_contents(definition_files(folder).items()) for folder in folders),
+        *(_tree(folder, "*") for folder in templates),
+    )
+
+
+def _outputs(out: Path) -> str:
+    return digest(
+        *(part for p in _output.owned_files(out) for part in (p.name, _output.read(p)))
+    )
+
+
+def _state(job: Job, used: list[str]) -> str | None:
+    try:
+        return _inputs(job, used)
+    except OSError:
+        return None  # the full build says what is wrong
+
+
+def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, str]:
+    """The files of a dialect, by name."""
+    from ._format import Formatter
+    from ._render import render
+
+    if job.templates is not None and not job.templates.is_dir():
+        raise NotADirectoryError(f"the templates folder {job.templates} does not exist")
+    pieces = Cache(job.defs, "pieces", _tools())
+    known = pieces.read()
+    before = set(known)
+    formatter = Formatter(known, may_spawn)
+    files = render(dialect, [job.templates] if job.templates else [], formatter)
+    if formatter.used.keys() != before:
+        pieces.write(formatter.used)
+    return files
+
+
+def _compiled_plan(out: Path, files: dict[str, str]) -> list[Change]:
+    from ._render import check_compiles
+
+    changes = _output.plan(out, files)
+    for path, _, new in changes:
+        if new is not None and path.suffix == ".py":
+            check_compiles(path.name, new)
+    return changes
+
+
+def update(out: Path, files: dict[str, str], check: bool = False) -> list[Change]:
+    """Makes `out` hold `files`, unless `check`. Gives what differed."""
+    if out.exists() and not out.is_dir():
+        raise NotADirectoryError(f"the output {out} is a file, not a folder")
+    if check:
+        return _compiled_plan(out, files)
+    with _output.locked(out):
+        changes = _compiled_plan(out, files)
+        _output.apply(out, changes)
+    return changes
+
+
+class Build:
+    """A job in two steps, so that all dialects are checked before any is written."""
+
+    def __init__(self, job: Job, may_spawn: bool = False) -> None:
+        self.job = job
+        self.files: dict[str, str] | None = None
+        self._may_spawn = may_spawn
+        self._stamp = Cache(job.out, "stamp", _tools())
+        self._record = self._stamp.read()
+
+    def prepare(self) -> None:
+        """Generates the files in memory, unless nothing changed since the last build."""
+        used = self._record.get("used", [])
+        state = _state(self.job, used)
+        if state is not None and state == self._record.get("inputs"):
+            is_intact = _outputs(self.job.out) == self._record["outputs"]
+            if is_intact and not _output.leftovers(self.job.out):
+                return
+        from ..defs._load import load_dialect, used_folders
+
+        dialect = load_dialect(self.job.defs)
+        self.files = generate(dialect, self.job, self._may_spawn)
+        now_used = [str(folder.resolve()) for folder in used_folders(dialect)]
+        # `state` was taken before the files were read, so a later edit cannot hide.
+        self._record = {
+            "used": now_used,
+            "inputs": state if now_used == used else None,
+            "outputs": digest(
+                *(part for item in sorted(self.files.items()) for part in item)
+            ),
+        }
+
+    def finish(self, check: bool = False) -> list[Change]:
+        if self.files is None:
+            return []
+        changes = update(self.job.out, self.files, check)
+        self._stamp.write(self._record)
+        return changes

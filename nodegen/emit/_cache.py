@@ -1,0 +1,57 @@
+"""Results of earlier builds, in the user's cache folder. They only ever save time."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+_UNUSED_SECONDS = 30 * 24 * 3600
+
+
+def digest(*parts: str | bytes) -> str:
+    hasher = hashlib.sha256()
+    for part in parts:
+        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
+        hasher.update(b"%d:%b" % (len(data), data))
+    return hasher.hexdigest()[:32]
+
+
+def _folder() -> Path:
+    if chosen := os.environ.get("NODEGEN_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("nodegen")
+
+
+class Cache:
+    """One JSON document, behind a checksum that covers `version` too."""
+
+    def __init__(self, subject: Path, purpose: str, version: str) -> None:
+        self._path = _folder() / f"{digest(str(subject.resolve()), purpose)}.nodegen"
+        self._version = version
+
+    def read(self) -> dict[str, Any]:
+        try:
+            checksum, _, content = self._path.read_bytes().partition(b"\n")
+        except OSError:
+            return {}
+        is_sound = checksum == digest(self._version, content).encode()
+        return json.loads(content) if is_sound else {}
+
+    def write(self, data: dict[str, Any]) -> None:
+        """A torn write fails the checksum, so it needs no lock."""
+        content = json.dumps(data).encode()
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.write_bytes(
+                digest(self._version, content).encode() + b"\n" + content
+            )
+            for other in self._path.parent.glob("*.nodegen"):
+                if other.stat().st_mtime < time.time() - _UNUSED_SECONDS:
+                    other.unlink()

@@ -1,0 +1,81 @@
+"""Writes a generated module's imports from the names that its code uses."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ..defs._check_nodes import BASES_MODULE
+from ..defs._model import Dialect
+from ..defs._python import HELPERS_MODULE
+from ..defs._vocabulary import RUNTIME_NAMES
+from ._layout import Group, lay_out
+
+_OWN_MODULES = ("_defs", "_enums", "_types")
+
+
+class Imports:
+    def __init__(self, dialect: Dialect) -> None:
+        self._statements = dialect.imports
+        self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}
+        self._homes = (
+            {enum.python_name: "._enums" for enum in dialect.enums}
+            | {
+                name: module
+                for module, names in RUNTIME_NAMES.items()
+                for name in names
+            }
+            | {base.python_name: f".{BASES_MODULE}" for base in dialect.bases}
+            | self._class_homes
+            | dict.fromkeys(_OWN_MODULES, ".")
+            | dict.fromkeys(("Kind", "DIALECT"), "._defs")
+        )
+        self._node_modules = {f"{module}.py" for module in dialect.modules}
+
+    def around(self, file: str, names: set[str]) -> tuple[str, str]:
+        """The imports for the top of `file`, and those for its end.
+
+        Node modules may name each other's classes in methods, so they import them last.
+        """
+        classes = names & self._class_homes.keys()
+        if file in self._node_modules:
+            last = self._block(classes).replace("\n", "  # noqa: E402\n", 1)
+            return self._block(names - classes), last
+        if file == f"{BASES_MODULE}.py" and classes:
+            only_typed = "".join(
+                f"    {line}" for line in self._block(classes).splitlines(True)
+            )
+            guard = (
+                f"from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n{only_typed}"
+            )
+            return f"{self._block(names - classes)}\n{guard}", ""
+        return self._block(names), ""
+
+    def _block(self, names: Iterable[str]) -> str:
+        by_module = defaultdict(list)
+        statements: set[str] = set()
+        for name in sorted(names):
+            if name in self._statements:
+                statements.update(self._statements[name])
+            elif name == HELPERS_MODULE:
+                by_module["nodegen.graph"].append(f"helpers as {name}")
+            elif name in self._homes:
+                by_module[self._homes[name]].append(name)
+        statements.update(
+            _from_import(module, names) for module, names in by_module.items()
+        )
+        sections: dict[int, str] = defaultdict(str)
+        for statement in sorted(statements, key=lambda text: (text[0] == "f", text)):
+            root = statement.split()[1].partition(".")[0]
+            sections[
+                0 if root in sys.stdlib_module_names else 1 if root else 2
+            ] += f"{statement}\n"
+        return "\n".join(sections[rank] for rank in sorted(sections))
+
+
+def _from_import(module: str, names: list[str]) -> str:
+    one_line = f"from {module} import {', '.join(names)}"
+    if len(one_line) <= 88:
+        return one_line
+    return lay_out(Group(f"from {module} import (", list(names), is_tuple=True))

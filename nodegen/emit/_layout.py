@@ -1,0 +1,116 @@
+"""Python literals and bracketed lists, laid out as black would.
+
+black has the last word, but it takes half the time on text that it leaves unchanged.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+WIDTH = 88
+
+
+class Group(NamedTuple):
+    """`head`, which ends in an opening bracket, then items, then `tail`."""
+
+    head: str
+    items: list[str | Group]
+    tail: str = ")"
+    is_tuple: bool = False
+
+    def __str__(self) -> str:
+        return self.head + self.inner() + self.tail
+
+    def inner(self) -> str:
+        comma = "," if self.is_tuple and len(self.items) == 1 else ""
+        return ", ".join(map(str, self.items)) + comma
+
+
+def call(function: str, items: Iterable[str | Group], after: str = "") -> Group:
+    return Group(f"{function}(", list(items), f"){after}")
+
+
+def tuple_of(items: Iterable[str | Group], before: str = "") -> Group:
+    return Group(f"{before}(", list(items), is_tuple=True)
+
+
+def lay_out(code: str | Group, indent: int = 0, after: str = "") -> str:
+    """The lines of `code`, the first without its indent."""
+    flat = f"{code}{after}"
+    if isinstance(code, str) or indent + len(flat) <= WIDTH or not code.items:
+        return flat
+    margin = "\n" + " " * (indent + 4)
+    lone_parameter = code.head.startswith("def ") and len(code.items) == 1
+    if (
+        not (code.is_tuple or lone_parameter)
+        and indent + 4 + len(code.inner()) <= WIDTH
+    ):
+        body = margin + code.inner()
+    else:
+        body = "".join(margin + lay_out(item, indent + 4, ",") for item in code.items)
+    return f"{code.head}{body}\n{' ' * indent}{code.tail}{after}"
+
+
+def _escaped(text: str) -> str:
+    # Whether a rare character counts as printable depends on the Python release, but
+    # letters and the common planes do not change.
+    return "".join(
+        c if c != "\\" and c.isprintable() else c.encode("unicode_escape").decode()
+        for c in text
+    )
+
+
+def string(text: str) -> str:
+    quote = "'" if text.count('"') > text.count("'") else '"'
+    is_simple = text.isprintable() and "\\" not in text
+    return (
+        quote
+        + (text if is_simple else _escaped(text)).replace(quote, f"\\{quote}")
+        + quote
+    )
+
+
+def literal(value: object) -> str:
+    """Source for plain data. Text stays text, whatever is in it."""
+    if isinstance(value, str):
+        return string(value)
+    if isinstance(value, tuple):
+        return str(tuple_of(map(literal, value)))
+    if isinstance(value, dict):
+        return (
+            "{"
+            + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items())
+            + "}"
+        )
+    if isinstance(value, float):
+        return (
+            repr(value).replace("e+", "e")
+            if math.isfinite(value)
+            else f'float("{value}")'
+        )
+    return repr(value)
+
+
+def is_plain_docstring(text: str) -> bool:
+    """Whether black and the compiler both leave this text alone in triple quotes."""
+    is_trimmed = text == text.strip() and text[:1] != '"' != text[-1:]
+    return is_trimmed and text.isprintable() and "\\" not in text and '"""' not in text
+
+
+def docstring(text: str, indent: int = 4) -> str:
+    """A class's documentation, in a form that gives `__doc__` exactly this text."""
+    if is_plain_docstring(text):
+        return f'"""{text}"""'
+    lines = [string(line) for line in text.splitlines(keepends=True)]
+    if len(lines) == 1:
+        return f"__doc__ = {lines[0]}"
+    margin = "\n" + " " * indent
+    return f"__doc__ = ({''.join(f'{margin}    {line}' for line in lines)}{margin})"
+
+
+def note(text: str) -> str:
+    """A docstring for editors alone: on one line, and near enough."""
+    words = _escaped(" ".join(text.split())).replace('"', "'")
+    return f'"""{words}"""'

@@ -1,0 +1,108 @@
+"""Brings an output folder up to date. Checking and writing share one plan."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ._banner import is_owned
+from ._cache import digest
+
+_STAGED = ".nodegen-staged"
+
+
+class OutputError(OSError):
+    """The output cannot be written without losing something."""
+
+
+class Change(NamedTuple):
+    """`old` is None for a missing file, and `new` for an orphan."""
+
+    path: Path
+    old: str | None
+    new: str | None
+
+    def diff(self) -> str:
+        import difflib
+
+        state = (
+            "missing"
+            if self.old is None
+            else "orphaned" if self.new is None else "stale"
+        )
+        old, new = ((text or "").splitlines() for text in (self.old, self.new))
+        labels = f"{self.path} ({state})", f"{self.path} (generated)"
+        return "\n".join(difflib.unified_diff(old, new, *labels, lineterm=""))
+
+
+def read(path: Path) -> str:
+    """Line ends do not count, since git may convert them."""
+    return path.read_text(encoding="utf-8", errors="replace")
+
+
+def owned_files(out: Path) -> list[Path]:
+    files = sorted(out.iterdir()) if out.is_dir() else []
+    return [p for p in files if p.is_file() and p.suffix != _STAGED and is_owned(p)]
+
+
+def leftovers(out: Path) -> list[Path]:
+    """What a build that was killed had staged."""
+    return list(out.glob(f".*{_STAGED}"))
+
+
+def plan(out: Path, files: Mapping[str, str]) -> list[Change]:
+    changes = [
+        Change(p, read(p), None) for p in owned_files(out) if p.name not in files
+    ]
+    for name, new in sorted(files.items()):
+        old = read(out / name) if (out / name).exists() else None
+        if old != new:
+            changes.append(Change(out / name, old, new))
+    return changes
+
+
+@contextlib.contextmanager
+def locked(out: Path) -> Iterator[None]:
+    """Makes builds into one folder take turns."""
+    import tempfile
+
+    import filelock
+
+    key = digest(str(out.resolve()), os.path.expanduser("~"))
+    with filelock.FileLock(Path(tempfile.gettempdir(), f"nodegen-{key}.lock")):
+        yield
+
+
+def apply(out: Path, changes: list[Change]) -> None:
+    """Stages every file before it replaces any, so a failure leaves the old ones whole."""
+    foreign = [str(c.path) for c in changes if c.old and not is_owned(c.path)]
+    if foreign:
+        raise OutputError(
+            f"will not replace {', '.join(foreign)}: no nodegen banner marks it as "
+            "generated; move it away, or choose another output folder"
+        )
+    out.mkdir(parents=True, exist_ok=True)
+    staged = {c.path: out / f".{digest(c.path.name)}{_STAGED}" for c in changes}
+    try:
+        for path, _, new in changes:
+            if new is not None:
+                staged[path].write_text(new, encoding="utf-8", newline="\n")
+        for path, _, new in changes:
+            _drop_bytecode(path)
+            if new is None:
+                path.unlink()
+            else:
+                staged[path].replace(path)
+    finally:
+        for path in leftovers(out):
+            path.unlink()
+
+
+def _drop_bytecode(path: Path) -> None:
+    """Python would trust it, if the new file had the old one's size and second."""
+    for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+        with contextlib.suppress(OSError):
+            cached.unlink()

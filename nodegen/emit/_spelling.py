@@ -1,0 +1,210 @@
+"""How the parts of a node class are spelt in Python. Templates see this as `py`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..defs._check_nodes import index_name
+from ..defs._member_types import ROWS
+from ..defs._model import (
+    Dialect,
+    Enum,
+    Expression,
+    Field,
+    Input,
+    Member,
+    Node,
+    Result,
+    UserType,
+    Value,
+)
+from ._layout import WIDTH, Group, call, literal, tuple_of
+
+_NEEDS_LAYOUT = ("function", "size", "sizes", "scalar", "scalars")
+
+
+def own(node: Node, group: str) -> list[tuple[int, Field]]:
+    """The fields of `group` that the node does not inherit, with their indices."""
+    inherited = len(getattr(node.base, group)) if node.base else 0
+    return list(enumerate(getattr(node, group)))[inherited:]
+
+
+def indices(node: Node, group: str) -> list[str]:
+    """The cases of an index enum; none if the base's enum serves."""
+    return (
+        [index_name(field) for field in getattr(node, group)]
+        if own(node, group)
+        else []
+    )
+
+
+def _or_none(annotation: str, may_be_none: bool) -> str:
+    return f"{annotation} | None" if may_be_none else annotation
+
+
+def _member_annotation(member: Member, side: str) -> str:
+    if isinstance(member.type, Enum):
+        text = "Mode" if member.type.is_mode else f"_enums.{member.type.python_name}"
+    elif isinstance(member.type, UserType):
+        text = f"_types.{member.type.python_name}"
+    else:
+        text = getattr(ROWS[member.type], side)
+    return _or_none(text, member.may_be_none)
+
+
+def value_field(index: int, field: Value) -> str:
+    if field.variadic:
+        flavour = "sparse_" if field.optional else "variadic_"
+    else:
+        flavour = "optional_" if field.may_be_none else ""
+    side = "input" if isinstance(field, Input) else "result"
+    return f"{field.python_name} = {flavour}{side}_field({index})"
+
+
+def member_field(index: int, member: Member) -> Group:
+    reads_as = _member_annotation(member, "reads_as")
+    if member.setter:
+        annotation = f"Field[{reads_as}, {_member_annotation(member, 'accepts')}]"
+    else:
+        annotation = f"Final[ReadOnly[{reads_as}]]"
+    arguments = [str(index), *(["setter=True"] if member.setter else [])]
+    return call(f"{member.python_name}: {annotation} = member_field", arguments)
+
+
+def default(member: Member) -> str:
+    if member.default is not None and isinstance(member.type, Enum):
+        return f"_enums.{member.type.python_name}.{member.default.python_name}"
+    if member.default is not None and member.type == "elem_kind":
+        return f"ElemKind.{member.default.upper()}"
+    return literal(member.default)
+
+
+def _value_annotation(field: Value, item: str) -> str:
+    if field.variadic:
+        return f"Sequence[{_or_none(item, field.optional)}]"
+    return _or_none(item, field.may_be_none)
+
+
+def rule_annotation(result: Result) -> str:
+    return _value_annotation(result, "Type")
+
+
+def _input_parameters(node: Node) -> Iterator[str]:
+    required = [i for i, field in enumerate(node.inputs) if not field.may_be_none]
+    for index, field in enumerate(node.inputs):
+        parameter = f"{field.python_name}: {_value_annotation(field, 'Operand')}"
+        if index > max(required, default=-1):
+            parameter += " = ()" if field.variadic else " = None"
+        yield parameter
+
+
+def _keyword_parameters(node: Node) -> Iterator[str]:
+    for member in node.members:
+        parameter = f"{member.python_name}: {_member_annotation(member, 'accepts')}"
+        yield parameter if member.is_required else f"{parameter} = {default(member)}"
+    for result in node.results:
+        annotation = rule_annotation(result)
+        if not result.needs_type:
+            annotation = f"{annotation.removesuffix(' | None')} | None = None"
+        yield f"{result.keyword}: {annotation}"
+    yield 'name: str = ""'
+
+
+def constructor(node: Node) -> Group:
+    parameters = ["self", *_input_parameters(node), "*", *_keyword_parameters(node)]
+    return call("def __init__", parameters, " -> None:")
+
+
+def _is_plain(node: Node) -> bool:
+    """Whether the node can skip the runtime's general constructor."""
+    if len(node.results) != 1 or node.results[0].may_be_none or node.overwrites:
+        return False
+    if any(field.variadic for field in (*node.inputs, *node.results)):
+        return False
+    return not any(member.type in _NEEDS_LAYOUT for member in node.members)
+
+
+def constructor_body(node: Node) -> list[Group]:
+    inputs = [field.python_name for field in node.inputs]
+    members = [field.python_name for field in node.members]
+    types = [result.keyword for result in node.results]
+    if not _is_plain(node):
+        groups = map(tuple_of, (inputs, members, types))
+        return [call("Node.__init__", ["self", *groups, "name=name"])]
+    return [
+        tuple_of(
+            (f"self._input({i}, {n})" for i, n in enumerate(inputs)), "self._inputs = "
+        ),
+        tuple_of(
+            (f"self._member({i}, {n})" for i, n in enumerate(members)),
+            "self._members = ",
+        ),
+        call("self._finish", ["name", *types]),
+    ]
+
+
+def is_new(node: Node, setting: str) -> bool:
+    """Whether the node has a setting that its base lacks."""
+    return bool(getattr(node, setting)) and not (
+        node.base and getattr(node.base, setting)
+    )
+
+
+def no_activation(node: Node) -> str:
+    return default(next(m for m in node.members if m.name == "FusedActivation"))
+
+
+def import_call(node: Node) -> Group:
+    arguments = [f"reader.input({literal(field.name)})" for field in node.inputs]
+    arguments += [
+        f"{m.python_name}=reader.member({literal(m.name)})" for m in node.members
+    ]
+    arguments += [
+        f"{r.keyword}=reader.result_type({literal(r.name)})" for r in node.results
+    ]
+    return call(f"return {node.python_name}", [*arguments, "name=reader.name"])
+
+
+def export_calls(node: Node) -> Iterator[Group]:
+    for group in ("input", "member", "result"):
+        for index, field in enumerate(getattr(node, f"{group}s")):
+            is_tensor = getattr(field, "type", None) in ("tensor", "sparse_tensor")
+            value = (
+                f"stored_member(node, {index})"
+                if is_tensor
+                else f"node.{field.python_name}"
+            )
+            yield call(f"writer.{group}", [literal(field.name), value])
+
+
+def _module_in(path: str) -> str:
+    """The module in a dotted path: up to the first capitalised name, or the last name."""
+    parts = path.split(".")
+    end = next((i for i, p in enumerate(parts) if i and p[0].isupper()), len(parts) - 1)
+    return ".".join(parts[:end]) or "builtins"
+
+
+def user_type_modules(types: Iterable[UserType]) -> list[str]:
+    return sorted({_module_in(type.python) for type in types})
+
+
+def condition(expression: Expression) -> Group:
+    return tuple_of([literal(expression.text), f"lambda: {expression.code}"], "yield ")
+
+
+def exports(dialect: Dialect) -> dict[str, str]:
+    """Each name that the package exports, with its module."""
+    homes = {"Kind": "_defs", "NODE_DEFS": "_defs", "Visitor": "_visitor"}
+    homes |= {enum.python_name: "_enums" for enum in dialect.enums}
+    return homes | {
+        node.python_name: node.module for node in dialect.bases + dialect.nodes
+    }
+
+
+def reexport(module: str, name: str) -> str:
+    line = f"from .{module} import {name} as {name}"
+    return (
+        line
+        if len(line) <= WIDTH - 4
+        else f"from .{module} import (\n        {name} as {name},\n    )"
+    )

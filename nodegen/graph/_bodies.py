@@ -1,0 +1,89 @@
+"""Bodies: functions that belong to a node and may read the values around it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ._errors import GraphError
+from ._value import NodeValue, unlink
+
+if TYPE_CHECKING:
+    from ._function import Function
+    from ._node import Node
+
+
+def nested_functions(roots: Iterable[Function]) -> list[Function]:
+    """`roots` and the bodies within them, outer ones first."""
+    found = list(roots)
+    for function in found:
+        found += [body for node in function._writers for body in node.bodies]
+    return found
+
+
+def _outward_slots(bodies: Iterable[Function]) -> Iterator[tuple[Node, int, NodeValue]]:
+    functions = nested_functions(bodies)
+    inside = set(functions)
+    parameters = {p for function in functions for p in function._declared}
+    for function in functions:
+        for node in function:
+            for index, value in node._slots():
+                if value.node._function not in inside and value.node not in parameters:
+                    yield node, index, value
+
+
+def captures(bodies: Iterable[Function]) -> list[NodeValue]:
+    """The outer values that `bodies` read, at any depth, each once."""
+    return list({value: None for _, _, value in _outward_slots(bodies)})
+
+
+def operands(node: Node) -> list[NodeValue]:
+    """All that `node` reads: its inputs, its predicate and its bodies' captures."""
+    values = [value for value in node._inputs if value is not None]
+    extra = node._extra
+    if extra is not None:
+        if extra.predicate is not None:
+            values.append(extra.predicate)
+        if extra.bodies:
+            values += captures(extra.bodies)
+    return values
+
+
+def relink_captures(bodies: Sequence[Function]) -> None:
+    """Makes the outward reads of `bodies` uses exactly if their owner is in a function."""
+    for node, index, value in list(_outward_slots(bodies)):
+        unlink(value, node, index)
+        node._function._link(value, node, index)
+
+
+def check_placement(node: Node, function: Function, bodies: Sequence[Function]) -> None:
+    """Refuses `bodies` for a node in `function` if they are foreign or would enclose it."""
+    for body in bodies:
+        if body._module is not function._module:
+            raise GraphError(f"the body '{body.name}' belongs to another module")
+        outer = function._owner._enclosing() if function._owner else ()
+        if body is function or any(n._function is body or n is node for n in outer):
+            raise GraphError(f"the body '{body.name}' would contain itself")
+
+
+def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
+    """Makes `bodies` those of `node`. The ones it had before are erased."""
+    new = [body for body in bodies if body._owner is not node]
+    if len(set(bodies)) != len(bodies) or any(body._owner for body in new):
+        raise GraphError(
+            f"{node._label}: a body belongs to one member of one node; pass a clone"
+        )
+    if node._function is not None:
+        check_placement(node, node._function, new)
+        for value in captures(new):
+            value.node._refuse_if_erased()
+        node._function._writers[node] = None
+    for old in node.bodies:
+        if old not in bodies:
+            old._dissolve()
+    node._ensure_extra().bodies = tuple(bodies)
+    for body in new:
+        if body._is_listed:
+            del body._module._functions[body.name]
+        body._owner = node
+    relink_captures(new)

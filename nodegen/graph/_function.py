@@ -1,0 +1,341 @@
+"""Functions: ordered lists of nodes, with inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _bodies
+from ._errors import ArgumentError, GraphError, suggestion
+from ._members import mismatch
+from ._names import NameTable
+from ._node import Node, Operand, next_serial
+from ._storage import OutputTable, Placeholder, SaveNode, Storage, StorageTable
+from ._types import Type
+from ._value import NodeValue, checked_value, link, unlink
+
+if TYPE_CHECKING:
+    from ._module import Module
+
+N = TypeVar("N", bound=Node)
+
+
+class _End:
+    """Closes the ring of a function's nodes."""
+
+    __slots__ = ("_next", "_prev")
+
+    def __init__(self) -> None:
+        self._next: Any = self
+        self._prev: Any = self
+
+
+class Function:
+    """A graph. Make one with `Module.create_function` or `Module.create_body`."""
+
+    __slots__ = (
+        "_claims",
+        "_declared",
+        "_end",
+        "_locals",
+        "_module",
+        "_name",
+        "_nodes",
+        "_outputs",
+        "_owner",
+        "_residue",
+        "_saves",
+        "_writers",
+    )
+
+    def __init__(self, module: Module, name: str) -> None:
+        self._module = module
+        self._name = name
+        self._owner: Node | None = None
+        self._end = _End()
+        self._nodes: NameTable[Node] = NameTable()
+        self._locals = StorageTable(module)  # a body's parameters and constants
+        self._outputs = OutputTable(module)
+        self._declared: list[Placeholder] = []  # inputs whose order is fixed
+        self._claims: dict[Placeholder, None] = {}  # all that a node has ever read
+        self._saves: dict[SaveNode, None] = {}
+        self._writers: dict[Node, None] = {}  # nodes that write, or whose bodies may
+        self._residue: Any = None
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def module(self) -> Module:
+        return self._module
+
+    @property
+    def owner(self) -> Node | None:
+        """The node whose body this is."""
+        return self._owner
+
+    @property
+    def inputs(self) -> tuple[Placeholder, ...]:
+        """The declared inputs, then every other placeholder ever read, oldest first.
+
+        The placeholders that no function has read count as inputs of `main`. A body
+        has only its declared inputs: what else it reads belongs to the outer graph.
+        """
+        if not self._is_listed:
+            return tuple(self._declared)
+        found = dict(self._claims)
+        if self is self._module.main:
+            found |= {p: None for p in self._module.placeholders if not p._claimed}
+        for listed in (*self._declared, *self.outputs):
+            found.pop(listed, None)
+        return (*self._declared, *sorted(found, key=attrgetter("_serial")))
+
+    @inputs.setter
+    def inputs(self, placeholders: Iterable[Placeholder]) -> None:
+        declared = list(placeholders)
+        for item in declared:
+            table = item._table if isinstance(item, Placeholder) else None
+            if table is not self._locals and table is not self._module._storage:
+                raise GraphError(f"{item!r} is not a placeholder of this module")
+        if len(set(declared)) != len(declared):
+            raise GraphError("an input is listed twice")
+        read = {value.node for node in self for value in _bodies.operands(node)}
+        self._claims = {p: None for p in self._claims if p in read}
+        for placeholder in (*self.inputs, *declared):
+            placeholder._claimed = True
+        self._declared = declared
+
+    @property
+    def saves(self) -> tuple[SaveNode, ...]:
+        """The nodes that write the outputs, in the order in which they were added."""
+        return tuple(self._saves)
+
+    @property
+    def outputs(self) -> tuple[Placeholder, ...]:
+        return tuple(save.placeholder for save in self._saves)
+
+    def __len__(self) -> int:
+        return len(self._nodes.by_name)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, node: object) -> bool:
+        return (
+            isinstance(node, Node) and node._function is self and not node._is_storage
+        )
+
+    def __iter__(self) -> Iterator[Node]:
+        """The nodes as listed, but for those erased or made during the iteration."""
+        end, newest = self._end, next_serial()
+        node = end._next
+        while node is not end:
+            if node._function is self and node._serial < newest:
+                yield node
+            node = node._next
+
+    def __reversed__(self) -> Iterator[Node]:
+        return (node for node in reversed(list(self)) if node._function is self)
+
+    def node(self, name: str) -> Node:
+        """The node of that name."""
+        nodes = self._nodes.by_name
+        if name not in nodes:
+            hint = suggestion(name, nodes)
+            raise GraphError(f"function '{self._name}' has no node '{name}'{hint}")
+        return nodes[name]
+
+    def add(self, node: N, before: Node | None = None) -> N:
+        """Appends a detached node, or lists it ahead of `before`. Returns the node."""
+        if not isinstance(node, Node) or node._next is not None or node._is_storage:
+            raise self._cannot_add(node)
+        if before is not None and before not in self:
+            raise GraphError(f"{before!r} is not in function '{self._name}'")
+        inputs = node._inputs
+        is_local = node._extra is None
+        for value in inputs:
+            if value is None or value.node._function is not self:
+                is_local = False
+        if not is_local:
+            self._check_addition(node)
+        self._nodes.enter(node)
+        self._insert(node, before or self._end)
+        if is_local:
+            index = 0
+            for value in inputs:
+                link(value, node, index)
+                index += 1  # noqa: SIM113 - enumerate is slower
+        else:
+            self._connect(node)
+        return node
+
+    def erase(self, node: Node) -> None:
+        """Removes a node that nothing uses. It cannot be used again."""
+        if node not in self:
+            if isinstance(node, Node):
+                node._refuse_if_erased()
+            raise GraphError(f"{node!r} is not in function '{self._name}'")
+        for value in node._results:
+            if value is not None and value._uses:
+                users = ", ".join(user._label for user in node.users[:5])
+                raise GraphError(f"cannot erase {node._label}: it is used by {users}")
+        self._remove(node)
+
+    def create_input(self, name: str, type: Type) -> Placeholder:
+        """Appends an input: a placeholder of the module, or a parameter of a body."""
+        placeholder = Placeholder(name, type)
+        earlier = self.inputs if self._claims else self._declared
+        self._own(placeholder)
+        placeholder._claimed = True
+        self._declared = [*earlier, placeholder]
+        return placeholder
+
+    def create_save(
+        self, name: str, value: Operand, before: Node | None = None
+    ) -> SaveNode:
+        """Adds an output called `name`, and the node that writes `value` to it."""
+        value = checked_value(value)
+        placeholder = Placeholder(name, value.type)
+        self._outputs._check(placeholder, name)
+        save = self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
+        self._outputs.enter(placeholder)
+        placeholder._function = self
+        return save
+
+    def clone(self, name: str | None = None) -> Function:
+        """A copy in the same module, which shares its placeholders and constants."""
+        from ._clone import clone_function
+
+        return clone_function(self, self._name if name is None else name)
+
+    def verify(self) -> None:
+        """Raises VerificationError with every problem, each with its node and field."""
+        from ._verify import function_problems, raise_any
+
+        raise_any(function_problems(self))
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language."""
+        from ._dot import to_dot
+
+        return to_dot(self)
+
+    def _repr_svg_(self) -> str | None:
+        from ._dot import notebook_svg
+
+        return notebook_svg(self)
+
+    def __str__(self) -> str:
+        from ._listing import function_text
+
+        return function_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Function '{self._name}', {len(self)} nodes>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._pickling import reduce_function
+
+        return reduce_function(self)
+
+    @property
+    def _is_listed(self) -> bool:
+        return self._module._functions.get(self._name) is self
+
+    def _operations(self) -> Iterator[Node]:
+        """The nodes other than saves."""
+        return (node for node in self if node not in self._saves)
+
+    def _own(self, storage: Storage) -> None:
+        if self._is_listed:
+            self._module._storage.enter(storage)
+        else:
+            self._locals.enter(storage)
+            storage._function = self
+
+    def _cannot_add(self, node: Any) -> GraphError:
+        if not isinstance(node, Node):
+            return ArgumentError(str(mismatch("a node", node)))
+        node._refuse_if_erased()
+        if node._is_storage:
+            return GraphError(f"{node._label} belongs to a module, not to a function")
+        return GraphError(
+            f"{node._label} is already in function '{node._function.name}'"
+        )
+
+    def _check_addition(self, node: Node) -> None:
+        for value in _bodies.operands(node):
+            if value.node._function is None:
+                value.node._refuse_if_erased()
+        if node._extra is not None:
+            _bodies.check_placement(node, self, node._extra.bodies)
+
+    def _insert(self, node: Node, successor: Any) -> None:
+        predecessor = node._prev = successor._prev
+        predecessor._next = successor._prev = node
+        node._next = successor
+        node._function = self
+
+    def _connect(self, node: Node) -> None:
+        """Makes a newly listed node a user of its operands."""
+        for index, value in node._slots():
+            self._link(value, node, index)
+        if node._extra is None:
+            return
+        if isinstance(node, SaveNode):
+            self._saves[node] = None
+        elif node._extra.bodies or node._written_inputs():
+            self._writers[node] = None
+            _bodies.relink_captures(node._extra.bodies)
+
+    def _link(self, value: NodeValue, user: Node, index: int) -> None:
+        """Records a use, unless it reaches out of a node that is not added yet."""
+        producer = value.node
+        if producer._function is not self:
+            scope = self
+            while scope._owner is not None and producer._function is not scope:
+                scope = scope._owner._function
+                if scope is None:
+                    return
+            if isinstance(producer, Storage) and producer._function is None:
+                scope._claim(producer)
+        link(value, user, index)
+
+    def _claim(self, storage: Storage) -> None:
+        storage._claimed = True
+        if isinstance(storage, Placeholder) and storage._table is self._module._storage:
+            self._claims[storage] = None
+
+    def _remove(self, node: Node) -> None:
+        index = 0
+        for value in node._inputs:
+            if value is not None:
+                unlink(value, node, index)
+            index += 1  # noqa: SIM113 - enumerate is slower
+        del self._nodes.by_name[node._name]
+        node._prev._next = node._next
+        node._next._prev = node._prev
+        node._function = node._prev = None
+        if node._extra is not None:
+            self._forget(node)
+
+    def _forget(self, node: Node) -> None:
+        if node.predicate is not None:
+            unlink(node.predicate, node, -1)
+        self._writers.pop(node, None)
+        if isinstance(node, SaveNode):
+            del self._saves[node]
+            output = node.placeholder
+            self._claims.pop(output, None)
+            if output._table is self._outputs and not output.result._uses:
+                del self._outputs.by_name[output._name]
+                output._table = output._function = None
+        for body in node.bodies:
+            body._dissolve()
+
+    def _dissolve(self) -> None:
+        """Erases every node, used or not."""
+        for node in list(self):
+            self._remove(node)

@@ -1,0 +1,166 @@
+"""Cuts out the part of a function that one node depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, MutableMapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ._bodies import operands
+from ._clone import ValueMap, copy_nodes, copy_storage
+from ._errors import GraphError
+from ._function import Function
+from ._names import unique_name
+from ._node import Node
+from ._order import depth_first, execution_order, producers, write_order
+from ._storage import Placeholder, SaveNode, Storage
+from ._value import NodeValue
+
+
+@dataclass(frozen=True)
+class HookedFunction:
+    """A cut-out function. `outputs` and `inputs` are the placeholders of the saves."""
+
+    function: Function
+    output_saves: list[SaveNode]
+    outputs: list[Placeholder]
+    input_saves: list[SaveNode]
+    inputs: list[Placeholder]
+
+
+def dependencies(
+    roots: Sequence[Node], mapped: MutableMapping[Any, Any], keep_order: bool
+) -> list[Node]:
+    """`roots` and what they need, earlier writes included, short of what is mapped."""
+    function = roots[0]._function
+    writes = write_order(function)
+
+    def edges(node: Node) -> list[Node]:
+        needed = producers(node) + writes.writes_seen.get(node, [])
+        return [other for other in needed if other not in mapped]
+
+    found = depth_first(roots, edges)
+    if function is None or not (keep_order or writes.last_write):
+        return found
+    position = {node: index for index, node in enumerate(execution_order(function))}
+    return sorted(found, key=lambda node: position.get(node, -1))
+
+
+def clone_into(
+    target: Function, nodes: Sequence[Node], mapping: MutableMapping[Any, Any]
+) -> None:
+    """Copies `nodes` into `target`, reading what `mapping` gives for their producers."""
+    for node in nodes:
+        node._refuse_if_erased()
+    values: ValueMap = {
+        value: mapping[value.node]._results[value.index]
+        for node in nodes
+        for value in operands(node)
+        if value.node in mapping
+    }
+    for storage in nodes:
+        if isinstance(storage, Storage) and not _is_output(storage):
+            mapping[storage] = _share_or_copy(storage, target, values)
+    originals = [node for node in nodes if not node._is_storage]
+    mapping.update(zip(originals, copy_nodes(originals, target, values), strict=True))
+
+
+def _is_output(storage: Storage) -> bool:
+    return (
+        storage._function is not None
+        and storage._table is not storage._function._locals
+    )
+
+
+def _share_or_copy(storage: Storage, target: Function, values: ValueMap) -> Any:
+    if storage._table is target._module._storage:
+        return storage
+    copy = copy_storage(storage, values)
+    target._module._storage.enter(copy)
+    return copy
+
+
+def recursive_clone(
+    target: Function, node: Node, mapping: MutableMapping[Node, Node] | None = None
+) -> Node:
+    """Clones `node` and all that it depends on into `target`; returns its clone.
+
+    `mapping` gains each original and its clone. A node that is already in it is not
+    cloned, so an entry can stand in for a part of the graph. Storage is shared within
+    a module and copied between modules.
+    """
+    mapping = {} if mapping is None else mapping
+    if node not in mapping:
+        clone_into(target, dependencies([node], mapping, keep_order=False), mapping)
+    return mapping[node]
+
+
+def save_values(
+    function: Function, values: Iterable[NodeValue | None], before: Node | None = None
+) -> list[SaveNode]:
+    """Saves each value that is present, under its own name if that is free."""
+    counters: dict[str, int] = {}
+    taken = function._outputs.by_name
+    storage = function._module._storage.by_name
+    saves = []
+    for value in filter(None, values):
+        name = value.name
+        if (
+            isinstance(storage.get(name), Placeholder)
+            and storage[name] is not value.node
+        ):
+            name += "_value"
+        saves.append(
+            function.create_save(unique_name(name, taken, counters), value, before)
+        )
+    return saves
+
+
+def cut(function: Function, roots: Sequence[Node], name: str) -> dict[Node, Node]:
+    """Adds a function with clones of `roots` and what they need; maps each to its clone."""
+    nodes = dependencies(roots, {}, keep_order=True)
+    mapping: dict[Node, Node] = {}
+    module = function.module
+    target = module.create_function(name)
+    try:
+        clone_into(target, nodes, mapping)
+    except GraphError:
+        module.erase(target)
+        raise
+    order = {placeholder: index for index, placeholder in enumerate(function.inputs)}
+    target._declared = sorted(target.inputs, key=lambda p: order.get(p, len(order)))
+    return mapping
+
+
+def hook_node(
+    function: Function, node_or_name: Node | str, hook_inputs: bool = False
+) -> HookedFunction:
+    """Adds a function to the module that computes one node and saves its results.
+
+    With `hook_inputs`, the node's inputs are saved too, as they are before it runs.
+    `function` is unchanged.
+    """
+    node = (
+        function.node(node_or_name) if isinstance(node_or_name, str) else node_or_name
+    )
+    if node not in function:
+        raise GraphError(f"{node!r} is not in function '{function.name}'")
+    if function.owner is not None:
+        raise GraphError(
+            f"'{function.name}' is a body; hook {function.owner._label} instead"
+        )
+    clone = cut(function, [node], f"{function.name}_hook")[node]
+    hooked = clone._function
+    is_save = isinstance(clone, SaveNode)
+    output_saves = (
+        list(hooked.saves[-1:]) if is_save else save_values(hooked, clone.results)
+    )
+    inputs = clone.inputs[:1] if is_save else clone.inputs
+    input_saves = save_values(hooked, inputs, before=clone) if hook_inputs else []
+    return HookedFunction(
+        hooked,
+        output_saves,
+        [save.placeholder for save in output_saves],
+        input_saves,
+        [save.placeholder for save in input_saves],
+    )

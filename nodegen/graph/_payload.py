@@ -1,0 +1,86 @@
+"""The data of constants and tensor members."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ._elem_kind import ElemKind, storage_kind
+from ._errors import ArgumentError
+from ._types import TensorType, Type
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any  # numpy is imported at first use
+
+
+class Payload:
+    """An immutable tensor. A format subclasses it to read its own encoding on demand."""
+
+    __slots__ = ("_array", "type")
+
+    def __init__(self, type: Type, array: Array | None = None) -> None:
+        self.type = type
+        self._array = array
+
+    def _read(self) -> Array:
+        raise NotImplementedError
+
+    @property
+    def array(self) -> Array:
+        if self._array is None:
+            self._array = self._read()
+        self._array.flags.writeable = False
+        return self._array
+
+    def key(self) -> object:
+        """Equal for payloads with the same type and bits."""
+        import hashlib
+
+        array = self.array
+        if array.dtype.kind == "O":
+            return self.type, tuple(array.flat)
+        return self.type, hashlib.sha256(array.tobytes()).digest()
+
+
+def elem_kind_of(dtype: Any) -> ElemKind:
+    """The kind of a numpy dtype."""
+    if dtype.kind in "OSU":
+        return ElemKind.STRING
+    try:
+        return ElemKind(dtype.name)
+    except ValueError:
+        raise ArgumentError(f"no element kind holds the dtype {dtype}") from None
+
+
+def dtype_of(kind: ElemKind) -> Any:
+    """The numpy dtype whose arrays hold `kind`."""
+    import ml_dtypes
+    import numpy
+
+    name = "object" if kind is ElemKind.STRING else storage_kind(kind).value
+    return numpy.dtype(getattr(ml_dtypes, name, name))
+
+
+def as_payload(data: Any, type: Type | None = None) -> Payload:
+    """Wraps a private copy of `data`, so that the caller's later writes do not show."""
+    if isinstance(data, Payload):
+        return data
+    import numpy
+
+    array = numpy.array(data, order="C")
+    kind = elem_kind_of(array.dtype)
+    if kind is ElemKind.STRING:
+        array = array.astype(object)
+        if not all(isinstance(item, str | bytes) for item in array.flat):
+            raise ArgumentError(f"expected an array of numbers or text, not {data!r}")
+    elif not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    actual = TensorType(kind, array.shape)
+    if type is None:
+        return Payload(actual, array)
+    if type.dims != array.shape or storage_kind(type.elem_kind) is not kind:
+        raise ArgumentError(f"an array of {actual} cannot have the type {type}")
+    return Payload(type, array)

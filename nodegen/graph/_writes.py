@@ -1,0 +1,93 @@
+"""The order that in-place writes impose, which no edge shows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ._bodies import nested_functions, operands
+from ._function import Function
+from ._node import Node
+from ._value import NodeValue
+
+
+def may_write(function: Function) -> bool:
+    """Whether any write in `function` can be seen by another node."""
+    return any(
+        node._written_inputs()
+        for f in nested_functions([function])
+        for node in f._writers
+    ) or any(save.output.num_uses > 1 for save in function._saves)
+
+
+def written_values(node: Node) -> list[NodeValue]:
+    """What `node` writes to, itself or through a node in its bodies."""
+    inner = (n for body in nested_functions(node.bodies) for n in body._writers)
+    return [value for writer in (node, *inner) for value in writer._written_inputs()]
+
+
+class Buffers:
+    """Finds the memory behind values: each buffer is named by the value that made it."""
+
+    def __init__(self) -> None:
+        self._found: dict[NodeValue, frozenset[NodeValue]] = {}
+
+    def of(self, values: Iterable[NodeValue]) -> list[NodeValue]:
+        return sorted({buffer for value in values for buffer in self._behind(value)})
+
+    def _behind(self, start: NodeValue) -> frozenset[NodeValue]:
+        found = self._found
+        pending, entered = [start], set()
+        while pending:
+            value = pending[-1]
+            if value in found:
+                pending.pop()
+                continue
+            sources = _aliased(value)
+            if value not in entered:
+                entered.add(value)
+                pending += [source for source in sources if source not in entered]
+                continue
+            behind = [found[source] for source in sources if source in found]
+            found[value] = frozenset().union(*behind) if behind else frozenset([value])
+        return found[start]
+
+
+def _aliased(value: NodeValue) -> list[NodeValue]:
+    node = value.node
+    sources = list(filter(None, node._aliased_inputs(value.index)))
+    # A body may hand back an outer value, or a view of one.
+    return sources + [save.input for body in node.bodies for save in body._saves]
+
+
+class WriteOrder:
+    """The hidden edges among `nodes`, taking their order as the intended one."""
+
+    def __init__(self, nodes: Sequence[Node] = ()) -> None:
+        self.buffers = Buffers()
+        self.writes_seen: dict[Node, list[Node]] = {}  # the last write to what it reads
+        self.reads_ended: dict[Node, list[Node]] = {}  # the reads that precede a write
+        self.last_write: dict[NodeValue, Node] = {}  # by buffer
+        readers: dict[NodeValue, list[Node]] = defaultdict(list)
+        for node in nodes:
+            self._record(node, readers)
+
+    def _record(self, node: Node, readers: dict[NodeValue, list[Node]]) -> None:
+        read = self.buffers.of(operands(node))
+        if seen := [self.last_write[b] for b in read if b in self.last_write]:
+            self.writes_seen[node] = seen
+        for buffer in self.buffers.of(written_values(node)):
+            self.reads_ended.setdefault(node, []).extend(readers.pop(buffer, ()))
+            self.last_write[buffer] = node
+        for buffer in read:
+            readers[buffer].append(node)
+
+    def predecessors(self, node: Node) -> list[Node]:
+        return [*self.writes_seen.get(node, ()), *self.reads_ended.get(node, ())]
+
+    def is_ever_written(self, values: Iterable[NodeValue | None]) -> bool:
+        """Whether some node writes to the memory behind any of `values`."""
+        return bool(self.last_write) and any(
+            buffer in self.last_write
+            for buffer in self.buffers.of(filter(None, values))
+        )

@@ -1,0 +1,85 @@
+"""Everything that generated code takes from the runtime, beyond `nodegen.graph`.
+
+This is the contract between a generated package and later releases, numbered by
+`FORMAT_VERSION`. Write against it only to define a node class by hand.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+from ._definition import DeclaredDef, Dialect, Table
+from ._fields import (
+    Field,
+    ReadOnly,
+    input_field,
+    member_field,
+    optional_input_field,
+    optional_result_field,
+    result_field,
+    sparse_input_field,
+    sparse_result_field,
+    stored_member,
+    variadic_input_field,
+    variadic_result_field,
+)
+from ._grad import add_grad_node
+from ._members import UserType
+from ._node import Conditions
+from ._partial import known
+from ._payload import Array
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Array",
+    "Conditions",
+    "DeclaredDef",
+    "Dialect",
+    "Field",
+    "ReadOnly",
+    "Table",
+    "UserType",
+    "add_grad_node",
+    "input_field",
+    "known",
+    "lazy_exports",
+    "member_field",
+    "optional_input_field",
+    "optional_result_field",
+    "require_format",
+    "result_field",
+    "sparse_input_field",
+    "sparse_result_field",
+    "stored_member",
+    "variadic_input_field",
+    "variadic_result_field",
+]
+
+FORMAT_VERSION = 1
+
+
+def require_format(version: int, package: str) -> None:
+    """Refuses a package that was generated for another runtime."""
+    if version != FORMAT_VERSION:
+        raise ImportError(
+            f"{package} was generated in format {version}, but this nodegen runs format "
+            f"{FORMAT_VERSION}; regenerate it with `nodegen build`"
+        )
+
+
+def lazy_exports(
+    package: str, homes: Mapping[str, str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A package's `__getattr__` and `__dir__`. `homes` maps each name to its module."""
+
+    def get(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        value = getattr(import_module(f"{package}.{homes[name]}"), name)
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return get, lambda: sorted({*homes, *vars(sys.modules[package])})

@@ -1,0 +1,153 @@
+"""The functions that expressions in definitions may call without an import.
+
+Each takes values, nodes or types alike, and gives up gracefully: what cannot be known
+comes out as an unknown dim, rank or type.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ._elem_kind import ElemKind
+from ._errors import GraphError
+from ._node import Operand
+from ._payload import Array, Payload
+from ._storage import Constant
+from ._types import UNKNOWN, Dim, TensorType, Type
+from ._value import NodeValue, checked_value
+
+__all__ = [
+    "ElemKind",
+    "broadcast",
+    "constant_value",
+    "is_constant",
+    "matmul",
+    "max_dim_other_than_batch",
+    "tensor",
+    "uniform_value",
+    "unknown",
+    "with_dims",
+]
+
+
+def _type_of(item: Operand | Type) -> Type:
+    if type(item) is NodeValue:
+        return item._type
+    return item if isinstance(item, Type) else checked_value(item)._type
+
+
+def unknown() -> Type:
+    """The type of a value of which nothing is known."""
+    return UNKNOWN
+
+
+def tensor(
+    elem_kind: ElemKind | str | None,
+    dims: Iterable[Dim] | None = None,
+    scale: float | None = None,
+    offset: int | None = None,
+) -> Type:
+    """A tensor type. The element kind may be given by name, as in `"float32"`."""
+    if elem_kind is None and dims is None:
+        return UNKNOWN
+    kind = None if elem_kind is None else ElemKind(elem_kind)
+    return TensorType(kind, dims, scale, offset)
+
+
+def with_dims(like: Operand | Type, dims: Iterable[Dim] | None) -> Type:
+    """A type with the element kind, scale and offset of `like`, and these dims."""
+    type = _type_of(like)
+    return tensor(type.elem_kind, dims, type.scale, type.offset)
+
+
+def _broadcast_dim(a: Dim, b: Dim) -> Dim:
+    if a == b or b == 1:
+        return a
+    if a == 1:
+        return b
+    if isinstance(a, int) and isinstance(b, int):
+        raise GraphError(f"cannot broadcast {a} with {b}")
+    return a if isinstance(a, int) else b if isinstance(b, int) else None
+
+
+def _broadcast_dims(a: Sequence[Dim], b: Sequence[Dim]) -> tuple[Dim, ...]:
+    rank = max(len(a), len(b))
+    padded = [(1,) * (rank - len(dims)) + tuple(dims) for dims in (a, b)]
+    try:
+        return tuple(map(_broadcast_dim, *padded))
+    except GraphError:
+        raise GraphError(f"cannot broadcast {list(a)} with {list(b)}") from None
+
+
+def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
+    """The type of an element-wise result, by numpy's rule, with the first one's kind."""
+    result = first._type if type(first) is NodeValue else _type_of(first)
+    for other in others:
+        if other is None or (type(other) is NodeValue and other._type is result):
+            continue
+        a, b = result, _type_of(other)
+        dims = None if None in (a.dims, b.dims) else _broadcast_dims(a.dims, b.dims)
+        if dims != a.dims or a.elem_kind is None:
+            result = with_dims(b if a.elem_kind is None else a, dims)
+    return result
+
+
+def matmul(lhs: Operand | Type, rhs: Operand | Type) -> Type:
+    """The type of a matrix product, by numpy's rule."""
+    a, b = _type_of(lhs), _type_of(rhs)
+    like = b if a.elem_kind is None else a
+    if a.dims is None or b.dims is None:
+        return with_dims(like, None)
+    inner = a.dims[-1:] + (b.dims[-2:-1] or b.dims)
+    if len(inner) != 2 or (
+        all(isinstance(d, int) for d in inner) and inner[0] != inner[1]
+    ):
+        raise GraphError(f"cannot multiply {a} by {b}")
+    columns = b.dims[-1:] if len(b.dims) > 1 else ()
+    batch = _broadcast_dims(a.dims[:-2], b.dims[:-2])
+    return with_dims(like, batch + a.dims[-2:-1] + columns)
+
+
+def _constant_member(value: Operand | None) -> Any:
+    node = None if value is None else checked_value(value).node
+    if isinstance(node, Constant):
+        return node._payload
+    if node is not None and node.definition.role == "constant":
+        return next((member for member in node._members if member is not None), None)
+    return None
+
+
+def is_constant(value: Operand | None) -> bool:
+    """Whether `value` is a constant, or the result of a node with the role `constant`."""
+    return _constant_member(value) is not None
+
+
+def constant_value(value: Operand | None) -> Array | Any:
+    """The array that a constant holds; None for any other value."""
+    member = _constant_member(value)
+    if member is None or isinstance(member, Payload):
+        return member and member.array
+    import numpy
+
+    array = numpy.array(member)
+    return array.astype("float32") if array.dtype.kind == "f" else array
+
+
+def uniform_value(constant: Operand | None) -> Any:
+    """The one value that fills a constant; None if it has several, or is no constant."""
+    array = constant_value(constant)
+    if array is None or array.size == 0:
+        return None
+    first = array.flat[0]
+    is_uniform = (array == first).all() if first == first else (array != array).all()
+    return array.item(0) if is_uniform else None
+
+
+def max_dim_other_than_batch(dims: Sequence[int]) -> int:
+    """The index of the first largest dim after dim 0."""
+    if len(dims) < 2 or not all(isinstance(dim, int) for dim in dims[1:]):
+        raise GraphError(
+            f"expected a batch dim and then at least one number, not {dims}"
+        )
+    return max(range(1, len(dims)), key=dims.__getitem__)

@@ -1,0 +1,228 @@
+"""Members to and from attributes. Bodies are the graph reader's and writer's to handle."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy
+from onnx import AttributeProto as Attribute
+from onnx import TypeProto
+
+from ..graph import ElemKind, MemberDef, NodeValue, Type
+from ..graph._members import UserType, shortest_float32
+from ..graph._payload import Payload, as_payload
+from ._tensors import DensePayload, SparsePayload, dense_proto, sparse_proto
+from ._types import read_type, write_type
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _data(text: str | bytes) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+def _type_proto(type: Type) -> TypeProto:
+    proto = TypeProto()
+    write_type(type, proto)
+    return proto
+
+
+def _fixed(value: Any) -> Any:
+    if isinstance(value, NodeValue):
+        raise ValueError(f"an attribute cannot hold the computed value {value!r}")
+    return value
+
+
+def _as_tensor(dtype: str | None) -> Callable[[Any], Any]:
+    return lambda value: dense_proto(as_payload(numpy.array(_fixed(value), dtype)))
+
+
+def _from_tensor(proto: Any) -> Any:
+    return DensePayload(proto).array.tolist()
+
+
+class Wire(NamedTuple):
+    """An attribute type and its field, with the conversions of one item."""
+
+    type: Any
+    field: str
+    read: Callable[[Any], Any] = _same
+    write: Callable[[Any], Any] = _same
+    is_list: bool = False
+
+    def decode(self, attribute: Attribute) -> Any:
+        stored = getattr(attribute, self.field)
+        return tuple(map(self.read, stored)) if self.is_list else self.read(stored)
+
+    def encode(self, name: str, value: Any) -> Attribute:
+        stored: Any = (
+            list(map(self.write, value)) if self.is_list else self.write(value)
+        )
+        return Attribute(name=name, type=self.type, **{self.field: stored})
+
+    def listed(self, type: Any, field: str) -> Wire:
+        return Wire(type, field, self.read, self.write, True)
+
+
+_WIRES = {
+    "bool": Wire(Attribute.INT, "i", bool, int),
+    "int": Wire(Attribute.INT, "i"),
+    "uint": Wire(Attribute.INT, "i"),
+    "size": Wire(Attribute.INT, "i", write=_fixed),
+    "float": Wire(Attribute.FLOAT, "f", shortest_float32),
+    "str": Wire(Attribute.STRING, "s", _text, _data),
+    "bytes": Wire(Attribute.STRING, "s"),
+    "elem_kind": Wire(
+        Attribute.STRING, "s", lambda s: ElemKind(_text(s)), lambda k: _data(k.value)
+    ),
+    "type": Wire(Attribute.TYPE_PROTO, "tp", read_type, _type_proto),
+    "tensor": Wire(
+        Attribute.TENSOR, "t", DensePayload, lambda v: dense_proto(as_payload(v))
+    ),
+    "sparse_tensor": Wire(
+        Attribute.SPARSE_TENSOR, "sparse_tensor", SparsePayload, sparse_proto
+    ),
+    # ONNX has no attribute for 64-bit floats, but it has tensors of them.
+    "double": Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor("float64")),
+    "doubles": Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor("float64")),
+    "scalar": Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor(None)),
+}
+for _name, _type, _field in (
+    *((name, Attribute.INTS, "ints") for name in ("bool", "int", "uint", "size")),
+    ("float", Attribute.FLOATS, "floats"),
+    ("str", Attribute.STRINGS, "strings"),
+    ("type", Attribute.TYPE_PROTOS, "type_protos"),
+    ("tensor", Attribute.TENSORS, "tensors"),
+    ("scalar", Attribute.TENSORS, "tensors"),
+    ("sparse_tensor", Attribute.SPARSE_TENSORS, "sparse_tensors"),
+):
+    _WIRES[f"{_name}s"] = _WIRES[_name].listed(_type, _field)
+
+_PLAIN = ("int", "float", "str", "type", "tensor", "sparse_tensor")
+_NATURAL = {
+    _WIRES[name].type: _WIRES[name] for one in _PLAIN for name in (one, f"{one}s")
+}
+# Other writers use these for a member of the key's type.
+_ALSO_READ = {
+    "float": (Attribute.INT,),
+    "floats": (Attribute.INTS,),
+    "double": (Attribute.FLOAT, Attribute.INT),
+    "doubles": (Attribute.FLOATS, Attribute.INTS),
+}
+
+
+def attribute_type(attribute: Attribute) -> int:
+    """Before IR version 2, only the field that is set shows the type."""
+    if attribute.type:
+        return attribute.type
+    fields = {field.name for field, _ in attribute.ListFields()}
+    graphs = (
+        Attribute.GRAPH
+        if "g" in fields
+        else Attribute.GRAPHS if "graphs" in fields else 0
+    )
+    return next(
+        (type for type, wire in _NATURAL.items() if wire.field in fields), graphs
+    )
+
+
+def read_plain(attribute: Attribute) -> Any:
+    """The value of an attribute that no definition describes."""
+    wire = _NATURAL.get(attribute_type(attribute))
+    return wire.decode(attribute) if wire else None
+
+
+def _plain_name(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        names = set(map(_plain_name, value)) or {"int"}
+        return ("float" if names == {"int", "float"} else names.pop()) + "s"
+    for classes, name in (
+        (int | numpy.integer, "int"),
+        (float | numpy.floating, "float"),
+        (str | bytes, "str"),
+        (Type, "type"),
+        (SparsePayload, "sparse_tensor"),
+        (Payload | numpy.ndarray, "tensor"),
+    ):
+        if isinstance(value, classes):
+            return name
+    raise ValueError(f"no attribute can hold {value!r}")
+
+
+def write_plain(name: str, value: Any) -> Attribute:
+    return _WIRES[_plain_name(value)].encode(
+        name, int(value) if value is True or value is False else value
+    )
+
+
+def _wrong_type(attribute: Attribute, expected: int) -> ValueError:
+    found, wanted = map(
+        Attribute.AttributeType.Name, (attribute_type(attribute), expected)
+    )
+    return ValueError(f"expected an attribute of type {wanted}, not {found}")
+
+
+def _read_enum(member: MemberDef, attribute: Attribute) -> Any:
+    cases = list(member.type)
+    value = read_plain(attribute)
+    for number, case in enumerate(cases):
+        if value == case.value or (type(value) is int and value == number):
+            return case
+    raise ValueError(f"{value!r} is none of {', '.join(case.value for case in cases)}")
+
+
+def _user_function(type: UserType, role: str) -> Callable[[Any], Any]:
+    if role not in type.functions:
+        raise ValueError(f"the type {type.name} has no '{role}' function")
+    return type.functions[role]
+
+
+def _read_user_type(type: UserType, attribute: Attribute) -> Any:
+    decode = _user_function(type, "decode")
+    if attribute.doc_string == "bytes":
+        return decode(attribute.s)
+    value = read_plain(attribute)
+    return decode(json.loads(value) if attribute.doc_string == "json" else value)
+
+
+def _write_user_type(type: UserType, name: str, value: Any) -> Attribute:
+    """The doc string says which form `decode` must be given back."""
+    encoded = _user_function(type, "encode")(value)
+    if isinstance(encoded, str):
+        return write_plain(name, encoded)
+    is_bytes = isinstance(encoded, bytes)
+    attribute = write_plain(name, encoded if is_bytes else json.dumps(encoded))
+    attribute.doc_string = "bytes" if is_bytes else "json"
+    return attribute
+
+
+def read_member(member: MemberDef, attribute: Attribute) -> Any:
+    if isinstance(member.type, UserType):
+        return _read_user_type(member.type, attribute)
+    if member.is_enum:
+        return _read_enum(member, attribute)
+    if member.type == "function":
+        raise _wrong_type(attribute, Attribute.GRAPH)
+    wire, found = _WIRES[member.type], attribute_type(attribute)
+    if found == wire.type:
+        return wire.decode(attribute)
+    if found in _ALSO_READ.get(member.type, ()):
+        return read_plain(attribute)
+    raise _wrong_type(attribute, wire.type)
+
+
+def write_member(member: MemberDef, value: Any) -> Attribute:
+    if isinstance(member.type, UserType):
+        return _write_user_type(member.type, member.name, value)
+    if member.is_enum:
+        wire = list(member.type).index(value) if member.by_number else value.value
+        return write_plain(member.name, wire)
+    return _WIRES[member.type].encode(member.name, value)

@@ -1,0 +1,81 @@
+"""Wire conventions: how a custom node stores what its operands and members do not say."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from ..graph import Node, NodeDef, Type
+from ..graph._definition import Dialect
+from ..graph._members import resolve
+
+# onnx and onnxruntime pass over attributes whose names start with two underscores.
+_TYPES, _INPUTS, _RESULTS = "__result_types", "__input_lengths", "__result_lengths"
+
+
+class Layout(NamedTuple):
+    """The length of each variadic field by its name, and each result's type by position.
+
+    When reading, a length may be left out if no other varies, and a type may be None.
+    """
+
+    input_lengths: Mapping[str, int]
+    result_lengths: Mapping[str, int]
+    result_types: Sequence[Type | None]
+
+
+class Codec:
+    """nodegen's own convention. A dialect's `codec` names a subclass for another one.
+
+    Attributes are plain data here: numbers, text, types and tuples of them.
+    """
+
+    saves_are_nodes = False
+    """Whether each output of a graph is written by an Identity node of its own."""
+
+    def owns(self, definition: NodeDef, attribute: str) -> bool:
+        """Whether this attribute must go when the node's layout is written anew."""
+        return attribute in (_TYPES, _INPUTS, _RESULTS)
+
+    def read_layout(self, definition: NodeDef, attributes: Mapping[str, Any]) -> Layout:
+        """`attributes` are those of a node that are not its members."""
+
+        def lengths(key: str, fields: Sequence[Any]) -> dict[str, int]:
+            names = [field.name for field in fields if field.variadic]
+            return dict(zip(names, attributes.get(key, ()), strict=False))
+
+        return Layout(
+            lengths(_INPUTS, definition.inputs),
+            lengths(_RESULTS, definition.results),
+            attributes.get(_TYPES, ()),
+        )
+
+    def write_layout(
+        self, node: Node, layout: Layout, needs_types: bool
+    ) -> dict[str, Any]:
+        """The attributes to add. `needs_types`: the type rules cannot recompute them."""
+        attributes: dict[str, Any] = {}
+        if len(layout.input_lengths) > 1:
+            attributes[_INPUTS] = tuple(layout.input_lengths.values())
+        if len(layout.result_lengths) + node.definition.extra_results > 1:
+            attributes[_RESULTS] = tuple(layout.result_lengths.values())
+        if needs_types:
+            attributes[_TYPES] = tuple(type or Type() for type in layout.result_types)
+        return attributes
+
+    def read_storage_type(self, type: Type, doc: str) -> Type:
+        """The type of an input, output or initializer that has this doc string."""
+        return type
+
+    def write_storage_doc(self, type: Type, doc: str) -> str:
+        """The doc string for an input, output or initializer; `doc` is its old one."""
+        return doc
+
+
+DEFAULT_CODEC = Codec()
+
+
+@cache
+def codec_of(dialect: Dialect) -> Codec:
+    return resolve(dialect.codec)() if dialect.codec else DEFAULT_CODEC

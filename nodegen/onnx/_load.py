@@ -1,0 +1,125 @@
+"""Reads model files."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import onnx
+from google.protobuf import json_format, text_format
+from google.protobuf.message import DecodeError
+from onnx import ModelProto
+
+from ..graph import GraphError, Module
+from ..graph._wire import find_dialects
+from ._external import all_tensors, is_external, set_origin
+from ._read_graph import ModelReader
+from ._residue import ModelResidue
+from ._versions import canonical
+
+ONNX_SYNTAX = "onnxtxt"
+_UNREADABLE = (
+    DecodeError,
+    text_format.Error,
+    json_format.Error,
+    onnx.parser.ParseError,
+    ValueError,
+    RecursionError,
+)
+
+
+def file_format(path: Path) -> str:
+    """onnx's name for the encoding that goes with a file's extension."""
+    return (
+        onnx.serialization.registry.get_format_from_file_extension(path.suffix)
+        or "protobuf"
+    )
+
+
+def _parse(path: Path) -> tuple[ModelProto, str]:
+    data: Any = path.read_bytes()
+    format = file_format(path)
+    try:
+        if format != "protobuf":
+            data = data.decode("utf-8-sig")
+        # Glow and others use this extension for protobuf's text, which has no `<` header.
+        if format == ONNX_SYNTAX and "=>" not in data.partition("{")[0]:
+            format = "textproto"
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # onnx calls its own syntax experimental
+            return onnx.load_model_from_string(data, format), format
+    except _UNREADABLE as error:
+        reason = " ".join(str(error).split())[:200]
+        raise GraphError(f"it is corrupt or not an ONNX model ({reason})") from None
+
+
+def _converted(model: ModelProto, opset: int) -> ModelProto:
+    if any(
+        canonical(o.domain) == "" and o.version == opset for o in model.opset_import
+    ):
+        return model
+    from onnx import inliner, version_converter
+
+    try:
+        # The converter would drop local functions without a word.
+        inlined = (
+            inliner.inline_local_functions(model, convert_version=True)
+            if model.functions
+            else model
+        )
+        converted = version_converter.convert_version(inlined, opset)
+    except Exception as error:  # its C++ assertions surface under several classes
+        reason = " ".join(str(error).rpartition("failed: ")[2].split())
+        raise GraphError(f"onnx cannot convert it to opset {opset}: {reason}") from None
+    least = onnx.helper.find_min_ir_version_for(
+        list(converted.opset_import), ignore_unknown=True
+    )
+    if converted.ir_version >= 4:  # below that, inputs would change their meaning
+        converted.ir_version = max(converted.ir_version, least)
+    return converted
+
+
+def _read(
+    model: ModelProto,
+    path: Path | None,
+    format: str,
+    dialects: Iterable[Any],
+    opset: int | None,
+) -> Module:
+    if not model.HasField("graph"):
+        raise GraphError("it is not an ONNX model: it has no graph")
+    if opset is not None:
+        model = _converted(model, opset)
+    external = [tensor for tensor in all_tensors(model) if is_external(tensor)]
+    for tensor in external:
+        set_origin(tensor, path)
+    module = ModelReader(model, find_dialects(dialects)).read()
+    model.ClearField("graph")
+    module._residue = ModelResidue(model, bool(external), format == ONNX_SYNTAX)
+    return module
+
+
+def load(
+    path_or_proto: str | PathLike[str] | ModelProto,
+    dialects: Iterable[Any] = (),
+    opset: int | None = None,
+) -> Module:
+    """Loads a model. `dialects` are generated packages, tried before the installed ones.
+
+    With `opset`, local functions are inlined and onnx converts the model to that opset.
+    """
+    if isinstance(path_or_proto, ModelProto):
+        model = ModelProto()
+        model.CopyFrom(
+            path_or_proto
+        )  # reading consumes it, and the caller may edit theirs
+        return _read(model, None, "protobuf", dialects, opset)
+    path = Path(path_or_proto)
+    try:
+        model, format = _parse(path)
+        return _read(model, path.absolute(), format, dialects, opset)
+    except GraphError as error:
+        raise GraphError(f"{path}: {error}") from None

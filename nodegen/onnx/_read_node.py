@@ -1,0 +1,306 @@
+"""Turns one NodeProto into a node, through its generated importer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from onnx import AttributeProto, NodeProto
+
+from ..graph import Function, GraphError, Node, NodeDef, OpaqueNode
+from ..graph._definition import Dialect, ValueDef
+from ..graph._layout import ABSENT, result_field_at
+from ..graph._types import UNKNOWN
+from . import _attributes
+from ._codec import Layout, codec_of
+from ._residue import NodeResidue, StoredAttribute, result_types, signature
+from ._versions import canonical, shape_at
+
+_NO_LAYOUT = Layout({}, {}, ())
+_GRAPH_TYPES = (AttributeProto.GRAPH, AttributeProto.GRAPHS)
+
+ReadBody = Callable[[Any], Function]
+
+
+class WireNode:
+    """A NodeProto with its repeated fields read once, since each read is slow."""
+
+    __slots__ = ("attributes", "graphs", "inputs", "name", "op", "outputs", "proto")
+
+    def __init__(self, proto: NodeProto) -> None:
+        self.proto = proto
+        self.name = proto.name
+        self.op = canonical(proto.domain), proto.op_type
+        self.inputs = proto.input[:]
+        self.outputs = proto.output[:]
+        self.attributes = proto.attribute[:]
+        self.graphs: list[Any] = []
+        for attribute in self.attributes:
+            if (
+                attribute.type or _attributes.attribute_type(attribute)
+            ) in _GRAPH_TYPES:
+                self.graphs += (
+                    [attribute.g] if attribute.HasField("g") else attribute.graphs
+                )
+
+    @property
+    def _label(self) -> str:
+        return f"{self.op[1]} '{self.name or ', '.join(self.outputs)}'"
+
+
+class _Reader:
+    """The Reader protocol. Its methods are those of dicts, which makes them quick."""
+
+    __slots__ = ("input", "member", "name", "result_type")
+
+    input: Any
+    member: Any
+    result_type: Any
+    name: str
+
+
+def _spread(
+    fields: Sequence[ValueDef],
+    items: list[Any],
+    lengths: Mapping[str, int],
+    absent: Any,
+) -> tuple[dict[str, Any], list[Any]]:
+    """The items by field, and those that are left over."""
+    unsized = [f.name for f in fields if f.variadic and f.name not in lengths]
+    if len(unsized) > 1:
+        raise GraphError(f"the lengths of {' and '.join(unsized)} are not stored")
+    fixed = sum(lengths.get(f.name, 0) if f.variadic else 1 for f in fields)
+    by_field, at = {}, 0
+    for field in fields:
+        length = (
+            lengths.get(field.name, max(len(items) - fixed, 0)) if field.variadic else 1
+        )
+        if field.variadic and not (length == 0 or 0 < length <= len(items) - at):
+            raise GraphError(f"the stored length of {field.name} does not fit")
+        taken, at = items[at : at + length], at + length
+        by_field[field.name] = (
+            taken if field.variadic else taken[0] if taken else absent
+        )
+    return by_field, items[at:]
+
+
+def _take_bodies(attribute: AttributeProto, read_body: ReadBody) -> Any:
+    """Reads the graphs of an attribute, and leaves it without them."""
+    is_one = attribute.HasField("g")
+    bodies = (
+        read_body(attribute.g) if is_one else tuple(map(read_body, attribute.graphs))
+    )
+    attribute.ClearField("g" if is_one else "graphs")
+    return bodies
+
+
+def _holds_graphs(wire: WireNode, attribute: AttributeProto) -> bool:
+    return bool(wire.graphs) and _attributes.attribute_type(attribute) in _GRAPH_TYPES
+
+
+class TypedImport:
+    """Imports the nodes of one operator at one version."""
+
+    def __init__(self, dialect: Dialect, definition: NodeDef, version: int) -> None:
+        self.importer = dialect.importers[definition.kind]
+        self.definition = definition = (
+            definition.node_class.definition
+        )  # a declared class's own
+        self.shape = shape_at(definition, version)
+        self.codec = codec_of(dialect)
+        self.rules = dict(
+            zip(
+                (r.name for r in definition.results),
+                definition.node_class._type_rules,
+                strict=True,
+            )
+        )
+        self.is_plain = len(definition.results) == 1 and not (
+            definition.results[0].variadic
+            or definition.results[0].may_be_none
+            or definition.extra_results
+        )
+        self.missing: dict[str, Any] = {
+            f.name: []
+            for f in definition.inputs
+            if f.variadic and not f.exists_at(version)
+        }
+        self.indices = {member.name: i for i, member in enumerate(definition.members)}
+
+    def __call__(
+        self, wire: WireNode, inputs: list[Any], types: list[Any], read_body: ReadBody
+    ) -> tuple[Node, list[Any], tuple[StoredAttribute, ...]]:
+        members, others = self._members(wire, read_body)
+        layout = self._layout(others) if self.shape.is_custom else _NO_LAYOUT
+        for index, type in enumerate(layout.result_types[: len(types)]):
+            if type is not None and types[index] is not ABSENT:
+                types[index] = type
+        reader = _Reader()
+        reader.name = wire.name
+        reader.input = self._inputs(inputs, layout).get
+        reader.member = members.__getitem__
+        by_field, extra = self._result_types(types, layout)
+        reader.result_type = by_field.get
+        node = self.importer(reader)
+        for type in extra:
+            node._append_result(type or UNKNOWN)
+        stored = tuple([self._stored(node, attribute) for attribute in wire.attributes])
+        return node, self._wire_results(node), stored
+
+    def _stored(self, node: Node, attribute: AttributeProto) -> StoredAttribute:
+        name = attribute.name
+        value = (
+            node._members[self.indices[name]] if name in self.shape.members else None
+        )
+        return StoredAttribute(
+            name, None if isinstance(value, Function) else value, attribute
+        )
+
+    def _members(
+        self, wire: WireNode, read_body: ReadBody
+    ) -> tuple[dict[str, Any], list[Any]]:
+        members, others = self.shape.defaults.copy(), []
+        for attribute in wire.attributes:
+            member = self.shape.members.get(attribute.name)
+            if _holds_graphs(wire, attribute):
+                if member is None or member.type != "function":
+                    raise GraphError(f"its definition has no body '{attribute.name}'")
+                members[member.name] = _take_bodies(attribute, read_body)
+            elif member is None:
+                others.append(attribute)
+            else:
+                try:
+                    members[member.name] = _attributes.read_member(member, attribute)
+                except (ValueError, TypeError) as error:
+                    raise GraphError(f"attribute {member.name}: {error}") from None
+        for name in self.shape.required:
+            if members[name] is None:
+                raise GraphError(f"the attribute {name} is missing")
+        return members, others
+
+    def _layout(self, attributes: list[AttributeProto]) -> Layout:
+        plain = {
+            attribute.name: _attributes.read_plain(attribute)
+            for attribute in attributes
+        }
+        try:
+            return self.codec.read_layout(self.definition, plain)
+        except (ValueError, TypeError, LookupError) as error:
+            raise GraphError(
+                f"its stored types or lengths cannot be read: {error}"
+            ) from None
+
+    def _inputs(self, values: list[Any], layout: Layout) -> dict[str, Any]:
+        names = self.shape.input_names
+        if self.definition.has_variadic_inputs:
+            by_field, extra = _spread(
+                self.shape.inputs, values, layout.input_lengths, None
+            )
+            by_field |= self.missing
+        else:
+            by_field = dict(zip(names, values))  # noqa: B905 - omitted ones may end it
+            extra = values[len(names) :]
+        if extra and any(extra):
+            raise GraphError(f"it has {len(values)} inputs, but takes {len(names)}")
+        return by_field
+
+    def _result_types(
+        self, types: list[Any], layout: Layout
+    ) -> tuple[dict[str, Any], list[Any]]:
+        """`types` has ABSENT for a blank output, and None where the file gives no type."""
+        fields = self.definition.results
+        if self.is_plain and len(types) == 1 and types[0] is not ABSENT:
+            return {
+                fields[0].name: types[0] or (UNKNOWN if fields[0].needs_type else None)
+            }, []
+        found, extra = _spread(self.shape.results, types, layout.result_lengths, ABSENT)
+        if not self.definition.extra_results:
+            if any(type is not ABSENT for type in extra):
+                raise GraphError(
+                    f"it has {len(types)} outputs, but gives {len(self.shape.results)}"
+                )
+            extra = []
+        return {
+            f.name: self._argument(f, found.get(f.name, ABSENT)) for f in fields
+        }, extra
+
+    def _argument(self, field: ValueDef, type: Any) -> Any:
+        if field.variadic:
+            blank = ABSENT if field.optional else UNKNOWN
+            return (
+                []
+                if type is ABSENT
+                else [blank if t is ABSENT else t or UNKNOWN for t in type]
+            )
+        if type is ABSENT and field.may_be_none:
+            return ABSENT
+        if type is None or type is ABSENT:
+            return None if self.rules[field.name] else UNKNOWN
+        return type
+
+    def _wire_results(self, node: Node) -> list[Any]:
+        if len(self.shape.results) == len(self.definition.results):
+            return list(node._results)
+        return [
+            value
+            for index, value in enumerate(node._results)
+            if result_field_at(node, index).exists_at(self.shape.version)
+        ]
+
+
+def import_opaque(
+    wire: WireNode, inputs: list[Any], types: list[Any], read_body: ReadBody
+) -> tuple[Node, list[Any], tuple[StoredAttribute, ...]]:
+    attributes = {
+        attribute.name: (
+            _take_bodies(attribute, read_body)
+            if _holds_graphs(wire, attribute)
+            else _attributes.read_plain(attribute)
+        )
+        for attribute in wire.attributes
+    }
+    node = OpaqueNode(
+        wire.op[1],
+        inputs,
+        domain=wire.op[0],
+        attributes=attributes,
+        result_types=[None if type is ABSENT else type or UNKNOWN for type in types],
+        name=wire.name or wire.op[1].lower(),
+    )
+    return (
+        node,
+        list(node._results),
+        tuple(StoredAttribute(a.name, None, a) for a in wire.attributes),
+    )
+
+
+def keep_residue(
+    node: Node, wire: WireNode, attributes: tuple[StoredAttribute, ...], is_custom: bool
+) -> None:
+    """Takes the modelled fields out of the proto, and keeps what is left."""
+    proto, extra = wire.proto, node._ensure_extra()
+    clear = proto.ClearField
+    clear("input")
+    clear("output")
+    clear("op_type")
+    if attributes:
+        clear("attribute")
+    if wire.name:
+        clear("name")
+    rest, metadata = proto.SerializeToString(), None
+    if rest and (
+        metadata := {entry.key: entry.value for entry in proto.metadata_props}
+    ):
+        extra.metadata = dict(metadata)
+    extra.residue = NodeResidue(
+        rest,
+        wire.name,
+        node._name,
+        len(wire.inputs),
+        len(wire.outputs),
+        tuple([r.index for r in node._results if r is not None and r._name is None]),
+        attributes,
+        result_types(node),
+        metadata or None,
+        signature(node) if is_custom else None,
+    )

@@ -1,0 +1,90 @@
+"""What a file held beyond what nodegen models, kept so that it can be written back.
+
+`rest` is always the message's bytes without the fields that are modelled. Residues are
+immutable, so clones share them.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeVar
+
+from ..graph import Node, Type
+from ..graph._layout import input_lengths, result_lengths
+
+R = TypeVar("R")
+
+
+class StoredAttribute(NamedTuple):
+    """`value` is what the member loaded as. For a body, `proto` lacks the graph."""
+
+    name: str
+    value: Any
+    proto: Any
+
+
+class NodeResidue(NamedTuple):
+    rest: bytes
+    wire_name: str  # may be empty, or shared with other nodes
+    given_name: str
+    input_count: int  # with the blank ones at the end
+    output_count: int
+    blank_results: tuple[int, ...]  # required by the definition, but not named
+    attributes: tuple[StoredAttribute, ...]
+    types: tuple[Type | None, ...]  # of the results; only others need a value_info
+    metadata: dict[str, str] | None
+    signature: object  # of a custom node: while it holds, so do the codec's attributes
+
+
+class InfoResidue(NamedTuple):
+    """The ValueInfoProto of an input or output, and the type that it loaded as."""
+
+    proto: Any
+    type: Type
+
+
+class GraphResidue(NamedTuple):
+    rest: bytes
+    wire_name: str
+    given_name: str
+    inputs: dict[str, int]  # positions by name
+    initializers: dict[str, int]
+    value_info: tuple[Any, ...]
+    stale: frozenset[str]  # the names in value_info that no value had
+
+
+class ModelResidue(NamedTuple):
+    proto: Any  # without its graph
+    has_external_data: bool
+    is_onnx_syntax: bool
+
+
+def residue_of(holder: Any, cls: type[R]) -> R | None:
+    """The residue of a node, function or module, if it came from ONNX."""
+    if isinstance(holder, Node):
+        residue = holder._extra and holder._extra.residue
+    else:
+        residue = holder._residue
+    return residue if type(residue) is cls else None
+
+
+def result_types(node: Node) -> tuple[Type | None, ...]:
+    return tuple([result and result._type for result in node._results])
+
+
+def signature(node: Node) -> object:
+    inputs = tuple([value and value._type for value in node._inputs])
+    fields = zip(node.definition.members, node._members, strict=True)
+    members = tuple(
+        [
+            field.key(value)
+            for field, value in fields
+            if field.setter and field.type != "function"
+        ]
+    )
+    return (
+        inputs,
+        members,
+        result_types(node),
+        input_lengths(node),
+        result_lengths(node),
+    )

@@ -1,0 +1,152 @@
+"""Types to and from TypeProto.
+
+What ONNX cannot say of a tensor (quantisation, strides, some element kinds) travels as
+JSON in the type's `denotation`, which runtimes ignore.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from onnx import TensorProto, TypeProto, helper
+
+from ..graph import (
+    ElemKind,
+    GraphError,
+    MapType,
+    OptionalType,
+    SequenceType,
+    SparseTensorType,
+    TensorType,
+    Type,
+)
+from ..graph._elem_kind import storage_kind
+from ..graph._types import UNKNOWN
+
+_DETAILS = "nodegen:"
+
+
+def _kinds() -> dict[int, ElemKind]:
+    known = {kind.value: kind for kind in ElemKind} | {"object": ElemKind.STRING}
+    names = {
+        n: helper.tensor_dtype_to_np_dtype(n).name
+        for n in helper.get_all_tensor_dtypes()
+    }
+    return {number: known[name] for number, name in names.items() if name in known}
+
+
+KINDS = _kinds()
+_NUMBERS = {kind: number for number, kind in KINDS.items()}
+
+
+def data_type(kind: ElemKind | None) -> int:
+    if kind is None:
+        return TensorProto.UNDEFINED
+    if storage_kind(kind) not in _NUMBERS:
+        raise GraphError(f"the installed onnx has no element type for {kind.value}")
+    return _NUMBERS[storage_kind(kind)]
+
+
+def _read_dims(tensor: Any) -> list[int | str | None] | None:
+    if not tensor.HasField("shape"):
+        return None
+    return [
+        (
+            dim.dim_value
+            if dim.HasField("dim_value") and dim.dim_value >= 0
+            else dim.dim_param or None
+        )
+        for dim in tensor.shape.dim
+    ]
+
+
+def has_details(proto: TypeProto) -> bool:
+    return proto.denotation.startswith(_DETAILS)
+
+
+def _read_tensor_type(proto: TypeProto) -> TensorType:
+    tensor = proto.tensor_type
+    kind, dims = KINDS.get(tensor.elem_type), _read_dims(tensor)
+    if not has_details(proto):
+        return TensorType(kind, dims)
+    try:
+        details = json.loads(proto.denotation.removeprefix(_DETAILS))
+        kind = ElemKind(details.pop("elem_kind")) if "elem_kind" in details else kind
+        return TensorType(kind, dims, **details)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise GraphError(
+            f"cannot read the type {proto.denotation!r}: {error}"
+        ) from None
+
+
+def read_type(proto: TypeProto) -> Type:
+    match proto.WhichOneof("value"):
+        case "tensor_type":
+            return _read_tensor_type(proto)
+        case "sparse_tensor_type":
+            sparse = proto.sparse_tensor_type
+            return SparseTensorType(KINDS.get(sparse.elem_type), _read_dims(sparse))
+        case "sequence_type":
+            return SequenceType(read_type(proto.sequence_type.elem_type))
+        case "optional_type":
+            return OptionalType(read_type(proto.optional_type.elem_type))
+        case "map_type" if proto.map_type.key_type in KINDS:
+            return MapType(
+                KINDS[proto.map_type.key_type], read_type(proto.map_type.value_type)
+            )
+    return UNKNOWN
+
+
+def _write_shape(type: Type, tensor: Any) -> None:
+    tensor.elem_type = data_type(type.elem_kind)
+    if type.dims is None:
+        return
+    tensor.shape.SetInParent()
+    for dim in type.dims:
+        if isinstance(dim, int):
+            tensor.shape.dim.add(dim_value=dim)
+        else:
+            tensor.shape.dim.add(dim_param=dim)
+
+
+def details_of(type: Type) -> dict[str, Any]:
+    """What ONNX has no field for."""
+    if not isinstance(type, TensorType):
+        return {}
+    kind = type.elem_kind
+    details = {
+        "elem_kind": kind.value if kind and storage_kind(kind) is not kind else None,
+        "scale": type.scale,
+        "offset": type.offset,
+        "strides": type.strides,
+    }
+    return {key: value for key, value in details.items() if value is not None}
+
+
+def write_type(type: Type, proto: TypeProto) -> None:
+    match type:
+        case TensorType():
+            _write_shape(type, proto.tensor_type)
+            if details := details_of(type):
+                proto.denotation = _DETAILS + json.dumps(details)
+        case SparseTensorType():
+            _write_shape(type, proto.sparse_tensor_type)
+        case SequenceType():
+            proto.sequence_type.SetInParent()
+            write_type(type.element, proto.sequence_type.elem_type)
+        case OptionalType():
+            proto.optional_type.SetInParent()
+            write_type(type.element, proto.optional_type.elem_type)
+        case MapType():
+            proto.map_type.key_type = data_type(type.key)
+            write_type(type.element, proto.map_type.value_type)
+
+
+def is_complete(type: Type) -> bool:
+    """Whether a value can be declared with it: ONNX requires an element type."""
+    return (
+        is_complete(type.element)
+        if hasattr(type, "element")
+        else type.elem_kind is not None
+    )

@@ -1,0 +1,85 @@
+"""Domains and their versions, and which fields a node has in one of them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from onnx import defs
+
+from ..graph import NodeDef
+from ..graph._definition import Dialect
+
+# onnxruntime lags the newest opsets, so new modules use those of ONNX 1.16.
+NEW_MODULE_OPSETS = {"": 21, "ai.onnx.ml": 5}
+
+# The operators that are part of the format itself: it has no other way to give a value
+# a second name, or to hold a constant in a function.
+IDENTITY, CONSTANT = "Identity", "Constant"
+
+
+def canonical(domain: str) -> str:
+    return "" if domain == "ai.onnx" else domain
+
+
+def default_version(domain: str, dialect: Dialect | None) -> int:
+    return NEW_MODULE_OPSETS.get(domain) or (
+        dialect.version_of(domain) if dialect else 1
+    )
+
+
+class Shape:
+    """The fields of a definition that exist in one version of its domain."""
+
+    def __init__(self, definition: NodeDef, version: int) -> None:
+        self.definition, self.version = definition, version
+        self.inputs = [field for field in definition.inputs if field.exists_at(version)]
+        self.results = [
+            field for field in definition.results if field.exists_at(version)
+        ]
+        self.members = {m.name: m for m in definition.members if m.exists_at(version)}
+        self.input_names = [field.name for field in self.inputs]
+        self.defaults = {member.name: member.default for member in definition.members}
+        self.required = [
+            m.name
+            for m in self.members.values()
+            if m.default is None and not m.optional
+        ]
+        self.is_custom = not (definition.dialect and definition.dialect.standard)
+
+
+shape_at = cache(Shape)
+
+
+@cache
+def _by_op(dialect: Dialect) -> dict[tuple[str | None, str], list[NodeDef]]:
+    index = defaultdict(list)
+    for definition in dialect.node_defs.values():
+        index[definition.domain, definition.op].append(definition)
+    return index
+
+
+def _is_too_new(dialect: Dialect, domain: str, op: str, version: int) -> bool:
+    """Whether the operator may have changed since the dialect was written."""
+    newest = dialect.version_of(domain)
+    if version <= newest:
+        return False
+    if defs.has(op, version, domain):
+        return defs.get_schema(op, version, domain).since_version > newest
+    return domain not in NEW_MODULE_OPSETS  # there, the version counts ONNX's operators
+
+
+def find_definition(
+    dialects: Sequence[Dialect], domain: str, op: str, version: int | None
+) -> tuple[Dialect, NodeDef, int] | None:
+    """The first definition of an operator that can be imported at `version`."""
+    for dialect in dialects:
+        at = version or dialect.version_of(domain)
+        for definition in _by_op(dialect).get((domain, op), ()):
+            is_valid = definition.exists_at(at) and not _is_too_new(
+                dialect, domain, op, at
+            )
+            if is_valid and definition.kind in dialect.importers:
+                return dialect, definition, at
+    return None

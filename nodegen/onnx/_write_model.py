@@ -1,0 +1,99 @@
+"""Writes a function as a ModelProto. External data is still where it was loaded from."""
+
+from __future__ import annotations
+
+from onnx import ModelProto, helper
+
+from ..graph import Function, GraphError, NodeDef
+from ..graph._bodies import nested_functions
+from ..graph._definition import Dialect
+from ._codec import DEFAULT_CODEC, Codec, codec_of
+from ._residue import ModelResidue, residue_of
+from ._value_names import ValueNames
+from ._versions import Shape, canonical, default_version, shape_at
+from ._write_graph import GraphWriter
+
+
+def _storage_codec(root: Function) -> Codec:
+    """The codec of the first dialect in the graph that has one."""
+    definitions = {
+        node.definition: None for f in nested_functions([root]) for node in f
+    }
+    dialects = (definition.dialect for definition in definitions)
+    return next((codec_of(d) for d in dialects if d and d.codec), DEFAULT_CODEC)
+
+
+class ModelWriter:
+    """A sketch is for shape inference: it declares every type, and has no large weight."""
+
+    def __init__(self, root: Function, is_sketch: bool = False) -> None:
+        self.root, self.is_sketch = root, is_sketch
+        self.residue = residue_of(root.module, ModelResidue)
+        self.opsets = {
+            canonical(d): version for d, version in root.module.opsets.items()
+        }
+        self.names = ValueNames(root)
+        self.codec = _storage_codec(root)
+        self.lists_constants = (
+            self.residue is not None and self.residue.proto.ir_version < 4
+        )
+
+    def require(self, domain: str, dialect: Dialect | None) -> int:
+        """The version of a domain, which the model then imports."""
+        return self.opsets.setdefault(domain, default_version(domain, dialect))
+
+    def shape_of(self, definition: NodeDef, is_new: bool) -> Shape:
+        domain, dialect = definition.domain or "", definition.dialect
+        version = self.opsets.get(domain)
+        if version is None:
+            if is_new or self.residue is None:
+                version = self.require(domain, dialect)
+            else:  # the file did not import it either
+                version = dialect.version_of(domain) if domain and dialect else 1
+        if not definition.exists_at(version):
+            raise GraphError(_no_such_node(definition, version))
+        return shape_at(definition, version)
+
+    def write(self) -> ModelProto:
+        model = ModelProto()
+        if self.residue is None:
+            self.require("", None)
+            model.producer_name = "nodegen"
+        else:
+            model.CopyFrom(self.residue.proto)
+        GraphWriter(self, self.root, model.graph).write()
+        self._write_opsets(model)
+        if self.residue is None:
+            least = helper.find_min_ir_version_for(
+                list(model.opset_import), ignore_unknown=True
+            )
+            model.ir_version = max(least, 4)
+        return model
+
+    def _write_opsets(self, model: ModelProto) -> None:
+        """Loaded entries keep their places and their spelling."""
+        loaded = {
+            canonical(entry.domain): entry.version for entry in model.opset_import
+        }
+        for index in reversed(range(len(model.opset_import))):
+            entry = model.opset_import[index]
+            domain = canonical(entry.domain)
+            if domain not in self.opsets:
+                del model.opset_import[index]
+            elif loaded[domain] != self.opsets[domain]:
+                entry.version = self.opsets[domain]
+        for domain in sorted(self.opsets.keys() - loaded):
+            model.opset_import.add(domain=domain, version=self.opsets[domain])
+
+
+def _no_such_node(definition: NodeDef, version: int) -> str:
+    rows = definition.dialect.node_defs.values() if definition.dialect else ()
+    wire = definition.domain, definition.op
+    others = [
+        r.class_name for r in rows if (r.domain, r.op) == wire and r.exists_at(version)
+    ]
+    hint = f"use {others[0]}, or change" if others else "change"
+    return (
+        f"{definition.class_name} does not exist at opset {version} of the domain "
+        f"'{definition.domain}'; {hint} the module's opsets"
+    )
