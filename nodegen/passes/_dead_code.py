@@ -1,0 +1,44 @@
+"""Removes what no output, side effect or write depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..graph import Function, Node
+from ..graph._bodies import nested_functions, operands
+from ..graph._writes import written_values
+
+
+def must_stay(node: Node) -> bool:
+    """Whether running the node matters even if nothing reads its results."""
+    return node.has_side_effects or bool(node._extra and written_values(node))
+
+
+def is_used(node: Node) -> bool:
+    return any(result is not None and result._uses for result in node._results)
+
+
+def erase_unused(
+    candidates: Iterable[Node], within: set[Function] | None = None
+) -> int:
+    """Erases the unused candidates, last first, and then what only they kept alive."""
+    pending, count = list(candidates), 0
+    while pending:
+        node = pending.pop()
+        function = node._function
+        if function is None or node._is_storage or is_used(node) or must_stay(node):
+            continue
+        if within is None or function in within:
+            pending += [value.node for value in operands(node)]
+            function.erase(node)
+            count += 1
+    return count
+
+
+def eliminate_dead_code(function: Function) -> int:
+    """Erases unused nodes, in bodies too, and gives their number."""
+    functions = nested_functions([function])
+    # Outer nodes come off first, so a dead node counts once, without its bodies.
+    return erase_unused(
+        (node for f in reversed(functions) for node in f), set(functions)
+    )
