@@ -146,3 +146,15 @@ def assert_round_trips(row, dialects=()):
 def git(*arguments, check=True, **options):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
     return run("git", *identity, *arguments, check=check, **options)
+
+
+def if_reading(module, cond, value, depth=1):
+    """A detached If whose only reader of `value` lies `depth` bodies deep."""
+    import demo_ops  # built when the tests start
+
+    node = demo_ops.ReluNode(value)
+    for _ in range(depth):
+        body = module.create_body("then")
+        body.create_save("out", body.add(node))
+        node = demo_ops.IfNode(cond, then=body)
+    return node

@@ -173,7 +173,9 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Exception:
     at = Position(source, mark.line + 1, mark.column + 1) if mark else Position(source)
     message = ", ".join(filter(None, [error.context, error.problem]))
     line = source.line(at.line)
-    if "\t" in line[: at.column + 1]:
+    if odd := [c for c in line if c.isspace() and not c.isascii()]:
+        message += f"; the line has the character U+{ord(odd[0]):04X}, which is not a plain space"
+    elif "\t" in line[: at.column + 1]:
         message = "a tab cannot indent YAML; use spaces"
     elif "nesting depth" in message:  # libyaml looks ahead, and has a limit of its own
         message = _TOO_DEEP

@@ -11,7 +11,7 @@ from ._module import Module
 from ._node import Node, next_serial
 from ._opaque import OpaqueNode
 from ._storage import Placeholder, SaveNode, Storage
-from ._value import NodeValue, link, new_value
+from ._value import NodeValue, link_inputs
 
 N = TypeVar("N", bound=Node)
 ValueMap = dict[Any, Any]
@@ -47,15 +47,22 @@ def _shell(node: N, values: ValueMap) -> N:
     copy._extra = node._extra and node._extra.copy()
     if node._has_own_state:
         _copy_own_state(node, copy)
-    results = []
-    for result in node._results:
-        twin = None
-        if result is not None:
-            twin = values[result] = new_value(copy, result.index, result._type)
-            twin._name = result._name
-        results.append(twin)
-    copy._results = tuple(results)
+    results = node._results
+    if len(results) == 1 and results[0] is not None:
+        copy._results = (_twin(results[0], copy, values),)
+    else:
+        copy._results = tuple([r and _twin(r, copy, values) for r in results])
     return copy
+
+
+def _twin(result: NodeValue, node: Node, values: ValueMap) -> NodeValue:
+    twin = values[result] = _new(NodeValue)
+    twin.node = node
+    twin.index = result.index
+    twin._type = result._type
+    twin._name = result._name
+    twin._uses = ()
+    return twin
 
 
 def _redirect(copy: Node, values: ValueMap, module: Module | None) -> None:
@@ -133,21 +140,25 @@ def _fill(target: Function, source: Function, values: ValueMap) -> None:
 
 
 def _connect_all(copies: Sequence[Node], target: Function, values: ValueMap) -> None:
-    get = values.get
     for copy in copies:
         if copy._extra is not None:
             _redirect(copy, values, target._module)
             target._connect(copy)
             continue
-        inputs = copy._inputs = tuple(map(get, copy._inputs, copy._inputs))
-        index = 0
+        inputs = copy._inputs
+        try:  # most operands are values of the same function
+            if len(inputs) == 2:
+                copy._inputs = inputs = values[inputs[0]], values[inputs[1]]
+            else:
+                copy._inputs = inputs = tuple([values[value] for value in inputs])
+        except KeyError:
+            copy._inputs = inputs = tuple(map(values.get, inputs, inputs))
         for value in inputs:
-            if value is not None:
-                if value.node._function is target:
-                    link(value, copy, index)
-                else:
-                    target._link(value, copy, index)
-            index += 1  # noqa: SIM113 - enumerate is slower
+            if value is None or value.node._function is not target:
+                target._connect(copy)
+                break
+        else:
+            link_inputs(copy)
 
 
 def clone_node(node: N) -> N:

@@ -35,7 +35,7 @@ class ReadOnly(Protocol[Get]):
 
 def _single_input(field: int) -> Any:
     def get(node: Node) -> Any:
-        if node._extra is None or node._extra.input_lengths is None:
+        if field == 0 or node._extra is None or node._extra.input_lengths is None:
             return node._inputs[field]
         return node._inputs[_layout.input_span(node, field).start]
 
@@ -60,7 +60,7 @@ def _variadic_input(field: int) -> Any:
 
 def _single_result(field: int) -> Any:
     def get(node: Node) -> Any:
-        if node._extra is None or node._extra.result_lengths is None:
+        if field == 0 or node._extra is None or node._extra.result_lengths is None:
             return node._results[field]
         return node._results[_layout.result_span(node, field).start]
 

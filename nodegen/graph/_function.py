@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,15 +11,17 @@ from . import _bodies
 from ._errors import ArgumentError, GraphError, suggestion
 from ._members import mismatch
 from ._names import NameTable
-from ._node import Node, Operand, next_serial
+from ._node import Node, Operand
 from ._storage import OutputTable, Placeholder, SaveNode, Storage, StorageTable
 from ._types import Type
-from ._value import NodeValue, checked_value, link, unlink
+from ._value import NodeValue, checked_value, link, link_inputs, unlink
 
 if TYPE_CHECKING:
     from ._module import Module
 
 N = TypeVar("N", bound=Node)
+
+_is_in_a_ring = attrgetter("_prev")
 
 
 class _End:
@@ -38,6 +41,7 @@ class Function:
         "_claims",
         "_declared",
         "_end",
+        "_listing",
         "_locals",
         "_module",
         "_name",
@@ -54,6 +58,9 @@ class Function:
         self._name = name
         self._owner: Node | None = None
         self._end = _End()
+        self._listing: list[Node] | None = (
+            []
+        )  # the ring, while it has only been appended to
         self._nodes: NameTable[Node] = NameTable()
         self._locals = StorageTable(module)  # a body's parameters and constants
         self._outputs = OutputTable(module)
@@ -128,13 +135,15 @@ class Function:
         )
 
     def __iter__(self) -> Iterator[Node]:
-        """The nodes as listed, but for those erased or made during the iteration."""
-        end, newest = self._end, next_serial()
-        node = end._next
-        while node is not end:
-            if node._function is self and node._serial < newest:
-                yield node
-            node = node._next
+        """The nodes as listed now. Those erased before their turn are skipped."""
+        listing = self._listing
+        if listing is None:
+            listing = self._listing = []
+            node = self._end._next
+            while node is not self._end:
+                listing.append(node)
+                node = node._next
+        return filter(_is_in_a_ring, islice(listing, len(listing)))
 
     def __reversed__(self) -> Iterator[Node]:
         return (node for node in reversed(list(self)) if node._function is self)
@@ -151,29 +160,25 @@ class Function:
         """Appends a detached node, or lists it ahead of `before`. Returns the node."""
         if not isinstance(node, Node) or node._next is not None or node._is_storage:
             raise self._cannot_add(node)
-        if before is not None and before not in self:
-            raise GraphError(f"{before!r} is not in function '{self._name}'")
-        inputs = node._inputs
-        is_local = node._extra is None
-        for value in inputs:
+        if before is not None or node._extra is not None:
+            return self._add_any(node, before)
+        for value in node._inputs:
             if value is None or value.node._function is not self:
-                is_local = False
-        if not is_local:
-            self._check_addition(node)
+                return self._add_any(node, before)
+        # A plain node that reads its neighbours: the usual case, kept quick.
         self._nodes.enter(node)
-        self._insert(node, before or self._end)
-        if is_local:
-            index = 0
-            for value in inputs:
-                link(value, node, index)
-                index += 1  # noqa: SIM113 - enumerate is slower
-        else:
-            self._connect(node)
+        end = node._next = self._end
+        last = node._prev = end._prev
+        last._next = end._prev = node
+        node._function = self
+        if self._listing is not None:
+            self._listing.append(node)
+        link_inputs(node)
         return node
 
     def erase(self, node: Node) -> None:
         """Removes a node that nothing uses. It cannot be used again."""
-        if node not in self:
+        if not isinstance(node, Node) or node._function is not self or node._is_storage:
             if isinstance(node, Node):
                 node._refuse_if_erased()
             raise GraphError(f"{node!r} is not in function '{self._name}'")
@@ -199,9 +204,9 @@ class Function:
         value = checked_value(value)
         placeholder = Placeholder(name, value.type)
         self._outputs._check(placeholder, name)
+        placeholder._function = self
         save = self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
         self._outputs.enter(placeholder)
-        placeholder._function = self
         return save
 
     def clone(self, name: str | None = None) -> Function:
@@ -265,18 +270,28 @@ class Function:
             f"{node._label} is already in function '{node._function.name}'"
         )
 
-    def _check_addition(self, node: Node) -> None:
+    def _add_any(self, node: N, before: Node | None) -> N:
+        if before is not None and before not in self:
+            raise GraphError(f"{before!r} is not in function '{self._name}'")
         for value in _bodies.operands(node):
             if value.node._function is None:
                 value.node._refuse_if_erased()
-        if node._extra is not None:
+        if node._extra is not None and node._extra.bodies:
             _bodies.check_placement(node, self, node._extra.bodies)
+        self._nodes.enter(node)
+        if before is not None:
+            self._listing = None
+        self._insert(node, before or self._end)
+        self._connect(node)
+        return node
 
     def _insert(self, node: Node, successor: Any) -> None:
         predecessor = node._prev = successor._prev
         predecessor._next = successor._prev = node
         node._next = successor
         node._function = self
+        if self._listing is not None:
+            self._listing.append(node)
 
     def _connect(self, node: Node) -> None:
         """Makes a newly listed node a user of its operands."""
@@ -291,16 +306,18 @@ class Function:
             _bodies.relink_captures(node._extra.bodies)
 
     def _link(self, value: NodeValue, user: Node, index: int) -> None:
-        """Records a use, unless it reaches out of a node that is not added yet."""
-        producer = value.node
-        if producer._function is not self:
-            scope = self
-            while scope._owner is not None and producer._function is not scope:
-                scope = scope._owner._function
-                if scope is None:
+        """Records a use, unless it reaches out of a body that is not in a graph yet."""
+        producer, scope = value.node, self
+        while producer._function is not scope:
+            if scope._owner is None:
+                if not scope._is_listed:
                     return
-            if isinstance(producer, Storage) and producer._function is None:
-                scope._claim(producer)
+                if isinstance(producer, Storage) and producer._function is None:
+                    scope._claim(producer)
+                break
+            scope = scope._owner._function
+            if scope is None:
+                return
         link(value, user, index)
 
     def _claim(self, storage: Storage) -> None:
@@ -315,9 +332,10 @@ class Function:
                 unlink(value, node, index)
             index += 1  # noqa: SIM113 - enumerate is slower
         del self._nodes.by_name[node._name]
-        node._prev._next = node._next
-        node._next._prev = node._prev
-        node._function = node._prev = None
+        predecessor, successor = node._prev, node._next
+        predecessor._next, successor._prev = successor, predecessor
+        node._function = node._prev = self._listing = None
+        node._next = True  # marks it as erased
         if node._extra is not None:
             self._forget(node)
 

@@ -75,6 +75,14 @@ def _is_output(storage: Storage) -> bool:
 def _share_or_copy(storage: Storage, target: Function, values: ValueMap) -> Any:
     if storage._table is target._module._storage:
         return storage
+    twin = target._module._storage.by_name.get(storage.name)
+    if (
+        isinstance(storage, Placeholder)
+        and isinstance(twin, Placeholder)
+        and twin.type == storage.type
+    ):
+        values[storage.result] = twin.result
+        return twin
     copy = copy_storage(storage, values)
     target._module._storage.enter(copy)
     return copy
@@ -87,7 +95,7 @@ def recursive_clone(
 
     `mapping` gains each original and its clone. A node that is already in it is not
     cloned, so an entry can stand in for a part of the graph. Storage is shared within
-    a module and copied between modules.
+    a module and copied between modules, where an input of the same name and type serves.
     """
     mapping = {} if mapping is None else mapping
     if node not in mapping:

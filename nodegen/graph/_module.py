@@ -83,7 +83,7 @@ class Module:
             user = storage.users[0]._label
             raise GraphError(f"cannot erase {storage._label}: it is used by {user}")
         del self._storage.by_name[storage._name]
-        storage._table, storage._next = None, storage
+        storage._table, storage._next = None, True
         if isinstance(storage, Placeholder):
             for function in self._functions.values():
                 function._claims.pop(storage, None)

@@ -32,9 +32,14 @@ class NameTable(Generic[N]):
         self.counters: dict[str, int] = {}
 
     def enter(self, node: N) -> None:
-        wanted = node._name or node._default_name
-        name = node._name = unique_name(wanted, self.by_name, self.counters)
-        self.by_name[name] = node
+        name, by_name = node._name or node._default_name, self.by_name
+        if name in by_name:
+            number = self.counters[name] = self.counters.get(name, 0) + 1
+            if (numbered := f"{name}_{number}") in by_name:
+                numbered = unique_name(name, by_name, self.counters)
+            name = numbered
+        node._name = name
+        by_name[name] = node
 
     def rename(self, node: N, name: str) -> None:
         del self.by_name[node._name]

@@ -27,6 +27,11 @@ _new = object.__new__
 _WIDE = 32  # more operands than this are edited in a list, not copied per edit
 
 
+def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
+    inputs = node._inputs = tuple(node._inputs)
+    return inputs
+
+
 class Node:
     """An operation in a graph. `==` is identity; `is_equal` compares structure.
 
@@ -50,7 +55,7 @@ class Node:
     _inputs: Any  # the inputs' slots, then the operands that members compute from
     _members: tuple[Any, ...]
     _name: str
-    _next: Any  # stays set after an erase, so that a walk can go on
+    _next: Any  # None while detached, and True once erased
     _prev: Any
     _results: tuple[Any, ...]
     _serial: int  # the order of creation
@@ -77,6 +82,8 @@ class Node:
             definition.node_class = cls
             definition.kind = definition.kind or f"{cls.__module__}.{cls.__qualname__}"
         cls.kind = definition.kind
+        if definition.has_variadic_inputs:
+            cls.inputs = property(_frozen_inputs, doc=Node.inputs.__doc__)  # type: ignore[assignment, method-assign]
         cls._default_name = getattr(cls.kind, "name", definition.name).lower()
         cls._type_rules = tuple(
             getattr(cls, f"_type_of_{result.python_name}", None)
@@ -191,13 +198,10 @@ class Node:
 
     else:
 
-        @property
-        def inputs(self):
-            """The operands, variadic ones spread out. An omitted one is None."""
-            inputs = self._inputs
-            if type(inputs) is list:
-                inputs = self._inputs = tuple(inputs)
-            return inputs
+        inputs = property(
+            attrgetter("_inputs"),
+            doc="The operands, variadic ones spread out. An omitted one is None.",
+        )
 
         results = property(
             attrgetter("_results"), doc="The results. An omitted one is None."
@@ -341,6 +345,9 @@ class Node:
             if value is not None and self.is_overwritten_input(index)
         ]
 
+    def _is_output_slot(self, index: int) -> bool:
+        return False
+
     def _ensure_extra(self) -> Extra:
         if self._extra is None:
             self._extra = Extra()
@@ -364,26 +371,33 @@ class Node:
         return slots
 
     def _edit(self, index: int, value: NodeValue | None) -> None:
+        """Changes one operand slot."""
         self._refuse_if_erased()
+        if self._is_storage or self._is_output_slot(index):
+            raise GraphError(f"this operand of {self._label} cannot be changed")
         if value is not None:
             value.node._refuse_if_erased()
-        self._rewire(index, value)
-
-    def _rewire(self, index: int, value: NodeValue | None) -> None:
-        """Changes one operand slot. The caller has checked `value`."""
-        if index == PREDICATE:
-            old, self._ensure_extra().predicate = self.predicate, value
-        else:
-            inputs = self._inputs
-            if type(inputs) is not list:
-                inputs = list(inputs)
-            old, inputs[index] = inputs[index], value
-            self._inputs = inputs if len(inputs) > _WIDE else tuple(inputs)
+        old = self._operand(index)
+        self._store(index, value)
         if self._function is not None:
             if old is not None:
                 unlink(old, self, index)
             if value is not None:
                 self._function._link(value, self, index)
+
+    def _store(self, index: int, value: NodeValue | None) -> None:
+        inputs = self._inputs
+        if index == PREDICATE:
+            self._ensure_extra().predicate = value
+        elif type(inputs) is list:
+            inputs[index] = value
+        elif len(inputs) == 2:
+            self._inputs = (inputs[0], value) if index else (value, inputs[1])
+        else:
+            inputs = list(inputs)
+            inputs[index] = value
+            is_wide = len(inputs) > _WIDE and self.definition.has_variadic_inputs
+            self._inputs = inputs if is_wide else tuple(inputs)
 
     def _append_result(self, type: Type = UNKNOWN) -> NodeValue:
         return _layout.append_result(self, type)

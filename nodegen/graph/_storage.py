@@ -14,7 +14,6 @@ from ._names import NameTable
 from ._node import Node, Operand
 from ._payload import Array, Payload, as_payload
 from ._types import Type, types_agree
-from ._value import NodeValue
 
 if TYPE_CHECKING:
     from ._module import Module
@@ -30,6 +29,7 @@ class CoreKind(StrEnum):
     OPAQUE = "nodegen.graph.OpaqueNode"
 
 
+_OUTPUT = InputDef("Output", "output", overwritten=True)
 _RESULT = (ResultDef("Result", "result", needs_type=True),)
 
 
@@ -117,7 +117,7 @@ class SaveNode(Node):
         kind=CoreKind.SAVE,
         inputs=(
             InputDef("Input", "input"),
-            InputDef("Output", "output", overwritten=True),
+            _OUTPUT,
         ),
         side_effects=True,
         data_parallel=True,
@@ -128,7 +128,10 @@ class SaveNode(Node):
 
     def __init__(self, input: Operand, output: Operand, *, name: str = "") -> None:
         super().__init__((input, output), name=name)
-        self._check_output(self.output)
+        if not isinstance(self.output.node, Placeholder):
+            raise self._bad_argument(
+                "Output", f"expected a placeholder, not {output!r}"
+            )
 
     @property
     def placeholder(self) -> Placeholder:
@@ -137,14 +140,8 @@ class SaveNode(Node):
         assert isinstance(placeholder, Placeholder)
         return placeholder
 
-    def _check_output(self, value: NodeValue | None) -> None:
-        if value is None or not isinstance(value.node, Placeholder):
-            raise self._bad_argument("Output", f"expected a placeholder, not {value!r}")
-
-    def _edit(self, index: int, value: NodeValue | None) -> None:
-        if index == 1:
-            self._check_output(value)
-        super()._edit(index, value)
+    def _is_output_slot(self, index: int) -> bool:
+        return index == self.definition.inputs.index(_OUTPUT)
 
     def _conditions(self) -> Any:
         text = "the type of Input agrees with that of Output"

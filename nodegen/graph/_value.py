@@ -1,9 +1,10 @@
-"""Values and their uses. `link` and `unlink` are the only writers of a use list."""
+"""Values and their uses. Only this module writes a use list."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import total_ordering
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from ._elem_kind import ElemKind
@@ -140,7 +141,7 @@ class NodeValue:
                 f"cannot replace {self!r} with {value!r}: the types differ; "
                 "type_unsafe_replace_all_uses_with does not compare them"
             )
-        self.type_unsafe_replace_all_uses_with(value, function, skip)
+        _move_uses(self, value, function, skip)
 
     def type_unsafe_replace_all_uses_with(
         self,
@@ -149,21 +150,7 @@ class NodeValue:
         skip: Node | Iterable[Node] | None = None,
     ) -> None:
         """As `replace_all_uses_with`, whatever the types."""
-        value = new if type(new) is NodeValue else checked_value(new)
-        if value is self:
-            return
-        producer = value.node
-        if producer._function is None:
-            producer._refuse_if_erased()
-        spared = (producer,) if skip is None else _spared(producer, skip)
-        for user, index in use_slots(self):
-            home = user._function
-            if home._owner is None:
-                if user in spared or (function is not None and home is not function):
-                    continue
-            elif not _is_selected(user, function, spared):
-                continue
-            user._rewire(index, value)
+        _move_uses(self, checked_value(new), function, skip)
 
     def __lt__(self, other: NodeValue) -> bool:
         if not isinstance(other, NodeValue):
@@ -179,6 +166,39 @@ class NodeValue:
 
 def _result_of(node: Node, index: int) -> NodeValue:
     return node.results[index]
+
+
+def _move_uses(
+    old: NodeValue, new: NodeValue, function: Function | None, skip: Any
+) -> None:
+    producer = new.node
+    home = producer._function
+    if home is None:
+        producer._refuse_if_erased()
+    if new is old:
+        return
+    if old.node._is_storage and any(
+        user._is_output_slot(i) for user, i in use_slots(old)
+    ):
+        raise GraphError(f"{old!r} is an output; replace the value that is saved to it")
+    spared = (producer,) if skip is None else _spared(producer, skip)
+    uses, old._uses = old._uses, ()
+    slots = iter(uses if type(uses) is tuple else chain.from_iterable(uses))
+    for user in slots:
+        index = next(slots)
+        scope = user._function
+        if scope._owner is None:
+            moves = user not in spared and (function is None or scope is function)
+        else:
+            moves = _is_selected(user, function, spared)
+        if not moves:
+            link(old, user, index)
+            continue
+        user._store(index, new)
+        if scope is home:
+            link(new, user, index)
+        else:
+            scope._link(new, user, index)
 
 
 def _spared(producer: Node, skip: Node | Iterable[Node]) -> Any:
@@ -246,14 +266,26 @@ def link(value: NodeValue, user: Node, index: int) -> None:
         value._uses = dict.fromkeys([*use_slots(value), (user, index)])
 
 
+def link_inputs(user: Node) -> None:
+    """`link` for each operand of a node that has them all, without a call for each."""
+    index = 0
+    for value in user._inputs:
+        uses = value._uses
+        if type(uses) is tuple and len(uses) < _FLAT_LIMIT:
+            value._uses = uses + (user, index)  # noqa: RUF005
+        else:
+            link(value, user, index)
+        index += 1  # noqa: SIM113 - enumerate is slower
+
+
 def unlink(value: NodeValue, user: Node, index: int) -> None:
     """Removes the use, if it is listed."""
     uses = value._uses
     if type(uses) is not tuple:
         uses.pop((user, index), None)
         return
-    at, end = 0, len(uses)
-    while at < end:
+    at = 0
+    while at < len(uses):
         if uses[at] is user and uses[at + 1] == index:
             value._uses = uses[:at] + uses[at + 2 :] if at else uses[2:]
             return

@@ -1,0 +1,11 @@
+nodes:
+  Add:
+    inputs: [LHS, RHS]
+    results:
+      Result: broadcast(lhs, rhs)
+  LeakyRelu:
+    inputs: [Input]
+    members:
+      Alpha: float
+    results:
+      Result: input.type
