@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..emit._build import Build, Job
-from ..emit._output import Change
+from ..emit._output import Change, owned_files
 from ..emit._project import configured_jobs, nearest_pyproject
 from ._errors import BAD_INPUT, DIFFERENT, DONE, report
 
@@ -33,6 +34,14 @@ def register(commands: Any) -> None:
         action="store_true",
         help="write nothing; show a diff and exit 1 if the output is stale",
     )
+    mode.add_argument(
+        "--watch", action="store_true", help="build again after each change"
+    )
+    parser.add_argument(
+        "--git",
+        action="store_true",
+        help="for commit hooks: exit 1 if any output changed, or git does not track it",
+    )
     parser.set_defaults(run=_run)
 
 
@@ -45,7 +54,32 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    return _build(_jobs(arguments), arguments.check)
+    if not arguments.watch:
+        return _build(_jobs(arguments), arguments.check, arguments.git)
+    from ._watch import watch
+
+    pyproject = None if arguments.defs else nearest_pyproject(Path())
+    return watch(lambda: _jobs(arguments), _build, pyproject)
+
+
+def _untracked(out: Path) -> list[str]:
+    """pre-commit notices changes to tracked files only, and a new node makes a new file."""
+    import subprocess
+
+    command = [
+        "git",
+        "ls-files",
+        "-z",
+        "--others",
+        "--exclude-standard",
+        "--",
+        str(out),
+    ]
+    names = subprocess.run(command, capture_output=True, check=False).stdout.split(
+        b"\0"
+    )
+    listed = {Path(os.fsdecode(name)).resolve() for name in names}
+    return [str(path) for path in owned_files(out) if path.resolve() in listed]
 
 
 def _prepared(build: Build) -> bool:
@@ -58,18 +92,20 @@ def _prepared(build: Build) -> bool:
     return True
 
 
-def _build(jobs: Sequence[Job], check: bool) -> int:
+def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
     builds = [Build(job, may_spawn=True) for job in jobs]
     if [build for build in builds if not _prepared(build)]:
         return BAD_INPUT
     is_stale = False
     for build in builds:
         changes = build.finish(check)
-        if check:
-            is_stale |= bool(changes)
-            for change in changes:
-                print(change.diff())
+        is_stale |= bool(changes) and (check or git)
+        for change in changes if check else ():
+            print(change.diff())
         print(f"{build.job.out}: {_summary(changes, check)}", flush=True)
+        if git and (untracked := _untracked(build.job.out)):
+            is_stale = True
+            print(f"not added to git: {', '.join(untracked)}")
     return DIFFERENT if is_stale else DONE
 
 

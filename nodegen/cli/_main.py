@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import _build
+from . import _build, _definitions
 from ._errors import BAD_INPUT, report
 
-_COMMAND_GROUPS = (_build,)
+_COMMAND_GROUPS = (_build, _definitions)
 
 
 def _parser() -> argparse.ArgumentParser:

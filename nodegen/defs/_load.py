@@ -10,8 +10,9 @@ from ._model import Dialect
 from ._reader import load
 
 
-def load_dialect(path: Path) -> Dialect:
+def load_dialect(path: Path, default_name: str | None = None) -> Dialect:
     builder = Collector()
+    builder._folder_name = default_name
     load(builder, path)
     return close(builder)
 

@@ -168,6 +168,14 @@ class Declared(Named):
 
 
 @dataclass(frozen=True)
+class Rewrites:
+    """The compiled expansions and derivatives by node name, and the rules."""
+
+    expansions: Mapping[str, Any] = field(default_factory=dict)
+    derivatives: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Use:
     """Another dialect, with the import path of its package."""
 
@@ -198,6 +206,7 @@ class Dialect:
     bases: tuple[Node, ...] = ()
     nodes: tuple[Node, ...] = ()
     declared: tuple[Declared, ...] = ()
+    rewrites: Rewrites = field(default_factory=Rewrites)
 
     @cached_property
     def modules(self) -> dict[str, list[Node]]:

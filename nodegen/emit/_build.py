@@ -128,6 +128,11 @@ class Build:
         self._stamp = Cache(job.out, "stamp", _tools())
         self._record = self._stamp.read()
 
+    @property
+    def used_folders(self) -> list[Path]:
+        """The other dialects that the last build read."""
+        return list(map(Path, self._record.get("used", [])))
+
     def prepare(self) -> None:
         """Generates the files in memory, unless nothing changed since the last build."""
         used = self._record.get("used", [])

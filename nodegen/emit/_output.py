@@ -96,6 +96,8 @@ def apply(out: Path, changes: list[Change]) -> None:
                 path.unlink()
             else:
                 staged[path].replace(path)
+    except OSError as error:  # a staged file's name would mean nothing to the user
+        raise OutputError(f"cannot write to {out}: {error.strerror}") from None
     finally:
         for path in leftovers(out):
             path.unlink()

@@ -1,0 +1,3 @@
+"""Plug-ins for build backends. They are found through entry points."""
+
+__all__: list[str] = []

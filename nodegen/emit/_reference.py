@@ -1,0 +1,63 @@
+"""A dialect's Markdown reference."""
+
+from __future__ import annotations
+
+import re
+
+from ..defs._model import FLAGS, Dialect, Enum, Field, Member, Node, Result
+from ._render import environment
+
+_LINK = re.compile(r"(https?://[\w./#%-]*\w)", re.ASCII)
+
+
+def text(content: object) -> str:
+    """Markdown that shows as this text, on one line. Bare web addresses become links."""
+    parts = _LINK.split(" ".join(str(content).split()))
+    escaped = [
+        re.sub(r"[\\`*_{}\[\]<>#|~&$]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", p)
+        for p in parts
+    ]
+    escaped[1::2] = [f"<{address}>" for address in parts[1::2]]
+    return "".join(escaped)
+
+
+def _versions(item: Node | Field) -> list[str]:
+    return [
+        f"{end} {getattr(item, end)}"
+        for end in ("since", "until")
+        if getattr(item, end)
+    ]
+
+
+def field_notes(field: Field) -> list[str]:
+    notes = [
+        flag
+        for flag in ("optional", "variadic", "setter")
+        if getattr(field, flag, False)
+    ]
+    if isinstance(field, Member):
+        notes.insert(0, field.type_name)
+        if field.default is not None:
+            notes.append(
+                f"default {field.default.name if isinstance(field.type, Enum) else repr(field.default)}"
+            )
+    if isinstance(field, Result) and field.rule:
+        notes.append(f"type: {field.rule.text}")
+    if getattr(field, "aliases", None):
+        notes.append(f"aliases {field.aliases}")  # type: ignore[attr-defined]
+    if kinds := getattr(field, "elem_kinds", ()):
+        notes.append(" or ".join(kinds))
+    return notes + _versions(field)
+
+
+def node_notes(node: Node) -> list[str]:
+    flags = (*FLAGS, "fused_activation", "gradient")
+    notes = [flag.replace("_", " ") for flag in flags if getattr(node, flag)]
+    notes += [f"overwrites {name}" for name in node.overwrites]
+    return notes + _versions(node) + ([] if node.serialize else ["not serialised"])
+
+
+def reference(dialect: Dialect) -> str:
+    env = environment([])
+    env.filters.update(text=text, field_notes=field_notes, node_notes=node_notes)
+    return env.get_template("parts/reference.md.jinja").render(dialect=dialect)

@@ -1,0 +1,117 @@
+"""nodegen inside a user's project, with the real pre-commit, pip and build backends."""
+
+import sysconfig
+import venv
+import zipfile
+
+import pytest
+
+from kit import git, nodegen, python, run
+
+DEFS = "nodes: {Relu: {inputs: [X]}}"
+DIALECT = '[[tool.nodegen.dialects]]\ndefs = "defs"\nout = "src/shop/ops"\n'
+BACKENDS = {
+    "hatchling": ("hatchling.build", "[tool.hatch.build.hooks.nodegen]"),
+    "setuptools": ("setuptools.build_meta", "[tool.nodegen.setuptools]"),
+}
+
+
+def test_pre_commit_stops_a_commit_with_stale_output(defs, tmp_path, checkout):
+    repo = defs({"pyproject.toml": DIALECT, "defs/a.yaml": DEFS}, "repo")
+    revision = git("rev-parse", "HEAD", cwd=checkout).stdout.strip()
+    options = {"cwd": repo, "PRE_COMMIT_HOME": tmp_path / "home"}
+
+    def commit(hook, *paths):
+        config = f"repos: [{{repo: '{checkout}', rev: '{revision}', hooks: [{{id: {hook}}}]}}]"
+        (repo / ".pre-commit-config.yaml").write_text(config)
+        git("add", ".pre-commit-config.yaml", *paths, cwd=repo)
+        return git("commit", "-m", "Change", check=False, **options)
+
+    git("init", cwd=repo)
+    run("pre-commit", "install", check=True, **options)
+    assert (
+        "(missing)" in commit("nodegen-check", ".").stderr
+        and not (repo / "src").exists()
+    )
+    assert (
+        commit("nodegen-build").returncode == 1
+        and (repo / "src/shop/ops/a.py").exists()
+    )
+    assert "not added to git" in commit("nodegen-build").stderr
+    assert commit("nodegen-build", ".").returncode == 0
+    (repo / "defs/a.yaml").write_text(DEFS.replace("X", "Y"))
+    assert (
+        commit("nodegen-check", ".").returncode
+        == commit("nodegen-build").returncode
+        == 1
+    )
+    assert commit("nodegen-check", ".").returncode == 0
+
+
+@pytest.fixture(params=BACKENDS)
+def project(request, defs):
+    backend, switch = BACKENDS[request.param]
+    pyproject = (
+        f'[build-system]\nrequires = ["{request.param}", "nodegen"]\nbuild-backend = "{backend}"\n'
+        f'[project]\nname = "shop"\nversion = "1"\n{DIALECT}{switch}\n'
+    )
+    files = {
+        "pyproject.toml": pyproject,
+        "defs/sub/a.yaml": DEFS,
+        "src/shop/__init__.py": "",
+    }
+    return defs({**files, ".gitignore": "src/shop/ops/\n"}, "shop")
+
+
+IMPORT = "from shop.ops import ReluNode"
+
+
+@pytest.mark.parametrize("flags", [["--wheel"], []], ids=["wheel", "wheel-from-sdist"])
+def test_a_wheel_has_the_nodes(project, tmp_path, flags):
+    python("-m", "build", "--no-isolation", *flags, project, check=True)
+    with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
+        assert wheel.namelist().count("shop/ops/py.typed") == 1
+        wheel.extractall(tmp_path / "site")
+    python("-c", IMPORT, cwd=tmp_path / "site", check=True)
+
+
+def test_an_editable_install_has_the_nodes(project, tmp_path):
+    venv.create(tmp_path / "env")
+    site = next((tmp_path / "env").glob("lib/*/site-packages"))
+    (site / "outer.pth").write_text(
+        f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
+    )
+    interpreter = tmp_path / "env/bin/python"
+    run(
+        interpreter,
+        "-m",
+        "pip",
+        "install",
+        "--no-build-isolation",
+        "-e",
+        project,
+        check=True,
+    )
+    run(interpreter, "-c", IMPORT, cwd=tmp_path / "env", check=True)
+
+
+def test_a_bad_definition_fails_the_build(project):
+    (project / "defs/sub/a.yaml").write_text("nodes: {Relu: {imputs: [X]}}")
+    done = python("-m", "build", "--no-isolation", "--wheel", project)
+    assert (
+        done.returncode
+        and "a.yaml:1:16: error: unknown key" in done.stdout + done.stderr
+    )
+
+
+def test_init_gives_a_project_that_builds_and_passes(tmp_path):
+    folder = tmp_path / "My Nodes"
+    nodegen("init", folder, check=True)
+    python("-m", "pytest", "-q", cwd=folder, check=True)
+    python(
+        "-m", "build", "--wheel", folder, check=True
+    )  # isolated: it must find nodegen
+    git("init", cwd=folder)
+    git("add", ".", cwd=folder)
+    run("pre-commit", "run", cwd=folder, check=True, PRE_COMMIT_HOME=tmp_path / "home")
+    assert "already has" in nodegen("init", folder).stderr
