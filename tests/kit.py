@@ -8,9 +8,19 @@ from pathlib import Path
 
 import numpy
 import pytest
+from onnx import parser
 
 from nodegen import onnx
-from nodegen.graph import ElemKind, Function, Module, Placeholder, TensorType
+from nodegen.cli import main
+from nodegen.graph import (
+    ElemKind,
+    Function,
+    Module,
+    OpaqueNode,
+    Placeholder,
+    TensorType,
+)
+from nodegen.graph._bodies import nested_functions
 
 ROOT = Path(__file__).parent.parent
 FLOAT4 = TensorType(ElemKind.FLOAT32, (4,))
@@ -158,3 +168,28 @@ def if_reading(module, cond, value, depth=1):
         body.create_save("out", body.add(node))
         node = demo_ops.IfNode(cond, then=body)
     return node
+
+
+def model_of(nodes, opset=21, outputs="y"):
+    """An ONNX model from node text. Its input `x` and its outputs are float[2, 2]."""
+    declared = ", ".join(f"float[2, 2] {name}" for name in outputs)
+    header = f'<ir_version: 10, opset_import: ["": {opset}]>'
+    return parser.parse_model(
+        f"{header} g (float[2, 2] x) => ({declared}) {{ {nodes} }}"
+    )
+
+
+def assert_lossless(model, dialects=()):
+    module = onnx.load(model, dialects)
+    written = onnx.to_proto(module.clone())
+    assert written == model and written.SerializeToString() == model.SerializeToString()
+    return module
+
+
+def opaque_nodes(module):
+    nodes = (node for function in nested_functions([module.main]) for node in function)
+    return [node for node in nodes if isinstance(node, OpaqueNode)]
+
+
+def cli(*arguments):
+    return main(list(map(str, arguments)))

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import _build, _definitions
+from . import _build, _definitions, _models, _scaffold
 from ._errors import BAD_INPUT, report
 
-_COMMAND_GROUPS = (_build, _definitions)
+_COMMAND_GROUPS = (_build, _definitions, _scaffold, _models)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from ._banner import is_owned
 from ._cache import digest
 
 _STAGED = ".nodegen-staged"
+
+Owns = Callable[[Path], bool]
 
 
 class OutputError(OSError):
@@ -43,7 +45,7 @@ def read(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace")
 
 
-def owned_files(out: Path) -> list[Path]:
+def owned_files(out: Path, is_owned: Owns = is_owned) -> list[Path]:
     files = sorted(out.iterdir()) if out.is_dir() else []
     return [p for p in files if p.is_file() and p.suffix != _STAGED and is_owned(p)]
 
@@ -53,9 +55,13 @@ def leftovers(out: Path) -> list[Path]:
     return list(out.glob(f".*{_STAGED}"))
 
 
-def plan(out: Path, files: Mapping[str, str]) -> list[Change]:
+def plan(
+    out: Path, files: Mapping[str, str], is_owned: Owns = is_owned
+) -> list[Change]:
     changes = [
-        Change(p, read(p), None) for p in owned_files(out) if p.name not in files
+        Change(p, read(p), None)
+        for p in owned_files(out, is_owned)
+        if p.name not in files
     ]
     for name, new in sorted(files.items()):
         old = read(out / name) if (out / name).exists() else None
@@ -76,7 +82,7 @@ def locked(out: Path) -> Iterator[None]:
         yield
 
 
-def apply(out: Path, changes: list[Change]) -> None:
+def apply(out: Path, changes: list[Change], is_owned: Owns = is_owned) -> None:
     """Stages every file before it replaces any, so a failure leaves the old ones whole."""
     foreign = [str(c.path) for c in changes if c.old and not is_owned(c.path)]
     if foreign:

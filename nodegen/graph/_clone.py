@@ -183,17 +183,17 @@ def clone_function(
     return target
 
 
-def clone_module(
-    source: Module, values: dict[NodeValue, NodeValue] | None = None
-) -> Module:
+def clone_module(source: Module, only: Function | None = None) -> Module:
     module = Module()
     module.opsets = dict(source.opsets)
     module._residue = source._residue
     module._counters = dict(source._counters)
     module._storage.counters = dict(source._storage.counters)
-    values = {} if values is None else values
+    values: ValueMap = {}
     for storage in source._storage.in_order():
-        module._storage.enter(copy_storage(storage, values))
-    for function in source.functions:
+        copy = copy_storage(storage, values)
+        copy._claimed |= only is not None  # what none has read is not the new main's
+        module._storage.enter(copy)
+    for function in source.functions if only is None else [only]:
         _fill(module.create_function(function.name), function, values)
     return module

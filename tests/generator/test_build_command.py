@@ -4,15 +4,10 @@ import sys
 
 import pytest
 
-from kit import contents, nodegen, python, run
+from kit import cli, contents, nodegen, python, run
 from nodegen import __version__
-from nodegen.cli import main
 
 ONE = "nodes: {A: {inputs: [X]}}"
-
-
-def cli(*arguments):
-    return main(list(map(str, arguments)))
 
 
 def test_help_and_version():

@@ -1,0 +1,153 @@
+"""`nodegen show`, `hook` and `compare`."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _model_options as options
+from ._errors import DIFFERENT, DONE
+
+if TYPE_CHECKING:
+    from ..graph import Function, Node
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("show", help="summarise, list or draw a model")
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument("--list", action="store_true", help="print every node")
+    parser.add_argument("--around", metavar="NODE", help="only the nodes near this one")
+    parser.add_argument(
+        "--depth", type=int, default=3, help="how near; default: 3 edges"
+    )
+    parser.add_argument("-o", "--out", type=Path, help="draw to this .svg or .dot file")
+    options.add_load_options(parser)
+    parser.set_defaults(run=_show)
+
+    parser = commands.add_parser(
+        "hook", help="cut a model at a node, or see the node's values"
+    )
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument("node", metavar="NODE", help="the name of a node or of a value")
+    parser.add_argument(
+        "-o",
+        "--out",
+        type=Path,
+        help="a .npz file gets the values; any other, the cut model",
+    )
+    parser.add_argument(
+        "--hook-inputs", action="store_true", help="the node's inputs as well"
+    )
+    options.add_feed_options(parser)
+    options.add_load_options(parser)
+    parser.set_defaults(run=_hook)
+
+    parser = commands.add_parser(
+        "compare", help="find the first node at which two models differ"
+    )
+    parser.add_argument("a", metavar="A", type=Path)
+    parser.add_argument("b", metavar="B", type=Path)
+    options.add_tolerance_options(parser)
+    options.add_feed_options(parser)
+    options.add_load_options(parser)
+    parser.set_defaults(run=_compare)
+
+
+def _summary(function: Function) -> Iterator[str]:
+    from ..graph import OpaqueNode
+    from ..graph._bodies import nested_functions
+    from ..graph._listing import kind_text
+
+    module = function.module
+    nodes = [node for f in nested_functions([function]) for node in f._operations()]
+    opsets = ", ".join(
+        f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()
+    )
+    yield f"{function.name}: {len(nodes)} nodes, {len(module.constants)} constants; opsets: {opsets}"
+    yield from (f"input  {p.name}: {p.type}" for p in function.inputs)
+    yield from (f"output {p.name}: {p.type}" for p in function.outputs)
+    kinds = Counter(
+        kind_text(n) + " (opaque)" * isinstance(n, OpaqueNode) for n in nodes
+    )
+    yield from (f"{count:6} {kind}" for kind, count in kinds.most_common())
+
+
+def _neighbourhood(function: Function, centre: Node, depth: int) -> list[Node]:
+    from ..graph._order import local_producers
+
+    near = {centre}
+    for step in (local_producers, lambda node: node.users):
+        front = {centre}
+        for _ in range(min(depth, len(function))):
+            front = {other for node in front for other in step(node)} - near
+            near |= front
+    return [node for node in function if node in near]
+
+
+def _show(arguments: argparse.Namespace) -> int:
+    from ..graph._dot import to_dot, to_svg
+
+    out = arguments.out
+    if out and out.suffix not in (".svg", ".dot"):
+        raise ValueError(f"{out}: a picture is a .svg or a .dot file")
+    function, nodes = options.load_model(arguments.model, arguments), None
+    if arguments.around:
+        nodes = _neighbourhood(
+            function, options.find_node(function, arguments.around), arguments.depth
+        )
+    if out:
+        dot = to_dot(function, nodes)
+        out.write_text(to_svg(dot) if out.suffix == ".svg" else dot, encoding="utf-8")
+    else:
+        print(
+            *(nodes or ([function] if arguments.list else _summary(function))), sep="\n"
+        )
+    return DONE
+
+
+def _value_text(value: Any) -> str:
+    if not hasattr(value, "dtype"):
+        return f"{len(value)} items" if isinstance(value, list | dict) else repr(value)
+    text = f"{value.dtype}{list(value.shape)}"
+    if value.size and value.dtype.kind not in "OSUc":
+        real = value.astype("float64")
+        text += f", min {real.min():.6g}, mean {real.mean():.6g}, max {real.max():.6g}"
+    return text
+
+
+def _hook(arguments: argparse.Namespace) -> int:
+    from ..execute import run
+    from ..execute._backends import for_file
+    from ..graph import hook_node
+
+    function, out = options.load_model(arguments.model, arguments), arguments.out
+    hooked = hook_node(
+        function, options.find_node(function, arguments.node), arguments.hook_inputs
+    ).function
+    if out and out.suffix != ".npz":
+        backend = for_file(arguments.model)
+        if for_file(out) is not backend:
+            raise ValueError(f"{out}: the cut has the format of {arguments.model}")
+        backend.save(hooked, out, lambda: options.feeds_for(function, arguments))
+        print(f"{out}: {len(hooked) - len(hooked.saves)} nodes")
+        return DONE
+    values = run(hooked, options.feeds_for(function, arguments))
+    for name, value in values.items():
+        print(f"{name}: {_value_text(value)}")
+    if out:
+        options.save_arrays(out, values)
+    return DONE
+
+
+def _compare(arguments: argparse.Namespace) -> int:
+    from ..execute import compare
+
+    a, b = (options.load_model(path, arguments) for path in (arguments.a, arguments.b))
+    difference = compare(
+        a, b, options.feeds_for(a, arguments), rtol=arguments.rtol, atol=arguments.atol
+    )
+    print(difference or "The values and outputs that both models have agree.")
+    return DIFFERENT if difference else DONE

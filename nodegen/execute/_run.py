@@ -1,0 +1,77 @@
+"""Runs a function, or looks inside one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from ..graph import Function, GraphError, Module, Node, NodeValue
+from ..graph._bodies import nested_functions
+from ..graph._clone import clone_module
+from ..graph._hook import cut, save_values
+from ..graph._order import execution_order
+from ..graph._verify import operand_problems, raise_any
+from ._backends import for_function
+from ._feeds import checked_feeds
+
+
+def as_function(x: Function | Module) -> Function:
+    function = x.main if isinstance(x, Module) else x
+    if not function._is_listed:
+        raise GraphError(
+            f"'{function.name}' is a body; run the function that holds its node"
+        )
+    return function
+
+
+def scratch_copy(function: Function) -> Function:
+    """A copy in a module of its own, so that the caller's stays as it is."""
+    return clone_module(function.module, only=function).main
+
+
+def _run_in_place(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
+    nodes = [node for f in nested_functions([function]) for node in execution_order(f)]
+    raise_any(problem for node in nodes for problem in operand_problems(node))
+    feeds = checked_feeds(function, feeds)
+    backend = for_function(function)
+    return backend.run(function, feeds) if function.saves else []
+
+
+def run(function: Function | Module, feeds: Mapping[str, Any]) -> dict[str, Any]:
+    """Output name -> array. The feeds are never changed."""
+    function = scratch_copy(as_function(function))
+    names = [output.name for output in function.outputs]
+    return dict(zip(names, _run_in_place(function, feeds), strict=True))
+
+
+def capture_values(
+    function: Function, feeds: Mapping[str, Any], values: Sequence[NodeValue]
+) -> list[Any]:
+    """Each value as it was when its node had just run."""
+    if not values:
+        return []
+    scratch = scratch_copy(function)
+    originals = {value.node: scratch.node(value.node.name) for value in values}
+    mapping = cut(scratch, list(originals.values()), "capture")
+    clones = [mapping[originals[value.node]].results[value.index] for value in values]
+    target = clones[0].node._function
+    following: dict[Node, Node] = dict(pairwise(target))
+    saves = [
+        save_values(target, [value], following.get(value.node))[0] for value in clones
+    ]
+    by_save = dict(zip(target.saves, _run_in_place(target, feeds), strict=True))
+    return [by_save[save] for save in saves]
+
+
+def capture(
+    function: Function | Module, feeds: Mapping[str, Any], names: Iterable[str]
+) -> dict[str, list[Any]]:
+    """Node name -> copies of its results, from one run. An omitted result is None."""
+    function = as_function(function)
+    nodes = [
+        function.node(name) for name in ([names] if isinstance(names, str) else names)
+    ]
+    values = list({value: None for node in nodes for value in node.results if value})
+    found = dict(zip(values, capture_values(function, feeds, values), strict=True))
+    return {node.name: [found.get(value) for value in node.results] for node in nodes}

@@ -1,0 +1,3 @@
+"""Writes definitions from operator schemas."""
+
+__all__: list[str] = []

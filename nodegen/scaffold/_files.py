@@ -1,0 +1,135 @@
+"""Writes scaffolded definitions, and leaves the hand-written files beside them alone."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from ..defs._names import field_name
+from ..emit import _output
+
+_MARK = "# Scaffolded by nodegen"
+_SETTINGS = "dialect.yaml"
+
+Definition = dict[str, Any]
+
+
+class Scaffold(NamedTuple):
+    """`file_of` gives the stem of the file for a node's name and definition."""
+
+    origin: str
+    dialect: dict[str, Any]
+    nodes: dict[str, Definition]
+    file_of: Callable[[str, Definition], str] = lambda name, node: "nodes"
+
+
+class Inline(dict[str, Any]):
+    """A mapping that is written on one line."""
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    Inline, lambda d, data: d.represent_mapping("tag:yaml.org,2002:map", data, True)
+)
+_Dumper.add_representer(
+    list, lambda d, data: d.represent_sequence("tag:yaml.org,2002:seq", data, True)
+)
+
+
+def _dump(data: Any) -> str:
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, width=10_000, allow_unicode=True
+    )
+
+
+def present(**keys: Any) -> Any:
+    """The keys that say something: those that are not None or False."""
+    return Inline(
+        {
+            key: value
+            for key, value in keys.items()
+            if value is not None and value is not False
+        }
+    )
+
+
+def settle_names(node: Definition) -> Definition:
+    """Gives a `python_name` to each field whose derived name another one has."""
+    taken: set[str] = set()
+    for group, suffix in (
+        ("inputs", "_input"),
+        ("members", "_attr"),
+        ("results", "_out"),
+    ):
+        for wire_name, field in node.get(group, {}).items():
+            name = derived = field_name(wire_name)
+            keyword = "_types" if field.get("variadic") else "_type"
+            while (
+                not name
+                or name in taken
+                or (group == "results" and name.rstrip("_") + keyword in taken)
+            ):
+                name = (name.rstrip("_") + suffix).lstrip("_")
+            taken |= (
+                {name, name.rstrip("_") + keyword} if group == "results" else {name}
+            )
+            if name != derived:
+                field["python_name"] = name
+    return {key: value for key, value in node.items() if value != {}}
+
+
+def _is_scaffolded(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MARK)) == _MARK.encode()
+
+
+def existing(folder: Path) -> tuple[dict[str, Any], dict[str, Definition]]:
+    """The settings and nodes of an earlier scaffold, whose names must be kept."""
+    nodes: dict[str, Definition] = {}
+    try:
+        for path in filter(_is_scaffolded, sorted(folder.glob("*.yaml"))):
+            nodes |= yaml.load(path.read_bytes(), yaml.CSafeLoader)["nodes"]
+        settings = (
+            yaml.safe_load((folder / _SETTINGS).read_bytes())["dialect"]
+            if nodes
+            else {}
+        )
+    except (yaml.YAMLError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"cannot read the earlier scaffold in {folder}: {error}"
+        ) from None
+    return settings, nodes
+
+
+def _settings_text(path: Path, dialect: dict[str, Any]) -> str:
+    """This file is the user's once it exists; only its versions follow the schemas."""
+    if not path.exists():
+        return _dump({"dialect": dialect})
+    text = path.read_text(encoding="utf-8")
+    for key in dialect.keys() & {"version", "versions"}:
+        line = _dump({key: dialect[key]}).rstrip().replace("\\", r"\\")
+        text = re.sub(rf"(?m)^(\s+){key}: \S.*$", rf"\g<1>{line}", text)
+    return text
+
+
+def write(scaffold: Scaffold, folder: Path) -> None:
+    groups: dict[str, dict[str, Definition]] = defaultdict(dict)
+    for name, node in sorted(scaffold.nodes.items()):
+        groups[f"{scaffold.file_of(name, node)}.yaml"][name] = settle_names(node)
+    header = f"{_MARK} from {scaffold.origin}. To add to a node, use `amend` in another file.\n"
+    files = {name: header + _dump({"nodes": nodes}) for name, nodes in groups.items()}
+    files[_SETTINGS] = _settings_text(folder / _SETTINGS, scaffold.dialect)
+    with _output.locked(folder):
+        changes = _output.plan(folder, files, _is_scaffolded)
+        _output.apply(
+            folder, changes, lambda path: path.name == _SETTINGS or _is_scaffolded(path)
+        )
