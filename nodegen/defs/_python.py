@@ -189,8 +189,22 @@ class _UnknownGuard(ast.NodeTransformer):
         return node
 
 
+class _BareGenerators(ast.NodeTransformer):
+    """Keeps `ast.unparse` from doubling the brackets around a call's only generator."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if (
+            len(node.args) == 1
+            and isinstance(node.args[0], ast.GeneratorExp)
+            and not node.keywords
+        ):
+            node.args = [ast.Name(ast.unparse(node.args[0])[1:-1])]
+        return node
+
+
 def guarded_code(tree: ast.expr) -> str:
-    return ast.unparse(_UnknownGuard().visit(tree))
+    return ast.unparse(_BareGenerators().visit(_UnknownGuard().visit(tree)))
 
 
 def compile_expression(given: Given, scope: Mapping[str, str]) -> Expression:

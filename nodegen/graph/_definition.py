@@ -41,7 +41,7 @@ class FieldDef(_Versioned):
     _: KW_ONLY
     optional: bool = False
 
-    @property
+    @cached_property
     def may_be_none(self) -> bool:
         """Whether the field is optional, or missing from some version of its node."""
         return self.optional or self.since is not None or self.until is not None
@@ -92,9 +92,10 @@ class MemberDef(FieldDef):
     def __post_init__(self) -> None:
         self.convert, self._key = member_type(self.type)
 
-    @property
+    @cached_property
     def may_be_none(self) -> bool:
-        return (self.default is None and super().may_be_none) or self.optional
+        is_versioned = self.since is not None or self.until is not None
+        return self.optional or (is_versioned and self.default is None)
 
     @property
     def is_enum(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from onnx import ModelProto, TensorProto
+from onnx import AttributeProto, FunctionProto, ModelProto, TensorProto
 
 from ..graph import GraphError
 
@@ -114,25 +114,37 @@ def inline(tensor: TensorProto) -> None:
     del tensor.external_data[:]
 
 
+def _parts(sparse_tensors: Any) -> list[TensorProto]:
+    return [
+        part for sparse in sparse_tensors for part in (sparse.values, sparse.indices)
+    ]
+
+
+def initializer_tensors(graph: Any) -> list[TensorProto]:
+    return [*graph.initializer, *_parts(graph.sparse_initializer)]
+
+
+def attribute_tensors(attribute: AttributeProto) -> list[TensorProto]:
+    """Those that it holds itself, not in graphs."""
+    match attribute.type or (attribute.HasField("t") and AttributeProto.TENSOR):
+        case AttributeProto.TENSOR:
+            return [attribute.t]
+        case AttributeProto.SPARSE_TENSOR:
+            return _parts([attribute.sparse_tensor])
+        case AttributeProto.TENSORS | AttributeProto.SPARSE_TENSORS:
+            return [*attribute.tensors, *_parts(attribute.sparse_tensors)]
+    return []
+
+
 def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
     """Every tensor of a model: initializers and attributes, in bodies and functions too."""
     graphs: list[Any] = [model.graph, *model.functions]
     for info in model.training_info:
         graphs += [info.initialization, info.algorithm]
     for graph in graphs:
-        yield from getattr(graph, "initializer", ())
-        sparse = list(getattr(graph, "sparse_initializer", ()))
+        is_function = isinstance(graph, FunctionProto)
+        yield from () if is_function else initializer_tensors(graph)
         attributes = [attribute for node in graph.node for attribute in node.attribute]
-        for attribute in (*attributes, *getattr(graph, "attribute_proto", ())):
-            if attribute.type == attribute.TENSOR:
-                yield attribute.t
-            elif attribute.type == attribute.GRAPH:
-                graphs.append(attribute.g)
-            elif attribute.type == attribute.SPARSE_TENSOR:
-                sparse.append(attribute.sparse_tensor)
-            elif attribute.type >= attribute.TENSORS:
-                yield from attribute.tensors
-                graphs += attribute.graphs
-                sparse += attribute.sparse_tensors
-        for tensor in sparse:
-            yield from (tensor.values, tensor.indices)
+        for attribute in (*attributes, *(graph.attribute_proto if is_function else ())):
+            yield from attribute_tensors(attribute)
+            graphs += [attribute.g] if attribute.HasField("g") else attribute.graphs

@@ -15,7 +15,7 @@ from onnx import ModelProto
 
 from ..graph import GraphError, Module
 from ..graph._wire import find_dialects
-from ._external import all_tensors, is_external, set_origin
+from ._external import all_tensors
 from ._read_graph import ModelReader
 from ._residue import ModelResidue
 from ._versions import canonical
@@ -93,12 +93,13 @@ def _read(
         raise GraphError("it is not an ONNX model: it has no graph")
     if opset is not None:
         model = _converted(model, opset)
-    external = [tensor for tensor in all_tensors(model) if is_external(tensor)]
-    for tensor in external:
-        set_origin(tensor, path)
-    module = ModelReader(model, find_dialects(dialects)).read()
+    reader = ModelReader(model, find_dialects(dialects), path)
+    module = reader.read()
     model.ClearField("graph")
-    module._residue = ModelResidue(model, bool(external), format == ONNX_SYNTAX)
+    reader.locate(all_tensors(model))  # in local functions and training graphs
+    module._residue = ModelResidue(
+        model, reader.has_external_data, format == ONNX_SYNTAX
+    )
     return module
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from onnx import GraphProto, ModelProto, SparseTensorProto, ValueInfoProto
@@ -22,12 +23,14 @@ from ..graph._definition import Dialect
 from ..graph._layout import ABSENT
 from ..graph._payload import Payload
 from ._codec import DEFAULT_CODEC, Codec
-from ._read_node import TypedImport, WireNode, import_opaque, keep_residue
-from ._residue import GraphResidue, InfoResidue, StoredAttribute
+from ._external import attribute_tensors, initializer_tensors, is_external, set_origin
+from ._read_node import TypedImport, import_opaque, keep_residue
+from ._residue import GraphResidue, InfoResidue
 from ._sort import in_dependency_order
 from ._tensors import DensePayload, SparsePayload
 from ._types import has_details, read_type
 from ._versions import IDENTITY, canonical, find_definition
+from ._wire_node import Form, WireNode
 
 _MODELLED = (
     "node",
@@ -63,8 +66,12 @@ class Scope(dict[str, Any]):
 
 
 class ModelReader:
-    def __init__(self, model: ModelProto, dialects: Sequence[Dialect]) -> None:
-        self.model, self.dialects = model, dialects
+    def __init__(
+        self, model: ModelProto, dialects: Sequence[Dialect], path: Path | None
+    ) -> None:
+        self.model, self.dialects, self.path = model, dialects, path
+        self.has_external_data = False
+        self.forms: dict[bytes, Form] = {}
         self.module = Module()
         self.module.opsets = {
             canonical(o.domain): o.version for o in model.opset_import
@@ -77,6 +84,12 @@ class ModelReader:
         function = self.module.create_function(self.model.graph.name or "main")
         _GraphReader(self, self.model.graph, function, None).read()
         return self.module
+
+    def locate(self, tensors: Iterable[Any]) -> None:
+        """Ties the tensors that have external data to the model's file."""
+        for tensor in filter(is_external, tensors):
+            self.has_external_data = True
+            set_origin(tensor, self.path)
 
     def import_for(self, op: tuple[str, str]) -> TypedImport | None:
         if op not in self._imports:
@@ -111,9 +124,14 @@ class _GraphReader:
 
     def read(self) -> None:
         graph = self.graph
-        wires = list(map(WireNode, graph.node))
-        for op in dict.fromkeys([wire.op for wire in wires]):
-            self.model.import_for(op)  # settles the codec before any storage is read
+        wires = [WireNode(proto, self.model.forms) for proto in graph.node]
+        self.model.locate(initializer_tensors(graph))
+        for form in dict.fromkeys([wire.form for wire in wires]):
+            self.model.import_for(form.op)  # settles the codec before storage is read
+            if form.decoded is None:
+                self.model.locate(
+                    t for a in form.attributes for t in attribute_tensors(a)
+                )
         initializers = self._storage()
         save_wires = self._save_wires(wires)
         for wire in in_dependency_order(wires):
@@ -191,12 +209,10 @@ class _GraphReader:
             )
             for name in wire.outputs
         ]
-        typed = self.model.import_for(wire.op)
-        node, results, attributes = (typed or import_opaque)(
-            wire, inputs, types, self._body
-        )
+        typed = self.model.import_for(wire.form.op)
+        node, results = (typed or import_opaque)(wire, inputs, types, self._body)
         self.function.add(node)
-        if any(wire.outputs[len(results) :]):
+        if len(wire.outputs) > len(results) and any(wire.outputs[len(results) :]):
             raise GraphError("its importer gave too few results")
         for name, value in zip(wire.outputs, results):  # noqa: B905
             if name:
@@ -204,9 +220,7 @@ class _GraphReader:
                     raise GraphError(f"its definition leaves out the output '{name}'")
                 value._name = name
                 scope.define(name, value)
-        keep_residue(
-            node, wire, attributes, typed is not None and typed.shape.is_custom
-        )
+        keep_residue(node, wire, typed is not None and typed.shape.is_custom)
 
     def _known_type(self, info: ValueInfoProto) -> Type | None:
         return self.model.type_of(info) if info.type.WhichOneof("value") else None
@@ -217,20 +231,20 @@ class _GraphReader:
             return set()
         names = [info.name for info in self.graph.output]
         unread = set(names).difference(*(wire.inputs for wire in wires))
-        if len(set(names)) < len(names) or any(wire.graphs for wire in wires):
+        if len(set(names)) < len(names) or any(wire.form.graphs for wire in wires):
             return set()
         return {
             wire
             for wire in wires
-            if wire.op == ("", IDENTITY) and len(wire.inputs) == len(wire.outputs) == 1
+            if wire.form.op == ("", IDENTITY)
+            and len(wire.inputs) == len(wire.outputs) == 1
             if wire.outputs[0] in unread
         }
 
     def _save_node(self, wire: WireNode) -> None:
         info = next(info for info in self.graph.output if info.name == wire.outputs[0])
         save = self.saves[info.name] = self._save(info, wire.inputs[0], wire.name)
-        attributes = tuple(StoredAttribute(a.name, None, a) for a in wire.attributes)
-        keep_residue(save, wire, attributes, is_custom=False)
+        keep_residue(save, wire, is_custom=False)
 
     def _save(self, info: ValueInfoProto, source: str, name: str = "") -> SaveNode:
         if not source:

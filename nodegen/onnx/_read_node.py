@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from onnx import AttributeProto, NodeProto
+from onnx import AttributeProto
 
 from ..graph import Function, GraphError, Node, NodeDef, OpaqueNode
 from ..graph._definition import Dialect, ValueDef
@@ -14,38 +14,13 @@ from ..graph._types import UNKNOWN
 from . import _attributes
 from ._codec import Layout, codec_of
 from ._residue import NodeResidue, StoredAttribute, result_types, signature
-from ._versions import canonical, shape_at
+from ._versions import shape_at
+from ._wire_node import Form, WireNode, holds_graphs
 
 _NO_LAYOUT = Layout({}, {}, ())
-_GRAPH_TYPES = (AttributeProto.GRAPH, AttributeProto.GRAPHS)
+
 
 ReadBody = Callable[[Any], Function]
-
-
-class WireNode:
-    """A NodeProto with its repeated fields read once, since each read is slow."""
-
-    __slots__ = ("attributes", "graphs", "inputs", "name", "op", "outputs", "proto")
-
-    def __init__(self, proto: NodeProto) -> None:
-        self.proto = proto
-        self.name = proto.name
-        self.op = canonical(proto.domain), proto.op_type
-        self.inputs = proto.input[:]
-        self.outputs = proto.output[:]
-        self.attributes = proto.attribute[:]
-        self.graphs: list[Any] = []
-        for attribute in self.attributes:
-            if (
-                attribute.type or _attributes.attribute_type(attribute)
-            ) in _GRAPH_TYPES:
-                self.graphs += (
-                    [attribute.g] if attribute.HasField("g") else attribute.graphs
-                )
-
-    @property
-    def _label(self) -> str:
-        return f"{self.op[1]} '{self.name or ', '.join(self.outputs)}'"
 
 
 class _Reader:
@@ -94,10 +69,6 @@ def _take_bodies(attribute: AttributeProto, read_body: ReadBody) -> Any:
     return bodies
 
 
-def _holds_graphs(wire: WireNode, attribute: AttributeProto) -> bool:
-    return bool(wire.graphs) and _attributes.attribute_type(attribute) in _GRAPH_TYPES
-
-
 class TypedImport:
     """Imports the nodes of one operator at one version."""
 
@@ -125,16 +96,24 @@ class TypedImport:
             for f in definition.inputs
             if f.variadic and not f.exists_at(version)
         }
+        self.has_every_result = len(self.shape.results) == len(definition.results)
         self.indices = {member.name: i for i, member in enumerate(definition.members)}
 
     def __call__(
         self, wire: WireNode, inputs: list[Any], types: list[Any], read_body: ReadBody
-    ) -> tuple[Node, list[Any], tuple[StoredAttribute, ...]]:
-        members, others = self._members(wire, read_body)
-        layout = self._layout(others) if self.shape.is_custom else _NO_LAYOUT
-        for index, type in enumerate(layout.result_types[: len(types)]):
-            if type is not None and types[index] is not ABSENT:
-                types[index] = type
+    ) -> tuple[Node, Sequence[Any]]:
+        """The node, and its results in their order on the wire."""
+        form = wire.form
+        if form.decoded is None:
+            members, others = self._members(form, read_body)
+            form.decoded = members, (
+                self._layout(others) if self.shape.is_custom else _NO_LAYOUT
+            )
+        members, layout = form.decoded
+        if layout.result_types:
+            for index, type in enumerate(layout.result_types[: len(types)]):
+                if type is not None and types[index] is not ABSENT:
+                    types[index] = type
         reader = _Reader()
         reader.name = wire.name
         reader.input = self._inputs(inputs, layout).get
@@ -144,8 +123,11 @@ class TypedImport:
         node = self.importer(reader)
         for type in extra:
             node._append_result(type or UNKNOWN)
-        stored = tuple([self._stored(node, attribute) for attribute in wire.attributes])
-        return node, self._wire_results(node), stored
+        if form.stored is None:
+            form.stored = tuple([self._stored(node, a) for a in form.attributes])
+        return node, (
+            node._results if self.has_every_result else self._wire_results(node)
+        )
 
     def _stored(self, node: Node, attribute: AttributeProto) -> StoredAttribute:
         name = attribute.name
@@ -157,12 +139,12 @@ class TypedImport:
         )
 
     def _members(
-        self, wire: WireNode, read_body: ReadBody
+        self, form: Form, read_body: ReadBody
     ) -> tuple[dict[str, Any], list[Any]]:
         members, others = self.shape.defaults.copy(), []
-        for attribute in wire.attributes:
+        for attribute in form.attributes:
             member = self.shape.members.get(attribute.name)
-            if _holds_graphs(wire, attribute):
+            if form.graphs and holds_graphs(attribute):
                 if member is None or member.type != "function":
                     raise GraphError(f"its definition has no body '{attribute.name}'")
                 members[member.name] = _take_bodies(attribute, read_body)
@@ -239,8 +221,6 @@ class TypedImport:
         return type
 
     def _wire_results(self, node: Node) -> list[Any]:
-        if len(self.shape.results) == len(self.definition.results):
-            return list(node._results)
         return [
             value
             for index, value in enumerate(node._results)
@@ -250,57 +230,53 @@ class TypedImport:
 
 def import_opaque(
     wire: WireNode, inputs: list[Any], types: list[Any], read_body: ReadBody
-) -> tuple[Node, list[Any], tuple[StoredAttribute, ...]]:
-    attributes = {
-        attribute.name: (
-            _take_bodies(attribute, read_body)
-            if _holds_graphs(wire, attribute)
-            else _attributes.read_plain(attribute)
-        )
-        for attribute in wire.attributes
-    }
+) -> tuple[Node, Sequence[Any]]:
+    form = wire.form
+    domain, op = form.op
+    if form.decoded is None:
+        form.decoded = {
+            a.name: (
+                _take_bodies(a, read_body)
+                if holds_graphs(a)
+                else _attributes.read_plain(a)
+            )
+            for a in form.attributes
+        }
     node = OpaqueNode(
-        wire.op[1],
+        op,
         inputs,
-        domain=wire.op[0],
-        attributes=attributes,
+        domain=domain,
+        attributes=form.decoded,
         result_types=[None if type is ABSENT else type or UNKNOWN for type in types],
-        name=wire.name or wire.op[1].lower(),
+        name=wire.name or op.lower(),
     )
-    return (
-        node,
-        list(node._results),
-        tuple(StoredAttribute(a.name, None, a) for a in wire.attributes),
-    )
+    return node, node._results
 
 
-def keep_residue(
-    node: Node, wire: WireNode, attributes: tuple[StoredAttribute, ...], is_custom: bool
-) -> None:
-    """Takes the modelled fields out of the proto, and keeps what is left."""
-    proto, extra = wire.proto, node._ensure_extra()
-    clear = proto.ClearField
-    clear("input")
-    clear("output")
-    clear("op_type")
-    if attributes:
-        clear("attribute")
-    if wire.name:
-        clear("name")
-    rest, metadata = proto.SerializeToString(), None
-    if rest and (
-        metadata := {entry.key: entry.value for entry in proto.metadata_props}
-    ):
-        extra.metadata = dict(metadata)
-    extra.residue = NodeResidue(
-        rest,
-        wire.name,
-        node._name,
+def keep_residue(node: Node, wire: WireNode, is_custom: bool) -> None:
+    form, extra = wire.form, node._ensure_extra()
+    if form.metadata:
+        extra.metadata = dict(form.metadata)
+    results = node._results
+    # The usual node is told from others of its form by its input count alone.
+    is_usual = len(results) == len(wire.outputs) == 1 and node._name == wire.name
+    is_usual = (
+        is_usual
+        and not is_custom
+        and bool(wire.outputs[0])
+        and results[0]._type is UNKNOWN
+    )
+    residue = form.residues.get(len(wire.inputs)) if is_usual else None
+    extra.residue = residue or NodeResidue(
+        form.rest,
+        None if node._name == wire.name else (wire.name, node._name),
         len(wire.inputs),
         len(wire.outputs),
-        tuple([r.index for r in node._results if r is not None and r._name is None]),
-        attributes,
+        tuple([r.index for r in results if r is not None and r._name is None]),
+        form.stored or tuple(StoredAttribute(a.name, None, a) for a in form.attributes),
         result_types(node),
-        metadata or None,
+        form.metadata,
         signature(node) if is_custom else None,
     )
+    if is_usual:
+        form.residues[len(wire.inputs)] = extra.residue

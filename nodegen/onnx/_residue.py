@@ -24,8 +24,9 @@ class StoredAttribute(NamedTuple):
 
 class NodeResidue(NamedTuple):
     rest: bytes
-    wire_name: str  # may be empty, or shared with other nodes
-    given_name: str
+    renamed: (
+        tuple[str, str] | None
+    )  # its empty or repeated name, and the one it was given
     input_count: int  # with the blank ones at the end
     output_count: int
     blank_results: tuple[int, ...]  # required by the definition, but not named

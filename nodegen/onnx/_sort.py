@@ -6,24 +6,23 @@ from typing import Any
 
 from ..graph import GraphError
 from ..graph._order import cycle_text, depth_first
-from ._read_node import WireNode
+from ._wire_node import WireNode, graphs_in
 
 
 def _free_names(graph: Any) -> set[str]:
-    wires = list(map(WireNode, graph.node))
-    read = {info.name for info in graph.output}.union(*map(_needs, wires))
-    tensors = [
-        *graph.input,
-        *graph.initializer,
-        *(s.values for s in graph.sparse_initializer),
-    ]
-    return read.difference((t.name for t in tensors), *(wire.outputs for wire in wires))
+    read = {info.name for info in graph.output}
+    defined = {t.name for t in (*graph.input, *graph.initializer)}
+    defined.update(sparse.values.name for sparse in graph.sparse_initializer)
+    for node in graph.node:
+        read.update(node.input, *map(_free_names, graphs_in(node.attribute)))
+        defined.update(node.output)
+    return read - defined
 
 
 def _needs(wire: WireNode) -> list[str]:
-    if not wire.graphs:
+    if not wire.form.graphs:
         return wire.inputs
-    return wire.inputs + sorted(set().union(*map(_free_names, wire.graphs)))
+    return wire.inputs + sorted(set().union(*map(_free_names, wire.form.graphs)))
 
 
 def in_dependency_order(wires: list[WireNode]) -> list[WireNode]:

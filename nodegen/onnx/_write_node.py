@@ -73,8 +73,8 @@ def start_node(
     else:
         if residue.rest:
             proto.MergeFromString(residue.rest)
-        if name == residue.given_name:
-            name = residue.wire_name
+        if residue.renamed and name == residue.renamed[1]:
+            name = residue.renamed[0]
     if name:
         proto.name = name
     extra = node._extra

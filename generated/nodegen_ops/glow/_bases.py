@@ -135,7 +135,7 @@ class AxesReductionNode(Node):
     def _conditions(self) -> Conditions:
         yield (
             "all(axis < batch.type.rank for axis in axes)",
-            lambda: all((axis < known(self.batch.type.rank) for axis in self.axes)),
+            lambda: all(axis < known(self.batch.type.rank) for axis in self.axes),
         )
 
 

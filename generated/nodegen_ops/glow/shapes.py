@@ -122,7 +122,7 @@ class ConcatNode(Node):
     def _conditions(self) -> Conditions:
         yield (
             "all(dim < value.type.rank for value in inputs_)",
-            lambda: all((self.dim < known(value.type.rank) for value in self.inputs_)),
+            lambda: all(self.dim < known(value.type.rank) for value in self.inputs_),
         )
 
 

@@ -1,0 +1,67 @@
+"""A NodeProto, taken apart once, since each read of a protobuf field is slow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from onnx import AttributeProto, NodeProto
+
+from ._attributes import attribute_type
+from ._versions import canonical
+
+_LARGEST_SHARED = 4096  # bytes
+
+
+def holds_graphs(attribute: AttributeProto) -> bool:
+    return attribute_type(attribute) in (AttributeProto.GRAPH, AttributeProto.GRAPHS)
+
+
+def graphs_in(attributes: Any) -> list[Any]:
+    found = filter(holds_graphs, attributes)
+    return [g for a in found for g in ([a.g] if a.HasField("g") else a.graphs)]
+
+
+class Form:
+    """All of a node but its name and edges. Most nodes of a model share theirs."""
+
+    def __init__(self, proto: NodeProto) -> None:
+        self.op = canonical(proto.domain), proto.op_type
+        self.attributes = proto.attribute[:]
+        self.graphs = graphs_in(self.attributes)
+        self.metadata = {
+            entry.key: entry.value for entry in proto.metadata_props
+        } or None
+        proto.ClearField("op_type")
+        proto.ClearField("attribute")
+        self.rest = proto.SerializeToString()
+        # What importing its first node worked out, for the others.
+        self.decoded: Any = None
+        self.stored: Any = None
+        self.residues: dict[object, Any] = {}
+
+
+class WireNode:
+    """Empties the proto that it is given."""
+
+    __slots__ = ("form", "inputs", "name", "outputs")
+
+    def __init__(self, proto: NodeProto, forms: dict[bytes, Form]) -> None:
+        self.inputs = proto.input[:]
+        self.outputs = proto.output[:]
+        self.name = proto.name
+        clear = proto.ClearField
+        clear("input")
+        clear("output")
+        if self.name:
+            clear("name")
+        key = proto.SerializeToString()
+        form = forms.get(key)
+        if form is None:
+            form = Form(proto)
+            if not form.graphs and len(key) <= _LARGEST_SHARED:
+                forms[key] = form
+        self.form = form
+
+    @property
+    def _label(self) -> str:
+        return f"{self.form.op[1]} '{self.name or ', '.join(self.outputs)}'"
