@@ -102,9 +102,8 @@ def _show(arguments: argparse.Namespace) -> int:
         dot = to_dot(function, nodes)
         out.write_text(to_svg(dot) if out.suffix == ".svg" else dot, encoding="utf-8")
     else:
-        print(
-            *(nodes or ([function] if arguments.list else _summary(function))), sep="\n"
-        )
+        lines: Any = nodes or ([function] if arguments.list else _summary(function))
+        print(*lines, sep="\n")
     return DONE
 
 

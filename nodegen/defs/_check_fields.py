@@ -101,10 +101,6 @@ def _default(options: Options, type: str | Enum | UserType) -> Any:
     is_null = isinstance(value, Text) and value.is_null
     if value is None or (is_null and options.flag("optional")):
         return None
-    if options.flag("optional"):
-        raise fail(
-            at, "an optional member defaults to None; drop 'default' or 'optional'"
-        )
     if isinstance(type, Enum):
         return _enum_case(options, type, value)
     if isinstance(type, UserType) or ROWS[type].check is None:

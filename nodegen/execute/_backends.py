@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..graph import Function, GraphError, Module, Node, OpaqueNode
+from ..graph import Function, GraphError, Module, Node
 from ..graph._bodies import nested_functions
 
 
@@ -29,7 +29,7 @@ class Backend(Protocol):
 
 _ONNX, _TORCH = "._onnxruntime", "._torch"
 _BY_SUFFIX = {".pt2": _TORCH}
-_BY_DOMAIN = {"aten": _TORCH, "torch": _TORCH}
+_BY_DOMAIN = {"aten": _TORCH}
 
 
 def _backend(name: str) -> Backend:
@@ -43,17 +43,9 @@ def for_file(path: Path) -> Backend:
 def for_function(function: Function) -> Backend:
     """The backend that can run every node. Raises if there is none."""
     nodes = [node for f in nested_functions([function]) for node in f._operations()]
-    domains = (
-        node.domain if isinstance(node, OpaqueNode) else node.definition.domain
-        for node in nodes
-    )
-    default = (
-        _BY_DOMAIN.get(next(iter(function.module.opsets), ""), _ONNX)
-        if not nodes
-        else _ONNX
-    )
+    domains = {*function.module.opsets, *(node.definition.domain for node in nodes)}
     backend = _backend(
-        next((_BY_DOMAIN[d] for d in domains if d in _BY_DOMAIN), default)
+        next((name for d, name in _BY_DOMAIN.items() if d in domains), _ONNX)
     )
     for node in nodes:
         if node.predicate is not None or not backend.can_run(node):

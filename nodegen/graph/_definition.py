@@ -214,6 +214,14 @@ class Dialect:
         """The newest version of `domain` that the definitions describe."""
         return self.versions.get(domain, self.version)
 
+    @cached_property
+    def by_wire_name(self) -> dict[tuple[str | None, str], list[NodeDef]]:
+        """The rows by domain and op; one for each stretch of versions."""
+        index: dict[tuple[str | None, str], list[NodeDef]] = {}
+        for row in self.node_defs.values():
+            index.setdefault((row.domain, row.op), []).append(row)
+        return index
+
     def part(self, module: str, name: str) -> Any:
         return getattr(import_module(f"{self.package}.{module}"), name)
 

@@ -36,6 +36,28 @@ class Writer(Protocol):
     def result(self, name: str, value: Any, /) -> None: ...
 
 
+class FieldReader:
+    """A Reader made of three lookups. Those of dicts make a quick one."""
+
+    __slots__ = ("input", "member", "name", "result_type")
+
+    def __init__(self, name: str, input: Any, member: Any, result_type: Any) -> None:
+        self.name, self.input, self.member, self.result_type = (
+            name,
+            input,
+            member,
+            result_type,
+        )
+
+
+class _FieldWriter:
+    __slots__ = ("input", "member", "result")
+
+    input: Any
+    member: Any
+    result: Any
+
+
 Importer: TypeAlias = Callable[[Reader], Node]
 Exporter: TypeAlias = Callable[[Any, Writer], None]
 
@@ -54,14 +76,25 @@ def register_serialization(
     row.dialect.exporters[own.kind] = exporter
 
 
-def exporter_of(node: Node) -> Exporter:
+def exported_fields(
+    node: Node,
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """The inputs, members and results that a node's exporter writes, by wire name."""
     dialect = node.definition.dialect
     exporter = dialect.exporters.get(node.kind) if dialect else None
     if exporter is None:
         raise GraphError(
             f"{node._label} has no exporter; give it one with register_serialization"
         )
-    return exporter
+    inputs: dict[str, Any] = {}
+    members: dict[str, Any] = {}
+    results: dict[str, Any] = {}
+    writer = _FieldWriter()
+    writer.input = inputs.__setitem__
+    writer.member = members.__setitem__
+    writer.result = results.__setitem__
+    exporter(node, writer)
+    return inputs, members, results
 
 
 def _dialect_of(package: Any) -> Dialect:

@@ -11,6 +11,7 @@ from ..graph import Function, GraphError, Node, NodeDef, OpaqueNode
 from ..graph._definition import Dialect, ValueDef
 from ..graph._layout import ABSENT, result_field_at
 from ..graph._types import UNKNOWN
+from ..graph._wire import FieldReader
 from . import _attributes
 from ._codec import Layout, codec_of
 from ._residue import NodeResidue, StoredAttribute, result_types, signature
@@ -21,17 +22,6 @@ _NO_LAYOUT = Layout({}, {}, ())
 
 
 ReadBody = Callable[[Any], Function]
-
-
-class _Reader:
-    """The Reader protocol. Its methods are those of dicts, which makes them quick."""
-
-    __slots__ = ("input", "member", "name", "result_type")
-
-    input: Any
-    member: Any
-    result_type: Any
-    name: str
 
 
 def _spread(
@@ -114,13 +104,11 @@ class TypedImport:
             for index, type in enumerate(layout.result_types[: len(types)]):
                 if type is not None and types[index] is not ABSENT:
                     types[index] = type
-        reader = _Reader()
-        reader.name = wire.name
-        reader.input = self._inputs(inputs, layout).get
-        reader.member = members.__getitem__
+        operands = self._inputs(inputs, layout)
         by_field, extra = self._result_types(types, layout)
-        reader.result_type = by_field.get
-        node = self.importer(reader)
+        node = self.importer(
+            FieldReader(wire.name, operands.get, members.get, by_field.get)
+        )
         for type in extra:
             node._append_result(type or UNKNOWN)
         if form.stored is None:

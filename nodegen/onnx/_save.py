@@ -9,18 +9,17 @@ from __future__ import annotations
 import contextlib
 import filecmp
 import hashlib
-import os
 import shutil
-import uuid
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 import onnx
 from onnx import ModelProto, TensorProto
 
+from .._files import commit, replace_file, staged
 from ..graph import Function, GraphError, Module
 from ._external import (
     all_tensors,
@@ -89,20 +88,6 @@ def to_proto(x: Function | Module) -> ModelProto:
     return model
 
 
-@contextlib.contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
-    path = folder / f".nodegen-{uuid.uuid4().hex}.tmp"
-    try:
-        yield path
-    finally:
-        path.unlink(missing_ok=True)
-
-
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
 def _publish(source: Path, model: Path, location: str, is_staged: bool) -> str:
     """Puts a data file beside `model`, under another name if other data has this one."""
     target = model.parent / location
@@ -112,10 +97,9 @@ def _publish(source: Path, model: Path, location: str, is_staged: bool) -> str:
         target = model.parent / location
     if not (target.exists() and _is_same(source, target)):
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _staged(model.parent) as copy:
+        with staged(model.parent) as copy:
             source.replace(copy) if is_staged else shutil.copyfile(source, copy)
-            _flush(copy)
-            copy.replace(target)
+            commit(copy, target)
     return location
 
 
@@ -134,9 +118,9 @@ def _set_entries(tensor: TensorProto, **entries: object) -> None:
 
 def _pack(tensors: Sequence[TensorProto], model: Path) -> None:
     """Writes the data of `tensors` to one new file, a chunk at a time."""
-    with _staged(model.parent) as staged:
+    with staged(model.parent) as packed:
         spans = []
-        with staged.open("wb") as file:
+        with packed.open("wb") as file:
             for tensor in tensors:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 start = file.tell()
@@ -146,7 +130,7 @@ def _pack(tensors: Sequence[TensorProto], model: Path) -> None:
                     else [tensor.raw_data]
                 )
                 spans.append((start, file.tell() - start))
-        location = _publish(staged, model, f"{model.name}.data", is_staged=True)
+        location = _publish(packed, model, f"{model.name}.data", is_staged=True)
     for tensor, (offset, length) in zip(tensors, spans, strict=True):
         tensor.ClearField("raw_data")
         del tensor.external_data[:]
@@ -200,12 +184,7 @@ def write_file(proto: ModelProto, function: Function, path: Path) -> None:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
     _place_data(proto, external_tensors(proto, function), path)
-    with _staged(path.parent) as staged:
-        staged.write_bytes(_encoded(proto, path, function))
-        _flush(staged)
-        if path.exists():
-            shutil.copymode(path, staged)
-        staged.replace(path)
+    replace_file(path, _encoded(proto, path, function))
 
 
 def save(x: Function | Module, path: str | PathLike[str]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
@@ -52,14 +51,6 @@ class Shape:
 shape_at = cache(Shape)
 
 
-@cache
-def _by_op(dialect: Dialect) -> dict[tuple[str | None, str], list[NodeDef]]:
-    index = defaultdict(list)
-    for definition in dialect.node_defs.values():
-        index[definition.domain, definition.op].append(definition)
-    return index
-
-
 def _is_too_new(dialect: Dialect, domain: str, op: str, version: int) -> bool:
     """Whether the operator may have changed since the dialect was written."""
     newest = dialect.version_of(domain)
@@ -76,7 +67,7 @@ def find_definition(
     """The first definition of an operator that can be imported at `version`."""
     for dialect in dialects:
         at = version or dialect.version_of(domain)
-        for definition in _by_op(dialect).get((domain, op), ()):
+        for definition in dialect.by_wire_name.get((domain, op), ()):
             is_valid = definition.exists_at(at) and not _is_too_new(
                 dialect, domain, op, at
             )

@@ -87,11 +87,9 @@ class ModelWriter:
 
 
 def _no_such_node(definition: NodeDef, version: int) -> str:
-    rows = definition.dialect.node_defs.values() if definition.dialect else ()
-    wire = definition.domain, definition.op
-    others = [
-        r.class_name for r in rows if (r.domain, r.op) == wire and r.exists_at(version)
-    ]
+    index = definition.dialect.by_wire_name if definition.dialect else {}
+    rows = index.get((definition.domain, definition.op), ())
+    others = [row.class_name for row in rows if row.exists_at(version)]
     hint = f"use {others[0]}, or change" if others else "change"
     return (
         f"{definition.class_name} does not exist at opset {version} of the domain "

@@ -11,7 +11,7 @@ from ..graph import Function, GraphError, MemberDef, Node, OpaqueNode
 from ..graph._definition import ValueDef
 from ..graph._layout import result_lengths, rule_type
 from ..graph._types import UNKNOWN
-from ..graph._wire import exporter_of
+from ..graph._wire import exported_fields
 from . import _attributes
 from ._codec import Layout, codec_of
 from ._residue import NodeResidue, StoredAttribute, signature
@@ -19,16 +19,6 @@ from ._versions import Shape
 
 if TYPE_CHECKING:
     from ._write_graph import GraphWriter
-
-
-class _Writer:
-    """The Writer protocol. Its methods are those of dicts, which makes them quick."""
-
-    __slots__ = ("input", "member", "result")
-
-    input: Any
-    member: Any
-    result: Any
 
 
 def _missing_at(shape: Shape) -> str:
@@ -182,6 +172,8 @@ def _write_members(
             written.add(old.name)
     for member in shape.definition.members:
         value = values.get(member.name)
+        if value is None and member.default is not None and member.name in values:
+            raise GraphError(f"{member.name} is None, which would load as its default")
         if value is None or member.name in written:
             continue
         is_default = _is_same(member, value, member.default)
@@ -239,16 +231,7 @@ def write_typed(
     graph: GraphWriter, node: Node, residue: NodeResidue | None, proto: NodeProto
 ) -> tuple[Sequence[Any], Sequence[Any]]:
     """Gives the node's inputs and outputs, in their order on the wire."""
-    inputs: dict[str, Any] = {}
-    members: dict[str, Any] = {}
-    results: dict[str, Any] = {}
-    writer = _Writer()
-    writer.input, writer.member, writer.result = (
-        inputs.__setitem__,
-        members.__setitem__,
-        results.__setitem__,
-    )
-    exporter_of(node)(node, writer)
+    inputs, members, results = exported_fields(node)
     definition = node.definition
     shape = graph.model.shape_of(definition, is_new=residue is None)
     proto.op_type = definition.op

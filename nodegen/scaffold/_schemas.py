@@ -10,7 +10,7 @@ from onnx import AttributeProto, TensorProto
 from ..onnx._attributes import read_plain
 from ..onnx._types import KINDS
 
-MEMBER_TYPES = {
+MEMBER_TYPES: dict[int, str] = {
     AttributeProto.INT: "int",
     AttributeProto.INTS: "ints",
     AttributeProto.FLOAT: "float",

@@ -1,0 +1,4 @@
+dialect:
+  name: aten
+  domain: aten
+  standard: true

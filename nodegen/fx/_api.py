@@ -1,0 +1,51 @@
+"""The functions that need PyTorch, which they import when called."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from ..graph import Function, Module
+from ..graph._payload import Array
+
+if TYPE_CHECKING:
+    import torch
+
+
+def require_torch() -> None:
+    try:
+        import torch  # noqa: F401
+    except ImportError:
+        raise ImportError(
+            "this needs PyTorch: install nodegen's `torch` extra, or `pip install torch`"
+        ) from None
+
+
+def load(
+    exported_program_or_pt2_path: torch.export.ExportedProgram | str | PathLike[str],
+    dialects: Iterable[Any] = (),
+) -> Module:
+    """Loads an exported program. Its weights are shared, not copied."""
+    require_torch()
+    from ._read_program import read_program
+
+    return read_program(exported_program_or_pt2_path, dialects)
+
+
+def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
+    """A module that takes the function's inputs in order, and returns a tuple."""
+    require_torch()
+    from ._write import write_function
+
+    return write_function(function.main if isinstance(function, Module) else function)
+
+
+def serialize(
+    graph_module: torch.fx.GraphModule | torch.export.ExportedProgram,
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The graph as JSON data, and its weights by name. See `FXIRWrapper`."""
+    require_torch()
+    from ._serialize import serialize_module
+
+    return serialize_module(graph_module)

@@ -1,0 +1,118 @@
+"""Tensors and their types, between PyTorch and the graph. Memory is shared."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy
+import torch
+
+from ..graph import Constant, ElemKind, GraphError, TensorType, Type
+from ..graph._payload import Array, Payload, dtype_of, elem_kind_of
+from ..graph._types import UNKNOWN
+
+DTYPES = {
+    kind: dtype
+    for kind in ElemKind
+    if isinstance(dtype := getattr(torch, kind.value, None), torch.dtype)
+}
+KINDS = {dtype: kind for kind, dtype in DTYPES.items()}
+_NUMBER_TYPES: dict[type, Type] = {
+    cls: TensorType(kind, ())
+    for kind, classes in {
+        ElemKind.BOOL: (bool, torch.SymBool),
+        ElemKind.INT64: (int, torch.SymInt),
+        ElemKind.FLOAT64: (float, torch.SymFloat),
+        ElemKind.COMPLEX128: (complex,),
+    }.items()
+    for cls in classes
+}
+_BY_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32}
+
+
+def to_numpy(tensor: torch.Tensor) -> Array:
+    tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
+    if tensor.is_quantized:
+        tensor = tensor.int_repr()
+    if tensor.layout is not torch.strided:
+        tensor = tensor.to_dense()
+    try:
+        return tensor.numpy()
+    except TypeError:  # numpy has the dtype only through ml_dtypes
+        bits = tensor.view(_BY_WIDTH[tensor.element_size()])
+        return bits.numpy().view(dtype_of(KINDS[tensor.dtype]))
+
+
+def to_tensor(array: Array) -> torch.Tensor:
+    kind = elem_kind_of(array.dtype)
+    if kind not in DTYPES:
+        raise GraphError(f"PyTorch has no dtype for {kind.value}")
+    with warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore"
+        )  # it may be read-only; what is written is copied first
+        if array.dtype.isbuiltin == 1:
+            return torch.from_numpy(array)
+        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(DTYPES[kind])
+
+
+class TensorPayload(Payload):
+    __slots__ = ("tensor",)
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        super().__init__(TensorType(KINDS.get(tensor.dtype), tensor.shape))
+        self.tensor = tensor
+
+    def _read(self) -> Array:
+        return to_numpy(self.tensor)
+
+
+class LiteralPayload(Payload):
+    """A Python value where a tensor could stand: a number, or None or text in an output."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(_NUMBER_TYPES.get(type(value), UNKNOWN))
+        self.value = value
+
+    def _read(self) -> Array:
+        return numpy.array(self.value)
+
+
+def constant_content(constant: Constant) -> Any:
+    """A tensor, or for a literal its Python value."""
+    payload = constant._payload
+    if isinstance(payload, LiteralPayload):
+        return payload.value
+    if constant._literal:
+        return payload.array.item()
+    return (
+        payload.tensor
+        if isinstance(payload, TensorPayload)
+        else to_tensor(payload.array)
+    )
+
+
+class Types:
+    """The types of example values. Printing a symbolic size is slow, so they are cached."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Type] = {}
+
+    def of(self, example: Any) -> Type:
+        if not isinstance(example, torch.Tensor):
+            return _NUMBER_TYPES.get(type(example), UNKNOWN)
+        shape = example.shape
+        key = example.dtype, *[dim if type(dim) is int else dim.node._expr for dim in shape]  # type: ignore[attr-defined]
+        if key not in self._known:
+            self._known[key] = TensorType(
+                KINDS.get(example.dtype), map(plain_dim, shape)
+            )
+        return self._known[key]
+
+
+def plain_dim(dim: Any) -> int | str:
+    text = str(dim)
+    return int(text) if text.isdecimal() else text

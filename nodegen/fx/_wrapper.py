@@ -1,0 +1,171 @@
+"""A view of what `serialize` gives. It does not need PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..graph import (
+    Constant,
+    ElemKind,
+    GraphError,
+    Module,
+    Placeholder,
+    Storage,
+    TensorType,
+    Type,
+)
+from ..graph._errors import suggestion
+from ..graph._payload import Array, Payload, elem_kind_of
+from ..graph._types import UNKNOWN
+
+FXNode = Mapping[str, Any]
+
+
+def _look_up(table: Mapping[str, Any], name: str, what: str) -> Any:
+    if name not in table:
+        raise GraphError(f"there is no {what} '{name}'{suggestion(name, table)}")
+    return table[name]
+
+
+def _submodule(fx_ir: Mapping[str, Any], path: str) -> Mapping[str, Any]:
+    """A dotted path may be one name, or lead through nested modules."""
+    while path:
+        modules = fx_ir.get("modules", {})
+        name = max(
+            (n for n in modules if f"{path}.".startswith(f"{n}.")),
+            key=len,
+            default=path,
+        )
+        fx_ir, path = _look_up(modules, name, "submodule"), path[len(name) + 1 :]
+    return fx_ir
+
+
+def _type_of(node: FXNode) -> Type:
+    name = str(node.get("dtype")).removeprefix("torch.").upper()
+    return (
+        TensorType(ElemKind[name], node.get("shape"))
+        if name in ElemKind.__members__
+        else UNKNOWN
+    )
+
+
+class FXIRWrapper:
+    """Looks things up in one serialised graph: `fx_ir`, or its submodule `submod`.
+
+    Its placeholders and constants get storage in `module`, or else in a new one.
+    """
+
+    def __init__(
+        self,
+        fx_ir: Mapping[str, Any],
+        constants: Mapping[str, Array],
+        submod: str = "",
+        module: Module | None = None,
+        name: str = "",
+    ) -> None:
+        self.name = name
+        self.constants = constants
+        self.parent = Module() if module is None else module
+        self.fx_module = _submodule(fx_ir, submod)
+        self.nodes: list[FXNode] = _look_up(self.fx_module, "nodes", "key")
+        self.weights: Mapping[str, Any] = self.fx_module.get("weights", {})
+        self._nodes: dict[str, FXNode] = {}
+        for node in self.nodes:
+            if _look_up(node, "name", "key") in self._nodes:
+                raise GraphError(f"two nodes are called '{node['name']}'")
+            self._nodes[node["name"]] = node
+        self._aliases = {
+            n["name"]: n["target"] for n in self.nodes if n.get("op_code") == "get_attr"
+        }
+        # By the names of placeholders, weights and `get_attr` nodes.
+        self.storage_by_name: dict[str, Storage] = {}
+        self._weight_names: dict[str, str] = {}
+        self._create_storage()
+
+    def _create_storage(self) -> None:
+        present = dict(self.parent._storage.by_name)
+        for name, node in self._nodes.items():
+            if node.get("op_code") == "placeholder":
+                found = present.get(name)
+                self.storage_by_name[name] = (
+                    found
+                    if isinstance(found, Placeholder)
+                    else self.parent.create_placeholder(name, _type_of(node))
+                )
+        names = dict.fromkeys([*self.weights, *self._aliases.values()])
+        arrays = {name: self.constants[name] for name in names if name in self.constants}
+        shared: dict[int, Storage] = {}  # tied weights are one array, and one constant
+        for name, array in arrays.items():
+            if id(array) not in shared:
+                found = present.get(name)
+                shared[id(array)] = found if isinstance(found, Constant) else self._create_constant(name, array)
+            self.storage_by_name.setdefault(name, shared[id(array)])
+            self._weight_names.setdefault(shared[id(array)].name, name)
+        for alias, target in self._aliases.items():
+            if target in arrays:
+                self.storage_by_name[alias] = shared[id(arrays[target])]
+
+    def _create_constant(self, name: str, array: Any) -> Constant:
+        import numpy
+
+        view = numpy.asarray(array).view()  # read-only for the module, and not copied
+        return self.parent.create_constant(
+            name, Payload(TensorType(elem_kind_of(view.dtype), view.shape), view)
+        )
+
+    def node(self, name: str) -> FXNode:
+        return _look_up(self._nodes, name, "node")  # type: ignore[no-any-return]
+
+    def input_node_name(self, ref: FXNode | None, optional: bool = False) -> str:
+        """The name that an argument refers to; empty for an optional one that is None."""
+        if ref is None and optional:
+            return ""
+        if ref is None:
+            raise GraphError("a required input is missing: the reference is None")
+        if not isinstance(ref, Mapping) or not ref.get("is_node"):
+            raise GraphError(f"{ref!r} is not a reference to a node")
+        name = self.node(_look_up(ref, "name", "key"))["name"]
+        return str(self._aliases.get(name, name))
+
+    def constant_name(self, name: str) -> str | None:
+        """The name in `constants` of a weight or a `get_attr` node; else None."""
+        if name not in self._aliases and name in self._nodes:
+            return None  # a node of this graph, whatever an outer weight is called
+        target = self._aliases.get(name, name)
+        return target if target in self.constants else None
+
+    def constant(self, name: str) -> Array | None:
+        found = self.constant_name(name)
+        return None if found is None else self.constants[found]
+
+    def constant_exists(self, name: str) -> bool:
+        """Whether `constants` has this very name."""
+        return name in self.constants
+
+    def storage(self, name: str) -> Storage:
+        return _look_up(self.storage_by_name, name, "placeholder or constant")  # type: ignore[no-any-return]
+
+    def weight_name(self, constant_name: str) -> str:
+        """The weight behind a constant of the module, whose own name may have a number."""
+        return _look_up(self._weight_names, constant_name, "constant")  # type: ignore[no-any-return]
+
+    def destination_buffer(self, node: FXNode | str) -> FXNode:
+        """The node that `kwargs.out_memref.alloc` names, else the node's only user.
+
+        If that is the output, it is the node itself.
+        """
+        node = self.node(node) if isinstance(node, str) else node
+        memref = node.get("kwargs", {}).get("out_memref")
+        if isinstance(memref, Mapping) and "alloc" in memref:
+            reference = memref["alloc"]
+        elif len(users := node.get("users", ())) == 1:
+            reference = users[0]
+        else:
+            raise GraphError(
+                f"'{node['name']}' has {len(users)} users and no out_memref, so no one destination"
+            )
+        destination = self.node(
+            reference if isinstance(reference, str) else reference["name"]
+        )
+        return node if destination.get("op_code") == "output" else destination

@@ -1,0 +1,153 @@
+"""Definitions from PyTorch's operator schemas."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..defs._files import shipped
+from ..defs._names import camel_case
+from ..defs._source import did_you_mean
+from ..fx._api import require_torch
+from ._files import Definition, Scaffold, existing, present
+
+require_torch()
+
+import torch  # noqa: E402
+
+from ..fx._schema import Argument, find_target, schema_of  # noqa: E402
+
+# Beyond the core set: what undecomposed exports of vision and language models use.
+_COMMON = (
+    (Path(__file__).parent / "common_aten_ops.txt").read_text(encoding="utf-8").split()
+)
+
+
+def _all_ops() -> list[str]:
+    """From the dispatcher: `dir(torch.ops.aten)` lists only those already looked up."""
+    names = torch._C._dispatch_get_all_op_names()
+    return sorted(
+        name.removeprefix("aten::") for name in names if name.startswith("aten::")
+    )
+
+
+def _readable_name(op: str, joint: str = "") -> str:
+    name, _, overload = op.partition(".")
+    if name.startswith("__") and name.endswith("__"):
+        prefix, suffix = "Dunder", ""
+    else:
+        prefix, suffix = "Private" * name.startswith("_"), "Inplace" * name.endswith(
+            "_"
+        )
+    return (
+        prefix
+        + camel_case(name)
+        + suffix
+        + (joint + camel_case(overload) if overload else "")
+    )
+
+
+def _names(ops: Sequence[str], earlier: dict[str, Definition]) -> dict[str, str]:
+    """Chosen among all operators, so that a name does not depend on which are asked for."""
+    names = {node["op"]: name for name, node in earlier.items()}
+    taken = {name.lower() for name in names.values()}
+    counts = Counter(_readable_name(op).lower() for op in ops)
+    for op in sorted(set(ops) - names.keys(), key=lambda op: ("." in op, op)):
+        name = _readable_name(op)
+        if counts[name.lower()] > 1 or name.lower() in taken:
+            name = _readable_name(op, "Overload")
+        while name.lower() in taken:
+            name += "Alt"
+        names[op] = name
+        taken.add(name.lower())
+    return names
+
+
+def _member(argument: Argument) -> Definition:
+    default = getattr(argument.default, "value", argument.default)
+    member = present(type=argument.member_type, optional=argument.optional, setter=True)
+    if default is not None:
+        member["default"] = list(default) if isinstance(default, tuple) else default
+    return member  # type: ignore[no-any-return]
+
+
+def _definition(op: str) -> Definition:
+    target = find_target("aten", op)
+    schema = schema_of(target)
+    tensors = [
+        argument for argument in schema.arguments if argument.member_type is None
+    ]
+    written = [argument.name for argument in tensors if argument.is_written]
+    names = {argument.name for argument in tensors}
+    writes_other = any(a.is_written for a in schema.arguments if a.member_type)
+    return {
+        "doc": f"Calls torch.ops.{target}.",
+        "op": op,
+        "inputs": {
+            a.name: present(optional=a.optional, variadic=a.is_list) for a in tensors
+        },
+        "members": {a.name: _member(a) for a in schema.arguments if a.member_type},
+        "results": {
+            r.name: present(
+                type=None if r.is_list else "unknown()",
+                variadic=r.is_list,
+                aliases=r.aliases if r.aliases in names else None,
+            )
+            for r in schema.returns
+        },
+        **present(
+            overwrites=written or None,
+            # An operator that neither gives nor writes anything is there for its effect.
+            side_effects=writes_other or not (schema.returns or written),
+            random=torch.Tag.nondeterministic_seeded in target.tags,
+            data_parallel=torch.Tag.pointwise in target.tags,
+        ),
+    }
+
+
+def _selected(wanted: Iterable[str], ops: Sequence[str]) -> set[str]:
+    """A bare name stands for all its overloads."""
+    chosen = set()
+    for text in wanted:
+        name = (
+            text.removeprefix("torch.ops.").removeprefix("aten::").removeprefix("aten.")
+        )
+        matches = [
+            op for op in ops if name in (op, op.partition(".")[0], f"{op}.default")
+        ]
+        if not matches:
+            raise ValueError(
+                f"PyTorch has no operator '{text}'{did_you_mean(name, ops)}"
+            )
+        chosen.update(matches)
+    return chosen
+
+
+def _file_of(name: str, node: dict[str, Any]) -> str:
+    return f"ops_{node['op'].lstrip('_')[0].lower()}"
+
+
+def from_aten(out: Path, wanted: Sequence[str], everything: bool) -> Scaffold:
+    ops = _all_ops()
+    own = existing(out)[1]
+    names = _names(ops, own or existing(shipped("node_defs") / "aten")[1])
+    if everything or wanted:
+        chosen = set(ops) if everything else _selected(wanted, ops)
+    else:
+        chosen = {
+            op
+            for op in ops
+            if torch.Tag.core in find_target("aten", op).tags or op in _COMMON
+        }
+    chosen |= {node["op"] for node in own.values()} & set(
+        ops
+    )  # scaffolding again only adds
+    settings = {"name": "aten", "domain": "aten", "standard": True}
+    return Scaffold(
+        "the schemas of PyTorch",
+        settings,
+        {names[op]: _definition(op) for op in chosen},
+        _file_of,
+    )
