@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from .defs import _reader
-from .defs._close import close
 from .defs._collector import Collector
+from .defs._load import Loader
 from .defs._member_types import MemberType
 from .defs._node_builder import NodeBuilder
 from .defs._source import DefinitionError
@@ -56,4 +56,4 @@ class Builder(Collector):
         Raises DefinitionError, with every problem, before anything is written.
         """
         job = Job(Path(out), Path(out), None if templates is None else Path(templates))
-        update(job.out, generate(close(self), job))
+        update(job.out, generate(Loader().close(self), job))

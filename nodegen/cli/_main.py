@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import _build, _definitions, _models, _scaffold
+from . import _build, _definitions, _models, _rewrite, _scaffold
 from ._errors import BAD_INPUT, report
 
-_COMMAND_GROUPS = (_build, _definitions, _scaffold, _models)
+_COMMAND_GROUPS = (_build, _definitions, _scaffold, _models, _rewrite)
 
 
 def _parser() -> argparse.ArgumentParser:

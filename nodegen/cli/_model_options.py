@@ -67,6 +67,14 @@ def load_model(
     )
 
 
+def backend_for_output(model: Path, out: Path) -> Any:
+    from ..execute._backends import for_file
+
+    if for_file(out) is not for_file(model):
+        raise ValueError(f"{out}: the output must have the format of {model}")
+    return for_file(out)
+
+
 def find_node(function: Function, name: str) -> Node:
     """By its own name, or by that of a result or an output: many nodes have none."""
     from ..graph._errors import suggestion

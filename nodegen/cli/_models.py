@@ -119,7 +119,6 @@ def _value_text(value: Any) -> str:
 
 def _hook(arguments: argparse.Namespace) -> int:
     from ..execute import run
-    from ..execute._backends import for_file
     from ..graph import hook_node
 
     function, out = options.load_model(arguments.model, arguments), arguments.out
@@ -127,9 +126,7 @@ def _hook(arguments: argparse.Namespace) -> int:
         function, options.find_node(function, arguments.node), arguments.hook_inputs
     ).function
     if out and out.suffix != ".npz":
-        backend = for_file(arguments.model)
-        if for_file(out) is not backend:
-            raise ValueError(f"{out}: the cut has the format of {arguments.model}")
+        backend = options.backend_for_output(arguments.model, out)
         backend.save(hooked, out, lambda: options.feeds_for(function, arguments))
         print(f"{out}: {len(hooked) - len(hooked.saves)} nodes")
         return DONE

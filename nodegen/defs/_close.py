@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 from . import _names
 from ._amend import amended
 from ._check_nodes import NodeChecker, check_field_names
+from ._check_rewrites import RewriteChecker
 from ._check_types import check_types
 from ._collector import Collector
 from ._drafts import Draft, Given
 from ._gradient import grad_node
 from ._model import Declared, Dialect, Enum, Field, Node, UserType
 from ._options import Namespace, Options, by_name
-from ._source import Report
+from ._source import Position, Report
+from ._uses import check_uses
 from ._vocabulary import HELPERS, RUNTIME_NAMES
 
 _NEEDED_BY_GENERATED_CODE = {n for names in RUNTIME_NAMES.values() for n in names} - {
@@ -25,10 +28,12 @@ _NEEDED_BY_GENERATED_CODE = {n for names in RUNTIME_NAMES.values() for n in name
 }
 
 
-def close(builder: Collector) -> Dialect:
+def close(
+    builder: Collector, load_used: Callable[[Path, Position], Dialect]
+) -> Dialect:
     """Raises DefinitionError with every problem."""
     report = Report()
-    dialect = _check(builder, report)
+    dialect = _check(builder, load_used, report)
     if builder._is_incomplete:  # a name may be defined in what could not be read
         report.problems = [
             p for p in report.problems if not p.message.startswith("unknown ")
@@ -38,7 +43,9 @@ def close(builder: Collector) -> Dialect:
     return dialect
 
 
-def _check(builder: Collector, report: Report) -> Dialect:
+def _check(
+    builder: Collector, load_used: Callable[[Path, Position], Dialect], report: Report
+) -> Dialect:
     drafts = builder._drafts
     dialect = _settings(builder, report)
     types = check_types(drafts["enums"], drafts["types"], report)
@@ -63,7 +70,15 @@ def _check(builder: Collector, report: Report) -> Dialect:
     )
     _check_package_names(dialect, report)
     _check_versions(dialect, report)
-    return dialect
+    entries = builder._dialect.lists["uses"]
+    dialect = replace(dialect, uses=check_uses(entries, dialect, load_used, report))
+    if len(dialect.uses) < len(entries):
+        return dialect  # each name of the missing dialect would be one more error
+    gradients = dict(builder._dialect.settings).get("gradients")
+    rewrites = RewriteChecker(dialect, checker, report).check(
+        drafts["rules"], gradients
+    )
+    return replace(dialect, rewrites=rewrites)
 
 
 def _settings(builder: Collector, report: Report) -> Dialect:

@@ -8,13 +8,44 @@ from ._close import close
 from ._collector import Collector
 from ._model import Dialect
 from ._reader import load
+from ._source import Position, fail
+
+
+class Loader:
+    """Loads dialects together with those that they use, each once."""
+
+    def __init__(self) -> None:
+        self._done: dict[Path, Dialect] = {}
+        self._open: list[Path] = []
+
+    def close(self, builder: Collector) -> Dialect:
+        return close(builder, self._load_used)
+
+    def load(self, path: Path, default_name: str | None = None) -> Dialect:
+        builder = Collector()
+        builder._folder_name = default_name
+        load(builder, path)
+        self._open.append(path.resolve())
+        try:
+            return self.close(builder)
+        finally:
+            self._open.pop()
+
+    def load_used(self, folder: Path) -> Dialect:
+        return self.load(folder)
+
+    def _load_used(self, folder: Path, at: Position) -> Dialect:
+        key = folder.resolve()
+        if key in self._open:
+            names = [path.name for path in (*self._open[self._open.index(key) :], key)]
+            raise fail(at, f"'uses' forms a cycle: {' -> '.join(names)}")
+        if key not in self._done:
+            self._done[key] = self.load_used(folder)
+        return self._done[key]
 
 
 def load_dialect(path: Path, default_name: str | None = None) -> Dialect:
-    builder = Collector()
-    builder._folder_name = default_name
-    load(builder, path)
-    return close(builder)
+    return Loader().load(path, default_name)
 
 
 def used_folders(dialect: Dialect) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._source import Position
 
@@ -167,12 +167,41 @@ class Declared(Named):
     kind: str
 
 
+class Code(NamedTuple):
+    """The body of a generated function, and the node classes that it names."""
+
+    lines: tuple[str, ...]
+    classes: tuple[str, ...]
+    parameters: tuple[str, ...] = ()
+
+
+class Derivative(NamedTuple):
+    """For one input field; `reads` are result fields. Without `code`, no gradient flows."""
+
+    input: int
+    code: Code | None
+    reads: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Named):
+    """`root` is the class of the pattern's last node, and `size` counts its nodes."""
+
+    doc: str
+    root: str
+    parameter: str
+    size: int
+    code: Code
+
+
 @dataclass(frozen=True)
 class Rewrites:
-    """The compiled expansions and derivatives by node name, and the rules."""
+    """The compiled notation. Expansions and derivatives go by node name."""
 
-    expansions: Mapping[str, Any] = field(default_factory=dict)
-    derivatives: Mapping[str, Any] = field(default_factory=dict)
+    expansions: Mapping[str, Code] = field(default_factory=dict)
+    derivatives: Mapping[str, tuple[Derivative, ...]] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    gradients: Mapping[str, Code] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ ELEM_KINDS = _words("""
 ROLES = ("constant", "cast_like")
 
 HELPERS = _words("""
-    ElemKind broadcast constant_value is_constant matmul max_dim_other_than_batch
+    ElemKind broadcast constant_value is_constant literal matmul max_dim_other_than_batch
     tensor uniform_value unknown with_dims
     """)
 
@@ -31,6 +31,7 @@ HELPERS = _words("""
 RUNTIME_NAMES = {
     "collections.abc": _words("Iterable Iterator Mapping Sequence"),
     "enum": _words("IntEnum StrEnum"),
+    "itertools": _words("permutations"),
     "types": _words("MappingProxyType"),
     "typing": _words("Any Final TypeAlias"),
     "nodegen.graph": _words("""
@@ -43,6 +44,8 @@ RUNTIME_NAMES = {
         input_field known member_field optional_input_field optional_result_field
         result_field sparse_input_field sparse_result_field stored_member
         variadic_input_field variadic_result_field
+        Attempt DerivativeTable Matches Rule has_default holds is_literal member_is
+        results_of value_of
         """),
     "nodegen.graph.helpers": HELPERS,
 }

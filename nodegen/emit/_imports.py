@@ -6,8 +6,9 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ..defs._catalog import qualifier
 from ..defs._check_nodes import BASES_MODULE
-from ..defs._model import Dialect
+from ..defs._model import Dialect, Use
 from ..defs._python import HELPERS_MODULE
 from ..defs._vocabulary import RUNTIME_NAMES
 from ._layout import Group, lay_out
@@ -17,7 +18,10 @@ _OWN_MODULES = ("_defs", "_enums", "_types")
 
 class Imports:
     def __init__(self, dialect: Dialect) -> None:
-        self._statements = dialect.imports
+        self._statements = {
+            **dialect.imports,
+            **{qualifier(u.dialect): (_import_use(u),) for u in dialect.uses},
+        }
         self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}
         self._homes = (
             {enum.python_name: "._enums" for enum in dialect.enums}
@@ -72,6 +76,12 @@ class Imports:
                 0 if root in sys.stdlib_module_names else 1 if root else 2
             ] += f"{statement}\n"
         return "\n".join(sections[rank] for rank in sorted(sections))
+
+
+def _import_use(use: Use) -> str:
+    parent, _, name = use.package.rpartition(".")
+    alias = "" if name == qualifier(use.dialect) else f" as {qualifier(use.dialect)}"
+    return f"{f'from {parent} ' if parent else ''}import {name}{alias}"
 
 
 def _from_import(module: str, names: list[str]) -> str:

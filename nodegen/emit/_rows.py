@@ -97,6 +97,8 @@ def node_row(node: Node, dialect: Dialect) -> Group:
         **{flag: getattr(node, flag) for flag in FLAGS},
         role=node.role,
         grad_of=node.grad_of and node.grad_of.name,
+        expands=node.name in dialect.rewrites.expansions,
+        has_derivative=node.name in dialect.rewrites.derivatives,
     )
     return call(
         f"{node.kind}_DEF = NodeDef",
@@ -133,5 +135,6 @@ def dialect_row(dialect: Dialect) -> Group:
         codec=dialect.codec,
         verification=dialect.verification,
         uses=tuple(use.package for use in dialect.uses),
+        has_gradients=bool(dialect.rewrites.gradients),
     )
     return call("DIALECT = Dialect", ['package=__name__.rpartition(".")[0]', *settings])

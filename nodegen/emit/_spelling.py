@@ -194,7 +194,12 @@ def condition(expression: Expression) -> Group:
 
 def exports(dialect: Dialect) -> dict[str, str]:
     """Each name that the package exports, with its module."""
-    homes = {"Kind": "_defs", "NODE_DEFS": "_defs", "Visitor": "_visitor"}
+    homes = {
+        "Kind": "_defs",
+        "NODE_DEFS": "_defs",
+        "RULES": "_rewrites",
+        "Visitor": "_visitor",
+    }
     homes |= {enum.python_name: "_enums" for enum in dialect.enums}
     return homes | {
         node.python_name: node.module for node in dialect.bases + dialect.nodes

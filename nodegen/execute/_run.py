@@ -12,6 +12,7 @@ from ..graph._clone import clone_module
 from ..graph._hook import cut, save_values
 from ..graph._order import execution_order
 from ..graph._verify import operand_problems, raise_any
+from ..passes._lower import can_lower, lower
 from ._backends import for_function
 from ._feeds import checked_feeds
 
@@ -33,7 +34,13 @@ def scratch_copy(function: Function) -> Function:
 def _run_in_place(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
     nodes = [node for f in nested_functions([function]) for node in execution_order(f)]
     raise_any(problem for node in nodes for problem in operand_problems(node))
+    function.inputs = [p for p in function.inputs if p.result._uses or p.name in feeds]
     feeds = checked_feeds(function, feeds)
+    if all(map(can_lower, function._operations())):
+        function.module.opsets.pop(
+            "", None
+        )  # no node depends on the file's, which may be old
+    lower(function)
     backend = for_function(function)
     return backend.run(function, feeds) if function.saves else []
 

@@ -14,12 +14,14 @@ from .._files import replace_file
 from ..fx._api import require_torch
 from ..fx._residue import PYTHON_NUMBER
 from ..graph import Function, GraphError, Module, Node, Placeholder
+from ..graph._payload import NumberPayload
+from ..passes import lower
 
 require_torch()
 
 import torch  # noqa: E402
 
-from ..fx._tensors import LiteralPayload, to_numpy, to_tensor  # noqa: E402
+from ..fx._tensors import to_numpy, to_tensor  # noqa: E402
 from ..fx._write import target_of  # noqa: E402
 
 
@@ -32,7 +34,7 @@ def load(path: Path, dialects: Iterable[Any], opset: int | None) -> Module:
 def _argument(placeholder: Placeholder, feeds: Mapping[str, Any]) -> Any:
     """A copy, since the program may write to its inputs."""
     if placeholder.name not in feeds and isinstance(
-        placeholder._default, LiteralPayload
+        placeholder._default, NumberPayload
     ):
         return placeholder._default.value
     feed = feeds.get(placeholder.name, placeholder.default)
@@ -44,6 +46,7 @@ def _argument(placeholder: Placeholder, feeds: Mapping[str, Any]) -> Any:
 
 def save(function: Function, path: Path, feeds: Any) -> None:
     given = feeds()
+    lower(function)  # PyTorch's files have no place for other nodes
     arguments = tuple(_argument(placeholder, given) for placeholder in function.inputs)
     dynamic = [
         {

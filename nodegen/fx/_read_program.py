@@ -19,7 +19,7 @@ from ..graph._names import unique_name
 from ..graph._wire import find_dialects
 from ._read_call import CallReader
 from ._residue import PYTHON_NUMBER, BodyResidue
-from ._tensors import LiteralPayload, TensorPayload
+from ._tensors import TensorPayload, literal_payload
 
 DOMAIN = "aten"
 _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
@@ -80,8 +80,8 @@ class _ProgramReader:
     def _literal(self, value: Any) -> NodeValue:
         key = type(value), repr(value)
         if key not in self._literals:
-            constant = self.module.create_constant("literal", LiteralPayload(value))
-            constant._literal = True
+            constant = self.module.create_constant("literal", literal_payload(value))
+
             self._literals[key] = constant.result
         return self._literals[key]
 
@@ -115,7 +115,7 @@ class _ProgramReader:
         if not isinstance(node.meta.get("val"), torch.Tensor):
             placeholder._ensure_extra().residue = PYTHON_NUMBER
         if isinstance(spec.arg, ConstantArgument):
-            placeholder._default = LiteralPayload(spec.arg.value)
+            placeholder._default = literal_payload(spec.arg.value)
         return placeholder.result
 
     def _write_back(self, main: Function, target: NodeValue, value: NodeValue) -> None:

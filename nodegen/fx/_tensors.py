@@ -5,11 +5,10 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-import numpy
 import torch
 
 from ..graph import Constant, ElemKind, GraphError, TensorType, Type
-from ..graph._payload import Array, Payload, dtype_of, elem_kind_of
+from ..graph._payload import Array, NumberPayload, Payload, dtype_of, elem_kind_of
 from ..graph._types import UNKNOWN
 
 DTYPES = {
@@ -68,26 +67,16 @@ class TensorPayload(Payload):
         return to_numpy(self.tensor)
 
 
-class LiteralPayload(Payload):
-    """A Python value where a tensor could stand: a number, or None or text in an output."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: Any) -> None:
-        super().__init__(_NUMBER_TYPES.get(type(value), UNKNOWN))
-        self.value = value
-
-    def _read(self) -> Array:
-        return numpy.array(self.value)
+def literal_payload(value: Any) -> NumberPayload:
+    """For a number in a tensor's place, or for None or text among the outputs."""
+    return NumberPayload(value, _NUMBER_TYPES.get(type(value), UNKNOWN))
 
 
 def constant_content(constant: Constant) -> Any:
     """A tensor, or for a literal its Python value."""
     payload = constant._payload
-    if isinstance(payload, LiteralPayload):
+    if isinstance(payload, NumberPayload):
         return payload.value
-    if constant._literal:
-        return payload.array.item()
     return (
         payload.tensor
         if isinstance(payload, TensorPayload)

@@ -94,12 +94,18 @@ class FXIRWrapper:
                     else self.parent.create_placeholder(name, _type_of(node))
                 )
         names = dict.fromkeys([*self.weights, *self._aliases.values()])
-        arrays = {name: self.constants[name] for name in names if name in self.constants}
+        arrays = {
+            name: self.constants[name] for name in names if name in self.constants
+        }
         shared: dict[int, Storage] = {}  # tied weights are one array, and one constant
         for name, array in arrays.items():
             if id(array) not in shared:
                 found = present.get(name)
-                shared[id(array)] = found if isinstance(found, Constant) else self._create_constant(name, array)
+                shared[id(array)] = (
+                    found
+                    if isinstance(found, Constant)
+                    else self._create_constant(name, array)
+                )
             self.storage_by_name.setdefault(name, shared[id(array)])
             self._weight_names.setdefault(shared[id(array)].name, name)
         for alias, target in self._aliases.items():

@@ -194,6 +194,23 @@ class Table(dict[Any, Callable[..., Any]]):
         return store
 
 
+class DerivativeTable(dict[Any, dict[int, tuple[Any, tuple[int, ...]]]]):
+    """Kind -> input field -> its code, and the result fields whose gradients that reads."""
+
+    def register(
+        self, kind: object, input: int, reads: tuple[int, ...]
+    ) -> Callable[[F], F]:
+        def store(function: F) -> F:
+            self.setdefault(kind, {})[input] = function, reads
+            return function
+
+        return store
+
+    def block(self, kind: object, input: int) -> None:
+        """No gradient flows to this input."""
+        self.setdefault(kind, {})[input] = None, ()
+
+
 @dataclass(eq=False, kw_only=True)
 class Dialect:
     """A generated package, as formats and passes see it. Its parts load on demand."""
@@ -208,6 +225,7 @@ class Dialect:
     codec: str | None = None
     verification: str | None = None
     uses: tuple[str, ...] = ()
+    has_gradients: bool = False
     node_defs: dict[Any, NodeDef] = field(default_factory=dict, repr=False)
 
     def version_of(self, domain: str) -> int:
@@ -221,6 +239,17 @@ class Dialect:
         for row in self.node_defs.values():
             index.setdefault((row.domain, row.op), []).append(row)
         return index
+
+    @cached_property
+    def by_name(self) -> dict[str, NodeDef]:
+        return {row.name: row for row in self.node_defs.values()}
+
+    @cached_property
+    def by_role(self) -> dict[str | None, NodeDef]:
+        rows = (
+            row for row in self.node_defs.values() if not isinstance(row, DeclaredDef)
+        )
+        return {row.role: row for row in rows}
 
     def part(self, module: str, name: str) -> Any:
         return getattr(import_module(f"{self.package}.{module}"), name)
@@ -238,5 +267,9 @@ class Dialect:
         return self.part("_rewrites", "EXPANSIONS")  # type: ignore[no-any-return]
 
     @cached_property
-    def derivatives(self) -> Mapping[Any, Mapping[int, Callable[..., Any]]]:
+    def gradients(self) -> Mapping[str, Callable[..., Any]]:
+        return self.part("_rewrites", "GRADIENTS")  # type: ignore[no-any-return]
+
+    @cached_property
+    def derivatives(self) -> DerivativeTable:
         return self.part("_rewrites", "DERIVATIVES")  # type: ignore[no-any-return]

@@ -12,6 +12,7 @@ from ._layout import input_lengths, result_lengths
 from ._members import plain_key
 from ._node import Node
 from ._opaque import OpaqueNode
+from ._payload import NumberPayload
 from ._storage import Constant, Placeholder
 from ._value import NodeValue
 
@@ -44,7 +45,7 @@ def node_key(
 
 def _own_key(node: Node, numbers: Numbering | None) -> object:
     if isinstance(node, Constant):
-        return node._payload.key(), node._literal
+        return node._payload.key(), isinstance(node._payload, NumberPayload)
     if isinstance(node, Placeholder):
         return None if numbers else node._name
     if isinstance(node, OpaqueNode):

@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._definition import Dialect, NodeDef
 from ._errors import GraphError
 from ._function import Function
 from ._names import unique_name
 from ._storage import Constant, Placeholder, Storage, StorageTable
 from ._types import Type
+
+# Runtimes lag the newest opsets, so a new module has those of ONNX 1.16.
+DEFAULT_OPSETS = {"": 21, "ai.onnx.ml": 5}
+
+
+def default_version(domain: str, dialect: Dialect | None) -> int:
+    return DEFAULT_OPSETS.get(domain) or (dialect.version_of(domain) if dialect else 1)
 
 
 class Module:
@@ -88,6 +96,10 @@ class Module:
             for function in self._functions.values():
                 function._claims.pop(storage, None)
                 function._declared = [p for p in function._declared if p is not storage]
+
+    def _version_of(self, definition: NodeDef) -> int:
+        domain = definition.domain or ""
+        return self.opsets.get(domain) or default_version(domain, definition.dialect)
 
     def clone(self) -> Module:
         """An independent copy. Payloads are immutable, so they are shared."""

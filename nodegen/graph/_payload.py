@@ -45,6 +45,21 @@ class Payload:
         return self.type, hashlib.sha256(array.tobytes()).digest()
 
 
+class NumberPayload(Payload):
+    """A Python value where a tensor could stand. A format that can, writes it as it is."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any, type: Type, array: Array | None = None) -> None:
+        super().__init__(type, array)
+        self.value = value
+
+    def _read(self) -> Array:
+        import numpy
+
+        return numpy.array(self.value)
+
+
 def elem_kind_of(dtype: Any) -> ElemKind:
     """The kind of a numpy dtype."""
     if dtype.kind in "OSU":
@@ -80,7 +95,10 @@ def as_payload(data: Any, type: Type | None = None) -> Payload:
         array = array.astype(array.dtype.newbyteorder("="))
     actual = TensorType(kind, array.shape)
     if type is None:
-        return Payload(actual, array)
+        is_number = data.__class__ in (bool, int, float, complex)
+        return (
+            NumberPayload(data, actual, array) if is_number else Payload(actual, array)
+        )
     if type.dims != array.shape or storage_kind(type.elem_kind) is not kind:
         raise ArgumentError(f"an array of {actual} cannot have the type {type}")
     return Payload(type, array)

@@ -12,7 +12,7 @@ from ._fields import input_field, result_field
 from ._layout import Extra
 from ._names import NameTable
 from ._node import Node, Operand
-from ._payload import Array, Payload, as_payload
+from ._payload import Array, as_payload
 from ._types import Type, types_agree
 
 if TYPE_CHECKING:
@@ -83,18 +83,12 @@ class Placeholder(Storage):
 class Constant(Storage):
     """A tensor that is fixed when the graph is built."""
 
-    __slots__ = ("_literal", "_payload")
-
-    _payload: Payload
-    _literal: bool  # whether a format that can should write it as a plain number
+    __slots__ = ("_payload",)
 
     definition = NodeDef("Constant", kind=CoreKind.CONSTANT, results=_RESULT)
 
     def __init__(self, name: str, payload: Any, type: Type | None = None) -> None:
         self._payload = as_payload(payload, type)
-        self._literal = isinstance(
-            payload, bool | int | float | complex
-        ) and not hasattr(payload, "dtype")
         super().__init__(name, self._payload.type)
 
     @property

@@ -105,12 +105,12 @@ def _dialect_of(package: Any) -> Dialect:
     return dialect
 
 
-def find_dialects(packages: Iterable[Any]) -> list[Dialect]:
+def find_dialects(packages: Iterable[Any], installed: bool = True) -> list[Dialect]:
     """The dialects of `packages` and those that they use, then the installed ones."""
     found = [_dialect_of(package) for package in packages]
     for dialect in found:
         found += [used for used in map(_dialect_of, dialect.uses) if used not in found]
-    return list(dict.fromkeys([*found, *_installed()]))
+    return list(dict.fromkeys([*found, *(_installed() if installed else ())]))
 
 
 _INSTALLED: list[Dialect] = []

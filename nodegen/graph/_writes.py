@@ -43,7 +43,7 @@ class Buffers:
             if value in found:
                 pending.pop()
                 continue
-            sources = _aliased(value)
+            sources = aliased(value)
             if value not in entered:
                 entered.add(value)
                 pending += [source for source in sources if source not in entered]
@@ -53,7 +53,8 @@ class Buffers:
         return found[start]
 
 
-def _aliased(value: NodeValue) -> list[NodeValue]:
+def aliased(value: NodeValue) -> list[NodeValue]:
+    """The values whose memory `value` may share."""
     node = value.node
     sources = list(filter(None, node._aliased_inputs(value.index)))
     # A body may hand back an outer value, or a view of one.

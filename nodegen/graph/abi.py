@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
-from ._definition import DeclaredDef, Dialect, Table
+from ._definition import DeclaredDef, DerivativeTable, Dialect, Table
 from ._fields import (
     Field,
     ReadOnly,
@@ -31,29 +31,50 @@ from ._members import UserType
 from ._node import Conditions
 from ._partial import known
 from ._payload import Array
+from ._rules import (
+    Attempt,
+    Matches,
+    Rule,
+    has_default,
+    holds,
+    is_literal,
+    member_is,
+    results_of,
+)
+from ._value import checked_value as value_of
 
 __all__ = [
     "FORMAT_VERSION",
     "Array",
+    "Attempt",
     "Conditions",
     "DeclaredDef",
+    "DerivativeTable",
     "Dialect",
     "Field",
+    "Matches",
     "ReadOnly",
+    "Rule",
     "Table",
     "UserType",
     "add_grad_node",
+    "has_default",
+    "holds",
     "input_field",
+    "is_literal",
     "known",
     "lazy_exports",
     "member_field",
+    "member_is",
     "optional_input_field",
     "optional_result_field",
     "require_format",
     "result_field",
+    "results_of",
     "sparse_input_field",
     "sparse_result_field",
     "stored_member",
+    "value_of",
     "variadic_input_field",
     "variadic_result_field",
 ]

@@ -11,6 +11,7 @@ from typing import Any
 
 from ._elem_kind import ElemKind
 from ._errors import GraphError
+from ._literal import literal
 from ._node import Operand
 from ._payload import Array, Payload
 from ._storage import Constant
@@ -22,6 +23,7 @@ __all__ = [
     "broadcast",
     "constant_value",
     "is_constant",
+    "literal",
     "matmul",
     "max_dim_other_than_batch",
     "tensor",

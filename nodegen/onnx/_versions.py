@@ -9,9 +9,7 @@ from onnx import defs
 
 from ..graph import NodeDef
 from ..graph._definition import Dialect
-
-# onnxruntime lags the newest opsets, so new modules use those of ONNX 1.16.
-NEW_MODULE_OPSETS = {"": 21, "ai.onnx.ml": 5}
+from ..graph._module import DEFAULT_OPSETS
 
 # The operators that are part of the format itself: it has no other way to give a value
 # a second name, or to hold a constant in a function.
@@ -20,12 +18,6 @@ IDENTITY, CONSTANT = "Identity", "Constant"
 
 def canonical(domain: str) -> str:
     return "" if domain == "ai.onnx" else domain
-
-
-def default_version(domain: str, dialect: Dialect | None) -> int:
-    return NEW_MODULE_OPSETS.get(domain) or (
-        dialect.version_of(domain) if dialect else 1
-    )
 
 
 class Shape:
@@ -58,7 +50,7 @@ def _is_too_new(dialect: Dialect, domain: str, op: str, version: int) -> bool:
         return False
     if defs.has(op, version, domain):
         return defs.get_schema(op, version, domain).since_version > newest
-    return domain not in NEW_MODULE_OPSETS  # there, the version counts ONNX's operators
+    return domain not in DEFAULT_OPSETS  # there, the version counts ONNX's operators
 
 
 def find_definition(

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from onnx import ModelProto, helper
+from onnx import GraphProto, ModelProto, helper
 
 from ..graph import Function, GraphError, NodeDef
 from ..graph._bodies import nested_functions
 from ..graph._definition import Dialect
+from ..graph._module import default_version
 from ._codec import DEFAULT_CODEC, Codec, codec_of
+from ._local_functions import LocalFunctions
 from ._residue import ModelResidue, residue_of
 from ._value_names import ValueNames
-from ._versions import Shape, canonical, default_version, shape_at
+from ._versions import Shape, canonical, shape_at
 from ._write_graph import GraphWriter
 
 
@@ -34,9 +36,11 @@ class ModelWriter:
         }
         self.names = ValueNames(root)
         self.codec = _storage_codec(root)
-        self.lists_constants = (
-            self.residue is not None and self.residue.proto.ir_version < 4
-        )
+        if self.residue is None:
+            self.require("", None)
+        self.functions = LocalFunctions(root, self.opsets, _function_body)
+        ir_version = self.residue.proto.ir_version if self.residue else 4
+        self.lists_constants = max(ir_version, self.functions.least_ir_version) < 4
 
     def require(self, domain: str, dialect: Dialect | None) -> int:
         """The version of a domain, which the model then imports."""
@@ -57,7 +61,6 @@ class ModelWriter:
     def write(self) -> ModelProto:
         model = ModelProto()
         if self.residue is None:
-            self.require("", None)
             model.producer_name = "nodegen"
         else:
             model.CopyFrom(self.residue.proto)
@@ -68,6 +71,7 @@ class ModelWriter:
                 list(model.opset_import), ignore_unknown=True
             )
             model.ir_version = max(least, 4)
+        self.functions.write(model)
         return model
 
     def _write_opsets(self, model: ModelProto) -> None:
@@ -84,6 +88,11 @@ class ModelWriter:
                 entry.version = self.opsets[domain]
         for domain in sorted(self.opsets.keys() - loaded):
             model.opset_import.add(domain=domain, version=self.opsets[domain])
+
+
+def _function_body(function: Function) -> tuple[GraphProto, dict[str, int]]:
+    writer = ModelWriter(function)
+    return writer.write().graph, writer.opsets
 
 
 def _no_such_node(definition: NodeDef, version: int) -> str:

@@ -236,6 +236,9 @@ def write_typed(
     shape = graph.model.shape_of(definition, is_new=residue is None)
     proto.op_type = definition.op
     start_node(node, residue, proto, definition.domain)
+    if (overload := graph.model.functions.overloads.get(node)) is not None:
+        proto.ClearField("overload")
+        proto.MergeFrom(NodeProto(overload=overload or None))
     outputs = _flatten(definition.results, results, shape)
     if definition.extra_results:
         outputs += node._results[sum(result_lengths(node)) :]

@@ -1,6 +1,17 @@
 """Transformations that work on any dialect, through its def table."""
 
+from ._apply_rules import RewriteReport, apply_rules
 from ._dead_code import eliminate_dead_code
+from ._differentiate import differentiate
 from ._duplicates import merge_duplicates
+from ._lower import NodeNameAndKind, lower
 
-__all__ = ["eliminate_dead_code", "merge_duplicates"]
+__all__ = [
+    "NodeNameAndKind",
+    "RewriteReport",
+    "apply_rules",
+    "differentiate",
+    "eliminate_dead_code",
+    "lower",
+    "merge_duplicates",
+]

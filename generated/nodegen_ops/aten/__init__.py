@@ -11,6 +11,7 @@ _abi.require_format(1, __name__)
 if _typing.TYPE_CHECKING:
     from ._defs import Kind as Kind
     from ._defs import NODE_DEFS as NODE_DEFS
+    from ._rewrites import RULES as RULES
     from ._visitor import Visitor as Visitor
     from .ops_a import AbsNode as AbsNode
     from .ops_a import AcosNode as AcosNode
@@ -388,6 +389,7 @@ else:
     _HOMES = {
         "Kind": "_defs",
         "NODE_DEFS": "_defs",
+        "RULES": "_rewrites",
         "Visitor": "_visitor",
         "AbsNode": "ops_a",
         "AcosNode": "ops_a",

@@ -11,6 +11,7 @@ _abi.require_format(1, __name__)
 if _typing.TYPE_CHECKING:
     from ._defs import Kind as Kind
     from ._defs import NODE_DEFS as NODE_DEFS
+    from ._rewrites import RULES as RULES
     from ._visitor import Visitor as Visitor
     from ._enums import ConvolutionLayout as ConvolutionLayout
     from ._enums import FusedActivation as FusedActivation
@@ -258,6 +259,7 @@ else:
     _HOMES = {
         "Kind": "_defs",
         "NODE_DEFS": "_defs",
+        "RULES": "_rewrites",
         "Visitor": "_visitor",
         "ConvolutionLayout": "_enums",
         "FusedActivation": "_enums",

@@ -1,0 +1,60 @@
+"""Finds the dialects that one uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from ._catalog import qualifier
+from ._check_nodes import collecting
+from ._drafts import Given
+from ._files import shipped
+from ._model import Dialect, Use
+from ._names import is_dotted_path
+from ._options import Namespace
+from ._source import Position, Report, did_you_mean, fail, locate
+
+
+def _locate(given: Given) -> tuple[Path, str, Position]:
+    """The folder and the package of an entry, and where it is written."""
+    entry = given.value if isinstance(given.value, Mapping) else {"name": given.value}
+    at = locate(next(iter(entry.values()), None), given.position)
+    if entry.keys() == {"name"}:
+        names = [path.name for path in shipped("node_defs").iterdir()]
+        if entry["name"] not in names:
+            hint = (
+                did_you_mean(entry["name"], names)
+                or "; for your own, write {defs: folder, package: import.path}"
+            )
+            raise fail(at, f"'{entry['name']}' is not a shipped dialect{hint}")
+        return shipped("node_defs") / entry["name"], f"nodegen_ops.{entry['name']}", at
+    if entry.keys() != {"defs", "package"} or not is_dotted_path(entry["package"]):
+        raise fail(
+            at,
+            "an entry of 'uses' is a shipped name, or {defs: folder, package: import.path}",
+        )
+    folder = (Path(at.source.path).parent if at.source.name else Path()) / entry["defs"]
+    if not folder.exists():
+        raise fail(at, f"there is no folder {folder}; 'defs' is relative to this file")
+    return folder, str(entry["package"]), at
+
+
+def check_uses(
+    entries: Sequence[Given],
+    own: Dialect,
+    load: Callable[[Path, Position], Dialect],
+    report: Report,
+) -> tuple[Use, ...]:
+    uses, names = [], Namespace(report, "rename one dialect")
+    for given in entries:
+        with collecting(report):
+            folder, package, at = _locate(given)
+            uses.append(Use(load(folder, at), package, folder))
+            name = qualifier(uses[-1].dialect)
+            names.claim(name, f"the dialect '{uses[-1].dialect.name}'", at)
+            if name in own.imports:
+                report.error(
+                    at,
+                    f"'{name}' names both a dialect and an import; import it 'as' another name",
+                )
+    return tuple(uses)

@@ -1,0 +1,231 @@
+"""Carries gradients backwards through a set of nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from ..graph import Function, GraphError, GraphGradMapper, Node, NodeValue
+from ..graph._bodies import captures
+from ..graph._elem_kind import is_real
+from ..graph._layout import field_inputs, field_results
+from ..graph._wire import find_dialects
+from ._expand import check_built, expand
+from ._splice import Splicer, Values, evaluate
+
+
+def flat(group: Any) -> tuple[Any, ...]:
+    return group if isinstance(group, tuple) else (group,)
+
+
+def _derivatives(node: Node) -> dict[int, Any]:
+    """Input field -> (code, the result fields whose gradients it reads). No code: none flows."""
+    definition = node.definition
+    return (
+        definition.dialect.derivatives[node.kind]
+        if definition.dialect and definition.has_derivative
+        else {}
+    )
+
+
+def _carriers(node: Node) -> Iterator[tuple[int, NodeValue]]:
+    """The inputs that a gradient could flow to, each with its field."""
+    derivatives = _derivatives(node)
+    for index, (field, group) in enumerate(
+        zip(node.definition.inputs, field_inputs(node), strict=True)
+    ):
+        is_blocked = index in derivatives and derivatives[index][0] is None
+        if not is_blocked and (
+            not field.elem_kinds or any(map(is_real, field.elem_kinds))
+        ):
+            yield from (
+                (index, v)
+                for v in flat(group)
+                if v is not None and can_have_gradient(v)
+            )
+
+
+def can_have_gradient(value: NodeValue) -> bool:
+    return (
+        value.elem_kind is None
+        or is_real(value.elem_kind)
+        or "complex" in value.elem_kind.value
+    )
+
+
+class Backprop(GraphGradMapper):
+    """New nodes go before `before`, or at the end. `origins` choose the dialect that sums."""
+
+    def __init__(
+        self,
+        function: Function,
+        splicer: Splicer,
+        origins: Sequence[Node],
+        before: Node | None = None,
+        use_grad_classes: bool = True,
+    ) -> None:
+        super().__init__(function, Node)
+        self.splicer, self.before, self.use_grad_classes = (
+            splicer,
+            before,
+            use_grad_classes,
+        )
+        self.active: set[NodeValue] = (
+            set()
+        )  # the values that depend on what is asked for
+        self.added: list[Node] = []
+        self._origins = origins
+
+    def _basic(self, key: str, *values: NodeValue) -> NodeValue:
+        """`add`, `ones_like` or `zeros_like`, as the graph's dialects define it."""
+        dialects = {
+            n.definition.dialect: None for n in (values[0].node, *self._origins)
+        }
+        for dialect in find_dialects(
+            [d.package for d in dialects if d], installed=False
+        ):
+            if dialect.has_gradients:
+                built = evaluate(
+                    "gradient", values[0].node, dialect.gradients[key], *values
+                )
+                return self._place(built, values[:1], values[0].node)[0]  # type: ignore[no-any-return]
+        raise GraphError(
+            "no dialect of the graph, and none that they use, sets 'gradients'"
+        )
+
+    def _place(self, values: Values, likes: Sequence[Any], source: Node) -> Values:
+        check_built("derivative", source, values, self.splicer)
+        values, nodes = self.splicer.settle(values, likes, source)
+        self.splicer.add(nodes, self.function, f"{source._name}_grad", self.before)
+        self.added += nodes
+        for value, like in zip(values, likes, strict=True):
+            if (
+                value is not None
+                and value.node in nodes
+                and like
+                and like.dims is not None
+            ):
+                value._type = like._type  # later derivatives may need the rank
+        return values
+
+    def _sum(self, a: NodeValue, b: NodeValue) -> NodeValue:
+        return self._basic("add", a, b)
+
+    def filled(self, value: NodeValue, key: str) -> NodeValue:
+        return self._basic(key, value)
+
+    def gradient_or_zeros(self, value: NodeValue) -> NodeValue:
+        return self._gradients.get(value) or self._basic("zeros_like", value)
+
+    def mark_active(
+        self, nodes: Sequence[Node], sources: Collection[NodeValue]
+    ) -> None:
+        self.active |= set(sources)
+        for node in nodes:
+            read = (*(value for _, value in _carriers(node)), *captures(node.bodies))
+            if not self.active.isdisjoint(read):
+                self.active.update(
+                    r for r in node._results if r and can_have_gradient(r)
+                )
+
+    def run(self, nodes: Sequence[Node]) -> None:
+        """`nodes` are in execution order, and the active ones are marked."""
+        pending = list(nodes)
+        while pending:
+            node = pending.pop()
+            if not any(result in self._gradients for result in node._results):
+                continue
+            fields = sorted(
+                {index for index, value in _carriers(node) if value in self.active}
+            )
+            if (
+                not self.active.isdisjoint(captures(node.bodies))
+                and not node.definition.expands
+            ):
+                raise GraphError(
+                    f"{node._label} has no derivative for what its bodies read"
+                )
+            if fields or node.bodies:
+                pending += self._step(node, fields)
+
+    def _step(self, node: Node, fields: list[int]) -> list[Node]:
+        """Gives the nodes that are still to be gone through in the place of `node`."""
+        derivatives = _derivatives(node)
+        if self.use_grad_classes and hasattr(node, "get_grad"):
+            node.get_grad(self)
+        elif set(fields) <= derivatives.keys():
+            self._derive(node, {index: derivatives[index] for index in fields})
+        elif node.definition.expands:
+            return self._expand(node)
+        else:
+            missing = node.definition.inputs[min(set(fields) - derivatives.keys())].name
+            raise GraphError(
+                f"{node._label} has no derivative"
+                + (f" for its input {missing}" if derivatives else "")
+                + _version_hint(node)
+            )
+        return []
+
+    def _derive(self, node: Node, derivatives: dict[int, Any]) -> None:
+        read = {
+            position
+            for _, positions in _derivatives(node).values()
+            for position in positions
+        }
+        grads = []
+        for position, group in enumerate(field_results(node)):
+            if position not in read and any(
+                value in self._gradients for value in flat(group)
+            ):
+                raise GraphError(
+                    f"{node._label} has no derivative for its result {node.definition.results[position].name}"
+                )
+            filled = [
+                value and self.gradient_or_zeros(value)
+                for value in flat(group)
+                if position in read
+            ]
+            grads.append(
+                filled if isinstance(group, tuple) else next(iter(filled), None)
+            )
+        for index, (code, _) in derivatives.items():
+            inputs = flat(field_inputs(node)[index])
+            values = evaluate("derivative", node, code, node, grads)
+            if len(values) != len(inputs):
+                raise GraphError(
+                    f"the derivative of {node._label} gives {len(values)} values for {len(inputs)} inputs"
+                )
+            wanted = [
+                value if input in self.active else None
+                for value, input in zip(values, inputs, strict=True)
+            ]
+            for input, gradient in zip(
+                inputs, self._place(wanted, inputs, node), strict=True
+            ):
+                if gradient is not None:
+                    self.add_gradient(input, gradient)
+
+    def _expand(self, node: Node) -> list[Node]:
+        values, nodes = expand(node, self.splicer)
+        self.added += nodes
+        self.mark_active(nodes, ())
+        for old, new in zip(node._results, values, strict=False):
+            if old in self._gradients:  # the entry stays, for a caller who asked for it
+                self.add_gradient(new, self._gradients[old])
+        return nodes
+
+
+def _version_hint(node: Node) -> str:
+    """Names the opset of a later version of the operator that has a derivative."""
+    row = node.definition
+    rows = row.dialect.by_wire_name[row.domain, row.op] if row.dialect else ()
+    later = [
+        other.since or 1
+        for other in rows
+        if other.has_derivative and not row.has_derivative
+    ]
+    return (
+        f" at this opset; load the model with opset={max(later)} or later"
+        if later
+        else ""
+    )

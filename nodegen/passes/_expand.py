@@ -1,0 +1,41 @@
+"""Replaces one node by its expansion."""
+
+from __future__ import annotations
+
+from ..graph import GraphError, Node
+from ._splice import (
+    Splicer,
+    Values,
+    count_problem,
+    evaluate,
+    missing_feature,
+    new_nodes,
+)
+
+
+def check_built(what: str, node: Node, values: Values, splicer: Splicer) -> None:
+    if reason := missing_feature(new_nodes(values), splicer.module):
+        raise GraphError(f"the {what} of {node._label} {reason}")
+
+
+def expand(node: Node, splicer: Splicer) -> tuple[Values, list[Node]]:
+    """Gives what stands for the node's results, and the nodes that were added."""
+    assert node.definition.dialect is not None
+    values = evaluate(
+        "expansion", node, node.definition.dialect.expansions[node.kind], node
+    )
+    if reason := count_problem(node, values):
+        raise GraphError(f"the expansion of {node._label} {reason}")
+    check_built("expansion", node, values, splicer)
+    try:
+        values, nodes = splicer.settle(
+            values, (*node._results, None)[: len(values)], node
+        )
+    except GraphError as error:
+        raise GraphError(f"the expansion of {node._label} failed: {error}") from None
+    if node._written_inputs() and not any(new._written_inputs() for new in nodes):
+        raise GraphError(
+            f"{node._label} writes to an input, but its expansion does not"
+        )
+    splicer.replace(node, values, nodes, [node])
+    return values, nodes

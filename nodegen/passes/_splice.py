@@ -1,0 +1,182 @@
+"""Adds the detached nodes that a rule, an expansion or a derivative has built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue, UnknownType
+from ..graph._bodies import operands
+from ..graph._literal import Literal, literal
+from ..graph._order import depth_first
+from ..graph._partial import NotKnown
+from ..graph._rules import results_of
+from ._duplicates import merge_metadata
+from ._literals import Literals
+
+Values = list[Any]  # NodeValue, or None where there is no result
+
+
+def as_values(built: Any) -> Values:
+    """What generated code returned, as a flat list."""
+    if isinstance(built, Node):
+        return list(results_of(built))
+    if isinstance(built, list | tuple):
+        return [
+            v
+            for item in built
+            for v in (
+                as_values(item) if isinstance(item, list | tuple) else [literal(item)]
+            )
+        ]
+    return [literal(built)]
+
+
+def evaluate(
+    what: str, node: Node, code: Callable[..., Any], *arguments: Any
+) -> Values:
+    """Runs generated code, and says whose it was if it fails."""
+    try:
+        return as_values(code(*arguments))
+    except NotKnown:
+        raise GraphError(
+            f"the {what} of {node._label} needs a type that is not known; call infer_types first"
+        ) from None
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        ArithmeticError,
+        AttributeError,
+    ) as error:
+        raise GraphError(f"the {what} of {node._label} failed: {error}") from error
+
+
+def _is_new(node: Node) -> bool:
+    return node._function is None and not node._is_storage
+
+
+def new_nodes(values: Iterable[NodeValue | None]) -> list[Node]:
+    """The detached nodes behind `values`, each after those that it reads."""
+    roots = [
+        value.node for value in values if value is not None and _is_new(value.node)
+    ]
+    return depth_first(
+        roots, lambda node: [v.node for v in operands(node) if _is_new(v.node)]
+    )
+
+
+def missing_class(definition: NodeDef, module: Module) -> str | None:
+    version = module._version_of(definition)
+    if definition.exists_at(version):
+        return None
+    return _needs(definition.class_name, definition, definition, version)
+
+
+def _needs(what: str, item: Any, definition: NodeDef, version: int) -> str:
+    is_too_old = (item.since or 1) > version
+    wanted = item.since if is_too_old else item.until - 1
+    domain = f" of '{definition.domain}'" if definition.domain else ""
+    return (
+        f"needs {what}, which the module's opset {version}{domain} lacks; "
+        f"load the model with opset={wanted} or {'later' if is_too_old else 'earlier'}"
+    )
+
+
+def missing_feature(nodes: Iterable[Node], module: Module) -> str | None:
+    """Why the module's opsets cannot hold these nodes, if they cannot."""
+    for node in nodes:
+        definition = node.definition
+        if reason := missing_class(definition, module):
+            return reason
+        version = module._version_of(definition)
+        for member, value in zip(definition.members, node._members, strict=True):
+            if not member.exists_at(version) and member.key(value) != member.key(
+                member.default
+            ):
+                return _needs(
+                    f"{definition.class_name}'s {member.name}",
+                    member,
+                    definition,
+                    version,
+                )
+    return None
+
+
+class Splicer:
+    def __init__(self, module: Module, generic: bool = False) -> None:
+        self.module = module
+        self.literals = Literals(module, generic)
+
+    def settle(
+        self, values: Values, likes: Sequence[NodeValue | None], source: Node
+    ) -> tuple[Values, list[Node]]:
+        """Resolves the literals. Gives the values, and the nodes that must be added for them."""
+        values = [
+            (
+                self.literals.resolve(value, [like] if like else [], (), source)
+                if value and isinstance(value.node, Literal)
+                else value
+            )
+            for value, like in zip(values, likes, strict=True)
+        ]
+        nodes = new_nodes(values)
+        if not any(isinstance(node, Literal) for node in nodes):
+            return values, nodes
+        for node in nodes:
+            for index, value in () if isinstance(node, Literal) else node._slots():
+                if isinstance(value.node, Literal):
+                    node._store(index, self.literals.for_input(node, index))
+        return values, new_nodes(values)
+
+    def add(
+        self,
+        nodes: Sequence[Node],
+        function: Function,
+        prefix: str,
+        before: Node | None = None,
+    ) -> None:
+        for node in nodes:
+            node._name = node._name or f"{prefix}_{node._default_name}"
+            function.add(node, before)
+
+    def replace(
+        self, root: Node, values: Values, nodes: Sequence[Node], sources: Sequence[Node]
+    ) -> None:
+        """Puts `nodes` in the place of `root`. Its names and known types pass to them."""
+        function, name = root._function, root._name
+        self.add(nodes, function, name, before=root)
+        for node in nodes:
+            if root.predicate is not None:
+                node.predicate = root.predicate
+            for source in sources:
+                merge_metadata(node, source)
+        for old, new in zip(root._results, values, strict=False):
+            if old is not None and new is not None:
+                if new.node in nodes:
+                    new._name = new._name or old._name
+                    if isinstance(new._type, UnknownType) or (
+                        new.dims is None and old.dims is not None
+                    ):
+                        new._type = old._type
+                old.type_unsafe_replace_all_uses_with(new)
+        function.erase(root)
+        if values and values[0] is not None and values[0].node in nodes:
+            values[0].node.name = name
+
+
+def count_problem(root: Node, values: Values) -> str | None:
+    """Why `values` cannot stand for the results of `root`, if they cannot."""
+    given = len(values) - (values == [None])
+    lost = [
+        r
+        for r in root._results
+        if r is not None and r._uses and not any(values[r.index : r.index + 1])
+    ]
+    if lost:
+        return f"gives nothing for the result {root.result_name(lost[0].index)} of {root._label}"
+    return (
+        f"gives {given} results, but {root._label} has {len(root._results)}"
+        if given > len(root._results)
+        else None
+    )
