@@ -2,13 +2,21 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build test lint clean
+.PHONY: build test test-models bench lint clean
 
 build: $(VENV)/.base
 	$(BIN)/nodegen build
 
 test: lint
 	$(BIN)/pytest -q -n auto
+
+test-models: $(VENV)/.dev
+	$(BIN)/pytest -q -m models
+
+bench: $(VENV)/.dev
+	$(BIN)/pip install --quiet -e '.[bench]'
+	set -e; for name in graph toolchain onnx_round_trip torch_load rewriting; do \
+		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py; done
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy
 from huggingface_hub import hf_hub_download
 
+EMBEDDINGS = "/embeddings/LayerNorm/Add_1_output_0"  # what enters MiniLM's first layer
+
 
 def minilm():
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))

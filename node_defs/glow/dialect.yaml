@@ -6,7 +6,8 @@ dialect:
   domain: ""
   op_prefix: Glow_
   codec: nodegen.support.glow_codec.GlowCodec
-  imports: [math, nodegen.support.glow_types]
+  imports: [math, nodegen.support.glow_expansions, nodegen.support.glow_types]
+  uses: [onnx]
 
 declare:
   Storage: nodegen.graph.Storage

@@ -48,6 +48,7 @@ class RewriteChecker:
             },
             tuple(self._rules(rules)),
             self._gradients(gradients) if gradients else {},
+            self._gradients_since(gradients) if gradients else 1,
         )
 
     def _expand_source(self, node: Node) -> Given | None:
@@ -174,9 +175,16 @@ class RewriteChecker:
             code=Code(tuple(pattern.lines), tuple(sorted(context.callees))),
         )
 
+    def _gradients_since(self, given: Given) -> int:
+        since = given.value.get("since") if isinstance(given.value, Mapping) else None
+        draft = Draft(
+            "gradients", given.position, [("since", Given(since, given.position))]
+        )
+        return int(Options(draft, self.report).version("since", 1))
+
     def _gradients(self, given: Given) -> dict[str, Code]:
         texts = given.value if isinstance(given.value, Mapping) else {}
-        if texts.keys() != GRADIENT_PARAMETERS.keys():
+        if texts.keys() - {"since"} != GRADIENT_PARAMETERS.keys():
             self.report.error(
                 given.position,
                 f"'gradients' needs exactly: {', '.join(GRADIENT_PARAMETERS)}",

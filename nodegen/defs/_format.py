@@ -92,6 +92,7 @@ _USE = Record(
 )
 _GRADIENTS = Record(
     {
+        "since": (NUMBER, "The least version of the domain that the derivatives need."),
         "add": (TEXT, "The sum of `a` and `b`."),
         "ones_like": (TEXT, "Ones in the shape of `x`."),
         "zeros_like": (TEXT, "Zeros in the shape of `x`."),

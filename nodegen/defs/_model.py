@@ -202,6 +202,7 @@ class Rewrites:
     derivatives: Mapping[str, tuple[Derivative, ...]] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     gradients: Mapping[str, Code] = field(default_factory=dict)
+    gradients_since: int = 1
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from typing import Any
 from . import _catalog
 from ._catalog import Callee, Catalog, count_text, is_none, result_counts
 from ._drafts import Given
+from ._member_types import ROWS
 from ._model import Field, Member, Node, Result, Value
 from ._python import Resolver, Snippet, guarded_code
 from ._source import fail
@@ -200,7 +201,7 @@ class Notation(Resolver):
         elif isinstance(tree, ast.List | ast.Tuple | ast.ListComp) and isinstance(
             member.type, str
         ):
-            fits = _catalog.ROWS[member.type].is_list
+            fits = ROWS[member.type].is_list
         else:
             fits = member.type in ("size", "scalar") or not self.is_single(tree)
         if not fits:

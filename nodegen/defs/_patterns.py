@@ -113,7 +113,7 @@ class Pattern(Notation):
             )
         for index, name in enumerate(names):
             if self._named.pop(name, None):
-                self._bind(name, f"{variable}.results[{index}]", True)
+                self._capture(name, f"{variable}.results[{index}]", True)
         is_open = bool(call.args) and _is_ellipsis(call.args[-1])
         closed = ast.copy_location(
             ast.Call(call.func, call.args[: len(call.args) - is_open], []), call
@@ -186,7 +186,7 @@ class Pattern(Notation):
             for name, slot in zip(names, slots, strict=True)
         ]
 
-    def _bind(self, name: str, code: str, sort: Any) -> None:
+    def _capture(self, name: str, code: str, sort: Any) -> None:
         self.context.bind(name, self.context.local(name), sort)
         self.emit(f"{self.scope[name]} = {code}")
 
@@ -204,7 +204,7 @@ class Pattern(Notation):
                 owner,
             )
         elif not _is_wildcard(tree):
-            self._bind(tree.id, code, sort)
+            self._capture(tree.id, code, sort)
 
     def _operand(self, code: str, tree: Any, may_be_none: bool, owner: str) -> None:
         if is_none(tree):
@@ -265,7 +265,7 @@ class Pattern(Notation):
                 unnamed += [] if is_open or member.is_required else [member.python_name]
             elif isinstance(tree, ast.Name) and tree.id not in self.context.sorts:
                 if not _is_wildcard(tree):
-                    self._bind(tree.id, f"{variable}.{member.python_name}", member)
+                    self._capture(tree.id, f"{variable}.{member.python_name}", member)
             else:
                 self._compared.append((variable, callee, member, tree))
         for name in unnamed:

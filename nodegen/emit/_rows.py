@@ -135,6 +135,8 @@ def dialect_row(dialect: Dialect) -> Group:
         codec=dialect.codec,
         verification=dialect.verification,
         uses=tuple(use.package for use in dialect.uses),
-        has_gradients=bool(dialect.rewrites.gradients),
+        gradients_since=(
+            dialect.rewrites.gradients_since if dialect.rewrites.gradients else None
+        ),
     )
     return call("DIALECT = Dialect", ['package=__name__.rpartition(".")[0]', *settings])

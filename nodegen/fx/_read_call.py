@@ -193,7 +193,7 @@ def _effects(
     written: list[int] = []
     aliased: list[int] = []
     for index, argument in enumerate(schema.arguments):
-        span = spans.get(positional_key(index)) or spans.get(argument.name, ())
+        span = spans.get(positional_key(index)) or spans.get(argument.name, range(0))
         written += span if argument.is_written else ()
         aliased += (
             span

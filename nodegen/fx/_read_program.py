@@ -69,9 +69,14 @@ class _ProgramReader:
         }
         results = self._nodes(main, self.program.graph_module, values)
         outputs = []
-        for spec, node, result in zip(signature.output_specs, self.program.graph.output_node().args[0], results, strict=True):  # type: ignore[arg-type]
+        for spec, node, result in zip(
+            signature.output_specs,
+            self.program.graph.output_node().args[0],
+            results,
+            strict=True,
+        ):
             if spec.kind.name.endswith("_MUTATION"):
-                self._write_back(main, targets[spec.target], result)  # type: ignore[index]
+                self._write_back(main, targets[spec.target], result)
             elif spec.kind is not OutputKind.TOKEN:
                 outputs.append((node, result))
         self._save(main, outputs)
@@ -104,7 +109,7 @@ class _ProgramReader:
         if spec.kind in _WEIGHTS:
             constants = self.program.constants
             holder = constants if spec.target in constants else self.program.state_dict
-            return self._weight(spec.target, holder[spec.target])  # type: ignore[arg-type]
+            return self._weight(spec.target, holder[spec.target])
         if spec.kind is not InputKind.USER_INPUT:
             raise GraphError(
                 f"the input '{node.name}' is a {spec.kind.name.lower()}, which nodegen cannot hold"

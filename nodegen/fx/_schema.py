@@ -171,7 +171,7 @@ def wire_name(target: Any) -> tuple[str, str]:
     if is_operator(target):
         return schema_of(target)[:2]
     if isinstance(target, torch._ops.HigherOrderOperator):
-        return target.namespace, target.name()
+        return target.namespace, target.__name__
     module = getattr(target, "__module__", None) or ""
     return (
         PYTHON_DOMAIN,

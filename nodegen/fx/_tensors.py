@@ -40,7 +40,8 @@ def to_numpy(tensor: torch.Tensor) -> Array:
         return tensor.numpy()
     except TypeError:  # numpy has the dtype only through ml_dtypes
         bits = tensor.view(_BY_WIDTH[tensor.element_size()])
-        return bits.numpy().view(dtype_of(KINDS[tensor.dtype]))
+        array: Array = bits.numpy().view(dtype_of(KINDS[tensor.dtype]))
+        return array
 
 
 def to_tensor(array: Array) -> torch.Tensor:

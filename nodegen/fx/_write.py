@@ -70,12 +70,13 @@ def _typed_call(node: Node, target: Any) -> _Call:
 def _opaque_call(node: OpaqueNode, target: Any) -> _Call:
     if _residue(node) is None:
         return target, list(node.inputs), dict(node.attributes)
+    attributes: dict[str, Any] = node._attributes
     filled = {
         key: map_aggregate(
             value,
             lambda item: node.inputs[item.index] if isinstance(item, Input) else item,
         )
-        for key, value in node._attributes.items()
+        for key, value in attributes.items()
     }
     return target, [filled.pop(key) for key in list(filled) if key.isdecimal()], filled
 

@@ -225,7 +225,7 @@ class Dialect:
     codec: str | None = None
     verification: str | None = None
     uses: tuple[str, ...] = ()
-    has_gradients: bool = False
+    gradients_since: int | None = None  # None if the dialect does not set `gradients`
     node_defs: dict[Any, NodeDef] = field(default_factory=dict, repr=False)
 
     def version_of(self, domain: str) -> int:

@@ -31,7 +31,7 @@ def function_problems(function: Function) -> Iterator[Problem]:
 
 def node_problems(node: Node) -> Iterator[Problem]:
     yield from operand_problems(node)
-    yield from _elem_kind_problems(node)
+    yield from elem_kind_problems(node)
     yield from _condition_problems(node)
     yield from _backend_problems(node)
     for body in node.bodies:
@@ -80,7 +80,7 @@ def _present(
     return filter(None, group if isinstance(group, tuple) else (group,))
 
 
-def _elem_kind_problems(node: Node) -> Iterator[Problem]:
+def elem_kind_problems(node: Node) -> Iterator[Problem]:
     definition = node.definition
     bound: dict[str, tuple[str, NodeValue]] = {}
     fields = (*definition.inputs, *definition.results)

@@ -1,10 +1,11 @@
 """Transformations that work on any dialect, through its def table."""
 
-from ._apply_rules import RewriteReport, apply_rules
+from ._apply_rules import apply_rules
 from ._dead_code import eliminate_dead_code
 from ._differentiate import differentiate
 from ._duplicates import merge_duplicates
 from ._lower import NodeNameAndKind, lower
+from ._report import RewriteReport
 
 __all__ = [
     "NodeNameAndKind",

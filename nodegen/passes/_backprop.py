@@ -7,8 +7,10 @@ from typing import Any
 
 from ..graph import Function, GraphError, GraphGradMapper, Node, NodeValue
 from ..graph._bodies import captures
+from ..graph._definition import Dialect
 from ..graph._elem_kind import is_real
 from ..graph._layout import field_inputs, field_results
+from ..graph._module import default_version
 from ..graph._wire import find_dialects
 from ._expand import check_built, expand
 from ._splice import Splicer, Values, evaluate
@@ -84,7 +86,8 @@ class Backprop(GraphGradMapper):
         for dialect in find_dialects(
             [d.package for d in dialects if d], installed=False
         ):
-            if dialect.has_gradients:
+            if dialect.gradients_since:
+                self._check_version(dialect)
                 built = evaluate(
                     "gradient", values[0].node, dialect.gradients[key], *values
                 )
@@ -92,6 +95,16 @@ class Backprop(GraphGradMapper):
         raise GraphError(
             "no dialect of the graph, and none that they use, sets 'gradients'"
         )
+
+    def _check_version(self, dialect: Dialect) -> None:
+        version = self.function.module.opsets.get(dialect.domain) or default_version(
+            dialect.domain, dialect
+        )
+        if version < (dialect.gradients_since or 1):
+            raise GraphError(
+                f"the derivatives of {dialect.name} need opset {dialect.gradients_since}, but the "
+                f"module has {version}; load the model with opset={dialect.gradients_since} or later"
+            )
 
     def _place(self, values: Values, likes: Sequence[Any], source: Node) -> Values:
         check_built("derivative", source, values, self.splicer)
@@ -167,6 +180,8 @@ class Backprop(GraphGradMapper):
         return []
 
     def _derive(self, node: Node, derivatives: dict[int, Any]) -> None:
+        assert node.definition.dialect is not None
+        self._check_version(node.definition.dialect)
         read = {
             position
             for _, positions in _derivatives(node).values()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..graph import GraphError, Node
+from ..graph._verify import elem_kind_problems
 from ._splice import (
     Splicer,
     Values,
@@ -14,8 +15,13 @@ from ._splice import (
 
 
 def check_built(what: str, node: Node, values: Values, splicer: Splicer) -> None:
-    if reason := missing_feature(new_nodes(values), splicer.module):
+    nodes = new_nodes(values)
+    if reason := missing_feature(nodes, splicer.module):
         raise GraphError(f"the {what} of {node._label} {reason}")
+    for problem in (problem for new in nodes for problem in elem_kind_problems(new)):
+        raise GraphError(
+            f"the {what} of {node._label} does not fit its inputs: {problem}"
+        )
 
 
 def expand(node: Node, splicer: Splicer) -> tuple[Values, list[Node]]:

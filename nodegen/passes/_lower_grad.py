@@ -54,7 +54,9 @@ def lower_grad_node(grad: Node, splicer: Splicer) -> tuple[Values, list[Node]]:
     originals, seeds = groups[count::2], groups[count + 1 :: 2]
 
     def alias(value: NodeValue | None) -> NodeValue | None:
-        return value and function.add(_Alias([value], [], [value.type]), grad).results[0]  # type: ignore[no-any-return]
+        return (
+            value and function.add(_Alias([value], [], [value.type]), grad).results[0]
+        )
 
     inputs = [_each(group, alias) for group in groups[:count]]
     aliases = [value for group in inputs for value in flat(group)]

@@ -11,16 +11,16 @@ from ..graph.helpers import tensor, with_dims
 Layout = Any  # a case of ConvolutionLayout, or None for channels last
 
 
-def _channels_first(layout: Layout) -> bool:
+def channels_first(layout: Layout) -> bool:
     return layout is not None and layout.name.startswith("NC")
 
 
 def _spatial(input: NodeValue, layout: Layout) -> Sequence[Any]:
-    return input.dims[2:] if _channels_first(layout) else input.dims[1:-1]
+    return input.dims[2:] if channels_first(layout) else input.dims[1:-1]
 
 
 def _image(input: NodeValue, channels: Any, spatial: list[Any], layout: Layout) -> Type:
-    rest = [channels, *spatial] if _channels_first(layout) else [*spatial, channels]
+    rest = [channels, *spatial] if channels_first(layout) else [*spatial, channels]
     return with_dims(input, [input.dims[0], *rest])
 
 
@@ -64,7 +64,7 @@ def windowed(node: Any, filter: NodeValue | None = None) -> Type:
     channels = (
         _first_dim(filter)
         if filter
-        else input.dims[1 if _channels_first(layout) else -1]
+        else input.dims[1 if channels_first(layout) else -1]
     )
     return _image(input, channels, spatial, layout)
 

@@ -224,6 +224,7 @@ DIALECT = Dialect(
     version=1,
     op_prefix="Glow_",
     codec="nodegen.support.glow_codec.GlowCodec",
+    uses=("nodegen_ops.onnx",),
 )
 
 NODE_DEFS: Mapping[Kind, NodeDef] = MappingProxyType(DIALECT.node_defs)
@@ -277,6 +278,7 @@ ADD_DEF = NodeDef(
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
     commutative=True,
+    expands=True,
 )
 
 ADD_GRAD_DEF = NodeDef(
@@ -382,6 +384,7 @@ AVG_POOL_DEF = NodeDef(
         MemberDef("CountIncludePads", "count_include_pads", "bool"),
     ),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 AVG_POOL_GRAD_DEF = NodeDef(
@@ -469,6 +472,7 @@ BATCH_NORMALIZATION_DEF = NodeDef(
         MemberDef("Momentum", "momentum", "float"),
     ),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 BATCH_NORMALIZATION_GRAD_DEF = NodeDef(
@@ -834,6 +838,7 @@ CONCAT_DEF = NodeDef(
     inputs=(InputDef("Inputs", "inputs_", variadic=True),),
     members=(MemberDef("Dim", "dim", "uint"),),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 CONV_TRANSPOSE_DEF = NodeDef(
@@ -896,6 +901,7 @@ CONVOLUTION_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 CONVOLUTION3D_DEF = NodeDef(
@@ -1001,6 +1007,7 @@ CROSS_ENTROPY_LOSS_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("P", "p"), InputDef("Labels", "labels")),
     results=(ResultDef("CE", "ce"),),
+    expands=True,
 )
 
 CROSS_ENTROPY_LOSS_GRAD_DEF = NodeDef(
@@ -1050,6 +1057,7 @@ DIV_DEF = NodeDef(
     inputs=(InputDef("LHS", "lhs"), InputDef("RHS", "rhs")),
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
+    expands=True,
 )
 
 DIV_GRAD_DEF = NodeDef(
@@ -1243,6 +1251,7 @@ FULLY_CONNECTED_DEF = NodeDef(
         InputDef("Bias", "bias"),
     ),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 FULLY_CONNECTED_GRAD_DEF = NodeDef(
@@ -1617,6 +1626,7 @@ LOG_SOFT_MAX_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("Input", "input"), InputDef("Selected", "selected")),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 LOG_SOFT_MAX_GRAD_DEF = NodeDef(
@@ -1691,6 +1701,7 @@ MAT_MUL_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("LHS", "lhs"), InputDef("RHS", "rhs")),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 MAX_DEF = NodeDef(
@@ -1715,6 +1726,7 @@ MAX_POOL_DEF = NodeDef(
         MemberDef("Layout", "layout", _enums.ConvolutionLayout, by_number=True),
     ),
     results=(ResultDef("Result", "result"), ResultDef("Argmax", "argmax")),
+    expands=True,
 )
 
 MAX_POOL_GRAD_DEF = NodeDef(
@@ -1793,6 +1805,7 @@ MUL_DEF = NodeDef(
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
     commutative=True,
+    expands=True,
 )
 
 MUL_CONST_DEF = NodeDef(
@@ -2000,6 +2013,8 @@ REGRESSION_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("Input", "input"), InputDef("Expected", "expected")),
     results=(ResultDef("Result", "result"),),
+    expands=True,
+    has_derivative=True,
 )
 
 REGRESSION_GRAD_DEF = NodeDef(
@@ -2028,6 +2043,7 @@ RELU_DEF = NodeDef(
     inputs=(InputDef("Input", "input"),),
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
+    expands=True,
 )
 
 RELU_GRAD_DEF = NodeDef(
@@ -2073,6 +2089,7 @@ RESHAPE_DEF = NodeDef(
         MemberDef("Layout", "layout", "str", default="*"),
     ),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 RESIZE_BILINEAR_DEF = NodeDef(
@@ -2169,6 +2186,7 @@ SGD_DEF = NodeDef(
     ),
     results=(ResultDef("UpdatedWeight", "updated_weight"),),
     side_effects=True,
+    expands=True,
 )
 
 SCATTER_DATA_DEF = NodeDef(
@@ -2200,6 +2218,7 @@ SIGMOID_DEF = NodeDef(
     inputs=(InputDef("Input", "input"),),
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
+    expands=True,
 )
 
 SIGMOID_CROSS_ENTROPY_WITH_LOGITS_DEF = NodeDef(
@@ -2267,6 +2286,7 @@ SOFT_MAX_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("Input", "input"), InputDef("Selected", "selected")),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 SOFT_MAX_GRAD_DEF = NodeDef(
@@ -2428,6 +2448,7 @@ SPLAT_DEF = NodeDef(
     dialect=DIALECT,
     members=(MemberDef("Value", "value", "float"),),
     results=(ResultDef("Result", "result", needs_type=True),),
+    expands=True,
 )
 
 SQRT_DEF = NodeDef(
@@ -2446,6 +2467,7 @@ SUB_DEF = NodeDef(
     inputs=(InputDef("LHS", "lhs"), InputDef("RHS", "rhs")),
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
+    expands=True,
 )
 
 SUB_GRAD_DEF = NodeDef(
@@ -2525,6 +2547,7 @@ TANH_DEF = NodeDef(
     inputs=(InputDef("Input", "input"),),
     results=(ResultDef("Result", "result"),),
     data_parallel=True,
+    expands=True,
 )
 
 TANH_GRAD_DEF = NodeDef(
@@ -2599,6 +2622,7 @@ TRANSPOSE_DEF = NodeDef(
         MemberDef("Layout", "layout", "str", default="*"),
     ),
     results=(ResultDef("Result", "result"),),
+    expands=True,
 )
 
 TRUNCATE_DEF = NodeDef(

@@ -311,6 +311,7 @@ DIALECT = Dialect(
     version=29,
     versions={"ai.onnx.ml": 5, "ai.onnx.preview": 1, "ai.onnx.preview.training": 1},
     standard=True,
+    gradients_since=18,
 )
 
 NODE_DEFS: Mapping[Kind, NodeDef] = MappingProxyType(DIALECT.node_defs)
@@ -338,6 +339,7 @@ ABS_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 ACOS_DEF = NodeDef(
@@ -441,6 +443,7 @@ ADD_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c", type_var="T"),),
     commutative=True,
+    has_derivative=True,
 )
 
 ADD_V1_DEF = NodeDef(
@@ -552,6 +555,7 @@ ARG_MAX_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced"),),
+    has_derivative=True,
 )
 
 ARG_MIN_DEF = NodeDef(
@@ -578,6 +582,7 @@ ARG_MIN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced"),),
+    has_derivative=True,
 )
 
 ARRAY_FEATURE_EXTRACTOR_DEF = NodeDef(
@@ -768,6 +773,7 @@ AVERAGE_POOL_DEF = NodeDef(
         MemberDef("strides", "strides", "ints", setter=True, optional=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 BATCH_NORMALIZATION_DEF = NodeDef(
@@ -809,6 +815,7 @@ BATCH_NORMALIZATION_DEF = NodeDef(
         ResultDef("running_mean", "running_mean", type_var="T2", optional=True),
         ResultDef("running_var", "running_var", type_var="T2", optional=True),
     ),
+    has_derivative=True,
 )
 
 BATCH_NORMALIZATION_V1_DEF = NodeDef(
@@ -1045,6 +1052,7 @@ CAST_DEF = NodeDef(
         MemberDef("to", "to", "int", setter=True),
     ),
     results=(ResultDef("output", "output"),),
+    has_derivative=True,
 )
 
 CAST_LIKE_DEF = NodeDef(
@@ -1064,6 +1072,7 @@ CAST_LIKE_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T2"),),
     role="cast_like",
+    has_derivative=True,
 )
 
 CAST_MAP_DEF = NodeDef(
@@ -1179,6 +1188,7 @@ CELU_DEF = NodeDef(
     ),
     members=(MemberDef("alpha", "alpha", "float", default=1.0, setter=True),),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 CENTER_CROP_PAD_DEF = NodeDef(
@@ -1222,6 +1232,7 @@ CLIP_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 CLIP_V1_DEF = NodeDef(
@@ -1299,6 +1310,7 @@ CONCAT_DEF = NodeDef(
     inputs=(InputDef("inputs", "inputs_", variadic=True, type_var="T"),),
     members=(MemberDef("axis", "axis", "int", setter=True),),
     results=(ResultDef("concat_result", "concat_result", type_var="T"),),
+    has_derivative=True,
 )
 
 CONCAT_FROM_SEQUENCE_DEF = NodeDef(
@@ -1421,6 +1433,7 @@ CONV_DEF = NodeDef(
         MemberDef("strides", "strides", "ints", setter=True, optional=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 CONV_INTEGER_DEF = NodeDef(
@@ -1501,6 +1514,7 @@ COS_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 COSH_DEF = NodeDef(
@@ -1754,6 +1768,7 @@ DIV_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("C", "c", type_var="T"),),
+    has_derivative=True,
 )
 
 DIV_V1_DEF = NodeDef(
@@ -1823,6 +1838,7 @@ DROPOUT_DEF = NodeDef(
         ResultDef("mask", "mask", type_var="T2", optional=True),
     ),
     random=True,
+    has_derivative=True,
 )
 
 DROPOUT_V1_DEF = NodeDef(
@@ -1921,6 +1937,7 @@ ELU_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 EQUAL_DEF = NodeDef(
@@ -1931,6 +1948,7 @@ EQUAL_DEF = NodeDef(
     inputs=(InputDef("A", "a", type_var="T"), InputDef("B", "b", type_var="T")),
     results=(ResultDef("C", "c"),),
     commutative=True,
+    has_derivative=True,
 )
 
 EQUAL_V1_DEF = NodeDef(
@@ -1964,6 +1982,7 @@ ERF_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 EXP_DEF = NodeDef(
@@ -1989,6 +2008,7 @@ EXP_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 EXPAND_DEF = NodeDef(
@@ -2001,6 +2021,7 @@ EXPAND_DEF = NodeDef(
         InputDef("shape", "shape", elem_kinds="int64"),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 EXPM1_DEF = NodeDef(
@@ -2067,6 +2088,7 @@ FLATTEN_DEF = NodeDef(
     inputs=(InputDef("input", "input", type_var="T"),),
     members=(MemberDef("axis", "axis", "int", default=1, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 FLEX_ATTENTION_DEF = NodeDef(
@@ -2217,6 +2239,7 @@ GATHER_DEF = NodeDef(
     ),
     members=(MemberDef("axis", "axis", "int", default=0, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 GATHER_ELEMENTS_DEF = NodeDef(
@@ -2230,6 +2253,7 @@ GATHER_ELEMENTS_DEF = NodeDef(
     ),
     members=(MemberDef("axis", "axis", "int", default=0, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 GATHER_ND_DEF = NodeDef(
@@ -2274,6 +2298,7 @@ GELU_DEF = NodeDef(
         MemberDef("approximate", "approximate", "str", default="none", setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GEMM_DEF = NodeDef(
@@ -2309,6 +2334,7 @@ GEMM_DEF = NodeDef(
         MemberDef("transB", "trans_b", "int", default=0, setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GLOBAL_AVERAGE_POOL_DEF = NodeDef(
@@ -2319,6 +2345,7 @@ GLOBAL_AVERAGE_POOL_DEF = NodeDef(
         InputDef("X", "x", type_var="T", elem_kinds="float16 bfloat16 float32 float64"),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GLOBAL_LP_POOL_DEF = NodeDef(
@@ -2352,6 +2379,7 @@ GLOBAL_MAX_POOL_DEF = NodeDef(
         InputDef("X", "x", type_var="T", elem_kinds="float16 bfloat16 float32 float64"),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GRADIENT_DEF = NodeDef(
@@ -2388,6 +2416,7 @@ GREATER_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("C", "c"),),
+    has_derivative=True,
 )
 
 GREATER_OR_EQUAL_DEF = NodeDef(
@@ -2410,6 +2439,7 @@ GREATER_OR_EQUAL_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("C", "c"),),
+    has_derivative=True,
 )
 
 GREATER_V1_DEF = NodeDef(
@@ -2488,6 +2518,7 @@ GROUP_NORMALIZATION_DEF = NodeDef(
         MemberDef("stash_type", "stash_type", "int", default=1, setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GROUP_NORMALIZATION_V18_DEF = NodeDef(
@@ -2595,6 +2626,7 @@ HARD_SIGMOID_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 HARD_SWISH_DEF = NodeDef(
@@ -2606,6 +2638,7 @@ HARD_SWISH_DEF = NodeDef(
         InputDef("X", "x", type_var="T", elem_kinds="float16 bfloat16 float32 float64"),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 HARDMAX_DEF = NodeDef(
@@ -2644,6 +2677,7 @@ IDENTITY_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("input", "input", type_var="V"),),
     results=(ResultDef("output", "output", type_var="V"),),
+    has_derivative=True,
 )
 
 IF_DEF = NodeDef(
@@ -2742,6 +2776,7 @@ INSTANCE_NORMALIZATION_DEF = NodeDef(
         MemberDef("epsilon", "epsilon", "float", default=1e-05, setter=True),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 IS_INF_DEF = NodeDef(
@@ -2761,6 +2796,7 @@ IS_INF_DEF = NodeDef(
         MemberDef("detect_positive", "detect_positive", "int", default=1, setter=True),
     ),
     results=(ResultDef("Y", "y"),),
+    has_derivative=True,
 )
 
 IS_NAN_DEF = NodeDef(
@@ -2776,6 +2812,7 @@ IS_NAN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y"),),
+    has_derivative=True,
 )
 
 LRN_DEF = NodeDef(
@@ -2792,6 +2829,7 @@ LRN_DEF = NodeDef(
         MemberDef("size", "size", "int", setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 LSTM_DEF = NodeDef(
@@ -2970,6 +3008,7 @@ LAYER_NORMALIZATION_DEF = NodeDef(
         ResultDef("Mean", "mean", type_var="U", optional=True),
         ResultDef("InvStdDev", "inv_std_dev", type_var="U", optional=True),
     ),
+    has_derivative=True,
 )
 
 LEAKY_RELU_DEF = NodeDef(
@@ -2991,6 +3030,7 @@ LEAKY_RELU_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 LESS_DEF = NodeDef(
@@ -3013,6 +3053,7 @@ LESS_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("C", "c"),),
+    has_derivative=True,
 )
 
 LESS_OR_EQUAL_DEF = NodeDef(
@@ -3035,6 +3076,7 @@ LESS_OR_EQUAL_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("C", "c"),),
+    has_derivative=True,
 )
 
 LESS_V1_DEF = NodeDef(
@@ -3171,6 +3213,7 @@ LOG_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 LOG1P_DEF = NodeDef(
@@ -3216,6 +3259,7 @@ LOG_SOFTMAX_DEF = NodeDef(
     ),
     members=(MemberDef("axis", "axis", "int", default=-1, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 LOG_SOFTMAX_V1_DEF = NodeDef(
@@ -3268,6 +3312,7 @@ LP_NORMALIZATION_DEF = NodeDef(
         MemberDef("p", "p", "int", default=2, setter=True),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 LP_POOL_DEF = NodeDef(
@@ -3290,6 +3335,7 @@ LP_POOL_DEF = NodeDef(
         MemberDef("strides", "strides", "ints", setter=True, optional=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 LP_POOL_V1_DEF = NodeDef(
@@ -3328,6 +3374,7 @@ MAT_MUL_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 MAT_MUL_INTEGER_DEF = NodeDef(
@@ -3381,6 +3428,7 @@ MAX_DEF = NodeDef(
     ),
     results=(ResultDef("max", "max", type_var="T"),),
     commutative=True,
+    has_derivative=True,
 )
 
 MAX_POOL_DEF = NodeDef(
@@ -3412,6 +3460,7 @@ MAX_POOL_DEF = NodeDef(
         ResultDef("Y", "y", type_var="T"),
         ResultDef("Indices", "indices", optional=True, since=8),
     ),
+    has_derivative=True,
 )
 
 MAX_ROI_POOL_DEF = NodeDef(
@@ -3481,6 +3530,7 @@ MEAN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("mean", "mean", type_var="T"),),
+    has_derivative=True,
 )
 
 MEAN_VARIANCE_NORMALIZATION_DEF = NodeDef(
@@ -3496,6 +3546,7 @@ MEAN_VARIANCE_NORMALIZATION_DEF = NodeDef(
         MemberDef("epsilon", "epsilon", "float", default=1e-09, setter=True, since=29),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 MEL_WEIGHT_MATRIX_DEF = NodeDef(
@@ -3553,6 +3604,7 @@ MIN_DEF = NodeDef(
     ),
     results=(ResultDef("min", "min", type_var="T"),),
     commutative=True,
+    has_derivative=True,
 )
 
 MISH_DEF = NodeDef(
@@ -3564,6 +3616,7 @@ MISH_DEF = NodeDef(
         InputDef("X", "x", type_var="T", elem_kinds="float16 bfloat16 float32 float64"),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 MOD_DEF = NodeDef(
@@ -3629,6 +3682,7 @@ MUL_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c", type_var="T"),),
     commutative=True,
+    has_derivative=True,
 )
 
 MUL_V1_DEF = NodeDef(
@@ -3704,6 +3758,7 @@ NEG_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 NEGATIVE_LOG_LIKELIHOOD_LOSS_DEF = NodeDef(
@@ -3768,6 +3823,7 @@ NON_ZERO_DEF = NodeDef(
     since=9,
     inputs=(InputDef("X", "x"),),
     results=(ResultDef("Y", "y"),),
+    has_derivative=True,
 )
 
 NORMALIZER_DEF = NodeDef(
@@ -3902,6 +3958,7 @@ P_RELU_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 P_RELU_V1_DEF = NodeDef(
@@ -3956,6 +4013,7 @@ PAD_DEF = NodeDef(
     ),
     members=(MemberDef("mode", "mode", "str", default="constant", setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 PAD_V1_DEF = NodeDef(
@@ -4012,6 +4070,7 @@ POW_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Z", "z", type_var="T"),),
+    has_derivative=True,
 )
 
 POW_V1_DEF = NodeDef(
@@ -4165,6 +4224,7 @@ RMS_NORMALIZATION_DEF = NodeDef(
         MemberDef("stash_type", "stash_type", "int", default=1, setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="V"),),
+    has_derivative=True,
 )
 
 RNN_DEF = NodeDef(
@@ -4324,6 +4384,7 @@ RECIPROCAL_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_L1_DEF = NodeDef(
@@ -4399,6 +4460,7 @@ REDUCE_L2_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_L2V1_DEF = NodeDef(
@@ -4543,6 +4605,7 @@ REDUCE_MAX_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_MAX_V1_DEF = NodeDef(
@@ -4591,6 +4654,7 @@ REDUCE_MEAN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_MEAN_V1_DEF = NodeDef(
@@ -4639,6 +4703,7 @@ REDUCE_MIN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_MIN_V1_DEF = NodeDef(
@@ -4735,6 +4800,7 @@ REDUCE_SUM_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_SUM_SQUARE_DEF = NodeDef(
@@ -4839,6 +4905,7 @@ RELU_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 RESHAPE_DEF = NodeDef(
@@ -4854,6 +4921,7 @@ RESHAPE_DEF = NodeDef(
         MemberDef("allowzero", "allowzero", "int", default=0, setter=True, since=14),
     ),
     results=(ResultDef("reshaped", "reshaped", type_var="T"),),
+    has_derivative=True,
 )
 
 RESHAPE_V1_DEF = NodeDef(
@@ -5304,6 +5372,7 @@ SELU_DEF = NodeDef(
         MemberDef("gamma", "gamma", "float", default=1.050701, setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 SELU_V1_DEF = NodeDef(
@@ -5412,6 +5481,7 @@ SHAPE_DEF = NodeDef(
         MemberDef("start", "start", "int", default=0, setter=True, since=15),
     ),
     results=(ResultDef("shape", "shape"),),
+    has_derivative=True,
 )
 
 SHRINK_DEF = NodeDef(
@@ -5452,6 +5522,7 @@ SIGMOID_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 SIGN_DEF = NodeDef(
@@ -5484,6 +5555,7 @@ SIN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SINH_DEF = NodeDef(
@@ -5508,6 +5580,7 @@ SIZE_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("data", "data"),),
     results=(ResultDef("size", "size"),),
+    has_derivative=True,
 )
 
 SLICE_DEF = NodeDef(
@@ -5527,6 +5600,7 @@ SLICE_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SLICE_V1_DEF = NodeDef(
@@ -5559,6 +5633,7 @@ SOFTMAX_DEF = NodeDef(
     ),
     members=(MemberDef("axis", "axis", "int", default=-1, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SOFTMAX_CROSS_ENTROPY_LOSS_DEF = NodeDef(
@@ -5613,6 +5688,7 @@ SOFTPLUS_DEF = NodeDef(
         InputDef("X", "x", type_var="T", elem_kinds="float16 bfloat16 float32 float64"),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 SOFTSIGN_DEF = NodeDef(
@@ -5628,6 +5704,7 @@ SOFTSIGN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SPACE_TO_DEPTH_DEF = NodeDef(
@@ -5660,6 +5737,7 @@ SPLIT_DEF = NodeDef(
     results=(
         ResultDef("outputs", "outputs", variadic=True, type_var="T", needs_type=True),
     ),
+    has_derivative=True,
 )
 
 SPLIT_TO_SEQUENCE_DEF = NodeDef(
@@ -5740,6 +5818,7 @@ SQRT_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 SQUEEZE_DEF = NodeDef(
@@ -5752,6 +5831,7 @@ SQUEEZE_DEF = NodeDef(
         InputDef("axes", "axes", elem_kinds="int64", optional=True),
     ),
     results=(ResultDef("squeezed", "squeezed", type_var="T"),),
+    has_derivative=True,
 )
 
 SQUEEZE_V1_DEF = NodeDef(
@@ -5833,6 +5913,7 @@ SUB_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("C", "c", type_var="T"),),
+    has_derivative=True,
 )
 
 SUB_V1_DEF = NodeDef(
@@ -5894,6 +5975,7 @@ SUM_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("sum", "sum", type_var="T"),),
+    has_derivative=True,
 )
 
 SWI_GLU_DEF = NodeDef(
@@ -5919,6 +6001,7 @@ SWISH_DEF = NodeDef(
     ),
     members=(MemberDef("alpha", "alpha", "float", default=1.0, setter=True),),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 TAN_DEF = NodeDef(
@@ -5960,6 +6043,7 @@ TANH_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 TENSOR_SCATTER_DEF = NodeDef(
@@ -6009,6 +6093,7 @@ THRESHOLDED_RELU_DEF = NodeDef(
     ),
     members=(MemberDef("alpha", "alpha", "float", default=1.0, setter=True),),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 TILE_DEF = NodeDef(
@@ -6021,6 +6106,7 @@ TILE_DEF = NodeDef(
         InputDef("repeats", "repeats", elem_kinds="int64"),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 TILE_V1_DEF = NodeDef(
@@ -6086,6 +6172,7 @@ TRANSPOSE_DEF = NodeDef(
     inputs=(InputDef("data", "data", type_var="T"),),
     members=(MemberDef("perm", "perm", "ints", setter=True, optional=True),),
     results=(ResultDef("transposed", "transposed", type_var="T"),),
+    has_derivative=True,
 )
 
 TREE_ENSEMBLE_DEF = NodeDef(
@@ -6329,6 +6416,7 @@ TRILU_DEF = NodeDef(
     ),
     members=(MemberDef("upper", "upper", "int", default=1, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 UNIQUE_DEF = NodeDef(
@@ -6377,6 +6465,7 @@ UNSQUEEZE_DEF = NodeDef(
         InputDef("axes", "axes", elem_kinds="int64"),
     ),
     results=(ResultDef("expanded", "expanded", type_var="T"),),
+    has_derivative=True,
 )
 
 UNSQUEEZE_V1_DEF = NodeDef(
@@ -6430,6 +6519,7 @@ WHERE_DEF = NodeDef(
         InputDef("Y", "y", type_var="T"),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 XOR_DEF = NodeDef(

@@ -1,0 +1,205 @@
+"""The derivatives of broadcasting, products, reductions and shape operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nodegen_ops import onnx
+
+from ..graph import GraphError, NodeValue
+from ..graph.abi import value_of
+from ..graph.helpers import constant_value, literal, unknown
+from .onnx_terms import (
+    Term,
+    add,
+    div,
+    filled,
+    ints,
+    joined,
+    mul,
+    positions,
+    rank,
+    reshape,
+    reshape_like,
+    shape,
+    sub,
+    total,
+    transpose,
+)
+
+# TensorProto's numbers for the bool, string and integer types.
+_NOT_REAL = frozenset({2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 21, 22, 25, 26})
+_DOUBLE = 11
+
+
+def unbroadcast(grad: Term, x: NodeValue, result: NodeValue | None = None) -> NodeValue:
+    """Sums `grad` over the axes along which `x` was broadcast to `result`."""
+    if (
+        result is not None
+        and x.dims is not None
+        and x.dims == result.dims
+        and None not in x.dims
+    ):
+        return value_of(grad)
+    have, want = shape(grad), shape(x)
+    padded = joined(onnx.ExpandNode(ints([1]), sub(shape(have), shape(want))), want)
+    axes = reshape(onnx.NonZeroNode(sub(have, padded)), [-1])
+    return reshape_like(total(grad, axes), x)
+
+
+def _swapped(x: Term) -> Term:
+    """The last two axes exchanged."""
+    count = rank(x)
+    if count is None:
+        return onnx.EinsumNode([x], equation="...ij->...ji")
+    return transpose(x, [*range(count - 2), count - 1, count - 2])
+
+
+def _with_axis(x: Term, axis: int) -> Term:
+    return onnx.UnsqueezeNode(x, ints([axis]))
+
+
+def matmul_a(node: onnx.MatMulNode, grad: NodeValue) -> Term:
+    a, b = node.a, node.b
+    if rank(b) == 1:
+        return mul(_with_axis(grad, -1), b)
+    if rank(b) == 2:
+        return onnx.MatMulNode(grad, _swapped(b))
+    return unbroadcast(
+        onnx.MatMulNode(_with_axis(grad, -2) if rank(a) == 1 else grad, _swapped(b)), a
+    )
+
+
+def matmul_b(node: onnx.MatMulNode, grad: NodeValue) -> Term:
+    a, b = node.a, node.b
+    if rank(b) == 1:
+        return unbroadcast(mul(a, _with_axis(grad, -1)), b)
+    if rank(b) == 2:  # one product sums over the batch too
+        return onnx.GemmNode(
+            onnx.FlattenNode(a, axis=-1), onnx.FlattenNode(grad, axis=-1), trans_a=1
+        )
+    if rank(a) == 1:
+        return mul(_with_axis(a, -1), _with_axis(grad, -2))
+    return unbroadcast(onnx.MatMulNode(_swapped(a), grad), b)
+
+
+def masked(grad: Term, mask: Term) -> NodeValue:
+    return onnx.WhereNode(mask, grad, literal(0.0, grad)).output
+
+
+def extremum(
+    inputs: tuple[NodeValue, ...], result: NodeValue, grad: NodeValue
+) -> list[Term]:
+    """Of Max and Min: inputs that tie share the gradient."""
+    hits = [onnx.CastLikeNode(onnx.EqualNode(x, result), grad) for x in inputs]
+    share = div(grad, onnx.SumNode(hits))
+    return [
+        unbroadcast(mul(share, hit), x, result)
+        for hit, x in zip(hits, inputs, strict=True)
+    ]
+
+
+def clip_input(node: onnx.ClipNode, grad: Term) -> Term:
+    if node.min is not None:
+        grad = masked(grad, onnx.GreaterOrEqualNode(node.input, node.min))
+    return (
+        grad
+        if node.max is None
+        else masked(grad, onnx.LessOrEqualNode(node.input, node.max))
+    )
+
+
+def cast(node: onnx.CastNode, grad: NodeValue) -> Term:
+    return None if node.to in _NOT_REAL else onnx.CastLikeNode(grad, node.input)
+
+
+def dropout(node: onnx.DropoutNode, grad: NodeValue) -> NodeValue:
+    is_training = node.training_mode and constant_value(node.training_mode)
+    if node.training_mode is not None and (is_training is None or is_training):
+        raise GraphError("it is random in training mode")
+    return grad
+
+
+def with_reduced_axes(node: Any, x: Term) -> Term:
+    """`x`, in the shape of a reduction's result, made to broadcast against its input."""
+    fixed = constant_value(node.axes)
+    if node.keepdims or node.axes is None or (fixed is not None and fixed.size == 0):
+        return x
+    return onnx.UnsqueezeNode(x, node.axes)
+
+
+def spread(x: Term, like: Term) -> NodeValue:
+    return onnx.ExpandNode(x, shape(like)).output
+
+
+def spread_mean(x: Term, like: Term) -> NodeValue:
+    """Spreads each element evenly over those that it is the mean of."""
+    few, many = (onnx.CastNode(onnx.SizeNode(value), to=_DOUBLE) for value in (x, like))
+    return spread(mul(x, onnx.CastLikeNode(div(few, many), x)), like)
+
+
+def reduce_extremum(node: Any, grad: NodeValue) -> Term:
+    hits = onnx.CastLikeNode(
+        onnx.EqualNode(node.data, with_reduced_axes(node, node.reduced)), grad
+    )
+    count = onnx.ReduceSumNode(
+        hits, node.axes, noop_with_empty_axes=node.noop_with_empty_axes
+    )
+    return mul(hits, div(with_reduced_axes(node, grad), count))
+
+
+def concat(node: onnx.ConcatNode, grad: NodeValue) -> Term:
+    sizes = joined(
+        *(onnx.GatherNode(shape(x), ints([node.axis])) for x in node.inputs_)
+    )
+    types = [unknown()] * len(node.inputs_)
+    return onnx.SplitNode(grad, sizes, axis=node.axis, outputs_types=types).outputs
+
+
+def scatter_add(grad: Term, places: Term, size: Term) -> NodeValue:
+    """A flat tensor of `size`. A plain scatter would lose the places that repeat."""
+    zeros = filled(0.0, grad, reshape(size, [1]))
+    return onnx.ScatterElementsNode(
+        zeros, reshape(places, [-1]), reshape(grad, [-1]), reduction="add"
+    ).output
+
+
+def unpick(grad: Term, places: Term, x: NodeValue) -> NodeValue:
+    """Of an operator that copies elements of `x`. Applied to `positions(x)`, it gave `places`."""
+    return reshape_like(scatter_add(grad, places, onnx.SizeNode(x)), x)
+
+
+def _pad_places(node: onnx.PadNode) -> Term:
+    """Counted from 1; 0 stands for the constant."""
+    return onnx.PadNode(
+        add(positions(node.data), ints(1)), node.pads, None, node.axes, mode=node.mode
+    )
+
+
+def pad_data(node: onnx.PadNode, grad: NodeValue) -> Term:
+    size = add(reshape(onnx.SizeNode(node.data), [1]), ints([1]))
+    sums = scatter_add(grad, _pad_places(node), size)
+    return reshape_like(onnx.SliceNode(sums, ints([1]), size), node.data)
+
+
+def pad_constant(node: onnx.PadNode, grad: NodeValue) -> Term:
+    padding = masked(grad, onnx.EqualNode(_pad_places(node), ints(0)))
+    return reshape_like(onnx.ReduceSumNode(padding), node.constant_value)
+
+
+def gather(node: onnx.GatherNode, grad: NodeValue) -> Term:
+    """Works on three axes: those before the gathered one, that one, and those after."""
+    data, axis = node.data, node.axis
+    before = onnx.ReduceProdNode(joined([1], shape(data, 0, axis)))
+    after = (
+        onnx.ReduceProdNode(joined([1], shape(data, axis + 1))) if axis != -1 else [1]
+    )
+    count = reshape(onnx.SizeNode(node.indices), [1])
+    rows = onnx.ReshapeNode(grad, joined(before, count, after), allowzero=1)
+    zeros = filled(
+        0.0, grad, joined(before, onnx.GatherNode(shape(data), ints([axis])), after)
+    )
+    places = spread(reshape(node.indices, [1, -1, 1]), rows)
+    return reshape_like(
+        onnx.ScatterElementsNode(zeros, places, rows, axis=1, reduction="add"), data
+    )
