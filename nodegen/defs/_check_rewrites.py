@@ -24,6 +24,18 @@ def _code(statements: Sequence[str], result: str, context: Context) -> Code:
     return Code((*statements, f"return {result}"), tuple(sorted(context.callees)))
 
 
+def _add_condition(pattern: Pattern, source: Given) -> None:
+    condition = Notation(source, pattern.context)
+    tree = condition.visit(condition.snippet.expression())
+    reason = f"`{condition.snippet.text}` does not hold".replace("{", "{{").replace(
+        "}", "}}"
+    )
+    # One check for each side of an `and`, so that type checkers narrow by each.
+    is_conjunction = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
+    for code in map(guarded_code, tree.values if is_conjunction else [tree]):
+        pattern.require(f"holds(lambda: {code})" if "known(" in code else code, reason)
+
+
 class RewriteChecker:
     def __init__(self, dialect: Dialect, nodes: NodeChecker, report: Report) -> None:
         self.dialect, self.nodes, self.report = dialect, nodes, report
@@ -119,11 +131,12 @@ class RewriteChecker:
         names = [("grad", 0)] * bool(node.results) + [
             (f"grad_{r.python_name}", i) for i, r in enumerate(node.results)
         ]
-        read = [(name, position) for name, position in names if name in used]
-        unpacking = []
-        for name, position in read:
+        for name, position in names:
             context.bind(name, context.local(name), not node.results[position].variadic)
-            unpacking.append(f"{context.scope[name]} = grads[{position}]")
+        read = [(name, position) for name, position in names if name in used]
+        unpacking = [
+            f"{context.scope[name]} = grads[{position}]" for name, position in read
+        ]
         statements, result = notation.body(
             None if field.variadic else range(1, 2), f"the input {field.name}"
         )
@@ -150,16 +163,7 @@ class RewriteChecker:
         root = pattern.compile()
         for text in options.items("where"):
             with collecting(self.report):
-                condition = Notation(
-                    Given(text, locate(text, options.position)), context
-                )
-                code = guarded_code(condition.visit(condition.snippet.expression()))
-                reason = f"`{condition.snippet.text}` does not hold".replace(
-                    "{", "{{"
-                ).replace("}", "}}")
-                pattern.require(
-                    f"holds(lambda: {code})" if "known(" in code else code, reason
-                )
+                _add_condition(pattern, Given(text, locate(text, options.position)))
         replacement = Notation(options.given["replace"], context)
         statements, result = replacement.body(result_counts(root.node), root.node.name)
         for line in (*statements, f"yield [{', '.join(pattern.matched)}], {result}"):

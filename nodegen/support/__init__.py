@@ -1,3 +1,14 @@
-"""Hand-written helpers that the shipped definitions call. None of this is public."""
+"""Hand-written helpers that the shipped definitions call."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+from ..graph import NodeValue, Operand
+
+__all__ = ["unbroadcast"]
+
+
+def unbroadcast(gradient: Operand, input: NodeValue) -> NodeValue:
+    """Sums `gradient`, with ONNX nodes, over the axes along which `input` was broadcast."""
+    from . import onnx_gradients  # not for every dialect that imports this package
+
+    return onnx_gradients.unbroadcast(gradient, input)

@@ -91,4 +91,4 @@ def positions(x: Term) -> NodeValue:
 
 
 def rank(x: Term) -> int | None:
-    return value_of(x).type.rank  # type: ignore[no-any-return]
+    return value_of(x).type.rank

@@ -207,7 +207,7 @@ def test_lower_and_its_map(fused):
     info = lower(f)
     assert (
         kinds(f) == "MatMul Mul Add MatMul Mul Add Split"
-        and (before == X + [1, 2]).all()
+        and (before - X == [1, 2]).all()
     )
     assert info["h:1"] == {NodeNameAndKind("h", fused.Kind.HALVES, 1)}
     assert {origin.kind for origin in info["t:0"]} == {
@@ -224,7 +224,7 @@ def test_what_an_old_opset_cannot_lower(fused):
     with pytest.raises(GraphError, match="needs the element kind"):
         lower(f)
     f.add(fused.HalvesNode(x), before=next(iter(f)))
-    with pytest.raises(GraphError, match="Halves 'halves' needs SplitNode.*opset=13"):
+    with pytest.raises(GraphError, match=r"Halves 'halves' needs SplitNode.*opset=13"):
         lower(f)
 
 
@@ -252,7 +252,8 @@ def write_after_a_clone(x):
 
 def shared_write(x):
     n = x.neg()
-    return n.relu_(), n + 1
+    view = n.view(-1)
+    return n.relu_(), view + 1
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,57 @@
+"""The public names. Programs depend on each, so this list may only grow."""
+
+import importlib
+import pkgutil
+
+import nodegen
+
+PUBLIC = {
+    "nodegen": "Builder DefinitionError MemberType NodeBuilder",
+    "nodegen.builder": "Builder DefinitionError MemberType NodeBuilder",
+    "nodegen.graph.abi": """
+        Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
+        Field Matches ReadOnly Rule Table UserType add_grad_node has_default holds
+        input_field is_literal known lazy_exports member_field member_is
+        optional_input_field optional_result_field require_format result_field
+        results_of sparse_input_field sparse_result_field stored_member value_of
+        variadic_input_field variadic_result_field
+        """,
+    "nodegen.graph.helpers": """
+        ElemKind broadcast constant_value is_constant literal matmul
+        max_dim_other_than_batch tensor uniform_value unknown with_dims
+        """,
+    "nodegen.backends": "",
+    "nodegen.cli": "main",
+    "nodegen.compat": "",
+    "nodegen.defs": "",
+    "nodegen.emit": "",
+    "nodegen.execute": "Difference capture compare run",
+    "nodegen.fx": "FXIRWrapper load serialize to_graph_module",
+    "nodegen.graph": """
+        Constant ElemKind Function GraphError GraphGradMapper HookedFunction
+        InputDef MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker
+        OpaqueNode Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor
+        Reader ResultDef SaveNode SequenceType SparseTensorType Storage TensorType
+        Type UnknownType VerificationError Writer helpers hook_node
+        max_dim_other_than_batch post_order pre_order recursive_clone
+        register_serialization uniform_value
+        """,
+    "nodegen.onnx": "Codec Layout infer_types load save to_proto",
+    "nodegen.passes": """
+        NodeNameAndKind RewriteReport apply_rules differentiate eliminate_dead_code
+        lower merge_duplicates
+        """,
+    "nodegen.scaffold": "",
+    "nodegen.support": "unbroadcast",
+}
+
+
+def test_the_public_names():
+    packages = [
+        m.name for m in pkgutil.walk_packages(nodegen.__path__, "nodegen.") if m.ispkg
+    ]
+    assert set(packages) <= PUBLIC.keys()
+    for name, listed in PUBLIC.items():
+        module = importlib.import_module(name)
+        assert sorted(module.__all__) == listed.split()
+        assert all(hasattr(module, item) for item in module.__all__)
