@@ -9,11 +9,11 @@ from typing import Self
 
 from .defs import _reader
 from .defs._collector import Collector
-from .defs._load import Loader
 from .defs._member_types import MemberType
 from .defs._node_builder import NodeBuilder
 from .defs._source import DefinitionError
 from .emit._build import Job, generate, update
+from .emit._used import CachingLoader
 
 __all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
 
@@ -56,4 +56,4 @@ class Builder(Collector):
         Raises DefinitionError, with every problem, before anything is written.
         """
         job = Job(Path(out), Path(out), None if templates is None else Path(templates))
-        update(job.out, generate(Loader().close(self), job))
+        update(job.out, generate(CachingLoader().close(self), job))

@@ -30,6 +30,8 @@ from ._python import BUILTINS, HELPERS_MODULE, compile_expression, compile_metho
 from ._source import DefinitionError, Report
 from ._vocabulary import HELPERS, PACKAGE_NAMES, ROLES, RUNTIME_NAMES
 
+# The runtime takes every node for true, and keeps nodes in sets by identity.
+_RELIED_ON = ("__init__", "__bool__", "__len__", "__eq__", "__hash__")
 MAX_BASES = 32
 BASES_MODULE = "_bases"
 _RUNTIME = frozenset(name for names in RUNTIME_NAMES.values() for name in names)
@@ -319,7 +321,7 @@ class NodeChecker:
                     yield compile_expression(source, scope)
 
     def _methods(self, node: Node, sources: Sequence[Given]) -> Iterator[str]:
-        taken = {"__init__", *(field.python_name for field in node.fields)}
+        taken = {*_RELIED_ON, *(field.python_name for field in node.fields)}
         for source in sources:
             with collecting(self.report):
                 yield compile_methods(

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+MAX_FILE_BYTES = 16 * 2**20
+
 
 def shipped(folder: str) -> Path:
     """`templates` or `node_defs`: inside the package if installed, else beside it."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _format, _yaml
 from ._collector import Collector
-from ._files import definition_files
+from ._files import MAX_FILE_BYTES, definition_files
 from ._node_builder import NodeBuilder
 from ._shapes import INVALID
 from ._source import DefinitionError, Position, Source, Text, fail
@@ -66,11 +66,11 @@ def _read(file: Path, name: str) -> Source:
     start = Position(Source(str(file), name, b""))
     try:
         with file.open("rb") as stream:
-            content = stream.read(_yaml.MAX_FILE_BYTES + 1)
+            content = stream.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise fail(start, f"cannot read it: {error.strerror}") from None
-    if len(content) > _yaml.MAX_FILE_BYTES:
-        limit = _yaml.MAX_FILE_BYTES // 2**20
+    if len(content) > MAX_FILE_BYTES:
+        limit = MAX_FILE_BYTES // 2**20
         raise fail(start, f"the file is larger than the limit of {limit} MiB; split it")
     return Source(str(file), name, content)
 

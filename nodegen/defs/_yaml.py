@@ -11,7 +11,6 @@ import yaml
 
 from ._source import Position, Report, Source, Text, fail
 
-MAX_FILE_BYTES = 16 * 2**20
 MAX_DEPTH = 64
 MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
 _ENTRY_BYTES = 16  # counted for each entry, beside its text

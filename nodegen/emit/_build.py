@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..defs._files import definition_files, shipped
+from ..defs._files import shipped
 from . import _output
 from ._cache import Cache, digest
+from ._fingerprints import definitions_digest, tools_digest, tree_digest
 from ._output import Change
 
 if TYPE_CHECKING:
     from ..defs._model import Dialect
-
-_LARGEST_FILE = 16 * 2**20 + 1  # past the reader's limit, more bytes change nothing
 
 
 class Job(NamedTuple):
@@ -25,44 +22,12 @@ class Job(NamedTuple):
     templates: Path | None = None
 
 
-def _contents(files: Iterable[tuple[str, Path]]) -> str:
-    parts: list[str | bytes] = []
-    for name, path in files:
-        with path.open("rb") as file:
-            parts += [name, file.read(_LARGEST_FILE)]
-    return digest(*parts)
-
-
-def _tree(folder: Path, pattern: str) -> str:
-    files = (path for path in sorted(folder.rglob(pattern)) if path.is_file())
-    return _contents((path.relative_to(folder).as_posix(), path) for path in files)
-
-
-@cache
-def _tools() -> str:
-    """Changes with the generator's code and with black's release."""
-    package = Path(__file__).parent.parent
-    # The module that holds black's version is read, since importing black is slow.
-    spec = find_spec("_black_version")
-    if spec is None or spec.origin is None:
-        from importlib.metadata import version
-
-        black = version("black")
-    else:
-        black = _contents([("", Path(spec.origin))])
-    return digest(
-        black, _tree(package / "defs", "*.py"), _tree(package / "emit", "*.py")
-    )
-
-
 def _inputs(job: Job, used: Iterable[str]) -> str:
     """Changes with anything that a job's output depends on."""
     folders = [job.defs, *map(Path, used)]
     templates = filter(None, [shipped("templates"), job.templates])
     return digest(
-        *(str(folder.resolve()) for folder in folders),
-        *(_contents(definition_files(folder).items()) for folder in folders),
-        *(_tree(folder, "*") for folder in templates),
+        definitions_digest(folders), *(tree_digest(folder, "*") for folder in templates)
     )
 
 
@@ -86,7 +51,7 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, s
 
     if job.templates is not None and not job.templates.is_dir():
         raise NotADirectoryError(f"the templates folder {job.templates} does not exist")
-    pieces = Cache(job.defs, "pieces", _tools())
+    pieces = Cache(job.defs, "pieces", tools_digest())
     known = pieces.read()
     before = set(known)
     formatter = Formatter(known, may_spawn)
@@ -96,24 +61,14 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, s
     return files
 
 
-def _compiled_plan(out: Path, files: dict[str, str]) -> list[Change]:
-    from ._render import check_compiles
-
-    changes = _output.plan(out, files)
-    for path, _, new in changes:
-        if new is not None and path.suffix == ".py":
-            check_compiles(path.name, new)
-    return changes
-
-
 def update(out: Path, files: dict[str, str], check: bool = False) -> list[Change]:
     """Makes `out` hold `files`, unless `check`. Gives what differed."""
     if out.exists() and not out.is_dir():
         raise NotADirectoryError(f"the output {out} is a file, not a folder")
     if check:
-        return _compiled_plan(out, files)
+        return _output.plan(out, files)
     with _output.locked(out):
-        changes = _compiled_plan(out, files)
+        changes = _output.plan(out, files)
         _output.apply(out, changes)
     return changes
 
@@ -125,7 +80,7 @@ class Build:
         self.job = job
         self.files: dict[str, str] | None = None
         self._may_spawn = may_spawn
-        self._stamp = Cache(job.out, "stamp", _tools())
+        self._stamp = Cache(job.out, "stamp", tools_digest())
         self._record = self._stamp.read()
 
     @property
@@ -141,9 +96,10 @@ class Build:
             is_intact = _outputs(self.job.out) == self._record["outputs"]
             if is_intact and not _output.leftovers(self.job.out):
                 return
-        from ..defs._load import load_dialect, used_folders
+        from ..defs._load import used_folders
+        from ._used import CachingLoader
 
-        dialect = load_dialect(self.job.defs)
+        dialect = CachingLoader().load(self.job.defs)
         self.files = generate(dialect, self.job, self._may_spawn)
         now_used = [str(folder.resolve()) for folder in used_folders(dialect)]
         # `state` was taken before the files were read, so a later edit cannot hide.

@@ -30,23 +30,27 @@ def _folder() -> Path:
 
 
 class Cache:
-    """One JSON document, behind a checksum that covers `version` too."""
+    """One document, behind a checksum that covers `version` too."""
 
     def __init__(self, subject: Path, purpose: str, version: str) -> None:
         self._path = _folder() / f"{digest(str(subject.resolve()), purpose)}.nodegen"
         self._version = version
 
     def read(self) -> dict[str, Any]:
+        return json.loads(self.read_bytes() or "{}")  # type: ignore[no-any-return]
+
+    def write(self, data: dict[str, Any]) -> None:
+        self.write_bytes(json.dumps(data).encode())
+
+    def read_bytes(self) -> bytes:
         try:
             checksum, _, content = self._path.read_bytes().partition(b"\n")
         except OSError:
-            return {}
-        is_sound = checksum == digest(self._version, content).encode()
-        return json.loads(content) if is_sound else {}
+            return b""
+        return content if checksum == digest(self._version, content).encode() else b""
 
-    def write(self, data: dict[str, Any]) -> None:
+    def write_bytes(self, content: bytes) -> None:
         """A torn write fails the checksum, so it needs no lock."""
-        content = json.dumps(data).encode()
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.write_bytes(

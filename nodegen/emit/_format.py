@@ -35,6 +35,8 @@ def _format(source: str) -> Piece:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
+            # black accepts some code that Python does not.
+            compile(source, "<generated>", "exec", dont_inherit=True)
             names = sorted(global_names(source))
         return Piece(black.format_str(source, mode=mode), names)
     except (SyntaxError, ValueError, RecursionError) as error:

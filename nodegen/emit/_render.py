@@ -162,8 +162,8 @@ def _assemble(
     return _joined([*texts, last and blocks[last].text])
 
 
-def check_compiles(name: str, text: str) -> None:
-    """black accepts some code that Python does not."""
+def _check_compiles(name: str, text: str) -> None:
+    """Each piece has been compiled, but a user's template may put them in a bad order."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -193,4 +193,6 @@ def render(
         is_code = file.name.endswith(".py")
         text = _assemble(file, done, imports, formatter) if is_code else file.text
         texts[file.name] = with_banner(file.name, text, file.banner)
+        if is_code and folders:
+            _check_compiles(file.name, texts[file.name])
     return texts

@@ -142,6 +142,9 @@ class NodeDef(_Versioned):
         self.has_variadic_inputs = any(field.variadic for field in self.inputs)
         self.has_variadic_results = any(field.variadic for field in self.results)
         self.overwrites = any(field.overwritten for field in self.inputs)
+        self.is_versioned = any(
+            item.since or item.until for item in (self, *self.members)
+        )
         self.computable = any(member.type in COMPUTABLE for member in self.members)
 
     def __repr__(self) -> str:

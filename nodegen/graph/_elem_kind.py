@@ -73,6 +73,8 @@ class ElemKind(Enum):
     UINT4_FUSED = auto()
     UINT4_FUSED_FP16 = auto()
 
+    __hash__ = object.__hash__  # Enum's own is a slow call
+
     def __repr__(self) -> str:
         return f"ElemKind.{self.name}"
 

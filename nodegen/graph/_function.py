@@ -14,7 +14,7 @@ from ._names import NameTable
 from ._node import Node, Operand
 from ._storage import OutputTable, Placeholder, SaveNode, Storage, StorageTable
 from ._types import Type
-from ._value import NodeValue, checked_value, link, link_inputs, unlink
+from ._value import PREDICATE, NodeValue, checked_value, link, link_inputs, unlink
 
 if TYPE_CHECKING:
     from ._module import Module
@@ -273,8 +273,8 @@ class Function:
     def _add_any(self, node: N, before: Node | None) -> N:
         if before is not None and before not in self:
             raise GraphError(f"{before!r} is not in function '{self._name}'")
-        for value in _bodies.operands(node):
-            if value.node._function is None:
+        for value in node._inputs if node._extra is None else _bodies.operands(node):
+            if value is not None and value.node._next is True:
                 value.node._refuse_if_erased()
         if node._extra is not None and node._extra.bodies:
             _bodies.check_placement(node, self, node._extra.bodies)
@@ -295,10 +295,17 @@ class Function:
 
     def _connect(self, node: Node) -> None:
         """Makes a newly listed node a user of its operands."""
-        for index, value in node._slots():
-            self._link(value, node, index)
+        for index, value in enumerate(node._inputs):
+            if value is None:
+                continue
+            if value.node._function is self:
+                link(value, node, index)
+            else:
+                self._link(value, node, index)
         if node._extra is None:
             return
+        if node._extra.predicate is not None:
+            self._link(node._extra.predicate, node, PREDICATE)
         if isinstance(node, SaveNode):
             self._saves[node] = None
         elif node._extra.bodies or node._written_inputs():
@@ -310,9 +317,9 @@ class Function:
         producer, scope = value.node, self
         while producer._function is not scope:
             if scope._owner is None:
-                if not scope._is_listed:
+                if scope._module._functions.get(scope._name) is not scope:
                     return
-                if isinstance(producer, Storage) and producer._function is None:
+                if producer._is_storage and producer._function is None:
                     scope._claim(producer)
                 break
             scope = scope._owner._function
@@ -320,7 +327,7 @@ class Function:
                 return
         link(value, user, index)
 
-    def _claim(self, storage: Storage) -> None:
+    def _claim(self, storage: Any) -> None:
         storage._claimed = True
         if isinstance(storage, Placeholder) and storage._table is self._module._storage:
             self._claims[storage] = None
@@ -340,18 +347,20 @@ class Function:
             self._forget(node)
 
     def _forget(self, node: Node) -> None:
-        if node.predicate is not None:
-            unlink(node.predicate, node, -1)
-        self._writers.pop(node, None)
-        if isinstance(node, SaveNode):
+        assert node._extra is not None
+        if node._extra.predicate is not None:
+            unlink(node._extra.predicate, node, PREDICATE)
+        if node in self._writers:
+            del self._writers[node]
+            for body in node.bodies:
+                body._dissolve()
+        elif isinstance(node, SaveNode):
             del self._saves[node]
             output = node.placeholder
             self._claims.pop(output, None)
             if output._table is self._outputs and not output.result._uses:
                 del self._outputs.by_name[output._name]
                 output._table = output._function = None
-        for body in node.bodies:
-            body._dissolve()
 
     def _dissolve(self) -> None:
         """Erases every node, used or not."""

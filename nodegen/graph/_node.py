@@ -238,7 +238,9 @@ class Node:
     @property
     def has_side_effects(self) -> bool:
         """Whether this node, or one in its bodies, must run even if nothing reads it."""
-        return self.definition.side_effects or any(
+        if self.definition.side_effects or not (self._extra and self._extra.bodies):
+            return self.definition.side_effects
+        return any(
             node.has_side_effects for body in self.bodies for node in body._operations()
         )
 

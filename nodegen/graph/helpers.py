@@ -7,6 +7,7 @@ comes out as an unknown dim, rank or type.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from ._elem_kind import ElemKind
@@ -97,7 +98,11 @@ def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
 
 def matmul(lhs: Operand | Type, rhs: Operand | Type) -> Type:
     """The type of a matrix product, by numpy's rule."""
-    a, b = _type_of(lhs), _type_of(rhs)
+    return _product_type(_type_of(lhs), _type_of(rhs))
+
+
+@lru_cache(maxsize=1024)
+def _product_type(a: Type, b: Type) -> Type:
     like = b if a.elem_kind is None else a
     if a.dims is None or b.dims is None:
         return with_dims(like, None)

@@ -9,11 +9,13 @@ from typing import Any
 
 from ..graph import Function, GraphError, Node
 from ..graph._bodies import nested_functions, operands
+from ..graph._literal import Literal
 from ..graph._order import execution_order
 from ..graph._partial import NotKnown
 from ..graph._rules import Rule
 from ..graph._types import types_agree
-from ..graph._writes import may_write
+from ..graph._value import use_slots
+from ..graph._writes import may_write, written_values
 from ._dead_code import erase_unused, is_used
 from ._report import PAST_THE_PATTERN, RewriteReport, Tally
 from ._splice import (
@@ -52,19 +54,22 @@ class _Rewriter:
         self.recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
         self.position: dict[Node, int] = {}
         self.has_writes = False
+        self.is_order_stale = (
+            False  # a rule has made the first write, so positions are needed
+        )
 
     def sweep(self) -> bool:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
-        nodes = [
-            n for f in nested_functions([self.function]) for n in execution_order(f)
-        ]
-        self.position = {node: index for index, node in enumerate(nodes)}
         self.has_writes = may_write(self.function)
-        pending = dict.fromkeys(
-            node for node in reversed(nodes) if type(node) in self.by_class
+        order = execution_order if self.has_writes else list
+        nodes = [node for f in nested_functions([self.function]) for node in order(f)]
+        self.position = (
+            {node: i for i, node in enumerate(nodes)} if self.has_writes else {}
         )
-        has_fired = False
-        while pending:
+        by_class = self.by_class
+        pending = {node: None for node in reversed(nodes) if type(node) in by_class}
+        has_fired = self.is_order_stale = False
+        while pending and not self.is_order_stale:
             node, _ = pending.popitem()
             touched = self._try(node) if node._function is not None else None
             has_fired |= touched is not None
@@ -80,13 +85,14 @@ class _Rewriter:
             try:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
-                    if reason := self._obstacle(matched, values):
+                    nodes = new_nodes(values)
+                    if reason := self._obstacle(matched, values, nodes):
                         tally.miss(
                             PAST_THE_PATTERN,
                             reason.replace("{", "{{").replace("}", "}}"),
                         )
                     else:
-                        return self._rewrite(rule, matched, values)
+                        return self._rewrite(rule, matched, values, nodes)
             except NotKnown:
                 tally.miss(
                     PAST_THE_PATTERN, "its replacement needs a type that is not known"
@@ -105,20 +111,25 @@ class _Rewriter:
                 ) from error
         return None
 
-    def _obstacle(self, matched: list[Node], values: Values) -> str | None:
+    def _obstacle(
+        self, matched: list[Node], values: Values, nodes: list[Node]
+    ) -> str | None:
         root = matched[0]
         for node in matched:
-            if node._function is not root._function or node.predicate is not None:
+            if node._function is not root._function or (
+                node._extra and node._extra.predicate
+            ):
                 return f"{node._label} {'has a predicate' if node.predicate else 'is outside the body'}"
-        nodes = new_nodes(values)
         if reason := count_problem(root, values) or missing_feature(
             nodes, self.function.module
         ):
             return f"its replacement {reason}"
-        read = (*values, *(value for node in nodes for value in operands(node)))
-        if any(value is not None and value.node is root for value in read):
-            return "its replacement reads the node that it replaces"
-        for old, new in zip(root._results, values, strict=False):
+        for result in root._results:
+            if result is not None and (
+                result in values or [n for n in nodes if result in operands(n)]
+            ):
+                return "its replacement reads the node that it replaces"
+        for old, new in zip(root._results, values):  # noqa: B905
             if (
                 old is not None
                 and new is not None
@@ -130,14 +141,16 @@ class _Rewriter:
         )
         return (write and f"the match crosses the write of {write._label}") or None
 
-    def _rewrite(self, rule: Rule, matched: list[Node], values: Values) -> list[Node]:
+    def _rewrite(
+        self, rule: Rule, matched: list[Node], values: Values, nodes: list[Node]
+    ) -> list[Node]:
         """Gives the nodes at which a rule may now match."""
         root = matched[0]
-        values, nodes = self.splicer.settle(
-            values, (*root._results, None)[: len(values)], root
-        )
+        if Literal in map(type, nodes):
+            values, nodes = self.splicer.settle(
+                values, (*root._results, None)[: len(values)], root
+            )
         downstream = self._downstream(root)
-        read = [value.node for node in matched for value in operands(node)]
         self.splicer.replace(root, values, nodes, matched)
         for node in matched[
             1:
@@ -147,35 +160,49 @@ class _Rewriter:
                 and not is_used(node)
                 and not node.has_side_effects
             ):
-                node._function.erase(node)
-        erase_unused(read)
+                node._function._remove(node)
+        if unread := [
+            v.node
+            for node in matched
+            for v in node._inputs
+            if v is not None and not v._uses and v.node._function is not None
+        ]:
+            erase_unused(unread)
         self.tallies[rule].fired += 1
         self._note(rule, nodes, matched)
         return [*nodes, *downstream]
 
     def _downstream(self, root: Node) -> list[Node]:
-        found: dict[Node, None] = {}
-        front = [root]
+        """The nodes that are near enough to be the root of a match with the new ones."""
+        found: list[Node] = []
+        front: Iterable[Node] = (root,)
         for _ in range(self.reach):
-            front = [user for node in front for user in node.users if user not in found]
-            found.update(dict.fromkeys(front))
-        return list(found)
+            front = {
+                user: None
+                for node in front
+                for value in node._results
+                if value
+                for user, _ in use_slots(value)
+            }
+            found += front
+        return found
 
     def _note(self, rule: Rule, nodes: list[Node], matched: list[Node]) -> None:
         self.recent.append(rule.name)
+        generations = self.generations
         generation = 1 + min(
-            self.generations.get(n, 0) for n in matched if n._function is None
+            [generations.get(n, 0) for n in matched if n._function is None]
         )
         if generation > self.limit:
             raise _Cycle(
                 f"a cycle: these rules keep rewriting their own results: {', '.join(sorted(set(self.recent)))}"
             )
         for node in nodes:
-            self.generations[node], self.position[node] = (
-                generation,
-                self.position[matched[0]],
-            )
-            self.has_writes |= bool(node._written_inputs())
+            generations[node] = generation
+            if self.has_writes:
+                self.position[node] = self.position[matched[0]]
+            elif node._extra and written_values(node):
+                self.is_order_stale = True
 
 
 class _Cycle(GraphError):

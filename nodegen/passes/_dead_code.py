@@ -15,7 +15,10 @@ def must_stay(node: Node) -> bool:
 
 
 def is_used(node: Node) -> bool:
-    return any(result is not None and result._uses for result in node._results)
+    for result in node._results:  # noqa: SIM110 - a generator takes three times as long
+        if result is not None and result._uses:
+            return True
+    return False
 
 
 def erase_unused(

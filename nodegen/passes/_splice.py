@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue, UnknownType
+from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue
 from ..graph._bodies import operands
 from ..graph._literal import Literal, literal
 from ..graph._order import depth_first
 from ..graph._partial import NotKnown
 from ..graph._rules import results_of
+from ..graph._types import UNKNOWN
 from ._duplicates import merge_metadata
 from ._literals import Literals
 
@@ -20,7 +21,7 @@ Values = list[Any]  # NodeValue, or None where there is no result
 def as_values(built: Any) -> Values:
     """What generated code returned, as a flat list."""
     if isinstance(built, Node):
-        return list(results_of(built))
+        return list(built._results if all(built._results) else results_of(built))
     if isinstance(built, list | tuple):
         return [
             v
@@ -61,9 +62,17 @@ def new_nodes(values: Iterable[NodeValue | None]) -> list[Node]:
     roots = [
         value.node for value in values if value is not None and _is_new(value.node)
     ]
-    return depth_first(
-        roots, lambda node: [v.node for v in operands(node) if _is_new(v.node)]
-    )
+    if len(roots) == 1 and not _new_producers(roots[0]):
+        return roots
+    return depth_first(roots, _new_producers)
+
+
+def _new_producers(node: Node) -> list[Node]:
+    return [
+        v.node
+        for v in operands(node)
+        if v.node._function is None and not v.node._is_storage
+    ]
 
 
 def missing_class(definition: NodeDef, module: Module) -> str | None:
@@ -87,6 +96,8 @@ def missing_feature(nodes: Iterable[Node], module: Module) -> str | None:
     """Why the module's opsets cannot hold these nodes, if they cannot."""
     for node in nodes:
         definition = node.definition
+        if not definition.is_versioned:
+            continue
         if reason := missing_class(definition, module):
             return reason
         version = module._version_of(definition)
@@ -146,17 +157,17 @@ class Splicer:
         """Puts `nodes` in the place of `root`. Its names and known types pass to them."""
         function, name = root._function, root._name
         self.add(nodes, function, name, before=root)
-        for node in nodes:
-            if root.predicate is not None:
-                node.predicate = root.predicate
-            for source in sources:
+        for source in sources:
+            extra = source._extra
+            for node in nodes if extra and (extra.metadata or extra.predicate) else ():
                 merge_metadata(node, source)
-        for old, new in zip(root._results, values, strict=False):
+                node.predicate = root.predicate
+        for old, new in zip(root._results, values):  # noqa: B905
             if old is not None and new is not None:
                 if new.node in nodes:
                     new._name = new._name or old._name
-                    if isinstance(new._type, UnknownType) or (
-                        new.dims is None and old.dims is not None
+                    if new._type.dims is None and (
+                        new._type is UNKNOWN or old._type.dims is not None
                     ):
                         new._type = old._type
                 old.type_unsafe_replace_all_uses_with(new)
@@ -167,6 +178,8 @@ class Splicer:
 
 def count_problem(root: Node, values: Values) -> str | None:
     """Why `values` cannot stand for the results of `root`, if they cannot."""
+    if len(values) == len(root._results) and None not in values:
+        return None
     given = len(values) - (values == [None])
     lost = [
         r

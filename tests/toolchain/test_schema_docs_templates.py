@@ -95,7 +95,7 @@ def test_templates_override_and_are_owned(defs, tmp_path, capsys):
         ("\n{{ dialect.nmae }}", "x.py.jinja:2:1: error: UndefinedError"),
         ("\n\n{% for %}", "x.py.jinja:3:1: error: TemplateSyntaxError"),
         ("def (", "would not be valid Python"),
-        ("return 1", "invalid Python: 'return' outside function"),
+        ("return 1", "outside function"),
     ):
         (templates / "x.py.jinja").write_text(text)
         assert main(command) == 2 and expected in capsys.readouterr().err

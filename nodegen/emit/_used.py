@@ -1,0 +1,25 @@
+"""Caches the models of used dialects: checking `onnx` takes longer than most builds."""
+
+from __future__ import annotations
+
+import pickle
+from pathlib import Path
+
+from ..defs._load import Loader
+from ..defs._model import Dialect
+from ._cache import Cache, digest
+from ._fingerprints import definitions_digest, tools_digest
+
+
+class CachingLoader(Loader):
+    def load_used(self, folder: Path) -> Dialect:
+        cache = Cache(
+            folder, "model", digest(tools_digest(), definitions_digest([folder]))
+        )
+        if stored := cache.read_bytes():
+            dialect: Dialect = pickle.loads(stored)
+            return dialect
+        dialect = super().load_used(folder)
+        if not dialect.uses:  # the digest does not cover what it would use in turn
+            cache.write_bytes(pickle.dumps(dialect))
+        return dialect
