@@ -19,7 +19,7 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PACKAGE",
-        help="a generated package to load nodes with; may be repeated",
+        help="a generated package, by import path or folder; may be repeated",
     )
     parser.add_argument(
         "--opset", type=int, help="convert an ONNX model to this opset first"
@@ -60,17 +60,24 @@ def load_model(
 ) -> Function:
     from ..execute._backends import for_file
 
-    if arguments.dialect:
-        sys.path.append("")  # so that a package in this folder is found
-    return (
-        for_file(path).load(path, [*dialects, *arguments.dialect], arguments.opset).main
-    )
+    packages = [*dialects, *map(_importable, arguments.dialect)]
+    return for_file(path).load(path, packages, arguments.opset).main
+
+
+def _importable(package: str) -> str:
+    """The import path of a package that is given by that, or by its folder."""
+    if all(part.isidentifier() for part in package.split(".")):
+        sys.path.append("")
+        return package
+    folder = Path(package).resolve(strict=True)
+    sys.path.append(str(folder.parent))
+    return folder.name
 
 
 def backend_for_output(model: Path, out: Path) -> Any:
     from ..execute._backends import for_file
 
-    if for_file(out) is not for_file(model):
+    if for_file(out) is not for_file(model) or out.suffix in (".npy", ".npz"):
         raise ValueError(f"{out}: the output must have the format of {model}")
     return for_file(out)
 
@@ -82,6 +89,10 @@ def find_node(function: Function, name: str) -> Node:
     nodes = {save.placeholder.name: save.input.node for save in function.saves}
     nodes |= {value.name: node for node in function for value in node.results if value}
     nodes |= {node.name: node for node in function}
+    if name not in nodes and name in function.module._storage.by_name:
+        raise ValueError(
+            f"'{name}' is an input or a constant; name a node that reads it"
+        )
     if name not in nodes:
         raise ValueError(
             f"the model has no node or value '{name}'{suggestion(name, nodes)}"

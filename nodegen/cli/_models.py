@@ -146,4 +146,10 @@ def _compare(arguments: argparse.Namespace) -> int:
         a, b, options.feeds_for(a, arguments), rtol=arguments.rtol, atol=arguments.atol
     )
     print(difference or "The values and outputs that both models have agree.")
+    names = [{output.name for output in function.outputs} for function in (a, b)]
+    for path, own in zip((arguments.a, arguments.b), names, strict=True):
+        if alone := sorted(own - (names[0] & names[1])):
+            print(
+                f"Not compared as outputs, since only {path} has them: {', '.join(alone)}"
+            )
     return DIFFERENT if difference else DONE

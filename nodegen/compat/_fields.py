@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from ..defs._model import Enum, Field, Input, Member, Node, Result, UserType
@@ -63,7 +64,18 @@ def field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
                     field.position, f"the {_what(field)} was removed or renamed", _KEEP
                 )
         for field in after:
-            if field not in pairs.values() and view.requires(field):
+            if field in pairs.values():
+                continue
+            if view.version is not None and any(
+                getattr(f, "variadic", False) for f in before
+            ):
+                change = (
+                    f"the new {_what(field)} takes the place of a variadic one's values"
+                )
+                yield Break(
+                    field.position, change, "start it with 'since' in a new version"
+                )
+            elif view.requires(field):
                 remedy = "give it a default, make it optional, or start it with 'since' in a new version"
                 yield Break(
                     field.position, f"the {_what(field)} is new and required", remedy
@@ -72,6 +84,17 @@ def field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
         if group != "members" and kept != after[: len(kept)]:
             remedy = "keep their order, and put new ones last"
             yield Break(new.position, f"the {group} were reordered", remedy)
+        if group == "inputs" and _tied(kept) - _tied(
+            [f for f in before if f.name in pairs]
+        ):
+            change = "more of its inputs must share an element kind"
+            yield Break(new.position, change, "keep their 'type_var'")
+
+
+def _tied(inputs: Sequence[Any]) -> set[tuple[int, int]]:
+    """The pairs of places that have one type variable."""
+    pairs = combinations(enumerate(field.type_var for field in inputs), 2)
+    return {(i, j) for (i, a), (j, b) in pairs if a is not None and a == b}
 
 
 def _paired(

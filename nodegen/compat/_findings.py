@@ -99,6 +99,7 @@ def _versions(node: Node, twins: list[Node], newest: int) -> list[View]:
 
 
 def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    by_op = {node.op: node for node in new.nodes if node.serialize}
     on_the_wire = defaultdict(list)
     for node in new.nodes:
         if node.serialize:
@@ -114,6 +115,12 @@ def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
             yield node.name, Break(
                 twins[0].position, "the dialect's codec changed", "keep 'codec'"
             )
+        if not twins and (moved := by_op.get(node.op)) and moved.name == node.name:
+            change = f"its domain changed from '{node.domain}' to '{moved.domain}'"
+            yield node.name, Break(
+                moved.position, change, "set 'domain' to the old one"
+            )
+            continue
         for view in _versions(node, twins, newest):
             twin = next(filter(view.has, twins), None)
             if twin is None and twins:

@@ -33,7 +33,11 @@ def _add_condition(pattern: Pattern, source: Given) -> None:
     # One check for each side of an `and`, so that type checkers narrow by each.
     is_conjunction = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
     for code in map(guarded_code, tree.values if is_conjunction else [tree]):
-        pattern.require(f"holds(lambda: {code})" if "known(" in code else code, reason)
+        if "known(" in code:
+            unsure = ", or needs a type that is not known before infer_types"
+            pattern.require(f"holds(lambda: {code})", reason + unsure)
+        else:
+            pattern.require(code, reason)
 
 
 class RewriteChecker:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import symtable
+import sys
 import textwrap
 import warnings
 from collections.abc import Collection, Iterator, Mapping
@@ -103,6 +104,8 @@ class Resolver(ast.NodeTransformer):
             return node
         if node.id not in self.scope:
             hint = did_you_mean(node.id, self.scope)
+            if node.id in sys.stdlib_module_names:
+                hint = "; list modules under the dialect's 'imports'"
             raise self.snippet.error(node, f"unknown name '{node.id}'{hint}")
         return ast.copy_location(ast.Name(self.scope[node.id]), node)
 
@@ -261,9 +264,8 @@ def compile_methods(
     unknown = {n for n in global_names(in_class) if n not in known and n[:2] != "__"}
     for node in (node for statement in statements for node in ast.walk(statement)):
         if isinstance(node, ast.Name) and node.id in unknown:
-            hint = (
-                did_you_mean(node.id, known)
-                or "; list modules under the dialect's 'imports'"
-            )
+            is_module = node.id in sys.stdlib_module_names
+            hint = "" if is_module else did_you_mean(node.id, known)
+            hint = hint or "; list modules under the dialect's 'imports'"
             raise snippet.error(node, f"unknown name '{node.id}'{hint}")
     return body

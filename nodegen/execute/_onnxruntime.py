@@ -78,7 +78,10 @@ def run(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
         except GraphError:
             raise
         except Exception as error:  # its classes have no common base
-            raise GraphError(f"onnxruntime: {' '.join(str(error).split())}") from None
+            reason = " ".join(str(error).split())
+            if "is not a registered function/op" in reason:
+                reason += "; to run a custom node, give it an expansion and load it with its dialect"
+            raise GraphError(f"onnxruntime: {reason}") from None
     # An input that goes straight to an output comes back as the caller's own memory.
     return [
         (

@@ -10,6 +10,7 @@ from ..graph import Function, GraphError, Module, Node, NodeValue
 from ..graph._bodies import nested_functions
 from ..graph._clone import clone_module
 from ..graph._hook import cut, save_values
+from ..graph._module import function_of
 from ..graph._order import execution_order
 from ..graph._verify import operand_problems, raise_any
 from ..passes._lower import can_lower, lower
@@ -18,7 +19,7 @@ from ._feeds import checked_feeds
 
 
 def as_function(x: Function | Module) -> Function:
-    function = x.main if isinstance(x, Module) else x
+    function = function_of(x)
     if not function._is_listed:
         raise GraphError(
             f"'{function.name}' is a body; run the function that holds its node"

@@ -7,6 +7,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module
+from ..graph._module import function_of
 from ..graph._payload import Array
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
     require_torch()
     from ._write import write_function
 
-    return write_function(function.main if isinstance(function, Module) else function)
+    return write_function(function_of(function))
 
 
 def serialize(

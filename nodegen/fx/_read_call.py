@@ -191,13 +191,10 @@ def _effects(
         return list(range(count if writes else 0)), list(range(count))
     schema = schema_of(target)
     written: list[int] = []
-    aliased: list[int] = []
     for index, argument in enumerate(schema.arguments):
-        span = spans.get(positional_key(index)) or spans.get(argument.name, range(0))
-        written += span if argument.is_written else ()
-        aliased += (
-            span
-            if any(result.aliases == argument.name for result in schema.returns)
-            else ()
-        )
-    return written, aliased
+        if argument.is_written:
+            written += spans.get(positional_key(index)) or spans.get(
+                argument.name, range(0)
+            )
+    # Some operators give views without saying so.
+    return written, list(range(count))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ._errors import GraphError
@@ -21,20 +21,15 @@ def nested_functions(roots: Iterable[Function]) -> list[Function]:
     return found
 
 
-def _outward_slots(bodies: Iterable[Function]) -> Iterator[tuple[Node, int, NodeValue]]:
+def captures(bodies: Sequence[Function]) -> list[NodeValue]:
+    """The outer values that `bodies` read, at any depth, each once."""
     functions = nested_functions(bodies)
     inside = set(functions)
     parameters = {p for function in functions for p in function._declared}
-    for function in functions:
-        for node in function:
-            for index, value in node._slots():
-                if value.node._function not in inside and value.node not in parameters:
-                    yield node, index, value
-
-
-def captures(bodies: Iterable[Function]) -> list[NodeValue]:
-    """The outer values that `bodies` read, at any depth, each once."""
-    return list({value: None for _, _, value in _outward_slots(bodies)})
+    read = {value: None for f in functions for node in f for _, value in node._slots()}
+    return [
+        v for v in read if v.node._function not in inside and v.node not in parameters
+    ]
 
 
 def operands(node: Node) -> list[NodeValue]:
@@ -51,9 +46,13 @@ def operands(node: Node) -> list[NodeValue]:
 
 def relink_captures(bodies: Sequence[Function]) -> None:
     """Makes the outward reads of `bodies` uses exactly if their owner is in a function."""
-    for node, index, value in list(_outward_slots(bodies)):
-        unlink(value, node, index)
-        node._function._link(value, node, index)
+    for function in nested_functions(bodies):
+        for node, (index, value) in (
+            (n, slot) for n in function for slot in n._slots()
+        ):
+            if value.node._function is not function:
+                unlink(value, node, index)
+                function._link(value, node, index)
 
 
 def check_placement(node: Node, function: Function, bodies: Sequence[Function]) -> None:
@@ -85,5 +84,7 @@ def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
     for body in new:
         if body._is_listed:
             del body._module._functions[body.name]
+            created = (p for p, is_own in body._claims.items() if is_own)
+            body._declared = list(dict.fromkeys([*body._declared, *created]))
         body._owner = node
     relink_captures(new)

@@ -176,6 +176,10 @@ def clone_function(
     source: Function, name: str, values: ValueMap | None = None
 ) -> Function:
     module = source._module
+    if source._is_listed:
+        source.inputs = (
+            source.inputs
+        )  # those that nothing reads yet stay the source's too
     target = (
         module.create_function(name) if source._is_listed else Function(module, name)
     )

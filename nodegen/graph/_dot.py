@@ -52,7 +52,7 @@ def _box(node: Node) -> str:
 def _edge(user: Node, index: int, value: NodeValue) -> str:
     lines = [] if isinstance(value.type, UnknownType) else [f" {value.type}"]
     if len(value.node._results) > 1:
-        lines.insert(0, f" {value.node.result_name(value.index)}")
+        lines.insert(0, f" {value.index}: {value.node.result_name(value.index)}")
     if index == PREDICATE:
         return f"[label={_quoted(*lines, ' predicate')}, style=dashed]"
     if len(user._inputs) > 1 and not isinstance(user, SaveNode):

@@ -21,7 +21,10 @@ Numbering = dict[NodeValue | None, int]
 
 
 def node_key(
-    node: Node, numbers: Numbering | None = None, operands: Any = None
+    node: Node,
+    numbers: Numbering | None = None,
+    operands: Any = None,
+    with_types: bool = True,
 ) -> Hashable:
     """`operands` stand in for the node's inputs."""
     operands = (*(operands or node._inputs), node.predicate)
@@ -37,7 +40,7 @@ def node_key(
             for field, value in zip(node.definition.members, node._members, strict=True)
         ]
     )
-    types = tuple([result and result._type for result in node._results])
+    types = tuple([result and with_types and result._type for result in node._results])
     lengths = input_lengths(node), result_lengths(node)
     own = _own_key(node, numbers) if node._has_own_state else None
     return type(node), operands, members, types, lengths, own

@@ -65,7 +65,8 @@ class Function:
         self._locals = StorageTable(module)  # a body's parameters and constants
         self._outputs = OutputTable(module)
         self._declared: list[Placeholder] = []  # inputs whose order is fixed
-        self._claims: dict[Placeholder, None] = {}  # all that a node has ever read
+        # Those ever read, and with True those made by `create_input`.
+        self._claims: dict[Placeholder, bool] = {}
         self._saves: dict[SaveNode, None] = {}
         self._writers: dict[Node, None] = {}  # nodes that write, or whose bodies may
         self._residue: Any = None
@@ -94,7 +95,7 @@ class Function:
             return tuple(self._declared)
         found = dict(self._claims)
         if self is self._module.main:
-            found |= {p: None for p in self._module.placeholders if not p._claimed}
+            found |= {p: False for p in self._module.placeholders if not p._claimed}
         for listed in (*self._declared, *self.outputs):
             found.pop(listed, None)
         return (*self._declared, *sorted(found, key=attrgetter("_serial")))
@@ -109,7 +110,7 @@ class Function:
         if len(set(declared)) != len(declared):
             raise GraphError("an input is listed twice")
         read = {value.node for node in self for value in _bodies.operands(node)}
-        self._claims = {p: None for p in self._claims if p in read}
+        self._claims = {p: own for p, own in self._claims.items() if p in read}
         for placeholder in (*self.inputs, *declared):
             placeholder._claimed = True
         self._declared = declared
@@ -191,10 +192,12 @@ class Function:
     def create_input(self, name: str, type: Type) -> Placeholder:
         """Appends an input: a placeholder of the module, or a parameter of a body."""
         placeholder = Placeholder(name, type)
-        earlier = self.inputs if self._claims else self._declared
         self._own(placeholder)
         placeholder._claimed = True
-        self._declared = [*earlier, placeholder]
+        if self._is_listed:
+            self._claims[placeholder] = True
+        else:
+            self._declared.append(placeholder)
         return placeholder
 
     def create_save(
@@ -203,11 +206,7 @@ class Function:
         """Adds an output called `name`, and the node that writes `value` to it."""
         value = checked_value(value)
         placeholder = Placeholder(name, value.type)
-        self._outputs._check(placeholder, name)
-        placeholder._function = self
-        save = self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
-        self._outputs.enter(placeholder)
-        return save
+        return self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
 
     def clone(self, name: str | None = None) -> Function:
         """A copy in the same module, which shares its placeholders and constants."""
@@ -278,6 +277,11 @@ class Function:
                 value.node._refuse_if_erased()
         if node._extra is not None and node._extra.bodies:
             _bodies.check_placement(node, self, node._extra.bodies)
+        if isinstance(node, SaveNode) and not (
+            node.placeholder._table or node.placeholder._function
+        ):
+            self._outputs.enter(node.placeholder)
+            node.placeholder._function = self
         self._nodes.enter(node)
         if before is not None:
             self._listing = None
@@ -330,7 +334,7 @@ class Function:
     def _claim(self, storage: Any) -> None:
         storage._claimed = True
         if isinstance(storage, Placeholder) and storage._table is self._module._storage:
-            self._claims[storage] = None
+            self._claims.setdefault(storage, False)
 
     def _remove(self, node: Node) -> None:
         index = 0

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ._errors import GraphError
 from ._function import Function
-from ._layout import field_inputs, field_results, member_value
+from ._layout import field_inputs, field_results, items, map_items, member_value
 from ._node import Node, Operand
 from ._value import NodeValue, checked_value
 
@@ -46,8 +46,17 @@ class GraphGradMapper:
         return self._gradients[value]
 
 
-def _flat(group: Any) -> tuple[Any, ...]:
-    return group if isinstance(group, tuple) else (group,)
+def with_members_of(
+    source: Node, cls: type[N], inputs: Sequence[Any], types: Sequence[Any], name: str
+) -> N:
+    """A Grad node for a forward node, or the reverse: the two have the same members."""
+    members = (member_value(source, index) for index in range(len(source._members)))
+    node = object.__new__(cls)
+    own = [
+        member.clone() if isinstance(member, Function) else member for member in members
+    ]
+    Node.__init__(node, inputs, own, types, name=name)
+    return node
 
 
 def add_grad_node(node: Node, grad_class: type[N], mapper: GraphGradMapper) -> N:
@@ -58,19 +67,13 @@ def add_grad_node(node: Node, grad_class: type[N], mapper: GraphGradMapper) -> N
     inputs = field_inputs(node)
     operands = list(inputs)
     for group in field_results(node):
-        is_variadic = isinstance(group, tuple)
-        operands += [
-            group,
-            [known.get(r) for r in group] if is_variadic else known.get(group),
-        ]
-    members = [member_value(node, index) for index in range(len(node._members))]
-    members = [m.clone() if isinstance(m, Function) else m for m in members]
-    grad = object.__new__(grad_class)
+        operands += [group, map_items(group, known.get)]
     name = f"{node._name or node._default_name}_grad"
-    Node.__init__(grad, operands, members, [None] * len(inputs), name=name)
-    mapper.function.add(grad)
+    grad = mapper.function.add(
+        with_members_of(node, grad_class, operands, [None] * len(inputs), name)
+    )
     for group, gradients in zip(inputs, field_results(grad), strict=True):
-        for value, gradient in zip(_flat(group), _flat(gradients), strict=True):
+        for value, gradient in zip(items(group), items(gradients), strict=True):
             if value is not None:
                 mapper.add_gradient(value, gradient)
     return grad

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from ._bodies import operands
 from ._clone import ValueMap, copy_nodes, copy_storage
 from ._errors import GraphError
 from ._function import Function
+from ._module import Module
 from ._names import unique_name
 from ._node import Node
 from ._order import depth_first, execution_order, producers, write_order
@@ -58,11 +60,19 @@ def clone_into(
         for value in operands(node)
         if value.node in mapping
     }
+    _carry_opsets(nodes, target._module)
     for storage in nodes:
         if isinstance(storage, Storage) and not _is_output(storage):
             mapping[storage] = _share_or_copy(storage, target, values)
     originals = [node for node in nodes if not node._is_storage]
     mapping.update(zip(originals, copy_nodes(originals, target, values), strict=True))
+
+
+def _carry_opsets(nodes: Sequence[Node], module: Module) -> None:
+    """A node means what its module's opsets say, so an empty module takes them over."""
+    source = next((node._function._module for node in nodes if node._function), module)
+    if source is not module and not any(map(len, module.functions)):
+        module.opsets = source.opsets | module.opsets
 
 
 def _is_output(storage: Storage) -> bool:
@@ -108,19 +118,14 @@ def save_values(
 ) -> list[SaveNode]:
     """Saves each value that is present, under its own name if that is free."""
     counters: dict[str, int] = {}
-    taken = function._outputs.by_name
-    storage = function._module._storage.by_name
+    outputs, storage = function._outputs.by_name, function._module._storage.by_name
+    taken = ChainMap(outputs, storage)
     saves = []
     for value in filter(None, values):
-        name = value.name
-        if (
-            isinstance(storage.get(name), Placeholder)
-            and storage[name] is not value.node
-        ):
-            name += "_value"
-        saves.append(
-            function.create_save(unique_name(name, taken, counters), value, before)
-        )
+        # Only an input that is saved as it is may give an output its name.
+        is_input = isinstance(value.node, Placeholder) and value.name not in outputs
+        name = value.name if is_input else unique_name(value.name, taken, counters)
+        saves.append(function.create_save(name, value, before))
     return saves
 
 

@@ -89,7 +89,7 @@ def input_field_at(node: Node, index: int) -> FieldDef:
     return next(
         member
         for member, value in zip(node.definition.members, node._members, strict=True)
-        if member.type in COMPUTABLE and Computed(index) in _items(value)
+        if member.type in COMPUTABLE and Computed(index) in items(value)
     )
 
 
@@ -111,12 +111,13 @@ def allows_none(field: FieldDef) -> bool:
     return field.optional if field.variadic else field.may_be_none
 
 
-def _items(member: Any) -> tuple[Any, ...]:
-    return member if type(member) is tuple else (member,)
+def items(content: Any) -> tuple[Any, ...]:
+    """What a field holds, whether that is one thing or several."""
+    return content if type(content) is tuple else (content,)
 
 
-def _map_items(member: Any, change: Any) -> Any:
-    return tuple(map(change, member)) if type(member) is tuple else change(member)
+def map_items(content: Any, change: Any) -> Any:
+    return tuple(map(change, content)) if type(content) is tuple else change(content)
 
 
 def member_value(node: Node, field: int) -> Any:
@@ -125,7 +126,7 @@ def member_value(node: Node, field: int) -> Any:
     if node.definition.members[field].type not in COMPUTABLE:
         return value
     start = sum(input_lengths(node))
-    return _map_items(
+    return map_items(
         value,
         lambda item: (
             node._inputs[start + item.position] if type(item) is Computed else item
@@ -195,7 +196,7 @@ def _hoist_computed(
         return Computed(len(operands) - 1 - start)
 
     return [
-        _map_items(value, hoist) if field.type in COMPUTABLE else value
+        map_items(value, hoist) if field.type in COMPUTABLE else value
         for field, value in zip(fields, members, strict=True)
     ]
 

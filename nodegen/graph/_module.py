@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ._definition import Dialect, NodeDef
-from ._errors import GraphError
+from ._errors import ArgumentError, GraphError
 from ._function import Function
 from ._names import unique_name
 from ._storage import Constant, Placeholder, Storage, StorageTable
@@ -17,6 +17,13 @@ DEFAULT_OPSETS = {"": 21, "ai.onnx.ml": 5}
 
 def default_version(domain: str, dialect: Dialect | None) -> int:
     return DEFAULT_OPSETS.get(domain) or (dialect.version_of(domain) if dialect else 1)
+
+
+def function_of(x: Function | Module) -> Function:
+    """A module stands for its `main`."""
+    if not isinstance(x, Function | Module):
+        raise ArgumentError(f"expected a Function or a Module, not {type(x).__name__}")
+    return x.main if isinstance(x, Module) else x
 
 
 class Module:
@@ -97,9 +104,11 @@ class Module:
                 function._claims.pop(storage, None)
                 function._declared = [p for p in function._declared if p is not storage]
 
-    def _version_of(self, definition: NodeDef) -> int:
-        domain = definition.domain or ""
-        return self.opsets.get(domain) or default_version(domain, definition.dialect)
+    def _version_of(self, domain: str, dialect: Dialect | None) -> int:
+        return self.opsets.get(domain) or default_version(domain, dialect)
+
+    def _version_for(self, definition: NodeDef) -> int:
+        return self._version_of(definition.domain or "", definition.dialect)
 
     def clone(self) -> Module:
         """An independent copy. Payloads are immutable, so they are shared."""

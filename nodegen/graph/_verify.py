@@ -7,7 +7,7 @@ from importlib import import_module
 
 from ._errors import Problem, VerificationError
 from ._function import Function
-from ._layout import field_inputs, field_results
+from ._layout import field_inputs, field_results, items
 from ._node import Node
 from ._order import cycle_text, depth_first, local_producers
 from ._partial import NotKnown
@@ -25,6 +25,12 @@ def function_problems(function: Function) -> Iterator[Problem]:
     depth_first(function, local_producers, cycles)
     for cycle in cycles:
         yield Problem(cycle[0], _field_reading(cycle[0], cycle[-1]), cycle_text(cycle))
+    inputs = {placeholder.name: placeholder.result for placeholder in function.inputs}
+    for save in function.saves if function._is_listed else ():
+        if inputs.get(save.placeholder.name, save.input) is not save.input:
+            yield Problem(
+                save, "Output", "has the name of an input, but holds another value"
+            )
     for node in function:
         yield from node_problems(node)
 
@@ -74,12 +80,6 @@ def _why_unreachable(user: Node, producer: Node) -> str | None:
     )
 
 
-def _present(
-    group: NodeValue | tuple[NodeValue | None, ...] | None,
-) -> Iterator[NodeValue]:
-    return filter(None, group if isinstance(group, tuple) else (group,))
-
-
 def elem_kind_problems(node: Node) -> Iterator[Problem]:
     definition = node.definition
     bound: dict[str, tuple[str, NodeValue]] = {}
@@ -87,7 +87,7 @@ def elem_kind_problems(node: Node) -> Iterator[Problem]:
     groups = (*field_inputs(node), *field_results(node))
     for field, group in zip(fields, groups, strict=True):
         allowed = getattr(field, "elem_kinds", ())
-        for value in _present(group):
+        for value in filter(None, items(group)):
             kind = value.elem_kind
             if kind is None:
                 continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
+from types import ModuleType
 from typing import Any, Protocol, TypeAlias
 
 from ._definition import Dialect, NodeDef
@@ -107,7 +108,8 @@ def _dialect_of(package: Any) -> Dialect:
 
 def find_dialects(packages: Iterable[Any], installed: bool = True) -> list[Dialect]:
     """The dialects of `packages` and those that they use, then the installed ones."""
-    found = [_dialect_of(package) for package in packages]
+    listed = [packages] if isinstance(packages, str | ModuleType) else packages
+    found = [_dialect_of(package) for package in listed]
     for dialect in found:
         found += [used for used in map(_dialect_of, dialect.uses) if used not in found]
     return list(dict.fromkeys([*found, *(_installed() if installed else ())]))

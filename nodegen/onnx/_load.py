@@ -98,7 +98,10 @@ def _read(
     model.ClearField("graph")
     reader.locate(all_tensors(model))  # in local functions and training graphs
     module._residue = ModelResidue(
-        model, reader.has_external_data, format == ONNX_SYNTAX
+        model,
+        frozenset(reader.imports),
+        reader.has_external_data,
+        format == ONNX_SYNTAX,
     )
     return module
 

@@ -25,7 +25,7 @@ from ..graph._rules import results_of
 from ..passes._literals import Kinds
 from ..passes._lower import can_lower, lower_with
 from ..passes._splice import Splicer
-from ._residue import NodeResidue, residue_of, signature
+from ._residue import ModelResidue, NodeResidue, residue_of, signature
 from ._versions import CONSTANT
 
 _IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
@@ -34,8 +34,13 @@ WriteGraph = Callable[[Function], tuple[GraphProto, dict[str, int]]]
 
 
 def _is_unchanged(node: Node) -> bool:
-    residue = residue_of(node, NodeResidue)
-    return residue is not None and residue.signature == signature(node)
+    residue, model = residue_of(node, NodeResidue), residue_of(
+        node._function.module, ModelResidue
+    )
+    is_at_home = (
+        model is not None and (node.definition.domain, node.definition.op) in model.ops
+    )
+    return is_at_home and residue is not None and residue.signature == signature(node)
 
 
 def _stale_kinds(root: Function) -> dict[NodeDef, list[Node]]:
@@ -104,7 +109,7 @@ class LocalFunctions:
         twin._name = "node"
         if twin._extra:
             twin._extra.metadata = twin._extra.residue = None
-        version = module._version_of(node.definition)
+        version = module._version_for(node.definition)
         for index, type in enumerate(types):
             if input_field_at(node, index).exists_at(version):
                 parameter = function.create_input(

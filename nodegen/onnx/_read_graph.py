@@ -77,7 +77,7 @@ class ModelReader:
             canonical(o.domain): o.version for o in model.opset_import
         }
         self.codec: Codec = DEFAULT_CODEC
-        self._imports: dict[tuple[str, str], TypedImport | None] = {}
+        self.imports: dict[tuple[str, str], TypedImport | None] = {}
         self._types: dict[bytes, Type] = {}
 
     def read(self) -> Module:
@@ -92,15 +92,15 @@ class ModelReader:
             set_origin(tensor, self.path)
 
     def import_for(self, op: tuple[str, str]) -> TypedImport | None:
-        if op not in self._imports:
+        if op not in self.imports:
             domain, name = op
             # Before IR version 3 there were no opsets, and only the first operators.
             version = self.module.opsets.get(domain, None if domain else 1)
             found = find_definition(self.dialects, domain, name, version)
-            typed = self._imports[op] = found and TypedImport(*found)
+            typed = self.imports[op] = found and TypedImport(*found)
             if typed and self.codec is DEFAULT_CODEC:
                 self.codec = typed.codec
-        return self._imports[op]
+        return self.imports[op]
 
     def type_of(self, info: ValueInfoProto) -> Type:
         key = info.type.SerializeToString()
@@ -271,6 +271,7 @@ class _GraphReader:
             self.function.name,
             inputs,
             {name: index for index, name in enumerate(initializers)},
+            frozenset(name for name in initializers if not self.scope[name]._uses),
             value_info,
             frozenset(info.name for info in value_info if info.name not in self.scope),
         )

@@ -49,12 +49,14 @@ class GraphResidue(NamedTuple):
     given_name: str
     inputs: dict[str, int]  # positions by name
     initializers: dict[str, int]
+    unread: frozenset[str]  # the initializers that no node read
     value_info: tuple[Any, ...]
     stale: frozenset[str]  # the names in value_info that no value had
 
 
 class ModelResidue(NamedTuple):
     proto: Any  # without its graph
+    ops: frozenset[tuple[str, str]]  # the domain and op of each node that it had
     has_external_data: bool
     is_onnx_syntax: bool
 

@@ -21,6 +21,7 @@ from onnx import ModelProto, TensorProto
 
 from .._files import commit, replace_file, staged
 from ..graph import Function, GraphError, Module
+from ..graph._module import function_of
 from ._external import (
     all_tensors,
     drop_origin,
@@ -39,12 +40,6 @@ from ._write_model import ModelWriter
 INLINE_LIMIT = 2**31 - 2**26  # protobuf's 2 GiB, less room for the graph
 _SMALLEST_SPILLED = 1024
 _ALIGNMENT = 4096
-
-
-def _root(x: Function | Module) -> Function:
-    if not isinstance(x, Function | Module):
-        raise TypeError(f"expected a Function or a Module, not {type(x).__name__}")
-    return x.main if isinstance(x, Module) else x
 
 
 def _export(function: Function) -> ModelProto:
@@ -77,8 +72,8 @@ def external_tensors(model: ModelProto, function: Function) -> list[TensorProto]
 
 def to_proto(x: Function | Module) -> ModelProto:
     """The model of a function, or of a module's `main`, with external data read in."""
-    model = _export(_root(x))
-    external = external_tensors(model, _root(x))
+    model = _export(function_of(x))
+    external = external_tensors(model, function_of(x))
     if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
         raise GraphError(
             "the model's weights pass protobuf's limit of 2 GB; use save()"
@@ -189,4 +184,4 @@ def write_file(proto: ModelProto, function: Function, path: Path) -> None:
 
 def save(x: Function | Module, path: str | PathLike[str]) -> None:
     """Writes a function, or a module's `main`. The extension chooses binary or text."""
-    write_file(_export(_root(x)), _root(x), Path(path))
+    write_file(_export(function_of(x)), function_of(x), Path(path))

@@ -9,6 +9,22 @@ from ..graph import Function, GraphError, Node, NodeValue, SaveNode, Storage
 from ..graph._bodies import captures, nested_functions
 from ..graph._names import unique_name
 from ._residue import GraphResidue, residue_of
+from ._tensors import DensePayload
+
+
+class _NewNames:
+    """The names of a scope that its file did not have."""
+
+    def __init__(self, scope: dict[str, Any]) -> None:
+        self._scope = scope
+
+    def __contains__(self, name: str) -> bool:
+        if name not in self._scope:
+            return False
+        node = self._scope[name].node
+        return not (node._extra and node._extra.residue) and not isinstance(
+            getattr(node, "_payload", None), DensePayload
+        )
 
 
 class ValueNames(dict[Any, str]):
@@ -74,7 +90,8 @@ class ValueNames(dict[Any, str]):
     def _barred(self, function: Function) -> list[Any]:
         """The outer names that a body may not reuse. A loaded one keeps what it can."""
         if self._scopes and residue_of(function, GraphResidue) is not None:
-            return [{self.get(value) for value in captures([function])}]
+            read = {self.get(value) for value in captures([function])}
+            return [read, *map(_NewNames, self._scopes)]
         return list(self._scopes)
 
     def _claim(

@@ -31,6 +31,9 @@ class Shape:
         ]
         self.members = {m.name: m for m in definition.members if m.exists_at(version)}
         self.input_names = [field.name for field in self.inputs]
+        self.result_names = [field.name for field in self.results]
+        values = (*definition.inputs, *definition.results)
+        self.is_flat = not any(f.variadic or f.since or f.until for f in values)
         self.defaults = {member.name: member.default for member in definition.members}
         self.required = [
             m.name

@@ -110,6 +110,7 @@ class GraphWriter:
             constant
             for constant in module.constants
             if (is_main and not constant._claimed)
+            or (self.residue and constant._name in self.residue.unread)
             or any(user._function in inside for user in constant.users)
         ]
 
@@ -187,43 +188,42 @@ class GraphWriter:
             if doc := self.model.codec.write_storage_doc(type, info.doc_string):
                 info.doc_string = doc
 
-    def _write_node(self, node: Node, outputs: dict[SaveNode, str]) -> None:
+    def _write_node(self, node: Node, save_names: dict[SaveNode, str]) -> None:
         residue = residue_of(node, NodeResidue)
         if type(node) is SaveNode:
-            self._write_save(node, residue, outputs[node])
+            self._write_save(node, residue, save_names[node])
             return
         proto = self.proto.node.add()
         if type(node) is OpaqueNode:
             operands, results = write_opaque(self, node, residue, proto)
         else:
             operands, results = write_typed(self, node, residue, proto)
-        names, definition = self.names, node.definition
-        inputs, results = [names[v] for v in operands], [
-            self._output_name(v, residue) for v in results
-        ]
+        name_of, definition = self.names.__getitem__, node.definition
+        inputs, outputs = list(map(name_of, operands)), list(map(name_of, results))
         # Blanks at the end of a variadic field count; others stay as the file had them.
         if residue is None:
-            counts = (
-                len(inputs) * definition.has_variadic_inputs,
-                len(results) * definition.has_variadic_results,
-            )
+            inputs = fit(inputs, len(inputs) * definition.has_variadic_inputs)
+            outputs = fit(outputs, len(outputs) * definition.has_variadic_results)
         else:
-            counts = residue.input_count, residue.output_count
-        proto.input.extend(
-            fit(
-                inputs,
-                (
-                    min(counts[0], len(inputs))
-                    if definition.has_variadic_inputs
-                    else counts[0]
-                ),
-            )
-        )
-        proto.output.extend(fit(results, counts[1]))
+            if len(inputs) != residue.input_count:
+                inputs = fit(
+                    inputs,
+                    (
+                        len(inputs)
+                        if definition.has_variadic_inputs
+                        else residue.input_count
+                    ),
+                )
+            if residue.blank_results:
+                outputs = [self._output_name(value, residue) for value in results]
+            if len(outputs) != residue.output_count:
+                outputs = fit(outputs, residue.output_count)
+        proto.input.extend(inputs)
+        proto.output.extend(outputs)
 
-    def _output_name(self, value: NodeValue | None, residue: NodeResidue | None) -> str:
+    def _output_name(self, value: NodeValue | None, residue: NodeResidue) -> str:
         """A result that the file left blank stays so while nothing reads it."""
-        if value is None or value._name is not None or value._uses or residue is None:
+        if value is None or value._name is not None or value._uses:
             return self.names[value]
         return "" if value.index in residue.blank_results else self.names[value]
 

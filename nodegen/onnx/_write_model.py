@@ -46,14 +46,18 @@ class ModelWriter:
         """The version of a domain, which the model then imports."""
         return self.opsets.setdefault(domain, default_version(domain, dialect))
 
-    def shape_of(self, definition: NodeDef, is_new: bool) -> Shape:
-        domain, dialect = definition.domain or "", definition.dialect
-        version = self.opsets.get(domain)
-        if version is None:
-            if is_new or self.residue is None:
-                version = self.require(domain, dialect)
-            else:  # the file did not import it either
-                version = dialect.version_of(domain) if domain and dialect else 1
+    def version_for(self, domain: str, op: str, dialect: Dialect | None) -> int:
+        """As `require`, but a file that used an operator without its import stays so."""
+        if domain in self.opsets or not (
+            self.residue and (domain, op) in self.residue.ops
+        ):
+            return self.opsets.get(domain) or self.require(domain, dialect)
+        return dialect.version_of(domain) if domain and dialect else 1
+
+    def shape_of(self, definition: NodeDef) -> Shape:
+        version = self.version_for(
+            definition.domain or "", definition.op, definition.dialect
+        )
         if not definition.exists_at(version):
             raise GraphError(_no_such_node(definition, version))
         return shape_at(definition, version)

@@ -96,8 +96,7 @@ def write_opaque(
 ) -> tuple[Sequence[Any], Sequence[Any]]:
     proto.op_type = node.op
     start_node(node, residue, proto, node.domain)
-    if residue is None:
-        graph.model.require(node.domain, None)
+    graph.model.version_for(node.domain, node.op, None)
     stored = [a.proto for a in residue.attributes] if residue else []
     for name, value in () if residue else node._attributes.items():
         type = (
@@ -172,9 +171,13 @@ def _write_members(
             written.add(old.name)
     for member in shape.definition.members:
         value = values.get(member.name)
-        if value is None and member.default is not None and member.name in values:
-            raise GraphError(f"{member.name} is None, which would load as its default")
-        if value is None or member.name in written:
+        if value is None:
+            if member.default is not None and member.name in values:
+                raise GraphError(
+                    f"{member.name} is None, which would load as its default"
+                )
+            continue
+        if member.name in written:
             continue
         is_default = _is_same(member, value, member.default)
         if member.name not in shape.members:
@@ -233,13 +236,18 @@ def write_typed(
     """Gives the node's inputs and outputs, in their order on the wire."""
     inputs, members, results = exported_fields(node)
     definition = node.definition
-    shape = graph.model.shape_of(definition, is_new=residue is None)
+    shape = graph.model.shape_of(definition)
     proto.op_type = definition.op
     start_node(node, residue, proto, definition.domain)
     if (overload := graph.model.functions.overloads.get(node)) is not None:
         proto.ClearField("overload")
         proto.MergeFrom(NodeProto(overload=overload or None))
-    outputs = _flatten(definition.results, results, shape)
+    if shape.is_flat:
+        operands = list(map(inputs.get, shape.input_names))
+        outputs = list(map(results.get, shape.result_names))
+    else:
+        operands = _flatten(definition.inputs, inputs, shape)
+        outputs = _flatten(definition.results, results, shape)
     if definition.extra_results:
         outputs += node._results[sum(result_lengths(node)) :]
     stored = residue and residue.attributes
@@ -259,4 +267,4 @@ def write_typed(
         proto.attribute.extend(
             _layout_attributes(node, shape, inputs, results, outputs)
         )
-    return _flatten(definition.inputs, inputs, shape), outputs
+    return operands, outputs

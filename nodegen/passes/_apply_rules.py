@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from ..graph import Function, GraphError, Node
+from ..graph import Function, GraphError, Module, Node
 from ..graph._bodies import nested_functions, operands
 from ..graph._literal import Literal
+from ..graph._module import function_of
 from ..graph._order import execution_order
 from ..graph._partial import NotKnown
 from ..graph._rules import Rule
@@ -19,6 +20,7 @@ from ..graph._writes import may_write, written_values
 from ._dead_code import erase_unused, is_used
 from ._report import PAST_THE_PATTERN, RewriteReport, Tally
 from ._splice import (
+    MISTAKES,
     Splicer,
     Values,
     as_values,
@@ -27,7 +29,7 @@ from ._splice import (
     missing_feature,
     new_nodes,
 )
-from ._write_safety import crossed_write
+from ._write_safety import WriteGuard
 
 _LEAST_GENERATIONS = 200
 
@@ -52,24 +54,19 @@ class _Rewriter:
         self.generations: dict[Node, int] = {}
         self.limit = _LEAST_GENERATIONS + sum(map(len, nested_functions([function])))
         self.recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
-        self.position: dict[Node, int] = {}
-        self.has_writes = False
-        self.is_order_stale = (
-            False  # a rule has made the first write, so positions are needed
-        )
+        self.guard: WriteGuard | None = None  # only if the function has writes
+        self.is_guard_stale = False  # a rule has made a write
 
     def sweep(self) -> bool:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
-        self.has_writes = may_write(self.function)
-        order = execution_order if self.has_writes else list
+        has_writes = may_write(self.function)
+        order = execution_order if has_writes else list
         nodes = [node for f in nested_functions([self.function]) for node in order(f)]
-        self.position = (
-            {node: i for i, node in enumerate(nodes)} if self.has_writes else {}
-        )
+        self.guard = WriteGuard(nodes) if has_writes else None
         by_class = self.by_class
         pending = {node: None for node in reversed(nodes) if type(node) in by_class}
-        has_fired = self.is_order_stale = False
-        while pending and not self.is_order_stale:
+        has_fired = self.is_guard_stale = False
+        while pending and not self.is_guard_stale:
             node, _ = pending.popitem()
             touched = self._try(node) if node._function is not None else None
             has_fired |= touched is not None
@@ -99,13 +96,7 @@ class _Rewriter:
                 )
             except _Cycle:
                 raise
-            except (
-                ValueError,
-                TypeError,
-                LookupError,
-                ArithmeticError,
-                AttributeError,
-            ) as error:
+            except MISTAKES as error:
                 raise GraphError(
                     f"the rule {rule.name} failed at {root._label}: {error}"
                 ) from error
@@ -136,10 +127,9 @@ class _Rewriter:
                 and not types_agree(old._type, new._type)
             ):
                 return f"its replacement is {new._type}, not {old._type}"
-        write = (
-            crossed_write(matched, values, self.position) if self.has_writes else None
-        )
-        return (write and f"the match crosses the write of {write._label}") or None
+        if self.guard and (write := self.guard.crossed_write(matched, values)):
+            return f"the match crosses the write of {write._label}"
+        return None
 
     def _rewrite(
         self, rule: Rule, matched: list[Node], values: Values, nodes: list[Node]
@@ -199,22 +189,24 @@ class _Rewriter:
             )
         for node in nodes:
             generations[node] = generation
-            if self.has_writes:
-                self.position[node] = self.position[matched[0]]
+            if self.guard is not None:
+                self.guard.add(node, matched[0])
             elif node._extra and written_values(node):
-                self.is_order_stale = True
+                self.is_guard_stale = True
 
 
 class _Cycle(GraphError):
     """Rules undo each other, or one matches what it makes."""
 
 
-def apply_rules(function: Function, rules: Iterable[Any]) -> RewriteReport:
+def apply_rules(function: Function | Module, rules: Iterable[Any]) -> RewriteReport:
     """Rewrites `function` and its bodies, trying a package's `RULES` in name order."""
-    ordered = sorted(dict.fromkeys(rules), key=attrgetter("name"))
+    ordered = sorted(
+        dict.fromkeys(getattr(rules, "RULES", rules)), key=attrgetter("name")
+    )
     if len({rule.name for rule in ordered}) < len(ordered):
         raise GraphError("two of the rules have the same name")
-    rewriter = _Rewriter(function, ordered)
+    rewriter = _Rewriter(function_of(function), ordered)
     while rewriter.sweep():
         pass
     tallies = {rule.name: tally for rule, tally in rewriter.tallies.items()}

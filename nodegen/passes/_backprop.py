@@ -5,19 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from ..graph import Function, GraphError, GraphGradMapper, Node, NodeValue
+from ..graph import ElemKind, Function, GraphError, GraphGradMapper, Node, NodeValue
 from ..graph._bodies import captures
 from ..graph._definition import Dialect
 from ..graph._elem_kind import is_real
-from ..graph._layout import field_inputs, field_results
-from ..graph._module import default_version
+from ..graph._layout import field_inputs, field_results, items
 from ..graph._wire import find_dialects
 from ._expand import check_built, expand
 from ._splice import Splicer, Values, evaluate
-
-
-def flat(group: Any) -> tuple[Any, ...]:
-    return group if isinstance(group, tuple) else (group,)
 
 
 def _derivatives(node: Node) -> dict[int, Any]:
@@ -42,17 +37,14 @@ def _carriers(node: Node) -> Iterator[tuple[int, NodeValue]]:
         ):
             yield from (
                 (index, v)
-                for v in flat(group)
-                if v is not None and can_have_gradient(v)
+                for v in items(group)
+                if v is not None and is_continuous(v.elem_kind)
             )
 
 
-def can_have_gradient(value: NodeValue) -> bool:
-    return (
-        value.elem_kind is None
-        or is_real(value.elem_kind)
-        or "complex" in value.elem_kind.value
-    )
+def is_continuous(kind: ElemKind | None) -> bool:
+    """Whether values of this kind can have a gradient; an unknown one may."""
+    return kind is None or is_real(kind) or "complex" in kind.value
 
 
 class Backprop(GraphGradMapper):
@@ -97,9 +89,7 @@ class Backprop(GraphGradMapper):
         )
 
     def _check_version(self, dialect: Dialect) -> None:
-        version = self.function.module.opsets.get(dialect.domain) or default_version(
-            dialect.domain, dialect
-        )
+        version = self.function.module._version_of(dialect.domain, dialect)
         if version < (dialect.gradients_since or 1):
             raise GraphError(
                 f"the derivatives of {dialect.name} need opset {dialect.gradients_since}, but the "
@@ -137,8 +127,9 @@ class Backprop(GraphGradMapper):
         for node in nodes:
             read = (*(value for _, value in _carriers(node)), *captures(node.bodies))
             if not self.active.isdisjoint(read):
+                kinds = self.splicer.literals.kinds
                 self.active.update(
-                    r for r in node._results if r and can_have_gradient(r)
+                    r for r in node._results if r and is_continuous(kinds.of(r))
                 )
 
     def run(self, nodes: Sequence[Node]) -> None:
@@ -146,7 +137,9 @@ class Backprop(GraphGradMapper):
         pending = list(nodes)
         while pending:
             node = pending.pop()
-            if not any(result in self._gradients for result in node._results):
+            if not any(
+                r in self._gradients and r in self.active for r in node._results
+            ):
                 continue
             fields = sorted(
                 {index for index, value in _carriers(node) if value in self.active}
@@ -158,7 +151,7 @@ class Backprop(GraphGradMapper):
                 raise GraphError(
                     f"{node._label} has no derivative for what its bodies read"
                 )
-            if fields or node.bodies:
+            if fields or not self.active.isdisjoint(captures(node.bodies)):
                 pending += self._step(node, fields)
 
     def _step(self, node: Node, fields: list[int]) -> list[Node]:
@@ -190,21 +183,21 @@ class Backprop(GraphGradMapper):
         grads = []
         for position, group in enumerate(field_results(node)):
             if position not in read and any(
-                value in self._gradients for value in flat(group)
+                value in self._gradients for value in items(group)
             ):
                 raise GraphError(
                     f"{node._label} has no derivative for its result {node.definition.results[position].name}"
                 )
             filled = [
                 value and self.gradient_or_zeros(value)
-                for value in flat(group)
+                for value in items(group)
                 if position in read
             ]
             grads.append(
                 filled if isinstance(group, tuple) else next(iter(filled), None)
             )
         for index, (code, _) in derivatives.items():
-            inputs = flat(field_inputs(node)[index])
+            inputs = items(field_inputs(node)[index])
             values = evaluate("derivative", node, code, node, grads)
             if len(values) != len(inputs):
                 raise GraphError(

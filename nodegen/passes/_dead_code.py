@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..graph import Function, Node
+from ..graph import Function, Module, Node
 from ..graph._bodies import nested_functions, operands
+from ..graph._module import function_of
 from ..graph._writes import written_values
 
 
@@ -38,9 +39,9 @@ def erase_unused(
     return count
 
 
-def eliminate_dead_code(function: Function) -> int:
+def eliminate_dead_code(function: Function | Module) -> int:
     """Erases unused nodes, in bodies too, and gives their number."""
-    functions = nested_functions([function])
+    functions = nested_functions([function_of(function)])
     # Outer nodes come off first, so a dead node counts once, without its bodies.
     return erase_unused(
         (node for f in reversed(functions) for node in f), set(functions)

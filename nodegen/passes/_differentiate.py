@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..graph import Function, GraphError, NodeValue
+from ..graph import Function, GraphError, Module, NodeValue
 from ..graph._clone import clone_function
 from ..graph._errors import suggestion
+from ..graph._module import function_of
+from ..graph._names import unique_name
 from ..graph._order import execution_order
 from ..graph._value import checked_value
 from ..graph._writes import may_write
-from ._backprop import Backprop, can_have_gradient
+from ._backprop import Backprop, is_continuous
 from ._dead_code import erase_unused
 from ._splice import Splicer
 
@@ -33,7 +35,7 @@ def _targets(function: Function, wrt: Iterable[Any]) -> dict[str, NodeValue]:
                 f"'{function.name}' has no input, constant or value '{item}'{suggestion(item, named)}"
             )
         value = named[item] if isinstance(item, str) else checked_value(item)
-        if not can_have_gradient(value):
+        if not is_continuous(value.elem_kind):
             raise GraphError(
                 f"{value!r} is not of a floating-point type, so it has no gradient"
             )
@@ -46,8 +48,10 @@ def _add_gradients(
 ) -> None:
     nodes = execution_order(function)
     # Saves follow their values through expansions, so they hold on to the targets.
+    taken = function._outputs.by_name
     saves = [
-        function.create_save(f"grad_{name}", value) for name, value in targets.items()
+        function.create_save(unique_name(f"grad_{name}", taken, {}), value)
+        for name, value in targets.items()
     ]
     backprop = Backprop(function, Splicer(function.module), nodes)
     backprop.mark_active(nodes, targets.values())
@@ -68,17 +72,18 @@ def _add_gradients(
     erase_unused(node for node in function if node not in forward)
 
 
-def differentiate(function: Function, of: str, wrt: Iterable[Any]) -> Function:
+def differentiate(function: Function | Module, of: str, wrt: Iterable[Any]) -> Function:
     """A copy of `function` with an output `grad_<name>` for each name in `wrt`.
 
     That is the gradient of the sum of the output `of`, for an input, constant or value.
     """
+    function = function_of(function)
     outputs = {save.placeholder.name: save.input for save in function.saves}
     if of not in outputs:
         raise GraphError(
             f"'{function.name}' has no output '{of}'{suggestion(of, outputs)}"
         )
-    if not can_have_gradient(outputs[of]):
+    if not is_continuous(outputs[of].elem_kind):
         raise GraphError(f"the output '{of}' is not of a floating-point type")
     if may_write(function):
         raise GraphError(

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from ..graph import Function, Node
+from ..graph import Function, Module, Node
 from ..graph._bodies import nested_functions
 from ..graph._equality import node_key
+from ..graph._module import function_of
 from ..graph._order import execution_order, write_order
 from ..graph._writes import WriteOrder
 from ._dead_code import must_stay
@@ -26,25 +27,38 @@ def merge_metadata(target: Node, source: Node) -> None:
 def _key(node: Node, writes: WriteOrder) -> Hashable:
     """Equal nodes give equal values only if the same writes came before both."""
     swapped = node.definition.commutative and all(node._inputs)
-    key = node_key(node, operands=sorted(node._inputs) if swapped else None)
+    dialect = node.definition.dialect
+    # A standard operator's types follow from the rest, whether or not they are recorded.
+    key = node_key(
+        node,
+        operands=sorted(node._inputs) if swapped else None,
+        with_types=not (dialect and dialect.standard),
+    )
     return key, tuple(writes.writes_seen.get(node, ()))
 
 
-def merge_duplicates(function: Function) -> int:
+def merge_duplicates(function: Function | Module) -> int:
     """Replaces each node by an earlier equal one in its graph; gives how many went."""
+    function = function_of(function)
     writes = write_order(function)
     originals: dict[Hashable, Node] = {}
     count = 0
     for node in execution_order(function):
+        if writes.is_ever_written(node._results):
+            continue  # two results that are written to later must stay two buffers
         count += sum(map(merge_duplicates, node.bodies))
-        # Two results that are written to later must stay two buffers.
-        if must_stay(node) or is_random(node) or writes.is_ever_written(node._results):
+        if must_stay(node) or is_random(node):
             continue
         original = originals.setdefault(_key(node, writes), node)
         if original is not node:
             for old, new in zip(node._results, original._results, strict=True):
                 if old is not None:
-                    old.replace_all_uses_with(new)
+                    new._type = (
+                        old._type
+                        if new._type.dims is None and old._type.dims is not None
+                        else new._type
+                    )
+                    old.type_unsafe_replace_all_uses_with(new)
             merge_metadata(original, node)
             function.erase(node)
             count += 1

@@ -8,7 +8,7 @@ from typing import Any
 from ..graph import ElemKind, GraphError, Module, Node, NodeValue, TensorType
 from ..graph._definition import ValueDef
 from ..graph._elem_kind import is_real
-from ..graph._layout import field_inputs, input_field_at, result_field_at
+from ..graph._layout import field_inputs, input_field_at, items, result_field_at
 from ..graph._literal import Literal
 from ..graph._payload import NumberPayload, Payload, dtype_of
 from ..graph._wire import find_dialects
@@ -26,7 +26,7 @@ def _sharing(node: Node, type_var: str | None) -> Iterator[NodeValue]:
     """The inputs of `node` that have this type variable."""
     for field, group in zip(node.definition.inputs, field_inputs(node), strict=True):
         if type_var is not None and field.type_var == type_var:
-            values = group if isinstance(group, tuple) else (group,)
+            values = items(group)
             yield from (
                 v for v in values if v is not None and not isinstance(v.node, Literal)
             )
@@ -67,6 +67,16 @@ def _constant_kind(value: NodeValue) -> ElemKind | None:
     )
 
 
+def _converted(data: Any, kind: ElemKind) -> Any:
+    import numpy
+
+    with numpy.errstate(all="ignore"):
+        array = numpy.asarray(data).astype(dtype_of(kind))
+    if array.dtype.kind in "biu" and (array != numpy.asarray(data)).any():
+        raise GraphError(f"the constant {data!r} does not fit in {kind.value}")
+    return array
+
+
 class Literals:
     """With `generic`, a cast is preferred to a known kind, so the graph serves every kind."""
 
@@ -105,6 +115,8 @@ class Literals:
         kind = next(filter(None, map(self.kinds.of, peers)), None)
         cast = self._cast_class(user) if self.generic or kind is None else None
         if cast is not None:
+            if kind is not None:
+                _converted(data, kind)  # the cast would round it in silence
             widest = ElemKind.FLOAT64 if is_real(natural) else natural
             return cast(self._constant(data, widest), peers[0])._results[0]  # type: ignore[no-any-return]
         if kind is None:
@@ -120,7 +132,7 @@ class Literals:
             find_dialects([dialect.package], installed=False) if dialect else ()
         ):
             row = candidate.by_role.get("cast_like")
-            if row is not None and row.exists_at(self.module._version_of(row)):
+            if row is not None and row.exists_at(self.module._version_for(row)):
                 return row.node_class
         return None
 
@@ -128,11 +140,7 @@ class Literals:
         """`is_free`: nothing asks for a kind, so a format may keep a Python number as one."""
         import numpy
 
-        exact = numpy.asarray(data)
-        with numpy.errstate(all="ignore"):
-            array = exact.astype(dtype_of(kind))
-        if array.dtype.kind in "biu" and (array != exact).any():
-            raise GraphError(f"the constant {data!r} does not fit in {kind.value}")
+        exact, array = numpy.asarray(data), _converted(data, kind)
         is_number = is_free and type(data) in (bool, int, float, complex)
         key = kind, array.shape, exact.dtype, exact.tobytes(), is_number
         if key not in self._constants:

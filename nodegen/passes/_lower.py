@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from ..graph import Function, GraphError, Node, NodeValue
+from ..graph import Function, GraphError, Module, Node, NodeValue
 from ..graph._bodies import nested_functions
+from ..graph._module import function_of
 from ..graph._order import execution_order
 from ._expand import expand
 from ._lower_grad import forward_definition, lower_grad_node
@@ -59,10 +60,11 @@ def lower_with(function: Function, splicer: Splicer) -> dict[str, set[NodeNameAn
     return {value.output_name(): sources for value, sources in origins.items()}
 
 
-def lower(function: Function) -> dict[str, set[NodeNameAndKind]]:
+def lower(function: Function | Module) -> dict[str, set[NodeNameAndKind]]:
     """Expands every node that can be, in bodies too, and then what that gave.
 
     Gives, for the `output_name()` of each value that took a result's place, the nodes
     whose result it was.
     """
+    function = function_of(function)
     return lower_with(function, Splicer(function.module))

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from ..graph import Function, InputDef, Node, NodeDef, NodeValue, ResultDef
-from ..graph._layout import ABSENT, field_inputs, member_value
-from ._backprop import Backprop, flat
+from ..graph import InputDef, Node, NodeDef, NodeValue, ResultDef
+from ..graph._grad import with_members_of
+from ..graph._layout import ABSENT, field_inputs, items, map_items
+from ._backprop import Backprop
+from ._dead_code import is_used
 from ._splice import Splicer, Values
 
 
@@ -26,68 +29,78 @@ def forward_definition(grad: NodeDef) -> NodeDef:
     return grad.dialect.by_name[grad.grad_of or ""]
 
 
-def _each(group: Any, change: Any) -> Any:
-    return tuple(map(change, group)) if isinstance(group, tuple) else change(group)
+class _GradLowering:
+    """Builds a copy of the forward node before the Grad node, and goes back through it."""
+
+    def __init__(self, grad: Node, splicer: Splicer) -> None:
+        self.grad, self.function = grad, grad._function
+        self.forward_row = forward_definition(grad.definition)
+        groups, count = field_inputs(grad), len(self.forward_row.inputs)
+        self.inputs = [map_items(group, self._alias) for group in groups[:count]]
+        self.aliases = _spread(self.inputs)
+        self.originals, self.seeds = groups[count::2], _spread(groups[count + 1 :: 2])
+        self.backprop = Backprop(
+            self.function, splicer, [grad], before=grad, use_grad_classes=False
+        )
+
+    def _alias(self, value: NodeValue | None) -> Any:
+        return (
+            value
+            and self.function.add(_Alias([value], [], [value.type]), self.grad).results[
+                0
+            ]
+        )
+
+    def gradients(self) -> Values:
+        """Only those that something reads."""
+        grad, backprop = self.grad, self.backprop
+        types = [
+            map_items(group, lambda v: v.type if v else ABSENT)
+            for group in self.originals
+        ]
+        forward = with_members_of(
+            grad,
+            self.forward_row.node_class,
+            self.inputs,
+            types,
+            f"{grad._name}_forward",
+        )
+        backprop.added.append(self.function.add(forward, grad))
+        wanted = [
+            alias if result and result._uses else None
+            for alias, result in zip(self.aliases, grad._results, strict=True)
+        ]
+        backprop.mark_active([forward], list(filter(None, wanted)))
+        for result, seed in zip(forward._results, self.seeds, strict=False):
+            if result is not None and seed is not None:
+                backprop.add_gradient(result, seed)
+        backprop.run([forward])
+        for result, original in zip(
+            forward._results, _spread(self.originals), strict=False
+        ):
+            if result is not None:  # the graph has computed it already
+                result.type_unsafe_replace_all_uses_with(original)
+        return [value and backprop.gradient_or_zeros(value) for value in wanted]
+
+    def clean_up(self) -> None:
+        """Erases the scaffolding; after a failure, that is all that was added."""
+        for node in reversed(self.backprop.added):
+            if node._function is not None and not is_used(node):
+                self.function.erase(node)
+        for value in filter(None, self.aliases):
+            value.type_unsafe_replace_all_uses_with(value.node._inputs[0])
+            self.function.erase(value.node)
 
 
-def _forward_node(grad: Node, inputs: list[Any], originals: list[Any]) -> Node:
-    members = [member_value(grad, index) for index in range(len(grad._members))]
-    types = [
-        _each(group, lambda value: value.type if value else ABSENT)
-        for group in originals
-    ]
-    forward = object.__new__(forward_definition(grad.definition).node_class)
-    Node.__init__(
-        forward,
-        inputs,
-        [m.clone() if isinstance(m, Function) else m for m in members],
-        types,
-        name=f"{grad._name}_forward",
-    )
-    return forward
+def _spread(groups: Sequence[Any]) -> list[Any]:
+    return [value for group in groups for value in items(group)]
 
 
 def lower_grad_node(grad: Node, splicer: Splicer) -> tuple[Values, list[Node]]:
-    """Only the gradients that something reads are built."""
-    function, groups = grad._function, field_inputs(grad)
-    count = len(forward_definition(grad.definition).inputs)
-    originals, seeds = groups[count::2], groups[count + 1 :: 2]
-
-    def alias(value: NodeValue | None) -> NodeValue | None:
-        return (
-            value and function.add(_Alias([value], [], [value.type]), grad).results[0]
-        )
-
-    inputs = [_each(group, alias) for group in groups[:count]]
-    aliases = [value for group in inputs for value in flat(group)]
-    forward = function.add(_forward_node(grad, inputs, originals), grad)
-    wanted = [
-        a if result and result._uses else None
-        for a, result in zip(aliases, grad._results, strict=True)
-    ]
-    backprop = Backprop(function, splicer, [grad], before=grad, use_grad_classes=False)
-    backprop.mark_active([forward], list(filter(None, wanted)))
-    for result, seed in zip(
-        forward._results, (s for group in seeds for s in flat(group)), strict=False
-    ):
-        if result is not None and seed is not None:
-            backprop.add_gradient(result, seed)
-    backprop.run([forward])
-    values = [value and backprop.gradient_or_zeros(value) for value in wanted]
-    splicer.replace(grad, values, [], [grad])
-    if forward._function is not None:  # the graph has its results already
-        for result, original in zip(
-            forward._results,
-            (o for group in originals for o in flat(group)),
-            strict=False,
-        ):
-            if result is not None:
-                result.type_unsafe_replace_all_uses_with(original)
-        function.erase(forward)
-    for value in filter(None, aliases):
-        value.type_unsafe_replace_all_uses_with(value.node._inputs[0])
-        function.erase(value.node)
-    for node in reversed(backprop.added):
-        if node._function is not None and not node.users:
-            function.erase(node)
-    return values, backprop.added
+    lowering = _GradLowering(grad, splicer)
+    try:
+        values = lowering.gradients()
+        splicer.replace(grad, values, [], [grad])
+    finally:
+        lowering.clean_up()
+    return values, lowering.backprop.added

@@ -15,6 +15,9 @@ from ..graph._types import UNKNOWN
 from ._duplicates import merge_metadata
 from ._literals import Literals
 
+# What a definition's code raises when it does not fit the node that it is given.
+MISTAKES = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
+
 Values = list[Any]  # NodeValue, or None where there is no result
 
 
@@ -43,13 +46,7 @@ def evaluate(
         raise GraphError(
             f"the {what} of {node._label} needs a type that is not known; call infer_types first"
         ) from None
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        ArithmeticError,
-        AttributeError,
-    ) as error:
+    except MISTAKES as error:
         raise GraphError(f"the {what} of {node._label} failed: {error}") from error
 
 
@@ -76,7 +73,7 @@ def _new_producers(node: Node) -> list[Node]:
 
 
 def missing_class(definition: NodeDef, module: Module) -> str | None:
-    version = module._version_of(definition)
+    version = module._version_for(definition)
     if definition.exists_at(version):
         return None
     return _needs(definition.class_name, definition, definition, version)
@@ -100,7 +97,7 @@ def missing_feature(nodes: Iterable[Node], module: Module) -> str | None:
             continue
         if reason := missing_class(definition, module):
             return reason
-        version = module._version_of(definition)
+        version = module._version_for(definition)
         for member, value in zip(definition.members, node._members, strict=True):
             if not member.exists_at(version) and member.key(value) != member.key(
                 member.default

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 
 from ..graph import Node, NodeValue, Placeholder
 from ..graph._bodies import operands
-from ..graph._writes import Buffers, aliased
+from ..graph._writes import Buffers, aliased, written_values
+from ..graph.helpers import is_constant
 
 
 def _views_of(value: NodeValue) -> Iterator[NodeValue]:
@@ -27,17 +29,70 @@ def _same_memory(values: Iterable[NodeValue]) -> list[NodeValue]:
     return found
 
 
-def _other_writers(
-    values: Iterable[NodeValue], matched: Collection[Node]
-) -> list[Node]:
-    uses = (use for value in _same_memory(values) for use in value.uses)
-    return [
-        u.user
-        for u in uses
-        if u.user not in matched
-        and u.user not in u.user._function._saves
-        and u.value in u.user._written_inputs()
-    ]
+class WriteGuard:
+    """Knows the nodes of a function, in execution order."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.position = {node: index for index, node in enumerate(nodes)}
+        self._unwritten: set[NodeValue] = (
+            set()
+        )  # so that a shared weight is searched once
+
+    def add(self, node: Node, replaced: Node) -> None:
+        self.position[node] = self.position[replaced]
+        if written_values(node):
+            self._unwritten.clear()
+
+    def _other_writers(
+        self, values: Iterable[NodeValue], matched: Collection[Node]
+    ) -> list[Node]:
+        writers = []
+        for value in values:
+            if value not in self._unwritten:
+                memory = _same_memory([value])
+                uses = (use for view in memory for use in view.uses)
+                found = [u.user for u in uses if u.value in u.user._written_inputs()]
+                self._unwritten.update(() if found else memory)
+                writers += [node for node in found if node not in matched]
+        return writers
+
+    def crossed_write(
+        self, matched: Sequence[Node], replacement: Sequence[NodeValue | None]
+    ) -> Node | None:
+        """A write whose effect would change if `replacement` took the root's place."""
+        exposed = (
+            n for n in matched if n._written_inputs() and not _is_private(n, matched)
+        )
+        crossed = chain(
+            exposed,
+            self._before_the_root(matched),
+            self._after_the_root(matched, replacement),
+        )
+        return next(crossed, None)
+
+    def _before_the_root(self, matched: Sequence[Node]) -> Iterator[Node]:
+        root, first = matched[0], min(self.position[node] for node in matched)
+        read = [value for node in matched for value in operands(node)]
+        # The rule may have taken a constant at its face value.
+        yield from self._other_writers(filter(is_constant, read), matched)
+        for writer in self._other_writers(read, matched):
+            here = next(
+                (n for n in writer._enclosing() if n._function is root._function), None
+            )
+            if here is not None and first <= self.position[here] <= self.position[root]:
+                yield writer
+
+    def _after_the_root(
+        self, matched: Sequence[Node], replacement: Sequence[NodeValue | None]
+    ) -> Iterator[Node]:
+        """A later write must reach the same values as before, so views must stay views."""
+        for old, new in zip(matched[0]._results, replacement, strict=False):
+            if old is not None and new is not None:
+                before, after = (
+                    _shared_buffers(value, matched) for value in (old, new)
+                )
+                if before != after:
+                    yield from self._other_writers([old, *after], matched)
 
 
 def _is_private(write: Node, matched: Sequence[Node]) -> bool:
@@ -53,33 +108,6 @@ def _is_private(write: Node, matched: Sequence[Node]) -> bool:
             return False
         behind += [source for source in aliased(value) if source not in behind]
     return True
-
-
-def crossed_write(
-    matched: Sequence[Node],
-    replacement: Sequence[NodeValue | None],
-    position: dict[Node, int],
-) -> Node | None:
-    """A write whose effect would change if `replacement` took the root's place."""
-    root, first = matched[0], min(position[node] for node in matched)
-    for node in matched:
-        if node._written_inputs() and not _is_private(node, matched):
-            return node
-    read = [value for node in matched for value in operands(node)]
-    for writer in _other_writers(read, matched):
-        here = next(
-            (node for node in writer._enclosing() if node._function is root._function),
-            None,
-        )
-        if here is not None and first <= position[here] <= position[root]:
-            return writer
-    # A later write must reach the same values as before, so views must stay views.
-    for old, new in zip(root._results, replacement, strict=False):
-        if old is not None and new is not None:
-            before, after = (_shared_buffers(value, matched) for value in (old, new))
-            if before != after and (writers := _other_writers([old, *after], matched)):
-                return writers[0]
-    return None
 
 
 def _shared_buffers(value: NodeValue, matched: Sequence[Node]) -> list[NodeValue]:

@@ -55,32 +55,44 @@ def _swapped(x: Term) -> Term:
     return transpose(x, [*range(count - 2), count - 1, count - 2])
 
 
-def _with_axis(x: Term, axis: int) -> Term:
-    return onnx.UnsqueezeNode(x, ints([axis]))
+def _as_matrices(node: onnx.MatMulNode, grad: NodeValue) -> tuple[Term, Term, Term]:
+    """Both operands and the gradient, with the axes that a vector lacks put in."""
+    a, b = node.a, node.b
+    if min(rank(a) or 0, rank(b) or 0) > 1:
+        return a, b, grad
+    lacks_a, lacks_b = (
+        onnx.MaxNode([sub(ints([2]), shape(shape(x))), ints(0)]) for x in (a, b)
+    )
+    dims_a = joined(onnx.ExpandNode(ints([1]), lacks_a), shape(a))
+    dims_b = joined(shape(b), onnx.ExpandNode(ints([1]), lacks_b))
+    batch = onnx.SliceNode(
+        shape(grad),
+        ints([0]),
+        add(shape(shape(grad)), sub(add(lacks_a, lacks_b), ints([2]))),
+    )
+    dims = joined(
+        batch, onnx.GatherNode(dims_a, ints([-2])), onnx.GatherNode(dims_b, ints([-1]))
+    )
+    a_, b_, grad_ = (
+        onnx.ReshapeNode(x, d, allowzero=1).reshaped
+        for x, d in ((a, dims_a), (b, dims_b), (grad, dims))
+    )
+    return a_, b_, grad_
 
 
 def matmul_a(node: onnx.MatMulNode, grad: NodeValue) -> Term:
-    a, b = node.a, node.b
-    if rank(b) == 1:
-        return mul(_with_axis(grad, -1), b)
-    if rank(b) == 2:
-        return onnx.MatMulNode(grad, _swapped(b))
-    return unbroadcast(
-        onnx.MatMulNode(_with_axis(grad, -2) if rank(a) == 1 else grad, _swapped(b)), a
-    )
+    if rank(node.b) == 2:
+        return onnx.MatMulNode(grad, _swapped(node.b))
+    _, b, grad = _as_matrices(node, grad)
+    return unbroadcast(onnx.MatMulNode(grad, _swapped(b)), node.a)
 
 
 def matmul_b(node: onnx.MatMulNode, grad: NodeValue) -> Term:
-    a, b = node.a, node.b
-    if rank(b) == 1:
-        return unbroadcast(mul(a, _with_axis(grad, -1)), b)
-    if rank(b) == 2:  # one product sums over the batch too
-        return onnx.GemmNode(
-            onnx.FlattenNode(a, axis=-1), onnx.FlattenNode(grad, axis=-1), trans_a=1
-        )
-    if rank(a) == 1:
-        return mul(_with_axis(a, -1), _with_axis(grad, -2))
-    return unbroadcast(onnx.MatMulNode(_swapped(a), grad), b)
+    if rank(node.b) == 2:  # one product sums over the batch too
+        rows = (onnx.FlattenNode(x, axis=-1) for x in (node.a, grad))
+        return onnx.GemmNode(*rows, trans_a=1)
+    a, b, grad = _as_matrices(node, grad)
+    return reshape_like(unbroadcast(onnx.MatMulNode(_swapped(a), grad), b), node.b)
 
 
 def masked(grad: Term, mask: Term) -> NodeValue:

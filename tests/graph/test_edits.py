@@ -243,3 +243,25 @@ def test_helpers():
         uniform_value(module.create_constant("c", a)) for a in arrays
     )
     assert mixed is empty is None and numpy.isnan(nans) and zeros == 0
+
+
+def test_create_input_appends_and_makes_a_functions_parameter():
+    module, f, x = start()
+    y = f.create_input("y", FLOAT4)
+    body = module.create_function("body")
+    parameter = body.create_input("p", FLOAT4)
+    body.create_save("out", body.add(ops.AddNode(parameter, x)))
+    f.add(ops.IfNode(y, then=body))
+    assert (f.inputs, body.inputs, module.functions) == ((x, y), (parameter,), (f,))
+
+
+def test_a_save_can_be_made_by_hand_or_cloned():
+    _, f, x = start()
+    save = f.create_save("out", x)
+    clone = save.clone()
+    f.erase(save)
+    f.add(clone)
+    f.verify()
+    f.create_save("x", f.add(ops.ReluNode(x)))
+    with pytest.raises(GraphError, match="has the name of an input"):
+        f.verify()

@@ -209,3 +209,28 @@ def test_a_module_clone_is_independent():
     twin.main.node("a").metadata["k"] = "other"
     twin.placeholders[0].name = "renamed"
     assert f.node("a").metadata == {"k": "v"} and names(f.inputs) == "x"
+
+
+def test_hooked_outputs_avoid_the_names_of_other_inputs():
+    module, f, x = start()
+    node = f.add(
+        ops.ZipNode(
+            [x, x],
+            module.create_placeholder("x_1", FLOAT4),
+            [],
+            firsts_types=[],
+            seconds_types=[],
+        )
+    )
+    hooked = hook_node(f, node, hook_inputs=True)
+    assert names(hooked.inputs) == "x x_2 x_1"
+    hooked.function.verify()
+
+
+def test_body_results_that_are_written_to_outside_stay_apart():
+    module, f, x = start()
+    body = module.create_body("then")
+    for name in "ab":
+        body.create_save(name, body.add(ops.ReluNode(x)))
+    f.add(ops.MulInplaceNode(f.add(ops.IfNode(x, then=body)), x))
+    assert merge_duplicates(f) == 0

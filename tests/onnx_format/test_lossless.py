@@ -242,3 +242,18 @@ def test_nodes_listed_out_of_order_are_sorted():
 def test_a_broken_graph(nodes, expected):
     with pytest.raises(GraphError, match=expected):
         onnx.load(model_of(nodes))
+
+
+def test_a_new_name_does_not_clash_with_a_loaded_body():
+    branch = "g () => (float[2, 2] r) { t = Neg(x)  r = Neg(t) }"
+    module = onnx.load(
+        model_of(
+            f"c = Constant <value = bool {{1}}> ()  y = If <then_branch = {branch}, else_branch = {branch}> (c)"
+        )
+    )
+    module.main.add(ops.NegNode(module.create_constant("t", numpy.float32(1))))
+    reference.checker.check_model(onnx.to_proto(module), full_check=True)
+
+
+def test_equal_nodes_merge_whether_or_not_their_types_are_recorded():
+    assert merge_duplicates(onnx.load(model_of("a = Relu(x)  y = Relu(x)")).main) == 1

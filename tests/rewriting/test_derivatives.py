@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from gradient_kit import Graph
+from kit import model_of
 from nodegen import onnx
 from nodegen.graph import GraphError, UnknownType
 from nodegen.passes import differentiate
@@ -160,11 +161,9 @@ def _(name, g, rng):
         ([5, 1, 2, 3], [4, 3, 2]),
         ([2, 3], [4, 3, 2]),
     ]
-    (a, s), (b, t) = (g.input(d, hidden=False) for d in shapes[g.seed % 6])
+    (a, s), (b, t) = map(g.input, shapes[g.seed // 3])
     return (
-        ops.MatMulNode(
-            g.hide(a) if s.dim() > 1 else a, g.hide(b) if t.dim() > 2 else b
-        ),
+        ops.MatMulNode(a, b),
         s @ t,
     )
 
@@ -414,7 +413,7 @@ def _(name, g, rng):
 @pytest.mark.parametrize("name", CASES)
 def test_against_autograd(name):
     for seed in range(
-        12 if name in ("Conv", "AveragePool", "MaxPool", "MatMul") else 6
+        18 if name in ("Conv", "AveragePool", "MaxPool", "MatMul") else 6
     ):
         graph = Graph(
             seed,
@@ -477,3 +476,31 @@ def test_errors(opset, of, wrt, expected):
     with pytest.raises(GraphError, match=expected):
         differentiate(g.f, of, [wrt])
     assert g.module.functions == (g.f,)
+
+
+def test_no_gradient_flows_through_an_integer_cast_like():
+    g = Graph(0)
+    x, t = g.input([3])
+    whole = g.add(ops.CastNode(g.add(ops.CastLikeNode(x, g.ints(0))), to=1))
+    g.check(g.add(ops.MulNode(x, whole)).c, t * t.long())
+
+
+def test_a_second_derivative():
+    g = Graph(0)
+    x, t = g.input([3])
+    g.f.create_save("y", g.add(ops.MulNode(g.add(ops.MulNode(x, x)), x)))
+    second = differentiate(differentiate(g.f, "y", ["x0"]), "grad_x0", ["x0"])
+    numpy.testing.assert_allclose(g.run(second)["grad_x0_1"], 6 * t.detach(), 1e-5)
+
+
+def test_the_source_keeps_what_it_does_not_read():
+    model = model_of("y = Relu(x)")
+    model.graph.initializer.append(
+        reference.numpy_helper.from_array(numpy.float32([1]), "w")
+    )
+    module = onnx.load(model)
+    differentiate(module.main, "y", ["w"])
+    assert onnx.to_proto(module) == model
+    unread = module.create_placeholder("u", module.placeholders[0].type)
+    differentiate(module.main, "y", ["u"])
+    assert unread in module.main.inputs

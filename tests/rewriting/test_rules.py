@@ -3,6 +3,7 @@
 import importlib
 import sys
 
+import demo_ops
 import numpy
 import onnx as reference
 import onnxruntime
@@ -12,7 +13,7 @@ import torch
 from kit import ROOT, assert_lossless, cli, floats, model_of, start
 from nodegen import Builder, fx, onnx
 from nodegen.execute import capture, compare, run
-from nodegen.graph import ElemKind, GraphError, TensorType, UnknownType
+from nodegen.graph import ElemKind, GraphError, TensorType, UnknownType, recursive_clone
 from nodegen.passes import NodeNameAndKind, apply_rules, differentiate, lower
 from nodegen_ops import onnx as ops
 
@@ -300,3 +301,49 @@ def test_the_rewrite_command(tmp_path, defs, capsys):
         [0, 0],
         [20, 28],
     ]
+
+
+def test_a_constant_that_is_written_to_is_not_folded(fused):
+    module, f, x = start(floats())
+    one = module.create_constant("one", numpy.float32(1))
+    f.add(demo_ops.MulInplaceNode(one, x))
+    f.create_save("y", f.add(ops.MulNode(x, one)))
+    assert "crosses the write" in apply_rules(f, fused.RULES).misses["TimesOne"]
+
+
+def test_a_shared_weight_and_a_write_keep_rewriting_linear(fused):
+    module, f, x = start(floats(2, 2))
+    f.add(demo_ops.MulInplaceNode(f.add(ops.NegNode(x)), x))
+    w = module.create_constant("w", X)
+    for _ in range(5000):
+        x = f.add(ops.AddNode(f.add(ops.MatMulNode(x, w)), w))
+    assert apply_rules(f, fused.RULES).count == 5000
+
+
+def test_a_number_that_does_not_fit_is_refused_on_export_too(fused):
+    _, f, x = start(TensorType(ElemKind.INT32, (2, 2)))
+    f.create_save("y", linear(fused, f, x, 0.5))
+    for job in (onnx.to_proto, lower):
+        with pytest.raises(GraphError, match=r"0\.5 does not fit in int32"):
+            job(f)
+
+
+def test_a_loaded_node_cloned_to_another_module_takes_its_function_along(fused):
+    _, f, x = start(floats(2, 2))
+    f.create_save("y", f.add(fused.SquareNode(x)))
+    loaded = onnx.load(onnx.to_proto(f), [fused]).main
+    for target in (start(floats(2, 2))[1], onnx.load(model_of("y = Neg(x)")).main):
+        target.create_save("z", recursive_clone(target, loaded.node("square")))
+        assert (stock_run(onnx.to_proto(target))[-1] == X * X).all()
+
+
+def test_a_failed_lowering_of_a_grad_node_changes_nothing(build):
+    mine = build(
+        "dialect: {uses: [onnx]}\nnodes: {A: {inputs: [X], results: {Y: x.type}, gradient: true, expand: onnx.Floor(x)}}"
+    )
+    _, f, x = start()
+    f.create_save("y", f.add(mine.AGradNode(x, x, x)))
+    before = str(f)
+    with pytest.raises(GraphError, match=r"Floor .* has no derivative"):
+        lower(f)
+    assert str(f) == before and x.result.num_uses == 3

@@ -44,10 +44,11 @@ def compat(defs, capsys, *edits):
             "the node was removed or renamed",
             "callers",
         ),
+        (["Conv:", "Conv:\n    domain: other"], "its domain changed", "saved files"),
         (
-            ["Conv:", "Conv:\n    domain: other"],
-            "the node was removed or renamed",
-            "saved files",
+            ["X: {}, W: {}", "X: {type_var: T}, W: {type_var: T}"],
+            "share an element kind",
+            BOTH,
         ),
         (
             ["Conv:", "Conv:\n    since: 2"],
@@ -107,6 +108,13 @@ def test_breaking(defs, capsys, edits, change, victims):
 )
 def test_safe(defs, capsys, edits):
     assert compat(defs, capsys, *edits) == []
+
+
+@pytest.mark.parametrize(("added", "code"), [("optional: true", 1), ("since: 2", 0)])
+def test_a_new_input_after_a_variadic_one(defs, added, code):
+    text = "dialect: {version: %d}\nnodes: {A: {inputs: {X: {variadic: true}%s}}}"
+    old, new = defs(text % (1, ""), "old"), defs(text % (2, f", B: {{{added}}}"), "new")
+    assert main(["compat", str(old), str(new)]) == code
 
 
 def test_a_shipped_dialect_is_compatible_with_itself():

@@ -45,6 +45,14 @@ def write_through_a_view(m, x):
     return before, y.relu()
 
 
+def write_through_unmarked_views(m, x):
+    copies = [x * 2 for _ in range(4)]
+    torch.einsum("ij->ji", copies[0]).zero_()
+    torch.meshgrid(copies[1][0], indexing="ij")[0].add_(1)
+    copies[2].unsafe_chunk(2)[0].mul_(3)
+    return tuple(copies)
+
+
 def without_grad(m, x):
     y = x * 2
     with torch.no_grad():
@@ -106,6 +114,14 @@ def test_round_trip(name, decompose):
     feed = X.numpy().copy()
     first, second = (run(module, {"inputs_0": feed}) for _ in range(2))
     assert (feed == X.numpy()).all() and repr(first) == repr(second)
+
+
+def test_views_that_no_schema_marks_are_not_merged():
+    module = fx.load(export(write_through_unmarked_views))
+    merge_duplicates(module.main)
+    torch.testing.assert_close(
+        fx.to_graph_module(module)(X), write_through_unmarked_views(None, X)
+    )
 
 
 def test_calls_are_written_back_as_they_were():

@@ -988,7 +988,7 @@ BROADCAST_TENSORS_DEF = NodeDef(
     dialect=DIALECT,
     op="broadcast_tensors",
     inputs=(InputDef("tensors", "tensors", variadic=True),),
-    results=(ResultDef("Result", "result", variadic=True, needs_type=True),),
+    results=(ResultDef("Result", "result", variadic=True, aliases=0, needs_type=True),),
 )
 
 BROADCAST_TO_DEF = NodeDef(
@@ -1624,7 +1624,7 @@ EINSUM_DEF = NodeDef(
         MemberDef("equation", "equation", "str", setter=True),
         MemberDef("path", "path", "ints", setter=True, optional=True),
     ),
-    results=(ResultDef("Result", "result"),),
+    results=(ResultDef("Result", "result", aliases=0),),
 )
 
 ELU_DEF = NodeDef(
@@ -2821,7 +2821,7 @@ MESHGRID_DEF = NodeDef(
     dialect=DIALECT,
     op="meshgrid",
     inputs=(InputDef("tensors", "tensors", variadic=True),),
-    results=(ResultDef("Result", "result", variadic=True, needs_type=True),),
+    results=(ResultDef("Result", "result", variadic=True, aliases=0, needs_type=True),),
 )
 
 MESHGRID_INDEXING_DEF = NodeDef(
@@ -2831,7 +2831,7 @@ MESHGRID_INDEXING_DEF = NodeDef(
     op="meshgrid.indexing",
     inputs=(InputDef("tensors", "tensors", variadic=True),),
     members=(MemberDef("indexing", "indexing", "str", setter=True),),
-    results=(ResultDef("Result", "result", variadic=True, needs_type=True),),
+    results=(ResultDef("Result", "result", variadic=True, aliases=0, needs_type=True),),
 )
 
 MIN_DEF = NodeDef(
