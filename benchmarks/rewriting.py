@@ -57,6 +57,7 @@ def with_onnxscript(model: reference.ModelProto) -> float:
 
 
 def fusion() -> None:
+    """Only the rewriting is timed. The two take turns, so that noise hits both alike."""
     with tempfile.TemporaryDirectory() as folder:
         Builder().load(Path(__file__).parents[1] / "examples/fuse_linear/defs").write(
             Path(folder, "fused_ops")
@@ -67,11 +68,11 @@ def fusion() -> None:
             layers(20_000),
             layers(80_000),
         )
-        ours, scaled = (
-            min(with_nodegen(model, rules) for _ in range(3))
-            for model in (small, large)
-        )
-    theirs = min(with_onnxscript(small) for _ in range(2))
+        rounds = [
+            (with_nodegen(small, rules), with_onnxscript(small)) for _ in range(5)
+        ]
+        scaled = min(with_nodegen(large, rules) for _ in range(3))
+    ours, theirs = map(min, zip(*rounds, strict=True))
     row = [
         f"{ours:.2f} s",
         f"{theirs:.2f} s",

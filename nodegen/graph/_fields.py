@@ -109,6 +109,8 @@ def sparse_result_field(field: int) -> ReadOnly[tuple[NodeValue | None, ...]]:
 def member_field(field: int, *, setter: bool = False) -> Any:
     def get(node: Node) -> Any:
         value = node._members[field]
+        if value is None:
+            return None
         if node.definition.computable:
             value = _layout.member_value(node, field)
         return value.array if isinstance(value, Payload) else value

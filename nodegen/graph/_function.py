@@ -323,18 +323,18 @@ class Function:
             if scope._owner is None:
                 if scope._module._functions.get(scope._name) is not scope:
                     return
-                if producer._is_storage and producer._function is None:
-                    scope._claim(producer)
+                if isinstance(producer, Storage) and producer._function is None:
+                    producer._claimed = True
+                    if (
+                        type(producer) is Placeholder
+                        and producer._table is scope._module._storage
+                    ):
+                        scope._claims.setdefault(producer, False)
                 break
             scope = scope._owner._function
             if scope is None:
                 return
         link(value, user, index)
-
-    def _claim(self, storage: Any) -> None:
-        storage._claimed = True
-        if isinstance(storage, Placeholder) and storage._table is self._module._storage:
-            self._claims.setdefault(storage, False)
 
     def _remove(self, node: Node) -> None:
         index = 0

@@ -164,7 +164,7 @@ def as_sequence(values: Any) -> Iterable[Any]:
 def _list_of(item: MemberType) -> MemberType:
     return MemberType(
         lambda values: tuple(map(item.convert, as_sequence(values))),
-        lambda values: tuple(map(item.key, values)),
+        _itself if item.key is _itself else lambda values: tuple(map(item.key, values)),
     )
 
 

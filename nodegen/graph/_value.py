@@ -141,7 +141,7 @@ class NodeValue:
                 f"cannot replace {self!r} with {value!r}: the types differ; "
                 "type_unsafe_replace_all_uses_with does not compare them"
             )
-        _move_uses(self, value, function, skip)
+        move_uses(self, value, function, skip)
 
     def type_unsafe_replace_all_uses_with(
         self,
@@ -150,7 +150,7 @@ class NodeValue:
         skip: Node | Iterable[Node] | None = None,
     ) -> None:
         """As `replace_all_uses_with`, whatever the types."""
-        _move_uses(self, checked_value(new), function, skip)
+        move_uses(self, checked_value(new), function, skip)
 
     def __lt__(self, other: NodeValue) -> bool:
         if not isinstance(other, NodeValue):
@@ -168,8 +168,8 @@ def _result_of(node: Node, index: int) -> NodeValue:
     return node.results[index]
 
 
-def _move_uses(
-    old: NodeValue, new: NodeValue, function: Function | None, skip: Any
+def move_uses(
+    old: NodeValue, new: NodeValue, function: Function | None = None, skip: Any = None
 ) -> None:
     producer = new.node
     home = producer._function

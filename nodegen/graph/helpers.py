@@ -13,7 +13,7 @@ from typing import Any
 from ._elem_kind import ElemKind
 from ._errors import GraphError
 from ._literal import literal
-from ._node import Operand
+from ._node import Node, Operand
 from ._payload import Array, Payload
 from ._storage import Constant
 from ._types import UNKNOWN, Dim, TensorType, Type
@@ -117,10 +117,12 @@ def _product_type(a: Type, b: Type) -> Type:
 
 
 def _constant_member(value: Operand | None) -> Any:
-    node = None if value is None else checked_value(value).node
+    node = (
+        value.node if type(value) is NodeValue else value and checked_value(value).node
+    )
     if isinstance(node, Constant):
         return node._payload
-    if node is not None and node.definition.role == "constant":
+    if isinstance(node, Node) and node.definition.role == "constant":
         return next((member for member in node._members if member is not None), None)
     return None
 

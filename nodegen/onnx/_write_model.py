@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from onnx import GraphProto, ModelProto, helper
 
 from ..graph import Function, GraphError, NodeDef
@@ -35,6 +37,7 @@ class ModelWriter:
             canonical(d): version for d, version in root.module.opsets.items()
         }
         self.names = ValueNames(root)
+        self.shape_of = cache(self._shape_of)
         self.codec = _storage_codec(root)
         if self.residue is None:
             self.require("", None)
@@ -54,7 +57,7 @@ class ModelWriter:
             return self.opsets.get(domain) or self.require(domain, dialect)
         return dialect.version_of(domain) if domain and dialect else 1
 
-    def shape_of(self, definition: NodeDef) -> Shape:
+    def _shape_of(self, definition: NodeDef) -> Shape:
         version = self.version_for(
             definition.domain or "", definition.op, definition.dialect
         )

@@ -167,18 +167,19 @@ def _write_members(
             if old.value is None:  # it was no member when it was loaded, either
                 proto.attribute.append(old.proto)
         elif (value := values.get(old.name)) is not None:
-            _write_member(graph, member, value, old, proto)
+            if value is old.value:
+                proto.attribute.append(old.proto)
+            else:
+                _write_member(graph, member, value, old, proto)
             written.add(old.name)
     for member in shape.definition.members:
-        value = values.get(member.name)
+        value = values.get(member.name, member.default)
+        if (
+            value is member.default and (value is None or stored is not None)
+        ) or member.name in written:
+            continue
         if value is None:
-            if member.default is not None and member.name in values:
-                raise GraphError(
-                    f"{member.name} is None, which would load as its default"
-                )
-            continue
-        if member.name in written:
-            continue
+            raise GraphError(f"{member.name} is None, which would load as its default")
         is_default = _is_same(member, value, member.default)
         if member.name not in shape.members:
             if not is_default:

@@ -134,13 +134,17 @@ class _Rewriter:
     def _rewrite(
         self, rule: Rule, matched: list[Node], values: Values, nodes: list[Node]
     ) -> list[Node]:
-        """Gives the nodes at which a rule may now match."""
+        """Gives the nodes at which a rule may now match.
+
+        The users of a node that the sweep began with are still to come, or the next
+        sweep finds them. Those of a new one are tried at once, so a cycle shows quickly.
+        """
         root = matched[0]
         if Literal in map(type, nodes):
             values, nodes = self.splicer.settle(
                 values, (*root._results, None)[: len(values)], root
             )
-        downstream = self._downstream(root)
+        downstream = self._downstream(root) if root in self.generations else []
         self.splicer.replace(root, values, nodes, matched)
         for node in matched[
             1:

@@ -12,6 +12,7 @@ from ..graph._order import depth_first
 from ..graph._partial import NotKnown
 from ..graph._rules import results_of
 from ..graph._types import UNKNOWN
+from ..graph._value import move_uses
 from ._duplicates import merge_metadata
 from ._literals import Literals
 
@@ -167,7 +168,7 @@ class Splicer:
                         new._type is UNKNOWN or old._type.dims is not None
                     ):
                         new._type = old._type
-                old.type_unsafe_replace_all_uses_with(new)
+                move_uses(old, new)
         function.erase(root)
         if values and values[0] is not None and values[0].node in nodes:
             values[0].node.name = name

@@ -100,7 +100,12 @@ def files(tmp_path, monkeypatch):
         ("hook a.onnx x", 2, "'x' is an input or a constant"),
         ("hook a.onnx leaky -o values.npy", 2, "must have the format of a.onnx"),
         ("show a.onnx --dialect ./nowhere", 2, "No such file"),
-        (f"show a.onnx --dialect {demo_ops.__path__[0]}/", 0, "LeakyRelu"),
+        pytest.param(
+            f"show a.onnx --dialect {demo_ops.__path__[0]}/",
+            0,
+            "LeakyRelu",
+            id="folder",
+        ),
         ("hook a.onnx leaky --inputs a.onnx", 2, "not a .npz file"),
         ("hook a.onnx leaky --dim n=3", 2, "no input has a dim called 'n'"),
         ("compare a.onnx a.onnx", 0, "agree"),
