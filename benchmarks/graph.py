@@ -1,5 +1,6 @@
 """Building and editing a graph, in nodegen and its peers. Each has a process of its own."""
 
+import contextlib
 import gc
 import json
 import os
@@ -13,7 +14,7 @@ from typing import Any
 from graph_contenders import CONTENDERS
 from harness import print_table, timed, verdict
 
-SIZES = {20_000: 7, 200_000: 2}  # nodes -> rounds
+SIZES = {20_000: 7, 200_000: 3}  # nodes -> rounds
 TARGETS = {"build": 3, "clone": 3, "walk": 1.3, "replace": 1.2}
 MEMORY_TARGET = 0.7
 
@@ -30,25 +31,52 @@ def one_round(contender: Any, groups: int) -> dict[str, float]:
     return {"build": build, "clone": clone, "walk": walk, "replace": replace}
 
 
-def measure(name: str, size: int) -> dict[str, float]:
-    contender, groups = CONTENDERS[name](), size // 3
-    rounds = [one_round(contender, groups) for _ in range(SIZES[size])]
-    figures = {job: min(r[job] for r in rounds) * 1e6 / size for job in TARGETS}
+def bytes_held(contender: Any, groups: int) -> int:
     gc.collect()
     tracemalloc.start()
     graph = contender.build(groups)
     gc.collect()
-    figures["memory"] = tracemalloc.get_traced_memory()[0] / size
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
     del graph
+    return held
+
+
+def serve(name: str) -> None:
+    """Answers each request on standard input with figures per node."""
+    contender = CONTENDERS[name]()
+    for line in sys.stdin:
+        request, size = line.split()[0], int(line.split()[1])
+        if request == "memory":
+            figures = {"memory": bytes_held(contender, size // 3) / size}
+        else:
+            figures = {
+                job: s * 1e6 / size
+                for job, s in one_round(contender, size // 3).items()
+            }
+        print(json.dumps(figures), flush=True)
+
+
+def ask(server: Any, request: str, size: int) -> dict[str, float]:
+    print(request, size, file=server.stdin, flush=True)
+    return dict(json.loads(server.stdout.readline()))
+
+
+def measure(servers: dict[str, Any], size: int) -> dict[str, dict[str, float]]:
+    """The contenders take turns, so that noise hits all alike."""
+    rounds = [
+        {name: ask(server, "time", size) for name, server in servers.items()}
+        for _ in range(SIZES[size])
+    ]
+    figures = {
+        name: {job: min(r[name][job] for r in rounds) for job in TARGETS}
+        for name in servers
+    }
+    for name, server in (
+        servers.items() if size == min(SIZES) else ()
+    ):  # tracing is slow
+        figures[name] |= ask(server, "memory", size)
     return figures
-
-
-def in_subprocess(name: str, size: int, packages: str) -> dict[str, float]:
-    command = [sys.executable, __file__, name, str(size)]
-    output = subprocess.check_output(
-        command, env={**os.environ, "PYTHONPATH": packages}
-    )
-    return dict(json.loads(output))
 
 
 def row(job: str, figures: dict[str, dict[str, float]]) -> list[str]:
@@ -68,13 +96,25 @@ def main() -> None:
     from nodegen import Builder
 
     ours = []
-    with tempfile.TemporaryDirectory() as packages:
+    with tempfile.TemporaryDirectory() as packages, contextlib.ExitStack() as stack:
         Builder().load(Path(__file__).parent / "bench_defs").write(
             Path(packages, "bench_ops")
         )
+        pipes: dict[str, Any] = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.PIPE,
+            "text": True,
+        }
+        env = {**os.environ, "PYTHONPATH": packages}
+        servers = {
+            name: stack.enter_context(
+                subprocess.Popen([sys.executable, __file__, name], env=env, **pipes)
+            )
+            for name in CONTENDERS
+        }
         for size in SIZES:
-            figures = {name: in_subprocess(name, size, packages) for name in CONTENDERS}
-            rows = [row(job, figures) for job in (*TARGETS, "memory")]
+            figures = measure(servers, size)
+            rows = [row(job, figures) for job in figures["nodegen"]]
             print_table(
                 f"{size:,} nodes", ["Per node", *CONTENDERS, "Against the best"], rows
             )
@@ -89,6 +129,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        print(json.dumps(measure(sys.argv[1], int(sys.argv[2]))))
+        serve(sys.argv[1])
     else:
         main()

@@ -75,13 +75,13 @@ def build_row(label: str, project: Project) -> list[str]:
     black = ("-m", "black", "-q", "--check", "--no-cache", "--workers", 1, project.out)
     cold, format_all = best_of(2, project.build_cold, lambda: python(*black))
     project.build()
-    start, idle, check = best_of(
+    start, edit, idle, check = best_of(
         5,
         lambda: python("-c", "import black"),
+        project.edit_and_build,
         project.build,
         lambda: project.build("--check"),
     )
-    [edit] = best_of(3, project.edit_and_build)
     cells = ((max(idle, check), start, 1), (edit, start, 5), (cold, format_all, 1))
     return [
         label,

@@ -8,25 +8,23 @@ from operator import attrgetter
 from typing import Any
 
 from ..graph import Function, GraphError, Module, Node
-from ..graph._bodies import nested_functions, operands
+from ..graph._bodies import nested_functions
 from ..graph._literal import Literal
 from ..graph._module import function_of
 from ..graph._order import execution_order
 from ..graph._partial import NotKnown
 from ..graph._rules import Rule
-from ..graph._types import types_agree
 from ..graph._value import use_slots
 from ..graph._writes import may_write, written_values
 from ._dead_code import erase_unused, is_used
+from ._obstacles import obstacle
 from ._report import PAST_THE_PATTERN, RewriteReport, Tally
 from ._splice import (
     MISTAKES,
     Splicer,
     Values,
     as_values,
-    count_problem,
     missing_class,
-    missing_feature,
     new_nodes,
 )
 from ._write_safety import WriteGuard
@@ -56,9 +54,11 @@ class _Rewriter:
         self.recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
         self.guard: WriteGuard | None = None  # only if the function has writes
         self.is_guard_stale = False  # a rule has made a write
+        self.sweeps = 0
 
     def sweep(self) -> bool:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
+        self.sweeps += 1
         has_writes = may_write(self.function)
         order = execution_order if has_writes else list
         nodes = [node for f in nested_functions([self.function]) for node in order(f)]
@@ -69,10 +69,11 @@ class _Rewriter:
         while pending and not self.is_guard_stale:
             node, _ = pending.popitem()
             touched = self._try(node) if node._function is not None else None
-            has_fired |= touched is not None
-            for other in reversed(touched or ()):
-                if type(other) in self.by_class:
-                    pending.setdefault(other)
+            if touched is not None:
+                has_fired = True
+                for other in reversed(touched):
+                    if type(other) in by_class:
+                        pending.setdefault(other)
         return has_fired
 
     def _try(self, root: Node) -> list[Node] | None:
@@ -83,7 +84,10 @@ class _Rewriter:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
                     nodes = new_nodes(values)
-                    if reason := self._obstacle(matched, values, nodes):
+                    reason = obstacle(matched, values, nodes)
+                    if reason := reason or (
+                        self.guard and self._crossed_write(matched, values)
+                    ):
                         tally.miss(
                             PAST_THE_PATTERN,
                             reason.replace("{", "{{").replace("}", "}}"),
@@ -102,66 +106,26 @@ class _Rewriter:
                 ) from error
         return None
 
-    def _obstacle(
-        self, matched: list[Node], values: Values, nodes: list[Node]
-    ) -> str | None:
-        root = matched[0]
-        for node in matched:
-            if node._function is not root._function or (
-                node._extra and node._extra.predicate
-            ):
-                return f"{node._label} {'has a predicate' if node.predicate else 'is outside the body'}"
-        if reason := count_problem(root, values) or missing_feature(
-            nodes, self.function.module
-        ):
-            return f"its replacement {reason}"
-        for result in root._results:
-            if result is not None and (
-                result in values or [n for n in nodes if result in operands(n)]
-            ):
-                return "its replacement reads the node that it replaces"
-        for old, new in zip(root._results, values):  # noqa: B905
-            if (
-                old is not None
-                and new is not None
-                and not types_agree(old._type, new._type)
-            ):
-                return f"its replacement is {new._type}, not {old._type}"
-        if self.guard and (write := self.guard.crossed_write(matched, values)):
-            return f"the match crosses the write of {write._label}"
-        return None
+    def _crossed_write(self, matched: list[Node], values: Values) -> str | None:
+        write = self.guard.crossed_write(matched, values) if self.guard else None
+        return f"the match crosses the write of {write._label}" if write else None
 
     def _rewrite(
         self, rule: Rule, matched: list[Node], values: Values, nodes: list[Node]
     ) -> list[Node]:
         """Gives the nodes at which a rule may now match.
 
-        The users of a node that the sweep began with are still to come, or the next
-        sweep finds them. Those of a new one are tried at once, so a cycle shows quickly.
+        In the first sweep, the users of an original node are usually still to come.
         """
         root = matched[0]
         if Literal in map(type, nodes):
             values, nodes = self.splicer.settle(
                 values, (*root._results, None)[: len(values)], root
             )
-        downstream = self._downstream(root) if root in self.generations else []
+        needs_users = self.sweeps > 1 or root in self.generations
+        downstream = self._downstream(root) if needs_users else ()
         self.splicer.replace(root, values, nodes, matched)
-        for node in matched[
-            1:
-        ]:  # a write that was matched is a part of what was replaced
-            if (
-                node._function is not None
-                and not is_used(node)
-                and not node.has_side_effects
-            ):
-                node._function._remove(node)
-        if unread := [
-            v.node
-            for node in matched
-            for v in node._inputs
-            if v is not None and not v._uses and v.node._function is not None
-        ]:
-            erase_unused(unread)
+        _erase_leftovers(matched)
         self.tallies[rule].fired += 1
         self._note(rule, nodes, matched)
         return [*nodes, *downstream]
@@ -184,9 +148,10 @@ class _Rewriter:
     def _note(self, rule: Rule, nodes: list[Node], matched: list[Node]) -> None:
         self.recent.append(rule.name)
         generations = self.generations
-        generation = 1 + min(
-            [generations.get(n, 0) for n in matched if n._function is None]
-        )
+        generation = 1
+        if matched[0] in generations:
+            erased = (node for node in matched if node._function is None)
+            generation += min(generations.get(node, 0) for node in erased)
         if generation > self.limit:
             raise _Cycle(
                 f"a cycle: these rules keep rewriting their own results: {', '.join(sorted(set(self.recent)))}"
@@ -197,6 +162,21 @@ class _Rewriter:
                 self.guard.add(node, matched[0])
             elif node._extra and written_values(node):
                 self.is_guard_stale = True
+
+
+def _erase_leftovers(matched: list[Node]) -> None:
+    """A write that was matched is a part of what was replaced, so it goes too."""
+    unread = []
+    for node in matched:
+        if node._function is not None:
+            if is_used(node) or node.has_side_effects:
+                continue
+            node._function._remove(node)
+        for value in node._inputs:
+            if value is not None and not value._uses and value.node not in matched:
+                unread.append(value.node)
+    if unread:
+        erase_unused(unread)
 
 
 class _Cycle(GraphError):

@@ -51,26 +51,24 @@ def evaluate(
         raise GraphError(f"the {what} of {node._label} failed: {error}") from error
 
 
-def _is_new(node: Node) -> bool:
-    return node._function is None and not node._is_storage
+def _new_among(values: Iterable[NodeValue | None]) -> list[Node]:
+    return [
+        v.node
+        for v in values
+        if v is not None and v.node._function is None and not v.node._is_storage
+    ]
+
+
+def _new_producers(node: Node) -> list[Node]:
+    return _new_among(node._inputs if node._extra is None else operands(node))
 
 
 def new_nodes(values: Iterable[NodeValue | None]) -> list[Node]:
     """The detached nodes behind `values`, each after those that it reads."""
-    roots = [
-        value.node for value in values if value is not None and _is_new(value.node)
-    ]
+    roots = _new_among(values)
     if len(roots) == 1 and not _new_producers(roots[0]):
         return roots
     return depth_first(roots, _new_producers)
-
-
-def _new_producers(node: Node) -> list[Node]:
-    return [
-        v.node
-        for v in operands(node)
-        if v.node._function is None and not v.node._is_storage
-    ]
 
 
 def missing_class(definition: NodeDef, module: Module) -> str | None:
@@ -171,7 +169,7 @@ class Splicer:
                 move_uses(old, new)
         function.erase(root)
         if values and values[0] is not None and values[0].node in nodes:
-            values[0].node.name = name
+            function._nodes.rename(values[0].node, name)
 
 
 def count_problem(root: Node, values: Values) -> str | None:
