@@ -85,9 +85,7 @@ class _Rewriter:
                     values = as_values(built)
                     nodes = new_nodes(values)
                     reason = obstacle(matched, values, nodes)
-                    if reason := reason or (
-                        self.guard and self._crossed_write(matched, values)
-                    ):
+                    if reason := reason or self._crossed_write(matched, values):
                         tally.miss(
                             PAST_THE_PATTERN,
                             reason.replace("{", "{{").replace("}", "}}"),
