@@ -10,7 +10,7 @@ from ..graph import Function, GraphError, Module, Node, NodeValue
 from ..graph._bodies import nested_functions
 from ..graph._clone import clone_module
 from ..graph._hook import cut, save_values
-from ..graph._module import function_of
+from ..graph._module import DEFAULT_OPSETS, function_of
 from ..graph._order import execution_order
 from ..graph._verify import operand_problems, raise_any
 from ..passes._lower import can_lower, lower
@@ -37,10 +37,9 @@ def _run_in_place(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
     raise_any(problem for node in nodes for problem in operand_problems(node))
     function.inputs = [p for p in function.inputs if p.result._uses or p.name in feeds]
     feeds = checked_feeds(function, feeds)
-    if all(map(can_lower, function._operations())):
-        function.module.opsets.pop(
-            "", None
-        )  # no node depends on the file's, which may be old
+    if all(n.definition.domain == "" and can_lower(n) for n in function._operations()):
+        # These only borrow ONNX's domain, so its version in their file says nothing.
+        function.module.opsets[""] = DEFAULT_OPSETS[""]
     lower(function)
     backend = for_function(function)
     return backend.run(function, feeds) if function.saves else []

@@ -65,6 +65,18 @@ def check_placement(node: Node, function: Function, bodies: Sequence[Function]) 
             raise GraphError(f"the body '{body.name}' would contain itself")
 
 
+def _take_out_of_module(body: Function) -> None:
+    """A function becomes a body. The inputs that it declared become its parameters."""
+    module, inside = body._module, set(nested_functions([body]))
+    del module._functions[body.name]
+    created = (placeholder for placeholder, is_own in body._claims.items() if is_own)
+    body._declared = list(dict.fromkeys([*body._declared, *created]))
+    for parameter in body._declared:
+        if all(user._function in inside for user in parameter.users):
+            del module._storage.by_name[parameter.name]
+            body._own(parameter)
+
+
 def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
     """Makes `bodies` those of `node`. The ones it had before are erased."""
     new = [body for body in bodies if body._owner is not node]
@@ -83,8 +95,6 @@ def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
     node._ensure_extra().bodies = tuple(bodies)
     for body in new:
         if body._is_listed:
-            del body._module._functions[body.name]
-            created = (p for p, is_own in body._claims.items() if is_own)
-            body._declared = list(dict.fromkeys([*body._declared, *created]))
+            _take_out_of_module(body)
         body._owner = node
     relink_captures(new)

@@ -135,7 +135,7 @@ def random_files(rng):
 @pytest.mark.parametrize("seed", range(15))
 def test_random_definitions(build, tmp_path, seed):
     ops = build(random_files(random.Random(seed)))
-    assert len(ops.NODE_DEFS) >= 6 and all(getattr(ops, name) for name in ops.__all__)
+    assert len(ops.NODE_DEFS) >= 6 and all(hasattr(ops, name) for name in ops.__all__)
     for row in ops.NODE_DEFS.values():
         assert_round_trips(row, [ops])
     for path in (tmp_path / ops.__name__).glob("*.py"):

@@ -191,6 +191,18 @@ def test_glows_own_files(tmp_path, name, node, expected):
     assert saved == original
 
 
+def test_a_glow_file_runs_whatever_its_opset():
+    module, f, x = start(floats(2, 2))
+    module.opsets[""] = 9
+    f.create_save("y", f.add(glow.ReshapeNode(x, dims=[4])))
+    assert run(onnx.load(onnx.to_proto(f)), {"x": [[1, 2], [3, 4]]})["y"].tolist() == [
+        1,
+        2,
+        3,
+        4,
+    ]
+
+
 def test_new_glow_graphs_follow_its_convention():
     quantised = TensorType(ElemKind.QINT8, (2,), 0.5, 1)
     module, f, x = start(quantised)
