@@ -48,8 +48,8 @@ def _shell(node: N, values: ValueMap) -> N:
     if node._has_own_state:
         _copy_own_state(node, copy)
     results = node._results
-    if len(results) == 1 and results[0] is not None:
-        copy._results = (_twin(results[0], copy, values),)
+    if len(results) == 1 and (result := results[0]) is not None:
+        copy._results = (_twin(result, copy, values),)
     else:
         copy._results = tuple([r and _twin(r, copy, values) for r in results])
     return copy
@@ -128,9 +128,11 @@ def _fill(target: Function, source: Function, values: ValueMap) -> None:
             _copy_output(output, target, values)
     copies = [_shell(node, values) for node in source]
     by_name, end = target._nodes.by_name, target._end
+    last = end
     for copy in copies:
-        by_name[copy._name] = copy
-        target._insert(copy, end)
+        by_name[copy._name] = last._next = copy
+        copy._prev, copy._function, last = last, target, copy
+    last._next, end._prev, target._listing = end, last, copies
     _connect_all(copies, target, values)
     target._saves = {by_name[save._name]: None for save in source._saves}  # type: ignore[misc]
     target._nodes.counters = dict(source._nodes.counters)

@@ -35,14 +35,14 @@ class ReadOnly(Protocol[Get]):
 
 def _single_input(field: int) -> Any:
     def get(node: Node) -> Any:
-        if field == 0 or node._extra is None or node._extra.input_lengths is None:
+        if node._extra is None or node._extra.input_lengths is None:
             return node._inputs[field]
         return node._inputs[_layout.input_span(node, field).start]
 
     def set(node: Node, value: Any) -> None:
         node.set_input(_layout.input_span(node, field).start, value)
 
-    return property(get, set)
+    return property(get if field else lambda node: node._inputs[0], set)
 
 
 def _variadic_input(field: int) -> Any:
@@ -60,11 +60,11 @@ def _variadic_input(field: int) -> Any:
 
 def _single_result(field: int) -> Any:
     def get(node: Node) -> Any:
-        if field == 0 or node._extra is None or node._extra.result_lengths is None:
+        if node._extra is None or node._extra.result_lengths is None:
             return node._results[field]
         return node._results[_layout.result_span(node, field).start]
 
-    return property(get)
+    return property(get if field else lambda node: node._results[0])
 
 
 def _variadic_result(field: int) -> Any:

@@ -159,7 +159,7 @@ class Function:
 
     def add(self, node: N, before: Node | None = None) -> N:
         """Appends a detached node, or lists it ahead of `before`. Returns the node."""
-        if not isinstance(node, Node) or node._next is not None or node._is_storage:
+        if not isinstance(node, Node) or node._next is not None:
             raise self._cannot_add(node)
         if before is not None or node._extra is not None:
             return self._add_any(node, before)
@@ -270,6 +270,8 @@ class Function:
         )
 
     def _add_any(self, node: N, before: Node | None) -> N:
+        if node._is_storage:
+            raise self._cannot_add(node)
         if before is not None and before not in self:
             raise GraphError(f"{before!r} is not in function '{self._name}'")
         for value in node._inputs if node._extra is None else _bodies.operands(node):

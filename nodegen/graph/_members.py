@@ -80,7 +80,7 @@ def _double(value: Any) -> float:
 
 def _float(value: Any) -> float:
     number = value if type(value) is float else _double(value)
-    if _FLOAT32_LIMIT <= abs(number) < _INFINITY:
+    if not -_FLOAT32_LIMIT < number < _FLOAT32_LIMIT and abs(number) < _INFINITY:
         raise ValueError(f"{number} does not fit in a 32-bit float")
     return number
 

@@ -32,14 +32,12 @@ class NameTable(Generic[N]):
         self.counters: dict[str, int] = {}
 
     def enter(self, node: N) -> None:
-        name, by_name = node._name or node._default_name, self.by_name
-        if name in by_name:
-            number = self.counters[name] = self.counters.get(name, 0) + 1
-            if (numbered := f"{name}_{number}") in by_name:
-                numbered = unique_name(name, by_name, self.counters)
-            name = numbered
+        by_name, base = self.by_name, node._name or node._default_name
+        name = base
+        while by_name.setdefault(name, node) is not node:
+            number = self.counters[base] = self.counters.get(base, 0) + 1
+            name = f"{base}_{number}"
         node._name = name
-        by_name[name] = node
 
     def rename(self, node: N, name: str) -> None:
         del self.by_name[node._name]

@@ -87,7 +87,7 @@ def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
     """The type of an element-wise result, by numpy's rule, with the first one's kind."""
     result = first._type if type(first) is NodeValue else _type_of(first)
     for other in others:
-        if other is None or (type(other) is NodeValue and other._type is result):
+        if (type(other) is NodeValue and other._type is result) or other is None:
             continue
         a, b = result, _type_of(other)
         dims = None if None in (a.dims, b.dims) else _broadcast_dims(a.dims, b.dims)
