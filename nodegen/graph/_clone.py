@@ -128,7 +128,7 @@ def _fill(target: Function, source: Function, values: ValueMap) -> None:
             _copy_output(output, target, values)
     copies = [_shell(node, values) for node in source]
     by_name, end = target._nodes.by_name, target._end
-    last = end
+    last: Any = end
     for copy in copies:
         by_name[copy._name] = last._next = copy
         copy._prev, copy._function, last = last, target, copy
