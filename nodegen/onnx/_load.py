@@ -15,10 +15,10 @@ from onnx import ModelProto
 
 from ..graph import GraphError, Module
 from ..graph._wire import find_dialects
+from ._convert import at_opset
 from ._external import all_tensors
 from ._read_graph import ModelReader
 from ._residue import ModelResidue
-from ._versions import canonical
 
 ONNX_SYNTAX = "onnxtxt"
 _UNREADABLE = (
@@ -56,32 +56,6 @@ def _parse(path: Path) -> tuple[ModelProto, str]:
         raise GraphError(f"it is corrupt or not an ONNX model ({reason})") from None
 
 
-def _converted(model: ModelProto, opset: int) -> ModelProto:
-    if any(
-        canonical(o.domain) == "" and o.version == opset for o in model.opset_import
-    ):
-        return model
-    from onnx import inliner, version_converter
-
-    try:
-        # The converter would drop local functions without a word.
-        inlined = (
-            inliner.inline_local_functions(model, convert_version=True)
-            if model.functions
-            else model
-        )
-        converted = version_converter.convert_version(inlined, opset)
-    except Exception as error:  # its C++ assertions surface under several classes
-        reason = " ".join(str(error).rpartition("failed: ")[2].split())
-        raise GraphError(f"onnx cannot convert it to opset {opset}: {reason}") from None
-    least = onnx.helper.find_min_ir_version_for(
-        list(converted.opset_import), ignore_unknown=True
-    )
-    if converted.ir_version >= 4:  # below that, inputs would change their meaning
-        converted.ir_version = max(converted.ir_version, least)
-    return converted
-
-
 def _read(
     model: ModelProto,
     path: Path | None,
@@ -92,7 +66,7 @@ def _read(
     if not model.HasField("graph"):
         raise GraphError("it is not an ONNX model: it has no graph")
     if opset is not None:
-        model = _converted(model, opset)
+        model = at_opset(model, opset, path)
     reader = ModelReader(model, find_dialects(dialects), path)
     module = reader.read()
     model.ClearField("graph")
