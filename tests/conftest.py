@@ -12,6 +12,7 @@ import pytest
 from kit import ROOT, git
 from nodegen import Builder, DefinitionError
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _numbers = itertools.count()
 
 
