@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from .._files import replace_file
 from ..defs._files import shipped
 from ._errors import DIFFERENT, DONE
 
@@ -50,7 +51,7 @@ def _emit(text: str, out: Path | None) -> int:
     if out is None:
         sys.stdout.write(text)
     else:
-        out.write_text(text, encoding="utf-8")
+        replace_file(out, text.encode())
     return DONE
 
 

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._files import Stage
+
 if TYPE_CHECKING:
     from ..graph import Function, Node
 
@@ -128,7 +130,7 @@ def save_arrays(path: Path, values: Mapping[str, Any]) -> None:
     """As numpy.savez, which cannot take every name. A sequence's items are numbered."""
     import numpy
 
-    with zipfile.ZipFile(path, "w") as archive:
+    with Stage() as stage, zipfile.ZipFile(stage.path_for(path), "w") as archive:
         for name, value in values.items():
             items = (
                 {f"{name}:{i}": v for i, v in enumerate(value)}

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._files import replace_file
 from . import _model_options as options
 from ._errors import DIFFERENT, DONE
 
@@ -100,7 +101,7 @@ def _show(arguments: argparse.Namespace) -> int:
         )
     if out:
         dot = to_dot(function, nodes)
-        out.write_text(to_svg(dot) if out.suffix == ".svg" else dot, encoding="utf-8")
+        replace_file(out, (to_svg(dot) if out.suffix == ".svg" else dot).encode())
     else:
         lines: Any = nodes or ([function] if arguments.list else _summary(function))
         print(*lines, sep="\n")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from .._files import is_temporary
 from ..defs._files import shipped
 from . import _output
 from ._cache import Cache, digest
@@ -94,7 +95,7 @@ class Build:
         state = _state(self.job, used)
         if state is not None and state == self._record.get("inputs"):
             is_intact = _outputs(self.job.out) == self._record["outputs"]
-            if is_intact and not _output.leftovers(self.job.out):
+            if is_intact and not any(map(is_temporary, self.job.out.glob(".*"))):
                 return
         from ..defs._load import used_folders
         from ._used import CachingLoader

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from .._files import Stage, clear_leftovers, is_temporary
 from ._banner import is_owned
 from ._cache import digest
-
-_STAGED = ".nodegen-staged"
 
 Owns = Callable[[Path], bool]
 
@@ -47,12 +46,7 @@ def read(path: Path) -> str:
 
 def owned_files(out: Path, is_owned: Owns = is_owned) -> list[Path]:
     files = sorted(out.iterdir()) if out.is_dir() else []
-    return [p for p in files if p.is_file() and p.suffix != _STAGED and is_owned(p)]
-
-
-def leftovers(out: Path) -> list[Path]:
-    """What a build that was killed had staged."""
-    return list(out.glob(f".*{_STAGED}"))
+    return [p for p in files if p.is_file() and not is_temporary(p) and is_owned(p)]
 
 
 def plan(
@@ -91,21 +85,14 @@ def apply(out: Path, changes: list[Change], is_owned: Owns = is_owned) -> None:
             "generated; move it away, or choose another output folder"
         )
     out.mkdir(parents=True, exist_ok=True)
-    staged = {c.path: out / f".{digest(c.path.name)}{_STAGED}" for c in changes}
-    try:
-        for path, _, new in changes:
-            if new is not None:
-                staged[path].write_text(new, encoding="utf-8", newline="\n")
+    clear_leftovers(out)
+    with Stage() as stage:
         for path, _, new in changes:
             _drop_bytecode(path)
-            if new is None:
-                path.unlink()
-            else:
-                staged[path].replace(path)
-    except OSError as error:  # a staged file's name would mean nothing to the user
-        raise OutputError(f"cannot write to {out}: {error.strerror}") from None
-    finally:
-        for path in leftovers(out):
+            if new is not None:
+                stage.path_for(path).write_text(new, encoding="utf-8", newline="\n")
+    for path, _, new in changes:
+        if new is None:
             path.unlink()
 
 

@@ -7,6 +7,7 @@ import re
 from importlib.metadata import distribution
 from pathlib import Path
 
+from .._files import Stage
 from ._build import Build
 from ._project import configured_jobs
 from ._render import environment
@@ -41,10 +42,11 @@ def create_project(folder: Path) -> None:
         "package": f"{name.removesuffix('_ops')}_ops",
         "requirement": _requirement(),
     }
-    for path, template in _FILES.items():
-        text = environment([]).get_template(f"starter/{template}.jinja").render(context)
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text, encoding="utf-8")
+    with Stage() as stage:
+        for path, name in _FILES.items():
+            template = environment([]).get_template(f"starter/{name}.jinja")
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            stage.path_for(folder / path).write_bytes(template.render(context).encode())
     for build in map(Build, configured_jobs(folder / "pyproject.toml")):
         build.prepare()
         build.finish()

@@ -19,7 +19,7 @@ from pathlib import Path
 import onnx
 from onnx import ModelProto, TensorProto
 
-from .._files import commit, replace_file, staged
+from .._files import Stage, replace_file
 from ..graph import Function, GraphError, Module
 from ..graph._module import function_of
 from ._external import (
@@ -92,9 +92,9 @@ def _publish(source: Path, model: Path, location: str, is_staged: bool) -> str:
         target = model.parent / location
     if not (target.exists() and _is_same(source, target)):
         target.parent.mkdir(parents=True, exist_ok=True)
-        with staged(model.parent) as copy:
+        with Stage() as stage:
+            copy = stage.path_for(target)
             source.replace(copy) if is_staged else shutil.copyfile(source, copy)
-            commit(copy, target)
     return location
 
 
@@ -113,7 +113,8 @@ def _set_entries(tensor: TensorProto, **entries: object) -> None:
 
 def _pack(tensors: Sequence[TensorProto], model: Path) -> None:
     """Writes the data of `tensors` to one new file, a chunk at a time."""
-    with staged(model.parent) as packed:
+    with Stage() as stage:
+        packed = stage.temporary_for(model)
         spans = []
         with packed.open("wb") as file:
             for tensor in tensors:

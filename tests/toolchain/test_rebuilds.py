@@ -127,7 +127,8 @@ def test_an_unwritable_folder(defs, tmp_path):
         [*as_user, *NODEGEN, "build", folder, "-o", out], capture_output=True, text=True
     )
     out.chmod(0o755)
-    assert done.returncode == 2 and f"{out}: Permission denied" in done.stderr
+    assert done.returncode == 2
+    assert f"{out}/__init__.py: Permission denied" in done.stderr
     assert contents(out) == old and build(folder, out) == 0
 
 
