@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from onnx import AttributeProto, FunctionProto, ModelProto, TensorProto
 
-from ..graph import GraphError
+from ..graph import GraphError, Module
+from ._residue import ModelResidue, residue_of
 
-# While a tensor is in memory, this entry of its external_data names the model that its
-# location is relative to. It never reaches a file.
-_ORIGIN = "nodegen.origin"
+# While a tensor is in memory, its external_data has two more entries, which never reach
+# a file: the model that its location is relative to, and its data file's state at load.
+_ORIGIN, _STAMP = "nodegen.origin", "nodegen.stamp"
 
 
 class Extent(NamedTuple):
@@ -47,27 +48,60 @@ def has_origin(tensor: TensorProto) -> bool:
 
 def drop_origin(tensor: TensorProto) -> None:
     for index in reversed(range(len(tensor.external_data))):
-        if tensor.external_data[index].key == _ORIGIN:
+        if tensor.external_data[index].key in (_ORIGIN, _STAMP):
             del tensor.external_data[index]
 
 
-def set_origin(tensor: TensorProto, model: Path | None) -> None:
-    """Ties an external tensor to its model's file, and checks that its data is there."""
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
+
+def set_origin(tensor: TensorProto, model: Path | None) -> Path | None:
+    """Ties an external tensor to its model's file. Checks its data file, and gives it."""
     drop_origin(tensor)
-    if model is not None:
-        tensor.external_data.add(key=_ORIGIN, value=os.fsencode(model).hex())
-        extent(tensor)
+    if model is None:
+        return None
+    tensor.external_data.add(key=_ORIGIN, value=os.fsencode(model).hex())
+    file = extent(tensor).file
+    tensor.external_data.add(key=_STAMP, value=_stamp(file.stat()))
+    return file
+
+
+def origin(tensor: TensorProto) -> Path:
+    """The model that an external tensor was loaded from."""
+    entry = next(entry for entry in tensor.external_data if entry.key == _ORIGIN)
+    return Path(os.fsdecode(bytes.fromhex(entry.value)))
+
+
+def data_files(module: Module) -> frozenset[Path]:
+    """The real paths of the files that the module's source keeps weights in."""
+    residue = residue_of(module, ModelResidue)
+    if residue is None:
+        return frozenset()
+    return residue.data_files
+
+
+def real_path(path: Path) -> Path:
+    """As `Path.resolve`, which raises on a loop of links before Python 3.13."""
+    return Path(os.path.realpath(path))
+
+
+def is_reachable(location: str, model: Path) -> bool:
+    """Whether `model` may name this location: it must stay in the model's folder.
+
+    Links may also lead to the folder that the model links to, as in a hub's cache.
+    """
+    if PureWindowsPath(location).anchor or "\0" in location:
+        return False
+    if os.path.normpath(location).startswith(os.pardir + os.sep):
+        return False
+    homes = (real_path(model.parent), real_path(model).parent)
+    return any(map(real_path(model.parent / location).is_relative_to, homes))
 
 
 def _inside(location: str, model: Path, tensor: str) -> Path:
-    """Links may lead to the folder that the model itself links to, as in a hub's cache."""
     file = model.parent / location
-    homes = (model.parent.resolve(), model.resolve().parent)
-    is_relative = not PureWindowsPath(location).anchor and "\0" not in location
-    stays = is_relative and not os.path.normpath(location).startswith(
-        os.pardir + os.sep
-    )
-    if not (stays and any(map(file.resolve().is_relative_to, homes))):
+    if not is_reachable(location, model):
         raise GraphError(
             f"{tensor}: its external data {location!r} leaves the model's folder"
         )
@@ -83,16 +117,22 @@ def extent(tensor: TensorProto) -> Extent:
         raise GraphError(
             f"{label} is in {location!r}; load the model by its path to read it"
         )
-    file = _inside(location, Path(os.fsdecode(bytes.fromhex(entries[_ORIGIN]))), label)
+    if not isinstance(location, str):
+        raise GraphError(f"{label}: the name of its external data file is not UTF-8")
+    file = _inside(location, origin(tensor), label)
     numbers = entries.get("offset", "0"), entries.get("length", "0")
     if not all(number.isascii() and number.isdigit() for number in numbers):
         raise GraphError(f"{label}: its external data has a bad offset or length")
-    size, (offset, length) = file.stat().st_size, map(int, numbers)
-    if offset + (length or least_bytes(tensor)) > size:
+    offset, length = int(numbers[0]), int(numbers[1]) or least_bytes(tensor)
+    status = file.stat()
+    if entries.get(_STAMP) not in (None, _stamp(status)):
+        raise GraphError(
+            f"{label}: its external data file {file} has changed since the model was "
+            "loaded; load the model again"
+        )
+    if offset + length > status.st_size:
         raise GraphError(f"{label}: its external data file {file} is truncated")
-    return Extent(
-        location, file, offset, length if "length" in entries else size - offset
-    )
+    return Extent(location, file, offset, length)
 
 
 def least_bytes(tensor: TensorProto) -> int:

@@ -16,9 +16,7 @@ from onnx import ModelProto
 from ..graph import GraphError, Module
 from ..graph._wire import find_dialects
 from ._convert import at_opset
-from ._external import all_tensors
 from ._read_graph import ModelReader
-from ._residue import ModelResidue
 
 ONNX_SYNTAX = "onnxtxt"
 _UNREADABLE = (
@@ -67,17 +65,7 @@ def _read(
         raise GraphError("it is not an ONNX model: it has no graph")
     if opset is not None:
         model = at_opset(model, opset, path)
-    reader = ModelReader(model, find_dialects(dialects), path)
-    module = reader.read()
-    model.ClearField("graph")
-    reader.locate(all_tensors(model))  # in local functions and training graphs
-    module._residue = ModelResidue(
-        model,
-        frozenset(reader.imports),
-        reader.has_external_data,
-        format == ONNX_SYNTAX,
-    )
-    return module
+    return ModelReader(model, find_dialects(dialects), path).read(format == ONNX_SYNTAX)
 
 
 def load(

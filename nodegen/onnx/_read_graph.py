@@ -23,9 +23,16 @@ from ..graph._definition import Dialect
 from ..graph._layout import ABSENT
 from ..graph._payload import Payload
 from ._codec import DEFAULT_CODEC, Codec
-from ._external import attribute_tensors, initializer_tensors, is_external, set_origin
+from ._external import (
+    all_tensors,
+    attribute_tensors,
+    initializer_tensors,
+    is_external,
+    real_path,
+    set_origin,
+)
 from ._read_node import TypedImport, import_opaque, keep_residue
-from ._residue import GraphResidue, InfoResidue
+from ._residue import GraphResidue, InfoResidue, ModelResidue
 from ._sort import in_dependency_order
 from ._tensors import DensePayload, SparsePayload
 from ._types import has_details, read_type
@@ -71,6 +78,7 @@ class ModelReader:
     ) -> None:
         self.model, self.dialects, self.path = model, dialects, path
         self.has_external_data = False
+        self.data_files: set[Path] = set()
         self.forms: dict[bytes, Form] = {}
         self.module = Module()
         self.module.opsets = {
@@ -80,16 +88,27 @@ class ModelReader:
         self.imports: dict[tuple[str, str], TypedImport | None] = {}
         self._types: dict[bytes, Type] = {}
 
-    def read(self) -> Module:
-        function = self.module.create_function(self.model.graph.name or "main")
-        _GraphReader(self, self.model.graph, function, None).read()
+    def read(self, is_onnx_syntax: bool) -> Module:
+        model = self.model
+        function = self.module.create_function(model.graph.name or "main")
+        _GraphReader(self, model.graph, function, None).read()
+        model.ClearField("graph")
+        self.locate(all_tensors(model))  # in local functions and training graphs
+        self.module._residue = ModelResidue(
+            model,
+            frozenset(self.imports),
+            self.has_external_data,
+            is_onnx_syntax,
+            frozenset(self.data_files),
+        )
         return self.module
 
     def locate(self, tensors: Iterable[Any]) -> None:
         """Ties the tensors that have external data to the model's file."""
         for tensor in filter(is_external, tensors):
             self.has_external_data = True
-            set_origin(tensor, self.path)
+            if file := set_origin(tensor, self.path):
+                self.data_files.add(real_path(file))
 
     def import_for(self, op: tuple[str, str]) -> TypedImport | None:
         if op not in self.imports:

@@ -6,6 +6,7 @@ immutable, so clones share them.
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from ..graph import Node, Type
@@ -59,6 +60,7 @@ class ModelResidue(NamedTuple):
     ops: frozenset[tuple[str, str]]  # the domain and op of each node that it had
     has_external_data: bool
     is_onnx_syntax: bool
+    data_files: frozenset[Path] = frozenset()
 
 
 def residue_of(holder: Any, cls: type[R]) -> R | None:
