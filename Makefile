@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+OLDEST := .venv-oldest
 
-.PHONY: build test test-models bench lint clean
+.PHONY: build test test-models test-oldest bench lint clean
 
 build: $(VENV)/.base
 	$(BIN)/nodegen build
@@ -12,6 +13,9 @@ test: lint
 
 test-models: $(VENV)/.dev
 	$(BIN)/pytest -q -m models
+
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/pytest -q tests/test_docs.py
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
@@ -26,7 +30,7 @@ lint: $(VENV)/.dev
 	$(BIN)/nodegen build --check
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) $(OLDEST) build dist
 
 # The committed output is one black release's, so even a bare build takes that one.
 $(VENV)/.base: pyproject.toml
@@ -36,4 +40,12 @@ $(VENV)/.base: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/pip install --quiet -e '.[dev]'
+	touch $@
+
+# Without isolation, so that the oldest hatchling builds nodegen too.
+$(OLDEST)/.installed: pyproject.toml .ci/lower_bounds.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python .ci/lower_bounds.py > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/pip install --quiet -r $(OLDEST)/bounds.txt editables pytest
+	$(OLDEST)/bin/pip install --quiet --no-build-isolation --no-deps -e .
 	touch $@
