@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
+
+if TYPE_CHECKING:
+    from ..emit._build import Job
 
 
 class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -18,6 +22,8 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
         from ._generate import generate_project
 
         jobs = generate_project(Path(self.root))
+        if self.target_name == "sdist":
+            build_data["force_include"].update(self._copies_of_linked_sources(jobs))
         if self.target_name != "wheel" or version == "editable":
             return
         # Forced, because hatchling leaves out what git ignores.
@@ -26,6 +32,28 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
             build_data["force_include"][str(path)] = (
                 self.build_config.get_distribution_path(relative)
             )
+
+    def _copies_of_linked_sources(self, jobs: list[Job]) -> dict[str, str]:
+        """hatchling stores a linked file as a link, and a folder under one name only."""
+        from .._files import replace_file
+        from ..defs._links import real_path
+        from ._sources import project_sources
+
+        self._scratch = tempfile.TemporaryDirectory()
+        root = Path(self.root)
+        copies: dict[str, str] = {}
+        for name, path in project_sources(jobs, root).items():
+            if real_path(path) != real_path(root) / name:
+                copy = Path(self._scratch.name, str(len(copies)))
+                replace_file(copy, path.read_bytes())
+                copies[str(copy)] = name
+        return copies
+
+    def finalize(
+        self, version: str, build_data: dict[str, Any], artifact_path: str
+    ) -> None:
+        if self.target_name == "sdist":
+            self._scratch.cleanup()
 
 
 @hookimpl

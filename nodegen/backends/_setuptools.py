@@ -5,13 +5,12 @@ setuptools calls this for every project while nodegen is installed, so it asks f
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..defs._files import definition_files
 from ..emit._project import ProjectError, configured_jobs, settings
+from ._sources import project_sources
 
 _PYPROJECT = Path("pyproject.toml")
 
@@ -34,8 +33,5 @@ def generate(distribution: Any) -> None:
 
 def source_files(folder: str = "") -> Iterator[str]:
     """What an sdist needs, to generate the packages again."""
-    for job in configured_jobs(_PYPROJECT) if _is_enabled() else ():
-        templates = job.templates.rglob("*") if job.templates else ()
-        for path in (*definition_files(job.defs).values(), *templates):
-            if path.is_file():
-                yield os.path.relpath(path)
+    if _is_enabled():
+        yield from project_sources(configured_jobs(_PYPROJECT), Path())

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..defs._links import real_path
 from ..emit._build import Build, Job
 from ..emit._output import Change, owned_files
 from ..emit._project import configured_jobs, nearest_pyproject
@@ -74,13 +75,13 @@ def _untracked(out: Path) -> list[str]:
         "--others",
         "--exclude-standard",
         "--",
-        str(out),
+        str(real_path(out)),
     ]
     names = subprocess.run(command, capture_output=True, check=False).stdout.split(
         b"\0"
     )
     listed = {Path(os.fsdecode(name)).resolve() for name in names}
-    return [str(path) for path in owned_files(out) if path.resolve() in listed]
+    return [str(path) for path in owned_files(out) if real_path(path) in listed]
 
 
 def _prepared(build: Build) -> bool:

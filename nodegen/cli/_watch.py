@@ -3,45 +3,74 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from ..defs._links import branches, real_path
 from ..emit._build import Build, Job
+from ..emit._output import link_chain
 from ._errors import report
 
 
-def _sources(jobs: Sequence[Job], pyproject: Path | None) -> list[Path]:
-    used = [folder for job in jobs for folder in Build(job).used_folders]
-    paths = [
-        pyproject,
-        *used,
-        *(path for job in jobs for path in (job.defs, job.templates)),
-    ]
-    return sorted({path.resolve() for path in paths if path and path.exists()})
+def _links_below(folder: Path) -> list[Path]:
+    links = []
+    # The build reports a folder that cannot be listed.
+    with contextlib.suppress(OSError):
+        for branch in branches(folder, with_hidden=True):
+            links.append(branch.folder)
+            links.extend(filter(Path.is_symlink, branch.files))
+    return links
 
 
-def _wait_for_change(
-    sources: list[Path], jobs: Sequence[Job], started: Callable[[], object]
-) -> None:
+def _sources(jobs: Sequence[Job], pyproject: Path | None) -> set[Path]:
+    """The files and folders that builds read, and the links on the way to them."""
+    roots = [pyproject]
+    for job in jobs:
+        roots += [job.defs, job.templates, *Build(job).used_folders]
+    sources: set[Path] = set()
+    for root in filter(None, roots):
+        if not root.exists():
+            continue
+        links_above = filter(Path.is_symlink, root.absolute().parents)
+        sources.update(link_chain(link)[0] for link in links_above)
+        for path in (root, *_links_below(root)):
+            sources.update(Path(os.path.normpath(place)) for place in link_chain(path))
+    return sources
+
+
+def _watched_folders(sources: set[Path]) -> set[Path]:
+    folders = set()
+    for path in sources:
+        if path.is_dir() and not path.is_symlink():
+            folders.add(path)
+        elif path.parent.is_dir():
+            # Editors replace a file to save it, which only its folder sees.
+            folders.add(path.parent)
+    return folders
+
+
+def _changes(sources: set[Path], jobs: Sequence[Job]) -> Iterator[object]:
+    """Gives something true for a change, and something false now and then."""
     import watchfiles
 
-    outputs = [job.out.resolve() for job in jobs]
+    outputs = [real_path(job.out) for job in jobs]
 
     def matters(change: object, name: str) -> bool:
-        path = Path(name)
+        # A folder that links lead to is reported under any one of its names.
+        path = real_path(Path(name).parent) / Path(name).name
         is_output = path.suffix not in (".yaml", ".yml") and any(
             map(path.is_relative_to, outputs)
         )
         return not is_output and any(map(path.is_relative_to, sources))
 
-    # Editors replace a file to save it, so a lone file is watched through its folder.
-    folders = {path if path.is_dir() else path.parent for path in sources}
-    changes = watchfiles.watch(
-        *folders, watch_filter=matters, rust_timeout=200, yield_on_timeout=True
+    return watchfiles.watch(
+        *_watched_folders(sources),
+        watch_filter=matters,
+        rust_timeout=200,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
     )
-    next(changes)  # the watch is set up by now, so no edit during the build is lost
-    started()
-    next(filter(None, changes))
 
 
 def watch(
@@ -71,4 +100,13 @@ def watch(
     while True:
         with contextlib.suppress(OSError, ValueError):  # rebuild reports it
             jobs = find_jobs()
-        _wait_for_change(_sources(jobs, pyproject), jobs, rebuild)
+        sources = _sources(jobs, pyproject)
+        if not sources:
+            return build(jobs)
+        changes = _changes(sources, jobs)
+        # The watch is set up after this, so no edit during the build is lost.
+        next(changes)
+        rebuild()
+        # A build may find a used dialect that is not watched yet.
+        if _sources(jobs, pyproject) == sources:
+            next(filter(None, changes))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ._close import close
 from ._collector import Collector
+from ._links import real_path
 from ._model import Dialect
 from ._reader import load
 from ._source import Position, fail
@@ -25,7 +26,7 @@ class Loader:
         builder = Collector()
         builder._folder_name = default_name
         load(builder, path)
-        self._open.append(path.resolve())
+        self._open.append(real_path(path))
         try:
             return self.close(builder)
         finally:
@@ -35,7 +36,7 @@ class Loader:
         return self.load(folder)
 
     def _load_used(self, folder: Path, at: Position) -> Dialect:
-        key = folder.resolve()
+        key = real_path(folder)
         if key in self._open:
             names = [path.name for path in (*self._open[self._open.index(key) :], key)]
             raise fail(at, f"'uses' forms a cycle: {' -> '.join(names)}")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from . import _format, _yaml
 from ._collector import Collector
-from ._files import MAX_FILE_BYTES, definition_files
+from ._files import MAX_FILE_BYTES, definition_groups
+from ._linked_folders import own_sources
+from ._links import real_path
 from ._node_builder import NodeBuilder
 from ._shapes import INVALID
 from ._source import DefinitionError, Position, Source, Text, fail
@@ -42,24 +45,37 @@ _SETTING_CALLS: dict[str, Callable[[NodeBuilder, Any], object]] = {
 def load(builder: Collector, path: Path) -> None:
     """Reads a file, or every file below a folder. Faults wait for the closing checks."""
     folder = path if path.is_dir() else path.parent
-    builder._folder_name = builder._folder_name or folder.resolve().name
+    builder._folder_name = builder._folder_name or real_path(folder).name
     whole = Position(Source(str(path), "", b""))
     builder._dialect.position = whole
     try:
-        files = definition_files(path)
+        groups = list(definition_groups(path))
     except OSError as error:
         builder._report.error(whole, f"cannot list {error.filename}: {error.strerror}")
         return
-    if not files:
+    if not any(files for _, files in groups):
         builder._report.error(whole, "this folder has no *.yaml or *.yml file")
-    for name, file in files.items():
-        try:
-            _load_file(builder, _read(file, name))
-        except DefinitionError as error:
-            builder._report.problems += error.problems
-            builder._is_incomplete = True
-        finally:
-            builder._cursor.in_yaml = None
+    for place, files in groups:
+        sources = []
+        for name, file in files.items():
+            with _noting_faults(builder):
+                sources.append(_read(file, name))
+        if place != path:
+            sources = own_sources(place, sources, builder)
+        for source in sources:
+            with _noting_faults(builder):
+                _load_file(builder, source)
+
+
+@contextmanager
+def _noting_faults(builder: Collector) -> Iterator[None]:
+    try:
+        yield
+    except DefinitionError as error:
+        builder._report.problems += error.problems
+        builder._is_incomplete = True
+    finally:
+        builder._cursor.in_yaml = None
 
 
 def _read(file: Path, name: str) -> Source:

@@ -10,7 +10,7 @@ from .._files import is_temporary
 from ..defs._files import shipped
 from . import _output
 from ._cache import Cache, digest
-from ._fingerprints import definitions_digest, tools_digest, tree_digest
+from ._fingerprints import definitions_digest, templates_digest, tools_digest
 from ._output import Change
 
 if TYPE_CHECKING:
@@ -23,13 +23,15 @@ class Job(NamedTuple):
     templates: Path | None = None
 
 
-def _inputs(job: Job, used: Iterable[str]) -> str:
-    """Changes with anything that a job's output depends on."""
-    folders = [job.defs, *map(Path, used)]
-    templates = filter(None, [shipped("templates"), job.templates])
-    return digest(
-        definitions_digest(folders), *(tree_digest(folder, "*") for folder in templates)
-    )
+def _inputs(job: Job, used: Iterable[str]) -> str | None:
+    """Changes with anything that a job's output depends on. None if that is not known."""
+    parts = [definitions_digest([job.defs, *map(Path, used)])]
+    for folder in filter(None, [shipped("templates"), job.templates]):
+        templates = templates_digest(folder)
+        if templates is None:
+            return None
+        parts.append(templates)
+    return digest(*parts)
 
 
 def _outputs(out: Path) -> str:
@@ -64,8 +66,6 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, s
 
 def update(out: Path, files: dict[str, str], check: bool = False) -> list[Change]:
     """Makes `out` hold `files`, unless `check`. Gives what differed."""
-    if out.exists() and not out.is_dir():
-        raise NotADirectoryError(f"the output {out} is a file, not a folder")
     if check:
         return _output.plan(out, files)
     with _output.locked(out):
@@ -102,7 +102,8 @@ class Build:
 
         dialect = CachingLoader().load(self.job.defs)
         self.files = generate(dialect, self.job, self._may_spawn)
-        now_used = [str(folder.resolve()) for folder in used_folders(dialect)]
+        # Not resolved: a link on the way may lead elsewhere by the next build.
+        now_used = [str(folder.absolute()) for folder in used_folders(dialect)]
         # `state` was taken before the files were read, so a later edit cannot hide.
         self._record = {
             "used": now_used,

@@ -10,6 +10,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from .._files import replace_file
+from ..defs._links import real_path
+
 _UNUSED_SECONDS = 30 * 24 * 3600
 
 
@@ -33,7 +36,7 @@ class Cache:
     """One document, behind a checksum that covers `version` too."""
 
     def __init__(self, subject: Path, purpose: str, version: str) -> None:
-        self._path = _folder() / f"{digest(str(subject.resolve()), purpose)}.nodegen"
+        self._path = _folder() / f"{digest(str(real_path(subject)), purpose)}.nodegen"
         self._version = version
 
     def read(self) -> dict[str, Any]:
@@ -50,12 +53,11 @@ class Cache:
         return content if checksum == digest(self._version, content).encode() else b""
 
     def write_bytes(self, content: bytes) -> None:
-        """A torn write fails the checksum, so it needs no lock."""
+        """Stores `content`, if the cache folder allows."""
+        checksum = digest(self._version, content).encode()
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.write_bytes(
-                digest(self._version, content).encode() + b"\n" + content
-            )
+            replace_file(self._path, checksum + b"\n" + content)
             for other in self._path.parent.glob("*.nodegen"):
                 if other.stat().st_mtime < time.time() - _UNUSED_SECONDS:
                     other.unlink()

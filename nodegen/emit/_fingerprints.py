@@ -8,34 +8,45 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..defs._files import MAX_FILE_BYTES, definition_files
+from ..defs._files import MAX_FILE_BYTES, definition_groups
+from ..defs._links import branches, leads_above, real_path
 from ._cache import digest
 
 
 def _contents(files: Iterable[tuple[str, Path]]) -> str:
     parts: list[str | bytes] = []
     for name, path in files:
-        with path.open(
-            "rb"
-        ) as file:  # past the reader's limit, more bytes change nothing
+        # Past the reader's limit, more bytes change nothing.
+        with path.open("rb") as file:
             parts += [name, file.read(MAX_FILE_BYTES + 1)]
     return digest(*parts)
 
 
-def tree_digest(folder: Path, pattern: str) -> str:
-    files = (path for path in sorted(folder.rglob(pattern)) if path.is_file())
-    return _contents((path.relative_to(folder).as_posix(), path) for path in files)
+def _code_digest(folder: Path) -> str:
+    return _contents((path.name, path) for path in sorted(folder.glob("*.py")))
+
+
+def templates_digest(folder: Path) -> str | None:
+    """Covers all that a template can include. None if a link puts no bound on that."""
+    parts: list[str | bytes] = []
+    for branch in branches(folder, with_hidden=True):
+        for link in branch.links:
+            if leads_above(link, folder):
+                return None
+            parts += [str(link.relative_to(folder)), str(real_path(link))]
+        for path in filter(Path.is_file, branch.files):
+            parts += [str(path.relative_to(folder)), path.read_bytes()]
+    return digest(*parts)
 
 
 def definitions_digest(folders: Iterable[Path]) -> str:
     """A folder's place counts too: it gives the default name, and finds what it uses."""
-    return digest(
-        *(
-            part
-            for f in folders
-            for part in (str(f.resolve()), _contents(definition_files(f).items()))
-        )
-    )
+    parts = []
+    for folder in folders:
+        parts.append(str(real_path(folder)))
+        for place, files in definition_groups(folder):
+            parts += [str(real_path(place)), _contents(files.items())]
+    return digest(*parts)
 
 
 @cache
@@ -50,5 +61,5 @@ def tools_digest() -> str:
         black = version("black")
     else:
         black = _contents([("", Path(spec.origin))])
-    code = (tree_digest(package / part, "*.py") for part in ("defs", "emit"))
+    code = (_code_digest(package / part) for part in ("defs", "emit"))
     return digest(black, sys.version, *code)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
-from collections.abc import Callable, Iterator, Mapping
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from .._files import Stage, clear_leftovers, is_temporary
+from ..defs._links import real_path
 from ._banner import is_owned
 from ._cache import digest
 
@@ -49,13 +52,47 @@ def owned_files(out: Path, is_owned: Owns = is_owned) -> list[Path]:
     return [p for p in files if p.is_file() and not is_temporary(p) and is_owned(p)]
 
 
+def link_chain(path: Path) -> list[Path]:
+    """`path`, and each place to which it leads in turn, all in their real folders."""
+    chain: list[Path] = []
+    while (place := real_path(path.parent) / path.name) not in chain:
+        chain.append(place)
+        if place.is_symlink():
+            path = place.parent / place.readlink()
+    return chain
+
+
+def _needed_places(out: Path, names: Iterable[str]) -> set[Path]:
+    """The files that will be written, and the links that lead to them."""
+    places: set[Path] = set()
+    writers: dict[Path, str] = {}
+    for name in sorted(names):
+        chain = link_chain(out / name)
+        first = writers.setdefault(chain[-1], name)
+        if first != name:
+            raise OutputError(
+                f"{out / first} and {out / name} are one file; remove the link"
+            )
+        places.update(chain)
+    return places
+
+
+def _check_folder(out: Path) -> None:
+    # `stat` names a loop of links, where `exists` would only say no.
+    with contextlib.suppress(FileNotFoundError):
+        if not stat.S_ISDIR(out.stat().st_mode):
+            raise NotADirectoryError(f"the output {out} is a file, not a folder")
+
+
 def plan(
     out: Path, files: Mapping[str, str], is_owned: Owns = is_owned
 ) -> list[Change]:
+    _check_folder(out)
+    needed = _needed_places(out, files)
     changes = [
-        Change(p, read(p), None)
-        for p in owned_files(out, is_owned)
-        if p.name not in files
+        Change(path, read(path), None)
+        for path in owned_files(out, is_owned)
+        if real_path(out) / path.name not in needed
     ]
     for name, new in sorted(files.items()):
         old = read(out / name) if (out / name).exists() else None
@@ -71,7 +108,7 @@ def locked(out: Path) -> Iterator[None]:
 
     import filelock
 
-    key = digest(str(out.resolve()), os.path.expanduser("~"))
+    key = digest(str(real_path(out)), os.path.expanduser("~"))
     with filelock.FileLock(Path(tempfile.gettempdir(), f"nodegen-{key}.lock")):
         yield
 
@@ -84,7 +121,7 @@ def apply(out: Path, changes: list[Change], is_owned: Owns = is_owned) -> None:
             f"will not replace {', '.join(foreign)}: no nodegen banner marks it as "
             "generated; move it away, or choose another output folder"
         )
-    out.mkdir(parents=True, exist_ok=True)
+    real_path(out).mkdir(parents=True, exist_ok=True)
     clear_leftovers(out)
     with Stage() as stage:
         for path, _, new in changes:
@@ -98,6 +135,6 @@ def apply(out: Path, changes: list[Change], is_owned: Owns = is_owned) -> None:
 
 def _drop_bytecode(path: Path) -> None:
     """Python would trust it, if the new file had the old one's size and second."""
-    for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+    for cached in path.parent.glob(f"__pycache__/{glob.escape(path.stem)}.*.pyc"):
         with contextlib.suppress(OSError):
             cached.unlink()

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from ..defs._links import real_path
 from ._build import Job
 
 _TABLE = "[[tool.nodegen.dialects]]"
@@ -17,7 +18,7 @@ class ProjectError(ValueError):
 
 
 def nearest_pyproject(start: Path) -> Path:
-    for folder in (start.resolve(), *start.resolve().parents):
+    for folder in (real_path(start), *real_path(start).parents):
         if (folder / "pyproject.toml").is_file():
             return Path(os.path.relpath(folder / "pyproject.toml"))
     raise ProjectError(
@@ -29,7 +30,7 @@ def settings(pyproject: Path) -> Any:
     """The `tool.nodegen` table, if there is one."""
     try:
         tools = tomllib.loads(pyproject.read_text(encoding="utf-8-sig")).get("tool")
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ProjectError(f"{pyproject}: {error}") from None
     return tools.get("nodegen") if isinstance(tools, dict) else None
 
@@ -56,6 +57,6 @@ def configured_jobs(pyproject: Path) -> list[Job]:
     if not entries or not isinstance(entries, list):
         raise ProjectError(f"{pyproject} has no {_TABLE}; add one, or pass DEFS -o OUT")
     jobs = [_job(entry, pyproject) for entry in entries]
-    if len({job.out.resolve() for job in jobs}) < len(jobs):
+    if len({real_path(job.out) for job in jobs}) < len(jobs):
         raise ProjectError(f"{pyproject}: two dialects have the same 'out'")
     return jobs

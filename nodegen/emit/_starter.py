@@ -8,6 +8,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from .._files import Stage
+from ..defs._links import real_path
 from ._build import Build
 from ._project import configured_jobs
 from ._render import environment
@@ -35,7 +36,7 @@ def create_project(folder: Path) -> None:
         raise FileExistsError(
             f"{folder} already has {', '.join(taken)}; nothing was written"
         )
-    name = "_".join(re.findall(r"[a-z][a-z0-9]*", folder.resolve().name.lower()))
+    name = "_".join(re.findall(r"[a-z][a-z0-9]*", real_path(folder).name.lower()))
     name = "my" if name in ("", "nodegen") else name
     context = {
         "name": name,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import onnx
+from ..defs._links import real_path
 from ..graph import OpaqueNode
 from ..graph._bodies import nested_functions
 from ..onnx._attributes import attribute_type
@@ -72,7 +73,7 @@ def from_model(path: Path, out: Path) -> Scaffold:
         for (domain, op), nodes in by_op.items()
     ]
     newest = {domain: module.opsets.get(domain, 1) for domain, _ in by_op}
-    settings = dialect_settings(out.resolve().name, max(newest), newest)
+    settings = dialect_settings(real_path(out).name, max(newest), newest)
     nodes = scaffold_versions(versions, settings, out, lambda version: "")
     return Scaffold(
         "a model's nodes",
