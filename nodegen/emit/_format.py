@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
-import multiprocessing
-import os
 import sys
-import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 from ..defs._python import global_names
+from . import _workers
 from ._cache import digest
 
 _PARALLEL_FROM = 20_000  # characters; below that, starting workers costs more
 _BATCH = 4_000
+_MOST_WORKERS = 16
 
 
 class Piece(NamedTuple):
@@ -26,6 +22,10 @@ class Piece(NamedTuple):
     text: str
     names: list[str]
     error: str | None = None
+
+
+# A batch of sources, and a piece for each.
+_Done = tuple[list[str], list[Piece]]
 
 
 def _format(source: str) -> Piece:
@@ -63,38 +63,12 @@ def _batches(sources: list[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _start_worker() -> None:
-    def follow_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-    gc.freeze()
-    gc.set_threshold(50_000)  # black makes many short-lived cycles
+def _worker_count(sources: list[str]) -> int:
+    wanted = sum(map(len, sources)) // _PARALLEL_FROM + 1
+    return min(wanted, _workers.core_count(), _MOST_WORKERS)
 
 
-def _pool(size: int, may_spawn: bool) -> ProcessPoolExecutor | None:
-    """Spawning imports the main module again, which a user's script may not survive."""
-    cores = (
-        len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    )
-    workers = min(cores, size // _PARALLEL_FROM + 1, 16)
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    if (
-        workers < 2
-        or multiprocessing.current_process().daemon
-        or not (can_fork or may_spawn)
-    ):
-        return None
-    import black  # noqa: F401 - forked workers inherit it
-
-    context = multiprocessing.get_context("fork" if can_fork else "spawn")
-    return ProcessPoolExecutor(workers, context, _start_worker)
-
-
-def _with_progress(results: Iterable[list[Piece]], total: int) -> Iterable[list[Piece]]:
+def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:
     if not (sys.stderr and sys.stderr.isatty()):
         return results
     from tqdm import tqdm
@@ -106,28 +80,20 @@ def _with_progress(results: Iterable[list[Piece]], total: int) -> Iterable[list[
 class Formatter:
     """`known` holds earlier results; `used` gathers those that this build needed."""
 
-    def __init__(self, known: dict[str, Any], may_spawn: bool = False) -> None:
-        self._known, self._may_spawn = known, may_spawn
+    def __init__(self, known: dict[str, Any]) -> None:
+        self._known = known
         self.used: dict[str, Piece] = {}
 
     def format(self, sources: Iterable[str]) -> dict[str, Piece]:
         keys = {source: digest(source) for source in sources}
         missing = [source for source, key in keys.items() if key not in self._known]
         batches = list(_batches(missing))
-        with contextlib.ExitStack() as stack:
-            pool = _pool(sum(map(len, missing)), self._may_spawn)
-            if pool is not None:
-                stack.callback(pool.shutdown, cancel_futures=True)
-            results = (
-                pool.map(_format_batch, batches)
-                if pool
-                else map(_format_batch, batches)
-            )
-            for pieces, batch in zip(
-                _with_progress(results, len(batches)), batches, strict=True
-            ):
-                self._known.update(
-                    zip((keys[source] for source in batch), pieces, strict=True)
-                )
+        if batches:
+            # Forked workers inherit it.
+            import black  # noqa: F401
+        results = _workers.results(_format_batch, batches, _worker_count(missing))
+        for batch, pieces in _with_progress(results, len(batches)):
+            for source, piece in zip(batch, pieces, strict=True):
+                self._known[keys[source]] = piece
         self.used |= {key: Piece(*self._known[key]) for key in keys.values()}
         return {source: self.used[key] for source, key in keys.items()}
