@@ -11,6 +11,9 @@ import yaml
 
 from ._source import Position, Report, Source, Text, fail
 
+# PyYAML has the quick one only if it was built with libyaml.
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 MAX_DEPTH = 64
 MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
 _ENTRY_BYTES = 16  # counted for each entry, beside its text
@@ -199,10 +202,13 @@ def parse(source: Source, report: Report) -> list[Tree]:
     """The file's documents. Raises DefinitionError if they cannot be read at all."""
     composer = _Composer(source, report)
     try:
-        for event in yaml.parse(source.content or b"", Loader=yaml.CSafeLoader):
+        for event in yaml.parse(source.content or b"", Loader=LOADER):
             composer.take(event)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(source, error) from None
     except yaml.reader.ReaderError as error:
         raise _encoding_error(source, error) from None
+    except (ValueError, OverflowError) as error:
+        # Without libyaml, an escape beyond Unicode is not checked before `chr`.
+        raise fail(Position(source), f"invalid YAML: {error}") from None
     return composer.stack[0].children

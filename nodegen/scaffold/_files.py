@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ..defs._format import FILE
 from ..defs._names import field_name
+from ..defs._source import Report, Source
+from ..defs._yaml import LOADER, parse
 from ..emit import _output
 
 _MARK = "# Scaffolded by nodegen"
@@ -92,22 +95,42 @@ def _is_scaffolded(path: Path) -> bool:
         return file.read(len(_MARK)) == _MARK.encode()
 
 
+def _section(path: Path, key: str) -> dict[str, Any]:
+    try:
+        document = yaml.load(path.read_bytes(), LOADER)
+    except yaml.YAMLError as error:
+        raise ValueError(f"cannot read the earlier scaffold {path}: {error}") from None
+    if not isinstance(document, dict) or not isinstance(document.get(key), dict):
+        raise ValueError(f"cannot read the earlier scaffold {path}: it has no '{key}'")
+    section: dict[str, Any] = document[key]
+    return section
+
+
+def _check_earlier(folder: Path) -> None:
+    """Refuses a scaffold that was edited into something which is no definition."""
+    report = Report()
+    for path in (folder / _SETTINGS, *_scaffolded_files(folder)):
+        source = Source(str(path), path.name, path.read_bytes())
+        for document in parse(source, report):
+            FILE.read(document, report)
+    report.raise_any()
+
+
+def _scaffolded_files(folder: Path) -> list[Path]:
+    return list(filter(_is_scaffolded, sorted(folder.glob("*.yaml"))))
+
+
 def existing(folder: Path) -> tuple[dict[str, Any], dict[str, Definition]]:
     """The settings and nodes of an earlier scaffold, whose names must be kept."""
+    paths = _scaffolded_files(folder)
+    if not paths:
+        return {}, {}
+    _check_earlier(folder)
     nodes: dict[str, Definition] = {}
-    try:
-        for path in filter(_is_scaffolded, sorted(folder.glob("*.yaml"))):
-            nodes |= yaml.load(path.read_bytes(), yaml.CSafeLoader)["nodes"]
-        settings = (
-            yaml.safe_load((folder / _SETTINGS).read_bytes())["dialect"]
-            if nodes
-            else {}
-        )
-    except (yaml.YAMLError, KeyError, TypeError) as error:
-        raise ValueError(
-            f"cannot read the earlier scaffold in {folder}: {error}"
-        ) from None
-    return settings, nodes
+    for path in paths:
+        for name, node in _section(path, "nodes").items():
+            nodes[name] = node or {}
+    return _section(folder / _SETTINGS, "dialect"), nodes
 
 
 def _settings_text(path: Path, dialect: dict[str, Any]) -> str:
