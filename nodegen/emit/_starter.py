@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
-from importlib.metadata import distribution
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from .._files import Stage
@@ -13,6 +14,7 @@ from ._build import Build
 from ._project import configured_jobs
 from ._render import environment
 
+_PLACEHOLDER_URL = "file:///path/to/nodegen"
 _FILES = {
     "pyproject.toml": "pyproject.toml",
     "defs/nodes.yaml": "nodes.yaml",
@@ -22,13 +24,34 @@ _FILES = {
 }
 
 
-def _requirement() -> str:
-    """This very nodegen: from the place that it was installed from, if pip noted one."""
-    installed = distribution("nodegen")
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+def _installed_from() -> str | None:
+    """The URL of this very nodegen, if its installer noted one."""
+    try:
+        noted = distribution("nodegen").read_text("direct_url.json")
+    except PackageNotFoundError:
+        return None
+    if not noted:
+        return None
+    origin = json.loads(noted)
+    url: str = origin["url"]
     if vcs := origin.get("vcs_info"):
-        return f"nodegen @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    return f"nodegen @ {origin['url']}" if origin else f"nodegen>={installed.version}"
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if subdirectory := origin.get("subdirectory"):
+        url += f"#subdirectory={subdirectory}"
+    return url
+
+
+def _requirement() -> str:
+    if url := _installed_from():
+        return f"nodegen @ {url}"
+    # A bare name would let pip fetch whatever has that name on PyPI.
+    logging.getLogger("nodegen").warning(
+        "nodegen: warning: nodegen is not on PyPI, and this copy does not record where "
+        "it came from. Before you install or package the project, replace %s in its "
+        "pyproject.toml with the URL of nodegen's wheel or repository.",
+        _PLACEHOLDER_URL,
+    )
+    return f"nodegen @ {_PLACEHOLDER_URL}"
 
 
 def create_project(folder: Path) -> None:
@@ -46,7 +69,7 @@ def create_project(folder: Path) -> None:
     with Stage() as stage:
         for path, name in _FILES.items():
             template = environment([]).get_template(f"starter/{name}.jinja")
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            real_path((folder / path).parent).mkdir(parents=True, exist_ok=True)
             stage.path_for(folder / path).write_bytes(template.render(context).encode())
     for build in map(Build, configured_jobs(folder / "pyproject.toml")):
         build.prepare()
