@@ -1,4 +1,5 @@
 # The hook of .pre-commit-hooks.yaml, run from the working tree's own generator.
+minimum_pre_commit_version: "3.2.0"
 repos:
   - repo: local
     hooks:
@@ -8,3 +9,4 @@ repos:
         language: system
         always_run: true
         pass_filenames: false
+        stages: [pre-commit, pre-merge-commit, pre-push, manual]
