@@ -15,7 +15,7 @@ from ..defs._files import shipped
 from ..defs._model import Dialect, Node
 from ..defs._source import DefinitionError, Position, Source, fail
 from . import _layout, _rows, _spelling
-from ._banner import banner_text, with_banner
+from ._banner import banner_text, list_of_unmarked, with_banner
 from ._format import Formatter, Piece
 from ._imports import Imports
 
@@ -195,4 +195,4 @@ def render(
         texts[file.name] = with_banner(file.name, text, file.banner)
         if is_code and folders:
             _check_compiles(file.name, texts[file.name])
-    return texts
+    return texts | list_of_unmarked(texts)
