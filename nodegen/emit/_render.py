@@ -16,6 +16,7 @@ from ..defs._model import Dialect, Node
 from ..defs._source import DefinitionError, Position, Source, fail
 from . import _layout, _rows, _spelling
 from ._banner import banner_text, list_of_unmarked, with_banner
+from ._cpp import cpp_string
 from ._format import Formatter, Piece
 from ._imports import Imports
 
@@ -50,6 +51,7 @@ def environment(folders: Sequence[Path]) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     env.filters.update(
+        cpp_string=cpp_string,
         literal=_layout.literal,
         lay_out=_layout.lay_out,
         docstring=_layout.docstring,
