@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ._drafts import Given
+from ._kinds_as_text import KindsAsText
 from ._model import Expression
 from ._source import DefinitionError, Position, Text, did_you_mean, fail
 from ._vocabulary import HELPERS
@@ -207,6 +208,7 @@ class _BareGenerators(ast.NodeTransformer):
 
 
 def guarded_code(tree: ast.expr) -> str:
+    tree = KindsAsText().visit(tree)
     return ast.unparse(_BareGenerators().visit(_UnknownGuard().visit(tree)))
 
 

@@ -2,16 +2,32 @@
 """The enums. A case's value is its name on the wire."""
 
 import enum
+import typing
 
 
-class ConvolutionLayout(enum.Enum):
+class _Case(enum.Enum):
+    """Equals its name on the wire or in Python, as which an expression may give it."""
+
+    # Type checkers stop narrowing an enum that they know to have its own `==`.
+    if not typing.TYPE_CHECKING:
+
+        def __eq__(self, other):
+            if isinstance(other, str):
+                return other in (self._value_, self._name_)
+            return super().__eq__(other)
+
+        def __hash__(self):
+            return hash(self._value_)
+
+
+class ConvolutionLayout(_Case):
     NHWC = "NHWC"
     NCHW = "NCHW"
     NTHWC = "NTHWC"
     NCTHW = "NCTHW"
 
 
-class FusedActivation(enum.Enum):
+class FusedActivation(_Case):
     NONE = "NONE"
     RELU = "RELU"
     CLIP = "CLIP"
@@ -20,7 +36,7 @@ class FusedActivation(enum.Enum):
     LEAKY_RELU = "LEAKY_RELU"
 
 
-class LUTOperator(enum.Enum):
+class LUTOperator(_Case):
     NONE = "NONE"
     RELU = "RELU"
     CLIP = "CLIP"
@@ -30,30 +46,30 @@ class LUTOperator(enum.Enum):
     EXP = "EXP"
 
 
-class LengthsMode(enum.Enum):
+class LengthsMode(_Case):
     VARIABLE = "Variable"
     ALL_ONE = "AllOne"
 
 
-class PaddingMode(enum.Enum):
+class PaddingMode(_Case):
     CONSTANT = "CONSTANT"
     REFLECT = "REFLECT"
     EDGE = "EDGE"
 
 
-class PoolingMode(enum.Enum):
+class PoolingMode(_Case):
     AVG = "AVG"
     MAX = "MAX"
 
 
-class SplitEmbeddingPoolingMode(enum.Enum):
+class SplitEmbeddingPoolingMode(_Case):
     EP_SUM = "EP_SUM"
     EP_MEAN = "EP_MEAN"
     EP_NONE = "EP_NONE"
     EP_TOTAL = "EP_TOTAL"
 
 
-class SplitEmbeddingSparseType(enum.Enum):
+class SplitEmbeddingSparseType(_Case):
     EST_FLOAT = "EST_FLOAT"
     EST_FLOAT16 = "EST_FLOAT16"
     EST_INT8 = "EST_INT8"
