@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._shapes import FLAG, NUMBER, TEXT, ListOf, Named, Raw, Record, Shape, one_of
+from ._shapes import FLAG, TEXT, VERSION, ListOf, Named, Raw, Record, Shape, one_of
 from ._vocabulary import ELEM_KINDS, ROLES
 
 _Keys = dict[str, tuple[Shape, str]]
@@ -12,8 +12,8 @@ _NAMES = ListOf(TEXT)
 
 _COMMON: _Keys = {
     "doc": (TEXT, "Any text."),
-    "since": (NUMBER, "The first version of the domain that has this."),
-    "until": (NUMBER, "The first version of the domain that no longer has this."),
+    "since": (VERSION, "The first version of the domain that has this."),
+    "until": (VERSION, "The first version of the domain that no longer has this."),
     "python_name": (TEXT, "The name in Python, in place of the derived one."),
 }
 _VALUE: _Keys = {
@@ -92,18 +92,22 @@ _USE = Record(
 )
 _GRADIENTS = Record(
     {
-        "since": (NUMBER, "The least version of the domain that the derivatives need."),
+        "since": (
+            VERSION,
+            "The least version of the domain that the derivatives need.",
+        ),
         "add": (TEXT, "The sum of `a` and `b`."),
         "ones_like": (TEXT, "Ones in the shape of `x`."),
         "zeros_like": (TEXT, "Zeros in the shape of `x`."),
-    }
+    },
+    required=("add", "ones_like", "zeros_like"),
 )
 DIALECT = Record(
     {
         "name": (TEXT, "Default: the folder's name."),
         "domain": (TEXT, "Default: the dialect's name."),
-        "version": (NUMBER, "The domain's version. Default: 1."),
-        "versions": (Named(NUMBER), "The versions of other domains that nodes name."),
+        "version": (VERSION, "The domain's version. Default: 1."),
+        "versions": (Named(VERSION), "The versions of other domains that nodes name."),
         "op_prefix": (TEXT, "Goes before each node's name on the wire."),
         "standard": (
             FLAG,
@@ -125,6 +129,7 @@ _TYPE = Record(
         "decode": (TEXT, "The dotted path of the inverse of `encode`."),
     },
     short="python",
+    required=("python",),
 )
 _RULE = Record(
     {
@@ -132,7 +137,8 @@ _RULE = Record(
         "where": (ListOf(TEXT), "Expressions that must hold for a match."),
         "replace": (TEXT, "What takes its place."),
         "doc": _COMMON["doc"],
-    }
+    },
+    required=("match", "replace"),
 )
 FILE = Record(
     {

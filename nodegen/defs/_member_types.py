@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ._vocabulary import ELEM_KINDS
 
-_BOOLS = {
+BOOLS = {
     "true": True,
     "yes": True,
     "on": True,
@@ -23,9 +23,9 @@ _BOOLS = {
 
 
 def parse_bool(text: str) -> bool:
-    if text.lower() not in _BOOLS:
+    if text.lower() not in BOOLS:
         raise ValueError
-    return _BOOLS[text.lower()]
+    return BOOLS[text.lower()]
 
 
 def parse_int(text: str) -> int:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ._member_types import parse_bool, parse_int
+from ._member_types import BOOLS, parse_bool, parse_int
 from ._source import Report, Text, did_you_mean
 from ._yaml import Entries, Items, Tree
 
@@ -22,6 +23,10 @@ class Shape(Protocol):
 
 def _is_null(tree: Tree) -> bool:
     return isinstance(tree, Text) and tree.is_null
+
+
+def _is_blank(tree: Tree) -> bool:
+    return isinstance(tree, Text) and tree.is_plain and not tree
 
 
 def _wrong(tree: Tree, expected: str, report: Report) -> Any:
@@ -42,7 +47,7 @@ class Scalar:
     parse: Callable[[str], Any] | None = None
 
     def read(self, tree: Tree, report: Report) -> Any:
-        if not isinstance(tree, Text) or (tree.is_plain and not tree):
+        if not isinstance(tree, Text):
             return _wrong(tree, self.expected, report)
         try:
             return self.parse(tree) if self.parse else tree
@@ -53,10 +58,49 @@ class Scalar:
         return dict(self.json)
 
 
+def _whole_text(alternatives: Iterable[str]) -> str:
+    # In some validators, `$` also matches before a last line break.
+    return rf"^({'|'.join(alternatives)})(?![\s\S])"
+
+
+def _in_any_case(word: str) -> str:
+    return "".join(f"[{letter}{letter.upper()}]" for letter in word)
+
+
+def _parse_version(text: str) -> int:
+    # To JSON Schema, 2.0 is an integer.
+    if re.fullmatch(_WHOLE_DECIMAL, text):
+        return int(text.partition(".")[0])
+    return parse_int(text)
+
+
+_WHOLE_DECIMAL = r"[-+]?\d+\.0*"
+_WHOLE_NUMBERS = (
+    r"\s*[-+]?\d(_?\d)*\s*",
+    r"[-+]?0x(_?[0-9a-fA-F])+\s*",
+    r"[-+]?0o(_?[0-7])+\s*",
+    r"[-+]?0b(_?[01])+\s*",
+    _WHOLE_DECIMAL,
+)
+
 # An editor's parser takes `No` or `010` for a bool or a number; here they are text.
 TEXT = Scalar("text", {"type": [*_SCALAR, "null"]})
-FLAG = Scalar("true or false", {"type": "boolean"}, parse_bool)
-NUMBER = Scalar("a whole number", {"type": "integer"}, parse_int)
+# And it may take `yes` or `1_000` for text, as it does whatever is quoted.
+FLAG = Scalar(
+    "true or false",
+    {"type": ["boolean", "string"], "pattern": _whole_text(map(_in_any_case, BOOLS))},
+    parse_bool,
+)
+VERSION = Scalar(
+    "a whole number",
+    {
+        "type": ["integer", "string"],
+        "pattern": _whole_text(_WHOLE_NUMBERS),
+        "minimum": 1,
+        "maximum": 2**31 - 1,
+    },
+    _parse_version,
+)
 
 
 def one_of(*choices: str) -> Scalar:
@@ -98,11 +142,12 @@ class ListOf:
 class Record:
     """Known keys, each with a shape and a description. Reads as key -> value.
 
-    A bare scalar stands for the key `short`.
+    A bare scalar stands for the key `short`. The closing checks enforce `required`.
     """
 
     keys: Mapping[str, tuple[Shape, str]]
     short: str | None = None
+    required: tuple[str, ...] = ()
 
     def read(self, tree: Tree, report: Report) -> Any:
         if _is_null(tree):
@@ -121,6 +166,9 @@ class Record:
         for key, item in tree.items():
             if key not in self.keys:
                 self._unknown(key, item, report)
+            elif self.keys[key][0] is TEXT and _is_blank(item):
+                # To a schema this is the same as the text `null`, so it cannot be refused.
+                continue
             elif (value := self.keys[key][0].read(item, report)) is not INVALID:
                 values[key] = value
         return values
@@ -139,8 +187,17 @@ class Record:
             key: {"description": description, **shape.schema()}
             for key, (shape, description) in self.keys.items()
         }
-        kinds = ["object", "null", *(_SCALAR if self.short else [])]
-        return {"type": kinds, "properties": properties, "additionalProperties": False}
+        kinds = ["object"]
+        if self.short:
+            kinds += _SCALAR
+        if not self.required:
+            kinds.append("null")
+        return {
+            "type": kinds,
+            "properties": properties,
+            "required": list(self.required),
+            "additionalProperties": False,
+        }
 
 
 @dataclass(frozen=True)
