@@ -37,11 +37,23 @@ def register(commands: Any) -> None:
     parser.set_defaults(run=_run)
 
 
+def _check_holds_aten(out: Path) -> None:
+    from ..scaffold._files import existing
+
+    for name, node in existing(out)[1].items():
+        if "op" not in node:
+            raise ValueError(
+                f"{out} holds another scaffold: its node '{name}' names no ATen "
+                "operator under 'op'; choose another folder"
+            )
+
+
 def _scaffold(arguments: argparse.Namespace) -> Any:
     source, out = arguments.source, arguments.out
     if source == "aten":
         from ..scaffold._aten import from_aten
 
+        _check_holds_aten(out)
         listed = [op for item in arguments.ops or () for op in item.split(",") if op]
         return from_aten(out, listed, arguments.all)
     if arguments.ops or arguments.all:

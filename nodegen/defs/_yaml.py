@@ -12,7 +12,7 @@ import yaml
 from ._source import Position, Report, Source, Text, fail
 
 # PyYAML has the quick one only if it was built with libyaml.
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 MAX_DEPTH = 64
 MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
@@ -202,7 +202,7 @@ def parse(source: Source, report: Report) -> list[Tree]:
     """The file's documents. Raises DefinitionError if they cannot be read at all."""
     composer = _Composer(source, report)
     try:
-        for event in yaml.parse(source.content or b"", Loader=LOADER):
+        for event in yaml.parse(source.content or b"", Loader=_LOADER):
             composer.take(event)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(source, error) from None

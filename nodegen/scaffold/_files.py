@@ -13,7 +13,7 @@ import yaml
 from ..defs._format import FILE
 from ..defs._names import field_name
 from ..defs._source import Report, Source
-from ..defs._yaml import LOADER, parse
+from ..defs._yaml import parse
 from ..emit import _output
 
 _MARK = "# Scaffolded by nodegen"
@@ -96,41 +96,39 @@ def _is_scaffolded(path: Path) -> bool:
 
 
 def _section(path: Path, key: str) -> dict[str, Any]:
-    try:
-        document = yaml.load(path.read_bytes(), LOADER)
-    except yaml.YAMLError as error:
-        raise ValueError(f"cannot read the earlier scaffold {path}: {error}") from None
-    if not isinstance(document, dict) or not isinstance(document.get(key), dict):
-        raise ValueError(f"cannot read the earlier scaffold {path}: it has no '{key}'")
-    section: dict[str, Any] = document[key]
-    return section
-
-
-def _check_earlier(folder: Path) -> None:
-    """Refuses a scaffold that was edited into something which is no definition."""
+    """A part of a file, read as a build would, since it may have been edited."""
     report = Report()
-    for path in (folder / _SETTINGS, *_scaffolded_files(folder)):
-        source = Source(str(path), path.name, path.read_bytes())
-        for document in parse(source, report):
-            FILE.read(document, report)
+    documents = parse(Source(str(path), path.name, path.read_bytes()), report)
+    contents = [FILE.read(document, report) for document in documents]
     report.raise_any()
+    for content in contents:
+        if key in content:
+            return _plain(dict(content[key]))
+    raise ValueError(f"cannot read the earlier scaffold {path}: it has no '{key}'")
 
 
-def _scaffolded_files(folder: Path) -> list[Path]:
-    return list(filter(_is_scaffolded, sorted(folder.glob("*.yaml"))))
+def _plain(mapping: dict[str, Any]) -> dict[str, Any]:
+    """`mapping` without the positions in its text, which YAML cannot write."""
+    plain: dict[str, Any] = {}
+    for key, value in mapping.items():
+        if isinstance(value, str):
+            value = str(value)
+        elif isinstance(value, dict):
+            value = _plain(value)
+        plain[str(key)] = value
+    return plain
 
 
 def existing(folder: Path) -> tuple[dict[str, Any], dict[str, Definition]]:
     """The settings and nodes of an earlier scaffold, whose names must be kept."""
-    paths = _scaffolded_files(folder)
-    if not paths:
-        return {}, {}
-    _check_earlier(folder)
     nodes: dict[str, Definition] = {}
-    for path in paths:
-        for name, node in _section(path, "nodes").items():
-            nodes[name] = node or {}
-    return _section(folder / _SETTINGS, "dialect"), nodes
+    for path in filter(_is_scaffolded, sorted(folder.glob("*.yaml"))):
+        nodes |= _section(path, "nodes")
+    if not nodes:
+        return {}, {}
+    settings = _section(folder / _SETTINGS, "dialect")
+    settings["versions"] = _plain(dict(settings.get("versions", [])))
+    return settings, nodes
 
 
 def _settings_text(path: Path, dialect: dict[str, Any]) -> str:
