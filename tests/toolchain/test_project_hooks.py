@@ -1,12 +1,14 @@
 """nodegen inside a user's project, with the real pre-commit, pip and build backends."""
 
 import sysconfig
+import tarfile
 import venv
 import zipfile
 
 import pytest
+import yaml
 
-from kit import git, nodegen, python, run
+from kit import ROOT, git, nodegen, python, run
 
 DEFS = "nodes: {Relu: {inputs: [X]}}"
 DIALECT = '[[tool.nodegen.dialects]]\ndefs = "defs"\nout = "src/shop/ops"\n'
@@ -48,6 +50,25 @@ def test_pre_commit_stops_a_commit_with_stale_output(defs, tmp_path, checkout):
     assert commit("nodegen-check", ".").returncode == 0
 
 
+def test_the_hooks_stay_out_of_other_stages(defs, tmp_path):
+    def local_hooks(path):
+        return yaml.safe_load((ROOT / path).read_text())["repos"][0]["hooks"]
+
+    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hooks += local_hooks(".pre-commit-config.yaml")
+    hooks += local_hooks("templates/starter/pre-commit-config.yaml.jinja")
+    for hook in hooks:
+        hook.update(entry="true", language="system")
+    config = yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]})
+    repo = defs({".pre-commit-config.yaml": config}, "repo")
+    git("init", cwd=repo)
+    git("add", ".", cwd=repo)
+    options = {"cwd": repo, "check": True, "PRE_COMMIT_HOME": tmp_path / "home"}
+    for stage, count in (("pre-commit", 4), ("post-commit", 0)):
+        done = run("pre-commit", "run", "--hook-stage", stage, **options)
+        assert done.stdout.count("Passed") == count
+
+
 @pytest.fixture(params=BACKENDS)
 def project(request, defs):
     backend, switch = BACKENDS[request.param]
@@ -73,6 +94,28 @@ def test_a_wheel_has_the_nodes(project, tmp_path, flags):
         assert wheel.namelist().count("shop/ops/py.typed") == 1
         wheel.extractall(tmp_path / "site")
     python("-c", IMPORT, cwd=tmp_path / "site", check=True)
+
+
+def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
+    defs({"b.yaml": "nodes: {B: }", "lib/c.yaml": "nodes: {C: }"}, "far")
+    defs({"part": "text"}, "shop/a_parts")
+    defs({"t.txt.jinja": "{% include 'parts/part' %}"}, "shop/templates")
+    defs("nodes: {D: }", "shop/base")
+    defs({"d.yaml": "dialect: {uses: [{defs: ../base, package: base}]}"}, "shop/defs")
+    (project / "defs/b.yaml").symlink_to(tmp_path / "far/b.yaml")
+    (project / "defs/lib").symlink_to(tmp_path / "far/lib")
+    (project / "templates/parts").symlink_to("../a_parts")
+    pyproject = project / "pyproject.toml"
+    with_templates = DIALECT + 'templates = "templates"\n'
+    pyproject.write_text(pyproject.read_text().replace(DIALECT, with_templates))
+    python("-m", "build", "--no-isolation", "--sdist", project, check=True)
+    with tarfile.open(next(project.glob("dist/*.tar.gz"))) as sdist:
+        members = {member.name.partition("/")[2]: member for member in sdist}
+        assert len(members) == len(sdist.getnames())
+    for (
+        name
+    ) in "defs/b.yaml defs/lib/c.yaml templates/parts/part base/nodes.yaml".split():
+        assert members[name].isfile()
 
 
 def test_an_editable_install_has_the_nodes(project, tmp_path):

@@ -62,7 +62,7 @@ def test_with_nothing_changed_nothing_heavy_is_imported(defs, tmp_path):
     folder = defs(many(2))
     build(folder, tmp_path / "out")
     code = f"import sys, nodegen.cli as c; c.main(['build', {str(folder)!r}, '-o', 'out']); print(*sys.modules)"
-    assert not {"black", "yaml", "jinja2"} & set(
+    assert not {"black", "yaml", "jinja2", "filelock", "numpy"} & set(
         python("-c", code, cwd=tmp_path, check=True).stdout.split()
     )
 
