@@ -112,9 +112,13 @@ def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
     with tarfile.open(next(project.glob("dist/*.tar.gz"))) as sdist:
         members = {member.name.partition("/")[2]: member for member in sdist}
         assert len(members) == len(sdist.getnames())
-    for (
-        name
-    ) in "defs/b.yaml defs/lib/c.yaml templates/parts/part base/nodes.yaml".split():
+    needed = [
+        "defs/b.yaml",
+        "defs/lib/c.yaml",
+        "templates/parts/part",
+        "base/nodes.yaml",
+    ]
+    for name in needed:
         assert members[name].isfile()
 
 
