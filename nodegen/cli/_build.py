@@ -96,7 +96,7 @@ def _prepared(build: Build) -> bool:
 
 def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
     gc.set_threshold(100_000)  # a build makes many objects, and frees few
-    builds = [Build(job) for job in jobs]
+    builds = [Build(job, may_spawn=True) for job in jobs]
     if [build for build in builds if not _prepared(build)]:
         return BAD_INPUT
     is_stale = False

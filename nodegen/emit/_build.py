@@ -47,7 +47,7 @@ def _state(job: Job, used: list[str]) -> str | None:
         return None  # the full build says what is wrong
 
 
-def generate(dialect: Dialect, job: Job) -> dict[str, str]:
+def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, str]:
     """The files of a dialect, by name."""
     from ._format import Formatter
     from ._render import render
@@ -57,7 +57,7 @@ def generate(dialect: Dialect, job: Job) -> dict[str, str]:
     pieces = Cache(job.defs, "pieces", tools_digest())
     known = pieces.read()
     before = set(known)
-    formatter = Formatter(known)
+    formatter = Formatter(known, may_spawn)
     files = render(dialect, [job.templates] if job.templates else [], formatter)
     if formatter.used.keys() != before:
         pieces.write(formatter.used)
@@ -77,9 +77,10 @@ def update(out: Path, files: dict[str, str], check: bool = False) -> list[Change
 class Build:
     """A job in two steps, so that all dialects are checked before any is written."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, may_spawn: bool = False) -> None:
         self.job = job
         self.files: dict[str, str] | None = None
+        self._may_spawn = may_spawn
         self._stamp = Cache(job.out, "stamp", tools_digest())
         self._record = self._stamp.read()
 
@@ -100,7 +101,7 @@ class Build:
         from ._used import CachingLoader
 
         dialect = CachingLoader().load(self.job.defs)
-        self.files = generate(dialect, self.job)
+        self.files = generate(dialect, self.job, self._may_spawn)
         # Not resolved: a link on the way may lead elsewhere by the next build.
         now_used = [str(folder.absolute()) for folder in used_folders(dialect)]
         # `state` was taken before the files were read, so a later edit cannot hide.

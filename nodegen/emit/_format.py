@@ -80,8 +80,8 @@ def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:
 class Formatter:
     """`known` holds earlier results; `used` gathers those that this build needed."""
 
-    def __init__(self, known: dict[str, Any]) -> None:
-        self._known = known
+    def __init__(self, known: dict[str, Any], may_spawn: bool = False) -> None:
+        self._known, self._may_spawn = known, may_spawn
         self.used: dict[str, Piece] = {}
 
     def format(self, sources: Iterable[str]) -> dict[str, Piece]:
@@ -91,7 +91,9 @@ class Formatter:
         if batches:
             # Forked workers inherit it.
             import black  # noqa: F401
-        results = _workers.results(_format_batch, batches, _worker_count(missing))
+        results = _workers.results(
+            _format_batch, batches, _worker_count(missing), self._may_spawn
+        )
         for batch, pieces in _with_progress(results, len(batches)):
             for source, piece in zip(batch, pieces, strict=True):
                 self._known[keys[source]] = piece

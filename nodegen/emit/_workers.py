@@ -42,12 +42,12 @@ def _can_spawn() -> bool:
     return Path(script).name in ("nodegen", "__main__.py")
 
 
-def _context() -> ForkContext | SpawnContext | None:
+def _context(may_spawn: bool) -> ForkContext | SpawnContext | None:
     if multiprocessing.current_process().daemon:
         return None
     if _can_fork():
         return multiprocessing.get_context("fork")
-    if _can_spawn():
+    if may_spawn and _can_spawn():
         return multiprocessing.get_context("spawn")
     return None
 
@@ -67,10 +67,13 @@ def _serve(
 
 
 def _start(
-    function: Callable[[Task], Result], count: int, cleanup: contextlib.ExitStack
+    function: Callable[[Task], Result],
+    count: int,
+    may_spawn: bool,
+    cleanup: contextlib.ExitStack,
 ) -> list[Connection]:
     """The pipes to as many of `count` workers as the system lets start."""
-    context = _context()
+    context = _context(may_spawn)
     if count < 2 or context is None:
         return []
     pipes: list[Connection] = []
@@ -115,12 +118,16 @@ def _from_workers(
 
 
 def results(
-    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    workers: int,
+    may_spawn: bool = False,
 ) -> Iterator[tuple[Task, Result]]:
     """Each task with its result, in any order, from at most `workers` processes."""
     left = deque(tasks)
     with contextlib.ExitStack() as cleanup:
-        for task, result in _from_workers(_start(function, workers, cleanup), left):
+        pipes = _start(function, workers, may_spawn, cleanup)
+        for task, result in _from_workers(pipes, left):
             yield task, cast(Result, result)
     for task in left:
         yield task, function(task)
