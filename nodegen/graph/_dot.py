@@ -12,6 +12,7 @@ from ._function import Function
 from ._listing import kind_text, member_texts
 from ._node import Node
 from ._storage import Constant, Placeholder, SaveNode
+from ._text import printable
 from ._types import UnknownType
 from ._value import PREDICATE, NodeValue
 
@@ -31,8 +32,7 @@ def _quoted(*lines: str) -> str:
     def escape(line: str) -> str:
         if len(line) > _LONGEST_LINE:
             line = line[:_LONGEST_LINE] + "..."
-        visible = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
-        return visible.translate(_ESCAPES)
+        return printable(line).translate(_ESCAPES)
 
     return '"' + "\\n".join(map(escape, lines)) + '"'
 

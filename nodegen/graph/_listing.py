@@ -14,6 +14,7 @@ from ._node import Node
 from ._opaque import OpaqueNode
 from ._payload import Payload
 from ._storage import Constant, SaveNode
+from ._text import printable
 from ._types import Type, UnknownType
 from ._value import NodeValue
 
@@ -68,6 +69,11 @@ def member_texts(node: Node) -> list[str]:
 
 
 def node_text(node: Node) -> str:
+    """One line, in which the model's own text cannot steer a terminal."""
+    return printable(_statement(node))
+
+
+def _statement(node: Node) -> str:
     if isinstance(node, SaveNode):
         return f"save {_reference(node.input)} as {_name(node.placeholder.name)}"
     inputs = node.inputs if isinstance(node, OpaqueNode) else field_inputs(node)
@@ -85,7 +91,7 @@ def node_text(node: Node) -> str:
 
 def _lines(function: Function, indent: str) -> Iterator[str]:
     inputs = ", ".join(_declaration(p.result) for p in function.inputs)
-    yield f"{indent}function @{_name(function.name)}({inputs}) {{"
+    yield printable(f"{indent}function @{_name(function.name)}({inputs}) {{")
     home = function if function.owner else None
     constants = {
         value.node: None
