@@ -3,11 +3,11 @@
 Needs nodegen's `run` extra and huggingface_hub. It writes to the current folder.
 """
 
+import os
 import sys
 from pathlib import Path
 
 import numpy
-import onnxruntime
 from huggingface_hub import hf_hub_download
 
 from nodegen import Builder, onnx
@@ -16,6 +16,10 @@ from nodegen.passes import apply_rules
 Builder().load(Path(__file__).parent / "defs").write("fused_ops")
 sys.path.insert(0, ".")
 import fused_ops  # noqa: E402
+
+# onnxruntime sends telemetry unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime  # noqa: E402
 
 original = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 module = onnx.load(original)
