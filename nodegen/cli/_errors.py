@@ -2,9 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+from collections.abc import Iterator
 
 DONE, DIFFERENT, BAD_INPUT = 0, 1, 2
+
+
+def _reason(error: Exception) -> str | None:
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename2 or error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}".strip()
+    if isinstance(error, RecursionError):
+        return "the input is nested too deeply"
+    if isinstance(error, OSError | ValueError | ImportError):
+        return str(error)
+    return None
+
+
+def _print_lines(message: str, indent: str) -> None:
+    """A message may quote a file's own text, which must not steer the terminal."""
+    from ..graph._text import printable
+
+    print(f"\n{indent}".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def report(error: Exception) -> bool:
@@ -12,14 +33,31 @@ def report(error: Exception) -> bool:
     from ..defs._source import DefinitionError
 
     if isinstance(error, DefinitionError):
-        message = str(error)
-    elif isinstance(error, OSError) and error.strerror and error.filename:
-        message = (
-            f"nodegen: error: {error.filename2 or error.filename}: {error.strerror}"
-        )
-    elif isinstance(error, OSError | ValueError | ImportError):
-        message = f"nodegen: error: {error}"
-    else:
+        _print_lines(str(error), indent="")
+        return True
+    reason = _reason(error)
+    if reason is None:
         return False
-    print(message, file=sys.stderr)
+    _print_lines(f"nodegen: error: {reason}", indent="  ")
     return True
+
+
+def report_unexpected(error: Exception) -> None:
+    """Prints an error that nothing foresaw."""
+    _print_lines(
+        f"nodegen: error: unexpected {type(error).__name__}: {error}\n"
+        "The input is damaged, or this is a fault in nodegen. "
+        "Set PYTHONDEVMODE=1 to see where it was raised.",
+        indent="  ",
+    )
+
+
+@contextlib.contextmanager
+def users_code(action: str) -> Iterator[None]:
+    """Whatever the user's own code raises in here is bad input, even an exit."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ValueError | ImportError | MemoryError | RecursionError):
+            raise
+        raise ValueError(f"{action} raised {type(error).__name__}: {error}") from error

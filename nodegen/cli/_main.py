@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 
 from .. import __version__
 from . import _build, _definitions, _models, _rewrite, _scaffold
-from ._errors import BAD_INPUT, report
+from ._errors import BAD_INPUT, report, report_unexpected
 
 _COMMAND_GROUPS = (_build, _definitions, _scaffold, _models, _rewrite)
 
@@ -27,8 +28,15 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _escape_what_cannot_be_encoded() -> None:
+    """A pipe may be ASCII or cp1252, while names and docs may hold any character."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and gives its exit code."""
+    _escape_what_cannot_be_encoded()
     arguments = _parser().parse_args(argv)
     try:
         code: int = arguments.run(arguments)
@@ -39,7 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        if not report(error):
+        if report(error):
+            return BAD_INPUT
+        if sys.flags.dev_mode:
             raise
+        report_unexpected(error)
         return BAD_INPUT
     return code
