@@ -2,31 +2,54 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from .. import onnx
 from ..graph import Function, GraphError, Module, Node, OpaqueNode
+from ..graph._bodies import nested_functions
 from ..onnx._external import drop_origin, extent
 from ..onnx._residue import ModelResidue, residue_of
 from ..onnx._save import external_tensors, spilled_tensors, write_file
 from ..onnx._write_model import ModelWriter
+from ._ort_values import run_session
 
 
 def import_onnxruntime() -> Any:
+    """The package, with its telemetry off unless the user has set the variable."""
+    setting = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         import onnxruntime
     except ImportError:
         raise ImportError(
             "this needs onnxruntime: install nodegen's `run` extra, or `pip install onnxruntime`"
         ) from None
+    if setting == "1":
+        # The variable comes too late if the caller has started the runtime already.
+        onnxruntime.disable_telemetry_events()
     return onnxruntime
 
 
+def _names(module: Module) -> Iterator[object]:
+    yield from module.opsets
+    for function in nested_functions(module.functions):
+        yield function.name
+        for node in function:
+            yield from (value._name for value in node.results if value)
+            if isinstance(node, OpaqueNode):
+                yield from (node.op, node.domain, *node._attributes)
+
+
 def load(path: Path, dialects: Iterable[Any], opset: int | None) -> Module:
-    return onnx.load(path, dialects, opset)
+    module = onnx.load(path, dialects, opset)
+    for name in _names(module):
+        # protobuf hands over as bytes what it cannot decode.
+        if isinstance(name, bytes):
+            raise GraphError(f"{path}: the name {name!r} is not UTF-8")
+    return module
 
 
 def save(function: Function, path: Path, feeds: Any) -> None:
@@ -74,8 +97,8 @@ def run(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
     runtime = import_onnxruntime()
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            outputs = _session(runtime, function, Path(scratch)).run(None, dict(feeds))
-        except GraphError:
+            outputs = run_session(_session(runtime, function, Path(scratch)), feeds)
+        except (GraphError, MemoryError):
             raise
         except Exception as error:  # its classes have no common base
             reason = " ".join(str(error).split())

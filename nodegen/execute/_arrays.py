@@ -1,0 +1,69 @@
+"""What numpy does not say of dtypes, and conversions that keep an array's values."""
+
+from __future__ import annotations
+
+import numpy
+
+from ..graph._payload import Array
+
+DType = numpy.dtype[numpy.generic]
+
+
+def is_narrow(dtype: DType) -> bool:
+    """Whether numpy has this dtype only through ml_dtypes, as bfloat16 and int4."""
+    return dtype.type.__module__ == "ml_dtypes"
+
+
+def is_float(dtype: DType) -> bool:
+    """By its name, since the `kind` of a narrow dtype does not say."""
+    return dtype.name.startswith(("float", "bfloat"))
+
+
+def widened(array: Array) -> Array:
+    """The same numbers in one of numpy's own dtypes."""
+    if not is_narrow(array.dtype):
+        return array
+    if is_float(array.dtype):
+        return array.astype("float32")
+    if array.dtype.name.startswith("uint"):
+        return array.astype("uint8")
+    return array.astype("int8")
+
+
+def converted(array: Array, dtype: DType) -> Array:
+    """The numbers in another dtype. Floats are rounded.
+
+    Raises ValueError for a number that `dtype` has no room for.
+    """
+    array = widened(array)
+    is_rounded = is_float(dtype) or dtype.kind == "c"
+    sources = "biu"
+    if is_rounded:
+        sources += "f"
+    if dtype.kind == "c":
+        sources += "c"
+    if array.size and array.dtype.kind not in sources:
+        raise ValueError(f"it holds {array.dtype}")
+    with numpy.errstate(all="ignore"):
+        result = array.astype(dtype)
+    if is_rounded:
+        is_lost = numpy.isfinite(array) & ~numpy.isfinite(widened(result))
+    else:
+        is_lost = array != widened(result)
+    if is_lost.any():
+        raise ValueError(f"{array[is_lost][0]} does not fit")
+    return result
+
+
+def as_texts(array: Array) -> Array:
+    """An array of `str` objects. Bytes are read as UTF-8."""
+    texts = [_text(item) for item in array.flat]
+    return numpy.array(texts, object).reshape(array.shape)
+
+
+def _text(item: object) -> str:
+    if isinstance(item, bytes):
+        return item.decode()
+    if isinstance(item, str):
+        return str(item)
+    raise ValueError(f"{item!r} is not text")
