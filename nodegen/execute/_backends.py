@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..graph import Function, GraphError, Module, Node
+from ..graph import Function, GraphError, Module, Node, OpaqueNode
 from ..graph._bodies import nested_functions
 
 
@@ -29,7 +29,8 @@ class Backend(Protocol):
 
 _ONNX, _TORCH = "._onnxruntime", "._torch"
 _BY_SUFFIX = {".pt2": _TORCH}
-_BY_DOMAIN = {"aten": _TORCH}
+_TORCH_DOMAIN = "aten"
+_ONNX_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
 
 
 def _backend(name: str) -> Backend:
@@ -40,19 +41,44 @@ def for_file(path: Path) -> Backend:
     return _backend(_BY_SUFFIX.get(path.suffix, _ONNX))
 
 
+def _operations(function: Function) -> list[Node]:
+    return [node for f in nested_functions([function]) for node in f._operations()]
+
+
+def _domain(node: Node) -> str | None:
+    if isinstance(node, OpaqueNode):
+        return node.domain
+    return node.definition.domain
+
+
+def is_from_torch(function: Function) -> bool:
+    """Whether the function was loaded from a PyTorch program, whatever it holds now."""
+    return _TORCH_DOMAIN in function.module.opsets
+
+
+def needs_torch(function: Function) -> bool:
+    """The nodes decide, since rules may have replaced all those that were loaded."""
+    domains = set(map(_domain, _operations(function)))
+    if _TORCH_DOMAIN in domains:
+        return True
+    return is_from_torch(function) and domains.isdisjoint(_ONNX_DOMAINS)
+
+
+def _backend_name(function: Function) -> str:
+    if needs_torch(function):
+        return _TORCH
+    return _ONNX
+
+
 def for_function(function: Function) -> Backend:
     """The backend that can run every node. Raises if there is none."""
-    nodes = [node for f in nested_functions([function]) for node in f._operations()]
-    domains = {*function.module.opsets, *(node.definition.domain for node in nodes)}
-    backend = _backend(
-        next((name for d, name in _BY_DOMAIN.items() if d in domains), _ONNX)
-    )
-    for node in nodes:
-        if node.predicate is not None or not backend.can_run(node):
-            reason = (
-                "a predicate"
-                if node.predicate
-                else "no expansion to the operators of its graph's runtime"
+    backend = _backend(_backend_name(function))
+    for node in _operations(function):
+        if node.predicate is not None:
+            raise GraphError(f"cannot run {node._label}: it has a predicate")
+        if not backend.can_run(node):
+            raise GraphError(
+                f"cannot run {node._label}: it has no expansion to the operators of "
+                "its graph's runtime"
             )
-            raise GraphError(f"cannot run {node._label}: it has {reason}")
     return backend
