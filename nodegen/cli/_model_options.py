@@ -3,16 +3,59 @@
 from __future__ import annotations
 
 import argparse
+import math
+import os
 import sys
-import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-from .._files import Stage
+from ._errors import users_code
 
 if TYPE_CHECKING:
+    from ..execute._backends import Backend
     from ..graph import Function, Node
+
+_LARGEST_NUMBER = 2**63 - 1
+
+
+def say(*lines: object) -> None:
+    """Prints lines that may hold a model's own text."""
+    from ..graph._text import printable
+
+    for line in lines:
+        print(printable(str(line)))
+
+
+def whole_number(text: str) -> int:
+    """The type of an option that takes an integer from 0 up."""
+    try:
+        number = int(text)
+    except ValueError:
+        number = -1
+    if number < 0:
+        raise argparse.ArgumentTypeError(f"expected an integer from 0 up, not {text!r}")
+    return number
+
+
+def _int64(text: str) -> int:
+    number = whole_number(text)
+    if number > _LARGEST_NUMBER:
+        raise argparse.ArgumentTypeError(f"{text} is too large")
+    return number
+
+
+def _tolerance(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number) or number < 0:
+        raise argparse.ArgumentTypeError(
+            f"expected a finite number from 0 up, not {text!r}"
+        )
+    return number
 
 
 def add_load_options(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +67,7 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
         help="a generated package, by import path or folder; may be repeated",
     )
     parser.add_argument(
-        "--opset", type=int, help="convert an ONNX model to this opset first"
+        "--opset", type=_int64, help="convert an ONNX model to this opset first"
     )
 
 
@@ -32,7 +75,7 @@ def _dim(text: str) -> tuple[str, int]:
     name, _, size = text.rpartition("=")
     if not name or not size.isdecimal():
         raise argparse.ArgumentTypeError(f"expected NAME=SIZE, not '{text}'")
-    return name, int(size)
+    return name, _int64(size)
 
 
 def add_feed_options(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +83,7 @@ def add_feed_options(parser: argparse.ArgumentParser) -> None:
         "--inputs", type=Path, metavar="FEEDS.npz", help="default: random inputs"
     )
     parser.add_argument(
-        "--seed", type=int, default=0, help="of the random inputs; default: 0"
+        "--seed", type=whole_number, default=0, help="of the random inputs; default: 0"
     )
     parser.add_argument(
         "--dim",
@@ -48,22 +91,36 @@ def add_feed_options(parser: argparse.ArgumentParser) -> None:
         type=_dim,
         default=[],
         metavar="NAME=SIZE",
-        help="a named dim of the random inputs; default: 2",
+        help="an open dim of the random inputs; default: a small size of its own",
     )
 
 
 def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rtol", type=float, default=1e-4, help="default: %(default)s")
-    parser.add_argument("--atol", type=float, default=1e-5, help="default: %(default)s")
+    parser.add_argument(
+        "--rtol", type=_tolerance, default=1e-4, help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--atol", type=_tolerance, default=1e-5, help="default: %(default)s"
+    )
 
 
 def load_model(
-    path: Path, arguments: argparse.Namespace, dialects: Sequence[Any] = ()
+    path: Path, arguments: argparse.Namespace, dialects: Sequence[ModuleType] = ()
 ) -> Function:
     from ..execute._backends import for_file
 
-    packages = [*dialects, *map(_importable, arguments.dialect)]
+    packages = [*dialects, *map(_dialect, arguments.dialect)]
     return for_file(path).load(path, packages, arguments.opset).main
+
+
+def _dialect(package: str) -> str:
+    """Imports a package, so that its faults are not blamed on the model."""
+    from ..graph._wire import find_dialects
+
+    name = _importable(package)
+    with users_code(f"importing the dialect '{package}'"):
+        find_dialects([name], installed=False)
+    return name
 
 
 def _importable(package: str) -> str:
@@ -71,17 +128,33 @@ def _importable(package: str) -> str:
     if all(part.isidentifier() for part in package.split(".")):
         sys.path.append("")
         return package
-    folder = Path(package).resolve(strict=True)
+    folder = Path(os.path.realpath(package, strict=True))
     sys.path.append(str(folder.parent))
     return folder.name
 
 
-def backend_for_output(model: Path, out: Path) -> Any:
+def backend_for_output(model: Path, out: Path) -> Backend:
     from ..execute._backends import for_file
 
     if for_file(out) is not for_file(model) or out.suffix in (".npy", ".npz"):
         raise ValueError(f"{out}: the output must have the format of {model}")
     return for_file(out)
+
+
+def refuse_to_overwrite(
+    out: Path, function: Function, inputs: Iterable[Path | None]
+) -> None:
+    """Raises if `out` is, under any name, a file of the function's weights or an input."""
+    from ..onnx._external import data_files
+
+    if not out.exists():
+        return
+    for path in data_files(function.module):
+        if path.exists() and out.samefile(path):
+            raise ValueError(f"{out} holds the model's weights; choose another output")
+    for path in filter(None, inputs):
+        if path.exists() and out.samefile(path):
+            raise ValueError(f"{out} is the input {path}; choose another output")
 
 
 def find_node(function: Function, name: str) -> Node:
@@ -102,44 +175,22 @@ def find_node(function: Function, name: str) -> Node:
     return nodes[name]
 
 
-def feeds_for(function: Function, arguments: argparse.Namespace) -> dict[str, Any]:
-    import numpy
+def feeds_for(
+    functions: Sequence[Function],
+    arguments: argparse.Namespace,
+    trial: Function | None = None,
+) -> dict[str, object]:
+    """Feeds for all of `functions`. Random ones suit `trial`, or else the first."""
+    from ..execute._random_feeds import RandomFeeds
+    from ._npz import load_feeds
 
-    from ..execute._feeds import random_feeds
-    from ..graph._errors import suggestion
-
-    if arguments.inputs is None:
-        named = {
-            d for p in function.inputs for d in p.type.dims or () if isinstance(d, str)
-        }
-        for name in dict(arguments.dim).keys() - named:
-            raise ValueError(
-                f"no input has a dim called '{name}'{suggestion(name, named)}"
-            )
-        return random_feeds(function, arguments.seed, dict(arguments.dim))
-    with arguments.inputs.open("rb") as file:
-        try:
-            return dict(numpy.lib.npyio.NpzFile(file))
-        except (zipfile.BadZipFile, ValueError, EOFError) as error:
-            raise ValueError(
-                f"{arguments.inputs} is not a .npz file of arrays: {error}"
-            ) from None
-
-
-def save_arrays(path: Path, values: Mapping[str, Any]) -> None:
-    """As numpy.savez, which cannot take every name. A sequence's items are numbered."""
-    import numpy
-
-    with Stage() as stage, zipfile.ZipFile(stage.path_for(path), "w") as archive:
-        for name, value in values.items():
-            items = (
-                {f"{name}:{i}": v for i, v in enumerate(value)}
-                if isinstance(value, list)
-                else {name: value}
-            )
-            for key, item in items.items():
-                array = numpy.asarray(item)
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
-                    numpy.save(
-                        file, array.astype(str) if array.dtype.kind == "O" else array
-                    )
+    if arguments.inputs is not None:
+        return load_feeds(arguments.inputs, functions)
+    if trial is None:
+        trial = functions[0]
+    feeds = RandomFeeds(functions, arguments.seed)
+    sizes = feeds.choose_sizes(dict(arguments.dim), trial)
+    if sizes:
+        listed = ", ".join(f"{name}={size}" for name, size in sizes.items())
+        say(f"Random inputs, with {listed}.")
+    return feeds.make(sizes)

@@ -13,6 +13,7 @@ from . import _model_options as options
 from ._errors import DIFFERENT, DONE
 
 if TYPE_CHECKING:
+    from ..execute._compare import Comparison
     from ..graph import Function, Node
 
 
@@ -22,7 +23,10 @@ def register(commands: Any) -> None:
     parser.add_argument("--list", action="store_true", help="print every node")
     parser.add_argument("--around", metavar="NODE", help="only the nodes near this one")
     parser.add_argument(
-        "--depth", type=int, default=3, help="how near; default: 3 edges"
+        "--depth",
+        type=options.whole_number,
+        default=3,
+        help="how near; default: 3 edges",
     )
     parser.add_argument("-o", "--out", type=Path, help="draw to this .svg or .dot file")
     options.add_load_options(parser)
@@ -100,57 +104,90 @@ def _show(arguments: argparse.Namespace) -> int:
             function, options.find_node(function, arguments.around), arguments.depth
         )
     if out:
-        dot = to_dot(function, nodes)
-        replace_file(out, (to_svg(dot) if out.suffix == ".svg" else dot).encode())
+        options.refuse_to_overwrite(out, function, [arguments.model])
+        picture = to_dot(function, nodes)
+        if out.suffix == ".svg":
+            picture = to_svg(picture)
+        replace_file(out, picture.encode())
+    elif nodes:
+        options.say(*nodes)
+    elif arguments.list:
+        print(function)
     else:
-        lines: Any = nodes or ([function] if arguments.list else _summary(function))
-        print(*lines, sep="\n")
+        options.say(*_summary(function))
     return DONE
 
 
-def _value_text(value: Any) -> str:
-    if not hasattr(value, "dtype"):
-        return f"{len(value)} items" if isinstance(value, list | dict) else repr(value)
+def _value_text(value: object) -> str:
+    import numpy
+
+    if isinstance(value, list | dict):
+        return f"{len(value)} items"
+    if not isinstance(value, numpy.ndarray):
+        return repr(value)
     text = f"{value.dtype}{list(value.shape)}"
-    if value.size and value.dtype.kind not in "OSUc":
+    if not value.size or value.dtype.kind in "OSUc":
+        return text
+    with numpy.errstate(all="ignore"):
         real = value.astype("float64")
-        text += f", min {real.min():.6g}, mean {real.mean():.6g}, max {real.max():.6g}"
-    return text
+        return f"{text}, min {real.min():.6g}, mean {real.mean():.6g}, max {real.max():.6g}"
 
 
 def _hook(arguments: argparse.Namespace) -> int:
     from ..execute import run
     from ..graph import hook_node
+    from ._npz import save_values
 
     function, out = options.load_model(arguments.model, arguments), arguments.out
-    hooked = hook_node(
-        function, options.find_node(function, arguments.node), arguments.hook_inputs
-    ).function
+    node = options.find_node(function, arguments.node)
+    hooked = hook_node(function, node, arguments.hook_inputs).function
+
+    def feeds() -> dict[str, object]:
+        return options.feeds_for([function], arguments, trial=hooked)
+
     if out and out.suffix != ".npz":
         backend = options.backend_for_output(arguments.model, out)
-        backend.save(hooked, out, lambda: options.feeds_for(function, arguments))
-        print(f"{out}: {len(hooked) - len(hooked.saves)} nodes")
+        options.refuse_to_overwrite(out, function, [arguments.inputs])
+        backend.save(hooked, out, feeds)
+        options.say(f"{out}: {len(hooked) - len(hooked.saves)} nodes")
         return DONE
-    values = run(hooked, options.feeds_for(function, arguments))
-    for name, value in values.items():
-        print(f"{name}: {_value_text(value)}")
     if out:
-        options.save_arrays(out, values)
+        options.refuse_to_overwrite(out, function, [arguments.model, arguments.inputs])
+    values = run(hooked, feeds())
+    for name, value in values.items():
+        options.say(f"{name}: {_value_text(value)}")
+    if out:
+        save_values(out, values)
     return DONE
 
 
-def _compare(arguments: argparse.Namespace) -> int:
-    from ..execute import compare
+def _say_what_was_left_out(result: Comparison, path: Path, function: Function) -> None:
+    sides = {side for pair in result.compared() for side in (pair.ours, pair.theirs)}
+    names = [
+        save.placeholder.name
+        for save in function.saves
+        if sides.isdisjoint([save, save.input])
+    ]
+    if names:
+        options.say(
+            f"Not compared as outputs, since only {path} has them: {', '.join(names)}"
+        )
 
-    a, b = (options.load_model(path, arguments) for path in (arguments.a, arguments.b))
-    difference = compare(
-        a, b, options.feeds_for(a, arguments), rtol=arguments.rtol, atol=arguments.atol
-    )
-    print(difference or "The values and outputs that both models have agree.")
-    names = [{output.name for output in function.outputs} for function in (a, b)]
-    for path, own in zip((arguments.a, arguments.b), names, strict=True):
-        if alone := sorted(own - (names[0] & names[1])):
-            print(
-                f"Not compared as outputs, since only {path} has them: {', '.join(alone)}"
-            )
-    return DIFFERENT if difference else DONE
+
+def _compare(arguments: argparse.Namespace) -> int:
+    from ..execute._compare import compare_pairs, pairs_for
+    from ..execute._mismatch import Tolerance
+
+    a = options.load_model(arguments.a, arguments)
+    b = options.load_model(arguments.b, arguments)
+    feeds = options.feeds_for([a, b], arguments)
+    tolerance = Tolerance(arguments.rtol, arguments.atol)
+    result = compare_pairs(a, b, pairs_for(a, b), feeds, tolerance)
+    if result.difference:
+        options.say(result.difference)
+    options.say(result)
+    _say_what_was_left_out(result, arguments.a, a)
+    _say_what_was_left_out(result, arguments.b, b)
+    if result.difference:
+        return DIFFERENT
+    return DONE

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import importlib
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from ..emit._build import Job, generate, update
 from . import _model_options as options
-from ._errors import DIFFERENT, DONE
+from ._errors import DIFFERENT, DONE, users_code
+
+if TYPE_CHECKING:
+    from ..graph import Function
 
 
 def register(commands: Any) -> None:
@@ -38,7 +43,7 @@ def register(commands: Any) -> None:
     parser.set_defaults(run=_run)
 
 
-def _import_rules(defs: Path, scratch: Path) -> Any:
+def _import_rules(defs: Path, scratch: Path) -> ModuleType:
     from ..defs._load import load_dialect
 
     dialect = load_dialect(defs)
@@ -48,7 +53,8 @@ def _import_rules(defs: Path, scratch: Path) -> Any:
     update(job.out, generate(dialect, job, may_spawn=True))
     # What the definitions import may lie here, or beside them.
     sys.path += [str(scratch), "", str(defs.resolve().parent)]
-    return importlib.import_module(job.out.name)
+    with users_code(f"importing the rules of {defs}"):
+        return importlib.import_module(job.out.name)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -56,23 +62,40 @@ def _run(arguments: argparse.Namespace) -> int:
         return _rewrite(arguments, _import_rules(arguments.rules, Path(scratch)))
 
 
-def _rewrite(arguments: argparse.Namespace, package: Any) -> int:
-    from ..execute import compare
+def _agree(
+    original: Function, rewritten: Function, arguments: argparse.Namespace
+) -> bool:
+    from ..execute._compare import compare_pairs
+    from ..execute._mismatch import Tolerance
+    from ..execute._pairing import pairs_by_name
+
+    feeds = options.feeds_for([original], arguments)
+    # A rule hands each name on to the value's replacement, which must keep its kind.
+    pairs = pairs_by_name(original, rewritten)
+    tolerance = Tolerance(arguments.rtol, arguments.atol, mixes_floats=False)
+    result = compare_pairs(original, rewritten, pairs, feeds, tolerance)
+    if result.difference:
+        options.say(result.difference, result, f"{arguments.out} was not written.")
+        return False
+    options.say(result, "Both models agree.")
+    return True
+
+
+def _rewrite(arguments: argparse.Namespace, package: ModuleType) -> int:
     from ..passes import apply_rules
 
     backend = options.backend_for_output(arguments.model, arguments.out)
     original = options.load_model(arguments.model, arguments, [package])
+    options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
     function = original.module.clone().main
-    print(apply_rules(function, package.RULES))
-    if arguments.verify:
-        feeds = options.feeds_for(original, arguments)
-        if difference := compare(
-            original, function, feeds, rtol=arguments.rtol, atol=arguments.atol
-        ):
-            print(f"{difference}\n{arguments.out} was not written.")
-            return DIFFERENT
-        print("Both models agree.")
+    with users_code("a rule"):
+        report = apply_rules(function, package.RULES)
+    # One rule at a time, so that a line break in a node's name is escaped too.
+    for name, count in report.fired.items():
+        options.say(dataclasses.replace(report, fired={name: count}))
+    if arguments.verify and not _agree(original, function, arguments):
+        return DIFFERENT
     backend.save(
-        function, arguments.out, lambda: options.feeds_for(original, arguments)
+        function, arguments.out, lambda: options.feeds_for([original], arguments)
     )
     return DONE

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy
-
-from ..graph import Function, GraphError, Module, Node, NodeValue
-from ..graph._order import execution_order
+from ..graph import Function, GraphError, Module, Node, NodeValue, SaveNode, TensorType
+from ..graph._payload import dtype_of
+from ..graph._text import printable
 from ..graph._writes import may_write
-from ._run import as_function, capture_values, run
+from ._arrays import converted, is_float
+from ._backends import is_from_torch
+from ._feeds import as_array
+from ._mismatch import Tolerance, is_blank, mismatch
+from ._pairing import Pair, pairs_by_name, pairs_of_programs
+from ._run import as_function, capture_values, output_values
+
+_log = logging.getLogger("nodegen.execute")
+
+Side = NodeValue | SaveNode
 
 
 @dataclass(frozen=True)
@@ -28,59 +36,178 @@ class Difference:
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.node._label} differs first, in '{self.name}': {self.reason}"
-
-
-def _array_mismatch(
-    a: Any, b: Any, rtol: float, atol: float
-) -> tuple[float, str] | None:
-    if a.shape != b.shape or (a.dtype != b.dtype and a.dtype.kind != "U"):
-        return math.inf, f"{a.dtype}{list(a.shape)} against {b.dtype}{list(b.shape)}"
-    if a.dtype.kind in "OSU":
-        return None if (a == b).all() else (math.inf, "the texts differ")
-    is_exact = a.dtype.kind in "biu"
-    x, y = (
-        v.astype("complex128" if a.dtype.kind == "c" else "float64") for v in (a, b)
-    )
-    wrong = a != b if is_exact else ~numpy.isclose(y, x, rtol, atol, equal_nan=True)
-    if not wrong.any():
-        return None
-    error = float(
-        numpy.nan_to_num(abs(x[wrong] - y[wrong]), nan=math.inf, posinf=math.inf).max()
-    )
-    return error, f"{wrong.sum()} of {wrong.size} elements, by up to {error:.6g}"
-
-
-def _mismatch(a: Any, b: Any, rtol: float, atol: float) -> tuple[float, str] | None:
-    if isinstance(a, dict) and isinstance(b, dict) and a.keys() == b.keys():
-        a, b = list(a.values()), [b[key] for key in a]
-    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        if len(a) != len(b):
-            return math.inf, f"{len(a)} items against {len(b)}"
-        return next(
-            filter(
-                None, (_mismatch(x, y, rtol, atol) for x, y in zip(a, b, strict=True))
-            ),
-            None,
+        return printable(
+            f"{self.node._label} differs first, in '{self.name}': {self.reason}"
         )
-    return _array_mismatch(numpy.asarray(a), numpy.asarray(b), rtol, atol)
 
 
-def _by_name(function: Function) -> dict[str, NodeValue]:
-    return {v.name: v for node in execution_order(function) for v in node.results if v}
+@dataclass
+class Comparison:
+    """What was compared, and the first difference if there is one."""
+
+    difference: Difference | None = None
+    agreed: list[Pair] = field(default_factory=list)
+    blank: list[Pair] = field(default_factory=list)  # empty or all NaN, in both
+    differing: list[Pair] = field(default_factory=list)
+
+    def compared(self) -> list[Pair]:
+        return [*self.agreed, *self.blank, *self.differing]
+
+    def __str__(self) -> str:
+        # An output is also a value, and counts once.
+        differing = _values(self.differing)
+        blank = _values(self.blank) - differing
+        total = len(_values(self.compared()))
+        outputs = len(_values([pair for pair in self.compared() if pair.has_output]))
+        text = (
+            f"Compared {_counted(total, 'value')}, with {_counted(outputs, 'output')}"
+        )
+        if differing:
+            return f"{text}; differing: {len(differing)}."
+        if blank:
+            return f"{text}: all agree, but with only NaN or nothing in {len(blank)}."
+        return f"{text}: all agree."
 
 
-def compare_outputs(
-    a: Function, b: Function, feeds: Mapping[str, Any], rtol: float, atol: float
-) -> Difference | None:
-    ours, theirs = run(a, feeds), run(b, feeds)
-    for save in a.saves:
-        name = save.placeholder.name
-        if name in theirs and (
-            found := _mismatch(ours[name], theirs[name], rtol, atol)
-        ):
-            return Difference(name, save.input.node, *found)
-    return None
+def _counted(number: int, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}s"
+
+
+def _value(side: Side) -> NodeValue:
+    if isinstance(side, SaveNode):
+        return side.input
+    return side
+
+
+def _values(pairs: Sequence[Pair]) -> set[NodeValue]:
+    return {_value(pair.ours) for pair in pairs}
+
+
+def _float_inputs(function: Function) -> dict[str, TensorType]:
+    types = {p.name: p.type for p in function.inputs}
+    return {
+        name: type
+        for name, type in types.items()
+        if isinstance(type, TensorType)
+        and type.elem_kind is not None
+        and is_float(dtype_of(type.elem_kind))
+    }
+
+
+def _feeds_for(
+    function: Function, other: Function, feeds: Mapping[str, object]
+) -> dict[str, object]:
+    """The feeds, with those that have the other function's float kind converted."""
+    result, theirs = dict(feeds), _float_inputs(other)
+    for name, type in _float_inputs(function).items():
+        if name not in theirs or type.elem_kind is theirs[name].elem_kind:
+            continue
+        if not hasattr(feeds.get(name), "dtype"):
+            continue
+        try:
+            array = as_array(feeds[name], None)
+            if array.dtype == dtype_of(theirs[name].elem_kind):
+                result[name] = converted(array, dtype_of(type.elem_kind))
+        except ValueError as error:
+            raise GraphError(
+                f"the feed '{name}' cannot be read as {type}: {error}"
+            ) from None
+    return result
+
+
+def _evaluate(
+    function: Function,
+    feeds: Mapping[str, object],
+    sides: Sequence[Side],
+    seed_names: Collection[str],
+) -> list[object]:
+    """What each side holds. Only the nodes that the sides need are run, if possible."""
+    values = list(dict.fromkeys(s for s in sides if isinstance(s, NodeValue)))
+    captured = capture_values(function, feeds, values, seed_names)
+    found: dict[Side, object] = dict(zip(values, captured, strict=True))
+    saves = [side for side in sides if isinstance(side, SaveNode)]
+    # Without writes, an output is its value as that was made.
+    if all(save.input in found for save in saves) and not may_write(function):
+        found |= {save: found[save.input] for save in saves}
+    elif saves:
+        outputs = output_values(function, feeds, seed_names)
+        found |= {save: outputs[save.placeholder.name] for save in saves}
+    return [found[side] for side in sides]
+
+
+def _judge(
+    pairs: Sequence[Pair],
+    ours: Sequence[object],
+    theirs: Sequence[object],
+    tolerance: Tolerance,
+) -> Comparison:
+    result, first = Comparison(), None
+    for pair, x, y in zip(pairs, ours, theirs, strict=True):
+        found = mismatch(x, y, tolerance)
+        if found is not None:
+            result.differing.append(pair)
+            if first is None:
+                first = Difference(pair.name, _value(pair.ours).node, *found)
+        elif is_blank(x):
+            result.blank.append(pair)
+        else:
+            result.agreed.append(pair)
+    if all(pair.is_guess for pair in result.differing):
+        result.differing.clear()
+    else:
+        result.difference = first
+    return result
+
+
+def _require_evidence(result: Comparison, has_outputs: bool) -> None:
+    """Refuses an agreement that a wrong graph could have reached as well."""
+    agreed, blank = result.agreed, result.blank
+    if has_outputs:
+        agreed = [pair for pair in agreed if pair.has_output]
+        blank = [pair for pair in blank if pair.has_output]
+    # An input that both hand back says nothing of what else they compute.
+    if blank:
+        agreed = [pair for pair in agreed if not _value(pair.ours).node._is_storage]
+    if agreed:
+        return
+    if blank:
+        names = ", ".join(f"'{pair.name}'" for pair in blank[:5])
+        raise GraphError(
+            f"nothing was compared: both graphs give only NaN or no elements for "
+            f"{names}; try other inputs"
+        )
+    raise GraphError(
+        "no output was compared: neither graph has an output or a value with the name "
+        "of an output of the other"
+    )
+
+
+def compare_pairs(
+    a: Function,
+    b: Function,
+    pairs: Sequence[Pair],
+    feeds: Mapping[str, object],
+    tolerance: Tolerance,
+) -> Comparison:
+    """Runs both functions and judges the pairs. Raises if that would prove nothing."""
+    if not pairs:
+        raise GraphError("the two graphs have no value or output name in common")
+    names = {pair.name for pair in pairs if not pair.has_output}
+    ours = _evaluate(a, _feeds_for(a, b, feeds), [p.ours for p in pairs], names)
+    theirs = _evaluate(b, _feeds_for(b, a, feeds), [p.theirs for p in pairs], names)
+    result = _judge(pairs, ours, theirs, tolerance)
+    if result.difference is None:
+        _require_evidence(result, has_outputs=bool(a.saves or b.saves))
+    return result
+
+
+def pairs_for(a: Function, b: Function) -> list[Pair]:
+    """The pairs of two functions of which it is not known how they are related."""
+    if is_from_torch(a) or is_from_torch(b):
+        return pairs_of_programs(a, b)
+    return pairs_by_name(a, b)
 
 
 def compare(
@@ -94,27 +221,11 @@ def compare(
     """The first value, in the order of `a`, whose namesake in `b` disagrees; else None.
 
     Floats agree if |a - b| <= atol + rtol * |a|, or both are NaN. Others must be equal.
+    How many values were compared is logged to `nodegen.execute`, at level INFO.
+
+    Raises GraphError if no output was compared, or only ones that are empty or all NaN.
     """
     a, b = as_function(a), as_function(b)
-    ours, theirs = _by_name(a), _by_name(b)
-    names = [name for name in ours if name in theirs]
-    outputs = [{save.placeholder.name: save.input for save in f.saves} for f in (a, b)]
-    shared_outputs = outputs[0].keys() & outputs[1].keys()
-    if not names and not shared_outputs:
-        raise GraphError("the two graphs have no value or output name in common")
-    results = (
-        capture_values(f, feeds, [table[n] for n in names])
-        for f, table in ((a, ours), (b, theirs))
-    )
-    for name, x, y in zip(names, *results, strict=True):
-        if found := _mismatch(x, y, rtol, atol):
-            return Difference(name, ours[name].node, *found)
-    are_covered = all(
-        ours.get(n) is outputs[0][n] and theirs.get(n) is outputs[1][n]
-        for n in shared_outputs
-    )
-    return (
-        None
-        if are_covered and not may_write(a) and not may_write(b)
-        else compare_outputs(a, b, feeds, rtol, atol)
-    )
+    result = compare_pairs(a, b, pairs_for(a, b), feeds, Tolerance(rtol, atol))
+    _log.info("%s", result)
+    return result.difference

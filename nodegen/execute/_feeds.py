@@ -1,95 +1,101 @@
-"""Checks the inputs of a run, or makes them up."""
+"""Checks the inputs of a run."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy
 
-from ..graph import Function, GraphError, Placeholder, TensorType
-from ..graph._elem_kind import is_real
+from ..graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    Type,
+)
 from ..graph._errors import suggestion
-from ..graph._payload import dtype_of, elem_kind_of
+from ..graph._payload import Array, dtype_of, elem_kind_of
 from ..graph._types import dims_agree
+from ._arrays import as_texts, converted
 
-_OPEN_DIM = 2  # 0 and 1 are special cases to most runtimes
 
-
-def _as_array(feed: Any, type: TensorType) -> Any:
+def as_array(feed: object, kind: ElemKind | None) -> Array:
+    """Python's numbers become `kind`. An array keeps its dtype and its memory layout."""
     if hasattr(feed, "detach"):
         from ..fx._tensors import to_numpy
 
-        return to_numpy(feed)
-    if hasattr(feed, "dtype") or type.elem_kind is None:
-        return numpy.asarray(feed)
-    return numpy.asarray(feed).astype(dtype_of(type.elem_kind), casting="same_kind")
+        return to_numpy(feed)  # type: ignore[arg-type]
+    if hasattr(feed, "dtype") or kind is None:
+        return _normalised(numpy.asarray(feed))
+    if kind is ElemKind.STRING:
+        return as_texts(numpy.asarray(feed, object))
+    return converted(numpy.asarray(feed), dtype_of(kind))
 
 
-def _checked(placeholder: Placeholder, feed: Any) -> Any:
-    name, type = placeholder.name, placeholder.type
-    if not isinstance(type, TensorType):
-        return feed
+def _normalised(array: Array) -> Array:
+    """The runtimes misread bytes, and numbers in the other byte order."""
+    if array.dtype.kind in "OSTU":
+        return as_texts(array)
+    if not array.dtype.isnative:
+        return array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
+def _checked_tensor(name: str, type: TensorType, feed: object) -> Array:
     try:
-        array = _as_array(feed, type)
+        array = as_array(feed, type.elem_kind)
         found = TensorType(elem_kind_of(array.dtype), array.shape)
     except (TypeError, ValueError) as error:
         raise GraphError(
             f"the feed '{name}' cannot be read as {type}: {error}"
         ) from None
-    is_right_kind = type.elem_kind is None or dtype_of(type.elem_kind) == dtype_of(
-        found.elem_kind
-    )
+    is_right_kind = type.elem_kind is None or dtype_of(type.elem_kind) == array.dtype
     if not (is_right_kind and dims_agree(type, found)):
         raise GraphError(f"the feed '{name}' is {found}, but the input is {type}")
     return array
 
 
-def checked_feeds(function: Function, feeds: Mapping[str, Any]) -> dict[str, Any]:
-    """The feeds that `function` takes. Others may be meant for the graph it was cut from."""
-    inputs = {placeholder.name: placeholder for placeholder in function.inputs}
+def _checked_sequence(name: str, type: SequenceType, feed: object) -> list[object]:
+    if not isinstance(feed, Iterable) or isinstance(feed, str | bytes | Mapping):
+        raise GraphError(f"the feed '{name}' is no list, but the input is {type}")
+    element = type.element
+    if isinstance(element, TensorType):
+        # The runtime lets the items of a sequence have any shapes.
+        element = TensorType(element.elem_kind, None)
+    return [_checked(f"{name}:{i}", element, item) for i, item in enumerate(feed)]
+
+
+def _checked(name: str, type: Type, feed: object) -> object:
+    if isinstance(type, TensorType):
+        return _checked_tensor(name, type, feed)
+    if isinstance(type, SequenceType):
+        return _checked_sequence(name, type, feed)
+    if isinstance(type, OptionalType) and feed is not None:
+        return _checked(name, type.element, feed)
+    if isinstance(feed, numpy.ndarray):
+        return _checked_tensor(name, TensorType(None, None), feed)
+    return feed
+
+
+def _refuse_missing(function: Function, feeds: Mapping[str, object]) -> None:
     unused = [name for name in feeds if name not in function.module._storage.by_name]
-    for name, placeholder in inputs.items():
-        hint = suggestion(name, unused) if name not in feeds else ""
-        if name not in feeds and (placeholder._default is None or hint):
-            misspelt = hint.replace("did you mean", "is it misspelt as")
-            raise GraphError(
-                f"the feed '{name}' ({placeholder.type}) is missing{misspelt}"
-            )
-    return {
-        name: _checked(inputs[name], feed)
-        for name, feed in feeds.items()
-        if name in inputs
-    }
-
-
-def random_feeds(
-    function: Function, seed: int, sizes: Mapping[str, int]
-) -> dict[str, Any]:
-    """Normal floats, and zeros and ones for the rest, which suit most indices and masks."""
-    generator = numpy.random.default_rng(seed)
-    feeds = {}
     for placeholder in function.inputs:
-        type = placeholder.type
-        if placeholder._default is not None:
+        name, type = placeholder.name, placeholder.type
+        if name in feeds:
             continue
-        if (
-            not isinstance(type, TensorType)
-            or type.dims is None
-            or type.elem_kind is None
-        ):
-            raise GraphError(
-                f"cannot make up the input '{placeholder.name}' of type {type}; pass --inputs"
-            )
-        shape = [
-            d if isinstance(d, int) else sizes.get(d, _OPEN_DIM) for d in type.dims
-        ]
-        data = (
-            generator.standard_normal(shape)
-            if is_real(type.elem_kind)
-            else generator.integers(0, 2, shape)
-        )
-        feeds[placeholder.name] = numpy.asarray(data).astype(
-            str if type.elem_kind.value == "string" else dtype_of(type.elem_kind)
-        )
-    return feeds
+        hint = suggestion(name, unused).replace("did you mean", "is it misspelt as")
+        is_needed = placeholder._default is None and not isinstance(type, OptionalType)
+        if is_needed or hint:
+            raise GraphError(f"the feed '{name}' ({type}) is missing{hint}")
+
+
+def checked_feeds(function: Function, feeds: Mapping[str, object]) -> dict[str, object]:
+    """The feeds that `function` takes. Others may be meant for the graph it was cut from."""
+    _refuse_missing(function, feeds)
+    return {
+        p.name: _checked(p.name, p.type, feeds[p.name])
+        for p in function.inputs
+        if p.name in feeds
+    }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..graph._module import DEFAULT_OPSETS, function_of
 from ..graph._order import execution_order
 from ..graph._verify import operand_problems, raise_any
 from ..passes._lower import can_lower, lower
-from ._backends import for_function
+from ._backends import for_function, needs_torch
 from ._feeds import checked_feeds
 
 
@@ -32,7 +32,10 @@ def scratch_copy(function: Function) -> Function:
     return clone_module(function.module, only=function).main
 
 
-def _run_in_place(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
+def _run_in_place(
+    function: Function, feeds: Mapping[str, Any], seed_names: Collection[str] | None
+) -> list[Any]:
+    """With `seed_names`, random nodes draw as in any other run with these names."""
     nodes = [node for f in nested_functions([function]) for node in execution_order(f)]
     raise_any(problem for node in nodes for problem in operand_problems(node))
     function.inputs = [p for p in function.inputs if p.result._uses or p.name in feeds]
@@ -42,18 +45,40 @@ def _run_in_place(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
         function.module.opsets[""] = DEFAULT_OPSETS[""]
     lower(function)
     backend = for_function(function)
-    return backend.run(function, feeds) if function.saves else []
+    if not function.saves:
+        return []
+    if seed_names is None:
+        return backend.run(function, feeds)
+    from ._seeds import seed_nodes, seeded_torch
+
+    if needs_torch(function):
+        with seeded_torch():
+            return backend.run(function, feeds)
+    seed_nodes(function, seed_names)
+    return backend.run(function, feeds)
+
+
+def output_values(
+    function: Function,
+    feeds: Mapping[str, Any],
+    seed_names: Collection[str] | None = None,
+) -> dict[str, Any]:
+    """The outputs by name, from a run of a copy."""
+    function = scratch_copy(function)
+    names = [output.name for output in function.outputs]
+    return dict(zip(names, _run_in_place(function, feeds, seed_names), strict=True))
 
 
 def run(function: Function | Module, feeds: Mapping[str, Any]) -> dict[str, Any]:
     """Output name -> array. The feeds are never changed."""
-    function = scratch_copy(as_function(function))
-    names = [output.name for output in function.outputs]
-    return dict(zip(names, _run_in_place(function, feeds), strict=True))
+    return output_values(as_function(function), feeds)
 
 
 def capture_values(
-    function: Function, feeds: Mapping[str, Any], values: Sequence[NodeValue]
+    function: Function,
+    feeds: Mapping[str, Any],
+    values: Sequence[NodeValue],
+    seed_names: Collection[str] | None = None,
 ) -> list[Any]:
     """Each value as it was when its node had just run."""
     if not values:
@@ -67,7 +92,8 @@ def capture_values(
     saves = [
         save_values(target, [value], following.get(value.node))[0] for value in clones
     ]
-    by_save = dict(zip(target.saves, _run_in_place(target, feeds), strict=True))
+    outputs = _run_in_place(target, feeds, seed_names)
+    by_save = dict(zip(target.saves, outputs, strict=True))
     return [by_save[save] for save in saves]
 
 

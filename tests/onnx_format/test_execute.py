@@ -33,7 +33,7 @@ def test_capture_leaves_the_module_alone():
 
 
 def test_compare():
-    assert compare(module(), module(), {"x": X * numpy.nan}) is None
+    assert compare(module(), module(), {"x": X * numpy.float32([1, numpy.nan])}) is None
     found = compare(module(), module(0.75), {"x": X})
     assert (found.node.name, found.name, found.error) == ("leaky", "b", 1.0)
     assert compare(module(), module(0.75), {"x": X}, atol=1.0) is None

@@ -1,0 +1,116 @@
+"""Chooses sizes for the dims that the inputs' types leave open."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from ..graph._types import Dim
+
+Shapes = Mapping[str, tuple[Dim, ...]]  # by the name of the input
+Sizes = dict[str, int]  # by the name of the dim
+
+_SMALLEST = 2  # 0 and 1 are special cases to most runtimes
+_MOST_ELEMENTS = 1 << 26
+_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+}
+
+
+def with_names(input: str, dims: Iterable[Dim]) -> tuple[int | str, ...]:
+    """The dims of an input, where one that had no name is called as in `x[0]`."""
+    named: list[int | str] = []
+    for axis, dim in enumerate(dims):
+        if dim is None:
+            named.append(f"{input}[{axis}]")
+        else:
+            named.append(dim)
+    return tuple(named)
+
+
+def _axes(shapes: Shapes) -> dict[str, int]:
+    """Each open dim, with the axis at which it first appears."""
+    axes: dict[str, int] = {}
+    for dims in shapes.values():
+        for axis, dim in enumerate(dims):
+            if isinstance(dim, str):
+                axes.setdefault(dim, axis)
+    return axes
+
+
+def _evaluate(tree: ast.expr, sizes: Sizes) -> int:
+    match tree:
+        case ast.Constant(value=int(number)):
+            return number
+        case ast.Name(id=name):
+            return sizes[name]
+        case ast.BinOp(left=left, op=op, right=right):
+            return _ARITHMETIC[type(op)](
+                _evaluate(left, sizes), _evaluate(right, sizes)
+            )
+    raise ValueError("not arithmetic")
+
+
+def _with_formulas(sizes: Sizes) -> Sizes:
+    """Works out each dim whose name is a formula of other dims, as `2*n + 1`."""
+    result = dict(sizes)
+    for name in sizes:
+        try:
+            size = _evaluate(ast.parse(name, mode="eval").body, sizes)
+        except (SyntaxError, ValueError, KeyError, ZeroDivisionError):
+            continue
+        if size > 0:
+            result[name] = size
+    return result
+
+
+def _element_count(shapes: Shapes, sizes: Sizes) -> int:
+    return sum(math.prod(sized(dims, sizes)) for dims in shapes.values())
+
+
+def sized(dims: Iterable[Dim], sizes: Sizes) -> list[int]:
+    """The dims as numbers."""
+    shape = []
+    for dim in dims:
+        if isinstance(dim, int):
+            shape.append(dim)
+        else:
+            shape.append(sizes[str(dim)])
+    return shape
+
+
+def _free_sizes(shapes: Shapes, given: Sizes) -> Iterator[int]:
+    taken = {*given.values(), *itertools.chain(*shapes.values())}
+    return (size for size in itertools.count(_SMALLEST) if size not in taken)
+
+
+def size_choices(shapes: Shapes, given: Sizes) -> list[Sizes]:
+    """Sizes for every open dim, the most telling choice first.
+
+    A size of its own for each dim shows up code that mistakes one for another. But a
+    model may need two dims to be equal without saying so, so in the second choice the
+    dims at one axis share a size, and in the last all do.
+    """
+    axes = {name: axis for name, axis in _axes(shapes).items() if name not in given}
+    by_axis = dict(
+        zip(sorted(set(axes.values())), _free_sizes(shapes, given), strict=False)
+    )
+    plans = [
+        dict(zip(axes, _free_sizes(shapes, given), strict=False)),
+        {name: by_axis[axis] for name, axis in axes.items()},
+        dict.fromkeys(axes, _SMALLEST),
+    ]
+    *telling, last = [_with_formulas(plan | given) | given for plan in plans]
+    # With very many open dims, the sizes would outgrow the memory.
+    limit = max(_MOST_ELEMENTS, 16 * _element_count(shapes, last))
+    choices: list[Sizes] = []
+    for sizes in (*telling, last):
+        if sizes not in choices and _element_count(shapes, sizes) <= limit:
+            choices.append(sizes)
+    return choices

@@ -1,0 +1,202 @@
+"""Decides which value of one function is to equal which value of another."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from ..graph import Constant, Function, Node, NodeValue, SaveNode
+from ..graph._equality import node_key
+from ..graph._order import execution_order, write_order
+from ..graph._payload import NumberPayload
+from ..graph._writes import aliased
+
+_COUNTER = re.compile(r"_\d+$")
+
+
+class Pair(NamedTuple):
+    """A side is a value as its node made it, or a save for an output as it is returned.
+
+    The disagreement of a guess proves nothing, but it can say where a difference began.
+    """
+
+    name: str
+    ours: NodeValue | SaveNode
+    theirs: NodeValue | SaveNode
+    is_guess: bool = False
+
+    @property
+    def has_output(self) -> bool:
+        return isinstance(self.ours, SaveNode) or isinstance(self.theirs, SaveNode)
+
+
+def values_by_name(function: Function) -> dict[str, NodeValue]:
+    """The results of the function's own nodes, in the order in which they are made."""
+    return {v.name: v for node in execution_order(function) for v in node.results if v}
+
+
+def _saves_by_name(function: Function) -> dict[str, SaveNode]:
+    return {save.placeholder.name: save for save in function.saves}
+
+
+def _namesake(save: SaveNode, values: dict[str, NodeValue]) -> NodeValue | None:
+    return values.get(save.placeholder.name) or values.get(save.input.name)
+
+
+def pairs_by_name(a: Function, b: Function) -> list[Pair]:
+    """Values with one name, then outputs. An output may be an inner value of the other."""
+    ours, theirs = values_by_name(a), values_by_name(b)
+    our_saves, their_saves = _saves_by_name(a), _saves_by_name(b)
+    pairs = [Pair(name, ours[name], theirs[name]) for name in ours if name in theirs]
+    for name, save in our_saves.items():
+        if other := their_saves.get(name) or _namesake(save, theirs):
+            pairs.append(Pair(name, save, other))
+    for name, save in their_saves.items():
+        if name not in our_saves and (value := _namesake(save, ours)):
+            pairs.append(Pair(name, value, save))
+    return pairs
+
+
+def pairs_of_programs(a: Function, b: Function) -> list[Pair]:
+    """For graphs from PyTorch, whose names only count the calls of each operator.
+
+    So `view_1` may mean anything in another program, and the outputs decide,
+    with what the programs leave in their buffers and inputs.
+    """
+    if _wiring(a) == _wiring(b):
+        return pairs_by_name(a, b)
+    if cut := _pairs_with_a_cut(a, b):
+        return [*_guesses(a, b), *cut]
+    outputs = _pairs_by_position(a, b)
+    if not outputs:
+        return [
+            pair._replace(is_guess=not pair.has_output) for pair in pairs_by_name(a, b)
+        ]
+    return [*_guesses(a, b), *_pairs_of_states(a, b), *outputs]
+
+
+def _operand_label(value: NodeValue | None) -> str | None:
+    if value is None:
+        return None
+    node = value.node
+    if isinstance(node, Constant) and isinstance(node._payload, NumberPayload):
+        return repr(node._payload.value)
+    return value.name
+
+
+def _wiring(function: Function) -> list[object]:
+    """Equal for one program with other members or weights."""
+    return [
+        (node.name, list(map(_operand_label, node.inputs)))
+        for node in execution_order(function)
+    ]
+
+
+def _families(names: Iterable[str]) -> dict[str, set[str]]:
+    families = defaultdict(set)
+    for name in names:
+        families[_COUNTER.sub("", name)].add(name)
+    return families
+
+
+def _guesses(a: Function, b: Function) -> list[Pair]:
+    """The namesakes among the operators that both programs call equally often."""
+    ours, theirs = values_by_name(a), values_by_name(b)
+    their_families = _families(theirs)
+    likely: set[str] = set()
+    for stem, names in _families(ours).items():
+        if names == their_families.get(stem):
+            likely |= names
+    return [Pair(n, ours[n], theirs[n], is_guess=True) for n in ours if n in likely]
+
+
+def _pairs_by_position(a: Function, b: Function) -> list[Pair]:
+    if len(a.saves) != len(b.saves):
+        return []
+    return [
+        Pair(ours.placeholder.name, ours, theirs)
+        for ours, theirs in zip(a.saves, b.saves, strict=True)
+    ]
+
+
+def _written_whole(value: NodeValue) -> NodeValue:
+    """The value that a chain of in-place calls, which ends in `value`, began with."""
+    while len(sources := aliased(value)) == 1:
+        if sources[0] not in value.node._written_inputs():
+            break
+        value = sources[0]
+    return value
+
+
+def _final_states(function: Function) -> dict[str, NodeValue]:
+    """By name, the last content of each buffer or input that is written as a whole."""
+    states = {}
+    for buffer, node in write_order(function).last_write.items():
+        for value in filter(None, node.results):
+            if buffer.node._is_storage and _written_whole(value) is buffer:
+                states[buffer.name] = value
+    return states
+
+
+def _pairs_of_states(a: Function, b: Function) -> list[Pair]:
+    ours, theirs = _final_states(a), _final_states(b)
+    return [Pair(ours[n].name, ours[n], theirs[n]) for n in ours if n in theirs]
+
+
+class _Recipes:
+    """Numbers values so that two get one number if the same calls make them."""
+
+    def __init__(self, functions: Iterable[Function]) -> None:
+        self._by_key: dict[Hashable, int] = {}
+        self._by_value: dict[NodeValue, int] = {}
+        for function in functions:
+            for node in execution_order(function):
+                self._add(node)
+
+    def _add(self, node: Node) -> None:
+        operands = [self.number(value) for value in node.inputs]
+        key = node_key(node, operands=operands, with_types=False)
+        for value in filter(None, node.results):
+            number = self._by_key.setdefault((key, value.index), len(self._by_key))
+            self._by_value[value] = number
+
+    def number(self, value: NodeValue | None) -> int | None:
+        if value is None:
+            return None
+        if value not in self._by_value:  # an input or a constant
+            self._add(value.node)
+        return self._by_value[value]
+
+
+def _origins(cut: Function, whole: Function) -> dict[SaveNode, NodeValue]:
+    """Where `whole` makes each output of `cut`; empty unless it makes them all."""
+    recipes = _Recipes([cut, whole])
+    values = values_by_name(whole)
+    by_number = {recipes.number(value): value for value in reversed(values.values())}
+    origins = {}
+    for save in cut.saves:
+        if save.input.node._is_storage:
+            continue
+        number = recipes.number(save.input)
+        namesake = values.get(save.input.name)
+        if namesake is not None and recipes.number(namesake) == number:
+            origins[save] = namesake
+        elif number in by_number:
+            origins[save] = by_number[number]
+        else:
+            return {}
+    return origins
+
+
+def _pairs_with_a_cut(a: Function, b: Function) -> list[Pair]:
+    """If one is a part of the other. Exporting the part has numbered its names anew."""
+    if _saves_by_name(a).keys() == _saves_by_name(b).keys():
+        return []
+    our_size, their_size = len(values_by_name(a)), len(values_by_name(b))
+    if our_size < their_size:
+        return [Pair(s.placeholder.name, s, v) for s, v in _origins(a, b).items()]
+    if their_size < our_size:
+        return [Pair(v.name, v, s) for s, v in _origins(b, a).items()]
+    return []

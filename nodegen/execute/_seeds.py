@@ -1,0 +1,95 @@
+"""Makes the random nodes of two functions draw the same numbers."""
+
+from __future__ import annotations
+
+import contextlib
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+
+from onnx import ModelProto, NodeProto, defs, helper
+
+from ..graph import Function, Module, Node
+from ..graph._bodies import nested_functions
+from ..graph._layout import member_value, set_member
+from ..graph._order import execution_order
+from ..onnx._residue import ModelResidue, residue_of
+
+_SEED = "seed"
+
+
+def _seed_for(key: str) -> int:
+    return zlib.crc32(key.encode(errors="backslashreplace")) % (1 << 24)  # fits a float
+
+
+def _open_seed(node: Node) -> int | None:
+    """The index of the node's seed member, if it is random and that is not set."""
+    if not node.definition.random:
+        return None
+    for index, member in enumerate(node.definition.members):
+        if member.name == _SEED and member_value(node, index) is None:
+            return index
+    return None
+
+
+def seed_nodes(function: Function, shared: Collection[str]) -> None:
+    """Gives each random node a seed. `shared` has the names that both functions use.
+
+    The seed comes from the result's name if that is shared, and else from a count.
+    """
+    unshared = 0
+    for current in nested_functions([function]):
+        for node in execution_order(current):
+            index = _open_seed(node)
+            if index is None:
+                continue
+            names = [v.name for v in node.results if v and v.name in shared]
+            if names and current is function:
+                key = f"name {names[0]}"
+            else:
+                unshared += 1
+                key = f"number {unshared}"
+            set_member(node, index, _seed_for(key))
+    _seed_local_functions(function.module)
+
+
+def _all_nodes(nodes: Iterable[NodeProto]) -> list[NodeProto]:
+    found = list(nodes)
+    for node in found:
+        for attribute in node.attribute:
+            found.extend(attribute.g.node)
+    return found
+
+
+def _seed_proto(node: NodeProto, seed: int) -> None:
+    if not defs.has(node.op_type, node.domain):
+        return
+    declared = defs.get_schema(node.op_type, node.domain).attributes.get(_SEED)
+    if declared is None or any(a.name == _SEED for a in node.attribute):
+        return
+    if declared.type == defs.OpSchema.AttrType.FLOAT:
+        node.attribute.append(helper.make_attribute(_SEED, float(seed)))
+    else:
+        node.attribute.append(helper.make_attribute(_SEED, seed))
+
+
+def _seed_local_functions(module: Module) -> None:
+    """A loaded model's own functions stay protos, which the module's clones share."""
+    residue = residue_of(module, ModelResidue)
+    if residue is None or not residue.proto.functions:
+        return
+    model = ModelProto()
+    model.CopyFrom(residue.proto)
+    for function in model.functions:
+        for index, node in enumerate(_all_nodes(function.node)):
+            _seed_proto(node, _seed_for(f"{function.name} {index}"))
+    module._residue = residue._replace(proto=model)
+
+
+@contextlib.contextmanager
+def seeded_torch() -> Iterator[None]:
+    """PyTorch's nodes draw from one generator. The caller's state of it is kept."""
+    import torch
+
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
