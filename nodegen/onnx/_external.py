@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from onnx import AttributeProto, FunctionProto, ModelProto, TensorProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, TensorProto
 
 from ..graph import GraphError, Module
 from ._residue import ModelResidue, residue_of
@@ -17,6 +17,8 @@ from ._residue import ModelResidue, residue_of
 # While a tensor is in memory, its external_data has two more entries, which never reach
 # a file: the model that its location is relative to, and its data file's state at load.
 _ORIGIN, _STAMP = "nodegen.origin", "nodegen.stamp"
+
+Graph = GraphProto | FunctionProto
 
 
 class Extent(NamedTuple):
@@ -176,15 +178,34 @@ def attribute_tensors(attribute: AttributeProto) -> list[TensorProto]:
     return []
 
 
-def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
-    """Every tensor of a model: initializers and attributes, in bodies and functions too."""
-    graphs: list[Any] = [model.graph, *model.functions]
+def all_graphs(model: ModelProto) -> list[Graph]:
+    """The model's graph, functions and training graphs, then the bodies within them."""
+    graphs: list[Graph] = [model.graph, *model.functions]
     for info in model.training_info:
         graphs += [info.initialization, info.algorithm]
+    return with_bodies(graphs)
+
+
+def with_bodies(roots: Iterable[Graph]) -> list[Graph]:
+    """`roots` and the graphs within them, outer ones first."""
+    graphs: list[Graph] = list(roots)
     for graph in graphs:
-        is_function = isinstance(graph, FunctionProto)
-        yield from () if is_function else initializer_tensors(graph)
-        attributes = [attribute for node in graph.node for attribute in node.attribute]
-        for attribute in (*attributes, *(graph.attribute_proto if is_function else ())):
-            yield from attribute_tensors(attribute)
+        for attribute in _attributes(graph):
             graphs += [attribute.g] if attribute.HasField("g") else attribute.graphs
+    return graphs
+
+
+def _attributes(graph: Graph) -> list[AttributeProto]:
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    if isinstance(graph, FunctionProto):
+        attributes += graph.attribute_proto
+    return attributes
+
+
+def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    """Every tensor of a model: initializers and attributes, in bodies and functions too."""
+    for graph in all_graphs(model):
+        if isinstance(graph, GraphProto):
+            yield from initializer_tensors(graph)
+        for attribute in _attributes(graph):
+            yield from attribute_tensors(attribute)

@@ -162,5 +162,3 @@ class LocalFunctions:
             if (model.functions[index].domain, model.functions[index].name) in names:
                 del model.functions[index]
         model.functions.extend(self._functions)
-        if model.ir_version < self.least_ir_version:
-            model.ir_version = self.least_ir_version

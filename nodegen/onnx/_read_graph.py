@@ -31,6 +31,7 @@ from ._external import (
     real_path,
     set_origin,
 )
+from ._outline import outline
 from ._read_node import TypedImport, import_opaque, keep_residue
 from ._residue import GraphResidue, InfoResidue, ModelResidue
 from ._sort import in_dependency_order
@@ -90,6 +91,8 @@ class ModelReader:
 
     def read(self, is_onnx_syntax: bool) -> Module:
         model = self.model
+        self.locate(initializer_tensors(model.graph))
+        source = outline(model)
         function = self.module.create_function(model.graph.name or "main")
         _GraphReader(self, model.graph, function, None).read()
         model.ClearField("graph")
@@ -100,6 +103,7 @@ class ModelReader:
             self.has_external_data,
             is_onnx_syntax,
             frozenset(self.data_files),
+            source,
         )
         return self.module
 
@@ -144,7 +148,6 @@ class _GraphReader:
     def read(self) -> None:
         graph = self.graph
         wires = [WireNode(proto, self.model.forms) for proto in graph.node]
-        self.model.locate(initializer_tensors(graph))
         for form in dict.fromkeys([wire.form for wire in wires]):
             self.model.import_for(form.op)  # settles the codec before storage is read
             if form.decoded is None:
@@ -214,6 +217,7 @@ class _GraphReader:
 
     def _body(self, graph: GraphProto) -> Function:
         body = self.model.module.create_body(graph.name or "body")
+        self.model.locate(initializer_tensors(graph))
         _GraphReader(self.model, graph, body, self.scope).read()
         return body
 

@@ -61,6 +61,7 @@ class ModelResidue(NamedTuple):
     has_external_data: bool
     is_onnx_syntax: bool
     data_files: frozenset[Path] = frozenset()
+    outline: bytes | None = None  # a pickle of format 1 has none
 
 
 def residue_of(holder: Any, cls: type[R]) -> R | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import warnings
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from .._files import Stage
 from ..graph import Function, GraphError, Module
 from ..graph._module import function_of
 from ._encode import encoded
+from ._export import export, lacks_rank
 from ._external import (
     all_tensors,
     data_files,
@@ -22,47 +23,27 @@ from ._external import (
     real_path,
     set_origin,
 )
-from ._infer import inferred_types
 from ._load import file_format
 from ._place_data import INLINE_LIMIT, DataPlacer
 from ._place_data import spilled_tensors as spilled_tensors
-from ._residue import InfoResidue, ModelResidue, residue_of
-from ._types import is_complete, write_type
-from ._write_model import ModelWriter
-
-
-def _export(function: Function) -> ModelProto:
-    """The model, with inferred types for new outputs: onnx's checker insists on them."""
-    model = ModelWriter(function).write()
-    open_outputs = [
-        (save, info)
-        for save, info in zip(function.saves, model.graph.output, strict=True)
-        if not info.HasField("type")
-        and residue_of(save.placeholder, InfoResidue) is None
-    ]
-    if open_outputs:
-        with contextlib.suppress(GraphError):
-            types = inferred_types(function)
-            for save, info in open_outputs:
-                if save.output in types and is_complete(types[save.output]):
-                    write_type(types[save.output], info.type)
-    return model
+from ._residue import ModelResidue, residue_of
 
 
 def external_tensors(model: ModelProto, function: Function) -> list[TensorProto]:
-    residue = residue_of(function.module, ModelResidue)
-    tensors = (
-        all_tensors(model)
-        if not residue or residue.has_external_data
-        else model.graph.initializer
-    )
-    return [tensor for tensor in tensors if is_external(tensor) and has_origin(tensor)]
+    """The tensors whose data lies in a file that is known."""
+    return [t for t in all_tensors(model) if is_external(t) and has_origin(t)]
 
 
 def to_proto(x: Function | Module) -> ModelProto:
-    """The model of a function, or of a module's `main`, with external data read in."""
-    model = _export(function_of(x))
-    external = external_tensors(model, function_of(x))
+    """The model of a function, or of a module's `main`, with external data read in.
+
+    Raises GraphError if the model would not be valid, or would pass 2 GB.
+    """
+    function = function_of(x)
+    model, is_edited = export(function)
+    if not is_edited and not data_files(function.module):
+        return model
+    external = external_tensors(model, function)
     if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
         raise GraphError(
             "the model's weights pass protobuf's limit of 2 GB; use save()"
@@ -97,14 +78,26 @@ def write_file(proto: ModelProto, function: Function, path: Path) -> None:
         stage.path_for(path).write_bytes(data)
 
 
+def _warn_of_open_ranks(model: ModelProto, path: str | PathLike[str]) -> None:
+    infos = filter(lacks_rank, (*model.graph.input, *model.graph.output))
+    if names := ", ".join(repr(info.name) for info in infos):
+        warnings.warn(
+            f"{path} does not give the type and rank of {names}, since they are not "
+            "known. onnxruntime accepts that, but onnx's checker does not",
+            stacklevel=3,
+        )
+
+
 def save(x: Function | Module, path: str | PathLike[str]) -> None:
     """Writes a function, or a module's `main`. The extension chooses binary or text.
 
     Raises GraphError, and changes no file, if the model would not be valid.
     """
     function = function_of(x)
-    model = _export(function)
+    model, is_edited = export(function)
     try:
         write_file(model, function, Path(path))
     except GraphError as error:
         raise GraphError(f"cannot write {path}: {error}") from None
+    if is_edited:
+        _warn_of_open_ranks(model, path)

@@ -13,6 +13,7 @@ from ..graph import (
     Function,
     GraphError,
     Node,
+    NodeDef,
     NodeValue,
     OpaqueNode,
     Placeholder,
@@ -38,6 +39,18 @@ _LARGEST_IN_A_SKETCH = 1024  # elements; shapes are computed from small tensors 
 
 def _by_position(items: Sequence[Storage], positions: dict[str, int]) -> list[Any]:
     return sorted(items, key=lambda item: positions.get(item._name, math.inf))
+
+
+def _trim_blanks(definition: NodeDef, inputs: list[str], outputs: list[str]) -> None:
+    """Drops a new node's last blank names, but for those of a variadic field."""
+    trimmable = []
+    if not definition.has_variadic_inputs:
+        trimmable.append(fit(inputs, 0))
+    if not definition.has_variadic_results:
+        trimmable.append(fit(outputs, 0))
+    if trimmable and not inputs and not outputs:
+        # The checker wants an input or an output, and a blank one will do.
+        trimmable[0].append("")
 
 
 class GraphWriter:
@@ -198,22 +211,15 @@ class GraphWriter:
             operands, results = write_opaque(self, node, residue, proto)
         else:
             operands, results = write_typed(self, node, residue, proto)
-        name_of, definition = self.names.__getitem__, node.definition
+        name_of = self.names.__getitem__
         inputs, outputs = list(map(name_of, operands)), list(map(name_of, results))
-        # Blanks at the end of a variadic field count; others stay as the file had them.
         if residue is None:
-            inputs = fit(inputs, len(inputs) * definition.has_variadic_inputs)
-            outputs = fit(outputs, len(outputs) * definition.has_variadic_results)
+            _trim_blanks(node.definition, inputs, outputs)
         else:
-            if len(inputs) != residue.input_count:
-                inputs = fit(
-                    inputs,
-                    (
-                        len(inputs)
-                        if definition.has_variadic_inputs
-                        else residue.input_count
-                    ),
-                )
+            # Blanks at the end of a variadic field count; others stay as they were.
+            is_resized = len(inputs) != residue.input_count
+            if is_resized and not node.definition.has_variadic_inputs:
+                inputs = fit(inputs, residue.input_count)
             if residue.blank_results:
                 outputs = [self._output_name(value, residue) for value in results]
             if len(outputs) != residue.output_count:

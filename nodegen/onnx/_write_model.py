@@ -10,6 +10,7 @@ from ..graph import Function, GraphError, NodeDef
 from ..graph._bodies import nested_functions
 from ..graph._definition import Dialect
 from ..graph._module import default_version
+from . import _ir_version
 from ._codec import DEFAULT_CODEC, Codec, codec_of
 from ._local_functions import LocalFunctions
 from ._residue import ModelResidue, residue_of
@@ -30,7 +31,9 @@ def _storage_codec(root: Function) -> Codec:
 class ModelWriter:
     """A sketch is for shape inference: it declares every type, and has no large weight."""
 
-    def __init__(self, root: Function, is_sketch: bool = False) -> None:
+    def __init__(
+        self, root: Function, is_sketch: bool = False, least_ir_version: int = 0
+    ) -> None:
         self.root, self.is_sketch = root, is_sketch
         self.residue = residue_of(root.module, ModelResidue)
         self.opsets = {
@@ -42,8 +45,28 @@ class ModelWriter:
         if self.residue is None:
             self.require("", None)
         self.functions = LocalFunctions(root, self.opsets, _function_body)
-        ir_version = self.residue.proto.ir_version if self.residue else 4
-        self.lists_constants = max(ir_version, self.functions.least_ir_version) < 4
+        self.ir_version = max(
+            least_ir_version, self._own_ir_version(), self.functions.least_ir_version
+        )
+        self.lists_constants = self.ir_version < _ir_version.WITH_DEFAULTS
+
+    def _own_ir_version(self) -> int:
+        """A loaded model keeps its version, unless an edit calls for a later one."""
+        if self.residue is None:
+            return _ir_version.WITH_DEFAULTS
+        loaded = self.residue.proto
+        before = {canonical(o.domain): o.version for o in loaded.opset_import}
+        raised = [
+            helper.make_opsetid(domain, version)
+            for domain, version in self.opsets.items()
+            if version > before.get(domain, version)
+        ]
+        has_defaults = any(p._default is not None for p in self.root.inputs)
+        return max(
+            int(loaded.ir_version),
+            _ir_version.for_opsets(raised),
+            _ir_version.WITH_DEFAULTS * has_defaults,
+        )
 
     def require(self, domain: str, dialect: Dialect | None) -> int:
         """The version of a domain, which the model then imports."""
@@ -73,11 +96,11 @@ class ModelWriter:
             model.CopyFrom(self.residue.proto)
         GraphWriter(self, self.root, model.graph).write()
         self._write_opsets(model)
+        if model.ir_version < self.ir_version:
+            model.ir_version = self.ir_version
         if self.residue is None:
-            least = helper.find_min_ir_version_for(
-                list(model.opset_import), ignore_unknown=True
-            )
-            model.ir_version = max(least, 4)
+            least = _ir_version.for_opsets(model.opset_import)
+            model.ir_version = max(model.ir_version, least)
         self.functions.write(model)
         return model
 

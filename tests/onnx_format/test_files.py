@@ -167,5 +167,6 @@ def test_a_corrupt_file_gets_one_line(tmp_path, capsys, suffix, data):
 
 def test_a_hook_where_the_rank_is_unknown_runs(tmp_path):
     module = onnx.load(model_of("n = NonZero(x)  s = Squeeze(n)  y = Relu(x)"))
-    onnx.save(hook_node(module.main, "squeeze").function, tmp_path / "cut.onnx")
+    with pytest.warns(UserWarning, match="type and rank of 's'"):
+        onnx.save(hook_node(module.main, "squeeze").function, tmp_path / "cut.onnx")
     assert run(onnx.load(tmp_path / "cut.onnx"), FEEDS)["s"].shape == (2, 4)

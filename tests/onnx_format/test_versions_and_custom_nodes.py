@@ -91,7 +91,8 @@ def test_the_opset_chooses_the_class():
 def test_what_the_opset_lacks_is_an_error(make, expected):
     module, f, x = start()
     module.opsets[""] = 11
-    f.create_save("y", f.add(ops.ReshapeNode(x, x)))
+    dims = module.create_constant("dims", numpy.int64([2, 2]))
+    f.create_save("y", f.add(ops.ReshapeNode(x, dims)))
     assert not onnx.to_proto(f).graph.node[0].attribute
     f.add(make(x))
     with pytest.raises(GraphError, match=expected):

@@ -1,0 +1,114 @@
+"""Makes a valid model of a function, or says why there is none.
+
+An unedited model is not judged, and a check that its source failed is not held against
+an edited one: such files exist, and runtimes accept many of them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from onnx import ModelProto, ValueInfoProto
+
+from ..graph import Function, GraphError
+from . import _ir_version
+from ._check import checkable, strictly_inferred, structure_problem, type_problem
+from ._infer import inferred_types
+from ._outline import outline
+from ._residue import InfoResidue, ModelResidue, residue_of
+from ._stale_types import correct_types, without_declared_types
+from ._types import is_complete, write_type
+from ._write_model import ModelWriter
+
+
+class Export(NamedTuple):
+    """`model` still has its external data where it was loaded from."""
+
+    model: ModelProto
+    is_edited: bool
+
+
+def lacks_rank(info: ValueInfoProto) -> bool:
+    """Whether the checker would refuse this as an input or output of a model."""
+    if info.type.HasField("tensor_type"):
+        return not info.type.tensor_type.HasField("shape")
+    return info.type.WhichOneof("value") is None
+
+
+def _type_new_outputs(function: Function, model: ModelProto) -> None:
+    open_outputs = [
+        (save, info)
+        for save, info in zip(function.saves, model.graph.output, strict=True)
+        if lacks_rank(info) and residue_of(save.placeholder, InfoResidue) is None
+    ]
+    if not open_outputs:
+        return
+    with contextlib.suppress(GraphError):
+        types = inferred_types(function)
+        for save, info in open_outputs:
+            if save.output in types and is_complete(types[save.output]):
+                write_type(types[save.output], info.type)
+
+
+def _written(function: Function, least_ir_version: int = 0) -> ModelProto:
+    model = ModelWriter(function, least_ir_version=least_ir_version).write()
+    _type_new_outputs(function, model)
+    return model
+
+
+def _with_ir_version(function: Function, model: ModelProto, needed: int) -> ModelProto:
+    if model.ir_version < _ir_version.WITH_DEFAULTS <= needed:
+        # Its constants must no longer be listed as inputs.
+        return _written(function, needed)
+    if model.ir_version < needed:
+        model.ir_version = needed
+    return model
+
+
+def _source_fails(check: Callable[[ModelProto], str | None], source: bytes) -> bool:
+    try:
+        return bool(source) and check(checkable(source)) is not None
+    except GraphError:
+        return True
+
+
+def _refuse(problem: str | None) -> None:
+    if problem is not None:
+        raise GraphError(f"the model would not pass onnx's checker: {problem}")
+
+
+def _settle_types(model: ModelProto, light: ModelProto) -> None:
+    """An edit can leave old types behind. Any other misfit is the graph's own."""
+    bare = without_declared_types(light)
+    _refuse(type_problem(bare))
+    inferred = strictly_inferred(bare)
+    correct_types(light, inferred)
+    _refuse(type_problem(light))
+    correct_types(model, inferred)
+
+
+def _validated(function: Function, model: ModelProto, source: bytes) -> ModelProto:
+    needed = _ir_version.for_content(model)
+    model = _with_ir_version(function, model, needed)
+    light = checkable(outline(model))
+    problem = structure_problem(light)
+    if problem is not None:
+        if not _source_fails(structure_problem, source):
+            _refuse(problem)
+    elif type_problem(light) and not _source_fails(type_problem, source):
+        _settle_types(model, light)
+    return model
+
+
+def export(function: Function) -> Export:
+    """Raises GraphError if the model would not be valid."""
+    model = _written(function)
+    residue = residue_of(function.module, ModelResidue)
+    source = residue.outline if residue else b""
+    if source is None:
+        return Export(model, is_edited=True)
+    if source and outline(model) == source:
+        return Export(model, is_edited=False)
+    return Export(_validated(function, model, source), is_edited=True)
