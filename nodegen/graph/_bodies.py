@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from ._node import Node
 
 
+# Copying, comparing and printing recurse into bodies, and Python's stack is small.
+MAX_NESTING = 64
+
+
 def nested_functions(roots: Iterable[Function]) -> list[Function]:
     """`roots` and the bodies within them, outer ones first."""
     found = list(roots)
@@ -55,14 +59,26 @@ def relink_captures(bodies: Sequence[Function]) -> None:
                 function._link(value, node, index)
 
 
+def _check_nesting(bodies: Sequence[Function], depth: int) -> None:
+    """`depth` is the number of bodies around the node that holds `bodies`."""
+    while bodies:
+        depth += 1
+        if depth > MAX_NESTING:
+            raise GraphError(
+                f"bodies would nest deeper than the limit of {MAX_NESTING} levels"
+            )
+        bodies = [inner for b in bodies for node in b._writers for inner in node.bodies]
+
+
 def check_placement(node: Node, function: Function, bodies: Sequence[Function]) -> None:
     """Refuses `bodies` for a node in `function` if they are foreign or would enclose it."""
+    outer = list(function._owner._enclosing()) if function._owner else []
     for body in bodies:
         if body._module is not function._module:
             raise GraphError(f"the body '{body.name}' belongs to another module")
-        outer = function._owner._enclosing() if function._owner else ()
         if body is function or any(n._function is body or n is node for n in outer):
             raise GraphError(f"the body '{body.name}' would contain itself")
+    _check_nesting(bodies, len(outer))
 
 
 def _take_out_of_module(body: Function) -> None:
@@ -84,7 +100,9 @@ def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
         raise GraphError(
             f"{node._label}: a body belongs to one member of one node; pass a clone"
         )
-    if node._function is not None:
+    if node._function is None:
+        _check_nesting(new, 0)
+    else:
         check_placement(node, node._function, new)
         for value in captures(new):
             value.node._refuse_if_erased()
