@@ -163,14 +163,17 @@ def _connect_all(copies: Sequence[Node], target: Function, values: ValueMap) -> 
             link_inputs(copy)
 
 
-def clone_node(node: N) -> N:
-    values: ValueMap = {}
+def clone_node(
+    node: N, values: ValueMap | None = None, module: Module | None = None
+) -> N:
+    """A detached copy that reads what `values` gives. Its bodies belong to `module`."""
+    values = {} if values is None else values
     if isinstance(node, Storage):
         return copy_storage(node, values)  # type: ignore[no-any-return]
     copy = _shell(node, values)
     for result in filter(None, copy._results):
         result._name = None  # the original keeps its place in a saved file
-    _redirect(copy, values, None)
+    _redirect(copy, values, module)
     return copy
 
 

@@ -9,16 +9,19 @@ from typing import Any
 from onnx import FunctionProto, GraphProto, ModelProto, helper
 
 from ..graph import (
+    Constant,
     Function,
     GraphError,
     Module,
     Node,
     NodeDef,
     NodeValue,
+    Placeholder,
     TensorType,
     UnknownType,
 )
-from ..graph._bodies import nested_functions
+from ..graph._bodies import captures, nested_functions
+from ..graph._clone import ValueMap, clone_node
 from ..graph._equality import node_key
 from ..graph._layout import input_field_at
 from ..graph._rules import results_of
@@ -63,6 +66,25 @@ def _stale_kinds(root: Function) -> dict[NodeDef, list[Node]]:
     }
 
 
+def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
+    """A detached copy, and what stands in for the outer values that its bodies read."""
+    values: ValueMap = {}
+    outside = []
+    for value in captures(node.bodies):
+        if isinstance(value.node, Constant):
+            constant = module.create_constant(value.name, value.node._payload)
+            constant._claimed = True  # it is not saved unless something reads it
+            values[value] = constant.result
+        else:
+            outside.append(
+                module.create_placeholder(f"outer{len(outside)}", value.type)
+            )
+            values[value] = outside[-1].result
+    twin = clone_node(node, values, module)
+    twin._inputs = node.inputs
+    return twin, outside
+
+
 class LocalFunctions:
     """One function per node kind, or one overload for each different body that it has."""
 
@@ -105,7 +127,7 @@ class LocalFunctions:
         module = Module()
         module.opsets = dict(self._opsets)
         function = module.create_function("body")
-        twin = node.clone()
+        twin, outside = _copy_into(module, node)
         twin._name = "node"
         if twin._extra:
             twin._extra.metadata = twin._extra.residue = None
@@ -124,6 +146,12 @@ class LocalFunctions:
             raise GraphError(
                 str(error).replace(twin.definition.name + " 'node'", node._label)
             ) from None
+        if any(placeholder.result.num_uses for placeholder in outside):
+            raise GraphError(
+                f"the expansion of {node._label} reads values from around the node, "
+                "which a local function cannot; lower the graph before saving it"
+            )
+        function.inputs = [p for p in function.inputs if p not in outside]
         return function
 
     def _function(self, node: Node, types: list[Any]) -> FunctionProto:
