@@ -14,6 +14,7 @@ from ._node import Node
 from ._opaque import OpaqueNode
 from ._payload import NumberPayload
 from ._storage import Constant, Placeholder
+from ._undefined import undefined_attributes
 from ._value import NodeValue
 
 # Inside a body, a value is known by its number; outside, by its identity.
@@ -43,7 +44,8 @@ def node_key(
     types = tuple([result and with_types and result._type for result in node._results])
     lengths = input_lengths(node), result_lengths(node)
     own = _own_key(node, numbers) if node._has_own_state else None
-    return type(node), operands, members, types, lengths, own
+    undefined = undefined_attributes(node)
+    return type(node), operands, members, types, lengths, own, undefined
 
 
 def _own_key(node: Node, numbers: Numbering | None) -> object:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..graph import Node, NodeDef, Type
+from ..graph import Node, NodeDef, NodeValue, Type
 from ..graph._definition import Dialect
 from ..graph._members import resolve
 
@@ -33,6 +33,12 @@ class Codec:
 
     saves_are_nodes = False
     """Whether each output of a graph is written by an Identity node of its own."""
+
+    predicate_attribute: str | None = None
+    """The attribute that names a node's predicate. Without one, none can be saved."""
+
+    note_prefixes: tuple[str, ...] = ("__",)
+    """How attributes start that do not change what a node computes."""
 
     def owns(self, definition: NodeDef, attribute: str) -> bool:
         """Whether this attribute must go when the node's layout is written anew."""
@@ -63,6 +69,12 @@ class Codec:
         if needs_types:
             attributes[_TYPES] = tuple(type or Type() for type in layout.result_types)
         return attributes
+
+    def write_names(
+        self, node: Node, name_of: Callable[[NodeValue | None], str]
+    ) -> dict[str, Any]:
+        """The attributes that hold the names of the node's inputs. `owns` lists them."""
+        return {}
 
     def read_storage_type(self, type: Type, doc: str) -> Type:
         """The type of an input, output or initializer that has this doc string."""

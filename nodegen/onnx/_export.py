@@ -52,16 +52,18 @@ def _type_new_outputs(function: Function, model: ModelProto) -> None:
                 write_type(types[save.output], info.type)
 
 
-def _written(function: Function, least_ir_version: int = 0) -> ModelProto:
-    model = ModelWriter(function, least_ir_version=least_ir_version).write()
-    _type_new_outputs(function, model)
+def _written(writer: ModelWriter) -> ModelProto:
+    model = writer.write()
+    _type_new_outputs(writer.root, model)
     return model
 
 
-def _with_ir_version(function: Function, model: ModelProto, needed: int) -> ModelProto:
-    if model.ir_version < _ir_version.WITH_DEFAULTS <= needed:
-        # Its constants must no longer be listed as inputs.
-        return _written(function, needed)
+def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
+    """Drops the habits of the source that only an unedited model keeps."""
+    needed = _ir_version.for_content(model)
+    lists_constants = model.ir_version < _ir_version.WITH_DEFAULTS <= needed
+    if lists_constants or writer.names.has_clashes:
+        return _written(ModelWriter(writer.root, least_ir_version=needed))
     if model.ir_version < needed:
         model.ir_version = needed
     return model
@@ -89,9 +91,7 @@ def _settle_types(model: ModelProto, light: ModelProto) -> None:
     correct_types(model, inferred)
 
 
-def _validated(function: Function, model: ModelProto, source: bytes) -> ModelProto:
-    needed = _ir_version.for_content(model)
-    model = _with_ir_version(function, model, needed)
+def _validate(model: ModelProto, source: bytes) -> None:
     light = checkable(outline(model))
     problem = structure_problem(light)
     if problem is not None:
@@ -99,16 +99,18 @@ def _validated(function: Function, model: ModelProto, source: bytes) -> ModelPro
             _refuse(problem)
     elif type_problem(light) and not _source_fails(type_problem, source):
         _settle_types(model, light)
-    return model
 
 
 def export(function: Function) -> Export:
     """Raises GraphError if the model would not be valid."""
-    model = _written(function)
+    writer = ModelWriter(function, keeps_clashes=True)
+    model = _written(writer)
     residue = residue_of(function.module, ModelResidue)
     source = residue.outline if residue else b""
     if source is None:
         return Export(model, is_edited=True)
     if source and outline(model) == source:
         return Export(model, is_edited=False)
-    return Export(_validated(function, model, source), is_edited=True)
+    model = _as_edited(writer, model)
+    _validate(model, source)
+    return Export(model, is_edited=True)

@@ -13,6 +13,7 @@ from ..graph import (
     Function,
     GraphError,
     Module,
+    Node,
     NodeValue,
     Placeholder,
     SaveNode,
@@ -33,9 +34,11 @@ from ._external import (
 )
 from ._outline import outline
 from ._read_node import TypedImport, import_opaque, keep_residue
+from ._references import annotated_names
 from ._residue import GraphResidue, InfoResidue, ModelResidue
 from ._sort import in_dependency_order
 from ._tensors import DensePayload, SparsePayload
+from ._training import defined_names, read_training
 from ._types import has_details, read_type
 from ._versions import IDENTITY, canonical, find_definition
 from ._wire_node import Form, WireNode
@@ -62,6 +65,10 @@ class Scope(dict[str, Any]):
             raise GraphError(f"nothing defines the value '{name}'")
         value: NodeValue = self.outer[name]
         return value
+
+    def sees(self, name: str) -> bool:
+        """Whether this graph or an enclosing one has defined the name so far."""
+        return name in self or (self.outer is not None and self.outer.sees(name))
 
     def define(self, name: str, value: NodeValue) -> None:
         if name in self:
@@ -96,7 +103,7 @@ class ModelReader:
         function = self.module.create_function(model.graph.name or "main")
         _GraphReader(self, model.graph, function, None).read()
         model.ClearField("graph")
-        self.locate(all_tensors(model))  # in local functions and training graphs
+        self.locate(all_tensors(model))  # in local functions
         self.module._residue = ModelResidue(
             model,
             frozenset(self.imports),
@@ -143,7 +150,10 @@ class _GraphReader:
         self.model, self.graph, self.function = model, graph, function
         self.scope = Scope(outer)
         self.infos = {info.name: info for info in (*graph.output, *graph.value_info)}
+        self.annotated = annotated_names(graph)
+        self.noted = self.annotated.union(self.infos)
         self.saves: dict[str, SaveNode] = {}
+        self.predicated: list[tuple[Node, str]] = []
 
     def read(self) -> None:
         graph = self.graph
@@ -170,7 +180,22 @@ class _GraphReader:
             for info in graph.output
         ]
         self.function._saves = dict.fromkeys(saves)
-        self._keep_residue(initializers)
+        for node, name in self.predicated:
+            if self.scope.sees(name):
+                node.predicate = self.scope[name]
+                extra = node._ensure_extra()
+                extra.residue = extra.residue._replace(has_predicate=True)
+        self._keep_residue(initializers, self._training())
+
+    def _training(self) -> set[str]:
+        """Adds the node for the training info. Gives the names that this takes up."""
+        model = self.model.model
+        if self.scope.outer is not None or not model.training_info:
+            return set()
+        self.model.locate(all_tensors(model))
+        names = defined_names(model.training_info)
+        self.function.add(read_training(model, self.scope))
+        return names
 
     def _info_residue(self, info: ValueInfoProto) -> InfoResidue:
         type = self.model.codec.read_storage_type(
@@ -243,7 +268,11 @@ class _GraphReader:
                     raise GraphError(f"its definition leaves out the output '{name}'")
                 value._name = name
                 scope.define(name, value)
-        keep_residue(node, wire, typed is not None and typed.shape.is_custom)
+        keep_residue(
+            node, wire, typed is not None and typed.shape.is_custom, self.noted
+        )
+        if wire.form.predicate:
+            self.predicated.append((node, wire.form.predicate))
 
     def _known_type(self, info: ValueInfoProto) -> Type | None:
         return self.model.type_of(info) if info.type.WhichOneof("value") else None
@@ -282,10 +311,18 @@ class _GraphReader:
             SaveNode(self.scope[source], output, name=name or f"{info.name}_save")
         )
 
-    def _keep_residue(self, initializers: list[str]) -> None:
-        graph, name = self.graph, self.graph.name
+    def _is_outer_storage(self, name: str) -> bool:
+        return self.scope.sees(name) and self.scope[name].node._is_storage
+
+    def _keep_residue(self, initializers: list[str], reserved: set[str]) -> None:
+        graph, name, scope = self.graph, self.graph.name, self.scope
         inputs = {info.name: index for index, info in enumerate(graph.input)}
         value_info = tuple(graph.value_info)
+        parameters = {
+            entry.value
+            for note in graph.quantization_annotation
+            for entry in note.quant_parameter_tensor_names
+        }
         for field in (*_MODELLED, *(["name"] if name else [])):
             graph.ClearField(field)
         self.function._residue = GraphResidue(
@@ -294,7 +331,9 @@ class _GraphReader:
             self.function.name,
             inputs,
             {name: index for index, name in enumerate(initializers)},
-            frozenset(name for name in initializers if not self.scope[name]._uses),
+            frozenset(n for n in initializers if not scope[n]._uses or n in parameters),
             value_info,
-            frozenset(info.name for info in value_info if info.name not in self.scope),
+            frozenset(reserved.union(info.name for info in value_info) - scope.keys()),
+            frozenset(self.annotated & scope.keys()),
+            frozenset(filter(self._is_outer_storage, self.annotated - scope.keys())),
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 from onnx import AttributeProto
@@ -11,6 +11,7 @@ from ..graph import Function, GraphError, Node, NodeDef, OpaqueNode
 from ..graph._definition import Dialect, ValueDef
 from ..graph._layout import ABSENT, result_field_at
 from ..graph._types import UNKNOWN
+from ..graph._undefined import UndefinedAttribute
 from ..graph._wire import FieldReader
 from . import _attributes
 from ._codec import Layout, codec_of
@@ -96,6 +97,7 @@ class TypedImport:
         form = wire.form
         if form.decoded is None:
             members, others = self._members(form, read_body)
+            self._note_others(form, others)
             form.decoded = members, (
                 self._layout(others) if self.shape.is_custom else _NO_LAYOUT
             )
@@ -116,6 +118,23 @@ class TypedImport:
         return node, (
             node._results if self.has_every_result else self._wire_results(node)
         )
+
+    def _note_others(self, form: Form, attributes: list[AttributeProto]) -> None:
+        """Sorts out the attributes that are no members."""
+        codec, undefined = self.codec, []
+        for attribute in attributes:
+            name = attribute.name
+            if name == codec.predicate_attribute:
+                form.predicate = attribute.s.decode(errors="replace")
+            elif not codec.owns(self.definition, name):
+                is_note = name.startswith(codec.note_prefixes)
+                content = attribute.SerializeToString()
+                undefined.append(UndefinedAttribute(name, content, is_note))
+        # Only nodegen's own overloads follow from the members.
+        if form.overload and not self.definition.expands:
+            content = form.overload.encode()
+            undefined.append(UndefinedAttribute("overload", content, is_note=False))
+        form.undefined = tuple(sorted(undefined))
 
     def _stored(self, node: Node, attribute: AttributeProto) -> StoredAttribute:
         name = attribute.name
@@ -241,30 +260,48 @@ def import_opaque(
     return node, node._results
 
 
-def keep_residue(node: Node, wire: WireNode, is_custom: bool) -> None:
-    form, extra = wire.form, node._ensure_extra()
-    if form.metadata:
-        extra.metadata = dict(form.metadata)
-    results = node._results
-    # The usual node is told from others of its form by its input count alone.
-    is_usual = len(results) == len(wire.outputs) == 1 and node._name == wire.name
-    is_usual = (
-        is_usual
-        and not is_custom
-        and bool(wire.outputs[0])
-        and results[0]._type is UNKNOWN
-    )
-    residue = form.residues.get(len(wire.inputs)) if is_usual else None
-    extra.residue = residue or NodeResidue(
+def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
+    form = wire.form
+    return NodeResidue(
         form.rest,
         None if node._name == wire.name else (wire.name, node._name),
         len(wire.inputs),
         len(wire.outputs),
-        tuple([r.index for r in results if r is not None and r._name is None]),
+        tuple([r.index for r in node._results if r is not None and r._name is None]),
         form.stored or tuple(StoredAttribute(a.name, None, a) for a in form.attributes),
         result_types(node),
         form.metadata,
         signature(node) if is_custom else None,
+        tuple(wire.inputs),
+        tuple(wire.outputs),
+        form.undefined,
     )
-    if is_usual:
-        form.residues[len(wire.inputs)] = extra.residue
+
+
+def _is_usual(node: Node, wire: WireNode) -> bool:
+    """Whether only its input count tells a node's residue from others of its form."""
+    results = node._results
+    return (
+        len(results) == len(wire.outputs) == 1
+        and node._name == wire.name
+        and bool(wire.outputs[0])
+        and results[0]._type is UNKNOWN
+        and not wire.form.is_sharded
+    )
+
+
+def keep_residue(
+    node: Node, wire: WireNode, is_custom: bool, noted: Container[str] = ()
+) -> None:
+    """`noted` has the names of the values that other parts of the file refer to."""
+    form, extra = wire.form, node._ensure_extra()
+    if form.metadata:
+        extra.metadata = dict(form.metadata)
+    if is_custom or not _is_usual(node, wire) or wire.outputs[0] in noted:
+        extra.residue = _residue(node, wire, is_custom)
+        return
+    count = len(wire.inputs)
+    if count not in form.residues:
+        residue = _residue(node, wire, is_custom)
+        form.residues[count] = residue._replace(inputs=(), outputs=())
+    extra.residue = form.residues[count]

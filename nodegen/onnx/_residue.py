@@ -9,8 +9,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from onnx import TrainingInfoProto
+
 from ..graph import Node, Type
 from ..graph._layout import input_lengths, result_lengths
+from ..graph._undefined import UndefinedAttribute
 
 R = TypeVar("R")
 
@@ -35,6 +38,18 @@ class NodeResidue(NamedTuple):
     types: tuple[Type | None, ...]  # of the results; only others need a value_info
     metadata: dict[str, str] | None
     signature: object  # of a custom node: while it holds, so do the codec's attributes
+    # Its names in the file, if some note may refer to them. A format 1 pickle has None.
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] | None = None
+    undefined: tuple[UndefinedAttribute, ...] = ()
+    has_predicate: bool = False
+
+
+class TrainingResidue(NamedTuple):
+    """The TrainingInfoProtos, and the names that they have for the node's inputs."""
+
+    infos: tuple[TrainingInfoProto, ...]
+    inputs: tuple[str, ...]
 
 
 class InfoResidue(NamedTuple):
@@ -50,9 +65,13 @@ class GraphResidue(NamedTuple):
     given_name: str
     inputs: dict[str, int]  # positions by name
     initializers: dict[str, int]
-    unread: frozenset[str]  # the initializers that no node read
+    unread: frozenset[str]  # the initializers that are kept even if no node reads them
     value_info: tuple[Any, ...]
-    stale: frozenset[str]  # the names in value_info that no value had
+    stale: frozenset[
+        str
+    ]  # the names in value_info or training graphs that no value had
+    annotated: frozenset[str] = frozenset()  # its values that annotations named
+    annotated_outside: frozenset[str] = frozenset()  # and the storage around it
 
 
 class ModelResidue(NamedTuple):

@@ -9,12 +9,13 @@ from ..graph._order import cycle_text, depth_first
 from ._wire_node import WireNode, graphs_in
 
 
-def _free_names(graph: Any) -> set[str]:
+def free_names(graph: Any) -> set[str]:
+    """The names that a graph and its bodies read from outside."""
     read = {info.name for info in graph.output}
     defined = {t.name for t in (*graph.input, *graph.initializer)}
     defined.update(sparse.values.name for sparse in graph.sparse_initializer)
     for node in graph.node:
-        read.update(node.input, *map(_free_names, graphs_in(node.attribute)))
+        read.update(node.input, *map(free_names, graphs_in(node.attribute)))
         defined.update(node.output)
     return read - defined
 
@@ -22,7 +23,7 @@ def _free_names(graph: Any) -> set[str]:
 def _needs(wire: WireNode) -> list[str]:
     if not wire.form.graphs:
         return wire.inputs
-    return wire.inputs + sorted(set().union(*map(_free_names, wire.form.graphs)))
+    return wire.inputs + sorted(set().union(*map(free_names, wire.form.graphs)))
 
 
 def in_dependency_order(wires: list[WireNode]) -> list[WireNode]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from onnx import GraphProto
 
-from ..graph import Constant, Node, NodeValue, UnknownType
+from ..graph import Constant, NodeValue, UnknownType
+from ._references import by_loaded_name
 from ._residue import GraphResidue, NodeResidue, residue_of
 from ._tensors import DensePayload
 from ._types import details_of, is_complete, write_type
+
+Names = Mapping[NodeValue | None, str]
 
 
 def _is_as_loaded(value: NodeValue) -> bool:
@@ -18,9 +20,9 @@ def _is_as_loaded(value: NodeValue) -> bool:
     if node._is_storage:
         return not isinstance(node, Constant) or isinstance(node._payload, DensePayload)
     loaded = residue_of(node, NodeResidue)
-    return loaded is not None and loaded.types[value.index : value.index + 1] == (
-        value._type,
-    )
+    if loaded is None:
+        return False
+    return loaded.types[value.index : value.index + 1] == (value._type,)
 
 
 def _needs_entry(value: NodeValue) -> bool:
@@ -29,27 +31,37 @@ def _needs_entry(value: NodeValue) -> bool:
     return is_complete(value._type)
 
 
+def _write_loaded_entries(
+    graph: GraphProto, values: Sequence[NodeValue], names: Names, residue: GraphResidue
+) -> None:
+    holders = by_loaded_name(values)
+    taken = {names[value] for value in values}
+    for info in residue.value_info:
+        value = holders.get(info.name)
+        if value is None:
+            if info.name in residue.stale and info.name not in taken:
+                graph.value_info.append(info)
+        elif _is_as_loaded(value) or is_complete(value.type):
+            graph.value_info.append(info)
+            entry = graph.value_info[-1]
+            entry.name = names[value]
+            if not _is_as_loaded(value):
+                entry.ClearField("type")
+                write_type(value.type, entry.type)
+
+
 def write_value_info(
     graph: GraphProto,
-    nodes: Sequence[Node],
-    names: Mapping[Any, str],
+    values: Sequence[NodeValue],
+    names: Names,
     residue: GraphResidue | None,
 ) -> None:
     """Loaded entries keep their places. New ones are for the types that came later."""
-    values = {names[v]: v for node in nodes for v in node._results if v is not None}
-    declared = {info.name for info in graph.output}
-    if residue is not None:
-        for info in residue.value_info:
-            value = values.get(info.name)
-            declared.add(info.name)
-            if info.name in residue.stale if value is None else _is_as_loaded(value):
-                graph.value_info.append(info)
-            elif value is not None and is_complete(value.type):
-                graph.value_info.append(info)
-                graph.value_info[-1].ClearField("type")
-                write_type(value.type, graph.value_info[-1].type)
-    for name, value in values.items():
-        if type(value._type) is UnknownType or name in declared:
+    if residue is not None and residue.value_info:
+        _write_loaded_entries(graph, values, names, residue)
+    declared = {info.name for info in (*graph.output, *graph.value_info)}
+    for value in values:
+        if type(value._type) is UnknownType or names[value] in declared:
             continue
         if not (residue and _is_as_loaded(value)) and _needs_entry(value):
-            write_type(value.type, graph.value_info.add(name=name).type)
+            write_type(value.type, graph.value_info.add(name=names[value]).type)

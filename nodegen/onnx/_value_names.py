@@ -2,45 +2,91 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
 
-from ..graph import Function, GraphError, Node, NodeValue, SaveNode, Storage
+from ..graph import Constant, Function, GraphError, Node, NodeValue, SaveNode, Storage
 from ..graph._bodies import captures, nested_functions
 from ..graph._names import unique_name
 from ._residue import GraphResidue, residue_of
 from ._tensors import DensePayload
 
 
-class _NewNames:
-    """The names of a scope that its file did not have."""
-
-    def __init__(self, scope: dict[str, Any]) -> None:
-        self._scope = scope
-
-    def __contains__(self, name: str) -> bool:
-        if name not in self._scope:
-            return False
-        node = self._scope[name].node
-        return not (node._extra and node._extra.residue) and not isinstance(
-            getattr(node, "_payload", None), DensePayload
-        )
+def _was_loaded(node: Node) -> bool:
+    if isinstance(node, Constant) and isinstance(node._payload, DensePayload):
+        return True
+    return node._extra is not None and node._extra.residue is not None
 
 
-class ValueNames(dict[Any, str]):
-    """Value -> name, for a function and its bodies. Inputs and outputs choose first."""
+class _Scope:
+    """The values of one graph by name. `read` has the names that it takes from outside."""
 
-    def __init__(self, root: Function) -> None:
+    def __init__(self, function: Function, read: Collection[str | None]) -> None:
+        self.function, self.read = function, read
+        self.was_loaded = residue_of(function, GraphResidue) is not None
+        self.values: dict[str, NodeValue] = {}
+
+
+class ValueNames(dict[NodeValue | None, str]):
+    """Value -> name, for a function and its bodies. Inputs and outputs choose first.
+
+    A loaded body may share a name with a graph around it. That is valid only while the
+    outer value comes later, and onnxruntime chooses an order of its own. So such a name
+    is changed, unless `keeps_clashes`; `has_clashes` then says whether there was one.
+    """
+
+    def __init__(self, root: Function, keeps_clashes: bool = False) -> None:
         super().__init__({None: ""})
-        self._root = root
+        self.has_clashes = False
+        self._root, self._keeps_clashes = root, keeps_clashes
         self._counters: dict[str, int] = {}
         self._everywhere: set[str] | None = None
-        self._scopes: list[dict[str, Any]] = []
+        self._outer: list[_Scope] = []
+        self._scope = _Scope(root, ())
 
     def __missing__(self, value: NodeValue) -> str:
         raise GraphError(
             f"it reads {value!r}, which is not in the function; run verify()"
         )
+
+    def enter(
+        self,
+        function: Function,
+        inputs: Sequence[Storage],
+        constants: Iterable[Storage],
+        nodes: Sequence[Node],
+        explicit_saves: Collection[SaveNode],
+    ) -> dict[SaveNode, str]:
+        """Names what a graph defines. Gives the name of each save's output."""
+        if function is not self._root:
+            self._outer.append(self._scope)
+            read = {self.get(value) for value in captures([function])}
+            self._scope = _Scope(function, read)
+        for storage in inputs:
+            self._claim(storage.result, storage._name)
+        # Values that already have their output's name go first, and keep it.
+        saves = sorted(function._saves, key=lambda s: s.input.name != s.output.name)
+        outputs = {s: self._name_output(s, s in explicit_saves) for s in saves}
+        for storage in constants:
+            if storage.result not in self:
+                self._claim(storage.result, storage._name)
+        for node in nodes:
+            for value in node._results:
+                if value is not None and value not in self:
+                    self._claim(value, value._name)
+        return outputs
+
+    def leave(self) -> None:
+        """Ends the graph that was entered last."""
+        if self._outer:
+            self._scope = self._outer.pop()
+
+    def own_values(self) -> list[NodeValue]:
+        """Those of the graph that is being written."""
+        return list(self._scope.values.values())
+
+    def outer_values(self) -> list[NodeValue]:
+        """Those of the graphs around it, from the nearest."""
+        return [v for scope in reversed(self._outer) for v in scope.values.values()]
 
     def _used_anywhere(self) -> set[str]:
         """A made-up name must not be one that any graph asks for, inside or out."""
@@ -51,8 +97,8 @@ class ValueNames(dict[Any, str]):
                 names.update(
                     r._name for node in function for r in node._results if r and r._name
                 )
-                residue = residue_of(function, GraphResidue)
-                names.update(residue.stale if residue else ())
+                if residue := residue_of(function, GraphResidue):
+                    names.update(residue.stale)
         return self._everywhere
 
     def _fresh(self, base: str) -> str:
@@ -60,82 +106,60 @@ class ValueNames(dict[Any, str]):
         self._used_anywhere().add(name)
         return name
 
-    def enter(
-        self,
-        function: Function,
-        inputs: Sequence[Storage],
-        constants: Iterable[Storage],
-        nodes: Sequence[Node],
-        explicit_saves: Iterable[SaveNode],
-    ) -> dict[SaveNode, str]:
-        """Names what a graph defines. Gives the name of each save's output."""
-        taken: dict[str, Any] = {}
-        barred = self._barred(function)
-        for storage in inputs:
-            self._claim(storage.result, storage._name, taken, barred)
-        outputs = self._name_outputs(function, set(explicit_saves), taken, barred)
-        for storage in constants:
-            if storage.result not in self:
-                self._claim(storage.result, storage._name, taken, barred)
-        for node in nodes:
-            for value in node._results:
-                if value is not None and value not in self:
-                    self._claim(value, value._name, taken, barred)
-        self._scopes.append(taken)
-        return outputs
+    def _tolerates_clash(self) -> bool:
+        self.has_clashes |= self._keeps_clashes
+        return self._keeps_clashes
 
-    def leave(self) -> None:
-        self._scopes.pop()
+    def _may_hide(self, value: NodeValue, outer: NodeValue) -> bool:
+        """Whether a value of a body may have the name of one in a graph around it."""
+        function = self._scope.function
+        if not (self._scope.was_loaded and _was_loaded(outer.node)):
+            return False
+        if value.node in function._declared:
+            return True
+        assert function._owner is not None
+        # The results of the nodes around a body come after it in any order.
+        return outer.node in function._owner._enclosing() or self._tolerates_clash()
 
-    def _barred(self, function: Function) -> list[Any]:
-        """The outer names that a body may not reuse. A loaded one keeps what it can."""
-        if self._scopes and residue_of(function, GraphResidue) is not None:
-            read = {self.get(value) for value in captures([function])}
-            return [read, *map(_NewNames, self._scopes)]
-        return list(self._scopes)
+    def _is_free(self, name: str, value: NodeValue) -> bool:
+        if name in self._scope.values:
+            return False
+        if not self._outer:
+            return True
+        holders = (scope.values[name] for scope in self._outer if name in scope.values)
+        return name not in self._scope.read and all(
+            self._may_hide(value, holder) for holder in holders
+        )
 
-    def _claim(
-        self, value: Any, wanted: str | None, taken: dict[str, Any], barred: list[Any]
-    ) -> str:
-        if (
-            not wanted
-            or wanted in taken
-            or (barred and any(wanted in names for names in barred))
-        ):
+    def _claim(self, value: NodeValue, wanted: str | None) -> str:
+        if not wanted or not self._is_free(wanted, value):
             wanted = self._fresh(wanted or value.name)
-        taken[wanted] = value
+        self._scope.values[wanted] = value
         self[value] = wanted
         return wanted
 
-    def _name_outputs(
-        self,
-        function: Function,
-        explicit: set[SaveNode],
-        taken: dict[str, Any],
-        barred: list[Any],
-    ) -> dict[SaveNode, str]:
-        outputs = {}
-        # Values that already have their output's name go first, and keep it.
-        for save in sorted(
-            function._saves, key=lambda s: s.input.name != s.placeholder.name
-        ):
-            value, name = save.input, save.placeholder.name
-            is_own = value.node._function is function and not value.node._is_storage
-            may_take_name = value not in self and (is_own or value.name == name)
-            is_loaded_or_local = (
-                name in taken or residue_of(function, GraphResidue) is not None
+    def _has_its_name(self, value: NodeValue, name: str) -> bool:
+        """Whether `value` can be listed as the output `name` without another node."""
+        if self.get(value) != name:
+            return False
+        if name in self._scope.values:
+            return True
+        # Some files give an outer value as a body's output, which the checker refuses.
+        return self._scope.was_loaded and self._tolerates_clash()
+
+    def _name_output(self, save: SaveNode, is_explicit: bool) -> str:
+        value, name, scope = save.input, save.placeholder.name, self._scope
+        if not is_explicit and self._has_its_name(value, name):
+            self[save.output] = name
+            return name
+        holder = scope.values.get(name)
+        if holder and not self._outer and holder.node in scope.function.inputs:
+            raise GraphError(
+                f"'{name}' names both an input and an output with another value"
             )
-            if save not in explicit and self.get(value) == name and is_loaded_or_local:
-                outputs[save] = self[save.output] = name
-                continue
-            if (
-                name in taken
-                and not self._scopes
-                and taken[name].node in function.inputs
-            ):
-                raise GraphError(
-                    f"'{name}' names both an input and an output with another value"
-                )
-            holder = value if may_take_name and save not in explicit else save.output
-            outputs[save] = self[save.output] = self._claim(holder, name, taken, barred)
-        return outputs
+        is_own = value.node in scope.function
+        takes_name = value not in self and (is_own or value.name == name)
+        if is_explicit or not takes_name:
+            value = save.output
+        self[save.output] = self._claim(value, name)
+        return self[save.output]

@@ -6,6 +6,7 @@ from typing import Any
 
 from onnx import AttributeProto, NodeProto
 
+from ..graph._undefined import UndefinedAttribute
 from ._attributes import attribute_type
 from ._versions import canonical
 
@@ -31,12 +32,16 @@ class Form:
         self.metadata = {
             entry.key: entry.value for entry in proto.metadata_props
         } or None
+        self.overload = proto.overload
+        self.is_sharded = bool(proto.device_configurations)
         proto.ClearField("op_type")
         proto.ClearField("attribute")
         self.rest = proto.SerializeToString()
         # What importing its first node worked out, for the others.
         self.decoded: Any = None
         self.stored: Any = None
+        self.predicate: str | None = None
+        self.undefined: tuple[UndefinedAttribute, ...] = ()
         self.residues: dict[object, Any] = {}
 
 

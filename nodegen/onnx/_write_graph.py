@@ -24,12 +24,20 @@ from ..graph import (
 from ..graph._bodies import nested_functions
 from ..graph._order import execution_order
 from ..graph._payload import Payload
-from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
+from ._references import by_loaded_name, follow_annotations, follow_sharding
+from ._residue import (
+    GraphResidue,
+    InfoResidue,
+    NodeResidue,
+    TrainingResidue,
+    residue_of,
+)
 from ._tensors import DensePayload, SparsePayload, dense_proto
+from ._training import write_training
 from ._types import is_complete, write_type
 from ._value_info import write_value_info
 from ._versions import IDENTITY
-from ._write_node import fit, start_node, write_opaque, write_typed
+from ._write_node import fit, refuse_predicate, start_node, write_opaque, write_typed
 
 if TYPE_CHECKING:
     from ._write_model import ModelWriter
@@ -90,11 +98,25 @@ class GraphWriter:
             )
         write_value_info(
             self.proto,
-            [*inputs, *constants, *self.nodes],
+            [v for n in (*inputs, *constants, *self.nodes) for v in n._results if v],
             self.names,
             None if self.model.is_sketch else residue,
         )
+        if residue is not None and self.proto.quantization_annotation:
+            outputs = [save.output for save in function.saves]
+            own, outer = self.names.own_values(), self.names.outer_values()
+            follow_annotations(
+                self.proto,
+                self._new_names(residue.annotated, [*outputs, *own])
+                | self._new_names(residue.annotated_outside, outer),
+            )
         self.names.leave()
+
+    def _new_names(
+        self, loaded: frozenset[str], values: Sequence[NodeValue]
+    ) -> dict[str, str | None]:
+        holders = by_loaded_name(values)
+        return {name: self.names[holders.get(name)] or None for name in loaded}
 
     def _write_header(self) -> None:
         name = self.function.name
@@ -206,6 +228,10 @@ class GraphWriter:
         if type(node) is SaveNode:
             self._write_save(node, residue, save_names[node])
             return
+        if residue is None and (training := residue_of(node, TrainingResidue)):
+            names = [self.names[value] for value in node.inputs]
+            write_training(node, training, names, self.model.proto)
+            return
         proto = self.proto.node.add()
         if type(node) is OpaqueNode:
             operands, results = write_opaque(self, node, residue, proto)
@@ -226,6 +252,8 @@ class GraphWriter:
                 outputs = fit(outputs, residue.output_count)
         proto.input.extend(inputs)
         proto.output.extend(outputs)
+        if residue is not None and residue.outputs and residue.rest:
+            follow_sharding(proto, residue)
 
     def _output_name(self, value: NodeValue | None, residue: NodeResidue) -> str:
         """A result that the file left blank stays so while nothing reads it."""
@@ -237,6 +265,7 @@ class GraphWriter:
         self, save: SaveNode, residue: NodeResidue | None, output: str
     ) -> None:
         source = self.names[save.input]
+        refuse_predicate(save)
         if source == output:
             return
         proto = self.proto.node.add(op_type=IDENTITY, input=[source], output=[output])

@@ -32,14 +32,19 @@ class ModelWriter:
     """A sketch is for shape inference: it declares every type, and has no large weight."""
 
     def __init__(
-        self, root: Function, is_sketch: bool = False, least_ir_version: int = 0
+        self,
+        root: Function,
+        is_sketch: bool = False,
+        least_ir_version: int = 0,
+        keeps_clashes: bool = False,
     ) -> None:
         self.root, self.is_sketch = root, is_sketch
         self.residue = residue_of(root.module, ModelResidue)
         self.opsets = {
             canonical(d): version for d, version in root.module.opsets.items()
         }
-        self.names = ValueNames(root)
+        self.proto = ModelProto()
+        self.names = ValueNames(root, keeps_clashes)
         self.shape_of = cache(self._shape_of)
         self.codec = _storage_codec(root)
         if self.residue is None:
@@ -89,7 +94,7 @@ class ModelWriter:
         return shape_at(definition, version)
 
     def write(self) -> ModelProto:
-        model = ModelProto()
+        model = self.proto
         if self.residue is None:
             model.producer_name = "nodegen"
         else:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from onnx import AttributeProto, NodeProto
 
-from ..graph import Function, GraphError, MemberDef, Node, OpaqueNode
+from ..graph import Function, GraphError, MemberDef, Node, NodeValue, OpaqueNode
 from ..graph._definition import ValueDef
 from ..graph._layout import result_lengths, rule_type
 from ..graph._types import UNKNOWN
 from ..graph._wire import exported_fields
 from . import _attributes
 from ._codec import Layout, codec_of
-from ._residue import NodeResidue, StoredAttribute, signature
+from ._residue import NodeResidue, StoredAttribute, residue_of, signature
 from ._versions import Shape
 
 if TYPE_CHECKING:
@@ -52,6 +52,12 @@ def fit(names: list[str], count: int) -> list[str]:
     return names if len(names) >= count else names + [""] * (count - len(names))
 
 
+def refuse_predicate(node: Node) -> None:
+    """For a node whose format has no place for one."""
+    if node._extra is not None and node._extra.predicate is not None:
+        raise GraphError("ONNX has no way to store its predicate")
+
+
 def start_node(
     node: Node, residue: NodeResidue | None, proto: NodeProto, domain: str | None
 ) -> None:
@@ -70,8 +76,6 @@ def start_node(
     extra = node._extra
     if extra is None:
         return
-    if extra.predicate is not None:
-        raise GraphError("ONNX has no way to store its predicate")
     if (extra.metadata or None) != (residue and residue.metadata):
         del proto.metadata_props[:]
         for key, value in (extra.metadata or {}).items():
@@ -94,6 +98,7 @@ def _holds_bodies(value: Any) -> bool:
 def write_opaque(
     graph: GraphWriter, node: OpaqueNode, residue: NodeResidue | None, proto: NodeProto
 ) -> tuple[Sequence[Any], Sequence[Any]]:
+    refuse_predicate(node)
     proto.op_type = node.op
     start_node(node, residue, proto, node.domain)
     graph.model.version_for(node.domain, node.op, None)
@@ -231,6 +236,42 @@ def _layout_attributes(
     return [_attributes.write_plain(name, value) for name, value in plain.items()]
 
 
+def _set_attribute(proto: NodeProto, name: str, value: object, may_add: bool) -> None:
+    """An attribute keeps its place, and its bytes if its value is the same."""
+    for index, attribute in enumerate(proto.attribute):
+        if attribute.name != name:
+            continue
+        if value is None:
+            del proto.attribute[index]
+        elif _attributes.read_plain(attribute) != value:
+            attribute.CopyFrom(_attributes.write_plain(name, value))
+        return
+    if may_add and value is not None:
+        proto.attribute.append(_attributes.write_plain(name, value))
+
+
+def _write_names(
+    graph: GraphWriter,
+    node: Node,
+    operands: Sequence[NodeValue | None],
+    is_changed: bool,
+    proto: NodeProto,
+) -> None:
+    """Writes the attributes in which a codec names values."""
+    assert node.definition.dialect is not None
+    codec, names = codec_of(node.definition.dialect), graph.names
+    residue = residue_of(node, NodeResidue)
+    is_rewired = residue is None or residue.inputs != tuple(names[v] for v in operands)
+    if is_changed or is_rewired:
+        for name, value in codec.write_names(node, names.__getitem__).items():
+            _set_attribute(proto, name, value, may_add=is_changed)
+    if codec.predicate_attribute is None:
+        refuse_predicate(node)
+    elif node.predicate is not None or (residue and residue.has_predicate):
+        predicate = names[node.predicate] or None
+        _set_attribute(proto, codec.predicate_attribute, predicate, may_add=True)
+
+
 def write_typed(
     graph: GraphWriter, node: Node, residue: NodeResidue | None, proto: NodeProto
 ) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -268,4 +309,8 @@ def write_typed(
         proto.attribute.extend(
             _layout_attributes(node, shape, inputs, results, outputs)
         )
+    if shape.is_custom:
+        _write_names(graph, node, operands, is_changed, proto)
+    else:
+        refuse_predicate(node)
     return operands, outputs

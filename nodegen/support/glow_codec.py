@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..graph import ElemKind, Node, NodeDef, TensorType, Type
+from ..graph import ElemKind, Node, NodeDef, NodeValue, TensorType, Type
 from ..graph._members import shortest_float32
 from ..onnx import Codec, Layout
 
@@ -32,6 +32,8 @@ _KINDS = {
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 _TYPE_ATTRIBUTE = re.compile(r"[io]\d+_(elemKind|shape|qScale|qOffset|strides)")
 _DETAILS = ("elemKind", "qScale", "qOffset", "strides")
+# Glow's loader requires these. What its code calls static is spelt `offline` in files.
+_STORAGE_DEFAULTS = {"offline": "0", "static": "0", "trainable": "0", "layout": "*"}
 
 
 def _tensor_type(parts: Mapping[str, Any], dims: Any) -> TensorType:
@@ -86,6 +88,18 @@ def _type_attributes(prefix: str, types: Sequence[Type | None]) -> dict[str, Any
     return attributes
 
 
+def _variadic_type_attributes(node: Node) -> dict[str, Any]:
+    """Glow looks for the types of a variadic field under that field's name."""
+    attributes: dict[str, Any] = {}
+    for side, fields in (("i", node.definition.inputs), ("o", node.definition.results)):
+        for field in fields:
+            if field.variadic:
+                values = getattr(node, field.python_name)
+                types = [value.type if value else None for value in values]
+                attributes |= _type_attributes(f"{field.name}_{side}", types)
+    return attributes
+
+
 def _doc_pairs(doc: str) -> dict[str, str]:
     return dict(re.findall(r"\$([^$:]+):([^$]*)", doc))
 
@@ -94,19 +108,30 @@ class GlowCodec(Codec):
     """A type that Glow cannot express is stored in nodegen's own way as well."""
 
     saves_are_nodes = True
+    predicate_attribute = "Predicate"
+    note_prefixes = ("__", "NodeOpt_", "partitionName")
 
     def owns(self, definition: NodeDef, attribute: str) -> bool:
-        variadic = [
-            f.name for f in (*definition.inputs, *definition.results) if f.variadic
-        ]
-        is_span = any(
-            attribute in (f"{name}_Index", f"{name}Size") for name in variadic
-        )
-        return (
-            is_span
-            or bool(_TYPE_ATTRIBUTE.fullmatch(attribute))
-            or super().owns(definition, attribute)
-        )
+        for field in (*definition.inputs, *definition.results):
+            if field.variadic and attribute.startswith(field.name):
+                rest = attribute.removeprefix(field.name)
+                if rest in ("", "_Index", "Size") or _TYPE_ATTRIBUTE.fullmatch(
+                    rest[1:]
+                ):
+                    return True
+        is_type = _TYPE_ATTRIBUTE.fullmatch(attribute) is not None
+        return is_type or super().owns(definition, attribute)
+
+    def write_names(
+        self, node: Node, name_of: Callable[[NodeValue | None], str]
+    ) -> dict[str, Any]:
+        """Glow finds a variadic field's values by name, not among the node's inputs."""
+        lists = {
+            field.name: tuple(map(name_of, getattr(node, field.python_name)))
+            for field in node.definition.inputs
+            if field.variadic
+        }
+        return {name: names or None for name, names in lists.items()}
 
     def read_layout(self, definition: NodeDef, attributes: Mapping[str, Any]) -> Layout:
         inputs, results = (
@@ -138,6 +163,7 @@ class GlowCodec(Codec):
             "i", [value.type if value else None for value in node.inputs]
         )
         attributes |= _type_attributes("o", layout.result_types)
+        attributes |= _variadic_type_attributes(node)
         definition = node.definition
         for fields, lengths in (
             (definition.inputs, layout.input_lengths),
@@ -167,7 +193,7 @@ class GlowCodec(Codec):
         return _tensor_type(parts, type.dims)
 
     def write_storage_doc(self, type: Type, doc: str) -> str:
-        pairs = {
+        pairs = _STORAGE_DEFAULTS | {
             key: value for key, value in _doc_pairs(doc).items() if key not in _DETAILS
         }
         for key, value in _parts(type).items():

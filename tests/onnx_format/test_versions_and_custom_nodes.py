@@ -226,7 +226,10 @@ def test_new_glow_graphs_follow_its_convention():
         "o0_shape": [4],
         "i1_qScale": 0.5,
     }.items() <= attributes.items()
-    assert model.graph.initializer[0].doc_string == "$elemKind:i8$qScale:0.5$qOffset:1"
+    assert attributes["Inputs"] == [b"x", b"w"]
+    assert model.graph.initializer[0].doc_string == (
+        "$offline:0$static:0$trainable:0$layout:*$elemKind:i8$qScale:0.5$qOffset:1"
+    )
     loaded = assert_lossless(model)
     assert loaded.constants[0].type == quantised and len(loaded.main) == 2
     loaded.main.node("concat").result.set_type_unsafe(floats(4))
