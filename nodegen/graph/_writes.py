@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 
 from ._bodies import nested_functions, operands
 from ._function import Function
 from ._node import Node
+from ._regions import Region, Regions, aliased
 from ._value import NodeValue
 
 
@@ -53,42 +55,38 @@ class Buffers:
         return found[start]
 
 
-def aliased(value: NodeValue) -> list[NodeValue]:
-    """The values whose memory `value` may share."""
-    node = value.node
-    sources = list(filter(None, node._aliased_inputs(value.index)))
-    # A body may hand back an outer value, or a view of one.
-    return sources + [save.input for body in node.bodies for save in body._saves]
-
-
 class WriteOrder:
     """The hidden edges among `nodes`, taking their order as the intended one."""
 
     def __init__(self, nodes: Sequence[Node] = ()) -> None:
-        self.buffers = Buffers()
+        self.regions = Regions()
+        self.buffers = SimpleNamespace(of=self.regions.of_all)
         self.writes_seen: dict[Node, list[Node]] = {}  # the last write to what it reads
         self.reads_ended: dict[Node, list[Node]] = {}  # the reads that precede a write
-        self.last_write: dict[NodeValue, Node] = {}  # by buffer
-        readers: dict[NodeValue, list[Node]] = defaultdict(list)
-        for node in nodes:
-            self._record(node, readers)
+        self.last_write: dict[Region, Node] = {}
+        written = [written_values(node) for node in nodes]
+        for position, (node, values) in enumerate(zip(nodes, written, strict=True)):
+            for value in values:
+                self.regions.add_write(value, node, position)
+        readers: dict[Region, list[Node]] = defaultdict(list)
+        for node, values in zip(nodes, written, strict=True):
+            self._record(node, values, readers)
 
-    def _record(self, node: Node, readers: dict[NodeValue, list[Node]]) -> None:
-        read = self.buffers.of(operands(node))
-        if seen := [self.last_write[b] for b in read if b in self.last_write]:
+    def _record(
+        self, node: Node, written: list[NodeValue], readers: dict[Region, list[Node]]
+    ) -> None:
+        read = self.regions.of_all(operands(node))
+        if seen := [self.last_write[r] for r in read if r in self.last_write]:
             self.writes_seen[node] = seen
-        for buffer in self.buffers.of(written_values(node)):
-            self.reads_ended.setdefault(node, []).extend(readers.pop(buffer, ()))
-            self.last_write[buffer] = node
-        for buffer in read:
-            readers[buffer].append(node)
+        for region in self.regions.of_all(written):
+            self.reads_ended.setdefault(node, []).extend(readers.pop(region, ()))
+            self.last_write[region] = node
+        for region in read:
+            readers[region].append(node)
 
     def predecessors(self, node: Node) -> list[Node]:
         return [*self.writes_seen.get(node, ()), *self.reads_ended.get(node, ())]
 
     def is_ever_written(self, values: Iterable[NodeValue | None]) -> bool:
         """Whether some node writes to the memory behind any of `values`."""
-        return bool(self.last_write) and any(
-            buffer in self.last_write
-            for buffer in self.buffers.of(filter(None, values))
-        )
+        return bool(self.last_write) and bool(self.regions.of_all(values))
