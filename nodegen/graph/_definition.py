@@ -254,6 +254,12 @@ class Dialect:
         )
         return {row.role: row for row in rows}
 
+    @cached_property
+    def has_views(self) -> bool:
+        """Whether some node's result may share the memory of an input."""
+        rows = (r for r in self.node_defs.values() if not isinstance(r, DeclaredDef))
+        return any(result.aliases is not None for r in rows for result in r.results)
+
     def part(self, module: str, name: str) -> Any:
         return getattr(import_module(f"{self.package}.{module}"), name)
 

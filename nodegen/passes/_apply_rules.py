@@ -15,14 +15,14 @@ from ..graph._order import execution_order
 from ..graph._partial import NotKnown
 from ..graph._rules import Rule
 from ..graph._value import use_slots
-from ..graph._writes import may_write, written_values
+from ..graph._writes import may_write
 from ._dead_code import erase_unused, is_used
 from ._obstacles import obstacle
+from ._replacement import Replacement
 from ._report import PAST_THE_PATTERN, RewriteReport, Tally
 from ._splice import (
     MISTAKES,
     Splicer,
-    Values,
     as_values,
     missing_class,
     new_nodes,
@@ -52,21 +52,20 @@ class _Rewriter:
         self.generations: dict[Node, int] = {}
         self.limit = _LEAST_GENERATIONS + sum(map(len, nested_functions([function])))
         self.recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
-        self.guard: WriteGuard | None = None  # only if the function has writes
-        self.is_guard_stale = False  # a rule has made a write
+        self.guard = WriteGuard(function)
         self.sweeps = 0
 
     def sweep(self) -> bool:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
         self.sweeps += 1
-        has_writes = may_write(self.function)
-        order = execution_order if has_writes else list
+        order = execution_order if may_write(self.function) else list
         nodes = [node for f in nested_functions([self.function]) for node in order(f)]
-        self.guard = WriteGuard(nodes) if has_writes else None
+        if self.sweeps > 1:  # what the last sweep's rewrites set apart is so again
+            self.guard = WriteGuard(self.function)
         by_class = self.by_class
         pending = {node: None for node in reversed(nodes) if type(node) in by_class}
-        has_fired = self.is_guard_stale = False
-        while pending and not self.is_guard_stale:
+        has_fired = False
+        while pending:
             node, _ = pending.popitem()
             touched = self._try(node) if node._function is not None else None
             if touched is not None:
@@ -83,15 +82,13 @@ class _Rewriter:
             try:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
-                    nodes = new_nodes(values)
-                    reason = obstacle(matched, values, nodes)
-                    if reason := reason or self._crossed_write(matched, values):
-                        tally.miss(
-                            PAST_THE_PATTERN,
-                            reason.replace("{", "{{").replace("}", "}}"),
-                        )
-                    else:
-                        return self._rewrite(rule, matched, values, nodes)
+                    change = Replacement(matched, values, new_nodes(values))
+                    reason = obstacle(change) or self._crossed_write(change)
+                    if reason is None:
+                        return self._rewrite(rule, change)
+                    tally.miss(
+                        PAST_THE_PATTERN, reason.replace("{", "{{").replace("}", "}}")
+                    )
             except NotKnown:
                 tally.miss(
                     PAST_THE_PATTERN, "its replacement needs a type that is not known"
@@ -104,26 +101,33 @@ class _Rewriter:
                 ) from error
         return None
 
-    def _crossed_write(self, matched: list[Node], values: Values) -> str | None:
-        write = self.guard.crossed_write(matched, values) if self.guard else None
-        return f"the match crosses the write of {write._label}" if write else None
+    def _crossed_write(self, change: Replacement) -> str | None:
+        if not self.guard.is_needed(change.nodes):
+            return None
+        write = self.guard.crossed_write(change)
+        if write is None:
+            return None
+        if write._function is None:
+            return f"its replacement, {write._label}, overwrites what others can see"
+        return f"the match crosses the write of {write._label}"
 
-    def _rewrite(
-        self, rule: Rule, matched: list[Node], values: Values, nodes: list[Node]
-    ) -> list[Node]:
+    def _rewrite(self, rule: Rule, change: Replacement) -> list[Node]:
         """Gives the nodes at which a rule may now match.
 
         In the first sweep, the users of an original node are usually still to come.
         """
+        matched, values, nodes = change
         root = matched[0]
         if Literal in map(type, nodes):
             values, nodes = self.splicer.settle(
                 values, (*root._results, None)[: len(values)], root
             )
+            change = Replacement(matched, values, nodes)
         needs_users = self.sweeps > 1 or root in self.generations
         downstream = self._downstream(root) if needs_users else ()
         self.splicer.replace(root, values, nodes, matched)
         _erase_leftovers(matched)
+        self.guard.record(change)
         self.tallies[rule].fired += 1
         self._note(rule, nodes, matched)
         return [*nodes, *downstream]
@@ -156,23 +160,23 @@ class _Rewriter:
             )
         for node in nodes:
             generations[node] = generation
-            if self.guard is not None:
-                self.guard.add(node, matched[0])
-            elif node._extra and written_values(node):
-                self.is_guard_stale = True
 
 
 def _erase_leftovers(matched: list[Node]) -> None:
     """A write that was matched is a part of what was replaced, so it goes too."""
-    unread = []
-    for node in matched:
-        if node._function is not None:
-            if is_used(node) or node.has_side_effects:
-                continue
-            node._function._remove(node)
+    unread, gone = [], [matched[0]]
+    for node in gone:
         for value in node._inputs:
-            if value is not None and not value._uses and value.node not in matched:
-                unread.append(value.node)
+            if value is None or value._uses:
+                continue
+            producer = value.node
+            if producer not in matched:
+                unread.append(producer)
+            elif not (
+                producer in gone or is_used(producer) or producer.has_side_effects
+            ):
+                producer._function._remove(producer)
+                gone.append(producer)
     if unread:
         erase_unused(unread)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..graph import GraphError, Node
 from ..graph._verify import elem_kind_problems
+from ._replacement import Replacement
 from ._splice import (
     Splicer,
     Values,
@@ -12,6 +13,7 @@ from ._splice import (
     missing_feature,
     new_nodes,
 )
+from ._write_safety import WriteGuard
 
 
 def check_built(what: str, node: Node, values: Values, splicer: Splicer) -> None:
@@ -24,7 +26,19 @@ def check_built(what: str, node: Node, values: Values, splicer: Splicer) -> None
         )
 
 
-def expand(node: Node, splicer: Splicer) -> tuple[Values, list[Node]]:
+def _refuse_misled_write(change: Replacement, guard: WriteGuard) -> None:
+    if not guard.is_needed(change.nodes):
+        return
+    for write in guard.misled_writes(change):
+        raise GraphError(
+            f"the expansion of {change.root._label} would change what {write._label} "
+            "overwrites; its `overwrites` and `aliases` must say what the expansion does"
+        )
+
+
+def expand(
+    node: Node, splicer: Splicer, guard: WriteGuard | None = None
+) -> tuple[Values, list[Node]]:
     """Gives what stands for the node's results, and the nodes that were added."""
     assert node.definition.dialect is not None
     values = evaluate(
@@ -43,5 +57,7 @@ def expand(node: Node, splicer: Splicer) -> tuple[Values, list[Node]]:
         raise GraphError(
             f"{node._label} writes to an input, but its expansion does not"
         )
+    if guard is not None:
+        _refuse_misled_write(Replacement([node], values, nodes), guard)
     splicer.replace(node, values, nodes, [node])
     return values, nodes

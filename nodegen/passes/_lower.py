@@ -9,9 +9,12 @@ from ..graph import Function, GraphError, Module, Node, NodeValue
 from ..graph._bodies import nested_functions
 from ..graph._module import function_of
 from ..graph._order import execution_order
+from ..graph._undefined import unknown_meaning
 from ._expand import expand
 from ._lower_grad import forward_definition, lower_grad_node
+from ._replacement import Replacement
 from ._splice import Splicer
+from ._write_safety import WriteGuard
 
 _DEEPEST = 100  # a build rules out cycles, but for those through imported functions
 
@@ -25,7 +28,10 @@ class NodeNameAndKind(NamedTuple):
 
 
 def can_lower(node: Node) -> bool:
+    """An attribute that the definition lacks may change the meaning, so it cannot go."""
     definition = node.definition
+    if unknown_meaning(node):
+        return False
     if definition.grad_of is None:
         return definition.expands
     forward = forward_definition(definition)
@@ -37,15 +43,18 @@ def lower_with(function: Function, splicer: Splicer) -> dict[str, set[NodeNameAn
     pending = [
         (node, 0) for f in nested_functions([function]) for node in execution_order(f)
     ][::-1]
+    guard = WriteGuard(function)
     while pending:
         node, depth = pending.pop()
         if node._function is None or not can_lower(node):
             continue
         if depth > _DEEPEST:
             raise GraphError(f"the expansion of {node._label} reaches itself")
-        values, nodes = (lower_grad_node if node.definition.grad_of else expand)(
-            node, splicer
-        )
+        if node.definition.grad_of:
+            values, nodes = lower_grad_node(node, splicer)
+        else:
+            values, nodes = expand(node, splicer, guard)
+        guard.record(Replacement([node], values, nodes))
         for old, new in zip(node._results, values, strict=False):
             if old is not None and new is not None:
                 origins[new] |= origins.pop(old, set()) | {

@@ -5,6 +5,9 @@ from __future__ import annotations
 from ..graph import Node
 from ..graph._bodies import operands
 from ..graph._types import UNKNOWN, types_agree
+from ..graph._undefined import unknown_meaning
+from ._randomness import is_random
+from ._replacement import Replacement
 from ._splice import Values, count_problem, missing_feature
 
 
@@ -15,6 +18,8 @@ def _misplaced(matched: list[Node]) -> str | None:
             return f"{node._label} is outside the body"
         if node._extra and node._extra.predicate:
             return f"{node._label} has a predicate"
+        if name := unknown_meaning(node):
+            return f"{node._label} has the attribute {name}, which its definition lacks"
     return None
 
 
@@ -33,12 +38,30 @@ def _misfit(root: Node, values: Values, nodes: list[Node]) -> str | None:
     return None
 
 
-def obstacle(matched: list[Node], values: Values, nodes: list[Node]) -> str | None:
-    """`values` would be the root's results, and `nodes` are the new nodes behind them."""
+def _repeated_draw(change: Replacement) -> str | None:
+    """Numbers that have two readers must not be drawn again for one of them."""
+    for node in change.matched:
+        definition = node.definition
+        if node is change.root or not (
+            definition.random or definition.expands or node.bodies
+        ):
+            continue
+        is_shared = change.matched.count(node) > 1 or node not in change.going()
+        if is_shared and is_random(node) and any(map(is_random, change.nodes)):
+            return f"would draw the random numbers of {node._label} again"
+    return None
+
+
+def obstacle(change: Replacement) -> str | None:
+    """Why the replacement may not be made, writes aside."""
+    matched, values, nodes = change
     root = matched[0]
+    if reason := _misplaced(matched):
+        return reason
     reason = (
         count_problem(root, values)
         or missing_feature(nodes, root._function._module)
         or _misfit(root, values, nodes)
+        or _repeated_draw(change)
     )
-    return _misplaced(matched) or (reason and f"its replacement {reason}")
+    return f"its replacement {reason}" if reason else None

@@ -13,7 +13,6 @@ from ..graph._partial import NotKnown
 from ..graph._rules import results_of
 from ..graph._types import UNKNOWN
 from ..graph._value import move_uses
-from ._duplicates import merge_metadata
 from ._literals import Literals
 
 # What a definition's code raises when it does not fit the node that it is given.
@@ -110,6 +109,12 @@ def missing_feature(nodes: Iterable[Node], module: Module) -> str | None:
     return None
 
 
+def merge_metadata(target: Node, source: Node) -> None:
+    """What `target` says stands; `source` fills in the rest."""
+    if source._extra and source._extra.metadata:
+        target.metadata.update(source.metadata | target.metadata)
+
+
 class Splicer:
     def __init__(self, module: Module, generic: bool = False) -> None:
         self.module = module
@@ -153,6 +158,7 @@ class Splicer:
         """Puts `nodes` in the place of `root`. Its names and known types pass to them."""
         function, name = root._function, root._name
         self.add(nodes, function, name, before=root)
+        added = set(nodes)
         for source in sources:
             extra = source._extra
             for node in nodes if extra and (extra.metadata or extra.predicate) else ():
@@ -160,7 +166,7 @@ class Splicer:
                 node.predicate = root.predicate
         for old, new in zip(root._results, values):  # noqa: B905
             if old is not None and new is not None:
-                if new.node in nodes:
+                if new.node in added:
                     new._name = new._name or old._name
                     if new._type.dims is None and (
                         new._type is UNKNOWN or old._type.dims is not None
@@ -168,7 +174,7 @@ class Splicer:
                         new._type = old._type
                 move_uses(old, new)
         function.erase(root)
-        if values and values[0] is not None and values[0].node in nodes:
+        if values and values[0] is not None and values[0].node in added:
             function._nodes.rename(values[0].node, name)
 
 

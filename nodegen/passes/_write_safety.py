@@ -1,124 +1,176 @@
-"""Decides whether a match can be replaced in a function that has in-place writes."""
+"""Decides whether nodes can be replaced in a function that has in-place writes."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from ..graph import Node, NodeValue, Placeholder
-from ..graph._bodies import operands
-from ..graph._writes import Buffers, aliased, written_values
+from ..graph import Function, Node, NodeValue
+from ..graph._bodies import nested_functions, operands
+from ..graph._order import execution_order
+from ..graph._regions import Region, Regions, aliased, views_of
+from ..graph._value import use_slots
+from ..graph._writes import may_write, written_values
 from ..graph.helpers import is_constant
+from ._replacement import Replacement
+
+# Memory with more uses than this is taken to be seen, which keeps each match quick.
+_MOST_SEARCHED_USES = 256
 
 
-def _views_of(value: NodeValue) -> Iterator[NodeValue]:
-    for use in value.uses:
-        owner = use.user._function._owner
-        results = (*use.user._results, *(owner._results if owner else ()))
-        yield from (result for result in results if result and value in aliased(result))
+def _in_order(function: Function) -> Iterator[Node]:
+    for node in execution_order(function):
+        for body in node.bodies:
+            yield from _in_order(body)
+        yield node
 
 
-def _same_memory(values: Iterable[NodeValue]) -> list[NodeValue]:
-    """`values`, and every view of the memory behind them."""
-    found = list(dict.fromkeys(values))
-    seen = set(found)
-    for value in found:
-        fresh = [v for v in (*aliased(value), *_views_of(value)) if v not in seen]
-        seen.update(fresh)
-        found += fresh
+def _anchors(values: Iterable[NodeValue], change: Replacement) -> set[NodeValue]:
+    """The memory behind `values` that exists apart from the root and the new nodes."""
+    inside = {*change.matched, *change.nodes}
+    reached, found = list(values), set()
+    for value in reached:
+        sources = aliased(value) if value.node in inside else []
+        reached += [source for source in sources if source not in reached]
+        is_fresh = value.node is change.root or value.node in change.nodes
+        if not sources and not is_fresh:
+            found.add(value)
     return found
 
 
 class WriteGuard:
-    """Knows the nodes of a function, in execution order."""
+    """Knows the order of a function's nodes, from when it first has a write."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.position = {node: index for index, node in enumerate(nodes)}
-        self._unwritten: set[NodeValue] = (
-            set()
-        )  # so that a shared weight is searched once
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._positions: dict[Node, int] = {}
+        self._regions = Regions()
+        if may_write(function):
+            self._start()
 
-    def add(self, node: Node, replaced: Node) -> None:
-        self.position[node] = self.position[replaced]
-        if written_values(node):
-            self._unwritten.clear()
+    def _start(self) -> None:
+        for position, node in enumerate(_in_order(self._function)):
+            self._enter(node, position)
 
-    def _other_writers(
-        self, values: Iterable[NodeValue], matched: Collection[Node]
-    ) -> list[Node]:
-        writers = []
-        for value in values:
-            if value not in self._unwritten:
-                memory = _same_memory([value])
-                uses = (use for view in memory for use in view.uses)
-                found = [u.user for u in uses if u.value in u.user._written_inputs()]
-                self._unwritten.update(() if found else memory)
-                writers += [node for node in found if node not in matched]
-        return writers
+    def _enter(self, node: Node, position: int) -> None:
+        self._positions[node] = position
+        for value in node._written_inputs():
+            self._regions.add_write(value, node, position)
 
-    def crossed_write(
-        self, matched: Sequence[Node], replacement: Sequence[NodeValue | None]
-    ) -> Node | None:
-        """A write whose effect would change if `replacement` took the root's place."""
-        exposed = (
-            n for n in matched if n._written_inputs() and not _is_private(n, matched)
-        )
+    def is_needed(self, nodes: Sequence[Node]) -> bool:
+        """Whether the function has a write, or would have with these new nodes."""
+        if not self._positions:
+            for node in nodes:
+                if node._extra is not None and written_values(node):
+                    self._start()
+                    break
+        return bool(self._positions)
+
+    def record(self, change: Replacement) -> None:
+        """Takes in a replacement that has been made."""
+        if not self._positions:
+            return
+        regions, position = self._regions, self._positions[change.root]
+        for node in change.matched:
+            if node._function is None:
+                self._forget_writes(node)
+        bodies = nested_functions(body for node in change.nodes for body in node.bodies)
+        for node in chain(*bodies, change.nodes):
+            for result in filter(None, node._results):
+                regions.add_value(result)
+            self._enter(node, position)
+        for old, new in change.pairs():
+            regions.add_value(new, old)
+
+    def _forget_writes(self, node: Node) -> None:
+        key = self._positions[node], node._serial
+        for region in self._regions.of_all(node._written_inputs()):
+            writes = region.writes
+            at = bisect_left(writes, key)
+            while at < len(writes) and writes[at].node is node:
+                del writes[at]
+
+    def crossed_write(self, change: Replacement) -> Node | None:
+        """A write whose effect would change if the match were replaced."""
         crossed = chain(
-            exposed,
-            self._before_the_root(matched),
-            self._after_the_root(matched, replacement),
+            self._lost_writes(change),
+            self._before_the_root(change),
+            self.misled_writes(change),
         )
         return next(crossed, None)
 
-    def _before_the_root(self, matched: Sequence[Node]) -> Iterator[Node]:
-        root, first = matched[0], min(self.position[node] for node in matched)
+    def misled_writes(self, change: Replacement) -> Iterator[Node]:
+        """The writes, old or new, that would reach values which they do not reach now."""
+        yield from self._new_writes(change)
+        matched = change.matched
+        written = _anchors((v for n in matched for v in n._written_inputs()), change)
+        # In a body, an earlier write may come again in the next iteration.
+        first = 0 if change.root._function.owner else self._positions[change.root]
+        for old, new in change.pairs():
+            before, after = (_anchors([v], change) - written for v in (old, new))
+            if before != after:
+                for region in self._regions.of_all([old, *after]):
+                    yield from _writers(region, matched, first)
+
+    def _lost_writes(self, change: Replacement) -> Iterator[Node]:
+        """The matched writes that something else sees, and that no new node repeats."""
+        repeated = _anchors(
+            (v for n in change.nodes for v in written_values(n)), change
+        )
+        for node in change.matched:
+            written = _anchors(written_values(node), change)
+            if node is change.root:
+                written -= repeated
+            if written and self._is_seen(written, node, change):
+                yield node
+
+    def _new_writes(self, change: Replacement) -> Iterator[Node]:
+        known = _anchors(written_values(change.root), change)
+        for node in change.nodes:
+            written = _anchors(written_values(node), change) - known
+            if written and self._is_seen(written, change.root, change):
+                yield node
+
+    def _is_seen(
+        self, written: Collection[NodeValue], write: Node, change: Replacement
+    ) -> bool:
+        """Whether a node that stays, the caller or the next call reads after `write`."""
+        going, position = change.going(), self._positions[write]
+        memory, uses = list(written), 0
+        for value in memory:
+            uses += value.num_uses
+            if value.node not in change.root._function or uses > _MOST_SEARCHED_USES:
+                return True
+            for user, _ in use_slots(value):
+                if (
+                    user not in going
+                    and self._positions.get(user, position) >= position
+                ):
+                    return True
+            for other in (*aliased(value), *views_of(value)):
+                if other.node is not change.root and other not in memory:
+                    memory.append(other)
+        return False
+
+    def _before_the_root(self, change: Replacement) -> Iterator[Node]:
+        matched = change.matched
         read = [value for node in matched for value in operands(node)]
         # The rule may have taken a constant at its face value.
-        yield from self._other_writers(filter(is_constant, read), matched)
-        for writer in self._other_writers(read, matched):
-            here = next(
-                (n for n in writer._enclosing() if n._function is root._function), None
-            )
-            if here is not None and first <= self.position[here] <= self.position[root]:
-                yield writer
-
-    def _after_the_root(
-        self, matched: Sequence[Node], replacement: Sequence[NodeValue | None]
-    ) -> Iterator[Node]:
-        """A later write must reach the same values as before, so views must stay views."""
-        for old, new in zip(matched[0]._results, replacement, strict=False):
-            if old is not None and new is not None:
-                before, after = (
-                    _shared_buffers(value, matched) for value in (old, new)
-                )
-                if before != after:
-                    yield from self._other_writers([old, *after], matched)
+        for region in self._regions.of_all(filter(is_constant, read)):
+            yield from _writers(region, matched)
+        first = min(self._positions[node] for node in matched)
+        for region in self._regions.of_all(read):
+            yield from _writers(region, matched, first, self._positions[change.root])
 
 
-def _is_private(write: Node, matched: Sequence[Node]) -> bool:
-    """Whether no node outside the match can see what a matched node writes."""
-    behind = [
-        *write._written_inputs(),
-        *(() if write is matched[0] else filter(None, write._results)),
-    ]
-    for value in behind:
-        if isinstance(value.node, Placeholder) or any(
-            use.user not in matched for use in value.uses
-        ):
-            return False
-        behind += [source for source in aliased(value) if source not in behind]
-    return True
-
-
-def _shared_buffers(value: NodeValue, matched: Sequence[Node]) -> list[NodeValue]:
-    """The memory behind `value` that exists apart from the match and its replacement."""
-    private = {
-        buffer for node in matched for buffer in Buffers().of(node._written_inputs())
-    }
-    return [
-        buffer
-        for buffer in Buffers().of([value])
-        if buffer not in private
-        and buffer.node is not matched[0]
-        and (buffer.node._function is not None or buffer.node._is_storage)
-    ]
+def _writers(
+    region: Region, matched: Sequence[Node], first: int = 0, last: float = float("inf")
+) -> Iterator[Node]:
+    """The nodes outside the match that write to `region` between two positions."""
+    writes = region.writes
+    for at in range(bisect_left(writes, (first,)), len(writes)):
+        if writes[at].position > last:
+            return
+        if writes[at].node not in matched:
+            yield writes[at].node

@@ -1,0 +1,29 @@
+"""Tells which nodes draw random numbers."""
+
+from __future__ import annotations
+
+from ..graph import GraphError, Node
+from ..graph._bodies import nested_functions
+from ._splice import evaluate, new_nodes
+
+_DEEPEST = 100  # an imported function can make an expansion reach itself
+
+
+def _expansion_is_random(node: Node, depth: int) -> bool:
+    """An expansion that cannot be built yet may be."""
+    assert node.definition.dialect is not None
+    code = node.definition.dialect.expansions[node.kind]
+    try:
+        nodes = new_nodes(evaluate("expansion", node, code, node))
+    except GraphError:
+        return True
+    return depth == _DEEPEST or any(is_random(new, depth + 1) for new in nodes)
+
+
+def is_random(node: Node, depth: int = 0) -> bool:
+    """Whether its definition says so, or that of a node in its bodies or expansion."""
+    inner = [n for body in nested_functions(node.bodies) for n in body]
+    return any(
+        n.definition.random or (n.definition.expands and _expansion_is_random(n, depth))
+        for n in (node, *inner)
+    )
