@@ -38,8 +38,8 @@ def _set_foreign_nodes_apart(model: ModelProto) -> None:
                 continue
             if not defs.has(node.op_type, domain):
                 node.domain = _UNCHECKED_DOMAIN
-    for holder in (model, *model.functions):
-        holder.opset_import.add(domain=_UNCHECKED_DOMAIN, version=1)
+    for opsets in (model.opset_import, *(f.opset_import for f in model.functions)):
+        opsets.add(domain=_UNCHECKED_DOMAIN, version=1)
 
 
 def checkable(outline: bytes) -> ModelProto:

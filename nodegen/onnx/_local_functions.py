@@ -69,7 +69,7 @@ def _stale_kinds(root: Function) -> dict[NodeDef, list[Node]]:
 def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
     """A detached copy, and what stands in for the outer values that its bodies read."""
     values: ValueMap = {}
-    outside = []
+    outside: list[Placeholder] = []
     for value in captures(node.bodies):
         if isinstance(value.node, Constant):
             constant = module.create_constant(value.name, value.node._payload)

@@ -20,7 +20,8 @@ def defined_names(infos: Sequence[TrainingInfoProto]) -> set[str]:
     names: set[str] = set()
     for graph in with_bodies(info.algorithm for info in infos):
         assert isinstance(graph, GraphProto)
-        names.update(item.name for item in (*graph.input, *graph.initializer))
+        names.update(info.name for info in graph.input)
+        names.update(tensor.name for tensor in graph.initializer)
         names.update(name for node in graph.node for name in node.output)
     return names
 

@@ -103,14 +103,17 @@ class GraphWriter:
             None if self.model.is_sketch else residue,
         )
         if residue is not None and self.proto.quantization_annotation:
-            outputs = [save.output for save in function.saves]
-            own, outer = self.names.own_values(), self.names.outer_values()
-            follow_annotations(
-                self.proto,
-                self._new_names(residue.annotated, [*outputs, *own])
-                | self._new_names(residue.annotated_outside, outer),
-            )
+            self._follow_annotations(residue)
         self.names.leave()
+
+    def _follow_annotations(self, residue: GraphResidue) -> None:
+        outputs = [save.output for save in self.function.saves]
+        own, outer = self.names.own_values(), self.names.outer_values()
+        follow_annotations(
+            self.proto,
+            self._new_names(residue.annotated, [*outputs, *own])
+            | self._new_names(residue.annotated_outside, outer),
+        )
 
     def _new_names(
         self, loaded: frozenset[str], values: Sequence[NodeValue]
