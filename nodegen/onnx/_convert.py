@@ -1,37 +1,207 @@
-"""Brings a model to another opset."""
+"""Brings a model to another opset.
+
+The model is edited in place, and only where an operator changed, so all else that it
+carries stays. onnx's own converter rebuilds the model, drops annotations on the way,
+and changes the values of some operators.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-import onnx
-from onnx import ModelProto
+from onnx import GraphProto, ModelProto, NodeProto, defs, helper
 
 from ..graph import GraphError
+from ..graph._definition import Dialect
+from ..graph._members import resolve
+from ..graph._wire import find_dialects
+from ._convert_names import (
+    FreshNames,
+    all_graphs,
+    label,
+    needed_names,
+    set_nodes,
+    with_bodies,
+)
+from ._convert_node import Conversions, Job, Site
+from ._convert_scope import Scope, constant_tensor, inferred, variable_names
+from ._inline import Inliner
 from ._versions import canonical
+from ._wire_node import graphs_in
+
+# From here on, an initializer need not be an input, and one that is can be fed.
+_IR_WITH_CONSTANTS = 4
 
 
 def at_opset(model: ModelProto, opset: int, path: Path | None) -> ModelProto:
-    if any(
-        canonical(o.domain) == "" and o.version == opset for o in model.opset_import
-    ):
+    """Inlines the model's functions and converts it, in place. Raises GraphError."""
+    source = _default_opset(model)
+    if source == opset and not model.functions:
         return model
-    from onnx import inliner, version_converter
+    names = FreshNames(model)
 
-    try:
-        # The converter would drop local functions without a word.
-        inlined = (
-            inliner.inline_local_functions(model, convert_version=True)
-            if model.functions
-            else model
-        )
-        converted = version_converter.convert_version(inlined, opset)
-    except Exception as error:  # its C++ assertions surface under several classes
-        reason = " ".join(str(error).rpartition("failed: ")[2].split())
-        raise GraphError(f"onnx cannot convert it to opset {opset}: {reason}") from None
-    least = onnx.helper.find_min_ir_version_for(
-        list(converted.opset_import), ignore_unknown=True
+    def align(graph: GraphProto, version: int) -> None:
+        converter = _Converter(model, version, source, names, path)
+        converter.job.needed.update(_every_output(graph))
+        converter.convert(graph, graph, None)
+
+    if model.functions:
+        Inliner(model, names, align).run()
+    if source != opset:
+        _Converter(model, source, opset, names, path).convert_model()
+        _set_default_opset(model, opset)
+        _raise_ir_version(model, opset)
+    return model
+
+
+def _every_output(root: GraphProto) -> set[str]:
+    nodes = (node for graph in with_bodies([root]) for node in graph.node)
+    return {name for node in nodes for name in node.output}
+
+
+def _default_opset(model: ModelProto) -> int:
+    # The functions have the say if only they use the default domain.
+    for imports in (model.opset_import, *(f.opset_import for f in model.functions)):
+        versions = {canonical(entry.domain): entry.version for entry in imports}
+        if "" in versions:
+            return int(versions[""])
+    # Before IR version 3 there were no opsets, and only the first operators.
+    return 1
+
+
+def _set_default_opset(model: ModelProto, opset: int) -> None:
+    entries = [entry for entry in model.opset_import if canonical(entry.domain) == ""]
+    for entry in entries or [model.opset_import.add(domain="")]:
+        entry.version = opset
+
+
+def _raise_ir_version(model: ModelProto, opset: int) -> None:
+    if model.ir_version < _IR_WITH_CONSTANTS:
+        for graph in all_graphs(model):
+            _unlist_initializers(graph)
+    imports = [helper.make_opsetid("", opset)]
+    least = helper.find_min_ir_version_for(imports, ignore_unknown=True)
+    model.ir_version = max(model.ir_version, least, _IR_WITH_CONSTANTS)
+
+
+def _unlist_initializers(graph: GraphProto) -> None:
+    """Keeps an old model's initializers constant. Their declarations stay as value_info."""
+    stored = {tensor.name for tensor in graph.initializer}
+    declared = {info.name for info in graph.value_info}
+    inputs = list(graph.input)
+    graph.value_info.extend(
+        info for info in inputs if info.name in stored and info.name not in declared
     )
-    if converted.ir_version >= 4:  # below that, inputs would change their meaning
-        converted.ir_version = max(converted.ir_version, least)
-    return converted
+    del graph.input[:]
+    graph.input.extend(info for info in inputs if info.name not in stored)
+
+
+def _conversions(dialects: Sequence[Dialect]) -> Conversions:
+    """The rules of the default domain's standard dialect, from among its helpers."""
+    for dialect in dialects:
+        if dialect.standard and dialect.domain == "":
+            rules: Conversions = resolve(
+                f"nodegen.support.{dialect.name}_conversions.CONVERSIONS"
+            )
+            return rules
+    raise GraphError("no installed dialect defines ONNX's operators")
+
+
+def _check_known(opset: int) -> None:
+    newest = defs.onnx_opset_version()
+    if opset not in range(1, newest + 1):
+        raise GraphError(
+            f"cannot convert to or from opset {opset!r}: "
+            f"the installed onnx has opsets 1 to {newest}"
+        )
+
+
+class _Converter:
+    """Converts the graphs of a model, bodies included."""
+
+    def __init__(
+        self,
+        model: ModelProto,
+        source: int,
+        target: int,
+        names: FreshNames,
+        path: Path | None,
+    ) -> None:
+        _check_known(source)
+        _check_known(target)
+        self.model, self.source, self.path = model, source, path
+        self.job = Job(_conversions(find_dialects(())), target, names, set())
+
+    def convert_model(self) -> None:
+        model = self.model
+        self.job.needed = needed_names(model)
+        for info in model.training_info:
+            if info.HasField("initialization"):
+                self.convert(
+                    info.initialization, self._typed(info.initialization), None
+                )
+            if info.HasField("algorithm"):
+                # A training step runs as the continuation of the main graph.
+                main = Scope(model.graph, None)
+                main.learn_constants(variable_names(model, model.graph), self.path)
+                typed = self._typed(model.graph, info.algorithm)
+                del typed.node[: len(model.graph.node)]
+                self.convert(info.algorithm, typed, main)
+        self.convert(model.graph, self._typed(model.graph), None)
+        self._drop_released()
+
+    def _typed(self, *graphs: GraphProto) -> GraphProto:
+        return inferred(self.model, graphs, self.source, self.path)
+
+    def convert(
+        self, graph: GraphProto, typed: GraphProto, outer: Scope | None
+    ) -> None:
+        """`typed` has the same nodes as `graph`, and the types of their values."""
+        scope = Scope(graph, outer)
+        scope.learn_types(typed)
+        scope.learn_constants(variable_names(self.model, graph), self.path)
+        groups = []
+        for node, twin in zip(graph.node, typed.node, strict=True):
+            bodies = graphs_in(node.attribute), graphs_in(twin.attribute)
+            for body, typed_body in zip(*bodies, strict=True):
+                self.convert(body, typed_body, scope)
+            groups.append(self._converted(node, scope))
+        if any(len(group) != 1 for group in groups):
+            set_nodes(graph, [node for group in groups for node in group])
+
+    def _converted(self, node: NodeProto, scope: Scope) -> list[NodeProto]:
+        if canonical(node.domain) != "":
+            return [node]
+        name = label(node)
+        try:
+            return Site(node, self.source, scope, self.job).convert()
+        except GraphError as error:
+            raise GraphError(
+                f"cannot convert {name} from opset {self.source} "
+                f"to {self.job.target}: {error}"
+            ) from None
+
+    def _drop_released(self) -> None:
+        """Removes the constants that became attributes, unless something needs them."""
+        unused = self.job.released - needed_names(self.model) - {""}
+        if not unused:
+            return
+        for graph in all_graphs(self.model):
+            _drop_constants(graph, unused - {info.name for info in graph.input})
+
+
+def _drop_constants(graph: GraphProto, names: set[str]) -> None:
+    dropped = set()
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name in names:
+            dropped.add(graph.initializer[index].name)
+            del graph.initializer[index]
+    for index in reversed(range(len(graph.node))):
+        node = graph.node[index]
+        if names.intersection(node.output) and constant_tensor(node) is not None:
+            dropped.update(node.output)
+            del graph.node[index]
+    for index in reversed(range(len(graph.value_info))):
+        if graph.value_info[index].name in dropped:
+            del graph.value_info[index]

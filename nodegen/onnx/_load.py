@@ -75,7 +75,8 @@ def load(
 ) -> Module:
     """Loads a model. `dialects` are generated packages, tried before the installed ones.
 
-    With `opset`, local functions are inlined and onnx converts the model to that opset.
+    With `opset`, local functions are inlined and the model is converted to that opset.
+    Raises GraphError for a bad file, and for a node that the opset cannot express.
     """
     if isinstance(path_or_proto, ModelProto):
         model = ModelProto()

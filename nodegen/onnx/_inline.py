@@ -1,0 +1,215 @@
+"""Replaces each call of a local function by the function's nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, MutableSequence
+from itertools import zip_longest
+from typing import TypeAlias
+
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+
+from ..graph import GraphError
+from ._convert_names import FreshNames, label, set_nodes, training_graphs, with_bodies
+from ._convert_schema import schema_at
+from ._versions import IDENTITY, canonical
+from ._wire_node import graphs_in
+
+# A few functions that each call the next twice would otherwise fill the memory.
+_MOST_NODES = 2_000_000
+
+_Key: TypeAlias = tuple[str, str, str]
+# Brings a graph from the given opset to that of the model.
+Align: TypeAlias = Callable[[GraphProto, int], None]
+
+
+def _callee(node: NodeProto) -> _Key:
+    return canonical(node.domain), node.op_type, node.overload
+
+
+class _Renaming:
+    """Gives a function's values the names that they have at one call."""
+
+    def __init__(self, prefix: str, names: FreshNames) -> None:
+        self._prefix, self._names = prefix, names
+        self.bound = {"": ""}
+
+    def name(self, old: str) -> str:
+        if old not in self.bound:
+            self.bound[old] = self._names.make(f"{self._prefix}/{old}")
+        return self.bound[old]
+
+    def apply(self, root: GraphProto) -> None:
+        for graph in with_bodies([root]):
+            for info in (*graph.input, *graph.output, *graph.value_info):
+                info.name = self.name(info.name)
+            for tensor in graph.initializer:
+                tensor.name = self.name(tensor.name)
+            for sparse in graph.sparse_initializer:
+                sparse.values.name = self.name(sparse.values.name)
+            for note in graph.quantization_annotation:
+                note.tensor_name = self.name(note.tensor_name)
+                for entry in note.quant_parameter_tensor_names:
+                    entry.value = self.name(entry.value)
+            for node in graph.node:
+                self._apply_to_node(node)
+
+    def _apply_to_node(self, node: NodeProto) -> None:
+        node.input[:] = [self.name(name) for name in node.input]
+        node.output[:] = [self.name(name) for name in node.output]
+        if node.name:
+            node.name = self._names.make(f"{self._prefix}/{node.name}")
+        for configuration in node.device_configurations:
+            for spec in configuration.sharding_spec:
+                spec.tensor_name = self.name(spec.tensor_name)
+
+
+def _bind_attributes(
+    attributes: MutableSequence[AttributeProto], given: dict[str, AttributeProto]
+) -> None:
+    """A reference to an attribute that has no value leaves the attribute out."""
+    for index in reversed(range(len(attributes))):
+        attribute = attributes[index]
+        if attribute.ref_attr_name in given:
+            name = attribute.name
+            attribute.CopyFrom(given[attribute.ref_attr_name])
+            attribute.name = name
+        elif attribute.ref_attr_name:
+            del attributes[index]
+
+
+def _pass_on_notes(call: NodeProto, nodes: Iterable[NodeProto]) -> None:
+    """Each node takes the call's doc string and metadata, where it has none of its own."""
+    for node in nodes:
+        if call.doc_string and not node.doc_string:
+            node.doc_string = call.doc_string
+        keys = {entry.key for entry in node.metadata_props}
+        node.metadata_props.extend(e for e in call.metadata_props if e.key not in keys)
+
+
+class Inliner:
+    """Inlines the functions of one model, in place."""
+
+    def __init__(self, model: ModelProto, names: FreshNames, align: Align) -> None:
+        self._model, self._names, self._align = model, names, align
+        self._functions = {
+            (canonical(f.domain), f.name, f.overload): f for f in model.functions
+        }
+        self._versions = {canonical(o.domain): o.version for o in model.opset_import}
+        self._sizes: dict[_Key, int] = {}
+
+    def run(self) -> None:
+        """Raises GraphError for a call that cannot be inlined."""
+        try:
+            for graph in (self._model.graph, *training_graphs(self._model)):
+                self._check_size(graph)
+                self._inline_calls(graph)
+        except RecursionError:
+            raise GraphError("its functions call each other too deeply") from None
+        del self._model.functions[:]
+
+    def _check_size(self, graph: GraphProto) -> None:
+        if self._size(graph.node, ()) > _MOST_NODES:
+            raise GraphError(
+                f"inlining its functions would give over {_MOST_NODES:,} nodes"
+            )
+
+    def _size(self, nodes: Iterable[NodeProto], callers: tuple[_Key, ...]) -> int:
+        """How many nodes and calls these stand for."""
+        size = 0
+        for node in nodes:
+            size += sum(self._size(g.node, callers) for g in graphs_in(node.attribute))
+            key = _callee(node)
+            if key in callers:
+                raise GraphError(f"{label(node)}: its function calls itself")
+            if key in self._functions and key not in self._sizes:
+                body = self._functions[key].node
+                self._sizes[key] = self._size(body, (*callers, key))
+            size += 1 + self._sizes.get(key, 0)
+        return size
+
+    def _inline_calls(self, graph: GraphProto) -> None:
+        nodes: list[NodeProto] = []
+        for node in graph.node:
+            if _callee(node) not in self._functions:
+                for body in graphs_in(node.attribute):
+                    self._inline_calls(body)
+                nodes.append(node)
+                continue
+            try:
+                instance = self._instance(node, self._functions[_callee(node)])
+                self._inline_calls(instance)
+            except GraphError as error:
+                raise GraphError(f"{label(node)}: {error}") from None
+            nodes.extend(instance.node)
+            graph.value_info.extend(instance.value_info)
+            graph.initializer.extend(instance.initializer)
+        if any(_callee(node) in self._functions for node in graph.node):
+            set_nodes(graph, nodes)
+
+    def _instance(self, call: NodeProto, function: FunctionProto) -> GraphProto:
+        """The function's nodes, with the call's values and attributes."""
+        if call.device_configurations:
+            raise GraphError("inlining would lose its device configurations")
+        if any(call.input[len(function.input) :]):
+            raise GraphError("it has more inputs than its function")
+        if any(call.output[len(function.output) :]):
+            raise GraphError("it has more outputs than its function")
+        instance = self._wired(call, function)
+        given = {a.name: a for a in (*function.attribute_proto, *call.attribute)}
+        given.pop("", None)
+        for graph in with_bodies([instance]):
+            for node in graph.node:
+                _bind_attributes(node.attribute, given)
+        _pass_on_notes(call, instance.node)
+        for entry in function.opset_import:
+            self._import(canonical(entry.domain), entry.version, call, instance)
+        return instance
+
+    def _wired(self, call: NodeProto, function: FunctionProto) -> GraphProto:
+        renaming = _Renaming(call.name or function.name, self._names)
+        renaming.bound.update(zip_longest(function.input, call.input, fillvalue=""))
+        copies = []
+        for formal, actual in zip(function.output, call.output, strict=False):
+            if actual and formal in renaming.bound:
+                # The function gives an input back, or one value twice.
+                source = renaming.bound[formal]
+                copies.append(
+                    NodeProto(op_type=IDENTITY, input=[source], output=[actual])
+                )
+            elif actual:
+                renaming.bound[formal] = actual
+        # The caller declares the types of its own values.
+        inner = [i for i in function.value_info if i.name not in renaming.bound]
+        instance = GraphProto(node=function.node, value_info=inner)
+        renaming.apply(instance)
+        instance.node.extend(copies)
+        return instance
+
+    def _import(
+        self, domain: str, version: int, call: NodeProto, instance: GraphProto
+    ) -> None:
+        """Makes the instance's nodes of one domain mean the same in the model."""
+        if domain not in self._versions:
+            self._versions[domain] = version
+            self._model.opset_import.add(domain=domain, version=version)
+        if self._versions[domain] == version:
+            return
+        # A graph that the call passes in is at the model's opset already.
+        if domain == "" and not graphs_in(call.attribute):
+            self._align(instance, version)
+            return
+        for graph in with_bodies([instance]):
+            for node in graph.node:
+                if canonical(node.domain) == domain:
+                    self._check_unchanged(node, domain, version)
+
+    def _check_unchanged(self, node: NodeProto, domain: str, version: int) -> None:
+        if _callee(node) in self._functions:
+            return
+        other = self._versions[domain]
+        schema = schema_at(node.op_type, version, domain)
+        if schema is None or schema is not schema_at(node.op_type, other, domain):
+            raise GraphError(
+                f"{label(node)} needs version {version} of the domain '{domain}', "
+                f"and the model has {other}"
+            )

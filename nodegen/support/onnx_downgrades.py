@@ -1,0 +1,462 @@
+"""Rules that bring an ONNX node to the previous version of its operator.
+
+Each is named after the opset whose change it undoes.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy
+from onnx import TensorProto, helper
+
+from ..graph import GraphError
+from ..onnx._convert_node import Rule, Site
+from ..onnx._convert_scope import constant_tensor
+from .onnx_upgrades import (
+    MEAN_VARIANCE_AXES,
+    OLD_HAMMING,
+    is_on_last_axis,
+    refuse_read_mask,
+)
+
+# With no axes, these give their input back. The others still square it, or the like.
+_PLAIN_REDUCTIONS = {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"}
+
+
+def _take_ints(site: Site, index: int) -> list[int]:
+    return [int(value) for value in site.take_input(index).astype("int64").flat]
+
+
+def _take_float(site: Site, index: int) -> float:
+    """An input's value for an attribute, which has only 32 bits."""
+    value = float(site.take_input(index).item())
+    with numpy.errstate(over="ignore"):
+        rounded = float(numpy.float32(value))
+    if rounded != value and not math.isnan(value):
+        raise GraphError(f"an attribute of opset {site.opset} cannot hold {value}")
+    return value
+
+
+def _has_one_element(site: Site, index: int) -> bool:
+    dims = site.dims(index)
+    return dims is not None and all(dim == 1 for dim in dims)
+
+
+def _has_same_shape(site: Site, index: int) -> bool:
+    """Whether this input is known to have the shape of the first."""
+    dims = site.dims(index)
+    return dims is not None and None not in dims and dims == site.dims(0)
+
+
+def inputs_to_ints(*names: str) -> Rule:
+    """The inputs after the first become these list attributes."""
+
+    def rule(site: Site) -> None:
+        for index, name in enumerate(names, start=1):
+            if not site.input(index):
+                continue
+            values = _take_ints(site, index)
+            if not values:
+                raise GraphError(f"opset {site.opset} cannot express empty '{name}'")
+            site.set(name, values)
+
+    return rule
+
+
+def without_case(attribute: str, *cases: str) -> Rule:
+    """The older version lacks these values of a string attribute."""
+
+    def rule(site: Site) -> None:
+        if site.text(attribute) in cases:
+            raise GraphError(
+                f"opset {site.opset} has no {attribute} '{site.text(attribute)}'"
+            )
+
+    return rule
+
+
+def only_rank(rank: int) -> Rule:
+    """The older version takes a first input of just this rank."""
+
+    def rule(site: Site) -> None:
+        if site.rank(0) != rank:
+            raise GraphError(f"opset {site.opset} needs an input of rank {rank}")
+
+    return rule
+
+
+def undilated(site: Site) -> None:
+    """Dilations of 1 need no attribute."""
+    if set(site.get("dilations").ints) <= {1}:
+        site.drop("dilations")
+
+
+def reduction_axes(site: Site) -> None:
+    """The axes were an attribute, and none meant all."""
+    axes = []
+    if site.input(1):
+        axes = _take_ints(site, 1)
+    if axes:
+        site.set("axes", axes)
+    elif site.integer("noop_with_empty_axes", 0):
+        if site.node.op_type not in _PLAIN_REDUCTIONS:
+            raise GraphError(f"opset {site.opset} cannot reduce over no axes")
+        site.become("Identity", [site.input(0)])
+    site.drop("noop_with_empty_axes")
+
+
+def cast_6(site: Site) -> None:
+    """The type went by its name."""
+    site.set("to", TensorProto.DataType.Name(site.get("to").i))
+
+
+def broadcast_7(site: Site) -> None:
+    """Only the second operand was broadcast, as one element or as trailing dims."""
+    if _has_same_shape(site, 1):
+        return
+    start = site.rank(0) - site.rank(1)
+    first, second = site.dims(0) or (), site.dims(1) or ()
+    is_suffix = None not in second and first[start:] == second
+    if start < 0 or not (is_suffix or _has_one_element(site, 1)):
+        raise GraphError("opset 6 cannot broadcast its operands")
+    site.set("broadcast", 1)
+
+
+def prelu_7(site: Site) -> None:
+    """The slope did not broadcast."""
+    if not (_has_one_element(site, 1) or _has_same_shape(site, 1)):
+        raise GraphError("opset 6 cannot broadcast its slope")
+
+
+def batch_normalization_7(site: Site) -> None:
+    """The mode was an attribute, and training was its default."""
+    site.set("is_test", int(not any(site.node.output[1:])))
+
+
+def broadcast_8(site: Site) -> None:
+    """All operands had one shape."""
+    if not all(_has_same_shape(site, i) for i in range(1, len(site.node.input))):
+        raise GraphError(
+            "opset 7 cannot broadcast, and its operands' shapes may differ"
+        )
+
+
+def constant_9(site: Site) -> None:
+    """The operator held only floats. An initializer holds anything."""
+    tensor = constant_tensor(site.node)
+    floats = TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE
+    if tensor is not None and tensor.data_type not in floats:
+        tensor.name = site.node.output[0]
+        tensor.doc_string = tensor.doc_string or site.node.doc_string
+        tensor.metadata_props.extend(site.node.metadata_props)
+        site.scope.add_initializer(tensor)
+        site.remove()
+
+
+def upsample_9(site: Site) -> None:
+    """The scales were an attribute."""
+    site.set("scales", site.take_input(1).tolist())
+
+
+def slice_10(site: Site) -> None:
+    """The bounds were attributes, and there were no steps."""
+    if site.input(4) and set(_take_ints(site, 4)) != {1}:
+        raise GraphError("opset 9 has no steps")
+    inputs_to_ints("starts", "ends", "axes")(site)
+
+
+def top_k_10(site: Site) -> None:
+    """`k` was an attribute."""
+    site.set("k", site.take_input(1).item())
+
+
+def _from_front(site: Site, axes: list[int], added: int = 0) -> list[int]:
+    """The axes without negative ones. The result has `added` more than the input."""
+    if all(axis >= 0 for axis in axes):
+        return axes
+    rank = site.rank(0) + added
+    return [axis % rank for axis in axes]
+
+
+def axes_11(site: Site) -> None:
+    """Axes could not count from the back."""
+    if site.has("axis"):
+        site.set("axis", _from_front(site, [site.get("axis").i])[0])
+    for name in "axes", "scan_input_axes", "scan_output_axes":
+        axes = list(site.get(name).ints)
+        if min(axes, default=0) >= 0:
+            continue
+        if name != "axes":
+            raise GraphError(f"opset 10 has no negative '{name}'")
+        site.set(name, _from_front(site, axes))
+
+
+def unsqueeze_11(site: Site) -> None:
+    """Axes could not count from the back of the result."""
+    axes = list(site.get("axes").ints)
+    site.set("axes", sorted(_from_front(site, axes, added=len(axes))))
+
+
+def slice_11(site: Site) -> None:
+    """Axes could not count from the back."""
+    known = site.known(3)
+    if known is not None and numpy.less(known, 0).any():
+        axes = _from_front(site, _take_ints(site, 3))
+        site.set_input(3, site.constant(axes, known.dtype))
+
+
+def one_hot_11(site: Site) -> None:
+    """Neither indices nor the axis could count from the back."""
+    indices = site.known(0)
+    if indices is None or numpy.less(indices, 0).any():
+        raise GraphError("its indices may be negative, which opset 10 does not wrap")
+    if site.integer("axis", -1) < -1:
+        site.set("axis", _from_front(site, [site.get("axis").i], added=1)[0])
+
+
+def scatter_elements_11(site: Site) -> None:
+    """It had another name."""
+    site.node.op_type = "Scatter"
+    axes_11(site)
+
+
+def clip_11(site: Site) -> None:
+    """The bounds were attributes, and defaulted to the range of float32."""
+    is_double = site.dtype(site.input(0)) == numpy.dtype("float64")
+    for index, name, unbounded in (1, "min", -math.inf), (2, "max", math.inf):
+        if site.input(index):
+            site.set(name, _take_float(site, index))
+        elif is_double:
+            site.set(name, unbounded)
+
+
+def gemm_11(site: Site) -> None:
+    """The addend was required."""
+    dtype = site.dtype(site.input(0))
+    if not site.input(2) and dtype is not None:
+        site.set_input(2, site.constant([0], dtype))
+
+
+def pad_11(site: Site) -> None:
+    """The pads and the value were attributes."""
+    if site.input(2):
+        site.set("value", _take_float(site, 2))
+    inputs_to_ints("pads")(site)
+
+
+def resize_11(site: Site) -> None:
+    """There were only scales, asymmetric coordinates, and one way to round."""
+    if site.text("coordinate_transformation_mode") != "asymmetric":
+        raise GraphError("opset 10 has only asymmetric coordinates")
+    if site.input(3) or site.text("mode") == "cubic":
+        raise GraphError("opset 10 has neither sizes nor a cubic mode")
+    if site.text("mode") != "linear":
+        scales = site.known(2)
+        enlarges = scales is not None and numpy.greater_equal(scales, 1).all()
+        if not enlarges or site.text("nearest_mode") != "floor":
+            raise GraphError("opset 10 rounds to the nearest element in another way")
+    site.set_input(1, site.input(2))
+    site.set_input(2, "")
+    site.drop("coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a")
+
+
+def constant_12(site: Site) -> None:
+    """The value was always a tensor."""
+    tensor = constant_tensor(site.node)
+    if tensor is not None and not site.has("value"):
+        site.node.attribute[0].name = "value"
+        site.set("value", tensor)
+
+
+def dropout_12(site: Site) -> None:
+    """There was no training mode, outside which the ratio and the seed do nothing."""
+    refuse_read_mask(site)
+    if site.input(2) and site.take_input(2).any():
+        raise GraphError("opset 11 cannot ask for training mode")
+    if site.known(1) is not None:
+        site.set("ratio", float(site.take_input(1).item()))
+    site.set_input(1, "")
+    site.drop("seed")
+
+
+def quantization_13(site: Site) -> None:
+    """There was one scale for the whole tensor."""
+    if not _has_one_element(site, 1):
+        raise GraphError("opset 12 needs a scale that is known to be one number")
+    site.drop("axis")
+
+
+def resize_13(site: Site) -> None:
+    """Unused inputs were empty, not omitted."""
+    for index in 1, 2:
+        if not site.input(index):
+            site.set_input(index, site.constant([], numpy.float32))
+
+
+def softmax_13(site: Site) -> None:
+    """It worked on all axes from `axis` on, so that axis must be the last."""
+    if is_on_last_axis(site):
+        return
+    axis = site.integer("axis", -1)
+    swap = list(range(site.rank(0)))
+    swap[axis], swap[-1] = swap[-1], swap[axis]
+    site.set_input(0, site.before("Transpose", [site.input(0)], perm=swap))
+    site.set("axis", len(swap) - 1)
+    site.after("Transpose", [], perm=swap)
+
+
+def reshape_14(site: Site) -> None:
+    """A zero always copied a dim."""
+    shape = site.known(1)
+    if shape is not None and shape.all():
+        site.drop("allowzero")
+
+
+def shape_15(site: Site) -> None:
+    """It gave all the dims."""
+    if site.integer("start", 0) or site.has("end"):
+        start = site.integer("start", 0)
+        end = site.integer("end", numpy.iinfo(numpy.int64).max)
+        site.after("Slice", [site.constant([start]), site.constant([end])])
+    site.drop("start", "end")
+
+
+def roi_align_16(site: Site) -> None:
+    """Coordinates were not shifted by half a pixel."""
+    if site.text("coordinate_transformation_mode") != "output_half_pixel":
+        raise GraphError("opset 15 has no 'half_pixel' coordinates")
+    site.drop("coordinate_transformation_mode")
+
+
+def split_18(site: Site) -> None:
+    """Without sizes, the last part could not be smaller than the others."""
+    if not site.has("num_outputs"):
+        return
+    parts = len(site.node.output)
+    axis = site.integer("axis", 0)
+    site.drop("num_outputs")
+    dims = site.dims(0)
+    length = None
+    if dims is not None:
+        length = dims[axis]
+    if not isinstance(length, int):
+        site.set_input(1, _part_sizes(site, axis, parts))
+    elif length % parts:
+        size = math.ceil(length / parts)
+        sizes = [size] * (parts - 1) + [length - size * (parts - 1)]
+        site.set_input(1, site.constant(sizes))
+
+
+def _part_sizes(site: Site, axis: int, parts: int) -> str:
+    """Works the sizes out while the model runs."""
+    shape = site.before("Shape", [site.input(0)])
+    length = site.before("Gather", [shape, site.constant([axis])])
+    others = site.constant([parts - 1])
+    padded = site.before("Add", [length, others])
+    size = site.before("Div", [padded, site.constant([parts])])
+    last = site.before("Sub", [length, site.before("Mul", [size, others])])
+    return site.before("Concat", [size] * (parts - 1) + [last], axis=0)
+
+
+def dft_20(site: Site) -> None:
+    """The axis was an attribute, with another default."""
+    if site.input(2):
+        site.set("axis", site.take_input(2).item())
+    else:
+        site.set("axis", site.rank(0) - 2)
+
+
+def grid_sample_20(site: Site) -> None:
+    """It sampled only images, and its modes said so."""
+    only_rank(4)(site)
+    if site.text("mode") != "nearest":
+        site.set("mode", "bi" + site.text("mode"))
+
+
+def _data_type(site: Site) -> int:
+    """The first input's element type, by its number."""
+    dtype = site.dtype(site.input(0))
+    if dtype is None:
+        raise GraphError(f"the element type of '{site.input(0)}' is unknown")
+    return helper.np_dtype_to_tensor_dtype(dtype)
+
+
+def _cast(site: Site, value: str, source: int, target: int) -> str:
+    if source == target:
+        return value
+    return site.before("Cast", [value], to=target)
+
+
+def group_normalization_21(site: Site) -> None:
+    """The older version is deprecated, so each group is normalized as an instance."""
+    x, scale, bias = site.node.input
+    groups = site.get("num_groups").i
+    own, stash = _data_type(site), site.integer("stash_type", TensorProto.FLOAT)
+    dtype = helper.tensor_dtype_to_np_dtype(stash)
+    by_group = site.constant([0, groups, -1])
+    grouped = site.before("Reshape", [_cast(site, x, own, stash), by_group])
+    ones, zeros = site.constant([1] * groups, dtype), site.constant([0] * groups, dtype)
+    normal = site.before(
+        "InstanceNormalization",
+        [grouped, ones, zeros],
+        epsilon=site.real("epsilon", 1e-5),
+    )
+    dims = [site.constant([0]), site.before("Shape", [scale]), site.constant([-1])]
+    by_channel = site.before("Concat", dims, axis=0)
+    y = site.before("Reshape", [_cast(site, normal, stash, own), by_channel])
+    for op, operand in ("Mul", scale), ("Add", bias):
+        column = site.before("Unsqueeze", [operand, site.constant([1])])
+        y = site.before(op, [y, column])
+    site.become("Reshape", [y, site.before("Shape", [x])])
+
+
+def quantize_21(site: Site) -> None:
+    """Only the zero point could give the type."""
+    if site.input(2) or site.integer("output_dtype", 0) == TensorProto.UINT8:
+        site.drop("output_dtype")
+
+
+def mod_28(site: Site) -> None:
+    """Floats needed `fmod`."""
+    dtype = site.dtype(site.input(0))
+    is_integer = dtype is not None and dtype.kind in "iu"
+    if not (is_integer or site.integer("fmod", 0)):
+        raise GraphError("opset 27 needs fmod=1 unless the operands are integers")
+
+
+def indices_29(site: Site) -> None:
+    """The indices were int64, and there was no mean."""
+    without_case("reduction", "mean")(site)
+    if site.dtype(site.input(1)) != numpy.dtype("int64"):
+        site.set_input(1, site.before("Cast", [site.input(1)], to=TensorProto.INT64))
+
+
+def mean_variance_29(site: Site) -> None:
+    """The older version has a fixed epsilon and a less exact variance, so it is spelt out."""
+    own = wide = _data_type(site)
+    if own != TensorProto.DOUBLE:
+        wide = TensorProto.FLOAT
+    axes = list(MEAN_VARIANCE_AXES)
+    if site.has("axes"):
+        axes = list(site.get("axes").ints)
+
+    def mean(value: str) -> str:
+        return site.before("ReduceMean", [value, site.constant(axes)])
+
+    x = _cast(site, site.input(0), own, wide)
+    centred = site.before("Sub", [x, mean(x)])
+    deviation = site.before("Sqrt", [mean(site.before("Mul", [centred, centred]))])
+    dtype = helper.tensor_dtype_to_np_dtype(wide)
+    epsilon = site.constant(site.real("epsilon", 1e-9), dtype)
+    site.become("Div", [centred, site.before("Add", [deviation, epsilon])])
+    if wide != own:
+        site.after("Cast", [], to=own)
+
+
+def hamming_window_29(site: Site) -> None:
+    """The coefficients were fixed, and not at today's defaults."""
+    for name, value in OLD_HAMMING.items():
+        if site.get(name).f != numpy.float32(value):
+            raise GraphError(f"opset 28 has only the {name} {value:.6f}")
+        site.drop(name)
