@@ -64,17 +64,14 @@ class Backprop(GraphGradMapper):
             before,
             use_grad_classes,
         )
-        self.active: set[NodeValue] = (
-            set()
-        )  # the values that depend on what is asked for
+        # The values that depend on what is asked for.
+        self.active: set[NodeValue] = set()
         self.added: list[Node] = []
-        self._origins = origins
+        self._dialects = dict.fromkeys(node.definition.dialect for node in origins)
 
     def _basic(self, key: str, *values: NodeValue) -> NodeValue:
         """`add`, `ones_like` or `zeros_like`, as the graph's dialects define it."""
-        dialects = {
-            n.definition.dialect: None for n in (values[0].node, *self._origins)
-        }
+        dialects = dict.fromkeys([values[0].node.definition.dialect, *self._dialects])
         for dialect in find_dialects(
             [d.package for d in dialects if d], installed=False
         ):
@@ -101,10 +98,11 @@ class Backprop(GraphGradMapper):
         values, nodes = self.splicer.settle(values, likes, source)
         self.splicer.add(nodes, self.function, f"{source._name}_grad", self.before)
         self.added += nodes
+        new = set(nodes)
         for value, like in zip(values, likes, strict=True):
             if (
                 value is not None
-                and value.node in nodes
+                and value.node in new
                 and like
                 and like.dims is not None
             ):

@@ -24,8 +24,10 @@ _NATURAL = {
 
 def _sharing(node: Node, type_var: str | None) -> Iterator[NodeValue]:
     """The inputs of `node` that have this type variable."""
+    if type_var is None:
+        return
     for field, group in zip(node.definition.inputs, field_inputs(node), strict=True):
-        if type_var is not None and field.type_var == type_var:
+        if field.type_var == type_var:
             values = items(group)
             yield from (
                 v for v in values if v is not None and not isinstance(v.node, Literal)
