@@ -14,10 +14,23 @@ amend:
   LogSoftMax: {expand: onnx.LogSoftmax(input)}
 
   Convolution: {expand: glow_expansions.convolution(self)}
-  MaxPool: {expand: glow_expansions.max_pool(self)}
   AvgPool: {expand: glow_expansions.average_pool(self)}
-  BatchNormalization: {expand: glow_expansions.batch_normalization(self)}
   SGD: {expand: glow_expansions.sgd(self)}
+
+  MaxPool:
+    expand: glow_expansions.max_pool(self)
+    derivative:
+      Input: glow_expansions.max_pool_input(self, grad)
+
+  BatchNormalization:
+    expand: glow_expansions.batch_normalization(self)
+    derivative:
+      # Mean and Var count as the batch's own statistics, so their share goes to Input.
+      Input: glow_expansions.batch_normalization_input(self, grad)
+      Scale: glow_expansions.batch_normalization_scale(self, grad)
+      Bias: glow_expansions.channel_sums(self, grad)
+      Mean: None
+      Var: None
 
   FullyConnected:
     expand: onnx.Add(onnx.MatMul(onnx.Flatten(input), weights), bias)

@@ -181,7 +181,8 @@ class Backprop(GraphGradMapper):
         grads = []
         for position, group in enumerate(field_results(node)):
             if position not in read and any(
-                value in self._gradients for value in items(group)
+                value in self._gradients and value in self.active
+                for value in items(group)
             ):
                 raise GraphError(
                     f"{node._label} has no derivative for its result {node.definition.results[position].name}"

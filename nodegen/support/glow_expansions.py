@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from nodegen_ops import onnx
 
@@ -10,7 +11,24 @@ from ..graph import GraphError, NodeValue
 from ..graph.abi import known
 from ..graph.helpers import literal, unknown
 from .glow_types import channels_first, pad_pairs
-from .onnx_terms import Term, add, div, mul, positions, reshape, sub, transpose
+from .onnx_gradients import unpick
+from .onnx_terms import (
+    Term,
+    add,
+    div,
+    ints,
+    mul,
+    positions,
+    reshape,
+    sub,
+    total,
+    transpose,
+)
+
+if TYPE_CHECKING:
+    from nodegen_ops import glow
+
+_BEFORE_THE_START = -(2**63)
 
 
 def _to_onnx(node: Any, image: Term) -> Term:
@@ -73,16 +91,45 @@ def convolution(node: Any) -> Term:
     return _activated(node, _from_onnx(node, result))
 
 
-def max_pool(node: Any) -> tuple[Term, Term]:
-    """Argmax counts the elements in the input's own layout."""
+def _backwards(image: Term, steps: Sequence[int]) -> NodeValue:
+    """Walks each spatial axis from its end."""
+    count = len(steps)
+    return onnx.SliceNode(
+        image,
+        ints([-1] * count),
+        ints([_BEFORE_THE_START] * count),
+        ints(list(range(2, 2 + count))),
+        ints([-step for step in steps]),
+    ).output
+
+
+def _last_maxima(node: glow.MaxPoolNode, image: Term) -> Term:
+    """Where each window's last maximum lies, counted in the input's own layout.
+
+    ONNX finds the first, so this pools the mirrored image. It does so at every offset,
+    because strides from the far end would not meet the same windows.
+    """
+    ones = [1] * len(node.kernels)
+    before, after = zip(*pad_pairs(node.pads), strict=True)
     pool = onnx.MaxPoolNode(
-        _to_onnx(node, node.input), indices_type=unknown(), **_window(node)
+        _backwards(image, ones),
+        kernel_shape=node.kernels,
+        pads=after + before,
+        indices_type=unknown(),
     )
-    assert pool.indices is not None
-    argmax = onnx.GatherNode(
-        reshape(_to_onnx(node, positions(node.input)), [-1]), pool.indices
-    )
-    return _from_onnx(node, pool.y), _from_onnx(node, argmax)
+    places = _backwards(_to_onnx(node, positions(node.input)), ones)
+    chosen = _backwards(pool.indices, node.strides)
+    return onnx.GatherNode(reshape(places, [-1]), chosen)
+
+
+def max_pool(node: Any) -> tuple[Term, Term]:
+    image = _to_onnx(node, node.input)
+    pool = onnx.MaxPoolNode(image, **_window(node))
+    return _from_onnx(node, pool.y), _from_onnx(node, _last_maxima(node, image))
+
+
+def max_pool_input(node: glow.MaxPoolNode, grad: NodeValue) -> NodeValue:
+    return unpick(grad, node.argmax, node.input)
 
 
 def average_pool(node: Any) -> Term:
@@ -95,11 +142,53 @@ def average_pool(node: Any) -> Term:
     )
 
 
+def _per_channel(node: glow.BatchNormalizationNode, values: Term) -> NodeValue:
+    later_axes = known(node.input.type.rank) - 1 - node.channel_idx
+    return reshape(values, [-1] + [1] * later_axes)
+
+
+def _all_but_channels(node: glow.BatchNormalizationNode) -> list[int]:
+    axes = range(known(node.input.type.rank))
+    return [axis for axis in axes if axis != node.channel_idx]
+
+
+def _channel_means(node: glow.BatchNormalizationNode, x: Term) -> Term:
+    axes = ints(_all_but_channels(node))
+    return onnx.ReduceMeanNode(x, axes, noop_with_empty_axes=1)
+
+
+def channel_sums(node: glow.BatchNormalizationNode, x: Term) -> NodeValue:
+    return total(x, _all_but_channels(node), keepdims=False)
+
+
+def _offset(node: glow.BatchNormalizationNode) -> NodeValue:
+    return sub(node.input, _per_channel(node, node.mean))
+
+
+def _deviation(node: glow.BatchNormalizationNode) -> Term:
+    return onnx.SqrtNode(add(node.var, node.epsilon))
+
+
 def batch_normalization(node: Any) -> Term:
-    dims = [-1] + [1] * (known(node.input.type.rank) - 1 - node.channel_idx)
-    factor = div(node.scale, onnx.SqrtNode(add(node.var, node.epsilon)))
-    shift = sub(node.bias, mul(node.mean, factor))
-    return add(mul(node.input, reshape(factor, dims)), reshape(shift, dims))
+    factor = _per_channel(node, div(node.scale, _deviation(node)))
+    return add(mul(_offset(node), factor), _per_channel(node, node.bias))
+
+
+def batch_normalization_input(
+    node: glow.BatchNormalizationNode, grad: NodeValue
+) -> NodeValue:
+    deviation = _deviation(node)
+    unit = div(_offset(node), _per_channel(node, deviation))
+    through_mean = _channel_means(node, grad)
+    through_var = mul(unit, _channel_means(node, mul(grad, unit)))
+    factor = _per_channel(node, div(node.scale, deviation))
+    return mul(sub(sub(grad, through_mean), through_var), factor)
+
+
+def batch_normalization_scale(
+    node: glow.BatchNormalizationNode, grad: NodeValue
+) -> NodeValue:
+    return div(channel_sums(node, mul(grad, _offset(node))), _deviation(node))
 
 
 def sgd(node: Any) -> NodeValue:
@@ -110,7 +199,10 @@ def sgd(node: Any) -> NodeValue:
         )
     step = node.gradient
     if node.l1_decay:
-        step = add(step, mul(onnx.SignNode(node.weight), node.l1_decay))
+        # Glow counts a weight of 0 as positive.
+        is_positive = onnx.GreaterOrEqualNode(node.weight, literal(0.0))
+        decay = literal(node.l1_decay, node.weight)
+        step = onnx.WhereNode(is_positive, add(step, decay), sub(step, decay)).output
     if node.l2_decay:
         step = add(step, mul(node.weight, node.l2_decay))
     return sub(node.weight, mul(step, node.learning_rate / max(node.batch_size, 1)))

@@ -11,7 +11,7 @@ from gradient_kit import Graph
 from kit import ROOT, cli, floats, python, start
 from nodegen.execute import run
 from nodegen.graph import ElemKind, GraphError, TensorType
-from nodegen.passes import lower
+from nodegen.passes import differentiate, lower
 from nodegen_ops import glow
 
 Layout, Activation = glow.ConvolutionLayout, glow.FusedActivation
@@ -108,11 +108,6 @@ CASES = {
         {**WINDOW, "count_include_pads": False},
         channels_last(lambda x: F.avg_pool2d(x, 3, 2, 1, False, False)),
     ),
-    "BatchNormalization": (
-        [[2, 3, 4], *[[3]] * 4],
-        {"channel_idx": 1, "epsilon": 0.1, "momentum": 0.9},
-        lambda x, s, b, m, v: ((x.mT - m) / (v + 0.1).sqrt() * s + b).mT,
-    ),
     "Reshape": ([[2, 3]], {"dims": [3, 2]}, lambda x: x.reshape(3, 2)),
     "Transpose": ([[2, 3, 4]], {"shuffle": [2, 0, 1]}, lambda x: x.permute(2, 0, 1)),
     "SGD": (
@@ -174,6 +169,94 @@ def test_argmax_counts_in_the_inputs_layout():
         g.f.create_save(name, value)
     found = g.run(g.f)
     assert (t.detach().numpy().ravel()[found["a"]] == found["v"]).all()
+
+
+def last_maxima(image, kernels, strides, pads):
+    """For a channels-last image: the place of the last maximum in each window."""
+    margins = [(0, 0), pads[0::2], pads[1::2], (0, 0)]
+    places = numpy.arange(image.size).reshape(image.shape)
+    places = numpy.pad(places, margins, constant_values=-1)
+    windows = numpy.lib.stride_tricks.sliding_window_view(places, kernels, (1, 2))
+    windows = windows[:, :: strides[0], :: strides[1]]
+    found = numpy.zeros(windows.shape[:4], "int64")
+    for index in numpy.ndindex(found.shape):
+        inside = [place for place in windows[index].flat if place >= 0]
+        found[index] = max(inside, key=lambda place: (image.flat[place], place))
+    return found
+
+
+@pytest.mark.parametrize("batch", [0, 2])
+@pytest.mark.parametrize("dims", [(5, 6, 2), ("h", "w", "c")])
+@pytest.mark.parametrize("pads", [[0, 0, 0, 0], [2, 0, 1, 1]])
+def test_max_pool_takes_the_last_of_equal_elements(pads, dims, batch):
+    window = {"kernels": [3, 2], "strides": [2, 3], "pads": pads}
+    _, f, x = start(floats("n", *dims))
+    pool = f.add(glow.MaxPoolNode(x, layout=Layout.NHWC, **window))
+    f.create_save("y", pool.result)
+    f.create_save("argmax", pool.argmax)
+    generator = numpy.random.default_rng(0)
+    image = generator.choice(
+        numpy.float32([-numpy.inf, -numpy.inf, 0, 1]), (batch, 5, 6, 2)
+    )
+    found = run(differentiate(f, "y", ["x"]), {"x": image})
+    expected = last_maxima(image, **window)
+    numpy.testing.assert_array_equal(found["argmax"], expected)
+    counts = numpy.bincount(expected.ravel(), minlength=image.size)
+    numpy.testing.assert_array_equal(found["grad_x"], counts.reshape(image.shape))
+
+
+def test_a_max_pool_grad_node_follows_its_argmax_input():
+    _, f, x = start(floats(1, 1, 2, 1))
+    result = f.module.create_constant("result", numpy.ones((1, 1, 1, 1), "float32"))
+    argmax = f.module.create_constant("argmax", numpy.zeros((1, 1, 1, 1), "int64"))
+    window = {"kernels": [1, 2], "strides": [1, 1], "pads": [0] * 4}
+    grad = glow.MaxPoolGradNode(
+        x, result, result, argmax, argmax, layout=Layout.NHWC, **window
+    )
+    f.create_save("y", f.add(grad))
+    found = run(f, {"x": numpy.ones((1, 1, 2, 1), "float32")})
+    assert found["y"].ravel().tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    ("dims", "axis"), [([2, 3, 4], 1), ([2, 4, 3], 2), ([5, 3], 1)]
+)
+def test_batch_normalization_trains_through_the_batch_statistics(dims, axis, seed):
+    g = Graph(seed)
+    values, (x, scale, bias, mean, var) = inputs(g, dims, [3], [3], [3], [3])
+    rows = x.movedim(axis, -1).reshape(-1, 3)
+    mean.data, var.data = rows.mean(0), rows.var(0, correction=0)
+    node = glow.BatchNormalizationNode(
+        *values, channel_idx=axis, epsilon=0.1, momentum=0.9
+    )
+    expected = F.batch_norm(x.movedim(axis, 1), None, None, scale, bias, True, eps=0.1)
+    check(g, node, expected.movedim(1, axis))
+
+
+def test_batch_normalization_uses_the_statistics_that_it_is_given():
+    _, f, x = start(floats(2, 1))
+    scale, bias, mean, var = (
+        f.module.create_constant("c", numpy.float32([number]))
+        for number in (0.3, 1, 1e7, 9)
+    )
+    node = glow.BatchNormalizationNode(
+        x, scale, bias, mean, var, channel_idx=1, epsilon=0, momentum=0
+    )
+    f.create_save("y", f.add(node))
+    found = run(f, {"x": numpy.float32([[1e7 + 1], [1e7 + 3]])})
+    numpy.testing.assert_allclose(found["y"], [[1.1], [1.3]], rtol=1e-6)
+
+
+def test_sgd_counts_a_weight_of_zero_as_positive():
+    _, f, x = start(floats(4))
+    gradient = f.module.create_constant("gradient", numpy.zeros(4, "float32"))
+    node = glow.SGDNode(
+        gradient, x, l1_decay=0.5, l2_decay=0, learning_rate=1, momentum=0, batch_size=1
+    )
+    f.create_save("y", f.add(node))
+    found = run(f, {"x": numpy.float32([-2, -0.0, 0, 2])})
+    assert found["y"].tolist() == [-1.5, -0.5, -0.5, 1.5]
 
 
 def test_quantised_inputs_are_refused():

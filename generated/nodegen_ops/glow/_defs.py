@@ -473,6 +473,7 @@ BATCH_NORMALIZATION_DEF = NodeDef(
     ),
     results=(ResultDef("Result", "result"),),
     expands=True,
+    has_derivative=True,
 )
 
 BATCH_NORMALIZATION_GRAD_DEF = NodeDef(
@@ -1727,6 +1728,7 @@ MAX_POOL_DEF = NodeDef(
     ),
     results=(ResultDef("Result", "result"), ResultDef("Argmax", "argmax")),
     expands=True,
+    has_derivative=True,
 )
 
 MAX_POOL_GRAD_DEF = NodeDef(

@@ -151,6 +151,41 @@ def expand_transpose(node: TransposeNode) -> object:
     return onnx.TransposeNode(node.input, perm=node.shuffle)
 
 
+@DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 0, (0,))
+def derive_batch_normalization_0(
+    node: BatchNormalizationNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return glow_expansions.batch_normalization_input(node, grad)
+
+
+@DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 1, (0,))
+def derive_batch_normalization_1(
+    node: BatchNormalizationNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return glow_expansions.batch_normalization_scale(node, grad)
+
+
+@DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 2, (0,))
+def derive_batch_normalization_2(
+    node: BatchNormalizationNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return glow_expansions.channel_sums(node, grad)
+
+
+DERIVATIVES.block(Kind.BATCH_NORMALIZATION, 3)
+
+DERIVATIVES.block(Kind.BATCH_NORMALIZATION, 4)
+
+
+@DERIVATIVES.register(Kind.MAX_POOL, 0, (0,))
+def derive_max_pool_0(node: MaxPoolNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return glow_expansions.max_pool_input(node, grad)
+
+
 @DERIVATIVES.register(Kind.REGRESSION, 0, (0,))
 def derive_regression_0(node: RegressionNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
