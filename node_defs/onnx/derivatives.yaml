@@ -18,13 +18,13 @@ amend:
   Div:
     derivative:
       A: derive.unbroadcast(Div(grad, b), a, c)
-      B: derive.unbroadcast(Neg(Div(Mul(grad, c), b)), b, c)
+      B: derive.unbroadcast(Neg(Mul(grad, Div(c, b))), b, c)
   Pow:
     derivative:
       X: |
         power = CastLike(y, x)
-        slope = Where(Equal(power, 0), power, Mul(power, Pow(x, Sub(power, 1))))
-        derive.unbroadcast(Mul(grad, slope), x, z)
+        slope = Mul(power, Pow(x, Sub(power, 1)))
+        derive.unbroadcast(Where(Equal(power, 0), 0, Mul(grad, slope)), x, z)
       Y: |
         slope = Mul(z, Log(Where(Equal(x, 0), 1, x)))
         CastLike(derive.unbroadcast(Mul(grad, slope), y, z), y)
@@ -78,7 +78,7 @@ amend:
   PRelu:
     derivative:
       X: Where(Greater(x, 0), grad, Mul(grad, slope))
-      slope: derive.unbroadcast(Mul(grad, Min(x, 0)), slope)
+      slope: derive.unbroadcast(Where(Greater(x, 0), 0, Mul(grad, x)), slope)
   ThresholdedRelu:
     derivative:
       X: derive.masked(grad, Greater(x, alpha))
@@ -148,8 +148,8 @@ amend:
   Clip:
     derivative:
       input: derive.clip_input(self, grad)
-      min: derive.unbroadcast(derive.masked(grad, Greater(output, input)), min) if min else None
-      max: derive.unbroadcast(derive.masked(grad, Less(output, input)), max) if max else None
+      min: derive.clip_min(self, grad)
+      max: derive.clip_max(self, grad)
   Cast:
     derivative:
       input: derive.cast(self, grad)
@@ -213,7 +213,7 @@ amend:
         None if training_mode else Neg(Div(Mul(sums, scale), norms.batch_deviation(self)))
       input_var: |
         sums = norms.channel_sums(Mul(grad, norms.batch_unit(self)))
-        None if training_mode else Div(Mul(Mul(sums, scale), -0.5), Add(input_var, epsilon))
+        None if training_mode else Mul(sums, Div(Mul(scale, -0.5), Add(input_var, epsilon)))
   InstanceNormalization:
     derivative:
       input: |
@@ -243,13 +243,10 @@ amend:
         derive.unbroadcast(Mul(grad, unit), scale)
   MeanVarianceNormalization:
     derivative:
-      X: norms.through(grad, x, axes, 0.0)
+      X: norms.mean_variance_input(self, grad)
   LpNormalization:
     derivative:
-      input: |
-        slope = Sign(input) if p == 1 else output
-        norm = ReduceSum(Mul(input, slope), [axis])
-        Div(Sub(grad, Mul(slope, ReduceSum(Mul(grad, output), [axis]))), norm)
+      input: norms.lp_input(self, grad)
   LRN:
     derivative:
       X: windows.lrn(self, grad)
@@ -270,7 +267,7 @@ amend:
   ReduceL2:
     derivative:
       data: |
-        ratio = Where(Equal(reduced, 0), reduced, Div(grad, reduced))
+        ratio = terms.ratio_or_zero(grad, reduced)
         Mul(data, derive.with_reduced_axes(self, ratio))
 
   # Shapes

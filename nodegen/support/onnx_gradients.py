@@ -18,8 +18,10 @@ from .onnx_terms import (
     joined,
     mul,
     positions,
+    product,
     rank,
     reshape,
+    reshape_exactly,
     reshape_like,
     shape,
     sub,
@@ -32,14 +34,22 @@ _NOT_REAL = frozenset({2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 21, 22, 25, 26})
 _DOUBLE = 11
 
 
+def _is_definite(dim: int | str | None) -> bool:
+    """Whether two such dims are equal. Exporters write "?" or "None" for any size."""
+    if isinstance(dim, str):
+        return dim.isidentifier() and dim != "None"
+    return dim is not None
+
+
+def _have_same_shape(a: NodeValue, b: NodeValue) -> bool:
+    if a.dims is None or a.dims != b.dims:
+        return False
+    return all(map(_is_definite, a.dims))
+
+
 def unbroadcast(grad: Term, x: NodeValue, result: NodeValue | None = None) -> NodeValue:
     """Sums `grad` over the axes along which `x` was broadcast to `result`."""
-    if (
-        result is not None
-        and x.dims is not None
-        and x.dims == result.dims
-        and None not in x.dims
-    ):
+    if result is not None and _have_same_shape(x, result):
         return value_of(grad)
     have, want = shape(grad), shape(x)
     padded = joined(onnx.ExpandNode(ints([1]), sub(shape(have), shape(want))), want)
@@ -103,10 +113,10 @@ def extremum(
     inputs: tuple[NodeValue, ...], result: NodeValue, grad: NodeValue
 ) -> list[Term]:
     """Of Max and Min: inputs that tie share the gradient."""
-    hits = [onnx.CastLikeNode(onnx.EqualNode(x, result), grad) for x in inputs]
-    share = div(grad, onnx.SumNode(hits))
+    hits = [onnx.EqualNode(x, result) for x in inputs]
+    share = div(grad, onnx.SumNode([onnx.CastLikeNode(hit, grad) for hit in hits]))
     return [
-        unbroadcast(mul(share, hit), x, result)
+        unbroadcast(masked(share, hit), x, result)
         for hit, x in zip(hits, inputs, strict=True)
     ]
 
@@ -119,6 +129,25 @@ def clip_input(node: onnx.ClipNode, grad: Term) -> Term:
         if node.max is None
         else masked(grad, onnx.LessOrEqualNode(node.input, node.max))
     )
+
+
+def clip_min(node: onnx.ClipNode, grad: Term) -> Term:
+    """Where the bounds meet or cross, the upper one decides."""
+    if node.min is None:
+        return None
+    grad = masked(grad, onnx.LessNode(node.input, node.min))
+    if node.max is not None:
+        grad = masked(grad, onnx.LessNode(node.min, node.max))
+    return unbroadcast(grad, node.min)
+
+
+def clip_max(node: onnx.ClipNode, grad: Term) -> Term:
+    if node.max is None:
+        return None
+    decides: Term = onnx.GreaterNode(node.input, node.max)
+    if node.min is not None:
+        decides = onnx.OrNode(decides, onnx.GreaterNode(node.min, node.max))
+    return unbroadcast(masked(grad, decides), node.max)
 
 
 def cast(node: onnx.CastNode, grad: NodeValue) -> Term:
@@ -151,13 +180,13 @@ def spread_mean(x: Term, like: Term) -> NodeValue:
 
 
 def reduce_extremum(node: Any, grad: NodeValue) -> Term:
-    hits = onnx.CastLikeNode(
-        onnx.EqualNode(node.data, with_reduced_axes(node, node.reduced)), grad
-    )
+    hits = onnx.EqualNode(node.data, with_reduced_axes(node, node.reduced))
     count = onnx.ReduceSumNode(
-        hits, node.axes, noop_with_empty_axes=node.noop_with_empty_axes
+        onnx.CastLikeNode(hits, grad),
+        node.axes,
+        noop_with_empty_axes=node.noop_with_empty_axes,
     )
-    return mul(hits, div(with_reduced_axes(node, grad), count))
+    return masked(div(with_reduced_axes(node, grad), count), hits)
 
 
 def concat(node: onnx.ConcatNode, grad: NodeValue) -> Term:
@@ -202,12 +231,12 @@ def pad_constant(node: onnx.PadNode, grad: NodeValue) -> Term:
 def gather(node: onnx.GatherNode, grad: NodeValue) -> Term:
     """Works on three axes: those before the gathered one, that one, and those after."""
     data, axis = node.data, node.axis
-    before = onnx.ReduceProdNode(joined([1], shape(data, 0, axis)))
-    after = (
-        onnx.ReduceProdNode(joined([1], shape(data, axis + 1))) if axis != -1 else [1]
-    )
-    count = reshape(onnx.SizeNode(node.indices), [1])
-    rows = onnx.ReshapeNode(grad, joined(before, count, after), allowzero=1)
+    before = product(shape(data, 0, axis))
+    after = ints([1])
+    if axis != -1:
+        after = product(shape(data, axis + 1))
+    count = product(shape(node.indices))
+    rows = reshape_exactly(grad, before, count, after)
     zeros = filled(
         0.0, grad, joined(before, onnx.GatherNode(shape(data), ints([axis])), after)
     )

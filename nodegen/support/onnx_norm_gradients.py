@@ -7,6 +7,7 @@ from typing import Any
 from nodegen_ops import onnx
 
 from ..graph import NodeValue
+from ..graph.helpers import literal
 from .onnx_terms import (
     Term,
     add,
@@ -16,18 +17,32 @@ from .onnx_terms import (
     joined,
     mean,
     mul,
+    product,
+    ratio_or_zero,
     reshape,
+    reshape_exactly,
     reshape_like,
     shape,
     sub,
     total,
 )
 
+# What ONNX adds to the deviation in MeanVarianceNormalization.
+_DEVIATION_EPSILON = 1e-9
+# What PyTorch's `normalize` divides by in the place of a zero norm.
+_LEAST_NORM = 1e-12
+
+
+def _centred(x: Term, axes: Term) -> NodeValue:
+    """The second pass removes the mean's rounding error, which a small deviation magnifies."""
+    offset = sub(x, mean(x, axes))
+    return sub(offset, mean(offset, axes))
+
 
 def _standardised(
     x: Term, axes: Term, epsilon: float, centred: bool
 ) -> tuple[NodeValue, Term]:
-    offset = sub(x, mean(x, axes)) if centred else x
+    offset = _centred(x, axes) if centred else x
     deviation = onnx.SqrtNode(add(mean(mul(offset, offset), axes), epsilon))
     return div(offset, deviation), deviation
 
@@ -47,15 +62,43 @@ def through(
     return div(sub(sub(grad, mean(grad, axes)) if centred else grad, along), deviation)
 
 
+def mean_variance_input(
+    node: onnx.MeanVarianceNormalizationNode, grad: NodeValue
+) -> NodeValue:
+    """Unlike the other normalisations, it adds its epsilon outside the root."""
+    offset = _centred(node.x, node.axes)
+    deviation = onnx.SqrtNode(mean(mul(offset, offset), node.axes))
+    divisor = add(deviation, _DEVIATION_EPSILON)
+    along = mean(mul(grad, ratio_or_zero(offset, divisor)), node.axes)
+    through_deviation = mul(ratio_or_zero(offset, deviation), along)
+    return ratio_or_zero(sub(_centred(grad, node.axes), through_deviation), divisor)
+
+
+def lp_input(node: onnx.LpNormalizationNode, grad: NodeValue) -> NodeValue:
+    x, axes = node.input, ints([node.axis])
+    if node.p == 1:
+        norm, slope = onnx.ReduceL1Node(x, axes).reduced, onnx.SignNode(x).output
+    else:
+        norm, slope = onnx.ReduceL2Node(x, axes).reduced, node.output
+    is_zero = onnx.EqualNode(norm, literal(0.0, x))
+    divisor = onnx.WhereNode(is_zero, literal(_LEAST_NORM, x), norm)
+    across = sub(grad, mul(slope, total(mul(grad, node.output), axes)))
+    # In float16 the least norm is 0 too.
+    return ratio_or_zero(across, divisor)
+
+
 def per_channel(values: Term, x: Term) -> NodeValue:
     """One value per channel, made to broadcast along axis 1 of `x`."""
-    return reshape(
-        values, [-1], onnx.ExpandNode(ints([1]), sub(shape(shape(x)), ints([2])))
-    )
+    ones = onnx.ExpandNode(ints([1]), shape(shape(x, 2)))
+    return reshape_exactly(values, shape(values), ones)
+
+
+def _all_but_channels(x: Term) -> NodeValue:
+    return joined([0], axes_from(2, x))
 
 
 def channel_sums(x: Term) -> NodeValue:
-    return total(reshape(x, [0, 0, -1]), [0, 2], keepdims=False)
+    return reshape(total(x, _all_but_channels(x)), [-1])
 
 
 def batch_deviation(node: onnx.BatchNormalizationNode) -> Term:
@@ -65,7 +108,7 @@ def batch_deviation(node: onnx.BatchNormalizationNode) -> Term:
 def batch_unit(node: onnx.BatchNormalizationNode) -> NodeValue:
     x = node.x
     if node.training_mode:
-        return standardised(x, joined([0], axes_from(2, x)), node.epsilon)
+        return standardised(x, _all_but_channels(x), node.epsilon)
     return div(
         sub(x, per_channel(node.input_mean, x)), per_channel(batch_deviation(node), x)
     )
@@ -77,20 +120,23 @@ def batch_input(node: onnx.BatchNormalizationNode, grad: NodeValue) -> Term:
         return through(
             mul(grad, per_channel(node.scale, x)),
             x,
-            joined([0], axes_from(2, x)),
+            _all_but_channels(x),
             node.epsilon,
         )
     return mul(grad, per_channel(div(node.scale, batch_deviation(node)), x))
 
 
+def _grouped(x: Term, count: int) -> NodeValue:
+    size = div(product(shape(x, 1)), ints(count))
+    return reshape_exactly(x, shape(x, 0, 1), [count], size)
+
+
 def group_unit(node: Any) -> NodeValue:
-    groups = reshape(node.x, [0, node.num_groups, -1])
+    groups = _grouped(node.x, node.num_groups)
     return reshape_like(standardised(groups, [2], node.epsilon), node.x)
 
 
 def group_input(node: Any, grad: NodeValue) -> Term:
-    dims = [0, node.num_groups, -1]
-    scaled = reshape(mul(grad, per_channel(node.scale, node.x)), dims)
-    return reshape_like(
-        through(scaled, reshape(node.x, dims), [2], node.epsilon), node.x
-    )
+    groups = _grouped(node.x, node.num_groups)
+    scaled = reshape_like(mul(grad, per_channel(node.scale, node.x)), groups)
+    return reshape_like(through(scaled, groups, [2], node.epsilon), node.x)

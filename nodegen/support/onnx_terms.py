@@ -53,6 +53,16 @@ def reshape(x: Term, *dims: Term) -> NodeValue:
     ).reshaped
 
 
+def reshape_exactly(x: Term, *dims: Term) -> NodeValue:
+    """Safe for an empty `x`: a 0 in `dims` is a size, and no dim is left to infer."""
+    return onnx.ReshapeNode(x, joined(*dims), allowzero=1).reshaped
+
+
+def product(dims: Term) -> NodeValue:
+    """A list of one int."""
+    return onnx.ReduceProdNode(joined([1], dims)).reduced
+
+
 def reshape_like(x: Term, like: Term) -> NodeValue:
     return onnx.ReshapeNode(x, shape(like), allowzero=1).reshaped
 
@@ -78,11 +88,21 @@ def mean(x: Term, axes: Term) -> NodeValue:
     return onnx.ReduceMeanNode(x, ints(axes)).reduced
 
 
+def ratio_or_zero(a: Term, b: Term) -> NodeValue:
+    """`a / b`, and 0 where `b` is 0."""
+    is_zero = onnx.EqualNode(b, literal(0.0, b))
+    # Dividing by 0 in the unused branch would spoil a second derivative.
+    divisor = onnx.WhereNode(is_zero, literal(1.0, b), b)
+    return onnx.WhereNode(is_zero, literal(0.0, b), div(a, divisor)).output
+
+
 def axes_from(first: int, x: Term) -> Term:
     """The axes of `x` from `first` on."""
     if first < 0:
         return list(range(first, 0))
-    return onnx.RangeNode(ints(first), onnx.SizeNode(shape(x)), ints(1))
+    # Not Size: onnxruntime infers the Size of a fixed shape as the product of its dims.
+    count = onnx.SqueezeNode(shape(shape(x)))
+    return onnx.RangeNode(ints(first), count, ints(1))
 
 
 def positions(x: Term) -> NodeValue:

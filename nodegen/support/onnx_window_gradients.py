@@ -18,8 +18,10 @@ from .onnx_terms import (
     ints,
     joined,
     mul,
+    product,
     rank,
     reshape,
+    reshape_exactly,
     reshape_like,
     shape,
     sub,
@@ -85,7 +87,7 @@ class _Windows:
         return filled(1.0, like, joined([1, 1], self.kernel))
 
     def spread_evenly(self, grad: Term, x: NodeValue) -> NodeValue:
-        planes = reshape(grad, [-1, 1], shape(grad, 2))
+        planes = reshape_exactly(grad, product(shape(grad, 0, 2)), [1], shape(grad, 2))
         return reshape_like(self.spread(planes, self.ones(x)), x)
 
 
@@ -93,10 +95,17 @@ def conv_input(node: onnx.ConvNode, grad: NodeValue) -> Term:
     return _Windows(node, node.w).spread(grad, node.w, node.group)
 
 
+def _with_a_sample(batch: Term) -> NodeValue:
+    """An empty batch gets one sample of zeros."""
+    missing = onnx.MaxNode([sub(ints([1]), shape(batch, 0, 1)), ints(0)])
+    return onnx.PadNode(batch, joined([0], missing), None, ints([0])).output
+
+
 def conv_weights(node: onnx.ConvNode, grad: NodeValue) -> Term:
     """Convolves the input with the gradient, the batch taking the place of the channels."""
     windows = _Windows(node, node.w)
-    padded = windows.pad(node.x, windows.begin, windows.end)
+    # A convolution needs at least one channel.
+    padded = windows.pad(_with_a_sample(node.x), windows.begin, windows.end)
     size, swap = shape(padded, 2), [1, 0, *windows.axes]
     grouped = reshape(padded, [0, node.group, -1], size)
     regrouped = reshape(
@@ -106,7 +115,7 @@ def conv_weights(node: onnx.ConvNode, grad: NodeValue) -> Term:
     )
     full = onnx.ConvNode(
         regrouped,
-        transpose(grad, swap),
+        transpose(_with_a_sample(grad), swap),
         strides=windows.dilations,
         dilations=windows.strides,
         group=node.group,
@@ -159,31 +168,31 @@ def lp_pool(node: onnx.LpPoolNode, grad: NodeValue) -> Term:
 
 
 def global_max_pool(node: onnx.GlobalMaxPoolNode, grad: NodeValue) -> Term:
-    planes = reshape(node.x, [0, 0, -1])
+    planes = reshape_exactly(node.x, shape(node.x, 0, 2), product(shape(node.x, 2)))
     best = onnx.ArgMaxNode(planes, axis=2)
     return reshape_like(
         onnx.ScatterElementsNode(
-            filled(0.0, planes), best, reshape(grad, [0, 0, 1]), axis=2
+            filled(0.0, planes), best, reshape_like(grad, best), axis=2
         ),
         node.x,
     )
 
 
-def lrn(node: onnx.LRNNode, grad: NodeValue) -> Term:
-    def window_mean(x: Term, before: int) -> NodeValue:
-        pads = [before, 0, node.size - 1 - before, 0]
-        columns = reshape(x, shape(x, 0, 1), [1], shape(x, 1, 2), [-1])
-        return reshape_like(
-            onnx.AveragePoolNode(
-                columns, kernel_shape=[node.size, 1], pads=pads, count_include_pad=1
-            ),
-            x,
-        )
+def _channel_means(x: Term, size: int, before: int) -> NodeValue:
+    """Over `size` neighbouring channels. A pool would refuse an empty `x`."""
+    axes, channels = ints([1]), shape(x, 1, 2)
+    padded = onnx.PadNode(x, ints([before, size - 1 - before]), None, axes)
+    shifted = [
+        onnx.SliceNode(padded, ints([start]), add(channels, ints(start)), axes)
+        for start in range(size)
+    ]
+    return div(onnx.SumNode(shifted), size)
 
-    x = node.x
-    scale = add(
-        mul(window_mean(mul(x, x), (node.size - 1) // 2), node.alpha), node.bias
-    )
-    others = window_mean(div(mul(grad, node.y), scale), node.size // 2)
+
+def lrn(node: onnx.LRNNode, grad: NodeValue) -> Term:
+    x, size = node.x, node.size
+    squares = _channel_means(mul(x, x), size, (size - 1) // 2)
+    scale = add(mul(squares, node.alpha), node.bias)
+    others = _channel_means(div(mul(grad, node.y), scale), size, size // 2)
     direct = mul(grad, onnx.PowNode(scale, literal(-node.beta, x)))
     return sub(direct, mul(mul(x, others), 2 * node.alpha * node.beta))

@@ -177,9 +177,12 @@ def derive_batch_normalization_4(
     return (
         None
         if node.training_mode
-        else DivNode(
-            MulNode(MulNode(literal(sums), node.scale), literal(-0.5)),
-            AddNode(node.input_var, literal(node.epsilon)),
+        else MulNode(
+            literal(sums),
+            DivNode(
+                MulNode(node.scale, literal(-0.5)),
+                AddNode(node.input_var, literal(node.epsilon)),
+            ),
         )
     )
 
@@ -218,25 +221,13 @@ def derive_clip_0(node: ClipNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.CLIP, 1, (0,))
 def derive_clip_1(node: ClipNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return (
-        derive.unbroadcast(
-            derive.masked(grad, GreaterNode(node.output, node.input)), node.min
-        )
-        if node.min
-        else None
-    )
+    return derive.clip_min(node, grad)
 
 
 @DERIVATIVES.register(Kind.CLIP, 2, (0,))
 def derive_clip_2(node: ClipNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return (
-        derive.unbroadcast(
-            derive.masked(grad, LessNode(node.output, node.input)), node.max
-        )
-        if node.max
-        else None
-    )
+    return derive.clip_max(node, grad)
 
 
 @DERIVATIVES.register(Kind.CONCAT, 0, (0,))
@@ -279,7 +270,7 @@ def derive_div_0(node: DivNode, grads: Sequence[Any]) -> object:
 def derive_div_1(node: DivNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return derive.unbroadcast(
-        NegNode(DivNode(MulNode(grad, node.c), node.b)), node.b, node.c
+        NegNode(MulNode(grad, DivNode(node.c, node.b))), node.b, node.c
     )
 
 
@@ -597,20 +588,7 @@ def derive_lp_normalization_0(
     node: LpNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    slope = SignNode(node.input) if node.p == 1 else node.output
-    norm = value_of(
-        ReduceSumNode(MulNode(node.input, literal(slope)), literal([node.axis]))
-    )
-    return DivNode(
-        SubNode(
-            grad,
-            MulNode(
-                literal(slope),
-                ReduceSumNode(MulNode(grad, node.output), literal([node.axis])),
-            ),
-        ),
-        norm,
-    )
+    return norms.lp_input(node, grad)
 
 
 @DERIVATIVES.register(Kind.LP_POOL, 0, (0,))
@@ -657,7 +635,7 @@ def derive_mean_variance_normalization_0(
     node: MeanVarianceNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.through(grad, node.x, node.axes, 0.0)
+    return norms.mean_variance_input(node, grad)
 
 
 @DERIVATIVES.register(Kind.MIN, 0, (0,))
@@ -712,7 +690,10 @@ def derive_p_relu_0(node: PReluNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.P_RELU, 1, (0,))
 def derive_p_relu_1(node: PReluNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(MulNode(grad, MinNode([node.x, literal(0)])), node.slope)
+    return derive.unbroadcast(
+        WhereNode(GreaterNode(node.x, literal(0)), literal(0), MulNode(grad, node.x)),
+        node.slope,
+    )
 
 
 @DERIVATIVES.register(Kind.PAD, 0, (0,))
@@ -731,14 +712,12 @@ def derive_pad_2(node: PadNode, grads: Sequence[Any]) -> object:
 def derive_pow_0(node: PowNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     power = value_of(CastLikeNode(node.y, node.x))
-    slope = value_of(
-        WhereNode(
-            EqualNode(power, literal(0)),
-            power,
-            MulNode(power, PowNode(node.x, SubNode(power, literal(1)))),
-        )
+    slope = value_of(MulNode(power, PowNode(node.x, SubNode(power, literal(1)))))
+    return derive.unbroadcast(
+        WhereNode(EqualNode(power, literal(0)), literal(0), MulNode(grad, slope)),
+        node.x,
+        node.z,
     )
-    return derive.unbroadcast(MulNode(grad, slope), node.x, node.z)
 
 
 @DERIVATIVES.register(Kind.POW, 1, (0,))
@@ -789,13 +768,7 @@ def derive_reciprocal_0(node: ReciprocalNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.REDUCE_L2, 0, (0,))
 def derive_reduce_l2_0(node: ReduceL2Node, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    ratio = value_of(
-        WhereNode(
-            EqualNode(node.reduced, literal(0)),
-            node.reduced,
-            DivNode(grad, node.reduced),
-        )
-    )
+    ratio = terms.ratio_or_zero(grad, node.reduced)
     return MulNode(node.data, literal(derive.with_reduced_axes(node, ratio)))
 
 
