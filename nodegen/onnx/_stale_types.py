@@ -20,10 +20,12 @@ def without_declared_types(model: ModelProto) -> ModelProto:
     """A copy that declares only the types which onnx cannot infer."""
     bare = ModelProto()
     bare.CopyFrom(model)
+    local = {(function.domain, function.name) for function in model.functions}
     for graph in _graphs(bare):
         given = {info.name for info in graph.input}
         for node in graph.node:
-            if not defs.has(node.op_type, canonical(node.domain)):
+            is_call = (node.domain, node.op_type) in local
+            if not is_call and not defs.has(node.op_type, canonical(node.domain)):
                 given.update(node.output)
         for info in graph.output:
             if info.name not in given:
