@@ -170,13 +170,23 @@ def _binary_as_text(encoded: str, at: Position) -> str:
         raise fail(at, f"invalid base64: {error}") from None
 
 
+def _odd_space(source: Source, number: int) -> str | None:
+    """One after a key's colon only makes the next line fail."""
+    for what, line in (("the line", number), ("the line above", number - 1)):
+        for character in source.line(line):
+            if character.isspace() and not character.isascii():
+                code = f"U+{ord(character):04X}"
+                return f"{what} has the character {code}, which is not a plain space"
+    return None
+
+
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Exception:
     mark = error.problem_mark or error.context_mark
     at = Position(source, mark.line + 1, mark.column + 1) if mark else Position(source)
     message = ", ".join(filter(None, [error.context, error.problem]))
     line = source.line(at.line)
-    if odd := [c for c in line if c.isspace() and not c.isascii()]:
-        message += f"; the line has the character U+{ord(odd[0]):04X}, which is not a plain space"
+    if odd := _odd_space(source, at.line):
+        message += f"; {odd}"
     elif "\t" in line[: at.column + 1]:
         message = "a tab cannot indent YAML; use spaces"
     elif "nesting depth" in message:  # libyaml looks ahead, and has a limit of its own

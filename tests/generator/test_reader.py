@@ -161,3 +161,7 @@ def test_limits(errors):
         f"  N{i}: {{abstract: true, extends: N{i + 1}}}\n" for i in range(99)
     )
     assert "limit of 32 bases" in errors(f"nodes:\n{chain}  N99: {{abstract: true}}")
+
+
+def test_a_no_break_space_after_a_key_is_named(errors):
+    assert "U+00A0" in errors("dialect:\n  name:\xa0acme\n  version: 2\n")
