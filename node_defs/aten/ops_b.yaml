@@ -28,6 +28,7 @@ nodes:
       cudnn_enabled: {type: bool, setter: true}
     results:
       Result: {type: unknown()}
+    overwrites: [running_mean, running_var]
   BitwiseAndScalar:
     doc: Calls torch.ops.aten.bitwise_and.Scalar.
     op: bitwise_and.Scalar
@@ -107,7 +108,7 @@ nodes:
     inputs:
       tensors: {variadic: true}
     results:
-      Result: {variadic: true}
+      Result: {variadic: true, aliases: tensors}
   BroadcastTo:
     doc: Calls torch.ops.aten.broadcast_to.default.
     op: broadcast_to

@@ -109,7 +109,7 @@ nodes:
       p: {type: double, setter: true}
       train: {type: bool, setter: true}
     results:
-      Result: {type: unknown()}
+      Result: {type: unknown(), aliases: input}
     random: true
   DropoutInplace:
     doc: Calls torch.ops.aten.dropout_.default.

@@ -9,7 +9,7 @@ nodes:
       equation: {type: str, setter: true}
       path: {type: ints, optional: true, setter: true}
     results:
-      Result: {type: unknown()}
+      Result: {type: unknown(), aliases: tensors}
   Elu:
     doc: Calls torch.ops.aten.elu.default.
     op: elu

@@ -9,7 +9,7 @@ nodes:
       p: {type: double, setter: true}
       train: {type: bool, setter: true}
     results:
-      Result: {type: unknown()}
+      Result: {type: unknown(), aliases: input}
     random: true
   FillInplaceScalar:
     doc: Calls torch.ops.aten.fill_.Scalar.

@@ -98,6 +98,7 @@ nodes:
       cudnn_enabled: {type: bool, setter: true}
     results:
       Result: {type: unknown()}
+    overwrites: [running_mean, running_var]
   IsNonzero:
     doc: Calls torch.ops.aten.is_nonzero.default.
     op: is_nonzero

@@ -193,7 +193,7 @@ nodes:
     inputs:
       tensors: {variadic: true}
     results:
-      Result: {variadic: true}
+      Result: {variadic: true, aliases: tensors}
   MeshgridIndexing:
     doc: Calls torch.ops.aten.meshgrid.indexing.
     op: meshgrid.indexing
@@ -202,7 +202,7 @@ nodes:
     members:
       indexing: {type: str, setter: true}
     results:
-      Result: {variadic: true}
+      Result: {variadic: true, aliases: tensors}
   Min:
     doc: Calls torch.ops.aten.min.default.
     op: min

@@ -28,6 +28,7 @@ nodes:
       Result0: {type: unknown()}
       Result1: {type: unknown()}
       Result2: {type: unknown()}
+    overwrites: [running_mean, running_var]
   NativeDropout:
     doc: Calls torch.ops.aten.native_dropout.default.
     op: native_dropout

@@ -151,4 +151,4 @@ nodes:
       self: {}
       other: {}
     results:
-      Result: {type: unknown()}
+      Result: {type: unknown(), aliases: self}

@@ -16,7 +16,7 @@ nodes:
     members:
       size: {type: sizes, setter: true}
     results:
-      Result: {type: unknown()}
+      Result: {type: unknown(), aliases: self}
   UnbindInt:
     doc: Calls torch.ops.aten.unbind.int.
     op: unbind.int

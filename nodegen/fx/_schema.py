@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import pkgutil
+import tomllib
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -45,7 +47,13 @@ _NUMBERED: dict[str, dict[int, Any]] = {
     "LayoutType": {0: "strided"},
 }
 _SPELT_AS_TEXT = (torch.layout, torch.memory_format, torch.device)
+_UNDECLARED = tomllib.loads(
+    Path(__file__).with_name("undeclared.toml").read_text(encoding="utf-8")
+)
 PYTHON_DOMAIN = "python"
+# FX has no save and no assignment, so these two stand in for them.
+CLONE = torch.ops.aten.clone.default
+COPY = torch.ops.aten.copy_.default
 
 
 class Argument(NamedTuple):
@@ -146,6 +154,21 @@ class Schema(NamedTuple):
     returns: tuple[Return, ...]
 
 
+def _with_undeclared(schema: Schema) -> Schema:
+    """Adds the writes and aliases that PyTorch's own operators do not declare."""
+    name = schema.op.partition(".")[0]
+    written = _UNDECLARED["writes"].get(name, ())
+    aliases = _UNDECLARED["aliases"]
+    source = aliases.get(schema.op, aliases.get(name))
+    return schema._replace(
+        arguments=tuple(
+            a._replace(is_written=a.is_written or a.name in written)
+            for a in schema.arguments
+        ),
+        returns=tuple(r._replace(aliases=r.aliases or source) for r in schema.returns),
+    )
+
+
 @cache
 def schema_of(target: Any) -> Schema:
     schema = target._schema
@@ -159,7 +182,10 @@ def schema_of(target: Any) -> Schema:
         for index, result in enumerate(schema.returns)
     )
     op = f"{name}.{schema.overload_name}".rstrip(".")
-    return Schema(domain, op, tuple(map(_argument, schema.arguments)), returns)
+    declared = Schema(domain, op, tuple(map(_argument, schema.arguments)), returns)
+    if domain == "aten":
+        return _with_undeclared(declared)
+    return declared
 
 
 def is_operator(target: Any) -> bool:
