@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,18 @@ from typing import Any
 import numpy
 
 from .. import fx
-from .._files import replace_file
 from ..fx._api import require_torch
-from ..fx._residue import PYTHON_NUMBER
-from ..graph import Function, GraphError, Module, Node, Placeholder
-from ..graph._payload import NumberPayload
+from ..graph import Function, GraphError, Module, Node
 from ..passes import lower
 
 require_torch()
 
 import torch  # noqa: E402
 
-from ..fx._tensors import to_numpy, to_tensor  # noqa: E402
-from ..fx._write import target_of  # noqa: E402
+from ..fx._arguments import argument_lists  # noqa: E402
+from ..fx._save import save_program  # noqa: E402
+from ..fx._tensors import to_numpy  # noqa: E402
+from ..fx._write import target_of, write_bare_function  # noqa: E402
 
 
 def load(path: Path, dialects: Iterable[Any], opset: int | None) -> Module:
@@ -31,57 +29,39 @@ def load(path: Path, dialects: Iterable[Any], opset: int | None) -> Module:
     return fx.load(path, dialects)
 
 
-def _argument(placeholder: Placeholder, feeds: Mapping[str, Any]) -> Any:
-    """A copy, since the program may write to its inputs."""
-    if placeholder.name not in feeds and isinstance(
-        placeholder._default, NumberPayload
-    ):
-        return placeholder._default.value
-    feed = feeds.get(placeholder.name, placeholder.default)
-    if not isinstance(feed, numpy.ndarray):
-        return feed
-    is_number = placeholder._ensure_extra().residue == PYTHON_NUMBER
-    return feed.item() if is_number else to_tensor(feed.copy())
-
-
 def save(function: Function, path: Path, feeds: Any) -> None:
-    given = feeds()
-    lower(function)  # PyTorch's files have no place for other nodes
-    arguments = tuple(_argument(placeholder, given) for placeholder in function.inputs)
-    dynamic = [
-        {
-            i: torch.export.Dim.AUTO
-            for i, dim in enumerate(p.type.dims or ())
-            if not isinstance(dim, int)
-        }
-        or None
-        for p in function.inputs
-    ]
-    program = torch.export.export(
-        fx.to_graph_module(function), arguments, dynamic_shapes=tuple(dynamic)
-    )
-    buffer = io.BytesIO()
-    torch.export.save(program, buffer)
-    replace_file(path, buffer.getvalue())
+    # PyTorch's files have no place for other nodes.
+    lower(function)
+    save_program(function, path, feeds)
 
 
 def can_run(node: Node) -> bool:
     return target_of(node) is not None
 
 
-def _copied(output: Any) -> Any:
+def _copied(output: object) -> object:
     if isinstance(output, torch.Tensor):
+        # numpy has no such dtype, and would be given the bits.
+        if output.dtype is torch.complex32:
+            output = output.to(torch.complex64)
         return to_numpy(output).copy()
-    return numpy.array(output) if isinstance(output, int | float | complex) else output
+    if isinstance(output, list | tuple):
+        return list(map(_copied, output))
+    if isinstance(output, int | float | complex):
+        return numpy.array(output)
+    return output
 
 
 def run(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
-    # The interpreter's errors name the node, and it prints nothing.
-    interpreter = torch.fx.Interpreter(fx.to_graph_module(function))
-    arguments = [_argument(placeholder, feeds) for placeholder in function.inputs]
-    try:
-        with torch.no_grad():
-            return list(map(_copied, interpreter.run(*arguments)))
-    except (RuntimeError, IndexError, AssertionError, TypeError) as error:
-        reason = str(error).partition("\nOriginal traceback")[0]
-        raise GraphError(f"PyTorch: {' '.join(reason.split())}") from None
+    for arguments in argument_lists(function, feeds):
+        # The interpreter's errors name the node, and it prints nothing.
+        interpreter = torch.fx.Interpreter(write_bare_function(function))
+        try:
+            with torch.no_grad():
+                outputs = interpreter.run(*arguments)
+        # An operator may be anyone's Python code, and raise anything.
+        except Exception as error:
+            reason = str(error).partition("\nOriginal traceback")[0]
+        else:
+            return list(map(_copied, outputs))
+    raise GraphError(f"PyTorch: {' '.join(reason.split())}")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from torch._higher_order_ops.effects import has_effects
+from torch._ops import OpOverload
 from torch.fx.node import map_aggregate
 
 from ..graph import Function, GraphError, Node, NodeValue, OpaqueNode
@@ -12,8 +14,8 @@ from ..graph._definition import Dialect, NodeDef
 from ..graph._layout import field_results
 from ..graph._wire import FieldReader, Importer
 from ..graph._writes import may_write
-from ._residue import CallResidue, Input, positional_key
-from ._schema import Argument, Schema, find_target, is_operator, schema_of, wire_name
+from ._residue import CallResidue, Input, Origin, positional_key
+from ._schema import Argument, find_target, is_operator, schema_of, wire_name
 from ._tensors import Types
 
 
@@ -32,10 +34,11 @@ class CallReader:
         args: Sequence[Any],
         kwargs: dict[str, Any],
         example: Any,
+        origin: Origin | None = None,
     ) -> tuple[Node, Any]:
         """The node, and what the call gives: a value, or a list of them."""
         gives_sequence = isinstance(example, list | tuple)
-        residue = CallResidue(len(args), tuple(kwargs), gives_sequence)
+        residue = CallResidue(len(args), tuple(kwargs), gives_sequence, None, origin)
         node, given = (
             self._typed(name, target, args, kwargs, example)
             if is_operator(target)
@@ -66,7 +69,7 @@ class CallReader:
                 if row.kind in d.importers
             )
             self._rows[target] = next(
-                (f for f in found if _describes(f[0], schema_of(target))), None
+                (f for f in found if _describes(f[0], target)), None
             )
         return self._rows[target]
 
@@ -170,8 +173,11 @@ class CallReader:
         )
 
 
-def _describes(definition: NodeDef, schema: Schema) -> bool:
+def _describes(definition: NodeDef, target: OpOverload) -> bool:
     """Whether a definition fits the installed PyTorch's schema, which may have changed."""
+    if has_effects(target) and not definition.side_effects:
+        return False
+    schema = schema_of(target)
     fields = {field.name for field in (*definition.inputs, *definition.members)}
     returns = [result.is_list for result in schema.returns]
     return fields == {a.name for a in schema.arguments} and returns == [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import operator
 import zipfile
 from collections.abc import Iterable
@@ -11,14 +10,36 @@ from typing import Any
 
 import torch
 from torch.export import ExportedProgram
-from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
+from torch.export.graph_signature import (
+    ConstantArgument,
+    InputKind,
+    InputSpec,
+    OutputKind,
+)
 from torch.fx.node import map_arg
+from torch.utils._pytree import tree_leaves
 
-from ..graph import Constant, Function, GraphError, Module, NodeValue
+from ..graph import Function, GraphError, Module, NodeValue
 from ..graph._names import unique_name
 from ..graph._wire import find_dialects
+from ..graph._writes import Buffers
+from ._effects import TOKEN, without_token
+from ._memory import Layout
+from ._meta import example_of, silenced
+from ._overlap import join_overlapping
 from ._read_call import CallReader
-from ._residue import PYTHON_NUMBER, BodyResidue
+from ._residue import (
+    BodyResidue,
+    CallResidue,
+    InputResidue,
+    MainResidue,
+    Origin,
+    Weight,
+    WeightResidue,
+    residue_of,
+)
+from ._schema import CLONE, COPY
+from ._signature import ProgramResidue
 from ._tensors import TensorPayload, literal_payload
 
 DOMAIN = "aten"
@@ -27,9 +48,7 @@ _Values = dict[torch.fx.Node, Any]
 
 
 def _open(path: Path) -> ExportedProgram:
-    with path.open("rb") as file:
-        logger = logging.getLogger("torch.export")  # it logs a traceback, then raises
-        was_disabled, logger.disabled = logger.disabled, True
+    with path.open("rb") as file, silenced("torch.export"):
         try:
             if not zipfile.is_zipfile(file):
                 raise ValueError("it is no archive")
@@ -40,8 +59,28 @@ def _open(path: Path) -> ExportedProgram:
             raise GraphError(
                 f"{path}: it is corrupt or not an exported program ({reason})"
             ) from None
-        finally:
-            logger.disabled = was_disabled
+
+
+def _origin(node: torch.fx.Node) -> Origin:
+    return Origin(dict(node.meta), map_arg((node.args, node.kwargs), example_of))
+
+
+def _identity(tensor: torch.Tensor) -> object:
+    """Equal for tensors that are the same numbers in the same memory."""
+    if tensor.layout is not torch.strided or not tensor.data_ptr():
+        return id(tensor)
+    place = tensor.device, tensor.data_ptr(), tensor.shape, tensor.stride()
+    return place, tensor.dtype, tensor.is_conj(), tensor.is_neg(), tensor.requires_grad
+
+
+def _name_item(item: object, getitem: torch.fx.Node) -> None:
+    """A result takes the name and the `meta` of the first `getitem` that picks it."""
+    if not isinstance(item, NodeValue) or item._name is not None:
+        return
+    item._name = getitem.name
+    residue = residue_of(item.node, CallResidue)
+    if residue is not None and residue.origin is not None:
+        residue.origin.items[item.index] = Origin(dict(getitem.meta))
 
 
 class _ProgramReader:
@@ -49,38 +88,51 @@ class _ProgramReader:
         self.program = program
         self.module = Module()
         self.module.opsets[DOMAIN] = 1
+        self.main = self.module.create_function("main")
         self.calls = CallReader(find_dialects(dialects), self._literal)
         self._literals: dict[tuple[type, str], NodeValue] = {}
         self._weights: dict[object, NodeValue] = {}
+        # A buffer and an input may have the same name.
+        self._state: dict[str | None, NodeValue] = {}
+        self._inputs: dict[str | None, NodeValue] = {}
+        self._tensors: dict[NodeValue, torch.Tensor] = {}
 
     def read(self) -> Module:
-        main, signature = (
-            self.module.create_function("main"),
-            self.program.graph_signature,
-        )
-        placeholders = self.program.graph.find_nodes(op="placeholder")
+        program = self.program
+        placeholders = program.graph.find_nodes(op="placeholder")
+        specs = program.graph_signature.input_specs
         values = {
-            node: self._input(main, node, spec)
-            for node, spec in zip(placeholders, signature.input_specs, strict=True)
+            node: self._input(node, spec)
+            for node, spec in zip(placeholders, specs, strict=True)
         }
-        targets = {
-            spec.target or spec.arg.name: values[node]
-            for node, spec in zip(placeholders, signature.input_specs, strict=True)
+        self._outputs(self._nodes(self.main, program.graph_module, values))
+        join_overlapping(self.main, self._tensors | self._example_inputs())
+        self.module._residue = ProgramResidue.of(program)
+        self.main._residue = MainResidue(len(self.main.saves))
+        return self.module
+
+    def _example_inputs(self) -> dict[NodeValue, torch.Tensor]:
+        examples = tree_leaves(self.program.example_inputs)
+        return {
+            value: example
+            for value, example in zip(self._inputs.values(), examples, strict=False)
+            if isinstance(example, torch.Tensor)
         }
-        results = self._nodes(main, self.program.graph_module, values)
-        outputs = []
-        for spec, node, result in zip(
-            signature.output_specs,
-            self.program.graph.output_node().args[0],
-            results,
-            strict=True,
-        ):
-            if spec.kind.name.endswith("_MUTATION"):
-                self._write_back(main, targets[spec.target], result)
+
+    def _outputs(self, results: Iterable[Any]) -> None:
+        specs = self.program.graph_signature.output_specs
+        nodes = self.program.graph.output_node().args[0]
+        outputs, updates = [], []
+        for spec, node, result in zip(specs, nodes, results, strict=True):
+            if spec.kind is OutputKind.USER_INPUT_MUTATION:
+                updates.append((self._inputs[spec.target], result))
+            elif spec.kind.name.endswith("_MUTATION"):
+                updates.append((self._state[spec.target], result))
             elif spec.kind is not OutputKind.TOKEN:
                 outputs.append((node, result))
-        self._save(main, outputs)
-        return self.module
+        # A functional graph's outputs are what they were before any mutation.
+        self._save(self.main, outputs)
+        self._write_back(updates)
 
     def _literal(self, value: Any) -> NodeValue:
         key = type(value), repr(value)
@@ -92,45 +144,75 @@ class _ProgramReader:
 
     def _weight(self, name: str, tensor: torch.Tensor) -> NodeValue:
         """Tied weights become one constant."""
-        is_dense = tensor.layout is torch.strided and tensor.data_ptr()
-        key = (
-            (tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride())
-            if is_dense
-            else id(tensor)
-        )
+        key = _identity(tensor)
         if key not in self._weights:
-            constant: Constant = self.module.create_constant(
-                name, TensorPayload(tensor)
-            )
-            self._weights[key] = constant.result
+            value = self.module.create_constant(name, TensorPayload(tensor)).result
+            self._weights[key] = value
+            self._tensors[value] = tensor
         return self._weights[key]
 
-    def _input(self, main: Function, node: torch.fx.Node, spec: Any) -> NodeValue:
+    def _input(self, node: torch.fx.Node, spec: InputSpec) -> object:
         if spec.kind in _WEIGHTS:
-            constants = self.program.constants
-            holder = constants if spec.target in constants else self.program.state_dict
-            return self._weight(spec.target, holder[spec.target])
-        if spec.kind is not InputKind.USER_INPUT:
-            raise GraphError(
-                f"the input '{node.name}' is a {spec.kind.name.lower()}, which nodegen cannot hold"
-            )
-        placeholder = main.create_input(
-            node.name, self.calls.types.of(node.meta.get("val"))
+            return self._held_input(node, spec)
+        if spec.kind is InputKind.USER_INPUT:
+            return self._user_input(node, spec)
+        if spec.kind is InputKind.TOKEN:
+            return TOKEN
+        raise GraphError(
+            f"the input '{node.name}' is a {spec.kind.name.lower()}, which nodegen cannot hold"
         )
-        if not isinstance(node.meta.get("val"), torch.Tensor):
-            placeholder._ensure_extra().residue = PYTHON_NUMBER
+
+    def _held_input(self, node: torch.fx.Node, spec: InputSpec) -> NodeValue:
+        target = str(spec.target)
+        tensor = self.program.constants.get(target)
+        if not isinstance(tensor, torch.Tensor):
+            tensor = self.program.state_dict[target]
+        value = self._state[target] = self._weight(target, tensor)
+        origin = Origin(dict(node.meta))
+        weights = [Weight(target, node.name, spec.kind.name, spec.persistent, origin)]
+        if tied := residue_of(value.node, WeightResidue):
+            weights = [*tied.weights, *weights]
+        value.node._ensure_extra().residue = WeightResidue(value.name, tuple(weights))
+        return value
+
+    def _user_input(self, node: torch.fx.Node, spec: InputSpec) -> NodeValue:
+        example = example_of(node)
+        displaced = self.module._storage.by_name.get(node.name)
+        placeholder = self.main.create_input(node.name, self.calls.types.of(example))
+        if displaced is not None and (held := residue_of(displaced, WeightResidue)):
+            displaced._ensure_extra().residue = held._replace(name=displaced.name)
+        placeholder._ensure_extra().residue = InputResidue(
+            len(self._inputs),
+            Origin(dict(node.meta)),
+            is_number=not isinstance(example, torch.Tensor),
+            layout=Layout.of(example, is_assumed=self.program.dialect != "TRAINING"),
+        )
         if isinstance(spec.arg, ConstantArgument):
             placeholder._default = literal_payload(spec.arg.value)
+        self._inputs[node.name] = placeholder.result
         return placeholder.result
 
-    def _write_back(self, main: Function, target: NodeValue, value: NodeValue) -> None:
+    def _write_back(self, updates: list[tuple[NodeValue, NodeValue]]) -> None:
         """A functional graph lists a mutation as an output; here it is a write again."""
-        name = f"{target.name}_update"
-        node, result = self.calls.read(
-            name, torch.ops.aten.copy_.default, (target, value), {}, None
-        )
-        result.set_type(target.type)
-        main.add(node)
+        buffers = Buffers()
+        targets = set(buffers.of(target for target, _ in updates))
+        sources = []
+        for _, value in updates:
+            # They all happen at once, so none may see another's write.
+            if targets.intersection(buffers.of([value])):
+                value = self._add(f"{value.name}_before", CLONE, value)
+            sources.append(value)
+        for (target, _), value in zip(updates, sources, strict=True):
+            written = self._add(f"{target.name}_update", COPY, target, value)
+            extra = written.node._ensure_extra()
+            extra.residue = extra.residue._replace(is_update=True)
+
+    def _add(self, name: str, target: object, *args: NodeValue) -> NodeValue:
+        """Adds a call whose result has the type of its first argument."""
+        node, _ = self.calls.read(name, target, args, {}, None)
+        result: NodeValue = self.main.add(node).results[0]
+        result.set_type(args[0].type)
+        return result
 
     def _nodes(
         self, function: Function, owner: torch.fx.GraphModule, values: _Values
@@ -154,31 +236,38 @@ class _ProgramReader:
         node: torch.fx.Node,
         values: _Values,
     ) -> Any:
+        if node.target is operator.getitem:
+            source, index = node.args
+            items = values.get(source)  # type: ignore[arg-type]
+            if isinstance(items, list) and isinstance(index, int):
+                _name_item(items[index], node)
+                return items[index]
+        tokens = sum(values.get(source) is TOKEN for source in node._input_nodes)
+
         def value_of(argument: torch.fx.Node) -> Any:
-            return (
-                values[argument]
-                if argument in values
-                else self._attribute(owner, argument)
-            )
+            if argument in values:
+                return values[argument]
+            return self._attribute(owner, argument, tokens)
 
         args: Any = map_arg(node.args, value_of)
-        if (
-            node.target is operator.getitem
-            and isinstance(args[0], list)
-            and isinstance(args[1], int)
-        ):
-            item = args[0][args[1]]
-            if isinstance(item, NodeValue) and item._name is None:
-                item._name = node.name
-            return item
         kwargs = dict(map_arg(node.kwargs, value_of)) if node.kwargs else {}
+        target: object = node.target
+        origin = _origin(node)
+        if tokens:
+            target, args, origin, is_bare = without_token(target, args, origin)
         made, given = self.calls.read(
-            node.name, node.target, args, kwargs, node.meta.get("val")
+            node.name, target, args, kwargs, origin.meta.get("val"), origin
         )
         function.add(made)
-        return given
+        if not tokens:
+            return given
+        if is_bare:
+            return [TOKEN, given]
+        return [TOKEN, *given]
 
-    def _attribute(self, owner: torch.fx.GraphModule, node: torch.fx.Node) -> Any:
+    def _attribute(
+        self, owner: torch.fx.GraphModule, node: torch.fx.Node, tokens: int
+    ) -> Any:
         """Read anew for each use, since a body belongs to one node."""
         content = operator.attrgetter(str(node.target))(owner)
         if isinstance(content, torch.Tensor):
@@ -187,21 +276,28 @@ class _ProgramReader:
             raise GraphError(
                 f"'{node.name}' is a {type(content).__name__}, which nodegen cannot hold"
             )
-        body = self.module.create_body(node.name)
+        return self._body(node.name, content, tokens)
+
+    def _body(self, name: str, content: torch.fx.GraphModule, tokens: int) -> Function:
+        """Its first `tokens` parameters and outputs are effect tokens."""
+        body = self.module.create_body(name)
         parameters = content.graph.find_nodes(op="placeholder")
-        values = {
-            p: body.create_input(p.name, self.calls.types.of(p.meta.get("val"))).result
-            for p in parameters
-        }
+        values: _Values = dict.fromkeys(parameters[:tokens], TOKEN)
+        for position, node in enumerate(parameters[tokens:]):
+            parameter = body.create_input(
+                node.name, self.calls.types.of(example_of(node))
+            )
+            origin = Origin(dict(node.meta))
+            parameter._ensure_extra().residue = InputResidue(position, origin)
+            values[node] = parameter.result
         results = self._nodes(body, content, values)
-        body._residue = BodyResidue(isinstance(results, list | tuple))
-        self._save(
-            body,
-            [
-                (None, r)
-                for r in (results if body._residue.gives_sequence else [results])
-            ],
+        gives_sequence = isinstance(results, list | tuple)
+        body._residue = BodyResidue(
+            gives_sequence, _origin(content.graph.output_node())
         )
+        if not gives_sequence:
+            results = [results]
+        self._save(body, [(None, result) for result in results[tokens:]])
         return body
 
     def _save(self, function: Function, outputs: list[tuple[Any, Any]]) -> None:

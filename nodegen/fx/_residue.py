@@ -2,10 +2,56 @@
 
 from __future__ import annotations
 
+import pickle
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-PYTHON_NUMBER = "python number"  # of an input that is not a tensor
+from ..graph import Node
+
+if TYPE_CHECKING:
+    from ._memory import Layout
+
+R = TypeVar("R")
+Meta = dict[str, Any]
+
+# In pickles, the whole residue of an input that is not a tensor may be this text.
+PYTHON_NUMBER = "python number"
+# The entries of `meta` that describe a node's value, which an edit can outdate.
+VALUE_KEYS = frozenset({"val", "example_value", "tensor_meta", "unbacked_bindings"})
+
+
+def _can_pickle(value: object) -> bool:
+    try:
+        pickle.dumps(value)
+    except Exception:
+        return False
+    return True
+
+
+class Origin:
+    """The FX node behind a node.
+
+    `call` is its arguments, with example values in place of nodes. `items` has the
+    origins of its `getitem` nodes, by the index of the result.
+    """
+
+    __slots__ = ("call", "items", "meta")
+
+    def __init__(
+        self, meta: Meta, call: object = None, items: dict[int, Origin] | None = None
+    ) -> None:
+        self.meta = meta
+        self.call = call
+        self.items = items or {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Example values belong to a tracing state, which cannot be pickled.
+        meta = {
+            key: value
+            for key, value in self.meta.items()
+            if key not in VALUE_KEYS and _can_pickle(value)
+        }
+        return Origin, (meta, None, self.items)
 
 
 @dataclass(frozen=True)
@@ -23,10 +69,60 @@ class CallResidue(NamedTuple):
     keywords: tuple[str, ...]
     gives_sequence: bool = False  # of an opaque node, even if it has one result
     target: Any = None  # if it cannot be found by its name
+    origin: Origin | None = None
+    is_update: bool = False  # whether it stands for a mutation among the outputs
 
 
 class BodyResidue(NamedTuple):
     gives_sequence: bool
+    origin: Origin | None = None  # of its output node
+
+
+class MainResidue(NamedTuple):
+    """Marks the program's own function and its clones, as against parts cut from it."""
+
+    output_count: int
+
+
+class InputResidue(NamedTuple):
+    """`position` counts among the flattened inputs of a program or a body."""
+
+    position: int
+    origin: Origin
+    is_number: bool = False
+    layout: Layout | None = None
+
+
+class Weight(NamedTuple):
+    """One name under which a program holds a tensor. `kind` names an InputKind."""
+
+    target: str
+    placeholder: str
+    kind: str
+    persistent: bool | None
+    origin: Origin
+
+
+class WeightResidue(NamedTuple):
+    """A tied constant has several `weights`. `name` is the constant's own, as loaded."""
+
+    name: str
+    weights: tuple[Weight, ...]
+
+
+def residue_of(node: Node, cls: type[R]) -> R | None:
+    """The node's residue, if it is of that class."""
+    if node._extra is not None and isinstance(node._extra.residue, cls):
+        return node._extra.residue
+    return None
+
+
+def is_python_number(placeholder: Node) -> bool:
+    """Whether the program takes this input as a plain value, not as a tensor."""
+    residue = residue_of(placeholder, InputResidue)
+    if residue is None:
+        return residue_of(placeholder, str) == PYTHON_NUMBER
+    return residue.is_number
 
 
 def positional_key(index: int) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
+import numpy
 import torch
 
 from ..graph import Constant, ElemKind, GraphError, TensorType, Type
 from ..graph._payload import Array, NumberPayload, Payload, dtype_of, elem_kind_of
 from ..graph._types import UNKNOWN
+from ._memory import Group
 
 DTYPES = {
     kind: dtype
@@ -31,6 +33,7 @@ _BY_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32}
 
 
 def to_numpy(tensor: torch.Tensor) -> Array:
+    """The tensor's numbers, with its strides."""
     tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
     if tensor.is_quantized:
         tensor = tensor.int_repr()
@@ -44,15 +47,28 @@ def to_numpy(tensor: torch.Tensor) -> Array:
         return array
 
 
+def _is_numpys_own(dtype: numpy.dtype[Any]) -> bool:
+    """The others come from ml_dtypes, and reach PyTorch as bits."""
+    return bool(dtype.type.__module__ == "numpy")
+
+
+def _can_share(array: Array) -> bool:
+    """Whether a tensor can describe the array's memory."""
+    steps_fit = all(step >= 0 and step % array.itemsize == 0 for step in array.strides)
+    return steps_fit and array.dtype.isnative and array.flags.aligned
+
+
 def to_tensor(array: Array) -> torch.Tensor:
+    """The array's numbers, with its strides; failing that, with its order of dims."""
     kind = elem_kind_of(array.dtype)
     if kind not in DTYPES:
         raise GraphError(f"PyTorch has no dtype for {kind.value}")
+    if not _can_share(array):
+        array = array.astype(dtype_of(kind), order="K")
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # it may be read-only; what is written is copied first
-        if array.dtype.isbuiltin == 1:
+        # It may be read-only; what is written is copied first.
+        warnings.simplefilter("ignore")
+        if _is_numpys_own(array.dtype):
             return torch.from_numpy(array)
         return torch.from_numpy(array.view(f"i{array.itemsize}")).view(DTYPES[kind])
 
@@ -66,6 +82,22 @@ class TensorPayload(Payload):
 
     def _read(self) -> Array:
         return to_numpy(self.tensor)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return GroupPayload, (Group([self.tensor]), 0)
+
+
+class GroupPayload(TensorPayload):
+    """One tensor of a group, with which it is pickled."""
+
+    __slots__ = ("group", "index")
+
+    def __init__(self, group: Group, index: int) -> None:
+        super().__init__(group.tensors[index])
+        self.group, self.index = group, index
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return GroupPayload, (self.group, self.index)
 
 
 def literal_payload(value: Any) -> NumberPayload:

@@ -15,25 +15,27 @@ from ..graph import (
     Node,
     NodeValue,
     OpaqueNode,
+    Placeholder,
     SaveNode,
 )
-from ..graph._bodies import nested_functions
 from ..graph._layout import field_results
 from ..graph._members import plain_key
-from ..graph._names import unique_name
 from ..graph._order import execution_order, write_order
 from ..graph._wire import exported_fields
-from ..graph._writes import Buffers, written_values
-from ._residue import BodyResidue, CallResidue, Input
+from ._meta import Origins, restore_meta
+from ._overlap import overlap
+from ._residue import BodyResidue, CallResidue, Input, InputResidue, Origin, residue_of
 from ._schema import find_target, is_operator, schema_of
-from ._tensors import TensorPayload, constant_content
+from ._state import Attributes, private_state, weights_of
+from ._tensors import TensorPayload, Types, constant_content
 
+# Many models have a submodule called `body`, whose weights must keep their names.
+_BODY = "subgraph"
 _Call = tuple[Any, list[Any], dict[str, Any]]
 
 
 def _residue(node: Node) -> CallResidue | None:
-    residue = node._extra and node._extra.residue
-    return residue if isinstance(residue, CallResidue) else None
+    return residue_of(node, CallResidue)
 
 
 def target_of(node: Node) -> Any:
@@ -81,39 +83,64 @@ def _opaque_call(node: OpaqueNode, target: Any) -> _Call:
     return target, [filled.pop(key) for key in list(filled) if key.isdecimal()], filled
 
 
-class _FunctionWriter:
-    def __init__(self, function: Function, written: set[NodeValue]) -> None:
-        self.function, self.written = function, written
+class FunctionWriter:
+    """Fills an FX graph: first the inputs, then the nodes, then the output.
+
+    `state` has the tensors that stand in for some constants. `origins` gains an entry
+    for each FX node that comes from a loaded one.
+    """
+
+    def __init__(
+        self, function: Function, state: dict[Constant, torch.Tensor], origins: Origins
+    ) -> None:
+        self.function, self.state, self.origins = function, state, origins
         self.graph = torch.fx.Graph()
-        self.attributes: dict[str, Any] = {}
+        self.attributes = Attributes()
         self.values: dict[NodeValue, Any] = {}
-        self._counters: dict[str, int] = {}
 
     def write(self) -> torch.fx.GraphModule:
-        function = self.function
-        for placeholder in function.inputs:
-            node = self.values[placeholder.result] = self.graph.create_node(
-                "placeholder", placeholder.name
-            )
-            node.target = node.name  # a name that Python accepts
-        order = execution_order(function)
-        overwritten = self._overwritten_saves(order)
-        for node_ in order:
+        """The whole function, with its constants as attributes."""
+        for placeholder in self.function.inputs:
+            self.add_input(placeholder)
+        self.add_nodes(execution_order(self.function))
+        outputs = self.outputs()
+        residue = self.function._residue
+        if not isinstance(residue, BodyResidue):
+            self.graph.output(outputs)
+        elif residue.gives_sequence:
+            self._note(self.graph.output(outputs), residue.origin)
+        else:
+            self._note(self.graph.output(outputs[0]), residue.origin)
+        return self.attributes.graph_module(self.graph)
+
+    def add_input(self, placeholder: Placeholder) -> torch.fx.Node:
+        """Appends the FX placeholder for an input."""
+        node = self.graph.create_node("placeholder", placeholder.name)
+        # This is a name that Python accepts.
+        node.target = node.name
+        self.values[placeholder.result] = node
+        self._note(node, _input_origin(placeholder))
+        return node
+
+    def add_nodes(self, order: list[Node]) -> None:
+        """Appends the calls for nodes that are in their order of execution."""
+        overwritten = self._overwritten_saves(execution_order(self.function))
+        for node in order:
             try:
-                (
-                    self._save(node_, node_ in overwritten)
-                    if isinstance(node_, SaveNode)
-                    else self._node(node_)
-                )
+                if isinstance(node, SaveNode):
+                    self._save(node, node in overwritten)
+                else:
+                    self._node(node)
             except GraphError as error:
-                raise GraphError(f"{node_._label}: {error}") from None
-        outputs = tuple(self.values[save.output] for save in function.saves)
-        is_bare = (
-            isinstance(function._residue, BodyResidue)
-            and not function._residue.gives_sequence
-        )
-        self.graph.output(outputs[0] if is_bare else outputs)
-        return torch.fx.GraphModule(self.attributes, self.graph)
+                raise GraphError(f"{node._label}: {error}") from None
+
+    def outputs(self) -> tuple[Any, ...]:
+        """What the saves have written."""
+        return tuple(self.values[save.output] for save in self.function.saves)
+
+    def _note(self, node: torch.fx.Node, origin: Origin | None) -> None:
+        if origin is not None:
+            self.origins[node] = origin
 
     def _overwritten_saves(self, order: list[Node]) -> set[Node]:
         writes, position = write_order(self.function), {
@@ -128,28 +155,29 @@ class _FunctionWriter:
         }
 
     def _save(self, save: SaveNode, is_overwritten: bool) -> None:
-        value = self._argument(save.input)
-        self.values[save.output] = (
-            self.graph.call_function(_snapshot, (value,)) if is_overwritten else value
-        )
-
-    def _attribute(self, name: str, content: Any) -> torch.fx.Node:
-        name = unique_name(name, self.attributes, self._counters)
-        self.attributes[name] = content
-        return self.graph.create_node("get_attr", name)
+        value = self.argument(save.input)
+        if is_overwritten:
+            value = self.graph.call_function(_snapshot, (value,))
+        self.values[save.output] = value
 
     def _constant(self, constant: Constant) -> Any:
-        content = constant_content(constant)
+        content = self.state.get(constant, constant_content(constant))
         if not isinstance(content, torch.Tensor):
             return content
-        if constant.result in self.written:  # a payload never changes
-            content = content.detach().clone()
-        is_loaded = isinstance(constant._payload, TensorPayload)
-        return self._attribute(constant.name if is_loaded else "constant", content)
+        if isinstance(constant._payload, TensorPayload) or weights_of(constant):
+            name = self.attributes.add_weight(constant, content)
+        else:
+            name = self.attributes.add("constant", content)
+        node = self.graph.create_node("get_attr", name)
+        if weights := weights_of(constant):
+            self._note(node, weights[0].origin)
+        return node
 
-    def _argument(self, item: Any) -> Any:
+    def argument(self, item: Any) -> Any:
+        """What stands in the FX graph for a value, a body or plain data."""
         if isinstance(item, Function):
-            return self._attribute("body", _FunctionWriter(item, self.written).write())
+            body = FunctionWriter(item, self.state, self.origins).write()
+            return self.graph.create_node("get_attr", self.attributes.add(_BODY, body))
         if not isinstance(item, NodeValue):
             return item
         if item not in self.values:
@@ -168,6 +196,10 @@ class _FunctionWriter:
                 if target is None
                 else "FX has no predicates"
             )
+        if target is overlap:
+            for source, result in zip(node.inputs, node.results, strict=True):
+                self.values[result] = self.argument(source)
+            return
         given: Any
         if isinstance(node, OpaqueNode):
             _, args, kwargs = _opaque_call(node, target)
@@ -179,33 +211,63 @@ class _FunctionWriter:
             _, args, kwargs = _typed_call(node, target)
             groups = field_results(node)
             given = tuple(groups) if len(groups) > 1 else next(iter(groups), None)
-        fx_args, fx_kwargs = map_aggregate((tuple(args), kwargs), self._argument)
-        self._bind(
-            given,
-            self.graph.create_node(
-                "call_function", target, fx_args, fx_kwargs, node.name
-            ),
+        fx_args, fx_kwargs = map_aggregate((tuple(args), kwargs), self.argument)
+        call = self.graph.create_node(
+            "call_function", target, fx_args, fx_kwargs, node.name
         )
+        origin = None
+        if residue is not None:
+            origin = residue.origin
+        self._note(call, origin)
+        self._bind(given, call, origin)
 
-    def _bind(self, given: Any, source: torch.fx.Node) -> None:
+    def _bind(self, given: Any, source: torch.fx.Node, origin: Origin | None) -> None:
         if isinstance(given, NodeValue):
             self.values[given] = source
-        for index, item in enumerate(given if isinstance(given, tuple) else ()):
-            if isinstance(item, tuple) or (item is not None and item._uses):
-                name = getattr(item, "_name", None)
-                self._bind(
-                    item,
-                    self.graph.create_node(
-                        "call_function", operator.getitem, (source, index), name=name
-                    ),
-                )
+        if not isinstance(given, tuple):
+            return
+        for index, item in enumerate(given):
+            if isinstance(item, tuple):
+                self._bind(item, self._getitem(source, index, None), origin)
+            elif item is not None and item._uses:
+                self.values[item] = self._getitem(source, index, item._name)
+                if origin is not None:
+                    self._note(self.values[item], origin.items.get(item.index))
+
+    def _getitem(
+        self, source: torch.fx.Node, index: int, name: str | None
+    ) -> torch.fx.Node:
+        return self.graph.create_node(
+            "call_function", operator.getitem, (source, index), name=name
+        )
 
 
-def _snapshot(value: Any) -> Any:
-    return value.clone() if isinstance(value, torch.Tensor) else value
+def _input_origin(placeholder: Placeholder) -> Origin | None:
+    """Without its example value, if the input has been given another type."""
+    residue = residue_of(placeholder, InputResidue)
+    if residue is None:
+        return None
+    meta = residue.origin.meta
+    if Types().of(meta.get("val")) == placeholder.type:
+        return residue.origin
+    return Origin({key: value for key, value in meta.items() if key != "val"})
+
+
+def _snapshot(value: object) -> object:
+    """A copy that later writes do not reach."""
+    if isinstance(value, torch.Tensor):
+        return value.clone()
+    return value
+
+
+def write_bare_function(function: Function) -> torch.fx.GraphModule:
+    """A graph module without `meta`, which running does not need."""
+    return FunctionWriter(function, private_state(function), {}).write()
 
 
 def write_function(function: Function) -> torch.fx.GraphModule:
-    writers = (node for f in nested_functions([function]) for node in f._writers)
-    written = Buffers().of(value for node in writers for value in written_values(node))
-    return _FunctionWriter(function, set(written)).write()
+    """A graph module whose nodes have the `meta` that is still true of them."""
+    origins: Origins = {}
+    graph_module = FunctionWriter(function, private_state(function), origins).write()
+    restore_meta(graph_module, origins)
+    return graph_module

@@ -1,0 +1,101 @@
+"""Turns feeds into the arguments of a graph module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import numpy
+import torch
+
+from ..graph import Function, GraphError, Placeholder
+from ..graph._payload import NumberPayload, dtype_of
+from ..graph._writes import may_write
+from ._memory import Layout, by_memory, copy_group
+from ._residue import InputResidue, is_python_number, residue_of
+from ._tensors import DTYPES, to_tensor
+
+
+def _layout(placeholder: Placeholder) -> Layout | None:
+    residue = residue_of(placeholder, InputResidue)
+    if residue is None:
+        return None
+    return residue.layout
+
+
+def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
+    """A tensor that this gives shares the feed's memory."""
+    default = placeholder._default
+    if placeholder.name not in feeds and isinstance(default, NumberPayload):
+        return default.value
+    feed = feeds.get(placeholder.name, placeholder.default)
+    if not isinstance(feed, numpy.ndarray):
+        return feed
+    if is_python_number(placeholder):
+        return feed.item()
+    tensor, kind = to_tensor(feed), placeholder.type.elem_kind
+    # An array holds a packed kind as plain integers.
+    if _layout(placeholder) and kind in DTYPES and dtype_of(kind) == feed.dtype:
+        return tensor.view(DTYPES[kind])
+    return tensor
+
+
+def _check_constant(placeholder: Placeholder, argument: object) -> None:
+    """The graph has a constant argument's value built in, and would ignore another."""
+    default = placeholder._default
+    if not (is_python_number(placeholder) and isinstance(default, NumberPayload)):
+        return
+    if repr(argument) != repr(default.value):
+        raise GraphError(
+            f"the feed '{placeholder.name}' is {argument!r}, "
+            f"but the program was exported for {default.value!r} only"
+        )
+
+
+def _arranged(
+    placeholder: Placeholder, tensor: torch.Tensor, as_exported: bool
+) -> torch.Tensor:
+    layout = _layout(placeholder)
+    if layout is None:
+        return tensor.contiguous() if as_exported else tensor
+    # An array has no storage offset, so one that is like the example gets its offset.
+    if as_exported or layout.is_assumed or layout.describes(tensor):
+        return layout.arrange(tensor)
+    return tensor
+
+
+def _arguments(
+    function: Function, feeds: Mapping[str, object], as_exported: bool
+) -> list[object]:
+    """Copies, since the program may write to its inputs."""
+    arguments = {p: _argument(p, feeds) for p in function.inputs}
+    for placeholder, argument in arguments.items():
+        _check_constant(placeholder, argument)
+    tensors = {p: a for p, a in arguments.items() if isinstance(a, torch.Tensor)}
+    for group in by_memory(tensors):
+        copies = copy_group([tensors[placeholder] for placeholder in group])
+        must_overlap = len(group) > 1 and may_write(function)
+        for placeholder, copy in zip(group, copies, strict=True):
+            if not must_overlap:
+                copy = _arranged(placeholder, copy, as_exported)
+            arguments[placeholder] = copy
+    return list(arguments.values())
+
+
+def _strides(arguments: list[object]) -> list[tuple[int, ...]]:
+    return [item.stride() for item in arguments if isinstance(item, torch.Tensor)]
+
+
+def argument_lists(
+    function: Function, feeds: Mapping[str, object]
+) -> Iterator[list[object]]:
+    """The arguments to try: laid out as they were fed, then as the examples were.
+
+    Export drops a `contiguous()` that its example did not need, so a program may refuse
+    a layout that its model took.
+    """
+    as_fed = _arguments(function, feeds, as_exported=False)
+    tried = _strides(as_fed)
+    yield as_fed
+    as_exported = _arguments(function, feeds, as_exported=True)
+    if _strides(as_exported) != tried:
+        yield as_exported

@@ -1,0 +1,210 @@
+"""Where tensors lie in memory, and copies that keep it so."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+import torch
+
+K = TypeVar("K")
+# No element is wider than this, so a move by a multiple of it keeps each aligned.
+_ALIGNMENT = 16
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
+    """Whether a storage, a dtype and strides describe the tensor."""
+    return (
+        type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        and tensor.layout is torch.strided
+        and not (tensor.is_quantized or tensor.is_meta or tensor.is_nested)
+        and tensor.numel() > 0
+    )
+
+
+def _bounds(tensor: torch.Tensor) -> tuple[int, int]:
+    storage = tensor.untyped_storage()
+    return storage.data_ptr(), storage.data_ptr() + storage.nbytes()
+
+
+def by_memory(tensors: Mapping[K, torch.Tensor]) -> list[list[K]]:
+    """The keys in groups, so that tensors of different groups share no memory."""
+    groups = [[key] for key, tensor in tensors.items() if not _is_plain(tensor)]
+    spans = {key: _bounds(t) for key, t in tensors.items() if _is_plain(t)}
+    reached = 0
+    for key in sorted(spans, key=spans.__getitem__):
+        start, end = spans[key]
+        if start >= reached:
+            groups.append([])
+        groups[-1].append(key)
+        reached = max(reached, end)
+    # Addresses differ from run to run, and the order must not.
+    position = {key: index for index, key in enumerate(tensors)}
+    groups = [sorted(group, key=position.__getitem__) for group in groups]
+    return sorted(groups, key=lambda group: position[group[0]])
+
+
+class Place(NamedTuple):
+    """Where a tensor lies in a block of bytes. Its storage is from `start` to `end`."""
+
+    start: int
+    end: int
+    dtype: torch.dtype
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    is_conj: bool
+    is_neg: bool
+
+
+def _pack(tensors: list[torch.Tensor]) -> tuple[torch.Tensor, list[Place]]:
+    """A copy of the bytes behind one group of `by_memory`, and each tensor's place."""
+    # Views of one numpy array each have a storage of their own.
+    storages = {_bounds(tensor): tensor.untyped_storage() for tensor in tensors}
+    first = min(start for start, _ in storages) // _ALIGNMENT * _ALIGNMENT
+    last = max(end for _, end in storages)
+    block = torch.zeros(last - first, dtype=torch.uint8, device=tensors[0].device)
+    for (start, end), storage in storages.items():
+        block.untyped_storage()[start - first : end - first].copy_(storage)
+    places = []
+    for tensor in tensors:
+        start, end = _bounds(tensor)
+        geometry = int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride()
+        signs = tensor.is_conj(), tensor.is_neg()
+        places.append(
+            Place(start - first, end - first, tensor.dtype, *geometry, *signs)
+        )
+    return block, places
+
+
+def _unpack(block: torch.Tensor, places: list[Place]) -> list[torch.Tensor]:
+    """The tensors that `_pack` described, as views of `block`."""
+    whole = block.untyped_storage()
+    # A slice of a storage cannot be resized, so the whole serves where it can.
+    storages = {(0, whole.nbytes()): whole}
+    tensors = []
+    for place in places:
+        bounds = place.start, place.end
+        storage = storages.setdefault(bounds, whole[place.start : place.end])
+        tensor = torch.empty(0, dtype=place.dtype, device=block.device)
+        tensor.set_(storage, place.offset, place.shape, place.strides)
+        torch._C._set_conj(tensor, place.is_conj)
+        torch._C._set_neg(tensor, place.is_neg)
+        tensors.append(tensor)
+    return tensors
+
+
+def copy_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    """Copies of one group of `by_memory`, which have its strides and overlap as it does."""
+    if not _is_plain(tensors[0]):
+        return [tensors[0].detach().clone()]
+    return _unpack(*_pack(tensors))
+
+
+class Group:
+    """One group of `by_memory`, pickled as its bytes.
+
+    PyTorch's own pickling would part the tensors, and fails for the newer dtypes.
+    """
+
+    def __init__(self, tensors: list[torch.Tensor]) -> None:
+        self.tensors = tensors
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if not _is_plain(self.tensors[0]):
+            return Group, (self.tensors,)
+        roles = [
+            (isinstance(tensor, torch.nn.Parameter), tensor.requires_grad)
+            for tensor in self.tensors
+        ]
+        return _restore_group, (*_pack(self.tensors), roles)
+
+
+def _restore_group(
+    block: torch.Tensor, places: list[Place], roles: list[tuple[bool, bool]]
+) -> Group:
+    tensors = _unpack(block, places)
+    for index, (is_parameter, requires_grad) in enumerate(roles):
+        if is_parameter:
+            tensors[index] = torch.nn.Parameter(tensors[index], requires_grad=False)
+        tensors[index].requires_grad_(requires_grad)
+    return Group(tensors)
+
+
+def _hint(size: int | torch.SymInt) -> int:
+    """The size that the example had. `int` would fix a dynamic one for good."""
+    if isinstance(size, int):
+        return size
+    return size.node.hint or 0
+
+
+class Layout(NamedTuple):
+    """How the example of an input lay in memory.
+
+    `is_assumed` says that the program is right only for this layout, as a decomposed
+    one is: its reshapes have become views with fixed strides.
+    """
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    is_assumed: bool
+
+    @staticmethod
+    def of(example: object, is_assumed: bool) -> Layout | None:
+        """None unless the example is a tensor with strides."""
+        if not isinstance(example, torch.Tensor) or example.layout is not torch.strided:
+            return None
+        return Layout(
+            tuple(map(_hint, example.shape)),
+            tuple(map(_hint, example.stride())),
+            _hint(example.storage_offset()),
+            is_assumed,
+        )
+
+    def describes(self, tensor: torch.Tensor) -> bool:
+        """Whether the tensor has this shape and these strides."""
+        return (tensor.shape, tensor.stride()) == (self.shape, self.strides)
+
+    def arrange(self, tensor: torch.Tensor) -> torch.Tensor:
+        """The same numbers in this layout; if they do not fit, in its order of dims."""
+        if tensor.dim() != len(self.shape):
+            return tensor.contiguous()
+        if tensor.shape == self.shape and tensor.numel():
+            if self.describes(tensor):
+                return self._shifted(tensor)
+            if not self._repeats():
+                return self._view(tensor.new_zeros(self.offset + self._span())).copy_(
+                    tensor
+                )
+        order = sorted(
+            range(tensor.dim()), key=lambda d: -(self.strides[d] or math.inf)
+        )
+        return torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype).copy_(
+            tensor
+        )
+
+    def _span(self) -> int:
+        """The number of elements from the first to the last, gaps included."""
+        steps = zip(self.shape, self.strides, strict=True)
+        return 1 + sum((size - 1) * stride for size, stride in steps)
+
+    def _view(self, room: torch.Tensor) -> torch.Tensor:
+        return room.as_strided(self.shape, self.strides, self.offset)
+
+    def _shifted(self, tensor: torch.Tensor) -> torch.Tensor:
+        if tensor.storage_offset() == self.offset:
+            return tensor
+        room = tensor.new_zeros(self.offset + self._span())
+        room[self.offset :] = tensor.as_strided([self._span()], [1])
+        return self._view(room)
+
+    def _repeats(self) -> bool:
+        """Whether two elements may lie at one address, as after `expand`."""
+        reached = 0
+        for stride, size in sorted(zip(self.strides, self.shape, strict=True)):
+            if size > 1 and stride <= reached:
+                return True
+            reached += (size - 1) * stride
+        return False

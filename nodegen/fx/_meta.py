@@ -1,0 +1,224 @@
+"""Gives FX nodes their `meta` back, and works out the example values that edits changed."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import logging
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import (
+    compute_unbacked_bindings,
+    rebind_unbacked,
+)
+from torch.fx.node import Argument, map_aggregate, map_arg
+from torch.utils._pytree import tree_leaves
+
+from ..graph._members import plain_key
+from ._residue import VALUE_KEYS, Origin
+
+T = TypeVar("T")
+Origins = dict[torch.fx.Node, Origin]
+
+
+@contextlib.contextmanager
+def silenced(logger_name: str) -> Iterator[None]:
+    """PyTorch logs a traceback before it raises some errors."""
+    logger = logging.getLogger(logger_name)
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
+
+
+def _key(example: object) -> object:
+    """Equal for example values that an operator cannot tell apart."""
+    if isinstance(example, torch.Tensor):
+        kind = example.dtype, example.device, example.layout, _key(example.shape)
+        if example.layout is not torch.strided:
+            return kind
+        return kind, _key(example.stride()), _key(example.storage_offset())
+    if isinstance(example, torch.SymInt | torch.SymFloat | torch.SymBool):
+        return int, example.node.expr
+    if isinstance(example, list | tuple):
+        return tuple(map(_key, example))
+    if isinstance(example, Mapping):
+        return {name: _key(item) for name, item in example.items()}
+    return plain_key(example)
+
+
+def example_of(node: torch.fx.Node) -> Argument:
+    """The node's example value, or None."""
+    return node.meta.get("val")
+
+
+def _detached(example: T) -> T | torch.Tensor:
+    """An operator may reshape its operand in place, which other nodes must not see."""
+    if isinstance(example, torch.Tensor):
+        return example.detach()
+    return example
+
+
+def _attribute(node: torch.fx.Node) -> object:
+    return operator.attrgetter(str(node.target))(node.graph.owning_module)
+
+
+def _bodies(node: torch.fx.Node) -> dict[torch.fx.Node, torch.fx.GraphModule]:
+    held = {n: _attribute(n) for n in node.all_input_nodes if n.op == "get_attr"}
+    return {n: m for n, m in held.items() if isinstance(m, torch.fx.GraphModule)}
+
+
+def fake_mode_of(origins: Iterable[Origin]) -> FakeTensorMode | None:
+    """The tracing state that the loaded example values belong to."""
+    examples = (e for origin in origins for e in tree_leaves(origin.meta.get("val")))
+    modes = {e.fake_mode: None for e in examples if isinstance(e, FakeTensor)}
+    # Constants may have one of their own, which knows no symbolic sizes.
+    return max(modes, key=lambda mode: mode.shape_env is not None, default=None)
+
+
+class _Examples:
+    """A node keeps its loaded value if its arguments are as they were; else it is run."""
+
+    def __init__(self, mode: FakeTensorMode, origins: Origins) -> None:
+        self.mode, self.origins = mode, origins
+        self.failures: dict[torch.fx.Node, Exception] = {}
+
+    def fill(
+        self, owner: torch.fx.GraphModule, arguments: Sequence[object] = ()
+    ) -> bool:
+        """Says whether all is as loaded. `arguments` stand in for the loaded inputs."""
+        inputs = owner.graph.find_nodes(op="placeholder")
+        given = dict(zip(inputs, arguments, strict=False))
+        is_as_loaded = True
+        for node in owner.graph.nodes:
+            for key in VALUE_KEYS:
+                node.meta.pop(key, None)
+            if node in given:
+                self._set(node, _detached(given[node]))
+            elif node.op == "placeholder":
+                self._keep(node)
+            elif node.op == "get_attr":
+                self._fill_attribute(node)
+            elif self._is_as_loaded(node):
+                self._keep(node)
+            else:
+                is_as_loaded &= node.target is operator.getitem
+                self._run(node)
+        return is_as_loaded
+
+    def _loaded(self, node: torch.fx.Node) -> Origin:
+        return self.origins.get(node) or Origin({})
+
+    def _keep(self, node: torch.fx.Node) -> None:
+        meta = self._loaded(node).meta
+        node.meta.update({key: meta[key] for key in meta if key in VALUE_KEYS})
+
+    def _set(self, node: torch.fx.Node, example: object) -> None:
+        meta = self._loaded(node).meta
+        if "val" in meta and _key(meta["val"]) == _key(example):
+            self._keep(node)
+        else:
+            node.meta["val"] = example
+
+    def _fill_attribute(self, node: torch.fx.Node) -> None:
+        content = _attribute(node)
+        if not isinstance(content, torch.Tensor):
+            return
+        if _key(self._loaded(node).meta.get("val")) == _key(content):
+            self._keep(node)
+        else:
+            node.meta["val"] = self.mode.from_tensor(content, static_shapes=True)
+
+    def _is_as_loaded(self, node: torch.fx.Node) -> bool:
+        call = self._loaded(node).call
+        if call is None:
+            return False
+        if _key(call) != _key(map_arg((node.args, node.kwargs), example_of)):
+            return False
+        return all(map(self.fill, _bodies(node).values()))
+
+    def _run(self, node: torch.fx.Node) -> None:
+        bodies = _bodies(node)
+        operands = [n for n in node.all_input_nodes if n not in bodies]
+        if node.op == "output" or not all("val" in n.meta for n in operands):
+            return
+        try:
+            with self._watching(list(bodies.values())):
+                self._set_result(node, self._result(node, bodies))
+        except Exception as error:
+            self.failures[node] = error
+
+    @contextlib.contextmanager
+    def _watching(self, bodies: list[torch.fx.GraphModule]) -> Iterator[None]:
+        """Fills bodies as they are called: only their operator knows what it hands them."""
+        given: dict[torch.fx.GraphModule, Sequence[object]] = {}
+
+        def enter(body: torch.fx.GraphModule, arguments: Sequence[object]) -> None:
+            given[body] = arguments
+            self.fill(body, arguments)
+
+        with contextlib.ExitStack() as hooks:
+            for body in bodies:
+                hooks.enter_context(body.register_forward_pre_hook(enter))
+            yield
+        # A loop's condition is not called for examples. It takes what the step takes.
+        for body in bodies:
+            if given and body not in given:
+                self.fill(body, next(iter(given.values())))
+
+    def _result(
+        self, node: torch.fx.Node, bodies: Mapping[torch.fx.Node, Any]
+    ) -> object:
+        call = map_arg((node.args, node.kwargs), lambda n: bodies.get(n, example_of(n)))
+        if node.target is operator.getitem:
+            return operator.getitem(*call[0])
+        args, kwargs = map_aggregate(call, self._operand)
+        assert callable(node.target)
+        with self.mode, torch.no_grad():
+            return node.target(*args, **kwargs)
+
+    def _operand(self, example: Argument) -> Argument:
+        if isinstance(example, FakeTensor) and example.fake_mode is not self.mode:
+            example = self.mode.from_tensor(example, static_shapes=True)
+        return _detached(example)
+
+    def _set_result(self, node: torch.fx.Node, example: object) -> None:
+        """Sizes that depend on the data keep their symbols, where they had any."""
+        sizes = self.mode.shape_env
+        bindings = compute_unbacked_bindings(sizes, example)
+        loaded = self._loaded(node).meta.get("unbacked_bindings")
+        if bindings and loaded:
+            bindings = node.meta["unbacked_bindings"] = loaded
+            rebind_unbacked(sizes, node, example)  # type: ignore[arg-type]
+        if bindings:
+            node.meta["unbacked_bindings"] = bindings
+        self._set(node, example)
+
+
+def restore_meta(
+    root: torch.fx.GraphModule, origins: Origins
+) -> dict[torch.fx.Node, Exception]:
+    """Fills `meta` in `root` and its bodies. Gives the calls that PyTorch refused.
+
+    Those, and the nodes that depend on them, are left without an example value.
+    """
+    for node, origin in origins.items():
+        for key, value in origin.meta.items():
+            if key not in VALUE_KEYS:
+                node.meta[key] = copy.copy(value) if isinstance(value, dict) else value
+    mode = fake_mode_of(origins.values())
+    if mode is None:
+        return {}
+    examples = _Examples(mode, origins)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(silenced("torch._subclasses.fake_tensor"))
+        if mode.shape_env is not None:
+            # It is the loaded program's too, whose dynamic dims must stay so.
+            stack.enter_context(mode.shape_env.suppress_guards())
+        examples.fill(root)
+    return examples.failures

@@ -1,0 +1,156 @@
+"""How a program is called, and how much of that holds for a function made from it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+from torch._export.verifier import Verifier
+from torch.export import ExportedProgram, ModuleCallEntry
+from torch.utils._pytree import TreeSpec, tree_structure
+
+from ..graph import Function, Placeholder
+from ._residue import InputResidue, MainResidue, Meta, residue_of
+
+Examples = tuple[tuple[object, ...], dict[str, object]]
+# A guard is Python text, in which L holds the arguments by name.
+_GUARDED_NAME = re.compile(r"L\['(\w+)'\]")
+
+
+class Parameters(NamedTuple):
+    """The structure of `(args, kwargs)`, and the conditions on their sizes."""
+
+    structure: TreeSpec
+    names: list[str] | None = None
+    examples: Examples | None = None
+    guards: tuple[str, ...] = ()
+
+    def spans(self) -> list[range]:
+        """For each argument, the positions of its leaves among the flattened inputs."""
+        positional, keywords = self.structure.children()
+        sizes = [a.num_leaves for a in (*positional.children(), *keywords.children())]
+        starts = accumulate(sizes, initial=0)
+        return [range(s, s + size) for s, size in zip(starts, sizes, strict=False)]
+
+    def only(self, kept: list[int]) -> Parameters:
+        """Without the other arguments. Keywords are counted after the positional ones."""
+        positional, keywords = self.structure.children()
+        count = positional.num_children
+        places = [index for index in kept if index < count]
+        keyed = [index - count for index in kept if index >= count]
+        keys = [keywords.context[index] for index in keyed]
+        parts = [
+            TreeSpec(tuple, None, [positional.child(index) for index in places]),
+            TreeSpec(dict, keys, [keywords.child(index) for index in keyed]),
+        ]
+        names = examples = None
+        if self.names is not None:
+            names = [self.names[index] for index in places] + keys
+        if self.examples is not None:
+            args, kwargs = self.examples
+            examples = tuple(args[i] for i in places), {k: kwargs[k] for k in keys}
+        known = set(names or ())
+        guards = [g for g in self.guards if known.issuperset(_GUARDED_NAME.findall(g))]
+        return Parameters(TreeSpec(tuple, None, parts), names, examples, tuple(guards))
+
+
+@dataclass(frozen=True)
+class ProgramResidue:
+    """What a program has beside its graph and weights. Only saving needs it."""
+
+    parameters: Parameters
+    results: TreeSpec
+    submodules: tuple[ModuleCallEntry, ...]
+    ranges: dict[object, object]
+    verifiers: list[type[Verifier]]
+    meta: Meta
+
+    @staticmethod
+    def of(program: ExportedProgram) -> ProgramResidue | None:
+        """None for a program that does not say how it is called."""
+        if not program.module_call_graph:
+            return None
+        root, *submodules = program.module_call_graph
+        if root.signature is None:
+            return None
+        parameters = Parameters(
+            root.signature.in_spec,
+            root.signature.forward_arg_names,
+            program.example_inputs,
+            tuple(program._guards_code),
+        )
+        return ProgramResidue(
+            parameters,
+            root.signature.out_spec,
+            tuple(submodules),
+            dict(program.range_constraints),
+            list(program.verifiers),
+            dict(program.graph_module.meta),
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # It names the model's own classes, which must not be needed to open a pickle.
+        return type(None), ()
+
+    def submodules_among(self, names: Container[str]) -> list[ModuleCallEntry]:
+        """The submodules' entries. A signature goes if it names a node that has gone."""
+        entries = []
+        for entry in self.submodules:
+            if entry.signature is not None:
+                arguments = (*entry.signature.inputs, *entry.signature.outputs)
+                if any(a.name and a.name not in names for a in arguments):
+                    entry = replace(entry, signature=None)
+            entries.append(entry)
+        return entries
+
+
+def is_whole(function: Function) -> bool:
+    """Whether this is the program's own function, with as many outputs as it had."""
+    residue = function._residue
+    return isinstance(residue, MainResidue) and residue.output_count == len(
+        function.saves
+    )
+
+
+def _by_position(function: Function) -> dict[int, Placeholder]:
+    residues = {p: residue_of(p, InputResidue) for p in function.module.placeholders}
+    return {r.position: p for p, r in residues.items() if r is not None}
+
+
+def parameters_of(
+    function: Function, program: ProgramResidue | None
+) -> tuple[Parameters, list[Placeholder]]:
+    """How to call `function`, and the inputs that those arguments flatten to.
+
+    It takes the program's arguments of which it has an input. If it has other inputs
+    too, it takes them all by position.
+    """
+    inputs = list(function.inputs)
+    flat = Parameters(tree_structure(((0,) * len(inputs), {})))
+    if program is None:
+        return flat, inputs
+    loaded, own = _by_position(function), set(inputs)
+    spans = program.parameters.spans()
+    kept = [
+        index
+        for index, span in enumerate(spans)
+        if any(loaded.get(position) in own for position in span)
+        or (not span and is_whole(function))
+    ]
+    positions = [position for index in kept for position in spans[index]]
+    leaves = [loaded[position] for position in positions if position in loaded]
+    if len(leaves) < len(positions) or not own.issubset(leaves):
+        return flat, inputs
+    if len(kept) == len(spans):
+        return program.parameters, leaves
+    return program.parameters.only(kept), leaves
+
+
+def results_of(function: Function, program: ProgramResidue | None) -> TreeSpec:
+    """The structure of what `function` returns: the program's, or else a tuple."""
+    if program is not None and is_whole(function):
+        return program.results
+    return tree_structure((0,) * len(function.saves))

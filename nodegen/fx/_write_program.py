@@ -1,0 +1,304 @@
+"""Writes a function as an exported program.
+
+It is assembled, not traced anew, so that nodes keep their names and `meta`, and dynamic
+dims their symbols and ranges.
+"""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Mapping
+from keyword import iskeyword
+
+import torch
+from torch._export.verifier import TrainingIRVerifier, Verifier
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.export import ExportedProgram, ModuleCallEntry, ModuleCallSignature
+from torch.export import graph_signature as specs
+from torch.export.graph_signature import InputKind, InputSpec, OutputKind, OutputSpec
+from torch.fx.experimental.symbolic_shapes import (
+    DimDynamic,
+    ShapeEnv,
+    StatelessSymbolicContext,
+)
+
+from ..graph import Constant, Function, GraphError, Node, Placeholder, SaveNode
+from ..graph._names import unique_name
+from ..graph._order import execution_order
+from ..graph._writes import written_values
+from ._arguments import argument_lists
+from ._meta import Origins, fake_mode_of, restore_meta
+from ._residue import CallResidue, Origin, Weight, residue_of
+from ._schema import CLONE
+from ._signature import ProgramResidue, is_whole, parameters_of, results_of
+from ._state import tensors_read, weights_of
+from ._tensors import TensorPayload, constant_content
+from ._write import FunctionWriter, _snapshot
+
+Feeds = Callable[[], Mapping[str, object]]
+
+_MUTATIONS = {
+    InputKind.PARAMETER: OutputKind.PARAMETER_MUTATION,
+    InputKind.BUFFER: OutputKind.BUFFER_MUTATION,
+    InputKind.USER_INPUT: OutputKind.USER_INPUT_MUTATION,
+}
+_ARGUMENTS: dict[type, Callable[[str], specs.ArgumentSpec]] = {
+    torch.Tensor: specs.TensorArgument,
+    torch.SymInt: specs.SymIntArgument,
+    torch.SymFloat: specs.SymFloatArgument,
+}
+
+
+def _argument_spec(item: object) -> specs.ArgumentSpec:
+    if not isinstance(item, torch.fx.Node):
+        return specs.ConstantArgument("", item)  # type: ignore[arg-type]
+    if isinstance(item.meta["val"], torch.SymBool):
+        raise GraphError(
+            f"a program cannot take or give '{item.name}', a test of sizes"
+        )
+    for cls, spec in _ARGUMENTS.items():
+        if isinstance(item.meta["val"], cls):
+            return spec(item.name)
+    return specs.ConstantArgument(item.name, item.meta["val"])
+
+
+def _writes(order: list[Node]) -> list[Node]:
+    return [n for n in order if not isinstance(n, SaveNode) and written_values(n)]
+
+
+def _final_updates(order: list[Node]) -> list[Node]:
+    """The writes, if they all still are mutations that a functional graph can list."""
+    writes = _writes(order)
+    for node in writes:
+        residue = residue_of(node, CallResidue)
+        if residue is None or not residue.is_update or node.users:
+            return []
+    if writes != order[len(order) - len(writes) :]:
+        return []
+    return writes
+
+
+def _spell_snapshots(root: torch.fx.GraphModule) -> None:
+    """A file can hold operators only, and no Python function."""
+    for owner in root.modules():
+        if not isinstance(owner, torch.fx.GraphModule):
+            continue
+        for node in [n for n in owner.graph.nodes if n.target is _snapshot]:
+            if isinstance(node.meta["val"], torch.Tensor):
+                node.target = CLONE
+            else:
+                node.replace_all_uses_with(node.args[0])
+                owner.graph.erase_node(node)
+        owner.recompile()
+
+
+def _place_new_nodes(graph: torch.fx.Graph) -> None:
+    """`unflatten` needs a submodule for each call. A new one joins its neighbour's."""
+    calls = [node for node in graph.nodes if node.op == "call_function"]
+    stacks = (node.meta.get("nn_module_stack") for node in calls)
+    stack = next(filter(None, stacks), None)
+    if stack is None:
+        return
+    for node in calls:
+        stack = node.meta.setdefault("nn_module_stack", dict(stack))
+
+
+def _fake(mode: FakeTensorMode, placeholder: Placeholder, example: object) -> object:
+    """An example value for an input that has none. Its open dims are dynamic."""
+    if not isinstance(example, torch.Tensor):
+        return example
+    dims = placeholder.type.dims or example.shape
+    kinds = [DimDynamic.STATIC if isinstance(d, int) else DimDynamic.DUCK for d in dims]
+    return mode.from_tensor(example, symbolic_context=StatelessSymbolicContext(kinds))
+
+
+class _ProgramWriter:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.loaded: ProgramResidue | None = None
+        if isinstance(function.module._residue, ProgramResidue):
+            self.loaded = function.module._residue
+        self.origins: Origins = {}
+        self.writer = FunctionWriter(function, {}, self.origins)
+        self.weights: dict[torch.fx.Node, tuple[Weight, torch.Tensor]] = {}
+
+    def write(self, feeds: Feeds) -> ExportedProgram:
+        function, writer = self.function, self.writer
+        parameters, inputs = parameters_of(function, self.loaded)
+        self._add_weights()
+        nodes = {placeholder: self._add_input(placeholder) for placeholder in inputs}
+        self._add_examples(nodes, feeds)
+        order = execution_order(function)
+        updates = _final_updates(order)
+        writer.add_nodes(order[: len(order) - len(updates)])
+        pairs = [list(map(writer.argument, update.inputs)) for update in updates]
+        writer.graph.output((*(value for _, value in pairs), *writer.outputs()))
+        root = self._graph_module()
+        signature = self._graph_signature([target for target, _ in pairs])
+        call = ModuleCallSignature(
+            [],
+            [],
+            parameters.structure,
+            results_of(function, self.loaded),
+            parameters.names,
+        )
+        state, constants = self._tensors()
+        is_functional = bool(updates) or not _writes(order)
+        program = ExportedProgram(
+            root,
+            root.graph,
+            signature,
+            state,
+            dict(self.loaded.ranges) if self.loaded else {},
+            [ModuleCallEntry("", call), *self._submodules()],
+            parameters.examples,
+            dict(constants),
+            verifiers=self._verifiers(is_functional),
+        )
+        program._guards_code = list(parameters.guards)
+        return program
+
+    def _add_weights(self) -> None:
+        """The whole program keeps unread weights too, so that its checkpoints fit."""
+        read = tensors_read(self.function)
+        constants = [
+            constant
+            for constant in self.function.module.constants
+            if constant in read or (is_whole(self.function) and weights_of(constant))
+        ]
+        taken = {weight.target for c in constants for weight in weights_of(c)}
+        listed = [
+            (weight, constant)
+            for constant in constants
+            for weight in weights_of(constant) or [self._new_weight(constant, taken)]
+        ]
+        # PyTorch lists parameters, then buffers, then constants.
+        listed.sort(key=lambda pair: InputKind[pair[0].kind].value)
+        for weight, constant in listed:
+            node = self.writer.graph.create_node("placeholder", weight.placeholder)
+            node.target = node.name
+            self.writer.values.setdefault(constant.result, node)
+            self.weights[node] = weight, _storable(constant)
+            self.origins[node] = weight.origin
+
+    @staticmethod
+    def _new_weight(constant: Constant, taken: set[str]) -> Weight:
+        name = constant.name.replace(".", "_")
+        target = unique_name(name, {t.partition(".")[0] for t in taken}, {})
+        taken.add(target)
+        kind = InputKind.CONSTANT_TENSOR.name
+        return Weight(target, f"c_{target}", kind, None, Origin({}))
+
+    def _add_input(self, placeholder: Placeholder) -> torch.fx.Node:
+        node = self.writer.add_input(placeholder)
+        # FX avoids the names of builtins, such as `input`; a program has them.
+        if hasattr(builtins, placeholder.name) and not iskeyword(placeholder.name):
+            node.name = node.target = placeholder.name
+        return node
+
+    def _add_examples(
+        self, inputs: dict[Placeholder, torch.fx.Node], feeds: Feeds
+    ) -> None:
+        """Makes example values for the inputs and weights that lack a true one."""
+        mode = fake_mode_of(self.origins.values())
+        if mode is None:
+            mode = FakeTensorMode(shape_env=ShapeEnv())
+        for node, (weight, tensor) in self.weights.items():
+            fake = mode.from_tensor(tensor, static_shapes=True)
+            self.origins[node] = Origin(weight.origin.meta | {"val": fake})
+        lacking = [
+            placeholder
+            for placeholder, node in inputs.items()
+            if node not in self.origins or "val" not in self.origins[node].meta
+        ]
+        if not lacking:
+            return
+        arguments = next(argument_lists(self.function, feeds()))
+        examples = dict(zip(self.function.inputs, arguments, strict=True))
+        for placeholder in lacking:
+            example = _fake(mode, placeholder, examples[placeholder])
+            self.origins[inputs[placeholder]] = Origin({"val": example})
+
+    def _graph_module(self) -> torch.fx.GraphModule:
+        root = self.writer.attributes.graph_module(self.writer.graph)
+        for node, error in restore_meta(root, self.origins).items():
+            raise GraphError(f"PyTorch refuses '{node.name}': {error}")
+        _spell_snapshots(root)
+        _place_new_nodes(root.graph)
+        if self.loaded is not None:
+            root.meta.update(self.loaded.meta)
+        return root
+
+    def _input_spec(self, node: torch.fx.Node) -> InputSpec:
+        if node not in self.weights:
+            return InputSpec(InputKind.USER_INPUT, _argument_spec(node), None)
+        weight, _ = self.weights[node]
+        kind = InputKind[weight.kind]
+        return InputSpec(kind, _argument_spec(node), weight.target, weight.persistent)
+
+    def _graph_signature(
+        self, mutated: list[torch.fx.Node]
+    ) -> specs.ExportGraphSignature:
+        graph = self.writer.graph
+        inputs = {n: self._input_spec(n) for n in graph.find_nodes(op="placeholder")}
+        roles: list[tuple[OutputKind, str | None]] = [
+            (_MUTATIONS[inputs[node].kind], inputs[node].target or node.name)
+            for node in mutated
+        ]
+        roles += [(OutputKind.USER_OUTPUT, None)] * len(self.function.saves)
+        [results] = graph.output_node().args
+        assert isinstance(results, tuple)
+        outputs = [
+            OutputSpec(kind, _argument_spec(result), target)
+            for (kind, target), result in zip(roles, results, strict=True)
+        ]
+        return specs.ExportGraphSignature(list(inputs.values()), outputs)
+
+    def _tensors(self) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
+        """The state dict, and the tensors outside it."""
+        state: dict[str, torch.Tensor] = {}
+        constants: dict[str, torch.Tensor] = {}
+        for weight, tensor in self.weights.values():
+            if weight.kind == InputKind.PARAMETER.name:
+                state[weight.target] = _as_parameter(tensor, weight)
+            elif weight.persistent:
+                state[weight.target] = _as_plain(tensor)
+            else:
+                constants[weight.target] = _as_plain(tensor)
+        return state, constants
+
+    def _submodules(self) -> list[ModuleCallEntry]:
+        if self.loaded is None:
+            return []
+        return self.loaded.submodules_among({n.name for n in self.writer.graph.nodes})
+
+    def _verifiers(self, is_functional: bool) -> list[type[Verifier]]:
+        if self.loaded is not None and is_functional:
+            return self.loaded.verifiers
+        return [TrainingIRVerifier]
+
+
+def _storable(constant: Constant) -> torch.Tensor:
+    """A file holds a tensor's memory, and would drop a pending conjugation or negation."""
+    tensor: torch.Tensor = constant_content(constant)
+    if not isinstance(constant._payload, TensorPayload):
+        tensor = torch.as_tensor(tensor).clone()
+    return tensor.resolve_conj().resolve_neg()
+
+
+def _as_parameter(tensor: torch.Tensor, weight: Weight) -> torch.Tensor:
+    if isinstance(tensor, torch.nn.Parameter):
+        return tensor
+    learns = getattr(weight.origin.meta.get("val"), "requires_grad", False)
+    return torch.nn.Parameter(tensor, learns)
+
+
+def _as_plain(tensor: torch.Tensor) -> torch.Tensor:
+    if isinstance(tensor, torch.nn.Parameter):
+        return tensor.detach()
+    return tensor
+
+
+def write_program(function: Function, feeds: Feeds) -> ExportedProgram:
+    """`feeds()` gives examples, and is called only if a loaded one is missing."""
+    return _ProgramWriter(function).write(feeds)
