@@ -21,8 +21,8 @@ from torch.utils._pytree import tree_leaves
 
 from ..graph import Function, GraphError, Module, NodeValue
 from ..graph._names import unique_name
+from ..graph._regions import Regions
 from ..graph._wire import find_dialects
-from ..graph._writes import Buffers
 from ._effects import TOKEN, without_token
 from ._memory import Layout
 from ._meta import example_of, silenced
@@ -194,12 +194,13 @@ class _ProgramReader:
 
     def _write_back(self, updates: list[tuple[NodeValue, NodeValue]]) -> None:
         """A functional graph lists a mutation as an output; here it is a write again."""
-        buffers = Buffers()
-        targets = set(buffers.of(target for target, _ in updates))
+        regions = Regions()
+        for position, (target, _) in enumerate(updates):
+            regions.add_write(target, target.node, position)
         sources = []
         for _, value in updates:
             # They all happen at once, so none may see another's write.
-            if targets.intersection(buffers.of([value])):
+            if regions.of(value):
                 value = self._add(f"{value.name}_before", CLONE, value)
             sources.append(value)
         for (target, _), value in zip(updates, sources, strict=True):

@@ -10,7 +10,8 @@ import torch
 from ..graph import Constant, Function, Node
 from ..graph._bodies import nested_functions
 from ..graph._names import unique_name
-from ..graph._writes import Buffers, written_values
+from ..graph._regions import Regions
+from ..graph._writes import written_values
 from ._memory import by_memory, copy_group
 from ._residue import Weight, WeightResidue, residue_of
 from ._tensors import TensorPayload, constant_content
@@ -40,9 +41,11 @@ def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
 
 
 def _written(constants: Iterable[Constant], writers: list[Node]) -> set[Constant]:
-    buffers = Buffers()
-    written = set(buffers.of(v for node in writers for v in written_values(node)))
-    return {c for c in constants if written.intersection(buffers.of([c.result]))}
+    regions = Regions()
+    for position, node in enumerate(writers):
+        for value in written_values(node):
+            regions.add_write(value, node, position)
+    return {constant for constant in constants if regions.of(constant.result)}
 
 
 def private_state(function: Function) -> dict[Constant, torch.Tensor]:

@@ -149,9 +149,8 @@ class FunctionWriter:
         return {
             save
             for save in self.function.saves
-            for buffer in writes.buffers.of([save.input])
-            if buffer in writes.last_write
-            and position[writes.last_write[buffer]] > position[save]
+            for region in writes.regions.of_all([save.input])
+            if position[writes.last_write[region]] > position[save]
         }
 
     def _save(self, save: SaveNode, is_overwritten: bool) -> None:
