@@ -11,7 +11,7 @@ from ..graph import Constant, Function, Node, NodeValue, SaveNode
 from ..graph._equality import node_key
 from ..graph._order import execution_order, write_order
 from ..graph._payload import NumberPayload
-from ..graph._writes import aliased
+from ..graph._regions import aliased
 
 _COUNTER = re.compile(r"_\d+$")
 
@@ -133,9 +133,10 @@ def _written_whole(value: NodeValue) -> NodeValue:
 def _final_states(function: Function) -> dict[str, NodeValue]:
     """By name, the last content of each buffer or input that is written as a whole."""
     states = {}
-    for buffer, node in write_order(function).last_write.items():
+    for node in write_order(function).last_write.values():
         for value in filter(None, node.results):
-            if buffer.node._is_storage and _written_whole(value) is buffer:
+            buffer = _written_whole(value)
+            if buffer.node._is_storage:
                 states[buffer.name] = value
     return states
 
