@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+from ._spec import MemberType
 from .defs import _reader
 from .defs._collector import Collector
-from .defs._member_types import MemberType
 from .defs._node_builder import NodeBuilder
 from .defs._source import DefinitionError
 from .emit._build import Job, generate, update

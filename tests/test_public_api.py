@@ -50,7 +50,7 @@ def test_the_public_names():
     packages = [
         m.name for m in pkgutil.walk_packages(nodegen.__path__, "nodegen.") if m.ispkg
     ]
-    assert set(packages) <= PUBLIC.keys()
+    assert {name for name in packages if "._" not in name} <= PUBLIC.keys()
     for name, listed in PUBLIC.items():
         module = importlib.import_module(name)
         assert sorted(module.__all__) == listed.split()

@@ -7,7 +7,6 @@ import numbers
 import re
 import struct
 from collections.abc import Callable
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from ._vocabulary import ELEM_KINDS
@@ -133,30 +132,3 @@ ROWS |= {
     "sparse_tensor": Row("Array", "Array"),
     "function": Row("Function", "Function"),
 }
-
-
-class MemberType(StrEnum):
-    """The built-in member types. An enum or a user's type is given by its name."""
-
-    BOOL = "bool"
-    INT = "int"
-    UINT = "uint"
-    FLOAT = "float"
-    DOUBLE = "double"
-    STR = "str"
-    BYTES = "bytes"
-    TYPE = "type"
-    TENSOR = "tensor"
-    FUNCTION = "function"
-    SIZE = "size"
-    SCALAR = "scalar"
-    ELEM_KIND = "elem_kind"
-    SPARSE_TENSOR = "sparse_tensor"
-    BOOLS = "bools"
-    INTS = "ints"
-    UINTS = "uints"
-    FLOATS = "floats"
-    DOUBLES = "doubles"
-    STRS = "strs"
-    SIZES = "sizes"
-    SCALARS = "scalars"

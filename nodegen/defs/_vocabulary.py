@@ -5,20 +5,14 @@ Tests hold each list to the runtime.
 
 from __future__ import annotations
 
+from .._spec import ElemKind
+
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-ELEM_KINDS = _words("""
-    bool string float16 bfloat16 float32 float64 float8_e4m3fn float8_e4m3fnuz
-    float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float6_e2m3fn float6_e3m2fn
-    float4_e2m1fn float4_e2m1fn_x2 complex32 complex64 complex128
-    int1 int2 int3 int4 int5 int6 int7 int8 int16 int32 int64
-    uint1 uint2 uint3 uint4 uint5 uint6 uint7 uint8 uint16 uint32 uint64
-    bits1x8 bits2x4 bits4x2 bits8 bits16 qint8 qint16 qint32 qint64 quint8 quint4x2
-    quint2x4 uint8_fused uint8_fused_fp16 uint4_fused uint4_fused_fp16
-    """)
+ELEM_KINDS = tuple(kind.value for kind in ElemKind)
 
 ROLES = ("constant", "cast_like")
 

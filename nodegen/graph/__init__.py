@@ -1,8 +1,8 @@
 """The runtime: types, nodes, values, functions and what works on them."""
 
+from .._spec import ElemKind
 from . import helpers
 from ._definition import InputDef, MemberDef, NodeDef, ResultDef
-from ._elem_kind import ElemKind
 from ._errors import GraphError, VerificationError
 from ._function import Function
 from ._grad import GraphGradMapper

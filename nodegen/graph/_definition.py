@@ -9,8 +9,8 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ._elem_kind import ElemKind
-from ._members import COMPUTABLE, UserType, member_type, resolve
+from .._spec import ElemKind, Flags
+from ._members import COMPUTABLE, UserType, member_codec, resolve
 
 if TYPE_CHECKING:
     from ._node import Node
@@ -90,7 +90,7 @@ class MemberDef(FieldDef):
     by_number: bool = False
 
     def __post_init__(self) -> None:
-        self.convert, self._key = member_type(self.type)
+        self.convert, self._key = member_codec(self.type)
 
     @cached_property
     def may_be_none(self) -> bool:
@@ -107,7 +107,7 @@ class MemberDef(FieldDef):
 
 
 @dataclass(eq=False, kw_only=True, repr=False)
-class NodeDef(_Versioned):
+class NodeDef(_Versioned, Flags[bool]):
     """The definition of one kind of node."""
 
     kind: Any = None
@@ -118,12 +118,6 @@ class NodeDef(_Versioned):
     inputs: tuple[InputDef, ...] = ()
     members: tuple[MemberDef, ...] = ()
     results: tuple[ResultDef, ...] = ()
-    side_effects: bool = False
-    data_parallel: bool = False
-    commutative: bool = False
-    random: bool = False
-    extra_results: bool = False
-    backend_specific: bool = False
     serialize: bool = True
     role: str | None = None
     grad_of: str | None = None

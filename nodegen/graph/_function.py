@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .._spec import mismatch
 from . import _bodies
 from ._errors import ArgumentError, GraphError, suggestion
-from ._members import mismatch
+from ._members import Body
 from ._names import NameTable
 from ._node import Node, Operand
 from ._storage import OutputTable, Placeholder, SaveNode, Storage, StorageTable
@@ -34,7 +35,7 @@ class _End:
         self._prev: Any = self
 
 
-class Function:
+class Function(Body):
     """A graph. Make one with `Module.create_function` or `Module.create_body`."""
 
     __slots__ = (
@@ -243,6 +244,11 @@ class Function:
         from ._pickling import reduce_function
 
         return reduce_function(self)
+
+    def _structure(self) -> Hashable:
+        from ._equality import body_key
+
+        return body_key(self)
 
     @property
     def _is_listed(self) -> bool:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from .._spec import as_sequence, mismatch
 from ._definition import FieldDef, InputDef, MemberDef, ResultDef, ValueDef
 from ._errors import ArgumentError, GraphError
-from ._members import COMPUTABLE, Computed, as_sequence, mismatch
+from ._members import COMPUTABLE, Computed
 from ._partial import NotKnown
 from ._types import UNKNOWN, Type
 from ._value import NodeValue, as_value, new_value, unlink

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._spec import ElemKind
 from ._definition import InputDef, NodeDef, ResultDef
-from ._elem_kind import ElemKind
 from ._errors import ArgumentError
 from ._node import Node, Operand
 from ._types import TensorType

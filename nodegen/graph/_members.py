@@ -1,34 +1,34 @@
-"""The member types: what each accepts, and when two values are the same."""
+"""What a member accepts, and when two of its values are the same."""
 
 from __future__ import annotations
 
 import numbers
 import operator
+import pkgutil
 import struct
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable, Mapping
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from ._elem_kind import ElemKind
+from .._spec import MEMBER_ROWS, as_sequence, instance_of, is_bool, mismatch
 from ._payload import Payload, as_payload
 from ._types import Type
 
-_FLOAT32_LIMIT = 3.4028235677973366e38  # the least magnitude that rounds to infinity
-_INFINITY = float("inf")
-_bits32 = struct.Struct("<f").pack
+Convert = Callable[[object], object]
+
 _bits64 = struct.Struct("<d").pack
 
 
-def _itself(value: Any) -> Any:
+def _itself(value: Hashable) -> Hashable:
     return value
 
 
-class MemberType(NamedTuple):
+class MemberCodec(NamedTuple):
     """`convert` gives the stored form or raises; equal values have an equal `key`."""
 
-    convert: Callable[[Any], Any]
-    key: Callable[[Any], Any] = _itself
+    convert: Convert
+    key: Callable[[Any], Hashable] = _itself
 
 
 class Computed(NamedTuple):
@@ -37,52 +37,24 @@ class Computed(NamedTuple):
     position: int
 
 
-def mismatch(expected: str, value: object) -> TypeError:
-    import reprlib
+class Body:
+    """What a member needs of a Function, which is defined in terms of members."""
 
-    return TypeError(f"expected {expected}, not {reprlib.repr(value)}")
+    __slots__ = ()
 
-
-def _is_bool(value: object) -> bool:
-    return type(value).__name__ in ("bool", "bool_")  # numpy's as well
-
-
-def _bool(value: Any) -> bool:
-    if not _is_bool(value):
-        raise mismatch("a bool", value)
-    return bool(value)
+    def _structure(self) -> Hashable:
+        """Equal for bodies that differ only in their names."""
+        raise NotImplementedError
 
 
-def _int(value: Any) -> int:
-    if type(value) is not int:
-        if not isinstance(value, numbers.Integral) or _is_bool(value):
-            raise mismatch("an int", value)
-        value = operator.index(value)
-    if not -(2**63) <= value < 2**63:
-        raise ValueError(f"{value} does not fit in a signed 64-bit integer")
-    return value  # type: ignore[no-any-return]
+class Source:
+    """What a member needs of a value or a node: it may stand for a number."""
 
+    __slots__ = ()
 
-def _uint(value: Any) -> int:
-    number = _int(value)
-    if number < 0:
-        raise ValueError(f"expected an int from 0 up, not {number}")
-    return number
-
-
-def _double(value: Any) -> float:
-    if type(value) is float:
-        return value
-    if not isinstance(value, numbers.Real) or _is_bool(value):
-        raise mismatch("a float", value)
-    return float(value)
-
-
-def _float(value: Any) -> float:
-    number = value if type(value) is float else _double(value)
-    if not -_FLOAT32_LIMIT < number < _FLOAT32_LIMIT and abs(number) < _INFINITY:
-        raise ValueError(f"{number} does not fit in a 32-bit float")
-    return number
+    def _as_value(self) -> Source:
+        """The value that this stands for. Raises TypeError if there is none."""
+        raise NotImplementedError
 
 
 def shortest_float32(value: float) -> float:
@@ -92,49 +64,7 @@ def shortest_float32(value: float) -> float:
     return float(str(numpy.float32(value)))
 
 
-def _instance_of(cls: type, expected: str) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        if not isinstance(value, cls):
-            raise mismatch(expected, value)
-        return value
-
-    return convert
-
-
-def _tensor(value: Any) -> Payload:
-    if not isinstance(value, Payload) and not hasattr(value, "__array__"):
-        raise mismatch("an array", value)
-    return as_payload(value)
-
-
-def _function(value: Any) -> Any:
-    from ._function import Function
-
-    return _instance_of(Function, "a Function")(value)
-
-
-def _function_key(function: Any) -> object:
-    from ._equality import body_key
-
-    return body_key(function)
-
-
-def _or_computed(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def convert_or_keep(value: Any) -> Any:
-        if isinstance(value, numbers.Number) or _is_bool(value):
-            return convert(value)
-        from ._value import as_value
-
-        return as_value(value)
-
-    return convert_or_keep
-
-
-def _scalar(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value
-
-
-def plain_key(value: Any) -> Any:
+def plain_key(value: object) -> Hashable:
     """A key for untyped data, in which 1, 1.0 and True differ and NaN is itself."""
     if isinstance(value, float):
         return _bits64(value)
@@ -146,55 +76,60 @@ def plain_key(value: Any) -> Any:
         return tuple((key, plain_key(value[key])) for key in sorted(value))
     if isinstance(value, list | tuple):
         return type(value), tuple(map(plain_key, value))
-    if hasattr(value, "_owner"):
-        return _function_key(value)
+    if isinstance(value, Body):
+        return value._structure()
     return type(value), value
 
 
-def as_sequence(values: Any) -> Iterable[Any]:
-    """`values`, unless it is text, has no order, or cannot be iterated."""
-    if type(values) not in (list, tuple) and (
-        isinstance(values, str | bytes | Mapping | Set)
-        or not isinstance(values, Iterable)
-    ):
-        raise mismatch("a sequence", values)
-    return values  # type: ignore[no-any-return]
+def _tensor(value: object) -> Payload:
+    if not isinstance(value, Payload) and not hasattr(value, "__array__"):
+        raise mismatch("an array", value)
+    return as_payload(value)
 
 
-def _list_of(item: MemberType) -> MemberType:
-    return MemberType(
-        lambda values: tuple(map(item.convert, as_sequence(values))),
-        _itself if item.key is _itself else lambda values: tuple(map(item.key, values)),
-    )
-
-
-MEMBER_TYPES = {
-    "bool": MemberType(_bool),
-    "int": MemberType(_int),
-    "uint": MemberType(_uint),
-    "float": MemberType(_float, _bits32),
-    "double": MemberType(_double, _bits64),
-    "str": MemberType(_instance_of(str, "a str")),
-    "bytes": MemberType(_instance_of(bytes, "bytes")),
-    "type": MemberType(_instance_of(Type, "a Type")),
-    "elem_kind": MemberType(_instance_of(ElemKind, "an ElemKind")),
-    "tensor": MemberType(_tensor, Payload.key),
-    "sparse_tensor": MemberType(_tensor, Payload.key),
-    "function": MemberType(_function, _function_key),
-    "size": MemberType(_or_computed(_int)),
-    "scalar": MemberType(_or_computed(_scalar), plain_key),
+# The classes of the runtime that a row of the table may name as its item.
+_OWN_CLASSES = {
+    "Type": MemberCodec(instance_of(Type, "a Type")),
+    "Array": MemberCodec(_tensor, Payload.key),
+    "Function": MemberCodec(instance_of(Body, "a Function"), plain_key),
 }
-MEMBER_TYPES |= {
-    f"{name}s": _list_of(MEMBER_TYPES[name])
-    for name in ("bool", "int", "uint", "float", "double", "str", "size", "scalar")
-}
-COMPUTABLE = frozenset({"size", "sizes", "scalar", "scalars"})
+COMPUTABLE = frozenset(name for name, row in MEMBER_ROWS.items() if row.computable)
+
+
+def _or_computed(convert: Convert) -> Convert:
+    def convert_or_keep(value: object) -> object:
+        if isinstance(value, numbers.Number) or is_bool(value):
+            return convert(value)
+        if not isinstance(value, Source):
+            raise mismatch("a NodeValue or a node with one result", value)
+        return value._as_value()
+
+    return convert_or_keep
+
+
+def _list_of(item: MemberCodec) -> MemberCodec:
+    def convert(values: object) -> object:
+        return tuple(map(item.convert, as_sequence(values)))
+
+    if item.key is _itself:
+        return MemberCodec(convert)
+    return MemberCodec(convert, lambda values: tuple(map(item.key, values)))
+
+
+@cache
+def _built_in(name: str) -> MemberCodec:
+    row = MEMBER_ROWS[name]
+    if row.convert is None:
+        codec = _OWN_CLASSES[row.item]
+    else:
+        codec = MemberCodec(row.convert, row.key or _itself)
+    if row.computable:
+        codec = codec._replace(convert=_or_computed(codec.convert))
+    return _list_of(codec) if row.is_list else codec
 
 
 def resolve(path: str) -> Any:
     """The object at a dotted path; a bare name is a builtin."""
-    import pkgutil
-
     return pkgutil.resolve_name(path if "." in path else f"builtins.{path}")
 
 
@@ -237,9 +172,10 @@ class _UserKey:
         )
 
 
-def member_type(declared: str | type[Enum] | UserType) -> MemberType:
+def member_codec(declared: str | type[Enum] | UserType) -> MemberCodec:
+    """For a member type's name, an enum class or a user's type."""
     if isinstance(declared, str):
-        return MEMBER_TYPES[declared]
+        return _built_in(declared)
     if isinstance(declared, UserType):
-        return MemberType(declared.convert, lambda value: _UserKey(declared, value))
-    return MemberType(_instance_of(declared, f"a case of {declared.__name__}"))
+        return MemberCodec(declared.convert, lambda value: _UserKey(declared, value))
+    return MemberCodec(instance_of(declared, f"a case of {declared.__name__}"))

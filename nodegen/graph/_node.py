@@ -8,11 +8,12 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
+from .._spec import mismatch
 from . import _layout
 from ._definition import NodeDef
 from ._errors import ArgumentError, GraphError
 from ._layout import Extra
-from ._members import mismatch
+from ._members import Source
 from ._types import UNKNOWN, Type
 from ._value import PREDICATE, NodeValue, as_value, checked_value, unlink, use_slots
 
@@ -32,7 +33,7 @@ def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
     return inputs
 
 
-class Node:
+class Node(Source):
     """An operation in a graph. `==` is identity; `is_equal` compares structure.
 
     A node is detached when made, then added to one function, then perhaps erased.
@@ -324,6 +325,9 @@ class Node:
     @property
     def _is_erased(self) -> bool:
         return self._function is None and self._next is not None
+
+    def _as_value(self) -> NodeValue:
+        return as_value(self)
 
     def _refuse_if_erased(self) -> None:
         if self._is_erased:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ._elem_kind import ElemKind, storage_kind
+from .._spec import ElemKind, storage_kind
 from ._errors import ArgumentError
 from ._types import TensorType, Type
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ._elem_kind import ElemKind
+from .._spec import ElemKind
 from ._errors import ArgumentError
 
 Dim: TypeAlias = int | str | None

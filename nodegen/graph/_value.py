@@ -7,9 +7,9 @@ from functools import total_ordering
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from ._elem_kind import ElemKind
+from .._spec import ElemKind, mismatch
 from ._errors import ArgumentError, GraphError
-from ._members import mismatch
+from ._members import Source
 from ._types import Type, dims_agree, types_agree
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class NodeUse(NamedTuple):
 
 
 @total_ordering
-class NodeValue:
+class NodeValue(Source):
     """One result of a node. Each result has one object, so `==` is identity."""
 
     __slots__ = ("_name", "_type", "_uses", "index", "node")
@@ -151,6 +151,9 @@ class NodeValue:
     ) -> None:
         """As `replace_all_uses_with`, whatever the types."""
         move_uses(self, checked_value(new), function, skip)
+
+    def _as_value(self) -> NodeValue:
+        return self
 
     def __lt__(self, other: NodeValue) -> bool:
         if not isinstance(other, NodeValue):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
+from .._spec import FORMAT_VERSION
 from ._definition import DeclaredDef, DerivativeTable, Dialect, Table
 from ._fields import (
     Field,
@@ -78,8 +79,6 @@ __all__ = [
     "variadic_input_field",
     "variadic_result_field",
 ]
-
-FORMAT_VERSION = 1
 
 
 def require_format(version: int, package: str) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ._elem_kind import ElemKind
+from .._spec import ElemKind
 from ._errors import GraphError
 from ._literal import literal
 from ._node import Node, Operand

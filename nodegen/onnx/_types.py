@@ -11,6 +11,7 @@ from typing import Any
 
 from onnx import TensorProto, TypeProto, helper
 
+from .._spec import storage_kind
 from ..graph import (
     ElemKind,
     GraphError,
@@ -21,7 +22,6 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._elem_kind import storage_kind
 from ..graph._types import UNKNOWN
 
 _DETAILS = "nodegen:"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from .._spec import is_real
 from ..graph import ElemKind, Function, GraphError, GraphGradMapper, Node, NodeValue
 from ..graph._bodies import captures
 from ..graph._definition import Dialect
-from ..graph._elem_kind import is_real
 from ..graph._layout import field_inputs, field_results, items
 from ..graph._wire import find_dialects
 from ._expand import check_built, expand

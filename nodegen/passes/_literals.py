@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from .._spec import is_real
 from ..graph import ElemKind, GraphError, Module, Node, NodeValue, TensorType
 from ..graph._definition import ValueDef
-from ..graph._elem_kind import is_real
 from ..graph._layout import field_inputs, input_field_at, items, result_field_at
 from ..graph._literal import Literal
 from ..graph._payload import NumberPayload, Payload, dtype_of

@@ -329,7 +329,7 @@ def test_another_format_version_is_refused(build, monkeypatch):
 def test_the_generator_knows_the_runtime():
     assert tuple(kind.value for kind in graph.ElemKind) == _vocabulary.ELEM_KINDS
     assert sorted(_vocabulary.HELPERS) == sorted(graph.helpers.__all__)
-    assert set(ROWS) == set(MemberType) == set(graph._members.MEMBER_TYPES)
+    assert set(ROWS) == set(MemberType)
     for module, names in _vocabulary.RUNTIME_NAMES.items():
         assert all(hasattr(importlib.import_module(module), name) for name in names)
 

@@ -1,0 +1,36 @@
+"""What the generator and the runtime must agree on. It uses the standard library alone."""
+
+from ._elem_kinds import ElemKind, is_real, storage_kind
+from ._flags import FLAGS, Flags
+from ._member_types import MEMBER_ROWS, MemberRow, MemberType
+from ._plain_data import (
+    BOOLS,
+    as_sequence,
+    instance_of,
+    is_bool,
+    mismatch,
+    parse_bool,
+    parse_int,
+)
+
+__all__ = [
+    "BOOLS",
+    "FLAGS",
+    "FORMAT_VERSION",
+    "MEMBER_ROWS",
+    "ElemKind",
+    "Flags",
+    "MemberRow",
+    "MemberType",
+    "as_sequence",
+    "instance_of",
+    "is_bool",
+    "is_real",
+    "mismatch",
+    "parse_bool",
+    "parse_int",
+    "storage_kind",
+]
+
+# Of generated packages. A runtime refuses a package that has another.
+FORMAT_VERSION = 1
