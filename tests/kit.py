@@ -19,8 +19,8 @@ from nodegen.graph import (
     OpaqueNode,
     Placeholder,
     TensorType,
+    nested_functions,
 )
-from nodegen.graph._bodies import nested_functions
 
 ROOT = Path(__file__).parent.parent
 FLOAT4 = TensorType(ElemKind.FLOAT32, (4,))
@@ -187,7 +187,7 @@ def assert_lossless(model, dialects=()):
 
 
 def opaque_nodes(module):
-    nodes = (node for function in nested_functions([module.main]) for node in function)
+    nodes = (node for function in nested_functions(module.main) for node in function)
     return [node for node in nodes if isinstance(node, OpaqueNode)]
 
 

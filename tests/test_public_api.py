@@ -32,8 +32,8 @@ PUBLIC = {
         InputDef MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker
         OpaqueNode Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor
         Reader ResultDef SaveNode SequenceType SparseTensorType Storage TensorType
-        Type UnknownType VerificationError Writer helpers hook_node
-        max_dim_other_than_batch post_order pre_order recursive_clone
+        Type UnknownType VerificationError Writer execution_order helpers hook_node
+        max_dim_other_than_batch nested_functions post_order pre_order recursive_clone
         register_serialization uniform_value
         """,
     "nodegen.onnx": "Codec Layout infer_types load save to_proto",

@@ -23,7 +23,7 @@ def _reason(error: Exception) -> str | None:
 
 def _print_lines(message: str, indent: str) -> None:
     """A message may quote a file's own text, which must not steer the terminal."""
-    from ..graph._text import printable
+    from ..graph._internal import printable
 
     print(f"\n{indent}".join(map(printable, message.split("\n"))), file=sys.stderr)
 

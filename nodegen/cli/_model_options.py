@@ -22,7 +22,7 @@ _LARGEST_NUMBER = 2**63 - 1
 
 def say(*lines: object) -> None:
     """Prints lines that may hold a model's own text."""
-    from ..graph._text import printable
+    from ..graph._internal import printable
 
     for line in lines:
         print(printable(str(line)))
@@ -115,7 +115,7 @@ def load_model(
 
 def _dialect(package: str) -> str:
     """Imports a package, so that its faults are not blamed on the model."""
-    from ..graph._wire import find_dialects
+    from ..graph._internal import find_dialects
 
     name = _importable(package)
     with users_code(f"importing the dialect '{package}'"):
@@ -159,7 +159,7 @@ def refuse_to_overwrite(
 
 def find_node(function: Function, name: str) -> Node:
     """By its own name, or by that of a result or an output: many nodes have none."""
-    from ..graph._errors import suggestion
+    from ..graph._internal import suggestion
 
     nodes = {save.placeholder.name: save.input.node for save in function.saves}
     nodes |= {value.name: node for node in function for value in node.results if value}

@@ -62,12 +62,11 @@ def register(commands: Any) -> None:
 
 
 def _summary(function: Function) -> Iterator[str]:
-    from ..graph import OpaqueNode
-    from ..graph._bodies import nested_functions
-    from ..graph._listing import kind_text
+    from ..graph import OpaqueNode, nested_functions
+    from ..graph._internal import kind_text
 
     module = function.module
-    nodes = [node for f in nested_functions([function]) for node in f._operations()]
+    nodes = [node for f in nested_functions(function) for node in f._operations()]
     opsets = ", ".join(
         f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()
     )
@@ -81,7 +80,7 @@ def _summary(function: Function) -> Iterator[str]:
 
 
 def _neighbourhood(function: Function, centre: Node, depth: int) -> list[Node]:
-    from ..graph._order import local_producers
+    from ..graph._internal import local_producers
 
     near = {centre}
     for step in (local_producers, lambda node: node.users):
@@ -93,7 +92,7 @@ def _neighbourhood(function: Function, centre: Node, depth: int) -> list[Node]:
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    from ..graph._dot import to_dot, to_svg
+    from ..graph._internal import to_dot, to_svg
 
     out = arguments.out
     if out and out.suffix not in (".svg", ".dot"):

@@ -15,7 +15,7 @@ import numpy
 from .._files import Stage
 from ..execute._arrays import DType, converted, is_narrow, widened
 from ..graph import Function, MapType, OptionalType, SequenceType, Type
-from ..graph._payload import Array, dtype_of
+from ..graph._internal import Array, dtype_of
 
 
 def _read_arrays(path: Path) -> dict[str, Array]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy
 
-from ..graph._payload import Array
+from ..graph._internal import Array
 
 DType = numpy.dtype[numpy.generic]
 

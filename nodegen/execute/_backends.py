@@ -7,8 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..graph import Function, GraphError, Module, Node, OpaqueNode
-from ..graph._bodies import nested_functions
+from ..graph import Function, GraphError, Module, Node, OpaqueNode, nested_functions
 
 
 class Backend(Protocol):
@@ -42,7 +41,7 @@ def for_file(path: Path) -> Backend:
 
 
 def _operations(function: Function) -> list[Node]:
-    return [node for f in nested_functions([function]) for node in f._operations()]
+    return [node for f in nested_functions(function) for node in f._operations()]
 
 
 def _domain(node: Node) -> str | None:

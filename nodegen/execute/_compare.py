@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..graph import Function, GraphError, Module, Node, NodeValue, SaveNode, TensorType
-from ..graph._payload import dtype_of
-from ..graph._text import printable
-from ..graph._writes import may_write
+from ..graph._internal import dtype_of, may_write, printable
 from ._arrays import converted, is_float
 from ._backends import is_from_torch
 from ._feeds import as_array

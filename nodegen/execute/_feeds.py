@@ -15,9 +15,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._errors import suggestion
-from ..graph._payload import Array, dtype_of, elem_kind_of
-from ..graph._types import dims_agree
+from ..graph._internal import Array, dims_agree, dtype_of, elem_kind_of, suggestion
 from ._arrays import as_texts, converted
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy
 
 from ..graph import GraphError
-from ..graph._payload import Array
+from ..graph._internal import Array
 from ._arrays import is_float, widened
 
 

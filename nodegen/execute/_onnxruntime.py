@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import onnx
 from ..graph import Function, GraphError, Module, Node, OpaqueNode
-from ..graph._bodies import nested_functions
+from ..graph._internal import functions_in
 from ..onnx._external import drop_origin, extent
 from ..onnx._residue import ModelResidue, residue_of
 from ..onnx._save import external_tensors, spilled_tensors, write_file
@@ -35,7 +35,7 @@ def import_onnxruntime() -> Any:
 
 def _names(module: Module) -> Iterator[object]:
     yield from module.opsets
-    for function in nested_functions(module.functions):
+    for function in functions_in(module.functions):
         yield function.name
         for node in function:
             yield from (value._name for value in node.results if value)

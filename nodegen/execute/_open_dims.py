@@ -8,7 +8,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from ..graph._types import Dim
+from ..graph._internal import Dim
 
 Shapes = Mapping[str, tuple[Dim, ...]]  # by the name of the input
 Sizes = dict[str, int]  # by the name of the dim

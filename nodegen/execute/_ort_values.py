@@ -16,7 +16,7 @@ import numpy
 from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 
 from ..graph import GraphError
-from ..graph._payload import Array
+from ..graph._internal import Array
 from ._arrays import DType, is_narrow
 
 if TYPE_CHECKING:

@@ -7,11 +7,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from ..graph import Constant, Function, Node, NodeValue, SaveNode
-from ..graph._equality import node_key
-from ..graph._order import execution_order, write_order
-from ..graph._payload import NumberPayload
-from ..graph._regions import aliased
+from ..graph import Constant, Function, Node, NodeValue, SaveNode, execution_order
+from ..graph._internal import NumberPayload, aliased, node_key, write_order
 
 _COUNTER = re.compile(r"_\d+$")
 

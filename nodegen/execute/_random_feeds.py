@@ -15,8 +15,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._errors import suggestion
-from ..graph._payload import Array, dtype_of
+from ..graph._internal import Array, dtype_of, suggestion
 from ._arrays import is_float
 from ._open_dims import Sizes, size_choices, sized, with_names
 from ._run import run

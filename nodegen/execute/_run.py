@@ -6,14 +6,25 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..graph import Function, GraphError, Module, Node, NodeValue
-from ..graph._bodies import nested_functions
-from ..graph._clone import clone_module
-from ..graph._hook import cut, save_values
-from ..graph._module import DEFAULT_OPSETS, function_of
-from ..graph._order import execution_order
-from ..graph._verify import operand_problems, raise_any
-from ..passes._lower import can_lower, lower
+from .._rewrite import DEFAULT_OPSETS, can_lower
+from ..graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    execution_order,
+    nested_functions,
+)
+from ..graph._internal import (
+    clone_module,
+    cut,
+    function_of,
+    operand_problems,
+    raise_any,
+    save_values,
+)
+from ..passes import lower
 from ._backends import for_function, needs_torch
 from ._feeds import checked_feeds
 
@@ -36,7 +47,7 @@ def _run_in_place(
     function: Function, feeds: Mapping[str, Any], seed_names: Collection[str] | None
 ) -> list[Any]:
     """With `seed_names`, random nodes draw as in any other run with these names."""
-    nodes = [node for f in nested_functions([function]) for node in execution_order(f)]
+    nodes = [node for f in nested_functions(function) for node in execution_order(f)]
     raise_any(problem for node in nodes for problem in operand_problems(node))
     function.inputs = [p for p in function.inputs if p.result._uses or p.name in feeds]
     feeds = checked_feeds(function, feeds)

@@ -8,10 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from onnx import ModelProto, NodeProto, defs, helper
 
-from ..graph import Function, Module, Node
-from ..graph._bodies import nested_functions
-from ..graph._layout import member_value, set_member
-from ..graph._order import execution_order
+from ..graph import Function, Module, Node, execution_order, nested_functions
+from ..graph._internal import member_value, set_member
 from ..onnx._residue import ModelResidue, residue_of
 
 _SEED = "seed"
@@ -37,7 +35,7 @@ def seed_nodes(function: Function, shared: Collection[str]) -> None:
     The seed comes from the result's name if that is shared, and else from a count.
     """
     unshared = 0
-    for current in nested_functions([function]):
+    for current in nested_functions(function):
         for node in execution_order(current):
             index = _open_seed(node)
             if index is None:

@@ -7,8 +7,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module
-from ..graph._module import function_of
-from ..graph._payload import Array
+from ..graph._internal import Array, function_of
 
 if TYPE_CHECKING:
     import torch

@@ -8,8 +8,7 @@ import numpy
 import torch
 
 from ..graph import Function, GraphError, Placeholder
-from ..graph._payload import NumberPayload, dtype_of
-from ..graph._writes import may_write
+from ..graph._internal import NumberPayload, dtype_of, may_write
 from ._memory import Layout, by_memory, copy_group
 from ._residue import InputResidue, is_python_number, residue_of
 from ._tensors import DTYPES, to_tensor

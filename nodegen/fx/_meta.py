@@ -18,7 +18,7 @@ from torch.fx.experimental.symbolic_shapes import (
 from torch.fx.node import Argument, map_aggregate, map_arg
 from torch.utils._pytree import tree_leaves
 
-from ..graph._members import plain_key
+from ..graph._internal import plain_key
 from ._residue import VALUE_KEYS, Origin
 
 T = TypeVar("T")

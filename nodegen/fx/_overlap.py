@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import torch
 
 from ..graph import Constant, Function, NodeValue, OpaqueNode
-from ..graph._order import write_order
+from ..graph._internal import write_order
 from ._memory import Group, by_memory
 from ._schema import wire_name
 from ._tensors import GroupPayload

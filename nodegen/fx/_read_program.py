@@ -20,9 +20,7 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
 from ..graph import Function, GraphError, Module, NodeValue
-from ..graph._names import unique_name
-from ..graph._regions import Regions
-from ..graph._wire import find_dialects
+from ..graph._internal import Regions, find_dialects, unique_name
 from ._effects import TOKEN, without_token
 from ._memory import Layout
 from ._meta import example_of, silenced

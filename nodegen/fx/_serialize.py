@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..graph._payload import Array
+from ..graph._internal import Array
 from ._schema import PYTHON_DOMAIN, wire_name
 from ._tensors import plain_dim, to_numpy
 

@@ -7,11 +7,8 @@ from functools import cache
 
 import torch
 
-from ..graph import Constant, Function, Node
-from ..graph._bodies import nested_functions
-from ..graph._names import unique_name
-from ..graph._regions import Regions
-from ..graph._writes import written_values
+from ..graph import Constant, Function, Node, nested_functions
+from ..graph._internal import Regions, unique_name, written_values
 from ._memory import by_memory, copy_group
 from ._residue import Weight, WeightResidue, residue_of
 from ._tensors import TensorPayload, constant_content
@@ -32,7 +29,7 @@ def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
     """The constants that a function or its bodies read, apart from plain numbers."""
     contents = {
         value.node: constant_content(value.node)
-        for scope in nested_functions([function])
+        for scope in nested_functions(function)
         for node in scope
         for value in node.inputs
         if value is not None and isinstance(value.node, Constant)
@@ -50,7 +47,7 @@ def _written(constants: Iterable[Constant], writers: list[Node]) -> set[Constant
 
 def private_state(function: Function) -> dict[Constant, torch.Tensor]:
     """Copies of the constants whose memory is written, since a payload never changes."""
-    writers = [node for f in nested_functions([function]) for node in f._writers]
+    writers = [node for f in nested_functions(function) for node in f._writers]
     if not writers:
         return {}
     tensors = tensors_read(function)

@@ -9,8 +9,14 @@ import numpy
 import torch
 
 from ..graph import Constant, ElemKind, GraphError, TensorType, Type
-from ..graph._payload import Array, NumberPayload, Payload, dtype_of, elem_kind_of
-from ..graph._types import UNKNOWN
+from ..graph._internal import (
+    UNKNOWN,
+    Array,
+    NumberPayload,
+    Payload,
+    dtype_of,
+    elem_kind_of,
+)
 from ._memory import Group
 
 DTYPES = {

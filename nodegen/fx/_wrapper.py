@@ -15,9 +15,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._errors import suggestion
-from ..graph._payload import Array, Payload, elem_kind_of
-from ..graph._types import UNKNOWN
+from ..graph._internal import UNKNOWN, Array, Payload, elem_kind_of, suggestion
 
 FXNode = Mapping[str, Any]
 

@@ -17,11 +17,9 @@ from ..graph import (
     OpaqueNode,
     Placeholder,
     SaveNode,
+    execution_order,
 )
-from ..graph._layout import field_results
-from ..graph._members import plain_key
-from ..graph._order import execution_order, write_order
-from ..graph._wire import exported_fields
+from ..graph._internal import exported_fields, field_results, plain_key, write_order
 from ._meta import Origins, restore_meta
 from ._overlap import overlap
 from ._residue import BodyResidue, CallResidue, Input, InputResidue, Origin, residue_of

@@ -22,10 +22,16 @@ from torch.fx.experimental.symbolic_shapes import (
     StatelessSymbolicContext,
 )
 
-from ..graph import Constant, Function, GraphError, Node, Placeholder, SaveNode
-from ..graph._names import unique_name
-from ..graph._order import execution_order
-from ..graph._writes import written_values
+from ..graph import (
+    Constant,
+    Function,
+    GraphError,
+    Node,
+    Placeholder,
+    SaveNode,
+    execution_order,
+)
+from ..graph._internal import unique_name, written_values
 from ._arguments import argument_lists
 from ._meta import Origins, fake_mode_of, restore_meta
 from ._residue import CallResidue, Origin, Weight, residue_of

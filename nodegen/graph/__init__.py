@@ -2,6 +2,7 @@
 
 from .._spec import ElemKind
 from . import helpers
+from ._bodies import nested_functions
 from ._definition import InputDef, MemberDef, NodeDef, ResultDef
 from ._errors import GraphError, VerificationError
 from ._function import Function
@@ -10,6 +11,7 @@ from ._hook import HookedFunction, hook_node, recursive_clone
 from ._module import Module
 from ._node import Node, Operand
 from ._opaque import OpaqueNode
+from ._order import execution_order
 from ._storage import Constant, Placeholder, SaveNode, Storage
 from ._types import (
     MapType,
@@ -58,9 +60,11 @@ __all__ = [
     "UnknownType",
     "VerificationError",
     "Writer",
+    "execution_order",
     "helpers",
     "hook_node",
     "max_dim_other_than_batch",
+    "nested_functions",
     "post_order",
     "pre_order",
     "recursive_clone",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MAX_NESTING = 64
 
 
-def nested_functions(roots: Iterable[Function]) -> list[Function]:
+def functions_in(roots: Iterable[Function]) -> list[Function]:
     """`roots` and the bodies within them, outer ones first."""
     found = list(roots)
     for function in found:
@@ -25,9 +25,14 @@ def nested_functions(roots: Iterable[Function]) -> list[Function]:
     return found
 
 
+def nested_functions(function: Function) -> list[Function]:
+    """`function` and the bodies within it, at any depth, outer ones first."""
+    return functions_in([function])
+
+
 def captures(bodies: Sequence[Function]) -> list[NodeValue]:
     """The outer values that `bodies` read, at any depth, each once."""
-    functions = nested_functions(bodies)
+    functions = functions_in(bodies)
     inside = set(functions)
     parameters = {p for function in functions for p in function._declared}
     read = {value: None for f in functions for node in f for _, value in node._slots()}
@@ -50,7 +55,7 @@ def operands(node: Node) -> list[NodeValue]:
 
 def relink_captures(bodies: Sequence[Function]) -> None:
     """Makes the outward reads of `bodies` uses exactly if their owner is in a function."""
-    for function in nested_functions(bodies):
+    for function in functions_in(bodies):
         for node, (index, value) in (
             (n, slot) for n in function for slot in n._slots()
         ):
@@ -83,7 +88,7 @@ def check_placement(node: Node, function: Function, bodies: Sequence[Function]) 
 
 def _take_out_of_module(body: Function) -> None:
     """A function becomes a body. The inputs that it declared become its parameters."""
-    module, inside = body._module, set(nested_functions([body]))
+    module, inside = body._module, set(nested_functions(body))
     del module._functions[body.name]
     created = (placeholder for placeholder, is_own in body._claims.items() if is_own)
     body._declared = list(dict.fromkeys([*body._declared, *created]))

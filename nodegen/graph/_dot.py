@@ -120,7 +120,7 @@ def to_svg(dot: str) -> str:
 
 def notebook_svg(function: Function) -> str | None:
     """None makes a notebook fall back to text."""
-    size = sum(map(len, nested_functions([function])))
+    size = sum(map(len, nested_functions(function)))
     if size > _LARGEST_IN_A_NOTEBOOK or shutil.which("dot") is None:
         return None
     return to_svg(to_dot(function))

@@ -63,7 +63,7 @@ def body_key(body: Function, numbers: Numbering | None = None) -> Hashable:
     """Equal for bodies that differ only in their names."""
     if not numbers:
         numbers = {None: -1}
-        for function in nested_functions([body]):
+        for function in nested_functions(body):
             for node in _contents(function):
                 for value in filter(None, node._results):
                     numbers.setdefault(value, len(numbers))

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._definition import Dialect, NodeDef
 from ._errors import ArgumentError, GraphError
 from ._function import Function
 from ._names import unique_name
 from ._storage import Constant, Placeholder, Storage, StorageTable
 from ._types import Type
-
-# Runtimes lag the newest opsets, so a new module has those of ONNX 1.16.
-DEFAULT_OPSETS = {"": 21, "ai.onnx.ml": 5}
-
-
-def default_version(domain: str, dialect: Dialect | None) -> int:
-    return DEFAULT_OPSETS.get(domain) or (dialect.version_of(domain) if dialect else 1)
 
 
 def function_of(x: Function | Module) -> Function:
@@ -103,12 +95,6 @@ class Module:
             for function in self._functions.values():
                 function._claims.pop(storage, None)
                 function._declared = [p for p in function._declared if p is not storage]
-
-    def _version_of(self, domain: str, dialect: Dialect | None) -> int:
-        return self.opsets.get(domain) or default_version(domain, dialect)
-
-    def _version_for(self, definition: NodeDef) -> int:
-        return self._version_of(definition.domain or "", definition.dialect)
 
     def clone(self) -> Module:
         """An independent copy. Payloads are immutable, so they are shared."""

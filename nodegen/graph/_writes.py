@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from types import SimpleNamespace
 
-from ._bodies import nested_functions, operands
+from ._bodies import functions_in, nested_functions, operands
 from ._function import Function
 from ._node import Node
-from ._regions import Region, Regions, aliased
+from ._regions import Region, Regions
 from ._value import NodeValue
 
 
@@ -17,42 +16,15 @@ def may_write(function: Function) -> bool:
     """Whether any write in `function` can be seen by another node."""
     return any(
         node._written_inputs()
-        for f in nested_functions([function])
+        for f in nested_functions(function)
         for node in f._writers
     ) or any(save.output.num_uses > 1 for save in function._saves)
 
 
 def written_values(node: Node) -> list[NodeValue]:
     """What `node` writes to, itself or through a node in its bodies."""
-    inner = (n for body in nested_functions(node.bodies) for n in body._writers)
+    inner = (n for body in functions_in(node.bodies) for n in body._writers)
     return [value for writer in (node, *inner) for value in writer._written_inputs()]
-
-
-class Buffers:
-    """Finds the memory behind values: each buffer is named by the value that made it."""
-
-    def __init__(self) -> None:
-        self._found: dict[NodeValue, frozenset[NodeValue]] = {}
-
-    def of(self, values: Iterable[NodeValue]) -> list[NodeValue]:
-        return sorted({buffer for value in values for buffer in self._behind(value)})
-
-    def _behind(self, start: NodeValue) -> frozenset[NodeValue]:
-        found = self._found
-        pending, entered = [start], set()
-        while pending:
-            value = pending[-1]
-            if value in found:
-                pending.pop()
-                continue
-            sources = aliased(value)
-            if value not in entered:
-                entered.add(value)
-                pending += [source for source in sources if source not in entered]
-                continue
-            behind = [found[source] for source in sources if source in found]
-            found[value] = frozenset().union(*behind) if behind else frozenset([value])
-        return found[start]
 
 
 class WriteOrder:
@@ -60,7 +32,6 @@ class WriteOrder:
 
     def __init__(self, nodes: Sequence[Node] = ()) -> None:
         self.regions = Regions()
-        self.buffers = SimpleNamespace(of=self.regions.of_all)
         self.writes_seen: dict[Node, list[Node]] = {}  # the last write to what it reads
         self.reads_ended: dict[Node, list[Node]] = {}  # the reads that precede a write
         self.last_write: dict[Region, Node] = {}

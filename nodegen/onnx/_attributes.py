@@ -11,8 +11,7 @@ from onnx import AttributeProto as Attribute
 from onnx import TypeProto
 
 from ..graph import ElemKind, MemberDef, NodeValue, Type
-from ..graph._members import UserType, shortest_float32
-from ..graph._payload import Payload, as_payload
+from ..graph._internal import Payload, UserType, as_payload, shortest_float32
 from ._tensors import DensePayload, SparsePayload, dense_proto, sparse_proto
 from ._types import read_type, write_type
 

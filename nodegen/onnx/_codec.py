@@ -7,8 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..graph import Node, NodeDef, NodeValue, Type
-from ..graph._definition import Dialect
-from ..graph._members import resolve
+from ..graph._internal import Dialect, resolve
 
 # onnx and onnxruntime pass over attributes whose names start with two underscores.
 _TYPES, _INPUTS, _RESULTS = "__result_types", "__input_lengths", "__result_lengths"

@@ -13,9 +13,7 @@ from pathlib import Path
 from onnx import GraphProto, ModelProto, NodeProto, defs, helper
 
 from ..graph import GraphError
-from ..graph._definition import Dialect
-from ..graph._members import resolve
-from ..graph._wire import find_dialects
+from ..graph._internal import Dialect, find_dialects, resolve
 from ._convert_names import (
     FreshNames,
     all_graphs,

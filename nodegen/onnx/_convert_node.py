@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import AttributeProto, NodeProto, TypeProto, helper, numpy_helper
 
 from ..graph import GraphError
-from ..graph._types import types_agree
+from ..graph._internal import types_agree
 from ._convert_names import FreshNames
 from ._convert_schema import (
     Schema,

@@ -17,11 +17,10 @@ from ..graph import (
     TensorType,
     Type,
     UnknownType,
+    execution_order,
+    nested_functions,
 )
-from ..graph._bodies import nested_functions
-from ..graph._layout import field_results, rule_type
-from ..graph._order import execution_order
-from ..graph._types import types_agree
+from ..graph._internal import field_results, rule_type, types_agree
 from ._residue import InfoResidue, NodeResidue, residue_of
 from ._types import read_type
 from ._write_model import ModelWriter
@@ -132,7 +131,7 @@ def infer_types(module: Module) -> None:
     """Gives results the types that onnx, or their own type rules, can work out."""
     for function in module.functions:
         nodes = [
-            node for f in nested_functions([function]) for node in execution_order(f)
+            node for f in nested_functions(function) for node in execution_order(f)
         ]
         while True:  # each side may unblock the other
             for value, type in inferred_types(function).items():

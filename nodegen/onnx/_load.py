@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
 from ..graph import GraphError, Module
-from ..graph._wire import find_dialects
+from ..graph._internal import find_dialects
 from ._convert import at_opset
 from ._read_graph import ModelReader
 

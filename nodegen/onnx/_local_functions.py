@@ -8,6 +8,7 @@ from typing import Any
 
 from onnx import FunctionProto, GraphProto, ModelProto, helper
 
+from .._rewrite import Kinds, Splicer, can_lower, lower_with, version_for
 from ..graph import (
     Constant,
     Function,
@@ -19,15 +20,16 @@ from ..graph import (
     Placeholder,
     TensorType,
     UnknownType,
+    nested_functions,
 )
-from ..graph._bodies import captures, nested_functions
-from ..graph._clone import ValueMap, clone_node
-from ..graph._equality import node_key
-from ..graph._layout import input_field_at
-from ..graph._rules import results_of
-from ..passes._literals import Kinds
-from ..passes._lower import can_lower, lower_with
-from ..passes._splice import Splicer
+from ..graph._internal import (
+    ValueMap,
+    captures,
+    clone_node,
+    input_field_at,
+    node_key,
+    results_of,
+)
 from ._residue import ModelResidue, NodeResidue, residue_of, signature
 from ._versions import CONSTANT
 
@@ -49,7 +51,7 @@ def _is_unchanged(node: Node) -> bool:
 def _stale_kinds(root: Function) -> dict[NodeDef, list[Node]]:
     """The nodes of each kind that has a new or edited one. The file's functions serve the rest."""
     by_kind = defaultdict(list)
-    for function in nested_functions([root]):
+    for function in nested_functions(root):
         for node in function:
             definition = node.definition
             # The default domain is ONNX's own, and cannot have local functions.
@@ -131,7 +133,7 @@ class LocalFunctions:
         twin._name = "node"
         if twin._extra:
             twin._extra.metadata = twin._extra.residue = None
-        version = module._version_for(node.definition)
+        version = version_for(module, node.definition)
         for index, type in enumerate(types):
             if input_field_at(node, index).exists_at(version):
                 parameter = function.create_input(

@@ -20,9 +20,7 @@ from ..graph import (
     Storage,
     Type,
 )
-from ..graph._definition import Dialect
-from ..graph._layout import ABSENT
-from ..graph._payload import Payload
+from ..graph._internal import ABSENT, Dialect, Payload
 from ._codec import DEFAULT_CODEC, Codec
 from ._external import (
     all_tensors,

@@ -8,11 +8,15 @@ from typing import Any
 from onnx import AttributeProto
 
 from ..graph import Function, GraphError, Node, NodeDef, OpaqueNode
-from ..graph._definition import Dialect, ValueDef
-from ..graph._layout import ABSENT, result_field_at
-from ..graph._types import UNKNOWN
-from ..graph._undefined import UndefinedAttribute
-from ..graph._wire import FieldReader
+from ..graph._internal import (
+    ABSENT,
+    UNKNOWN,
+    Dialect,
+    FieldReader,
+    UndefinedAttribute,
+    ValueDef,
+    result_field_at,
+)
 from . import _attributes
 from ._codec import Layout, codec_of
 from ._residue import NodeResidue, StoredAttribute, result_types, signature

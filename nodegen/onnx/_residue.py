@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from onnx import TrainingInfoProto
 
 from ..graph import Node, Type
-from ..graph._layout import input_lengths, result_lengths
-from ..graph._undefined import UndefinedAttribute
+from ..graph._internal import UndefinedAttribute, input_lengths, result_lengths
 
 R = TypeVar("R")
 

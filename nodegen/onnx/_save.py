@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto
 
 from .._files import Stage
 from ..graph import Function, GraphError, Module
-from ..graph._module import function_of
+from ..graph._internal import function_of
 from ._encode import encoded
 from ._export import export, lacks_rank
 from ._external import (

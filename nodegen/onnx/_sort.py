@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..graph import GraphError
-from ..graph._order import cycle_text, depth_first
+from ..graph._internal import cycle_text, depth_first
 from ._wire_node import WireNode, graphs_in
 
 

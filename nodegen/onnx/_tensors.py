@@ -8,7 +8,7 @@ import numpy
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from ..graph import GraphError, TensorType, Type
-from ..graph._payload import Array, Payload
+from ..graph._internal import Array, Payload
 from ._external import inline, is_external
 from ._types import KINDS
 

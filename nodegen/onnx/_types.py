@@ -22,7 +22,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._types import UNKNOWN
+from ..graph._internal import UNKNOWN
 
 _DETAILS = "nodegen:"
 

@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..graph import Constant, Function, GraphError, Node, NodeValue, SaveNode, Storage
-from ..graph._bodies import captures, nested_functions
-from ..graph._names import unique_name
+from ..graph import (
+    Constant,
+    Function,
+    GraphError,
+    Node,
+    NodeValue,
+    SaveNode,
+    Storage,
+    nested_functions,
+)
+from ..graph._internal import captures, unique_name
 from ._residue import GraphResidue, residue_of
 from ._tensors import DensePayload
 
@@ -92,7 +100,7 @@ class ValueNames(dict[NodeValue | None, str]):
         """A made-up name must not be one that any graph asks for, inside or out."""
         if self._everywhere is None:
             names = self._everywhere = set(self._root.module._storage.by_name)
-            for function in nested_functions([self._root]):
+            for function in nested_functions(self._root):
                 names.update(function._locals.by_name, function._outputs.by_name)
                 names.update(
                     r._name for node in function for r in node._results if r and r._name

@@ -7,9 +7,9 @@ from functools import cache
 
 from onnx import defs
 
+from .._rewrite import DEFAULT_OPSETS
 from ..graph import NodeDef
-from ..graph._definition import Dialect
-from ..graph._module import DEFAULT_OPSETS
+from ..graph._internal import Dialect
 
 # The operators that are part of the format itself: it has no other way to give a value
 # a second name, or to hold a constant in a function.

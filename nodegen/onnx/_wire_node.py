@@ -6,7 +6,7 @@ from typing import Any
 
 from onnx import AttributeProto, NodeProto
 
-from ..graph._undefined import UndefinedAttribute
+from ..graph._internal import UndefinedAttribute
 from ._attributes import attribute_type
 from ._versions import canonical
 

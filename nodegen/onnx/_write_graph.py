@@ -20,10 +20,10 @@ from ..graph import (
     SaveNode,
     Storage,
     Type,
+    execution_order,
+    nested_functions,
 )
-from ..graph._bodies import nested_functions
-from ..graph._order import execution_order
-from ..graph._payload import Payload
+from ..graph._internal import Payload
 from ._references import by_loaded_name, follow_annotations, follow_sharding
 from ._residue import (
     GraphResidue,
@@ -142,7 +142,7 @@ class GraphWriter:
         local = [s for s in self.function._locals.in_order() if isinstance(s, Constant)]
         if self.function is not self.model.root:
             return local
-        module, inside = self.function.module, set(nested_functions([self.function]))
+        module, inside = self.function.module, set(nested_functions(self.function))
         is_main = self.function._is_listed and self.function is module.main
         return local + [
             constant

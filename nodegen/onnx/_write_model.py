@@ -6,10 +6,9 @@ from functools import cache
 
 from onnx import GraphProto, ModelProto, helper
 
-from ..graph import Function, GraphError, NodeDef
-from ..graph._bodies import nested_functions
-from ..graph._definition import Dialect
-from ..graph._module import default_version
+from .._rewrite import default_version
+from ..graph import Function, GraphError, NodeDef, nested_functions
+from ..graph._internal import Dialect
 from . import _ir_version
 from ._codec import DEFAULT_CODEC, Codec, codec_of
 from ._local_functions import LocalFunctions
@@ -21,9 +20,7 @@ from ._write_graph import GraphWriter
 
 def _storage_codec(root: Function) -> Codec:
     """The codec of the first dialect in the graph that has one."""
-    definitions = {
-        node.definition: None for f in nested_functions([root]) for node in f
-    }
+    definitions = {node.definition: None for f in nested_functions(root) for node in f}
     dialects = (definition.dialect for definition in definitions)
     return next((codec_of(d) for d in dialects if d and d.codec), DEFAULT_CODEC)
 

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 from onnx import AttributeProto, NodeProto
 
 from ..graph import Function, GraphError, MemberDef, Node, NodeValue, OpaqueNode
-from ..graph._definition import ValueDef
-from ..graph._layout import result_lengths, rule_type
-from ..graph._types import UNKNOWN
-from ..graph._wire import exported_fields
+from ..graph._internal import (
+    UNKNOWN,
+    ValueDef,
+    exported_fields,
+    result_lengths,
+    rule_type,
+)
 from . import _attributes
 from ._codec import Layout, codec_of
 from ._residue import NodeResidue, StoredAttribute, residue_of, signature

@@ -7,27 +7,28 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from ..graph import Function, GraphError, Module, Node
-from ..graph._bodies import nested_functions
-from ..graph._literal import Literal
-from ..graph._module import function_of
-from ..graph._order import execution_order
-from ..graph._partial import NotKnown
-from ..graph._rules import Rule
-from ..graph._value import use_slots
-from ..graph._writes import may_write
-from ._dead_code import erase_unused, is_used
-from ._obstacles import obstacle
-from ._replacement import Replacement
-from ._report import PAST_THE_PATTERN, RewriteReport, Tally
-from ._splice import (
+from .._rewrite import (
     MISTAKES,
+    Replacement,
     Splicer,
+    WriteGuard,
     as_values,
+    erase_unused,
+    is_used,
     missing_class,
     new_nodes,
 )
-from ._write_safety import WriteGuard
+from ..graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    execution_order,
+    nested_functions,
+)
+from ..graph._internal import Literal, NotKnown, Rule, function_of, may_write, use_slots
+from ._obstacles import obstacle
+from ._report import PAST_THE_PATTERN, RewriteReport, Tally
 
 _LEAST_GENERATIONS = 200
 
@@ -50,7 +51,7 @@ class _Rewriter:
         # A new node is one generation past the oldest that it replaced. Rules that end
         # use the old nodes up, so only a cycle gets far past the graph's size.
         self.generations: dict[Node, int] = {}
-        self.limit = _LEAST_GENERATIONS + sum(map(len, nested_functions([function])))
+        self.limit = _LEAST_GENERATIONS + sum(map(len, nested_functions(function)))
         self.recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
         self.guard = WriteGuard(function)
         self.sweeps = 0
@@ -59,7 +60,7 @@ class _Rewriter:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
         self.sweeps += 1
         order = execution_order if may_write(self.function) else list
-        nodes = [node for f in nested_functions([self.function]) for node in order(f)]
+        nodes = [node for f in nested_functions(self.function) for node in order(f)]
         if self.sweeps > 1:  # what the last sweep's rewrites set apart is so again
             self.guard = WriteGuard(self.function)
         by_class = self.by_class

@@ -2,46 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from ..graph import Function, Module, Node
-from ..graph._bodies import nested_functions, operands
-from ..graph._module import function_of
-from ..graph._writes import written_values
-
-
-def must_stay(node: Node) -> bool:
-    """Whether running the node matters even if nothing reads its results."""
-    return node.has_side_effects or bool(node._extra and written_values(node))
-
-
-def is_used(node: Node) -> bool:
-    for result in node._results:  # noqa: SIM110 - a generator takes three times as long
-        if result is not None and result._uses:
-            return True
-    return False
-
-
-def erase_unused(
-    candidates: Iterable[Node], within: set[Function] | None = None
-) -> int:
-    """Erases the unused candidates, last first, and then what only they kept alive."""
-    pending, count = list(candidates), 0
-    while pending:
-        node = pending.pop()
-        function = node._function
-        if function is None or node._is_storage or is_used(node) or must_stay(node):
-            continue
-        if within is None or function in within:
-            pending += [value.node for value in operands(node)]
-            function.erase(node)
-            count += 1
-    return count
+from .._rewrite import erase_unused
+from ..graph import Function, Module, nested_functions
+from ..graph._internal import function_of
 
 
 def eliminate_dead_code(function: Function | Module) -> int:
     """Erases unused nodes, in bodies too, and gives their number."""
-    functions = nested_functions([function_of(function)])
+    functions = nested_functions(function_of(function))
     # Outer nodes come off first, so a dead node counts once, without its bodies.
     return erase_unused(
         (node for f in reversed(functions) for node in f), set(functions)

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..graph import Function, GraphError, Module, NodeValue
-from ..graph._clone import clone_function
-from ..graph._errors import suggestion
-from ..graph._module import function_of
-from ..graph._names import unique_name
-from ..graph._order import execution_order
-from ..graph._value import checked_value
-from ..graph._writes import may_write
-from ._backprop import Backprop, is_continuous
-from ._dead_code import erase_unused
-from ._splice import Splicer
+from .._rewrite import Backprop, Splicer, erase_unused, is_continuous
+from ..graph import Function, GraphError, Module, NodeValue, execution_order
+from ..graph._internal import (
+    checked_value,
+    clone_function,
+    function_of,
+    may_write,
+    suggestion,
+    unique_name,
+)
 
 
 def _values_by_name(function: Function) -> dict[str, NodeValue]:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable
 from functools import cache
 
-from ..graph import Function, Module, Node
-from ..graph._definition import Dialect
-from ..graph._equality import node_key
-from ..graph._module import function_of
-from ..graph._order import execution_order, write_order
-from ..graph._wire import find_dialects
-from ..graph._writes import WriteOrder
-from ._dead_code import must_stay
-from ._randomness import is_random
-from ._splice import merge_metadata
+from .._rewrite import is_random, merge_metadata, must_stay
+from ..graph import Function, Module, Node, execution_order
+from ..graph._internal import (
+    Dialect,
+    WriteOrder,
+    find_dialects,
+    function_of,
+    node_key,
+    write_order,
+)
 
 
 @cache

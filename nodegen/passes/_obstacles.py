@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
+from .._rewrite import Replacement, Values, count_problem, is_random, missing_feature
 from ..graph import Node
-from ..graph._bodies import operands
-from ..graph._types import UNKNOWN, types_agree
-from ..graph._undefined import unknown_meaning
-from ._randomness import is_random
-from ._replacement import Replacement
-from ._splice import Values, count_problem, missing_feature
+from ..graph._internal import UNKNOWN, operands, types_agree, unknown_meaning
 
 
 def _misplaced(matched: list[Node]) -> str | None:

@@ -9,8 +9,7 @@ from typing import Any
 
 from .. import onnx
 from ..defs._links import real_path
-from ..graph import OpaqueNode
-from ..graph._bodies import nested_functions
+from ..graph import OpaqueNode, nested_functions
 from ..onnx._attributes import attribute_type
 from ..onnx._residue import NodeResidue, residue_of
 from ._files import Scaffold
@@ -53,7 +52,7 @@ def from_model(path: Path, out: Path) -> Scaffold:
     module = onnx.load(path)
     by_op = defaultdict(list)
     for node in (
-        node for function in nested_functions([module.main]) for node in function
+        node for function in nested_functions(module.main) for node in function
     ):
         if isinstance(node, OpaqueNode):
             by_op[node.domain, node.op].append(node)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..graph import ElemKind, Node, NodeDef, NodeValue, TensorType, Type
-from ..graph._members import shortest_float32
+from ..graph._internal import shortest_float32
 from ..onnx import Codec, Layout
 
 _KINDS = {

@@ -7,11 +7,16 @@ from typing import Any
 
 from .._spec import is_real
 from ..graph import ElemKind, Function, GraphError, GraphGradMapper, Node, NodeValue
-from ..graph._bodies import captures
-from ..graph._definition import Dialect
-from ..graph._layout import field_inputs, field_results, items
-from ..graph._wire import find_dialects
+from ..graph._internal import (
+    Dialect,
+    captures,
+    field_inputs,
+    field_results,
+    find_dialects,
+    items,
+)
 from ._expand import check_built, expand
+from ._opsets import version_of
 from ._splice import Splicer, Values, evaluate
 
 
@@ -86,7 +91,7 @@ class Backprop(GraphGradMapper):
         )
 
     def _check_version(self, dialect: Dialect) -> None:
-        version = self.function.module._version_of(dialect.domain, dialect)
+        version = version_of(self.function.module, dialect.domain, dialect)
         if version < (dialect.gradients_since or 1):
             raise GraphError(
                 f"the derivatives of {dialect.name} need opset {dialect.gradients_since}, but the "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..graph import GraphError, Node
-from ..graph._bodies import nested_functions
+from ..graph._internal import functions_in
 from ._splice import evaluate, new_nodes
 
 _DEEPEST = 100  # an imported function can make an expansion reach itself
@@ -22,7 +22,7 @@ def _expansion_is_random(node: Node, depth: int) -> bool:
 
 def is_random(node: Node, depth: int = 0) -> bool:
     """Whether its definition says so, or that of a node in its bodies or expansion."""
-    inner = [n for body in nested_functions(node.bodies) for n in body]
+    inner = [n for body in functions_in(node.bodies) for n in body]
     return any(
         n.definition.random or (n.definition.expands and _expansion_is_random(n, depth))
         for n in (node, *inner)

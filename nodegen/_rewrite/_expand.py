@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from ..graph import GraphError, Node
-from ..graph._verify import elem_kind_problems
+from ..graph._internal import elem_kind_problems
+from ._opsets import missing_feature
 from ._replacement import Replacement
-from ._splice import (
-    Splicer,
-    Values,
-    count_problem,
-    evaluate,
-    missing_feature,
-    new_nodes,
-)
+from ._splice import Splicer, Values, count_problem, evaluate, new_nodes
 from ._write_safety import WriteGuard
 
 

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..graph import InputDef, Node, NodeDef, NodeValue, ResultDef
-from ..graph._grad import with_members_of
-from ..graph._layout import ABSENT, field_inputs, items, map_items
+from ..graph._internal import ABSENT, field_inputs, items, map_items, with_members_of
 from ._backprop import Backprop
-from ._dead_code import is_used
 from ._splice import Splicer, Values
+from ._unused import is_used
 
 
 class _Alias(Node):

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue
-from ..graph._bodies import operands
-from ..graph._literal import Literal, literal
-from ..graph._order import depth_first
-from ..graph._partial import NotKnown
-from ..graph._rules import results_of
-from ..graph._types import UNKNOWN
-from ..graph._value import move_uses
+from ..graph import Function, GraphError, Module, Node, NodeValue
+from ..graph._internal import (
+    UNKNOWN,
+    Literal,
+    NotKnown,
+    depth_first,
+    literal,
+    move_uses,
+    operands,
+    results_of,
+)
 from ._literals import Literals
 
 # What a definition's code raises when it does not fit the node that it is given.
@@ -68,45 +71,6 @@ def new_nodes(values: Iterable[NodeValue | None]) -> list[Node]:
     if len(roots) == 1 and not _new_producers(roots[0]):
         return roots
     return depth_first(roots, _new_producers)
-
-
-def missing_class(definition: NodeDef, module: Module) -> str | None:
-    version = module._version_for(definition)
-    if definition.exists_at(version):
-        return None
-    return _needs(definition.class_name, definition, definition, version)
-
-
-def _needs(what: str, item: Any, definition: NodeDef, version: int) -> str:
-    is_too_old = (item.since or 1) > version
-    wanted = item.since if is_too_old else item.until - 1
-    domain = f" of '{definition.domain}'" if definition.domain else ""
-    return (
-        f"needs {what}, which the module's opset {version}{domain} lacks; "
-        f"load the model with opset={wanted} or {'later' if is_too_old else 'earlier'}"
-    )
-
-
-def missing_feature(nodes: Iterable[Node], module: Module) -> str | None:
-    """Why the module's opsets cannot hold these nodes, if they cannot."""
-    for node in nodes:
-        definition = node.definition
-        if not definition.is_versioned:
-            continue
-        if reason := missing_class(definition, module):
-            return reason
-        version = module._version_for(definition)
-        for member, value in zip(definition.members, node._members, strict=True):
-            if not member.exists_at(version) and member.key(value) != member.key(
-                member.default
-            ):
-                return _needs(
-                    f"{definition.class_name}'s {member.name}",
-                    member,
-                    definition,
-                    version,
-                )
-    return None
 
 
 def merge_metadata(target: Node, source: Node) -> None:

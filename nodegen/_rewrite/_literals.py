@@ -7,12 +7,20 @@ from typing import Any
 
 from .._spec import is_real
 from ..graph import ElemKind, GraphError, Module, Node, NodeValue, TensorType
-from ..graph._definition import ValueDef
-from ..graph._layout import field_inputs, input_field_at, items, result_field_at
-from ..graph._literal import Literal
-from ..graph._payload import NumberPayload, Payload, dtype_of
-from ..graph._wire import find_dialects
+from ..graph._internal import (
+    Literal,
+    NumberPayload,
+    Payload,
+    ValueDef,
+    dtype_of,
+    field_inputs,
+    find_dialects,
+    input_field_at,
+    items,
+    result_field_at,
+)
 from ..graph.helpers import constant_value, is_constant
+from ._opsets import version_for
 
 _NATURAL = {
     "b": ElemKind.BOOL,
@@ -134,7 +142,7 @@ class Literals:
             find_dialects([dialect.package], installed=False) if dialect else ()
         ):
             row = candidate.by_role.get("cast_like")
-            if row is not None and row.exists_at(self.module._version_for(row)):
+            if row is not None and row.exists_at(version_for(self.module, row)):
                 return row.node_class
         return None
 

@@ -6,12 +6,18 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from ..graph import Function, Node, NodeValue
-from ..graph._bodies import nested_functions, operands
-from ..graph._order import execution_order
-from ..graph._regions import Region, Regions, aliased, views_of
-from ..graph._value import use_slots
-from ..graph._writes import may_write, written_values
+from ..graph import Function, Node, NodeValue, execution_order
+from ..graph._internal import (
+    Region,
+    Regions,
+    aliased,
+    functions_in,
+    may_write,
+    operands,
+    use_slots,
+    views_of,
+    written_values,
+)
 from ..graph.helpers import is_constant
 from ._replacement import Replacement
 
@@ -75,7 +81,7 @@ class WriteGuard:
         for node in change.matched:
             if node._function is None:
                 self._forget_writes(node)
-        bodies = nested_functions(body for node in change.nodes for body in node.bodies)
+        bodies = functions_in(body for node in change.nodes for body in node.bodies)
         for node in chain(*bodies, change.nodes):
             for result in filter(None, node._results):
                 regions.add_value(result)

@@ -1,0 +1,51 @@
+"""What passes and formats share: splicing, literals, expansion and write safety."""
+
+from ._backprop import Backprop, is_continuous
+from ._literals import Kinds
+from ._lowering import can_lower, lower_with
+from ._opsets import (
+    DEFAULT_OPSETS,
+    default_version,
+    missing_class,
+    missing_feature,
+    version_for,
+)
+from ._randomness import is_random
+from ._replacement import Replacement
+from ._splice import (
+    MISTAKES,
+    Splicer,
+    Values,
+    as_values,
+    count_problem,
+    merge_metadata,
+    new_nodes,
+)
+from ._unused import erase_unused, is_used, must_stay
+from ._write_safety import WriteGuard
+
+__all__ = [
+    "DEFAULT_OPSETS",
+    "MISTAKES",
+    "Backprop",
+    "Kinds",
+    "Replacement",
+    "Splicer",
+    "Values",
+    "WriteGuard",
+    "as_values",
+    "can_lower",
+    "count_problem",
+    "default_version",
+    "erase_unused",
+    "is_continuous",
+    "is_random",
+    "is_used",
+    "lower_with",
+    "merge_metadata",
+    "missing_class",
+    "missing_feature",
+    "must_stay",
+    "new_nodes",
+    "version_for",
+]

@@ -1,0 +1,165 @@
+"""What nodegen's other packages may use of the runtime, beyond its public names.
+
+They never assign to a private attribute of a graph's objects. Where a property would
+cost too much, they may read `_extra` (None for a plain node), `_function`, `_inputs`,
+`_label`, `_members`, `_name`, `_results`, `_type` and `_uses`.
+"""
+
+from ._access import (
+    add_constant,
+    add_input,
+    add_output,
+    claim,
+    home,
+    is_claimed,
+    is_listed,
+    local_storage,
+    metadata_of,
+    operations,
+    order_outputs,
+    outputs_by_name,
+    payload_of,
+    residue,
+    set_default,
+    set_residue,
+    storage_by_name,
+    stored_attributes,
+    written_inputs,
+)
+from ._bodies import captures, functions_in, operands
+from ._clone import ValueMap, clone_function, clone_module, clone_node
+from ._definition import Dialect, ValueDef
+from ._dot import to_dot, to_svg
+from ._equality import node_key
+from ._errors import suggestion
+from ._grad import with_members_of
+from ._hook import cut, save_values
+from ._layout import (
+    ABSENT,
+    append_result,
+    field_inputs,
+    field_results,
+    input_field_at,
+    input_lengths,
+    items,
+    map_items,
+    member_value,
+    result_field_at,
+    result_lengths,
+    rule_type,
+    set_member,
+)
+from ._listing import kind_text
+from ._literal import Literal, literal
+from ._members import UserType, plain_key, resolve, shortest_float32
+from ._module import function_of
+from ._names import unique_name
+from ._order import cycle_text, depth_first, local_producers, write_order
+from ._partial import NotKnown
+from ._payload import Array, NumberPayload, Payload, as_payload, dtype_of, elem_kind_of
+from ._regions import Region, Regions, aliased, views_of
+from ._rules import Rule, results_of
+from ._text import printable
+from ._types import UNKNOWN, Dim, dims_agree, types_agree
+from ._undefined import UndefinedAttribute, unknown_meaning
+from ._value import checked_value, move_uses, use_slots
+from ._verify import elem_kind_problems, operand_problems, raise_any
+from ._wire import FieldReader, Importer, exported_fields, find_dialects
+from ._writes import WriteOrder, may_write, written_values
+
+__all__ = [
+    "ABSENT",
+    "UNKNOWN",
+    "Array",
+    "Dialect",
+    "Dim",
+    "FieldReader",
+    "Importer",
+    "Literal",
+    "NotKnown",
+    "NumberPayload",
+    "Payload",
+    "Region",
+    "Regions",
+    "Rule",
+    "UndefinedAttribute",
+    "UserType",
+    "ValueDef",
+    "ValueMap",
+    "WriteOrder",
+    "add_constant",
+    "add_input",
+    "add_output",
+    "aliased",
+    "append_result",
+    "as_payload",
+    "captures",
+    "checked_value",
+    "claim",
+    "clone_function",
+    "clone_module",
+    "clone_node",
+    "cut",
+    "cycle_text",
+    "depth_first",
+    "dims_agree",
+    "dtype_of",
+    "elem_kind_of",
+    "elem_kind_problems",
+    "exported_fields",
+    "field_inputs",
+    "field_results",
+    "find_dialects",
+    "function_of",
+    "functions_in",
+    "home",
+    "input_field_at",
+    "input_lengths",
+    "is_claimed",
+    "is_listed",
+    "items",
+    "kind_text",
+    "literal",
+    "local_producers",
+    "local_storage",
+    "map_items",
+    "may_write",
+    "member_value",
+    "metadata_of",
+    "move_uses",
+    "node_key",
+    "operand_problems",
+    "operands",
+    "operations",
+    "order_outputs",
+    "outputs_by_name",
+    "payload_of",
+    "plain_key",
+    "printable",
+    "raise_any",
+    "residue",
+    "resolve",
+    "result_field_at",
+    "result_lengths",
+    "results_of",
+    "rule_type",
+    "save_values",
+    "set_default",
+    "set_member",
+    "set_residue",
+    "shortest_float32",
+    "storage_by_name",
+    "stored_attributes",
+    "suggestion",
+    "to_dot",
+    "to_svg",
+    "types_agree",
+    "unique_name",
+    "unknown_meaning",
+    "use_slots",
+    "views_of",
+    "with_members_of",
+    "write_order",
+    "written_inputs",
+    "written_values",
+]
