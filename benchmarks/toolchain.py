@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import best_of, print_table, timed, verdict
 
-from nodegen.defs._files import shipped
+from nodegen._folders import shipped
 
 NODE = """\
   Node{0}:

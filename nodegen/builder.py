@@ -8,12 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from ._spec import MemberType
-from .defs import _reader
-from .defs._collector import Collector
-from .defs._node_builder import NodeBuilder
-from .defs._source import DefinitionError
-from .emit._build import Job, generate, update
-from .emit._used import CachingLoader
+from .defs._internal import Collector, DefinitionError, NodeBuilder, read_definitions
+from .emit._internal import Job, checked_dialect, generate, update
 
 __all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
 
@@ -45,7 +41,7 @@ class Builder(Collector):
 
     def load(self, path: str | PathLike[str]) -> Self:
         """Adds the definitions in a YAML file, or in all those below a folder."""
-        _reader.load(self, Path(path))
+        read_definitions(self, Path(path))
         return self
 
     def write(
@@ -56,4 +52,4 @@ class Builder(Collector):
         Raises DefinitionError, with every problem, before anything is written.
         """
         job = Job(Path(out), Path(out), None if templates is None else Path(templates))
-        update(job.out, generate(CachingLoader().close(self), job))
+        update(job.out, generate(checked_dialect(self), job))

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..defs._source import DefinitionError
-from ..emit._build import Build, Job
-from ..emit._project import configured_jobs
+from ..emit._internal import Build, Job, configured_jobs
 
 
 def generate_project(root: Path) -> list[Job]:
@@ -17,8 +15,13 @@ def generate_project(root: Path) -> list[Job]:
             build.prepare()
         for build in builds:
             build.finish()
-    except DefinitionError as error:
-        raise SystemExit(str(error)) from None
     except (OSError, ValueError) as error:
         raise SystemExit(f"nodegen: error: {error}") from None
+    except Exception as error:
+        # Imported late: a build with nothing to do does not load the checks.
+        from ..defs._internal import DefinitionError
+
+        if isinstance(error, DefinitionError):
+            raise SystemExit(str(error)) from None
+        raise
     return [build.job for build in builds]

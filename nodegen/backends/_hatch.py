@@ -11,14 +11,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
 if TYPE_CHECKING:
-    from ..emit._build import Job
+    from ..emit._internal import Job
 
 
 class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
     PLUGIN_NAME = "nodegen"
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        from ..emit._output import owned_files
+        from ..emit._internal import owned_files
         from ._generate import generate_project
 
         jobs = generate_project(Path(self.root))
@@ -36,7 +36,7 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
     def _copies_of_linked_sources(self, jobs: list[Job]) -> dict[str, str]:
         """hatchling stores a linked file as a link, and a folder under one name only."""
         from .._files import replace_file
-        from ..defs._links import real_path
+        from .._folders import real_path
         from ._sources import project_sources
 
         self._scratch = tempfile.TemporaryDirectory()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..emit._project import ProjectError, configured_jobs, settings
+from ..emit._internal import ProjectError, configured_jobs, settings
 from ._sources import project_sources
 
 _PYPROJECT = Path("pyproject.toml")

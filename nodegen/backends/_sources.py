@@ -6,9 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..defs._files import definition_files, shipped
-from ..defs._links import branches
-from ..emit._build import Build, Job
+from .._folders import branches, definition_files, shipped
+from ..emit._internal import Build, Job
 
 
 def _inputs(job: Job) -> Iterator[Path]:

@@ -9,10 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..defs._links import real_path
-from ..emit._build import Build, Job
-from ..emit._output import Change, owned_files
-from ..emit._project import configured_jobs, nearest_pyproject
+from .._folders import real_path
+from ..emit._internal import (
+    Build,
+    Change,
+    Job,
+    configured_jobs,
+    nearest_pyproject,
+    owned_files,
+)
 from ._errors import BAD_INPUT, DIFFERENT, DONE, report
 
 

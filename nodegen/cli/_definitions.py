@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._files import replace_file
-from ..defs._files import shipped
+from .._folders import shipped
 from ._errors import DIFFERENT, DONE
 
 
@@ -56,7 +56,7 @@ def _emit(text: str, out: Path | None) -> int:
 
 
 def _init(arguments: argparse.Namespace) -> int:
-    from ..emit._starter import create_project
+    from ..emit._internal import create_project
 
     create_project(arguments.folder)
     print(
@@ -67,7 +67,7 @@ def _init(arguments: argparse.Namespace) -> int:
 
 def _compat(arguments: argparse.Namespace) -> int:
     from ..compat._findings import findings
-    from ..defs._load import load_dialect
+    from ..defs._internal import load_dialect
 
     # A copy of a folder has another name, which must not read as another domain.
     new = load_dialect(arguments.new)
@@ -81,15 +81,14 @@ def _compat(arguments: argparse.Namespace) -> int:
 
 
 def _schema(arguments: argparse.Namespace) -> int:
-    from ..defs._format import json_schema
+    from ..defs._internal import json_schema
 
     return _emit(json.dumps(json_schema(), indent=2) + "\n", arguments.out)
 
 
 def _docs(arguments: argparse.Namespace) -> int:
-    from ..defs._load import load_dialect
-    from ..emit._project import configured_jobs, nearest_pyproject
-    from ..emit._reference import reference
+    from ..defs._internal import load_dialect
+    from ..emit._internal import configured_jobs, nearest_pyproject, reference
 
     defs = arguments.defs
     if defs is None:

@@ -30,7 +30,7 @@ def _print_lines(message: str, indent: str) -> None:
 
 def report(error: Exception) -> bool:
     """Prints the error and gives True, unless it looks like a fault in nodegen."""
-    from ..defs._source import DefinitionError
+    from ..defs._internal import DefinitionError
 
     if isinstance(error, DefinitionError):
         _print_lines(str(error), indent="")

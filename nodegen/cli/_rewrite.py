@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ..emit._build import Job, generate, update
+from ..emit._internal import Job, generate, update
 from . import _model_options as options
 from ._errors import DIFFERENT, DONE, users_code
 
@@ -44,7 +44,7 @@ def register(commands: Any) -> None:
 
 
 def _import_rules(defs: Path, scratch: Path) -> ModuleType:
-    from ..defs._load import load_dialect
+    from ..defs._internal import load_dialect
 
     dialect = load_dialect(defs)
     if not dialect.rewrites.rules:

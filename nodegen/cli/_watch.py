@@ -7,9 +7,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ..defs._links import branches, real_path
-from ..emit._build import Build, Job
-from ..emit._output import link_chain
+from .._folders import branches, real_path
+from ..emit._internal import Build, Job, link_chain
 from ._errors import report
 
 

@@ -7,8 +7,16 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from ..defs._model import Enum, Field, Input, Member, Node, Result, UserType
-from ..defs._source import Position
+from ..defs._internal import (
+    Enum,
+    Field,
+    Input,
+    Member,
+    Node,
+    Position,
+    Result,
+    UserType,
+)
 
 
 class Break(NamedTuple):

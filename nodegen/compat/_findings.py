@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..defs._model import Dialect, Node
-from ..defs._source import Position
+from ..defs._internal import Dialect, Node, Position
 from ._fields import Break, View, case_breaks, field_breaks
 
 _CALLERS = View(None)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ._close import close
-from ._collector import Collector
-from ._links import real_path
-from ._model import Dialect
-from ._reader import load
-from ._source import Position, fail
+from .._folders import real_path
+from ._checks._close import close
+from ._model._nodes import Dialect
+from ._model._source import Position, fail
+from ._reading._collector import Collector
+from ._reading._reader import read_definitions
 
 
 class Loader:
@@ -25,7 +25,7 @@ class Loader:
     def load(self, path: Path, default_name: str | None = None) -> Dialect:
         builder = Collector()
         builder._folder_name = default_name
-        load(builder, path)
+        read_definitions(builder, path)
         self._open.append(real_path(path))
         try:
             return self.close(builder)

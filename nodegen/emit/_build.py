@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._files import is_temporary
-from ..defs._files import shipped
+from .._folders import shipped
 from . import _output
 from ._cache import Cache, digest
 from ._fingerprints import definitions_digest, templates_digest, tools_digest
 from ._output import Change
 
 if TYPE_CHECKING:
-    from ..defs._model import Dialect
+    from ..defs._internal import Dialect
 
 
 class Job(NamedTuple):
@@ -97,7 +97,7 @@ class Build:
             is_intact = _outputs(self.job.out) == self._record["outputs"]
             if is_intact and not any(map(is_temporary, self.job.out.glob(".*"))):
                 return
-        from ..defs._load import used_folders
+        from ..defs._internal import used_folders
         from ._used import CachingLoader
 
         dialect = CachingLoader().load(self.job.defs)

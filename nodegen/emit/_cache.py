@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._files import replace_file
-from ..defs._links import real_path
+from .._folders import real_path
 
 _UNUSED_SECONDS = 30 * 24 * 3600
 

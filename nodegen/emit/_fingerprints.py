@@ -8,9 +8,17 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..defs._files import MAX_FILE_BYTES, definition_groups
-from ..defs._links import branches, leads_above, real_path
+from .._folders import (
+    MAX_FILE_BYTES,
+    PACKAGE_FOLDER,
+    branches,
+    definition_groups,
+    leads_above,
+    real_path,
+)
 from ._cache import digest
+
+_GENERATOR_CODE = ("_folders.py", "_spec/**/*.py", "defs/**/*.py", "emit/**/*.py")
 
 
 def _contents(files: Iterable[tuple[str, Path]]) -> str:
@@ -22,8 +30,9 @@ def _contents(files: Iterable[tuple[str, Path]]) -> str:
     return digest(*parts)
 
 
-def _code_digest(folder: Path) -> str:
-    return _contents((path.name, path) for path in sorted(folder.glob("*.py")))
+def _code_digest() -> str:
+    paths = [path for part in _GENERATOR_CODE for path in PACKAGE_FOLDER.glob(part)]
+    return _contents((path.name, path) for path in sorted(paths))
 
 
 def templates_digest(folder: Path) -> str | None:
@@ -52,7 +61,6 @@ def definitions_digest(folders: Iterable[Path]) -> str:
 @cache
 def tools_digest() -> str:
     """Changes with the generator's code, and with the release of black or of Python."""
-    package = Path(__file__).parent.parent
     # The module that holds black's version is read, since importing black is slow.
     spec = find_spec("_black_version")
     if spec is None or spec.origin is None:
@@ -61,5 +69,4 @@ def tools_digest() -> str:
         black = version("black")
     else:
         black = _contents([("", Path(spec.origin))])
-    code = (_code_digest(package / part) for part in ("defs", "emit"))
-    return digest(black, sys.version, *code)
+    return digest(black, sys.version, _code_digest())

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ..defs._python import global_names
+from ..defs._internal import global_names
 from . import _workers
 from ._cache import digest
 

@@ -6,11 +6,14 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ..defs._catalog import qualifier
-from ..defs._check_nodes import BASES_MODULE
-from ..defs._model import Dialect, Use
-from ..defs._python import HELPERS_MODULE
-from ..defs._vocabulary import RUNTIME_NAMES
+from ..defs._internal import (
+    BASES_MODULE,
+    HELPERS_MODULE,
+    RUNTIME_NAMES,
+    Dialect,
+    Use,
+    qualifier,
+)
 from ._layout import Group, lay_out
 
 _OWN_MODULES = ("_defs", "_enums", "_types")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._files import Stage, clear_leftovers, is_temporary
-from ..defs._links import real_path
+from .._folders import real_path
 from ._banner import is_owned
 from ._cache import digest
 

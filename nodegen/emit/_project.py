@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ..defs._links import real_path
+from .._folders import real_path
 from ._build import Job
 
 _TABLE = "[[tool.nodegen.dialects]]"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..defs._model import FLAGS, Dialect, Enum, Field, Member, Node, Result
+from ..defs._internal import FLAGS, Dialect, Enum, Field, Member, Node, Result
 from ._render import environment
 
 _LINK = re.compile(r"(https?://[\w./#%-]*\w)", re.ASCII)

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from ..defs._files import shipped
-from ..defs._model import Dialect, Node
-from ..defs._source import DefinitionError, Position, Source, fail
+from .._folders import shipped
+from ..defs._internal import DefinitionError, Dialect, Node, Position, Source, fail
 from . import _layout, _rows, _spelling
 from ._banner import banner_text, list_of_unmarked, with_banner
 from ._cpp import cpp_string

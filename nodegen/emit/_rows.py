@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..defs._model import (
+from ..defs._internal import (
     FLAGS,
     Declared,
     Dialect,

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..defs._check_nodes import index_name
-from ..defs._member_types import ROWS
-from ..defs._model import (
+from ..defs._internal import (
+    ROWS,
     Dialect,
     Enum,
     Expression,
@@ -17,6 +16,7 @@ from ..defs._model import (
     Result,
     UserType,
     Value,
+    index_name,
 )
 from ._layout import WIDTH, Group, call, literal, tuple_of
 

@@ -9,7 +9,7 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from .._files import Stage
-from ..defs._links import real_path
+from .._folders import real_path
 from ._build import Build
 from ._project import configured_jobs
 from ._render import environment

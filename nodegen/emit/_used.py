@@ -5,8 +5,7 @@ from __future__ import annotations
 import pickle
 from pathlib import Path
 
-from ..defs._load import Loader
-from ..defs._model import Dialect
+from ..defs._internal import Dialect, Loader
 from ._cache import Cache, digest
 from ._fingerprints import definitions_digest, tools_digest
 

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..defs._files import shipped
-from ..defs._names import camel_case
-from ..defs._source import did_you_mean
+from .._folders import shipped
+from ..defs._internal import camel_case, did_you_mean
 from ..fx._api import require_torch
 from ._files import Definition, Scaffold, existing, present
 

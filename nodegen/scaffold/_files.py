@@ -10,11 +10,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..defs._format import FILE
-from ..defs._names import field_name
-from ..defs._source import Report, Source
-from ..defs._yaml import parse
-from ..emit import _output
+from ..defs._internal import FILE, Report, Source, field_name, parse
+from ..emit._internal import apply, locked, plan
 
 _MARK = "# Scaffolded by nodegen"
 _SETTINGS = "dialect.yaml"
@@ -149,8 +146,8 @@ def write(scaffold: Scaffold, folder: Path) -> None:
     header = f"{_MARK} from {scaffold.origin}. To add to a node, use `amend` in another file.\n"
     files = {name: header + _dump({"nodes": nodes}) for name, nodes in groups.items()}
     files[_SETTINGS] = _settings_text(folder / _SETTINGS, scaffold.dialect)
-    with _output.locked(folder):
-        changes = _output.plan(folder, files, _is_scaffolded)
-        _output.apply(
+    with locked(folder):
+        changes = plan(folder, files, _is_scaffolded)
+        apply(
             folder, changes, lambda path: path.name == _SETTINGS or _is_scaffolded(path)
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import onnx
-from ..defs._links import real_path
+from .._folders import real_path
 from ..graph import OpaqueNode, nested_functions
 from ..onnx._attributes import attribute_type
 from ..onnx._residue import NodeResidue, residue_of

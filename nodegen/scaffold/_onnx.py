@@ -10,9 +10,8 @@ from typing import Any
 
 import onnx
 
-from ..defs._files import shipped
-from ..defs._names import camel_case, upper_snake_case
-from ..defs._vocabulary import ELEM_KINDS
+from .._folders import shipped
+from ..defs._internal import ELEM_KINDS, camel_case, upper_snake_case
 from ._files import Definition, Inline, Scaffold, existing, present
 from ._schemas import Parameter, Version, read_schema
 

@@ -154,7 +154,7 @@ def test_an_installed_nodegen_builds_elsewhere(defs, tmp_path, checkout, route):
         PYTHONPATH=site,
         check=True,
     )
-    code = "import ops, nodegen.defs._files as f; ops.ANode; print(f.shipped('node_defs'), f.shipped('templates'))"
+    code = "import ops, nodegen._folders as f; ops.ANode; print(f.shipped('node_defs'), f.shipped('templates'))"
     assert (
         python("-c", code, cwd=tmp_path, PYTHONPATH=site, check=True).stdout.count(
             str(site)

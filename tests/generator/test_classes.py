@@ -11,9 +11,9 @@ import pytest
 
 from kit import FLOAT4, ROOT, contents, floats, python, reference, start
 from nodegen import Builder, MemberType, graph
-from nodegen.defs import _vocabulary
-from nodegen.defs._member_types import ROWS
-from nodegen.defs._names import field_name
+from nodegen.defs._model import _vocabulary
+from nodegen.defs._model._member_types import ROWS
+from nodegen.defs._model._names import field_name
 from nodegen.graph import GraphError, GraphGradMapper, NodeValue, abi
 
 

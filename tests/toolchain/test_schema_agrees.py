@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodegen.defs import _format, _reader, _shapes
-from nodegen.defs._collector import Collector
 from nodegen.defs._load import Loader
-from nodegen.defs._source import DefinitionError, Source
+from nodegen.defs._model._source import DefinitionError, Source
+from nodegen.defs._reading import _format, _reader, _shapes
+from nodegen.defs._reading._collector import Collector
 
 VALIDATOR = jsonschema.Draft7Validator(_format.json_schema())
 SCALARS = [None, True, 0, 1, 2.0, 2.5, 2**31, "", "A", "a, b", "Yes", "oFF", "true\n"]

@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..._folders import MAX_FILE_BYTES, definition_groups, real_path
+from .._model._source import DefinitionError, Position, Source, Text, fail
 from . import _format, _yaml
 from ._collector import Collector
-from ._files import MAX_FILE_BYTES, definition_groups
 from ._linked_folders import own_sources
-from ._links import real_path
 from ._node_builder import NodeBuilder
 from ._shapes import INVALID
-from ._source import DefinitionError, Position, Source, Text, fail
 
 _FIELD_CALLS: dict[str, Callable[..., object]] = {
     "inputs": NodeBuilder.add_input,
@@ -42,7 +41,7 @@ _SETTING_CALLS: dict[str, Callable[[NodeBuilder, Any], object]] = {
 }
 
 
-def load(builder: Collector, path: Path) -> None:
+def read_definitions(builder: Collector, path: Path) -> None:
     """Reads a file, or every file below a folder. Faults wait for the closing checks."""
     folder = path if path.is_dir() else path.parent
     builder._folder_name = builder._folder_name or real_path(folder).name

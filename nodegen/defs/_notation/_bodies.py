@@ -10,14 +10,14 @@ from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
+from .._model._drafts import Given
+from .._model._member_types import ROWS
+from .._model._nodes import Field, Member, Node, Result, Value
+from .._model._source import fail
+from .._model._vocabulary import RUNTIME_NAMES
 from . import _catalog
 from ._catalog import Callee, Catalog, count_text, is_none, result_counts
-from ._drafts import Given
-from ._member_types import ROWS
-from ._model import Field, Member, Node, Result, Value
 from ._python import Resolver, Snippet, guarded_code
-from ._source import fail
-from ._vocabulary import RUNTIME_NAMES
 
 _TAKEN = {
     "node",

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import yaml
 
-from ._source import Position, Report, Source, Text, fail
+from .._model._source import Position, Report, Source, Text, fail
 
 # PyYAML has the quick one only if it was built with libyaml.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

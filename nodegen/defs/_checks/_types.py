@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from . import _names
-from ._drafts import Draft, Given
-from ._member_types import ROWS
-from ._model import Enum, Named, UserType
+from .._model import _names
+from .._model._drafts import Draft, Given
+from .._model._member_types import ROWS
+from .._model._nodes import Enum, Named, UserType
+from .._model._source import Position, Report, locate
 from ._options import Namespace, Options, by_name
-from ._source import Position, Report, locate
 
 FUSED_ACTIVATION = "FusedActivation"
 _ACTIVATIONS = ("NONE", "RELU", "CLIP", "TANH", "SIGMOID", "LEAKY_RELU")

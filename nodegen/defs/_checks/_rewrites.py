@@ -6,16 +6,16 @@ import ast
 import graphlib
 from collections.abc import Mapping, Sequence
 
-from . import _names
-from ._catalog import Catalog, result_counts
-from ._check_nodes import NodeChecker, collecting
-from ._drafts import Draft, Given
-from ._model import Code, Derivative, Dialect, Input, Node, Rewrites, Rule
-from ._notation import Context, Notation
+from .._model import _names
+from .._model._drafts import Draft, Given
+from .._model._nodes import Code, Derivative, Dialect, Input, Node, Rewrites, Rule
+from .._model._source import Report, locate
+from .._notation._bodies import Context, Notation
+from .._notation._catalog import Catalog, result_counts
+from .._notation._patterns import Pattern
+from .._notation._python import guarded_code
+from ._nodes import NodeChecker, collecting
 from ._options import Namespace, Options, by_name
-from ._patterns import Pattern
-from ._python import guarded_code
-from ._source import Report, locate
 
 GRADIENT_PARAMETERS = {"add": ("a", "b"), "ones_like": ("x",), "zeros_like": ("x",)}
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from . import _names
-from ._member_types import ROWS, Row
-from ._model import Enum, Input, Member, Named, Result, UserType
+from .._model import _names
+from .._model._member_types import ROWS, Row
+from .._model._nodes import Enum, Input, Member, Named, Result, UserType
+from .._model._source import DefinitionError as Fault
+from .._model._source import Text, did_you_mean, fail, locate
+from .._model._vocabulary import ELEM_KINDS, RESERVED_FIELDS, RUNTIME_NAMES
 from ._options import Options
-from ._source import DefinitionError as Fault
-from ._source import Text, did_you_mean, fail, locate
-from ._vocabulary import ELEM_KINDS, RESERVED_FIELDS, RUNTIME_NAMES
 
 # A class body names these, so a field would hide them.
 _NOT_A_FIELD = (

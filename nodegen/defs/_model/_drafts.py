@@ -8,9 +8,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..._folders import PACKAGE_FOLDER
 from ._source import Position, Report, Source, locate
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_PACKAGE = f"{PACKAGE_FOLDER}{os.sep}"
 
 
 class Given(NamedTuple):

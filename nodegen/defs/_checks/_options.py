@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._drafts import Draft, Given
-from ._names import is_dotted_path
-from ._source import Position, Report, locate
+from .._model._drafts import Draft, Given
+from .._model._names import is_dotted_path
+from .._model._source import Position, Report, locate
 
 MAX_NAME_LENGTH = 1000
 

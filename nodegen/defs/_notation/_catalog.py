@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Any, NamedTuple
 
-from ._member_types import ROWS
-from ._model import Dialect, Enum, Input, Member, Node
-from ._names import field_name
+from .._model._member_types import ROWS
+from .._model._names import field_name
+from .._model._nodes import Dialect, Enum, Input, Member, Node
+from .._model._source import did_you_mean
 from ._python import Snippet
-from ._source import did_you_mean
 
 
 class Callee(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-from ._drafts import Cursor
+from .._model._drafts import Cursor
 
 
 class NodeBuilder:

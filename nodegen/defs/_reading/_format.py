@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._model._vocabulary import ELEM_KINDS, ROLES
 from ._shapes import FLAG, TEXT, VERSION, ListOf, Named, Raw, Record, Shape, one_of
-from ._vocabulary import ELEM_KINDS, ROLES
 
 _Keys = dict[str, tuple[Shape, str]]
 _NAMES = ListOf(TEXT)

@@ -12,11 +12,11 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ._drafts import Given
+from .._model._drafts import Given
+from .._model._nodes import Expression
+from .._model._source import DefinitionError, Position, Text, did_you_mean, fail
+from .._model._vocabulary import HELPERS
 from ._kinds_as_text import KindsAsText
-from ._model import Expression
-from ._source import DefinitionError, Position, Text, did_you_mean, fail
-from ._vocabulary import HELPERS
 
 MAX_DEPTH = 100
 HELPERS_MODULE = "_helpers"  # private, since a user's import may be called `helpers`

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+from .._model._drafts import Given
+from .._model._nodes import Input, Member
 from . import _catalog
+from ._bodies import Context, Notation
 from ._catalog import Callee, count_text, is_none, result_counts
-from ._drafts import Given
-from ._model import Input, Member
-from ._notation import Context, Notation
 from ._python import guarded_code
 
 MAX_COMMUTATIVE = 16  # each is a loop, and Python nests at most 20 blocks

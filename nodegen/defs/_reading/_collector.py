@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from ._drafts import Cursor, Draft
+from .._model._drafts import Cursor, Draft
+from .._model._source import Report
 from ._node_builder import NodeBuilder
-from ._source import Report
 
 
 class Collector:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from ._catalog import qualifier
-from ._check_nodes import collecting
-from ._drafts import Given
-from ._files import shipped
-from ._model import Dialect, Use
-from ._names import is_dotted_path
+from ..._folders import shipped
+from .._model._drafts import Given
+from .._model._names import is_dotted_path
+from .._model._nodes import Dialect, Use
+from .._model._source import Position, Report, did_you_mean, fail, locate
+from .._notation._catalog import qualifier
+from ._nodes import collecting
 from ._options import Namespace
-from ._source import Position, Report, did_you_mean, fail, locate
 
 
 def _locate(given: Given) -> tuple[Path, str, Position]:

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ._drafts import Draft
+from .._model._drafts import Draft
+from .._model._source import Report
 from ._options import by_name, is_valid_name
-from ._source import Report
 
 FIELD_GROUPS = ("inputs", "members", "results")
 UNKNOWN_RULE = "unknown()"

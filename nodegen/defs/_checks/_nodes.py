@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from . import _names
-from ._amend import UNKNOWN_RULE
-from ._check_fields import check_input, check_member, check_result, versions
-from ._check_types import FUSED_ACTIVATION, default_activations, enum_cases
-from ._drafts import Draft, Given
-from ._model import (
+from .._model import _names
+from .._model._drafts import Draft, Given
+from .._model._nodes import (
     FLAGS,
     Dialect,
     Enum,
@@ -25,10 +22,18 @@ from ._model import (
     Result,
     UserType,
 )
+from .._model._source import DefinitionError, Report
+from .._model._vocabulary import HELPERS, PACKAGE_NAMES, ROLES, RUNTIME_NAMES
+from .._notation._python import (
+    BUILTINS,
+    HELPERS_MODULE,
+    compile_expression,
+    compile_methods,
+)
+from ._amend import UNKNOWN_RULE
+from ._fields import check_input, check_member, check_result, versions
 from ._options import Namespace, Options, by_name
-from ._python import BUILTINS, HELPERS_MODULE, compile_expression, compile_methods
-from ._source import DefinitionError, Report
-from ._vocabulary import HELPERS, PACKAGE_NAMES, ROLES, RUNTIME_NAMES
+from ._types import FUSED_ACTIVATION, default_activations, enum_cases
 
 # The runtime takes every node for true, and keeps nodes in sets by identity.
 _RELIED_ON = ("__init__", "__bool__", "__len__", "__eq__", "__hash__")

@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..._folders import real_path
+from .._model._source import DefinitionError, Report, Source
 from . import _format, _yaml
 from ._collector import Collector
-from ._links import real_path
-from ._source import DefinitionError, Report, Source
 
 
 def _documents(source: Source) -> list[_yaml.Tree]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ._model import Expression, Input, Node, Result, Value
+from .._model._nodes import Expression, Input, Node, Result, Value
 
 
 def _derived(field: Value, prefix: str, python_prefix: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ Tests hold each list to the runtime.
 
 from __future__ import annotations
 
-from .._spec import ElemKind
+from ..._spec import ElemKind
 
 
 def _words(text: str) -> tuple[str, ...]:

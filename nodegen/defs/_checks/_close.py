@@ -8,19 +8,19 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from . import _names
+from .._model import _names
+from .._model._drafts import Draft, Given
+from .._model._nodes import Declared, Dialect, Enum, Field, Node, UserType
+from .._model._source import Position, Report
+from .._model._vocabulary import HELPERS, RUNTIME_NAMES
+from .._reading._collector import Collector
 from ._amend import amended
-from ._check_nodes import NodeChecker, check_field_names
-from ._check_rewrites import RewriteChecker
-from ._check_types import check_types
-from ._collector import Collector
-from ._drafts import Draft, Given
 from ._gradient import grad_node
-from ._model import Declared, Dialect, Enum, Field, Node, UserType
+from ._nodes import NodeChecker, check_field_names
 from ._options import Namespace, Options, by_name
-from ._source import Position, Report
+from ._rewrites import RewriteChecker
+from ._types import check_types
 from ._uses import check_uses
-from ._vocabulary import HELPERS, RUNTIME_NAMES
 
 _NEEDED_BY_GENERATED_CODE = {n for names in RUNTIME_NAMES.values() for n in names} - {
     *HELPERS,

@@ -1,0 +1,1 @@
+"""Turns drafts into the model, and reports every fault."""

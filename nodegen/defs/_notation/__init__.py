@@ -1,0 +1,1 @@
+"""Checks the Python inside definitions, and gives trees. It is parsed, never run."""
