@@ -2,10 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from ._old_pickles import register_old_modules
-
-register_old_modules()
-
 __version__ = "0.1.0"
 __all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
 

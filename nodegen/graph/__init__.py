@@ -2,18 +2,28 @@
 
 from .._spec import ElemKind
 from . import helpers
-from ._bodies import nested_functions
-from ._definition import InputDef, MemberDef, NodeDef, ResultDef
-from ._errors import GraphError, VerificationError
-from ._function import Function
-from ._grad import GraphGradMapper
-from ._hook import HookedFunction, hook_node, recursive_clone
-from ._module import Module
-from ._node import Node, Operand
-from ._opaque import OpaqueNode
-from ._order import execution_order
-from ._storage import Constant, Placeholder, SaveNode, Storage
-from ._types import (
+from ._analysis._order import execution_order
+from ._analysis._walk import (
+    NodeWalker,
+    PostOrderVisitor,
+    PreOrderVisitor,
+    post_order,
+    pre_order,
+)
+from ._copying._format_1 import register_old_modules as _register_old_modules
+from ._copying._hook import HookedFunction, hook_node, recursive_clone
+from ._generated._grad import GraphGradMapper
+from ._generated._wire import Reader, Writer, register_serialization
+from ._ir._bodies import nested_functions
+from ._ir._function import Function
+from ._ir._module import Module
+from ._ir._node import Node, Operand
+from ._ir._opaque import OpaqueNode
+from ._ir._storage import Constant, Placeholder, SaveNode, Storage
+from ._ir._value import NodeUse, NodeValue
+from ._schema._definition import InputDef, MemberDef, NodeDef, ResultDef
+from ._typesystem._errors import GraphError, VerificationError
+from ._typesystem._types import (
     MapType,
     OptionalType,
     SequenceType,
@@ -22,9 +32,6 @@ from ._types import (
     Type,
     UnknownType,
 )
-from ._value import NodeUse, NodeValue
-from ._walk import NodeWalker, PostOrderVisitor, PreOrderVisitor, post_order, pre_order
-from ._wire import Reader, Writer, register_serialization
 from .helpers import max_dim_other_than_batch, uniform_value
 
 __all__ = [
@@ -71,3 +78,5 @@ __all__ = [
     "register_serialization",
     "uniform_value",
 ]
+
+_register_old_modules()

@@ -5,7 +5,18 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 `_label`, `_members`, `_name`, `_results`, `_type` and `_uses`.
 """
 
-from ._access import (
+from ._analysis._equality import node_key
+from ._analysis._order import cycle_text, depth_first, local_producers, write_order
+from ._analysis._regions import Region, Regions, aliased, views_of
+from ._analysis._verify import elem_kind_problems, operand_problems, raise_any
+from ._analysis._writes import WriteOrder, may_write, written_values
+from ._copying._clone import ValueMap, clone_function, clone_module, clone_node
+from ._copying._hook import cut, save_values
+from ._generated._grad import with_members_of
+from ._generated._literal import Literal, literal
+from ._generated._rules import Rule, results_of
+from ._generated._wire import FieldReader, Importer, exported_fields
+from ._ir._access import (
     add_constant,
     add_input,
     add_output,
@@ -24,19 +35,13 @@ from ._access import (
     set_residue,
     storage_by_name,
     stored_attributes,
+    type_rules,
     written_inputs,
 )
-from ._bodies import captures, functions_in, operands
-from ._clone import ValueMap, clone_function, clone_module, clone_node
-from ._definition import Dialect, ValueDef
-from ._dot import to_dot, to_svg
-from ._equality import node_key
-from ._errors import suggestion
-from ._grad import with_members_of
-from ._hook import cut, save_values
-from ._layout import (
-    ABSENT,
-    append_result,
+from ._ir._bodies import captures, functions_in, operands
+from ._ir._construct import ABSENT, append_result, rule_type, set_member
+from ._ir._layout import (
+    FieldValue,
     field_inputs,
     field_results,
     input_field_at,
@@ -46,34 +51,41 @@ from ._layout import (
     member_value,
     result_field_at,
     result_lengths,
-    rule_type,
-    set_member,
 )
-from ._listing import kind_text
-from ._literal import Literal, literal
-from ._members import UserType, plain_key, resolve, shortest_float32
-from ._module import function_of
-from ._names import unique_name
-from ._order import cycle_text, depth_first, local_producers, write_order
-from ._partial import NotKnown
-from ._payload import Array, NumberPayload, Payload, as_payload, dtype_of, elem_kind_of
-from ._regions import Region, Regions, aliased, views_of
-from ._rules import Rule, results_of
-from ._text import printable
-from ._types import UNKNOWN, Dim, dims_agree, types_agree
-from ._undefined import UndefinedAttribute, unknown_meaning
-from ._value import checked_value, move_uses, use_slots
-from ._verify import elem_kind_problems, operand_problems, raise_any
-from ._wire import FieldReader, Importer, exported_fields, find_dialects
-from ._writes import WriteOrder, may_write, written_values
+from ._ir._module import function_of
+from ._ir._names import unique_name
+from ._ir._undefined import UndefinedAttribute, unknown_meaning
+from ._ir._value import checked_value, move_uses, use_slots
+from ._printing._dot import to_dot, to_svg
+from ._printing._listing import kind_text
+from ._printing._text import printable
+from ._schema._definition import ValueDef
+from ._schema._dialect import Derivative, Dialect
+from ._schema._members import UserType, plain_key, resolve, shortest_float32
+from ._schema._registry import find_dialects
+from ._typesystem._errors import suggestion
+from ._typesystem._partial import NotKnown
+from ._typesystem._payload import (
+    Array,
+    DType,
+    NumberPayload,
+    Payload,
+    as_payload,
+    dtype_of,
+    elem_kind_of,
+)
+from ._typesystem._types import UNKNOWN, Dim, dims_agree, types_agree
 
 __all__ = [
     "ABSENT",
     "UNKNOWN",
     "Array",
+    "DType",
+    "Derivative",
     "Dialect",
     "Dim",
     "FieldReader",
+    "FieldValue",
     "Importer",
     "Literal",
     "NotKnown",
@@ -153,6 +165,7 @@ __all__ = [
     "suggestion",
     "to_dot",
     "to_svg",
+    "type_rules",
     "types_agree",
     "unique_name",
     "unknown_meaning",

@@ -9,11 +9,20 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any
 
 from .._spec import FORMAT_VERSION
-from ._definition import DeclaredDef, DerivativeTable, Dialect, Table
-from ._fields import (
+from ._generated._grad import add_grad_node
+from ._generated._rules import (
+    Attempt,
+    Matches,
+    Rule,
+    has_default,
+    holds,
+    is_literal,
+    member_is,
+    results_of,
+)
+from ._ir._fields import (
     Field,
     ReadOnly,
     input_field,
@@ -27,22 +36,13 @@ from ._fields import (
     variadic_input_field,
     variadic_result_field,
 )
-from ._grad import add_grad_node
-from ._members import UserType
-from ._node import Conditions
-from ._partial import known
-from ._payload import Array
-from ._rules import (
-    Attempt,
-    Matches,
-    Rule,
-    has_default,
-    holds,
-    is_literal,
-    member_is,
-    results_of,
-)
-from ._value import checked_value as value_of
+from ._ir._node import Conditions
+from ._ir._value import checked_value as value_of
+from ._schema._definition import DeclaredDef
+from ._schema._dialect import DerivativeTable, Dialect, Table
+from ._schema._members import UserType
+from ._typesystem._partial import known
+from ._typesystem._payload import Array
 
 __all__ = [
     "FORMAT_VERSION",
@@ -92,10 +92,10 @@ def require_format(version: int, package: str) -> None:
 
 def lazy_exports(
     package: str, homes: Mapping[str, str]
-) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
     """A package's `__getattr__` and `__dir__`. `homes` maps each name to its module."""
 
-    def get(name: str) -> Any:
+    def get(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         value = getattr(import_module(f"{package}.{homes[name]}"), name)

@@ -8,16 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
 
 from .._spec import ElemKind
-from ._errors import GraphError
-from ._literal import literal
-from ._node import Node, Operand
-from ._payload import Array, Payload
-from ._storage import Constant
-from ._types import UNKNOWN, Dim, TensorType, Type
-from ._value import NodeValue, checked_value
+from ._analysis._constants import constant_value, is_constant, uniform_value
+from ._generated._literal import literal
+from ._ir._node import Operand
+from ._ir._value import NodeValue, checked_value
+from ._typesystem._errors import GraphError
+from ._typesystem._types import UNKNOWN, Dim, TensorType, Type
 
 __all__ = [
     "ElemKind",
@@ -114,43 +112,6 @@ def _product_type(a: Type, b: Type) -> Type:
     columns = b.dims[-1:] if len(b.dims) > 1 else ()
     batch = _broadcast_dims(a.dims[:-2], b.dims[:-2])
     return with_dims(like, batch + a.dims[-2:-1] + columns)
-
-
-def _constant_member(value: Operand | None) -> Any:
-    node = (
-        value.node if type(value) is NodeValue else value and checked_value(value).node
-    )
-    if isinstance(node, Constant):
-        return node._payload
-    if isinstance(node, Node) and node.definition.role == "constant":
-        return next((member for member in node._members if member is not None), None)
-    return None
-
-
-def is_constant(value: Operand | None) -> bool:
-    """Whether `value` is a constant, or the result of a node with the role `constant`."""
-    return _constant_member(value) is not None
-
-
-def constant_value(value: Operand | None) -> Array | Any:
-    """The array that a constant holds; None for any other value."""
-    member = _constant_member(value)
-    if member is None or isinstance(member, Payload):
-        return member and member.array
-    import numpy
-
-    array = numpy.array(member)
-    return array.astype("float32") if array.dtype.kind == "f" else array
-
-
-def uniform_value(constant: Operand | None) -> Any:
-    """The one value that fills a constant; None if it has several, or is no constant."""
-    array = constant_value(constant)
-    if array is None or array.size == 0:
-        return None
-    first = array.flat[0]
-    is_uniform = (array == first).all() if first == first else (array != array).all()
-    return array.item(0) if is_uniform else None
 
 
 def max_dim_other_than_batch(dims: Sequence[int]) -> int:

@@ -1,0 +1,1 @@
+"""What can be worked out from a graph without changing it."""

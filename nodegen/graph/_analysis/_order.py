@@ -1,0 +1,130 @@
+"""Orders a function's nodes by dependency."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
+
+from .._ir._bodies import operands
+from .._ir._function import Function
+from .._ir._node import Node
+from .._typesystem._errors import GraphError
+from ._writes import WriteOrder, may_write
+
+Edges = Callable[[Node], Iterable[Node]]
+_NAMED_IN_A_CYCLE = 50
+
+
+class _Labelled(Protocol):
+    @property
+    def _label(self) -> str: ...
+
+
+T = TypeVar("T", bound=_Labelled)
+
+
+def producers(node: Node) -> list[Node]:
+    """The nodes whose results `node` reads, also from within its bodies."""
+    return [value.node for value in operands(node)]
+
+
+def cycle_text(cycle: Sequence[_Labelled]) -> str:
+    """Names the nodes of a cycle, for a message."""
+    names = [node._label for node in cycle[:_NAMED_IN_A_CYCLE]]
+    if len(cycle) > _NAMED_IN_A_CYCLE:
+        names.append(f"({len(cycle) - _NAMED_IN_A_CYCLE} more)")
+    return "a cycle: " + " -> ".join([*names, names[0]])
+
+
+def depth_first(
+    roots: Iterable[T],
+    edges: Callable[[T], Iterable[T]],
+    cycles: list[list[T]] | None = None,
+) -> list[T]:
+    """Every node reached, each after those that it has edges to.
+
+    Cycles are collected in `cycles`, each in the direction of its data; without that
+    list the first one is an error.
+    """
+    done: dict[T, None] = {}
+    for root in roots:
+        if root in done:
+            continue
+        path: dict[T, int] = {root: 0}
+        stack: list[tuple[T, Iterator[T]]] = [(root, iter(edges(root)))]
+        reported = -1  # cycles that overlap on the path are one finding
+        while stack:
+            node, rest = stack[-1]
+            for child in rest:
+                if child in done:
+                    continue
+                if child not in path:
+                    path[child] = len(stack)
+                    stack.append((child, iter(edges(child))))
+                    break
+                if path[child] > reported:
+                    cycle = [entry[0] for entry in reversed(stack[path[child] :])]
+                    if cycles is None:
+                        raise GraphError(f"the graph has {cycle_text(cycle)}")
+                    cycles.append(cycle)
+                    reported = len(stack) - 1
+            else:
+                stack.pop()
+                del path[node]
+                done[node] = None
+                reported = min(reported, len(stack) - 1)
+    return list(done)
+
+
+def local_producers(node: Node) -> list[Node]:
+    """The producers that are listed in the function of `node`."""
+    return [
+        p
+        for p in producers(node)
+        if p._function is node._function and not p._is_storage
+    ]
+
+
+def _is_sorted(nodes: Sequence[Node], function: Function) -> bool:
+    seen: set[Node] = set()
+    for node in nodes:
+        for value in node._inputs if node._extra is None else operands(node):
+            if value is None or value.node in seen:
+                continue
+            if value.node._function is function and not value.node._is_storage:
+                return False
+        seen.add(node)
+    return True
+
+
+def execution_order(function: Function) -> list[Node]:
+    """The nodes by dependency, in the listed order wherever that is valid.
+
+    A read keeps its place among the in-place writes to its memory. The nodes of bodies
+    are not included. Raises GraphError if the function has a cycle.
+    """
+    nodes = list(function)
+    if _is_sorted(nodes, function):
+        return nodes
+    by_data = depth_first(nodes, local_producers)
+    if not may_write(function):
+        return by_data
+    writes = WriteOrder(nodes)
+    conflicts: list[list[Node]] = []
+    by_both = depth_first(
+        nodes, lambda node: local_producers(node) + writes.predecessors(node), conflicts
+    )
+    # A node that is listed after a write which it feeds cannot have meant to follow it.
+    if conflicts:
+        return by_data
+    return by_both
+
+
+def write_order(function: Function | None) -> WriteOrder:
+    """The hidden edges of `function`. With a cycle, the listed order stands in."""
+    if function is None or not may_write(function):
+        return WriteOrder()
+    try:
+        return WriteOrder(execution_order(function))
+    except GraphError:
+        return WriteOrder(list(function))

@@ -1,0 +1,125 @@
+"""Finds the values that may share memory which some node writes to."""
+
+from __future__ import annotations
+
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .._ir._access import home
+from .._ir._node import Node
+from .._ir._storage import SaveNode
+from .._ir._value import NodeValue, use_slots
+
+
+def aliased(value: NodeValue) -> list[NodeValue]:
+    """The values whose memory `value` may share."""
+    node = value.node
+    sources = list(filter(None, node._aliased_inputs(value.index)))
+    # A body may hand back an outer value, or a view of one.
+    return sources + [save.input for body in node.bodies for save in body._saves]
+
+
+def views_of(value: NodeValue) -> Iterator[NodeValue]:
+    """The values that may share the memory of `value`, one step downstream."""
+    for user in {user: None for user, _ in use_slots(value)}:
+        function = home(user)
+        if function._owner is not None and isinstance(user, SaveNode):
+            user = function._owner
+        for result in user._results:
+            if result is not None and value in aliased(result):
+                yield result
+
+
+class Write(NamedTuple):
+    """Writes sort by their place in the order of execution."""
+
+    position: int
+    serial: int
+    node: Node
+
+
+class Region:
+    """Memory that is written to. `writes` are sorted."""
+
+    __slots__ = ("joined", "writes")
+
+    def __init__(self) -> None:
+        self.joined: Region | None = None
+        self.writes: list[Write] = []
+
+
+class Regions:
+    """Groups the views of written memory. Other values belong to no region.
+
+    Two written buffers that one value may be a view of count as one region. That errs
+    on the safe side, and keeps the work linear along a chain of such values.
+    """
+
+    def __init__(self) -> None:
+        self._regions: dict[NodeValue, Region] = {}
+        self._written: set[NodeValue] = set()
+
+    def of(self, value: NodeValue) -> Region | None:
+        """The region of `value`, if a write can change it."""
+        first = region = self._regions.get(value)
+        if region is None:
+            return None
+        while region.joined is not None:
+            region = region.joined
+        while first is not None and first is not region:
+            first.joined, first = region, first.joined
+        return region
+
+    def of_all(self, values: Iterable[NodeValue | None]) -> list[Region]:
+        """The regions of `values`, each once."""
+        found = (self.of(value) for value in values if value is not None)
+        return list(dict.fromkeys(filter(None, found)))
+
+    def add_write(self, value: NodeValue, node: Node, position: int) -> None:
+        """Records that `node` writes to `value`."""
+        write = Write(position, node._serial, node)
+        insort(self._mark_written(value).writes, write)
+
+    def add_value(self, value: NodeValue, replaced: NodeValue | None = None) -> None:
+        """Records a new value, which may have taken over the users of another."""
+        if replaced in self._written:
+            self._mark_written(value)
+        for region in self.of_all([*aliased(value), replaced]):
+            self._spread(value, region)
+
+    def _mark_written(self, value: NodeValue) -> Region:
+        region = self.of(value) or Region()
+        pending = [value]
+        while pending:
+            source = pending.pop()
+            region = self._spread(source, region)
+            if source not in self._written:
+                self._written.add(source)
+                pending += aliased(source)
+        return region
+
+    def _spread(self, start: NodeValue, region: Region) -> Region:
+        """Puts `start` and its views in `region`. Gives what that has become."""
+        pending = [start]
+        while region.joined is not None:
+            region = region.joined
+        while pending:
+            value = pending.pop()
+            if other := self.of(value):
+                region = _join(region, other)
+            else:
+                self._regions[value] = region
+                pending += views_of(value)
+        return region
+
+
+def _join(a: Region, b: Region) -> Region:
+    if a is b:
+        return a
+    if len(a.writes) < len(b.writes):
+        a, b = b, a
+    b.joined = a
+    for write in b.writes:
+        insort(a.writes, write)
+    return a

@@ -1,0 +1,1 @@
+"""Clones, cut-out functions and pickles."""

@@ -1,0 +1,209 @@
+"""Copies of nodes, functions and modules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from .._ir._function import Function
+from .._ir._module import Module
+from .._ir._node import Node, next_serial
+from .._ir._opaque import OpaqueNode
+from .._ir._own_state import own_state
+from .._ir._ring import DETACHED, Link
+from .._ir._storage import Placeholder, SaveNode, Storage
+from .._ir._value import NodeValue, link_inputs
+
+N = TypeVar("N", bound=Node)
+S = TypeVar("S", bound=Storage)
+ValueMap = dict[NodeValue, NodeValue]
+
+_new = object.__new__
+
+
+def _shell(node: N, values: ValueMap) -> N:
+    """A detached copy that still reads the original's operands and holds its bodies."""
+    copy = _new(type(node))
+    copy._name = node._name
+    copy._function = None
+    copy._next = DETACHED
+    copy._serial = next_serial()
+    copy._inputs = node._inputs
+    copy._members = node._members
+    copy._extra = None if node._extra is None else node._extra.copy()
+    if node._has_own_state:
+        for name, value in own_state(node).items():
+            object.__setattr__(copy, name, value)
+    results = node._results
+    if len(results) == 1 and (result := results[0]) is not None:
+        copy._results = (_twin(result, copy, values),)
+    else:
+        copy._results = tuple(
+            [None if r is None else _twin(r, copy, values) for r in results]
+        )
+    return copy
+
+
+def _twin(result: NodeValue, node: Node, values: ValueMap) -> NodeValue:
+    twin = values[result] = _new(NodeValue)
+    twin.node = node
+    twin.index = result.index
+    twin._type = result._type
+    twin._name = result._name
+    twin._uses = ()
+    return twin
+
+
+def _mapped(value: NodeValue | None, values: ValueMap) -> NodeValue | None:
+    if value is None:
+        return None
+    return values.get(value, value)
+
+
+def _redirect(copy: Node, values: ValueMap, module: Module | None) -> None:
+    """Points a shell at the copies of its operands, and gives it bodies of its own."""
+    copy._inputs = tuple([_mapped(value, values) for value in copy._inputs])
+    extra = copy._extra
+    if extra is None:
+        return
+    extra.predicate = _mapped(extra.predicate, values)
+    if not extra.bodies:
+        return
+    copies = {}
+    for body in extra.bodies:
+        twin = copies[body] = Function(module or body._module, body._name)
+        twin._owner = copy
+        _fill(twin, body, values)
+    extra.bodies = tuple(copies.values())
+    copy._members = tuple(
+        copies[m] if isinstance(m, Function) else m for m in copy._members
+    )
+    if isinstance(copy, OpaqueNode):
+        copy._swap_bodies(copies)
+
+
+def copy_storage(storage: S, values: ValueMap) -> S:
+    """A copy that belongs to no module or function yet."""
+    copy = _shell(storage, values)
+    copy._table = None
+    return copy
+
+
+def copy_nodes(
+    nodes: Iterable[Node],
+    target: Function,
+    values: ValueMap,
+    before: Node | None = None,
+) -> list[Node]:
+    """Adds copies of `nodes` to `target`. `values` gains each result's copy."""
+    copies = [_shell(node, values) for node in nodes]
+    for copy in copies:
+        if isinstance(copy, SaveNode) and copy.output not in values:
+            _copy_output(copy.placeholder, target, values)
+        _redirect(copy, values, target._module)
+    return [target.add(copy, before) for copy in copies]
+
+
+def _copy_output(output: Placeholder, target: Function, values: ValueMap) -> None:
+    if output._function is not None:
+        copy = copy_storage(output, values)
+        # A file may list one output twice; the table has the first.
+        if copy._name not in target._outputs.by_name:
+            target._outputs.enter(copy)
+        copy._function = target
+
+
+def _fill(target: Function, source: Function, values: ValueMap) -> None:
+    """Copies all of `source` into the empty `target`, without the checks of `add`."""
+    for storage in source._locals.in_order():
+        local = copy_storage(storage, values)
+        target._locals.enter(local)
+        local._function = target
+    for output in source.outputs:
+        if output.result not in values:
+            _copy_output(output, target, values)
+    copies = [_shell(node, values) for node in source]
+    by_name, end = target._nodes.by_name, target._end
+    last: Link = end
+    for copy in copies:
+        by_name[copy._name] = last._next = copy
+        copy._prev, copy._function, last = last, target, copy
+    last._next, end._prev, target._listing = end, last, copies
+    _connect_all(copies, target, values)
+    twins = (by_name[save._name] for save in source._saves)
+    target._saves = {save: None for save in twins if isinstance(save, SaveNode)}
+    target._nodes.counters = dict(source._nodes.counters)
+    target._residue = source._residue
+    declared = source.inputs if source._is_listed else source._declared
+    inputs = (values.get(p.result, p.result).node for p in declared)
+    target._declared = [p for p in inputs if isinstance(p, Placeholder)]
+
+
+def _connect_all(copies: Sequence[Node], target: Function, values: ValueMap) -> None:
+    for copy in copies:
+        if copy._extra is None and _redirect_within(copy, target, values):
+            link_inputs(copy)
+        else:
+            _redirect(copy, values, target._module)
+            target._connect(copy)
+
+
+def _redirect_within(copy: Node, target: Function, values: ValueMap) -> bool:
+    """The quick way for a node that reads only its neighbours. False for any other."""
+    operands = []
+    for value in copy._inputs:
+        twin = values.get(value)  # type: ignore[arg-type]
+        if twin is None or twin.node._function is not target:
+            return False
+        operands.append(twin)
+    copy._inputs = tuple(operands)
+    return True
+
+
+def clone_node(
+    node: N, values: ValueMap | None = None, module: Module | None = None
+) -> N:
+    """A detached copy that reads what `values` gives. Its bodies belong to `module`."""
+    if values is None:
+        values = {}
+    if isinstance(node, Storage):
+        return copy_storage(node, values)
+    copy = _shell(node, values)
+    for result in filter(None, copy._results):
+        result._name = None  # the original keeps its place in a saved file
+    _redirect(copy, values, module)
+    return copy
+
+
+def clone_function(
+    source: Function, name: str, values: ValueMap | None = None
+) -> Function:
+    """A copy in the same module. `values` gains each result's copy."""
+    if source._is_listed:
+        # Fixes the source's inputs, so that those which nothing reads yet stay its own.
+        source.inputs = source.inputs
+        target = source._module.create_function(name)
+    else:
+        target = Function(source._module, name)
+    _fill(target, source, {} if values is None else values)
+    return target
+
+
+def clone_module(source: Module, only: Function | None = None) -> Module:
+    """A copy of the whole module, or of its storage and one function."""
+    module = Module()
+    module.opsets = dict(source.opsets)
+    module._residue = source._residue
+    module._counters = dict(source._counters)
+    module._storage.counters = dict(source._storage.counters)
+    values: ValueMap = {}
+    for storage in source._storage.in_order():
+        copy = copy_storage(storage, values)
+        if only is not None:
+            # What no function has read is the source's main's, not the new one's.
+            copy._claimed = True
+        module._storage.enter(copy)
+    functions = source.functions if only is None else (only,)
+    for function in functions:
+        _fill(module.create_function(function.name), function, values)
+    return module

@@ -1,0 +1,102 @@
+"""What generated importers and exporters ask of a file format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+from .._ir._layout import FieldValue
+from .._ir._node import Node
+from .._schema._definition import NodeDef
+from .._typesystem._errors import GraphError
+
+
+class Reader(Protocol):
+    """One node of a file. Fields go by their wire names."""
+
+    name: str
+
+    def input(self, name: str, /) -> Any:
+        """The value, None if it is omitted, or a list if the field is variadic."""
+
+    def member(self, name: str, /) -> Any:
+        """The member in its declared type; its default if it is omitted."""
+
+    def result_type(self, name: str, /) -> Any:
+        """The argument for the result's `_type` or `_types` keyword."""
+
+
+class Writer(Protocol):
+    """Takes the fields of one node, by their wire names."""
+
+    def input(self, name: str, value: Any, /) -> None:
+        """Takes a value, None, or a tuple if the field is variadic."""
+
+    def member(self, name: str, value: Any, /) -> None:
+        """Takes a member in its declared type."""
+
+    def result(self, name: str, value: Any, /) -> None:
+        """As `input`, for a result."""
+
+
+LookUp: TypeAlias = Callable[[str], object]
+
+
+class FieldReader:
+    """A Reader made of three look-ups. Those of dicts make a quick one."""
+
+    __slots__ = ("input", "member", "name", "result_type")
+
+    def __init__(
+        self, name: str, input: LookUp, member: LookUp, result_type: LookUp
+    ) -> None:
+        self.name = name
+        self.input = input
+        self.member = member
+        self.result_type = result_type
+
+
+class _FieldWriter:
+    """A Writer that fills three dicts, without a call in Python for each field."""
+
+    __slots__ = ("input", "inputs", "member", "members", "result", "results")
+
+    def __init__(self) -> None:
+        self.inputs: dict[str, FieldValue] = {}
+        self.members: dict[str, object] = {}
+        self.results: dict[str, FieldValue] = {}
+        self.input = self.inputs.__setitem__
+        self.member = self.members.__setitem__
+        self.result = self.results.__setitem__
+
+
+Importer: TypeAlias = Callable[[Reader], Node]
+Exporter: TypeAlias = Callable[[Any, Writer], None]
+
+
+def register_serialization(
+    definition: NodeDef | type[Node], importer: Importer, exporter: Exporter
+) -> None:
+    """Gives a node with `serialize: false` a hand-written importer and exporter."""
+    row = definition if isinstance(definition, NodeDef) else definition.definition
+    if row.dialect is None:
+        raise GraphError(f"{row.name} is in no dialect: pass its row of NODE_DEFS")
+    own = row.node_class.definition
+    if own.dialect is None:  # a declared class goes on the wire as its row says
+        own.dialect, own.op, own.domain = row.dialect, row.op, row.domain
+    row.dialect.importers[row.kind] = importer
+    row.dialect.exporters[own.kind] = exporter
+
+
+def exported_fields(
+    node: Node,
+) -> tuple[dict[str, FieldValue], dict[str, Any], dict[str, FieldValue]]:
+    """The inputs, members and results that a node's exporter writes, by wire name."""
+    dialect = node.definition.dialect
+    if dialect is None or node.kind not in dialect.exporters:
+        raise GraphError(
+            f"{node._label} has no exporter; give it one with register_serialization"
+        )
+    writer = _FieldWriter()
+    dialect.exporters[node.kind](node, writer)
+    return writer.inputs, writer.members, writer.results

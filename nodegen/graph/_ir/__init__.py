@@ -1,0 +1,1 @@
+"""Nodes, values, functions and modules, and the edits of them."""

@@ -1,0 +1,231 @@
+"""Checks the arguments of a node's fields, and stores them in its flat tuples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..._spec import as_sequence, mismatch
+from .._schema._definition import InputDef, MemberDef, ResultDef
+from .._schema._members import COMPUTABLE, Computed
+from .._typesystem._errors import ArgumentError
+from .._typesystem._partial import NotKnown
+from .._typesystem._types import UNKNOWN, Type
+from ._bodies import set_bodies
+from ._layout import EXTRA_RESULT, field_inputs, map_items, member_values
+from ._value import NodeValue, as_value, new_value, unlink
+
+if TYPE_CHECKING:
+    from ._function import Function
+    from ._node import Node
+
+ABSENT = Type()  # as a result's type: leave it out, although it has a type rule
+
+
+class _Arranged(NamedTuple):
+    """`lengths` is None unless some input field is variadic."""
+
+    operands: tuple[NodeValue | None, ...]
+    members: tuple[object, ...]
+    lengths: tuple[int, ...] | None
+
+
+def _variadic_input(
+    node: Node, field: InputDef, given: object
+) -> list[NodeValue | None]:
+    try:
+        return [
+            None if operand is None and field.optional else as_value(operand)
+            for operand in as_sequence(given)
+        ]
+    except TypeError as error:
+        raise node._bad_argument(field.name, error) from None
+
+
+def _hoist_computed(
+    fields: Sequence[MemberDef],
+    members: Sequence[object],
+    operands: list[NodeValue | None],
+) -> list[object]:
+    """Moves the values in `members` to `operands`, where they are real uses."""
+    start = len(operands)
+
+    def hoist(item: object) -> object:
+        if type(item) is not NodeValue:
+            return item
+        operands.append(item)
+        return Computed(len(operands) - 1 - start)
+
+    stored = list(members)
+    for index, field in enumerate(fields):
+        if field.type in COMPUTABLE:
+            stored[index] = map_items(members[index], hoist)
+    return stored
+
+
+def _arrange(
+    node: Node, inputs: Sequence[object], members: Sequence[object]
+) -> _Arranged:
+    """Checks the inputs. The members have been checked already."""
+    definition = node.definition
+    operands: list[NodeValue | None] = []
+    lengths = []
+    for index, field in enumerate(definition.inputs):
+        before = len(operands)
+        if field.variadic:
+            operands += _variadic_input(node, field, inputs[index])
+        else:
+            operands.append(node._input(index, inputs[index]))
+        lengths.append(len(operands) - before)
+    if definition.computable:
+        members = _hoist_computed(definition.members, members, operands)
+    if definition.has_variadic_inputs:
+        return _Arranged(tuple(operands), tuple(members), tuple(lengths))
+    return _Arranged(tuple(operands), tuple(members), None)
+
+
+def construct(
+    node: Node,
+    inputs: Sequence[object],
+    members: Sequence[object],
+    types: Sequence[object],
+) -> None:
+    """The general constructor: checks and stores one item for each field."""
+    definition = node.definition
+    expected = len(definition.inputs), len(definition.members), len(definition.results)
+    if (len(inputs), len(members), len(types)) != expected:
+        counts = "{} inputs, {} members and {} result types".format(*expected)
+        raise ArgumentError(f"{type(node).__name__} takes {counts}")
+    members = [node._member(index, value) for index, value in enumerate(members)]
+    node._inputs, node._members, lengths = _arrange(node, inputs, members)
+    # A node that writes needs the slow path of `Function.add`, which `_extra` selects.
+    if lengths is not None or definition.overwrites:
+        node._ensure_extra().input_lengths = lengths
+    _create_results(node, types)
+    if members and (bodies := _bodies_among(node, members)):
+        set_bodies(node, bodies)
+
+
+def reassign(node: Node, inputs: Sequence[object], members: Sequence[object]) -> None:
+    """Replaces all operands at once, for an edit that may change their number."""
+    node._refuse_if_erased()
+    operands, stored, lengths = _arrange(node, inputs, members)
+    for value in filter(None, operands):
+        value.node._refuse_if_erased()
+    for index, value in node._slots():
+        unlink(value, node, index)
+    node._inputs, node._members = operands, stored
+    if lengths is not None:
+        node._ensure_extra().input_lengths = lengths
+    if node._function is not None:
+        for index, value in node._slots():
+            node._function._link(value, node, index)
+
+
+def set_member(node: Node, field: int, value: object) -> None:
+    """Changes a member, whether or not it has a setter."""
+    node._refuse_if_erased()
+    definition = node.definition
+    members = member_values(node)
+    members[field] = node._member(field, value)
+    if definition.members[field].type == "function":
+        set_bodies(node, _bodies_among(node, members))
+    if definition.computable:
+        reassign(node, field_inputs(node), members)
+    else:
+        node._members = tuple(members)
+
+
+def _bodies_among(node: Node, members: Sequence[object]) -> list[Function]:
+    pairs = zip(node.definition.members, members, strict=True)
+    bodies = [value for field, value in pairs if field.type == "function" and value]
+    return bodies  # type: ignore[return-value]
+
+
+def _create_results(node: Node, types: Sequence[object]) -> None:
+    fields = node.definition.results
+    lengths = [1] * len(fields)
+    node._results = ()
+    for index, field in enumerate(fields):
+        given = types[index]
+        if given is None:
+            given = rule_type(node, index)
+        if field.variadic:
+            field_types = _variadic_result_types(node, field, given)
+            lengths[index] = len(field_types)
+            node._ensure_extra().result_lengths = tuple(lengths)
+        elif field.may_be_none and (given is None or given is ABSENT):
+            field_types = [None]
+        else:
+            field_types = [plain_result_type(node, index, given)]
+        # The rule of a later result may read this one.
+        node._results += _new_results(node, field_types)
+
+
+def _new_results(
+    node: Node, types: Sequence[Type | None]
+) -> tuple[NodeValue | None, ...]:
+    numbered = enumerate(types, len(node._results))
+    return tuple([None if t is None else new_value(node, i, t) for i, t in numbered])
+
+
+def rule_type(node: Node, field: int) -> object:
+    """What the type rule of a result field gives now; None if there is no rule."""
+    rule = node._type_rules[field]
+    if rule is None:
+        return None
+    try:
+        return rule(node)
+    except Exception as error:
+        return type_after_failure(node, field, error)
+
+
+def type_after_failure(node: Node, field: int, error: Exception) -> Type:
+    """Unknown if the rule only lacked a type; else raises."""
+    if isinstance(error, NotKnown):
+        return UNKNOWN
+    result = node.definition.results[field]
+    raise _bad_type(node, result, f"its type rule failed: {error}") from error
+
+
+def _bad_type(node: Node, field: ResultDef, reason: object) -> ArgumentError:
+    return node._bad_argument(f"{field.name} ({field.keyword})", reason)
+
+
+def plain_result_type(node: Node, field: int, given: object) -> Type:
+    """The type of a result that is neither variadic nor omitted."""
+    result = node.definition.results[field]
+    if given is None and not result.needs_type:
+        return UNKNOWN
+    if not isinstance(given, Type):
+        raise _bad_type(node, result, mismatch("a Type", given))
+    return given
+
+
+def _variadic_result_type(field: ResultDef, given: object) -> Type | None:
+    if given is ABSENT:
+        given = None
+    if isinstance(given, Type) or (given is None and field.optional):
+        return given
+    raise mismatch("a Type", given)
+
+
+def _variadic_result_types(
+    node: Node, field: ResultDef, given: object
+) -> list[Type | None]:
+    if given is None and not field.needs_type:
+        return []
+    try:
+        return [_variadic_result_type(field, item) for item in as_sequence(given)]
+    except TypeError as error:
+        raise _bad_type(node, field, error) from None
+
+
+def append_result(node: Node, type: Type) -> NodeValue:
+    """Adds a result beyond those of the node's fields."""
+    node._refuse_if_erased()
+    if not isinstance(type, Type):
+        raise node._bad_argument(EXTRA_RESULT.name, mismatch("a Type", type))
+    value = new_value(node, len(node._results), type)
+    node._results += (value,)
+    return value

@@ -1,0 +1,186 @@
+"""How a node's fields map onto its flat tuples of operands and results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from .._schema._definition import FieldDef, ResultDef, ValueDef
+from .._schema._members import COMPUTABLE, Computed
+from .._typesystem._errors import GraphError
+from ._value import NodeValue
+
+if TYPE_CHECKING:
+    from ._function import Function
+    from ._node import Node
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# What an input or a result field holds: a tuple if it is variadic.
+FieldValue: TypeAlias = NodeValue | tuple[NodeValue | None, ...] | None
+
+EXTRA_RESULT = ResultDef("ExtraResults", "extra_results", variadic=True)
+
+
+class Extra:
+    """The state that most nodes lack, kept apart to keep them small."""
+
+    __slots__ = (
+        "bodies",
+        "input_lengths",
+        "metadata",
+        "predicate",
+        "residue",
+        "result_lengths",
+    )
+
+    def __init__(self) -> None:
+        self.bodies: tuple[Function, ...] = ()
+        # For each field, if any of them is variadic.
+        self.input_lengths: tuple[int, ...] | None = None
+        self.result_lengths: tuple[int, ...] | None = None
+        self.metadata: dict[str, Any] | None = None
+        self.predicate: NodeValue | None = None
+        # A format's immutable record of what is not modelled.
+        self.residue: object = None
+
+    def copy(self) -> Extra:
+        """It has metadata of its own, and shares the rest."""
+        copy = object.__new__(Extra)
+        copy.bodies = self.bodies
+        copy.input_lengths = self.input_lengths
+        copy.result_lengths = self.result_lengths
+        copy.metadata = dict(self.metadata) if self.metadata else None
+        copy.predicate = self.predicate
+        copy.residue = self.residue
+        return copy
+
+
+def input_lengths(node: Node) -> tuple[int, ...]:
+    """How many operands each input field has."""
+    if node._extra is not None and node._extra.input_lengths:
+        return node._extra.input_lengths
+    return (1,) * len(node.definition.inputs)
+
+
+def result_lengths(node: Node) -> tuple[int, ...]:
+    """How many results each result field has."""
+    if node._extra is not None and node._extra.result_lengths:
+        return node._extra.result_lengths
+    return (1,) * len(node.definition.results)
+
+
+def _span(lengths: tuple[int, ...], field: int) -> slice:
+    start = sum(lengths[:field])
+    return slice(start, start + lengths[field])
+
+
+def input_span(node: Node, field: int) -> slice:
+    """Where an input field lies among the operands."""
+    return _span(input_lengths(node), field)
+
+
+def result_span(node: Node, field: int) -> slice:
+    """Where a result field lies among the results."""
+    return _span(result_lengths(node), field)
+
+
+def _check_index(node: Node, what: str, index: int, count: int) -> None:
+    if not 0 <= index < count:
+        raise GraphError(f"{node._label} has no {what} {index}: it has {count}")
+
+
+def input_field_at(node: Node, index: int) -> FieldDef:
+    """The input that holds operand `index`, or the member that is computed from it."""
+    _check_index(node, "input", index, len(node._inputs))
+    for field, length in zip(node.definition.inputs, input_lengths(node), strict=True):
+        if index < length:
+            return field
+        index -= length
+    return next(
+        member
+        for member, value in zip(node.definition.members, node._members, strict=True)
+        if member.type in COMPUTABLE and Computed(index) in items(value)
+    )
+
+
+def result_field_at(node: Node, index: int) -> ResultDef:
+    """The field that holds result `index`."""
+    _check_index(node, "result", index, len(node._results))
+    fields = node.definition.results
+    for field, length in zip(fields, result_lengths(node), strict=True):
+        if index < length:
+            return field
+        index -= length
+    return EXTRA_RESULT
+
+
+def allows_none(field: FieldDef) -> bool:
+    """Whether one slot of `field` may be empty."""
+    if not isinstance(field, ValueDef):
+        return False
+    if field.variadic:
+        return field.optional
+    return field.may_be_none
+
+
+def items(content: T | tuple[T, ...]) -> tuple[T, ...]:
+    """What a field holds, whether that is one thing or several."""
+    if type(content) is tuple:
+        return content
+    return (content,)  # type: ignore[return-value]
+
+
+def map_items(
+    content: T | tuple[T, ...], change: Callable[[T], U]
+) -> U | tuple[U, ...]:
+    """What a field holds, with `change` applied to each item."""
+    changed = tuple(map(change, items(content)))
+    if type(content) is tuple:
+        return changed
+    return changed[0]
+
+
+def member_value(node: Node, field: int) -> Any:
+    """A member as it was given, with values in the places that are computed."""
+    value = node._members[field]
+    if node.definition.members[field].type not in COMPUTABLE:
+        return value
+    start = sum(input_lengths(node))
+
+    def restore(item: object) -> object:
+        if type(item) is Computed:
+            return node._inputs[start + item.position]
+        return item
+
+    return map_items(value, restore)
+
+
+def member_values(node: Node) -> list[object]:
+    """`member_value` for each member."""
+    return [member_value(node, field) for field in range(len(node._members))]
+
+
+def field_inputs(node: Node) -> list[FieldValue]:
+    """What each input field holds."""
+    return _by_field(node.definition.inputs, input_lengths(node), node._inputs)
+
+
+def field_results(node: Node) -> list[FieldValue]:
+    """What each result field holds."""
+    return _by_field(node.definition.results, result_lengths(node), node._results)
+
+
+def _by_field(
+    fields: Sequence[ValueDef], lengths: Sequence[int], flat: Sequence[NodeValue | None]
+) -> list[FieldValue]:
+    grouped: list[FieldValue] = []
+    at = 0
+    for field, length in zip(fields, lengths, strict=True):
+        if field.variadic:
+            grouped.append(tuple(flat[at : at + length]))
+        else:
+            grouped.append(flat[at])
+        at += length
+    return grouped

@@ -1,0 +1,121 @@
+"""Modules: the owners of functions, placeholders and constants."""
+
+from __future__ import annotations
+
+from .._typesystem._errors import ArgumentError, GraphError
+from .._typesystem._types import Type
+from ._function import Function
+from ._names import unique_name
+from ._ring import ERASED
+from ._storage import Constant, Placeholder, Storage, StorageTable
+
+
+def function_of(x: Function | Module) -> Function:
+    """A module stands for its `main`."""
+    if isinstance(x, Module):
+        return x.main
+    if not isinstance(x, Function):
+        raise ArgumentError(f"expected a Function or a Module, not {type(x).__name__}")
+    return x
+
+
+class Module:
+    """Functions, and the storage that they share. `opsets` maps domain to version."""
+
+    __slots__ = ("_counters", "_functions", "_residue", "_storage", "opsets")
+
+    def __init__(self) -> None:
+        self._functions: dict[str, Function] = {}
+        self._counters: dict[str, int] = {}
+        self._storage = StorageTable(self)
+        self._residue: object = None
+        self.opsets: dict[str, int] = {}
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        """Oldest first. Bodies are not among them."""
+        return tuple(self._functions.values())
+
+    @property
+    def main(self) -> Function:
+        """The first function."""
+        for function in self._functions.values():
+            return function
+        raise GraphError("the module has no function")
+
+    @property
+    def placeholders(self) -> tuple[Placeholder, ...]:
+        """The inputs of all functions. An output belongs to its function alone."""
+        return tuple(s for s in self._storage.in_order() if isinstance(s, Placeholder))
+
+    @property
+    def constants(self) -> tuple[Constant, ...]:
+        """Oldest first. A body's own are not among them."""
+        return tuple(s for s in self._storage.in_order() if isinstance(s, Constant))
+
+    def create_function(self, name: str) -> Function:
+        """An empty function. A name that is taken gets a number."""
+        function = Function(self, unique_name(name, self._functions, self._counters))
+        self._functions[function.name] = function
+        return function
+
+    def create_body(self, name: str) -> Function:
+        """A function for a node's `function` member. `create_input` adds parameters."""
+        return Function(self, name)
+
+    def create_placeholder(
+        self, name: str, type: Type, default: object = None
+    ) -> Placeholder:
+        """An input. Its name is kept: a constant that has it is renamed."""
+        placeholder = Placeholder(name, type, default)
+        self._storage.enter(placeholder)
+        return placeholder
+
+    def create_constant(
+        self, name: str, payload: object, type: Type | None = None
+    ) -> Constant:
+        """A constant with a copy of `payload`. Give `type` for a quantised one."""
+        constant = Constant(name, payload, type)
+        self._storage.enter(constant)
+        return constant
+
+    def erase(self, item: Function | Storage) -> None:
+        """Removes a function with its nodes, or storage that nothing uses."""
+        if isinstance(item, Function) and item._module is self and item._is_listed:
+            item._dissolve()
+            del self._functions[item.name]
+        elif isinstance(item, Storage) and item._table is self._storage:
+            self._erase_storage(item)
+        else:
+            raise GraphError(f"{item!r} does not belong to this module")
+
+    def _erase_storage(self, storage: Storage) -> None:
+        if storage.result._uses:
+            user = storage.users[0]._label
+            raise GraphError(f"cannot erase {storage._label}: it is used by {user}")
+        del self._storage.by_name[storage._name]
+        storage._table, storage._next = None, ERASED
+        if isinstance(storage, Placeholder):
+            for function in self._functions.values():
+                function._claims.pop(storage, None)
+                function._declared = [p for p in function._declared if p is not storage]
+
+    def clone(self) -> Module:
+        """An independent copy. Payloads are immutable, so they are shared."""
+        from .._copying._clone import clone_module
+
+        return clone_module(self)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.functions))
+
+    def __repr__(self) -> str:
+        return f"<Module with {', '.join(map(repr, self._functions)) or 'no function'}>"
+
+    def __deepcopy__(self, memo: object) -> Module:
+        return self.clone()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        from .._copying._pickling import reduce_whole
+
+        return reduce_whole(self)

@@ -1,0 +1,435 @@
+"""The base class of all nodes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import IntEnum
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+from ..._spec import mismatch
+from .._schema._definition import NodeDef
+from .._schema._members import Source
+from .._typesystem._errors import ArgumentError, GraphError
+from .._typesystem._types import UNKNOWN, Type
+from . import _layout
+from ._construct import append_result, construct, plain_result_type, type_after_failure
+from ._layout import Extra
+from ._ring import DETACHED, ERASED, Link
+from ._value import PREDICATE, NodeValue, as_value, checked_value, unlink, use_slots
+
+if TYPE_CHECKING:
+    from .._analysis._walk import NodeWalker
+    from ._function import Function
+
+Conditions: TypeAlias = Iterable[tuple[str, Callable[[], object]]]
+
+next_serial = itertools.count().__next__
+_new = object.__new__
+_WIDE = 32  # more operands than this are edited in a list, not copied per edit
+
+
+def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
+    inputs = node._inputs = tuple(node._inputs)
+    return inputs
+
+
+class Node(Source, Link):
+    """An operation in a graph. `==` is identity; `is_equal` compares structure.
+
+    A node is detached when made, then added to one function, then perhaps erased.
+    """
+
+    __slots__ = (
+        "_extra",
+        "_function",
+        "_inputs",
+        "_members",
+        "_name",
+        "_results",
+        "_serial",
+    )
+
+    # Whatever most nodes do without.
+    _extra: Extra | None
+    _function: Function | None
+    # The inputs' slots, then the operands that members are computed from.
+    _inputs: Sequence[NodeValue | None]
+    _members: tuple[Any, ...]
+    _name: str
+    _results: tuple[NodeValue | None, ...]
+    # The order of creation.
+    _serial: int
+
+    definition: ClassVar[NodeDef]
+    kind: ClassVar[Any]
+    _default_name: ClassVar[str]
+    _type_rules: ClassVar[tuple[Callable[[Node], object] | None, ...]]
+    _has_own_state: ClassVar[bool] = False
+    _is_storage: ClassVar[bool] = False
+
+    class InputIndex(IntEnum):
+        """The positions of the input fields."""
+
+    class ResultIndex(IntEnum):
+        """The positions of the result fields."""
+
+    def __init_subclass__(cls) -> None:
+        cls._has_own_state |= bool(vars(cls).get("__slots__", True))
+        definition = getattr(cls, "definition", None)
+        if definition is None:
+            return
+        if "definition" in vars(cls):
+            definition.node_class = cls
+            definition.kind = definition.kind or f"{cls.__module__}.{cls.__qualname__}"
+        cls.kind = definition.kind
+        if definition.has_variadic_inputs:
+            cls.inputs = property(_frozen_inputs, doc=Node.inputs.__doc__)  # type: ignore[assignment, method-assign]
+        cls._default_name = getattr(cls.kind, "name", definition.name).lower()
+        cls._type_rules = tuple(
+            getattr(cls, f"_type_of_{result.python_name}", None)
+            for result in definition.results
+        )
+
+    def __init__(
+        self,
+        inputs: Sequence[object] = (),
+        members: Sequence[object] = (),
+        result_types: Sequence[object] = (),
+        *,
+        name: str = "",
+    ) -> None:
+        """Takes one item for each field of `definition`, in its order."""
+        if not hasattr(self, "definition"):
+            raise ArgumentError(
+                f"{type(self).__name__} is abstract: it has no definition"
+            )
+        if not isinstance(name, str):
+            raise self._bad_argument("name", mismatch("a str", name))
+        self._name = name
+        self._function = self._extra = None
+        self._next = DETACHED
+        self._serial = next_serial()
+        construct(self, inputs, members, result_types)
+
+    # The specialised constructors of generated classes are made of these three.
+
+    def _input(self, field: int, operand: object) -> NodeValue | None:
+        if type(operand) is NodeValue:
+            return operand
+        if isinstance(operand, Node) and len(operand._results) == 1:
+            value = operand._results[0]
+            if value is not None:
+                return value
+        definition = self.definition.inputs[field]
+        if operand is None and definition.may_be_none:
+            return None
+        try:
+            return as_value(operand)
+        except TypeError as error:
+            raise self._bad_argument(definition.name, error) from None
+
+    def _member(self, field: int, value: object) -> object:
+        definition = self.definition.members[field]
+        if value is None and definition.may_be_none:
+            return None
+        try:
+            return definition.convert(value)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise self._bad_argument(definition.name, error) from None
+
+    def _finish(self, name: str, result_type: object) -> None:
+        """Completes a node that has one plain result."""
+        if type(name) is not str and not isinstance(name, str):
+            raise self._bad_argument("name", mismatch("a str", name))
+        self._name = name
+        self._function = self._extra = None
+        self._next = DETACHED
+        self._serial = next_serial()
+        if result_type is None and (rule := self._type_rules[0]):
+            try:
+                result_type = rule(self)
+            except Exception as error:
+                result_type = type_after_failure(self, 0, error)
+        if not isinstance(result_type, Type):
+            result_type = plain_result_type(self, 0, result_type)
+        value = _new(NodeValue)
+        value.node = self
+        value.index = 0
+        value._type = result_type
+        value._name = None
+        value._uses = ()
+        self._results = (value,)
+
+    def _bad_argument(self, field: str, reason: object) -> ArgumentError:
+        fields = self.definition.inputs + self.definition.members
+        keyword = next((f.python_name for f in fields if f.name == field), field)
+        if keyword != field:
+            field = f"{field} ({keyword})"
+        return ArgumentError(f"{type(self).__name__}, field {field}: {reason}")
+
+    @property
+    def name(self) -> str:
+        """Unique in the function: `add` and renaming append a number if need be."""
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise self._bad_argument("name", mismatch("a str", name))
+        self._rename(name)
+
+    def _rename(self, name: str) -> None:
+        if self._function is None:
+            self._name = name
+        else:
+            self._function._nodes.rename(self, name)
+
+    @property
+    def function(self) -> Function | None:
+        """The function that holds this node; None if it is detached or erased."""
+        return self._function
+
+    if TYPE_CHECKING:
+
+        @property
+        def inputs(self) -> tuple[NodeValue | None, ...]: ...
+
+        @property
+        def results(self) -> tuple[NodeValue | Any, ...]: ...
+
+    else:
+
+        inputs = property(
+            attrgetter("_inputs"),
+            doc="The operands, variadic ones spread out. An omitted one is None.",
+        )
+
+        results = property(
+            attrgetter("_results"), doc="The results. An omitted one is None."
+        )
+
+    @property
+    def users(self) -> tuple[Node, ...]:
+        """The nodes that read a result, each once."""
+        values = filter(None, self._results)
+        return tuple({user: None for value in values for user, _ in use_slots(value)})
+
+    @property
+    def bodies(self) -> tuple[Function, ...]:
+        """The functions that this node's members hold."""
+        if self._extra is None:
+            return ()
+        return self._extra.bodies
+
+    @property
+    def predicate(self) -> NodeValue | None:
+        """A further operand that says whether the node needs to run."""
+        if self._extra is None:
+            return None
+        return self._extra.predicate
+
+    @predicate.setter
+    def predicate(self, operand: Operand | None) -> None:
+        if operand is None:
+            self._edit(PREDICATE, None)
+        else:
+            self._edit(PREDICATE, checked_value(operand))
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """Free-form notes. They are cloned and saved, but not compared."""
+        extra = self._ensure_extra()
+        if extra.metadata is None:
+            extra.metadata = {}
+        return extra.metadata
+
+    @property
+    def has_side_effects(self) -> bool:
+        """Whether this node, or one in its bodies, must run even if nothing reads it."""
+        if self.definition.side_effects or not self.bodies:
+            return self.definition.side_effects
+        return any(
+            node.has_side_effects for body in self.bodies for node in body._operations()
+        )
+
+    @property
+    def is_data_parallel(self) -> bool:
+        """Whether the node works on each element alone."""
+        return self.definition.data_parallel
+
+    @property
+    def is_canonical(self) -> bool:
+        """False for a node that is specific to one backend."""
+        return not self.definition.backend_specific
+
+    def input_name(self, index: int) -> str:
+        """The wire name of the field that `inputs[index]` belongs to."""
+        return _layout.input_field_at(self, index).name
+
+    def result_name(self, index: int) -> str:
+        """The wire name of the field that `results[index]` belongs to."""
+        return _layout.result_field_at(self, index).name
+
+    def is_overwritten_input(self, index: int) -> bool:
+        """Whether the node writes to `inputs[index]`."""
+        return getattr(_layout.input_field_at(self, index), "overwritten", False)
+
+    def set_input(self, index: int, value: Operand | None) -> None:
+        """Makes `inputs[index]` read `value`, and updates the use lists."""
+        field = _layout.input_field_at(self, index)
+        if value is None and _layout.allows_none(field):
+            self._edit(index, None)
+            return
+        try:
+            operand = as_value(value)
+        except TypeError as error:
+            raise self._bad_argument(field.name, error) from None
+        self._edit(index, operand)
+
+    def clone(self) -> Self:
+        """A detached copy that reads the same inputs. Bodies are copied too."""
+        from .._copying._clone import clone_node
+
+        return clone_node(self)
+
+    def is_equal(self, other: Node) -> bool:
+        """Whether both have the same kind, operands, members and result types."""
+        from .._analysis._equality import node_key
+
+        return type(self) is type(other) and node_key(self) == node_key(other)
+
+    def structural_hash(self) -> int:
+        """The same for nodes that are `is_equal`."""
+        from .._analysis._equality import node_key
+
+        return hash(node_key(self))
+
+    def verify(self) -> None:
+        """Raises VerificationError with every problem of this node and its bodies."""
+        from .._analysis._verify import node_problems, raise_any
+
+        raise_any(node_problems(self))
+
+    def visit(self, walker: NodeWalker) -> None:
+        """Walks this node and all that it depends on, entering each node once."""
+        from .._analysis._walk import walk_from
+
+        walk_from(self, walker)
+
+    def __repr__(self) -> str:
+        from .._printing._listing import node_text
+
+        return node_text(self)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        from .._copying._pickling import reduce_node
+
+        return reduce_node(self)
+
+    def __copy__(self) -> Self:
+        return self.clone()
+
+    @property
+    def _label(self) -> str:
+        if not self._name:
+            return f"an unnamed {self.definition.name}"
+        return f"{self.definition.name} '{self._name}'"
+
+    def _as_value(self) -> NodeValue:
+        present = [result for result in self._results if result is not None]
+        if len(present) != 1:
+            raise TypeError(
+                f"{self._label} has {len(present)} results, so it does not stand for one"
+            )
+        return present[0]
+
+    def _refuse_if_erased(self) -> None:
+        if self._next is ERASED:
+            raise GraphError(f"{self._label} was erased and cannot be used again")
+
+    def _conditions(self) -> Conditions:
+        """The `verify` expressions, each with its text."""
+        return ()
+
+    def _aliased_inputs(self, index: int) -> Sequence[NodeValue | None]:
+        """The inputs whose memory `results[index]` may share."""
+        field = _layout.result_field_at(self, index).aliases
+        if field is None:
+            return ()
+        return self._inputs[_layout.input_span(self, field)]
+
+    def _written_inputs(self) -> Sequence[NodeValue]:
+        if not self.definition.overwrites:
+            return ()
+        return [
+            value
+            for index, value in enumerate(self._inputs)
+            if value is not None and self.is_overwritten_input(index)
+        ]
+
+    def _is_output_slot(self, index: int) -> bool:
+        return False
+
+    def _ensure_extra(self) -> Extra:
+        if self._extra is None:
+            self._extra = Extra()
+        return self._extra
+
+    def _enclosing(self) -> Iterator[Node]:
+        """This node, then each node whose body it lies in, inside out."""
+        node = self
+        yield node
+        while node._function is not None and node._function._owner is not None:
+            node = node._function._owner
+            yield node
+
+    def _operand(self, index: int) -> NodeValue | None:
+        if index == PREDICATE:
+            return self.predicate
+        return self._inputs[index]
+
+    def _slots(self) -> list[tuple[int, NodeValue]]:
+        """Each operand that is present, the predicate included, with its index."""
+        slots = [
+            (i, value) for i, value in enumerate(self._inputs) if value is not None
+        ]
+        if self._extra is not None and self._extra.predicate is not None:
+            slots.append((PREDICATE, self._extra.predicate))
+        return slots
+
+    def _edit(self, index: int, value: NodeValue | None) -> None:
+        """Changes one operand slot."""
+        self._refuse_if_erased()
+        if self._is_storage or self._is_output_slot(index):
+            raise GraphError(f"this operand of {self._label} cannot be changed")
+        if value is not None:
+            value.node._refuse_if_erased()
+        old = self._operand(index)
+        self._store(index, value)
+        if self._function is not None:
+            if old is not None:
+                unlink(old, self, index)
+            if value is not None:
+                self._function._link(value, self, index)
+
+    def _store(self, index: int, value: NodeValue | None) -> None:
+        inputs = self._inputs
+        if index == PREDICATE:
+            self._ensure_extra().predicate = value
+        elif type(inputs) is list:
+            inputs[index] = value
+        elif len(inputs) == 2:
+            self._inputs = (inputs[0], value) if index else (value, inputs[1])
+        else:
+            edited = list(inputs)
+            edited[index] = value
+            is_wide = len(edited) > _WIDE and self.definition.has_variadic_inputs
+            self._inputs = edited if is_wide else tuple(edited)
+
+    def _append_result(self, type: Type = UNKNOWN) -> NodeValue:
+        return append_result(self, type)
+
+
+Operand: TypeAlias = NodeValue | Node

@@ -1,0 +1,195 @@
+"""The hand-written nodes: placeholders, constants and saves."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from .._schema._definition import InputDef, NodeDef, ResultDef
+from .._typesystem._errors import ArgumentError, GraphError
+from .._typesystem._payload import Array, Payload, as_payload
+from .._typesystem._types import Type, types_agree
+from ._fields import input_field, result_field
+from ._layout import Extra
+from ._names import NameTable
+from ._node import Conditions, Node, Operand
+
+if TYPE_CHECKING:
+    from ._module import Module
+
+
+class CoreKind(StrEnum):
+    """The values are class paths, so each equals the kind of a `declare` of its class."""
+
+    STORAGE = "nodegen.graph.Storage"
+    PLACEHOLDER = "nodegen.graph.Placeholder"
+    CONSTANT = "nodegen.graph.Constant"
+    SAVE = "nodegen.graph.SaveNode"
+    OPAQUE = "nodegen.graph.OpaqueNode"
+
+
+_OUTPUT = InputDef("Output", "output", overwritten=True)
+_RESULT = (ResultDef("Result", "result", needs_type=True),)
+
+
+class Storage(Node):
+    """A value that no node computes. It belongs to a module, or to one body."""
+
+    __slots__ = ("_claimed", "_table")
+
+    _claimed: bool  # whether any function has ever read or listed it
+    _table: StorageTable | None
+    _is_storage = True
+
+    definition = NodeDef("Storage", kind=CoreKind.STORAGE, results=_RESULT)
+    result = result_field(0)
+
+    def __init__(self, name: str, type: Type) -> None:
+        self._inputs = self._members = ()
+        self._finish(name, type)
+        self._extra = Extra()
+        self._claimed = False
+        self._table = None
+
+    @property
+    def type(self) -> Type:
+        """That of its one result."""
+        return self.result.type
+
+    def _rename(self, name: str) -> None:
+        if self._table is None:
+            self._name = name
+        else:
+            self._table.rename(self, name)
+
+
+class Placeholder(Storage):
+    """An input or an output of a function."""
+
+    __slots__ = ("_default",)
+
+    definition = NodeDef("Placeholder", kind=CoreKind.PLACEHOLDER, results=_RESULT)
+
+    def __init__(self, name: str, type: Type, default: object = None) -> None:
+        super().__init__(name, type)
+        self._default: Payload | None = None
+        if default is not None:
+            self._default = as_payload(default)
+
+    @property
+    def default(self) -> Array | None:
+        """The value of this input when it is not fed."""
+        if self._default is None:
+            return None
+        return self._default.array
+
+
+class Constant(Storage):
+    """A tensor that is fixed when the graph is built."""
+
+    __slots__ = ("_payload",)
+
+    definition = NodeDef("Constant", kind=CoreKind.CONSTANT, results=_RESULT)
+
+    def __init__(self, name: str, payload: object, type: Type | None = None) -> None:
+        self._payload = as_payload(payload, type)
+        super().__init__(name, self._payload.type)
+
+    @property
+    def payload(self) -> Array:
+        """A read-only array, loaded on demand and shared by clones."""
+        return self._payload.array
+
+    @payload.setter
+    def payload(self, array: object) -> None:
+        self._payload = as_payload(array, self.type)
+
+
+class SaveNode(Node):
+    """Writes a value to one of its function's outputs."""
+
+    __slots__ = ()
+
+    definition = NodeDef(
+        "Save",
+        kind=CoreKind.SAVE,
+        inputs=(InputDef("Input", "input"), _OUTPUT),
+        side_effects=True,
+        data_parallel=True,
+        serialize=False,
+    )
+    input = input_field(0)
+    output = input_field(1)
+
+    def __init__(self, input: Operand, output: Operand, *, name: str = "") -> None:
+        super().__init__((input, output), name=name)
+        if not isinstance(self.output.node, Placeholder):
+            raise self._bad_argument(
+                "Output", f"expected a placeholder, not {output!r}"
+            )
+
+    @property
+    def placeholder(self) -> Placeholder:
+        """The output."""
+        placeholder = self.output.node
+        assert isinstance(placeholder, Placeholder)
+        return placeholder
+
+    def _is_output_slot(self, index: int) -> bool:
+        return index == self.definition.inputs.index(_OUTPUT)
+
+    def _conditions(self) -> Conditions:
+        text = "the type of Input agrees with that of Output"
+        return [(text, lambda: types_agree(self.input.type, self.output.type))]
+
+
+class StorageTable(NameTable[Storage]):
+    """Placeholders and constants by name. A placeholder's name never yields."""
+
+    __slots__ = ("module",)
+
+    def __init__(self, module: Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def _check(self, node: Storage, name: str) -> None:
+        if not isinstance(node, Placeholder):
+            return
+        if not name:
+            raise ArgumentError("an input or output needs a name")
+        holder = self.by_name.get(name)
+        if holder is not node and isinstance(holder, Placeholder):
+            raise GraphError(f"the name '{name}' is taken by another {self._role}")
+
+    @property
+    def _role(self) -> str:
+        return "input"
+
+    def enter(self, node: Storage) -> None:
+        self._check(node, node._name)
+        displaced = None
+        if isinstance(node, Placeholder):
+            displaced = self.by_name.pop(node._name, None)
+        super().enter(node)
+        node._table = self
+        if displaced is not None:
+            super().enter(displaced)
+
+    def rename(self, node: Storage, name: str) -> None:
+        self._check(node, name)
+        super().rename(node, name)
+
+    def in_order(self) -> list[Storage]:
+        """Oldest first."""
+        return sorted(self.by_name.values(), key=attrgetter("_serial"))
+
+
+class OutputTable(StorageTable):
+    """The placeholders that one function's saves write to."""
+
+    __slots__ = ()
+
+    @property
+    def _role(self) -> str:
+        return "output of the function"

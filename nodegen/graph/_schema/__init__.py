@@ -1,0 +1,1 @@
+"""What is known of a kind of node without an instance of it."""

@@ -1,0 +1,156 @@
+"""A generated package, as formats and passes see it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from ._definition import DeclaredDef, NodeDef
+
+if TYPE_CHECKING:
+    from .._generated._wire import Exporter, Importer
+
+Code = Callable[..., object]
+F = TypeVar("F", bound=Code)
+
+
+class Table(dict[Hashable, Code]):
+    """Generated functions by node kind."""
+
+    def register(self, key: Hashable) -> Callable[[F], F]:
+        """A decorator that enters a function under `key`."""
+
+        def store(function: F) -> F:
+            self[key] = function
+            return function
+
+        return store
+
+
+class Derivative(NamedTuple):
+    """`reads` are the result fields whose gradients `code` reads. No code: none flows."""
+
+    code: Code | None
+    reads: tuple[int, ...]
+
+
+class DerivativeTable(dict[Hashable, dict[int, Derivative]]):
+    """Node kind -> input field -> its derivative."""
+
+    def register(
+        self, kind: Hashable, input: int, reads: tuple[int, ...]
+    ) -> Callable[[F], F]:
+        """A decorator that enters the code for one input."""
+
+        def store(function: F) -> F:
+            self.setdefault(kind, {})[input] = Derivative(function, reads)
+            return function
+
+        return store
+
+    def block(self, kind: Hashable, input: int) -> None:
+        """No gradient flows to this input."""
+        self.setdefault(kind, {})[input] = Derivative(None, ())
+
+
+@dataclass(eq=False, kw_only=True)
+class Dialect:
+    """The settings and rows of a generated package. Its other parts load on demand."""
+
+    name: str
+    package: str
+    domain: str
+    version: int = 1
+    versions: Mapping[str, int] = field(default_factory=dict)
+    op_prefix: str = ""
+    standard: bool = False
+    codec: str | None = None
+    verification: str | None = None
+    uses: tuple[str, ...] = ()
+    # None if the dialect does not set `gradients`.
+    gradients_since: int | None = None
+    # The key is a case of the package's own `Kind`.
+    node_defs: dict[Any, NodeDef] = field(default_factory=dict, repr=False)
+
+    # Three things follow from a dialect's operators being specified elsewhere.
+
+    @property
+    def stores_layout(self) -> bool:
+        """Whether nodegen may add attributes of its own to a node in a file."""
+        return not self.standard
+
+    @property
+    def has_kernels(self) -> bool:
+        """Whether a runtime can be expected to know the operators."""
+        return self.standard
+
+    @property
+    def fixes_result_types(self) -> bool:
+        """Whether a node's operands and members decide its result types."""
+        return self.standard
+
+    def version_of(self, domain: str) -> int:
+        """The newest version of `domain` that the definitions describe."""
+        return self.versions.get(domain, self.version)
+
+    @cached_property
+    def by_wire_name(self) -> dict[tuple[str | None, str], list[NodeDef]]:
+        """The rows by domain and op; one for each stretch of versions."""
+        index: dict[tuple[str | None, str], list[NodeDef]] = {}
+        for row in self.node_defs.values():
+            index.setdefault((row.domain, row.op), []).append(row)
+        return index
+
+    @cached_property
+    def by_name(self) -> dict[str, NodeDef]:
+        """The rows by their names in the definitions."""
+        return {row.name: row for row in self.node_defs.values()}
+
+    def _generated_rows(self) -> list[NodeDef]:
+        """Reading any other row would import its hand-written class."""
+        return [r for r in self.node_defs.values() if not isinstance(r, DeclaredDef)]
+
+    @cached_property
+    def by_role(self) -> dict[str | None, NodeDef]:
+        """The last row that has each role."""
+        return {row.role: row for row in self._generated_rows()}
+
+    @cached_property
+    def has_views(self) -> bool:
+        """Whether some node's result may share the memory of an input."""
+        results = (result for row in self._generated_rows() for result in row.results)
+        return any(result.aliases is not None for result in results)
+
+    def _part(self, module: str) -> Any:
+        return import_module(f"{self.package}.{module}")
+
+    @cached_property
+    def importers(self) -> dict[Hashable, Importer]:
+        """By node kind. `register_serialization` adds to it."""
+        return dict(self._part("_importer").IMPORTERS)
+
+    @cached_property
+    def exporters(self) -> dict[Hashable, Exporter]:
+        """By node kind. `register_serialization` adds to it."""
+        return dict(self._part("_exporter").EXPORTERS)
+
+    @cached_property
+    def expansions(self) -> Table:
+        """By node kind."""
+        table: Table = self._part("_rewrites").EXPANSIONS
+        return table
+
+    @cached_property
+    def gradients(self) -> Table:
+        """By their keys under `gradients`."""
+        table: Table = self._part("_rewrites").GRADIENTS
+        return table
+
+    @cached_property
+    def derivatives(self) -> DerivativeTable:
+        """By node kind."""
+        table: DerivativeTable = self._part("_rewrites").DERIVATIVES
+        return table

@@ -1,0 +1,1 @@
+"""Types, the data that has one, and what the runtime raises."""

@@ -1,0 +1,108 @@
+"""The data of constants and tensor members."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ..._spec import ElemKind, storage_kind
+from ._errors import ArgumentError
+from ._types import TensorType, Type
+
+if TYPE_CHECKING:
+    import numpy
+
+    Array: TypeAlias = numpy.typing.NDArray[Any]
+    DType: TypeAlias = numpy.dtype[Any]
+else:
+    # numpy is imported at first use.
+    Array = DType = Any
+
+
+class Payload:
+    """An immutable tensor. A format subclasses it to read its own encoding on demand."""
+
+    __slots__ = ("_array", "type")
+
+    def __init__(self, type: Type, array: Array | None = None) -> None:
+        self.type = type
+        self._array = array
+
+    def _read(self) -> Array:
+        raise NotImplementedError
+
+    @property
+    def array(self) -> Array:
+        """The data, read-only."""
+        if self._array is None:
+            self._array = self._read()
+        self._array.flags.writeable = False
+        return self._array
+
+    def key(self) -> Hashable:
+        """Equal for payloads with the same type and bits."""
+        import hashlib
+
+        array = self.array
+        if array.dtype.kind == "O":
+            return self.type, tuple(array.flat)
+        return self.type, hashlib.sha256(array.tobytes()).digest()
+
+
+class NumberPayload(Payload):
+    """A Python value where a tensor could stand. A format that can, writes it as it is."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object, type: Type, array: Array | None = None) -> None:
+        super().__init__(type, array)
+        self.value = value
+
+    def _read(self) -> Array:
+        import numpy
+
+        return numpy.array(self.value)
+
+
+def elem_kind_of(dtype: DType) -> ElemKind:
+    """The kind of a numpy dtype."""
+    if dtype.kind in "OSU":
+        return ElemKind.STRING
+    try:
+        return ElemKind(dtype.name)
+    except ValueError:
+        raise ArgumentError(f"no element kind holds the dtype {dtype}") from None
+
+
+def dtype_of(kind: ElemKind) -> DType:
+    """The numpy dtype whose arrays hold `kind`."""
+    import ml_dtypes
+    import numpy
+
+    name = "object" if kind is ElemKind.STRING else storage_kind(kind).value
+    dtype: DType = numpy.dtype(getattr(ml_dtypes, name, name))
+    return dtype
+
+
+def as_payload(data: object, type: Type | None = None) -> Payload:
+    """Wraps a private copy of `data`, so that the caller's later writes do not show."""
+    if isinstance(data, Payload):
+        return data
+    import numpy
+
+    array = numpy.array(data, order="C")
+    kind = elem_kind_of(array.dtype)
+    if kind is ElemKind.STRING:
+        array = array.astype(object)
+        if not all(isinstance(item, str | bytes) for item in array.flat):
+            raise ArgumentError(f"expected an array of numbers or text, not {data!r}")
+    elif not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    actual = TensorType(kind, array.shape)
+    if type is None:
+        if data.__class__ in (bool, int, float, complex):
+            return NumberPayload(data, actual, array)
+        return Payload(actual, array)
+    if type.dims != array.shape or storage_kind(type.elem_kind) is not kind:
+        raise ArgumentError(f"an array of {actual} cannot have the type {type}")
+    return Payload(type, array)

@@ -1,0 +1,212 @@
+"""The types of values. All are immutable and hashable."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, SupportsIndex, TypeAlias
+
+from ..._spec import ElemKind
+from ._errors import ArgumentError
+
+Dim: TypeAlias = int | str | None
+
+
+class Type:
+    """The base of all types.
+
+    The properties are None where they are unknown or do not apply. They are
+    annotated with `| Any`, so that code which knows better need not narrow.
+    """
+
+    __slots__ = ()
+
+    @property
+    def elem_kind(self) -> ElemKind | Any:
+        """The kind of a tensor's elements."""
+        return None
+
+    @property
+    def dims(self) -> tuple[Any, ...] | Any:
+        """A tensor's sizes: each is an int, a name or None."""
+        return None
+
+    @property
+    def rank(self) -> int | Any:
+        """The number of dims."""
+        if self.dims is None:
+            return None
+        return len(self.dims)
+
+    @property
+    def scale(self) -> float | Any:
+        """The step between the values of a quantised tensor."""
+        return None
+
+    @property
+    def offset(self) -> int | Any:
+        """The number that stands for zero in a quantised tensor."""
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownType(Type):
+    """Nothing is known of the value."""
+
+    def __str__(self) -> str:
+        return "?"
+
+
+UNKNOWN = UnknownType()
+
+
+class OpenDim:
+    """The base of objects that stand for a dim which is not a number."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name
+
+
+def _dim(dim: object) -> Dim:
+    if (type(dim) is int and dim >= 0) or dim is None or isinstance(dim, str):
+        return dim
+    if isinstance(dim, OpenDim):
+        return dim.name
+    if isinstance(dim, SupportsIndex) and not isinstance(dim, bool):
+        size = operator.index(dim)
+        if size >= 0:
+            return size
+    raise ArgumentError(f"a dim is an int from 0 up, a name or None, not {dim!r}")
+
+
+def _dims(dims: Iterable[Dim] | None) -> tuple[Dim, ...] | None:
+    if dims is None:
+        return None
+    if isinstance(dims, str) or not isinstance(dims, Iterable):
+        raise ArgumentError(f"dims are a sequence or None, not {dims!r}")
+    return tuple(map(_dim, dims))
+
+
+def _elem_kind(kind: ElemKind | None) -> ElemKind | None:
+    if kind is not None and not isinstance(kind, ElemKind):
+        raise ArgumentError(f"expected an ElemKind, not {kind!r}")
+    return kind
+
+
+def _shape_text(type: Type) -> str:
+    kind = "?" if type.elem_kind is None else type.elem_kind.value
+    if type.dims is None:
+        return f"{kind}[*]"
+    return f"{kind}[{', '.join('?' if d is None else str(d) for d in type.dims)}]"
+
+
+@dataclass(frozen=True, slots=True, init=False, repr=False)
+class TensorType(Type):
+    """A dense tensor. `dims=None` is an unknown rank."""
+
+    elem_kind: ElemKind | Any
+    dims: tuple[Any, ...] | Any
+    scale: float | Any
+    offset: int | Any
+    strides: tuple[int, ...] | Any
+
+    def __init__(
+        self,
+        elem_kind: ElemKind | None,
+        dims: Iterable[Dim] | None,
+        scale: float | None = None,
+        offset: int | None = None,
+        strides: Iterable[int] | None = None,
+    ) -> None:
+        assign = object.__setattr__
+        assign(self, "elem_kind", _elem_kind(elem_kind))
+        assign(self, "dims", _dims(dims))
+        assign(self, "scale", None if scale is None else float(scale))
+        assign(self, "offset", None if offset is None else operator.index(offset))
+        assign(self, "strides", _dims(strides))
+
+    def _details(self) -> list[str]:
+        details = {"scale": self.scale, "offset": self.offset, "strides": self.strides}
+        return [f"{key}={value}" for key, value in details.items() if value is not None]
+
+    def __repr__(self) -> str:
+        parts = [repr(self.elem_kind), repr(self.dims), *self._details()]
+        return f"TensorType({', '.join(parts)})"
+
+    def __str__(self) -> str:
+        if details := ", ".join(self._details()):
+            return f"{_shape_text(self)}{{{details}}}"
+        return _shape_text(self)
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class SparseTensorType(Type):
+    """A sparse tensor, with the dims of its dense form."""
+
+    elem_kind: ElemKind | Any
+    dims: tuple[Any, ...] | Any
+
+    def __init__(self, elem_kind: ElemKind | None, dims: Iterable[Dim] | None) -> None:
+        object.__setattr__(self, "elem_kind", _elem_kind(elem_kind))
+        object.__setattr__(self, "dims", _dims(dims))
+
+    def __str__(self) -> str:
+        return f"sparse<{_shape_text(self)}>"
+
+
+@dataclass(frozen=True, slots=True)
+class SequenceType(Type):
+    """Any number of values of one type."""
+
+    element: Type
+
+    def __str__(self) -> str:
+        return f"sequence<{self.element}>"
+
+
+@dataclass(frozen=True, slots=True)
+class OptionalType(Type):
+    """A value that may be missing when the graph runs."""
+
+    element: Type
+
+    def __str__(self) -> str:
+        return f"optional<{self.element}>"
+
+
+@dataclass(frozen=True, slots=True)
+class MapType(Type):
+    """A map from scalars to values of one type."""
+
+    key: ElemKind
+    element: Type
+
+    def __str__(self) -> str:
+        return f"map<{self.key.value}, {self.element}>"
+
+
+def dims_agree(a: Type, b: Type) -> bool:
+    """Whether no known rank or number in the dims of `a` contradicts `b`."""
+    if a.dims is None or b.dims is None:
+        return True
+    return len(a.dims) == len(b.dims) and all(
+        x == y or not isinstance(x, int) or not isinstance(y, int)
+        for x, y in zip(a.dims, b.dims, strict=True)
+    )
+
+
+def types_agree(a: Type, b: Type) -> bool:
+    """Whether nothing that is known of `a` contradicts `b`."""
+    if a is b or isinstance(a, UnknownType) or isinstance(b, UnknownType):
+        return True
+    if type(a) is not type(b):
+        return False
+    for facet in ("elem_kind", "scale", "offset", "key"):
+        x, y = getattr(a, facet, None), getattr(b, facet, None)
+        if x is not None and y is not None and x != y:
+            return False
+    elements = getattr(a, "element", UNKNOWN), getattr(b, "element", UNKNOWN)
+    return dims_agree(a, b) and types_agree(*elements)
