@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .._folders import real_path
 from ._checks._close import close
-from ._model._nodes import Dialect
+from ._model._dialect import Dialect
 from ._model._source import Position, fail
 from ._reading._collector import Collector
 from ._reading._reader import read_definitions

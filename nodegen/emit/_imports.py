@@ -6,14 +6,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ..defs._internal import (
-    BASES_MODULE,
-    HELPERS_MODULE,
-    RUNTIME_NAMES,
-    Dialect,
-    Use,
-    qualifier,
-)
+from ..defs._internal import BASES_MODULE, RUNTIME_NAMES, Dialect, Use
+from ._guards import HELPERS_MODULE
 from ._layout import Group, lay_out
 
 _OWN_MODULES = ("_defs", "_enums", "_types")
@@ -23,7 +17,7 @@ class Imports:
     def __init__(self, dialect: Dialect) -> None:
         self._statements = {
             **dialect.imports,
-            **{qualifier(u.dialect): (_import_use(u),) for u in dialect.uses},
+            **{u.dialect.qualifier: (_import_use(u),) for u in dialect.uses},
         }
         self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}
         self._homes = (
@@ -83,7 +77,7 @@ class Imports:
 
 def _import_use(use: Use) -> str:
     parent, _, name = use.package.rpartition(".")
-    alias = "" if name == qualifier(use.dialect) else f" as {qualifier(use.dialect)}"
+    alias = "" if name == use.dialect.qualifier else f" as {use.dialect.qualifier}"
     return f"{f'from {parent} ' if parent else ''}import {name}{alias}"
 
 

@@ -17,6 +17,7 @@ from . import _layout, _rows, _spelling
 from ._banner import banner_text, list_of_unmarked, with_banner
 from ._cpp import cpp_string
 from ._format import Formatter, Piece
+from ._functions import Functions
 from ._imports import Imports
 
 FORMAT_VERSION = 1
@@ -92,6 +93,7 @@ def _outputs(template: str, dialect: Dialect) -> Iterator[tuple[str, Sequence[No
 
 def _render_all(dialect: Dialect, folders: Sequence[Path]) -> Iterator[Rendered]:
     env = environment(folders)
+    env.globals["functions"] = Functions(dialect)
     paths = {
         p.name: p
         for f in (shipped("templates"), *folders)

@@ -18,6 +18,7 @@ from ..defs._internal import (
     Value,
     index_name,
 )
+from ._expressions import Speller
 from ._layout import WIDTH, Group, call, literal, tuple_of
 
 _NEEDS_LAYOUT = ("function", "size", "sizes", "scalar", "scalars")
@@ -188,8 +189,13 @@ def user_type_modules(types: Iterable[UserType]) -> list[str]:
     return sorted({_module_in(type.python) for type in types})
 
 
+def code(expression: Expression) -> str:
+    """The expression as it stands in a method of its node."""
+    return Speller("self").source(expression.tree)
+
+
 def condition(expression: Expression) -> Group:
-    return tuple_of([literal(expression.text), f"lambda: {expression.code}"], "yield ")
+    return tuple_of([literal(expression.text), f"lambda: {code(expression)}"], "yield ")
 
 
 def exports(dialect: Dialect) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import pickle
 from pathlib import Path
 
@@ -20,5 +21,7 @@ class CachingLoader(Loader):
             return dialect
         dialect = super().load_used(folder)
         if not dialect.uses:  # the digest does not cover what it would use in turn
-            cache.write_bytes(pickle.dumps(dialect))
+            # A long chain in a pattern may be too deep to pickle.
+            with contextlib.suppress(RecursionError):
+                cache.write_bytes(pickle.dumps(dialect))
         return dialect

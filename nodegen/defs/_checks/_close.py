@@ -9,8 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from .._model import _names
+from .._model._dialect import Dialect
 from .._model._drafts import Draft, Given
-from .._model._nodes import Declared, Dialect, Enum, Field, Node, UserType
+from .._model._nodes import Declared, Enum, Field, Node, UserType
 from .._model._source import Position, Report
 from .._model._vocabulary import HELPERS, RUNTIME_NAMES
 from .._reading._collector import Collector
@@ -86,25 +87,27 @@ def _settings(builder: Collector, report: Report) -> Dialect:
     name = options.wire_name("name", builder._folder_name or "")
     if not name:
         report.error(options.at("name"), "the dialect needs a name")
-    pairs = options.raw("versions") or ()
-    listed = Draft("versions", options.at("versions"))
-    listed.settings = [
-        (str(k), Given(v, listed.position)) for k, v in dict(pairs).items()
-    ]
-    versions = Options(listed, report)
     return Dialect(
         name=name,
         domain=options.wire_name("domain", name),
-        version=options.version("version", 1),
-        versions={
-            domain: versions.version(domain, 1) for domain in sorted(versions.given)
-        },
+        version=options.version_or_first("version"),
+        versions=_other_versions(options),
         op_prefix=options.wire_name("op_prefix", ""),
         standard=options.flag("standard"),
         verification=options.path("verification"),
         codec=options.path("codec"),
         imports=_imports(builder._dialect.lists["imports"], report),
     )
+
+
+def _other_versions(options: Options) -> dict[str, int]:
+    """The version of each further domain."""
+    if not options.raw("versions"):
+        return {}
+    pairs, at = options.given["versions"]
+    settings = [(str(domain), Given(n, at)) for domain, n in dict(pairs).items()]
+    listed = Options(Draft("versions", at, settings), options.report)
+    return {domain: listed.version_or_first(domain) for domain in sorted(listed.given)}
 
 
 def _imports(modules: Sequence[Given], report: Report) -> Mapping[str, tuple[str, ...]]:

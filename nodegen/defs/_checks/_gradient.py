@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 from typing import Any
 
+from .._model._expressions import OwnField
 from .._model._nodes import Expression, Input, Node, Result, Value
 
 
@@ -30,18 +32,27 @@ def _inputs_for(result: Result, has_siblings: bool) -> tuple[Input, Input]:
     return Input(**original), Input(**grad)
 
 
-def _type_of(value: str, may_be_none: bool) -> str:
-    return f"{value}.type if {value} else None" if may_be_none else f"{value}.type"
+def _type_of(value: ast.expr, may_be_none: bool) -> ast.expr:
+    type = ast.Attribute(value, "type")
+    if may_be_none:
+        return ast.IfExp(value, type, ast.Constant(None))
+    return type
+
+
+def _types_in(input: Input, field: ast.expr) -> ast.expr:
+    """The type of the input that `field` reads, or a list of types if it is variadic."""
+    if not input.variadic:
+        return _type_of(field, input.may_be_none)
+    item = ast.Name("value")
+    loop = ast.comprehension(item, field, ifs=[], is_async=0)
+    return ast.ListComp(_type_of(item, input.optional), [loop])
 
 
 def _result_for(input: Input) -> Result:
-    field = f"self.{input.python_name}"
-    if input.variadic:
-        code = f"[{_type_of('value', input.optional)} for value in {field}]"
-    else:
-        code = _type_of(field, input.may_be_none)
+    text = ast.unparse(_types_in(input, ast.Name(input.python_name)))
+    rule = Expression(text, _types_in(input, OwnField(input)))
     fields = _derived(input, "GradOfInputNamed", "grad_of_input_named")
-    return Result(**fields, rule=Expression(code.replace("self.", ""), code))
+    return Result(**fields, rule=rule)
 
 
 def grad_node(node: Node) -> Node:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from .._model import _names
+from .._model._dialect import Dialect
 from .._model._drafts import Draft, Given
 from .._model._nodes import (
     FLAGS,
-    Dialect,
     Enum,
     Expression,
     Field,
@@ -22,13 +21,15 @@ from .._model._nodes import (
     Result,
     UserType,
 )
-from .._model._source import DefinitionError, Report
-from .._model._vocabulary import HELPERS, PACKAGE_NAMES, ROLES, RUNTIME_NAMES
-from .._notation._python import (
+from .._model._source import Report
+from .._model._vocabulary import PACKAGE_NAMES, ROLES, RUNTIME_NAMES
+from .._notation._methods import check_methods
+from .._notation._resolver import (
     BUILTINS,
-    HELPERS_MODULE,
-    compile_expression,
-    compile_methods,
+    Scope,
+    check_expression,
+    dialect_scope,
+    node_scope,
 )
 from ._amend import UNKNOWN_RULE
 from ._fields import check_input, check_member, check_result, versions
@@ -41,38 +42,6 @@ MAX_BASES = 32
 BASES_MODULE = "_bases"
 _RUNTIME = frozenset(name for names in RUNTIME_NAMES.values() for name in names)
 _NOT_A_CLASS_NAME = _RUNTIME | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIALECT"}
-
-
-Scope = ChainMap[str, str]  # name -> the code for it
-
-
-def dialect_scope(
-    dialect: Dialect, types: Mapping[str, Enum | UserType]
-) -> dict[str, str]:
-    """What any expression of the dialect may name, the weakest first."""
-    enums = (type.python_name for type in types.values() if isinstance(type, Enum))
-    return (
-        {name: name for name in BUILTINS}
-        | {name: f"_enums.{name}" for name in enums}
-        | {name: name for name in HELPERS}
-        | {"helpers": HELPERS_MODULE}
-        | {name: name for name in dialect.imports}
-    )
-
-
-def node_scope(node: Node, outer: dict[str, str], owner: str) -> Scope:
-    own = {field.python_name: f"{owner}.{field.python_name}" for field in node.fields}
-    if node.mode is not None:
-        own["Mode"] = f"{owner}.Mode"
-    return Scope(own | {"self": owner}, outer)
-
-
-@contextmanager
-def collecting(report: Report) -> Iterator[None]:
-    try:
-        yield
-    except DefinitionError as error:
-        report.problems += error.problems
 
 
 def class_name(options: Options) -> str:
@@ -139,7 +108,8 @@ class NodeChecker:
         ]
         if fused and FUSED_ACTIVATION not in types:
             types[FUSED_ACTIVATION] = default_activations(min(fused))
-        self.scope = dialect_scope(dialect, types)
+        enums = [type for type in types.values() if isinstance(type, Enum)]
+        self.scope = dialect_scope(enums, dialect.imports)
         self.in_bases = _RUNTIME | self.scope.keys()
         self.in_nodes = self.in_bases | set(self.class_names.values())
 
@@ -176,7 +146,8 @@ class NodeChecker:
             self.report.error(self.options[chain[0]].at("extends"), message)
 
     def _base(self, options: Options) -> Node | None:
-        base = self.nodes.get(options.text("extends"))
+        name = options.text("extends")
+        base = None if name is None else self.nodes.get(name)
         if base is not None and not base.abstract:
             message = (
                 f"'{base.name}' is not abstract; move what both share to a node that is"
@@ -201,10 +172,10 @@ class NodeChecker:
             results=(*node.results, *map(check_result, results)),
         )
         check_field_names(node, self.report)
-        scope = node_scope(node, self.scope, "self")
+        scope = ChainMap(node_scope(node), self.scope)
         return replace(
             node,
-            results=self._with_rules(node, results, scope),
+            results=self._with_rules(node, results),
             overwrites=self._overwrites(node, lists["overwrites"]),
             verify=tuple(self._expressions(_in_fixed_order(lists["verify"]), scope)),
             methods=tuple(self._methods(node, _in_fixed_order(lists["methods"]))),
@@ -240,7 +211,7 @@ class NodeChecker:
             op=options.wire_name("op", self.dialect.op_prefix + options.name),
             domain=options.wire_name("domain", inherited.domain),
             doc=options.text("doc", ""),
-            role=options.choice("role", ROLES, inherited.role),
+            role=options.choice("role", ROLES) or inherited.role,
             abstract=abstract,
             base=base,
         )
@@ -284,9 +255,7 @@ class NodeChecker:
             settings = {"type": type, "default": default, "setter": True}
             yield Draft(name, at, [(key, Given(v, at)) for key, v in settings.items()])
 
-    def _with_rules(
-        self, node: Node, own: list[Options], scope: Scope
-    ) -> tuple[Result, ...]:
+    def _with_rules(self, node: Node, own: list[Options]) -> tuple[Result, ...]:
         results = list(node.results)
         inputs = [field.name for field in node.inputs]
         for index, options in enumerate(own, len(results) - len(own)):
@@ -302,10 +271,10 @@ class NodeChecker:
                 continue
             # A result's own type, and those of later ones, do not exist yet.
             later = {field.python_name for field in results[index:]}
-            earlier = Scope(
-                {k: v for k, v in scope.maps[0].items() if k not in later}, self.scope
+            earlier = {k: v for k, v in node_scope(node).items() if k not in later}
+            rules = self._expressions(
+                [options.given["type"]], ChainMap(earlier, self.scope)
             )
-            rules = self._expressions([options.given["type"]], earlier)
             results[index] = replace(result, rule=next(rules, None))
         return tuple(results)
 
@@ -322,14 +291,14 @@ class NodeChecker:
     ) -> Iterator[Expression]:
         for source in sources:
             if not getattr(source.value, "was_split", False):
-                with collecting(self.report):
-                    yield compile_expression(source, scope)
+                with self.report.collecting():
+                    yield check_expression(source, scope)
 
     def _methods(self, node: Node, sources: Sequence[Given]) -> Iterator[str]:
         taken = {*_RELIED_ON, *(field.python_name for field in node.fields)}
         for source in sources:
-            with collecting(self.report):
-                yield compile_methods(
+            with self.report.collecting():
+                yield check_methods(
                     source, self.in_bases if node.abstract else self.in_nodes, taken
                 )
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TypeVar, overload
 
 from .._model._drafts import Draft, Given
 from .._model._names import is_dotted_path
 from .._model._source import Position, Report, locate
+
+T = TypeVar("T")
 
 MAX_NAME_LENGTH = 1000
 
@@ -22,58 +24,71 @@ class Options:
         self.given: dict[str, Given] = draft.merged_settings(report)
 
     def at(self, key: str) -> Position:
-        return self.given[key].position if key in self.given else self.position
+        if key in self.given:
+            return self.given[key].position
+        return self.position
 
-    def raw(self, key: str) -> Any:
-        return self.given[key].value if key in self.given else None
+    def raw(self, key: str) -> object:
+        if key in self.given:
+            return self.given[key].value
+        return None
 
-    def _typed(self, key: str, cls: type, expected: str, default: Any) -> Any:
+    def _typed(self, key: str, cls: type[T], expected: str) -> T | None:
         value = self.raw(key)
-        if value is None:
-            return default
-        if not isinstance(value, cls) or (cls is int and isinstance(value, bool)):
-            self.report.error(
-                self.at(key), f"'{key}' must be {expected}, not {value!r}"
-            )
-            return default
-        return value
+        is_bool_for_int = cls is int and isinstance(value, bool)
+        if isinstance(value, cls) and not is_bool_for_int:
+            return value
+        if value is not None:
+            message = f"'{key}' must be {expected}, not {value!r}"
+            self.report.error(self.at(key), message)
+        return None
 
     def flag(self, key: str, default: bool = False) -> bool:
-        return bool(self._typed(key, bool, "true or false", default))
+        value = self._typed(key, bool, "true or false")
+        return default if value is None else value
 
-    def text(self, key: str, default: Any = None) -> Any:
-        value = self._typed(key, str, "text", None)
+    @overload
+    def text(self, key: str) -> str | None: ...
+    @overload
+    def text(self, key: str, default: str) -> str: ...
+    def text(self, key: str, default: str | None = None) -> str | None:
+        value = self._typed(key, str, "text")
         return default if value is None else str(value)
 
     def wire_name(self, key: str, default: str) -> str:
-        name: str = self.text(key, default)
+        name = self.text(key, default)
         if key in self.given and not name.isprintable():
             self.report.error(
                 self.at(key), f"'{key}' has a character that cannot be printed"
             )
         return name
 
-    def version(self, key: str, default: Any = None) -> Any:
-        number = self._typed(key, int, "a whole number", default)
+    def version(self, key: str) -> int | None:
+        number = self._typed(key, int, "a whole number")
         if number is not None and not 1 <= number < 2**31:
             self.report.error(self.at(key), f"'{key}' must be a version from 1 up")
         return number
 
-    def choice(self, key: str, choices: Sequence[str], default: Any = None) -> Any:
+    def version_or_first(self, key: str) -> int:
+        number = self.version(key)
+        return 1 if number is None else number
+
+    def choice(self, key: str, choices: Sequence[str]) -> str | None:
         value = self.text(key)
-        if value is not None and value not in choices:
-            self.report.error(self.at(key), f"'{key}' is one of: {', '.join(choices)}")
-        return value if value in choices else default
+        if value is None or value in choices:
+            return value
+        self.report.error(self.at(key), f"'{key}' is one of: {', '.join(choices)}")
+        return None
 
     def path(self, key: str) -> str | None:
-        path: str | None = self.text(key)
+        path = self.text(key)
         if path is not None and not is_dotted_path(path):
             self.report.error(
                 self.at(key), f"'{path}' is not a dotted path of Python names"
             )
         return path
 
-    def items(self, key: str) -> list[Any]:
+    def items(self, key: str) -> list[object]:
         value = self.raw(key)
         if isinstance(value, str) or not isinstance(value, Iterable | None):
             self.report.error(self.at(key), f"'{key}' must be a list, not {value!r}")

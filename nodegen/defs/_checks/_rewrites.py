@@ -1,4 +1,4 @@
-"""Checks and compiles expansions, derivatives and rules."""
+"""Checks expansions, derivatives and rules."""
 
 from __future__ import annotations
 
@@ -7,94 +7,104 @@ import graphlib
 from collections.abc import Mapping, Sequence
 
 from .._model import _names
+from .._model._dialect import (
+    Derivative,
+    Dialect,
+    GradientFunction,
+    ResultGradient,
+    Rewrites,
+    Rule,
+)
 from .._model._drafts import Draft, Given
-from .._model._nodes import Code, Derivative, Dialect, Input, Node, Rewrites, Rule
+from .._model._expressions import Body, callees_in
+from .._model._nodes import Input, Node
 from .._model._source import Report, locate
 from .._notation._bodies import Context, Notation
-from .._notation._catalog import Catalog, result_counts
-from .._notation._patterns import Pattern
-from .._notation._python import guarded_code
-from ._nodes import NodeChecker, collecting
+from .._notation._calls import exactly, result_counts
+from .._notation._catalog import Catalog
+from .._notation._patterns import check_pattern
+from ._nodes import NodeChecker
 from ._options import Namespace, Options, by_name
 
-GRADIENT_PARAMETERS = {"add": ("a", "b"), "ones_like": ("x",), "zeros_like": ("x",)}
+_GRADIENT_PARAMETERS = {"add": ("a", "b"), "ones_like": ("x",), "zeros_like": ("x",)}
+_NO_GRADIENT = ("None", "null", "~")
 
 
-def _code(statements: Sequence[str], result: str, context: Context) -> Code:
-    return Code((*statements, f"return {result}"), tuple(sorted(context.callees)))
+def _own_nodes_in(body: Body) -> list[str]:
+    callees = callees_in(*body.expressions())
+    nodes = {callee.node for callee in callees if callee.qualifier is None}
+    return [node.name for node in sorted(nodes, key=lambda node: node.python_name)]
 
 
-def _add_condition(pattern: Pattern, source: Given) -> None:
-    condition = Notation(source, pattern.context)
-    tree = condition.visit(condition.snippet.expression())
-    reason = f"`{condition.snippet.text}` does not hold".replace("{", "{{").replace(
-        "}", "}}"
-    )
-    # One check for each side of an `and`, so that type checkers narrow by each.
-    is_conjunction = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-    for code in map(guarded_code, tree.values if is_conjunction else [tree]):
-        if "known(" in code:
-            unsure = ", or needs a type that is not known before infer_types"
-            pattern.require(f"holds(lambda: {code})", reason + unsure)
-        else:
-            pattern.require(code, reason)
+def _bind_gradients(node: Node, notation: Notation) -> tuple[ResultGradient, ...]:
+    """Binds `grad` for the first result, and a name such as `grad_y` for each."""
+    names = [(f"grad_{result.python_name}", i) for i, result in enumerate(node.results)]
+    if node.results:
+        names.insert(0, ("grad", 0))
+    written = {
+        part.id
+        for statement in notation.snippet.statements()
+        for part in ast.walk(statement)
+        if isinstance(part, ast.Name)
+    }
+    gradients = []
+    for name, index in names:
+        is_value = not node.results[index].variadic
+        variable = notation.context.bind(name, is_value)
+        gradients.append(ResultGradient(variable, index, name in written))
+    return tuple(gradients)
 
 
 class RewriteChecker:
-    def __init__(self, dialect: Dialect, nodes: NodeChecker, report: Report) -> None:
-        self.dialect, self.nodes, self.report = dialect, nodes, report
-        self.catalog = Catalog(dialect)
+    """Runs after `nodes` has checked every node, since the notation may name any."""
 
-    def _context(self, node: Node | None = None) -> Context:
-        context = Context(self.catalog, self.nodes.scope)
-        if node is not None:
-            context.bind_fields(node)
-        return context
+    def __init__(self, dialect: Dialect, nodes: NodeChecker, report: Report) -> None:
+        self.dialect = dialect
+        self.nodes = nodes
+        self.report = report
+        self.catalog = Catalog(dialect)
 
     def check(self, rules: Sequence[Draft], gradients: Given | None) -> Rewrites:
         defined = [node for node in self.dialect.nodes if node.grad_of is None]
-        expansions = {n.name: code for n in defined if (code := self._expansion(n))}
+        expansions = {n.name: body for n in defined if (body := self._expansion(n))}
         self._refuse_cycles(expansions)
+        derivatives = {
+            n.name: found for n in defined if (found := self._derivatives(n))
+        }
+        if gradients is None:
+            return Rewrites(expansions, derivatives, self._rules(rules))
         return Rewrites(
             expansions,
-            {
-                node.name: found
-                for node in defined
-                if (found := self._derivatives(node))
-            },
-            tuple(self._rules(rules)),
-            self._gradients(gradients) if gradients else {},
-            self._gradients_since(gradients) if gradients else 1,
+            derivatives,
+            self._rules(rules),
+            self._gradients(gradients),
+            self._gradients_since(gradients),
         )
+
+    def _context(self, node: Node | None = None) -> Context:
+        return Context(self.catalog, self.nodes.scope, node)
 
     def _expand_source(self, node: Node) -> Given | None:
-        sources = (
-            self.nodes.options[n.name].given.get("expand") for n in node.lineage()
-        )
-        return next(filter(None, sources), None)
-
-    def _expansion(self, node: Node) -> Code | None:
-        if source := self._expand_source(node):
-            with collecting(self.report):
-                context = self._context(node)
-                return _code(
-                    *Notation(source, context).body(result_counts(node), node.name),
-                    context,
-                )
+        for owner in node.lineage():
+            if source := self.nodes.options[owner.name].given.get("expand"):
+                return source
         return None
 
-    def _refuse_cycles(self, expansions: Mapping[str, Code]) -> None:
+    def _expansion(self, node: Node) -> Body | None:
+        if source := self._expand_source(node):
+            with self.report.collecting():
+                notation = Notation(source, self._context(node))
+                return notation.body(result_counts(node), node.name)
+        return None
+
+    def _refuse_cycles(self, expansions: Mapping[str, Body]) -> None:
         """A used dialect cannot name this one, so a cycle lies within it."""
-        own = self.catalog.own
-        reaches = {
-            name: [own[c].node.name for c in code.classes if c in own]
-            for name, code in expansions.items()
-        }
+        reaches = {name: _own_nodes_in(body) for name, body in expansions.items()}
         try:
             graphlib.TopologicalSorter(reaches).prepare()
         except graphlib.CycleError as error:
             cycle = error.args[1][::-1]
-            source = self._expand_source(own[cycle[0]].node)
+            source = self._expand_source(self.catalog.own[cycle[0]].node)
             assert source is not None
             self.report.error(
                 source.position,
@@ -108,106 +118,83 @@ class RewriteChecker:
             for name in (field.python_name, field.name)
         }
         found: dict[str, Derivative] = {}
-        for owner in reversed(list(node.lineage())):  # a node overrides its base
+        # A node overrides its base.
+        for owner in reversed(list(node.lineage())):
             drafts = self.nodes.drafts[owner.name].lists["derivative"]
             for name, draft in by_name(drafts, "derivative of", self.report).items():
+                options = Options(draft, self.report)
                 if name not in inputs:
                     self.report.unknown(draft.position, "input", name, inputs)
-                elif Options(draft, self.report).require("text"):
-                    with collecting(self.report):
-                        found[inputs[name].name] = self._derivative(
-                            node, inputs[name], draft.settings[0][1]
-                        )
+                elif options.require("text"):
+                    field, source = inputs[name], options.given["text"]
+                    with self.report.collecting():
+                        found[field.name] = self._derivative(node, field, source)
         return tuple(found[field.name] for field in node.inputs if field.name in found)
 
     def _derivative(self, node: Node, field: Input, source: Given) -> Derivative:
         index = node.inputs.index(field)
-        if str(source.value).strip() in ("None", "null", "~"):
-            return Derivative(index, None, ())
-        context = self._context(node)
-        notation = Notation(source, context, result_is_operand=True)
-        used = {
-            n.id
-            for s in notation.snippet.statements()
-            for n in ast.walk(s)
-            if isinstance(n, ast.Name)
-        }
-        names = [("grad", 0)] * bool(node.results) + [
-            (f"grad_{r.python_name}", i) for i, r in enumerate(node.results)
-        ]
-        for name, position in names:
-            context.bind(name, context.local(name), not node.results[position].variadic)
-        read = [(name, position) for name, position in names if name in used]
-        unpacking = [
-            f"{context.scope[name]} = grads[{position}]" for name, position in read
-        ]
-        statements, result = notation.body(
-            None if field.variadic else range(1, 2), f"the input {field.name}"
-        )
-        return Derivative(
-            index,
-            _code([*unpacking, *statements], result, context),
-            tuple(sorted({p for _, p in read})),
-        )
+        if str(source.value).strip() in _NO_GRADIENT:
+            return Derivative(index)
+        notation = Notation(source, self._context(node), may_read_results=True)
+        gradients = _bind_gradients(node, notation)
+        counts = None if field.variadic else exactly(1)
+        body = notation.body(counts, f"the input {field.name}")
+        return Derivative(index, body, gradients)
 
-    def _rules(self, drafts: Sequence[Draft]) -> list[Rule]:
-        rules, names = [], Namespace(self.report, "rename one")
+    def _rules(self, drafts: Sequence[Draft]) -> tuple[Rule, ...]:
+        rules = []
+        names = Namespace(self.report, "rename one")
         for name, draft in sorted(by_name(drafts, "rule", self.report).items()):
             options = Options(draft, self.report)
-            if options.require("match", "replace") and names.claim(
+            if not options.require("match", "replace"):
+                continue
+            if names.claim(
                 _names.snake_case(name), f"the rule '{name}'", draft.position
             ):
-                with collecting(self.report):
+                with self.report.collecting():
                     rules.append(self._rule(options))
-        return rules
+        return tuple(rules)
 
     def _rule(self, options: Options) -> Rule:
         context = self._context()
-        pattern = Pattern(options.given["match"], context)
-        root = pattern.compile()
+        pattern = check_pattern(options.given["match"], context)
+        conditions = []
         for text in options.items("where"):
-            with collecting(self.report):
-                _add_condition(pattern, Given(text, locate(text, options.position)))
-        replacement = Notation(options.given["replace"], context)
-        statements, result = replacement.body(result_counts(root.node), root.node.name)
-        for line in (*statements, f"yield [{', '.join(pattern.matched)}], {result}"):
-            pattern.emit(line)
+            source = Given(text, locate(text, options.position))
+            with self.report.collecting():
+                conditions.append(Notation(source, context).expression())
+        root = pattern.callee.node
+        notation = Notation(options.given["replace"], context)
+        replacement = notation.body(result_counts(root), root.name)
         return Rule(
             name=options.name,
             python_name=f"rule_{_names.snake_case(options.name)}",
             position=options.position,
             doc=options.text("doc", ""),
-            root=root.code,
-            parameter=pattern.matched[0],
-            size=len(pattern.matched),
-            code=Code(tuple(pattern.lines), tuple(sorted(context.callees))),
+            pattern=pattern,
+            conditions=tuple(conditions),
+            replacement=replacement,
         )
 
     def _gradients_since(self, given: Given) -> int:
-        since = given.value.get("since") if isinstance(given.value, Mapping) else None
-        draft = Draft(
-            "gradients", given.position, [("since", Given(since, given.position))]
-        )
-        return int(Options(draft, self.report).version("since", 1))
+        if not isinstance(given.value, Mapping):
+            return 1
+        since = Given(given.value.get("since"), given.position)
+        draft = Draft("gradients", given.position, [("since", since)])
+        return Options(draft, self.report).version_or_first("since")
 
-    def _gradients(self, given: Given) -> dict[str, Code]:
+    def _gradients(self, given: Given) -> dict[str, GradientFunction]:
         texts = given.value if isinstance(given.value, Mapping) else {}
-        if texts.keys() - {"since"} != GRADIENT_PARAMETERS.keys():
-            self.report.error(
-                given.position,
-                f"'gradients' needs exactly: {', '.join(GRADIENT_PARAMETERS)}",
-            )
+        if texts.keys() - {"since"} != _GRADIENT_PARAMETERS.keys():
+            message = f"'gradients' needs exactly: {', '.join(_GRADIENT_PARAMETERS)}"
+            self.report.error(given.position, message)
             return {}
         found = {}
-        for key, parameters in GRADIENT_PARAMETERS.items():
+        for key, names in _GRADIENT_PARAMETERS.items():
             context = self._context()
-            for name in parameters:
-                context.bind(name, context.local(name), True)
-            with collecting(self.report):
-                notation = Notation(
-                    Given(texts[key], locate(texts[key], given.position)), context
-                )
-                found[key] = _code(
-                    *notation.body(range(1, 2), f"'{key}'"), context
-                )._replace(parameters=tuple(map(context.scope.__getitem__, parameters)))
+            parameters = tuple(context.bind(name, is_value=True) for name in names)
+            source = Given(texts[key], locate(texts[key], given.position))
+            with self.report.collecting():
+                body = Notation(source, context).body(exactly(1), f"'{key}'")
+                found[key] = GradientFunction(parameters, body)
         return found

@@ -6,12 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ..._folders import shipped
+from .._model._dialect import Dialect, Use
 from .._model._drafts import Given
 from .._model._names import is_dotted_path
-from .._model._nodes import Dialect, Use
 from .._model._source import Position, Report, did_you_mean, fail, locate
-from .._notation._catalog import qualifier
-from ._nodes import collecting
 from ._options import Namespace
 
 
@@ -47,10 +45,10 @@ def check_uses(
 ) -> tuple[Use, ...]:
     uses, names = [], Namespace(report, "rename one dialect")
     for given in entries:
-        with collecting(report):
+        with report.collecting():
             folder, package, at = _locate(given)
             uses.append(Use(load(folder, at), package, folder))
-            name = qualifier(uses[-1].dialect)
+            name = uses[-1].dialect.qualifier
             names.claim(name, f"the dialect '{uses[-1].dialect.name}'", at)
             if name in own.imports:
                 report.error(

@@ -1,12 +1,11 @@
-"""The frozen model of a checked dialect. This is what templates are given."""
+"""The frozen model of checked nodes and their types. Templates are given these."""
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ._source import Position
 
@@ -22,10 +21,10 @@ FLAGS = (
 
 @dataclass(frozen=True)
 class Expression:
-    """`text` as it was written, and `code` with its names resolved."""
+    """`text` as it was written, and its `tree` with the names resolved."""
 
     text: str
-    code: str
+    tree: ast.expr = field(compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +142,14 @@ class Node(Named):
         return (*self.inputs, *self.members, *self.results)
 
     @property
+    def least_inputs(self) -> int:
+        """How many input fields a call must give: up to the last required one."""
+        required = [
+            n for n, field in enumerate(self.inputs, 1) if not field.may_be_none
+        ]
+        return max(required, default=0)
+
+    @property
     def stem(self) -> str:
         """The class name without `Node`."""
         return self.python_name.removesuffix("Node") or self.python_name
@@ -165,88 +172,3 @@ class Declared(Named):
     """A hand-written class; `python_name` is its dotted path."""
 
     kind: str
-
-
-class Code(NamedTuple):
-    """The body of a generated function, and the node classes that it names."""
-
-    lines: tuple[str, ...]
-    classes: tuple[str, ...]
-    parameters: tuple[str, ...] = ()
-
-
-class Derivative(NamedTuple):
-    """For one input field; `reads` are result fields. Without `code`, no gradient flows."""
-
-    input: int
-    code: Code | None
-    reads: tuple[int, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rule(Named):
-    """`root` is the class of the pattern's last node, and `size` counts its nodes."""
-
-    doc: str
-    root: str
-    parameter: str
-    size: int
-    code: Code
-
-
-@dataclass(frozen=True)
-class Rewrites:
-    """The compiled notation. Expansions and derivatives go by node name."""
-
-    expansions: Mapping[str, Code] = field(default_factory=dict)
-    derivatives: Mapping[str, tuple[Derivative, ...]] = field(default_factory=dict)
-    rules: tuple[Rule, ...] = ()
-    gradients: Mapping[str, Code] = field(default_factory=dict)
-    gradients_since: int = 1
-
-
-@dataclass(frozen=True)
-class Use:
-    """Another dialect, with the import path of its package."""
-
-    dialect: Dialect
-    package: str
-    folder: Path
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Dialect:
-    """`nodes` are the concrete ones, Grad nodes included; `bases` the abstract ones.
-
-    `imports` maps each name that expressions may use to the statements that bind it.
-    """
-
-    name: str
-    domain: str
-    version: int
-    versions: Mapping[str, int]
-    op_prefix: str
-    standard: bool
-    verification: str | None
-    codec: str | None
-    imports: Mapping[str, tuple[str, ...]]
-    uses: tuple[Use, ...] = ()
-    enums: tuple[Enum, ...] = ()
-    types: tuple[UserType, ...] = ()
-    bases: tuple[Node, ...] = ()
-    nodes: tuple[Node, ...] = ()
-    declared: tuple[Declared, ...] = ()
-    rewrites: Rewrites = field(default_factory=Rewrites)
-
-    @cached_property
-    def modules(self) -> dict[str, list[Node]]:
-        """The concrete nodes, by the module that holds their classes."""
-        modules: dict[str, list[Node]] = {}
-        for node in self.nodes:
-            modules.setdefault(node.module, []).append(node)
-        return dict(sorted(modules.items()))
-
-    @cached_property
-    def modes(self) -> list[Enum]:
-        found = {n.mode.python_name: n.mode for n in self.bases + self.nodes if n.mode}
-        return [found[name] for name in sorted(found)]

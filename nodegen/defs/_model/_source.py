@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import linecache
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -91,7 +92,7 @@ def fail(position: Position, message: str) -> DefinitionError:
     return DefinitionError([Diagnostic(position, message)])
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: object, known: Iterable[str]) -> str:
     by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
     close = difflib.get_close_matches(str(name).lower()[:200], by_lower, n=1)
     return f"; did you mean '{by_lower[close[0]]}'?" if close else ""
@@ -106,7 +107,9 @@ class Report:
     def error(self, position: Position, message: str) -> None:
         self.problems.append(Diagnostic(position, message))
 
-    def unknown(self, at: Position, what: str, name: str, known: Iterable[str]) -> None:
+    def unknown(
+        self, at: Position, what: str, name: object, known: Iterable[str]
+    ) -> None:
         self.error(
             locate(name, at), f"unknown {what} '{name}'{did_you_mean(name, known)}"
         )
@@ -114,6 +117,14 @@ class Report:
     def repeated(self, what: str, one: Position, other: Position) -> None:
         first, second = sorted([one, other])
         self.error(second, f"{what} is given twice; it is also at {first}")
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Notes a DefinitionError from the block, and goes on after it."""
+        try:
+            yield
+        except DefinitionError as error:
+            self.problems += error.problems
 
     def raise_any(self) -> None:
         if self.problems:

@@ -1,276 +1,266 @@
-"""Compiles the notation for a piece of graph into Python that constructs its nodes.
-
-The nodes come out detached; the pass that called the code adds them to a function.
-"""
+"""Checks the notation for a piece of graph to build."""
 
 from __future__ import annotations
 
 import ast
 from collections import ChainMap
-from collections.abc import Mapping
-from typing import Any
 
 from .._model._drafts import Given
+from .._model._expressions import (
+    AsOperand,
+    Assignment,
+    Body,
+    Callee,
+    Construct,
+    EnumCase,
+    Global,
+    KindCase,
+    OpenType,
+    OwnField,
+    Resolved,
+    Variable,
+)
 from .._model._member_types import ROWS
-from .._model._nodes import Field, Member, Node, Result, Value
-from .._model._source import fail
-from .._model._vocabulary import RUNTIME_NAMES
-from . import _catalog
-from ._catalog import Callee, Catalog, count_text, is_none, result_counts
-from ._python import Resolver, Snippet, guarded_code
-
-_TAKEN = {
-    "node",
-    "grads",
-    "attempt",
-    *(name for names in RUNTIME_NAMES.values() for name in names),
-}
+from .._model._nodes import Enum, Field, Member, Node, Result, Value
+from . import _calls
+from ._calls import count_text, exactly, is_none, result_counts, written_value
+from ._catalog import Catalog
+from ._resolver import Resolver, node_scope
+from ._snippet import Snippet
 
 
 class Context:
-    """What the snippets of one generated function share."""
+    """What the snippets of one expansion, derivative or rule share."""
 
-    def __init__(self, catalog: Catalog, outer: dict[str, str]) -> None:
+    def __init__(
+        self, catalog: Catalog, outer: dict[str, Resolved], node: Node | None = None
+    ) -> None:
         self.catalog = catalog
-        self.scope = ChainMap({}, {name: name for name in catalog.qualified}, outer)
-        # What is known of a name: it is one value (True), or it is this field.
-        self.sorts: dict[str, Field | bool] = {}
-        self.callees: dict[str, Callee] = {}  # every node named, by its code
-        self._locals: set[str] = set()
+        # The node's fields, and the variables so far.
+        self.names: dict[str, Resolved] = {}
+        if node is not None:
+            self.names |= node_scope(node)
+        dialects: dict[str, Resolved] = {q: Global(q) for q in catalog.qualified}
+        self.scope = ChainMap(self.names, dialects, outer)
 
-    def local(self, wanted: str) -> str:
-        """A new variable that hides nothing which generated code needs."""
-        name, number = wanted, 1
-        while (
-            name in self._locals
-            or name in _TAKEN
-            or name[0] in "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-            or any(name in m for m in self.scope.maps[1:])
-        ):
-            number += 1
-            name = f"{wanted.strip('_').lower() or 'v'}_{number}"
-        self._locals.add(name)
-        return name
-
-    def bind(self, name: str, code: str, sort: Field | bool = False) -> None:
-        self.scope[name], self.sorts[name] = code, sort
-
-    def bind_fields(self, node: Node) -> None:
-        for field in node.fields:
-            self.bind(field.python_name, f"node.{field.python_name}", field)
-        self.bind("self", "node")
-        if node.mode:
-            self.bind("Mode", "node.Mode")
+    def bind(
+        self, name: str, is_value: bool = False, field: Field | None = None
+    ) -> Variable:
+        """A new variable, which hides any earlier meaning of `name`."""
+        variable = Variable(name, is_value, field)
+        self.names[name] = variable
+        return variable
 
 
 class Notation(Resolver):
-    """Compiles one snippet. `result_is_operand`: the node's own results may be read."""
+    """Checks one snippet in which a call may construct a node."""
+
+    own_node_name = "node"
 
     def __init__(
-        self, given: Given, context: Context, result_is_operand: bool = False
+        self, given: Given, context: Context, may_read_results: bool = False
     ) -> None:
         super().__init__(Snippet(given), context.scope)
-        self.context, self.result_is_operand = context, result_is_operand
+        self.context = context
+        self._may_read_results = may_read_results
 
-    def callee(self, tree: ast.AST) -> Callee | None:
-        callee = self.context.catalog.find(
-            tree,
-            self.snippet,
-            ChainMap(dict.fromkeys(self.bound, ""), self.context.scope),
-        )
-        if callee is not None:
-            self.context.callees[callee.code] = callee
-        return callee
+    def callee(self, tree: ast.expr) -> Callee | None:
+        """The node that `tree` calls, if it is such a call."""
+        known = self.scope.keys() | self.bound if self.bound else self.scope
+        return self.context.catalog.find(tree, self.snippet, known)
 
-    def sort(self, tree: ast.AST) -> Field | bool:
-        is_free = isinstance(tree, ast.Name) and tree.id not in self.bound
-        return self.context.sorts.get(tree.id, False) if is_free else False  # type: ignore[attr-defined]
-
-    def is_single(self, tree: ast.AST) -> bool:
+    def is_single(self, tree: ast.expr) -> bool:
         """Whether this is surely one value of the graph."""
-        sort = self.sort(tree)
-        return (
-            sort is True
-            or (isinstance(sort, Value) and not sort.variadic)
-            or bool(self.callee(tree))
-        )
+        field = self._field(tree)
+        if isinstance(field, Value):
+            return not field.variadic
+        meaning = self._meaning(tree)
+        if isinstance(meaning, Variable):
+            return meaning.is_value
+        return self.callee(tree) is not None
 
-    def parts(self) -> tuple[list[ast.Assign], ast.expr]:
-        statements = self.snippet.statements()
-        if not statements:
-            raise fail(self.snippet.position, "expected an expression, found nothing")
-        *assignments, last = statements
-        for statement in assignments:
-            if not isinstance(statement, ast.Assign) or len(statement.targets) > 1:
-                raise self.snippet.error(
-                    statement, "only assignments may come before the last expression"
-                )
-        if not isinstance(last, ast.Expr):
-            raise self.snippet.error(last, "this must end with an expression")
-        return assignments, last.value  # type: ignore[return-value]
+    def _meaning(self, tree: ast.expr) -> Resolved | None:
+        if isinstance(tree, ast.Name) and tree.id not in self.bound:
+            return self.context.names.get(tree.id)
+        return None
 
-    def targets(self, assignment: ast.Assign) -> list[str]:
-        target = assignment.targets[0]
-        names = target.elts if isinstance(target, ast.Tuple) else [target]
-        if not all(isinstance(name, ast.Name) for name in names):
-            raise self.snippet.error(target, "only names can be assigned")
-        return [name.id for name in names]  # type: ignore[attr-defined]
+    def _field(self, tree: ast.expr) -> Field | None:
+        """The field that `tree` stands for, if it is the name of one."""
+        meaning = self._meaning(tree)
+        if isinstance(meaning, OwnField | Variable):
+            return meaning.field
+        return None
 
-    def body(self, counts: range | None, what: str) -> tuple[list[str], str]:
-        """The statements, and the expression for the results, whose number is in `counts`."""
-        assignments, last = self.parts()
-        return list(map(self._assignment, assignments)), guarded_code(
-            self._results(last, counts, what)
-        )
+    def body(self, counts: range | None, what: str) -> Body:
+        """The whole snippet. Its number of results must be in `counts`, as `what` has."""
+        statements, last = self.snippet.assignments_and_result()
+        assignments = tuple(map(self._assignment, statements))
+        if counts is not None:
+            self._check_count(last, counts, what)
+        return Body(assignments, self._results(last, counts))
 
-    def _assignment(self, assignment: ast.Assign) -> str:
-        names, callee = self.targets(assignment), self.callee(assignment.value)
-        is_unpacked = isinstance(assignment.targets[0], ast.Tuple)
-        sort = bool(callee) or (not is_unpacked and self.sort(assignment.value))
-        value = (
-            self._construct(assignment.value, callee, len(names))
-            if callee
-            else self.visit(assignment.value)
-        )
-        if callee:  # variables hold values, which have a type and dims
-            value = (
-                _call("results_of", value) if is_unpacked else _call("value_of", value)
-            )
-        for name in names:
-            self.context.bind(name, self.context.local(name), sort)
-        return f"{', '.join(self.scope[name] for name in names)}{',' * (is_unpacked and len(names) == 1)} = {guarded_code(value)}"
-
-    def _results(self, tree: ast.expr, counts: range | None, what: str) -> ast.expr:
-        callee = self.callee(tree)
-        if callee and counts is not None:
-            shared = range(
-                max(counts.start, result_counts(callee.node).start, 1),
-                min(counts.stop, result_counts(callee.node).stop),
-            )
-            if shared:
-                return self._construct(tree, callee, shared[0])
-            given = count_text(result_counts(callee.node))
-        elif isinstance(tree, ast.Tuple) and not any(
-            isinstance(e, ast.Starred) for e in tree.elts
-        ):
-            if counts is None or len(tree.elts) in counts:
-                return ast.Tuple(list(map(self.operand, tree.elts)), ast.Load())
-            given = count_text(range(len(tree.elts), len(tree.elts) + 1))
-        elif not (self.is_single(tree) or _catalog.written_value(tree)) or is_none(
-            tree
-        ):
-            return self.visit(tree)  # type: ignore[no-any-return]
-        elif counts is None or 1 in counts:
-            return self.operand(tree)
+    def _assignment(self, statement: ast.Assign) -> Assignment:
+        names = self.snippet.assigned_names(statement)
+        is_unpacked = isinstance(statement.targets[0], ast.Tuple)
+        tree = statement.value
+        is_value, field = False, None
+        value: ast.expr
+        if callee := self.callee(tree):
+            is_value = True
+            value = self._construct(tree, callee, len(names))
         else:
-            given = "1 result"
-        assert counts is not None
-        raise self.snippet.error(
-            tree, f"this gives {given}, but {what} has {count_text(counts)}"
-        )
+            if not is_unpacked:
+                is_value, field = self.is_single(tree), self._field(tree)
+            value = self.resolve(tree)
+        targets = tuple(self.context.bind(name, is_value, field) for name in names)
+        return Assignment(targets, value, is_unpacked)
 
-    def visit_Call(self, tree: ast.Call) -> Any:
-        callee = self.callee(tree)
-        return self._construct(tree, callee, 1) if callee else self.generic_visit(tree)
-
-    def operand(self, tree: ast.expr) -> ast.expr:
-        sort = self.sort(tree)
-        if isinstance(sort, Result) and not self.result_is_operand:
-            raise self.snippet.error(
-                tree, f"an expansion cannot read its own result '{sort.python_name}'"
-            )
-        is_ready = self.is_single(tree) or is_none(tree)
-        code: ast.expr = self.visit(tree)
-        return code if is_ready else _call("literal", code)
-
-    def _operands(self, tree: ast.expr) -> ast.expr:
-        if isinstance(tree, ast.List | ast.Tuple):
-            items = [
-                self.visit(e) if isinstance(e, ast.Starred) else self.operand(e)
-                for e in tree.elts
-            ]
-            return ast.List(items, ast.Load())
-        return self.visit(tree)  # type: ignore[no-any-return]
-
-    def member_value(self, callee: Callee, member: Member, tree: ast.expr) -> ast.expr:
-        sort, written = self.sort(tree), _catalog.written_value(tree)
-        if written:
-            fits = _catalog.accepts(member, written[0])
-        elif isinstance(sort, Member):
-            fits = _catalog.can_hold(member, sort)
-        elif isinstance(tree, ast.List | ast.Tuple | ast.ListComp) and isinstance(
-            member.type, str
-        ):
-            fits = ROWS[member.type].is_list
+    def _check_count(self, tree: ast.expr, counts: range, what: str) -> None:
+        if callee := self.callee(tree):
+            given = result_counts(callee.node)
+            fits = bool(_shared_counts(given, counts))
+        elif (items := _listed_results(tree)) is not None:
+            given = exactly(len(items))
+            fits = len(items) in counts
         else:
-            fits = member.type in ("size", "scalar") or not self.is_single(tree)
+            given = exactly(1)
+            fits = 1 in counts or not self._is_one_result(tree)
         if not fits:
-            wanted = f"the member '{member.python_name}' of {callee.node.name} is of type {member.type_name}"
-            raise self.snippet.error(
-                tree, f"{wanted}, which `{ast.unparse(tree)}` is not"
-            )
-        code = _catalog.literal_code(callee, member, written[0]) if written else None
-        return ast.Name(code) if code else self.visit(tree)
+            has = f"{what} has {count_text(counts)}"
+            raise self.snippet.error(tree, f"this gives {count_text(given)}, but {has}")
 
-    def _keywords(self, tree: ast.Call, callee: Callee) -> dict[str, ast.expr]:
-        node, keywords = callee.node, {}
-        type_keywords = [result.keyword for result in node.results]
-        for keyword in tree.keywords:
-            if keyword.arg in type_keywords:
-                keywords[keyword.arg] = self.visit(keyword.value)
-                continue
-            member = _catalog.member_named(node, keyword, self.snippet, type_keywords)
-            if member.python_name in keywords:
-                raise self.snippet.error(
-                    keyword, f"the member '{member.python_name}' is given twice"
-                )
-            keywords[member.python_name] = self.member_value(
-                callee, member, keyword.value
-            )
-        for member in node.members:
-            if member.is_required and member.python_name not in keywords:
-                raise self.snippet.error(
-                    tree, f"{node.name} needs the member '{member.python_name}'"
-                )
-        return keywords
+    def _is_one_result(self, tree: ast.expr) -> bool:
+        if is_none(tree):
+            return False
+        return self.is_single(tree) or written_value(tree) is not None
 
-    def _construct(self, tree: Any, callee: Callee, count: int) -> ast.expr:
-        """A constructor call that gives `count` results."""
+    def _results(self, tree: ast.expr, counts: range | None) -> ast.expr:
+        callee = self.callee(tree)
+        if callee is not None and counts is not None:
+            count = _shared_counts(result_counts(callee.node), counts)[0]
+            return self._construct(tree, callee, count)
+        if (items := _listed_results(tree)) is not None:
+            return ast.Tuple(list(map(self._operand, items)), ast.Load())
+        if self._is_one_result(tree):
+            return self._operand(tree)
+        return self.resolve(tree)
+
+    def visit_Call(self, tree: ast.Call) -> ast.AST:
+        if callee := self.callee(tree):
+            return self._construct(tree, callee, 1)
+        return self.generic_visit(tree)
+
+    def _construct(self, call: ast.expr, callee: Callee, count: int) -> Construct:
+        """A node that gives `count` results."""
+        assert isinstance(call, ast.Call)
         node = callee.node
         if count not in result_counts(node):
-            message = f"{node.name} has {count_text(result_counts(node))}, but {count} {'is' if count == 1 else 'are'} taken here"
+            has = f"{node.name} has {count_text(result_counts(node))}"
+            verb = "is" if count == 1 else "are"
+            raise self.snippet.error(call, f"{has}, but {count} {verb} taken here")
+        operands = []
+        given = _calls.operands_by_field(node, call, self.snippet, self.is_single)
+        for field, tree in given:
+            if field.variadic:
+                operands.append(self._operands(tree))
+            else:
+                operands.append(self._operand(tree))
+        keywords = self._keywords(call, callee)
+        for open_type in _open_types(node, count):
+            keywords.setdefault(open_type.result.keyword, open_type)
+        return Construct(callee, tuple(operands), keywords)
+
+    def _operand(self, tree: ast.expr) -> ast.expr:
+        field = self._field(tree)
+        if isinstance(field, Result) and not self._may_read_results:
+            message = f"an expansion cannot read its own result '{field.python_name}'"
             raise self.snippet.error(tree, message)
-        fields = _catalog.operands_by_field(node, tree, self.snippet, self.is_single)
-        arguments = [
-            self._operands(a) if f.variadic else self.operand(a)
-            for f, a in zip(node.inputs, fields, strict=True)
-            if a is not None
-        ]
-        keywords = self._keywords(tree, callee)
-        keywords |= {
-            k: ast.Name(code)
-            for k, code in _open_types(node, count).items()
-            if k not in keywords
-        }
-        return ast.Call(
-            ast.Name(callee.code),
-            arguments,
-            [ast.keyword(k, v) for k, v in keywords.items()],
-        )
+        if self.is_single(tree) or is_none(tree):
+            return self.resolve(tree)
+        return AsOperand(self.resolve(tree))
+
+    def _operands(self, tree: ast.expr) -> ast.expr:
+        if not isinstance(tree, ast.List | ast.Tuple):
+            return self.resolve(tree)
+        items = []
+        for item in tree.elts:
+            if isinstance(item, ast.Starred):
+                items.append(self.resolve(item))
+            else:
+                items.append(self._operand(item))
+        return ast.List(items, ast.Load())
+
+    def _keywords(self, call: ast.Call, callee: Callee) -> dict[str, ast.expr]:
+        node = callee.node
+        type_keywords = [result.keyword for result in node.results]
+        keywords: dict[str, ast.expr] = {}
+        for keyword in call.keywords:
+            if keyword.arg in type_keywords:
+                keywords[keyword.arg] = self.resolve(keyword.value)
+                continue
+            member = _calls.member_named(node, keyword, self.snippet, type_keywords)
+            name = member.python_name
+            if name in keywords:
+                raise self.snippet.error(keyword, f"the member '{name}' is given twice")
+            keywords[name] = self.member_value(callee, member, keyword.value)
+        for member in node.members:
+            if member.is_required and member.python_name not in keywords:
+                message = f"{node.name} needs the member '{member.python_name}'"
+                raise self.snippet.error(call, message)
+        return keywords
+
+    def member_value(self, callee: Callee, member: Member, tree: ast.expr) -> ast.expr:
+        """The checked value for a member. Text may name an enum's case, or a kind."""
+        if not self._may_fit(member, tree):
+            owner = f"the member '{member.python_name}' of {callee.node.name}"
+            fault = f"is of type {member.type_name}, which `{ast.unparse(tree)}` is not"
+            raise self.snippet.error(tree, f"{owner} {fault}")
+        if isinstance(tree, ast.Constant) and isinstance(tree.value, str):
+            if member.type == "elem_kind":
+                return KindCase(tree.value)
+            if isinstance(member.type, Enum):
+                case = _calls.case_named(member.type, tree.value)
+                assert case is not None
+                return EnumCase(callee, member.type, case)
+        return self.resolve(tree)
+
+    def _may_fit(self, member: Member, tree: ast.expr) -> bool:
+        if written := written_value(tree):
+            return _calls.accepts(member, written.value)
+        field = self._field(tree)
+        if isinstance(field, Member):
+            return _calls.can_hold(member, field)
+        if not isinstance(member.type, str):
+            return not self.is_single(tree)
+        row = ROWS[member.type]
+        if isinstance(tree, ast.List | ast.Tuple | ast.ListComp):
+            return row.is_list
+        return member.type in ("size", "scalar") or not self.is_single(tree)
 
 
-def _open_types(node: Node, count: int) -> Mapping[str, str]:
-    """The type keywords that make `count` results exist."""
-    types, spare = {}, count - sum(not result.variadic for result in node.results)
+def _shared_counts(given: range, wanted: range) -> range:
+    return range(max(given.start, wanted.start, 1), min(given.stop, wanted.stop))
+
+
+def _listed_results(tree: ast.expr) -> list[ast.expr] | None:
+    """The items of a tuple whose length can be seen."""
+    if not isinstance(tree, ast.Tuple):
+        return None
+    if any(isinstance(item, ast.Starred) for item in tree.elts):
+        return None
+    return tree.elts
+
+
+def _open_types(node: Node, count: int) -> list[OpenType]:
+    """The types that make `count` results exist, where no rule computes them."""
+    spare = max(count - sum(not result.variadic for result in node.results), 0)
+    types = []
     for index, result in enumerate(node.results):
         if result.rule is not None:
             continue
         if result.variadic:
-            types[result.keyword], spare = f"[unknown()] * {max(spare, 0)}", 0
+            types.append(OpenType(result, spare))
+            spare = 0
         elif result.needs_type or (result.may_be_none and index < count):
-            types[result.keyword] = "unknown()"
+            types.append(OpenType(result))
     return types
-
-
-def _call(function: str, argument: ast.expr) -> ast.expr:
-    return ast.Call(ast.Name(function), [argument], [])

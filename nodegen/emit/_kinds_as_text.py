@@ -10,7 +10,7 @@ import ast
 import copy
 from itertools import pairwise
 
-from .._model._vocabulary import ELEM_KINDS
+from ..defs._internal import ELEM_KINDS
 
 _EQUALITIES = (ast.Eq, ast.NotEq)
 _MEMBERSHIPS = (ast.In, ast.NotIn)

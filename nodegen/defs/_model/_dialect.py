@@ -1,0 +1,118 @@
+"""The frozen model of a checked dialect, with its expansions, derivatives and rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ._expressions import Body, Variable
+from ._names import field_name
+from ._nodes import Declared, Enum, Expression, Named, Node, UserType
+from ._patterns import NodePattern
+
+
+class ResultGradient(NamedTuple):
+    """A name for the gradient of the result field with the index `result`."""
+
+    variable: Variable
+    result: int
+    is_read: bool
+
+
+@dataclass(frozen=True)
+class Derivative:
+    """For the input field with the index `input`. Without `body`, no gradient flows."""
+
+    input: int
+    body: Body | None = None
+    gradients: tuple[ResultGradient, ...] = ()
+
+    @property
+    def reads(self) -> tuple[int, ...]:
+        """The indices of the result fields whose gradients it needs."""
+        return tuple(sorted({g.result for g in self.gradients if g.is_read}))
+
+
+@dataclass(frozen=True)
+class GradientFunction:
+    """An entry under `gradients`, such as `add`."""
+
+    parameters: tuple[Variable, ...]
+    body: Body
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Named):
+    """Where `pattern` matches and all `conditions` hold, `replacement` takes its place."""
+
+    doc: str
+    pattern: NodePattern
+    conditions: tuple[Expression, ...]
+    replacement: Body
+
+
+@dataclass(frozen=True)
+class Rewrites:
+    """The checked notation. Expansions and derivatives go by node name."""
+
+    expansions: Mapping[str, Body] = field(default_factory=dict)
+    derivatives: Mapping[str, tuple[Derivative, ...]] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    gradients: Mapping[str, GradientFunction] = field(default_factory=dict)
+    gradients_since: int = 1
+
+
+@dataclass(frozen=True)
+class Use:
+    """Another dialect, with the import path of its package."""
+
+    dialect: Dialect
+    package: str
+    folder: Path
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dialect:
+    """`nodes` are the concrete ones, Grad nodes included; `bases` the abstract ones.
+
+    `imports` maps each name that expressions may use to the statements that bind it.
+    """
+
+    name: str
+    domain: str
+    version: int
+    versions: Mapping[str, int]
+    op_prefix: str
+    standard: bool
+    verification: str | None
+    codec: str | None
+    imports: Mapping[str, tuple[str, ...]]
+    uses: tuple[Use, ...] = ()
+    enums: tuple[Enum, ...] = ()
+    types: tuple[UserType, ...] = ()
+    bases: tuple[Node, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    declared: tuple[Declared, ...] = ()
+    rewrites: Rewrites = field(default_factory=Rewrites)
+
+    @property
+    def qualifier(self) -> str:
+        """What stands before the dot where the notation names one of its nodes."""
+        return field_name(self.name)
+
+    @cached_property
+    def modules(self) -> dict[str, list[Node]]:
+        """The concrete nodes, by the module that holds their classes."""
+        modules: dict[str, list[Node]] = {}
+        for node in self.nodes:
+            modules.setdefault(node.module, []).append(node)
+        return dict(sorted(modules.items()))
+
+    @cached_property
+    def modes(self) -> list[Enum]:
+        """The nodes' own `Mode` enums."""
+        found = {n.mode.python_name: n.mode for n in self.bases + self.nodes if n.mode}
+        return [found[name] for name in sorted(found)]

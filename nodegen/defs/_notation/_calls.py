@@ -1,0 +1,179 @@
+"""Checks on the call of a node, which patterns and constructions share."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from .._model._member_types import ROWS
+from .._model._nodes import Enum, Input, Member, Named, Node, UserType
+from .._model._source import did_you_mean
+from ._snippet import Snippet
+
+# Tells whether an argument is surely one value of the graph.
+IsSingle: TypeAlias = Callable[[ast.expr], bool]
+
+_UNBOUNDED = 2**31
+# A number fits where its rank, or a higher one, is wanted.
+_NUMBER_RANKS = {
+    "bool": 0,
+    "int": 1,
+    "uint": 1,
+    "size": 1,
+    "float": 2,
+    "double": 2,
+    "scalar": 2,
+}
+
+
+class Written(NamedTuple):
+    """The value of a Python literal, which may be None."""
+
+    value: object
+
+
+def written_value(tree: ast.expr) -> Written | None:
+    try:
+        return Written(ast.literal_eval(tree))
+    except (ValueError, TypeError):
+        return None
+
+
+def is_none(tree: ast.expr) -> bool:
+    return isinstance(tree, ast.Constant) and tree.value is None
+
+
+def result_counts(node: Node) -> range:
+    """How many results a node can be asked for."""
+    least = 0
+    for count, result in enumerate(node.results, 1):
+        if not (result.may_be_none or result.variadic):
+            least = count
+    if node.extra_results or any(result.variadic for result in node.results):
+        return range(least, _UNBOUNDED)
+    return range(least, len(node.results) + 1)
+
+
+def exactly(count: int) -> range:
+    return range(count, count + 1)
+
+
+def count_text(counts: range) -> str:
+    if counts.stop == _UNBOUNDED:
+        return f"{counts.start} or more results"
+    if len(counts) > 1:
+        return f"{counts[0]} to {counts[-1]} results"
+    if counts.start == 1:
+        return "1 result"
+    return f"{counts.start} results"
+
+
+def operands_by_field(
+    node: Node, call: ast.Call, snippet: Snippet, is_single: IsSingle
+) -> list[tuple[Input, ast.expr]]:
+    """Each input field that is given, with its argument."""
+    arguments = _gathered(node, call.args, is_single)
+    is_starred = any(isinstance(argument, ast.Starred) for argument in arguments)
+    if is_starred or not node.least_inputs <= len(arguments) <= len(node.inputs):
+        raise snippet.error(call, f"{_inputs_text(node)}, not {len(arguments)}")
+    pairs = list(zip(node.inputs, arguments, strict=False))
+    for field, argument in pairs:
+        if fault := _operand_fault(field, argument, is_single):
+            message = f"the input {field.name} of {node.name} {fault}"
+            raise snippet.error(argument, message)
+    return pairs
+
+
+def _gathered(
+    node: Node, arguments: list[ast.expr], is_single: IsSingle
+) -> list[ast.expr]:
+    """A last, variadic field may have its items spread out. They become one list."""
+    last = len(node.inputs) - 1
+    if not (node.inputs and node.inputs[last].variadic and len(arguments) > last):
+        return arguments
+    spread = arguments[last:]
+    first = spread[0]
+    if len(spread) > 1 or is_single(first) or isinstance(first, ast.Starred):
+        items = ast.copy_location(ast.List(spread, ast.Load()), first)
+        return [*arguments[:last], items]
+    return arguments
+
+
+def _inputs_text(node: Node) -> str:
+    count = str(node.least_inputs)
+    if node.least_inputs < len(node.inputs):
+        count += f" to {len(node.inputs)}"
+    names = ", ".join(field.python_name for field in node.inputs)
+    return f"{node.name} takes {count} inputs ({names})"
+
+
+def _operand_fault(field: Input, argument: ast.expr, is_single: IsSingle) -> str | None:
+    if is_none(argument) and (field.variadic or not field.may_be_none):
+        return "is required"
+    if field.variadic and is_single(argument):
+        return "takes a list"
+    if isinstance(argument, ast.Constant) and isinstance(argument.value, str | bytes):
+        return "takes a value or a number, not text"
+    return None
+
+
+def member_named(
+    node: Node, keyword: ast.keyword, snippet: Snippet, others: Sequence[str] = ()
+) -> Member:
+    """The member that a keyword gives. `others` are further keywords to suggest."""
+    for spelling in ("python_name", "name"):
+        for member in node.members:
+            if getattr(member, spelling) == keyword.arg:
+                return member
+    if any(keyword.arg in (field.name, field.python_name) for field in node.inputs):
+        hint = "; inputs go by position"
+    else:
+        names = [member.python_name for member in node.members]
+        hint = did_you_mean(keyword.arg or "", [*names, *others])
+    message = f"{node.name} has no member '{keyword.arg or '**'}'{hint}"
+    raise snippet.error(keyword, message)
+
+
+def can_hold(member: Member, other: Member) -> bool:
+    """Whether any value of `other` is of the type of `member`, ranges aside."""
+    wanted, given = member.type, other.type
+    if not isinstance(wanted, str) and not isinstance(given, str):
+        return wanted.python_name == given.python_name
+    if not isinstance(wanted, str) or not isinstance(given, str):
+        return False
+    if ROWS[wanted].is_list and ROWS[given].is_list:
+        wanted, given = wanted.removesuffix("s"), given.removesuffix("s")
+    if given == "bool":
+        return wanted in ("bool", "scalar")
+    if wanted in _NUMBER_RANKS and given in _NUMBER_RANKS:
+        return _NUMBER_RANKS[wanted] >= _NUMBER_RANKS[given]
+    return wanted == given
+
+
+def case_named(enum: Enum, name: object) -> Named | None:
+    for case in enum.cases:
+        if name in (case.name, case.python_name):
+            return case
+    return None
+
+
+def accepts(member: Member, value: object) -> bool:
+    """Whether a value that is written in place fits the member."""
+    if value is None:
+        return member.may_be_none
+    if isinstance(member.type, Enum):
+        return case_named(member.type, value) is not None
+    if isinstance(member.type, UserType):
+        # Only running the user's code could tell.
+        return True
+    row = ROWS[member.type]
+    if row.check is None or row.is_list != isinstance(value, list | tuple):
+        return False
+    items = value if isinstance(value, list | tuple) else [value]
+    try:
+        for item in items:
+            row.check(item)
+    except (ValueError, OverflowError, TypeError):
+        return False
+    return True

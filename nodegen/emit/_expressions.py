@@ -1,0 +1,180 @@
+"""Spells checked expressions as Python."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Container
+
+from ..defs._internal import (
+    RUNTIME_NAMES,
+    AsOperand,
+    Assignment,
+    Body,
+    Callee,
+    Construct,
+    EnumCase,
+    EnumClass,
+    Global,
+    HelpersModule,
+    KindCase,
+    OpenType,
+    OwnField,
+    OwnMode,
+    OwnNode,
+    Resolved,
+    Variable,
+)
+from ._guards import HELPERS_MODULE, guarded
+
+_PARAMETERS = ("node", "grads", "attempt")
+_TAKEN = frozenset(_PARAMETERS).union(*RUNTIME_NAMES.values())
+# Classes and private modules start with these.
+_NOT_A_FIRST_LETTER = "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+
+def class_path(callee: Callee) -> str:
+    if callee.qualifier is None:
+        return callee.node.python_name
+    return f"{callee.qualifier}.{callee.node.python_name}"
+
+
+def kind_path(name: str) -> str:
+    return f"ElemKind.{name.upper()}"
+
+
+def atom(code: str) -> ast.expr:
+    """A tree that unparses as `code`, and that no later step looks into."""
+    return ast.Name(code)
+
+
+def call_of(function: str, *arguments: ast.expr) -> ast.expr:
+    return ast.Call(atom(function), list(arguments), [])
+
+
+def _enum_path(reference: EnumCase) -> str:
+    if reference.enum.is_mode:
+        return f"{class_path(reference.callee)}.Mode"
+    return f"{reference.callee.qualifier or '_enums'}.{reference.enum.python_name}"
+
+
+class _BareGenerators(ast.NodeTransformer):
+    """Keeps `ast.unparse` from doubling the brackets around a call's only generator."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(args=[ast.GeneratorExp() as generator], keywords=[]):
+                node.args = [atom(ast.unparse(generator)[1:-1])]
+        return node
+
+
+def _source(tree: ast.expr) -> str:
+    return ast.unparse(_BareGenerators().visit(guarded(tree).tree))
+
+
+class Speller:
+    """Spells the expressions of one generated function, and names its variables.
+
+    `owner` is what that function calls the node. No variable hides one of `globals`.
+    """
+
+    def __init__(self, owner: str, globals: Container[str] = ()) -> None:
+        self._owner = owner
+        self._globals = globals
+        self._locals: set[str] = set()
+        self.names: dict[Variable, str] = {}
+
+    def new_local(self, wanted: str) -> str:
+        """A new name, like `wanted`, that hides nothing which generated code needs."""
+        stem = wanted.strip("_").lower() or "v"
+        name, number = wanted, 1
+        while not self._is_free(name):
+            number += 1
+            name = f"{stem}_{number}"
+        self._locals.add(name)
+        return name
+
+    def _is_free(self, name: str) -> bool:
+        if name[0] in _NOT_A_FIRST_LETTER:
+            return False
+        return not (name in self._locals or name in _TAKEN or name in self._globals)
+
+    def declare(self, variable: Variable) -> str:
+        """Gives a variable its name in generated code."""
+        self.names[variable] = self.new_local(variable.name)
+        return self.names[variable]
+
+    def source(self, tree: ast.expr) -> str:
+        """The finished code for an expression."""
+        return _source(self.python(tree))
+
+    def statements(self, body: Body) -> list[str]:
+        """The lines that come before the result of `body`."""
+        return [self._assignment(assignment) for assignment in body.assignments]
+
+    def _assignment(self, assignment: Assignment) -> str:
+        value = self.python(assignment.value)
+        if isinstance(assignment.value, Construct):
+            # Variables hold values, which have a type and dims.
+            getter = "results_of" if assignment.is_unpacked else "value_of"
+            value = call_of(getter, value)
+        # A name that stands twice, as `_` may, is one variable.
+        names = {target.name: self.declare(target) for target in assignment.targets}
+        targets = ", ".join(names[target.name] for target in assignment.targets)
+        if assignment.is_unpacked and len(assignment.targets) == 1:
+            targets += ","
+        return f"{targets} = {_source(value)}"
+
+    def python(self, tree: ast.expr) -> ast.expr:
+        """A new tree of Python's own nodes, still without guards."""
+        spelt = self._copy(tree)
+        assert isinstance(spelt, ast.expr)
+        return spelt
+
+    def _copy(self, part: object) -> object:
+        if isinstance(part, Resolved):
+            return self._resolved(part)
+        if isinstance(part, list):
+            return list(map(self._copy, part))
+        if not isinstance(part, ast.AST):
+            return part
+        twin = copy.copy(part)
+        for name, child in ast.iter_fields(part):
+            setattr(twin, name, self._copy(child))
+        return twin
+
+    def _resolved(self, part: Resolved) -> ast.expr:
+        if isinstance(part, AsOperand):
+            return call_of("literal", self.python(part.value))
+        if not isinstance(part, Construct):
+            return atom(self._reference(part))
+        operands = list(map(self.python, part.operands))
+        keywords = [ast.keyword(k, self.python(v)) for k, v in part.keywords.items()]
+        return ast.Call(atom(class_path(part.callee)), operands, keywords)
+
+    def _reference(self, part: Resolved) -> str:
+        match part:
+            case Variable():
+                return self.names[part]
+            case Global():
+                return part.name
+            case HelpersModule():
+                return HELPERS_MODULE
+            case OwnNode():
+                return self._owner
+            case OwnMode():
+                return f"{self._owner}.Mode"
+            case OwnField():
+                return f"{self._owner}.{part.field.python_name}"
+            case EnumClass():
+                return f"_enums.{part.enum.python_name}"
+            case EnumCase():
+                return f"{_enum_path(part)}.{part.case.python_name}"
+            case KindCase():
+                return kind_path(part.name)
+            case OpenType() if part.result.variadic:
+                return f"[unknown()] * {part.count}"
+            case OpenType():
+                return "unknown()"
+        raise TypeError(f"{type(part).__name__} has no spelling")
