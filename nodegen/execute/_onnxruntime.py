@@ -73,6 +73,8 @@ def _session(runtime: Any, function: Function, scratch: Path) -> Any:
     options = runtime.SessionOptions()
     # Fusions would change the very values that are being looked at.
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # It would take two dims of one name for equal, but exporters write "?" for any size.
+    options.enable_mem_reuse = False
     options.log_severity_level = 4  # its errors come back as exceptions
     model = ModelWriter(function).write()
     external = external_tensors(model, function)

@@ -12,6 +12,8 @@ from kit import cli, model_of, start
 from nodegen import onnx
 from nodegen.execute import capture, compare, run
 from nodegen.graph import GraphError
+from nodegen.passes import differentiate
+from running_kit import proto
 
 X = numpy.float32([[1, -2], [3, -4]])
 NODES = "[first] a = Abs(x)  [leaky] b = LeakyRelu <alpha = {}> (x)  y = Add(a, b)"
@@ -137,3 +139,15 @@ def test_show_draws_around_a_node(files, tmp_path):
     assert cli("show", "a.onnx", "--around", "leaky", "--depth", 1, "-o", "a.svg") == 0
     picture = (tmp_path / "a.svg").read_text()
     assert ">LeakyRelu<" in picture and ">Abs<" not in picture
+
+
+@pytest.mark.parametrize("name", ["?", "None", "-1"])
+def test_dims_of_one_name_may_differ(name):
+    model = proto("g (float[n] a, float[n] b) => (float[n] y) { y = Pow(a, b) }")
+    for info in (*model.graph.input, *model.graph.output):
+        info.type.tensor_type.shape.dim[0].dim_param = name
+    gradient = differentiate(onnx.load(model), "y", ["a", "b"])
+    a = numpy.float32([1, 2, 3])
+    _, grad_a, grad_b = run(gradient, {"a": a, "b": numpy.float32([2])}).values()
+    assert grad_a == pytest.approx(2 * a)
+    assert grad_b == pytest.approx([(a * a * numpy.log(a)).sum()])
