@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..graph import Function, GraphError, Module, Node, OpaqueNode, nested_functions
+from ..graph._internal import unknown_meaning
 
 
 class Backend(Protocol):
@@ -69,15 +70,21 @@ def _backend_name(function: Function) -> str:
     return _ONNX
 
 
+def _obstacle(node: Node, backend: Backend) -> str | None:
+    """Why a node that lowering has left cannot run, if it cannot."""
+    if node.predicate is not None:
+        return "it has a predicate"
+    if backend.can_run(node):
+        return None
+    if name := unknown_meaning(node):
+        return f"it has the attribute '{name}', which its definition lacks"
+    return "it has no expansion to the operators of its graph's runtime"
+
+
 def for_function(function: Function) -> Backend:
     """The backend that can run every node. Raises if there is none."""
     backend = _backend(_backend_name(function))
     for node in _operations(function):
-        if node.predicate is not None:
-            raise GraphError(f"cannot run {node._label}: it has a predicate")
-        if not backend.can_run(node):
-            raise GraphError(
-                f"cannot run {node._label}: it has no expansion to the operators of "
-                "its graph's runtime"
-            )
+        if obstacle := _obstacle(node, backend):
+            raise GraphError(f"cannot run {node._label}: {obstacle}")
     return backend

@@ -151,3 +151,14 @@ def test_dims_of_one_name_may_differ(name):
     _, grad_a, grad_b = run(gradient, {"a": a, "b": numpy.float32([2])}).values()
     assert grad_a == pytest.approx(2 * a)
     assert grad_b == pytest.approx([(a * a * numpy.log(a)).sum()])
+
+
+def test_an_attribute_that_prevents_an_expansion_is_named(build):
+    own = build("""
+        dialect: {name: own, uses: [onnx]}
+        nodes:
+          Twice: {inputs: [X], results: {Y: x.type}, expand: "onnx.Add(x, x)"}
+    """)
+    model = proto("g (float[2, 2] x) => (float[2, 2] y) { y = own.Twice<by = 3>(x) }")
+    with pytest.raises(GraphError, match="attribute 'by', which its definition lacks"):
+        run(onnx.load(model, [own]), {"x": X})
