@@ -1,9 +1,10 @@
-"""Exit codes, and the messages for failures that are the input's fault."""
+"""Exit codes, warnings, and the messages for failures that are the input's fault."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
+import warnings
 from collections.abc import Iterator
 
 DONE, DIFFERENT, BAD_INPUT = 0, 1, 2
@@ -50,6 +51,20 @@ def report_unexpected(error: Exception) -> None:
         "Set PYTHONDEVMODE=1 to see where it was raised.",
         indent="  ",
     )
+
+
+def _print_warning(message: Warning | str, *where: object, **how: object) -> None:
+    from ..graph._internal import printable
+
+    print(printable(f"nodegen: warning: {message}"), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Shows each warning as one line, without the Python source that raised it."""
+    with warnings.catch_warnings():
+        warnings.showwarning = _print_warning
+        yield
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from . import _build, _definitions, _models, _rewrite, _scaffold
-from ._errors import BAD_INPUT, report, report_unexpected
+from ._errors import BAD_INPUT, plain_warnings, report, report_unexpected
 
 _COMMAND_GROUPS = (_build, _definitions, _scaffold, _models, _rewrite)
 
@@ -39,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     _escape_what_cannot_be_encoded()
     arguments = _parser().parse_args(argv)
     try:
-        code: int = arguments.run(arguments)
+        with plain_warnings():
+            code: int = arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130

@@ -182,3 +182,10 @@ def test_the_values_do_not_replace_the_feeds(capsys):
     assert "is the input" in refusal(
         capsys, "hook m.onnx out --inputs in.npz -o in.npz"
     )
+
+
+def test_a_warning_is_one_escaped_line(capsys):
+    saved("m.onnx", "g (float[2] x) => (float[2] y) { mid = own.Odd(x) y = Neg(mid) }")
+    assert cli("hook", "m.onnx", "mid", "-o", "cut\x1b\n.onnx") == 0
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith(r"nodegen: warning: cut\x1b\n.onnx does not give the type")
