@@ -12,6 +12,7 @@ from ..graph._internal import Dim
 
 Shapes = Mapping[str, tuple[Dim, ...]]  # by the name of the input
 Sizes = dict[str, int]  # by the name of the dim
+Ranges = Mapping[str, tuple[int, int]]  # the least and the greatest size of some dims
 
 _SMALLEST = 2  # 0 and 1 are special cases to most runtimes
 _MOST_ELEMENTS = 1 << 26
@@ -70,6 +71,15 @@ def _with_formulas(sizes: Sizes) -> Sizes:
     return result
 
 
+def _within(ranges: Ranges, sizes: Sizes) -> Sizes:
+    """Counts each dim that has a range from its least size, so that sizes still differ."""
+    result = dict(sizes)
+    for name in sizes.keys() & ranges.keys():
+        least, greatest = ranges[name]
+        result[name] = min(sizes[name] + max(least - _SMALLEST, 0), greatest)
+    return result
+
+
 def _element_count(shapes: Shapes, sizes: Sizes) -> int:
     return sum(math.prod(sized(dims, sizes)) for dims in shapes.values())
 
@@ -90,7 +100,9 @@ def _free_sizes(shapes: Shapes, given: Sizes) -> Iterator[int]:
     return (size for size in itertools.count(_SMALLEST) if size not in taken)
 
 
-def size_choices(shapes: Shapes, given: Sizes) -> list[Sizes]:
+def size_choices(
+    shapes: Shapes, given: Sizes, ranges: Ranges | None = None
+) -> list[Sizes]:
     """Sizes for every open dim, the most telling choice first.
 
     A size of its own for each dim shows up code that mistakes one for another. But a
@@ -106,6 +118,8 @@ def size_choices(shapes: Shapes, given: Sizes) -> list[Sizes]:
         {name: by_axis[axis] for name, axis in axes.items()},
         dict.fromkeys(axes, _SMALLEST),
     ]
+    if ranges:
+        plans = [_within(ranges, plan) for plan in plans]
     *telling, last = [_with_formulas(plan | given) | given for plan in plans]
     # With very many open dims, the sizes would outgrow the memory.
     limit = max(_MOST_ELEMENTS, 16 * _element_count(shapes, last))

@@ -15,9 +15,10 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import Array, dtype_of, suggestion
+from ..graph._internal import Array, dtype_of, residue, suggestion
 from ._arrays import is_float
-from ._open_dims import Sizes, size_choices, sized, with_names
+from ._backends import is_from_torch
+from ._open_dims import Ranges, Sizes, size_choices, sized, with_names
 from ._run import run
 
 _SEQUENCE_LENGTH = 2
@@ -62,6 +63,15 @@ def _value(type: Type, shape: list[int], generator: numpy.random.Generator) -> o
     return _numbers(type.elem_kind, shape, generator)
 
 
+def _dim_ranges(function: Function) -> Ranges:
+    """Only a program that PyTorch loaded has any, and only then is PyTorch imported."""
+    if residue(function.module) is None or not is_from_torch(function):
+        return {}
+    from ._torch_ranges import dim_ranges
+
+    return dim_ranges(function.module)
+
+
 class RandomFeeds:
     """Inputs for some functions. The first to have an input decides its type."""
 
@@ -96,7 +106,8 @@ class RandomFeeds:
                 raise GraphError(
                     f"no input has a dim called '{name}'{suggestion(name, names)}"
                 )
-        *earlier, last = size_choices(self._shapes, self._fixed_elsewhere() | given)
+        fixed = self._fixed_elsewhere() | given
+        *earlier, last = size_choices(self._shapes, fixed, _dim_ranges(trial))
         for sizes in earlier:
             try:
                 run(trial, self.make(sizes))

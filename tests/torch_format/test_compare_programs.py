@@ -91,3 +91,13 @@ def test_the_nodes_choose_the_runtime():
 def test_a_feed_in_the_other_byte_order():
     found = run(program(torch.neg), {"x": X.numpy().astype(">f4")})
     assert numpy.array_equal(found["neg"], -X)
+
+
+def test_random_inputs_keep_to_the_ranges_of_dims(tmp_path, capsys):
+    dims = [torch.export.Dim("n", min=5), torch.export.Dim("m", max=2, min=1)]
+    saved = torch.export.export(
+        torch.nn.ReLU(), (torch.ones(6, 2),), dynamic_shapes=[dims]
+    )
+    torch.export.save(saved, tmp_path / "m.pt2")
+    assert cli("hook", tmp_path / "m.pt2", "relu") == 0
+    assert "relu: float32[5, 2]" in capsys.readouterr().out
