@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ._errors import users_code
 
 if TYPE_CHECKING:
-    from ..execute._backends import Backend
+    from ..execute._internal import Backend
     from ..graph import Function, Node
 
 _LARGEST_NUMBER = 2**63 - 1
@@ -107,7 +107,7 @@ def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
 def load_model(
     path: Path, arguments: argparse.Namespace, dialects: Sequence[ModuleType] = ()
 ) -> Function:
-    from ..execute._backends import for_file
+    from ..execute._internal import for_file
 
     packages = [*dialects, *map(_dialect, arguments.dialect)]
     return for_file(path).load(path, packages, arguments.opset).main
@@ -134,7 +134,7 @@ def _importable(package: str) -> str:
 
 
 def backend_for_output(model: Path, out: Path) -> Backend:
-    from ..execute._backends import for_file
+    from ..execute._internal import for_file
 
     if for_file(out) is not for_file(model) or out.suffix in (".npy", ".npz"):
         raise ValueError(f"{out}: the output must have the format of {model}")
@@ -181,7 +181,7 @@ def feeds_for(
     trial: Function | None = None,
 ) -> dict[str, object]:
     """Feeds for all of `functions`. Random ones suit `trial`, or else the first."""
-    from ..execute._random_feeds import RandomFeeds
+    from ..execute._internal import RandomFeeds
     from ._npz import load_feeds
 
     if arguments.inputs is not None:

@@ -13,7 +13,7 @@ from . import _model_options as options
 from ._errors import DIFFERENT, DONE
 
 if TYPE_CHECKING:
-    from ..execute._compare import Comparison
+    from ..execute._internal import Comparison
     from ..graph import Function, Node
 
 
@@ -174,8 +174,7 @@ def _say_what_was_left_out(result: Comparison, path: Path, function: Function) -
 
 
 def _compare(arguments: argparse.Namespace) -> int:
-    from ..execute._compare import compare_pairs, pairs_for
-    from ..execute._mismatch import Tolerance
+    from ..execute._internal import Tolerance, compare_pairs, pairs_for
 
     a = options.load_model(arguments.a, arguments)
     b = options.load_model(arguments.b, arguments)

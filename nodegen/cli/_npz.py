@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy
 
 from .._files import Stage
-from ..execute._arrays import DType, converted, is_narrow, widened
+from ..execute._internal import converted, is_narrow, widened
 from ..graph import Function, MapType, OptionalType, SequenceType, Type
 from ..graph._internal import Array, dtype_of
 
@@ -33,7 +33,7 @@ def _read_arrays(path: Path) -> dict[str, Array]:
 def _tensor(name: str, type: Type, array: Array) -> Array:
     if type.elem_kind is None or not is_narrow(dtype_of(type.elem_kind)):
         return array
-    dtype: DType = dtype_of(type.elem_kind)
+    dtype = dtype_of(type.elem_kind)
     # numpy.savez writes the bytes of a narrow array, but not which kind they are.
     if array.dtype == numpy.dtype(f"V{dtype.itemsize}"):
         return array.view(dtype)

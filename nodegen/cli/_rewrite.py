@@ -65,9 +65,7 @@ def _run(arguments: argparse.Namespace) -> int:
 def _agree(
     original: Function, rewritten: Function, arguments: argparse.Namespace
 ) -> bool:
-    from ..execute._compare import compare_pairs
-    from ..execute._mismatch import Tolerance
-    from ..execute._pairing import pairs_by_name
+    from ..execute._internal import Tolerance, compare_pairs, pairs_by_name
 
     feeds = options.feeds_for([original], arguments)
     # A rule hands each name on to the value's replacement, which must keep its kind.

@@ -37,41 +37,12 @@ def register(commands: Any) -> None:
     parser.set_defaults(run=_run)
 
 
-def _check_holds_aten(out: Path) -> None:
-    from ..scaffold._files import existing
-
-    for name, node in existing(out)[1].items():
-        if "op" not in node:
-            raise ValueError(
-                f"{out} holds another scaffold: its node '{name}' names no ATen "
-                "operator under 'op'; choose another folder"
-            )
-
-
-def _scaffold(arguments: argparse.Namespace) -> Any:
-    source, out = arguments.source, arguments.out
-    if source == "aten":
-        from ..scaffold._aten import from_aten
-
-        _check_holds_aten(out)
-        listed = [op for item in arguments.ops or () for op in item.split(",") if op]
-        return from_aten(out, listed, arguments.all)
-    if arguments.ops or arguments.all:
-        raise ValueError("--ops and --all are for the source 'aten'")
-    from ..scaffold import _model, _onnx
-
-    known = {"onnx": _onnx.from_onnx, "onnxruntime": _onnx.from_onnxruntime}
-    if source in known:
-        return known[source](out)
-    if not Path(source).is_file():
-        raise ValueError(f"'{source}' is neither onnx, onnxruntime, aten nor a file")
-    return _model.from_model(Path(source), out)
-
-
 def _run(arguments: argparse.Namespace) -> int:
-    from ..scaffold._files import write
+    from ..scaffold._internal import from_source, write
 
-    scaffold = _scaffold(arguments)
+    scaffold = from_source(
+        arguments.source, arguments.out, arguments.ops or (), arguments.all
+    )
     write(scaffold, arguments.out)
     print(f"{arguments.out}: {len(scaffold.nodes)} definitions")
     return DONE

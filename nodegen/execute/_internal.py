@@ -1,0 +1,22 @@
+"""What the commands may use of this package, beyond its public names."""
+
+from ._arrays import converted, is_narrow, widened
+from ._backends import Backend, for_file
+from ._compare import Comparison, compare_pairs, pairs_for
+from ._mismatch import Tolerance
+from ._pairing import pairs_by_name
+from ._random_feeds import RandomFeeds
+
+__all__ = [
+    "Backend",
+    "Comparison",
+    "RandomFeeds",
+    "Tolerance",
+    "compare_pairs",
+    "converted",
+    "for_file",
+    "is_narrow",
+    "pairs_by_name",
+    "pairs_for",
+    "widened",
+]
