@@ -21,6 +21,7 @@ from ._model._expressions import (
     Resolved,
     Variable,
     callees_in,
+    variables_in,
 )
 from ._model._member_types import ROWS
 from ._model._names import camel_case, field_name, upper_snake_case
@@ -144,4 +145,5 @@ __all__ = [
     "read_definitions",
     "upper_snake_case",
     "used_folders",
+    "variables_in",
 ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from ..defs._internal import (
     Body,
     Derivative,
     Dialect,
-    EqualTo,
     GradientFunction,
     Rule,
     callees_in,
@@ -30,15 +28,6 @@ class Function(NamedTuple):
 
 def _returning(body: Body, speller: Speller) -> list[str]:
     return [*speller.statements(body), f"return {speller.source(body.result)}"]
-
-
-def _expressions_of(rule: Rule) -> list[ast.expr]:
-    members = (m for node in rule.pattern.walk() for m in node.members.values())
-    return [
-        *(member.value for member in members if isinstance(member, EqualTo)),
-        *(condition.tree for condition in rule.conditions),
-        *rule.replacement.expressions(),
-    ]
 
 
 class Functions:
@@ -80,7 +69,7 @@ class Functions:
     def rule_row(self, rule: Rule) -> str:
         """The rule's entry in `RULES`."""
         matched = [node.callee for node in rule.pattern.walk()]
-        named = [*matched, *callees_in(*_expressions_of(rule))]
+        named = [*matched, *callees_in(*rule.expressions())]
         classes = ", ".join(sorted(set(map(class_path, named))))
         head = f"{literal(rule.name)}, {class_path(matched[0])}, {rule.python_name}"
         return f"Rule({head}, {len(matched)}, [{classes}])"

@@ -1,4 +1,9 @@
-"""Spells a rule as a generator that yields each match with its replacement."""
+"""Spells a rule as a generator that yields each match with its replacement.
+
+A commutative node with two operands tries both orders. With more, trying every order of
+every node would take exponential time. So such a node chooses operands only for the slots
+that the pattern constrains. A free name gets its operand when something first reads it.
+"""
 
 from __future__ import annotations
 
@@ -24,9 +29,23 @@ from ..defs._internal import (
     Variable,
     Wildcard,
     is_reordered,
+    variables_in,
 )
 from ._expressions import Speller, atom, call_of, class_path
 from ._guards import guarded
+
+# Python nests at most 20 blocks, and some releases take one for a generator itself.
+_MOST_LOOPS = 19
+
+
+class _Leftovers(NamedTuple):
+    """The code for operands that no slot has chosen, and the slots that are left.
+
+    Each of those has a free name, or None for a wildcard.
+    """
+
+    code: str
+    slots: list[Variable | None]
 
 
 class _Operand(NamedTuple):
@@ -51,6 +70,12 @@ def _negated(condition: ast.expr) -> str:
     return ast.unparse(ast.UnaryOp(ast.Not(), condition))
 
 
+def _repeated_names(root: NodePattern) -> set[Variable]:
+    patterns = (slot.pattern for node in root.walk() for slot in node.slots())
+    inputs = (pattern for node in root.walk() for pattern in node.inputs.values())
+    return {p.variable for p in (*patterns, *inputs) if isinstance(p, SameAs)}
+
+
 def _conjuncts(tree: ast.expr) -> list[ast.expr]:
     if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
         return tree.values
@@ -69,6 +94,9 @@ class Matcher:
         self._speller = speller
         self._loops = 0
         self._checks = 0
+        self._repeated = _repeated_names(rule.pattern)
+        self._read = variables_in(*rule.expressions())
+        self._leftovers: list[_Leftovers] = []
         self._write(rule)
 
     def _write(self, rule: Rule) -> None:
@@ -78,6 +106,7 @@ class Matcher:
             self._compare_members(pattern)
         for condition in rule.conditions:
             self._condition(condition)
+        self._choose_for(*rule.replacement.expressions())
         for statement in self._speller.statements(rule.replacement):
             self._line(statement)
         result = self._speller.source(rule.replacement.result)
@@ -120,7 +149,7 @@ class Matcher:
                 code += f"[{slot.item}]"
             operands.append(_Operand(code, slot.pattern, slot.may_be_none))
         if is_reordered(pattern.callee, len(operands)):
-            operands = self._in_every_order(node, operands)
+            operands = self._reordered(node, operands)
         for operand in operands:
             self._operand(operand, node)
 
@@ -146,6 +175,7 @@ class Matcher:
         node = self.nodes[pattern]
         for name, member in pattern.members.items():
             if isinstance(member, EqualTo):
+                self._choose_for(member.value)
                 value = ast.unparse(guarded(self._speller.python(member.value)).tree)
                 reason = f"{name} of {{}} is not {_escaped(member.text)}"
                 self._miss_if(f"not member_is({node}, {name!r}, {value})", reason, node)
@@ -165,15 +195,70 @@ class Matcher:
             case Bind() | SameAs() if field.variadic:
                 self._name(code, pattern, node)
 
-    def _in_every_order(self, node: str, operands: list[_Operand]) -> list[_Operand]:
-        names = [self._speller.new_local(f"{node}_{i}") for i in range(len(operands))]
-        codes = ", ".join(operand.code for operand in operands)
-        self._loop(", ".join(names), f"permutations(({codes}))")
+    def _reordered(self, node: str, operands: list[_Operand]) -> list[_Operand]:
+        """Opens the loop of a commutative node. Gives the operands that it chooses."""
         may_be_none = any(operand.may_be_none for operand in operands)
-        return [
-            _Operand(name, operand.pattern, may_be_none)
-            for name, operand in zip(names, operands, strict=True)
-        ]
+        codes = f"({', '.join(operand.code for operand in operands)})"
+        is_binary = len(operands) == 2
+        chosen: dict[int, _Operand] = {}
+        free: list[Variable | None] = []
+        for place, (_, pattern, _) in enumerate(operands):
+            if is_binary or self._constrains(pattern, may_be_none):
+                name = self._speller.new_local(f"{node}_{place}")
+                chosen[place] = _Operand(name, pattern, may_be_none)
+            elif isinstance(pattern, Bind):
+                free.append(pattern.variable)
+            else:
+                free.append(None)
+        names = [operand.code for operand in chosen.values()]
+        if is_binary:
+            self._loop(", ".join(names), f"permutations({codes})")
+        elif chosen:
+            targets = self._targets(names, free)
+            self._loop(targets, f"attempt.orders({codes}, {tuple(chosen)})")
+        else:
+            self._leftovers.append(_Leftovers(codes, free))
+        return list(chosen.values())
+
+    def _constrains(self, pattern: OperandPattern, may_be_none: bool) -> bool:
+        """Whether the pattern itself may fail for the operand that this slot gets."""
+        if isinstance(pattern, Bind):
+            return may_be_none or pattern.variable in self._repeated
+        return not isinstance(pattern, Wildcard)
+
+    def _targets(self, names: list[str], free: list[Variable | None]) -> str:
+        """What unpacks an order: `names`, and the leftovers for the `free` slots."""
+        if not free:
+            return ", ".join(names)
+        rest = self._speller.new_local("rest")
+        self._leftovers.append(_Leftovers(rest, free))
+        return ", ".join([*names, f"*{rest}"])
+
+    def _choose_for(self, *trees: ast.expr) -> None:
+        """Gives operands to the free names that `trees` read, in at most one loop."""
+        wanted = variables_in(*trees)
+        if self._loops == _MOST_LOOPS - 1:
+            # No later loop can be opened.
+            wanted = self._read
+        waiting, self._leftovers = self._leftovers, []
+        targets, choices = [], []
+        for code, slots in waiting:
+            chosen = {i: v for i, v in enumerate(slots) if v and v in wanted}
+            if not chosen:
+                self._leftovers.append(_Leftovers(code, slots))
+            elif len(slots) == 1:
+                self._bind(chosen[0], f"{code}[0]")
+            else:
+                names = list(map(self._speller.declare, chosen.values()))
+                free = [v for i, v in enumerate(slots) if i not in chosen]
+                targets.append(self._targets(names, free))
+                choices.append(f"{code}, {tuple(chosen)}")
+        if len(choices) == 1:
+            self._loop(targets[0], f"attempt.orders({choices[0]})")
+        elif choices:
+            arguments = ", ".join(f"({choice})" for choice in choices)
+            joint_targets = ", ".join(f"({target})" for target in targets)
+            self._loop(joint_targets, f"attempt.joint_orders({arguments})")
 
     def _operand(self, operand: _Operand, node: str) -> None:
         code, pattern, may_be_none = operand
@@ -213,6 +298,7 @@ class Matcher:
     def _condition(self, condition: Expression) -> None:
         # One check for each side of an `and`, so that type checkers narrow by each.
         for part in _conjuncts(condition.tree):
+            self._choose_for(part)
             test, may_stop = guarded(self._speller.python(part))
             reason = _escaped(f"`{condition.text}` does not hold")
             if may_stop:

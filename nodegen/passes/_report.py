@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import TypeVar
 
 from ..graph import Node, NodeValue
+
+T = TypeVar("T")
 
 PAST_THE_PATTERN = 10**6  # the step of a check that comes after all of a rule's own
 
@@ -33,6 +38,18 @@ class RewriteReport:
         )
 
 
+def _distinct_choices(operands: list[T], count: int) -> Iterator[tuple[T, ...]]:
+    """The orders of `operands` that differ in their first `count`."""
+    if count == 0:
+        yield tuple(operands)
+        return
+    for first in dict.fromkeys(operands):
+        others = operands.copy()
+        others.remove(first)
+        for rest in _distinct_choices(others, count - 1):
+            yield first, *rest
+
+
 class Tally:
     """The Attempt that one rule reports to."""
 
@@ -42,6 +59,18 @@ class Tally:
         self.explanation = f"the graph has no {root_name}"
         self.has_missed = False
         self._furthest = 0
+
+    def orders(
+        self, operands: Sequence[T], places: Sequence[int]
+    ) -> Iterable[tuple[T, ...]]:
+        first = [operands[place] for place in places]
+        others = [value for place, value in enumerate(operands) if place not in places]
+        return _distinct_choices(first + others, len(places))
+
+    def joint_orders(
+        self, *choices: tuple[Sequence[T], Sequence[int]]
+    ) -> Iterable[tuple[tuple[T, ...], ...]]:
+        return product(*(self.orders(*choice) for choice in choices))
 
     def skip(self, reason: str) -> None:
         self.explanation, self.has_missed = f"skipped: it {reason}", True

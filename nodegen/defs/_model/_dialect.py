@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from ._expressions import Body, Variable
 from ._names import field_name
 from ._nodes import Declared, Enum, Expression, Named, Node, UserType
-from ._patterns import NodePattern
+from ._patterns import EqualTo, NodePattern
 
 
 class ResultGradient(NamedTuple):
@@ -52,6 +53,15 @@ class Rule(Named):
     pattern: NodePattern
     conditions: tuple[Expression, ...]
     replacement: Body
+
+    def expressions(self) -> list[ast.expr]:
+        """All that the rule computes, once its pattern has bound the names."""
+        members = (m for node in self.pattern.walk() for m in node.members.values())
+        return [
+            *(member.value for member in members if isinstance(member, EqualTo)),
+            *(condition.tree for condition in self.conditions),
+            *self.replacement.expressions(),
+        ]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from .._analysis._constants import constant_value
 from .._ir._layout import member_value
@@ -18,6 +18,9 @@ from .._typesystem._partial import NotKnown
 Matches: TypeAlias = Iterator[tuple[list[Node], object]]
 
 
+T = TypeVar("T")
+
+
 class Attempt(Protocol):
     """What a compiled rule reports to."""
 
@@ -25,6 +28,19 @@ class Attempt(Protocol):
         self, step: int, reason: str, subject: Node | NodeValue | None = None
     ) -> None:
         """Notes that the match failed its nth check. `subject` fills the `{}` in `reason`."""
+
+    def orders(
+        self, operands: Sequence[T], places: Sequence[int]
+    ) -> Iterable[tuple[T, ...]]:
+        """Each distinct choice of operands for `places`, followed by the other operands.
+
+        The first choice leaves each operand at its own place.
+        """
+
+    def joint_orders(
+        self, *choices: tuple[Sequence[T], Sequence[int]]
+    ) -> Iterable[tuple[tuple[T, ...], ...]]:
+        """Each combination of the `orders` for several nodes."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
