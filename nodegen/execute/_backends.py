@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
+from types import ModuleType
+from typing import Protocol
 
 from ..graph import Function, GraphError, Module, Node, OpaqueNode, nested_functions
-from ..graph._internal import unknown_meaning
+from ..graph._internal import operations, unknown_meaning
+
+Feeds = Mapping[str, object]
 
 
 class Backend(Protocol):
     """A module that has these functions."""
 
     def load(
-        self, path: Path, dialects: Iterable[Any], opset: int | None
-    ) -> Module: ...
+        self, path: Path, dialects: Iterable[ModuleType | str], opset: int | None
+    ) -> Module:
+        """Reads a file. A dialect is a generated package, or its import path."""
 
-    def save(self, function: Function, path: Path, feeds: Any) -> None:
+    def save(self, function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:
         """`feeds()` gives example inputs, for a format that needs them."""
 
-    def can_run(self, node: Node) -> bool: ...
+    def can_run(self, node: Node) -> bool:
+        """Whether the runner knows the node as it is, without lowering."""
 
-    def run(self, function: Function, feeds: Mapping[str, Any]) -> list[Any]:
+    def run(self, function: Function, feeds: Feeds) -> list[object]:
         """The outputs in order. They share no memory with anything."""
 
 
-_ONNX, _TORCH = "._onnxruntime", "._torch"
+_ONNX = "._onnxruntime"
+_TORCH = "._torch"
 _BY_SUFFIX = {".pt2": _TORCH}
 _TORCH_DOMAIN = "aten"
 _ONNX_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
@@ -38,11 +44,12 @@ def _backend(name: str) -> Backend:
 
 
 def for_file(path: Path) -> Backend:
+    """The backend of a file's format, by its extension."""
     return _backend(_BY_SUFFIX.get(path.suffix, _ONNX))
 
 
 def _operations(function: Function) -> list[Node]:
-    return [node for f in nested_functions(function) for node in f._operations()]
+    return [node for f in nested_functions(function) for node in operations(f)]
 
 
 def _domain(node: Node) -> str | None:

@@ -5,13 +5,21 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from ..graph import Function, GraphError, Module, Node, NodeValue, SaveNode, TensorType
+from ..graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    SaveNode,
+    Storage,
+    TensorType,
+)
 from ..graph._internal import dtype_of, may_write, printable
 from ._arrays import converted, is_float
 from ._backends import is_from_torch
-from ._feeds import as_array
+from ._feeds import as_array, unreadable_feed
 from ._mismatch import Tolerance, is_blank, mismatch
 from ._pairing import Pair, pairs_by_name, pairs_of_programs
 from ._run import as_function, capture_values, output_values
@@ -45,10 +53,12 @@ class Comparison:
 
     difference: Difference | None = None
     agreed: list[Pair] = field(default_factory=list)
-    blank: list[Pair] = field(default_factory=list)  # empty or all NaN, in both
+    # Empty or all NaN, in both.
+    blank: list[Pair] = field(default_factory=list)
     differing: list[Pair] = field(default_factory=list)
 
     def compared(self) -> list[Pair]:
+        """Every pair that was judged."""
         return [*self.agreed, *self.blank, *self.differing]
 
     def __str__(self) -> str:
@@ -98,7 +108,8 @@ def _feeds_for(
     function: Function, other: Function, feeds: Mapping[str, object]
 ) -> dict[str, object]:
     """The feeds, with those that have the other function's float kind converted."""
-    result, theirs = dict(feeds), _float_inputs(other)
+    result = dict(feeds)
+    theirs = _float_inputs(other)
     for name, type in _float_inputs(function).items():
         if name not in theirs or type.elem_kind is theirs[name].elem_kind:
             continue
@@ -109,9 +120,7 @@ def _feeds_for(
             if array.dtype == dtype_of(theirs[name].elem_kind):
                 result[name] = converted(array, dtype_of(type.elem_kind))
         except ValueError as error:
-            raise GraphError(
-                f"the feed '{name}' cannot be read as {type}: {error}"
-            ) from None
+            raise unreadable_feed(name, type, error) from None
     return result
 
 
@@ -141,7 +150,8 @@ def _judge(
     theirs: Sequence[object],
     tolerance: Tolerance,
 ) -> Comparison:
-    result, first = Comparison(), None
+    result = Comparison()
+    first = None
     for pair, x, y in zip(pairs, ours, theirs, strict=True):
         found = mismatch(x, y, tolerance)
         if found is not None:
@@ -167,7 +177,9 @@ def _require_evidence(result: Comparison, has_outputs: bool) -> None:
         blank = [pair for pair in blank if pair.has_output]
     # An input that both hand back says nothing of what else they compute.
     if blank:
-        agreed = [pair for pair in agreed if not _value(pair.ours).node._is_storage]
+        agreed = [
+            pair for pair in agreed if not isinstance(_value(pair.ours).node, Storage)
+        ]
     if agreed:
         return
     if blank:
@@ -211,7 +223,7 @@ def pairs_for(a: Function, b: Function) -> list[Pair]:
 def compare(
     a: Function | Module,
     b: Function | Module,
-    feeds: Mapping[str, Any],
+    feeds: Mapping[str, object],
     *,
     rtol: float = 1e-4,
     atol: float = 1e-5,

@@ -15,7 +15,15 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import Array, dims_agree, dtype_of, elem_kind_of, suggestion
+from ..graph._internal import (
+    Array,
+    dims_agree,
+    dtype_of,
+    elem_kind_of,
+    payload_of,
+    storage_by_name,
+    suggestion,
+)
 from ._arrays import as_texts, converted
 
 
@@ -41,14 +49,17 @@ def _normalised(array: Array) -> Array:
     return array
 
 
+def unreadable_feed(name: str, type: Type, reason: Exception) -> GraphError:
+    """The error for a feed that cannot be converted to its input's type."""
+    return GraphError(f"the feed '{name}' cannot be read as {type}: {reason}")
+
+
 def _checked_tensor(name: str, type: TensorType, feed: object) -> Array:
     try:
         array = as_array(feed, type.elem_kind)
         found = TensorType(elem_kind_of(array.dtype), array.shape)
     except (TypeError, ValueError) as error:
-        raise GraphError(
-            f"the feed '{name}' cannot be read as {type}: {error}"
-        ) from None
+        raise unreadable_feed(name, type, error) from None
     is_right_kind = type.elem_kind is None or dtype_of(type.elem_kind) == array.dtype
     if not (is_right_kind and dims_agree(type, found)):
         raise GraphError(f"the feed '{name}' is {found}, but the input is {type}")
@@ -78,13 +89,15 @@ def _checked(name: str, type: Type, feed: object) -> object:
 
 
 def _refuse_missing(function: Function, feeds: Mapping[str, object]) -> None:
-    unused = [name for name in feeds if name not in function.module._storage.by_name]
+    known = storage_by_name(function.module)
+    unused = [name for name in feeds if name not in known]
     for placeholder in function.inputs:
         name, type = placeholder.name, placeholder.type
         if name in feeds:
             continue
         hint = suggestion(name, unused).replace("did you mean", "is it misspelt as")
-        is_needed = placeholder._default is None and not isinstance(type, OptionalType)
+        has_default = payload_of(placeholder) is not None
+        is_needed = not has_default and not isinstance(type, OptionalType)
         if is_needed or hint:
             raise GraphError(f"the feed '{name}' ({type}) is missing{hint}")
 

@@ -3,6 +3,7 @@
 from ._arrays import converted, is_narrow, widened
 from ._backends import Backend, for_file
 from ._compare import Comparison, compare_pairs, pairs_for
+from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
 from ._pairing import pairs_by_name
 from ._random_feeds import RandomFeeds
@@ -18,5 +19,6 @@ __all__ = [
     "is_narrow",
     "pairs_by_name",
     "pairs_for",
+    "unreadable_feed",
     "widened",
 ]

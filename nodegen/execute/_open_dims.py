@@ -52,9 +52,8 @@ def _evaluate(tree: ast.expr, sizes: Sizes) -> int:
         case ast.Name(id=name):
             return sizes[name]
         case ast.BinOp(left=left, op=op, right=right):
-            return _ARITHMETIC[type(op)](
-                _evaluate(left, sizes), _evaluate(right, sizes)
-            )
+            operation = _ARITHMETIC[type(op)]
+            return operation(_evaluate(left, sizes), _evaluate(right, sizes))
     raise ValueError("not arithmetic")
 
 
@@ -110,9 +109,8 @@ def size_choices(
     dims at one axis share a size, and in the last all do.
     """
     axes = {name: axis for name, axis in _axes(shapes).items() if name not in given}
-    by_axis = dict(
-        zip(sorted(set(axes.values())), _free_sizes(shapes, given), strict=False)
-    )
+    open_axes = sorted(set(axes.values()))
+    by_axis = dict(zip(open_axes, _free_sizes(shapes, given), strict=False))
     plans = [
         dict(zip(axes, _free_sizes(shapes, given), strict=False)),
         {name: by_axis[axis] for name, axis in axes.items()},

@@ -7,8 +7,23 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from ..graph import Constant, Function, Node, NodeValue, SaveNode, execution_order
-from ..graph._internal import NumberPayload, aliased, node_key, write_order
+from ..graph import (
+    Constant,
+    Function,
+    Node,
+    NodeValue,
+    SaveNode,
+    Storage,
+    execution_order,
+)
+from ..graph._internal import (
+    NumberPayload,
+    aliased,
+    node_key,
+    payload_of,
+    write_order,
+    written_inputs,
+)
 
 _COUNTER = re.compile(r"_\d+$")
 
@@ -26,6 +41,7 @@ class Pair(NamedTuple):
 
     @property
     def has_output(self) -> bool:
+        """Whether either side is an output."""
         return isinstance(self.ours, SaveNode) or isinstance(self.theirs, SaveNode)
 
 
@@ -77,9 +93,10 @@ def pairs_of_programs(a: Function, b: Function) -> list[Pair]:
 def _operand_label(value: NodeValue | None) -> str | None:
     if value is None:
         return None
-    node = value.node
-    if isinstance(node, Constant) and isinstance(node._payload, NumberPayload):
-        return repr(node._payload.value)
+    if isinstance(value.node, Constant):
+        payload = payload_of(value.node)
+        if isinstance(payload, NumberPayload):
+            return repr(payload.value)
     return value.name
 
 
@@ -121,7 +138,7 @@ def _pairs_by_position(a: Function, b: Function) -> list[Pair]:
 def _written_whole(value: NodeValue) -> NodeValue:
     """The value that a chain of in-place calls, which ends in `value`, began with."""
     while len(sources := aliased(value)) == 1:
-        if sources[0] not in value.node._written_inputs():
+        if sources[0] not in written_inputs(value.node):
             break
         value = sources[0]
     return value
@@ -133,7 +150,7 @@ def _final_states(function: Function) -> dict[str, NodeValue]:
     for node in write_order(function).last_write.values():
         for value in filter(None, node.results):
             buffer = _written_whole(value)
-            if buffer.node._is_storage:
+            if isinstance(buffer.node, Storage):
                 states[buffer.name] = value
     return states
 
@@ -161,6 +178,7 @@ class _Recipes:
             self._by_value[value] = number
 
     def number(self, value: NodeValue | None) -> int | None:
+        """The number of a value; None for an omitted one."""
         if value is None:
             return None
         if value not in self._by_value:  # an input or a constant
@@ -175,7 +193,7 @@ def _origins(cut: Function, whole: Function) -> dict[SaveNode, NodeValue]:
     by_number = {recipes.number(value): value for value in reversed(values.values())}
     origins = {}
     for save in cut.saves:
-        if save.input.node._is_storage:
+        if isinstance(save.input.node, Storage):
             continue
         number = recipes.number(save.input)
         namesake = values.get(save.input.name)

@@ -15,7 +15,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import Array, dtype_of, residue, suggestion
+from ..graph._internal import Array, dtype_of, payload_of, residue, suggestion
 from ._arrays import is_float
 from ._backends import is_from_torch
 from ._open_dims import Ranges, Sizes, size_choices, sized, with_names
@@ -77,7 +77,7 @@ class RandomFeeds:
 
     def __init__(self, functions: Sequence[Function], seed: int) -> None:
         self._seed = seed
-        self._inputs = [p for f in functions for p in f.inputs if p._default is None]
+        self._inputs = [p for f in functions for p in f.inputs if payload_of(p) is None]
         self._types: dict[str, Type] = {}
         for placeholder in self._inputs:
             self._types.setdefault(placeholder.name, placeholder.type)
@@ -117,6 +117,7 @@ class RandomFeeds:
         return last
 
     def make(self, sizes: Sizes) -> dict[str, object]:
+        """The feeds, by name. The same sizes always give the same numbers."""
         generator = numpy.random.default_rng(self._seed)
         return {
             name: _value(type, sized(self._shapes[name], sizes), generator)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -20,18 +20,22 @@ from ..graph._internal import (
     clone_module,
     cut,
     function_of,
+    home,
+    is_listed,
     operand_problems,
+    operations,
     raise_any,
     save_values,
 )
 from ..passes import lower
-from ._backends import for_function, needs_torch
+from ._backends import Feeds, for_function, needs_torch
 from ._feeds import checked_feeds
 
 
 def as_function(x: Function | Module) -> Function:
+    """The function, or a module's `main`. Raises GraphError for a body."""
     function = function_of(x)
-    if not function._is_listed:
+    if not is_listed(function):
         raise GraphError(
             f"'{function.name}' is a body; run the function that holds its node"
         )
@@ -44,14 +48,16 @@ def scratch_copy(function: Function) -> Function:
 
 
 def _run_in_place(
-    function: Function, feeds: Mapping[str, Any], seed_names: Collection[str] | None
-) -> list[Any]:
+    function: Function, feeds: Feeds, seed_names: Collection[str] | None
+) -> list[object]:
     """With `seed_names`, random nodes draw as in any other run with these names."""
     nodes = [node for f in nested_functions(function) for node in execution_order(f)]
     raise_any(problem for node in nodes for problem in operand_problems(node))
-    function.inputs = [p for p in function.inputs if p.result._uses or p.name in feeds]
+    function.inputs = [
+        p for p in function.inputs if p.result.num_uses or p.name in feeds
+    ]
     feeds = checked_feeds(function, feeds)
-    if all(n.definition.domain == "" and can_lower(n) for n in function._operations()):
+    if all(n.definition.domain == "" and can_lower(n) for n in operations(function)):
         # These only borrow ONNX's domain, so its version in their file says nothing.
         function.module.opsets[""] = DEFAULT_OPSETS[""]
     lower(function)
@@ -71,26 +77,26 @@ def _run_in_place(
 
 def output_values(
     function: Function,
-    feeds: Mapping[str, Any],
+    feeds: Feeds,
     seed_names: Collection[str] | None = None,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The outputs by name, from a run of a copy."""
     function = scratch_copy(function)
     names = [output.name for output in function.outputs]
     return dict(zip(names, _run_in_place(function, feeds, seed_names), strict=True))
 
 
-def run(function: Function | Module, feeds: Mapping[str, Any]) -> dict[str, Any]:
+def run(function: Function | Module, feeds: Feeds) -> dict[str, Any]:
     """Output name -> array. The feeds are never changed."""
     return output_values(as_function(function), feeds)
 
 
 def capture_values(
     function: Function,
-    feeds: Mapping[str, Any],
+    feeds: Feeds,
     values: Sequence[NodeValue],
     seed_names: Collection[str] | None = None,
-) -> list[Any]:
+) -> list[object]:
     """Each value as it was when its node had just run."""
     if not values:
         return []
@@ -98,7 +104,7 @@ def capture_values(
     originals = {value.node: scratch.node(value.node.name) for value in values}
     mapping = cut(scratch, list(originals.values()), "capture")
     clones = [mapping[originals[value.node]].results[value.index] for value in values]
-    target = clones[0].node._function
+    target = home(clones[0].node)
     following: dict[Node, Node] = dict(pairwise(target))
     saves = [
         save_values(target, [value], following.get(value.node))[0] for value in clones
@@ -109,13 +115,13 @@ def capture_values(
 
 
 def capture(
-    function: Function | Module, feeds: Mapping[str, Any], names: Iterable[str]
+    function: Function | Module, feeds: Feeds, names: Iterable[str]
 ) -> dict[str, list[Any]]:
     """Node name -> copies of its results, from one run. An omitted result is None."""
     function = as_function(function)
-    nodes = [
-        function.node(name) for name in ([names] if isinstance(names, str) else names)
-    ]
-    values = list({value: None for node in nodes for value in node.results if value})
+    if isinstance(names, str):
+        names = [names]
+    nodes = [function.node(name) for name in dict.fromkeys(names)]
+    values = [value for node in nodes for value in node.results if value]
     found = dict(zip(values, capture_values(function, feeds, values), strict=True))
     return {node.name: [found.get(value) for value in node.results] for node in nodes}

@@ -9,14 +9,15 @@ from collections.abc import Collection, Iterable, Iterator
 from onnx import ModelProto, NodeProto, defs, helper
 
 from ..graph import Function, Module, Node, execution_order, nested_functions
-from ..graph._internal import member_value, set_member
+from ..graph._internal import member_value, set_member, set_residue
 from ..onnx._residue import ModelResidue, residue_of
 
 _SEED = "seed"
 
 
 def _seed_for(key: str) -> int:
-    return zlib.crc32(key.encode(errors="backslashreplace")) % (1 << 24)  # fits a float
+    """Small enough to be exact as a float, which most operators' seeds are."""
+    return zlib.crc32(key.encode(errors="backslashreplace")) % (1 << 24)
 
 
 def _open_seed(node: Node) -> int | None:
@@ -80,7 +81,7 @@ def _seed_local_functions(module: Module) -> None:
     for function in model.functions:
         for index, node in enumerate(_all_nodes(function.node)):
             _seed_proto(node, _seed_for(f"{function.name} {index}"))
-    module._residue = residue._replace(proto=model)
+    set_residue(module, residue._replace(proto=model))
 
 
 @contextlib.contextmanager
