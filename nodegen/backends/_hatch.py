@@ -15,23 +15,30 @@ if TYPE_CHECKING:
 
 
 class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
+    """Generates a project's dialects before hatchling collects its files."""
+
     PLUGIN_NAME = "nodegen"
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        from ..emit._internal import owned_files
         from ._generate import generate_project
 
         jobs = generate_project(Path(self.root))
         if self.target_name == "sdist":
             build_data["force_include"].update(self._copies_of_linked_sources(jobs))
-        if self.target_name != "wheel" or version == "editable":
-            return
-        # Forced, because hatchling leaves out what git ignores.
-        for path in (path for job in jobs for path in owned_files(job.out)):
-            relative = os.path.relpath(path, self.root)
-            build_data["force_include"][str(path)] = (
-                self.build_config.get_distribution_path(relative)
-            )
+        elif self.target_name == "wheel" and version != "editable":
+            # Forced, because hatchling leaves out what git ignores.
+            build_data["force_include"].update(self._generated_files(jobs))
+
+    def _generated_files(self, jobs: list[Job]) -> dict[str, str]:
+        """Each file's path, with its path in the wheel."""
+        from ..emit._internal import owned_files
+
+        files = {}
+        for job in jobs:
+            for path in owned_files(job.out):
+                relative = os.path.relpath(path, self.root)
+                files[str(path)] = self.build_config.get_distribution_path(relative)
+        return files
 
     def _copies_of_linked_sources(self, jobs: list[Job]) -> dict[str, str]:
         """hatchling stores a linked file as a link, and a folder under one name only."""
@@ -49,13 +56,12 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
                 copies[str(copy)] = name
         return copies
 
-    def finalize(
-        self, version: str, build_data: dict[str, Any], artifact_path: str
-    ) -> None:
+    def finalize(self, version: str, build_data: object, artifact_path: str) -> None:
         if self.target_name == "sdist":
             self._scratch.cleanup()
 
 
 @hookimpl
 def hatch_register_build_hook() -> type[NodegenHook]:
+    """hatchling finds the hook through this."""
     return NodegenHook

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 from ..emit._internal import ProjectError, configured_jobs, settings
 from ._sources import project_sources
@@ -15,15 +15,22 @@ from ._sources import project_sources
 _PYPROJECT = Path("pyproject.toml")
 
 
+class _Distribution(Protocol):
+    """What is needed of setuptools' class, which need not be installed."""
+
+    script_name: str | None
+
+
 def _is_enabled() -> bool:
     try:
         table = settings(_PYPROJECT)
     except (OSError, ProjectError):
-        return False  # setuptools says what is wrong with it
+        # setuptools says what is wrong with it.
+        return False
     return isinstance(table, dict) and "setuptools" in table
 
 
-def generate(distribution: Any) -> None:
+def generate(distribution: _Distribution) -> None:
     """Runs before setuptools looks for packages, so that it finds the generated ones."""
     if distribution.script_name and _is_enabled():
         from ._generate import generate_project

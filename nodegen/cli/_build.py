@@ -7,7 +7,6 @@ import gc
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from .._folders import real_path
 from ..emit._internal import (
@@ -19,9 +18,11 @@ from ..emit._internal import (
     owned_files,
 )
 from ._errors import BAD_INPUT, DIFFERENT, DONE, report
+from ._parsing import Commands
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
+    """Adds the command."""
     parser = commands.add_parser(
         "build",
         help="generate a package from definitions",
@@ -65,7 +66,9 @@ def _run(arguments: argparse.Namespace) -> int:
         return _build(_jobs(arguments), arguments.check, arguments.git)
     from ._watch import watch
 
-    pyproject = None if arguments.defs else nearest_pyproject(Path())
+    pyproject = None
+    if not arguments.defs:
+        pyproject = nearest_pyproject(Path())
     return watch(lambda: _jobs(arguments), _build, pyproject)
 
 
@@ -73,18 +76,10 @@ def _untracked(out: Path) -> list[str]:
     """pre-commit notices changes to tracked files only, and a new node makes a new file."""
     import subprocess
 
-    command = [
-        "git",
-        "ls-files",
-        "-z",
-        "--others",
-        "--exclude-standard",
-        "--",
-        str(real_path(out)),
-    ]
-    names = subprocess.run(command, capture_output=True, check=False).stdout.split(
-        b"\0"
-    )
+    command = ["git", "ls-files", "-z", "--others", "--exclude-standard"]
+    command += ["--", str(real_path(out))]
+    output = subprocess.run(command, capture_output=True, check=False).stdout
+    names = output.split(b"\0")
     listed = {Path(os.fsdecode(name)).resolve() for name in names}
     return [str(path) for path in owned_files(out) if real_path(path) in listed]
 
@@ -99,26 +94,40 @@ def _prepared(build: Build) -> bool:
     return True
 
 
-def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
-    gc.set_threshold(100_000)  # a build makes many objects, and frees few
-    builds = [Build(job, may_spawn=True) for job in jobs]
-    if [build for build in builds if not _prepared(build)]:
-        return BAD_INPUT
-    is_stale = False
-    for build in builds:
-        changes = build.finish(check)
-        is_stale |= bool(changes) and (check or git)
-        for change in changes if check else ():
+def _finish(build: Build, check: bool, git: bool) -> bool:
+    """Writes or checks one package. Gives whether it counts as stale."""
+    out = build.job.out
+    changes = build.finish(check)
+    if check:
+        for change in changes:
             print(change.diff())
-        print(f"{build.job.out}: {_summary(changes, check)}", flush=True)
-        if git and (untracked := _untracked(build.job.out)):
-            is_stale = True
-            print(f"not added to git: {', '.join(untracked)}")
-    return DIFFERENT if is_stale else DONE
+    print(f"{out}: {_summary(changes, check)}", flush=True)
+    if git and (untracked := _untracked(out)):
+        print(f"not added to git: {', '.join(untracked)}")
+        return True
+    return bool(changes) and (check or git)
+
+
+def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
+    # A build makes many objects, and frees few.
+    gc.set_threshold(100_000)
+    builds = [Build(job, may_spawn=True) for job in jobs]
+    # Every build gets its turn, so that all that is wrong is reported at once.
+    prepared = [_prepared(build) for build in builds]
+    if not all(prepared):
+        return BAD_INPUT
+    stale = [_finish(build, check, git) for build in builds]
+    if any(stale):
+        return DIFFERENT
+    return DONE
 
 
 def _summary(changes: Sequence[Change], check: bool) -> str:
     if not changes:
         return "up to date"
-    files = f"{len(changes)} file{'s' * (len(changes) > 1)}"
-    return f"{files} out of date; run `nodegen build`" if check else f"{files} updated"
+    files = f"{len(changes)} files"
+    if len(changes) == 1:
+        files = "1 file"
+    if check:
+        return f"{files} out of date; run `nodegen build`"
+    return f"{files} updated"

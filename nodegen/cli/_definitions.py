@@ -6,18 +6,28 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 from .._files import replace_file
 from .._folders import shipped
 from ._errors import DIFFERENT, DONE
+from ._parsing import Commands
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
+    """Adds the commands of this module."""
+    _add_init(commands)
+    _add_compat(commands)
+    _add_schema(commands)
+    _add_docs(commands)
+
+
+def _add_init(commands: Commands) -> None:
     parser = commands.add_parser("init", help="start a project")
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.set_defaults(run=_init)
 
+
+def _add_compat(commands: Commands) -> None:
     parser = commands.add_parser(
         "compat", help="list the changes that break callers or saved files"
     )
@@ -27,12 +37,16 @@ def register(commands: Any) -> None:
     parser.add_argument("new", metavar="NEW", type=Path, help="the changed ones")
     parser.set_defaults(run=_compat)
 
+
+def _add_schema(commands: Commands) -> None:
     parser = commands.add_parser(
         "schema", help="print the format's JSON Schema, for editors"
     )
     parser.add_argument("-o", "--out", type=Path, help="write to this file instead")
     parser.set_defaults(run=_schema)
 
+
+def _add_docs(commands: Commands) -> None:
     parser = commands.add_parser(
         "docs", help="print a dialect's reference, in Markdown"
     )
@@ -72,12 +86,16 @@ def _compat(arguments: argparse.Namespace) -> int:
     # A copy of a folder has another name, which must not read as another domain.
     new = load_dialect(arguments.new)
     found = findings(load_dialect(arguments.old, default_name=new.name), new)
-    print(
-        *found,
-        f"{len(found) or 'No'} breaking change{'s' * (len(found) != 1)}.",
-        sep="\n",
-    )
-    return DIFFERENT if found else DONE
+    if not found:
+        print("No breaking changes.")
+        return DONE
+    for finding in found:
+        print(finding)
+    if len(found) == 1:
+        print("1 breaking change.")
+    else:
+        print(f"{len(found)} breaking changes.")
+    return DIFFERENT
 
 
 def _schema(arguments: argparse.Namespace) -> int:
@@ -86,16 +104,21 @@ def _schema(arguments: argparse.Namespace) -> int:
     return _emit(json.dumps(json_schema(), indent=2) + "\n", arguments.out)
 
 
+def _documented_folders(defs: Path | None) -> list[Path]:
+    from ..emit._internal import configured_jobs, nearest_pyproject
+
+    if defs is None:
+        return [job.defs for job in configured_jobs(nearest_pyproject(Path()))]
+    shipped_defs = shipped("node_defs") / defs
+    if not defs.exists() and shipped_defs.is_dir():
+        return [shipped_defs]
+    return [defs]
+
+
 def _docs(arguments: argparse.Namespace) -> int:
     from ..defs._internal import load_dialect
-    from ..emit._internal import configured_jobs, nearest_pyproject, reference
+    from ..emit._internal import reference
 
-    defs = arguments.defs
-    if defs is None:
-        folders = [job.defs for job in configured_jobs(nearest_pyproject(Path()))]
-    else:
-        is_shipped = not defs.exists() and (shipped("node_defs") / defs).is_dir()
-        folders = [shipped("node_defs") / defs if is_shipped else defs]
-    return _emit(
-        "\n".join(reference(load_dialect(folder)) for folder in folders), arguments.out
-    )
+    folders = _documented_folders(arguments.defs)
+    pages = [reference(load_dialect(folder)) for folder in folders]
+    return _emit("\n".join(pages), arguments.out)

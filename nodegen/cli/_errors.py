@@ -7,7 +7,12 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-DONE, DIFFERENT, BAD_INPUT = 0, 1, 2
+DONE = 0
+DIFFERENT = 1
+BAD_INPUT = 2
+# As a shell reports a process that SIGINT or SIGPIPE has ended.
+INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def _reason(error: Exception) -> str | None:

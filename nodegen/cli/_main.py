@@ -10,7 +10,14 @@ from collections.abc import Sequence
 
 from .. import __version__
 from . import _build, _definitions, _models, _rewrite, _scaffold
-from ._errors import BAD_INPUT, plain_warnings, report, report_unexpected
+from ._errors import (
+    BAD_INPUT,
+    BROKEN_PIPE,
+    INTERRUPTED,
+    plain_warnings,
+    report,
+    report_unexpected,
+)
 
 _COMMAND_GROUPS = (_build, _definitions, _scaffold, _models, _rewrite)
 
@@ -43,10 +50,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             code: int = arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as with `| head`; keep the exit from flushing again
+        return INTERRUPTED
+    except BrokenPipeError:
+        # As with `| head`. This keeps the exit from flushing again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return BROKEN_PIPE
     except Exception as error:
         if report(error):
             return BAD_INPUT

@@ -59,6 +59,7 @@ def _tolerance(text: str) -> float:
 
 
 def add_load_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that `load_model` reads."""
     parser.add_argument(
         "--dialect",
         action="append",
@@ -79,6 +80,7 @@ def _dim(text: str) -> tuple[str, int]:
 
 
 def add_feed_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that `feeds_for` reads."""
     parser.add_argument(
         "--inputs", type=Path, metavar="FEEDS.npz", help="default: random inputs"
     )
@@ -96,6 +98,7 @@ def add_feed_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
+    """Adds `--rtol` and `--atol`."""
     parser.add_argument(
         "--rtol", type=_tolerance, default=1e-4, help="default: %(default)s"
     )
@@ -107,9 +110,10 @@ def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
 def load_model(
     path: Path, arguments: argparse.Namespace, dialects: Sequence[ModuleType] = ()
 ) -> Function:
+    """The model's main function, read with `dialects` and those of `--dialect`."""
     from ..execute._internal import for_file
 
-    packages = [*dialects, *map(_dialect, arguments.dialect)]
+    packages: list[ModuleType | str] = [*dialects, *map(_dialect, arguments.dialect)]
     return for_file(path).load(path, packages, arguments.opset).main
 
 
@@ -134,6 +138,7 @@ def _importable(package: str) -> str:
 
 
 def backend_for_output(model: Path, out: Path) -> Backend:
+    """The backend that writes `out`. Raises unless that has the format of `model`."""
     from ..execute._internal import for_file
 
     if for_file(out) is not for_file(model) or out.suffix in (".npy", ".npz"):
@@ -159,12 +164,12 @@ def refuse_to_overwrite(
 
 def find_node(function: Function, name: str) -> Node:
     """By its own name, or by that of a result or an output: many nodes have none."""
-    from ..graph._internal import suggestion
+    from ..graph._internal import storage_by_name, suggestion
 
     nodes = {save.placeholder.name: save.input.node for save in function.saves}
     nodes |= {value.name: node for node in function for value in node.results if value}
     nodes |= {node.name: node for node in function}
-    if name not in nodes and name in function.module._storage.by_name:
+    if name not in nodes and name in storage_by_name(function.module):
         raise ValueError(
             f"'{name}' is an input or a constant; name a node that reads it"
         )

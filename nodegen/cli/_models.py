@@ -6,18 +6,26 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._files import replace_file
 from . import _model_options as options
 from ._errors import DIFFERENT, DONE
+from ._parsing import Commands
 
 if TYPE_CHECKING:
     from ..execute._internal import Comparison
     from ..graph import Function, Node
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
+    """Adds the commands of this module."""
+    _add_show(commands)
+    _add_hook(commands)
+    _add_compare(commands)
+
+
+def _add_show(commands: Commands) -> None:
     parser = commands.add_parser("show", help="summarise, list or draw a model")
     parser.add_argument("model", metavar="MODEL", type=Path)
     parser.add_argument("--list", action="store_true", help="print every node")
@@ -32,6 +40,8 @@ def register(commands: Any) -> None:
     options.add_load_options(parser)
     parser.set_defaults(run=_show)
 
+
+def _add_hook(commands: Commands) -> None:
     parser = commands.add_parser(
         "hook", help="cut a model at a node, or see the node's values"
     )
@@ -50,6 +60,8 @@ def register(commands: Any) -> None:
     options.add_load_options(parser)
     parser.set_defaults(run=_hook)
 
+
+def _add_compare(commands: Commands) -> None:
     parser = commands.add_parser(
         "compare", help="find the first node at which two models differ"
     )
@@ -61,25 +73,34 @@ def register(commands: Any) -> None:
     parser.set_defaults(run=_compare)
 
 
-def _summary(function: Function) -> Iterator[str]:
-    from ..graph import OpaqueNode, nested_functions
+def _kind(node: Node) -> str:
+    from ..graph import OpaqueNode
     from ..graph._internal import kind_text
 
+    if isinstance(node, OpaqueNode):
+        return f"{kind_text(node)} (opaque)"
+    return kind_text(node)
+
+
+def _summary(function: Function) -> Iterator[str]:
+    from ..graph import nested_functions
+    from ..graph._internal import operations
+
     module = function.module
-    nodes = [node for f in nested_functions(function) for node in f._operations()]
-    opsets = ", ".join(
-        f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()
-    )
-    yield f"{function.name}: {len(nodes)} nodes, {len(module.constants)} constants; opsets: {opsets}"
-    yield from (f"input  {p.name}: {p.type}" for p in function.inputs)
-    yield from (f"output {p.name}: {p.type}" for p in function.outputs)
-    kinds = Counter(
-        kind_text(n) + " (opaque)" * isinstance(n, OpaqueNode) for n in nodes
-    )
-    yield from (f"{count:6} {kind}" for kind, count in kinds.most_common())
+    nodes = [node for f in nested_functions(function) for node in operations(f)]
+    counts = f"{len(nodes)} nodes, {len(module.constants)} constants"
+    opsets = [f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()]
+    yield f"{function.name}: {counts}; opsets: {', '.join(opsets)}"
+    for input in function.inputs:
+        yield f"input  {input.name}: {input.type}"
+    for output in function.outputs:
+        yield f"output {output.name}: {output.type}"
+    for kind, count in Counter(map(_kind, nodes)).most_common():
+        yield f"{count:6} {kind}"
 
 
 def _neighbourhood(function: Function, centre: Node, depth: int) -> list[Node]:
+    """The nodes within `depth` edges upstream or downstream of `centre`."""
     from ..graph._internal import local_producers
 
     near = {centre}
@@ -97,11 +118,11 @@ def _show(arguments: argparse.Namespace) -> int:
     out = arguments.out
     if out and out.suffix not in (".svg", ".dot"):
         raise ValueError(f"{out}: a picture is a .svg or a .dot file")
-    function, nodes = options.load_model(arguments.model, arguments), None
+    function = options.load_model(arguments.model, arguments)
+    nodes = None
     if arguments.around:
-        nodes = _neighbourhood(
-            function, options.find_node(function, arguments.around), arguments.depth
-        )
+        centre = options.find_node(function, arguments.around)
+        nodes = _neighbourhood(function, centre, arguments.depth)
     if out:
         options.refuse_to_overwrite(out, function, [arguments.model])
         picture = to_dot(function, nodes)
@@ -137,7 +158,8 @@ def _hook(arguments: argparse.Namespace) -> int:
     from ..graph import hook_node
     from ._npz import save_values
 
-    function, out = options.load_model(arguments.model, arguments), arguments.out
+    out = arguments.out
+    function = options.load_model(arguments.model, arguments)
     node = options.find_node(function, arguments.node)
     hooked = hook_node(function, node, arguments.hook_inputs).function
 

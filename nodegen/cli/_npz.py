@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy
 
 from .._files import Stage
-from ..execute._internal import converted, is_narrow, widened
+from ..execute._internal import converted, is_narrow, unreadable_feed, widened
 from ..graph import Function, MapType, OptionalType, SequenceType, Type
 from ..graph._internal import Array, dtype_of
 
@@ -24,7 +24,8 @@ def _read_arrays(path: Path) -> dict[str, Array]:
             arrays = dict(numpy.lib.npyio.NpzFile(file))
         except MemoryError:
             raise
-        except Exception as error:  # zipfile, its codecs and numpy each have their own
+        # zipfile, its codecs and numpy each have their own exceptions.
+        except Exception as error:
             raise ValueError(f"{path} is not a .npz file of arrays: {error}") from None
     # numpy gives a member that is no array as its bytes.
     return {k: array for k, array in arrays.items() if isinstance(array, numpy.ndarray)}
@@ -40,9 +41,7 @@ def _tensor(name: str, type: Type, array: Array) -> Array:
     try:
         return converted(array, dtype)
     except ValueError as error:
-        raise ValueError(
-            f"the feed '{name}' cannot be read as {type}: {error}"
-        ) from None
+        raise unreadable_feed(name, type, error) from None
 
 
 def _take(name: str, type: Type, arrays: dict[str, Array]) -> object:

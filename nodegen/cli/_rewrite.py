@@ -9,17 +9,19 @@ import sys
 import tempfile
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..emit._internal import Job, generate, update
 from . import _model_options as options
 from ._errors import DIFFERENT, DONE, users_code
+from ._parsing import Commands
 
 if TYPE_CHECKING:
     from ..graph import Function
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
+    """Adds the command."""
     parser = commands.add_parser("rewrite", help="apply a dialect's rules to a model")
     parser.add_argument("model", metavar="MODEL", type=Path)
     parser.add_argument(

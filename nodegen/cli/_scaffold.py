@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from ._errors import DONE
+from ._parsing import Commands
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
+    """Adds the command."""
     parser = commands.add_parser(
         "scaffold", help="write definitions from operator schemas"
     )

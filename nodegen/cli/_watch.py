@@ -58,10 +58,10 @@ def _changes(sources: set[Path], jobs: Sequence[Job]) -> Iterator[object]:
     def matters(change: object, name: str) -> bool:
         # A folder that links lead to is reported under any one of its names.
         path = real_path(Path(name).parent) / Path(name).name
-        is_output = path.suffix not in (".yaml", ".yml") and any(
-            map(path.is_relative_to, outputs)
-        )
-        return not is_output and any(map(path.is_relative_to, sources))
+        is_definition = path.suffix in (".yaml", ".yml")
+        if not is_definition and any(map(path.is_relative_to, outputs)):
+            return False
+        return any(map(path.is_relative_to, sources))
 
     return watchfiles.watch(
         *_watched_folders(sources),
@@ -86,7 +86,8 @@ def watch(
         ) from None
     jobs = find_jobs()
     if not _sources(jobs, None):
-        return build(jobs)  # says what is missing
+        # There is nothing to watch, and the build says what is missing.
+        return build(jobs)
 
     def rebuild() -> None:
         try:
@@ -97,7 +98,8 @@ def watch(
         print("Watching for changes; press Ctrl-C to stop.", flush=True)
 
     while True:
-        with contextlib.suppress(OSError, ValueError):  # rebuild reports it
+        # `rebuild` reports these.
+        with contextlib.suppress(OSError, ValueError):
             jobs = find_jobs()
         sources = _sources(jobs, pyproject)
         if not sources:
