@@ -23,16 +23,15 @@ from ._model._expressions import (
     callees_in,
     variables_in,
 )
-from ._model._member_types import ROWS
 from ._model._names import camel_case, field_name, upper_snake_case
 from ._model._nodes import (
-    FLAGS,
     Declared,
     Enum,
     Expression,
     Field,
     Input,
     Member,
+    Named,
     Node,
     Result,
     UserType,
@@ -75,9 +74,7 @@ __all__ = [
     "BASES_MODULE",
     "ELEM_KINDS",
     "FILE",
-    "FLAGS",
     "HELPERS",
-    "ROWS",
     "RUNTIME_NAMES",
     "AsOperand",
     "Assignment",
@@ -107,6 +104,7 @@ __all__ = [
     "Literal",
     "Loader",
     "Member",
+    "Named",
     "Node",
     "NodeBuilder",
     "NodePattern",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..defs._internal import FLAGS, Dialect, Enum, Field, Member, Node, Result
+from .._spec import FLAGS
+from ..defs._internal import Dialect, Field, Input, Member, Named, Node, Result
 from ._render import environment
 
 _LINK = re.compile(r"(https?://[\w./#%-]*\w)", re.ASCII)
@@ -30,23 +31,20 @@ def _versions(item: Node | Field) -> list[str]:
 
 
 def field_notes(field: Field) -> list[str]:
-    notes = [
-        flag
-        for flag in ("optional", "variadic", "setter")
-        if getattr(field, flag, False)
-    ]
+    flags = ("optional", "variadic", "setter")
+    notes = [flag for flag in flags if getattr(field, flag, False)]
     if isinstance(field, Member):
         notes.insert(0, field.type_name)
-        if field.default is not None:
-            notes.append(
-                f"default {field.default.name if isinstance(field.type, Enum) else repr(field.default)}"
-            )
+        if isinstance(field.default, Named):
+            notes.append(f"default {field.default.name}")
+        elif field.default is not None:
+            notes.append(f"default {field.default!r}")
     if isinstance(field, Result) and field.rule:
         notes.append(f"type: {field.rule.text}")
-    if getattr(field, "aliases", None):
-        notes.append(f"aliases {field.aliases}")  # type: ignore[attr-defined]
-    if kinds := getattr(field, "elem_kinds", ()):
-        notes.append(" or ".join(kinds))
+    if isinstance(field, Result) and field.aliases:
+        notes.append(f"aliases {field.aliases}")
+    if isinstance(field, Input) and field.elem_kinds:
+        notes.append(" or ".join(field.elem_kinds))
     return notes + _versions(field)
 
 
@@ -54,7 +52,10 @@ def node_notes(node: Node) -> list[str]:
     flags = (*FLAGS, "fused_activation", "gradient")
     notes = [flag.replace("_", " ") for flag in flags if getattr(node, flag)]
     notes += [f"overwrites {name}" for name in node.overwrites]
-    return notes + _versions(node) + ([] if node.serialize else ["not serialised"])
+    notes += _versions(node)
+    if not node.serialize:
+        notes.append("not serialised")
+    return notes
 
 
 def reference(dialect: Dialect) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from .._folders import shipped
+from .._spec import FORMAT_VERSION
 from ..defs._internal import DefinitionError, Dialect, Node, Position, Source, fail
 from . import _layout, _rows, _spelling
 from ._banner import banner_text, list_of_unmarked, with_banner
@@ -19,8 +20,6 @@ from ._cpp import cpp_string
 from ._format import Formatter, Piece
 from ._functions import Functions
 from ._imports import Imports
-
-FORMAT_VERSION = 1
 
 # Neither can occur in Python source, so no text of a user's is taken for one.
 _CUT = "\0cut\0"  # the code between two is formatted and cached by itself

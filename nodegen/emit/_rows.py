@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._spec import FLAGS
 from ..defs._internal import (
-    FLAGS,
     Declared,
     Dialect,
     Enum,
@@ -94,7 +94,7 @@ def node_row(node: Node, dialect: Dialect) -> Group:
         until=node.until,
     )
     traits = _keywords(
-        **{flag: getattr(node, flag) for flag in FLAGS},
+        **{flag: flag in node.flags for flag in FLAGS},
         role=node.role,
         grad_of=node.grad_of and node.grad_of.name,
         expands=node.name in dialect.rewrites.expansions,

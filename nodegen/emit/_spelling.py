@@ -4,24 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from .._spec import MEMBER_ROWS, MemberRow
 from ..defs._internal import (
-    ROWS,
     Dialect,
     Enum,
     Expression,
     Field,
     Input,
     Member,
+    Named,
     Node,
     Result,
     UserType,
     Value,
     index_name,
 )
-from ._expressions import Speller
+from ._expressions import Speller, kind_path
 from ._layout import WIDTH, Group, call, literal, tuple_of
-
-_NEEDS_LAYOUT = ("function", "size", "sizes", "scalar", "scalars")
 
 
 def own(node: Node, group: str) -> list[tuple[int, Field]]:
@@ -43,14 +42,35 @@ def _or_none(annotation: str, may_be_none: bool) -> str:
     return f"{annotation} | None" if may_be_none else annotation
 
 
-def _member_annotation(member: Member, side: str) -> str:
-    if isinstance(member.type, Enum):
-        text = "Mode" if member.type.is_mode else f"_enums.{member.type.python_name}"
-    elif isinstance(member.type, UserType):
+def _row(member: Member) -> MemberRow | None:
+    """None for an enum or a user's type."""
+    if isinstance(member.type, str):
+        return MEMBER_ROWS[member.type]
+    return None
+
+
+def _member_annotation(member: Member, computed: str, list_form: str) -> str:
+    """`computed` is the class of an item that the graph computes."""
+    if isinstance(member.type, UserType):
         text = f"_types.{member.type.python_name}"
+    elif isinstance(member.type, Enum):
+        text = "Mode" if member.type.is_mode else f"_enums.{member.type.python_name}"
     else:
-        text = getattr(ROWS[member.type], side)
+        row = MEMBER_ROWS[member.type]
+        text = row.item
+        if row.computable:
+            text += f" | {computed}"
+        if row.is_list:
+            text = list_form.format(text)
     return _or_none(text, member.may_be_none)
+
+
+def _reads_as(member: Member) -> str:
+    return _member_annotation(member, "NodeValue", "tuple[{}, ...]")
+
+
+def _accepts(member: Member) -> str:
+    return _member_annotation(member, "Operand", "Sequence[{}]")
 
 
 def value_field(index: int, field: Value) -> str:
@@ -63,20 +83,20 @@ def value_field(index: int, field: Value) -> str:
 
 
 def member_field(index: int, member: Member) -> Group:
-    reads_as = _member_annotation(member, "reads_as")
+    arguments = [str(index)]
     if member.setter:
-        annotation = f"Field[{reads_as}, {_member_annotation(member, 'accepts')}]"
+        annotation = f"Field[{_reads_as(member)}, {_accepts(member)}]"
+        arguments.append("setter=True")
     else:
-        annotation = f"Final[ReadOnly[{reads_as}]]"
-    arguments = [str(index), *(["setter=True"] if member.setter else [])]
+        annotation = f"Final[ReadOnly[{_reads_as(member)}]]"
     return call(f"{member.python_name}: {annotation} = member_field", arguments)
 
 
 def default(member: Member) -> str:
-    if member.default is not None and isinstance(member.type, Enum):
+    if isinstance(member.type, Enum) and isinstance(member.default, Named):
         return f"_enums.{member.type.python_name}.{member.default.python_name}"
-    if member.default is not None and member.type == "elem_kind":
-        return f"ElemKind.{member.default.upper()}"
+    if member.type == "elem_kind" and isinstance(member.default, str):
+        return kind_path(member.default)
     return literal(member.default)
 
 
@@ -101,7 +121,7 @@ def _input_parameters(node: Node) -> Iterator[str]:
 
 def _keyword_parameters(node: Node) -> Iterator[str]:
     for member in node.members:
-        parameter = f"{member.python_name}: {_member_annotation(member, 'accepts')}"
+        parameter = f"{member.python_name}: {_accepts(member)}"
         yield parameter if member.is_required else f"{parameter} = {default(member)}"
     for result in node.results:
         annotation = rule_annotation(result)
@@ -122,7 +142,8 @@ def _is_plain(node: Node) -> bool:
         return False
     if any(field.variadic for field in (*node.inputs, *node.results)):
         return False
-    return not any(member.type in _NEEDS_LAYOUT for member in node.members)
+    rows = filter(None, map(_row, node.members))
+    return not any(row.computable or row.item == "Function" for row in rows)
 
 
 def constructor_body(node: Node) -> list[Group]:
@@ -167,15 +188,18 @@ def import_call(node: Node) -> Group:
 
 
 def export_calls(node: Node) -> Iterator[Group]:
-    for group in ("input", "member", "result"):
-        for index, field in enumerate(getattr(node, f"{group}s")):
-            is_tensor = getattr(field, "type", None) in ("tensor", "sparse_tensor")
-            value = (
-                f"stored_member(node, {index})"
-                if is_tensor
-                else f"node.{field.python_name}"
-            )
-            yield call(f"writer.{group}", [literal(field.name), value])
+    for input in node.inputs:
+        yield call("writer.input", [literal(input.name), f"node.{input.python_name}"])
+    for index, member in enumerate(node.members):
+        value = f"node.{member.python_name}"
+        row = _row(member)
+        if row is not None and row.item == "Array":
+            value = f"stored_member(node, {index})"
+        yield call("writer.member", [literal(member.name), value])
+    for result in node.results:
+        yield call(
+            "writer.result", [literal(result.name), f"node.{result.python_name}"]
+        )
 
 
 def _module_in(path: str) -> str:

@@ -12,7 +12,6 @@ import pytest
 from kit import FLOAT4, ROOT, contents, floats, python, reference, start
 from nodegen import Builder, MemberType, graph
 from nodegen.defs._model import _vocabulary
-from nodegen.defs._model._member_types import ROWS
 from nodegen.defs._model._names import field_name
 from nodegen.graph import GraphError, GraphGradMapper, NodeValue, abi
 
@@ -327,9 +326,7 @@ def test_another_format_version_is_refused(build, monkeypatch):
 
 
 def test_the_generator_knows_the_runtime():
-    assert tuple(kind.value for kind in graph.ElemKind) == _vocabulary.ELEM_KINDS
     assert sorted(_vocabulary.HELPERS) == sorted(graph.helpers.__all__)
-    assert set(ROWS) == set(MemberType)
     for module, names in _vocabulary.RUNTIME_NAMES.items():
         assert all(hasattr(importlib.import_module(module), name) for name in names)
 

@@ -4,32 +4,34 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 from .._model._expressions import OwnField
+from .._model._names import snake_case
 from .._model._nodes import Expression, Input, Node, Result, Value
 
+V = TypeVar("V", bound=Value)
 
-def _derived(field: Value, prefix: str, python_prefix: str) -> dict[str, Any]:
-    return {
-        "name": prefix + field.name,
-        "python_name": f"{python_prefix}_{field.python_name.rstrip('_')}",
-        "position": field.position,
-        "optional": field.optional,
-        "variadic": field.variadic,
-        "since": field.since,
-        "until": field.until,
-    }
+
+def _derived(cls: type[V], field: Value, prefix: str) -> V:
+    """A field that is named after `field`, and exists when and as often as it does."""
+    return cls(
+        name=prefix + field.name,
+        python_name=f"{snake_case(prefix)}_{field.python_name.rstrip('_')}",
+        position=field.position,
+        optional=field.optional,
+        variadic=field.variadic,
+        since=field.since,
+        until=field.until,
+    )
 
 
 def _inputs_for(result: Result, has_siblings: bool) -> tuple[Input, Input]:
-    original = _derived(result, "OriginalOutputFor", "original_output_for")
-    grad = _derived(
-        result, "GradOfOriginalOutputNamed", "grad_of_original_output_named"
-    )
+    grad = _derived(Input, result, "GradOfOriginalOutputNamed")
     # Of several results, some may have no gradient: indices, or parts that go unused.
-    grad["optional"] |= has_siblings or result.variadic
-    return Input(**original), Input(**grad)
+    if has_siblings or result.variadic:
+        grad = replace(grad, optional=True)
+    return _derived(Input, result, "OriginalOutputFor"), grad
 
 
 def _type_of(value: ast.expr, may_be_none: bool) -> ast.expr:
@@ -51,12 +53,13 @@ def _types_in(input: Input, field: ast.expr) -> ast.expr:
 def _result_for(input: Input) -> Result:
     text = ast.unparse(_types_in(input, ast.Name(input.python_name)))
     rule = Expression(text, _types_in(input, OwnField(input)))
-    fields = _derived(input, "GradOfInputNamed", "grad_of_input_named")
-    return Result(**fields, rule=rule)
+    return replace(_derived(Result, input, "GradOfInputNamed"), rule=rule)
 
 
 def grad_node(node: Node) -> Node:
-    pairs = [_inputs_for(result, len(node.results) > 1) for result in node.results]
+    inputs = [replace(field, doc="") for field in node.inputs]
+    for result in node.results:
+        inputs += _inputs_for(result, has_siblings=len(node.results) > 1)
     return Node(
         name=f"{node.name}Grad",
         python_name=f"{node.stem}GradNode",
@@ -68,13 +71,10 @@ def grad_node(node: Node) -> Node:
         since=node.since,
         until=node.until,
         doc=f"The gradients of the inputs of {node.python_name}.",
-        inputs=(
-            *(replace(i, doc="") for i in node.inputs),
-            *(i for p in pairs for i in p),
-        ),
+        inputs=tuple(inputs),
         members=node.members,
         results=tuple(map(_result_for, node.inputs)),
-        backend_specific=node.backend_specific,
+        flags=node.flags & {"backend_specific"},
         serialize=node.serialize,
         fused_activation=node.fused_activation,
         grad_of=node,

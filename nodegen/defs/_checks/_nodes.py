@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..._spec import FLAGS
 from .._model import _names
 from .._model._dialect import Dialect
 from .._model._drafts import Draft, Given
 from .._model._nodes import (
-    FLAGS,
     Enum,
     Expression,
     Field,
@@ -194,15 +194,10 @@ class NodeChecker:
             module="",
             domain=self.dialect.domain,
         )
-        flags = (*FLAGS, "serialize", "fused_activation", "gradient")
-        settings: dict[str, Any] = {
-            f: options.flag(f, getattr(inherited, f)) for f in flags
-        }
-        settings |= {key: value for key, value in versions(options).items() if value}
+        since, until = versions(options)
         stem = options.text("python_name", "").removesuffix("Node") or options.name
         return replace(
             inherited,
-            **settings,
             name=options.name,
             python_name=python_name,
             position=options.position,
@@ -212,6 +207,14 @@ class NodeChecker:
             domain=options.wire_name("domain", inherited.domain),
             doc=options.text("doc", ""),
             role=options.choice("role", ROLES) or inherited.role,
+            since=since or inherited.since,
+            until=until or inherited.until,
+            flags=frozenset(f for f in FLAGS if options.flag(f, f in inherited.flags)),
+            serialize=options.flag("serialize", inherited.serialize),
+            fused_activation=options.flag(
+                "fused_activation", inherited.fused_activation
+            ),
+            gradient=options.flag("gradient", inherited.gradient),
             abstract=abstract,
             base=base,
         )

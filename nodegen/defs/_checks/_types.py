@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..._spec import MEMBER_ROWS
 from .._model import _names
 from .._model._drafts import Draft, Given
-from .._model._member_types import ROWS
 from .._model._nodes import Enum, Named, UserType
 from .._model._source import Position, Report, locate
 from ._options import Namespace, Options, by_name
@@ -74,8 +74,10 @@ def check_types(
     enum_ids = set(map(id, enums))
     checked: dict[str, Enum | UserType] = {}
     for name, draft in sorted(by_name([*enums, *types], "type", report).items()):
-        if name in ROWS:
+        if name in MEMBER_ROWS:
             report.error(draft.position, f"'{name}' is a built-in member type")
-        check = _enum if id(draft) in enum_ids else _user_type
-        checked[name] = check(Options(draft, report))
+        if id(draft) in enum_ids:
+            checked[name] = _enum(Options(draft, report))
+        else:
+            checked[name] = _user_type(Options(draft, report))
     return checked

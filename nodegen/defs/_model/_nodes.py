@@ -5,18 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..._spec import FLAGS
 from ._source import Position
-
-FLAGS = (
-    "side_effects",
-    "data_parallel",
-    "commutative",
-    "random",
-    "extra_results",
-    "backend_specific",
-)
 
 
 @dataclass(frozen=True)
@@ -73,10 +65,13 @@ class Input(Value):
 
 @dataclass(frozen=True, kw_only=True)
 class Member(Field):
-    """`type` is a built-in type's name, an enum or a user's type."""
+    """`type` is a built-in type's name, an enum or a user's type.
+
+    `default` is plain data, or for an enum its case.
+    """
 
     type: str | Enum | UserType
-    default: Any = None  # for an enum, the case
+    default: Any = None
     setter: bool = False
     by_number: bool = False
 
@@ -90,7 +85,9 @@ class Member(Field):
 
     @property
     def type_name(self) -> str:
-        return self.type if isinstance(self.type, str) else self.type.name
+        if isinstance(self.type, str):
+            return self.type
+        return self.type.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,12 +100,17 @@ class Result(Value):
 
     @property
     def keyword(self) -> str:
-        return self.python_name.rstrip("_") + ("_types" if self.variadic else "_type")
+        """The constructor's parameter for the type."""
+        suffix = "_types" if self.variadic else "_type"
+        return self.python_name.rstrip("_") + suffix
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Node(Named):
-    """The fields and flags include those of `base`; `methods` and `verify` do not."""
+    """The fields and flags include those of `base`; `methods` and `verify` do not.
+
+    `flags` has the names of those that are set.
+    """
 
     kind: str
     module: str
@@ -125,17 +127,25 @@ class Node(Named):
     methods: tuple[str, ...] = ()
     verify: tuple[Expression, ...] = ()
     abstract: bool = False
-    side_effects: bool = False
-    data_parallel: bool = False
-    commutative: bool = False
-    random: bool = False
-    extra_results: bool = False
-    backend_specific: bool = False
+    flags: frozenset[str] = frozenset()
     serialize: bool = True
     fused_activation: bool = False
     gradient: bool = False
     role: str | None = None
     grad_of: Node | None = None
+
+    # Hidden from type checkers, which would take any misspelt name for a flag.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> bool:
+            """Templates read each flag by its name."""
+            if name not in FLAGS:
+                raise AttributeError(f"a node has no attribute '{name}'")
+            return name in self.flags
+
+    @property
+    def extra_results(self) -> bool:
+        return "extra_results" in self.flags
 
     @property
     def fields(self) -> tuple[Field, ...]:

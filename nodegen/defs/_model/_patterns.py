@@ -137,4 +137,4 @@ class NodePattern:
 
 def is_reordered(callee: Callee, slot_count: int) -> bool:
     """Whether the slots of a node match its operands in any order."""
-    return callee.node.commutative and 2 <= slot_count <= MOST_REORDERED
+    return "commutative" in callee.node.flags and 2 <= slot_count <= MOST_REORDERED

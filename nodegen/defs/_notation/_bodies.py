@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import ChainMap
 
+from ..._spec import MEMBER_ROWS
 from .._model._drafts import Given
 from .._model._expressions import (
     AsOperand,
@@ -20,7 +21,6 @@ from .._model._expressions import (
     Resolved,
     Variable,
 )
-from .._model._member_types import ROWS
 from .._model._nodes import Enum, Field, Member, Node, Result, Value
 from . import _calls
 from ._calls import count_text, exactly, is_none, result_counts, written_value
@@ -232,10 +232,10 @@ class Notation(Resolver):
             return _calls.can_hold(member, field)
         if not isinstance(member.type, str):
             return not self.is_single(tree)
-        row = ROWS[member.type]
+        row = MEMBER_ROWS[member.type]
         if isinstance(tree, ast.List | ast.Tuple | ast.ListComp):
             return row.is_list
-        return member.type in ("size", "scalar") or not self.is_single(tree)
+        return (row.computable and not row.is_list) or not self.is_single(tree)
 
 
 def _shared_counts(given: range, wanted: range) -> range:

@@ -6,7 +6,8 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from .._model._member_types import ROWS
+from ..._spec import MEMBER_ROWS
+from .._model._member_types import plain_item
 from .._model._nodes import Enum, Input, Member, Named, Node, UserType
 from .._model._source import did_you_mean
 from ._snippet import Snippet
@@ -15,16 +16,8 @@ from ._snippet import Snippet
 IsSingle: TypeAlias = Callable[[ast.expr], bool]
 
 _UNBOUNDED = 2**31
-# A number fits where its rank, or a higher one, is wanted.
-_NUMBER_RANKS = {
-    "bool": 0,
-    "int": 1,
-    "uint": 1,
-    "size": 1,
-    "float": 2,
-    "double": 2,
-    "scalar": 2,
-}
+# By an item's class. A number fits where its rank, or a higher one, is wanted.
+_NUMBER_RANKS = {"bool": 0, "int": 1, "float": 2, "complex": 2}
 
 
 class Written(NamedTuple):
@@ -142,12 +135,13 @@ def can_hold(member: Member, other: Member) -> bool:
         return wanted.python_name == given.python_name
     if not isinstance(wanted, str) or not isinstance(given, str):
         return False
-    if ROWS[wanted].is_list and ROWS[given].is_list:
-        wanted, given = wanted.removesuffix("s"), given.removesuffix("s")
-    if given == "bool":
-        return wanted in ("bool", "scalar")
-    if wanted in _NUMBER_RANKS and given in _NUMBER_RANKS:
-        return _NUMBER_RANKS[wanted] >= _NUMBER_RANKS[given]
+    if MEMBER_ROWS[wanted].is_list != MEMBER_ROWS[given].is_list:
+        return False
+    wanted_item, given_item = MEMBER_ROWS[wanted].item, MEMBER_ROWS[given].item
+    if given_item == "bool":
+        return wanted_item in ("bool", "complex")
+    if wanted_item in _NUMBER_RANKS and given_item in _NUMBER_RANKS:
+        return _NUMBER_RANKS[wanted_item] >= _NUMBER_RANKS[given_item]
     return wanted == given
 
 
@@ -167,13 +161,12 @@ def accepts(member: Member, value: object) -> bool:
     if isinstance(member.type, UserType):
         # Only running the user's code could tell.
         return True
-    row = ROWS[member.type]
-    if row.check is None or row.is_list != isinstance(value, list | tuple):
+    if MEMBER_ROWS[member.type].is_list != isinstance(value, list | tuple):
         return False
     items = value if isinstance(value, list | tuple) else [value]
     try:
         for item in items:
-            row.check(item)
-    except (ValueError, OverflowError, TypeError):
+            plain_item(member.type, item)
+    except ValueError:
         return False
     return True

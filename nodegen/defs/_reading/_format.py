@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._spec import FLAGS
 from .._model._vocabulary import ELEM_KINDS, ROLES
 from ._shapes import FLAG, TEXT, VERSION, ListOf, Named, Raw, Record, Shape, one_of
 
@@ -63,15 +64,10 @@ NODE = Record(
         "methods": (ListOf(TEXT), "Python source for the class body."),
         "overwrites": (_NAMES, "The inputs that the node writes to."),
         "verify": (ListOf(TEXT), "Expressions that must hold."),
-        "side_effects": (FLAG, "Must run even if nothing reads it."),
-        "data_parallel": (FLAG, "Works on each element alone."),
-        "commutative": (FLAG, "Its inputs may be swapped."),
-        "random": (FLAG, "Never merged or folded; may be removed when unused."),
-        "extra_results": (FLAG, "The class gets `add_extra_result`."),
+        **{flag: (FLAG, doc) for flag, doc in FLAGS.items()},
         "serialize": (FLAG, "False leaves out the importer and exporter."),
         "fused_activation": (FLAG, "Adds the members of a fused activation."),
         "gradient": (FLAG, "Generates a Grad node."),
-        "backend_specific": (FLAG, "Makes `is_canonical` false."),
         "role": (one_of(*ROLES), "What the node does for nodegen's own passes."),
         "abstract": (FLAG, "A base for other nodes; it has no kind."),
         "extends": (TEXT, "The abstract node that this one builds on."),

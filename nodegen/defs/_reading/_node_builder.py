@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from ..._spec import FLAGS, Flags
 from .._model._drafts import Cursor
 
+# These flags have methods of other names, which are Glow's.
+_NAMED_OTHERWISE = ("side_effects", "extra_results")
 
-class NodeBuilder:
+
+class _FlagMethod(Protocol):
+    def __call__(self, value: bool = True) -> NodeBuilder: ...
+
+
+# Type checkers learn the flags' methods from the table. The end of this file adds them.
+if TYPE_CHECKING:
+    _FlagMethods = Flags[_FlagMethod]
+else:
+    _FlagMethods = object
+
+
+class NodeBuilder(_FlagMethods):
     """Collects a node's definition. Get one from `Builder.new_node`.
 
     Nothing is checked until `Builder.write`. Only the order of the inputs, of the
@@ -40,7 +55,7 @@ class NodeBuilder:
         *,
         optional: bool | None = None,
         variadic: bool | None = None,
-        elem_kinds: Sequence[Any] | None = None,
+        elem_kinds: Sequence[object] | None = None,
         type_var: str | None = None,
         doc: str | None = None,
         since: int | None = None,
@@ -115,18 +130,6 @@ class NodeBuilder:
         """The node must run even if nothing reads it."""
         return self._set("side_effects", value)
 
-    def data_parallel(self, value: bool = True) -> Self:
-        """The node works on each element alone."""
-        return self._set("data_parallel", value)
-
-    def commutative(self, value: bool = True) -> Self:
-        """The inputs may be swapped."""
-        return self._set("commutative", value)
-
-    def random(self, value: bool = True) -> Self:
-        """The node is never merged or folded; it may be removed when unused."""
-        return self._set("random", value)
-
     def has_extra_results(self, value: bool = True) -> Self:
         """The class gets `add_extra_result(type)`."""
         return self._set("extra_results", value)
@@ -142,10 +145,6 @@ class NodeBuilder:
     def add_gradient(self, value: bool = True) -> Self:
         """Generates a Grad node, and `get_grad`."""
         return self._set("gradient", value)
-
-    def backend_specific(self, value: bool = True) -> Self:
-        """Makes `is_canonical` false."""
-        return self._set("backend_specific", value)
 
     def abstract(self, value: bool = True) -> Self:
         """The node is a base for others and has no kind."""
@@ -186,3 +185,18 @@ class NodeBuilder:
     def expand(self, source: str) -> Self:
         """What the node means, in other nodes."""
         return self._set("expand", source)
+
+
+def _add_flag_method(flag: str) -> None:
+    def method(self: NodeBuilder, value: bool = True) -> NodeBuilder:
+        return self._set(flag, value)
+
+    method.__name__ = flag
+    method.__qualname__ = f"NodeBuilder.{flag}"
+    method.__doc__ = FLAGS[flag]
+    setattr(NodeBuilder, flag, method)
+
+
+for _flag in FLAGS:
+    if _flag not in _NAMED_OTHERWISE:
+        _add_flag_method(_flag)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from .._model._member_types import BOOLS, parse_bool, parse_int
+from ..._spec import BOOLS, parse_bool, parse_int
 from .._model._source import Report, Text, did_you_mean
 from ._yaml import Entries, Items, Tree
 
