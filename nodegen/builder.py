@@ -51,5 +51,8 @@ class Builder(Collector):
 
         Raises DefinitionError, with every problem, before anything is written.
         """
-        job = Job(Path(out), Path(out), None if templates is None else Path(templates))
+        # There may be no folder of definitions, so the output's names the cache.
+        job = Job(defs=Path(out), out=Path(out))
+        if templates is not None:
+            job = job._replace(templates=Path(templates))
         update(job.out, generate(checked_dialect(self), job))

@@ -61,7 +61,7 @@ from ._model._source import (
     did_you_mean,
     fail,
 )
-from ._model._vocabulary import ELEM_KINDS, HELPERS, RUNTIME_NAMES
+from ._model._vocabulary import ALL_RUNTIME_NAMES, ELEM_KINDS, HELPERS, RUNTIME_NAMES
 from ._notation._methods import global_names
 from ._notation._resolver import dialect_scope
 from ._reading._collector import Collector
@@ -71,6 +71,7 @@ from ._reading._reader import read_definitions
 from ._reading._yaml import parse
 
 __all__ = [
+    "ALL_RUNTIME_NAMES",
     "BASES_MODULE",
     "ELEM_KINDS",
     "FILE",

@@ -36,14 +36,9 @@ _PYTHON_BANNER = re.compile(rb"(\xef\xbb\xbf)?(#!.*\n)?# " + MARK.encode())
 
 def banner_text(sources: list[str]) -> str:
     """`sources` are file names, which are kept from ending the comment."""
-    names = [
-        "".join(c if c.isalnum() or c in " ._-/" else "?" for c in s) for s in sources
-    ]
-    origin = (
-        ", ".join(names)
-        if 0 < len(names) <= 3 and all(names)
-        else "this dialect's definitions"
-    )
+    origin = "this dialect's definitions"
+    if 0 < len(sources) <= 3 and all(sources):
+        origin = ", ".join(re.sub(r"[^\w ./-]", "?", name) for name in sources)
     return f"{MARK} from {origin}. Do not edit; run `nodegen build`."
 
 

@@ -18,15 +18,24 @@ if TYPE_CHECKING:
 
 
 class Job(NamedTuple):
+    """The folders of one dialect."""
+
     defs: Path
     out: Path
     templates: Path | None = None
+
+    @property
+    def template_folders(self) -> list[Path]:
+        """The user's own: none, or one."""
+        if self.templates is None:
+            return []
+        return [self.templates]
 
 
 def _inputs(job: Job, used: Iterable[str]) -> str | None:
     """Changes with anything that a job's output depends on. None if that is not known."""
     parts = [definitions_digest([job.defs, *map(Path, used)])]
-    for folder in filter(None, [shipped("templates"), job.templates]):
+    for folder in [shipped("templates"), *job.template_folders]:
         templates = templates_digest(folder)
         if templates is None:
             return None
@@ -58,7 +67,7 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, s
     known = pieces.read()
     before = set(known)
     formatter = Formatter(known, may_spawn)
-    files = render(dialect, [job.templates] if job.templates else [], formatter)
+    files = render(dialect, job.template_folders, formatter)
     if formatter.used.keys() != before:
         pieces.write(formatter.used)
     return files
@@ -114,6 +123,7 @@ class Build:
         }
 
     def finish(self, check: bool = False) -> list[Change]:
+        """Writes what `prepare` generated, unless `check`. Gives what differed."""
         if self.files is None:
             return []
         changes = update(self.job.out, self.files, check)

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 def digest(*parts: str | bytes) -> str:
     hasher = hashlib.sha256()
     for part in parts:
-        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
-        hasher.update(b"%d:%b" % (len(data), data))
+        if isinstance(part, str):
+            part = part.encode(errors="surrogatepass")
+        hasher.update(b"%d:%b" % (len(part), part))
     return hasher.hexdigest()[:32]
 
 
@@ -40,9 +42,10 @@ class Cache:
         self._version = version
 
     def read(self) -> dict[str, Any]:
-        return json.loads(self.read_bytes() or "{}")  # type: ignore[no-any-return]
+        data: dict[str, Any] = json.loads(self.read_bytes() or "{}")
+        return data
 
-    def write(self, data: dict[str, Any]) -> None:
+    def write(self, data: Mapping[str, object]) -> None:
         self.write_bytes(json.dumps(data).encode())
 
     def read_bytes(self) -> bytes:
@@ -50,7 +53,9 @@ class Cache:
             checksum, _, content = self._path.read_bytes().partition(b"\n")
         except OSError:
             return b""
-        return content if checksum == digest(self._version, content).encode() else b""
+        if checksum != digest(self._version, content).encode():
+            return b""
+        return content
 
     def write_bytes(self, content: bytes) -> None:
         """Stores `content`, if the cache folder allows."""

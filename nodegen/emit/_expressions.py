@@ -7,7 +7,7 @@ import copy
 from collections.abc import Container
 
 from ..defs._internal import (
-    RUNTIME_NAMES,
+    ALL_RUNTIME_NAMES,
     AsOperand,
     Assignment,
     Body,
@@ -26,9 +26,10 @@ from ..defs._internal import (
     Variable,
 )
 from ._guards import HELPERS_MODULE, guarded
+from ._kinds_as_text import kind_path
 
 _PARAMETERS = ("node", "grads", "attempt")
-_TAKEN = frozenset(_PARAMETERS).union(*RUNTIME_NAMES.values())
+_TAKEN = ALL_RUNTIME_NAMES.union(_PARAMETERS)
 # Classes and private modules start with these.
 _NOT_A_FIRST_LETTER = "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -37,10 +38,6 @@ def class_path(callee: Callee) -> str:
     if callee.qualifier is None:
         return callee.node.python_name
     return f"{callee.qualifier}.{callee.node.python_name}"
-
-
-def kind_path(name: str) -> str:
-    return f"ElemKind.{name.upper()}"
 
 
 def atom(code: str) -> ast.expr:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..defs._internal import global_names
 from . import _workers
@@ -80,7 +80,7 @@ def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:
 class Formatter:
     """`known` holds earlier results; `used` gathers those that this build needed."""
 
-    def __init__(self, known: dict[str, Any], may_spawn: bool = False) -> None:
+    def __init__(self, known: dict[str, Piece], may_spawn: bool = False) -> None:
         self._known, self._may_spawn = known, may_spawn
         self.used: dict[str, Piece] = {}
 
@@ -97,5 +97,6 @@ class Formatter:
         for batch, pieces in _with_progress(results, len(batches)):
             for source, piece in zip(batch, pieces, strict=True):
                 self._known[keys[source]] = piece
+        # One from the cache is a plain list.
         self.used |= {key: Piece(*self._known[key]) for key in keys.values()}
         return {source: self.used[key] for source, key in keys.items()}

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from ..defs._internal import BASES_MODULE, RUNTIME_NAMES, Dialect, Use
 from ._guards import HELPERS_MODULE
-from ._layout import Group, lay_out
+from ._layout import WIDTH, Group, lay_out
 
 _OWN_MODULES = ("_defs", "_enums", "_types")
 
@@ -20,18 +20,14 @@ class Imports:
             **{u.dialect.qualifier: (_import_use(u),) for u in dialect.uses},
         }
         self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}
-        self._homes = (
-            {enum.python_name: "._enums" for enum in dialect.enums}
-            | {
-                name: module
-                for module, names in RUNTIME_NAMES.items()
-                for name in names
-            }
-            | {base.python_name: f".{BASES_MODULE}" for base in dialect.bases}
-            | self._class_homes
-            | dict.fromkeys(_OWN_MODULES, ".")
-            | dict.fromkeys(("Kind", "DIALECT"), "._defs")
-        )
+        # The module from which each name comes. A later entry hides an earlier one.
+        self._homes = {enum.python_name: "._enums" for enum in dialect.enums}
+        for module, names in RUNTIME_NAMES.items():
+            self._homes |= dict.fromkeys(names, module)
+        self._homes |= {base.python_name: f".{BASES_MODULE}" for base in dialect.bases}
+        self._homes |= self._class_homes
+        self._homes |= dict.fromkeys(_OWN_MODULES, ".")
+        self._homes |= dict.fromkeys(("Kind", "DIALECT"), "._defs")
         self._node_modules = {f"{module}.py" for module in dialect.modules}
 
     def around(self, file: str, names: set[str]) -> tuple[str, str]:
@@ -68,21 +64,32 @@ class Imports:
         )
         sections: dict[int, str] = defaultdict(str)
         for statement in sorted(statements, key=lambda text: (text[0] == "f", text)):
-            root = statement.split()[1].partition(".")[0]
-            sections[
-                0 if root in sys.stdlib_module_names else 1 if root else 2
-            ] += f"{statement}\n"
+            sections[_section(statement)] += f"{statement}\n"
         return "\n".join(sections[rank] for rank in sorted(sections))
+
+
+def _section(statement: str) -> int:
+    """The standard library comes first, then other packages, then this one."""
+    root = statement.split()[1].partition(".")[0]
+    if root in sys.stdlib_module_names:
+        return 0
+    if root:
+        return 1
+    return 2
 
 
 def _import_use(use: Use) -> str:
     parent, _, name = use.package.rpartition(".")
-    alias = "" if name == use.dialect.qualifier else f" as {use.dialect.qualifier}"
-    return f"{f'from {parent} ' if parent else ''}import {name}{alias}"
+    statement = f"import {name}"
+    if parent:
+        statement = f"from {parent} {statement}"
+    if name != use.dialect.qualifier:
+        statement += f" as {use.dialect.qualifier}"
+    return statement
 
 
 def _from_import(module: str, names: list[str]) -> str:
     one_line = f"from {module} import {', '.join(names)}"
-    if len(one_line) <= 88:
+    if len(one_line) <= WIDTH:
         return one_line
     return lay_out(Group(f"from {module} import (", list(names), is_tuple=True))

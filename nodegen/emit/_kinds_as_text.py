@@ -17,11 +17,15 @@ _MEMBERSHIPS = (ast.In, ast.NotIn)
 _COLLECTIONS = (ast.Tuple, ast.List, ast.Set)
 
 
+def kind_path(name: str) -> str:
+    return f"ElemKind.{name.upper()}"
+
+
 def _as_kinds(tree: ast.expr | None) -> ast.expr | None:
     """`tree` with kinds in place of their names. None if it has no such name."""
     if isinstance(tree, ast.Constant) and isinstance(tree.value, str):
         if tree.value.lower() in ELEM_KINDS:
-            return ast.Name(f"ElemKind.{tree.value.upper()}")
+            return ast.Name(kind_path(tree.value))
     elif isinstance(tree, _COLLECTIONS) and any(map(_as_kinds, tree.elts)):
         twin = copy.copy(tree)
         twin.elts = [_as_kinds(item) or copy.deepcopy(item) for item in tree.elts]

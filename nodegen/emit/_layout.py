@@ -24,8 +24,9 @@ class Group(NamedTuple):
         return self.head + self.inner() + self.tail
 
     def inner(self) -> str:
-        comma = "," if self.is_tuple and len(self.items) == 1 else ""
-        return ", ".join(map(str, self.items)) + comma
+        if self.is_tuple and len(self.items) == 1:
+            return f"{self.items[0]},"
+        return ", ".join(map(str, self.items))
 
 
 def call(function: str, items: Iterable[str | Group], after: str = "") -> Group:
@@ -43,10 +44,8 @@ def lay_out(code: str | Group, indent: int = 0, after: str = "") -> str:
         return flat
     margin = "\n" + " " * (indent + 4)
     lone_parameter = code.head.startswith("def ") and len(code.items) == 1
-    if (
-        not (code.is_tuple or lone_parameter)
-        and indent + 4 + len(code.inner()) <= WIDTH
-    ):
+    fits_one_line = indent + 4 + len(code.inner()) <= WIDTH
+    if fits_one_line and not (code.is_tuple or lone_parameter):
         body = margin + code.inner()
     else:
         body = "".join(margin + lay_out(item, indent + 4, ",") for item in code.items)
@@ -64,12 +63,9 @@ def _escaped(text: str) -> str:
 
 def string(text: str) -> str:
     quote = "'" if text.count('"') > text.count("'") else '"'
-    is_simple = text.isprintable() and "\\" not in text
-    return (
-        quote
-        + (text if is_simple else _escaped(text)).replace(quote, f"\\{quote}")
-        + quote
-    )
+    if "\\" in text or not text.isprintable():
+        text = _escaped(text)
+    return quote + text.replace(quote, f"\\{quote}") + quote
 
 
 def literal(value: object) -> str:
@@ -79,23 +75,18 @@ def literal(value: object) -> str:
     if isinstance(value, tuple):
         return str(tuple_of(map(literal, value)))
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items())
-            + "}"
-        )
+        entries = (f"{literal(key)}: {literal(item)}" for key, item in value.items())
+        return "{" + ", ".join(entries) + "}"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
     if isinstance(value, float):
-        return (
-            repr(value).replace("e+", "e")
-            if math.isfinite(value)
-            else f'float("{value}")'
-        )
+        return repr(value).replace("e+", "e")
     return repr(value)
 
 
 def is_plain_docstring(text: str) -> bool:
     """Whether black and the compiler both leave this text alone in triple quotes."""
-    is_trimmed = text == text.strip() and text[:1] != '"' != text[-1:]
+    is_trimmed = text == text.strip() == text.strip('"')
     return is_trimmed and text.isprintable() and "\\" not in text and '"""' not in text
 
 

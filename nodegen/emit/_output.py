@@ -29,16 +29,20 @@ class Change(NamedTuple):
     old: str | None
     new: str | None
 
+    @property
+    def state(self) -> str:
+        if self.old is None:
+            return "missing"
+        if self.new is None:
+            return "orphaned"
+        return "stale"
+
     def diff(self) -> str:
         import difflib
 
-        state = (
-            "missing"
-            if self.old is None
-            else "orphaned" if self.new is None else "stale"
-        )
-        old, new = ((text or "").splitlines() for text in (self.old, self.new))
-        labels = f"{self.path} ({state})", f"{self.path} (generated)"
+        old = (self.old or "").splitlines()
+        new = (self.new or "").splitlines()
+        labels = f"{self.path} ({self.state})", f"{self.path} (generated)"
         return "\n".join(difflib.unified_diff(old, new, *labels, lineterm=""))
 
 
@@ -48,7 +52,10 @@ def read(path: Path) -> str:
 
 
 def owned_files(out: Path, is_owned: Owns = is_owned) -> list[Path]:
-    files = sorted(out.iterdir()) if out.is_dir() else []
+    """The files in `out` that nodegen may replace or delete."""
+    if not out.is_dir():
+        return []
+    files = sorted(out.iterdir())
     return [p for p in files if p.is_file() and not is_temporary(p) and is_owned(p)]
 
 
@@ -87,6 +94,7 @@ def _check_folder(out: Path) -> None:
 def plan(
     out: Path, files: Mapping[str, str], is_owned: Owns = is_owned
 ) -> list[Change]:
+    """What must change for `out` to hold `files`. Nothing is written."""
     _check_folder(out)
     needed = _needed_places(out, files)
     changes = [
@@ -95,7 +103,9 @@ def plan(
         if real_path(out) / path.name not in needed
     ]
     for name, new in sorted(files.items()):
-        old = read(out / name) if (out / name).exists() else None
+        old = None
+        if (out / name).exists():
+            old = read(out / name)
         if old != new:
             changes.append(Change(out / name, old, new))
     return changes

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
 
 from .._folders import real_path
 from ._build import Job
@@ -18,6 +17,7 @@ class ProjectError(ValueError):
 
 
 def nearest_pyproject(start: Path) -> Path:
+    """The one in `start` or above it. Raises ProjectError if there is none."""
     for folder in (real_path(start), *real_path(start).parents):
         if (folder / "pyproject.toml").is_file():
             return Path(os.path.relpath(folder / "pyproject.toml"))
@@ -26,25 +26,31 @@ def nearest_pyproject(start: Path) -> Path:
     )
 
 
-def settings(pyproject: Path) -> Any:
+def _entry(table: object, key: str) -> object:
+    if isinstance(table, dict):
+        return table.get(key)
+    return None
+
+
+def settings(pyproject: Path) -> object:
     """The `tool.nodegen` table, if there is one."""
     try:
         tools = tomllib.loads(pyproject.read_text(encoding="utf-8-sig")).get("tool")
     except (ValueError, RecursionError) as error:
         raise ProjectError(f"{pyproject}: {error}") from None
-    return tools.get("nodegen") if isinstance(tools, dict) else None
+    return _entry(tools, "nodegen")
 
 
-def _job(entry: Any, pyproject: Path) -> Job:
-    keys = set(entry) if isinstance(entry, dict) else set()
-    if unknown := sorted(keys - set(Job._fields)):
+def _job(entry: object, pyproject: Path) -> Job:
+    if not isinstance(entry, dict):
+        entry = {}
+    if unknown := sorted(entry.keys() - set(Job._fields)):
         known = ", ".join(Job._fields)
         raise ProjectError(
             f"{pyproject}: unknown key '{unknown[0]}' in {_TABLE}; the keys are {known}"
         )
-    if not {"defs", "out"} <= keys or not all(
-        isinstance(v, str) for v in entry.values()
-    ):
+    are_paths = all(isinstance(value, str) for value in entry.values())
+    if not (are_paths and "defs" in entry and "out" in entry):
         raise ProjectError(
             f"{pyproject}: each {_TABLE} needs the paths 'defs' and 'out'"
         )
@@ -52,8 +58,8 @@ def _job(entry: Any, pyproject: Path) -> Job:
 
 
 def configured_jobs(pyproject: Path) -> list[Job]:
-    table = settings(pyproject)
-    entries = table.get("dialects") if isinstance(table, dict) else None
+    """Raises ProjectError if there is none, or if two write to one folder."""
+    entries = _entry(settings(pyproject), "dialects")
     if not entries or not isinstance(entries, list):
         raise ProjectError(f"{pyproject} has no {_TABLE}; add one, or pass DEFS -o OUT")
     jobs = [_job(entry, pyproject) for entry in entries]

@@ -7,7 +7,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 
@@ -79,15 +79,20 @@ def _template_error(error: Exception, template: Position) -> DefinitionError:
     )
 
 
-def _sources(nodes: Sequence[Node]) -> list[str]:
-    return sorted({node.position.source.name for node in nodes})
+def _banner(nodes: Sequence[Node]) -> str:
+    return banner_text(sorted({node.position.source.name for node in nodes}))
 
 
-def _outputs(template: str, dialect: Dialect) -> Iterator[tuple[str, Sequence[Node]]]:
+def _outputs(
+    template: str, dialect: Dialect
+) -> Iterator[tuple[str, Sequence[Node], str]]:
+    """The name, the nodes and the banner of each file that a template writes."""
     if template == _PER_MODULE:
-        yield from ((f"{name}.py", nodes) for name, nodes in dialect.modules.items())
+        for module, nodes in dialect.modules.items():
+            yield f"{module}.py", nodes, _banner(nodes)
     else:
-        yield template.removesuffix(".jinja"), dialect.nodes
+        banner = _banner(dialect.bases + dialect.nodes)
+        yield template.removesuffix(".jinja"), dialect.nodes, banner
 
 
 def _render_all(dialect: Dialect, folders: Sequence[Path]) -> Iterator[Rendered]:
@@ -100,18 +105,8 @@ def _render_all(dialect: Dialect, folders: Sequence[Path]) -> Iterator[Rendered]
     }
     for template, path in sorted(paths.items()):
         at = Position(Source(str(path), ""))
-        for name, nodes in _outputs(template, dialect):
-            sources = (
-                _sources(nodes)
-                if template == _PER_MODULE
-                else _sources([*dialect.bases, *nodes])
-            )
-            banner = banner_text(sources)
-            context: dict[str, Any] = {
-                "dialect": dialect,
-                "nodes": nodes,
-                "banner": banner,
-            }
+        for name, nodes, banner in _outputs(template, dialect):
+            context = {"dialect": dialect, "nodes": nodes, "banner": banner}
             try:
                 text = env.get_template(template).render(context)
             except Exception as error:  # a user's template can raise anything
@@ -132,9 +127,9 @@ def _joined(pieces: Sequence[str]) -> str:
     after_definition = False
     for piece in filter(None, pieces):
         if parts:
-            parts.append(
-                "\n\n" if after_definition or _DEFINITION.match(piece) else "\n"
-            )
+            parts.append("\n")
+            if after_definition or _DEFINITION.match(piece):
+                parts.append("\n")
         parts.append(piece)
         after_definition = bool(re.search(r"^(class|def) ", piece, re.MULTILINE))
     return "".join(parts)
@@ -143,6 +138,7 @@ def _joined(pieces: Sequence[str]) -> str:
 def _assemble(
     file: Rendered, done: dict[str, Piece], imports: Imports, formatter: Formatter
 ) -> str:
+    """A module from its formatted pieces, with the imports that they need."""
     sources = _pieces(file.text)
     pieces = [done[source] for source in sources if _IMPORTS not in source]
     for piece in pieces:
@@ -157,11 +153,15 @@ def _assemble(
         file.name, {n for p in pieces for n in p.names} - defined
     )
     blocks = formatter.format(filter(None, [first, last]))
-    texts = [
-        (first and blocks[first].text) if _IMPORTS in source else done[source].text
-        for source in sources
-    ]
-    return _joined([*texts, last and blocks[last].text])
+    texts = []
+    for source in sources:
+        if _IMPORTS not in source:
+            texts.append(done[source].text)
+        elif first:
+            texts.append(blocks[first].text)
+    if last:
+        texts.append(blocks[last].text)
+    return _joined(texts)
 
 
 def _check_compiles(name: str, text: str) -> None:
@@ -193,7 +193,9 @@ def render(
                 file.template, f"two templates would write {file.name}; rename one"
             )
         is_code = file.name.endswith(".py")
-        text = _assemble(file, done, imports, formatter) if is_code else file.text
+        text = file.text
+        if is_code:
+            text = _assemble(file, done, imports, formatter)
         texts[file.name] = with_banner(file.name, text, file.banner)
         if is_code and folders:
             _check_compiles(file.name, texts[file.name])

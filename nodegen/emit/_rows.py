@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._spec import FLAGS
 from ..defs._internal import (
     Declared,
@@ -20,20 +18,25 @@ from ._layout import Group, call, literal, tuple_of
 from ._spelling import default
 
 
-def _keywords(**values: Any) -> list[str | Group]:
+def _keywords(**values: object) -> list[str | Group]:
     """Those of `values` that differ from the runtime's defaults, which are all empty."""
-    return [
-        (
-            tuple_of(map(literal, value), f"{key}=")
-            if isinstance(value, tuple)
-            else f"{key}={literal(value)}"
-        )
-        for key, value in values.items()
-        if value is not None and value is not False and value not in ((), {})
-    ]
+    keywords: list[str | Group] = []
+    for key, value in values.items():
+        if value is None or value is False or value in ((), {}):
+            continue
+        if isinstance(value, tuple):
+            keywords.append(tuple_of(map(literal, value), f"{key}="))
+        else:
+            keywords.append(f"{key}={literal(value)}")
+    return keywords
 
 
-def _field(cls: str, field: Field, *first: str, **values: Any) -> Group:
+def _unless(usual: str, value: str) -> str | None:
+    """None in place of a value that the runtime derives by itself."""
+    return None if value == usual else value
+
+
+def _field(cls: str, field: Field, *first: str, **values: object) -> Group:
     common = {"optional": field.optional, "since": field.since, "until": field.until}
     names = [literal(field.name), literal(field.python_name)]
     return call(cls, [*names, *first, *_keywords(**values, **common)])
@@ -57,25 +60,26 @@ def _member(member: Member) -> Group:
         type = f"USER_TYPES[{literal(member.type.name)}]"
     else:
         type = literal(member.type)
-    given = [] if member.default is None else [f"default={default(member)}"]
+    arguments = [type]
+    if member.default is not None:
+        arguments.append(f"default={default(member)}")
     return _field(
         "MemberDef",
         member,
-        type,
-        *given,
+        *arguments,
         setter=member.setter,
         by_number=member.by_number,
     )
 
 
 def _result(result: Result, node: Node) -> Group:
-    inputs = [field.name for field in node.inputs]
+    inputs: dict[str | None, int] = {f.name: i for i, f in enumerate(node.inputs)}
     return _field(
         "ResultDef",
         result,
         variadic=result.variadic,
         type_var=result.type_var,
-        aliases=None if result.aliases is None else inputs.index(result.aliases),
+        aliases=inputs.get(result.aliases),
         needs_type=result.needs_type,
     )
 
@@ -87,28 +91,26 @@ def node_row(node: Node, dialect: Dialect) -> Group:
         "results": [_result(result, node) for result in node.results],
     }
     wire = _keywords(
-        class_name=None if node.python_name == f"{node.name}Node" else node.python_name,
-        op=None if node.op == dialect.op_prefix + node.name else node.op,
-        domain=None if node.domain == dialect.domain else node.domain,
+        class_name=_unless(f"{node.name}Node", node.python_name),
+        op=_unless(dialect.op_prefix + node.name, node.op),
+        domain=_unless(dialect.domain, node.domain),
         since=node.since,
         until=node.until,
     )
-    traits = _keywords(
-        **{flag: flag in node.flags for flag in FLAGS},
-        role=node.role,
-        grad_of=node.grad_of and node.grad_of.name,
+    arguments = [literal(node.name), f"kind=Kind.{node.kind}", "dialect=DIALECT", *wire]
+    arguments += [tuple_of(rows, f"{name}=") for name, rows in groups.items() if rows]
+    arguments += _keywords(
+        **{flag: flag in node.flags for flag in FLAGS}, role=node.role
+    )
+    if node.grad_of is not None:
+        arguments += _keywords(grad_of=node.grad_of.name)
+    arguments += _keywords(
         expands=node.name in dialect.rewrites.expansions,
         has_derivative=node.name in dialect.rewrites.derivatives,
     )
-    return call(
-        f"{node.kind}_DEF = NodeDef",
-        [
-            *(literal(node.name), f"kind=Kind.{node.kind}", "dialect=DIALECT", *wire),
-            *(tuple_of(rows, f"{name}=") for name, rows in groups.items() if rows),
-            *traits,
-            *([] if node.serialize else ["serialize=False"]),
-        ],
-    )
+    if not node.serialize:
+        arguments.append("serialize=False")
+    return call(f"{node.kind}_DEF = NodeDef", arguments)
 
 
 def declared_row(node: Declared) -> Group:
@@ -135,8 +137,7 @@ def dialect_row(dialect: Dialect) -> Group:
         codec=dialect.codec,
         verification=dialect.verification,
         uses=tuple(use.package for use in dialect.uses),
-        gradients_since=(
-            dialect.rewrites.gradients_since if dialect.rewrites.gradients else None
-        ),
     )
+    if dialect.rewrites.gradients:
+        settings += _keywords(gradients_since=dialect.rewrites.gradients_since)
     return call("DIALECT = Dialect", ['package=__name__.rpartition(".")[0]', *settings])

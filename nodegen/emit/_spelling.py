@@ -19,23 +19,24 @@ from ..defs._internal import (
     Value,
     index_name,
 )
-from ._expressions import Speller, kind_path
+from ._expressions import Speller
+from ._kinds_as_text import kind_path
 from ._layout import WIDTH, Group, call, literal, tuple_of
 
 
 def own(node: Node, group: str) -> list[tuple[int, Field]]:
     """The fields of `group` that the node does not inherit, with their indices."""
-    inherited = len(getattr(node.base, group)) if node.base else 0
-    return list(enumerate(getattr(node, group)))[inherited:]
+    fields = list(enumerate(getattr(node, group)))
+    if node.base is None:
+        return fields
+    return fields[len(getattr(node.base, group)) :]
 
 
 def indices(node: Node, group: str) -> list[str]:
     """The cases of an index enum; none if the base's enum serves."""
-    return (
-        [index_name(field) for field in getattr(node, group)]
-        if own(node, group)
-        else []
-    )
+    if not own(node, group):
+        return []
+    return [index_name(field) for field in getattr(node, group)]
 
 
 def _or_none(annotation: str, may_be_none: bool) -> str:
@@ -53,8 +54,10 @@ def _member_annotation(member: Member, computed: str, list_form: str) -> str:
     """`computed` is the class of an item that the graph computes."""
     if isinstance(member.type, UserType):
         text = f"_types.{member.type.python_name}"
+    elif isinstance(member.type, Enum) and member.type.is_mode:
+        text = "Mode"
     elif isinstance(member.type, Enum):
-        text = "Mode" if member.type.is_mode else f"_enums.{member.type.python_name}"
+        text = f"_enums.{member.type.python_name}"
     else:
         row = MEMBER_ROWS[member.type]
         text = row.item
@@ -74,10 +77,14 @@ def _accepts(member: Member) -> str:
 
 
 def value_field(index: int, field: Value) -> str:
-    if field.variadic:
-        flavour = "sparse_" if field.optional else "variadic_"
+    if field.variadic and field.optional:
+        flavour = "sparse_"
+    elif field.variadic:
+        flavour = "variadic_"
+    elif field.may_be_none:
+        flavour = "optional_"
     else:
-        flavour = "optional_" if field.may_be_none else ""
+        flavour = ""
     side = "input" if isinstance(field, Input) else "result"
     return f"{field.python_name} = {flavour}{side}_field({index})"
 
@@ -111,10 +118,9 @@ def rule_annotation(result: Result) -> str:
 
 
 def _input_parameters(node: Node) -> Iterator[str]:
-    required = [i for i, field in enumerate(node.inputs) if not field.may_be_none]
     for index, field in enumerate(node.inputs):
         parameter = f"{field.python_name}: {_value_annotation(field, 'Operand')}"
-        if index > max(required, default=-1):
+        if index >= node.least_inputs:
             parameter += " = ()" if field.variadic else " = None"
         yield parameter
 
@@ -122,7 +128,9 @@ def _input_parameters(node: Node) -> Iterator[str]:
 def _keyword_parameters(node: Node) -> Iterator[str]:
     for member in node.members:
         parameter = f"{member.python_name}: {_accepts(member)}"
-        yield parameter if member.is_required else f"{parameter} = {default(member)}"
+        if not member.is_required:
+            parameter += f" = {default(member)}"
+        yield parameter
     for result in node.results:
         annotation = rule_annotation(result)
         if not result.needs_type:
@@ -167,9 +175,9 @@ def constructor_body(node: Node) -> list[Group]:
 
 def is_new(node: Node, setting: str) -> bool:
     """Whether the node has a setting that its base lacks."""
-    return bool(getattr(node, setting)) and not (
-        node.base and getattr(node.base, setting)
-    )
+    if node.base is not None and getattr(node.base, setting):
+        return False
+    return bool(getattr(node, setting))
 
 
 def no_activation(node: Node) -> str:
@@ -205,7 +213,8 @@ def export_calls(node: Node) -> Iterator[Group]:
 def _module_in(path: str) -> str:
     """The module in a dotted path: up to the first capitalised name, or the last name."""
     parts = path.split(".")
-    end = next((i for i, p in enumerate(parts) if i and p[0].isupper()), len(parts) - 1)
+    capitalised = (i for i, part in enumerate(parts) if i and part[0].isupper())
+    end = next(capitalised, len(parts) - 1)
     return ".".join(parts[:end]) or "builtins"
 
 
@@ -238,8 +247,6 @@ def exports(dialect: Dialect) -> dict[str, str]:
 
 def reexport(module: str, name: str) -> str:
     line = f"from .{module} import {name} as {name}"
-    return (
-        line
-        if len(line) <= WIDTH - 4
-        else f"from .{module} import (\n        {name} as {name},\n    )"
-    )
+    if len(line) <= WIDTH - 4:
+        return line
+    return f"from .{module} import (\n        {name} as {name},\n    )"

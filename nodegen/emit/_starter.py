@@ -60,7 +60,8 @@ def create_project(folder: Path) -> None:
             f"{folder} already has {', '.join(taken)}; nothing was written"
         )
     name = "_".join(re.findall(r"[a-z][a-z0-9]*", real_path(folder).name.lower()))
-    name = "my" if name in ("", "nodegen") else name
+    if name in ("", "nodegen"):
+        name = "my"
     context = {
         "name": name,
         "package": f"{name.removesuffix('_ops')}_ops",

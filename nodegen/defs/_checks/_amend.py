@@ -25,10 +25,11 @@ def amended(
         if amendment.name not in nodes:
             report.unknown(amendment.position, "node", amendment.name, nodes)
         by_target[amendment.name].append(amendment)
-    return {
-        name: _merge(node, by_target[name], report) if name in by_target else node
-        for name, node in nodes.items()
-    }
+    merged = dict(nodes)
+    for name, node in nodes.items():
+        if name in by_target:
+            merged[name] = _merge(node, by_target[name], report)
+    return merged
 
 
 def _merge(node: Draft, amendments: list[Draft], report: Report) -> Draft:
@@ -49,9 +50,10 @@ def _merge(node: Draft, amendments: list[Draft], report: Report) -> Draft:
         _allow_one(group, added, node, report)
         for amendment in amendments:
             for name, field in by_name(amendment.lists[group], "field", report).items():
-                fields[name] = (
-                    _merge_field(fields[name], field) if name in fields else field
-                )
+                if name in fields:
+                    fields[name] = _merge_field(fields[name], field)
+                else:
+                    fields[name] = field
         merged.lists[group] = list(fields.values())
     return merged
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from .._model import _names
 from .._model._dialect import Dialect
 from .._model._drafts import Draft, Given
-from .._model._nodes import Declared, Enum, Field, Node, UserType
+from .._model._nodes import Declared, Enum, Field, Named, Node, UserType
 from .._model._source import Position, Report
-from .._model._vocabulary import HELPERS, RUNTIME_NAMES
+from .._model._vocabulary import ALL_RUNTIME_NAMES, HELPERS
 from .._reading._collector import Collector
 from ._amend import amended
 from ._gradient import grad_node
@@ -23,10 +23,7 @@ from ._rewrites import RewriteChecker
 from ._types import check_types
 from ._uses import check_uses
 
-_NEEDED_BY_GENERATED_CODE = {n for names in RUNTIME_NAMES.values() for n in names} - {
-    *HELPERS,
-    "helpers",
-}
+_NEEDED_BY_GENERATED_CODE = ALL_RUNTIME_NAMES - {*HELPERS, "helpers"}
 
 
 def close(
@@ -35,7 +32,8 @@ def close(
     """Raises DefinitionError with every problem."""
     report = Report()
     dialect = _check(builder, load_used, report)
-    if builder._is_incomplete:  # a name may be defined in what could not be read
+    if builder._is_incomplete:
+        # A name may be defined in what could not be read.
         report.problems = [
             p for p in report.problems if not p.message.startswith("unknown ")
         ]
@@ -71,6 +69,7 @@ def _check(
     )
     _check_package_names(dialect, report)
     _check_versions(dialect, report)
+    _check_wire_names(dialect, report)
     entries = builder._dialect.lists["uses"]
     dialect = replace(dialect, uses=check_uses(entries, dialect, load_used, report))
     if len(dialect.uses) < len(entries):
@@ -155,11 +154,12 @@ def _checked_grad(node: Node, checker: NodeChecker, report: Report) -> Node:
     return grad
 
 
-def _describe(item: object) -> str:
+def _describe(item: Named) -> str:
     if isinstance(item, Node) and item.grad_of:
         return f"the gradient of '{item.grad_of.name}'"
-    what = "node" if isinstance(item, Node | Declared) else "type"
-    return f"the {what} '{getattr(item, 'name', '')}'"
+    if isinstance(item, Node | Declared):
+        return f"the node '{item.name}'"
+    return f"the type '{item.name}'"
 
 
 def _check_package_names(dialect: Dialect, report: Report) -> None:
@@ -176,27 +176,28 @@ def _check_package_names(dialect: Dialect, report: Report) -> None:
             report.error(node.position, f"{both} are both called '{node.name}'")
             continue
         space = classes if isinstance(node, Node) else paths
-        if node.python_name and not space.claim(
-            node.python_name, _describe(node), node.position
-        ):
-            continue
-        kinds.claim(node.kind, _describe(node), node.position)
+        owner = _describe(node)
+        if not node.python_name or space.claim(node.python_name, owner, node.position):
+            kinds.claim(node.kind, owner, node.position)
 
 
 def _check_versions(dialect: Dialect, report: Report) -> None:
-    """Nothing starts after its domain's version, and one wire name has one node at a time."""
-    by_wire_name = defaultdict(list)
+    """Nothing starts after its domain's version."""
     for node in dialect.nodes:
         newest = dialect.versions.get(node.domain, dialect.version)
         versioned: list[Node | Field] = [node, *node.fields]
         for item in versioned:
             if (item.since or 1) > newest:
-                message = (
+                fault = (
                     f"'since' is {item.since}, but the dialect's version is {newest}"
                 )
-                report.error(
-                    item.position, f"{message}; raise 'version' under 'dialect'"
-                )
+                report.error(item.position, f"{fault}; raise 'version' under 'dialect'")
+
+
+def _check_wire_names(dialect: Dialect, report: Report) -> None:
+    """One wire name has one node at a time."""
+    by_wire_name = defaultdict(list)
+    for node in dialect.nodes:
         if node.serialize:
             by_wire_name[node.domain, node.op].append(node)
     for (_, op), nodes in by_wire_name.items():

@@ -11,14 +11,14 @@ from .._model import _names
 from .._model._member_types import PlainItem, item_type, plain_item
 from .._model._nodes import Enum, Input, Member, Named, Result, UserType
 from .._model._source import Position, Text, did_you_mean, fail, locate
-from .._model._vocabulary import ELEM_KINDS, RESERVED_FIELDS, RUNTIME_NAMES
+from .._model._vocabulary import ALL_RUNTIME_NAMES, ELEM_KINDS, RESERVED_FIELDS
 from ._options import Options
 
 # A class body names these, so a field would hide them.
 _NOT_A_FIELD = (
     RESERVED_FIELDS
     | {"Mode", "InputIndex", "ResultIndex"}
-    | {name for names in RUNTIME_NAMES.values() for name in names if name[0].isupper()}
+    | {name for name in ALL_RUNTIME_NAMES if name[0].isupper()}
 )
 
 

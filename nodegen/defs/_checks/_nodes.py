@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ..._spec import FLAGS
 from .._model import _names
@@ -22,7 +21,7 @@ from .._model._nodes import (
     UserType,
 )
 from .._model._source import Report
-from .._model._vocabulary import PACKAGE_NAMES, ROLES, RUNTIME_NAMES
+from .._model._vocabulary import ALL_RUNTIME_NAMES, PACKAGE_NAMES, ROLES
 from .._notation._methods import check_methods
 from .._notation._resolver import (
     BUILTINS,
@@ -40,15 +39,17 @@ from ._types import FUSED_ACTIVATION, default_activations, enum_cases
 _RELIED_ON = ("__init__", "__bool__", "__len__", "__eq__", "__hash__")
 MAX_BASES = 32
 BASES_MODULE = "_bases"
-_RUNTIME = frozenset(name for names in RUNTIME_NAMES.values() for name in names)
-_NOT_A_CLASS_NAME = _RUNTIME | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIALECT"}
+_NOT_A_CLASS_NAME = ALL_RUNTIME_NAMES | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIALECT"}
 
 
 def class_name(options: Options) -> str:
-    name: str | None = options.text("python_name")
+    name = options.text("python_name")
     if name is None:
         stem = _names.camel_case(options.name)
-        return stem and f"{stem}Node"
+        if not stem:
+            # It is reported with the package's other names.
+            return ""
+        return f"{stem}Node"
     if not _names.is_identifier(name) or name[0].islower() or name[0] == "_":
         message = f"'{name}' cannot name a class: it must be an identifier in upper camel case"
         options.report.error(options.at("python_name"), message)
@@ -60,12 +61,12 @@ def class_name(options: Options) -> str:
 
 
 def check_field_names(node: Node, report: Report) -> None:
+    """No two fields, type keywords or indices may have one name in Python."""
     names = Namespace(report)
-    clear = [
-        f
-        for f in node.fields
-        if names.claim(f.python_name, f"the field '{f.name}'", f.position)
-    ]
+    clear = []
+    for field in node.fields:
+        if names.claim(field.python_name, f"the field '{field.name}'", field.position):
+            clear.append(field)
     indices = {Input: Namespace(report), Result: Namespace(report)}
     for field in clear:
         if isinstance(field, Result):
@@ -79,6 +80,7 @@ def check_field_names(node: Node, report: Report) -> None:
 
 
 def index_name(field: Field) -> str:
+    """The case for a field in `InputIndex` or `ResultIndex`."""
     return _names.upper_snake_case(field.python_name)
 
 
@@ -92,12 +94,10 @@ class NodeChecker:
         types: dict[str, Enum | UserType],
         report: Report,
     ) -> None:
-        self.drafts, self.dialect, self.types, self.report = (
-            drafts,
-            dialect,
-            types,
-            report,
-        )
+        self.drafts = drafts
+        self.dialect = dialect
+        self.types = types
+        self.report = report
         self.options = {name: Options(draft, report) for name, draft in drafts.items()}
         self.class_names = {name: class_name(o) for name, o in self.options.items()}
         self.nodes: dict[str, Node] = {}
@@ -110,7 +110,8 @@ class NodeChecker:
             types[FUSED_ACTIVATION] = default_activations(min(fused))
         enums = [type for type in types.values() if isinstance(type, Enum)]
         self.scope = dialect_scope(enums, dialect.imports)
-        self.in_bases = _RUNTIME | self.scope.keys()
+        # What methods may name. Concrete classes do not exist yet where a base is made.
+        self.in_bases = ALL_RUNTIME_NAMES | self.scope.keys()
         self.in_nodes = self.in_bases | set(self.class_names.values())
 
     def check_all(self) -> list[Node]:
@@ -147,13 +148,15 @@ class NodeChecker:
 
     def _base(self, options: Options) -> Node | None:
         name = options.text("extends")
-        base = None if name is None else self.nodes.get(name)
-        if base is not None and not base.abstract:
+        if name is None:
+            return None
+        base = self.nodes[name]
+        if not base.abstract:
             message = (
                 f"'{base.name}' is not abstract; move what both share to a node that is"
             )
             self.report.error(options.at("extends"), message)
-        if base is not None and sum(1 for _ in base.lineage()) > MAX_BASES:
+        if sum(1 for _ in base.lineage()) > MAX_BASES:
             self._report_endless([options.name, base.name])
             return None
         return base
@@ -161,14 +164,12 @@ class NodeChecker:
     def _check(self, name: str) -> Node:
         options, lists = self.options[name], self.drafts[name].lists
         node = self._settings(options, self._base(options))
+        inputs = self._field_options(lists["inputs"], node.inputs)
         results = self._field_options(lists["results"], node.results)
         node = replace(
             node,
-            inputs=(
-                *node.inputs,
-                *map(check_input, self._field_options(lists["inputs"], node.inputs)),
-            ),
-            members=(*node.members, *self._members(node, lists)),
+            inputs=(*node.inputs, *map(check_input, inputs)),
+            members=(*node.members, *self._members(node, self.drafts[name])),
             results=(*node.results, *map(check_result, results)),
         )
         check_field_names(node, self.report)
@@ -186,6 +187,7 @@ class NodeChecker:
         python_name = self.class_names[options.name]
         source = options.position.source.name
         abstract = options.flag("abstract")
+        # Without a base, a blank node gives the defaults.
         inherited = base or Node(
             name="",
             python_name="",
@@ -222,6 +224,7 @@ class NodeChecker:
     def _field_options(
         self, drafts: Sequence[Draft], earlier: Sequence[Field]
     ) -> list[Options]:
+        """Those of `drafts` whose names are new beside the `earlier` fields."""
         inherited = [Draft(field.name, field.position) for field in earlier]
         found = list(by_name([*inherited, *drafts], "field", self.report).values())
         return [
@@ -229,14 +232,17 @@ class NodeChecker:
             for draft in found[len({f.name for f in earlier}) :]
         ]
 
-    def _members(self, node: Node, lists: Mapping[str, list[Any]]) -> list[Member]:
-        mode = [self._mode(node, lists["modes"])] if lists["modes"] else []
-        is_new = node.fused_activation and not (
-            node.base and node.base.fused_activation
-        )
-        drafts = [*lists["members"], *(self._activation_drafts(node) if is_new else ())]
-        options = self._field_options(drafts, [*node.members, *mode])
-        return [*mode, *(check_member(member, self.types) for member in options)]
+    def _members(self, node: Node, draft: Draft) -> list[Member]:
+        """The node's own: its mode, those listed, and those of a fused activation."""
+        members = []
+        if cases := draft.lists["modes"]:
+            members.append(self._mode(node, cases))
+        drafts = list(draft.lists["members"])
+        if node.fused_activation and not (node.base and node.base.fused_activation):
+            drafts += self._activation_drafts(node)
+        for options in self._field_options(drafts, [*node.members, *members]):
+            members.append(check_member(options, self.types))
+        return members
 
     def _mode(self, node: Node, cases: Sequence[Given]) -> Member:
         at = cases[0].position
@@ -299,11 +305,10 @@ class NodeChecker:
 
     def _methods(self, node: Node, sources: Sequence[Given]) -> Iterator[str]:
         taken = {*_RELIED_ON, *(field.python_name for field in node.fields)}
+        known = self.in_bases if node.abstract else self.in_nodes
         for source in sources:
             with self.report.collecting():
-                yield check_methods(
-                    source, self.in_bases if node.abstract else self.in_nodes, taken
-                )
+                yield check_methods(source, known, taken)
 
 
 def _in_fixed_order(sources: Sequence[Given]) -> list[Given]:

@@ -15,11 +15,13 @@ _PACKAGE = f"{PACKAGE_FOLDER}{os.sep}"
 
 
 class Given(NamedTuple):
+    """A value as the user gave it, still unchecked."""
+
     value: Any
     position: Position
 
 
-def _may_repeat(key: str, first: Any, second: Any) -> bool:
+def _may_repeat(key: str, first: object, second: object) -> bool:
     """A flag may be raised twice, and `Builder(name)` may load a file that has its name."""
     return first is second is True or (key == "name" and first == second)
 
@@ -60,10 +62,10 @@ class Cursor:
             frame = frame.f_back
         return Position(Source(frame.f_code.co_filename, ""), frame.f_lineno)
 
-    def given(self, value: Any) -> Given:
+    def given(self, value: object) -> Given:
         return Given(value, locate(value, self.here()))
 
-    def draft(self, name: Any, /, **settings: Any) -> Draft:
+    def draft(self, name: object, /, **settings: object) -> Draft:
         """A draft with those settings that are not None."""
         position = locate(name, self.here())
         given = [

@@ -22,11 +22,15 @@ def _parts(name: str) -> list[str]:
 
 def _identifier(name: str, prefix: str) -> str:
     name = unicodedata.normalize("NFKC", name)
-    return name if not name or name.isidentifier() else prefix + name
+    if name and not name.isidentifier():
+        return prefix + name
+    return name
 
 
 def _avoid(name: str, reserved: Container[str]) -> str:
-    return f"{name}_" if keyword.iskeyword(name) or name in reserved else name
+    if keyword.iskeyword(name) or name in reserved:
+        return f"{name}_"
+    return name
 
 
 def snake_case(name: str) -> str:

@@ -24,7 +24,9 @@ class Source:
         if self.content is None:
             return linecache.getline(self.path, number).rstrip()
         lines = self.content.splitlines()[number - 1 : number]
-        return lines[0].decode("utf-8-sig", "replace") if lines else ""
+        if not lines:
+            return ""
+        return lines[0].decode("utf-8-sig", "replace")
 
 
 class Position(NamedTuple):
@@ -41,9 +43,8 @@ class Text(str):
 
     position: Position
     is_plain: bool
-    was_split = (
-        False  # a piece of an expression that YAML cut at a comma; reported once
-    )
+    # A piece of an expression that YAML cut at a comma, which is reported once.
+    was_split = False
 
     def __new__(cls, value: str, position: Position, is_plain: bool = False) -> Self:
         text = super().__new__(cls, value)
@@ -74,7 +75,9 @@ class Diagnostic(NamedTuple):
         shown = line[start : start + _SHOWN_COLUMNS]
         shown = "".join(c if c.isprintable() else " " for c in shown).rstrip()
         caret = " " * (self.position.column - 1 - start) + "^"
-        return f"{head}\n    {shown}\n    {caret}" if shown else head
+        if not shown:
+            return head
+        return f"{head}\n    {shown}\n    {caret}"
 
 
 class DefinitionError(Exception):
@@ -89,13 +92,17 @@ class DefinitionError(Exception):
 
 
 def fail(position: Position, message: str) -> DefinitionError:
+    """The error for one fault."""
     return DefinitionError([Diagnostic(position, message)])
 
 
 def did_you_mean(name: object, known: Iterable[str]) -> str:
+    """The end of a message that suggests the nearest known name, if one is near."""
     by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
     close = difflib.get_close_matches(str(name).lower()[:200], by_lower, n=1)
-    return f"; did you mean '{by_lower[close[0]]}'?" if close else ""
+    if not close:
+        return ""
+    return f"; did you mean '{by_lower[close[0]]}'?"
 
 
 class Report:

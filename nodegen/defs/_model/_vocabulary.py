@@ -1,6 +1,6 @@
 """Names from the runtime, which the generator must know without importing it.
 
-Tests hold each list to the runtime.
+Tests hold the lists of names to the runtime.
 """
 
 from __future__ import annotations
@@ -43,6 +43,8 @@ RUNTIME_NAMES = {
         """),
     "nodegen.graph.helpers": HELPERS,
 }
+
+ALL_RUNTIME_NAMES = frozenset(n for names in RUNTIME_NAMES.values() for n in names)
 
 # Frozen: adding a name here would rename a field in users' classes. Whatever a later
 # release adds to Node, or names in a class body, must start with an underscore.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import ChainMap
+from collections.abc import Collection
 
 from ..._spec import MEMBER_ROWS
 from .._model._drafts import Given
@@ -66,7 +67,9 @@ class Notation(Resolver):
 
     def callee(self, tree: ast.expr) -> Callee | None:
         """The node that `tree` calls, if it is such a call."""
-        known = self.scope.keys() | self.bound if self.bound else self.scope
+        known: Collection[str] = self.scope
+        if self.bound:
+            known = self.bound.union(self.scope)
         return self.context.catalog.find(tree, self.snippet, known)
 
     def is_single(self, tree: ast.expr) -> bool:

@@ -142,9 +142,10 @@ class _PatternChecker:
         self._count_commutative(call, sum(len(trees) for _, trees in operands))
         for field, trees in operands:
             patterns = tuple(map(self._operand, trees))
-            inputs[field.python_name] = (
-                Items(patterns) if field.variadic else patterns[0]
-            )
+            if field.variadic:
+                inputs[field.python_name] = Items(patterns)
+            else:
+                inputs[field.python_name] = patterns[0]
         return NodePattern(call.callee, results, inputs, members, is_open)
 
     def _result(self, name: str) -> Bind | Wildcard:

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 from .._model._drafts import Cursor, Draft
 from .._model._source import Report
 from ._node_builder import NodeBuilder
+
+
+def _listed(items: Sequence[object]) -> Sequence[object]:
+    """One string may stand for a list of one."""
+    if isinstance(items, str):
+        return [items]
+    return items
 
 
 class Collector:
@@ -16,24 +23,25 @@ class Collector:
 
     def __init__(self) -> None:
         self._cursor = Cursor()
-        self._report = Report()  # faults met while files were read
+        # The faults that were met while files were read.
+        self._report = Report()
         self._dialect = self._cursor.draft("dialect")
         self._drafts: dict[str, list[Draft]] = defaultdict(list)
         self._folder_name: str | None = None
-        self._is_incomplete = False  # a file could not be read, so names may be missing
+        # Whether a file could not be read, so that names may be missing.
+        self._is_incomplete = False
 
     def _configure(
         self,
         imports: Sequence[str] = (),
         uses: Sequence[str | Mapping[str, str]] = (),
-        **settings: Any,
+        **settings: object,
     ) -> None:
         self._dialect.settings += self._cursor.draft("dialect", **settings).settings
         for key, items in (("imports", imports), ("uses", uses)):
-            listed = [items] if isinstance(items, str) else items
-            self._dialect.lists[key] += map(self._cursor.given, listed)
+            self._dialect.lists[key] += map(self._cursor.given, _listed(items))
 
-    def _add(self, group: str, name: str, /, **settings: Any) -> Self:
+    def _add(self, group: str, name: str, /, **settings: object) -> Self:
         self._drafts[group].append(self._cursor.draft(name, **settings))
         return self
 
@@ -86,9 +94,8 @@ class Collector:
         doc: str | None = None,
     ) -> Self:
         """Adds a rewrite rule."""
-        conditions = [where] if isinstance(where, str) else where
         return self._add(
-            "rules", name, match=match, replace=replace, where=conditions, doc=doc
+            "rules", name, match=match, replace=replace, where=_listed(where), doc=doc
         )
 
     def include_module(self, module: str) -> Self:

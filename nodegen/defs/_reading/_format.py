@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..._spec import FLAGS
 from .._model._vocabulary import ELEM_KINDS, ROLES
 from ._shapes import FLAG, TEXT, VERSION, ListOf, Named, Raw, Record, Shape, one_of
@@ -149,7 +147,7 @@ FILE = Record(
 )
 
 
-def json_schema() -> dict[str, Any]:
+def json_schema() -> dict[str, object]:
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "nodegen definitions",

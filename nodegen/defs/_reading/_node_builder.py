@@ -42,7 +42,7 @@ class NodeBuilder(_FlagMethods):
         self._draft.lists[key].append(self._cursor.given(value))
         return self
 
-    def _add_field(self, group: str, arguments: dict[str, Any]) -> Self:
+    def _add_field(self, group: str, arguments: dict[str, object]) -> Self:
         settings = {k: v for k, v in arguments.items() if k not in ("self", "name")}
         self._draft.lists[group].append(
             self._cursor.draft(arguments["name"], **settings)

@@ -15,14 +15,23 @@ from ._linked_folders import own_sources
 from ._node_builder import NodeBuilder
 from ._shapes import INVALID
 
+
+def _add_member(
+    node: NodeBuilder, name: str, type: str | None = None, **options: Any
+) -> None:
+    node.add_member(type, name, **options)
+
+
+def _add_result(
+    node: NodeBuilder, name: str, type: str | None = None, **options: Any
+) -> None:
+    node.add_result(type, name, **options)
+
+
 _FIELD_CALLS: dict[str, Callable[..., object]] = {
     "inputs": NodeBuilder.add_input,
-    "members": lambda node, name, type=None, **rest: node.add_member(
-        type, name, **rest
-    ),
-    "results": lambda node, name, type=None, **rest: node.add_result(
-        type, name, **rest
-    ),
+    "members": _add_member,
+    "results": _add_result,
 }
 _ITEM_CALLS = {
     "modes": NodeBuilder.add_enum_case,
@@ -31,7 +40,7 @@ _ITEM_CALLS = {
     "verify": NodeBuilder.add_verification,
 }
 # Every other key has a method of its own name.
-_SETTING_CALLS: dict[str, Callable[[NodeBuilder, Any], object]] = {
+_SETTING_CALLS: dict[str, Callable[..., object]] = {
     "doc": NodeBuilder.set_docstring,
     "side_effects": NodeBuilder.set_has_side_effects,
     "extra_results": NodeBuilder.has_extra_results,
@@ -93,7 +102,9 @@ def _read(file: Path, name: str) -> Source:
 def _load_file(builder: Collector, source: Source) -> None:
     for document in _yaml.parse(source, builder._report):
         sections = _format.FILE.read(document, builder._report)
-        for key, section in () if sections is INVALID else sections.items():
+        if sections is INVALID:
+            continue
+        for key, section in sections.items():
             builder._cursor.in_yaml = key.position
             if key == "dialect":
                 _load_dialect(builder, key, section)
@@ -121,11 +132,13 @@ def _load_entry(builder: Collector, section: str, name: Text, value: Any) -> Non
         case "enums":
             builder.new_enum(name, value)
         case "types":
-            builder.new_type(name, **(dict.fromkeys(["python"]) | value))
+            # The checks report a required key that is None.
+            builder.new_type(name, value.pop("python", None), **value)
         case "declare":
             builder.declare_node(name, value)
         case "rules":
-            builder.new_rule(name, **(dict.fromkeys(["match", "replace"]) | value))
+            pattern, replace = value.pop("match", None), value.pop("replace", None)
+            builder.new_rule(name, match=pattern, replace=replace, **value)
 
 
 def _load_node(node: NodeBuilder, keys: dict[Text, Any]) -> None:
@@ -142,4 +155,5 @@ def _load_node(node: NodeBuilder, keys: dict[Text, Any]) -> None:
             for name, expression in value:
                 node.derivative(name, expression)
         else:
-            (_SETTING_CALLS.get(key) or getattr(NodeBuilder, key))(node, value)
+            method = _SETTING_CALLS.get(key) or getattr(NodeBuilder, key)
+            method(node, value)

@@ -9,16 +9,19 @@ from typing import Any, Protocol
 
 from ..._spec import BOOLS, parse_bool, parse_int
 from .._model._source import Report, Text, did_you_mean
-from ._yaml import Entries, Items, Tree
+from ._yaml import Entries, Items, Tree, as_items
 
-INVALID: Any = object()  # what `read` gives after it has reported a fault
+# What `read` gives after it has reported a fault.
+INVALID = object()
 _SCALAR = ["string", "number", "boolean"]
 
 
 class Shape(Protocol):
-    def read(self, tree: Tree, report: Report) -> Any: ...
+    """What may stand at one place in a file."""
 
-    def schema(self) -> dict[str, Any]: ...
+    def read(self, tree: Tree, report: Report) -> object: ...
+
+    def schema(self) -> dict[str, object]: ...
 
 
 def _is_null(tree: Tree) -> bool:
@@ -29,11 +32,15 @@ def _is_blank(tree: Tree) -> bool:
     return isinstance(tree, Text) and tree.is_plain and not tree
 
 
-def _wrong(tree: Tree, expected: str, report: Report) -> Any:
-    if isinstance(tree, Text):
-        found = f"'{tree}'" if tree else "nothing"
+def _wrong(tree: Tree, expected: str, report: Report) -> object:
+    if isinstance(tree, Items):
+        found = "a list"
+    elif isinstance(tree, Entries):
+        found = "a mapping"
+    elif tree:
+        found = f"'{tree}'"
     else:
-        found = "a list" if isinstance(tree, Items) else "a mapping"
+        found = "nothing"
     if isinstance(tree, Entries) and expected == "text":
         found += "; quote text that contains ': ' or starts with '{'"
     report.error(tree.position, f"expected {expected}, found {found}")
@@ -43,18 +50,20 @@ def _wrong(tree: Tree, expected: str, report: Report) -> Any:
 @dataclass(frozen=True)
 class Scalar:
     expected: str
-    json: Mapping[str, Any]
-    parse: Callable[[str], Any] | None = None
+    json: Mapping[str, object]
+    parse: Callable[[str], object] | None = None
 
-    def read(self, tree: Tree, report: Report) -> Any:
+    def read(self, tree: Tree, report: Report) -> object:
         if not isinstance(tree, Text):
             return _wrong(tree, self.expected, report)
+        if self.parse is None:
+            return tree
         try:
-            return self.parse(tree) if self.parse else tree
+            return self.parse(tree)
         except ValueError:
             return _wrong(tree, self.expected, report)
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> dict[str, object]:
         return dict(self.json)
 
 
@@ -111,10 +120,10 @@ def one_of(*choices: str) -> Scalar:
 class Raw:
     """Left as it is, to be read once its declared type is known."""
 
-    def read(self, tree: Tree, report: Report) -> Any:
+    def read(self, tree: Tree, report: Report) -> object:
         return tree
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> dict[str, object]:
         return {}
 
 
@@ -124,16 +133,13 @@ class ListOf:
 
     item: Shape
 
-    def read(self, tree: Tree, report: Report) -> Any:
+    def read(self, tree: Tree, report: Report) -> object:
         if _is_null(tree):
             return []
-        items = [
-            self.item.read(t, report)
-            for t in (tree if isinstance(tree, Items) else [tree])
-        ]
+        items = [self.item.read(item, report) for item in as_items(tree)]
         return [item for item in items if item is not INVALID]
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> dict[str, object]:
         item = self.item.schema()
         return {"anyOf": [{"type": ["array", "null"], "items": item}, item]}
 
@@ -153,11 +159,8 @@ class Record:
         if _is_null(tree):
             return {}
         if self.short and isinstance(tree, Text):
-            return {
-                Text(self.short, tree.position): self.keys[self.short][0].read(
-                    tree, report
-                )
-            }
+            shape, _ = self.keys[self.short]
+            return {Text(self.short, tree.position): shape.read(tree, report)}
         if not isinstance(tree, Entries):
             return _wrong(
                 tree, f"a mapping with keys such as '{next(iter(self.keys))}'", report
@@ -182,7 +185,7 @@ class Record:
         hint = hint or f"; the keys are {', '.join(self.keys)}"
         report.error(key.position, f"unknown key '{key}'{hint}")
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> dict[str, object]:
         properties = {
             key: {"description": description, **shape.schema()}
             for key, (shape, description) in self.keys.items()
@@ -210,16 +213,15 @@ class Named:
     value: Shape
     listable: bool = False
 
-    def read(self, tree: Tree, report: Report) -> Any:
+    def read(self, tree: Tree, report: Report) -> object:
         if _is_null(tree):
             return []
         if not (self.listable or isinstance(tree, Entries)):
             return _wrong(tree, "a mapping from names", report)
-        parts = tree if isinstance(tree, Items) else [tree]
-        pairs = [pair for part in parts for pair in self._pairs(part, report)]
+        pairs = [pair for part in as_items(tree) for pair in self._pairs(part, report)]
         return [pair for pair in pairs if pair[1] is not INVALID]
 
-    def _pairs(self, part: Tree, report: Report) -> list[tuple[Text, Any]]:
+    def _pairs(self, part: Tree, report: Report) -> list[tuple[Text, object]]:
         if isinstance(part, Entries):
             return [
                 (name, self.value.read(item, report)) for name, item in part.items()
@@ -229,8 +231,8 @@ class Named:
         _wrong(part, "a name, or names in [ ]", report)
         return []
 
-    def schema(self) -> dict[str, Any]:
-        mapping = {
+    def schema(self) -> dict[str, object]:
+        mapping: dict[str, object] = {
             "type": ["object", "null"],
             "additionalProperties": self.value.schema(),
         }

@@ -18,6 +18,7 @@ MAX_DEPTH = 64
 MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
 _ENTRY_BYTES = 16  # counted for each entry, beside its text
 
+_TAGS = ("str", "int", "float", "bool", "null", "binary", "map", "seq", "merge")
 _TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
 _QUOTE_HINT = "quote the expression: inside { } or [ ], YAML splits it at the comma"
 
@@ -33,11 +34,18 @@ class Entries(dict[Text, "Tree"]):
 Tree: TypeAlias = Text | Items | Entries
 
 
+def as_items(tree: Tree) -> list[Tree]:
+    """One item may stand for a list of one."""
+    if isinstance(tree, Items):
+        return tree
+    return [tree]
+
+
 @dataclass
 class _Open:
     """A collection whose end has not been read yet."""
 
-    start: Any
+    start: yaml.CollectionStartEvent | None
     position: Position
     children: list[Tree] = field(default_factory=list)
     size: int = _ENTRY_BYTES
@@ -64,6 +72,7 @@ class _Composer:
             self.stack.append(_Open(event, at))
         elif isinstance(event, yaml.CollectionEndEvent):
             done = self.stack.pop()
+            assert done.start is not None
             self._append(self._close(done), done.size, done.height, done.start.anchor)
         elif isinstance(event, yaml.AliasEvent):
             self._alias(str(event.anchor), at)
@@ -72,22 +81,13 @@ class _Composer:
         if len(self.stack) - 1 + height > MAX_DEPTH:
             raise fail(at, _TOO_DEEP)
 
-    def _check_tag(self, event: Any, at: Position) -> None:
-        standard = (
-            "str",
-            "int",
-            "float",
-            "bool",
-            "null",
-            "binary",
-            "map",
-            "seq",
-            "merge",
-        )
-        if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in standard:
+    def _check_tag(
+        self, event: yaml.ScalarEvent | yaml.CollectionStartEvent, at: Position
+    ) -> None:
+        if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in _TAGS:
             self.report.error(at, f"the tag '{event.tag}' is not supported")
 
-    def _scalar(self, event: Any, at: Position) -> None:
+    def _scalar(self, event: yaml.ScalarEvent, at: Position) -> None:
         self._check_tag(event, at)
         value = event.value
         if event.tag == "tag:yaml.org,2002:binary":
@@ -127,8 +127,11 @@ class _Composer:
             self.anchors[anchor] = tree, size, height
 
     def _close(self, done: _Open) -> Tree:
-        is_list = isinstance(done.start, yaml.SequenceStartEvent)
-        tree = Items(done.children) if is_list else self._entries(done.children)
+        tree: Items | Entries
+        if isinstance(done.start, yaml.SequenceStartEvent):
+            tree = Items(done.children)
+        else:
+            tree = self._entries(done.children)
         tree.position = done.position
         return tree
 
@@ -152,7 +155,7 @@ class _Composer:
 
     def _merged(self, value: Tree) -> dict[Text, tuple[Text, Tree]]:
         merged: dict[Text, tuple[Text, Tree]] = {}
-        for mapping in value if isinstance(value, Items) else [value]:
+        for mapping in as_items(value):
             if not isinstance(mapping, Entries):
                 self.report.error(
                     mapping.position, "only mappings can be merged with '<<'"
@@ -181,8 +184,9 @@ def _odd_space(source: Source, number: int) -> str | None:
 
 
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Exception:
-    mark = error.problem_mark or error.context_mark
-    at = Position(source, mark.line + 1, mark.column + 1) if mark else Position(source)
+    at = Position(source)
+    if mark := error.problem_mark or error.context_mark:
+        at = Position(source, mark.line + 1, mark.column + 1)
     message = ", ".join(filter(None, [error.context, error.problem]))
     line = source.line(at.line)
     if odd := _odd_space(source, at.line):
