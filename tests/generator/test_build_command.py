@@ -161,3 +161,15 @@ def test_an_installed_nodegen_builds_elsewhere(defs, tmp_path, checkout, route):
         )
         == 2
     )
+
+
+def test_a_build_with_nothing_changed_imports_nothing_heavy(defs, tmp_path):
+    arguments = ["build", str(defs("nodes: {A: }")), "-o", str(tmp_path / "out")]
+    heavy = {"yaml", "jinja2", "black", "nodegen.defs"}
+    code = (
+        f"import sys; from nodegen.cli import main; main({arguments}); "
+        f"print(len({heavy} & sys.modules.keys()))"
+    )
+    first, second = (python("-c", code, check=True).stdout for _ in range(2))
+    assert first.splitlines()[-1] == str(len(heavy))
+    assert second.splitlines()[-1] == "0"

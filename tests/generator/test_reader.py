@@ -90,14 +90,11 @@ def test_anchors_and_merge_keys(build):
 @pytest.mark.parametrize(
     ("files", "first", "second"),
     [
-        ("nodes:\n  A:\n  A:\n", "nodes.yaml:2:3", "nodes.yaml:3:3"),
         (
             {"a.yaml": "nodes: {A: }", "b/c.yml": "nodes: {A: }"},
             "a.yaml:1:9",
             "b/c.yml:1:9",
         ),
-        ("nodes:\n  A:\n    doc: x\n    doc: y\n", "nodes.yaml:3:5", "nodes.yaml:4:5"),
-        ("nodes:\n  A:\n    inputs: [X, X]\n", "nodes.yaml:3:14", "nodes.yaml:3:17"),
         (
             {"a.yaml": "dialect: {name: a}", "b.yaml": "dialect: {version: 2}"},
             "a.yaml:1:1",
@@ -113,19 +110,6 @@ def test_anchors_and_merge_keys(build):
 def test_a_repeat_names_both_places(errors, files, first, second):
     message = errors(files)
     assert message.startswith(f"{second}: error:") and f"also at {first}" in message
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "results: {Result: matmul(a, b)}",
-        "results: {R: {type: matmul(a, b)}}",
-        "verify: [max(1, 2) > 0]",
-    ],
-)
-def test_an_expression_split_at_a_comma(errors, line):
-    message = errors(f"nodes:\n  A:\n    inputs: [A, B]\n    {line}\n")
-    assert "quote the expression" in message and message.count("error:") == 1
 
 
 @pytest.mark.parametrize(

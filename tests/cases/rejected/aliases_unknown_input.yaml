@@ -1,0 +1,2 @@
+nodes:
+  A: {results: {R: {aliases: X}}}

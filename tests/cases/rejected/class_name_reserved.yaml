@@ -1,0 +1,2 @@
+nodes:
+  A: {python_name: Kind}

@@ -1,0 +1,3 @@
+nodes:
+  foo: {}
+  Foo: {}

@@ -1,0 +1,4 @@
+nodes:
+  A:
+    inputs: [A, B]
+    results: {R: {type: matmul(a, b)}}

@@ -1,0 +1,4 @@
+nodes:
+  A:
+    inputs: [A, B]
+    results: {Result: matmul(a, b)}

@@ -1,0 +1,4 @@
+nodes:
+  A:
+    inputs: [A, B]
+    verify: [max(1, 2) > 0]

@@ -1,0 +1,2 @@
+nodes:
+  A: {members: {X: {type: float, default: 1e99}}}

@@ -1,0 +1,3 @@
+nodes:
+  A: {extends: B}
+  B: {}

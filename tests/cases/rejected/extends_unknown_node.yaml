@@ -1,0 +1,3 @@
+nodes:
+  A: {extends: Bse}
+  Base: {abstract: true}

@@ -1,0 +1,2 @@
+nodes:
+  A: {inputs: {X: {python_name: name}}}

@@ -1,0 +1,2 @@
+nodes:
+  A: {inputs: [transA], members: {trans_a: int}}

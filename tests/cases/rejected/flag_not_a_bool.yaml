@@ -1,0 +1,2 @@
+nodes:
+  A: {side_effects: maybe}

@@ -1,0 +1,3 @@
+nodes:
+  Foo: {inputs: [X], results: [Y], gradient: true}
+  FooGrad: {}

@@ -1,0 +1,1 @@
+dialect: {gradients: {add: a}}

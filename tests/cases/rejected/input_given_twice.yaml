@@ -1,0 +1,3 @@
+nodes:
+  A:
+    inputs: [X, X]

@@ -1,0 +1,3 @@
+nodes:
+  A: {abstract: true, inputs: [X]}
+  B: {extends: A, inputs: [X]}

@@ -1,0 +1,4 @@
+nodes:
+  A:
+    doc: x
+    doc: y

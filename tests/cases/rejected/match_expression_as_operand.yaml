@@ -1,0 +1,12 @@
+nodes:
+  Relu: {inputs: [X], results: {Y: x.type}}
+  Top: {inputs: [X], members: {K: uint}, results: [Values, Indices]}
+  Mine:
+    inputs: [X]
+    members: {Scale: float}
+    results: {Y: x.type}
+rules:
+  R:
+    match: Relu(x + 1)
+    where: True
+    replace: x

@@ -1,0 +1,2 @@
+nodes:
+  A: {members: {ResultType: int}, results: [Result]}

@@ -1,0 +1,2 @@
+nodes:
+  A: {methods: 'def f(self): return numpy.pi'}

@@ -1,0 +1,2 @@
+nodes:
+  A: {since: 2}

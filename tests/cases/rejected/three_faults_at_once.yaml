@@ -1,0 +1,7 @@
+nodes:
+  Add:
+    input: [LHS]
+    members:
+      Alpha: flaot
+    results:
+      Result: broadcast(alpha, alpah)

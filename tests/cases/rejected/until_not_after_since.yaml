@@ -1,0 +1,2 @@
+nodes:
+  A: {since: 1, until: 1}

@@ -1,0 +1,1 @@
+dialect: {uses: [{defs: nowhere, package: me}]}

@@ -1,0 +1,2 @@
+nodes:
+  A: {members: {X: {type: int, wire: name}}}
