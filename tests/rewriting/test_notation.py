@@ -1,6 +1,5 @@
 """Generated rules are typed. Mistakes in them are files in tests/cases/rejected."""
 
-
 from kit import ROOT, cli, python, reference
 
 
