@@ -9,6 +9,7 @@ __all__ = ["unbroadcast"]
 
 def unbroadcast(gradient: Operand, input: NodeValue) -> NodeValue:
     """Sums `gradient`, with ONNX nodes, over the axes along which `input` was broadcast."""
-    from . import onnx_gradients  # not for every dialect that imports this package
+    # Not every dialect that imports this package uses ONNX's nodes.
+    from . import onnx_gradients
 
     return onnx_gradients.unbroadcast(gradient, input)

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from nodegen_ops import onnx
 
-from ..graph import GraphError, NodeValue
+from ..graph import GraphError, NodeValue, Operand
 from ..graph.abi import known
 from ..graph.helpers import literal, unknown
 from .glow_types import channels_first, pad_pairs
 from .onnx_gradients import unpick
 from .onnx_terms import (
-    Term,
     add,
     div,
     ints,
@@ -28,28 +27,34 @@ from .onnx_terms import (
 if TYPE_CHECKING:
     from nodegen_ops import glow
 
+    _Windowed: TypeAlias = glow.ConvolutionNode | glow.PoolNode
+
 _BEFORE_THE_START = -(2**63)
 
 
-def _to_onnx(node: Any, image: Term) -> Term:
+class _Window(TypedDict):
+    """The members that ONNX's convolutions and pools share."""
+
+    kernel_shape: Sequence[int]
+    strides: Sequence[int]
+    pads: Sequence[int]
+
+
+def _to_onnx(node: _Windowed, image: Operand) -> Operand:
     """ONNX has the channels first, in images and in filters."""
+    if channels_first(node.layout):
+        return image
     last = len(node.kernels) + 1
-    return (
-        image
-        if channels_first(node.layout)
-        else transpose(image, [0, last, *range(1, last)])
-    )
+    return transpose(image, [0, last, *range(1, last)])
 
 
-def _from_onnx(node: Any, image: Term) -> Term:
-    return (
-        image
-        if channels_first(node.layout)
-        else transpose(image, [0, *range(2, len(node.kernels) + 2), 1])
-    )
+def _from_onnx(node: _Windowed, image: Operand) -> Operand:
+    if channels_first(node.layout):
+        return image
+    return transpose(image, [0, *range(2, len(node.kernels) + 2), 1])
 
 
-def _window(node: Any) -> dict[str, Any]:
+def _window(node: _Windowed) -> _Window:
     before, after = zip(*pad_pairs(node.pads), strict=True)
     return {
         "kernel_shape": node.kernels,
@@ -58,7 +63,7 @@ def _window(node: Any) -> dict[str, Any]:
     }
 
 
-def _activated(node: Any, x: Term) -> Term:
+def _activated(node: glow.ConvolutionNode, x: Operand) -> Operand:
     arguments = node.fused_activation_args
     match node.fused_activation.name, len(arguments):
         case "NONE", _:
@@ -78,7 +83,8 @@ def _activated(node: Any, x: Term) -> Term:
     )
 
 
-def convolution(node: Any) -> Term:
+def convolution(node: glow.ConvolutionNode) -> Operand:
+    """The convolution, followed by its fused activation."""
     image, filter = _to_onnx(node, node.input), _to_onnx(node, node.filter)
     result = onnx.ConvNode(
         image,
@@ -91,7 +97,7 @@ def convolution(node: Any) -> Term:
     return _activated(node, _from_onnx(node, result))
 
 
-def _backwards(image: Term, steps: Sequence[int]) -> NodeValue:
+def _backwards(image: Operand, steps: Sequence[int]) -> NodeValue:
     """Walks each spatial axis from its end."""
     count = len(steps)
     return onnx.SliceNode(
@@ -103,7 +109,7 @@ def _backwards(image: Term, steps: Sequence[int]) -> NodeValue:
     ).output
 
 
-def _last_maxima(node: glow.MaxPoolNode, image: Term) -> Term:
+def _last_maxima(node: glow.MaxPoolNode, image: Operand) -> Operand:
     """Where each window's last maximum lies, counted in the input's own layout.
 
     ONNX finds the first, so this pools the mirrored image. It does so at every offset,
@@ -118,31 +124,32 @@ def _last_maxima(node: glow.MaxPoolNode, image: Term) -> Term:
         indices_type=unknown(),
     )
     places = _backwards(_to_onnx(node, positions(node.input)), ones)
+    assert pool.indices is not None
     chosen = _backwards(pool.indices, node.strides)
     return onnx.GatherNode(reshape(places, [-1]), chosen)
 
 
-def max_pool(node: Any) -> tuple[Term, Term]:
+def max_pool(node: glow.MaxPoolNode) -> tuple[Operand, Operand]:
+    """The maxima, and where they lie."""
     image = _to_onnx(node, node.input)
     pool = onnx.MaxPoolNode(image, **_window(node))
     return _from_onnx(node, pool.y), _from_onnx(node, _last_maxima(node, image))
 
 
 def max_pool_input(node: glow.MaxPoolNode, grad: NodeValue) -> NodeValue:
+    """Each window's gradient goes to its maximum."""
     return unpick(grad, node.argmax, node.input)
 
 
-def average_pool(node: Any) -> Term:
+def average_pool(node: glow.AvgPoolNode) -> Operand:
+    """ONNX's pool, in the node's layout."""
     counts_pads = int(node.count_include_pads)
-    return _from_onnx(
-        node,
-        onnx.AveragePoolNode(
-            _to_onnx(node, node.input), count_include_pad=counts_pads, **_window(node)
-        ),
-    )
+    image = _to_onnx(node, node.input)
+    pool = onnx.AveragePoolNode(image, count_include_pad=counts_pads, **_window(node))
+    return _from_onnx(node, pool)
 
 
-def _per_channel(node: glow.BatchNormalizationNode, values: Term) -> NodeValue:
+def _per_channel(node: glow.BatchNormalizationNode, values: Operand) -> NodeValue:
     later_axes = known(node.input.type.rank) - 1 - node.channel_idx
     return reshape(values, [-1] + [1] * later_axes)
 
@@ -152,12 +159,13 @@ def _all_but_channels(node: glow.BatchNormalizationNode) -> list[int]:
     return [axis for axis in axes if axis != node.channel_idx]
 
 
-def _channel_means(node: glow.BatchNormalizationNode, x: Term) -> Term:
+def _channel_means(node: glow.BatchNormalizationNode, x: Operand) -> Operand:
     axes = ints(_all_but_channels(node))
     return onnx.ReduceMeanNode(x, axes, noop_with_empty_axes=1)
 
 
-def channel_sums(node: glow.BatchNormalizationNode, x: Term) -> NodeValue:
+def channel_sums(node: glow.BatchNormalizationNode, x: Operand) -> NodeValue:
+    """The sum over all axes but the node's channel axis."""
     return total(x, _all_but_channels(node), keepdims=False)
 
 
@@ -165,11 +173,12 @@ def _offset(node: glow.BatchNormalizationNode) -> NodeValue:
     return sub(node.input, _per_channel(node, node.mean))
 
 
-def _deviation(node: glow.BatchNormalizationNode) -> Term:
+def _deviation(node: glow.BatchNormalizationNode) -> Operand:
     return onnx.SqrtNode(add(node.var, node.epsilon))
 
 
-def batch_normalization(node: Any) -> Term:
+def batch_normalization(node: glow.BatchNormalizationNode) -> Operand:
+    """Normalises with the mean and variance that the node is given."""
     factor = _per_channel(node, div(node.scale, _deviation(node)))
     return add(mul(_offset(node), factor), _per_channel(node, node.bias))
 
@@ -177,6 +186,7 @@ def batch_normalization(node: Any) -> Term:
 def batch_normalization_input(
     node: glow.BatchNormalizationNode, grad: NodeValue
 ) -> NodeValue:
+    """The input's gradient, as if the mean and variance were those of the batch."""
     deviation = _deviation(node)
     unit = div(_offset(node), _per_channel(node, deviation))
     through_mean = _channel_means(node, grad)
@@ -188,10 +198,11 @@ def batch_normalization_input(
 def batch_normalization_scale(
     node: glow.BatchNormalizationNode, grad: NodeValue
 ) -> NodeValue:
+    """The scale's gradient."""
     return div(channel_sums(node, mul(grad, _offset(node))), _deviation(node))
 
 
-def sgd(node: Any) -> NodeValue:
+def sgd(node: glow.SGDNode) -> NodeValue:
     """The decays are added before the division by the batch size."""
     if node.momentum:
         raise GraphError(

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 from nodegen_ops import onnx
 
-from ..graph import GraphError, NodeValue
+from ..graph import GraphError, NodeValue, Operand
 from ..graph.abi import value_of
 from ..graph.helpers import constant_value, literal, unknown
 from .onnx_terms import (
-    Term,
     add,
     div,
     filled,
@@ -28,6 +28,12 @@ from .onnx_terms import (
     total,
     transpose,
 )
+
+if TYPE_CHECKING:
+    _Extremum: TypeAlias = onnx.ReduceMaxNode | onnx.ReduceMinNode
+    _Reduction: TypeAlias = (
+        _Extremum | onnx.ReduceSumNode | onnx.ReduceMeanNode | onnx.ReduceL2Node
+    )
 
 # TensorProto's numbers for the bool, string and integer types.
 _NOT_REAL = frozenset({2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 21, 22, 25, 26})
@@ -47,7 +53,9 @@ def _have_same_shape(a: NodeValue, b: NodeValue) -> bool:
     return all(map(_is_definite, a.dims))
 
 
-def unbroadcast(grad: Term, x: NodeValue, result: NodeValue | None = None) -> NodeValue:
+def unbroadcast(
+    grad: Operand, x: NodeValue, result: NodeValue | None = None
+) -> NodeValue:
     """Sums `grad` over the axes along which `x` was broadcast to `result`."""
     if result is not None and _have_same_shape(x, result):
         return value_of(grad)
@@ -57,7 +65,7 @@ def unbroadcast(grad: Term, x: NodeValue, result: NodeValue | None = None) -> No
     return reshape_like(total(grad, axes), x)
 
 
-def _swapped(x: Term) -> Term:
+def _swapped(x: Operand) -> Operand:
     """The last two axes exchanged."""
     count = rank(x)
     if count is None:
@@ -65,53 +73,65 @@ def _swapped(x: Term) -> Term:
     return transpose(x, [*range(count - 2), count - 1, count - 2])
 
 
-def _as_matrices(node: onnx.MatMulNode, grad: NodeValue) -> tuple[Term, Term, Term]:
+def _is_matrix(x: NodeValue) -> bool:
+    """Whether `x` is known to have two axes or more."""
+    count = rank(x)
+    return count is not None and count > 1
+
+
+def _lacking_axes(x: NodeValue) -> Operand:
+    """[1] for a vector, and [0] for a matrix."""
+    return onnx.MaxNode([sub(ints([2]), shape(shape(x))), ints(0)])
+
+
+def _as_matrices(
+    node: onnx.MatMulNode, grad: NodeValue
+) -> tuple[NodeValue, NodeValue, NodeValue]:
     """Both operands and the gradient, with the axes that a vector lacks put in."""
     a, b = node.a, node.b
-    if min(rank(a) or 0, rank(b) or 0) > 1:
+    if _is_matrix(a) and _is_matrix(b):
         return a, b, grad
-    lacks_a, lacks_b = (
-        onnx.MaxNode([sub(ints([2]), shape(shape(x))), ints(0)]) for x in (a, b)
-    )
+    lacks_a, lacks_b = _lacking_axes(a), _lacking_axes(b)
     dims_a = joined(onnx.ExpandNode(ints([1]), lacks_a), shape(a))
     dims_b = joined(shape(b), onnx.ExpandNode(ints([1]), lacks_b))
-    batch = onnx.SliceNode(
-        shape(grad),
-        ints([0]),
-        add(shape(shape(grad)), sub(add(lacks_a, lacks_b), ints([2]))),
+    batch_rank = add(shape(shape(grad)), sub(add(lacks_a, lacks_b), ints([2])))
+    batch = onnx.SliceNode(shape(grad), ints([0]), batch_rank)
+    rows = onnx.GatherNode(dims_a, ints([-2]))
+    columns = onnx.GatherNode(dims_b, ints([-1]))
+    return (
+        onnx.ReshapeNode(a, dims_a, allowzero=1).reshaped,
+        onnx.ReshapeNode(b, dims_b, allowzero=1).reshaped,
+        reshape_exactly(grad, batch, rows, columns),
     )
-    dims = joined(
-        batch, onnx.GatherNode(dims_a, ints([-2])), onnx.GatherNode(dims_b, ints([-1]))
-    )
-    a_, b_, grad_ = (
-        onnx.ReshapeNode(x, d, allowzero=1).reshaped
-        for x, d in ((a, dims_a), (b, dims_b), (grad, dims))
-    )
-    return a_, b_, grad_
 
 
-def matmul_a(node: onnx.MatMulNode, grad: NodeValue) -> Term:
+def matmul_a(node: onnx.MatMulNode, grad: NodeValue) -> Operand:
+    """The gradient of the left operand."""
     if rank(node.b) == 2:
         return onnx.MatMulNode(grad, _swapped(node.b))
     _, b, grad = _as_matrices(node, grad)
     return unbroadcast(onnx.MatMulNode(grad, _swapped(b)), node.a)
 
 
-def matmul_b(node: onnx.MatMulNode, grad: NodeValue) -> Term:
-    if rank(node.b) == 2:  # one product sums over the batch too
-        rows = (onnx.FlattenNode(x, axis=-1) for x in (node.a, grad))
-        return onnx.GemmNode(*rows, trans_a=1)
+def matmul_b(node: onnx.MatMulNode, grad: NodeValue) -> Operand:
+    """The gradient of the right operand."""
+    if rank(node.b) == 2:
+        # One product sums over the batch too.
+        a_rows = onnx.FlattenNode(node.a, axis=-1)
+        grad_rows = onnx.FlattenNode(grad, axis=-1)
+        return onnx.GemmNode(a_rows, grad_rows, trans_a=1)
     a, b, grad = _as_matrices(node, grad)
     return reshape_like(unbroadcast(onnx.MatMulNode(_swapped(a), grad), b), node.b)
 
 
-def masked(grad: Term, mask: Term) -> NodeValue:
+def masked(grad: Operand, mask: Operand) -> NodeValue:
+    """`grad` where `mask` holds, and 0 elsewhere."""
     return onnx.WhereNode(mask, grad, literal(0.0, grad)).output
 
 
 def extremum(
     inputs: tuple[NodeValue, ...], result: NodeValue, grad: NodeValue
-) -> list[Term]:
+) -> list[Operand]:
     """Of Max and Min: inputs that tie share the gradient."""
     hits = [onnx.EqualNode(x, result) for x in inputs]
     share = div(grad, onnx.SumNode([onnx.CastLikeNode(hit, grad) for hit in hits]))
@@ -121,17 +141,16 @@ def extremum(
     ]
 
 
-def clip_input(node: onnx.ClipNode, grad: Term) -> Term:
+def clip_input(node: onnx.ClipNode, grad: Operand) -> Operand:
+    """The gradient passes between the bounds, and at them."""
     if node.min is not None:
         grad = masked(grad, onnx.GreaterOrEqualNode(node.input, node.min))
-    return (
-        grad
-        if node.max is None
-        else masked(grad, onnx.LessOrEqualNode(node.input, node.max))
-    )
+    if node.max is not None:
+        grad = masked(grad, onnx.LessOrEqualNode(node.input, node.max))
+    return grad
 
 
-def clip_min(node: onnx.ClipNode, grad: Term) -> Term:
+def clip_min(node: onnx.ClipNode, grad: Operand) -> Operand | None:
     """Where the bounds meet or cross, the upper one decides."""
     if node.min is None:
         return None
@@ -141,27 +160,34 @@ def clip_min(node: onnx.ClipNode, grad: Term) -> Term:
     return unbroadcast(grad, node.min)
 
 
-def clip_max(node: onnx.ClipNode, grad: Term) -> Term:
+def clip_max(node: onnx.ClipNode, grad: Operand) -> Operand | None:
+    """The upper bound gets the gradient of each element that it decides."""
     if node.max is None:
         return None
-    decides: Term = onnx.GreaterNode(node.input, node.max)
+    decides: Operand = onnx.GreaterNode(node.input, node.max)
     if node.min is not None:
         decides = onnx.OrNode(decides, onnx.GreaterNode(node.min, node.max))
     return unbroadcast(masked(grad, decides), node.max)
 
 
-def cast(node: onnx.CastNode, grad: NodeValue) -> Term:
-    return None if node.to in _NOT_REAL else onnx.CastLikeNode(grad, node.input)
+def cast(node: onnx.CastNode, grad: NodeValue) -> Operand | None:
+    """No gradient passes a cast to a kind that is no real number."""
+    if node.to in _NOT_REAL:
+        return None
+    return onnx.CastLikeNode(grad, node.input)
 
 
 def dropout(node: onnx.DropoutNode, grad: NodeValue) -> NodeValue:
-    is_training = node.training_mode and constant_value(node.training_mode)
-    if node.training_mode is not None and (is_training is None or is_training):
+    """The identity. Raises GraphError unless training mode is known to be off."""
+    if node.training_mode is None:
+        return grad
+    is_training = constant_value(node.training_mode)
+    if is_training is None or is_training:
         raise GraphError("it is random in training mode")
     return grad
 
 
-def with_reduced_axes(node: Any, x: Term) -> Term:
+def with_reduced_axes(node: _Reduction, x: Operand) -> Operand:
     """`x`, in the shape of a reduction's result, made to broadcast against its input."""
     fixed = constant_value(node.axes)
     if node.keepdims or node.axes is None or (fixed is not None and fixed.size == 0):
@@ -169,17 +195,20 @@ def with_reduced_axes(node: Any, x: Term) -> Term:
     return onnx.UnsqueezeNode(x, node.axes)
 
 
-def spread(x: Term, like: Term) -> NodeValue:
+def spread(x: Operand, like: Operand) -> NodeValue:
+    """`x`, broadcast to the shape of `like`."""
     return onnx.ExpandNode(x, shape(like)).output
 
 
-def spread_mean(x: Term, like: Term) -> NodeValue:
+def spread_mean(x: Operand, like: Operand) -> NodeValue:
     """Spreads each element evenly over those that it is the mean of."""
-    few, many = (onnx.CastNode(onnx.SizeNode(value), to=_DOUBLE) for value in (x, like))
+    few = onnx.CastNode(onnx.SizeNode(x), to=_DOUBLE)
+    many = onnx.CastNode(onnx.SizeNode(like), to=_DOUBLE)
     return spread(mul(x, onnx.CastLikeNode(div(few, many), x)), like)
 
 
-def reduce_extremum(node: Any, grad: NodeValue) -> Term:
+def reduce_extremum(node: _Extremum, grad: NodeValue) -> Operand:
+    """Of ReduceMax and ReduceMin: elements that tie share the gradient."""
     hits = onnx.EqualNode(node.data, with_reduced_axes(node, node.reduced))
     count = onnx.ReduceSumNode(
         onnx.CastLikeNode(hits, grad),
@@ -189,15 +218,15 @@ def reduce_extremum(node: Any, grad: NodeValue) -> Term:
     return masked(div(with_reduced_axes(node, grad), count), hits)
 
 
-def concat(node: onnx.ConcatNode, grad: NodeValue) -> Term:
-    sizes = joined(
-        *(onnx.GatherNode(shape(x), ints([node.axis])) for x in node.inputs_)
-    )
-    types = [unknown()] * len(node.inputs_)
-    return onnx.SplitNode(grad, sizes, axis=node.axis, outputs_types=types).outputs
+def concat(node: onnx.ConcatNode, grad: NodeValue) -> Sequence[NodeValue | None]:
+    """Splits the gradient into one part for each input."""
+    sizes = [onnx.GatherNode(shape(x), ints([node.axis])) for x in node.inputs_]
+    types = [unknown()] * len(sizes)
+    split = onnx.SplitNode(grad, joined(*sizes), axis=node.axis, outputs_types=types)
+    return split.outputs
 
 
-def scatter_add(grad: Term, places: Term, size: Term) -> NodeValue:
+def scatter_add(grad: Operand, places: Operand, size: Operand) -> NodeValue:
     """A flat tensor of `size`. A plain scatter would lose the places that repeat."""
     zeros = filled(0.0, grad, reshape(size, [1]))
     return onnx.ScatterElementsNode(
@@ -205,30 +234,34 @@ def scatter_add(grad: Term, places: Term, size: Term) -> NodeValue:
     ).output
 
 
-def unpick(grad: Term, places: Term, x: NodeValue) -> NodeValue:
+def unpick(grad: Operand, places: Operand, x: NodeValue) -> NodeValue:
     """Of an operator that copies elements of `x`. Applied to `positions(x)`, it gave `places`."""
     return reshape_like(scatter_add(grad, places, onnx.SizeNode(x)), x)
 
 
-def _pad_places(node: onnx.PadNode) -> Term:
+def _pad_places(node: onnx.PadNode) -> Operand:
     """Counted from 1; 0 stands for the constant."""
     return onnx.PadNode(
         add(positions(node.data), ints(1)), node.pads, None, node.axes, mode=node.mode
     )
 
 
-def pad_data(node: onnx.PadNode, grad: NodeValue) -> Term:
+def pad_data(node: onnx.PadNode, grad: NodeValue) -> Operand:
+    """Each element gets the gradients of all its copies."""
     size = add(reshape(onnx.SizeNode(node.data), [1]), ints([1]))
     sums = scatter_add(grad, _pad_places(node), size)
     return reshape_like(onnx.SliceNode(sums, ints([1]), size), node.data)
 
 
-def pad_constant(node: onnx.PadNode, grad: NodeValue) -> Term:
+def pad_constant(node: onnx.PadNode, grad: NodeValue) -> Operand | None:
+    """The constant gets the gradient of all the padding."""
+    if node.constant_value is None:
+        return None
     padding = masked(grad, onnx.EqualNode(_pad_places(node), ints(0)))
     return reshape_like(onnx.ReduceSumNode(padding), node.constant_value)
 
 
-def gather(node: onnx.GatherNode, grad: NodeValue) -> Term:
+def gather(node: onnx.GatherNode, grad: NodeValue) -> Operand:
     """Works on three axes: those before the gathered one, that one, and those after."""
     data, axis = node.data, node.axis
     before = product(shape(data, 0, axis))
@@ -237,10 +270,8 @@ def gather(node: onnx.GatherNode, grad: NodeValue) -> Term:
         after = product(shape(data, axis + 1))
     count = product(shape(node.indices))
     rows = reshape_exactly(grad, before, count, after)
-    zeros = filled(
-        0.0, grad, joined(before, onnx.GatherNode(shape(data), ints([axis])), after)
-    )
+    length = onnx.GatherNode(shape(data), ints([axis]))
+    zeros = filled(0.0, grad, joined(before, length, after))
     places = spread(reshape(node.indices, [1, -1, 1]), rows)
-    return reshape_like(
-        onnx.ScatterElementsNode(zeros, places, rows, axis=1, reduction="add"), data
-    )
+    sums = onnx.ScatterElementsNode(zeros, places, rows, axis=1, reduction="add")
+    return reshape_like(sums, data)

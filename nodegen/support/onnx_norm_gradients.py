@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from nodegen_ops import onnx
 
-from ..graph import NodeValue
+from ..graph import NodeValue, Operand
 from ..graph.helpers import literal
 from .onnx_terms import (
     Term,
@@ -33,33 +31,39 @@ _DEVIATION_EPSILON = 1e-9
 _LEAST_NORM = 1e-12
 
 
-def _centred(x: Term, axes: Term) -> NodeValue:
+def _centred(x: Operand, axes: Term) -> NodeValue:
     """The second pass removes the mean's rounding error, which a small deviation magnifies."""
     offset = sub(x, mean(x, axes))
     return sub(offset, mean(offset, axes))
 
 
 def _standardised(
-    x: Term, axes: Term, epsilon: float, centred: bool
-) -> tuple[NodeValue, Term]:
-    offset = _centred(x, axes) if centred else x
+    x: Operand, axes: Term, epsilon: float, centred: bool
+) -> tuple[NodeValue, Operand]:
+    offset = x
+    if centred:
+        offset = _centred(x, axes)
     deviation = onnx.SqrtNode(add(mean(mul(offset, offset), axes), epsilon))
     return div(offset, deviation), deviation
 
 
 def standardised(
-    x: Term, axes: Term, epsilon: float, centred: bool = True
+    x: Operand, axes: Term, epsilon: float, centred: bool = True
 ) -> NodeValue:
-    return _standardised(x, axes, epsilon, centred)[0]
+    """`(x - mean) / deviation` over `axes`. Unless `centred`, the mean counts as 0."""
+    unit, _ = _standardised(x, axes, epsilon, centred)
+    return unit
 
 
 def through(
-    grad: Term, x: Term, axes: Term, epsilon: float, centred: bool = True
+    grad: Operand, x: Operand, axes: Term, epsilon: float, centred: bool = True
 ) -> NodeValue:
     """The gradient of `x`, from that of `standardised(x)`."""
     unit, deviation = _standardised(x, axes, epsilon, centred)
     along = mul(unit, mean(mul(grad, unit), axes))
-    return div(sub(sub(grad, mean(grad, axes)) if centred else grad, along), deviation)
+    if centred:
+        grad = sub(grad, mean(grad, axes))
+    return div(sub(grad, along), deviation)
 
 
 def mean_variance_input(
@@ -75,11 +79,14 @@ def mean_variance_input(
 
 
 def lp_input(node: onnx.LpNormalizationNode, grad: NodeValue) -> NodeValue:
+    """The gradient of LpNormalization's input."""
     x, axes = node.input, ints([node.axis])
     if node.p == 1:
-        norm, slope = onnx.ReduceL1Node(x, axes).reduced, onnx.SignNode(x).output
+        norm = onnx.ReduceL1Node(x, axes).reduced
+        slope = onnx.SignNode(x).output
     else:
-        norm, slope = onnx.ReduceL2Node(x, axes).reduced, node.output
+        norm = onnx.ReduceL2Node(x, axes).reduced
+        slope = node.output
     is_zero = onnx.EqualNode(norm, literal(0.0, x))
     divisor = onnx.WhereNode(is_zero, literal(_LEAST_NORM, x), norm)
     across = sub(grad, mul(slope, total(mul(grad, node.output), axes)))
@@ -87,56 +94,57 @@ def lp_input(node: onnx.LpNormalizationNode, grad: NodeValue) -> NodeValue:
     return ratio_or_zero(across, divisor)
 
 
-def per_channel(values: Term, x: Term) -> NodeValue:
+def per_channel(values: Operand, x: Operand) -> NodeValue:
     """One value per channel, made to broadcast along axis 1 of `x`."""
     ones = onnx.ExpandNode(ints([1]), shape(shape(x, 2)))
     return reshape_exactly(values, shape(values), ones)
 
 
-def _all_but_channels(x: Term) -> NodeValue:
+def _all_but_channels(x: Operand) -> NodeValue:
     return joined([0], axes_from(2, x))
 
 
-def channel_sums(x: Term) -> NodeValue:
+def channel_sums(x: Operand) -> NodeValue:
+    """The sum over all axes but axis 1."""
     return reshape(total(x, _all_but_channels(x)), [-1])
 
 
-def batch_deviation(node: onnx.BatchNormalizationNode) -> Term:
+def batch_deviation(node: onnx.BatchNormalizationNode) -> Operand:
+    """The deviation of each channel, from the stored variance."""
     return onnx.SqrtNode(add(node.input_var, node.epsilon))
 
 
 def batch_unit(node: onnx.BatchNormalizationNode) -> NodeValue:
+    """The result before its scale and bias."""
     x = node.x
     if node.training_mode:
         return standardised(x, _all_but_channels(x), node.epsilon)
-    return div(
-        sub(x, per_channel(node.input_mean, x)), per_channel(batch_deviation(node), x)
-    )
+    offset = sub(x, per_channel(node.input_mean, x))
+    return div(offset, per_channel(batch_deviation(node), x))
 
 
-def batch_input(node: onnx.BatchNormalizationNode, grad: NodeValue) -> Term:
+def batch_input(node: onnx.BatchNormalizationNode, grad: NodeValue) -> Operand:
+    """The gradient of BatchNormalization's input."""
     x = node.x
     if node.training_mode:
-        return through(
-            mul(grad, per_channel(node.scale, x)),
-            x,
-            _all_but_channels(x),
-            node.epsilon,
-        )
+        scaled = mul(grad, per_channel(node.scale, x))
+        return through(scaled, x, _all_but_channels(x), node.epsilon)
     return mul(grad, per_channel(div(node.scale, batch_deviation(node)), x))
 
 
-def _grouped(x: Term, count: int) -> NodeValue:
+def _grouped(x: Operand, count: int) -> NodeValue:
     size = div(product(shape(x, 1)), ints(count))
     return reshape_exactly(x, shape(x, 0, 1), [count], size)
 
 
-def group_unit(node: Any) -> NodeValue:
+def group_unit(node: onnx.GroupNormalizationNode) -> NodeValue:
+    """The result before its scale and bias."""
     groups = _grouped(node.x, node.num_groups)
     return reshape_like(standardised(groups, [2], node.epsilon), node.x)
 
 
-def group_input(node: Any, grad: NodeValue) -> Term:
+def group_input(node: onnx.GroupNormalizationNode, grad: NodeValue) -> Operand:
+    """The gradient of GroupNormalization's input."""
     groups = _grouped(node.x, node.num_groups)
     scaled = reshape_like(mul(grad, per_channel(node.scale, node.x)), groups)
     return reshape_like(through(scaled, groups, [2], node.epsilon), node.x)

@@ -6,38 +6,45 @@ Shapes are computed in the graph, so that none of this needs to know them.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 from nodegen_ops import onnx
 
-from ..graph import ElemKind, NodeValue
+from ..graph import ElemKind, NodeValue, Operand
 from ..graph.abi import value_of
 from ..graph.helpers import literal
 
-Term = Any  # a value, a node with one result, a number or a list of numbers
+# Numbers become literals.
+Term: TypeAlias = Operand | float | Sequence[int]
 
 
 def ints(numbers: Term) -> NodeValue:
+    """Numbers as an int64 literal. A value is passed through."""
     return literal(numbers, ElemKind.INT64)
 
 
 def add(a: Term, b: Term) -> NodeValue:
+    """`a + b`."""
     return onnx.AddNode(literal(a), literal(b)).c
 
 
 def sub(a: Term, b: Term) -> NodeValue:
+    """`a - b`."""
     return onnx.SubNode(literal(a), literal(b)).c
 
 
 def mul(a: Term, b: Term) -> NodeValue:
+    """`a * b`."""
     return onnx.MulNode(literal(a), literal(b)).c
 
 
 def div(a: Term, b: Term) -> NodeValue:
+    """`a / b`."""
     return onnx.DivNode(literal(a), literal(b)).c
 
 
-def shape(x: Term, start: int = 0, end: int | None = None) -> NodeValue:
+def shape(x: Operand, start: int = 0, end: int | None = None) -> NodeValue:
+    """The dims of `x` from `start` up to `end`."""
     return onnx.ShapeNode(x, start=start, end=end).shape
 
 
@@ -46,49 +53,53 @@ def joined(*parts: Term) -> NodeValue:
     return onnx.ConcatNode(list(map(ints, parts)), axis=0).concat_result
 
 
-def reshape(x: Term, *dims: Term) -> NodeValue:
+def reshape(x: Operand, *dims: Term) -> NodeValue:
     """A 0 in `dims` keeps that dim of `x`."""
-    return onnx.ReshapeNode(
-        x, joined(*dims) if len(dims) > 1 else ints(dims[0])
-    ).reshaped
+    if len(dims) == 1:
+        return onnx.ReshapeNode(x, ints(dims[0])).reshaped
+    return onnx.ReshapeNode(x, joined(*dims)).reshaped
 
 
-def reshape_exactly(x: Term, *dims: Term) -> NodeValue:
+def reshape_exactly(x: Operand, *dims: Term) -> NodeValue:
     """Safe for an empty `x`: a 0 in `dims` is a size, and no dim is left to infer."""
     return onnx.ReshapeNode(x, joined(*dims), allowzero=1).reshaped
 
 
 def product(dims: Term) -> NodeValue:
-    """A list of one int."""
+    """The product of `dims`, as a list of one int."""
     return onnx.ReduceProdNode(joined([1], dims)).reduced
 
 
-def reshape_like(x: Term, like: Term) -> NodeValue:
+def reshape_like(x: Operand, like: Operand) -> NodeValue:
+    """`x` in the shape of `like`."""
     return onnx.ReshapeNode(x, shape(like), allowzero=1).reshaped
 
 
-def transpose(x: Term, order: Sequence[int]) -> NodeValue:
+def transpose(x: Operand, order: Sequence[int]) -> NodeValue:
+    """`x` with its axes in this order."""
     return onnx.TransposeNode(x, perm=order).transposed
 
 
-def filled(value: float, like: Term, dims: Term = None) -> NodeValue:
-    """In the element kind of `like`, and by default in its shape."""
-    return onnx.ExpandNode(
-        literal(value, like), shape(like) if dims is None else ints(dims)
-    ).output
+def filled(value: float, like: Operand, dims: Term | None = None) -> NodeValue:
+    """`value` in the element kind of `like`, and by default in its shape."""
+    if dims is None:
+        dims = shape(like)
+    return onnx.ExpandNode(literal(value, like), ints(dims)).output
 
 
-def total(x: Term, axes: Term, keepdims: bool = True) -> NodeValue:
+def total(x: Operand, axes: Term, keepdims: bool = True) -> NodeValue:
+    """The sum over `axes`. With none, `x` itself."""
     return onnx.ReduceSumNode(
         x, ints(axes), keepdims=int(keepdims), noop_with_empty_axes=1
     ).reduced
 
 
-def mean(x: Term, axes: Term) -> NodeValue:
+def mean(x: Operand, axes: Term) -> NodeValue:
+    """The mean over `axes`, which are kept with size 1."""
     return onnx.ReduceMeanNode(x, ints(axes)).reduced
 
 
-def ratio_or_zero(a: Term, b: Term) -> NodeValue:
+def ratio_or_zero(a: Term, b: Operand) -> NodeValue:
     """`a / b`, and 0 where `b` is 0."""
     is_zero = onnx.EqualNode(b, literal(0.0, b))
     # Dividing by 0 in the unused branch would spoil a second derivative.
@@ -96,7 +107,7 @@ def ratio_or_zero(a: Term, b: Term) -> NodeValue:
     return onnx.WhereNode(is_zero, literal(0.0, b), div(a, divisor)).output
 
 
-def axes_from(first: int, x: Term) -> Term:
+def axes_from(first: int, x: Operand) -> Term:
     """The axes of `x` from `first` on."""
     if first < 0:
         return list(range(first, 0))
@@ -105,10 +116,11 @@ def axes_from(first: int, x: Term) -> Term:
     return onnx.RangeNode(ints(first), count, ints(1))
 
 
-def positions(x: Term) -> NodeValue:
+def positions(x: Operand) -> NodeValue:
     """Each element's place in the flattened `x`."""
     return reshape_like(onnx.RangeNode(ints(0), onnx.SizeNode(x), ints(1)), x)
 
 
-def rank(x: Term) -> int | None:
+def rank(x: Operand) -> int | None:
+    """The rank of `x`, if its type says."""
     return value_of(x).type.rank

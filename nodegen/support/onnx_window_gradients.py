@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from nodegen_ops import onnx
 
-from ..graph import NodeValue
-from ..graph.abi import known
+from ..graph import NodeValue, Operand
+from ..graph._internal import NotKnown
 from ..graph.helpers import literal, unknown
 from .onnx_gradients import unpick
 from .onnx_terms import (
@@ -28,91 +28,105 @@ from .onnx_terms import (
     transpose,
 )
 
+if TYPE_CHECKING:
+    _Windowed: TypeAlias = onnx.ConvNode | onnx.AveragePoolNode | onnx.LpPoolNode
+
+
+def _spatial_rank(node: _Windowed, weights: NodeValue | None) -> int:
+    """From the node's members if they tell, and else from its operands' types."""
+    for listed in (node.kernel_shape, node.strides, node.dilations):
+        if listed:
+            return len(listed)
+    for operand in (weights, node.x):
+        if operand is not None and (count := rank(operand)):
+            return count - 2
+    raise NotKnown
+
 
 class _Windows:
     """Where a node's windows lie. `begin` and `end` are its padding, as lists of ints."""
 
-    def __init__(self, node: Any, weights: NodeValue | None = None) -> None:
-        ranks = (rank(value) for value in (weights, node.x) if value is not None)
-        listed = node.kernel_shape or node.strides or node.dilations
-        self.count = len(listed) if listed else known(next(filter(None, ranks), None)) - 2  # type: ignore[operator]
+    def __init__(self, node: _Windowed, weights: NodeValue | None = None) -> None:
+        self.count = _spatial_rank(node, weights)
         self.axes = list(range(2, 2 + self.count))
         self.strides = node.strides or (1,) * self.count
         self.dilations = node.dilations or (1,) * self.count
-        self.kernel = ints(node.kernel_shape) if weights is None else shape(weights, 2)
+        if weights is None:
+            self.kernel = ints(node.kernel_shape or ())
+        else:
+            self.kernel = shape(weights, 2)
         self.size = shape(node.x, 2)
-        self.begin, self.end = self._padding(node)
+        if node.auto_pad.startswith("SAME"):
+            self.begin, self.end = self._same_padding(node)
+        else:
+            self.begin, self.end = self._given_padding(node)
 
-    def _padding(self, node: Any) -> tuple[Term, Term]:
-        if not node.auto_pad.startswith("SAME"):
-            pads = (
-                node.pads
-                if node.pads and node.auto_pad != "VALID"
-                else (0,) * 2 * self.count
-            )
-            return ints(pads[: self.count]), ints(pads[self.count :])
+    def _given_padding(self, node: _Windowed) -> tuple[NodeValue, NodeValue]:
+        pads = node.pads
+        if not pads or node.auto_pad == "VALID":
+            pads = (0,) * (2 * self.count)
+        return ints(pads[: self.count]), ints(pads[self.count :])
+
+    def _same_padding(self, node: _Windowed) -> tuple[NodeValue, NodeValue]:
+        """As much as the windows reach past the input, in two halves."""
         reach = add(mul(sub(self.kernel, ints(1)), ints(self.dilations)), ints(1))
         covered = add(mul(sub(shape(node.y, 2), ints(1)), ints(self.strides)), reach)
         both = onnx.MaxNode([sub(covered, self.size), ints(0)])
         less = div(both, ints(2))
-        return (
-            (less, sub(both, less))
-            if node.auto_pad == "SAME_UPPER"
-            else (sub(both, less), less)
-        )
+        more = sub(both, less)
+        if node.auto_pad == "SAME_UPPER":
+            return less, more
+        return more, less
 
-    def pad(self, x: Term, begin: Term, end: Term, value: float = 0.0) -> NodeValue:
-        return onnx.PadNode(
-            x, joined([0, 0], begin, [0, 0], end), literal(value, x)
-        ).output
+    def pad(self, x: Operand, begin: Term, end: Term, value: float = 0.0) -> NodeValue:
+        pads = joined([0, 0], begin, [0, 0], end)
+        return onnx.PadNode(x, pads, literal(value, x)).output
 
-    def crop(self, x: Term, start: Term, size: Term) -> NodeValue:
-        return onnx.SliceNode(
-            x, ints(start), add(ints(start), size), ints(self.axes)
-        ).output
+    def crop(self, x: Operand, start: Term, size: Term) -> NodeValue:
+        end = add(ints(start), size)
+        return onnx.SliceNode(x, ints(start), end, ints(self.axes)).output
 
-    def spread(self, grad: Term, weights: Term, group: int = 1) -> NodeValue:
+    def spread(self, grad: Operand, weights: Operand, group: int = 1) -> NodeValue:
         """Adds each window's gradient onto its pixels. Those in no window get zero."""
         full = onnx.ConvTransposeNode(
             grad, weights, strides=self.strides, dilations=self.dilations, group=group
         )
-        missing = onnx.MaxNode(
-            [sub(add(self.begin, self.size), shape(full, 2)), ints(0)]
-        )
-        return self.crop(
-            self.pad(full, [0] * self.count, missing), self.begin, self.size
-        )
+        needed = add(self.begin, self.size)
+        missing = onnx.MaxNode([sub(needed, shape(full, 2)), ints(0)])
+        padded = self.pad(full, [0] * self.count, missing)
+        return self.crop(padded, self.begin, self.size)
 
-    def ones(self, like: Term) -> NodeValue:
+    def ones(self, like: Operand) -> NodeValue:
+        """A kernel of ones, in the element kind of `like`."""
         return filled(1.0, like, joined([1, 1], self.kernel))
 
-    def spread_evenly(self, grad: Term, x: NodeValue) -> NodeValue:
+    def spread_evenly(self, grad: Operand, x: NodeValue) -> NodeValue:
+        """Adds each window's gradient onto all its pixels, channel by channel."""
         planes = reshape_exactly(grad, product(shape(grad, 0, 2)), [1], shape(grad, 2))
         return reshape_like(self.spread(planes, self.ones(x)), x)
 
 
-def conv_input(node: onnx.ConvNode, grad: NodeValue) -> Term:
+def conv_input(node: onnx.ConvNode, grad: NodeValue) -> Operand:
+    """The gradient of a convolution's input."""
     return _Windows(node, node.w).spread(grad, node.w, node.group)
 
 
-def _with_a_sample(batch: Term) -> NodeValue:
+def _with_a_sample(batch: Operand) -> NodeValue:
     """An empty batch gets one sample of zeros."""
     missing = onnx.MaxNode([sub(ints([1]), shape(batch, 0, 1)), ints(0)])
     return onnx.PadNode(batch, joined([0], missing), None, ints([0])).output
 
 
-def conv_weights(node: onnx.ConvNode, grad: NodeValue) -> Term:
+def conv_weights(node: onnx.ConvNode, grad: NodeValue) -> Operand:
     """Convolves the input with the gradient, the batch taking the place of the channels."""
     windows = _Windows(node, node.w)
     # A convolution needs at least one channel.
     padded = windows.pad(_with_a_sample(node.x), windows.begin, windows.end)
-    size, swap = shape(padded, 2), [1, 0, *windows.axes]
+    size = shape(padded, 2)
+    swap = [1, 0, *windows.axes]
     grouped = reshape(padded, [0, node.group, -1], size)
-    regrouped = reshape(
-        transpose(grouped, [2, 1, 0, *(axis + 1 for axis in windows.axes)]),
-        [0, -1],
-        size,
-    )
+    order = [2, 1, 0, *(axis + 1 for axis in windows.axes)]
+    regrouped = reshape(transpose(grouped, order), [0, -1], size)
     full = onnx.ConvNode(
         regrouped,
         transpose(_with_a_sample(grad), swap),
@@ -123,7 +137,8 @@ def conv_weights(node: onnx.ConvNode, grad: NodeValue) -> Term:
     return transpose(windows.crop(full, [0] * windows.count, windows.kernel), swap)
 
 
-def max_pool(node: onnx.MaxPoolNode, grad: NodeValue) -> Term:
+def max_pool(node: onnx.MaxPoolNode, grad: NodeValue) -> Operand:
+    """Pools again for the indices, which the node itself may not give."""
     again = onnx.MaxPoolNode(
         node.x,
         auto_pad=node.auto_pad,
@@ -134,10 +149,12 @@ def max_pool(node: onnx.MaxPoolNode, grad: NodeValue) -> Term:
         strides=node.strides,
         indices_type=unknown(),
     )
+    assert again.indices is not None
     return unpick(grad, again.indices, node.x)
 
 
-def average_pool(node: onnx.AveragePoolNode, grad: NodeValue) -> Term:
+def average_pool(node: onnx.AveragePoolNode, grad: NodeValue) -> Operand:
+    """Shares each window's gradient among the pixels that it counted."""
     windows = _Windows(node)
     zeros = [0] * windows.count
     inside = filled(1.0, node.x, joined([1, 1], windows.size))
@@ -151,34 +168,30 @@ def average_pool(node: onnx.AveragePoolNode, grad: NodeValue) -> Term:
         strides=windows.strides,
         dilations=windows.dilations,
     )
-    return windows.spread_evenly(
-        div(grad, windows.crop(counts, zeros, shape(grad, 2))), node.x
-    )
+    shares = div(grad, windows.crop(counts, zeros, shape(grad, 2)))
+    return windows.spread_evenly(shares, node.x)
 
 
-def lp_pool(node: onnx.LpPoolNode, grad: NodeValue) -> Term:
+def lp_pool(node: onnx.LpPoolNode, grad: NodeValue) -> Operand:
+    """The gradient of LpPool's input."""
     x, power = node.x, literal(node.p - 1.0)
-    is_zero = onnx.CastLikeNode(
-        onnx.EqualNode(node.y, literal(0.0)), x
-    )  # then x is too
-    shares = _Windows(node).spread_evenly(
-        div(grad, onnx.PowNode(add(node.y, is_zero), power)), x
-    )
+    # Where the result is 0, so is `x`, and any divisor will do.
+    is_zero = onnx.CastLikeNode(onnx.EqualNode(node.y, literal(0.0)), x)
+    divisor = onnx.PowNode(add(node.y, is_zero), power)
+    shares = _Windows(node).spread_evenly(div(grad, divisor), x)
     return mul(shares, mul(onnx.SignNode(x), onnx.PowNode(onnx.AbsNode(x), power)))
 
 
-def global_max_pool(node: onnx.GlobalMaxPoolNode, grad: NodeValue) -> Term:
+def global_max_pool(node: onnx.GlobalMaxPoolNode, grad: NodeValue) -> Operand:
+    """The first maximum of each plane gets its gradient."""
     planes = reshape_exactly(node.x, shape(node.x, 0, 2), product(shape(node.x, 2)))
     best = onnx.ArgMaxNode(planes, axis=2)
-    return reshape_like(
-        onnx.ScatterElementsNode(
-            filled(0.0, planes), best, reshape_like(grad, best), axis=2
-        ),
-        node.x,
-    )
+    zeros = filled(0.0, planes)
+    placed = onnx.ScatterElementsNode(zeros, best, reshape_like(grad, best), axis=2)
+    return reshape_like(placed, node.x)
 
 
-def _channel_means(x: Term, size: int, before: int) -> NodeValue:
+def _channel_means(x: Operand, size: int, before: int) -> NodeValue:
     """Over `size` neighbouring channels. A pool would refuse an empty `x`."""
     axes, channels = ints([1]), shape(x, 1, 2)
     padded = onnx.PadNode(x, ints([before, size - 1 - before]), None, axes)
@@ -189,7 +202,8 @@ def _channel_means(x: Term, size: int, before: int) -> NodeValue:
     return div(onnx.SumNode(shifted), size)
 
 
-def lrn(node: onnx.LRNNode, grad: NodeValue) -> Term:
+def lrn(node: onnx.LRNNode, grad: NodeValue) -> Operand:
+    """An element acts directly, and through the scales of its neighbours."""
     x, size = node.x, node.size
     squares = _channel_means(mul(x, x), size, (size - 1) // 2)
     scale = add(mul(squares, node.alpha), node.bias)
