@@ -70,7 +70,7 @@ def can_run(node: Node) -> bool:
     if isinstance(node, OpaqueNode):
         return True
     definition = node.definition
-    if definition.dialect is not None and definition.dialect.standard:
+    if definition.dialect is not None and definition.dialect.has_kernels:
         return True
     model = residue_of(home(node).module, ModelResidue)
     if model is None:
