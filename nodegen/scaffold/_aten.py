@@ -69,7 +69,7 @@ def _member(argument: Argument) -> Definition:
     member = present(type=argument.member_type, optional=argument.optional, setter=True)
     if default is not None:
         member["default"] = list(default) if isinstance(default, tuple) else default
-    return member  # type: ignore[no-any-return]
+    return member
 
 
 def _definition(op: str) -> Definition:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,10 @@ from ..emit._internal import apply, locked, plan
 
 _MARK = "# Scaffolded by nodegen"
 _SETTINGS = "dialect.yaml"
+# What sets a field's name apart from that of an earlier field.
+_SUFFIXES = {"inputs": "_input", "members": "_attr", "results": "_out"}
 
+# A YAML mapping, whose values are of any type.
 Definition = dict[str, Any]
 
 
@@ -23,17 +26,17 @@ class Scaffold(NamedTuple):
     """`file_of` gives the stem of the file for a node's name and definition."""
 
     origin: str
-    dialect: dict[str, Any]
+    dialect: Definition
     nodes: dict[str, Definition]
     file_of: Callable[[str, Definition], str] = lambda name, node: "nodes"
 
 
-class Inline(dict[str, Any]):
+class Inline(Definition):
     """A mapping that is written on one line."""
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
 
@@ -45,43 +48,39 @@ _Dumper.add_representer(
 )
 
 
-def _dump(data: Any) -> str:
+def _dump(data: object) -> str:
     return yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, width=10_000, allow_unicode=True
     )
 
 
-def present(**keys: Any) -> Any:
+def present(**keys: object) -> Inline:
     """The keys that say something: those that are not None or False."""
-    return Inline(
-        {
-            key: value
-            for key, value in keys.items()
-            if value is not None and value is not False
-        }
-    )
+    said = Inline()
+    for key, value in keys.items():
+        if value is not None and value is not False:
+            said[key] = value
+    return said
 
 
-def settle_names(node: Definition) -> Definition:
+def _names_taken_by(name: str, group: str, field: Definition) -> set[str]:
+    """A result also takes the keyword that gives its type."""
+    if group != "results":
+        return {name}
+    if field.get("variadic"):
+        return {name, name.rstrip("_") + "_types"}
+    return {name, name.rstrip("_") + "_type"}
+
+
+def _with_settled_names(node: Definition) -> Definition:
     """Gives a `python_name` to each field whose derived name another one has."""
     taken: set[str] = set()
-    for group, suffix in (
-        ("inputs", "_input"),
-        ("members", "_attr"),
-        ("results", "_out"),
-    ):
+    for group, suffix in _SUFFIXES.items():
         for wire_name, field in node.get(group, {}).items():
             name = derived = field_name(wire_name)
-            keyword = "_types" if field.get("variadic") else "_type"
-            while (
-                not name
-                or name in taken
-                or (group == "results" and name.rstrip("_") + keyword in taken)
-            ):
+            while not name or taken & _names_taken_by(name, group, field):
                 name = (name.rstrip("_") + suffix).lstrip("_")
-            taken |= (
-                {name, name.rstrip("_") + keyword} if group == "results" else {name}
-            )
+            taken |= _names_taken_by(name, group, field)
             if name != derived:
                 field["python_name"] = name
     return {key: value for key, value in node.items() if value != {}}
@@ -92,7 +91,7 @@ def _is_scaffolded(path: Path) -> bool:
         return file.read(len(_MARK)) == _MARK.encode()
 
 
-def _section(path: Path, key: str) -> dict[str, Any]:
+def _section(path: Path, key: str) -> Definition:
     """A part of a file, read as a build would, since it may have been edited."""
     report = Report()
     documents = parse(Source(str(path), path.name, path.read_bytes()), report)
@@ -104,9 +103,9 @@ def _section(path: Path, key: str) -> dict[str, Any]:
     raise ValueError(f"cannot read the earlier scaffold {path}: it has no '{key}'")
 
 
-def _plain(mapping: dict[str, Any]) -> dict[str, Any]:
+def _plain(mapping: Mapping[str, object]) -> Definition:
     """`mapping` without the positions in its text, which YAML cannot write."""
-    plain: dict[str, Any] = {}
+    plain: Definition = {}
     for key, value in mapping.items():
         if isinstance(value, str):
             value = str(value)
@@ -116,7 +115,7 @@ def _plain(mapping: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def existing(folder: Path) -> tuple[dict[str, Any], dict[str, Definition]]:
+def existing(folder: Path) -> tuple[Definition, dict[str, Definition]]:
     """The settings and nodes of an earlier scaffold, whose names must be kept."""
     nodes: dict[str, Definition] = {}
     for path in filter(_is_scaffolded, sorted(folder.glob("*.yaml"))):
@@ -128,7 +127,7 @@ def existing(folder: Path) -> tuple[dict[str, Any], dict[str, Definition]]:
     return settings, nodes
 
 
-def _settings_text(path: Path, dialect: dict[str, Any]) -> str:
+def _settings_text(path: Path, dialect: Definition) -> str:
     """This file is the user's once it exists; only its versions follow the schemas."""
     if not path.exists():
         return _dump({"dialect": dialect})
@@ -139,15 +138,18 @@ def _settings_text(path: Path, dialect: dict[str, Any]) -> str:
     return text
 
 
+def _may_replace(path: Path) -> bool:
+    return path.name == _SETTINGS or _is_scaffolded(path)
+
+
 def write(scaffold: Scaffold, folder: Path) -> None:
+    """Replaces the folder's scaffolded files, and removes those that are left over."""
     groups: dict[str, dict[str, Definition]] = defaultdict(dict)
     for name, node in sorted(scaffold.nodes.items()):
-        groups[f"{scaffold.file_of(name, node)}.yaml"][name] = settle_names(node)
+        groups[f"{scaffold.file_of(name, node)}.yaml"][name] = _with_settled_names(node)
     header = f"{_MARK} from {scaffold.origin}. To add to a node, use `amend` in another file.\n"
     files = {name: header + _dump({"nodes": nodes}) for name, nodes in groups.items()}
     files[_SETTINGS] = _settings_text(folder / _SETTINGS, scaffold.dialect)
     with locked(folder):
         changes = plan(folder, files, _is_scaffolded)
-        apply(
-            folder, changes, lambda path: path.name == _SETTINGS or _is_scaffolded(path)
-        )
+        apply(folder, changes, _may_replace)

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from onnx import AttributeProto, TensorProto
+from onnx.defs import OpSchema
 
 from ..onnx._attributes import read_plain
 from ..onnx._types import KINDS
@@ -26,6 +27,8 @@ _KIND_NAMES = {
     f"tensor({TensorProto.DataType.Name(n).lower()})": kind.value
     for n, kind in KINDS.items()
 }
+# A parameter that allows all of these is taken to allow any tensor.
+_UNRELATED_TYPES = {"tensor(bool)", "tensor(string)", "tensor(float)"}
 
 
 class Parameter(NamedTuple):
@@ -39,12 +42,16 @@ class Parameter(NamedTuple):
 
 
 class Attribute(NamedTuple):
+    """`type` is the name of a member type."""
+
     type: str
-    default: Any
+    default: object
     required: bool
 
 
 class Version(NamedTuple):
+    """An operator as it is from the opset `since` on."""
+
     domain: str
     op: str
     since: int
@@ -53,59 +60,74 @@ class Version(NamedTuple):
     attributes: dict[str, Attribute]
 
 
-def _either(item: Any, name: str, onnxruntime_name: str) -> Any:
-    return getattr(item, name if hasattr(item, name) else onnxruntime_name)
+def _type_name(formal: OpSchema.FormalParameter) -> str:
+    """A type, or a type variable. onnxruntime spells the attribute in camel case."""
+    if hasattr(formal, "typeStr"):
+        return str(formal.typeStr)
+    return formal.type_str
 
 
-def _parameter(formal: Any, uses: Counter[str]) -> Parameter:
-    type = _either(formal, "type_str", "typeStr")
-    is_variadic = formal.option.name == "Variadic"
-    is_shared = (
-        uses[type] + is_variadic > 1
-        and "(" not in type
-        and _either(formal, "is_homogeneous", "isHomogeneous")
-    )
+def _is_homogeneous(formal: OpSchema.FormalParameter) -> bool:
+    if hasattr(formal, "isHomogeneous"):
+        return bool(formal.isHomogeneous)
+    return formal.is_homogeneous
+
+
+def _type_var(
+    formal: OpSchema.FormalParameter, is_variadic: bool, uses: Counter[str]
+) -> str | None:
+    """The parameter's type variable, if that ties several values together."""
+    name = _type_name(formal)
+    if "(" in name or not _is_homogeneous(formal):
+        return None
+    if uses[name] > 1 or is_variadic:
+        return name
+    return None
+
+
+def _kinds(formal: OpSchema.FormalParameter) -> frozenset[str] | None:
     types = set(formal.types)
-    is_limited = types <= _KIND_NAMES.keys() and not types >= {
-        "tensor(bool)",
-        "tensor(string)",
-        "tensor(float)",
-    }
-    kinds = (
-        frozenset(map(_KIND_NAMES.__getitem__, types)) if types and is_limited else None
-    )
+    if not types or not types <= _KIND_NAMES.keys() or types >= _UNRELATED_TYPES:
+        return None
+    return frozenset(_KIND_NAMES[type] for type in types)
+
+
+# onnx's stubs lack the enums' names and values, and the form of a default that both
+# libraries have. So these two functions take what they read untyped.
+def _parameter(formal: Any, uses: Counter[str]) -> Parameter:
+    is_variadic = formal.option.name == "Variadic"
     return Parameter(
         formal.name,
-        formal.option.name == "Optional",
-        is_variadic,
-        type if is_shared else None,
-        kinds,
+        optional=formal.option.name == "Optional",
+        variadic=is_variadic,
+        type_var=_type_var(formal, is_variadic, uses),
+        kinds=_kinds(formal),
     )
 
 
-def _attribute(attribute: Any) -> Attribute:
+def _attribute(attribute: Any) -> Attribute | None:
+    """None if no member can have its type."""
+    type = MEMBER_TYPES.get(attribute.type.value)
+    if type is None:
+        return None
     default = read_plain(AttributeProto.FromString(attribute._default_value))
-    is_plain = isinstance(default, int | float | str | tuple)
-    return Attribute(
-        MEMBER_TYPES[attribute.type.value],
-        default if is_plain else None,
-        attribute.required,
-    )
+    if not isinstance(default, int | float | str | tuple):
+        default = None
+    return Attribute(type, default, attribute.required)
 
 
-def read_schema(schema: Any) -> Version:
-    uses = Counter(
-        _either(p, "type_str", "typeStr") for p in (*schema.inputs, *schema.outputs)
-    )
+def read_schema(schema: OpSchema) -> Version:
+    """Reads onnx's schema, or onnxruntime's, whose class is nearly the same."""
+    uses = Counter(map(_type_name, (*schema.inputs, *schema.outputs)))
+    attributes = {}
+    for name, declared in sorted(schema.attributes.items()):
+        if attribute := _attribute(declared):
+            attributes[name] = attribute
     return Version(
         schema.domain,
         schema.name,
         schema.since_version,
         [_parameter(formal, uses) for formal in schema.inputs],
         [_parameter(formal, uses) for formal in schema.outputs],
-        {
-            name: _attribute(a)
-            for name, a in sorted(schema.attributes.items())
-            if a.type.value in MEMBER_TYPES
-        },
+        attributes,
     )
