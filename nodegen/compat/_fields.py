@@ -5,24 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from ..defs._internal import (
     Enum,
     Field,
     Input,
     Member,
+    Named,
     Node,
     Position,
     Result,
     UserType,
+    Value,
 )
+
+F = TypeVar("F", bound=Field)
 
 
 class Break(NamedTuple):
+    """A change that breaks someone, and how to avoid it."""
+
     position: Position
     change: str
     remedy: str
+
+
+def _is_variadic(field: Field) -> bool:
+    return isinstance(field, Value) and field.variadic
 
 
 @dataclass(frozen=True)
@@ -31,23 +41,38 @@ class View:
 
     version: int | None
 
+    @property
+    def is_callers(self) -> bool:
+        """Whether this is the view of Python code, and not of a file."""
+        return self.version is None
+
     def has(self, item: Node | Field) -> bool:
-        return self.version is None or (item.since or 1) <= self.version < (
-            item.until or 2**31
-        )
+        """Whether the item exists in this view. Callers see those of all versions."""
+        if self.version is None:
+            return True
+        if item.until and self.version >= item.until:
+            return False
+        return self.version >= (item.since or 1)
 
-    def name(self, item: Any) -> str:
-        return str(item.python_name if self.version is None else item.name)
+    def name(self, item: Named) -> str:
+        """The name by which this view knows the item."""
+        if self.is_callers:
+            return item.python_name
+        return item.name
 
-    def fields(self, node: Node, group: str) -> list[Any]:
-        return list(filter(self.has, getattr(node, group)))
+    def visible(self, fields: Sequence[F]) -> list[F]:
+        """Those that this view has."""
+        return [field for field in fields if self.has(field)]
 
     def requires(self, field: Field) -> bool:
+        """Whether a caller, or a file, must give the field."""
         if isinstance(field, Member) and field.default is not None:
             return False
-        if self.version is not None:
-            return not (field.optional or getattr(field, "variadic", False))
-        return field.needs_type if isinstance(field, Result) else not field.may_be_none
+        if not self.is_callers:
+            return not (field.optional or _is_variadic(field))
+        if isinstance(field, Result):
+            return field.needs_type
+        return not field.may_be_none
 
 
 _KEEP = "keep it, and end it with 'until' in a new version"
@@ -61,118 +86,136 @@ def _what(field: Field) -> str:
 
 
 def field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
-    for group in ("inputs", "members", "results"):
-        before, after = view.fields(old, group), view.fields(new, group)
-        pairs = _paired(before, after, view, by_position=group != "members")
-        for field in before:
-            if field.name in pairs:
-                yield from _changes(field, pairs[field.name], view)
-            else:
-                yield Break(
-                    field.position, f"the {_what(field)} was removed or renamed", _KEEP
-                )
-        for field in after:
-            if field in pairs.values():
-                continue
-            if view.version is not None and any(
-                getattr(f, "variadic", False) for f in before
-            ):
-                change = (
-                    f"the new {_what(field)} takes the place of a variadic one's values"
-                )
-                yield Break(
-                    field.position, change, "start it with 'since' in a new version"
-                )
-            elif view.requires(field):
-                remedy = "give it a default, make it optional, or start it with 'since' in a new version"
-                yield Break(
-                    field.position, f"the {_what(field)} is new and required", remedy
-                )
-        kept = [pairs[field.name] for field in before if field.name in pairs]
-        if group != "members" and kept != after[: len(kept)]:
+    """What breaks, in one view, when the fields of `old` become those of `new`."""
+    inputs = _Group(old.inputs, new.inputs, view, is_ordered=True)
+    members = _Group(old.members, new.members, view, is_ordered=False)
+    results = _Group(old.results, new.results, view, is_ordered=True)
+    for name, group in (("inputs", inputs), ("members", members), ("results", results)):
+        yield from group.breaks()
+        if group.is_reordered():
             remedy = "keep their order, and put new ones last"
-            yield Break(new.position, f"the {group} were reordered", remedy)
-        if group == "inputs" and _tied(kept) - _tied(
-            [f for f in before if f.name in pairs]
-        ):
-            change = "more of its inputs must share an element kind"
-            yield Break(new.position, change, "keep their 'type_var'")
+            yield Break(new.position, f"the {name} were reordered", remedy)
+    if _tied(inputs.kept_after) - _tied(inputs.kept_before):
+        change = "more of its inputs must share an element kind"
+        yield Break(new.position, change, "keep their 'type_var'")
 
 
-def _tied(inputs: Sequence[Any]) -> set[tuple[int, int]]:
+def _tied(inputs: Sequence[Input]) -> set[tuple[int, int]]:
     """The pairs of places that have one type variable."""
     pairs = combinations(enumerate(field.type_var for field in inputs), 2)
     return {(i, j) for (i, a), (j, b) in pairs if a is not None and a == b}
 
 
-def _paired(
-    before: Sequence[Field], after: Sequence[Field], view: View, by_position: bool
-) -> dict[str, Field]:
-    """Old wire name -> the new field. Files know inputs and results by position alone."""
-    named = {view.name(field): field for field in after}
-    pairs = {
-        field.name: named[view.name(field)]
-        for field in before
-        if view.name(field) in named
-    }
-    if by_position and view.version is not None:
-        for old, new in zip(before, after, strict=False):
-            if old.name not in pairs and new not in pairs.values():
-                pairs[old.name] = new
-    return pairs
+class _Group(Generic[F]):
+    """The inputs, the members or the results of a node, before and after the change."""
+
+    def __init__(
+        self, old: Sequence[F], new: Sequence[F], view: View, is_ordered: bool
+    ) -> None:
+        self._view = view
+        self._is_ordered = is_ordered
+        self._before = view.visible(old)
+        self._after = view.visible(new)
+        self._successors = self._pair_up()
+        # The fields that remain, in their old order.
+        self.kept_before = [f for f in self._before if f.name in self._successors]
+        self.kept_after = [self._successors[f.name] for f in self.kept_before]
+
+    def _pair_up(self) -> dict[str, F]:
+        """Old wire name -> the new field. Files know ordered fields by position alone."""
+        view = self._view
+        named = {view.name(field): field for field in self._after}
+        pairs = {
+            field.name: named[view.name(field)]
+            for field in self._before
+            if view.name(field) in named
+        }
+        if self._is_ordered and not view.is_callers:
+            for old, new in zip(self._before, self._after, strict=False):
+                if old.name not in pairs and new not in pairs.values():
+                    pairs[old.name] = new
+        return pairs
+
+    def is_reordered(self) -> bool:
+        """Whether order counts, and the fields that remain no longer lead in theirs."""
+        leading = self._after[: len(self.kept_after)]
+        return self._is_ordered and self.kept_after != leading
+
+    def breaks(self) -> Iterator[Break]:
+        """Those of each field that was changed, removed or added."""
+        for field in self._before:
+            if field.name in self._successors:
+                yield from _changes(field, self._successors[field.name], self._view)
+            else:
+                change = f"the {_what(field)} was removed or renamed"
+                yield Break(field.position, change, _KEEP)
+        for field in self._after:
+            if field not in self.kept_after:
+                yield from self._addition_breaks(field)
+
+    def _addition_breaks(self, field: Field) -> Iterator[Break]:
+        what, at = _what(field), field.position
+        if not self._view.is_callers and any(map(_is_variadic, self._before)):
+            change = f"the new {what} takes the place of a variadic one's values"
+            yield Break(at, change, "start it with 'since' in a new version")
+        elif self._view.requires(field):
+            remedy = "give it a default, make it optional, or start it with 'since' in a new version"
+            yield Break(at, f"the {what} is new and required", remedy)
 
 
-def _changes(old: Any, new: Any, view: View) -> Iterator[Break]:
+def _allows_fewer_kinds(old: Field, new: Field) -> bool:
+    """An input that lists no kinds allows all."""
+    if not (isinstance(old, Input) and isinstance(new, Input) and new.elem_kinds):
+        return False
+    return not old.elem_kinds or not set(old.elem_kinds) <= set(new.elem_kinds)
+
+
+def _changes(old: Field, new: Field, view: View) -> Iterator[Break]:
     what, at = _what(old), new.position
     if view.requires(new) and not view.requires(old):
-        yield Break(
-            at,
-            f"the {what} is now required",
-            "keep its default, expression or 'optional'",
-        )
-    elif isinstance(old, Member):
+        remedy = "keep its default, expression or 'optional'"
+        yield Break(at, f"the {what} is now required", remedy)
+    elif isinstance(old, Member) and isinstance(new, Member):
         yield from _member_changes(old, new, view)
-    if getattr(old, "variadic", False) != getattr(new, "variadic", False):
+    if _is_variadic(old) != _is_variadic(new):
         yield Break(at, f"'variadic' changed on the {what}", _NEW_NODE)
-    if (
-        isinstance(old, Input)
-        and new.elem_kinds
-        and not (old.elem_kinds and set(old.elem_kinds) <= set(new.elem_kinds))
-    ):
-        yield Break(
-            at,
-            f"the {what} allows fewer element kinds",
-            "keep the old ones in 'elem_kinds'",
-        )
+    if _allows_fewer_kinds(old, new):
+        remedy = "keep the old ones in 'elem_kinds'"
+        yield Break(at, f"the {what} allows fewer element kinds", remedy)
 
 
 def _type_key(type: str | Enum | UserType, view: View) -> object:
-    if isinstance(type, Enum):  # files hold cases, whatever their enum is called
-        return Enum if type.is_mode or view.version is not None else type.python_name
+    """Equal for two member types that the view cannot tell apart."""
+    if isinstance(type, Enum):
+        if view.is_callers and not type.is_mode:
+            return type.python_name
+        # Files hold cases, whatever their enum is called.
+        return Enum
     if isinstance(type, UserType):
-        return type.python if view.version is None else type.functions.get("decode")
+        if view.is_callers:
+            return type.python
+        return type.functions.get("decode")
     return type
 
 
 def _default_text(member: Member) -> str:
-    is_case = isinstance(member.type, Enum) and member.default is not None
-    return member.default.python_name if is_case else repr(member.default)
+    if isinstance(member.default, Named):
+        return member.default.python_name
+    return repr(member.default)
 
 
 def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
     what, at = _what(old), new.position
     if _type_key(old.type, view) != _type_key(new.type, view):
         change = f"the {what} changed its type from {old.type_name} to {new.type_name}"
-        yield Break(
-            at, change, "keep it, end it with 'until', and add another with 'since'"
-        )
+        remedy = "keep it, end it with 'until', and add another with 'since'"
+        yield Break(at, change, remedy)
         return
     before, after = _default_text(old), _default_text(new)
     if not view.requires(old) and before != after:
-        yield Break(
-            at, f"the default of the {what} changed from {before} to {after}", _NEW_NODE
-        )
-    if view.version is None and old.setter and not new.setter:
+        change = f"the default of the {what} changed from {before} to {after}"
+        yield Break(at, change, _NEW_NODE)
+    if view.is_callers and old.setter and not new.setter:
         yield Break(at, f"the {what} lost its setter", "keep 'setter: true'")
     if isinstance(old.type, Enum) and isinstance(new.type, Enum):
         yield from case_breaks(old.type, new.type, view, old.by_number)
@@ -181,20 +224,13 @@ def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
 def case_breaks(
     old: Enum, new: Enum, view: View, by_number: bool = False
 ) -> Iterator[Break]:
+    """What breaks when an enum changes. With `by_number`, files hold a case's number."""
     names = [view.name(case) for case in new.cases]
     for number, case in enumerate(old.cases):
         what = f"the case '{case.name}' of {old.name}"
         if view.name(case) not in names:
-            yield Break(
-                case.position,
-                f"{what} was removed or renamed",
-                "keep it, and add the new case last",
-            )
-        elif (
-            by_number and view.version is not None and names.index(case.name) != number
-        ):
-            yield Break(
-                new.position,
-                f"{what} has another number",
-                "keep the order, and add new cases last",
-            )
+            remedy = "keep it, and add the new case last"
+            yield Break(case.position, f"{what} was removed or renamed", remedy)
+        elif by_number and not view.is_callers and names.index(case.name) != number:
+            remedy = "keep the order, and add new cases last"
+            yield Break(new.position, f"{what} has another number", remedy)

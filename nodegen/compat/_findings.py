@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..defs._internal import Dialect, Node, Position
+from ..defs._internal import Dialect, Field, Node, Position
 from ._fields import Break, View, case_breaks, field_breaks
 
 _CALLERS = View(None)
@@ -15,6 +15,8 @@ _KEEP_NODE = "keep it, and end it with 'until'; to rename it, set 'python_name' 
 
 
 class Finding(NamedTuple):
+    """A break, with the definitions that it is in and those whom it hits."""
+
     position: Position
     subject: str
     change: str
@@ -33,11 +35,18 @@ def _gone(node: Node) -> Break:
 
 
 def _method_names(node: Node) -> set[str]:
-    sources = (
-        f"class _:\n{method}\n    pass" for n in node.lineage() for method in n.methods
-    )
-    statements = (s for source in sources for s in ast.parse(source).body[0].body)  # type: ignore[attr-defined]
-    return {name for s in statements if (name := getattr(s, "name", "_"))[0] != "_"}
+    """The public names that the `methods` of a node and of its bases define."""
+    names = set()
+    for owner in node.lineage():
+        for method in owner.methods:
+            # A method's text is indented, as in its class.
+            holder = ast.parse(f"class _:\n{method}\n    pass").body[0]
+            for statement in ast.iter_child_nodes(holder):
+                if isinstance(
+                    statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+                ):
+                    names.add(statement.name)
+    return {name for name in names if not name.startswith("_")}
 
 
 def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
@@ -60,89 +69,93 @@ def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
 
 
 def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """What breaks Python code, each with the name of the definition that it is in."""
     classes = {node.python_name: node for node in new.bases + new.nodes}
     for node in old.bases + old.nodes:
-        twin = classes.get(node.python_name)
-        for found in [_gone(node)] if twin is None else _class_breaks(node, twin):
+        if node.python_name not in classes:
+            yield node.name, _gone(node)
+            continue
+        for found in _class_breaks(node, classes[node.python_name]):
             yield node.name, found
     enums = {enum.python_name: enum for enum in new.enums}
     for enum in old.enums:
         if enum.python_name not in enums:
-            yield enum.name, Break(
-                enum.position, "the enum was removed or renamed", "keep it"
-            )
-        else:
-            yield from (
-                (enum.name, b)
-                for b in case_breaks(enum, enums[enum.python_name], _CALLERS)
-            )
+            change = "the enum was removed or renamed"
+            yield enum.name, Break(enum.position, change, "keep it")
+            continue
+        for found in case_breaks(enum, enums[enum.python_name], _CALLERS):
+            yield enum.name, found
     kinds = {node.kind for node in new.declared} | {node.kind for node in new.nodes}
     for declared in old.declared:
         if declared.kind not in kinds:
-            yield declared.name, Break(
-                declared.position, "the declaration was removed", "keep it"
-            )
+            change = "the declaration was removed"
+            yield declared.name, Break(declared.position, change, "keep it")
 
 
-def _versions(node: Node, twins: list[Node], newest: int) -> list[View]:
-    """One view for each stretch of versions in which nothing starts or ends."""
-    items = [item for n in (node, *twins) for item in (n, *n.fields)]
-    marks = {1} | {
-        getattr(item, end) or 1 for item in items for end in ("since", "until")
-    }
-    return [
-        view
-        for mark in sorted(marks)
-        if mark <= newest and (view := View(mark)).has(node)
-    ]
+def _views(node: Node, twins: list[Node], newest: int) -> list[View]:
+    """One for each stretch of the node's versions in which nothing starts or ends."""
+    starts = {1}
+    for owner in (node, *twins):
+        items: list[Node | Field] = [owner, *owner.fields]
+        for item in items:
+            starts.update(filter(None, (item.since, item.until)))
+    views = [View(start) for start in sorted(starts) if start <= newest]
+    return [view for view in views if view.has(node)]
+
+
+def _operator_breaks(
+    node: Node, twins: list[Node], old: Dialect, new: Dialect
+) -> Iterator[Break]:
+    """What breaks files that hold `node`. `twins` are the new nodes of its operator."""
+    at = twins[0].position
+    newest = old.versions.get(node.domain, old.version)
+    if new.versions.get(node.domain, new.version) < newest:
+        yield Break(at, "its domain's version went down", "keep 'version'")
+    if new.codec != old.codec:
+        yield Break(at, "the dialect's codec changed", "keep 'codec'")
+    for view in _views(node, twins, newest):
+        twin = next(filter(view.has, twins), None)
+        if twin is None:
+            change = f"it no longer exists at version {view.version}"
+            yield Break(at, change, "use 'since' and 'until' only for new versions")
+        else:
+            yield from field_breaks(node, twin, view)
 
 
 def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
-    by_op = {node.op: node for node in new.nodes if node.serialize}
-    on_the_wire = defaultdict(list)
+    """What breaks saved files, each with the name of the node that it is in."""
+    by_op = {}
+    by_domain_and_op = defaultdict(list)
     for node in new.nodes:
         if node.serialize:
-            on_the_wire[node.domain, node.op].append(node)
-    for node in filter(lambda node: node.serialize, old.nodes):
-        twins = on_the_wire[node.domain, node.op]
-        newest = old.versions.get(node.domain, old.version)
-        if twins and new.versions.get(node.domain, new.version) < newest:
-            yield node.name, Break(
-                twins[0].position, "its domain's version went down", "keep 'version'"
-            )
-        if twins and new.codec != old.codec:
-            yield node.name, Break(
-                twins[0].position, "the dialect's codec changed", "keep 'codec'"
-            )
-        if not twins and (moved := by_op.get(node.op)) and moved.name == node.name:
-            change = f"its domain changed from '{node.domain}' to '{moved.domain}'"
-            yield node.name, Break(
-                moved.position, change, "set 'domain' to the old one"
-            )
+            by_op[node.op] = node
+            by_domain_and_op[node.domain, node.op].append(node)
+    for node in old.nodes:
+        if not node.serialize:
             continue
-        for view in _versions(node, twins, newest):
-            twin = next(filter(view.has, twins), None)
-            if twin is None and twins:
-                change = f"it no longer exists at version {view.version}"
-                yield node.name, Break(
-                    twins[0].position,
-                    change,
-                    "use 'since' and 'until' only for new versions",
-                )
-            else:
-                yield from (
-                    (node.name, b)
-                    for b in (field_breaks(node, twin, view) if twin else [_gone(node)])
-                )
+        twins = by_domain_and_op[node.domain, node.op]
+        moved = by_op.get(node.op)
+        if twins:
+            for found in _operator_breaks(node, twins, old, new):
+                yield node.name, found
+        elif moved is not None and moved.name == node.name:
+            change = f"its domain changed from '{node.domain}' to '{moved.domain}'"
+            remedy = "set 'domain' to the old one"
+            yield node.name, Break(moved.position, change, remedy)
+        # No file holds a node that no version has had.
+        elif _views(node, [], old.versions.get(node.domain, old.version)):
+            yield node.name, _gone(node)
 
 
 def findings(old: Dialect, new: Dialect) -> list[Finding]:
     """Each change once, however many nodes inherit it."""
+    # The inner dicts are ordered sets.
     victims: dict[Break, dict[str, None]] = defaultdict(dict)
     subjects: dict[Break, dict[str, None]] = defaultdict(dict)
     for victim, breaks in (("callers", _caller_breaks), ("saved files", _file_breaks)):
         for subject, found in breaks(old, new):
-            victims[found][victim] = subjects[found][subject] = None
+            victims[found][victim] = None
+            subjects[found][subject] = None
     return sorted(
         Finding(
             found.position,
@@ -156,6 +169,7 @@ def findings(old: Dialect, new: Dialect) -> list[Finding]:
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (
-        f" and {len(names) - 3} more" if len(names) > 3 else ""
-    )
+    first = ", ".join(names[:3])
+    if len(names) > 3:
+        return f"{first} and {len(names) - 3} more"
+    return first
