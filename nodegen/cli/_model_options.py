@@ -150,7 +150,7 @@ def refuse_to_overwrite(
     out: Path, function: Function, inputs: Iterable[Path | None]
 ) -> None:
     """Raises if `out` is, under any name, a file of the function's weights or an input."""
-    from ..onnx._external import data_files
+    from ..onnx._internal import data_files
 
     if not out.exists():
         return

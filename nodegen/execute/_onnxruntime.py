@@ -2,41 +2,32 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .. import onnx
 from ..graph import Function, GraphError, Module, Node, OpaqueNode, Storage
 from ..graph._internal import functions_in, home, stored_attributes
-from ..onnx._external import drop_origin, extent
-from ..onnx._residue import ModelResidue, residue_of
-from ..onnx._save import external_tensors, spilled_tensors, write_file
-from ..onnx._write_model import ModelWriter
+from ..onnx._internal import (
+    ModelResidue,
+    ModelWriter,
+    drop_origin,
+    extent,
+    external_tensors,
+    import_onnxruntime,
+    residue_of,
+    spilled_tensors,
+    write_file,
+)
 from ._backends import Feeds
 from ._ort_values import run_session
 
 if TYPE_CHECKING:
     from onnx import TensorProto
     from onnxruntime import InferenceSession, SessionOptions
-
-
-def import_onnxruntime() -> Any:
-    """The package, with its telemetry off unless the user has set the variable."""
-    setting = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    try:
-        import onnxruntime
-    except ImportError:
-        raise ImportError(
-            "this needs onnxruntime: install nodegen's `run` extra, or `pip install onnxruntime`"
-        ) from None
-    if setting == "1":
-        # The variable comes too late if the caller has started the runtime already.
-        onnxruntime.disable_telemetry_events()
-    return onnxruntime
 
 
 def _names(module: Module) -> Iterator[object]:

@@ -10,7 +10,7 @@ from onnx import ModelProto, NodeProto, defs, helper
 
 from ..graph import Function, Module, Node, execution_order, nested_functions
 from ..graph._internal import member_value, set_member, set_residue
-from ..onnx._residue import ModelResidue, residue_of
+from ..onnx._internal import ModelResidue, residue_of
 
 _SEED = "seed"
 

@@ -13,14 +13,14 @@ from typing import NamedTuple
 from onnx import ModelProto, ValueInfoProto
 
 from ..graph import Function, GraphError
-from . import _ir_version
-from ._check import checkable, strictly_inferred, structure_problem, type_problem
 from ._infer import inferred_types
 from ._outline import outline
 from ._residue import InfoResidue, ModelResidue, residue_of
 from ._stale_types import correct_types, without_declared_types
 from ._types import is_complete, write_type
-from ._write_model import ModelWriter
+from ._write import _ir_version
+from ._write._check import checkable, strictly_inferred, structure_problem, type_problem
+from ._write._model import ModelWriter
 
 
 class Export(NamedTuple):

@@ -23,7 +23,7 @@ from ..graph import (
 from ..graph._internal import field_results, rule_type, types_agree
 from ._residue import InfoResidue, NodeResidue, residue_of
 from ._types import read_type
-from ._write_model import ModelWriter
+from ._write._model import ModelWriter
 
 _MADE_UP = "unk__"  # onnx names each dim that it cannot work out
 

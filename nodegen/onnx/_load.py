@@ -15,10 +15,10 @@ from onnx import ModelProto
 
 from ..graph import GraphError, Module
 from ..graph._internal import find_dialects
-from ._convert import at_opset
-from ._read_graph import ModelReader
+from ._convert._model import at_opset
+from ._encodings import ONNX_SYNTAX, file_format
+from ._read._graph import ModelReader
 
-ONNX_SYNTAX = "onnxtxt"
 _UNREADABLE = (
     DecodeError,
     text_format.Error,
@@ -27,14 +27,6 @@ _UNREADABLE = (
     ValueError,
     RecursionError,
 )
-
-
-def file_format(path: Path) -> str:
-    """onnx's name for the encoding that goes with a file's extension."""
-    return (
-        onnx.serialization.registry.get_format_from_file_extension(path.suffix)
-        or "protobuf"
-    )
 
 
 def _parse(path: Path) -> tuple[ModelProto, str]:

@@ -11,7 +11,7 @@ from onnx import ModelProto, TensorProto
 from .._files import Stage
 from ..graph import Function, GraphError, Module
 from ..graph._internal import function_of
-from ._encode import encoded
+from ._encodings import file_format
 from ._export import export, lacks_rank
 from ._external import (
     all_tensors,
@@ -23,10 +23,9 @@ from ._external import (
     real_path,
     set_origin,
 )
-from ._load import file_format
-from ._place_data import INLINE_LIMIT, DataPlacer
-from ._place_data import spilled_tensors as spilled_tensors
 from ._residue import ModelResidue, residue_of
+from ._write._encode import encoded
+from ._write._place_data import INLINE_LIMIT, DataPlacer
 
 
 def external_tensors(model: ModelProto, function: Function) -> list[TensorProto]:

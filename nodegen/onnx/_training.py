@@ -11,8 +11,8 @@ from onnx import GraphProto, ModelProto, TrainingInfoProto
 
 from ..graph import GraphError, Node, NodeValue, OpaqueNode
 from ._external import with_bodies
+from ._protos import free_names
 from ._residue import TrainingResidue
-from ._sort import free_names
 
 
 def defined_names(infos: Sequence[TrainingInfoProto]) -> set[str]:

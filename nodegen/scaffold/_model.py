@@ -9,8 +9,7 @@ from pathlib import Path
 from .. import onnx
 from .._folders import real_path
 from ..graph import Module, NodeValue, OpaqueNode, nested_functions
-from ..onnx._attributes import attribute_type
-from ..onnx._residue import NodeResidue, residue_of
+from ..onnx._internal import NodeResidue, attribute_type, residue_of
 from ._files import Scaffold
 from ._onnx import dialect_settings, scaffold_versions
 from ._schemas import MEMBER_TYPES, Attribute, Parameter, Version

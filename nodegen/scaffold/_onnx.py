@@ -12,6 +12,7 @@ import onnx
 
 from .._folders import shipped
 from ..defs._internal import ELEM_KINDS, camel_case, upper_snake_case
+from ..onnx._internal import import_onnxruntime
 from ._files import Definition, Inline, Scaffold, existing, present
 from ._runs import Run, runs_of
 from ._schemas import Attribute, Parameter, Version, read_schema
@@ -234,8 +235,6 @@ def from_onnx(out: Path) -> Scaffold:
 
 def from_onnxruntime(out: Path) -> Scaffold:
     """The operators that onnxruntime adds to onnx's."""
-    from ..execute._onnxruntime import import_onnxruntime
-
     bindings = import_onnxruntime().capi.onnxruntime_pybind11_state
     schemas = bindings.get_all_operator_schema()
     versions = [read_schema(s) for s in schemas if not onnx.defs.has(s.name, s.domain)]

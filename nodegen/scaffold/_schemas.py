@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from onnx import AttributeProto, TensorProto
 from onnx.defs import OpSchema
 
-from ..onnx._attributes import read_plain
-from ..onnx._types import KINDS
+from ..onnx._internal import KINDS, read_plain
 
 MEMBER_TYPES: dict[int, str] = {
     AttributeProto.INT: "int",

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..graph import GraphError
-from ..onnx._convert_node import Conversions, Rule, Site
+from ..onnx._internal import Conversions, Rule, Site
 from . import onnx_downgrades as down
 from . import onnx_upgrades as up
 

@@ -11,8 +11,7 @@ import numpy
 from onnx import TensorProto, helper
 
 from ..graph import GraphError
-from ..onnx._convert_node import Rule, Site
-from ..onnx._convert_scope import constant_tensor
+from ..onnx._internal import Rule, Site, constant_tensor
 from .onnx_upgrades import (
     MEAN_VARIANCE_AXES,
     OLD_HAMMING,

@@ -6,7 +6,7 @@ import numpy
 from onnx import TensorProto
 
 from ..graph import GraphError
-from ..onnx._convert_node import Rule, Site
+from ..onnx._internal import Rule, Site
 
 FLOAT_MAX = float(numpy.finfo(numpy.float32).max)
 MEAN_VARIANCE_AXES = (0, 2, 3)

@@ -11,8 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 from kit import cli
 from nodegen import onnx
 from nodegen.execute import capture, compare, run
-from nodegen.execute._onnxruntime import import_onnxruntime
 from nodegen.graph import GraphError
+from nodegen.onnx._internal import import_onnxruntime
 from running_kit import loaded, proto, saved
 
 CAST_KINDS = "bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz int4 uint4"

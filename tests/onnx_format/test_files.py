@@ -12,7 +12,7 @@ from kit import cli, contents, model_of, python
 from nodegen import onnx
 from nodegen.execute import run
 from nodegen.graph import GraphError, hook_node
-from nodegen.onnx import _place_data
+from nodegen.onnx._write import _place_data
 
 FEEDS = {"x": numpy.ones((2, 2), "float32")}
 

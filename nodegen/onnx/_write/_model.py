@@ -6,16 +6,16 @@ from functools import cache
 
 from onnx import GraphProto, ModelProto, helper
 
-from .._rewrite import default_version
-from ..graph import Function, GraphError, NodeDef, nested_functions
-from ..graph._internal import Dialect
+from ..._rewrite import default_version
+from ...graph import Function, GraphError, NodeDef, nested_functions
+from ...graph._internal import Dialect
+from .._codec import DEFAULT_CODEC, Codec, codec_of
+from .._residue import ModelResidue, residue_of
+from .._versions import Shape, canonical, shape_at
 from . import _ir_version
-from ._codec import DEFAULT_CODEC, Codec, codec_of
+from ._graph import GraphWriter
 from ._local_functions import LocalFunctions
-from ._residue import ModelResidue, residue_of
 from ._value_names import ValueNames
-from ._versions import Shape, canonical, shape_at
-from ._write_graph import GraphWriter
 
 
 def _storage_codec(root: Function) -> Codec:

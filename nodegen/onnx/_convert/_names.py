@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from onnx import GraphProto, ModelProto, NodeProto
 
-from ._wire_node import graphs_in
+from .._protos import graphs_in
 
 
 def label(node: NodeProto) -> str:

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from onnx import ModelProto, TensorProto
 
-from .._files import Stage
-from ..graph import GraphError
-from ._external import (
+from ..._files import Stage
+from ...graph import GraphError
+from .._external import (
     all_tensors,
     drop_origin,
     extent,

@@ -9,9 +9,9 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import EncodeError, Message
 from onnx import ModelProto, numpy_helper
 
-from ..graph import GraphError
-from ._external import all_tensors, is_external
-from ._load import ONNX_SYNTAX
+from ...graph import GraphError
+from .._encodings import ONNX_SYNTAX
+from .._external import all_tensors, is_external
 
 # onnx's printer and parser are C++, whose failures surface under several classes.
 _FAILURES = (

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from onnx import AttributeProto, NodeProto
 
-from ..graph import Function, GraphError, MemberDef, Node, NodeValue, OpaqueNode
-from ..graph._internal import (
+from ...graph import Function, GraphError, MemberDef, Node, NodeValue, OpaqueNode
+from ...graph._internal import (
     UNKNOWN,
     ValueDef,
     exported_fields,
     result_lengths,
     rule_type,
 )
-from . import _attributes
-from ._codec import Layout, codec_of
-from ._residue import NodeResidue, StoredAttribute, residue_of, signature
-from ._versions import Shape
+from .. import _attributes
+from .._codec import Layout, codec_of
+from .._residue import NodeResidue, StoredAttribute, residue_of, signature
+from .._versions import Shape
 
 if TYPE_CHECKING:
-    from ._write_graph import GraphWriter
+    from ._graph import GraphWriter
 
 
 def _missing_at(shape: Shape) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from onnx import GraphProto
 
-from ..graph import Constant, NodeValue, UnknownType
-from ._references import by_loaded_name
-from ._residue import GraphResidue, NodeResidue, residue_of
-from ._tensors import DensePayload
-from ._types import details_of, is_complete, write_type
+from ...graph import Constant, NodeValue, UnknownType
+from .._references import by_loaded_name
+from .._residue import GraphResidue, NodeResidue, residue_of
+from .._tensors import DensePayload
+from .._types import details_of, is_complete, write_type
 
 Names = Mapping[NodeValue | None, str]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from onnx import GraphProto, ModelProto, SparseTensorProto, ValueInfoProto
 
-from ..graph import (
+from ...graph import (
     Constant,
     Function,
     GraphError,
@@ -20,9 +20,9 @@ from ..graph import (
     Storage,
     Type,
 )
-from ..graph._internal import ABSENT, Dialect, Payload
-from ._codec import DEFAULT_CODEC, Codec
-from ._external import (
+from ...graph._internal import ABSENT, Dialect, Payload
+from .._codec import DEFAULT_CODEC, Codec
+from .._external import (
     all_tensors,
     attribute_tensors,
     initializer_tensors,
@@ -30,15 +30,15 @@ from ._external import (
     real_path,
     set_origin,
 )
-from ._outline import outline
-from ._read_node import TypedImport, import_opaque, keep_residue
-from ._references import annotated_names
-from ._residue import GraphResidue, InfoResidue, ModelResidue
+from .._outline import outline
+from .._references import annotated_names
+from .._residue import GraphResidue, InfoResidue, ModelResidue
+from .._tensors import DensePayload, SparsePayload
+from .._training import defined_names, read_training
+from .._types import has_details, read_type
+from .._versions import IDENTITY, canonical, find_definition
+from ._node import TypedImport, import_opaque, keep_residue
 from ._sort import in_dependency_order
-from ._tensors import DensePayload, SparsePayload
-from ._training import defined_names, read_training
-from ._types import has_details, read_type
-from ._versions import IDENTITY, canonical, find_definition
 from ._wire_node import Form, WireNode
 
 _MODELLED = (

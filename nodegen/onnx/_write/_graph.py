@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnx import GraphProto, ValueInfoProto
 
-from ..graph import (
+from ...graph import (
     Constant,
     Function,
     GraphError,
@@ -23,24 +23,24 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import Payload
-from ._references import by_loaded_name, follow_annotations, follow_sharding
-from ._residue import (
+from ...graph._internal import Payload
+from .._references import by_loaded_name, follow_annotations, follow_sharding
+from .._residue import (
     GraphResidue,
     InfoResidue,
     NodeResidue,
     TrainingResidue,
     residue_of,
 )
-from ._tensors import DensePayload, SparsePayload, dense_proto
-from ._training import write_training
-from ._types import is_complete, write_type
+from .._tensors import DensePayload, SparsePayload, dense_proto
+from .._training import write_training
+from .._types import is_complete, write_type
+from .._versions import IDENTITY
+from ._node import fit, refuse_predicate, start_node, write_opaque, write_typed
 from ._value_info import write_value_info
-from ._versions import IDENTITY
-from ._write_node import fit, refuse_predicate, start_node, write_opaque, write_typed
 
 if TYPE_CHECKING:
-    from ._write_model import ModelWriter
+    from ._model import ModelWriter
 
 _LARGEST_IN_A_SKETCH = 1024  # elements; shapes are computed from small tensors alone
 

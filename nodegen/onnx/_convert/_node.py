@@ -10,10 +10,11 @@ import numpy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import AttributeProto, NodeProto, TypeProto, helper, numpy_helper
 
-from ..graph import GraphError
-from ..graph._internal import types_agree
-from ._convert_names import FreshNames
-from ._convert_schema import (
+from ...graph import GraphError
+from ...graph._internal import types_agree
+from .._types import read_type
+from ._names import FreshNames
+from ._schema import (
     Schema,
     check_types,
     fit_attributes,
@@ -22,8 +23,7 @@ from ._convert_schema import (
     output_types,
     schema_at,
 )
-from ._convert_scope import Scope
-from ._types import read_type
+from ._scope import Scope
 
 Dims: TypeAlias = tuple[int | str | None, ...]
 Rule: TypeAlias = Callable[["Site"], None]

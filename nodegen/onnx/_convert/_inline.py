@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
-from ..graph import GraphError
-from ._convert_names import FreshNames, label, set_nodes, training_graphs, with_bodies
-from ._convert_schema import schema_at
-from ._versions import IDENTITY, canonical
-from ._wire_node import graphs_in
+from ...graph import GraphError
+from .._protos import graphs_in
+from .._versions import IDENTITY, canonical
+from ._names import FreshNames, label, set_nodes, training_graphs, with_bodies
+from ._schema import schema_at
 
 # A few functions that each call the next twice would otherwise fill the memory.
 _MOST_NODES = 2_000_000

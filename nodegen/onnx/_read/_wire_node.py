@@ -4,22 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from onnx import AttributeProto, NodeProto
+from onnx import NodeProto
 
-from ..graph._internal import UndefinedAttribute
-from ._attributes import attribute_type
-from ._versions import canonical
+from ...graph._internal import UndefinedAttribute
+from .._protos import graphs_in
+from .._versions import canonical
 
 _LARGEST_SHARED = 4096  # bytes
-
-
-def holds_graphs(attribute: AttributeProto) -> bool:
-    return attribute_type(attribute) in (AttributeProto.GRAPH, AttributeProto.GRAPHS)
-
-
-def graphs_in(attributes: Any) -> list[Any]:
-    found = filter(holds_graphs, attributes)
-    return [g for a in found for g in ([a.g] if a.HasField("g") else a.graphs)]
 
 
 class Form:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from onnx import ModelProto, TensorProto, checker, defs, shape_inference
 
-from ._external import all_graphs, all_tensors, has_origin, inline, is_external
-from ._outline import is_weight, parsed, stand_in
-from ._versions import canonical
+from .._external import all_graphs, all_tensors, has_origin, inline, is_external
+from .._outline import is_weight, parsed, stand_in
+from .._versions import canonical
 
 _ONNX_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview.training")
 _UNCHECKED_DOMAIN = "nodegen.unchecked"

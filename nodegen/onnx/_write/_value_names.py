@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..graph import (
+from ...graph import (
     Constant,
     Function,
     GraphError,
@@ -14,9 +14,9 @@ from ..graph import (
     Storage,
     nested_functions,
 )
-from ..graph._internal import captures, unique_name
-from ._residue import GraphResidue, residue_of
-from ._tensors import DensePayload
+from ...graph._internal import captures, unique_name
+from .._residue import GraphResidue, residue_of
+from .._tensors import DensePayload
 
 
 def _was_loaded(node: Node) -> bool:

@@ -12,9 +12,12 @@ from pathlib import Path
 
 from onnx import GraphProto, ModelProto, NodeProto, defs, helper
 
-from ..graph import GraphError
-from ..graph._internal import Dialect, find_dialects, resolve
-from ._convert_names import (
+from ...graph import GraphError
+from ...graph._internal import Dialect, find_dialects, resolve
+from .._protos import graphs_in
+from .._versions import canonical
+from ._inline import Inliner
+from ._names import (
     FreshNames,
     all_graphs,
     label,
@@ -22,11 +25,8 @@ from ._convert_names import (
     set_nodes,
     with_bodies,
 )
-from ._convert_node import Conversions, Job, Site
-from ._convert_scope import Scope, constant_tensor, inferred, variable_names
-from ._inline import Inliner
-from ._versions import canonical
-from ._wire_node import graphs_in
+from ._node import Conversions, Job, Site
+from ._scope import Scope, constant_tensor, inferred, variable_names
 
 # From here on, an initializer need not be an input, and one that is can be fed.
 _IR_WITH_CONSTANTS = 4

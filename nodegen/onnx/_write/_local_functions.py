@@ -8,8 +8,8 @@ from typing import Any
 
 from onnx import FunctionProto, GraphProto, ModelProto, helper
 
-from .._rewrite import Kinds, Splicer, can_lower, lower_with, version_for
-from ..graph import (
+from ..._rewrite import Kinds, Splicer, can_lower, lower_with, version_for
+from ...graph import (
     Constant,
     Function,
     GraphError,
@@ -22,7 +22,7 @@ from ..graph import (
     UnknownType,
     nested_functions,
 )
-from ..graph._internal import (
+from ...graph._internal import (
     ValueMap,
     captures,
     clone_node,
@@ -30,8 +30,8 @@ from ..graph._internal import (
     node_key,
     results_of,
 )
-from ._residue import ModelResidue, NodeResidue, residue_of, signature
-from ._versions import CONSTANT
+from .._residue import ModelResidue, NodeResidue, residue_of, signature
+from .._versions import CONSTANT
 
 _IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
 

@@ -20,10 +20,10 @@ from onnx import (
     shape_inference,
 )
 
-from ..graph import GraphError
-from ._convert_names import trained_names, with_bodies
-from ._external import inline, is_external, set_origin
-from ._versions import CONSTANT, canonical
+from ...graph import GraphError
+from .._external import inline, is_external, set_origin
+from .._versions import CONSTANT, canonical
+from ._names import trained_names, with_bodies
 
 # In elements. Axes, shapes and bounds are smaller; weights are never read.
 _LARGEST_READ = 256

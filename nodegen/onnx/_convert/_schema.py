@@ -16,9 +16,9 @@ from onnx import (
     shape_inference,
 )
 
-from ..graph import GraphError
-from ._convert_scope import Scope
-from ._wire_node import graphs_in
+from ...graph import GraphError
+from .._protos import graphs_in
+from ._scope import Scope
 
 Parameter = defs.OpSchema.FormalParameter
 _OPTION = defs.OpSchema.FormalParameterOption

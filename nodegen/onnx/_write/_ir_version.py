@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from onnx import GraphProto, ModelProto, OperatorSetIdProto, TypeProto, helper
 
-from ..graph import ElemKind
-from ._external import all_graphs, all_tensors
-from ._types import KINDS
-from ._versions import canonical
+from ...graph import ElemKind
+from .._external import all_graphs, all_tensors
+from .._types import KINDS
+from .._versions import canonical
 
 # From this version on, an initializer that is also an input may be fed.
 WITH_DEFAULTS = 4

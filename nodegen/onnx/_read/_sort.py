@@ -2,22 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ..graph import GraphError
-from ..graph._internal import cycle_text, depth_first
-from ._wire_node import WireNode, graphs_in
-
-
-def free_names(graph: Any) -> set[str]:
-    """The names that a graph and its bodies read from outside."""
-    read = {info.name for info in graph.output}
-    defined = {t.name for t in (*graph.input, *graph.initializer)}
-    defined.update(sparse.values.name for sparse in graph.sparse_initializer)
-    for node in graph.node:
-        read.update(node.input, *map(free_names, graphs_in(node.attribute)))
-        defined.update(node.output)
-    return read - defined
+from ...graph import GraphError
+from ...graph._internal import cycle_text, depth_first
+from .._protos import free_names
+from ._wire_node import WireNode
 
 
 def _needs(wire: WireNode) -> list[str]:

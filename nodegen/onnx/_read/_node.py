@@ -7,8 +7,8 @@ from typing import Any
 
 from onnx import AttributeProto
 
-from ..graph import Function, GraphError, Node, NodeDef, OpaqueNode
-from ..graph._internal import (
+from ...graph import Function, GraphError, Node, NodeDef, OpaqueNode
+from ...graph._internal import (
     ABSENT,
     UNKNOWN,
     Dialect,
@@ -17,11 +17,12 @@ from ..graph._internal import (
     ValueDef,
     result_field_at,
 )
-from . import _attributes
-from ._codec import Layout, codec_of
-from ._residue import NodeResidue, StoredAttribute, result_types, signature
-from ._versions import shape_at
-from ._wire_node import Form, WireNode, holds_graphs
+from .. import _attributes
+from .._codec import Layout, codec_of
+from .._protos import holds_graphs
+from .._residue import NodeResidue, StoredAttribute, result_types, signature
+from .._versions import shape_at
+from ._wire_node import Form, WireNode
 
 _NO_LAYOUT = Layout({}, {}, ())
 

@@ -1,0 +1,1 @@
+"""Brings a ModelProto to another opset, before it is read."""

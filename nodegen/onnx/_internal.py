@@ -1,0 +1,33 @@
+"""What nodegen's other packages may use of this one, beyond its public names."""
+
+from ._attributes import attribute_type, read_plain
+from ._convert._node import Conversions, Rule, Site
+from ._convert._scope import constant_tensor
+from ._external import data_files, drop_origin, extent
+from ._residue import ModelResidue, NodeResidue, residue_of
+from ._runtime import import_onnxruntime
+from ._save import external_tensors, write_file
+from ._types import KINDS
+from ._write._model import ModelWriter
+from ._write._place_data import spilled_tensors
+
+__all__ = [
+    "KINDS",
+    "Conversions",
+    "ModelResidue",
+    "ModelWriter",
+    "NodeResidue",
+    "Rule",
+    "Site",
+    "attribute_type",
+    "constant_tensor",
+    "data_files",
+    "drop_origin",
+    "extent",
+    "external_tensors",
+    "import_onnxruntime",
+    "read_plain",
+    "residue_of",
+    "spilled_tensors",
+    "write_file",
+]

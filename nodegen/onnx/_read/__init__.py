@@ -1,0 +1,1 @@
+"""Turns a ModelProto into a module. Knows nothing of writing."""
