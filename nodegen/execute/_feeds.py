@@ -30,7 +30,7 @@ from ._arrays import as_texts, converted
 def as_array(feed: object, kind: ElemKind | None) -> Array:
     """Python's numbers become `kind`. An array keeps its dtype and its memory layout."""
     if hasattr(feed, "detach"):
-        from ..fx._tensors import to_numpy
+        from ..fx._internal import to_numpy
 
         return to_numpy(feed)  # type: ignore[arg-type]
     if hasattr(feed, "dtype") or kind is None:

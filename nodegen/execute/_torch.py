@@ -9,18 +9,19 @@ from typing import Any
 import numpy
 
 from .. import fx
-from ..fx._api import require_torch
+from ..fx._internal import (
+    argument_lists,
+    save_program,
+    target_of,
+    to_numpy,
+    write_bare_function,
+)
 from ..graph import Function, GraphError, Module, Node
 from ..passes import lower
 
-require_torch()
-
-import torch  # noqa: E402
-
-from ..fx._arguments import argument_lists  # noqa: E402
-from ..fx._save import save_program  # noqa: E402
-from ..fx._tensors import to_numpy  # noqa: E402
-from ..fx._write import target_of, write_bare_function  # noqa: E402
+# isort: split
+# After `fx._internal`, which says what to install if this is missing.
+import torch
 
 
 def load(path: Path, dialects: Iterable[Any], opset: int | None) -> Module:

@@ -6,7 +6,7 @@ import sys
 
 from torch.utils._sympy.value_ranges import ValueRanges
 
-from ..fx._signature import ProgramResidue
+from ..fx._internal import ProgramResidue
 from ..graph import Module
 from ..graph._internal import residue
 from ._open_dims import Ranges

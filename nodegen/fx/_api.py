@@ -8,18 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module
 from ..graph._internal import Array, function_of
+from ._optional import require_torch
 
 if TYPE_CHECKING:
     import torch
-
-
-def require_torch() -> None:
-    try:
-        import torch  # noqa: F401
-    except ImportError:
-        raise ImportError(
-            "this needs PyTorch: install nodegen's `torch` extra, or `pip install torch`"
-        ) from None
 
 
 def load(
@@ -28,7 +20,7 @@ def load(
 ) -> Module:
     """Loads an exported program. Its weights are shared, not copied."""
     require_torch()
-    from ._read_program import read_program
+    from ._read._program import read_program
 
     return read_program(exported_program_or_pt2_path, dialects)
 
@@ -36,7 +28,7 @@ def load(
 def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
     """A module that takes the function's inputs in order, and returns a tuple."""
     require_torch()
-    from ._write import write_function
+    from ._write._function import write_function
 
     return write_function(function_of(function))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 import torch
+from torch.fx.node import Argument
 
 from ..graph import Constant, ElemKind, GraphError, TensorType, Type
 from ..graph._internal import (
@@ -121,6 +122,11 @@ def constant_content(constant: Constant) -> Any:
         if isinstance(payload, TensorPayload)
         else to_tensor(payload.array)
     )
+
+
+def example_of(node: torch.fx.Node) -> Argument:
+    """The node's example value, or None."""
+    return node.meta.get("val")
 
 
 class Types:

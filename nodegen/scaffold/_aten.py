@@ -9,14 +9,12 @@ from typing import Any
 
 from .._folders import shipped
 from ..defs._internal import camel_case, did_you_mean
-from ..fx._api import require_torch
+from ..fx._internal import Argument, find_target, schema_of
 from ._files import Definition, Scaffold, existing, present
 
-require_torch()
-
-import torch  # noqa: E402
-
-from ..fx._schema import Argument, find_target, schema_of  # noqa: E402
+# isort: split
+# After `fx._internal`, which says what to install if this is missing.
+import torch
 
 # Beyond the core set: what undecomposed exports of vision and language models use.
 _COMMON = (

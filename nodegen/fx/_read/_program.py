@@ -19,14 +19,11 @@ from torch.export.graph_signature import (
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
-from ..graph import Function, GraphError, Module, NodeValue
-from ..graph._internal import Regions, find_dialects, unique_name
-from ._effects import TOKEN, without_token
-from ._memory import Layout
-from ._meta import example_of, silenced
-from ._overlap import join_overlapping
-from ._read_call import CallReader
-from ._residue import (
+from ...graph import Function, GraphError, Module, NodeValue
+from ...graph._internal import Regions, find_dialects, unique_name
+from .._logging import silenced
+from .._memory import Layout
+from .._residue import (
     BodyResidue,
     CallResidue,
     InputResidue,
@@ -36,9 +33,12 @@ from ._residue import (
     WeightResidue,
     residue_of,
 )
-from ._schema import CLONE, COPY
-from ._signature import ProgramResidue
-from ._tensors import TensorPayload, literal_payload
+from .._schema import CLONE, COPY
+from .._signature import ProgramResidue
+from .._tensors import TensorPayload, example_of, literal_payload
+from ._call import CallReader
+from ._effects import TOKEN, without_token
+from ._overlap import join_overlapping
 
 DOMAIN = "aten"
 _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.fx.node import map_aggregate
 
-from ..graph import (
+from ...graph import (
     Constant,
     Function,
     GraphError,
@@ -19,13 +19,13 @@ from ..graph import (
     SaveNode,
     execution_order,
 )
-from ..graph._internal import exported_fields, field_results, plain_key, write_order
+from ...graph._internal import exported_fields, field_results, plain_key, write_order
+from .._overlap import overlap
+from .._residue import BodyResidue, CallResidue, Input, InputResidue, Origin, residue_of
+from .._schema import find_target, is_operator, schema_of
+from .._tensors import TensorPayload, Types, constant_content
 from ._meta import Origins, restore_meta
-from ._overlap import overlap
-from ._residue import BodyResidue, CallResidue, Input, InputResidue, Origin, residue_of
-from ._schema import find_target, is_operator, schema_of
 from ._state import Attributes, private_state, weights_of
-from ._tensors import TensorPayload, Types, constant_content
 
 # Many models have a submodule called `body`, whose weights must keep their names.
 _BODY = "subgraph"

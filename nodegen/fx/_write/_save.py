@@ -8,10 +8,10 @@ from pathlib import Path
 
 import torch
 
-from .._files import Stage
-from ..graph import Function, GraphError
-from ._meta import silenced
-from ._write_program import Feeds, write_program
+from ..._files import Stage
+from ...graph import Function, GraphError
+from .._logging import silenced
+from ._program import Feeds, write_program
 
 
 def _reason(error: BaseException) -> str:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from torch._higher_order_ops.effects import with_effects
 from torch.utils._pytree import KeyPath, SequenceKey
 
-from ._residue import VALUE_KEYS, Origin
-from ._schema import is_operator, schema_of
+from .._residue import VALUE_KEYS, Origin
+from .._schema import is_operator, schema_of
 
 # Stands for any token while a program is read.
 TOKEN = object()

@@ -7,11 +7,11 @@ from functools import cache
 
 import torch
 
-from ..graph import Constant, Function, Node, nested_functions
-from ..graph._internal import Regions, unique_name, written_values
-from ._memory import by_memory, copy_group
-from ._residue import Weight, WeightResidue, residue_of
-from ._tensors import TensorPayload, constant_content
+from ...graph import Constant, Function, Node, nested_functions
+from ...graph._internal import Regions, unique_name, written_values
+from .._memory import by_memory, copy_group
+from .._residue import Weight, WeightResidue, residue_of
+from .._tensors import TensorPayload, constant_content
 
 
 def weights_of(constant: Constant) -> tuple[Weight, ...]:

@@ -22,7 +22,7 @@ from torch.fx.experimental.symbolic_shapes import (
     StatelessSymbolicContext,
 )
 
-from ..graph import (
+from ...graph import (
     Constant,
     Function,
     GraphError,
@@ -31,15 +31,16 @@ from ..graph import (
     SaveNode,
     execution_order,
 )
-from ..graph._internal import unique_name, written_values
+from ...graph._internal import unique_name, written_values
+from .._residue import CallResidue, Origin, Weight, residue_of
+from .._schema import CLONE
+from .._signature import ProgramResidue
+from .._tensors import TensorPayload, constant_content
 from ._arguments import argument_lists
+from ._function import FunctionWriter, _snapshot
 from ._meta import Origins, fake_mode_of, restore_meta
-from ._residue import CallResidue, Origin, Weight, residue_of
-from ._schema import CLONE
-from ._signature import ProgramResidue, is_whole, parameters_of, results_of
+from ._signature import is_whole, parameters_of, results_of
 from ._state import tensors_read, weights_of
-from ._tensors import TensorPayload, constant_content
-from ._write import FunctionWriter, _snapshot
 
 Feeds = Callable[[], Mapping[str, object]]
 

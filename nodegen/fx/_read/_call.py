@@ -9,11 +9,11 @@ from torch._higher_order_ops.effects import has_effects
 from torch._ops import OpOverload
 from torch.fx.node import map_aggregate
 
-from ..graph import Function, GraphError, Node, NodeDef, NodeValue, OpaqueNode
-from ..graph._internal import Dialect, FieldReader, Importer, field_results, may_write
-from ._residue import CallResidue, Input, Origin, positional_key
-from ._schema import Argument, find_target, is_operator, schema_of, wire_name
-from ._tensors import Types
+from ...graph import Function, GraphError, Node, NodeDef, NodeValue, OpaqueNode
+from ...graph._internal import Dialect, FieldReader, Importer, field_results, may_write
+from .._residue import CallResidue, Input, Origin, positional_key
+from .._schema import Argument, find_target, is_operator, schema_of, wire_name
+from .._tensors import Types
 
 
 class CallReader:

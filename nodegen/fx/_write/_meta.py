@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import logging
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -18,22 +17,13 @@ from torch.fx.experimental.symbolic_shapes import (
 from torch.fx.node import Argument, map_aggregate, map_arg
 from torch.utils._pytree import tree_leaves
 
-from ..graph._internal import plain_key
-from ._residue import VALUE_KEYS, Origin
+from ...graph._internal import plain_key
+from .._logging import silenced
+from .._residue import VALUE_KEYS, Origin
+from .._tensors import example_of
 
 T = TypeVar("T")
 Origins = dict[torch.fx.Node, Origin]
-
-
-@contextlib.contextmanager
-def silenced(logger_name: str) -> Iterator[None]:
-    """PyTorch logs a traceback before it raises some errors."""
-    logger = logging.getLogger(logger_name)
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = was_disabled
 
 
 def _key(example: object) -> object:
@@ -50,11 +40,6 @@ def _key(example: object) -> object:
     if isinstance(example, Mapping):
         return {name: _key(item) for name, item in example.items()}
     return plain_key(example)
-
-
-def example_of(node: torch.fx.Node) -> Argument:
-    """The node's example value, or None."""
-    return node.meta.get("val")
 
 
 def _detached(example: T) -> T | torch.Tensor:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 import numpy
 import torch
 
-from ..graph import Function, GraphError, Placeholder
-from ..graph._internal import NumberPayload, dtype_of, may_write
-from ._memory import Layout, by_memory, copy_group
-from ._residue import InputResidue, is_python_number, residue_of
-from ._tensors import DTYPES, to_tensor
+from ...graph import Function, GraphError, Placeholder
+from ...graph._internal import NumberPayload, dtype_of, may_write
+from .._memory import Layout, by_memory, copy_group
+from .._residue import InputResidue, is_python_number, residue_of
+from .._tensors import DTYPES, to_tensor
 
 
 def _layout(placeholder: Placeholder) -> Layout | None:

@@ -1,0 +1,1 @@
+"""From exported programs to modules."""

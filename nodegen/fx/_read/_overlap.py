@@ -1,0 +1,52 @@
+"""Shows the graph which of its constants and inputs share memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import torch
+
+from ...graph import Constant, Function, NodeValue, OpaqueNode
+from ...graph._internal import write_order
+from .._memory import Group, by_memory
+from .._overlap import overlap
+from .._schema import wire_name
+from .._tensors import GroupPayload
+
+
+def _bind_payloads(tensors: Mapping[NodeValue, torch.Tensor]) -> None:
+    constants = {v.node: t for v, t in tensors.items() if isinstance(v.node, Constant)}
+    group = Group(list(constants.values()))
+    for index, constant in enumerate(constants):
+        constant._payload = GroupPayload(group, index)
+
+
+def join_overlapping(
+    function: Function, tensors: Mapping[NodeValue, torch.Tensor]
+) -> None:
+    """Leads values that share written memory through one node, which orders their uses."""
+    if not function._writers:
+        return
+    read = {value: tensor for value, tensor in tensors.items() if value._uses}
+    groups = [group for group in by_memory(read) if len(group) > 1]
+    if not groups:
+        return
+    writes = write_order(function)
+    for group in list(filter(writes.is_ever_written, groups)):
+        _join(function, group)
+        _bind_payloads({value: tensors[value] for value in group})
+
+
+def _join(function: Function, values: list[NodeValue]) -> None:
+    domain, op = wire_name(overlap)
+    node = OpaqueNode(
+        op,
+        values,
+        domain=domain,
+        result_types=[value.type for value in values],
+        aliases=range(len(values)),
+        name="overlap",
+    )
+    function.add(node, before=next(iter(function)))
+    for value, result in zip(values, node.results, strict=True):
+        value.replace_all_uses_with(result)

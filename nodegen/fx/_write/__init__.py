@@ -1,0 +1,1 @@
+"""From functions to graph modules, exported programs and .pt2 files."""
