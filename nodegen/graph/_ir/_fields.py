@@ -7,7 +7,7 @@ and what it accepts.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Protocol, Self, TypeVar, overload
+from typing import Any, Protocol, Self, TypeVar, cast, overload
 
 from .._typesystem._payload import Payload
 from ._construct import reassign, set_member
@@ -23,9 +23,9 @@ class Field(Protocol[Get, Set]):
     """A field that reads as `Get` and accepts `Set`."""
 
     @overload
-    def __get__(self, node: None, owner: Any = None, /) -> Self: ...
+    def __get__(self, node: None, owner: object = None, /) -> Self: ...
     @overload
-    def __get__(self, node: Node, owner: Any = None, /) -> Get: ...
+    def __get__(self, node: Node, owner: object = None, /) -> Get: ...
     def __set__(self, node: Node, value: Set, /) -> None: ...
 
 
@@ -33,9 +33,9 @@ class ReadOnly(Protocol[Get]):
     """A field that reads as `Get` and cannot be assigned."""
 
     @overload
-    def __get__(self, node: None, owner: Any = None, /) -> Self: ...
+    def __get__(self, node: None, owner: object = None, /) -> Self: ...
     @overload
-    def __get__(self, node: Node, owner: Any = None, /) -> Get: ...
+    def __get__(self, node: Node, owner: object = None, /) -> Get: ...
 
 
 def _single_input(field: int) -> Field[Any, Any]:
@@ -51,7 +51,7 @@ def _single_input(field: int) -> Field[Any, Any]:
     def set(node: Node, value: Operand | None) -> None:
         node.set_input(input_span(node, field).start, value)
 
-    return property(get if field else get_first, set)
+    return cast("Field[Any, Any]", property(get if field else get_first, set))
 
 
 def _variadic_input(field: int) -> Field[Any, Any]:
@@ -63,7 +63,7 @@ def _variadic_input(field: int) -> Field[Any, Any]:
         inputs[field] = values
         reassign(node, inputs, member_values(node))
 
-    return property(get, set)
+    return cast("Field[Any, Any]", property(get, set))
 
 
 def _single_result(field: int) -> ReadOnly[Any]:
@@ -76,11 +76,14 @@ def _single_result(field: int) -> ReadOnly[Any]:
         start: int = result_span(node, field).start
         return node._results[start]
 
-    return property(get if field else get_first)
+    return cast("ReadOnly[Any]", property(get if field else get_first))
 
 
 def _variadic_result(field: int) -> ReadOnly[Any]:
-    return property(lambda node: node._results[result_span(node, field)])
+    def get(node: Node) -> tuple[NodeValue | None, ...]:
+        return node._results[result_span(node, field)]
+
+    return cast("ReadOnly[Any]", property(get))
 
 
 def input_field(field: int) -> Field[NodeValue, Operand]:
