@@ -1,6 +1,7 @@
 """What passes and formats share: splicing, literals, expansion and write safety."""
 
 from ._backprop import Backprop, is_continuous
+from ._built import MISTAKES, Values, as_values, count_problem, new_nodes
 from ._literals import Kinds
 from ._lowering import can_lower, lower_with
 from ._opsets import (
@@ -12,15 +13,7 @@ from ._opsets import (
 )
 from ._randomness import is_random
 from ._replacement import Replacement
-from ._splice import (
-    MISTAKES,
-    Splicer,
-    Values,
-    as_values,
-    count_problem,
-    merge_metadata,
-    new_nodes,
-)
+from ._splice import Splicer, merge_metadata
 from ._unused import erase_unused, is_used, must_stay
 from ._write_safety import WriteGuard
 

@@ -2,56 +2,52 @@
 
 from __future__ import annotations
 
-from ..graph import GraphError, Node
-from ..graph._internal import elem_kind_problems
+from ..graph import GraphError, Module, Node
+from ..graph._internal import elem_kind_problems, written_inputs
+from ._built import Values, count_problem, expansion_of, new_nodes
 from ._opsets import missing_feature
 from ._replacement import Replacement
-from ._splice import Splicer, Values, count_problem, evaluate, new_nodes
+from ._splice import Splicer
 from ._write_safety import WriteGuard
 
 
-def check_built(what: str, node: Node, values: Values, splicer: Splicer) -> None:
+def check_built(what: str, node: Node, values: Values, module: Module) -> None:
+    """Refuses new nodes that the module's opsets lack, or that do not fit their inputs."""
     nodes = new_nodes(values)
-    if reason := missing_feature(nodes, splicer.module):
+    if reason := missing_feature(nodes, module):
         raise GraphError(f"the {what} of {node._label} {reason}")
-    for problem in (problem for new in nodes for problem in elem_kind_problems(new)):
-        raise GraphError(
-            f"the {what} of {node._label} does not fit its inputs: {problem}"
-        )
+    for new in nodes:
+        if problem := next(elem_kind_problems(new), None):
+            raise GraphError(
+                f"the {what} of {node._label} does not fit its inputs: {problem}"
+            )
 
 
-def _refuse_misled_write(change: Replacement, guard: WriteGuard) -> None:
-    if not guard.is_needed(change.nodes):
+def _check_writes(change: Replacement, guard: WriteGuard | None) -> None:
+    label = change.root._label
+    if written_inputs(change.root) and not any(map(written_inputs, change.nodes)):
+        raise GraphError(f"{label} writes to an input, but its expansion does not")
+    if guard is None or not guard.is_needed(change.nodes):
         return
-    for write in guard.misled_writes(change):
+    if write := next(guard.misled_writes(change), None):
         raise GraphError(
-            f"the expansion of {change.root._label} would change what {write._label} "
-            "overwrites; its `overwrites` and `aliases` must say what the expansion does"
+            f"the expansion of {label} would change what {write._label} overwrites; "
+            "its `overwrites` and `aliases` must say what the expansion does"
         )
 
 
 def expand(
     node: Node, splicer: Splicer, guard: WriteGuard | None = None
-) -> tuple[Values, list[Node]]:
-    """Gives what stands for the node's results, and the nodes that were added."""
-    assert node.definition.dialect is not None
-    values = evaluate(
-        "expansion", node, node.definition.dialect.expansions[node.kind], node
-    )
+) -> Replacement:
+    """Gives the replacement that was made."""
+    values = expansion_of(node)
     if reason := count_problem(node, values):
         raise GraphError(f"the expansion of {node._label} {reason}")
-    check_built("expansion", node, values, splicer)
+    check_built("expansion", node, values, splicer.module)
     try:
-        values, nodes = splicer.settle(
-            values, (*node._results, None)[: len(values)], node
-        )
+        change = splicer.settled(Replacement([node], values, ()))
     except GraphError as error:
         raise GraphError(f"the expansion of {node._label} failed: {error}") from None
-    if node._written_inputs() and not any(new._written_inputs() for new in nodes):
-        raise GraphError(
-            f"{node._label} writes to an input, but its expansion does not"
-        )
-    if guard is not None:
-        _refuse_misled_write(Replacement([node], values, nodes), guard)
-    splicer.replace(node, values, nodes, [node])
-    return values, nodes
+    _check_writes(change, guard)
+    splicer.replace(change)
+    return change

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from .._spec import is_real
-from ..graph import ElemKind, GraphError, Module, Node, NodeValue, TensorType
+from ..graph import ElemKind, GraphError, InputDef, Module, Node, NodeValue, TensorType
 from ..graph._internal import (
+    Array,
     Literal,
     NumberPayload,
     Payload,
-    ValueDef,
+    claim,
     dtype_of,
     field_inputs,
     find_dialects,
@@ -22,6 +22,7 @@ from ..graph._internal import (
 from ..graph.helpers import constant_value, is_constant
 from ._opsets import version_for
 
+# By numpy's letter for the data. Any other is a float.
 _NATURAL = {
     "b": ElemKind.BOOL,
     "i": ElemKind.INT64,
@@ -36,10 +37,15 @@ def _sharing(node: Node, type_var: str | None) -> Iterator[NodeValue]:
         return
     for field, group in zip(node.definition.inputs, field_inputs(node), strict=True):
         if field.type_var == type_var:
-            values = items(group)
-            yield from (
-                v for v in values if v is not None and not isinstance(v.node, Literal)
-            )
+            values = filter(None, items(group))
+            yield from (v for v in values if not isinstance(v.node, Literal))
+
+
+def _own_kind(value: NodeValue) -> ElemKind | None:
+    kind: ElemKind | None = value.elem_kind
+    if kind is None and is_constant(value):
+        return ElemKind.__members__.get(constant_value(value).dtype.name.upper())
+    return kind
 
 
 class Kinds:
@@ -49,35 +55,37 @@ class Kinds:
         self._known: dict[NodeValue, ElemKind | None] = {}
 
     def of(self, value: NodeValue) -> ElemKind | None:
-        kind: ElemKind | None = value.elem_kind
+        """None if no value that must share its kind has a known one."""
         reached, seen = [value], {value}
-        for current in reached if kind is None else ():
-            if (
-                kind := current.elem_kind
-                or self._known.get(current)
-                or _constant_kind(current)
-            ):
+        kind = None
+        for current in reached:
+            kind = _own_kind(current) or self._known.get(current)
+            if kind is not None:
                 break
             if current not in self._known:
-                field = result_field_at(current.node, current.index)
-                sources = [
-                    v for v in _sharing(current.node, field.type_var) if v not in seen
-                ]
+                type_var = result_field_at(current.node, current.index).type_var
+                sources = [v for v in _sharing(current.node, type_var) if v not in seen]
                 seen.update(sources)
                 reached += sources
         self._known.update(dict.fromkeys(reached, kind))
         return kind
 
 
-def _constant_kind(value: NodeValue) -> ElemKind | None:
-    return (
-        ElemKind.__members__.get(constant_value(value).dtype.name.upper())
-        if is_constant(value)
-        else None
-    )
+def _natural_kind(data: object) -> ElemKind:
+    import numpy
+
+    return _NATURAL.get(numpy.asarray(data).dtype.kind, ElemKind.FLOAT32)
 
 
-def _converted(data: Any, kind: ElemKind) -> Any:
+def _allowed_kind(data: object, allowed: Sequence[ElemKind]) -> ElemKind:
+    natural = _natural_kind(data)
+    if natural in allowed or not allowed:
+        return natural
+    fitting = (kind for kind in allowed if is_real(kind) or not is_real(natural))
+    return next(fitting, allowed[0])
+
+
+def _converted(data: object, kind: ElemKind) -> Array:
     import numpy
 
     with numpy.errstate(all="ignore"):
@@ -93,60 +101,78 @@ class Literals:
     def __init__(self, module: Module, generic: bool = False) -> None:
         self.module, self.generic = module, generic
         self.kinds = Kinds()
-        self._constants: dict[object, NodeValue] = {}
+        self._constants: dict[Hashable, NodeValue] = {}
 
-    def for_input(self, user: Node, index: int) -> NodeValue:
-        """What stands for the literal at `user.inputs[index]`; perhaps a detached cast."""
-        field = input_field_at(user, index)
-        peers = (
-            list(_sharing(user, field.type_var)) if isinstance(field, ValueDef) else []
-        )
-        return self.resolve(
-            user._inputs[index], peers, getattr(field, "elem_kinds", ()), user
-        )
+    def resolve_inputs(self, user: Node) -> None:
+        """Makes a detached node read constants, or detached casts, for its literals."""
+        for index, value in enumerate(user.inputs):
+            if value is None or not isinstance(value.node, Literal):
+                continue
+            field = input_field_at(user, index)
+            if isinstance(field, InputDef):
+                peers = list(_sharing(user, field.type_var))
+                resolved = self._resolve(value.node, peers, field.elem_kinds, user)
+            else:
+                resolved = self._resolve(value.node, [], (), user)
+            user.set_input(index, resolved)
 
-    def resolve(
-        self, value: NodeValue, peers: list[NodeValue], allowed: Any, user: Node
+    def like(
+        self, literal: Literal, peer: NodeValue | None, user: Node | None
     ) -> NodeValue:
-        import numpy
+        """What stands for a literal that must have the element kind of `peer`."""
+        return self._resolve(literal, [peer] if peer else [], (), user)
 
-        assert isinstance(value.node, Literal)
-        data, like = value.node.data, value.node._inputs[0]
-        natural = _NATURAL.get(numpy.asarray(data).dtype.kind, ElemKind.FLOAT32)
-        peers = [like] if like else peers
-        if value.elem_kind or not peers or (len(allowed) == 1 and not like):
-            fitting = (k for k in allowed if is_real(k) >= is_real(natural))
-            kind = value.elem_kind or (
-                natural
-                if natural in allowed or not allowed
-                else next(fitting, allowed[0])
-            )
-            return self._constant(data, kind, is_free=not (allowed or value.elem_kind))
+    def _resolve(
+        self,
+        literal: Literal,
+        peers: Sequence[NodeValue],
+        allowed: Sequence[ElemKind],
+        user: Node | None,
+    ) -> NodeValue:
+        data, [like], [result] = literal.data, literal.inputs, literal.results
+        if result.elem_kind is not None:
+            return self._constant(data, result.elem_kind)
+        if like is not None:
+            return self._in_the_kind_of([like], data, user)
+        if peers and len(allowed) != 1:
+            return self._in_the_kind_of(peers, data, user)
+        return self._constant(data, _allowed_kind(data, allowed), is_free=not allowed)
+
+    def _in_the_kind_of(
+        self, peers: Sequence[NodeValue], data: object, user: Node | None
+    ) -> NodeValue:
         kind = next(filter(None, map(self.kinds.of, peers)), None)
-        cast = self._cast_class(user) if self.generic or kind is None else None
-        if cast is not None:
+        if kind is not None and not self.generic:
+            return self._constant(data, kind)
+        cast = self._cast_class(user or peers[0].node)
+        if cast is None:
             if kind is not None:
-                _converted(data, kind)  # the cast would round it in silence
-            widest = ElemKind.FLOAT64 if is_real(natural) else natural
-            return cast(self._constant(data, widest), peers[0])._results[0]  # type: ignore[no-any-return]
-        if kind is None:
+                return self._constant(data, kind)
             raise GraphError(
-                f"the constant {data!r} needs the element kind of {peers[0]!r}, which is not known; "
-                "call infer_types first, or load the model with a later opset="
+                f"the constant {data!r} needs the element kind of {peers[0]!r}, which is "
+                "not known; call infer_types first, or load the model with a later opset="
             )
-        return self._constant(data, kind)
+        if kind is not None:
+            # The cast would round in silence what this refuses.
+            _converted(data, kind)
+        widest = _natural_kind(data)
+        if is_real(widest):
+            widest = ElemKind.FLOAT64
+        return cast(self._constant(data, widest), peers[0]).results[0]
 
-    def _cast_class(self, user: Node) -> Any:
+    def _cast_class(self, user: Node) -> Callable[..., Node] | None:
         dialect = user.definition.dialect
-        for candidate in (
-            find_dialects([dialect.package], installed=False) if dialect else ()
-        ):
+        if dialect is None:
+            return None
+        for candidate in find_dialects([dialect.package], installed=False):
             row = candidate.by_role.get("cast_like")
             if row is not None and row.exists_at(version_for(self.module, row)):
                 return row.node_class
         return None
 
-    def _constant(self, data: Any, kind: ElemKind, is_free: bool = False) -> NodeValue:
+    def _constant(
+        self, data: object, kind: ElemKind, is_free: bool = False
+    ) -> NodeValue:
         """`is_free`: nothing asks for a kind, so a format may keep a Python number as one."""
         import numpy
 
@@ -154,13 +180,10 @@ class Literals:
         is_number = is_free and type(data) in (bool, int, float, complex)
         key = kind, array.shape, exact.dtype, exact.tobytes(), is_number
         if key not in self._constants:
-            type_ = TensorType(kind, array.shape)
-            payload = (
-                NumberPayload(data, type_, array)
-                if is_number
-                else Payload(type_, array)
-            )
+            payload = Payload(TensorType(kind, array.shape), array)
+            if is_number:
+                payload = NumberPayload(data, payload.type, array)
             constant = self.module.create_constant("literal", payload)
-            constant._claimed = True  # it is not saved unless something reads it
+            claim(constant)
             self._constants[key] = constant.result
         return self._constants[key]

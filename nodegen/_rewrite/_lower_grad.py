@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
 
-from ..graph import InputDef, Node, NodeDef, NodeValue, ResultDef
-from ..graph._internal import ABSENT, field_inputs, items, map_items, with_members_of
+from ..graph import GraphError, InputDef, Node, NodeDef, NodeValue, ResultDef, Type
+from ..graph._internal import (
+    ABSENT,
+    FieldValue,
+    depth_first,
+    field_inputs,
+    home,
+    items,
+    map_items,
+    with_members_of,
+)
 from ._backprop import Backprop
-from ._splice import Splicer, Values
+from ._built import Values
+from ._randomness import is_random
+from ._replacement import Replacement
+from ._splice import Splicer
 from ._unused import is_used
 
 
@@ -24,82 +35,109 @@ class _Alias(Node):
 
 
 def forward_definition(grad: NodeDef) -> NodeDef:
+    """The row of the node whose gradients a Grad node gives."""
     assert grad.dialect is not None
-    return grad.dialect.by_name[grad.grad_of or ""]
+    assert grad.grad_of is not None
+    return grad.dialect.by_name[grad.grad_of]
+
+
+def _flat(groups: Iterable[FieldValue]) -> list[NodeValue | None]:
+    return [value for group in groups for value in items(group)]
+
+
+def _type_keyword(value: NodeValue | None) -> Type:
+    return ABSENT if value is None else value.type
 
 
 class _GradLowering:
     """Builds a copy of the forward node before the Grad node, and goes back through it."""
 
     def __init__(self, grad: Node, splicer: Splicer) -> None:
-        self.grad, self.function = grad, grad._function
+        self.grad, self.function = grad, home(grad)
         self.forward_row = forward_definition(grad.definition)
+        # The forward node's inputs come first, then each result and its gradient.
         groups, count = field_inputs(grad), len(self.forward_row.inputs)
         self.inputs = [map_items(group, self._alias) for group in groups[:count]]
-        self.aliases = _spread(self.inputs)
-        self.originals, self.seeds = groups[count::2], _spread(groups[count + 1 :: 2])
+        self.originals, self.seeds = groups[count::2], _flat(groups[count + 1 :: 2])
         self.backprop = Backprop(
             self.function, splicer, [grad], before=grad, use_grad_classes=False
         )
 
-    def _alias(self, value: NodeValue | None) -> Any:
-        return (
-            value
-            and self.function.add(_Alias([value], [], [value.type]), self.grad).results[
-                0
-            ]
-        )
+    def _alias(self, value: NodeValue | None) -> NodeValue | None:
+        if value is None:
+            return None
+        alias = self.function.add(_Alias([value], [], [value.type]), self.grad)
+        return alias.results[0]
+
+    def _add_forward(self) -> Node:
+        types = [map_items(group, _type_keyword) for group in self.originals]
+        cls, name = self.forward_row.node_class, f"{self.grad.name}_forward"
+        forward = with_members_of(self.grad, cls, self.inputs, types, name)
+        self.backprop.added.append(self.function.add(forward, self.grad))
+        return forward
+
+    def _wanted(self) -> list[NodeValue | None]:
+        """The inputs whose gradients something reads."""
+        pairs = zip(_flat(self.inputs), self.grad.results, strict=True)
+        return [
+            alias if result and result.num_uses else None for alias, result in pairs
+        ]
+
+    def refuse_new_draws(self, gradients: Values) -> None:
+        """The numbers that the forward node drew are not among the Grad node's inputs."""
+        added = set(self.backprop.added)
+
+        def producers(values: Values) -> list[Node]:
+            return [v.node for v in filter(None, values) if v.node in added]
+
+        needed = depth_first(producers(gradients), lambda node: producers(node.inputs))
+        if any(map(is_random, needed)):
+            raise GraphError(
+                f"cannot lower {self.grad._label}: it would draw random numbers again; "
+                f"give {self.forward_row.name} a derivative in terms of its results"
+            )
 
     def gradients(self) -> Values:
-        """Only those that something reads."""
-        grad, backprop = self.grad, self.backprop
-        types = [
-            map_items(group, lambda v: v.type if v else ABSENT)
-            for group in self.originals
-        ]
-        forward = with_members_of(
-            grad,
-            self.forward_row.node_class,
-            self.inputs,
-            types,
-            f"{grad._name}_forward",
-        )
-        backprop.added.append(self.function.add(forward, grad))
-        wanted = [
-            alias if result and result._uses else None
-            for alias, result in zip(self.aliases, grad._results, strict=True)
-        ]
+        """None stands for each that nothing reads."""
+        backprop, forward, wanted = self.backprop, self._add_forward(), self._wanted()
         backprop.mark_active([forward], list(filter(None, wanted)))
-        for result, seed in zip(forward._results, self.seeds, strict=False):
+        for result, seed in zip(forward.results, self.seeds, strict=False):
             if result is not None and seed is not None:
                 backprop.add_gradient(result, seed)
         backprop.run([forward])
         for result, original in zip(
-            forward._results, _spread(self.originals), strict=False
+            forward.results, _flat(self.originals), strict=False
         ):
-            if result is not None:  # the graph has computed it already
+            # The graph has computed it already.
+            if result is not None and original is not None:
                 result.type_unsafe_replace_all_uses_with(original)
-        return [value and backprop.gradient_or_zeros(value) for value in wanted]
+        return [
+            backprop.gradient_or_zeros(value) if value else None for value in wanted
+        ]
 
-    def clean_up(self) -> None:
-        """Erases the scaffolding; after a failure, that is all that was added."""
+    def erase_unused(self) -> None:
+        """After a failure, that is all that was added."""
         for node in reversed(self.backprop.added):
-            if node._function is not None and not is_used(node):
+            if node.function is not None and not is_used(node):
                 self.function.erase(node)
-        for value in filter(None, self.aliases):
-            value.type_unsafe_replace_all_uses_with(value.node._inputs[0])
+
+    def erase_aliases(self) -> None:
+        """Their users read the inputs themselves."""
+        for value in filter(None, _flat(self.inputs)):
+            [source] = filter(None, value.node.inputs)
+            value.type_unsafe_replace_all_uses_with(source)
             self.function.erase(value.node)
 
 
-def _spread(groups: Sequence[Any]) -> list[Any]:
-    return [value for group in groups for value in items(group)]
-
-
-def lower_grad_node(grad: Node, splicer: Splicer) -> tuple[Values, list[Node]]:
+def lower_grad_node(grad: Node, splicer: Splicer) -> Replacement:
+    """Gives the replacement that was made."""
     lowering = _GradLowering(grad, splicer)
     try:
         values = lowering.gradients()
-        splicer.replace(grad, values, [], [grad])
+        lowering.refuse_new_draws(values)
+        splicer.replace(Replacement([grad], values, ()))
     finally:
-        lowering.clean_up()
-    return values, lowering.backprop.added
+        lowering.erase_unused()
+        lowering.erase_aliases()
+    added = [node for node in lowering.backprop.added if node.function is not None]
+    return Replacement([grad], values, added)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from ..graph import GraphError, Node
 from ..graph._internal import functions_in
-from ._splice import evaluate, new_nodes
+from ._built import expansion_of, new_nodes
 
 _DEEPEST = 100  # an imported function can make an expansion reach itself
 
 
 def _expansion_is_random(node: Node, depth: int) -> bool:
     """An expansion that cannot be built yet may be."""
-    assert node.definition.dialect is not None
-    code = node.definition.dialect.expansions[node.kind]
     try:
-        nodes = new_nodes(evaluate("expansion", node, code, node))
+        nodes = new_nodes(expansion_of(node))
     except GraphError:
         return True
     return depth == _DEEPEST or any(is_random(new, depth + 1) for new in nodes)

@@ -2,29 +2,44 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ..graph import Node, NodeValue
+from ..graph._internal import UNKNOWN, operands, types_agree
+from ._built import Values
 
 
-class Replacement(NamedTuple):
+class Replacement:
     """`values` would stand for the results of the first of `matched`, the root.
 
     `nodes` are the new nodes behind them.
     """
 
-    matched: list[Node]
-    values: list[NodeValue | None]
-    nodes: list[Node]
+    __slots__ = ("matched", "nodes", "root", "values")
 
-    @property
-    def root(self) -> Node:
-        return self.matched[0]
+    def __init__(
+        self, matched: Sequence[Node], values: Values, nodes: Sequence[Node]
+    ) -> None:
+        self.matched, self.values, self.nodes = matched, values, nodes
+        self.root = matched[0]
 
     def pairs(self) -> list[tuple[NodeValue, NodeValue]]:
         """Each result of the root, with the value that takes its place."""
-        pairs = zip(self.root._results, self.values, strict=False)
+        pairs = zip(self.root._results, self.values)  # noqa: B905 - the keyword is slow
         return [(old, new) for old, new in pairs if old is not None and new is not None]
+
+    def misfit(self) -> str | None:
+        """Why the values cannot take the results' places, if they cannot."""
+        read = list(self.values)
+        for node in self.nodes:
+            read += node._inputs if node._extra is None else operands(node)
+        for old in self.root._results:
+            if old is not None and old in read:
+                return "reads the node that it replaces"
+        for old, new in self.pairs():
+            if old._type is not UNKNOWN and not types_agree(old._type, new._type):
+                return f"is {new._type}, not {old._type}"
+        return None
 
     def going(self) -> set[Node]:
         """The matched nodes that nothing outside the match depends on."""
@@ -37,5 +52,6 @@ class Replacement(NamedTuple):
         if node is self.root:
             return False
         # Counting spares a walk over all the users of a value that has many.
-        inside = sum(value.node is node for n in going for _, value in n._slots())
+        read = (value for user in going for value in filter(None, user._inputs))
+        inside = sum(value.node is node for value in read)
         return sum(result.num_uses for result in filter(None, node._results)) > inside

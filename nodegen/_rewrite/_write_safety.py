@@ -12,10 +12,12 @@ from ..graph._internal import (
     Regions,
     aliased,
     functions_in,
+    home,
     may_write,
     operands,
     use_slots,
     views_of,
+    written_inputs,
     written_values,
 )
 from ..graph.helpers import is_constant
@@ -61,7 +63,7 @@ class WriteGuard:
 
     def _enter(self, node: Node, position: int) -> None:
         self._positions[node] = position
-        for value in node._written_inputs():
+        for value in written_inputs(node):
             self._regions.add_write(value, node, position)
 
     def is_needed(self, nodes: Sequence[Node]) -> bool:
@@ -80,7 +82,7 @@ class WriteGuard:
         regions, position = self._regions, self._positions[change.root]
         for node in change.matched:
             if node._function is None:
-                self._forget_writes(node)
+                regions.remove_writes(node, self._positions[node])
         bodies = functions_in(body for node in change.nodes for body in node.bodies)
         for node in chain(*bodies, change.nodes):
             for result in filter(None, node._results):
@@ -88,14 +90,6 @@ class WriteGuard:
             self._enter(node, position)
         for old, new in change.pairs():
             regions.add_value(new, old)
-
-    def _forget_writes(self, node: Node) -> None:
-        key = self._positions[node], node._serial
-        for region in self._regions.of_all(node._written_inputs()):
-            writes = region.writes
-            at = bisect_left(writes, key)
-            while at < len(writes) and writes[at].node is node:
-                del writes[at]
 
     def crossed_write(self, change: Replacement) -> Node | None:
         """A write whose effect would change if the match were replaced."""
@@ -110,9 +104,9 @@ class WriteGuard:
         """The writes, old or new, that would reach values which they do not reach now."""
         yield from self._new_writes(change)
         matched = change.matched
-        written = _anchors((v for n in matched for v in n._written_inputs()), change)
+        written = _anchors((v for n in matched for v in written_inputs(n)), change)
         # In a body, an earlier write may come again in the next iteration.
-        first = 0 if change.root._function.owner else self._positions[change.root]
+        first = 0 if home(change.root).owner else self._positions[change.root]
         for old, new in change.pairs():
             before, after = (_anchors([v], change) - written for v in (old, new))
             if before != after:
@@ -143,10 +137,10 @@ class WriteGuard:
     ) -> bool:
         """Whether a node that stays, the caller or the next call reads after `write`."""
         going, position = change.going(), self._positions[write]
-        memory, uses = list(written), 0
+        function, memory, uses = home(change.root), list(written), 0
         for value in memory:
             uses += value.num_uses
-            if value.node not in change.root._function or uses > _MOST_SEARCHED_USES:
+            if value.node not in function or uses > _MOST_SEARCHED_USES:
                 return True
             for user, _ in use_slots(value):
                 if (

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_continuous
-from ..graph import Function, GraphError, Module, NodeValue, execution_order
+from ..graph import Function, GraphError, Module, NodeValue, Operand, execution_order
 from ..graph._internal import (
     checked_value,
     clone_function,
     function_of,
     may_write,
+    outputs_by_name,
+    storage_by_name,
     suggestion,
     unique_name,
 )
@@ -22,23 +23,27 @@ def _values_by_name(function: Function) -> dict[str, NodeValue]:
     named |= {save.placeholder.name: save.input for save in function.saves}
     named |= {value.name: value for node in function for value in node.results if value}
     return named | {
-        name: s.result for name, s in function.module._storage.by_name.items()
+        name: s.result for name, s in storage_by_name(function.module).items()
     }
 
 
-def _targets(function: Function, wrt: Iterable[Any]) -> dict[str, NodeValue]:
+def _targets(function: Function, wrt: Iterable[str | Operand]) -> dict[str, NodeValue]:
     named, targets = _values_by_name(function), {}
     for item in wrt:
-        if isinstance(item, str) and item not in named:
+        if not isinstance(item, str):
+            value = checked_value(item)
+            targets[value.name] = value
+        elif item in named:
+            value = targets[item] = named[item]
+        else:
             raise GraphError(
-                f"'{function.name}' has no input, constant or value '{item}'{suggestion(item, named)}"
+                f"'{function.name}' has no input, constant or value '{item}'"
+                + suggestion(item, named)
             )
-        value = named[item] if isinstance(item, str) else checked_value(item)
         if not is_continuous(value.elem_kind):
             raise GraphError(
                 f"{value!r} is not of a floating-point type, so it has no gradient"
             )
-        targets[item if isinstance(item, str) else value.name] = value
     return targets
 
 
@@ -47,7 +52,7 @@ def _add_gradients(
 ) -> None:
     nodes = execution_order(function)
     # Saves follow their values through expansions, so they hold on to the targets.
-    taken = function._outputs.by_name
+    taken = outputs_by_name(function)
     saves = [
         function.create_save(unique_name(f"grad_{name}", taken, {}), value)
         for name, value in targets.items()
@@ -55,26 +60,27 @@ def _add_gradients(
     backprop = Backprop(function, Splicer(function.module), nodes)
     backprop.mark_active(nodes, targets.values())
     if of in backprop.active:
-        backprop.add_gradient(of, backprop.filled(of, "ones_like"))
+        backprop.add_gradient(of, backprop.ones_like(of))
     backprop.run(nodes)
     for save, value in zip(saves, targets.values(), strict=True):
-        gradient = (
-            backprop.get_gradient(value)
-            if backprop.has_gradient(value)
-            else backprop.filled(save.input, "zeros_like")
-        )
+        if backprop.has_gradient(value):
+            gradient = backprop.get_gradient(value)
+        else:
+            gradient = backprop.zeros_like(save.input)
         function.erase(save)
-        function.create_save(save.placeholder.name, gradient).output.set_type_unsafe(
-            value.type
-        )
+        output = function.create_save(save.placeholder.name, gradient).output
+        output.set_type_unsafe(value.type)
     forward = set(nodes)
     erase_unused(node for node in function if node not in forward)
 
 
-def differentiate(function: Function | Module, of: str, wrt: Iterable[Any]) -> Function:
+def differentiate(
+    function: Function | Module, of: str, wrt: Iterable[str | Operand]
+) -> Function:
     """A copy of `function` with an output `grad_<name>` for each name in `wrt`.
 
     That is the gradient of the sum of the output `of`, for an input, constant or value.
+    Raises GraphError if a node on the way has no derivative.
     """
     function = function_of(function)
     outputs = {save.placeholder.name: save.input for save in function.saves}
@@ -88,7 +94,9 @@ def differentiate(function: Function | Module, of: str, wrt: Iterable[Any]) -> F
         raise GraphError(
             f"'{function.name}' has in-place writes, which cannot be differentiated"
         )
-    targets = _targets(function, [wrt] if isinstance(wrt, str) else wrt)
+    if isinstance(wrt, str):
+        wrt = [wrt]
+    targets = _targets(function, wrt)
     copies: dict[NodeValue, NodeValue] = {}
     result = clone_function(function, f"{function.name}_grad", copies)
     try:

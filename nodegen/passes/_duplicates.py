@@ -12,6 +12,7 @@ from ..graph._internal import (
     WriteOrder,
     find_dialects,
     function_of,
+    home,
     node_key,
     write_order,
 )
@@ -28,34 +29,32 @@ def _has_strides(dialect: Dialect | None) -> bool:
 
 def _may_swap(node: Node) -> bool:
     """A result takes its strides from the first operand that has several dims."""
-    if not node.definition.commutative or not all(node._inputs):
+    if not node.definition.commutative or not all(node.inputs):
         return False
     if not _has_strides(node.definition.dialect):
         return True
-    return sum(value.type.rank not in (0, 1) for value in node._inputs) < 2
+    ranks = [value.type.rank for value in filter(None, node.inputs)]
+    return sum(rank not in (0, 1) for rank in ranks) < 2
 
 
 def _key(node: Node, writes: WriteOrder) -> Hashable:
     """Equal nodes give equal values only if the same writes came before both."""
     dialect = node.definition.dialect
-    # A standard operator's types follow from the rest, whether or not they are recorded.
-    key = node_key(
-        node,
-        operands=sorted(node._inputs) if _may_swap(node) else None,
-        with_types=not (dialect and dialect.standard),
-    )
+    operands = sorted(filter(None, node.inputs)) if _may_swap(node) else None
+    types_follow = dialect is not None and dialect.fixes_result_types
+    key = node_key(node, operands=operands, with_types=not types_follow)
     return key, frozenset(writes.writes_seen.get(node, ()))
 
 
 def _merge(original: Node, duplicate: Node) -> None:
-    for old, new in zip(duplicate._results, original._results, strict=True):
+    for old, new in zip(duplicate.results, original.results, strict=True):
         if old is None:
             continue
-        if new._type.dims is None and old._type.dims is not None:
-            new._type = old._type
+        if new.dims is None and old.dims is not None:
+            new.set_type_unsafe(old.type)
         old.type_unsafe_replace_all_uses_with(new)
     merge_metadata(original, duplicate)
-    duplicate._function.erase(duplicate)
+    home(duplicate).erase(duplicate)
 
 
 def _merge_within(function: Function) -> int:

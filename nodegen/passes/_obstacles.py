@@ -2,45 +2,30 @@
 
 from __future__ import annotations
 
-from .._rewrite import Replacement, Values, count_problem, is_random, missing_feature
-from ..graph import Node
-from ..graph._internal import UNKNOWN, operands, types_agree, unknown_meaning
+from .._rewrite import Replacement, count_problem, is_random, missing_feature
+from ..graph import Module
+from ..graph._internal import unknown_meaning
 
 
-def _misplaced(matched: list[Node]) -> str | None:
-    function = matched[0]._function
-    for node in matched:
+def _misplaced(change: Replacement) -> str | None:
+    function = change.root._function
+    for node in change.matched:
         if node._function is not function:
             return f"{node._label} is outside the body"
-        if node._extra and node._extra.predicate:
+        if node._extra is None:
+            continue
+        if node.predicate is not None:
             return f"{node._label} has a predicate"
         if name := unknown_meaning(node):
             return f"{node._label} has the attribute {name}, which its definition lacks"
     return None
 
 
-def _misfit(root: Node, values: Values, nodes: list[Node]) -> str | None:
-    read = list(values)
-    for node in nodes:
-        read += node._inputs if node._extra is None else operands(node)
-    for old in root._results:
-        if old is None:
-            continue
-        if old in read:
-            return "reads the node that it replaces"
-        new = values[old.index] if old.index < len(values) else None
-        if new and old._type is not UNKNOWN and not types_agree(old._type, new._type):
-            return f"is {new._type}, not {old._type}"
-    return None
-
-
 def _repeated_draw(change: Replacement) -> str | None:
     """Numbers that have two readers must not be drawn again for one of them."""
-    for node in change.matched:
+    for node in change.matched[1:]:
         definition = node.definition
-        if node is change.root or not (
-            definition.random or definition.expands or node.bodies
-        ):
+        if not (definition.random or definition.expands or node.bodies):
             continue
         is_shared = change.matched.count(node) > 1 or node not in change.going()
         if is_shared and is_random(node) and any(map(is_random, change.nodes)):
@@ -48,16 +33,16 @@ def _repeated_draw(change: Replacement) -> str | None:
     return None
 
 
-def obstacle(change: Replacement) -> str | None:
+def obstacle(change: Replacement, module: Module) -> str | None:
     """Why the replacement may not be made, writes aside."""
-    matched, values, nodes = change
-    root = matched[0]
-    if reason := _misplaced(matched):
+    if reason := _misplaced(change):
         return reason
     reason = (
-        count_problem(root, values)
-        or missing_feature(nodes, root._function._module)
-        or _misfit(root, values, nodes)
+        count_problem(change.root, change.values)
+        or missing_feature(change.nodes, module)
+        or change.misfit()
         or _repeated_draw(change)
     )
-    return f"its replacement {reason}" if reason else None
+    if reason:
+        return f"its replacement {reason}"
+    return None

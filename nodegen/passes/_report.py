@@ -28,14 +28,15 @@ class RewriteReport:
         return sum(self.fired.values())
 
     def __str__(self) -> str:
-        return "\n".join(
-            (
-                f"{name}: fired {count} time{'s' * (count > 1)}"
-                if count
-                else f"{name}: never fired; {self.misses[name]}"
-            )
-            for name, count in self.fired.items()
-        )
+        return "\n".join(map(self._line, self.fired))
+
+    def _line(self, rule: str) -> str:
+        count = self.fired[rule]
+        if count == 0:
+            return f"{rule}: never fired; {self.misses[rule]}"
+        if count == 1:
+            return f"{rule}: fired 1 time"
+        return f"{rule}: fired {count} times"
 
 
 def _distinct_choices(operands: list[T], count: int) -> Iterator[tuple[T, ...]]:
@@ -73,7 +74,12 @@ class Tally:
         return product(*(self.orders(*choice) for choice in choices))
 
     def skip(self, reason: str) -> None:
+        """Notes why the rule is not tried at all."""
         self.explanation, self.has_missed = f"skipped: it {reason}", True
+
+    def refuse(self, reason: str) -> None:
+        """Notes why a whole match was not replaced."""
+        self.miss(PAST_THE_PATTERN, reason.replace("{", "{{").replace("}", "}}"))
 
     def miss(
         self, step: int, reason: str, subject: Node | NodeValue | None = None
@@ -82,9 +88,10 @@ class Tally:
             return
         self._furthest, self.has_missed = step, True
         label = subject._label if isinstance(subject, Node) else repr(subject)
-        passed = (
-            "the whole pattern"
-            if step >= PAST_THE_PATTERN
-            else f"{step - 1} of its checks"
+        passed = f"{step - 1} of its checks"
+        if step >= PAST_THE_PATTERN:
+            passed = "the whole pattern"
+        self.explanation = (
+            f"it got furthest at {self.root._label}, passing {passed}, "
+            f"but {reason.format(label)}"
         )
-        self.explanation = f"it got furthest at {self.root._label}, passing {passed}, but {reason.format(label)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import insort
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -80,6 +80,14 @@ class Regions:
         """Records that `node` writes to `value`."""
         write = Write(position, node._serial, node)
         insort(self._mark_written(value).writes, write)
+
+    def remove_writes(self, node: Node, position: int) -> None:
+        """Forgets those of an erased node. Its memory stays a region."""
+        for region in self.of_all(node._written_inputs()):
+            writes = region.writes
+            at = bisect_left(writes, (position, node._serial))
+            while at < len(writes) and writes[at].node is node:
+                del writes[at]
 
     def add_value(self, value: NodeValue, replaced: NodeValue | None = None) -> None:
         """Records a new value, which may have taken over the users of another."""

@@ -72,6 +72,17 @@ def metadata_of(node: Node) -> Mapping[str, object] | None:
     return node._extra.metadata or None
 
 
+def default_name(node: Node) -> str:
+    """What a node of this kind is called if it is given no name."""
+    return node._default_name
+
+
+def check_addable(node: Node, function: Function) -> None:
+    """Raises the GraphError that adding a detached node would, without adding it."""
+    node._refuse_if_erased()
+    function._check_operands(node)
+
+
 def type_rules(node_class: type[Node]) -> Sequence[object]:
     """For each result field, its type expression or None."""
     return node_class._type_rules

@@ -273,11 +273,7 @@ class Function(Body):
             raise self._cannot_add(node)
         if before is not None and before not in self:
             raise GraphError(f"{before!r} is not in function '{self._name}'")
-        for value in node._inputs if node._extra is None else _bodies.operands(node):
-            if value is not None and value.node._next is ERASED:
-                value.node._refuse_if_erased()
-        if node._extra is not None and node._extra.bodies:
-            _bodies.check_placement(node, self, node._extra.bodies)
+        self._check_operands(node)
         if isinstance(node, SaveNode):
             self._adopt_output(node.placeholder)
         self._nodes.enter(node)
@@ -286,6 +282,13 @@ class Function(Body):
         self._insert(node, before or self._end)
         self._connect(node)
         return node
+
+    def _check_operands(self, node: Node) -> None:
+        for value in node._inputs if node._extra is None else _bodies.operands(node):
+            if value is not None and value.node._next is ERASED:
+                value.node._refuse_if_erased()
+        if node._extra is not None and node._extra.bodies:
+            _bodies.check_placement(node, self, node._extra.bodies)
 
     def _adopt_output(self, output: Placeholder) -> None:
         if output._table is None and output._function is None:
