@@ -39,7 +39,7 @@ PUBLIC = {
     "nodegen.onnx": "Codec Layout infer_types load save to_proto",
     "nodegen.passes": """
         NodeNameAndKind RewriteReport apply_rules differentiate eliminate_dead_code
-        lower merge_duplicates
+        insert lower merge_duplicates replace
         """,
     "nodegen.scaffold": "",
     "nodegen.support": "unbroadcast",
