@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 OLDEST := .venv-oldest
 
+export ORT_DISABLE_TELEMETRY ?= 1
+
 .PHONY: build test test-models test-oldest bench lint clean
 
 build: $(VENV)/.base
@@ -19,7 +21,7 @@ test-oldest: $(OLDEST)/.installed
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
-	set -e; for name in graph toolchain onnx_round_trip torch_load rewriting; do \
+	set -e; for name in graph toolchain onnx_round_trip torch_load rewriting growth; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py; done
 
 lint: $(VENV)/.dev
