@@ -18,6 +18,7 @@ from ._outline import outline
 from ._residue import InfoResidue, ModelResidue, residue_of
 from ._stale_types import correct_types, without_declared_types
 from ._types import is_complete, write_type
+from ._versions import IR_WITH_DEFAULTS
 from ._write import _ir_version
 from ._write._check import checkable, strictly_inferred, structure_problem, type_problem
 from ._write._model import ModelWriter
@@ -61,7 +62,7 @@ def _written(writer: ModelWriter) -> ModelProto:
 def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
     """Drops the habits of the source that only an unedited model keeps."""
     needed = _ir_version.for_content(model)
-    lists_constants = model.ir_version < _ir_version.WITH_DEFAULTS <= needed
+    lists_constants = model.ir_version < IR_WITH_DEFAULTS <= needed
     if lists_constants or writer.names.has_clashes:
         return _written(ModelWriter(writer.root, least_ir_version=needed))
     if model.ir_version < needed:

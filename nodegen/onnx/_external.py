@@ -5,20 +5,19 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, TensorProto
+from onnx import TensorProto
 
+from .._folders import real_path
 from ..graph import GraphError, Module
 from ._residue import ModelResidue, residue_of
 
 # While a tensor is in memory, its external_data has two more entries, which never reach
 # a file: the model that its location is relative to, and its data file's state at load.
 _ORIGIN, _STAMP = "nodegen.origin", "nodegen.stamp"
-
-Graph = GraphProto | FunctionProto
 
 
 class Extent(NamedTuple):
@@ -83,11 +82,6 @@ def data_files(module: Module) -> frozenset[Path]:
     return residue.data_files
 
 
-def real_path(path: Path) -> Path:
-    """As `Path.resolve`, which raises on a loop of links before Python 3.13."""
-    return Path(os.path.realpath(path))
-
-
 def is_reachable(location: str, model: Path) -> bool:
     """Whether `model` may name this location: it must stay in the model's folder.
 
@@ -137,15 +131,18 @@ def extent(tensor: TensorProto) -> Extent:
     return Extent(location, file, offset, length)
 
 
+def _bits_per_element(data_type: int) -> int:
+    if data_type not in TensorProto.DataType.values():
+        return 8
+    name = TensorProto.DataType.Name(data_type)
+    if bits := re.search(r"\d+", name):
+        return int(bits[0])
+    return {"FLOAT": 32, "DOUBLE": 64}.get(name, 8)
+
+
 def least_bytes(tensor: TensorProto) -> int:
     """The size of a tensor's data, from its type and dims alone."""
-    name = (
-        TensorProto.DataType.Name(tensor.data_type)
-        if tensor.data_type in TensorProto.DataType.values()
-        else ""
-    )
-    bits = re.search(r"\d+", name)
-    width = int(bits[0]) if bits else {"FLOAT": 32, "DOUBLE": 64}.get(name, 8)
+    width = _bits_per_element(tensor.data_type)
     return (math.prod(tensor.dims) * width + 7) // 8
 
 
@@ -154,58 +151,3 @@ def inline(tensor: TensorProto) -> None:
     tensor.raw_data = extent(tensor).read()
     tensor.data_location = TensorProto.DEFAULT
     del tensor.external_data[:]
-
-
-def _parts(sparse_tensors: Any) -> list[TensorProto]:
-    return [
-        part for sparse in sparse_tensors for part in (sparse.values, sparse.indices)
-    ]
-
-
-def initializer_tensors(graph: Any) -> list[TensorProto]:
-    return [*graph.initializer, *_parts(graph.sparse_initializer)]
-
-
-def attribute_tensors(attribute: AttributeProto) -> list[TensorProto]:
-    """Those that it holds itself, not in graphs."""
-    match attribute.type or (attribute.HasField("t") and AttributeProto.TENSOR):
-        case AttributeProto.TENSOR:
-            return [attribute.t]
-        case AttributeProto.SPARSE_TENSOR:
-            return _parts([attribute.sparse_tensor])
-        case AttributeProto.TENSORS | AttributeProto.SPARSE_TENSORS:
-            return [*attribute.tensors, *_parts(attribute.sparse_tensors)]
-    return []
-
-
-def all_graphs(model: ModelProto) -> list[Graph]:
-    """The model's graph, functions and training graphs, then the bodies within them."""
-    graphs: list[Graph] = [model.graph, *model.functions]
-    for info in model.training_info:
-        graphs += [info.initialization, info.algorithm]
-    return with_bodies(graphs)
-
-
-def with_bodies(roots: Iterable[Graph]) -> list[Graph]:
-    """`roots` and the graphs within them, outer ones first."""
-    graphs: list[Graph] = list(roots)
-    for graph in graphs:
-        for attribute in _attributes(graph):
-            graphs += [attribute.g] if attribute.HasField("g") else attribute.graphs
-    return graphs
-
-
-def _attributes(graph: Graph) -> list[AttributeProto]:
-    attributes = [attribute for node in graph.node for attribute in node.attribute]
-    if isinstance(graph, FunctionProto):
-        attributes += graph.attribute_proto
-    return attributes
-
-
-def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
-    """Every tensor of a model: initializers and attributes, in bodies and functions too."""
-    for graph in all_graphs(model):
-        if isinstance(graph, GraphProto):
-            yield from initializer_tensors(graph)
-        for attribute in _attributes(graph):
-            yield from attribute_tensors(attribute)

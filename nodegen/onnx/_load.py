@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import onnx
 from google.protobuf import json_format, text_format
@@ -17,7 +18,8 @@ from ..graph import GraphError, Module
 from ..graph._internal import find_dialects
 from ._convert._model import at_opset
 from ._encodings import ONNX_SYNTAX, file_format
-from ._read._graph import ModelReader
+from ._failures import one_line
+from ._read._model import read_model
 
 _UNREADABLE = (
     DecodeError,
@@ -29,20 +31,27 @@ _UNREADABLE = (
 )
 
 
+def _as_text(data: bytes, format: str) -> tuple[str, str]:
+    """The text of a file, and the format that it is really in."""
+    text = data.decode("utf-8-sig")
+    # Glow and others use this extension for protobuf's text, which has no `<` header.
+    if format == ONNX_SYNTAX and "=>" not in text.partition("{")[0]:
+        return text, "textproto"
+    return text, format
+
+
 def _parse(path: Path) -> tuple[ModelProto, str]:
-    data: Any = path.read_bytes()
+    raw = path.read_bytes()
+    data: bytes | str = raw
     format = file_format(path)
     try:
         if format != "protobuf":
-            data = data.decode("utf-8-sig")
-        # Glow and others use this extension for protobuf's text, which has no `<` header.
-        if format == ONNX_SYNTAX and "=>" not in data.partition("{")[0]:
-            format = "textproto"
+            data, format = _as_text(raw, format)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # onnx calls its own syntax experimental
             return onnx.load_model_from_string(data, format), format
     except _UNREADABLE as error:
-        reason = " ".join(str(error).split())[:200]
+        reason = one_line(error)[:200]
         raise GraphError(f"it is corrupt or not an ONNX model ({reason})") from None
 
 
@@ -50,19 +59,19 @@ def _read(
     model: ModelProto,
     path: Path | None,
     format: str,
-    dialects: Iterable[Any],
+    dialects: Iterable[ModuleType | str],
     opset: int | None,
 ) -> Module:
     if not model.HasField("graph"):
         raise GraphError("it is not an ONNX model: it has no graph")
     if opset is not None:
         model = at_opset(model, opset, path)
-    return ModelReader(model, find_dialects(dialects), path).read(format == ONNX_SYNTAX)
+    return read_model(model, find_dialects(dialects), path, format == ONNX_SYNTAX)
 
 
 def load(
     path_or_proto: str | PathLike[str] | ModelProto,
-    dialects: Iterable[Any] = (),
+    dialects: Iterable[ModuleType | str] = (),
     opset: int | None = None,
 ) -> Module:
     """Loads a model. `dialects` are generated packages, tried before the installed ones.
@@ -71,11 +80,8 @@ def load(
     Raises GraphError for a bad file, and for a node that the opset cannot express.
     """
     if isinstance(path_or_proto, ModelProto):
-        model = ModelProto()
-        model.CopyFrom(
-            path_or_proto
-        )  # reading consumes it, and the caller may edit theirs
-        return _read(model, None, "protobuf", dialects, opset)
+        # Reading consumes the proto, and the caller may edit theirs.
+        return _read(deepcopy(path_or_proto), None, "protobuf", dialects, opset)
     path = Path(path_or_proto)
     try:
         model, format = _parse(path)

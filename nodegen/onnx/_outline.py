@@ -8,7 +8,8 @@ from google.protobuf.message import DecodeError, EncodeError
 from onnx import GraphProto, ModelProto, TensorProto
 
 from ..graph import GraphError
-from ._external import all_tensors, is_external
+from ._external import is_external
+from ._protos import all_tensors
 
 _MOST_KEPT = 1024  # elements; shapes are computed from small tensors alone
 _LARGEST_UNSEARCHED = 2**23  # bytes

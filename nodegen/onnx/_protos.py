@@ -2,28 +2,145 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
-from onnx import AttributeProto
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    SparseTensorProto,
+    TensorAnnotation,
+    TensorProto,
+    TrainingInfoProto,
+)
 
 from ._attributes import attribute_type
 
+Graph = GraphProto | FunctionProto
+G = TypeVar("G", bound=Graph)
+
 
 def holds_graphs(attribute: AttributeProto) -> bool:
+    """Whether the attribute is a body, or a list of them."""
     return attribute_type(attribute) in (AttributeProto.GRAPH, AttributeProto.GRAPHS)
 
 
-def graphs_in(attributes: Any) -> list[Any]:
-    found = filter(holds_graphs, attributes)
-    return [g for a in found for g in ([a.g] if a.HasField("g") else a.graphs)]
+def _graphs_of(attribute: AttributeProto) -> Iterable[GraphProto]:
+    if attribute.HasField("g"):
+        return [attribute.g]
+    return attribute.graphs
 
 
-def free_names(graph: Any) -> set[str]:
+def graphs_in(attributes: Iterable[AttributeProto]) -> list[GraphProto]:
+    """The bodies that a node with these attributes has."""
+    holders = filter(holds_graphs, attributes)
+    return [graph for attribute in holders for graph in _graphs_of(attribute)]
+
+
+def _attributes(graph: Graph) -> list[AttributeProto]:
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    if isinstance(graph, FunctionProto):
+        attributes += graph.attribute_proto
+    return attributes
+
+
+def with_bodies(roots: Iterable[G]) -> list[G | GraphProto]:
+    """`roots` and the graphs within them, outer ones first."""
+    graphs: list[G | GraphProto] = list(roots)
+    for graph in graphs:
+        for attribute in _attributes(graph):
+            graphs += _graphs_of(attribute)
+    return graphs
+
+
+def training_graphs(model: ModelProto) -> Iterator[GraphProto]:
+    """The initialization and algorithm graphs that a model has."""
+    for info in model.training_info:
+        if info.HasField("initialization"):
+            yield info.initialization
+        if info.HasField("algorithm"):
+            yield info.algorithm
+
+
+def all_graphs(model: ModelProto) -> list[Graph]:
+    """The model's graph, functions and training graphs, then the bodies within them."""
+    roots: list[Graph] = [model.graph, *model.functions, *training_graphs(model)]
+    return with_bodies(roots)
+
+
+def _parts(sparse_tensors: Iterable[SparseTensorProto]) -> list[TensorProto]:
+    return [
+        part for sparse in sparse_tensors for part in (sparse.values, sparse.indices)
+    ]
+
+
+def initializer_tensors(graph: GraphProto) -> list[TensorProto]:
+    """The dense initializers, and the two parts of each sparse one."""
+    return [*graph.initializer, *_parts(graph.sparse_initializer)]
+
+
+def attribute_tensors(attribute: AttributeProto) -> list[TensorProto]:
+    """Those that it holds itself, not in graphs."""
+    match attribute.type or (attribute.HasField("t") and AttributeProto.TENSOR):
+        case AttributeProto.TENSOR:
+            return [attribute.t]
+        case AttributeProto.SPARSE_TENSOR:
+            return _parts([attribute.sparse_tensor])
+        case AttributeProto.TENSORS | AttributeProto.SPARSE_TENSORS:
+            return [*attribute.tensors, *_parts(attribute.sparse_tensors)]
+    return []
+
+
+def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    """Every tensor of a model: initializers and attributes, in bodies and functions too."""
+    for graph in all_graphs(model):
+        if isinstance(graph, GraphProto):
+            yield from initializer_tensors(graph)
+        for attribute in _attributes(graph):
+            yield from attribute_tensors(attribute)
+
+
+def free_names(graph: GraphProto) -> set[str]:
     """The names that a graph and its bodies read from outside."""
     read = {info.name for info in graph.output}
-    defined = {t.name for t in (*graph.input, *graph.initializer)}
+    defined = {info.name for info in graph.input}
+    defined.update(tensor.name for tensor in graph.initializer)
     defined.update(sparse.values.name for sparse in graph.sparse_initializer)
     for node in graph.node:
         read.update(node.input, *map(free_names, graphs_in(node.attribute)))
         defined.update(node.output)
     return read - defined
+
+
+def parameter_names(note: TensorAnnotation) -> list[str]:
+    """The tensors that hold the scale and such of a quantisation annotation."""
+    return [entry.value for entry in note.quant_parameter_tensor_names]
+
+
+def annotated_names(graph: GraphProto) -> set[str]:
+    """The tensors that a graph's quantisation annotations are about, or refer to."""
+    names: set[str] = set()
+    for note in graph.quantization_annotation:
+        names.update([note.tensor_name], parameter_names(note))
+    return names
+
+
+def trained_names(infos: Iterable[TrainingInfoProto]) -> set[str]:
+    """The initializers that training assigns to."""
+    names: set[str] = set()
+    for info in infos:
+        bindings = (*info.initialization_binding, *info.update_binding)
+        names.update(binding.key for binding in bindings)
+    return names
+
+
+def names_of_training(infos: Iterable[TrainingInfoProto]) -> set[str]:
+    """The names that training graphs give, which share a scope with the model's."""
+    names: set[str] = set()
+    for graph in with_bodies(info.algorithm for info in infos):
+        names.update(info.name for info in graph.input)
+        names.update(tensor.name for tensor in graph.initializer)
+        names.update(name for node in graph.node for name in node.output)
+    return names

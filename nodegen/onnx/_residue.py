@@ -6,13 +6,14 @@ immutable, so clones share them.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from onnx import TrainingInfoProto
+from onnx import AttributeProto, ModelProto, TrainingInfoProto, ValueInfoProto
 
-from ..graph import Node, Type
-from ..graph._internal import UndefinedAttribute, input_lengths, result_lengths
+from ..graph import Function, Module, Node, NodeValue, Type
+from ..graph._internal import UndefinedAttribute, input_lengths, residue, result_lengths
 
 R = TypeVar("R")
 
@@ -21,15 +22,16 @@ class StoredAttribute(NamedTuple):
     """`value` is what the member loaded as. For a body, `proto` lacks the graph."""
 
     name: str
-    value: Any
-    proto: Any
+    value: object
+    proto: AttributeProto
 
 
 class NodeResidue(NamedTuple):
+    """What a NodeProto held."""
+
     rest: bytes
-    renamed: (
-        tuple[str, str] | None
-    )  # its empty or repeated name, and the one it was given
+    # Its empty or repeated name, and the one that it was given.
+    renamed: tuple[str, str] | None
     input_count: int  # with the blank ones at the end
     output_count: int
     blank_results: tuple[int, ...]  # required by the definition, but not named
@@ -54,27 +56,30 @@ class TrainingResidue(NamedTuple):
 class InfoResidue(NamedTuple):
     """The ValueInfoProto of an input or output, and the type that it loaded as."""
 
-    proto: Any
+    proto: ValueInfoProto
     type: Type
 
 
 class GraphResidue(NamedTuple):
+    """What a GraphProto held."""
+
     rest: bytes
     wire_name: str
     given_name: str
     inputs: dict[str, int]  # positions by name
     initializers: dict[str, int]
     unread: frozenset[str]  # the initializers that are kept even if no node reads them
-    value_info: tuple[Any, ...]
-    stale: frozenset[
-        str
-    ]  # the names in value_info or training graphs that no value had
+    value_info: tuple[ValueInfoProto, ...]
+    # The names in value_info or training graphs that no value had.
+    stale: frozenset[str]
     annotated: frozenset[str] = frozenset()  # its values that annotations named
     annotated_outside: frozenset[str] = frozenset()  # and the storage around it
 
 
 class ModelResidue(NamedTuple):
-    proto: Any  # without its graph
+    """What a ModelProto held, and where it came from."""
+
+    proto: ModelProto  # without its graph
     ops: frozenset[tuple[str, str]]  # the domain and op of each node that it had
     has_external_data: bool
     is_onnx_syntax: bool
@@ -82,32 +87,33 @@ class ModelResidue(NamedTuple):
     outline: bytes | None = None  # a pickle of format 1 has none
 
 
-def residue_of(holder: Any, cls: type[R]) -> R | None:
+def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:
     """The residue of a node, function or module, if it came from ONNX."""
-    if isinstance(holder, Node):
-        residue = holder._extra and holder._extra.residue
-    else:
-        residue = holder._residue
-    return residue if type(residue) is cls else None
+    found = residue(holder)
+    if type(found) is cls:
+        return found
+    return None
+
+
+def _types_of(values: Iterable[NodeValue | None]) -> tuple[Type | None, ...]:
+    return tuple([None if value is None else value._type for value in values])
 
 
 def result_types(node: Node) -> tuple[Type | None, ...]:
-    return tuple([result and result._type for result in node._results])
+    """None stands for a result that is left out."""
+    return _types_of(node._results)
 
 
 def signature(node: Node) -> object:
-    inputs = tuple([value and value._type for value in node._inputs])
-    fields = zip(node.definition.members, node._members, strict=True)
-    members = tuple(
-        [
-            field.key(value)
-            for field, value in fields
-            if field.setter and field.type != "function"
-        ]
-    )
+    """All that a codec's attributes may depend on, other than names."""
+    members = [
+        field.key(value)
+        for field, value in zip(node.definition.members, node._members, strict=True)
+        if field.setter and field.type != "function"
+    ]
     return (
-        inputs,
-        members,
+        _types_of(node._inputs),
+        tuple(members),
         result_types(node),
         input_lengths(node),
         result_lengths(node),

@@ -9,20 +9,13 @@ from pathlib import Path
 from onnx import ModelProto, TensorProto
 
 from .._files import Stage
+from .._folders import real_path
 from ..graph import Function, GraphError, Module
 from ..graph._internal import function_of
 from ._encodings import file_format
 from ._export import export, lacks_rank
-from ._external import (
-    all_tensors,
-    data_files,
-    extent,
-    has_origin,
-    inline,
-    is_external,
-    real_path,
-    set_origin,
-)
+from ._external import data_files, extent, has_origin, inline, is_external, set_origin
+from ._protos import all_tensors
 from ._residue import ModelResidue, residue_of
 from ._write._encode import encoded
 from ._write._place_data import INLINE_LIMIT, DataPlacer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnx import GraphProto, ModelProto, TypeProto, defs
 
 from ..graph._internal import types_agree
-from ._external import all_graphs
+from ._protos import all_graphs
 from ._types import read_type
 from ._versions import canonical
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any
 
 import numpy
@@ -15,8 +16,7 @@ from ._types import KINDS
 
 def _decode(proto: TensorProto) -> Array:
     if is_external(proto):
-        source, proto = proto, TensorProto()
-        proto.CopyFrom(source)
+        proto = deepcopy(proto)
         inline(proto)
     try:
         if proto.data_type != TensorProto.STRING:

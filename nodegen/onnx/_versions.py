@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
-from onnx import defs
+from onnx import OperatorSetIdProto, defs
 
 from .._rewrite import DEFAULT_OPSETS
 from ..graph import NodeDef
@@ -14,10 +14,20 @@ from ..graph._internal import Dialect
 # The operators that are part of the format itself: it has no other way to give a value
 # a second name, or to hold a constant in a function.
 IDENTITY, CONSTANT = "Identity", "Constant"
+# From this IR version on, an initializer need not be an input, and one that is can be fed.
+IR_WITH_DEFAULTS = 4
 
 
 def canonical(domain: str) -> str:
-    return "" if domain == "ai.onnx" else domain
+    """The default domain has two spellings; this gives the empty one."""
+    if domain == "ai.onnx":
+        return ""
+    return domain
+
+
+def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    """The version of each domain that a model or function imports."""
+    return {canonical(entry.domain): entry.version for entry in imports}
 
 
 class Shape:
@@ -63,9 +73,9 @@ def find_definition(
     for dialect in dialects:
         at = version or dialect.version_of(domain)
         for definition in dialect.by_wire_name.get((domain, op), ()):
-            is_valid = definition.exists_at(at) and not _is_too_new(
-                dialect, domain, op, at
+            can_import = (
+                definition.exists_at(at) and definition.kind in dialect.importers
             )
-            if is_valid and definition.kind in dialect.importers:
+            if can_import and not _is_too_new(dialect, domain, op, at):
                 return dialect, definition, at
     return None

@@ -9,9 +9,13 @@ from typing import TypeAlias
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from ...graph import GraphError
-from .._protos import graphs_in
-from .._versions import IDENTITY, canonical
-from ._names import FreshNames, label, set_nodes, training_graphs, with_bodies
+from .._protos import (
+    graphs_in,
+    training_graphs,
+    with_bodies,
+)
+from .._versions import IDENTITY, canonical, opset_versions
+from ._names import FreshNames, label, set_nodes
 from ._schema import schema_at
 
 # A few functions that each call the next twice would otherwise fill the memory.
@@ -94,7 +98,7 @@ class Inliner:
         self._functions = {
             (canonical(f.domain), f.name, f.overload): f for f in model.functions
         }
-        self._versions = {canonical(o.domain): o.version for o in model.opset_import}
+        self._versions = opset_versions(model.opset_import)
         self._sizes: dict[_Key, int] = {}
 
     def run(self) -> None:

@@ -14,22 +14,15 @@ from onnx import GraphProto, ModelProto, NodeProto, defs, helper
 
 from ...graph import GraphError
 from ...graph._internal import Dialect, find_dialects, resolve
-from .._protos import graphs_in
-from .._versions import canonical
-from ._inline import Inliner
-from ._names import (
-    FreshNames,
-    all_graphs,
-    label,
-    needed_names,
-    set_nodes,
+from .._protos import (
+    graphs_in,
     with_bodies,
 )
+from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
+from ._inline import Inliner
+from ._names import FreshNames, label, needed_names, own_graphs, set_nodes
 from ._node import Conversions, Job, Site
 from ._scope import Scope, constant_tensor, inferred, variable_names
-
-# From here on, an initializer need not be an input, and one that is can be fed.
-_IR_WITH_CONSTANTS = 4
 
 
 def at_opset(model: ModelProto, opset: int, path: Path | None) -> ModelProto:
@@ -61,9 +54,9 @@ def _every_output(root: GraphProto) -> set[str]:
 def _default_opset(model: ModelProto) -> int:
     # The functions have the say if only they use the default domain.
     for imports in (model.opset_import, *(f.opset_import for f in model.functions)):
-        versions = {canonical(entry.domain): entry.version for entry in imports}
+        versions = opset_versions(imports)
         if "" in versions:
-            return int(versions[""])
+            return versions[""]
     # Before IR version 3 there were no opsets, and only the first operators.
     return 1
 
@@ -75,12 +68,12 @@ def _set_default_opset(model: ModelProto, opset: int) -> None:
 
 
 def _raise_ir_version(model: ModelProto, opset: int) -> None:
-    if model.ir_version < _IR_WITH_CONSTANTS:
-        for graph in all_graphs(model):
+    if model.ir_version < IR_WITH_DEFAULTS:
+        for graph in own_graphs(model):
             _unlist_initializers(graph)
     imports = [helper.make_opsetid("", opset)]
     least = helper.find_min_ir_version_for(imports, ignore_unknown=True)
-    model.ir_version = max(model.ir_version, least, _IR_WITH_CONSTANTS)
+    model.ir_version = max(model.ir_version, least, IR_WITH_DEFAULTS)
 
 
 def _unlist_initializers(graph: GraphProto) -> None:
@@ -185,7 +178,7 @@ class _Converter:
         unused = self.job.released - needed_names(self.model) - {""}
         if not unused:
             return
-        for graph in all_graphs(self.model):
+        for graph in own_graphs(self.model):
             _drop_constants(graph, unused - {info.name for info in graph.input})
 
 

@@ -1,13 +1,17 @@
-"""Walks the graphs of a ModelProto, and makes names that none of them has."""
+"""The names that a ModelProto needs, and new ones that it does not have."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 
 from onnx import GraphProto, ModelProto, NodeProto
 
-from .._protos import graphs_in
+from .._protos import (
+    annotated_names,
+    trained_names,
+    training_graphs,
+    with_bodies,
+)
 
 
 def label(node: NodeProto) -> str:
@@ -15,48 +19,19 @@ def label(node: NodeProto) -> str:
     return f"{node.op_type} '{node.name or ', '.join(node.output)}'"
 
 
-def with_bodies(roots: Iterable[GraphProto]) -> list[GraphProto]:
-    """These graphs, and those in their nodes at any depth."""
-    graphs = list(roots)
-    for graph in graphs:
-        for node in graph.node:
-            graphs.extend(graphs_in(node.attribute))
-    return graphs
-
-
-def training_graphs(model: ModelProto) -> Iterator[GraphProto]:
-    """The initialization and algorithm graphs that a model has."""
-    for info in model.training_info:
-        if info.HasField("initialization"):
-            yield info.initialization
-        if info.HasField("algorithm"):
-            yield info.algorithm
-
-
-def all_graphs(model: ModelProto) -> list[GraphProto]:
+def own_graphs(model: ModelProto) -> list[GraphProto]:
     """Every graph outside the model's local functions."""
     return with_bodies([model.graph, *training_graphs(model)])
 
 
-def trained_names(model: ModelProto) -> set[str]:
-    """The initializers that training assigns to."""
-    names: set[str] = set()
-    for info in model.training_info:
-        bindings = (*info.initialization_binding, *info.update_binding)
-        names.update(binding.key for binding in bindings)
-    return names
-
-
 def needed_names(model: ModelProto) -> set[str]:
     """The values that a node, an output, an annotation or training refers to."""
-    names = trained_names(model)
-    for graph in all_graphs(model):
+    names = trained_names(model.training_info)
+    for graph in own_graphs(model):
         names.update(info.name for info in graph.output)
         for node in graph.node:
             names.update(node.input)
-        for note in graph.quantization_annotation:
-            names.add(note.tensor_name)
-            names.update(entry.value for entry in note.quant_parameter_tensor_names)
+        names.update(annotated_names(graph))
     return names
 
 
@@ -72,7 +47,7 @@ class FreshNames:
     def __init__(self, model: ModelProto) -> None:
         self._taken: set[str] = set()
         self._counts: Counter[str] = Counter()
-        for graph in all_graphs(model):
+        for graph in own_graphs(model):
             infos = (*graph.input, *graph.output, *graph.value_info)
             self._taken.update(info.name for info in infos)
             self._taken.update(tensor.name for tensor in graph.initializer)

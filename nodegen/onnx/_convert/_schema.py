@@ -10,13 +10,13 @@ from onnx import (
     NodeProto,
     TensorProto,
     TypeProto,
-    checker,
     defs,
     helper,
     shape_inference,
 )
 
 from ...graph import GraphError
+from .._failures import OBJECTIONS, one_line
 from .._protos import graphs_in
 from ._scope import Scope
 
@@ -165,10 +165,5 @@ def output_types(node: NodeProto, opset: int, scope: Scope) -> dict[str, TypePro
         return shape_inference.infer_node_outputs(
             schema.onnx, node, types, data, opset_imports=imports
         )
-    except (
-        shape_inference.InferenceError,
-        checker.ValidationError,
-        RuntimeError,
-        ValueError,
-    ) as error:
-        raise GraphError(" ".join(str(error).split())) from None
+    except OBJECTIONS as error:
+        raise GraphError(one_line(error)) from None

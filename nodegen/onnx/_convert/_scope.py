@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import ChainMap
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from pathlib import Path
 
 from onnx import (
@@ -15,15 +16,15 @@ from onnx import (
     TensorProto,
     TypeProto,
     ValueInfoProto,
-    checker,
     helper,
     shape_inference,
 )
 
 from ...graph import GraphError
 from .._external import inline, is_external, set_origin
-from .._versions import CONSTANT, canonical
-from ._names import trained_names, with_bodies
+from .._failures import OBJECTIONS
+from .._protos import trained_names, with_bodies
+from .._versions import CONSTANT, IR_WITH_DEFAULTS, canonical, opset_versions
 
 # In elements. Axes, shapes and bounds are smaller; weights are never read.
 _LARGEST_READ = 256
@@ -57,8 +58,7 @@ def _small_copy(tensor: TensorProto, path: Path | None) -> TensorProto | None:
     """A copy with its data in memory, unless it is large or its file is unknown."""
     if math.prod(tensor.dims) > _LARGEST_READ:
         return None
-    copy = TensorProto()
-    copy.CopyFrom(tensor)
+    copy = deepcopy(tensor)
     if is_external(copy):
         if path is None:
             return None
@@ -121,8 +121,8 @@ class Scope:
 
 def variable_names(model: ModelProto, graph: GraphProto) -> set[str]:
     """The names in a graph whose values can differ from their initializers."""
-    names = trained_names(model) | {info.name for info in graph.input}
-    if model.ir_version < 4:
+    names = trained_names(model.training_info) | {info.name for info in graph.input}
+    if model.ir_version < IR_WITH_DEFAULTS:
         # There, every initializer is listed as an input, and is constant all the same.
         names -= {tensor.name for tensor in graph.initializer}
     return names
@@ -153,8 +153,8 @@ def inferred(
     model: ModelProto, graphs: Sequence[GraphProto], opset: int, path: Path | None
 ) -> GraphProto:
     """A copy of `graphs`, joined and without weights, with the types that onnx infers."""
-    sketch = ModelProto(ir_version=max(model.ir_version, 4))
-    versions = {canonical(entry.domain): entry.version for entry in model.opset_import}
+    sketch = ModelProto(ir_version=max(model.ir_version, IR_WITH_DEFAULTS))
+    versions = opset_versions(model.opset_import)
     versions[""] = opset
     for graph in graphs:
         _add_storage(sketch.graph, graph, variable_names(model, graph), path)
@@ -168,10 +168,5 @@ def inferred(
         sketch.opset_import.add(domain=domain, version=version)
     try:
         return shape_inference.infer_shapes(sketch, data_prop=True).graph
-    except (
-        shape_inference.InferenceError,
-        checker.ValidationError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except OBJECTIONS as error:
         raise GraphError(f"onnx cannot infer the types: {error}") from None

@@ -1,45 +1,46 @@
-"""Turns a ModelProto into a module. The proto is consumed: what is left is the residue."""
+"""Turns a GraphProto into a function. The proto is consumed: the rest is the residue."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Any
-
-from onnx import GraphProto, ModelProto, SparseTensorProto, ValueInfoProto
+from onnx import GraphProto, TensorProto, ValueInfoProto
 
 from ...graph import (
     Constant,
     Function,
     GraphError,
-    Module,
     Node,
-    NodeValue,
     Placeholder,
     SaveNode,
     Storage,
     Type,
 )
-from ...graph._internal import ABSENT, Dialect, Payload
-from .._codec import DEFAULT_CODEC, Codec
-from .._external import (
+from ...graph._internal import (
+    ABSENT,
+    Payload,
+    add_constant,
+    add_input,
+    add_output,
+    order_outputs,
+    set_residue,
+)
+from .._protos import (
     all_tensors,
+    annotated_names,
     attribute_tensors,
     initializer_tensors,
-    is_external,
-    real_path,
-    set_origin,
+    names_of_training,
+    parameter_names,
 )
-from .._outline import outline
-from .._references import annotated_names
-from .._residue import GraphResidue, InfoResidue, ModelResidue
+from .._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from .._tensors import DensePayload, SparsePayload
-from .._training import defined_names, read_training
-from .._types import has_details, read_type
-from .._versions import IDENTITY, canonical, find_definition
-from ._node import TypedImport, import_opaque, keep_residue
+from .._types import has_details
+from .._versions import IDENTITY, IR_WITH_DEFAULTS
+from ._context import Context
+from ._node import Results, import_opaque, keep_residue
+from ._scope import Scope
 from ._sort import in_dependency_order
-from ._wire_node import Form, WireNode
+from ._training import read_training
+from ._wire_node import WireNode
 
 _MODELLED = (
     "node",
@@ -51,101 +52,21 @@ _MODELLED = (
 )
 
 
-class Scope(dict[str, Any]):
-    """Values by name, with those of the enclosing graphs behind them."""
-
-    def __init__(self, outer: Scope | None) -> None:
-        super().__init__({"": None})
-        self.outer = outer
-
-    def __missing__(self, name: str) -> NodeValue:
-        if self.outer is None:
-            raise GraphError(f"nothing defines the value '{name}'")
-        value: NodeValue = self.outer[name]
-        return value
-
-    def sees(self, name: str) -> bool:
-        """Whether this graph or an enclosing one has defined the name so far."""
-        return name in self or (self.outer is not None and self.outer.sees(name))
-
-    def define(self, name: str, value: NodeValue) -> None:
-        if name in self:
-            raise GraphError(
-                f"the value '{name}' is defined twice"
-                if name
-                else "a value has no name"
-            )
-        self[name] = value
+def _positions(names: list[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(names)}
 
 
-class ModelReader:
-    def __init__(
-        self, model: ModelProto, dialects: Sequence[Dialect], path: Path | None
-    ) -> None:
-        self.model, self.dialects, self.path = model, dialects, path
-        self.has_external_data = False
-        self.data_files: set[Path] = set()
-        self.forms: dict[bytes, Form] = {}
-        self.module = Module()
-        self.module.opsets = {
-            canonical(o.domain): o.version for o in model.opset_import
-        }
-        self.codec: Codec = DEFAULT_CODEC
-        self.imports: dict[tuple[str, str], TypedImport | None] = {}
-        self._types: dict[bytes, Type] = {}
+class GraphReader:
+    """Fills `function` from `graph`. A body has the scope of the graph around it."""
 
-    def read(self, is_onnx_syntax: bool) -> Module:
-        model = self.model
-        self.locate(initializer_tensors(model.graph))
-        source = outline(model)
-        function = self.module.create_function(model.graph.name or "main")
-        _GraphReader(self, model.graph, function, None).read()
-        model.ClearField("graph")
-        self.locate(all_tensors(model))  # in local functions
-        self.module._residue = ModelResidue(
-            model,
-            frozenset(self.imports),
-            self.has_external_data,
-            is_onnx_syntax,
-            frozenset(self.data_files),
-            source,
-        )
-        return self.module
-
-    def locate(self, tensors: Iterable[Any]) -> None:
-        """Ties the tensors that have external data to the model's file."""
-        for tensor in filter(is_external, tensors):
-            self.has_external_data = True
-            if file := set_origin(tensor, self.path):
-                self.data_files.add(real_path(file))
-
-    def import_for(self, op: tuple[str, str]) -> TypedImport | None:
-        if op not in self.imports:
-            domain, name = op
-            # Before IR version 3 there were no opsets, and only the first operators.
-            version = self.module.opsets.get(domain, None if domain else 1)
-            found = find_definition(self.dialects, domain, name, version)
-            typed = self.imports[op] = found and TypedImport(*found)
-            if typed and self.codec is DEFAULT_CODEC:
-                self.codec = typed.codec
-        return self.imports[op]
-
-    def type_of(self, info: ValueInfoProto) -> Type:
-        key = info.type.SerializeToString()
-        if key not in self._types:
-            self._types[key] = read_type(info.type)
-        return self._types[key]
-
-
-class _GraphReader:
     def __init__(
         self,
-        model: ModelReader,
+        context: Context,
         graph: GraphProto,
         function: Function,
         outer: Scope | None,
     ) -> None:
-        self.model, self.graph, self.function = model, graph, function
+        self.context, self.graph, self.function = context, graph, function
         self.scope = Scope(outer)
         self.infos = {info.name: info for info in (*graph.output, *graph.value_info)}
         self.annotated = annotated_names(graph)
@@ -154,184 +75,209 @@ class _GraphReader:
         self.predicated: list[tuple[Node, str]] = []
 
     def read(self) -> None:
-        graph = self.graph
-        wires = [WireNode(proto, self.model.forms) for proto in graph.node]
-        for form in dict.fromkeys([wire.form for wire in wires]):
-            self.model.import_for(form.op)  # settles the codec before storage is read
-            if form.decoded is None:
-                self.model.locate(
-                    t for a in form.attributes for t in attribute_tensors(a)
-                )
-        initializers = self._storage()
-        save_wires = self._save_wires(wires)
-        for wire in in_dependency_order(wires):
-            try:
-                self._save_node(wire) if wire in save_wires else self._node(wire)
-            except GraphError as error:
-                raise GraphError(f"{wire._label}: {error}") from None
-        saves = [
-            (
-                self.saves[info.name]
-                if info.name in self.saves
-                else self._save(info, info.name)
-            )
-            for info in graph.output
-        ]
-        self.function._saves = dict.fromkeys(saves)
-        for node, name in self.predicated:
-            if self.scope.sees(name):
-                node.predicate = self.scope[name]
-                extra = node._ensure_extra()
-                extra.residue = extra.residue._replace(has_predicate=True)
-        self._keep_residue(initializers, self._training())
+        """Raises GraphError if the graph is malformed."""
+        wires = [WireNode(proto, self.context.forms) for proto in self.graph.node]
+        self._survey(wires)
+        initializers = self._read_initializers()
+        self._add_storage(initializers)
+        self._add_nodes(wires)
+        self._add_outputs()
+        self._set_predicates()
+        reserved = self._add_training()
+        self._keep_residue([name for name, _ in initializers], reserved)
 
-    def _training(self) -> set[str]:
-        """Adds the node for the training info. Gives the names that this takes up."""
-        model = self.model.model
-        if self.scope.outer is not None or not model.training_info:
-            return set()
-        self.model.locate(all_tensors(model))
-        names = defined_names(model.training_info)
-        self.function.add(read_training(model, self.scope))
-        return names
+    def _survey(self, wires: list[WireNode]) -> None:
+        """Settles the codec, which storage needs, and finds attributes' external data."""
+        for form in dict.fromkeys([wire.form for wire in wires]):
+            self.context.import_for(form.op)
+            if form.values is None:
+                for attribute in form.attributes:
+                    self.context.locate(attribute_tensors(attribute))
+
+    def _read_initializers(self) -> list[tuple[str, Payload]]:
+        found: list[tuple[str, Payload]] = []
+        for tensor in self.graph.initializer:
+            found.append((tensor.name, self._dense_payload(tensor)))
+        for sparse in self.graph.sparse_initializer:
+            found.append((sparse.values.name, SparsePayload(sparse)))
+        return found
+
+    def _dense_payload(self, tensor: TensorProto) -> Payload:
+        payload, info = DensePayload(tensor), self.infos.get(tensor.name)
+        type = payload.type
+        if info is not None and has_details(info.type):
+            type = self.context.type_of(info)
+        payload.type = self.context.codec.read_storage_type(type, tensor.doc_string)
+        return payload
 
     def _info_residue(self, info: ValueInfoProto) -> InfoResidue:
-        type = self.model.codec.read_storage_type(
-            self.model.type_of(info), info.doc_string
-        )
+        declared = self.context.type_of(info)
+        type = self.context.codec.read_storage_type(declared, info.doc_string)
         return InfoResidue(info, type)
 
-    def _payload(self, tensor: Any) -> tuple[str, Payload]:
-        if isinstance(tensor, SparseTensorProto):
-            return tensor.values.name, SparsePayload(tensor)
-        payload, info = DensePayload(tensor), self.infos.get(tensor.name)
-        if info is not None and has_details(info.type):
-            payload.type = self.model.type_of(info)
-        payload.type = self.model.codec.read_storage_type(
-            payload.type, tensor.doc_string
-        )
-        return tensor.name, payload
-
-    def _storage(self) -> list[str]:
-        """Reads the inputs and initializers, and gives the names of the latter."""
-        tensors = [*self.graph.initializer, *self.graph.sparse_initializer]
-        payloads = list(map(self._payload, tensors))
-        by_name = dict(payloads)
-        lists_constants = self.model.model.ir_version < 4
+    def _add_storage(self, initializers: list[tuple[str, Payload]]) -> None:
+        payloads = dict(initializers)
+        lists_constants = self.context.proto.ir_version < IR_WITH_DEFAULTS
         residues = {}
         for info in self.graph.input:
-            residue = residues[info.name] = self._info_residue(info)
-            if not (lists_constants and info.name in by_name):
-                placeholder = Placeholder(
-                    info.name, residue.type, by_name.get(info.name)
-                )
+            name = info.name
+            residue = residues[name] = self._info_residue(info)
+            if not (lists_constants and name in payloads):
+                placeholder = Placeholder(name, residue.type, payloads.get(name))
                 self._define(placeholder, residue)
-                self.function._declared.append(placeholder)
-                placeholder._claimed = True
-        for name, payload in payloads:
+                add_input(self.function, placeholder)
+        for name, payload in initializers:
             if lists_constants or name not in residues:
-                self._define(Constant(name, payload), residues.get(name))
-        return [name for name, _ in payloads]
+                constant = Constant(name, payload)
+                self._define(constant, residues.get(name))
+                add_constant(self.function, constant)
 
     def _define(self, storage: Storage, residue: InfoResidue | None) -> None:
         self.scope.define(storage.name, storage.result)
-        storage._ensure_extra().residue = residue
-        self.function._own(storage)
+        set_residue(storage, residue)
 
-    def _body(self, graph: GraphProto) -> Function:
-        body = self.model.module.create_body(graph.name or "body")
-        self.model.locate(initializer_tensors(graph))
-        _GraphReader(self.model, graph, body, self.scope).read()
-        return body
+    def _add_nodes(self, wires: list[WireNode]) -> None:
+        save_wires = self._save_wires(wires)
+        for wire in in_dependency_order(wires):
+            try:
+                if wire in save_wires:
+                    self._add_save_node(wire)
+                else:
+                    self._add_node(wire)
+            except GraphError as error:
+                raise GraphError(f"{wire._label}: {error}") from None
 
-    def _node(self, wire: WireNode) -> None:
-        scope, infos = self.scope, self.infos
-        inputs = [scope[name] for name in wire.inputs]
-        types = [
-            (
-                ABSENT
-                if not name
-                else self._known_type(infos[name]) if name in infos else None
-            )
-            for name in wire.outputs
-        ]
-        typed = self.model.import_for(wire.form.op)
-        node, results = (typed or import_opaque)(wire, inputs, types, self._body)
+    def _add_node(self, wire: WireNode) -> None:
+        inputs = [self.scope[name] for name in wire.inputs]
+        types = [self._declared_type(name) for name in wire.outputs]
+        typed = self.context.import_for(wire.form.op)
+        node, results = (typed or import_opaque)(wire, inputs, types, self._read_body)
         self.function.add(node)
-        if len(wire.outputs) > len(results) and any(wire.outputs[len(results) :]):
-            raise GraphError("its importer gave too few results")
-        for name, value in zip(wire.outputs, results):  # noqa: B905
-            if name:
-                if value is None:
-                    raise GraphError(f"its definition leaves out the output '{name}'")
-                value._name = name
-                scope.define(name, value)
-        keep_residue(
-            node, wire, typed is not None and typed.shape.is_custom, self.noted
-        )
+        self._name_results(wire.outputs, results)
+        is_custom = typed is not None and typed.shape.is_custom
+        keep_residue(node, wire, is_custom, self.noted)
         if wire.form.predicate:
             self.predicated.append((node, wire.form.predicate))
 
-    def _known_type(self, info: ValueInfoProto) -> Type | None:
-        return self.model.type_of(info) if info.type.WhichOneof("value") else None
+    def _declared_type(self, name: str) -> Type | None:
+        """ABSENT for a blank output, and None where the file gives no type."""
+        if not name:
+            return ABSENT
+        info = self.infos.get(name)
+        if info is None or not info.type.WhichOneof("value"):
+            return None
+        return self.context.type_of(info)
+
+    def _name_results(self, names: list[str], results: Results) -> None:
+        if len(names) > len(results) and any(names[len(results) :]):
+            raise GraphError("its importer gave too few results")
+        # Either may be the longer, and passing `strict` makes the call slower.
+        for name, value in zip(names, results):  # noqa: B905
+            if not name:
+                continue
+            if value is None:
+                raise GraphError(f"its definition leaves out the output '{name}'")
+            value.name = name
+            self.scope.define(name, value)
+
+    def _read_body(self, graph: GraphProto) -> Function:
+        body = self.context.module.create_body(graph.name or "body")
+        self.context.locate(initializer_tensors(graph))
+        GraphReader(self.context, graph, body, self.scope).read()
+        return body
 
     def _save_wires(self, wires: list[WireNode]) -> set[WireNode]:
         """The Identity nodes that, by the codec's convention, are saves."""
-        if not self.model.codec.saves_are_nodes:
+        if not self.context.codec.saves_are_nodes:
             return set()
         names = [info.name for info in self.graph.output]
-        unread = set(names).difference(*(wire.inputs for wire in wires))
         if len(set(names)) < len(names) or any(wire.form.graphs for wire in wires):
             return set()
+        unread = set(names).difference(*(wire.inputs for wire in wires))
         return {
             wire
             for wire in wires
             if wire.form.op == ("", IDENTITY)
             and len(wire.inputs) == len(wire.outputs) == 1
-            if wire.outputs[0] in unread
+            and wire.outputs[0] in unread
         }
 
-    def _save_node(self, wire: WireNode) -> None:
+    def _add_save_node(self, wire: WireNode) -> None:
         info = next(info for info in self.graph.output if info.name == wire.outputs[0])
-        save = self.saves[info.name] = self._save(info, wire.inputs[0], wire.name)
+        save = self.saves[info.name] = self._add_save(info, wire.inputs[0], wire.name)
         keep_residue(save, wire, is_custom=False)
 
-    def _save(self, info: ValueInfoProto, source: str, name: str = "") -> SaveNode:
+    def _add_save(self, info: ValueInfoProto, source: str, name: str = "") -> SaveNode:
         if not source:
             raise GraphError("an output of the graph has no name")
         residue = self._info_residue(info)
         output = Placeholder(info.name, residue.type)
-        output._ensure_extra().residue = residue
-        output._function = self.function
-        if info.name not in self.function._outputs.by_name:  # it may be listed twice
-            self.function._outputs.enter(output)
-        return self.function.add(
-            SaveNode(self.scope[source], output, name=name or f"{info.name}_save")
-        )
+        set_residue(output, residue)
+        value = self.scope.value(source)
+        return add_output(self.function, output, value, name or f"{info.name}_save")
+
+    def _add_outputs(self) -> None:
+        saves = []
+        for info in self.graph.output:
+            if info.name in self.saves:
+                saves.append(self.saves[info.name])
+            else:
+                saves.append(self._add_save(info, info.name))
+        order_outputs(self.function, saves)
+
+    def _set_predicates(self) -> None:
+        for node, name in self.predicated:
+            residue = residue_of(node, NodeResidue)
+            if residue is not None and self.scope.sees(name):
+                node.predicate = self.scope[name]
+                set_residue(node, residue._replace(has_predicate=True))
+
+    def _add_training(self) -> set[str]:
+        """Adds the node for the training info. Gives the names that this takes up."""
+        model = self.context.proto
+        if self.scope.outer is not None or not model.training_info:
+            return set()
+        self.context.locate(all_tensors(model))
+        names = names_of_training(model.training_info)
+        self.function.add(read_training(model, self.scope))
+        return names
 
     def _is_outer_storage(self, name: str) -> bool:
-        return self.scope.sees(name) and self.scope[name].node._is_storage
+        return self.scope.sees(name) and isinstance(
+            self.scope.value(name).node, Storage
+        )
+
+    def _unread(self, initializers: list[str]) -> frozenset[str]:
+        """Those that no node reads, and those that an annotation needs all the same."""
+        notes = self.graph.quantization_annotation
+        parameters = {name for note in notes for name in parameter_names(note)}
+        return frozenset(
+            name
+            for name in initializers
+            if name in parameters or not self.scope.value(name)._uses
+        )
 
     def _keep_residue(self, initializers: list[str], reserved: set[str]) -> None:
-        graph, name, scope = self.graph, self.graph.name, self.scope
-        inputs = {info.name: index for index, info in enumerate(graph.input)}
-        value_info = tuple(graph.value_info)
-        parameters = {
-            entry.value
-            for note in graph.quantization_annotation
-            for entry in note.quant_parameter_tensor_names
-        }
-        for field in (*_MODELLED, *(["name"] if name else [])):
+        graph, defined = self.graph, self.scope.keys()
+        wire_name, value_info = graph.name, tuple(graph.value_info)
+        inputs = [info.name for info in graph.input]
+        mentioned = reserved.union(info.name for info in value_info)
+        outside = filter(self._is_outer_storage, self.annotated - defined)
+        for field in _MODELLED:
             graph.ClearField(field)
-        self.function._residue = GraphResidue(
-            graph.SerializeToString(),
-            name,
-            self.function.name,
-            inputs,
-            {name: index for index, name in enumerate(initializers)},
-            frozenset(n for n in initializers if not scope[n]._uses or n in parameters),
-            value_info,
-            frozenset(reserved.union(info.name for info in value_info) - scope.keys()),
-            frozenset(self.annotated & scope.keys()),
-            frozenset(filter(self._is_outer_storage, self.annotated - scope.keys())),
+        # A name that is set but empty stays among the rest.
+        if wire_name:
+            graph.ClearField("name")
+        residue = GraphResidue(
+            rest=graph.SerializeToString(),
+            wire_name=wire_name,
+            given_name=self.function.name,
+            inputs=_positions(inputs),
+            initializers=_positions(initializers),
+            unread=self._unread(initializers),
+            value_info=value_info,
+            stale=frozenset(mentioned - defined),
+            annotated=frozenset(self.annotated & defined),
+            annotated_outside=frozenset(outside),
         )
+        set_residue(self.function, residue)

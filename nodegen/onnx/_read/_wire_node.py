@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from onnx import NodeProto
 
 from ...graph._internal import UndefinedAttribute
+from .._codec import Layout
 from .._protos import graphs_in
+from .._residue import NodeResidue, StoredAttribute
 from .._versions import canonical
 
 _LARGEST_SHARED = 4096  # bytes
+_NO_LAYOUT = Layout({}, {}, ())
 
 
 class Form:
@@ -29,11 +30,13 @@ class Form:
         proto.ClearField("attribute")
         self.rest = proto.SerializeToString()
         # What importing its first node worked out, for the others.
-        self.decoded: Any = None
-        self.stored: Any = None
+        self.values: dict[str, object] | None = None
+        self.layout = _NO_LAYOUT
+        self.stored: tuple[StoredAttribute, ...] | None = None
         self.predicate: str | None = None
         self.undefined: tuple[UndefinedAttribute, ...] = ()
-        self.residues: dict[object, Any] = {}
+        # By the number of inputs.
+        self.residues: dict[int, NodeResidue] = {}
 
 
 class WireNode:

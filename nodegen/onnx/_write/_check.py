@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 
 from onnx import ModelProto, TensorProto, checker, defs, shape_inference
 
-from .._external import all_graphs, all_tensors, has_origin, inline, is_external
+from .._external import has_origin, inline, is_external
+from .._failures import OBJECTIONS, one_line
 from .._outline import is_weight, parsed, stand_in
+from .._protos import all_graphs, all_tensors
 from .._versions import canonical
 
 _ONNX_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview.training")
 _UNCHECKED_DOMAIN = "nodegen.unchecked"
-_OBJECTIONS = (
-    checker.ValidationError,
-    shape_inference.InferenceError,
-    RuntimeError,
-    ValueError,
-)
 
 
 def _fill_in_data(model: ModelProto) -> None:
@@ -53,8 +50,8 @@ def checkable(outline: bytes) -> ModelProto:
 def _objection(check: Callable[[], object]) -> str | None:
     try:
         check()
-    except _OBJECTIONS as error:
-        return " ".join(str(error).split())[:600]
+    except OBJECTIONS as error:
+        return one_line(error)[:600]
     return None
 
 
@@ -63,8 +60,7 @@ def structure_problem(model: ModelProto) -> str | None:
 
     It also wants the type and rank of each input and output, which may not be known.
     """
-    typed = ModelProto()
-    typed.CopyFrom(model)
+    typed = deepcopy(model)
     for info in (*typed.graph.input, *typed.graph.output):
         if info.type.WhichOneof("value") in (None, "tensor_type"):
             tensor = info.type.tensor_type

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from copy import deepcopy
 
 import onnx
 from google.protobuf import json_format, text_format
@@ -11,7 +12,9 @@ from onnx import ModelProto, numpy_helper
 
 from ...graph import GraphError
 from .._encodings import ONNX_SYNTAX
-from .._external import all_tensors, is_external
+from .._external import is_external
+from .._failures import one_line
+from .._protos import all_tensors
 
 # onnx's printer and parser are C++, whose failures surface under several classes.
 _FAILURES = (
@@ -38,8 +41,7 @@ def _drop_defaults(message: Message) -> None:
 
 def _content(model: ModelProto) -> ModelProto:
     """A copy in which equal content has one spelling."""
-    copy = ModelProto()
-    copy.CopyFrom(model)
+    copy = deepcopy(model)
     for tensor in all_tensors(copy):
         if not is_external(tensor) and tensor.data_type != tensor.STRING:
             data = numpy_helper.from_array(numpy_helper.to_array(tensor)).raw_data
@@ -72,7 +74,7 @@ def _in_text(model: ModelProto, format: str) -> bytes:
     try:
         text, echo = _text_and_echo(model, format)
     except _FAILURES as error:
-        reason = " ".join(str(error).split())[:200]
+        reason = one_line(error)[:200]
         raise GraphError(f"{format} cannot hold it ({reason}); use .onnx") from None
     if echo.ByteSize() != model.ByteSize():
         raise GraphError(

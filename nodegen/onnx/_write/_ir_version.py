@@ -7,12 +7,10 @@ from collections.abc import Iterable, Iterator
 from onnx import GraphProto, ModelProto, OperatorSetIdProto, TypeProto, helper
 
 from ...graph import ElemKind
-from .._external import all_graphs, all_tensors
+from .._protos import all_graphs, all_tensors
 from .._types import KINDS
-from .._versions import canonical
+from .._versions import IR_WITH_DEFAULTS, canonical
 
-# From this version on, an initializer that is also an input may be fed.
-WITH_DEFAULTS = 4
 _FIRST_VERSIONS = {
     ElemKind.BFLOAT16: 4,
     ElemKind.FLOAT8_E4M3FN: 9,
@@ -65,7 +63,7 @@ def _for_graph(graph: GraphProto) -> Iterator[int]:
         yield _WITH_SPARSE_INITIALIZERS
     inputs = {info.name for info in graph.input}
     if any(tensor.name not in inputs for tensor in graph.initializer):
-        yield WITH_DEFAULTS
+        yield IR_WITH_DEFAULTS
 
 
 def for_content(model: ModelProto) -> int:

@@ -3,317 +3,230 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TypeAlias, cast
 
-from onnx import AttributeProto, NodeProto
+from onnx import GraphProto, NodeProto
 
-from ...graph import Function, GraphError, MemberDef, Node, NodeValue, OpaqueNode
+from ...graph import GraphError, Node, NodeDef, NodeValue, OpaqueNode, SaveNode
 from ...graph._internal import (
-    UNKNOWN,
+    FieldValue,
     ValueDef,
     exported_fields,
+    items,
+    metadata_of,
     result_lengths,
-    rule_type,
 )
-from .. import _attributes
-from .._codec import Layout, codec_of
-from .._residue import NodeResidue, StoredAttribute, residue_of, signature
-from .._versions import Shape
+from .._codec import Layout
+from .._residue import (
+    NodeResidue,
+    StoredAttribute,
+    TrainingResidue,
+    residue_of,
+    signature,
+)
+from .._versions import IDENTITY, Shape
+from ._context import Context
+from ._custom import (
+    refuse_predicate,
+    variadic_lengths,
+    without_layout,
+    write_layout,
+    write_names,
+)
+from ._members import MemberWriter, WriteBody, no_such_field, write_opaque_attributes
+from ._references import follow_sharding
+from ._training import write_training
 
-if TYPE_CHECKING:
-    from ._graph import GraphWriter
+# The inputs or the outputs of a node, in their order on the wire.
+Values: TypeAlias = Sequence[NodeValue | None]
+Fields: TypeAlias = Mapping[str, FieldValue]
 
 
-def _missing_at(shape: Shape) -> str:
-    return f"does not exist at version {shape.version} of the domain '{shape.definition.domain}'"
-
-
-def _flatten(
-    fields: Sequence[ValueDef], given: Mapping[str, Any], shape: Shape
-) -> list[Any]:
-    flat: list[Any] = []
+def _flatten(fields: Sequence[ValueDef], given: Fields, shape: Shape) -> Values:
+    flat: list[NodeValue | None] = []
     for field in fields:
         value = given.get(field.name)
         if field.since is not None or field.until is not None:
             if not field.exists_at(shape.version):
                 if value:
-                    raise GraphError(f"{field.name} {_missing_at(shape)}")
+                    raise no_such_field(field.name, shape)
                 continue
             if value is None and not field.optional:
                 raise GraphError(f"{field.name} is required at version {shape.version}")
-        if field.variadic:
-            flat += value or ()
-        else:
-            flat.append(value)
+        if value is not None or not field.variadic:
+            flat += items(value)
     return flat
 
 
-def fit(names: list[str], count: int) -> list[str]:
-    """Blank names at the end stay only as far as the file had them."""
-    while len(names) > count and not names[-1]:
-        names.pop()
-    return names if len(names) >= count else names + [""] * (count - len(names))
-
-
-def refuse_predicate(node: Node) -> None:
-    """For a node whose format has no place for one."""
-    if node._extra is not None and node._extra.predicate is not None:
-        raise GraphError("ONNX has no way to store its predicate")
-
-
-def start_node(
-    node: Node, residue: NodeResidue | None, proto: NodeProto, domain: str | None
-) -> None:
-    """Writes what every node has besides its operands and attributes."""
-    name = node._name
-    if residue is None:
-        if domain:
-            proto.domain = domain
-    else:
-        if residue.rest:
-            proto.MergeFromString(residue.rest)
-        if residue.renamed and name == residue.renamed[1]:
-            name = residue.renamed[0]
-    if name:
-        proto.name = name
-    extra = node._extra
-    if extra is None:
-        return
-    if (extra.metadata or None) != (residue and residue.metadata):
-        del proto.metadata_props[:]
-        for key, value in (extra.metadata or {}).items():
-            proto.metadata_props.add(key=str(key), value=str(value))
-
-
-def _write_bodies(graph: GraphWriter, attribute: AttributeProto, bodies: Any) -> None:
-    if isinstance(bodies, Function):
-        graph.write_body(bodies, attribute.g)
-    else:
-        for body in bodies:
-            graph.write_body(body, attribute.graphs.add())
-
-
-def _holds_bodies(value: Any) -> bool:
-    first = value[0] if isinstance(value, list | tuple) and value else value
-    return isinstance(first, Function)
-
-
-def write_opaque(
-    graph: GraphWriter, node: OpaqueNode, residue: NodeResidue | None, proto: NodeProto
-) -> tuple[Sequence[Any], Sequence[Any]]:
-    refuse_predicate(node)
-    proto.op_type = node.op
-    start_node(node, residue, proto, node.domain)
-    graph.model.version_for(node.domain, node.op, None)
-    stored = [a.proto for a in residue.attributes] if residue else []
-    for name, value in () if residue else node._attributes.items():
-        type = (
-            AttributeProto.GRAPH
-            if isinstance(value, Function)
-            else AttributeProto.GRAPHS
-        )
-        is_graph = _holds_bodies(value)
-        stored.append(
-            AttributeProto(name=name, type=type)
-            if is_graph
-            else _attributes.write_plain(name, value)
-        )
-    proto.attribute.extend(stored)
-    for attribute in proto.attribute if node.bodies else ():
-        if _holds_bodies(value := node._attributes[attribute.name]):
-            _write_bodies(graph, attribute, value)
-    return node._inputs, node._results
-
-
-def _is_same(member: MemberDef, a: Any, b: Any) -> bool:
-    return a is b or (
-        a is not None and b is not None and member.key(a) == member.key(b)
-    )
-
-
-def _write_member(
-    graph: GraphWriter,
-    member: MemberDef,
-    value: Any,
-    old: StoredAttribute | None,
-    proto: NodeProto,
-) -> None:
-    if member.type == "function":
-        proto.attribute.append(
-            old.proto
-            if old
-            else AttributeProto(name=member.name, type=AttributeProto.GRAPH)
-        )
-        _write_bodies(graph, proto.attribute[-1], value)
-    elif old is not None and _is_same(member, value, old.value):
-        proto.attribute.append(old.proto)
-    else:
-        try:
-            attribute = _attributes.write_member(member, value)
-        except (ValueError, TypeError) as error:
-            raise GraphError(f"{member.name}: {error}") from None
-        if old is not None and old.proto.doc_string and isinstance(member.type, str):
-            attribute.doc_string = old.proto.doc_string
-        proto.attribute.append(attribute)
-
-
-def _write_members(
-    graph: GraphWriter,
-    shape: Shape,
-    values: dict[str, Any],
-    stored: Sequence[StoredAttribute] | None,
-    proto: NodeProto,
-) -> None:
-    """Attributes that were loaded keep their places; an omitted default stays omitted."""
-    for name in shape.required:
-        if values.get(name) is None:
-            raise GraphError(f"{name} is required at version {shape.version}")
-    written = set()
-    for old in stored or ():
-        member = shape.members.get(old.name)
-        if member is None:
-            if old.value is None:  # it was no member when it was loaded, either
-                proto.attribute.append(old.proto)
-        elif (value := values.get(old.name)) is not None:
-            if value is old.value:
-                proto.attribute.append(old.proto)
-            else:
-                _write_member(graph, member, value, old, proto)
-            written.add(old.name)
-    for member in shape.definition.members:
-        value = values.get(member.name, member.default)
-        if (
-            value is member.default and (value is None or stored is not None)
-        ) or member.name in written:
-            continue
-        if value is None:
-            raise GraphError(f"{member.name} is None, which would load as its default")
-        is_default = _is_same(member, value, member.default)
-        if member.name not in shape.members:
-            if not is_default:
-                raise GraphError(f"{member.name} {_missing_at(shape)}")
-        elif stored is None or not is_default:
-            _write_member(graph, member, value, None, proto)
-
-
-def _rules_give_types(node: Node) -> bool:
-    """Whether importing the node without stored types would give it those it has."""
-    fields = node.definition.results
-    if node.definition.has_variadic_results or len(node._results) != len(fields):
-        return all(
-            result is None or result._type == UNKNOWN for result in node._results
-        )
-    try:
-        return all(
-            result is None or result._type == (rule_type(node, index) or UNKNOWN)
-            for index, result in enumerate(node._results)
-        )
-    except GraphError:
-        return False
-
-
-def _layout_attributes(
-    node: Node,
-    shape: Shape,
-    inputs: Mapping[str, Any],
-    results: Mapping[str, Any],
-    flat: Sequence[Any],
-) -> list[AttributeProto]:
-    layout = Layout(
-        {
-            field.name: len(inputs[field.name])
-            for field in shape.inputs
-            if field.variadic
-        },
-        {
-            field.name: len(results[field.name])
-            for field in shape.results
-            if field.variadic
-        },
-        [value and value.type for value in flat],
-    )
-    assert shape.definition.dialect is not None
-    plain = codec_of(shape.definition.dialect).write_layout(
-        node, layout, not _rules_give_types(node)
-    )
-    return [_attributes.write_plain(name, value) for name, value in plain.items()]
-
-
-def _set_attribute(proto: NodeProto, name: str, value: object, may_add: bool) -> None:
-    """An attribute keeps its place, and its bytes if its value is the same."""
-    for index, attribute in enumerate(proto.attribute):
-        if attribute.name != name:
-            continue
-        if value is None:
-            del proto.attribute[index]
-        elif _attributes.read_plain(attribute) != value:
-            attribute.CopyFrom(_attributes.write_plain(name, value))
-        return
-    if may_add and value is not None:
-        proto.attribute.append(_attributes.write_plain(name, value))
-
-
-def _write_names(
-    graph: GraphWriter,
-    node: Node,
-    operands: Sequence[NodeValue | None],
-    is_changed: bool,
-    proto: NodeProto,
-) -> None:
-    """Writes the attributes in which a codec names values."""
-    assert node.definition.dialect is not None
-    codec, names = codec_of(node.definition.dialect), graph.names
-    residue = residue_of(node, NodeResidue)
-    is_rewired = residue is None or residue.inputs != tuple(names[v] for v in operands)
-    if is_changed or is_rewired:
-        for name, value in codec.write_names(node, names.__getitem__).items():
-            _set_attribute(proto, name, value, may_add=is_changed)
-    if codec.predicate_attribute is None:
-        refuse_predicate(node)
-    elif node.predicate is not None or (residue and residue.has_predicate):
-        predicate = names[node.predicate] or None
-        _set_attribute(proto, codec.predicate_attribute, predicate, may_add=True)
-
-
-def write_typed(
-    graph: GraphWriter, node: Node, residue: NodeResidue | None, proto: NodeProto
-) -> tuple[Sequence[Any], Sequence[Any]]:
-    """Gives the node's inputs and outputs, in their order on the wire."""
-    inputs, members, results = exported_fields(node)
+def _wire_values(
+    node: Node, shape: Shape, inputs: Fields, results: Fields
+) -> tuple[Values, Values]:
     definition = node.definition
-    shape = graph.model.shape_of(definition)
-    proto.op_type = definition.op
-    start_node(node, residue, proto, definition.domain)
-    if (overload := graph.model.functions.overloads.get(node)) is not None:
-        proto.ClearField("overload")
-        proto.MergeFrom(NodeProto(overload=overload or None))
     if shape.is_flat:
-        operands = list(map(inputs.get, shape.input_names))
-        outputs = list(map(results.get, shape.result_names))
+        # No field is variadic, so none holds a tuple.
+        operands = cast(Values, list(map(inputs.get, shape.input_names)))
+        outputs = cast(Values, list(map(results.get, shape.result_names)))
     else:
         operands = _flatten(definition.inputs, inputs, shape)
         outputs = _flatten(definition.results, results, shape)
     if definition.extra_results:
-        outputs += node._results[sum(result_lengths(node)) :]
-    stored = residue and residue.attributes
-    is_changed = shape.is_custom and (
-        residue is None or residue.signature != signature(node)
-    )
-    if is_changed and stored and definition.dialect:
-        codec = codec_of(definition.dialect)
-        stored = tuple(
-            a
-            for a in stored
-            if a.name in shape.members or not codec.owns(definition, a.name)
-        )
-    if stored or members:
-        _write_members(graph, shape, members, stored, proto)
-    if is_changed:
-        proto.attribute.extend(
-            _layout_attributes(node, shape, inputs, results, outputs)
-        )
-    if shape.is_custom:
-        _write_names(graph, node, operands, is_changed, proto)
-    else:
-        refuse_predicate(node)
+        outputs = [*outputs, *node._results[sum(result_lengths(node)) :]]
     return operands, outputs
+
+
+def _fit(names: list[str], count: int) -> None:
+    """Adds or drops blank names at the end, to come as near to `count` as may be."""
+    while len(names) > count and not names[-1]:
+        names.pop()
+    names += [""] * (count - len(names))
+
+
+def _trim_blanks(definition: NodeDef, inputs: list[str], outputs: list[str]) -> None:
+    """Drops a new node's last blank names, but for those of a variadic field."""
+    trimmable = []
+    if not definition.has_variadic_inputs:
+        trimmable.append(inputs)
+    if not definition.has_variadic_results:
+        trimmable.append(outputs)
+    for names in trimmable:
+        _fit(names, 0)
+    if trimmable and not inputs and not outputs:
+        # The checker wants an input or an output, and a blank one will do.
+        trimmable[0].append("")
+
+
+def _restore_blanks(
+    definition: NodeDef, residue: NodeResidue, inputs: list[str], outputs: list[str]
+) -> None:
+    """Blanks at the end of a variadic input count; others stay as the file had them."""
+    if len(inputs) != residue.input_count and not definition.has_variadic_inputs:
+        _fit(inputs, residue.input_count)
+    if len(outputs) != residue.output_count:
+        _fit(outputs, residue.output_count)
+
+
+def _blank_unread(outputs: list[str], results: Values, residue: NodeResidue) -> None:
+    """A result that the file left blank stays so while nothing reads or names it."""
+    for position, value in enumerate(results):
+        if value is None or value._name is not None or value._uses:
+            continue
+        if value.index in residue.blank_results:
+            outputs[position] = ""
+
+
+def _write_header(
+    node: Node, residue: NodeResidue | None, proto: NodeProto, domain: str | None
+) -> None:
+    """Writes what every node has besides its operands and attributes."""
+    name, loaded_metadata = node._name, None
+    if residue is not None:
+        loaded_metadata = residue.metadata
+        if residue.rest:
+            proto.MergeFromString(residue.rest)
+        if residue.renamed and name == residue.renamed[1]:
+            name = residue.renamed[0]
+    elif domain:
+        proto.domain = domain
+    if name:
+        proto.name = name
+    metadata = metadata_of(node)
+    if metadata != loaded_metadata:
+        del proto.metadata_props[:]
+        for key, value in (metadata or {}).items():
+            proto.metadata_props.add(key=str(key), value=str(value))
+
+
+class NodeWriter:
+    """Appends nodes to one graph."""
+
+    def __init__(
+        self, context: Context, graph: GraphProto, write_body: WriteBody
+    ) -> None:
+        self._context, self._names = context, context.names
+        self._add_proto = graph.node.add
+        self._write_body = write_body
+        self._members = MemberWriter(write_body)
+
+    def write(self, node: Node) -> None:
+        """Writes any node but a save. Raises GraphError for what ONNX cannot hold."""
+        residue = residue_of(node, NodeResidue)
+        if residue is None and (training := residue_of(node, TrainingResidue)):
+            names = [self._names[value] for value in node.inputs]
+            write_training(node, training, names, self._context.proto)
+            return
+        proto = self._add_proto()
+        if type(node) is OpaqueNode:
+            operands, results = self._write_opaque(node, residue, proto)
+        else:
+            operands, results = self._write_typed(node, residue, proto)
+        name_of = self._names.__getitem__
+        inputs, outputs = list(map(name_of, operands)), list(map(name_of, results))
+        if residue is None:
+            _trim_blanks(node.definition, inputs, outputs)
+        else:
+            if residue.blank_results:
+                _blank_unread(outputs, results, residue)
+            _restore_blanks(node.definition, residue, inputs, outputs)
+        proto.input.extend(inputs)
+        proto.output.extend(outputs)
+        if residue is not None and residue.outputs and residue.rest:
+            follow_sharding(proto, residue)
+
+    def write_save(self, save: SaveNode, output: str) -> None:
+        """A save needs a node only if its value has another name than `output`."""
+        source = self._names[save.input]
+        refuse_predicate(save)
+        if source == output:
+            return
+        residue = residue_of(save, NodeResidue)
+        proto = self._add_proto(op_type=IDENTITY, input=[source], output=[output])
+        _write_header(save, residue, proto, "")
+        if residue is None:
+            self._context.require("", None)
+        else:
+            proto.attribute.extend(attribute.proto for attribute in residue.attributes)
+
+    def _write_opaque(
+        self, node: OpaqueNode, residue: NodeResidue | None, proto: NodeProto
+    ) -> tuple[Values, Values]:
+        refuse_predicate(node)
+        proto.op_type = node.op
+        _write_header(node, residue, proto, node.domain)
+        self._context.version_for(node.domain, node.op, None)
+        write_opaque_attributes(node, residue, proto, self._write_body)
+        return node._inputs, node._results
+
+    def _write_typed(
+        self, node: Node, residue: NodeResidue | None, proto: NodeProto
+    ) -> tuple[Values, Values]:
+        inputs, members, results = exported_fields(node)
+        definition = node.definition
+        shape = self._context.shape_of(definition)
+        proto.op_type = definition.op
+        _write_header(node, residue, proto, definition.domain)
+        if (overload := self._context.overloads.get(node)) is not None:
+            proto.ClearField("overload")
+            proto.MergeFrom(NodeProto(overload=overload or None))
+        operands, outputs = _wire_values(node, shape, inputs, results)
+        stored: Sequence[StoredAttribute] | None = None
+        if residue is not None:
+            stored = residue.attributes
+        is_changed = shape.is_custom and (
+            residue is None or residue.signature != signature(node)
+        )
+        if is_changed and stored:
+            stored = without_layout(node, shape, stored)
+        if stored or members:
+            self._members.write(shape, members, stored, proto)
+        if is_changed:
+            layout = Layout(
+                variadic_lengths(shape.inputs, inputs),
+                variadic_lengths(shape.results, results),
+                [None if value is None else value.type for value in outputs],
+            )
+            write_layout(node, layout, proto)
+        if shape.is_custom:
+            write_names(node, self._names, operands, is_changed, proto)
+        else:
+            refuse_predicate(node)
+        return operands, outputs

@@ -17,17 +17,17 @@ from pathlib import Path
 from onnx import ModelProto, TensorProto
 
 from ..._files import Stage
+from ..._folders import real_path
 from ...graph import GraphError
 from .._external import (
-    all_tensors,
     drop_origin,
     extent,
     is_external,
     is_reachable,
     least_bytes,
     origin,
-    real_path,
 )
+from .._protos import all_tensors
 
 INLINE_LIMIT = 2**31 - 2**26  # protobuf's 2 GiB, less room for the graph
 _SMALLEST_SPILLED = 1024

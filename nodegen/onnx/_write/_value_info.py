@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from onnx import GraphProto
 
 from ...graph import Constant, NodeValue, UnknownType
-from .._references import by_loaded_name
 from .._residue import GraphResidue, NodeResidue, residue_of
 from .._tensors import DensePayload
 from .._types import details_of, is_complete, write_type
+from ._references import by_loaded_name
 
 Names = Mapping[NodeValue | None, str]
 

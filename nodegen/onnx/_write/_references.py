@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from onnx import GraphProto, NodeProto, TensorAnnotation
+from onnx import GraphProto, NodeProto
 
-from ..graph import Constant, NodeValue
-from ._residue import InfoResidue, NodeResidue, residue_of
-from ._tensors import DensePayload
+from ...graph import Constant, NodeValue
+from ...graph._internal import payload_of
+from .._protos import parameter_names
+from .._residue import InfoResidue, NodeResidue, residue_of
+from .._tensors import DensePayload
 
 
 def _loaded_name(value: NodeValue) -> str | None:
@@ -20,8 +22,10 @@ def _loaded_name(value: NodeValue) -> str | None:
         return "".join(residue.outputs[value.index : value.index + 1])
     if info := residue_of(node, InfoResidue):
         return str(info.proto.name)
-    if isinstance(node, Constant) and isinstance(node._payload, DensePayload):
-        return str(node._payload.proto.name)
+    if isinstance(node, Constant):
+        payload = payload_of(node)
+        if isinstance(payload, DensePayload):
+            return str(payload.proto.name)
     return None
 
 
@@ -41,21 +45,12 @@ def by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
     return successors | found
 
 
-def annotated_names(graph: GraphProto) -> set[str]:
-    """The tensors that a graph's quantisation annotations are about, or refer to."""
-    return {name for note in graph.quantization_annotation for name in _names(note)}
-
-
-def _names(note: TensorAnnotation) -> list[str]:
-    parameters = [entry.value for entry in note.quant_parameter_tensor_names]
-    return [note.tensor_name, *parameters]
-
-
 def follow_annotations(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
     """`new_names` has None for a tensor that is gone, whose annotations go too."""
     for index in reversed(range(len(graph.quantization_annotation))):
         note = graph.quantization_annotation[index]
-        if any(new_names.get(name, name) is None for name in _names(note)):
+        names = (note.tensor_name, *parameter_names(note))
+        if any(new_names.get(name, name) is None for name in names):
             del graph.quantization_annotation[index]
             continue
         if name := new_names.get(note.tensor_name):
