@@ -91,7 +91,7 @@ def _point_at(tensor: TensorProto, file: Path) -> None:
 def _source(function: Function, options: SessionOptions, scratch: Path) -> str | bytes:
     """The model's bytes, with its weights left where they lie; or else a copy's path."""
     model = ModelWriter(function).write()
-    external = external_tensors(model, function)
+    external = external_tensors(model)
     files = [extent(tensor).file.resolve() for tensor in external]
     if len({file.parent for file in files}) > 1 or spilled_tensors(model):
         copy = scratch / "model.onnx"

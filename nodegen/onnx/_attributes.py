@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy
 from onnx import AttributeProto as Attribute
-from onnx import TypeProto
+from onnx import TensorProto, TypeProto
 
 from ..graph import ElemKind, MemberDef, NodeValue, Type
 from ..graph._internal import Payload, UserType, as_payload, shortest_float32
-from ._tensors import DensePayload, SparsePayload, dense_proto, sparse_proto
+from ._tensors import (
+    DensePayload,
+    SparsePayload,
+    as_bytes,
+    as_text,
+    dense_proto,
+    sparse_proto,
+)
 from ._types import read_type, write_type
 
+AttributeType: TypeAlias = "Attribute.AttributeType"
+# What it takes depends on the member type.
+Conversion: TypeAlias = Callable[[Any], object]
 
-def _same(value: Any) -> Any:
+
+def _same(value: object) -> object:
     return value
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
-def _data(text: str | bytes) -> bytes:
-    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
 def _type_proto(type: Type) -> TypeProto:
@@ -34,41 +37,47 @@ def _type_proto(type: Type) -> TypeProto:
     return proto
 
 
-def _fixed(value: Any) -> Any:
+def _fixed(value: object) -> object:
     if isinstance(value, NodeValue):
         raise ValueError(f"an attribute cannot hold the computed value {value!r}")
     return value
 
 
-def _as_tensor(dtype: str | None) -> Callable[[Any], Any]:
+def _as_tensor(dtype: str | None) -> Callable[[object], TensorProto]:
     return lambda value: dense_proto(as_payload(numpy.array(_fixed(value), dtype)))
 
 
-def _from_tensor(proto: Any) -> Any:
+def _from_tensor(proto: TensorProto) -> object:
     return DensePayload(proto).array.tolist()
 
 
 class Wire(NamedTuple):
     """An attribute type and its field, with the conversions of one item."""
 
-    type: Any
+    type: AttributeType
     field: str
-    read: Callable[[Any], Any] = _same
-    write: Callable[[Any], Any] = _same
+    read: Conversion = _same
+    write: Conversion = _same
     is_list: bool = False
 
-    def decode(self, attribute: Attribute) -> Any:
+    def decode(self, attribute: Attribute) -> object:
+        """The value of an attribute of this type. A list gives a tuple."""
         stored = getattr(attribute, self.field)
-        return tuple(map(self.read, stored)) if self.is_list else self.read(stored)
+        if self.is_list:
+            return tuple(map(self.read, stored))
+        return self.read(stored)
 
     def encode(self, name: str, value: Any) -> Attribute:
-        stored: Any = (
-            list(map(self.write, value)) if self.is_list else self.write(value)
-        )
-        return Attribute(name=name, type=self.type, **{self.field: stored})
+        """A new attribute of this type."""
+        if self.is_list:
+            fields: dict[str, Any] = {self.field: list(map(self.write, value))}
+        else:
+            fields = {self.field: self.write(value)}
+        return Attribute(name=name, type=self.type, **fields)
 
-    def listed(self, type: Any, field: str) -> Wire:
-        return Wire(type, field, self.read, self.write, True)
+    def listed(self, type: AttributeType, field: str) -> Wire:
+        """The wire for a list of such items."""
+        return Wire(type, field, self.read, self.write, is_list=True)
 
 
 _WIRES = {
@@ -77,10 +86,13 @@ _WIRES = {
     "uint": Wire(Attribute.INT, "i"),
     "size": Wire(Attribute.INT, "i", write=_fixed),
     "float": Wire(Attribute.FLOAT, "f", shortest_float32),
-    "str": Wire(Attribute.STRING, "s", _text, _data),
+    "str": Wire(Attribute.STRING, "s", as_text, as_bytes),
     "bytes": Wire(Attribute.STRING, "s"),
     "elem_kind": Wire(
-        Attribute.STRING, "s", lambda s: ElemKind(_text(s)), lambda k: _data(k.value)
+        Attribute.STRING,
+        "s",
+        lambda s: ElemKind(as_text(s)),
+        lambda k: as_bytes(k.value),
     ),
     "type": Wire(Attribute.TYPE_PROTO, "tp", read_type, _type_proto),
     "tensor": Wire(
@@ -106,7 +118,7 @@ for _name, _type, _field in (
     _WIRES[f"{_name}s"] = _WIRES[_name].listed(_type, _field)
 
 _PLAIN = ("int", "float", "str", "type", "tensor", "sparse_tensor")
-_NATURAL = {
+_NATURAL: dict[int, Wire] = {
     _WIRES[name].type: _WIRES[name] for one in _PLAIN for name in (one, f"{one}s")
 }
 # Other writers use these for a member of the key's type.
@@ -123,26 +135,30 @@ def attribute_type(attribute: Attribute) -> int:
     if attribute.type:
         return attribute.type
     fields = {field.name for field, _ in attribute.ListFields()}
-    graphs = (
-        Attribute.GRAPH
-        if "g" in fields
-        else Attribute.GRAPHS if "graphs" in fields else 0
-    )
-    return next(
-        (type for type, wire in _NATURAL.items() if wire.field in fields), graphs
-    )
+    for type, wire in _NATURAL.items():
+        if wire.field in fields:
+            return type
+    if "g" in fields:
+        return Attribute.GRAPH
+    if "graphs" in fields:
+        return Attribute.GRAPHS
+    return Attribute.UNDEFINED
 
 
 def read_plain(attribute: Attribute) -> Any:
     """The value of an attribute that no definition describes."""
     wire = _NATURAL.get(attribute_type(attribute))
-    return wire.decode(attribute) if wire else None
+    if wire is None:
+        return None
+    return wire.decode(attribute)
 
 
-def _plain_name(value: Any) -> str:
+def _plain_name(value: object) -> str:
     if isinstance(value, list | tuple):
         names = set(map(_plain_name, value)) or {"int"}
-        return ("float" if names == {"int", "float"} else names.pop()) + "s"
+        if names == {"int", "float"}:
+            return "floats"
+        return f"{names.pop()}s"
     for classes, name in (
         (int | numpy.integer, "int"),
         (float | numpy.floating, "float"),
@@ -156,10 +172,11 @@ def _plain_name(value: Any) -> str:
     raise ValueError(f"no attribute can hold {value!r}")
 
 
-def write_plain(name: str, value: Any) -> Attribute:
-    return _WIRES[_plain_name(value)].encode(
-        name, int(value) if value is True or value is False else value
-    )
+def write_plain(name: str, value: object) -> Attribute:
+    """An attribute whose type follows from the value. Raises ValueError if none does."""
+    if isinstance(value, bool):
+        value = int(value)
+    return _WIRES[_plain_name(value)].encode(name, value)
 
 
 def _wrong_type(attribute: Attribute, expected: int) -> ValueError:
@@ -169,7 +186,7 @@ def _wrong_type(attribute: Attribute, expected: int) -> ValueError:
     return ValueError(f"expected an attribute of type {wanted}, not {found}")
 
 
-def _read_enum(member: MemberDef, attribute: Attribute) -> Any:
+def _read_enum(member: MemberDef, attribute: Attribute) -> object:
     cases = list(member.type)
     value = read_plain(attribute)
     for number, case in enumerate(cases):
@@ -178,32 +195,38 @@ def _read_enum(member: MemberDef, attribute: Attribute) -> Any:
     raise ValueError(f"{value!r} is none of {', '.join(case.value for case in cases)}")
 
 
-def _user_function(type: UserType, role: str) -> Callable[[Any], Any]:
+def _user_function(type: UserType, role: str) -> Conversion:
     if role not in type.functions:
         raise ValueError(f"the type {type.name} has no '{role}' function")
     return type.functions[role]
 
 
-def _read_user_type(type: UserType, attribute: Attribute) -> Any:
+def _read_user_type(type: UserType, attribute: Attribute) -> object:
     decode = _user_function(type, "decode")
     if attribute.doc_string == "bytes":
         return decode(attribute.s)
     value = read_plain(attribute)
-    return decode(json.loads(value) if attribute.doc_string == "json" else value)
+    if attribute.doc_string == "json":
+        value = json.loads(value)
+    return decode(value)
 
 
-def _write_user_type(type: UserType, name: str, value: Any) -> Attribute:
+def _write_user_type(type: UserType, name: str, value: object) -> Attribute:
     """The doc string says which form `decode` must be given back."""
     encoded = _user_function(type, "encode")(value)
     if isinstance(encoded, str):
         return write_plain(name, encoded)
-    is_bytes = isinstance(encoded, bytes)
-    attribute = write_plain(name, encoded if is_bytes else json.dumps(encoded))
-    attribute.doc_string = "bytes" if is_bytes else "json"
+    if isinstance(encoded, bytes):
+        attribute = write_plain(name, encoded)
+        attribute.doc_string = "bytes"
+    else:
+        attribute = write_plain(name, json.dumps(encoded))
+        attribute.doc_string = "json"
     return attribute
 
 
-def read_member(member: MemberDef, attribute: Attribute) -> Any:
+def read_member(member: MemberDef, attribute: Attribute) -> object:
+    """Raises ValueError or TypeError if the attribute does not suit the member."""
     if isinstance(member.type, UserType):
         return _read_user_type(member.type, attribute)
     if member.is_enum:
@@ -218,10 +241,12 @@ def read_member(member: MemberDef, attribute: Attribute) -> Any:
     raise _wrong_type(attribute, wire.type)
 
 
-def write_member(member: MemberDef, value: Any) -> Attribute:
+def write_member(member: MemberDef, value: object) -> Attribute:
+    """Raises ValueError or TypeError if no attribute can hold the value."""
     if isinstance(member.type, UserType):
         return _write_user_type(member.type, member.name, value)
+    if member.is_enum and member.by_number:
+        return write_plain(member.name, list(member.type).index(value))
     if member.is_enum:
-        wire = list(member.type).index(value) if member.by_number else value.value
-        return write_plain(member.name, wire)
+        return write_plain(member.name, member.type(value).value)
     return _WIRES[member.type].encode(member.name, value)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 from ..graph import Node, NodeDef, NodeValue, Type
-from ..graph._internal import Dialect, resolve
+from ..graph._internal import Dialect, ValueDef, resolve
 
 # onnx and onnxruntime pass over attributes whose names start with two underscores.
 _TYPES, _INPUTS, _RESULTS = "__result_types", "__input_lengths", "__result_lengths"
@@ -22,6 +22,11 @@ class Layout(NamedTuple):
     input_lengths: Mapping[str, int]
     result_lengths: Mapping[str, int]
     result_types: Sequence[Type | None]
+
+
+def _lengths(fields: Sequence[ValueDef], stored: Iterable[int]) -> dict[str, int]:
+    names = [field.name for field in fields if field.variadic]
+    return dict(zip(names, stored, strict=False))
 
 
 class Codec:
@@ -45,14 +50,9 @@ class Codec:
 
     def read_layout(self, definition: NodeDef, attributes: Mapping[str, Any]) -> Layout:
         """`attributes` are those of a node that are not its members."""
-
-        def lengths(key: str, fields: Sequence[Any]) -> dict[str, int]:
-            names = [field.name for field in fields if field.variadic]
-            return dict(zip(names, attributes.get(key, ()), strict=False))
-
         return Layout(
-            lengths(_INPUTS, definition.inputs),
-            lengths(_RESULTS, definition.results),
+            _lengths(definition.inputs, attributes.get(_INPUTS, ())),
+            _lengths(definition.results, attributes.get(_RESULTS, ())),
             attributes.get(_TYPES, ()),
         )
 
@@ -60,7 +60,7 @@ class Codec:
         self, node: Node, layout: Layout, needs_types: bool
     ) -> dict[str, Any]:
         """The attributes to add. `needs_types`: the type rules cannot recompute them."""
-        attributes: dict[str, Any] = {}
+        attributes: dict[str, object] = {}
         if len(layout.input_lengths) > 1:
             attributes[_INPUTS] = tuple(layout.input_lengths.values())
         if len(layout.result_lengths) + node.definition.extra_results > 1:
@@ -89,4 +89,8 @@ DEFAULT_CODEC = Codec()
 
 @cache
 def codec_of(dialect: Dialect) -> Codec:
-    return resolve(dialect.codec)() if dialect.codec else DEFAULT_CODEC
+    """The one instance of the class that the dialect names, or else the default."""
+    if not dialect.codec:
+        return DEFAULT_CODEC
+    codec: Codec = resolve(dialect.codec)()
+    return codec

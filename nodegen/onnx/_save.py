@@ -21,7 +21,7 @@ from ._write._encode import encoded
 from ._write._place_data import INLINE_LIMIT, DataPlacer
 
 
-def external_tensors(model: ModelProto, function: Function) -> list[TensorProto]:
+def external_tensors(model: ModelProto) -> list[TensorProto]:
     """The tensors whose data lies in a file that is known."""
     return [t for t in all_tensors(model) if is_external(t) and has_origin(t)]
 
@@ -35,7 +35,7 @@ def to_proto(x: Function | Module) -> ModelProto:
     model, is_edited = export(function)
     if not is_edited and not data_files(function.module):
         return model
-    external = external_tensors(model, function)
+    external = external_tensors(model)
     if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
         raise GraphError(
             "the model's weights pass protobuf's limit of 2 GB; use save()"
@@ -59,7 +59,7 @@ def write_file(proto: ModelProto, function: Function, path: Path) -> None:
     residue = residue_of(function.module, ModelResidue)
     if residue is not None and residue.has_external_data:
         _adopt_data_beside(path, proto)
-    external = external_tensors(proto, function)
+    external = external_tensors(proto)
     needed = {real_path(extent(tensor).file) for tensor in external}
     if real_path(path) in needed | data_files(function.module):
         raise GraphError("it holds the model's weights; choose another name")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from copy import deepcopy
-from typing import Any
 
 import numpy
 from onnx import SparseTensorProto, TensorProto, numpy_helper
@@ -14,6 +13,18 @@ from ._external import inline, is_external
 from ._types import KINDS
 
 
+def as_text(data: bytes) -> str:
+    """Bytes that are not UTF-8 come back unchanged from `as_bytes`."""
+    return data.decode(errors="surrogateescape")
+
+
+def as_bytes(text: str | bytes) -> bytes:
+    """The inverse of `as_text`. Bytes stay as they are."""
+    if isinstance(text, str):
+        return text.encode(errors="surrogateescape")
+    return text
+
+
 def _decode(proto: TensorProto) -> Array:
     if is_external(proto):
         proto = deepcopy(proto)
@@ -21,7 +32,7 @@ def _decode(proto: TensorProto) -> Array:
     try:
         if proto.data_type != TensorProto.STRING:
             return numpy_helper.to_array(proto)
-        texts = [item.decode(errors="surrogateescape") for item in proto.string_data]
+        texts = [as_text(item) for item in proto.string_data]
         return numpy.array(texts, dtype=object).reshape(proto.dims)
     except (ValueError, TypeError, KeyError) as error:
         raise GraphError(f"tensor '{proto.name}' cannot be read: {error}") from None
@@ -30,16 +41,15 @@ def _decode(proto: TensorProto) -> Array:
 def _encode(array: Array) -> TensorProto:
     if array.dtype.kind != "O":
         return numpy_helper.from_array(array)
-    items = [
-        s.encode(errors="surrogateescape") if isinstance(s, str) else s
-        for s in array.flat
-    ]
+    items = [as_bytes(item) for item in array.flat]
     return TensorProto(
         data_type=TensorProto.STRING, dims=array.shape, string_data=items
     )
 
 
 class DensePayload(Payload):
+    """Decodes its tensor when the array is first read."""
+
     __slots__ = ("proto",)
 
     def __init__(self, proto: TensorProto, type: Type | None = None) -> None:
@@ -62,9 +72,8 @@ class SparsePayload(Payload):
 
     def _read(self) -> Array:
         values, indices = _decode(self.proto.values), _decode(self.proto.indices)
-        dense = numpy.full(
-            self.proto.dims, "" if values.dtype.kind == "O" else 0, values.dtype
-        )
+        zero = "" if values.dtype.kind == "O" else 0
+        dense = numpy.full(self.proto.dims, zero, values.dtype)
         try:
             if indices.ndim == 1:
                 dense.flat[indices] = values
@@ -79,21 +88,23 @@ class SparsePayload(Payload):
 
 def dense_proto(payload: Payload) -> TensorProto:
     """The payload's own proto if it has one, so copy it before any change."""
-    return (
-        payload.proto if isinstance(payload, DensePayload) else _encode(payload.array)
-    )
+    if isinstance(payload, DensePayload):
+        return payload.proto
+    return _encode(payload.array)
+
+
+def _nonzero_indices(array: Array) -> Array:
+    if array.dtype.kind == "O":
+        return numpy.flatnonzero(array)
+    # By bits, so that -0.0 survives.
+    return numpy.flatnonzero(array.reshape(-1, 1).view("u1").any(axis=1))
 
 
 def sparse_proto(payload: Payload) -> SparseTensorProto:
+    """As `dense_proto`, for a sparse tensor."""
     if isinstance(payload, SparsePayload):
         return payload.proto
-    array: Any = payload.array
-    # By bits, so that -0.0 survives.
-    bits = (
-        array
-        if array.dtype.kind == "O"
-        else array.reshape(-1, 1).view("u1").any(axis=1)
-    )
-    indices = numpy.flatnonzero(bits).astype("int64")
+    array = payload.array
+    indices = _nonzero_indices(array).astype("int64")
     values = _encode(array.reshape(-1)[indices])
     return SparseTensorProto(values=values, indices=_encode(indices), dims=array.shape)

@@ -7,9 +7,8 @@ JSON in the type's `denotation`, which runtimes ignore.
 from __future__ import annotations
 
 import json
-from typing import Any
 
-from onnx import TensorProto, TypeProto, helper
+from onnx import TensorProto, TensorShapeProto, TypeProto, helper
 
 from .._spec import storage_kind
 from ..graph import (
@@ -22,9 +21,10 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN
+from ..graph._internal import UNKNOWN, Dim
 
 _DETAILS = "nodegen:"
+_CONTAINERS = (SequenceType, OptionalType, MapType)
 
 
 def _kinds() -> dict[int, ElemKind]:
@@ -41,6 +41,7 @@ _NUMBERS = {kind: number for number, kind in KINDS.items()}
 
 
 def data_type(kind: ElemKind | None) -> int:
+    """ONNX's number for how the kind is stored. Raises GraphError if it has none."""
     if kind is None:
         return TensorProto.UNDEFINED
     if storage_kind(kind) not in _NUMBERS:
@@ -48,20 +49,20 @@ def data_type(kind: ElemKind | None) -> int:
     return _NUMBERS[storage_kind(kind)]
 
 
-def _read_dims(tensor: Any) -> list[int | str | None] | None:
+def _read_dim(dim: TensorShapeProto.Dimension) -> Dim:
+    if dim.HasField("dim_value") and dim.dim_value >= 0:
+        return dim.dim_value
+    return dim.dim_param or None
+
+
+def _read_dims(tensor: TypeProto.Tensor | TypeProto.SparseTensor) -> list[Dim] | None:
     if not tensor.HasField("shape"):
         return None
-    return [
-        (
-            dim.dim_value
-            if dim.HasField("dim_value") and dim.dim_value >= 0
-            else dim.dim_param or None
-        )
-        for dim in tensor.shape.dim
-    ]
+    return [_read_dim(dim) for dim in tensor.shape.dim]
 
 
 def has_details(proto: TypeProto) -> bool:
+    """Whether the denotation holds what `details_of` gave."""
     return proto.denotation.startswith(_DETAILS)
 
 
@@ -72,7 +73,8 @@ def _read_tensor_type(proto: TypeProto) -> TensorType:
         return TensorType(kind, dims)
     try:
         details = json.loads(proto.denotation.removeprefix(_DETAILS))
-        kind = ElemKind(details.pop("elem_kind")) if "elem_kind" in details else kind
+        if "elem_kind" in details:
+            kind = ElemKind(details.pop("elem_kind"))
         return TensorType(kind, dims, **details)
     except (ValueError, TypeError, AttributeError) as error:
         raise GraphError(
@@ -81,6 +83,7 @@ def _read_tensor_type(proto: TypeProto) -> TensorType:
 
 
 def read_type(proto: TypeProto) -> Type:
+    """Unknown for a type that nodegen has no class for."""
     match proto.WhichOneof("value"):
         case "tensor_type":
             return _read_tensor_type(proto)
@@ -98,7 +101,7 @@ def read_type(proto: TypeProto) -> Type:
     return UNKNOWN
 
 
-def _write_shape(type: Type, tensor: Any) -> None:
+def _write_shape(type: Type, tensor: TypeProto.Tensor | TypeProto.SparseTensor) -> None:
     tensor.elem_type = data_type(type.elem_kind)
     if type.dims is None:
         return
@@ -110,21 +113,19 @@ def _write_shape(type: Type, tensor: Any) -> None:
             tensor.shape.dim.add(dim_param=dim)
 
 
-def details_of(type: Type) -> dict[str, Any]:
+def details_of(type: Type) -> dict[str, object]:
     """What ONNX has no field for."""
     if not isinstance(type, TensorType):
         return {}
-    kind = type.elem_kind
-    details = {
-        "elem_kind": kind.value if kind and storage_kind(kind) is not kind else None,
-        "scale": type.scale,
-        "offset": type.offset,
-        "strides": type.strides,
-    }
+    details: dict[str, object] = {}
+    if type.elem_kind and storage_kind(type.elem_kind) is not type.elem_kind:
+        details["elem_kind"] = type.elem_kind.value
+    details.update(scale=type.scale, offset=type.offset, strides=type.strides)
     return {key: value for key, value in details.items() if value is not None}
 
 
 def write_type(type: Type, proto: TypeProto) -> None:
+    """An unknown type leaves `proto` as it is."""
     match type:
         case TensorType():
             _write_shape(type, proto.tensor_type)
@@ -145,8 +146,6 @@ def write_type(type: Type, proto: TypeProto) -> None:
 
 def is_complete(type: Type) -> bool:
     """Whether a value can be declared with it: ONNX requires an element type."""
-    return (
-        is_complete(type.element)
-        if hasattr(type, "element")
-        else type.elem_kind is not None
-    )
+    if isinstance(type, _CONTAINERS):
+        return is_complete(type.element)
+    return type.elem_kind is not None

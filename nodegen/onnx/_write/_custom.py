@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from typing import cast
 
 from onnx import NodeProto
 
 from ...graph import GraphError, Node, NodeValue
-from ...graph._internal import UNKNOWN, FieldValue, ValueDef, items, rule_type
+from ...graph._internal import UNKNOWN, FieldValue, ValueDef, rule_type
 from .._attributes import read_plain, write_plain
 from .._codec import DEFAULT_CODEC, Codec, Layout, codec_of
 from .._residue import NodeResidue, StoredAttribute, residue_of
@@ -60,7 +61,7 @@ def variadic_lengths(
     fields: Sequence[ValueDef], given: Mapping[str, FieldValue]
 ) -> dict[str, int]:
     """The length of each variadic field among `fields`, by its name."""
-    return {f.name: len(items(given[f.name])) for f in fields if f.variadic}
+    return {f.name: len(cast(Sized, given[f.name])) for f in fields if f.variadic}
 
 
 def write_layout(node: Node, layout: Layout, proto: NodeProto) -> None:

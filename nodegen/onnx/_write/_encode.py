@@ -67,7 +67,9 @@ def _in_onnx_syntax(model: ModelProto) -> bytes | None:
         is_whole = _content(echo) == _content(model)
     except (*_FAILURES, KeyError):
         return None
-    return text if is_whole else None
+    if not is_whole:
+        return None
+    return text
 
 
 def _in_text(model: ModelProto, format: str) -> bytes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 from onnx import FunctionProto, GraphProto, ModelProto, helper
 
@@ -15,20 +14,25 @@ from ...graph import (
     GraphError,
     Module,
     Node,
-    NodeDef,
     NodeValue,
     Placeholder,
     TensorType,
+    Type,
     UnknownType,
     nested_functions,
 )
 from ...graph._internal import (
+    UNKNOWN,
     ValueMap,
     captures,
+    claim,
     clone_node,
+    home,
     input_field_at,
     node_key,
+    payload_of,
     results_of,
+    set_residue,
 )
 from .._residue import ModelResidue, NodeResidue, residue_of, signature
 from .._versions import CONSTANT
@@ -39,33 +43,29 @@ WriteGraph = Callable[[Function], tuple[GraphProto, dict[str, int]]]
 
 
 def _is_unchanged(node: Node) -> bool:
-    residue, model = residue_of(node, NodeResidue), residue_of(
-        node._function.module, ModelResidue
-    )
-    is_at_home = (
-        model is not None and (node.definition.domain, node.definition.op) in model.ops
-    )
-    return is_at_home and residue is not None and residue.signature == signature(node)
+    residue = residue_of(node, NodeResidue)
+    model = residue_of(home(node).module, ModelResidue)
+    if residue is None or model is None:
+        return False
+    operator = node.definition.domain, node.definition.op
+    return operator in model.ops and residue.signature == signature(node)
 
 
-def _stale_kinds(root: Function) -> dict[NodeDef, list[Node]]:
+def _needs_function(node: Node) -> bool:
+    definition = node.definition
+    if not (definition.expands or definition.grad_of):
+        return False
+    # The default domain is ONNX's own, and cannot have local functions.
+    return bool(definition.domain) and can_lower(node)
+
+
+def _stale_kinds(root: Function) -> list[list[Node]]:
     """The nodes of each kind that has a new or edited one. The file's functions serve the rest."""
     by_kind = defaultdict(list)
     for function in nested_functions(root):
-        for node in function:
-            definition = node.definition
-            # The default domain is ONNX's own, and cannot have local functions.
-            if (
-                (definition.expands or definition.grad_of)
-                and definition.domain
-                and can_lower(node)
-            ):
-                by_kind[definition].append(node)
-    return {
-        kind: nodes
-        for kind, nodes in by_kind.items()
-        if not all(map(_is_unchanged, nodes))
-    }
+        for node in filter(_needs_function, function):
+            by_kind[node.definition].append(node)
+    return [nodes for nodes in by_kind.values() if not all(map(_is_unchanged, nodes))]
 
 
 def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
@@ -73,17 +73,20 @@ def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
     values: ValueMap = {}
     outside: list[Placeholder] = []
     for value in captures(node.bodies):
-        if isinstance(value.node, Constant):
-            constant = module.create_constant(value.name, value.node._payload)
-            constant._claimed = True  # it is not saved unless something reads it
+        payload = payload_of(value.node) if isinstance(value.node, Constant) else None
+        if payload is not None:
+            constant = module.create_constant(value.name, payload)
+            claim(constant)  # it is not saved unless something reads it
             values[value] = constant.result
         else:
-            outside.append(
-                module.create_placeholder(f"outer{len(outside)}", value.type)
-            )
-            values[value] = outside[-1].result
+            placeholder = module.create_placeholder(f"outer{len(outside)}", value.type)
+            outside.append(placeholder)
+            values[value] = placeholder.result
     twin = clone_node(node, values, module)
-    twin._inputs = node.inputs
+    # Nodes that differ only in these must give the same function.
+    twin.name = "node"
+    twin.metadata.clear()
+    set_residue(twin, None)
     return twin, outside
 
 
@@ -97,49 +100,48 @@ class LocalFunctions:
         self._opsets, self._write_graph = opsets, write_graph
         self._functions: list[FunctionProto] = []
         self._kinds = Kinds()
-        for nodes in _stale_kinds(root).values():
+        for nodes in _stale_kinds(root):
             self._add_kind(nodes)
 
     def _add_kind(self, nodes: list[Node]) -> None:
         by_key: dict[object, str] = {}
         by_body: dict[bytes, str] = {}
         for node in nodes:
-            types = [value and self._type_of(value) for value in node._inputs]
+            types = [self._type_of(value) for value in node._inputs]
             key = node_key(node, operands=types)
             if key not in by_key:
-                function = self._function(node, types)
-                body = function.SerializeToString()
-                if body not in by_body:
-                    by_body[body] = str(len(by_body) + 1) if by_body else ""
-                    if by_body[body]:
-                        function.overload = by_body[body]
-                    self._functions.append(function)
-                by_key[key] = by_body[body]
+                by_key[key] = self._add_overload(self._function(node, types), by_body)
             self.overloads[node] = by_key[key]
 
-    def _type_of(self, value: NodeValue) -> Any:
-        kind = self._kinds.of(value)
-        return (
-            TensorType(kind, None)
-            if kind and isinstance(value.type, UnknownType)
-            else value.type
-        )
+    def _add_overload(self, function: FunctionProto, by_body: dict[bytes, str]) -> str:
+        """Gives its overload, which is empty for the first. `by_body` has the others."""
+        body = function.SerializeToString()
+        if body not in by_body:
+            if by_body:
+                function.overload = str(len(by_body) + 1)
+            by_body[body] = function.overload
+            self._functions.append(function)
+        return by_body[body]
 
-    def _lowered(self, node: Node, types: list[Any]) -> Function:
+    def _type_of(self, value: NodeValue | None) -> Type | None:
+        if value is None:
+            return None
+        kind = self._kinds.of(value)
+        if kind and isinstance(value.type, UnknownType):
+            return TensorType(kind, None)
+        return value.type
+
+    def _lowered(self, node: Node, types: list[Type | None]) -> Function:
         module = Module()
         module.opsets = dict(self._opsets)
         function = module.create_function("body")
         twin, outside = _copy_into(module, node)
-        twin._name = "node"
-        if twin._extra:
-            twin._extra.metadata = twin._extra.residue = None
         version = version_for(module, node.definition)
         for index, type in enumerate(types):
             if input_field_at(node, index).exists_at(version):
-                parameter = function.create_input(
-                    f"input{index}", type or UnknownType()
-                )
-                twin._store(index, parameter.result if type else None)
+                parameter = function.create_input(f"input{index}", type or UNKNOWN)
+                if type is not None:
+                    twin.set_input(index, parameter.result)
         for index, result in enumerate(results_of(function.add(twin))):
             function.create_save(f"output{index}", result or function.inputs[0])
         try:
@@ -156,7 +158,7 @@ class LocalFunctions:
         function.inputs = [p for p in function.inputs if p not in outside]
         return function
 
-    def _function(self, node: Node, types: list[Any]) -> FunctionProto:
+    def _function(self, node: Node, types: list[Type | None]) -> FunctionProto:
         graph, opsets = self._write_graph(self._lowered(node, types))
         self._opsets.update(opsets)
         constants = [
@@ -178,12 +180,12 @@ class LocalFunctions:
 
     @property
     def least_ir_version(self) -> int:
-        has_overloads = any(function.overload for function in self._functions)
-        return (
-            _IR_WITH_OVERLOADS
-            if has_overloads
-            else _IR_WITH_FUNCTIONS if self._functions else 0
-        )
+        """The first that has what these functions use."""
+        if any(function.overload for function in self._functions):
+            return _IR_WITH_OVERLOADS
+        if self._functions:
+            return _IR_WITH_FUNCTIONS
+        return 0
 
     def write(self, model: ModelProto) -> None:
         """They take the place of the file's own functions of the same names."""

@@ -12,7 +12,6 @@ from ...graph._internal import (
     FieldValue,
     ValueDef,
     exported_fields,
-    items,
     metadata_of,
     result_lengths,
 )
@@ -53,8 +52,10 @@ def _flatten(fields: Sequence[ValueDef], given: Fields, shape: Shape) -> Values:
                 continue
             if value is None and not field.optional:
                 raise GraphError(f"{field.name} is required at version {shape.version}")
-        if value is not None or not field.variadic:
-            flat += items(value)
+        if field.variadic:
+            flat += cast(Values, value or ())
+        else:
+            flat.append(cast("NodeValue | None", value))
     return flat
 
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from onnx import GraphProto
 
-from ...graph import Constant, NodeValue, UnknownType
+from ...graph import Constant, NodeValue, Storage, UnknownType
+from ...graph._internal import payload_of
 from .._residue import GraphResidue, NodeResidue, residue_of
 from .._tensors import DensePayload
 from .._types import details_of, is_complete, write_type
@@ -17,8 +18,10 @@ Names = Mapping[NodeValue | None, str]
 
 def _is_as_loaded(value: NodeValue) -> bool:
     node = value.node
-    if node._is_storage:
-        return not isinstance(node, Constant) or isinstance(node._payload, DensePayload)
+    if isinstance(node, Constant):
+        return isinstance(payload_of(node), DensePayload)
+    if isinstance(node, Storage):
+        return True
     loaded = residue_of(node, NodeResidue)
     if loaded is None:
         return False
@@ -26,7 +29,8 @@ def _is_as_loaded(value: NodeValue) -> bool:
 
 
 def _needs_entry(value: NodeValue) -> bool:
-    if value.node._is_storage:  # an initializer says all but the details itself
+    if isinstance(value.node, Storage):
+        # An initializer says all but the details itself.
         return isinstance(value.node, Constant) and bool(details_of(value._type))
     return is_complete(value._type)
 

@@ -14,15 +14,42 @@ from ...graph import (
     Storage,
     nested_functions,
 )
-from ...graph._internal import captures, unique_name
+from ...graph._internal import (
+    captures,
+    home,
+    local_storage,
+    outputs_by_name,
+    payload_of,
+    residue,
+    storage_by_name,
+    unique_name,
+)
 from .._residue import GraphResidue, residue_of
 from .._tensors import DensePayload
 
 
 def _was_loaded(node: Node) -> bool:
-    if isinstance(node, Constant) and isinstance(node._payload, DensePayload):
+    if isinstance(node, Constant) and isinstance(payload_of(node), DensePayload):
         return True
-    return node._extra is not None and node._extra.residue is not None
+    return residue(node) is not None
+
+
+def _is_around(node: Node, body: Function) -> bool:
+    """Whether `body` lies within `node`, at any depth."""
+    owner = body.owner
+    while owner is not None and owner is not node:
+        owner = home(owner).owner
+    return owner is not None
+
+
+def _names_in(function: Function) -> set[str]:
+    """Those that a graph asks for, or that its file still mentions."""
+    names = {storage._name for storage in local_storage(function)}
+    names.update(outputs_by_name(function))
+    names.update(r._name for node in function for r in node._results if r and r._name)
+    if loaded := residue_of(function, GraphResidue):
+        names.update(loaded.stale)
+    return names
 
 
 class _Scope:
@@ -72,7 +99,7 @@ class ValueNames(dict[NodeValue | None, str]):
         for storage in inputs:
             self._claim(storage.result, storage._name)
         # Values that already have their output's name go first, and keep it.
-        saves = sorted(function._saves, key=lambda s: s.input.name != s.output.name)
+        saves = sorted(function.saves, key=lambda s: s.input.name != s.output.name)
         outputs = {s: self._name_output(s, s in explicit_saves) for s in saves}
         for storage in constants:
             if storage.result not in self:
@@ -99,14 +126,8 @@ class ValueNames(dict[NodeValue | None, str]):
     def _used_anywhere(self) -> set[str]:
         """A made-up name must not be one that any graph asks for, inside or out."""
         if self._everywhere is None:
-            names = self._everywhere = set(self._root.module._storage.by_name)
-            for function in nested_functions(self._root):
-                names.update(function._locals.by_name, function._outputs.by_name)
-                names.update(
-                    r._name for node in function for r in node._results if r and r._name
-                )
-                if residue := residue_of(function, GraphResidue):
-                    names.update(residue.stale)
+            self._everywhere = set(storage_by_name(self._root.module))
+            self._everywhere.update(*map(_names_in, nested_functions(self._root)))
         return self._everywhere
 
     def _fresh(self, base: str) -> str:
@@ -123,11 +144,10 @@ class ValueNames(dict[NodeValue | None, str]):
         function = self._scope.function
         if not (self._scope.was_loaded and _was_loaded(outer.node)):
             return False
-        if value.node in function._declared:
+        if value.node in function.inputs:
             return True
-        assert function._owner is not None
         # The results of the nodes around a body come after it in any order.
-        return outer.node in function._owner._enclosing() or self._tolerates_clash()
+        return _is_around(outer.node, function) or self._tolerates_clash()
 
     def _is_free(self, name: str, value: NodeValue) -> bool:
         if name in self._scope.values:
