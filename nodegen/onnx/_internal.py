@@ -4,7 +4,7 @@ from ._attributes import attribute_type, read_plain
 from ._convert._node import Conversions, Rule, Site
 from ._convert._scope import constant_tensor
 from ._external import data_files, drop_origin, extent
-from ._residue import ModelResidue, NodeResidue, residue_of
+from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
 from ._save import external_tensors, write_file
 from ._types import KINDS
@@ -19,6 +19,7 @@ __all__ = [
     "NodeResidue",
     "Rule",
     "Site",
+    "TrainingResidue",
     "attribute_type",
     "constant_tensor",
     "data_files",

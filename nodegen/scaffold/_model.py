@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import onnx
 from .._folders import real_path
 from ..graph import Module, NodeValue, OpaqueNode, nested_functions
-from ..onnx._internal import NodeResidue, attribute_type, residue_of
+from ..onnx._internal import NodeResidue, TrainingResidue, attribute_type, residue_of
 from ._files import Scaffold
 from ._onnx import dialect_settings, scaffold_versions
 from ._schemas import MEMBER_TYPES, Attribute, Parameter, Version
@@ -64,7 +64,8 @@ def _guessed_versions(module: Module) -> list[Version]:
     by_op = defaultdict(list)
     for function in nested_functions(module.main):
         for node in function:
-            if isinstance(node, OpaqueNode):
+            # The node that holds a model's training info is no operator.
+            if isinstance(node, OpaqueNode) and not residue_of(node, TrainingResidue):
                 by_op[node.domain, node.op].append(node)
     return [
         Version(

@@ -281,3 +281,13 @@ def test_scaffolding_a_model_leaves_hand_written_files(build, defs, tmp_path):
         None,
         "Mine.",
     )
+
+
+def test_scaffolding_does_not_take_training_info_for_an_operator(tmp_path, capsys):
+    model = model_of("y = Relu(x)")
+    step = reference.parser.parse_graph("step () => (float[?] z) { z = Neg(y) }")
+    model.training_info.add(algorithm=step)
+    reference.save(model, tmp_path / "m.onnx")
+    assert cli("scaffold", tmp_path / "m.onnx", "-o", tmp_path / "defs") != 0
+    assert "has no unknown operator" in capsys.readouterr().err
+    assert not (tmp_path / "defs").exists()
