@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import numpy
 
@@ -18,19 +18,20 @@ from ..fx._internal import (
 )
 from ..graph import Function, GraphError, Module, Node
 from ..passes import lower
+from ._backends import Feeds
 
 # isort: split
 # After `fx._internal`, which says what to install if this is missing.
 import torch
 
 
-def load(path: Path, dialects: Iterable[Any], opset: int | None) -> Module:
+def load(path: Path, dialects: Iterable[ModuleType | str], opset: int | None) -> Module:
     if opset is not None:
         raise ValueError(f"{path}: only ONNX models have an opset")
     return fx.load(path, dialects)
 
 
-def save(function: Function, path: Path, feeds: Any) -> None:
+def save(function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:
     # PyTorch's files have no place for other nodes.
     lower(function)
     save_program(function, path, feeds)
@@ -53,7 +54,7 @@ def _copied(output: object) -> object:
     return output
 
 
-def run(function: Function, feeds: Mapping[str, Any]) -> list[Any]:
+def run(function: Function, feeds: Feeds) -> list[object]:
     for arguments in argument_lists(function, feeds):
         # The interpreter's errors name the node, and it prints nothing.
         interpreter = torch.fx.Interpreter(write_bare_function(function))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from os import PathLike
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def load(
     exported_program_or_pt2_path: torch.export.ExportedProgram | str | PathLike[str],
-    dialects: Iterable[Any] = (),
+    dialects: Iterable[ModuleType | str] = (),
 ) -> Module:
     """Loads an exported program. Its weights are shared, not copied."""
     require_torch()

@@ -11,21 +11,22 @@ from ._optional import require_torch
 
 require_torch()
 
-from ._schema import Argument, find_target, schema_of  # noqa: E402
+from ._schema import Argument, Return, find_target, is_operator, schema_of  # noqa: E402
 from ._tensors import to_numpy  # noqa: E402
 
 _LAZY = {
     "ProgramResidue": "._signature",
     "argument_lists": "._write._arguments",
     "save_program": "._write._save",
-    "target_of": "._write._function",
+    "target_of": "._write._call",
     "write_bare_function": "._write._function",
 }
 
 if TYPE_CHECKING:
     from ._signature import ProgramResidue
     from ._write._arguments import argument_lists
-    from ._write._function import target_of, write_bare_function
+    from ._write._call import target_of
+    from ._write._function import write_bare_function
     from ._write._save import save_program
 else:
 
@@ -38,8 +39,10 @@ else:
 __all__ = [
     "Argument",
     "ProgramResidue",
+    "Return",
     "argument_lists",
     "find_target",
+    "is_operator",
     "save_program",
     "schema_of",
     "target_of",

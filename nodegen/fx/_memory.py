@@ -175,15 +175,15 @@ class Layout(NamedTuple):
             if self.describes(tensor):
                 return self._shifted(tensor)
             if not self._repeats():
-                return self._view(tensor.new_zeros(self.offset + self._span())).copy_(
-                    tensor
-                )
-        order = sorted(
-            range(tensor.dim()), key=lambda d: -(self.strides[d] or math.inf)
-        )
-        return torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype).copy_(
-            tensor
-        )
+                room = tensor.new_zeros(self.offset + self._span())
+                return self._view(room).copy_(tensor)
+        empty = torch.empty_permuted(tensor.shape, self.order(), dtype=tensor.dtype)
+        return empty.copy_(tensor)
+
+    def order(self) -> list[int]:
+        """The dims from the outermost in memory to the innermost."""
+        dims = range(len(self.shape))
+        return sorted(dims, key=lambda dim: -(self.strides[dim] or math.inf))
 
     def _span(self) -> int:
         """The number of elements from the first to the last, gaps included."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 Meta = dict[str, Any]
+Target = Callable[..., object]
 
 # In pickles, the whole residue of an input that is not a tensor may be this text.
 PYTHON_NUMBER = "python number"
@@ -65,15 +67,19 @@ class Input:
 
 
 class CallResidue(NamedTuple):
+    """How a call was spelt: how many arguments by position, and which by name."""
+
     positional: int
     keywords: tuple[str, ...]
     gives_sequence: bool = False  # of an opaque node, even if it has one result
-    target: Any = None  # if it cannot be found by its name
+    target: Target | None = None  # if it cannot be found by its name
     origin: Origin | None = None
     is_update: bool = False  # whether it stands for a mutation among the outputs
 
 
 class BodyResidue(NamedTuple):
+    """A body may give one value bare."""
+
     gives_sequence: bool
     origin: Origin | None = None  # of its output node
 

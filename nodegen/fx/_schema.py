@@ -6,11 +6,13 @@ import pkgutil
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeGuard, cast
 
 import torch
+from torch._ops import OpOverload
 
 from ..graph import ElemKind, GraphError
+from ._residue import Target
 from ._tensors import DTYPES, KINDS
 
 # `str(type)` prints SymInt as int, so types go by their kind.
@@ -24,25 +26,10 @@ _MEMBER_TYPES = {
     "SymFloatType": "scalar",
     "ScalarTypeType": "elem_kind",
 }
+_SCALAR_TYPES = "uint8 int8 int16 int32 int64 float16 float32 float64"
 # A schema gives these defaults as numbers.
-_NUMBERED: dict[str, dict[int, Any]] = {
-    "ScalarTypeType": dict(
-        enumerate(
-            map(
-                ElemKind,
-                [
-                    "uint8",
-                    "int8",
-                    "int16",
-                    "int32",
-                    "int64",
-                    "float16",
-                    "float32",
-                    "float64",
-                ],
-            )
-        )
-    ),
+_NUMBERED: dict[str, dict[int, object]] = {
+    "ScalarTypeType": dict(enumerate(map(ElemKind, _SCALAR_TYPES.split()))),
     "MemoryFormatType": {0: "contiguous_format", 1: "preserve_format"},
     "LayoutType": {0: "strided"},
 }
@@ -66,20 +53,24 @@ class Argument(NamedTuple):
     is_list: bool
     size: int | None
     has_default: bool
-    default: Any
+    default: object
     keyword_only: bool
     is_written: bool
 
-    def to_member(self, value: Any) -> Any:
+    def to_member(self, value: object) -> object:
+        """What a node holds for a value of PyTorch's."""
         if isinstance(value, torch.dtype):
             return KINDS.get(value, value)
         if isinstance(value, _SPELT_AS_TEXT):
             return str(value).removeprefix("torch.")
-        if self.is_list and value is not None and not isinstance(value, list | tuple):
+        if self.is_list and value is not None and not isinstance(value, (list, tuple)):
             return [value] * (self.size or 1)
         return value
 
-    def from_member(self, value: Any) -> Any:
+    def from_member(self, value: object) -> object:
+        """What PyTorch takes for a node's member."""
+        if isinstance(value, tuple):
+            return list(value)
         if isinstance(value, ElemKind):
             if value not in DTYPES:
                 raise GraphError(f"PyTorch has no dtype for {value.value}")
@@ -93,7 +84,7 @@ class Argument(NamedTuple):
         return value
 
 
-def _unwrapped(type: Any) -> tuple[str, bool, bool]:
+def _unwrapped(type: torch._C.JitType) -> tuple[str, bool, bool]:
     """The innermost kind, and whether it lies in an optional and in a list."""
     kinds = [type.kind()]
     while kinds[-1] in ("OptionalType", "ListType"):
@@ -102,52 +93,65 @@ def _unwrapped(type: Any) -> tuple[str, bool, bool]:
     return kinds[-1], "OptionalType" in kinds, "ListType" in kinds
 
 
-def _argument(argument: Any) -> Argument:
+def _argument(argument: torch.Argument) -> Argument:
     kind, optional, is_list = _unwrapped(argument.real_type)
     # What has no member type (a generator, say) is text, which only None satisfies.
-    member_type = (
-        None if kind == "TensorType" else _MEMBER_TYPES.get(kind, "str") + "s" * is_list
-    )
+    member_type = None
+    if kind != "TensorType":
+        member_type = _MEMBER_TYPES.get(kind, "str") + "s" * is_list
     default = argument.default_value
     if kind in _NUMBERED and default is not None:
         default = _NUMBERED[kind].get(default)
+    if isinstance(default, list):
+        default = tuple(default)
     return Argument(
         argument.name,
         kind,
         member_type,
         optional,
         is_list,
-        argument.N,
+        argument.N,  # type: ignore[attr-defined]
         argument.has_default_value(),
-        tuple(default) if isinstance(default, list) else default,
+        default,
         argument.kwarg_only,
         bool(argument.alias_info and argument.alias_info.is_write),
     )
 
 
 class Return(NamedTuple):
+    """`aliases` names the argument whose memory it may share."""
+
     name: str
     is_list: bool
     aliases: str | None
 
 
-def _aliased(result: Any, arguments: Any) -> str | None:
+def _aliased(result: torch.Argument, arguments: list[torch.Argument]) -> str | None:
     """A list of views has no set of its own; its source is the one marked `a -> *`."""
     if result.alias_info is None:
         return None
     sets = result.alias_info.before_set or {"*"}
-    marked = (a for a in arguments if a.alias_info)
-    return next(
-        (
-            a.name
-            for a in marked
-            if sets & (a.alias_info.before_set | a.alias_info.after_set)
-        ),
-        None,
-    )
+    for argument in arguments:
+        marks = argument.alias_info
+        if marks and sets & (marks.before_set | marks.after_set):
+            return argument.name
+    return None
+
+
+def _returns(schema: torch.FunctionSchema) -> tuple[Return, ...]:
+    returns = []
+    for index, result in enumerate(schema.returns):
+        name = result.name or "Result"
+        if not result.name and len(schema.returns) > 1:
+            name += str(index)
+        _, _, is_list = _unwrapped(result.real_type)
+        returns.append(Return(name, is_list, _aliased(result, schema.arguments)))
+    return tuple(returns)
 
 
 class Schema(NamedTuple):
+    """`op` has the overload's name after a dot, unless it is the default one."""
+
     domain: str
     op: str
     arguments: tuple[Argument, ...]
@@ -170,49 +174,47 @@ def _with_undeclared(schema: Schema) -> Schema:
 
 
 @cache
-def schema_of(target: Any) -> Schema:
+def schema_of(target: OpOverload) -> Schema:
+    """The operator's schema, with the writes and aliases that it leaves out."""
     schema = target._schema
     domain, _, name = schema.name.partition("::")
-    returns = tuple(
-        Return(
-            result.name or f"Result{index if len(schema.returns) > 1 else ''}",
-            _unwrapped(result.real_type)[2],
-            _aliased(result, schema.arguments),
-        )
-        for index, result in enumerate(schema.returns)
-    )
     op = f"{name}.{schema.overload_name}".rstrip(".")
-    declared = Schema(domain, op, tuple(map(_argument, schema.arguments)), returns)
+    arguments = tuple(map(_argument, schema.arguments))
+    declared = Schema(domain, op, arguments, _returns(schema))
     if domain == "aten":
         return _with_undeclared(declared)
     return declared
 
 
-def is_operator(target: Any) -> bool:
-    return isinstance(target, torch._ops.OpOverload)
+def is_operator(target: object) -> TypeGuard[OpOverload]:
+    """Whether a call target has a schema."""
+    return isinstance(target, OpOverload)
 
 
-def wire_name(target: Any) -> tuple[str, str]:
+def wire_name(target: object) -> tuple[str, str]:
     """The domain and op of any call target."""
     if is_operator(target):
         return schema_of(target)[:2]
     if isinstance(target, torch._ops.HigherOrderOperator):
         return target.namespace, target.__name__
     module = getattr(target, "__module__", None) or ""
-    return (
-        PYTHON_DOMAIN,
-        f"{module.replace('_operator', 'operator')}.{getattr(target, '__name__', target)}",
-    )
+    name = getattr(target, "__name__", target)
+    return PYTHON_DOMAIN, f"{module.replace('_operator', 'operator')}.{name}"
 
 
-def find_target(domain: str, op: str) -> Any:
+def find_target(domain: str, op: str) -> Target | None:
     """The inverse of `wire_name`; None if there is no such thing."""
     try:
-        if domain == PYTHON_DOMAIN:
-            return pkgutil.resolve_name(op)
-        name, _, overload = op.partition(".")
-        found = getattr(getattr(torch.ops, domain), name)
-        is_packet = isinstance(found, torch._ops.OpOverloadPacket)
-        return getattr(found, overload or "default") if is_packet else found
+        return _look_up(domain, op)
     except (AttributeError, ImportError, ValueError):
         return None
+
+
+def _look_up(domain: str, op: str) -> Target:
+    if domain == PYTHON_DOMAIN:
+        return cast(Target, pkgutil.resolve_name(op))
+    name, _, overload = op.partition(".")
+    found = getattr(getattr(torch.ops, domain), name)
+    if isinstance(found, torch._ops.OpOverloadPacket):
+        found = getattr(found, overload or "default")
+    return cast(Target, found)

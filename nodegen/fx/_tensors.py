@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
-import numpy
 import torch
 from torch.fx.node import Argument
 
@@ -13,10 +11,12 @@ from ..graph import Constant, ElemKind, GraphError, TensorType, Type
 from ..graph._internal import (
     UNKNOWN,
     Array,
+    DType,
     NumberPayload,
     Payload,
     dtype_of,
     elem_kind_of,
+    payload_of,
 )
 from ._memory import Group
 
@@ -54,7 +54,7 @@ def to_numpy(tensor: torch.Tensor) -> Array:
         return array
 
 
-def _is_numpys_own(dtype: numpy.dtype[Any]) -> bool:
+def _is_numpys_own(dtype: DType) -> bool:
     """The others come from ml_dtypes, and reach PyTorch as bits."""
     return bool(dtype.type.__module__ == "numpy")
 
@@ -81,47 +81,52 @@ def to_tensor(array: Array) -> torch.Tensor:
 
 
 class TensorPayload(Payload):
-    __slots__ = ("tensor",)
+    """Shares a tensor's memory. `place` is a group to pickle it with, and its index."""
 
-    def __init__(self, tensor: torch.Tensor) -> None:
-        super().__init__(TensorType(KINDS.get(tensor.dtype), tensor.shape))
+    __slots__ = ("place", "tensor")
+
+    def __init__(self, tensor: torch.Tensor, type: Type | None = None) -> None:
+        if type is None:
+            type = TensorType(KINDS.get(tensor.dtype), tensor.shape)
+        super().__init__(type)
         self.tensor = tensor
+        self.place: tuple[Group, int] | None = None
 
     def _read(self) -> Array:
         return to_numpy(self.tensor)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return GroupPayload, (Group([self.tensor]), 0)
+        return GroupPayload, self.place or (Group([self.tensor]), 0)
 
 
 class GroupPayload(TensorPayload):
-    """One tensor of a group, with which it is pickled."""
+    """One tensor of a group that was pickled."""
 
-    __slots__ = ("group", "index")
+    __slots__ = ()
 
     def __init__(self, group: Group, index: int) -> None:
         super().__init__(group.tensors[index])
-        self.group, self.index = group, index
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return GroupPayload, (self.group, self.index)
+        self.place = group, index
 
 
-def literal_payload(value: Any) -> NumberPayload:
+def literal_payload(value: object) -> NumberPayload:
     """For a number in a tensor's place, or for None or text among the outputs."""
     return NumberPayload(value, _NUMBER_TYPES.get(type(value), UNKNOWN))
 
 
-def constant_content(constant: Constant) -> Any:
+def constant_content(constant: Constant) -> object:
     """A tensor, or for a literal its Python value."""
-    payload = constant._payload
+    payload = payload_of(constant)
     if isinstance(payload, NumberPayload):
         return payload.value
-    return (
-        payload.tensor
-        if isinstance(payload, TensorPayload)
-        else to_tensor(payload.array)
-    )
+    if isinstance(payload, TensorPayload):
+        return payload.tensor
+    return to_tensor(constant.payload)
+
+
+def holds_tensor(constant: Constant) -> bool:
+    """Whether the constant's data is a tensor of PyTorch's, and not an array."""
+    return isinstance(payload_of(constant), TensorPayload)
 
 
 def example_of(node: torch.fx.Node) -> Argument:
@@ -134,19 +139,32 @@ class Types:
 
     def __init__(self) -> None:
         self._known: dict[object, Type] = {}
+        self._dims: dict[object, int | str] = {}
 
-    def of(self, example: Any) -> Type:
+    def of(self, example: object) -> Type:
+        """Unknown for what is neither a tensor nor a number."""
         if not isinstance(example, torch.Tensor):
             return _NUMBER_TYPES.get(type(example), UNKNOWN)
-        shape = example.shape
-        key = example.dtype, *[dim if type(dim) is int else dim.node._expr for dim in shape]  # type: ignore[attr-defined]
-        if key not in self._known:
-            self._known[key] = TensorType(
-                KINDS.get(example.dtype), map(plain_dim, shape)
-            )
-        return self._known[key]
+        key = example.dtype, tuple(map(self._dim, example.shape))
+        found = self._known.get(key)
+        if found is None:
+            dtype, dims = key
+            found = self._known[key] = TensorType(KINDS.get(dtype), dims)
+        return found
+
+    def _dim(self, size: int | torch.SymInt) -> int | str:
+        if isinstance(size, int):
+            return size
+        expression = size.node._expr
+        dim = self._dims.get(expression)
+        if dim is None:
+            dim = self._dims[expression] = plain_dim(size)
+        return dim
 
 
-def plain_dim(dim: Any) -> int | str:
-    text = str(dim)
-    return int(text) if text.isdecimal() else text
+def plain_dim(size: int | torch.SymInt) -> int | str:
+    """A number, or the text of a symbolic size."""
+    text = str(size)
+    if text.isdecimal():
+        return int(text)
+    return text

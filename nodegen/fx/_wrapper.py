@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from ..graph import (
     Constant,
@@ -15,18 +15,28 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN, Array, Payload, elem_kind_of, suggestion
+from ..graph._internal import (
+    UNKNOWN,
+    Array,
+    Payload,
+    elem_kind_of,
+    storage_by_name,
+    suggestion,
+)
 
+T = TypeVar("T")
+# Both are JSON objects.
 FXNode = Mapping[str, Any]
+FXModule = Mapping[str, Any]
 
 
-def _look_up(table: Mapping[str, Any], name: str, what: str) -> Any:
+def _look_up(table: Mapping[str, T], name: str, what: str) -> T:
     if name not in table:
         raise GraphError(f"there is no {what} '{name}'{suggestion(name, table)}")
     return table[name]
 
 
-def _submodule(fx_ir: Mapping[str, Any], path: str) -> Mapping[str, Any]:
+def _submodule(fx_ir: FXModule, path: str) -> FXModule:
     """A dotted path may be one name, or lead through nested modules."""
     while path:
         modules = fx_ir.get("modules", {})
@@ -41,11 +51,9 @@ def _submodule(fx_ir: Mapping[str, Any], path: str) -> Mapping[str, Any]:
 
 def _type_of(node: FXNode) -> Type:
     name = str(node.get("dtype")).removeprefix("torch.").upper()
-    return (
-        TensorType(ElemKind[name], node.get("shape"))
-        if name in ElemKind.__members__
-        else UNKNOWN
-    )
+    if name not in ElemKind.__members__:
+        return UNKNOWN
+    return TensorType(ElemKind[name], node.get("shape"))
 
 
 class FXIRWrapper:
@@ -56,7 +64,7 @@ class FXIRWrapper:
 
     def __init__(
         self,
-        fx_ir: Mapping[str, Any],
+        fx_ir: FXModule,
         constants: Mapping[str, Array],
         submod: str = "",
         module: Module | None = None,
@@ -64,53 +72,55 @@ class FXIRWrapper:
     ) -> None:
         self.name = name
         self.constants = constants
-        self.parent = Module() if module is None else module
+        if module is None:
+            module = Module()
+        self.parent = module
         self.fx_module = _submodule(fx_ir, submod)
         self.nodes: list[FXNode] = _look_up(self.fx_module, "nodes", "key")
-        self.weights: Mapping[str, Any] = self.fx_module.get("weights", {})
+        self.weights: Mapping[str, FXNode] = self.fx_module.get("weights", {})
         self._nodes: dict[str, FXNode] = {}
         for node in self.nodes:
             if _look_up(node, "name", "key") in self._nodes:
                 raise GraphError(f"two nodes are called '{node['name']}'")
             self._nodes[node["name"]] = node
-        self._aliases = {
+        self._aliases: dict[str, str] = {
             n["name"]: n["target"] for n in self.nodes if n.get("op_code") == "get_attr"
         }
         # By the names of placeholders, weights and `get_attr` nodes.
         self.storage_by_name: dict[str, Storage] = {}
         self._weight_names: dict[str, str] = {}
-        self._create_storage()
+        present = dict(storage_by_name(module))
+        self._add_placeholders(present)
+        self._add_constants(present)
 
-    def _create_storage(self) -> None:
-        present = dict(self.parent._storage.by_name)
+    def _add_placeholders(self, present: Mapping[str, Storage]) -> None:
         for name, node in self._nodes.items():
             if node.get("op_code") == "placeholder":
                 found = present.get(name)
-                self.storage_by_name[name] = (
-                    found
-                    if isinstance(found, Placeholder)
-                    else self.parent.create_placeholder(name, _type_of(node))
-                )
+                if not isinstance(found, Placeholder):
+                    found = self.parent.create_placeholder(name, _type_of(node))
+                self.storage_by_name[name] = found
+
+    def _add_constants(self, present: Mapping[str, Storage]) -> None:
         names = dict.fromkeys([*self.weights, *self._aliases.values()])
         arrays = {
             name: self.constants[name] for name in names if name in self.constants
         }
-        shared: dict[int, Storage] = {}  # tied weights are one array, and one constant
+        # Tied weights are one array, and one constant.
+        shared: dict[int, Storage] = {}
         for name, array in arrays.items():
             if id(array) not in shared:
                 found = present.get(name)
-                shared[id(array)] = (
-                    found
-                    if isinstance(found, Constant)
-                    else self._create_constant(name, array)
-                )
+                if not isinstance(found, Constant):
+                    found = self._create_constant(name, array)
+                shared[id(array)] = found
             self.storage_by_name.setdefault(name, shared[id(array)])
             self._weight_names.setdefault(shared[id(array)].name, name)
         for alias, target in self._aliases.items():
             if target in arrays:
                 self.storage_by_name[alias] = shared[id(arrays[target])]
 
-    def _create_constant(self, name: str, array: Any) -> Constant:
+    def _create_constant(self, name: str, array: Array) -> Constant:
         import numpy
 
         view = numpy.asarray(array).view()  # read-only for the module, and not copied
@@ -119,7 +129,8 @@ class FXIRWrapper:
         )
 
     def node(self, name: str) -> FXNode:
-        return _look_up(self._nodes, name, "node")  # type: ignore[no-any-return]
+        """Raises GraphError if the graph has no node of that name."""
+        return _look_up(self._nodes, name, "node")
 
     def input_node_name(self, ref: FXNode | None, optional: bool = False) -> str:
         """The name that an argument refers to; empty for an optional one that is None."""
@@ -137,29 +148,36 @@ class FXIRWrapper:
         if name not in self._aliases and name in self._nodes:
             return None  # a node of this graph, whatever an outer weight is called
         target = self._aliases.get(name, name)
-        return target if target in self.constants else None
+        if target not in self.constants:
+            return None
+        return target
 
     def constant(self, name: str) -> Array | None:
+        """The array of a weight or a `get_attr` node; else None."""
         found = self.constant_name(name)
-        return None if found is None else self.constants[found]
+        if found is None:
+            return None
+        return self.constants[found]
 
     def constant_exists(self, name: str) -> bool:
         """Whether `constants` has this very name."""
         return name in self.constants
 
     def storage(self, name: str) -> Storage:
-        return _look_up(self.storage_by_name, name, "placeholder or constant")  # type: ignore[no-any-return]
+        """The placeholder or constant in `parent`. Raises GraphError if there is none."""
+        return _look_up(self.storage_by_name, name, "placeholder or constant")
 
     def weight_name(self, constant_name: str) -> str:
         """The weight behind a constant of the module, whose own name may have a number."""
-        return _look_up(self._weight_names, constant_name, "constant")  # type: ignore[no-any-return]
+        return _look_up(self._weight_names, constant_name, "constant")
 
     def destination_buffer(self, node: FXNode | str) -> FXNode:
         """The node that `kwargs.out_memref.alloc` names, else the node's only user.
 
         If that is the output, it is the node itself.
         """
-        node = self.node(node) if isinstance(node, str) else node
+        if isinstance(node, str):
+            node = self.node(node)
         memref = node.get("kwargs", {}).get("out_memref")
         if isinstance(memref, Mapping) and "alloc" in memref:
             reference = memref["alloc"]
@@ -169,7 +187,9 @@ class FXIRWrapper:
             raise GraphError(
                 f"'{node['name']}' has {len(users)} users and no out_memref, so no one destination"
             )
-        destination = self.node(
-            reference if isinstance(reference, str) else reference["name"]
-        )
-        return node if destination.get("op_code") == "output" else destination
+        if not isinstance(reference, str):
+            reference = reference["name"]
+        destination = self.node(reference)
+        if destination.get("op_code") == "output":
+            return node
+        return destination

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from .._folders import shipped
 from ..defs._internal import camel_case, did_you_mean
-from ..fx._internal import Argument, find_target, schema_of
+from ..fx._internal import Argument, Return, find_target, is_operator, schema_of
 from ._files import Definition, Scaffold, existing, present
 
 # isort: split
@@ -30,20 +29,22 @@ def _all_ops() -> list[str]:
     )
 
 
+def _operator(op: str) -> torch._ops.OpOverload:
+    target = find_target("aten", op)
+    assert is_operator(target)
+    return target
+
+
 def _readable_name(op: str, joint: str = "") -> str:
     name, _, overload = op.partition(".")
     if name.startswith("__") and name.endswith("__"):
         prefix, suffix = "Dunder", ""
     else:
-        prefix, suffix = "Private" * name.startswith("_"), "Inplace" * name.endswith(
-            "_"
-        )
-    return (
-        prefix
-        + camel_case(name)
-        + suffix
-        + (joint + camel_case(overload) if overload else "")
-    )
+        prefix = "Private" * name.startswith("_")
+        suffix = "Inplace" * name.endswith("_")
+    if overload:
+        suffix += joint + camel_case(overload)
+    return prefix + camel_case(name) + suffix
 
 
 def _names(ops: Sequence[str], earlier: dict[str, Definition]) -> dict[str, str]:
@@ -65,13 +66,24 @@ def _names(ops: Sequence[str], earlier: dict[str, Definition]) -> dict[str, str]
 def _member(argument: Argument) -> Definition:
     default = getattr(argument.default, "value", argument.default)
     member = present(type=argument.member_type, optional=argument.optional, setter=True)
+    if isinstance(default, tuple):
+        default = list(default)
     if default is not None:
-        member["default"] = list(default) if isinstance(default, tuple) else default
+        member["default"] = default
     return member
 
 
+def _result(result: Return, inputs: set[str]) -> Definition:
+    field = present(variadic=True)
+    if not result.is_list:
+        field = present(type="unknown()")
+    if result.aliases in inputs:
+        field["aliases"] = result.aliases
+    return field
+
+
 def _definition(op: str) -> Definition:
-    target = find_target("aten", op)
+    target = _operator(op)
     schema = schema_of(target)
     tensors = [
         argument for argument in schema.arguments if argument.member_type is None
@@ -86,14 +98,7 @@ def _definition(op: str) -> Definition:
             a.name: present(optional=a.optional, variadic=a.is_list) for a in tensors
         },
         "members": {a.name: _member(a) for a in schema.arguments if a.member_type},
-        "results": {
-            r.name: present(
-                type=None if r.is_list else "unknown()",
-                variadic=r.is_list,
-                aliases=r.aliases if r.aliases in names else None,
-            )
-            for r in schema.returns
-        },
+        "results": {r.name: _result(r, names) for r in schema.returns},
         **present(
             overwrites=written or None,
             # An operator that neither gives nor writes anything is there for its effect.
@@ -122,7 +127,7 @@ def _selected(wanted: Iterable[str], ops: Sequence[str]) -> set[str]:
     return chosen
 
 
-def _file_of(name: str, node: dict[str, Any]) -> str:
+def _file_of(name: str, node: Definition) -> str:
     return f"ops_{node['op'].lstrip('_')[0].lower()}"
 
 
@@ -130,17 +135,15 @@ def from_aten(out: Path, wanted: Sequence[str], everything: bool) -> Scaffold:
     ops = _all_ops()
     own = existing(out)[1]
     names = _names(ops, own or existing(shipped("node_defs") / "aten")[1])
-    if everything or wanted:
-        chosen = set(ops) if everything else _selected(wanted, ops)
+    if everything:
+        chosen = set(ops)
+    elif wanted:
+        chosen = _selected(wanted, ops)
     else:
-        chosen = {
-            op
-            for op in ops
-            if torch.Tag.core in find_target("aten", op).tags or op in _COMMON
-        }
-    chosen |= {node["op"] for node in own.values()} & set(
-        ops
-    )  # scaffolding again only adds
+        core = torch.Tag.core
+        chosen = {op for op in ops if op in _COMMON or core in _operator(op).tags}
+    # Scaffolding again only adds.
+    chosen |= {node["op"] for node in own.values()}.intersection(ops)
     settings = {"name": "aten", "domain": "aten", "standard": True}
     return Scaffold(
         "the schemas of PyTorch",

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from torch._higher_order_ops.effects import with_effects
 from torch.utils._pytree import KeyPath, SequenceKey
 
-from .._residue import VALUE_KEYS, Origin
+from .._residue import VALUE_KEYS, Origin, Target
 from .._schema import is_operator, schema_of
 
 # Stands for any token while a program is read.
@@ -18,19 +18,19 @@ TOKEN = object()
 class PlainCall(NamedTuple):
     """`is_bare` says that it gives one value or none, and no sequence."""
 
-    target: object
+    target: Target
     args: tuple[object, ...]
     origin: Origin
     is_bare: bool
 
 
-def without_token(target: object, args: Sequence[object], origin: Origin) -> PlainCall:
+def without_token(target: Target, args: Sequence[object], origin: Origin) -> PlainCall:
     """The call behind one that takes a token and gives another before its results."""
     rest = [argument for argument in args if argument is not TOKEN]
     examples = tuple(origin.meta["val"][1:])
     is_bare = False
     if target is with_effects:
-        target = rest.pop(0)
+        target = cast(Target, rest.pop(0))
         if is_operator(target):
             is_bare = len(schema_of(target).returns) <= 1
         else:

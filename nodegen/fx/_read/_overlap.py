@@ -7,25 +7,27 @@ from collections.abc import Mapping
 import torch
 
 from ...graph import Constant, Function, NodeValue, OpaqueNode
-from ...graph._internal import write_order
+from ...graph._internal import may_write, payload_of, write_order
 from .._memory import Group, by_memory
 from .._overlap import overlap
 from .._schema import wire_name
-from .._tensors import GroupPayload
+from .._tensors import TensorPayload
 
 
-def _bind_payloads(tensors: Mapping[NodeValue, torch.Tensor]) -> None:
-    constants = {v.node: t for v, t in tensors.items() if isinstance(v.node, Constant)}
-    group = Group(list(constants.values()))
-    for index, constant in enumerate(constants):
-        constant._payload = GroupPayload(group, index)
+def _bind_payloads(values: list[NodeValue]) -> None:
+    """Has the constants among `values` pickled together, so that they still overlap."""
+    found = [payload_of(v.node) for v in values if isinstance(v.node, Constant)]
+    payloads = [payload for payload in found if isinstance(payload, TensorPayload)]
+    group = Group([payload.tensor for payload in payloads])
+    for index, payload in enumerate(payloads):
+        payload.place = group, index
 
 
 def join_overlapping(
     function: Function, tensors: Mapping[NodeValue, torch.Tensor]
 ) -> None:
     """Leads values that share written memory through one node, which orders their uses."""
-    if not function._writers:
+    if not may_write(function):
         return
     read = {value: tensor for value, tensor in tensors.items() if value._uses}
     groups = [group for group in by_memory(read) if len(group) > 1]
@@ -34,7 +36,7 @@ def join_overlapping(
     writes = write_order(function)
     for group in list(filter(writes.is_ever_written, groups)):
         _join(function, group)
-        _bind_payloads({value: tensors[value] for value in group})
+        _bind_payloads(group)
 
 
 def _join(function: Function, values: list[NodeValue]) -> None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import operator
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TypeVar
 
 import torch
 from torch.export import ExportedProgram
@@ -20,7 +22,15 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
 from ...graph import Function, GraphError, Module, NodeValue
-from ...graph._internal import Regions, find_dialects, unique_name
+from ...graph._internal import (
+    Regions,
+    find_dialects,
+    outputs_by_name,
+    set_default,
+    set_residue,
+    storage_by_name,
+    unique_name,
+)
 from .._logging import silenced
 from .._memory import Layout
 from .._residue import (
@@ -29,6 +39,7 @@ from .._residue import (
     InputResidue,
     MainResidue,
     Origin,
+    Target,
     Weight,
     WeightResidue,
     residue_of,
@@ -41,8 +52,12 @@ from ._effects import TOKEN, without_token
 from ._overlap import join_overlapping
 
 DOMAIN = "aten"
+# The name of an output that has none of its own.
+_OUTPUT = "output"
 _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
-_Values = dict[torch.fx.Node, Any]
+T = TypeVar("T")
+# For each FX node: a value, a tuple of them, a token or None.
+_Values = dict[torch.fx.Node, object]
 
 
 def _open(path: Path) -> ExportedProgram:
@@ -59,8 +74,13 @@ def _open(path: Path) -> ExportedProgram:
             ) from None
 
 
+def _mapped(arguments: T, stand_in: Callable[[torch.fx.Node], object]) -> T:
+    """`map_arg`, for stand-ins that FX has no type for."""
+    return map_arg(arguments, stand_in)  # type: ignore[type-var, arg-type]
+
+
 def _origin(node: torch.fx.Node) -> Origin:
-    return Origin(dict(node.meta), map_arg((node.args, node.kwargs), example_of))
+    return Origin(dict(node.meta), _mapped((node.args, node.kwargs), example_of))
 
 
 def _identity(tensor: torch.Tensor) -> object:
@@ -75,14 +95,16 @@ def _name_item(item: object, getitem: torch.fx.Node) -> None:
     """A result takes the name and the `meta` of the first `getitem` that picks it."""
     if not isinstance(item, NodeValue) or item._name is not None:
         return
-    item._name = getitem.name
+    item.name = getitem.name
     residue = residue_of(item.node, CallResidue)
     if residue is not None and residue.origin is not None:
         residue.origin.items[item.index] = Origin(dict(getitem.meta))
 
 
 class _ProgramReader:
-    def __init__(self, program: ExportedProgram, dialects: Iterable[Any]) -> None:
+    def __init__(
+        self, program: ExportedProgram, dialects: Iterable[ModuleType | str]
+    ) -> None:
         self.program = program
         self.module = Module()
         self.module.opsets[DOMAIN] = 1
@@ -94,6 +116,7 @@ class _ProgramReader:
         self._state: dict[str | None, NodeValue] = {}
         self._inputs: dict[str | None, NodeValue] = {}
         self._tensors: dict[NodeValue, torch.Tensor] = {}
+        self._has_tokens = False
 
     def read(self) -> Module:
         program = self.program
@@ -105,8 +128,8 @@ class _ProgramReader:
         }
         self._outputs(self._nodes(self.main, program.graph_module, values))
         join_overlapping(self.main, self._tensors | self._example_inputs())
-        self.module._residue = ProgramResidue.of(program)
-        self.main._residue = MainResidue(len(self.main.saves))
+        set_residue(self.module, ProgramResidue.of(program))
+        set_residue(self.main, MainResidue(len(self.main.saves)))
         return self.module
 
     def _example_inputs(self) -> dict[NodeValue, torch.Tensor]:
@@ -117,37 +140,41 @@ class _ProgramReader:
             if isinstance(example, torch.Tensor)
         }
 
-    def _outputs(self, results: Iterable[Any]) -> None:
+    def _outputs(self, results: object) -> None:
         specs = self.program.graph_signature.output_specs
         nodes = self.program.graph.output_node().args[0]
-        outputs, updates = [], []
+        assert isinstance(nodes, list | tuple)
+        assert isinstance(results, list | tuple)
+        outputs: list[tuple[str, object]] = []
+        updates = []
         for spec, node, result in zip(specs, nodes, results, strict=True):
             if spec.kind is OutputKind.USER_INPUT_MUTATION:
                 updates.append((self._inputs[spec.target], result))
             elif spec.kind.name.endswith("_MUTATION"):
                 updates.append((self._state[spec.target], result))
             elif spec.kind is not OutputKind.TOKEN:
-                outputs.append((node, result))
+                outputs.append((getattr(node, "name", _OUTPUT), result))
         # A functional graph's outputs are what they were before any mutation.
         self._save(self.main, outputs)
         self._write_back(updates)
 
-    def _literal(self, value: Any) -> NodeValue:
+    def _literal(self, value: object) -> NodeValue:
         key = type(value), repr(value)
         if key not in self._literals:
             constant = self.module.create_constant("literal", literal_payload(value))
-
             self._literals[key] = constant.result
         return self._literals[key]
 
     def _weight(self, name: str, tensor: torch.Tensor) -> NodeValue:
         """Tied weights become one constant."""
         key = _identity(tensor)
-        if key not in self._weights:
-            value = self.module.create_constant(name, TensorPayload(tensor)).result
+        value = self._weights.get(key)
+        if value is None:
+            payload = TensorPayload(tensor, self.calls.types.of(tensor))
+            value = self.module.create_constant(name, payload).result
             self._weights[key] = value
             self._tensors[value] = tensor
-        return self._weights[key]
+        return value
 
     def _input(self, node: torch.fx.Node, spec: InputSpec) -> object:
         if spec.kind in _WEIGHTS:
@@ -155,6 +182,7 @@ class _ProgramReader:
         if spec.kind is InputKind.USER_INPUT:
             return self._user_input(node, spec)
         if spec.kind is InputKind.TOKEN:
+            self._has_tokens = True
             return TOKEN
         raise GraphError(
             f"the input '{node.name}' is a {spec.kind.name.lower()}, which nodegen cannot hold"
@@ -170,23 +198,24 @@ class _ProgramReader:
         weights = [Weight(target, node.name, spec.kind.name, spec.persistent, origin)]
         if tied := residue_of(value.node, WeightResidue):
             weights = [*tied.weights, *weights]
-        value.node._ensure_extra().residue = WeightResidue(value.name, tuple(weights))
+        set_residue(value.node, WeightResidue(value.node.name, tuple(weights)))
         return value
 
     def _user_input(self, node: torch.fx.Node, spec: InputSpec) -> NodeValue:
         example = example_of(node)
-        displaced = self.module._storage.by_name.get(node.name)
+        displaced = storage_by_name(self.module).get(node.name)
         placeholder = self.main.create_input(node.name, self.calls.types.of(example))
         if displaced is not None and (held := residue_of(displaced, WeightResidue)):
-            displaced._ensure_extra().residue = held._replace(name=displaced.name)
-        placeholder._ensure_extra().residue = InputResidue(
+            set_residue(displaced, held._replace(name=displaced.name))
+        residue = InputResidue(
             len(self._inputs),
             Origin(dict(node.meta)),
             is_number=not isinstance(example, torch.Tensor),
             layout=Layout.of(example, is_assumed=self.program.dialect != "TRAINING"),
         )
+        set_residue(placeholder, residue)
         if isinstance(spec.arg, ConstantArgument):
-            placeholder._default = literal_payload(spec.arg.value)
+            set_default(placeholder, literal_payload(spec.arg.value))
         self._inputs[node.name] = placeholder.result
         return placeholder.result
 
@@ -203,10 +232,11 @@ class _ProgramReader:
             sources.append(value)
         for (target, _), value in zip(updates, sources, strict=True):
             written = self._add(f"{target.name}_update", COPY, target, value)
-            extra = written.node._ensure_extra()
-            extra.residue = extra.residue._replace(is_update=True)
+            residue = residue_of(written.node, CallResidue)
+            assert residue is not None
+            set_residue(written.node, residue._replace(is_update=True))
 
-    def _add(self, name: str, target: object, *args: NodeValue) -> NodeValue:
+    def _add(self, name: str, target: Target, *args: NodeValue) -> NodeValue:
         """Adds a call whose result has the type of its first argument."""
         node, _ = self.calls.read(name, target, args, {}, None)
         result: NodeValue = self.main.add(node).results[0]
@@ -215,13 +245,13 @@ class _ProgramReader:
 
     def _nodes(
         self, function: Function, owner: torch.fx.GraphModule, values: _Values
-    ) -> Any:
+    ) -> object:
         """Adds the calls, and gives what the graph returns."""
         for node in owner.graph.nodes:
             if node.op == "call_function":
                 values[node] = self._call(function, owner, node, values)
             elif node.op == "output":
-                return map_arg(node.args[0], values.__getitem__)
+                return _mapped(node.args[0], values.__getitem__)
             elif node.op not in ("placeholder", "get_attr"):
                 raise GraphError(
                     f"'{node.name}' is a {node.op}, which an exported program cannot have"
@@ -234,39 +264,42 @@ class _ProgramReader:
         owner: torch.fx.GraphModule,
         node: torch.fx.Node,
         values: _Values,
-    ) -> Any:
+    ) -> object:
         if node.target is operator.getitem:
             source, index = node.args
             items = values.get(source)  # type: ignore[arg-type]
-            if isinstance(items, list) and isinstance(index, int):
+            if isinstance(items, tuple) and isinstance(index, int):
                 _name_item(items[index], node)
                 return items[index]
-        tokens = sum(values.get(source) is TOKEN for source in node._input_nodes)
+        tokens = 0
+        if self._has_tokens:
+            tokens = sum(values.get(n) is TOKEN for n in node.all_input_nodes)
 
-        def value_of(argument: torch.fx.Node) -> Any:
+        def value_of(argument: torch.fx.Node) -> object:
             if argument in values:
                 return values[argument]
             return self._attribute(owner, argument, tokens)
 
-        args: Any = map_arg(node.args, value_of)
-        kwargs = dict(map_arg(node.kwargs, value_of)) if node.kwargs else {}
-        target: object = node.target
+        args: Sequence[object]
+        args, kwargs = _mapped((node.args, node.kwargs), value_of)
+        target = node.target
+        assert callable(target)
         origin = _origin(node)
         if tokens:
             target, args, origin, is_bare = without_token(target, args, origin)
-        made, given = self.calls.read(
-            node.name, target, args, kwargs, origin.meta.get("val"), origin
-        )
+        example = origin.meta.get("val")
+        made, given = self.calls.read(node.name, target, args, kwargs, example, origin)
         function.add(made)
         if not tokens:
             return given
         if is_bare:
-            return [TOKEN, given]
-        return [TOKEN, *given]
+            return TOKEN, given
+        assert isinstance(given, tuple)
+        return TOKEN, *given
 
     def _attribute(
         self, owner: torch.fx.GraphModule, node: torch.fx.Node, tokens: int
-    ) -> Any:
+    ) -> object:
         """Read anew for each use, since a body belongs to one node."""
         content = operator.attrgetter(str(node.target))(owner)
         if isinstance(content, torch.Tensor):
@@ -287,33 +320,34 @@ class _ProgramReader:
                 node.name, self.calls.types.of(example_of(node))
             )
             origin = Origin(dict(node.meta))
-            parameter._ensure_extra().residue = InputResidue(position, origin)
+            set_residue(parameter, InputResidue(position, origin))
             values[node] = parameter.result
         results = self._nodes(body, content, values)
         gives_sequence = isinstance(results, list | tuple)
-        body._residue = BodyResidue(
-            gives_sequence, _origin(content.graph.output_node())
-        )
-        if not gives_sequence:
+        origin = _origin(content.graph.output_node())
+        set_residue(body, BodyResidue(gives_sequence, origin))
+        if not isinstance(results, list | tuple):
             results = [results]
-        self._save(body, [(None, result) for result in results[tokens:]])
+        self._save(body, [(_OUTPUT, result) for result in results[tokens:]])
         return body
 
-    def _save(self, function: Function, outputs: list[tuple[Any, Any]]) -> None:
+    def _save(self, function: Function, outputs: list[tuple[str, object]]) -> None:
         counters: dict[str, int] = {}
-        for node, result in outputs:
-            name = unique_name(
-                getattr(node, "name", "output"), function._outputs.by_name, counters
-            )
-            function.create_save(
-                name, result if isinstance(result, NodeValue) else self._literal(result)
-            )
+        for name, result in outputs:
+            if not isinstance(result, NodeValue):
+                result = self._literal(result)
+            name = unique_name(name, outputs_by_name(function), counters)
+            function.create_save(name, result)
 
 
-def read_program(source: Any, dialects: Iterable[Any]) -> Module:
+def read_program(
+    source: ExportedProgram | str | PathLike[str], dialects: Iterable[ModuleType | str]
+) -> Module:
+    """Loads a program, or the .pt2 file at a path."""
     if isinstance(source, torch.nn.Module):
         raise TypeError(
             "expected an ExportedProgram; make one with torch.export.export"
         )
-    program = source if isinstance(source, ExportedProgram) else _open(Path(source))
-    return _ProgramReader(program, dialects).read()
+    if not isinstance(source, ExportedProgram):
+        source = _open(Path(source))
+    return _ProgramReader(source, dialects).read()

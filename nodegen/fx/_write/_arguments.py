@@ -8,7 +8,7 @@ import numpy
 import torch
 
 from ...graph import Function, GraphError, Placeholder
-from ...graph._internal import NumberPayload, dtype_of, may_write
+from ...graph._internal import NumberPayload, dtype_of, may_write, payload_of
 from .._memory import Layout, by_memory, copy_group
 from .._residue import InputResidue, is_python_number, residue_of
 from .._tensors import DTYPES, to_tensor
@@ -23,7 +23,7 @@ def _layout(placeholder: Placeholder) -> Layout | None:
 
 def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
     """A tensor that this gives shares the feed's memory."""
-    default = placeholder._default
+    default = payload_of(placeholder)
     if placeholder.name not in feeds and isinstance(default, NumberPayload):
         return default.value
     feed = feeds.get(placeholder.name, placeholder.default)
@@ -40,7 +40,7 @@ def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
 
 def _check_constant(placeholder: Placeholder, argument: object) -> None:
     """The graph has a constant argument's value built in, and would ignore another."""
-    default = placeholder._default
+    default = payload_of(placeholder)
     if not (is_python_number(placeholder) and isinstance(default, NumberPayload)):
         return
     if repr(argument) != repr(default.value):
@@ -55,7 +55,9 @@ def _arranged(
 ) -> torch.Tensor:
     layout = _layout(placeholder)
     if layout is None:
-        return tensor.contiguous() if as_exported else tensor
+        if as_exported:
+            return tensor.contiguous()
+        return tensor
     # An array has no storage offset, so one that is like the example gets its offset.
     if as_exported or layout.is_assumed or layout.describes(tensor):
         return layout.arrange(tensor)

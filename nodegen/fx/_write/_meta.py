@@ -6,7 +6,7 @@ import contextlib
 import copy
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
@@ -157,9 +157,9 @@ class _Examples:
                 self.fill(body, next(iter(given.values())))
 
     def _result(
-        self, node: torch.fx.Node, bodies: Mapping[torch.fx.Node, Any]
+        self, node: torch.fx.Node, bodies: Mapping[torch.fx.Node, torch.fx.GraphModule]
     ) -> object:
-        call = map_arg((node.args, node.kwargs), lambda n: bodies.get(n, example_of(n)))
+        call = map_arg((node.args, node.kwargs), lambda n: bodies.get(n, example_of(n)))  # type: ignore[arg-type, return-value]
         if node.target is operator.getitem:
             return operator.getitem(*call[0])
         args, kwargs = map_aggregate(call, self._operand)
@@ -195,7 +195,9 @@ def restore_meta(
     for node, origin in origins.items():
         for key, value in origin.meta.items():
             if key not in VALUE_KEYS:
-                node.meta[key] = copy.copy(value) if isinstance(value, dict) else value
+                if isinstance(value, dict):
+                    value = copy.copy(value)
+                node.meta[key] = value
     mode = fake_mode_of(origins.values())
     if mode is None:
         return {}

@@ -31,11 +31,11 @@ from ...graph import (
     SaveNode,
     execution_order,
 )
-from ...graph._internal import unique_name, written_values
+from ...graph._internal import residue, unique_name, written_values
 from .._residue import CallResidue, Origin, Weight, residue_of
 from .._schema import CLONE
-from .._signature import ProgramResidue
-from .._tensors import TensorPayload, constant_content
+from .._signature import Parameters, ProgramResidue
+from .._tensors import constant_content, holds_tensor
 from ._arguments import argument_lists
 from ._function import FunctionWriter, _snapshot
 from ._meta import Origins, fake_mode_of, restore_meta
@@ -77,8 +77,8 @@ def _final_updates(order: list[Node]) -> list[Node]:
     """The writes, if they all still are mutations that a functional graph can list."""
     writes = _writes(order)
     for node in writes:
-        residue = residue_of(node, CallResidue)
-        if residue is None or not residue.is_update or node.users:
+        call = residue_of(node, CallResidue)
+        if call is None or not call.is_update or node.users:
             return []
     if writes != order[len(order) - len(writes) :]:
         return []
@@ -123,47 +123,59 @@ class _ProgramWriter:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.loaded: ProgramResidue | None = None
-        if isinstance(function.module._residue, ProgramResidue):
-            self.loaded = function.module._residue
+        if isinstance(loaded := residue(function.module), ProgramResidue):
+            self.loaded = loaded
         self.origins: Origins = {}
         self.writer = FunctionWriter(function, {}, self.origins)
         self.weights: dict[torch.fx.Node, tuple[Weight, torch.Tensor]] = {}
 
     def write(self, feeds: Feeds) -> ExportedProgram:
-        function, writer = self.function, self.writer
-        parameters, inputs = parameters_of(function, self.loaded)
+        parameters, inputs = parameters_of(self.function, self.loaded)
         self._add_weights()
         nodes = {placeholder: self._add_input(placeholder) for placeholder in inputs}
         self._add_examples(nodes, feeds)
-        order = execution_order(function)
+        order = execution_order(self.function)
         updates = _final_updates(order)
-        writer.add_nodes(order[: len(order) - len(updates)])
-        pairs = [list(map(writer.argument, update.inputs)) for update in updates]
-        writer.graph.output((*(value for _, value in pairs), *writer.outputs()))
+        self.writer.add_nodes(order[: len(order) - len(updates)])
+        mutated = self._add_output(updates)
         root = self._graph_module()
-        signature = self._graph_signature([target for target, _ in pairs])
-        call = ModuleCallSignature(
-            [],
-            [],
-            parameters.structure,
-            results_of(function, self.loaded),
-            parameters.names,
-        )
         state, constants = self._tensors()
-        is_functional = bool(updates) or not _writes(order)
         program = ExportedProgram(
             root,
             root.graph,
-            signature,
+            self._graph_signature(mutated),
             state,
-            dict(self.loaded.ranges) if self.loaded else {},
-            [ModuleCallEntry("", call), *self._submodules()],
+            self._ranges(),
+            [self._own_entry(parameters), *self._submodules()],
             parameters.examples,
             dict(constants),
-            verifiers=self._verifiers(is_functional),
+            verifiers=self._verifiers(is_functional=updates == _writes(order)),
         )
         program._guards_code = list(parameters.guards)
         return program
+
+    def _add_output(self, updates: list[Node]) -> list[torch.fx.Node]:
+        """The updates' values go before the function's outputs. Gives their targets."""
+        targets, values = [], []
+        for update in updates:
+            target, value = map(self.writer.argument, update.inputs)
+            assert isinstance(target, torch.fx.Node)
+            targets.append(target)
+            values.append(value)
+        self.writer.graph.output((*values, *self.writer.outputs()))
+        return targets
+
+    def _own_entry(self, parameters: Parameters) -> ModuleCallEntry:
+        results = results_of(self.function, self.loaded)
+        call = ModuleCallSignature(
+            [], [], parameters.structure, results, parameters.names
+        )
+        return ModuleCallEntry("", call)
+
+    def _ranges(self) -> dict[object, object]:
+        if self.loaded is None:
+            return {}
+        return dict(self.loaded.ranges)
 
     def _add_weights(self) -> None:
         """The whole program keeps unread weights too, so that its checkpoints fit."""
@@ -287,8 +299,8 @@ class _ProgramWriter:
 
 def _storable(constant: Constant) -> torch.Tensor:
     """A file holds a tensor's memory, and would drop a pending conjugation or negation."""
-    tensor: torch.Tensor = constant_content(constant)
-    if not isinstance(constant._payload, TensorPayload):
+    tensor = constant_content(constant)
+    if not (isinstance(tensor, torch.Tensor) and holds_tensor(constant)):
         tensor = torch.as_tensor(tensor).clone()
     return tensor.resolve_conj().resolve_neg()
 

@@ -5,16 +5,15 @@ from __future__ import annotations
 from torch.utils._pytree import TreeSpec, tree_structure
 
 from ...graph import Function, Placeholder
+from ...graph._internal import residue
 from .._residue import InputResidue, MainResidue, residue_of
 from .._signature import Parameters, ProgramResidue
 
 
 def is_whole(function: Function) -> bool:
     """Whether this is the program's own function, with as many outputs as it had."""
-    residue = function._residue
-    return isinstance(residue, MainResidue) and residue.output_count == len(
-        function.saves
-    )
+    main = residue(function)
+    return isinstance(main, MainResidue) and main.output_count == len(function.saves)
 
 
 def _by_position(function: Function) -> dict[int, Placeholder]:

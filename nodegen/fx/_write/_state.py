@@ -8,10 +8,10 @@ from functools import cache
 import torch
 
 from ...graph import Constant, Function, Node, nested_functions
-from ...graph._internal import Regions, unique_name, written_values
+from ...graph._internal import Regions, may_write, unique_name, written_values
 from .._memory import by_memory, copy_group
 from .._residue import Weight, WeightResidue, residue_of
-from .._tensors import TensorPayload, constant_content
+from .._tensors import constant_content, holds_tensor
 
 
 def weights_of(constant: Constant) -> tuple[Weight, ...]:
@@ -37,9 +37,9 @@ def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
     return {c: item for c, item in contents.items() if isinstance(item, torch.Tensor)}
 
 
-def _written(constants: Iterable[Constant], writers: list[Node]) -> set[Constant]:
+def _written(constants: Iterable[Constant], nodes: list[Node]) -> set[Constant]:
     regions = Regions()
-    for position, node in enumerate(writers):
+    for position, node in enumerate(nodes):
         for value in written_values(node):
             regions.add_write(value, node, position)
     return {constant for constant in constants if regions.of(constant.result)}
@@ -47,19 +47,19 @@ def _written(constants: Iterable[Constant], writers: list[Node]) -> set[Constant
 
 def private_state(function: Function) -> dict[Constant, torch.Tensor]:
     """Copies of the constants whose memory is written, since a payload never changes."""
-    writers = [node for f in nested_functions(function) for node in f._writers]
-    if not writers:
+    if not may_write(function):
         return {}
+    nodes = [node for scope in nested_functions(function) for node in scope]
     tensors = tensors_read(function)
-    written = _written(tensors, writers)
-    loaded = {c: t for c, t in tensors.items() if isinstance(c._payload, TensorPayload)}
+    written = _written(tensors, nodes)
+    loaded = {c: t for c, t in tensors.items() if holds_tensor(c)}
     state: dict[Constant, torch.Tensor] = {}
     for group in by_memory(loaded) + [[c] for c in tensors if c not in loaded]:
         if written.intersection(group):
             copies = copy_group([tensors[constant] for constant in group])
             state.update(zip(group, copies, strict=True))
     # Autograd refuses a write to a parameter, unless a body has turned it off.
-    frozen = _written(state, [node for node in function._writers if not node.bodies])
+    frozen = _written(state, [node for node in function if not node.bodies])
     for constant, copy in state.items():
         original = tensors[constant]
         if isinstance(original, torch.nn.Parameter):
@@ -94,7 +94,9 @@ class Attributes:
     def add_weight(self, constant: Constant, content: object) -> str:
         """Holds a weight under its name in the program, or as near to it as is free."""
         weights = weights_of(constant)
-        path = weights[0].target if weights else constant.name
+        path = constant.name
+        if weights:
+            path = weights[0].target
         first, dot, rest = path.partition(".")
         if first in _reserved_names():
             path = f"{first}_{dot}{rest}"

@@ -1,0 +1,89 @@
+"""Spells one node as a call: through its generated exporter, or from its attributes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, cast
+
+from torch._ops import OpOverload
+from torch.fx.node import Argument, map_aggregate
+
+from ...graph import Node, OpaqueNode
+from ...graph._internal import exported_fields, plain_key, stored_attributes
+from .._residue import CallResidue, Input, Target, residue_of
+from .._schema import Schema, find_target, is_operator, schema_of
+
+
+class Arguments(NamedTuple):
+    """A call's arguments, with the graph's own values and bodies still among them."""
+
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
+
+
+def target_of(node: Node) -> Target | None:
+    """What PyTorch calls for a node; None if it has no such operator."""
+    if isinstance(node, OpaqueNode):
+        residue = residue_of(node, CallResidue)
+        if residue is not None and residue.target is not None:
+            return residue.target
+        return find_target(node.domain, node.op)
+    target = find_target(node.definition.domain or "", node.definition.op)
+    if not is_operator(target):
+        return None
+    return target
+
+
+def arguments_of(node: Node, target: Target) -> Arguments:
+    """`target` is the node's own."""
+    if isinstance(node, OpaqueNode):
+        return _opaque_arguments(node)
+    assert isinstance(target, OpOverload)
+    return _typed_arguments(node, schema_of(target))
+
+
+def _plainest_spelling(schema: Schema) -> CallResidue:
+    """For a new node: by position, up to the last argument that must be given."""
+    positional = 0
+    for count, argument in enumerate(schema.arguments, start=1):
+        if not (argument.has_default or argument.keyword_only):
+            positional = count
+    return CallResidue(positional, ())
+
+
+def _typed_arguments(node: Node, schema: Schema) -> Arguments:
+    """Arguments stand as the program had them; a default that it omitted stays omitted."""
+    inputs, members, _ = exported_fields(node)
+    fields = inputs | members
+    spelling = residue_of(node, CallResidue) or _plainest_spelling(schema)
+    args, kwargs = [], {}
+    for index, argument in enumerate(schema.arguments):
+        value = fields.get(argument.name, argument.default)
+        if index < spelling.positional:
+            args.append(argument.from_member(value))
+        elif (
+            argument.name in spelling.keywords
+            or not argument.has_default
+            or plain_key(value) != plain_key(argument.default)
+        ):
+            kwargs[argument.name] = argument.from_member(value)
+    return Arguments(tuple(args), kwargs)
+
+
+def _opaque_arguments(node: OpaqueNode) -> Arguments:
+    if residue_of(node, CallResidue) is None:
+        return Arguments(tuple(node.inputs), dict(node.attributes))
+
+    def filled(item: object) -> Argument:
+        if isinstance(item, Input):
+            item = node.inputs[item.index]
+        return cast(Argument, item)
+
+    args: list[object] = []
+    kwargs: dict[str, object] = {}
+    for key, stored in stored_attributes(node).items():
+        value = map_aggregate(cast(Argument, stored), filled)
+        if key.isdecimal():
+            args.append(value)
+        else:
+            kwargs[key] = value
+    return Arguments(tuple(args), kwargs)
