@@ -148,8 +148,8 @@ class GraphReader:
                 raise GraphError(f"{wire._label}: {error}") from None
 
     def _add_node(self, wire: WireNode) -> None:
-        inputs = [self.scope[name] for name in wire.inputs]
-        types = [self._declared_type(name) for name in wire.outputs]
+        inputs = list(map(self.scope.__getitem__, wire.inputs))
+        types = list(map(self._declared_type, wire.outputs))
         typed = self.context.import_for(wire.form.op)
         node, results = (typed or import_opaque)(wire, inputs, types, self._read_body)
         self.function.add(node)

@@ -51,20 +51,16 @@ def _is_unchanged(node: Node) -> bool:
     return operator in model.ops and residue.signature == signature(node)
 
 
-def _needs_function(node: Node) -> bool:
-    definition = node.definition
-    if not (definition.expands or definition.grad_of):
-        return False
-    # The default domain is ONNX's own, and cannot have local functions.
-    return bool(definition.domain) and can_lower(node)
-
-
 def _stale_kinds(root: Function) -> list[list[Node]]:
     """The nodes of each kind that has a new or edited one. The file's functions serve the rest."""
     by_kind = defaultdict(list)
     for function in nested_functions(root):
-        for node in filter(_needs_function, function):
-            by_kind[node.definition].append(node)
+        for node in function:
+            definition = node.definition
+            has_expansion = definition.expands or definition.grad_of
+            # The default domain is ONNX's own, and cannot have local functions.
+            if has_expansion and definition.domain and can_lower(node):
+                by_kind[definition].append(node)
     return [nodes for nodes in by_kind.values() if not all(map(_is_unchanged, nodes))]
 
 

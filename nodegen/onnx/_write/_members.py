@@ -97,8 +97,6 @@ def _needs_attribute(
     member: MemberDef, value: object, shape: Shape, was_loaded: bool
 ) -> bool:
     """For a member that the file did not spell out: a loaded default stays omitted."""
-    if value is member.default and (value is None or was_loaded):
-        return False
     if value is None:
         raise GraphError(f"{member.name} is None, which would load as its default")
     is_default = _is_same(member, value, member.default)
@@ -127,11 +125,13 @@ class MemberWriter:
             if values.get(name) is None:
                 raise GraphError(f"{name} is required at version {shape.version}")
         written = self._write_loaded(shape, values, stored or (), proto)
+        was_loaded = stored is not None
         for member in shape.definition.members:
-            if member.name in written:
-                continue
             value = values.get(member.name, member.default)
-            if _needs_attribute(member, value, shape, stored is not None):
+            is_untouched = value is member.default and (was_loaded or value is None)
+            if is_untouched or member.name in written:
+                continue
+            if _needs_attribute(member, value, shape, was_loaded):
                 self._write_one(member, value, None, proto)
 
     def _write_loaded(
