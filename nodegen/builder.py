@@ -33,6 +33,7 @@ class Builder(Collector):
         verification: str | None = None,
         uses: Sequence[str | Mapping[str, str]] = (),
         codec: str | None = None,
+        provider: str | None = None,
         gradients: Mapping[str, str] | None = None,
     ) -> None:
         settings = {k: v for k, v in locals().items() if k not in ("self", "__class__")}

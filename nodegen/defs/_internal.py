@@ -7,6 +7,7 @@ from ._model._expressions import (
     AsOperand,
     Assignment,
     Body,
+    Builtin,
     Callee,
     Construct,
     EnumCase,
@@ -14,10 +15,12 @@ from ._model._expressions import (
     Global,
     HelpersModule,
     KindCase,
+    MemberOrImplied,
     OpenType,
     OwnField,
     OwnMode,
     OwnNode,
+    QualifiedHelper,
     Resolved,
     Variable,
     callees_in,
@@ -61,7 +64,13 @@ from ._model._source import (
     did_you_mean,
     fail,
 )
-from ._model._vocabulary import ALL_RUNTIME_NAMES, ELEM_KINDS, HELPERS, RUNTIME_NAMES
+from ._model._vocabulary import (
+    ALL_RUNTIME_NAMES,
+    ELEM_KINDS,
+    HELPERS,
+    QUALIFIED_HELPERS,
+    RUNTIME_NAMES,
+)
 from ._notation._methods import global_names
 from ._notation._resolver import dialect_scope
 from ._reading._collector import Collector
@@ -76,11 +85,13 @@ __all__ = [
     "ELEM_KINDS",
     "FILE",
     "HELPERS",
+    "QUALIFIED_HELPERS",
     "RUNTIME_NAMES",
     "AsOperand",
     "Assignment",
     "Bind",
     "Body",
+    "Builtin",
     "Callee",
     "Collector",
     "Construct",
@@ -105,6 +116,7 @@ __all__ = [
     "Literal",
     "Loader",
     "Member",
+    "MemberOrImplied",
     "Named",
     "Node",
     "NodeBuilder",
@@ -116,6 +128,7 @@ __all__ = [
     "OwnMode",
     "OwnNode",
     "Position",
+    "QualifiedHelper",
     "Report",
     "Resolved",
     "Result",

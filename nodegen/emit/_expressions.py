@@ -11,6 +11,7 @@ from ..defs._internal import (
     AsOperand,
     Assignment,
     Body,
+    Builtin,
     Callee,
     Construct,
     EnumCase,
@@ -18,20 +19,24 @@ from ..defs._internal import (
     Global,
     HelpersModule,
     KindCase,
+    MemberOrImplied,
     OpenType,
     OwnField,
     OwnMode,
     OwnNode,
+    QualifiedHelper,
     Resolved,
     Variable,
 )
-from ._guards import HELPERS_MODULE, guarded
+from ._guards import ABI_MODULE, HELPERS_MODULE, guarded
 from ._kinds_as_text import kind_path
 
 _PARAMETERS = ("node", "grads", "attempt")
 _TAKEN = ALL_RUNTIME_NAMES.union(_PARAMETERS)
 # Classes and private modules start with these.
 _NOT_A_FIRST_LETTER = "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+# Python's own would have to decide which of two named dims is the larger.
+_SYMBOLIC_BUILTINS = {"min": "minimum", "max": "maximum"}
 
 
 def class_path(callee: Callee) -> str:
@@ -53,6 +58,13 @@ def _enum_path(reference: EnumCase) -> str:
     if reference.enum.is_mode:
         return f"{class_path(reference.callee)}.Mode"
     return f"{reference.callee.qualifier or '_enums'}.{reference.enum.python_name}"
+
+
+def _symbolic_form(function: ast.expr) -> ast.expr | None:
+    """What is called in place of a builtin. None if the function itself serves."""
+    if isinstance(function, Builtin) and function.name in _SYMBOLIC_BUILTINS:
+        return atom(f"{ABI_MODULE}.{_SYMBOLIC_BUILTINS[function.name]}")
+    return None
 
 
 class _BareGenerators(ast.NodeTransformer):
@@ -139,11 +151,15 @@ class Speller:
         twin = copy.copy(part)
         for name, child in ast.iter_fields(part):
             setattr(twin, name, self._copy(child))
+        if isinstance(part, ast.Call) and isinstance(twin, ast.Call):
+            twin.func = _symbolic_form(part.func) or twin.func
         return twin
 
     def _resolved(self, part: Resolved) -> ast.expr:
         if isinstance(part, AsOperand):
             return call_of("literal", self.python(part.value))
+        if isinstance(part, QualifiedHelper):
+            return ast.Attribute(atom(HELPERS_MODULE), part.name)
         if not isinstance(part, Construct):
             return atom(self._reference(part))
         operands = list(map(self.python, part.operands))
@@ -162,6 +178,8 @@ class Speller:
                 return self._owner
             case OwnMode():
                 return f"{self._owner}.Mode"
+            case MemberOrImplied():
+                return f"{self._owner}._effective_{part.field.python_name}()"
             case OwnField():
                 return f"{self._owner}.{part.field.python_name}"
             case EnumClass():

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ..defs._internal import HELPERS
 from ._kinds_as_text import KindsAsText
 
-# It is private, since a user's import may be called `helpers`.
+# They are private, since a user's import may be called `helpers` or `abi`.
 HELPERS_MODULE = "_helpers"
+ABI_MODULE = "_abi"
 _FACETS = ("rank", "dims", "elem_kind", "scale", "offset")
 
 
@@ -47,8 +48,15 @@ def _needs_guard(read: ast.Attribute, parent: ast.AST) -> bool:
     return is_compared_type or read.attr in _FACETS
 
 
+def _reads_content(tree: ast.AST) -> TypeGuard[ast.Call]:
+    match tree:
+        case ast.Call(func=ast.Attribute(ast.Name(id=module), attr="shape_value")):
+            return module == HELPERS_MODULE
+    return False
+
+
 class _UnknownGuard(ast.NodeTransformer):
-    """Wraps each read of a part of a type in `known`, unless None is welcome there."""
+    """Guards each read of a part of a type, or of content, unless None is welcome."""
 
     def __init__(self) -> None:
         self.has_wrapped = False
@@ -62,6 +70,11 @@ class _UnknownGuard(ast.NodeTransformer):
         super().generic_visit(node)
         self._parent = parent
         if isinstance(node, ast.Attribute) and _needs_guard(node, parent):
-            self.has_wrapped = True
-            return ast.Call(ast.Name("known"), [node], [])
+            return self._wrapped("known", node)
+        if _reads_content(node) and not _takes_none(parent):
+            return self._wrapped(f"{ABI_MODULE}.known_values", node)
         return node
+
+    def _wrapped(self, guard: str, read: ast.expr) -> ast.expr:
+        self.has_wrapped = True
+        return ast.Call(ast.Name(guard), [read], [])

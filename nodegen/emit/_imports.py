@@ -6,11 +6,18 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ..defs._internal import BASES_MODULE, RUNTIME_NAMES, Dialect, Use
-from ._guards import HELPERS_MODULE
+from ..defs._internal import (
+    BASES_MODULE,
+    QUALIFIED_HELPERS,
+    RUNTIME_NAMES,
+    Dialect,
+    Use,
+)
+from ._guards import ABI_MODULE, HELPERS_MODULE
 from ._layout import WIDTH, Group, lay_out
 
 _OWN_MODULES = ("_defs", "_enums", "_types")
+_ALIASED_MODULES = {ABI_MODULE: "abi", HELPERS_MODULE: "helpers"}
 
 
 class Imports:
@@ -22,6 +29,8 @@ class Imports:
         self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}
         # The module from which each name comes. A later entry hides an earlier one.
         self._homes = {enum.python_name: "._enums" for enum in dialect.enums}
+        # Only a definition's methods name these without their module.
+        self._homes |= dict.fromkeys(QUALIFIED_HELPERS, "nodegen.graph.helpers")
         for module, names in RUNTIME_NAMES.items():
             self._homes |= dict.fromkeys(names, module)
         self._homes |= {base.python_name: f".{BASES_MODULE}" for base in dialect.bases}
@@ -55,8 +64,8 @@ class Imports:
         for name in sorted(names):
             if name in self._statements:
                 statements.update(self._statements[name])
-            elif name == HELPERS_MODULE:
-                by_module["nodegen.graph"].append(f"helpers as {name}")
+            elif name in _ALIASED_MODULES:
+                by_module["nodegen.graph"].append(f"{_ALIASED_MODULES[name]} as {name}")
             elif name in self._homes:
                 by_module[self._homes[name]].append(name)
         statements.update(

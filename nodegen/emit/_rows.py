@@ -135,6 +135,7 @@ def dialect_row(dialect: Dialect) -> Group:
         op_prefix=dialect.op_prefix or None,
         standard=dialect.standard,
         codec=dialect.codec,
+        provider=dialect.provider,
         verification=dialect.verification,
         uses=tuple(use.package for use in dialect.uses),
     )

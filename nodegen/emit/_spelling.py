@@ -117,6 +117,33 @@ def rule_annotation(result: Result) -> str:
     return _value_annotation(result, "Type")
 
 
+def infer_annotation(result: Result) -> str:
+    if result.variadic:
+        return "Sequence[Type | None] | None"
+    return "Type | None"
+
+
+def effective_annotation(member: Member) -> str:
+    """The annotation for a member's value once `implied` has filled it in."""
+    return _reads_as(member).removesuffix(" | None")
+
+
+def implied_body(index: int, member: Member) -> list[str]:
+    """Lines that give the implied value in the form that a given one would have."""
+    assert member.implied is not None
+    value = code(member.implied)
+    if isinstance(member.type, Enum) or member.type == "elem_kind":
+        return [f"return self._member({index}, {value})"]
+    row = _row(member)
+    if row is None or not row.is_list:
+        return [f"return {value}"]
+    # The items may be symbols, which `_member` would refuse.
+    return [
+        f"_items: Any = {value}",
+        "return None if _items is None else tuple(_items)",
+    ]
+
+
 def _input_parameters(node: Node) -> Iterator[str]:
     for index, field in enumerate(node.inputs):
         parameter = f"{field.python_name}: {_value_annotation(field, 'Operand')}"

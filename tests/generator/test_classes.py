@@ -326,7 +326,7 @@ def test_another_format_version_is_refused(build, monkeypatch):
 
 
 def test_the_generator_knows_the_runtime():
-    assert sorted(_vocabulary.HELPERS) == sorted(graph.helpers.__all__)
+    assert sorted(_vocabulary.ALL_HELPERS) == sorted(graph.helpers.__all__)
     for module, names in _vocabulary.RUNTIME_NAMES.items():
         assert all(hasattr(importlib.import_module(module), name) for name in names)
 

@@ -95,6 +95,7 @@ def _settings(builder: Collector, report: Report) -> Dialect:
         standard=options.flag("standard"),
         verification=options.path("verification"),
         codec=options.path("codec"),
+        provider=options.path("provider"),
         imports=_imports(builder._dialect.lists["imports"], report),
     )
 

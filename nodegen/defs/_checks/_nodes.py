@@ -23,14 +23,12 @@ from .._model._nodes import (
 from .._model._source import Report
 from .._model._vocabulary import ALL_RUNTIME_NAMES, PACKAGE_NAMES, ROLES
 from .._notation._methods import check_methods
-from .._notation._resolver import (
-    BUILTINS,
-    Scope,
-    check_expression,
-    dialect_scope,
-    node_scope,
+from .._notation._resolver import BUILTINS, Scope, dialect_scope, node_scope
+from ._field_expressions import (
+    checked_or_none,
+    with_member_expressions,
+    with_result_expressions,
 )
-from ._amend import UNKNOWN_RULE
 from ._fields import check_input, check_member, check_result, versions
 from ._options import Namespace, Options, by_name
 from ._types import FUSED_ACTIVATION, default_activations, enum_cases
@@ -166,17 +164,22 @@ class NodeChecker:
         node = self._settings(options, self._base(options))
         inputs = self._field_options(lists["inputs"], node.inputs)
         results = self._field_options(lists["results"], node.results)
+        if cases := lists["modes"]:
+            node = replace(node, members=(*node.members, self._mode(node, cases)))
+        members = self._member_options(node, lists["members"])
         node = replace(
             node,
             inputs=(*node.inputs, *map(check_input, inputs)),
-            members=(*node.members, *self._members(node, self.drafts[name])),
+            members=(*node.members, *(check_member(m, self.types) for m in members)),
             results=(*node.results, *map(check_result, results)),
         )
         check_field_names(node, self.report)
+        self._check_aliases(node, results)
+        node = with_member_expressions(node, members, self.scope)
+        node = with_result_expressions(node, results, self.scope)
         scope = ChainMap(node_scope(node), self.scope)
         return replace(
             node,
-            results=self._with_rules(node, results),
             overwrites=self._overwrites(node, lists["overwrites"]),
             verify=tuple(self._expressions(_in_fixed_order(lists["verify"]), scope)),
             methods=tuple(self._methods(node, _in_fixed_order(lists["methods"]))),
@@ -232,17 +235,12 @@ class NodeChecker:
             for draft in found[len({f.name for f in earlier}) :]
         ]
 
-    def _members(self, node: Node, draft: Draft) -> list[Member]:
-        """The node's own: its mode, those listed, and those of a fused activation."""
-        members = []
-        if cases := draft.lists["modes"]:
-            members.append(self._mode(node, cases))
-        drafts = list(draft.lists["members"])
+    def _member_options(self, node: Node, listed: Sequence[Draft]) -> list[Options]:
+        """The node's own members: those listed, and those of a fused activation."""
+        drafts = list(listed)
         if node.fused_activation and not (node.base and node.base.fused_activation):
             drafts += self._activation_drafts(node)
-        for options in self._field_options(drafts, [*node.members, *members]):
-            members.append(check_member(options, self.types))
-        return members
+        return self._field_options(drafts, node.members)
 
     def _mode(self, node: Node, cases: Sequence[Given]) -> Member:
         at = cases[0].position
@@ -264,28 +262,12 @@ class NodeChecker:
             settings = {"type": type, "default": default, "setter": True}
             yield Draft(name, at, [(key, Given(v, at)) for key, v in settings.items()])
 
-    def _with_rules(self, node: Node, own: list[Options]) -> tuple[Result, ...]:
-        results = list(node.results)
+    def _check_aliases(self, node: Node, results: list[Options]) -> None:
         inputs = [field.name for field in node.inputs]
-        for index, options in enumerate(own, len(results) - len(own)):
-            result = results[index]
-            if result.aliases is not None and result.aliases not in inputs:
-                self.report.unknown(
-                    options.at("aliases"), "input", result.aliases, inputs
-                )
-            text = options.raw("type")
-            if text is None or (
-                text == UNKNOWN_RULE and not (result.variadic or result.may_be_none)
-            ):
-                continue
-            # A result's own type, and those of later ones, do not exist yet.
-            later = {field.python_name for field in results[index:]}
-            earlier = {k: v for k, v in node_scope(node).items() if k not in later}
-            rules = self._expressions(
-                [options.given["type"]], ChainMap(earlier, self.scope)
-            )
-            results[index] = replace(result, rule=next(rules, None))
-        return tuple(results)
+        for options in results:
+            name = options.text("aliases")
+            if name is not None and name not in inputs:
+                self.report.unknown(options.at("aliases"), "input", name, inputs)
 
     def _overwrites(self, node: Node, names: Sequence[Given]) -> tuple[str, ...]:
         inputs = [field.name for field in node.inputs]
@@ -299,9 +281,8 @@ class NodeChecker:
         self, sources: Sequence[Given], scope: Scope
     ) -> Iterator[Expression]:
         for source in sources:
-            if not getattr(source.value, "was_split", False):
-                with self.report.collecting():
-                    yield check_expression(source, scope)
+            if expression := checked_or_none(source, scope, self.report):
+                yield expression
 
     def _methods(self, node: Node, sources: Sequence[Given]) -> Iterator[str]:
         taken = {*_RELIED_ON, *(field.python_name for field in node.fields)}

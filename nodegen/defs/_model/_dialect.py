@@ -99,6 +99,7 @@ class Dialect:
     standard: bool
     verification: str | None
     codec: str | None
+    provider: str | None
     imports: Mapping[str, tuple[str, ...]]
     uses: tuple[Use, ...] = ()
     enums: tuple[Enum, ...] = ()

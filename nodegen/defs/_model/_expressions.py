@@ -37,6 +37,18 @@ class Global(Resolved):
 
 
 @dataclass(frozen=True, eq=False)
+class Builtin(Global):
+    """One of Python's, which nothing in the dialect hides."""
+
+
+@dataclass(frozen=True, eq=False)
+class QualifiedHelper(Resolved):
+    """A helper that generated code reaches through its module, to reserve no name."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
 class HelpersModule(Resolved):
     """`helpers`."""
 
@@ -63,6 +75,11 @@ class OwnField(Resolved):
     """An input, a member or a result of that node."""
 
     field: Field
+
+
+@dataclass(frozen=True, eq=False)
+class MemberOrImplied(OwnField):
+    """A member of that node or, where it is None, what its `implied` gives."""
 
 
 @dataclass(frozen=True, eq=False)

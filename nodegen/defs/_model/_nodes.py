@@ -74,6 +74,8 @@ class Member(Field):
     default: Any = None
     setter: bool = False
     by_number: bool = False
+    implied: Expression | None = None
+    parameters: Expression | None = None
 
     @property
     def may_be_none(self) -> bool:
@@ -92,9 +94,11 @@ class Member(Field):
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Value):
-    """`rule` is None if nothing computes the type."""
+    """`rule` is the key `type`. It is None if the constructor computes no type."""
 
     rule: Expression | None = None
+    infer: Expression | None = None
+    content: Expression | None = None
     needs_type: bool = False
     aliases: str | None = None
 

@@ -21,6 +21,12 @@ HELPERS = _words("""
     tensor uniform_value unknown with_dims
     """)
 
+# Definitions may already use these names for things of their own, so they are not among
+# the runtime's names below. Every new helper belongs here.
+QUALIFIED_HELPERS = ("shape_value",)
+
+ALL_HELPERS = (*HELPERS, *QUALIFIED_HELPERS)
+
 # What generated code and a definition's methods may name, by its module.
 RUNTIME_NAMES = {
     "collections.abc": _words("Iterable Iterator Mapping Sequence"),

@@ -10,18 +10,21 @@ from typing import TypeAlias
 
 from .._model._drafts import Given
 from .._model._expressions import (
+    Builtin,
     EnumClass,
     Global,
     HelpersModule,
+    MemberOrImplied,
     OwnField,
     OwnMode,
     OwnNode,
+    QualifiedHelper,
     Resolved,
     Variable,
 )
 from .._model._nodes import Enum, Expression, Node
 from .._model._source import did_you_mean
-from .._model._vocabulary import HELPERS
+from .._model._vocabulary import ALL_HELPERS, HELPERS, QUALIFIED_HELPERS
 from ._snippet import IMPORT_HINT, Snippet
 
 Scope: TypeAlias = Mapping[str, Resolved]
@@ -34,7 +37,8 @@ BUILTINS = frozenset(name for name in vars(builtins) if name[0] != "_") - _FROM_
 
 def dialect_scope(enums: Iterable[Enum], imports: Iterable[str]) -> dict[str, Resolved]:
     """What any expression of a dialect may name. A later kind hides an earlier one."""
-    scope: dict[str, Resolved] = {name: Global(name) for name in BUILTINS}
+    scope: dict[str, Resolved] = {name: Builtin(name) for name in BUILTINS}
+    scope |= {name: QualifiedHelper(name) for name in QUALIFIED_HELPERS}
     scope |= {enum.python_name: EnumClass(enum) for enum in enums}
     scope |= {name: Global(name) for name in HELPERS}
     scope["helpers"] = HelpersModule()
@@ -45,6 +49,7 @@ def dialect_scope(enums: Iterable[Enum], imports: Iterable[str]) -> dict[str, Re
 def node_scope(node: Node) -> dict[str, Resolved]:
     """What the expressions in a node's definition may name besides."""
     scope: dict[str, Resolved] = {f.python_name: OwnField(f) for f in node.fields}
+    scope |= {m.python_name: MemberOrImplied(m) for m in node.members if m.implied}
     if node.mode is not None:
         scope["Mode"] = OwnMode()
     scope["self"] = OwnNode()
@@ -84,8 +89,8 @@ class Resolver(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         node.value = self.resolve(node.value)
-        if isinstance(node.value, HelpersModule) and node.attr not in HELPERS:
-            hint = did_you_mean(node.attr, HELPERS)
+        if isinstance(node.value, HelpersModule) and node.attr not in ALL_HELPERS:
+            hint = did_you_mean(node.attr, ALL_HELPERS)
             raise self.snippet.error(node, f"unknown helper '{node.attr}'{hint}")
         return node
 
@@ -134,5 +139,5 @@ class Resolver(ast.NodeTransformer):
 
 
 def check_expression(given: Given, scope: Scope) -> Expression:
-    """A type expression, or a condition under `verify`."""
+    """An expression on a field, or a condition under `verify`."""
     return Resolver(Snippet(given), scope).expression()

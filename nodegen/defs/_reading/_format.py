@@ -32,6 +32,8 @@ _MEMBER = Record(
         "type": (TEXT, "A member type, an enum, or a name under `types`."),
         "default": (Raw(), "The value when it is not given."),
         "optional": (FLAG, "May be None."),
+        "implied": (TEXT, "An expression for what it means when it is None."),
+        "parameters": (TEXT, "An expression for the types of a body's parameters."),
         "setter": (FLAG, "Can be changed after construction."),
         "wire": (one_of("name", "number"), "How an enum is written."),
         **_COMMON,
@@ -44,6 +46,8 @@ _RESULT = Record(
             TEXT,
             "An expression for the type. Without one, the constructor asks.",
         ),
+        "infer": (TEXT, "An expression for the type, evaluated only on demand."),
+        "content": (TEXT, "An expression for the elements of a small integer tensor."),
         **_VALUE,
         "aliases": (TEXT, "The input whose memory it may share."),
         **_COMMON,
@@ -111,6 +115,7 @@ DIALECT = Record(
         "verification": (TEXT, "A module whose `verify(node)` checks backend nodes."),
         "uses": (ListOf(_USE), "Dialects that rules and expansions may name."),
         "codec": (TEXT, "The dotted path of a `nodegen.onnx.Codec` subclass."),
+        "provider": (TEXT, "The dotted path of a class that infers a node's types."),
         "gradients": (_GRADIENTS, "How `differentiate` sums and starts gradients."),
     }
 )
