@@ -11,14 +11,15 @@ PUBLIC = {
     "nodegen.graph.abi": """
         Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
         Field Matches ReadOnly Rule Table UserType add_grad_node has_default holds
-        input_field is_literal known lazy_exports member_field member_is
+        input_field is_literal known known_values lazy_exports maximum
+        member_field member_is minimum
         optional_input_field optional_result_field require_format result_field
         results_of sparse_input_field sparse_result_field stored_member value_of
         variadic_input_field variadic_result_field
         """,
     "nodegen.graph.helpers": """
         ElemKind broadcast constant_value is_constant literal matmul
-        max_dim_other_than_batch tensor uniform_value unknown with_dims
+        max_dim_other_than_batch shape_value tensor uniform_value unknown with_dims
         """,
     "nodegen.backends": "",
     "nodegen.cli": "main",

@@ -41,7 +41,7 @@ from ._ir._value import checked_value as value_of
 from ._schema._definition import DeclaredDef
 from ._schema._dialect import DerivativeTable, Dialect, Table
 from ._schema._members import UserType
-from ._typesystem._partial import known
+from ._typesystem._partial import known, known_values, maximum, minimum
 from ._typesystem._payload import Array
 
 __all__ = [
@@ -64,9 +64,12 @@ __all__ = [
     "input_field",
     "is_literal",
     "known",
+    "known_values",
     "lazy_exports",
+    "maximum",
     "member_field",
     "member_is",
+    "minimum",
     "optional_input_field",
     "optional_result_field",
     "require_format",

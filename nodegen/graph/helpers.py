@@ -14,6 +14,7 @@ from ._analysis._constants import constant_value, is_constant, uniform_value
 from ._generated._literal import literal
 from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
+from ._typesystem._dims import broadcast_dim
 from ._typesystem._errors import GraphError
 from ._typesystem._types import UNKNOWN, Dim, TensorType, Type
 
@@ -25,6 +26,7 @@ __all__ = [
     "literal",
     "matmul",
     "max_dim_other_than_batch",
+    "shape_value",
     "tensor",
     "uniform_value",
     "unknown",
@@ -62,22 +64,12 @@ def with_dims(like: Operand | Type, dims: Iterable[Dim] | None) -> Type:
     return tensor(type.elem_kind, dims, type.scale, type.offset)
 
 
-def _broadcast_dim(a: Dim, b: Dim) -> Dim:
-    if a == b or b == 1:
-        return a
-    if a == 1:
-        return b
-    if isinstance(a, int) and isinstance(b, int):
-        raise GraphError(f"cannot broadcast {a} with {b}")
-    return a if isinstance(a, int) else b if isinstance(b, int) else None
-
-
 def _broadcast_dims(a: Sequence[Dim], b: Sequence[Dim]) -> tuple[Dim, ...]:
     rank = max(len(a), len(b))
     padded = [(1,) * (rank - len(dims)) + tuple(dims) for dims in (a, b)]
     try:
-        return tuple(map(_broadcast_dim, *padded))
-    except GraphError:
+        return tuple(map(broadcast_dim, *padded))
+    except ValueError:
         raise GraphError(f"cannot broadcast {list(a)} with {list(b)}") from None
 
 
@@ -112,6 +104,14 @@ def _product_type(a: Type, b: Type) -> Type:
     columns = b.dims[-1:] if len(b.dims) > 1 else ()
     batch = _broadcast_dims(a.dims[:-2], b.dims[:-2])
     return with_dims(like, batch + a.dims[-2:-1] + columns)
+
+
+def shape_value(value: Operand | None) -> tuple[Dim, ...] | None:
+    """The elements of a small integer tensor, as dims. None if they are not known."""
+    array = constant_value(value)
+    if array is None or array.dtype.kind not in "biu" or array.size > 64:
+        return None
+    return tuple(map(int, array.flat))
 
 
 def max_dim_other_than_batch(dims: Sequence[int]) -> int:

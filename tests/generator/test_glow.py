@@ -94,7 +94,7 @@ def test_type_rules():
     assert conv.result.dims == ("n", 4, 4, 5)
     assert glow.MaxPoolNode(conv, **window).argmax.dims == ("n", 2, 2, 5)
     assert glow.ConcatNode([conv, conv], dim=3).result.dims == ("n", 4, 4, 10)
-    assert glow.TileNode(conv, count=2, axis=0).result.dims == (None, 4, 4, 5)
+    assert glow.TileNode(conv, count=2, axis=0).result.dims == ("2*n", 4, 4, 5)
     assert glow.TransposeNode(conv, shuffle=[3, 0, 1, 2]).result.dims == (5, "n", 4, 4)
     assert glow.BatchedReduceMeanNode(conv, axes=[1, 2]).result.dims == ("n", 5)
     assert str(glow.TopKNode(conv, k=2).indices.type) == "int64[n, 4, 4, 2]"

@@ -68,6 +68,7 @@ class Dialect:
     op_prefix: str = ""
     standard: bool = False
     codec: str | None = None
+    provider: str | None = None
     verification: str | None = None
     uses: tuple[str, ...] = ()
     # None if the dialect does not set `gradients`.

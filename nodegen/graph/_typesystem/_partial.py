@@ -7,54 +7,266 @@ rule then gives an unknown type, and a condition is skipped.
 
 from __future__ import annotations
 
+import math
+import numbers
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any, NoReturn, TypeVar, cast
 
-from ._types import OpenDim, TensorType, UnknownType
+from ..._spec import is_bool
+from ._dims import NAMELESS, compute, exceeds
+from ._types import Dim, Label, OpenDim, Size, TensorType, UnknownType
 
 T = TypeVar("T")
+
+_LARGEST_POWER = 8
+# A product with a float is exact only if that has few binary places.
+_FINEST_FRACTION = 1024
 
 
 class NotKnown(Exception):
     """An expression needs a part of a type that is not known."""
 
 
-class _Symbol(OpenDim):
-    """A named or unknown dim. Arithmetic gives an unknown one; decisions give up."""
+class Symbol(OpenDim):
+    """A named or unknown integer. A comparison that could go either way gives up.
 
-    __slots__ = ()
+    With `is_size`, it is known not to be negative.
+    """
 
-    def _arithmetic(self, other: object = None) -> _Symbol:
-        return _Symbol()
+    __slots__ = ("is_size",)
 
-    def _decision(self, other: object = None) -> NoReturn:
-        raise NotKnown
+    def __init__(self, name: str | None = None, is_size: bool = False) -> None:
+        self.name = None if name == NAMELESS else name
+        self.is_size = is_size
+
+    def __add__(self, other: object) -> Any:
+        return _combined("+", self, other)
+
+    def __sub__(self, other: object) -> Any:
+        return _combined("-", self, other)
+
+    def __rsub__(self, other: object) -> Any:
+        return _combined("-", other, self)
+
+    def __mul__(self, other: object) -> Any:
+        if isinstance(other, float):
+            return _scaled(self, other)
+        return _combined("*", self, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __floordiv__(self, other: object) -> Any:
+        return _combined("//", self, other)
+
+    def __rfloordiv__(self, other: object) -> Any:
+        return _combined("//", other, self)
+
+    def __mod__(self, other: object) -> Any:
+        return _combined("%", self, other)
+
+    def __rmod__(self, other: object) -> Any:
+        return _combined("%", other, self)
+
+    def __truediv__(self, other: object) -> Any:
+        return _Ratio(self, other)
+
+    def __rtruediv__(self, other: object) -> Any:
+        return _Ratio(other, self)
+
+    def __pow__(self, other: object) -> Any:
+        if isinstance(other, int) and 0 <= other <= _LARGEST_POWER:
+            return math.prod([cast(int, self)] * other)
+        return Symbol()
+
+    def __neg__(self) -> Any:
+        return _combined("-", 0, self)
+
+    def __abs__(self) -> Any:
+        return maximum(self, -self)
+
+    def __floor__(self) -> Any:
+        return self
+
+    __ceil__ = __floor__
 
     def __eq__(self, other: object) -> bool:
-        other_name = other.name if isinstance(other, _Symbol) else other
-        if self.name is not None and self.name == other_name:
+        if _is_at_least(self, other) and _is_at_least(other, self):
             return True
+        if self.name is not None and self.name == other:
+            return True
+        if _is_at_least(self, other, by=1) or _is_at_least(other, self, by=1):
+            return False
         raise NotKnown
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _arithmetic
-    __floordiv__ = __rfloordiv__ = __truediv__ = __rtruediv__ = _arithmetic
-    __mod__ = __rmod__ = __pow__ = __neg__ = __ceil__ = __floor__ = _arithmetic
-    __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __index__ = __hash__ = _decision
+    def __ge__(self, other: object) -> bool:
+        return _decided(self, other)
+
+    def __le__(self, other: object) -> bool:
+        return _decided(other, self)
+
+    def __gt__(self, other: object) -> bool:
+        return not _decided(other, self)
+
+    def __lt__(self, other: object) -> bool:
+        return not _decided(self, other)
+
+    def __bool__(self) -> bool:
+        return self != 0
+
+    def _give_up(self) -> NoReturn:
+        raise NotKnown
+
+    __index__ = __hash__ = _give_up
+
+    def __repr__(self) -> str:
+        return self.name or NAMELESS
+
+
+class _Ratio(Symbol):
+    """What `/` gives. It is of use once it is rounded."""
+
+    __slots__ = ("bottom", "top")
+
+    def __init__(self, top: object, bottom: object) -> None:
+        super().__init__()
+        self.top, self.bottom = top, bottom
+
+    def __floor__(self) -> Any:
+        return _combined("//", self.top, self.bottom)
+
+    def __ceil__(self) -> Any:
+        return -_combined("//", _combined("-", 0, self.top), self.bottom)
+
+
+def _scaled(size: Symbol, scale: float) -> Symbol:
+    if not (scale * _FINEST_FRACTION).is_integer():
+        return Symbol()
+    top, bottom = scale.as_integer_ratio()
+    return _Ratio(size * top, bottom)
+
+
+def _as_dim(item: object) -> Dim:
+    if isinstance(item, Symbol):
+        return item.name
+    if isinstance(item, numbers.Integral) or is_bool(item):
+        return int(cast(int, item))
+    return None
+
+
+def _is_size(item: object) -> bool:
+    if isinstance(item, Symbol):
+        return item.is_size
+    return isinstance(item, numbers.Integral) and int(item) >= 0
+
+
+def _combined(sign: str, a: object, b: object) -> int | Symbol:
+    result = compute(sign, _as_dim(a), _as_dim(b))
+    if isinstance(result, int):
+        return result
+    if sign == "max":
+        return Symbol(result, _is_size(a) or _is_size(b))
+    return Symbol(result, sign != "-" and _is_size(a) and _is_size(b))
+
+
+def _is_at_least(a: object, b: object, by: int = 0) -> bool:
+    left, right = _as_dim(a), _as_dim(b)
+    if left is not None and left == right:
+        return by == 0
+    if _is_size(a) and isinstance(right, int) and right + by <= 0:
+        return True
+    return exceeds(left, right, by)
+
+
+def _decided(a: object, b: object) -> bool:
+    """`a >= b`."""
+    if _is_at_least(a, b):
+        return True
+    if _is_at_least(b, a, by=1):
+        return False
+    raise NotKnown
+
+
+def _smaller(a: object, b: object) -> object:
+    if _is_at_least(b, a):
+        return a
+    if _is_at_least(a, b):
+        return b
+    return _combined("min", a, b)
+
+
+def _larger(a: object, b: object) -> object:
+    if _is_at_least(a, b):
+        return a
+    if _is_at_least(b, a):
+        return b
+    return _combined("max", a, b)
+
+
+def _extreme(
+    builtin: Callable[..., object],
+    pick: Callable[[object, object], object],
+    arguments: tuple[Any, ...],
+    options: dict[str, object],
+) -> object:
+    if len(arguments) == 1:
+        arguments = tuple(arguments[0])
+    elif "default" in options or not arguments:
+        return builtin(*arguments, **options)
+    if "key" in options or not any(isinstance(item, Symbol) for item in arguments):
+        return builtin(arguments, **options)
+    return reduce(pick, arguments)
+
+
+def minimum(*arguments: Any, **options: object) -> Any:
+    """`min`, which gives an expression where it depends on a name."""
+    return _extreme(min, _smaller, arguments, options)
+
+
+def maximum(*arguments: Any, **options: object) -> Any:
+    """`max`, which gives an expression where it depends on a name."""
+    return _extreme(max, _larger, arguments, options)
 
 
 def known(facet: T) -> T:
     """`facet`, read from a type, in a form that is safe to compute with."""
+    if isinstance(facet, tuple):
+        dims = [d if isinstance(d, int) else Symbol(d, is_size=True) for d in facet]
+        return cast(T, tuple(dims))
     if facet is None or isinstance(facet, UnknownType):
         raise NotKnown
     if isinstance(facet, TensorType):
         known(facet.elem_kind)
-        if None in _known_rank(facet.dims):
+        if facet.dims is None or None in facet.dims or NAMELESS in facet.dims:
             raise NotKnown
-    elif isinstance(facet, tuple):
-        return cast(T, tuple(d if isinstance(d, int) else _Symbol(d) for d in facet))
     return facet
 
 
-def _known_rank(dims: tuple[Any, ...] | None) -> tuple[Any, ...]:
-    if dims is None:
+def known_values(content: tuple[Dim, ...] | None) -> tuple[Any, ...]:
+    """As `known`, for the elements of a tensor, which may be negative."""
+    if content is None:
         raise NotKnown
-    return dims
+    return tuple([_element(item) for item in content])
+
+
+def _element(item: Dim) -> int | Symbol:
+    if isinstance(item, int):
+        return item
+    return Symbol(item, is_size=isinstance(item, Size | Label))
+
+
+def as_content(items: Iterable[object]) -> tuple[Dim, ...]:
+    """The inverse of `known_values`. It takes dims too."""
+    return tuple([_stored(item) for item in items])
+
+
+def _stored(item: object) -> Dim:
+    if type(item) is int:
+        return item
+    if isinstance(item, str):
+        return None if item == NAMELESS else item
+    dim = _as_dim(item)
+    if type(dim) is str and _is_size(item) and not exceeds(dim, 0):
+        return Size(dim)
+    return dim

@@ -61,6 +61,18 @@ class UnknownType(Type):
 UNKNOWN = UnknownType()
 
 
+class Label(str):
+    """The name of an input's dim that is no identifier. It is never an expression."""
+
+    __slots__ = ()
+
+
+class Size(str):
+    """An expression that cannot be negative, as it is a dim, although it looks as if it could."""
+
+    __slots__ = ()
+
+
 class OpenDim:
     """The base of objects that stand for a dim which is not a number."""
 
@@ -71,10 +83,14 @@ class OpenDim:
 
 
 def _dim(dim: object) -> Dim:
-    if (type(dim) is int and dim >= 0) or dim is None or isinstance(dim, str):
+    if (type(dim) is int and dim >= 0) or dim is None:
         return dim
     if isinstance(dim, OpenDim):
-        return dim.name
+        return _dim(dim.name)
+    if isinstance(dim, Size):
+        return str(dim)
+    if isinstance(dim, str):
+        return dim
     if isinstance(dim, SupportsIndex) and not isinstance(dim, bool):
         size = operator.index(dim)
         if size >= 0:

@@ -1,0 +1,157 @@
+"""Arithmetic on dims. A dim that is computed from names is a name again: its expression."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import operator
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+
+from ._bounds import never_negative
+from ._polynomial import Factor, Polynomial
+from ._simplify import choose, floor_divide, remainder
+from ._types import Dim, Label
+
+_LONGEST = 256  # characters; a longer expression is an unknown dim
+_MOST_TERMS = 64
+NAMELESS = "?"
+_QUOTES = frozenset("'\"")
+
+_Operation = Callable[[Polynomial, Polynomial], Polynomial]
+_OPERATIONS: dict[str, _Operation] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": floor_divide,
+    "%": remainder,
+    "min": lambda a, b: choose("min", [a, b]),
+    "max": lambda a, b: choose("max", [a, b]),
+}
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%"}
+
+
+def is_identifier(name: str) -> bool:
+    """Whether `name` can stand in an expression."""
+    if keyword.iskeyword(name) or name in ("min", "max"):
+        return False
+    return name.isidentifier() and _reads_as_written(name)
+
+
+def _reads_as_written(text: str) -> bool:
+    """Python's parser respells some letters, and may warn of what is in quotes."""
+    return unicodedata.is_normalized("NFKC", text) and not _QUOTES.intersection(text)
+
+
+def _read(tree: ast.expr) -> Polynomial:
+    match tree:
+        case ast.Constant(value=int(number)) if not isinstance(number, bool):
+            return Polynomial.of(number)
+        case ast.Name(id=name) if is_identifier(name):
+            return Polynomial.of(Factor(name))
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return -_read(operand)
+        case ast.BinOp(left, op, right) if type(op) in _SIGNS:
+            result = _OPERATIONS[_SIGNS[type(op)]](_read(left), _read(right))
+            if len(result.terms) <= _MOST_TERMS:
+                return result
+        case ast.Call(ast.Name(id="min" | "max" as name), [_, _, *_] as arguments, []):
+            return choose(name, map(_read, arguments))
+    raise ValueError("not an expression for a dim")
+
+
+@lru_cache(maxsize=8192, typed=True)
+def _polynomial(dim: Dim) -> Polynomial | None:
+    if isinstance(dim, int):
+        return Polynomial.of(dim)
+    if dim is None or isinstance(dim, Label) or len(dim) > _LONGEST:
+        return None
+    if is_identifier(dim):
+        return Polynomial.of(Factor(str(dim)))
+    if not _reads_as_written(dim):
+        return None
+    try:
+        return _read(ast.parse(dim, mode="eval").body)
+    except (SyntaxError, ValueError, ZeroDivisionError):
+        return None
+
+
+def _dim(polynomial: Polynomial) -> Dim:
+    if polynomial.number is not None:
+        return polynomial.number
+    if len(polynomial.text) > _LONGEST:
+        return None
+    return polynomial.text
+
+
+@lru_cache(maxsize=8192, typed=True)
+def compute(sign: str, a: Dim, b: Dim) -> Dim:
+    """`a + b` for the sign `+`, and so on. None unless both have a part in arithmetic."""
+    left, right = _polynomial(a), _polynomial(b)
+    if left is None or right is None:
+        return None
+    return _dim(_OPERATIONS[sign](left, right))
+
+
+@lru_cache(maxsize=8192, typed=True)
+def exceeds(a: Dim, b: Dim, by: int = 0, least: int = 0) -> bool:
+    """Whether `a >= b + by` is sure, wherever each name is at least `least`."""
+    left, right = _polynomial(a), _polynomial(b)
+    if left is None or right is None:
+        return False
+    return never_negative(left - right - by, least)
+
+
+@lru_cache(maxsize=8192, typed=True)
+def divides(divisor: Dim, dim: Dim) -> bool:
+    """Whether `dim` is sure to be a multiple of `divisor`."""
+    bottom, top = _polynomial(divisor), _polynomial(dim)
+    if bottom is None or top is None or not bottom.terms:
+        return False
+    return top.divided(bottom) is not None
+
+
+def names_in(dim: Dim) -> set[str]:
+    """The names that a dim is computed from."""
+    polynomial = _polynomial(dim)
+    if polynomial is None:
+        return set()
+    return set(polynomial.names())
+
+
+def _covers(a: str, b: str) -> bool:
+    """Whether `a` is the result wherever the two broadcast."""
+    if exceeds(a, 2):
+        return True
+    # Then `a` is 1 only where `b` is, and `b` is 1 only where `a` is no less.
+    return exceeds(a, b) and exceeds(b, compute("min", a, 1))
+
+
+def broadcast_dim(a: Dim, b: Dim) -> Dim:
+    """The size that two dims broadcast to. Raises ValueError if there is none."""
+    if a == b or b == 1:
+        return a
+    if a == 1:
+        return b
+    if isinstance(a, int) and isinstance(b, int):
+        raise ValueError(f"cannot broadcast {a} with {b}")
+    if isinstance(a, int):
+        return a
+    if isinstance(b, int):
+        return b
+    if a is None or b is None:
+        return None
+    return _broadcast_names(a, b)
+
+
+def _broadcast_names(a: str, b: str) -> Dim:
+    a, b = sorted([a, b], key=lambda name: (len(name), name))
+    for wide, narrow in ((a, b), (b, a)):
+        if _covers(wide, narrow):
+            return wide
+    # Different names may or may not be one size.
+    if not names_in(a) or names_in(a) != names_in(b):
+        return None
+    # Either may be 1, and 1 with 0 gives 0.
+    return compute("*", compute("max", a, b), compute("min", compute("min", a, b), 1))
