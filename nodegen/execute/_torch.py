@@ -14,7 +14,6 @@ from ..fx._internal import (
     save_program,
     target_of,
     to_numpy,
-    write_bare_function,
 )
 from ..graph import Function, GraphError, Module, Node
 from ..passes import lower
@@ -57,7 +56,7 @@ def _copied(output: object) -> object:
 def run(function: Function, feeds: Feeds) -> list[object]:
     for arguments in argument_lists(function, feeds):
         # The interpreter's errors name the node, and it prints nothing.
-        interpreter = torch.fx.Interpreter(write_bare_function(function))
+        interpreter = torch.fx.Interpreter(fx.to_graph_module(function))
         try:
             with torch.no_grad():
                 outputs = interpreter.run(*arguments)

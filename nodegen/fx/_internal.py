@@ -19,14 +19,12 @@ _LAZY = {
     "argument_lists": "._write._arguments",
     "save_program": "._write._save",
     "target_of": "._write._call",
-    "write_bare_function": "._write._function",
 }
 
 if TYPE_CHECKING:
     from ._signature import ProgramResidue
     from ._write._arguments import argument_lists
     from ._write._call import target_of
-    from ._write._function import write_bare_function
     from ._write._save import save_program
 else:
 
@@ -47,5 +45,4 @@ __all__ = [
     "schema_of",
     "target_of",
     "to_numpy",
-    "write_bare_function",
 ]

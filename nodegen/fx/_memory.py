@@ -180,10 +180,19 @@ class Layout(NamedTuple):
         empty = torch.empty_permuted(tensor.shape, self.order(), dtype=tensor.dtype)
         return empty.copy_(tensor)
 
-    def order(self) -> list[int]:
+    def order(self) -> tuple[int, ...]:
         """The dims from the outermost in memory to the innermost."""
         dims = range(len(self.shape))
-        return sorted(dims, key=lambda dim: -(self.strides[dim] or math.inf))
+        return tuple(sorted(dims, key=lambda dim: -(self.strides[dim] or math.inf)))
+
+    def is_dense(self, order: tuple[int, ...]) -> bool:
+        """Whether the dims lie in that order, with no gaps and no repeats."""
+        step = 1
+        for dim in reversed(order):
+            if self.shape[dim] != 1 and self.strides[dim] != step:
+                return False
+            step *= self.shape[dim]
+        return True
 
     def _span(self) -> int:
         """The number of elements from the first to the last, gaps included."""

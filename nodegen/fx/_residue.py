@@ -75,6 +75,7 @@ class CallResidue(NamedTuple):
     target: Target | None = None  # if it cannot be found by its name
     origin: Origin | None = None
     is_update: bool = False  # whether it stands for a mutation among the outputs
+    copies: bool = False  # whether it gave new memory, though it may give a view
 
 
 class BodyResidue(NamedTuple):
@@ -97,6 +98,18 @@ class InputResidue(NamedTuple):
     origin: Origin
     is_number: bool = False
     layout: Layout | None = None
+
+
+class OutputResidue(NamedTuple):
+    """How a tensor that a program or a body gave lay in memory.
+
+    Outputs of different groups shared none. `is_private` says that the group shared
+    none with an input or a weight either.
+    """
+
+    group: int
+    is_private: bool
+    origin: Origin
 
 
 class Weight(NamedTuple):

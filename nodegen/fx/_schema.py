@@ -41,6 +41,8 @@ PYTHON_DOMAIN = "python"
 # FX has no save and no assignment, so these two stand in for them.
 CLONE = torch.ops.aten.clone.default
 COPY = torch.ops.aten.copy_.default
+# With CLONE, this lays a tensor out anew.
+PERMUTE = torch.ops.aten.permute.default
 
 
 class Argument(NamedTuple):
@@ -184,6 +186,12 @@ def schema_of(target: OpOverload) -> Schema:
     if domain == "aten":
         return _with_undeclared(declared)
     return declared
+
+
+def reads_strides(target: OpOverload) -> bool:
+    """Whether the operator's numbers depend on how its first argument lies in memory."""
+    domain, op = wire_name(target)
+    return domain == "aten" and op.partition(".")[0] in _UNDECLARED["reads_strides"]
 
 
 def is_operator(target: object) -> TypeGuard[OpOverload]:

@@ -49,6 +49,7 @@ from .._signature import ProgramResidue
 from .._tensors import TensorPayload, example_of, literal_payload
 from ._call import CallReader
 from ._effects import TOKEN, without_token
+from ._outputs import record_outputs
 from ._overlap import join_overlapping
 
 DOMAIN = "aten"
@@ -77,6 +78,13 @@ def _open(path: Path) -> ExportedProgram:
 def _mapped(arguments: T, stand_in: Callable[[torch.fx.Node], object]) -> T:
     """`map_arg`, for stand-ins that FX has no type for."""
     return map_arg(arguments, stand_in)  # type: ignore[type-var, arg-type]
+
+
+def _listed(results: object) -> Sequence[object]:
+    """What a graph gives, which may be one value bare."""
+    if isinstance(results, list | tuple):
+        return results
+    return [results]
 
 
 def _origin(node: torch.fx.Node) -> Origin:
@@ -126,7 +134,7 @@ class _ProgramReader:
             node: self._input(node, spec)
             for node, spec in zip(placeholders, specs, strict=True)
         }
-        self._outputs(self._nodes(self.main, program.graph_module, values))
+        self._outputs(_listed(self._nodes(self.main, program.graph_module, values)))
         join_overlapping(self.main, self._tensors | self._example_inputs())
         set_residue(self.module, ProgramResidue.of(program))
         set_residue(self.main, MainResidue(len(self.main.saves)))
@@ -140,23 +148,29 @@ class _ProgramReader:
             if isinstance(example, torch.Tensor)
         }
 
-    def _outputs(self, results: object) -> None:
+    def _outputs(self, results: Sequence[object]) -> None:
         specs = self.program.graph_signature.output_specs
-        nodes = self.program.graph.output_node().args[0]
-        assert isinstance(nodes, list | tuple)
-        assert isinstance(results, list | tuple)
+        nodes = _listed(self.program.graph.output_node().args[0])
         outputs: list[tuple[str, object]] = []
-        updates = []
+        updates: list[tuple[NodeValue, NodeValue]] = []
+        returned = []
         for spec, node, result in zip(specs, nodes, results, strict=True):
             if spec.kind is OutputKind.USER_INPUT_MUTATION:
-                updates.append((self._inputs[spec.target], result))
+                updates.append((self._inputs[spec.target], self._value(result)))
             elif spec.kind.name.endswith("_MUTATION"):
-                updates.append((self._state[spec.target], result))
+                updates.append((self._state[spec.target], self._value(result)))
             elif spec.kind is not OutputKind.TOKEN:
                 outputs.append((getattr(node, "name", _OUTPUT), result))
+                returned.append(node)
         # A functional graph's outputs are what they were before any mutation.
         self._save(self.main, outputs)
         self._write_back(updates)
+        record_outputs(self.main, returned)
+
+    def _value(self, result: object) -> NodeValue:
+        if isinstance(result, NodeValue):
+            return result
+        return self._literal(result)
 
     def _literal(self, value: object) -> NodeValue:
         key = type(value), repr(value)
@@ -324,20 +338,17 @@ class _ProgramReader:
             values[node] = parameter.result
         results = self._nodes(body, content, values)
         gives_sequence = isinstance(results, list | tuple)
-        origin = _origin(content.graph.output_node())
-        set_residue(body, BodyResidue(gives_sequence, origin))
-        if not isinstance(results, list | tuple):
-            results = [results]
-        self._save(body, [(_OUTPUT, result) for result in results[tokens:]])
+        output = content.graph.output_node()
+        set_residue(body, BodyResidue(gives_sequence, _origin(output)))
+        self._save(body, [(_OUTPUT, result) for result in _listed(results)[tokens:]])
+        record_outputs(body, _listed(output.args[0])[tokens:])
         return body
 
     def _save(self, function: Function, outputs: list[tuple[str, object]]) -> None:
         counters: dict[str, int] = {}
         for name, result in outputs:
-            if not isinstance(result, NodeValue):
-                result = self._literal(result)
             name = unique_name(name, outputs_by_name(function), counters)
-            function.create_save(name, result)
+            function.create_save(name, self._value(result))
 
 
 def read_program(

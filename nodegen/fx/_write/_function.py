@@ -25,13 +25,16 @@ from .._residue import (
     CallResidue,
     InputResidue,
     Origin,
+    OutputResidue,
     Target,
     residue_of,
 )
 from .._results import Given, given_by
 from .._tensors import Types, constant_content, holds_tensor
 from ._call import arguments_of, target_of
-from ._meta import Origins, restore_meta
+from ._independence import independent_outputs
+from ._meta import restore_meta
+from ._notes import Notes
 from ._state import Attributes, private_state, weights_of
 
 # Many models have a submodule called `body`, whose weights must keep their names.
@@ -41,17 +44,19 @@ _BODY = "subgraph"
 class FunctionWriter:
     """Fills an FX graph: first the inputs, then the nodes, then the output.
 
-    `state` has the tensors that stand in for some constants. `origins` gains an entry
-    for each FX node that comes from a loaded one.
+    `state` has the tensors that stand in for some constants. `notes` is filled in.
     """
 
     def __init__(
-        self, function: Function, state: dict[Constant, torch.Tensor], origins: Origins
+        self, function: Function, state: dict[Constant, torch.Tensor], notes: Notes
     ) -> None:
-        self.function, self.state, self.origins = function, state, origins
+        self.function = function
+        self.state = state
+        self.notes = notes
         self.graph = torch.fx.Graph()
         self.attributes = Attributes()
         self.values: dict[NodeValue, Argument] = {}
+        self._before_writes = _reading_before_a_write(function)
 
     def write(self) -> torch.fx.GraphModule:
         """The whole function, with its constants as attributes."""
@@ -79,37 +84,30 @@ class FunctionWriter:
 
     def add_nodes(self, order: list[Node]) -> None:
         """Appends the calls for nodes that are in their order of execution."""
-        overwritten = self._overwritten_saves(execution_order(self.function))
         for node in order:
             try:
                 if isinstance(node, SaveNode):
-                    self._save(node, node in overwritten)
+                    self._save(node)
                 else:
                     self._node(node)
             except GraphError as error:
                 raise GraphError(f"{node._label}: {error}") from None
 
     def outputs(self) -> tuple[Argument, ...]:
-        """What the saves have written."""
-        return tuple(self.values[save.output] for save in self.function.saves)
+        """What the saves have written, copied where it has come to share memory."""
+        saves = self.function.saves
+        uncopied = [save for save in saves if save not in self._before_writes]
+        self.values.update(independent_outputs(uncopied, self.values))
+        self.notes.outputs[self.graph] = [residue_of(s, OutputResidue) for s in saves]
+        return tuple(self.values[save.output] for save in saves)
 
     def _note(self, node: torch.fx.Node, origin: Origin | None) -> None:
         if origin is not None:
-            self.origins[node] = origin
+            self.notes.origins[node] = origin
 
-    def _overwritten_saves(self, order: list[Node]) -> set[Node]:
-        writes = write_order(self.function)
-        position = {node: index for index, node in enumerate(order)}
-        return {
-            save
-            for save in self.function.saves
-            for region in writes.regions.of_all([save.input])
-            if position[writes.last_write[region]] > position[save]
-        }
-
-    def _save(self, save: SaveNode, is_overwritten: bool) -> None:
+    def _save(self, save: SaveNode) -> None:
         value = self.argument(save.input)
-        if is_overwritten:
+        if save in self._before_writes:
             value = self.graph.call_function(_snapshot, (value,))
         self.values[save.output] = value
 
@@ -129,7 +127,7 @@ class FunctionWriter:
     def argument(self, item: object) -> Argument:
         """What stands in the FX graph for a value, a body or plain data."""
         if isinstance(item, Function):
-            body = FunctionWriter(item, self.state, self.origins).write()
+            body = FunctionWriter(item, self.state, self.notes).write()
             return self.graph.create_node("get_attr", self.attributes.add(_BODY, body))
         if not isinstance(item, NodeValue):
             return cast(Argument, item)
@@ -165,6 +163,8 @@ class FunctionWriter:
         if loaded := residue_of(node, CallResidue):
             origin, gives_sequence = loaded.origin, loaded.gives_sequence
         self._note(call, origin)
+        if node in self._before_writes:
+            self.notes.pinned.add(call)
         self._bind(given_by(node, gives_sequence), call, origin)
 
     def _bind(self, given: Given, source: torch.fx.Node, origin: Origin | None) -> None:
@@ -188,6 +188,21 @@ class FunctionWriter:
         )
 
 
+def _reading_before_a_write(function: Function) -> set[Node]:
+    """The nodes whose first input is written to afterwards, or by the node itself."""
+    writes = write_order(function)
+    if not writes.last_write:
+        return set()
+    position = {node: index for index, node in enumerate(execution_order(function))}
+    return {
+        node
+        for node in position
+        for region in writes.regions.of_all(node.inputs[:1])
+        if position[writes.last_write[region]] > position[node]
+        or (writes.last_write[region] is node and not isinstance(node, SaveNode))
+    }
+
+
 def _input_origin(placeholder: Placeholder) -> Origin | None:
     """Without its example value, if the input has been given another type."""
     loaded = residue_of(placeholder, InputResidue)
@@ -206,14 +221,9 @@ def _snapshot(value: object) -> object:
     return value
 
 
-def write_bare_function(function: Function) -> torch.fx.GraphModule:
-    """A graph module without `meta`, which running does not need."""
-    return FunctionWriter(function, private_state(function), {}).write()
-
-
 def write_function(function: Function) -> torch.fx.GraphModule:
     """A graph module whose nodes have the `meta` that is still true of them."""
-    origins: Origins = {}
-    graph_module = FunctionWriter(function, private_state(function), origins).write()
-    restore_meta(graph_module, origins)
+    notes = Notes()
+    graph_module = FunctionWriter(function, private_state(function), notes).write()
+    restore_meta(graph_module, notes)
     return graph_module

@@ -21,9 +21,11 @@ from ...graph._internal import plain_key
 from .._logging import silenced
 from .._residue import VALUE_KEYS, Origin
 from .._tensors import example_of
+from ._notes import Notes
+from ._strides import Copies, arranged, order_to_read, order_to_view
 
 T = TypeVar("T")
-Origins = dict[torch.fx.Node, Origin]
+_Call = tuple[tuple[Argument, ...], dict[str, Argument]]
 
 
 def _key(example: object) -> object:
@@ -69,8 +71,10 @@ def fake_mode_of(origins: Iterable[Origin]) -> FakeTensorMode | None:
 class _Examples:
     """A node keeps its loaded value if its arguments are as they were; else it is run."""
 
-    def __init__(self, mode: FakeTensorMode, origins: Origins) -> None:
-        self.mode, self.origins = mode, origins
+    def __init__(self, mode: FakeTensorMode, notes: Notes) -> None:
+        self.mode = mode
+        self.notes = notes
+        self.copies = Copies(self._run)
         self.failures: dict[torch.fx.Node, Exception] = {}
 
     def fill(
@@ -80,9 +84,12 @@ class _Examples:
         inputs = owner.graph.find_nodes(op="placeholder")
         given = dict(zip(inputs, arguments, strict=False))
         is_as_loaded = True
+        changes = self.copies.changes
         for node in owner.graph.nodes:
             for key in VALUE_KEYS:
                 node.meta.pop(key, None)
+            if node.op == "output":
+                self.copies.rearrange_outputs(node, self.notes.outputs[owner.graph])
             if node in given:
                 self._set(node, _detached(given[node]))
             elif node.op == "placeholder":
@@ -93,11 +100,13 @@ class _Examples:
                 self._keep(node)
             else:
                 is_as_loaded &= node.target is operator.getitem
-                self._run(node)
+                self._run_edited(node)
+        if self.copies.changes != changes:
+            owner.recompile()
         return is_as_loaded
 
     def _loaded(self, node: torch.fx.Node) -> Origin:
-        return self.origins.get(node) or Origin({})
+        return self.notes.origins.get(node) or Origin({})
 
     def _keep(self, node: torch.fx.Node) -> None:
         meta = self._loaded(node).meta
@@ -126,6 +135,34 @@ class _Examples:
         if _key(call) != _key(map_arg((node.args, node.kwargs), example_of)):
             return False
         return all(map(self.fill, _bodies(node).values()))
+
+    def _run_edited(self, node: torch.fx.Node) -> None:
+        """Runs a call, on a copy of its operand if it needs other strides."""
+        may_copy = node not in self.notes.pinned
+        if may_copy and (order := order_to_read(node, self._loaded(node))):
+            self.copies.rearrange_operand(node, order)
+        changes = self.copies.changes
+        self._run(node)
+        if may_copy and node in self.failures:
+            self._mend_view(node)
+        # That may also be a change in a body, whose old code has run.
+        if self.copies.changes != changes:
+            self.failures.pop(node, None)
+            self._run(node)
+
+    def _mend_view(self, node: torch.fx.Node) -> None:
+        order = order_to_view(node, self._loaded(node))
+        if order is None:
+            return
+        (source, *args), kwargs = map_arg((node.args, node.kwargs), example_of)
+        assert isinstance(source, torch.Tensor)
+        try:
+            with self.mode:
+                trial = arranged(source, order)
+            self._call(node, ((trial, *args), kwargs))
+        except Exception:
+            return  # The strides are not what is wrong.
+        self.copies.rearrange_operand(node, order)
 
     def _run(self, node: torch.fx.Node) -> None:
         bodies = _bodies(node)
@@ -162,6 +199,9 @@ class _Examples:
         call = map_arg((node.args, node.kwargs), lambda n: bodies.get(n, example_of(n)))  # type: ignore[arg-type, return-value]
         if node.target is operator.getitem:
             return operator.getitem(*call[0])
+        return self._call(node, call)
+
+    def _call(self, node: torch.fx.Node, call: _Call) -> object:
         args, kwargs = map_aggregate(call, self._operand)
         assert callable(node.target)
         with self.mode, torch.no_grad():
@@ -186,22 +226,23 @@ class _Examples:
 
 
 def restore_meta(
-    root: torch.fx.GraphModule, origins: Origins
+    root: torch.fx.GraphModule, notes: Notes
 ) -> dict[torch.fx.Node, Exception]:
     """Fills `meta` in `root` and its bodies. Gives the calls that PyTorch refused.
 
-    Those, and the nodes that depend on them, are left without an example value.
+    Those, and the nodes that depend on them, are left without an example value. Where
+    the examples show that an edit has changed strides which matter, a copy is added.
     """
-    for node, origin in origins.items():
+    for node, origin in notes.origins.items():
         for key, value in origin.meta.items():
             if key not in VALUE_KEYS:
                 if isinstance(value, dict):
                     value = copy.copy(value)
                 node.meta[key] = value
-    mode = fake_mode_of(origins.values())
+    mode = fake_mode_of(notes.origins.values())
     if mode is None:
         return {}
-    examples = _Examples(mode, origins)
+    examples = _Examples(mode, notes)
     with contextlib.ExitStack() as stack:
         stack.enter_context(silenced("torch._subclasses.fake_tensor"))
         if mode.shape_env is not None:

@@ -38,7 +38,8 @@ from .._signature import Parameters, ProgramResidue
 from .._tensors import constant_content, holds_tensor
 from ._arguments import argument_lists
 from ._function import FunctionWriter, _snapshot
-from ._meta import Origins, fake_mode_of, restore_meta
+from ._meta import fake_mode_of, restore_meta
+from ._notes import Notes
 from ._signature import is_whole, parameters_of, results_of
 from ._state import tensors_read, weights_of
 
@@ -125,8 +126,8 @@ class _ProgramWriter:
         self.loaded: ProgramResidue | None = None
         if isinstance(loaded := residue(function.module), ProgramResidue):
             self.loaded = loaded
-        self.origins: Origins = {}
-        self.writer = FunctionWriter(function, {}, self.origins)
+        self.writer = FunctionWriter(function, {}, Notes())
+        self.origins = self.writer.notes.origins
         self.weights: dict[torch.fx.Node, tuple[Weight, torch.Tensor]] = {}
 
     def write(self, feeds: Feeds) -> ExportedProgram:
@@ -240,7 +241,7 @@ class _ProgramWriter:
 
     def _graph_module(self) -> torch.fx.GraphModule:
         root = self.writer.attributes.graph_module(self.writer.graph)
-        for node, error in restore_meta(root, self.origins).items():
+        for node, error in restore_meta(root, self.writer.notes).items():
             raise GraphError(f"PyTorch refuses '{node.name}': {error}")
         _spell_snapshots(root)
         _place_new_nodes(root.graph)
