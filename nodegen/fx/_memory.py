@@ -25,13 +25,14 @@ def _is_plain(tensor: torch.Tensor) -> bool:
 
 def _bounds(tensor: torch.Tensor) -> tuple[int, int]:
     storage = tensor.untyped_storage()
-    return storage.data_ptr(), storage.data_ptr() + storage.nbytes()
+    start = storage.data_ptr()
+    return start, start + storage.nbytes()
 
 
 def by_memory(tensors: Mapping[K, torch.Tensor]) -> list[list[K]]:
     """The keys in groups, so that tensors of different groups share no memory."""
-    groups = [[key] for key, tensor in tensors.items() if not _is_plain(tensor)]
     spans = {key: _bounds(t) for key, t in tensors.items() if _is_plain(t)}
+    groups = [[key] for key in tensors if key not in spans]
     reached = 0
     for key in sorted(spans, key=spans.__getitem__):
         start, end = spans[key]
