@@ -5,7 +5,6 @@ from ._built import MISTAKES, Values, as_values, count_problem, new_nodes
 from ._literals import Kinds
 from ._lowering import can_lower, lower_with
 from ._opsets import (
-    DEFAULT_OPSETS,
     default_version,
     missing_class,
     missing_feature,
@@ -18,7 +17,6 @@ from ._unused import erase_unused, is_used, must_stay
 from ._write_safety import WriteGuard
 
 __all__ = [
-    "DEFAULT_OPSETS",
     "MISTAKES",
     "Backprop",
     "Kinds",

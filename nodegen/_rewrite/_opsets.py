@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .._spec import DEFAULT_OPSETS
 from ..graph import MemberDef, Module, Node, NodeDef
 from ..graph._internal import Dialect
-
-# Runtimes lag the newest opsets, so a new module has those of ONNX 1.16.
-DEFAULT_OPSETS = {"": 21, "ai.onnx.ml": 5}
 
 
 def default_version(domain: str, dialect: Dialect | None) -> int:

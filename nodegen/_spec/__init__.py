@@ -3,6 +3,7 @@
 from ._elem_kinds import ElemKind, is_real, storage_kind
 from ._flags import FLAGS, Flags
 from ._member_types import MEMBER_ROWS, MemberRow, MemberType
+from ._opsets import DEFAULT_OPSETS
 from ._plain_data import (
     BOOLS,
     as_sequence,
@@ -15,6 +16,7 @@ from ._plain_data import (
 
 __all__ = [
     "BOOLS",
+    "DEFAULT_OPSETS",
     "FLAGS",
     "FORMAT_VERSION",
     "MEMBER_ROWS",

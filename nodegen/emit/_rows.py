@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._spec import FLAGS
+from .._spec import DEFAULT_OPSETS, FLAGS
 from ..defs._internal import (
     Declared,
     Dialect,
@@ -126,12 +126,24 @@ def user_type_row(type: UserType) -> Group:
     return call(f"{literal(type.name)}: UserType", arguments)
 
 
+def _default_versions(dialect: Dialect) -> dict[str, int]:
+    """For those of its domains in which a new module is not at the dialect's version."""
+    domains = {node.domain for node in dialect.nodes}
+    return {
+        domain: version
+        for domain, version in DEFAULT_OPSETS.items()
+        if domain in domains
+        and version != dialect.versions.get(domain, dialect.version)
+    }
+
+
 def dialect_row(dialect: Dialect) -> Group:
     settings = _keywords(
         name=dialect.name,
         domain=dialect.domain,
         version=dialect.version,
         versions=dict(dialect.versions),
+        default_versions=_default_versions(dialect),
         op_prefix=dialect.op_prefix or None,
         standard=dialect.standard,
         codec=dialect.codec,

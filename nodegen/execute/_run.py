@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from .._rewrite import DEFAULT_OPSETS, can_lower
+from .._rewrite import can_lower
+from .._spec import DEFAULT_OPSETS
 from ..graph import (
     Function,
     GraphError,

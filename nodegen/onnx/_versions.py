@@ -7,7 +7,7 @@ from functools import cache
 
 from onnx import OperatorSetIdProto, defs
 
-from .._rewrite import DEFAULT_OPSETS
+from .._spec import DEFAULT_OPSETS
 from ..graph import NodeDef
 from ..graph._internal import Dialect
 

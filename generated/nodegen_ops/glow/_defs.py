@@ -222,6 +222,7 @@ DIALECT = Dialect(
     name="glow",
     domain="",
     version=1,
+    default_versions={"": 21},
     op_prefix="Glow_",
     codec="nodegen.support.glow_codec.GlowCodec",
     uses=("nodegen_ops.onnx",),

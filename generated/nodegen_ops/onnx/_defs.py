@@ -310,6 +310,7 @@ DIALECT = Dialect(
     domain="",
     version=29,
     versions={"ai.onnx.ml": 5, "ai.onnx.preview": 1, "ai.onnx.preview.training": 1},
+    default_versions={"": 21},
     standard=True,
     gradients_since=18,
 )

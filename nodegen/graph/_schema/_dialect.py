@@ -65,6 +65,8 @@ class Dialect:
     domain: str
     version: int = 1
     versions: Mapping[str, int] = field(default_factory=dict)
+    # For a module that lists none, where that is not the newest.
+    default_versions: Mapping[str, int] = field(default_factory=dict)
     op_prefix: str = ""
     standard: bool = False
     codec: str | None = None
@@ -96,6 +98,10 @@ class Dialect:
     def version_of(self, domain: str) -> int:
         """The newest version of `domain` that the definitions describe."""
         return self.versions.get(domain, self.version)
+
+    def default_version(self, domain: str) -> int:
+        """The version of `domain` in a module that does not list it."""
+        return self.default_versions.get(domain) or self.version_of(domain)
 
     @cached_property
     def by_wire_name(self) -> dict[tuple[str | None, str], list[NodeDef]]:
