@@ -59,7 +59,7 @@ from ._ir._names import unique_name
 from ._ir._undefined import UndefinedAttribute, unknown_meaning
 from ._ir._value import checked_value, move_uses, use_slots
 from ._printing._dot import to_dot, to_svg
-from ._printing._listing import kind_text
+from ._printing._labels import kind_text
 from ._printing._text import printable
 from ._schema._definition import ValueDef
 from ._schema._dialect import Derivative, Dialect

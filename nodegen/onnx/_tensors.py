@@ -57,6 +57,11 @@ class DensePayload(Payload):
         self.type = type or TensorType(KINDS.get(proto.data_type), proto.dims[:])
         self._array = None
 
+    @property
+    def is_external(self) -> bool:
+        """Whether the data lies in a file of its own."""
+        return is_external(self.proto)
+
     def _read(self) -> Array:
         return _decode(self.proto)
 
@@ -69,6 +74,11 @@ class SparsePayload(Payload):
     def __init__(self, proto: SparseTensorProto) -> None:
         super().__init__(TensorType(KINDS.get(proto.values.data_type), proto.dims))
         self.proto = proto
+
+    @property
+    def is_external(self) -> bool:
+        """Whether the values or the indices lie in a file of their own."""
+        return is_external(self.proto.values) or is_external(self.proto.indices)
 
     def _read(self) -> Array:
         values, indices = _decode(self.proto.values), _decode(self.proto.indices)

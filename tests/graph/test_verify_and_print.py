@@ -96,7 +96,7 @@ def test_listing():
     f.create_save("out", f.add(if_reading(module, x, add)))
     assert str(f).splitlines() == [
         "function @main(%x: float32[4]) {",
-        "  %w: float32[4] = Constant()",
+        "  %w: float32[4] = Constant([1.0, 1.0, 1.0, 1.0])",
         "  %'the sum': float32[4] = Add(%x, %w)",
         "  %pool: float32[4], %pool:1: float32[4] = Pool(%'the sum', _, Mode=MAX, Kernels=[2, 2], Rounding=DOWN) if %x",
         "  %if: float32[4] = If(%x, Then=@then)",

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import shutil
 import subprocess
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 
 from .._ir._bodies import nested_functions
 from .._ir._function import Function
 from .._ir._node import Node
-from .._ir._storage import Constant, Placeholder, SaveNode
+from .._ir._storage import Constant, Placeholder, SaveNode, Storage
 from .._ir._value import PREDICATE, NodeValue
 from .._typesystem._errors import GraphError
 from .._typesystem._types import UnknownType
-from ._listing import kind_text, member_texts
+from ._labels import ambiguous_kinds, detail_texts, kind_text
 from ._text import printable
 
-_LARGEST_IN_A_NOTEBOOK = 500  # nodes; Graphviz takes minutes on a few thousand
+# In nodes. Graphviz takes minutes on a few thousand.
+_LARGEST_IN_A_NOTEBOOK = 500
 _LONGEST_LINE = 120
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _STYLE = (
@@ -24,89 +25,143 @@ _STYLE = (
     'node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];',
     'edge [fontname="Helvetica", fontsize=9, color="#555555"];',
 )
+_INPUT_COLOR = "#fff2cc"
+_CONSTANT_COLOR = "#eeeeee"
+_OPERATION_COLOR = "#dbe9f6"
+_OUTPUT_COLOR = "#d9f0d3"
+
+
+def _escaped(line: str) -> str:
+    if len(line) > _LONGEST_LINE:
+        line = line[:_LONGEST_LINE] + "..."
+    return printable(line).translate(_ESCAPES)
 
 
 def _quoted(*lines: str) -> str:
     """A DOT string in which each line shows as the text that it is."""
-
-    def escape(line: str) -> str:
-        if len(line) > _LONGEST_LINE:
-            line = line[:_LONGEST_LINE] + "..."
-        return printable(line).translate(_ESCAPES)
-
-    return '"' + "\\n".join(map(escape, lines)) + '"'
+    return '"' + "\\n".join(map(_escaped, lines)) + '"'
 
 
-def _box(node: Node) -> str:
+def _color(node: Node) -> str:
     if isinstance(node, SaveNode):
-        lines, color = [node.placeholder.name], "#d9f0d3"
-    elif isinstance(node, Placeholder | Constant):
-        lines, color = [node.name], (
-            "#eeeeee" if isinstance(node, Constant) else "#fff2cc"
-        )
-    else:
-        lines, color = [kind_text(node), node.name, *member_texts(node)], "#dbe9f6"
-    return f'[label={_quoted(*lines)}, fillcolor="{color}"]'
+        return _OUTPUT_COLOR
+    if isinstance(node, Constant):
+        return _CONSTANT_COLOR
+    if isinstance(node, Placeholder):
+        return _INPUT_COLOR
+    return _OPERATION_COLOR
 
 
-def _edge(user: Node, index: int, value: NodeValue) -> str:
-    lines = [] if isinstance(value.type, UnknownType) else [f" {value.type}"]
-    if len(value.node._results) > 1:
-        lines.insert(0, f" {value.index}: {value.node.result_name(value.index)}")
+def _value_lines(value: NodeValue) -> list[str]:
+    """Which result it is, if there are several, and its type, if that is known."""
+    lines = []
+    if len(value.node.results) > 1:
+        lines.append(f"{value.index}: {value.node.result_name(value.index)}")
+    if not isinstance(value.type, UnknownType):
+        lines.append(str(value.type))
+    return lines
+
+
+def _edge_attributes(user: Node, index: int, value: NodeValue) -> str:
+    lines = _value_lines(value)
+    style = ""
     if index == PREDICATE:
-        return f"[label={_quoted(*lines, ' predicate')}, style=dashed]"
-    if len(user._inputs) > 1 and not isinstance(user, SaveNode):
-        lines.append(f" to {user.input_name(index)}")
-    return f"[label={_quoted(*lines)}]"
+        lines.append("predicate")
+        style = ", style=dashed"
+    elif len(user.inputs) > 1 and not isinstance(user, SaveNode):
+        lines.append(f"to {user.input_name(index)}")
+    # The space keeps the text off the arrow.
+    label = _quoted(*(f" {line}" for line in lines))
+    return f"[label={label}{style}]"
+
+
+def _reads(user: Node) -> Iterator[tuple[int, NodeValue]]:
+    """Each operand with its slot. A save's box stands for its output."""
+    for index, value in user._slots():
+        if not user._is_output_slot(index):
+            yield index, value
+
+
+def _contents(body: Function) -> list[Node]:
+    return [*body._locals.in_order(), *body]
+
+
+def _with_bodies(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        for body in node.bodies:
+            yield from _with_bodies(_contents(body))
 
 
 class _Drawing:
-    def __init__(self) -> None:
-        self.ids: dict[Node, str] = {}
-        self.edges: list[str] = []
-        self.operations: list[Node] = []
+    """The lines of DOT for some nodes, and for what their bodies hold."""
 
-    def declare(self, node: Node) -> str:
-        self.ids[node] = f"n{len(self.ids)}"
-        return f"{self.ids[node]} {_box(node)};"
+    def __init__(self, nodes: Collection[Node], ambiguous: Container[str]) -> None:
+        self._nodes = nodes
+        self._ambiguous = ambiguous
+        self._users = list(_with_bodies(nodes))
+        self._on_edges = {value for user in self._users for _, value in _reads(user)}
+        self._ids: dict[Node, str] = {}
 
-    def nodes(self, nodes: Iterable[Node]) -> Iterator[str]:
-        for node in nodes:
-            yield self.declare(node)
-            self.operations.append(node)
-            for index, body in enumerate(node.bodies):
-                yield f"subgraph cluster_{self.ids[node]}_{index} {{"
-                yield f"  label={_quoted(body.name)}; style=dashed;"
-                contents = [*body._locals.in_order(), *body]
-                yield from (f"  {line}" for line in self.nodes(contents))
-                yield "}"
+    def lines(self, with_outsiders: bool) -> Iterator[str]:
+        """Storage that the nodes read is always drawn; `with_outsiders`, any node is."""
+        yield from self._boxes(self._nodes)
+        for user in self._users:
+            yield from self._edges_to(user, with_outsiders)
+        for owner in self._users:
+            for body in owner.bodies:
                 for save in body.saves:
-                    self.edges.append(
-                        f"{self.ids[save]} -> {self.ids[node]} [style=dotted];"
-                    )
+                    yield f"{self._ids[save]} -> {self._ids[owner]} [style=dotted];"
 
-    def connections(self, with_outsiders: bool) -> Iterator[str]:
-        for user in self.operations:
-            for index, value in user._slots():
-                if isinstance(user, SaveNode) and index == 1:
+    def _boxes(self, nodes: Iterable[Node]) -> Iterator[str]:
+        for node in nodes:
+            yield self._box(node)
+            for index, body in enumerate(node.bodies):
+                yield f"subgraph cluster_{self._ids[node]}_{index} {{"
+                yield f"  label={_quoted(body.name)}; style=dashed;"
+                yield from (f"  {line}" for line in self._boxes(_contents(body)))
+                yield "}"
+
+    def _box(self, node: Node) -> str:
+        self._ids[node] = f"n{len(self._ids)}"
+        label = _quoted(*self._heading(node), *self._loose_results(node))
+        return f'{self._ids[node]} [label={label}, fillcolor="{_color(node)}"];'
+
+    def _heading(self, node: Node) -> list[str]:
+        if isinstance(node, SaveNode):
+            return [node.placeholder.name]
+        if isinstance(node, Storage):
+            return [node.name, *detail_texts(node)]
+        return [kind_text(node, self._ambiguous), node.name, *detail_texts(node)]
+
+    def _loose_results(self, node: Node) -> Iterator[str]:
+        """The types that no edge shows."""
+        for value in filter(None, node.results):
+            if value not in self._on_edges and not isinstance(value.type, UnknownType):
+                yield f"-> {', '.join(_value_lines(value))}"
+
+    def _edges_to(self, user: Node, with_outsiders: bool) -> Iterator[str]:
+        for index, value in _reads(user):
+            source = value.node
+            if source not in self._ids:
+                if not (with_outsiders or isinstance(source, Storage)):
                     continue
-                if value.node not in self.ids:
-                    if not (with_outsiders or value.node._is_storage):
-                        continue
-                    yield self.declare(value.node)
-                yield f"{self.ids[value.node]} -> {self.ids[user]} {_edge(user, index, value)};"
-        yield from self.edges
+                yield self._box(source)
+            attributes = _edge_attributes(user, index, value)
+            yield f"{self._ids[source]} -> {self._ids[user]} {attributes};"
 
 
 def to_dot(function: Function, only: Collection[Node] | None = None) -> str:
-    drawing = _Drawing()
+    """The function in Graphviz's language, or `only` these of its nodes."""
     nodes = [*function.inputs, *function] if only is None else only
-    lines = [*_STYLE, *drawing.nodes(nodes), *drawing.connections(only is None)]
+    drawing = _Drawing(nodes, ambiguous_kinds(function))
+    lines = [*_STYLE, *drawing.lines(with_outsiders=only is None)]
     body = "".join(f"  {line}\n" for line in lines)
     return f"digraph {_quoted(function.name)} {{\n{body}}}\n"
 
 
 def to_svg(dot: str) -> str:
+    """Lays a picture out. Raises GraphError if Graphviz is missing, or fails."""
     program = shutil.which("dot")
     if program is None:
         raise GraphError("an SVG needs Graphviz: its `dot` program is not on the PATH")

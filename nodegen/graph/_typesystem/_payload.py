@@ -32,6 +32,11 @@ class Payload:
         raise NotImplementedError
 
     @property
+    def is_external(self) -> bool:
+        """Whether the data lies in a file of its own."""
+        return False
+
+    @property
     def array(self) -> Array:
         """The data, read-only."""
         if self._array is None:
