@@ -47,7 +47,9 @@ def test_compiled_rules_and_expansions():
 
 def test_the_second_package_uses_all_of_the_contract():
     code = "".join(path.read_text() for path in (STORED / "old_full").glob("*.py"))
-    assert set(abi.__all__) - set(re.findall(r"\w+", code)) == {"FORMAT_VERSION"}
+    unused = set(abi.__all__) - set(re.findall(r"\w+", code))
+    added_since = {"known_values", "maximum", "minimum"}
+    assert unused == {"FORMAT_VERSION", *added_since}
 
 
 def test_every_kind_of_field():
