@@ -20,6 +20,7 @@ from ..defs._internal import (
     index_name,
 )
 from ._expressions import Speller
+from ._guards import HELPERS_MODULE
 from ._kinds_as_text import kind_path
 from ._layout import WIDTH, Group, call, literal, tuple_of
 
@@ -133,7 +134,10 @@ def implied_body(index: int, member: Member) -> list[str]:
     assert member.implied is not None
     value = code(member.implied)
     if isinstance(member.type, Enum) or member.type == "elem_kind":
-        return [f"return self._member({index}, {value})"]
+        cases = f"self.definition.members[{index}].type"
+        if member.type == "elem_kind":
+            cases = f"{HELPERS_MODULE}.ElemKind"
+        return [f"_case: Any = {value}", f"return _case and {cases}(_case)"]
     row = _row(member)
     if row is None or not row.is_list:
         return [f"return {value}"]
