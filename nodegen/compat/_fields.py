@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ..defs._internal import (
     Enum,
+    Expression,
     Field,
     Input,
     Member,
@@ -204,6 +206,13 @@ def _default_text(member: Member) -> str:
     return repr(member.default)
 
 
+def _without_layout(expression: Expression | None) -> str | None:
+    """Equal for expressions that differ only in spaces, quotes and comments."""
+    if expression is None:
+        return None
+    return ast.dump(ast.parse(f"(\n{expression.text}\n)"))
+
+
 def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
     what, at = _what(old), new.position
     if _type_key(old.type, view) != _type_key(new.type, view):
@@ -215,6 +224,8 @@ def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
     if not view.requires(old) and before != after:
         change = f"the default of the {what} changed from {before} to {after}"
         yield Break(at, change, _NEW_NODE)
+    if old.implied and _without_layout(old.implied) != _without_layout(new.implied):
+        yield Break(at, f"'implied' of the {what} was changed or removed", _NEW_NODE)
     if view.is_callers and old.setter and not new.setter:
         yield Break(at, f"the {what} lost its setter", "keep 'setter: true'")
     if isinstance(old.type, Enum) and isinstance(new.type, Enum):

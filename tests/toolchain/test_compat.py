@@ -117,5 +117,21 @@ def test_a_new_input_after_a_variadic_one(defs, added, code):
     assert main(["compat", str(old), str(new)]) == code
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        ("implied: x.type.rank - 1", "implied: x.type.rank - 2", 1),
+        ("implied: x.type.rank - 1", "", 1),
+        ("implied: x.type.rank - 1", "implied: (x.type.rank-1)", 0),
+        ("", "implied: x.type.rank - 1", 0),
+    ],
+)
+def test_what_an_omitted_member_means(defs, capsys, before, after, code):
+    text = "nodes: {A: {inputs: [X], members: {Axis: {type: int, optional: true, %s}}}}"
+    old, new = defs(text % before, "old"), defs(text % after, "new")
+    assert main(["compat", str(old), str(new)]) == code
+    assert (f"breaks: {BOTH}" in capsys.readouterr().out) == bool(code)
+
+
 def test_a_shipped_dialect_is_compatible_with_itself():
     assert main(["compat", *[str(ROOT / "node_defs/glow")] * 2]) == 0
