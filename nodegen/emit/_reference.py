@@ -5,7 +5,16 @@ from __future__ import annotations
 import re
 
 from .._spec import FLAGS
-from ..defs._internal import Dialect, Field, Input, Member, Named, Node, Result
+from ..defs._internal import (
+    Dialect,
+    Expression,
+    Field,
+    Input,
+    Member,
+    Named,
+    Node,
+    Result,
+)
 from ._render import environment
 
 _LINK = re.compile(r"(https?://[\w./#%-]*\w)", re.ASCII)
@@ -30,6 +39,15 @@ def _versions(item: Node | Field) -> list[str]:
     ]
 
 
+def _expressions(field: Field) -> dict[str, Expression | None]:
+    """By their keys in YAML."""
+    if isinstance(field, Member):
+        return {"implied": field.implied, "parameters": field.parameters}
+    if isinstance(field, Result):
+        return {"type": field.rule, "infer": field.infer, "content": field.content}
+    return {}
+
+
 def field_notes(field: Field) -> list[str]:
     flags = ("optional", "variadic", "setter")
     notes = [flag for flag in flags if getattr(field, flag, False)]
@@ -39,8 +57,9 @@ def field_notes(field: Field) -> list[str]:
             notes.append(f"default {field.default.name}")
         elif field.default is not None:
             notes.append(f"default {field.default!r}")
-    if isinstance(field, Result) and field.rule:
-        notes.append(f"type: {field.rule.text}")
+    for key, expression in _expressions(field).items():
+        if expression is not None:
+            notes.append(f"{key}: {expression.text}")
     if isinstance(field, Result) and field.aliases:
         notes.append(f"aliases {field.aliases}")
     if isinstance(field, Input) and field.elem_kinds:

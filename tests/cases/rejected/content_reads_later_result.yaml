@@ -1,0 +1,5 @@
+nodes:
+  A:
+    results:
+      Y: {content: z.dims}
+      Z: {}

@@ -1,0 +1,4 @@
+nodes:
+  A:
+    members:
+      Axis: {type: int, optional: true, implied: axis or 0}

@@ -1,0 +1,5 @@
+nodes:
+  A:
+    inputs: [X]
+    results:
+      Y: {type: x.type, infer: x.type}

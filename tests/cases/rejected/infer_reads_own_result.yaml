@@ -1,0 +1,4 @@
+nodes:
+  A:
+    results:
+      Y: {infer: y.type}

@@ -1,0 +1,4 @@
+nodes:
+  A:
+    members:
+      Axis: {type: int, parameters: "[]"}

@@ -1,0 +1,1 @@
+dialect: {provider: my provider}
