@@ -66,7 +66,7 @@ from ._schema._dialect import Derivative, Dialect
 from ._schema._members import UserType, plain_key, resolve, shortest_float32
 from ._schema._registry import find_dialects
 from ._typesystem._errors import suggestion
-from ._typesystem._partial import NotKnown
+from ._typesystem._partial import NotKnown, Symbol, is_at_least, is_multiple
 from ._typesystem._payload import (
     Array,
     DType,
@@ -96,6 +96,7 @@ __all__ = [
     "Region",
     "Regions",
     "Rule",
+    "Symbol",
     "UndefinedAttribute",
     "UserType",
     "ValueDef",
@@ -131,8 +132,10 @@ __all__ = [
     "home",
     "input_field_at",
     "input_lengths",
+    "is_at_least",
     "is_claimed",
     "is_listed",
+    "is_multiple",
     "items",
     "kind_text",
     "literal",

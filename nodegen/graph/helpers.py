@@ -16,7 +16,7 @@ from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
 from ._typesystem._dims import broadcast_dim
 from ._typesystem._errors import GraphError
-from ._typesystem._types import UNKNOWN, Dim, TensorType, Type
+from ._typesystem._types import UNKNOWN, Dim, OpenDim, TensorType, Type
 
 __all__ = [
     "ElemKind",
@@ -47,7 +47,7 @@ def unknown() -> Type:
 
 def tensor(
     elem_kind: ElemKind | str | None,
-    dims: Iterable[Dim] | None = None,
+    dims: Iterable[Dim | OpenDim] | None = None,
     scale: float | None = None,
     offset: int | None = None,
 ) -> Type:
@@ -58,7 +58,7 @@ def tensor(
     return TensorType(kind, dims, scale, offset)
 
 
-def with_dims(like: Operand | Type, dims: Iterable[Dim] | None) -> Type:
+def with_dims(like: Operand | Type, dims: Iterable[Dim | OpenDim] | None) -> Type:
     """A type with the element kind, scale and offset of `like`, and these dims."""
     type = _type_of(like)
     return tensor(type.elem_kind, dims, type.scale, type.offset)

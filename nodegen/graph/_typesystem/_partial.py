@@ -14,7 +14,7 @@ from functools import reduce
 from typing import Any, NoReturn, TypeVar, cast
 
 from ..._spec import is_bool
-from ._dims import NAMELESS, compute, exceeds
+from ._dims import NAMELESS, compute, divides, exceeds
 from ._types import Dim, Label, OpenDim, Size, TensorType, UnknownType
 
 T = TypeVar("T")
@@ -40,16 +40,16 @@ class Symbol(OpenDim):
         self.name = None if name == NAMELESS else name
         self.is_size = is_size
 
-    def __add__(self, other: object) -> Any:
+    def __add__(self, other: object) -> int | Symbol:
         return _combined("+", self, other)
 
-    def __sub__(self, other: object) -> Any:
+    def __sub__(self, other: object) -> int | Symbol:
         return _combined("-", self, other)
 
-    def __rsub__(self, other: object) -> Any:
+    def __rsub__(self, other: object) -> int | Symbol:
         return _combined("-", other, self)
 
-    def __mul__(self, other: object) -> Any:
+    def __mul__(self, other: object) -> int | Symbol:
         if isinstance(other, float):
             return _scaled(self, other)
         return _combined("*", self, other)
@@ -57,46 +57,46 @@ class Symbol(OpenDim):
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __floordiv__(self, other: object) -> Any:
+    def __floordiv__(self, other: object) -> int | Symbol:
         return _combined("//", self, other)
 
-    def __rfloordiv__(self, other: object) -> Any:
+    def __rfloordiv__(self, other: object) -> int | Symbol:
         return _combined("//", other, self)
 
-    def __mod__(self, other: object) -> Any:
+    def __mod__(self, other: object) -> int | Symbol:
         return _combined("%", self, other)
 
-    def __rmod__(self, other: object) -> Any:
+    def __rmod__(self, other: object) -> int | Symbol:
         return _combined("%", other, self)
 
-    def __truediv__(self, other: object) -> Any:
+    def __truediv__(self, other: object) -> int | Symbol:
         return _Ratio(self, other)
 
-    def __rtruediv__(self, other: object) -> Any:
+    def __rtruediv__(self, other: object) -> int | Symbol:
         return _Ratio(other, self)
 
-    def __pow__(self, other: object) -> Any:
+    def __pow__(self, other: object) -> int | Symbol:
         if isinstance(other, int) and 0 <= other <= _LARGEST_POWER:
             return math.prod([cast(int, self)] * other)
         return Symbol()
 
-    def __neg__(self) -> Any:
+    def __neg__(self) -> int | Symbol:
         return _combined("-", 0, self)
 
     def __abs__(self) -> Any:
         return maximum(self, -self)
 
-    def __floor__(self) -> Any:
+    def __floor__(self) -> int | Symbol:
         return self
 
     __ceil__ = __floor__
 
     def __eq__(self, other: object) -> bool:
-        if _is_at_least(self, other) and _is_at_least(other, self):
+        if is_at_least(self, other) and is_at_least(other, self):
             return True
         if self.name is not None and self.name == other:
             return True
-        if _is_at_least(self, other, by=1) or _is_at_least(other, self, by=1):
+        if is_at_least(self, other, by=1) or is_at_least(other, self, by=1):
             return False
         raise NotKnown
 
@@ -133,10 +133,10 @@ class _Ratio(Symbol):
         super().__init__()
         self.top, self.bottom = top, bottom
 
-    def __floor__(self) -> Any:
+    def __floor__(self) -> int | Symbol:
         return _combined("//", self.top, self.bottom)
 
-    def __ceil__(self) -> Any:
+    def __ceil__(self) -> int | Symbol:
         return -_combined("//", _combined("-", 0, self.top), self.bottom)
 
 
@@ -170,36 +170,45 @@ def _combined(sign: str, a: object, b: object) -> int | Symbol:
     return Symbol(result, sign != "-" and _is_size(a) and _is_size(b))
 
 
-def _is_at_least(a: object, b: object, by: int = 0) -> bool:
+def is_at_least(a: object, b: object, by: int = 0, least: int = 0) -> bool:
+    """Whether `a >= b + by` is sure, wherever each name is at least `least`."""
     left, right = _as_dim(a), _as_dim(b)
     if left is not None and left == right:
         return by == 0
-    if _is_size(a) and isinstance(right, int) and right + by <= 0:
-        return True
-    return exceeds(left, right, by)
+    if isinstance(right, int):
+        if _is_size(a) and right + by <= 0:
+            return True
+        if isinstance(left, Label):
+            return right + by <= least
+    return exceeds(left, right, by, least)
+
+
+def is_multiple(a: object, b: object) -> bool:
+    """Whether `a` is sure to be a multiple of `b`."""
+    return divides(_as_dim(b), _as_dim(a))
 
 
 def _decided(a: object, b: object) -> bool:
     """`a >= b`."""
-    if _is_at_least(a, b):
+    if is_at_least(a, b):
         return True
-    if _is_at_least(b, a, by=1):
+    if is_at_least(b, a, by=1):
         return False
     raise NotKnown
 
 
 def _smaller(a: object, b: object) -> object:
-    if _is_at_least(b, a):
+    if is_at_least(b, a):
         return a
-    if _is_at_least(a, b):
+    if is_at_least(a, b):
         return b
     return _combined("min", a, b)
 
 
 def _larger(a: object, b: object) -> object:
-    if _is_at_least(a, b):
+    if is_at_least(a, b):
         return a
-    if _is_at_least(b, a):
+    if is_at_least(b, a):
         return b
     return _combined("max", a, b)
 

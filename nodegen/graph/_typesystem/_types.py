@@ -98,7 +98,7 @@ def _dim(dim: object) -> Dim:
     raise ArgumentError(f"a dim is an int from 0 up, a name or None, not {dim!r}")
 
 
-def _dims(dims: Iterable[Dim] | None) -> tuple[Dim, ...] | None:
+def _dims(dims: Iterable[Dim | OpenDim] | None) -> tuple[Dim, ...] | None:
     if dims is None:
         return None
     if isinstance(dims, str) or not isinstance(dims, Iterable):
@@ -132,7 +132,7 @@ class TensorType(Type):
     def __init__(
         self,
         elem_kind: ElemKind | None,
-        dims: Iterable[Dim] | None,
+        dims: Iterable[Dim | OpenDim] | None,
         scale: float | None = None,
         offset: int | None = None,
         strides: Iterable[int] | None = None,
