@@ -281,7 +281,7 @@ amend:
       input: terms.reshape_like(grad, input)
   Transpose:
     derivative:
-      data: Transpose(grad, perm=perm and sorted(range(len(perm)), key=perm.__getitem__))
+      data: Transpose(grad, perm=self.perm and sorted(range(len(perm)), key=perm.__getitem__))
   Expand:
     derivative:
       input: derive.unbroadcast(grad, input)

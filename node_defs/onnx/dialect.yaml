@@ -6,10 +6,21 @@ dialect:
   standard: true
   imports:
     - math
+    - operator
+    - nodegen.support.onnx_body_types as flow
+    - nodegen.support.onnx_content_types as contents
     - nodegen.support.onnx_gradients as derive
+    - nodegen.support.onnx_index_types as indexing
+    - nodegen.support.onnx_kind_types as kinds
+    - nodegen.support.onnx_layer_types as layers
     - nodegen.support.onnx_norm_gradients as norms
+    - nodegen.support.onnx_number_types as numbers
+    - nodegen.support.onnx_operand_types as operands
+    - nodegen.support.onnx_resize_types as resizing
+    - nodegen.support.onnx_shape_types as shapes
     - nodegen.support.onnx_terms as terms
     - nodegen.support.onnx_window_gradients as windows
+    - nodegen.support.onnx_window_types as sliding
   gradients:
     since: 18
     add: Add(a, b)

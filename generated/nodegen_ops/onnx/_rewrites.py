@@ -953,7 +953,10 @@ def derive_transpose_0(node: TransposeNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return TransposeNode(
         grad,
-        perm=node.perm and sorted(range(len(node.perm)), key=node.perm.__getitem__),
+        perm=node.perm
+        and sorted(
+            range(len(node._effective_perm())), key=node._effective_perm().__getitem__
+        ),
     )
 
 

@@ -3,7 +3,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_kind_types as kinds
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
@@ -12,6 +14,7 @@ from nodegen.graph.abi import (
     optional_result_field,
     result_field,
 )
+from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
 
@@ -69,6 +72,15 @@ class BatchNormalizationNode(Node):
             (y_type, running_mean_type, running_var_type),
             name=name,
         )
+
+    def _infer_y(self) -> Type | None:
+        return self.x.type
+
+    def _infer_running_mean(self) -> Type | None:
+        return self.input_mean.type
+
+    def _infer_running_var(self) -> Type | None:
+        return self.input_var.type
 
 
 class BatchNormalizationV1Node(Node):
@@ -137,6 +149,21 @@ class BatchNormalizationV1Node(Node):
             name=name,
         )
 
+    def _infer_y(self) -> Type | None:
+        return self.x.type
+
+    def _infer_mean_out(self) -> Type | None:
+        return self.mean.type
+
+    def _infer_var_out(self) -> Type | None:
+        return self.var.type
+
+    def _infer_saved_mean(self) -> Type | None:
+        return self.mean.type
+
+    def _infer_saved_var(self) -> Type | None:
+        return self.var.type
+
 
 class BatchNormalizationV7Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-9"""
@@ -198,6 +225,21 @@ class BatchNormalizationV7Node(Node):
             name=name,
         )
 
+    def _infer_y(self) -> Type | None:
+        return self.x.type
+
+    def _infer_mean_out(self) -> Type | None:
+        return self.mean.type
+
+    def _infer_var_out(self) -> Type | None:
+        return self.var.type
+
+    def _infer_saved_mean(self) -> Type | None:
+        return self.mean.type
+
+    def _infer_saved_var(self) -> Type | None:
+        return self.var.type
+
 
 class BernoulliNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"""
@@ -228,6 +270,15 @@ class BernoulliNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = (self._member(0, dtype), self._member(1, seed))
         self._finish(name, output_type)
+
+    def _implied_dtype(self) -> Any:
+        return kinds.number_of(self.input)
+
+    def _effective_dtype(self) -> int:
+        return self._implied_dtype() if self.dtype is None else self.dtype
+
+    def _infer_output(self) -> Type | None:
+        return tensor(kinds.numbered(self._effective_dtype()), self.input.dims)
 
 
 class BitCastNode(Node):
@@ -290,6 +341,9 @@ class BitShiftNode(Node):
         self._members = (self._member(0, direction),)
         self._finish(name, z_type)
 
+    def _infer_z(self) -> Type | None:
+        return broadcast(self.x, self.y)
+
 
 class BitwiseAndNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseAnd-18"""
@@ -315,6 +369,9 @@ class BitwiseAndNode(Node):
         self._members = ()
         self._finish(name, c_type)
 
+    def _infer_c(self) -> Type | None:
+        return broadcast(self.a, self.b)
+
 
 class BitwiseNotNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseNot-18"""
@@ -337,6 +394,9 @@ class BitwiseNotNode(Node):
         self._inputs = (self._input(0, x),)
         self._members = ()
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return self.x.type
 
 
 class BitwiseOrNode(Node):
@@ -363,6 +423,9 @@ class BitwiseOrNode(Node):
         self._members = ()
         self._finish(name, c_type)
 
+    def _infer_c(self) -> Type | None:
+        return broadcast(self.a, self.b)
+
 
 class BitwiseXorNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseXor-18"""
@@ -387,6 +450,9 @@ class BitwiseXorNode(Node):
         self._inputs = (self._input(0, a), self._input(1, b))
         self._members = ()
         self._finish(name, c_type)
+
+    def _infer_c(self) -> Type | None:
+        return broadcast(self.a, self.b)
 
 
 class BlackmanWindowNode(Node):

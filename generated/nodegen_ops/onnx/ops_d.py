@@ -3,16 +3,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_kind_types as kinds
+import nodegen.support.onnx_number_types as numbers
+import nodegen.support.onnx_shape_types as shapes
+import nodegen.support.onnx_window_types as sliding
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
     input_field,
+    known,
     member_field,
     optional_input_field,
     optional_result_field,
     result_field,
 )
+from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
 
@@ -169,6 +176,54 @@ class DeformConvNode(Node):
         )
         self._finish(name, y_type)
 
+    def _implied_dilations(self) -> Any:
+        _items: Any = [1] * len(self._effective_kernel_shape())
+        return None if _items is None else tuple(_items)
+
+    def _effective_dilations(self) -> tuple[int, ...]:
+        return self._implied_dilations() if self.dilations is None else self.dilations
+
+    def _implied_kernel_shape(self) -> Any:
+        _items: Any = known(self.w.dims)[2:]
+        return None if _items is None else tuple(_items)
+
+    def _effective_kernel_shape(self) -> tuple[int, ...]:
+        return (
+            self._implied_kernel_shape()
+            if self.kernel_shape is None
+            else self.kernel_shape
+        )
+
+    def _implied_pads(self) -> Any:
+        _items: Any = [0, 0] * len(self._effective_kernel_shape())
+        return None if _items is None else tuple(_items)
+
+    def _effective_pads(self) -> tuple[int, ...]:
+        return self._implied_pads() if self.pads is None else self.pads
+
+    def _implied_strides(self) -> Any:
+        _items: Any = [1] * len(self._effective_kernel_shape())
+        return None if _items is None else tuple(_items)
+
+    def _effective_strides(self) -> tuple[int, ...]:
+        return self._implied_strides() if self.strides is None else self.strides
+
+    def _infer_y(self) -> Type | None:
+        return with_dims(
+            self.x,
+            sliding.convolved(
+                self.x,
+                self.w,
+                sliding.Window(
+                    self._effective_kernel_shape(),
+                    self._effective_strides(),
+                    self._effective_dilations(),
+                    self._effective_pads(),
+                ),
+                self.group,
+            ),
+        )
+
 
 class DepthToSpaceNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DepthToSpace-28"""
@@ -199,6 +254,9 @@ class DepthToSpaceNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = (self._member(0, blocksize), self._member(1, mode))
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return shapes.to_space(self.input, self.blocksize)
 
 
 class DequantizeLinearNode(Node):
@@ -246,6 +304,12 @@ class DequantizeLinearNode(Node):
             self._member(2, output_dtype),
         )
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return tensor(
+            kinds.numbered(self.output_dtype or kinds.number_of(self.x_scale)),
+            self.x.dims,
+        )
 
 
 class DequantizePackedNode(Node):
@@ -332,6 +396,12 @@ class DivNode(Node):
         self._members = ()
         self._finish(name, c_type)
 
+    def _infer_c(self) -> Type | None:
+        return broadcast(self.a, self.b)
+
+    def _content_of_c(self) -> Any:
+        return numbers.quotients(self.c, self.a, self.b)
+
 
 class DivV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-6"""
@@ -373,6 +443,15 @@ class DivV1Node(Node):
             self._member(2, consumed_inputs),
         )
         self._finish(name, c_type)
+
+    def _implied_axis(self) -> Any:
+        return known(self.a.type.rank) - known(self.b.type.rank)
+
+    def _effective_axis(self) -> int:
+        return self._implied_axis() if self.axis is None else self.axis
+
+    def _infer_c(self) -> Type | None:
+        return self.a.type
 
 
 class DropoutNode(Node):
@@ -416,6 +495,12 @@ class DropoutNode(Node):
             name=name,
         )
 
+    def _infer_output(self) -> Type | None:
+        return self.data.type
+
+    def _infer_mask(self) -> Type | None:
+        return tensor("bool", self.data.dims)
+
 
 class DropoutV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-6"""
@@ -458,6 +543,12 @@ class DropoutV1Node(Node):
             name=name,
         )
 
+    def _infer_output(self) -> Type | None:
+        return self.data.type
+
+    def _infer_mask(self) -> Type | None:
+        return self.data.type
+
 
 class DropoutV7Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-10"""
@@ -487,6 +578,9 @@ class DropoutV7Node(Node):
         name: str = "",
     ) -> None:
         Node.__init__(self, (data,), (ratio,), (output_type, mask_type), name=name)
+
+    def _infer_output(self) -> Type | None:
+        return self.data.type
 
 
 class DynamicQuantizeLinearNode(Node):
@@ -520,3 +614,12 @@ class DynamicQuantizeLinearNode(Node):
         Node.__init__(
             self, (x,), (), (y_type, y_scale_type, y_zero_point_type), name=name
         )
+
+    def _infer_y(self) -> Type | None:
+        return tensor("uint8", self.x.dims)
+
+    def _infer_y_scale(self) -> Type | None:
+        return tensor("float32", [])
+
+    def _infer_y_zero_point(self) -> Type | None:
+        return tensor("uint8", [])

@@ -4,8 +4,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import IntEnum
 
+import nodegen.support.onnx_operand_types as operands
 from nodegen.graph import Node, Operand, Type
-from nodegen.graph.abi import Field, input_field, member_field, result_field
+from nodegen.graph.abi import Field, input_field, known, member_field, result_field
 
 from . import _defs
 
@@ -119,6 +120,9 @@ class HardSigmoidNode(Node):
         )
         self._finish(name, y_type)
 
+    def _infer_y(self) -> Type | None:
+        return self.x.type
+
 
 class HardSwishNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSwish-22"""
@@ -141,6 +145,9 @@ class HardSwishNode(Node):
         self._inputs = (self._input(0, x),)
         self._members = ()
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return self.x.type
 
 
 class HardmaxNode(Node):
@@ -171,6 +178,9 @@ class HardmaxNode(Node):
         self._members = (self._member(0, axis),)
         self._finish(name, output_type)
 
+    def _infer_output(self) -> Type | None:
+        return operands.along(self.input, self.axis)
+
 
 class HardmaxV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Hardmax-11"""
@@ -199,3 +209,10 @@ class HardmaxV1Node(Node):
         self._inputs = (self._input(0, input),)
         self._members = (self._member(0, axis),)
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return (
+            self.input.type
+            if self.axis == known(self.input.type.rank)
+            else operands.along(self.input, self.axis)
+        )

@@ -3,7 +3,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_body_types as flow
+import nodegen.support.onnx_operand_types as operands
 from nodegen.graph import Function, Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
@@ -12,6 +15,7 @@ from nodegen.graph.abi import (
     result_field,
     variadic_result_field,
 )
+from nodegen.graph.helpers import tensor
 
 from . import _defs
 
@@ -37,6 +41,12 @@ class IdentityNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = ()
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return self.input.type
+
+    def _content_of_output(self) -> Any:
+        return operands.content_of(self.input)
 
 
 class IfNode(Node):
@@ -68,6 +78,9 @@ class IfNode(Node):
         Node.__init__(
             self, (cond,), (else_branch, then_branch), (outputs_types,), name=name
         )
+
+    def _infer_outputs(self) -> Sequence[Type | None] | None:
+        return flow.branched(self.cond, self.then_branch, self.else_branch)
 
 
 class ImageDecoderNode(Node):
@@ -137,6 +150,9 @@ class InstanceNormalizationNode(Node):
         self._members = (self._member(0, consumed_inputs), self._member(1, epsilon))
         self._finish(name, output_type)
 
+    def _infer_output(self) -> Type | None:
+        return self.input.type
+
 
 class IsInfNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsInf-20"""
@@ -171,6 +187,9 @@ class IsInfNode(Node):
         )
         self._finish(name, y_type)
 
+    def _infer_y(self) -> Type | None:
+        return tensor("bool", self.x.dims)
+
 
 class IsNaNNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsNaN-20"""
@@ -193,3 +212,6 @@ class IsNaNNode(Node):
         self._inputs = (self._input(0, x),)
         self._members = ()
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return tensor("bool", self.x.dims)

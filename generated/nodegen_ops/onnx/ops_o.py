@@ -2,15 +2,20 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_index_types as indexing
+import nodegen.support.onnx_number_types as numbers
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
     input_field,
+    known,
     member_field,
     optional_input_field,
     result_field,
 )
+from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
 
@@ -52,6 +57,11 @@ class OneHotNode(Node):
         )
         self._members = (self._member(0, axis),)
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return with_dims(
+            self.values, indexing.one_hot(self.indices, self.depth, self.axis)
+        )
 
 
 class OptionalNode(Node):
@@ -157,6 +167,12 @@ class OrNode(Node):
         self._members = ()
         self._finish(name, c_type)
 
+    def _infer_c(self) -> Type | None:
+        return tensor("bool", broadcast(self.a, self.b).dims)
+
+    def _content_of_c(self) -> Any:
+        return numbers.each(numbers.greatest, self.c, self.a, self.b)
+
 
 class OrV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-1"""
@@ -190,3 +206,12 @@ class OrV1Node(Node):
         self._inputs = (self._input(0, a), self._input(1, b))
         self._members = (self._member(0, axis), self._member(1, broadcast))
         self._finish(name, c_type)
+
+    def _implied_axis(self) -> Any:
+        return known(self.a.type.rank) - known(self.b.type.rank)
+
+    def _effective_axis(self) -> int:
+        return self._implied_axis() if self.axis is None else self.axis
+
+    def _infer_c(self) -> Type | None:
+        return tensor("bool", self.a.dims)

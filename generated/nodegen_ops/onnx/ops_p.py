@@ -3,15 +3,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_index_types as indexing
+import nodegen.support.onnx_number_types as numbers
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
     input_field,
+    known,
     member_field,
     optional_input_field,
     result_field,
 )
+from nodegen.graph.helpers import broadcast, with_dims
 
 from . import _defs
 
@@ -39,6 +44,9 @@ class PReluNode(Node):
         self._inputs = (self._input(0, x), self._input(1, slope))
         self._members = ()
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return self.x.type
 
 
 class PReluV1Node(Node):
@@ -73,6 +81,9 @@ class PReluV1Node(Node):
         self._inputs = (self._input(0, x), self._input(1, slope))
         self._members = (self._member(0, consumed_inputs),)
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return self.x.type
 
 
 class PackNode(Node):
@@ -160,6 +171,9 @@ class PadNode(Node):
         self._members = (self._member(0, mode),)
         self._finish(name, output_type)
 
+    def _infer_output(self) -> Type | None:
+        return indexing.padded(self.data, self.pads, self.axes)
+
 
 class PadV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-1"""
@@ -196,6 +210,9 @@ class PadV1Node(Node):
             self._member(2, value),
         )
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return indexing.padded(self.data, self.paddings)
 
 
 class PadV2Node(Node):
@@ -234,6 +251,9 @@ class PadV2Node(Node):
         )
         self._finish(name, output_type)
 
+    def _infer_output(self) -> Type | None:
+        return indexing.padded(self.data, self.pads)
+
 
 class PowNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pow-15"""
@@ -258,6 +278,12 @@ class PowNode(Node):
         self._inputs = (self._input(0, x), self._input(1, y))
         self._members = ()
         self._finish(name, z_type)
+
+    def _infer_z(self) -> Type | None:
+        return with_dims(self.x, broadcast(self.x, self.y).dims)
+
+    def _content_of_z(self) -> Any:
+        return numbers.each(numbers.power, self.z, self.x, self.y)
 
 
 class PowV1Node(Node):
@@ -292,3 +318,12 @@ class PowV1Node(Node):
         self._inputs = (self._input(0, x), self._input(1, y))
         self._members = (self._member(0, axis), self._member(1, broadcast))
         self._finish(name, z_type)
+
+    def _implied_axis(self) -> Any:
+        return known(self.x.type.rank) - known(self.y.type.rank)
+
+    def _effective_axis(self) -> int:
+        return self._implied_axis() if self.axis is None else self.axis
+
+    def _infer_z(self) -> Type | None:
+        return self.x.type

@@ -3,15 +3,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_kind_types as kinds
+import nodegen.support.onnx_window_types as sliding
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
     input_field,
+    known,
     member_field,
     optional_input_field,
     result_field,
 )
+from nodegen.graph.helpers import matmul, tensor, with_dims
 
 from . import _defs
 
@@ -103,6 +108,64 @@ class QLinearConvNode(Node):
         )
         self._finish(name, y_type)
 
+    def _implied_dilations(self) -> Any:
+        _items: Any = [1] * len(self._effective_kernel_shape())
+        return None if _items is None else tuple(_items)
+
+    def _effective_dilations(self) -> tuple[int, ...]:
+        return self._implied_dilations() if self.dilations is None else self.dilations
+
+    def _implied_kernel_shape(self) -> Any:
+        _items: Any = known(self.w.dims)[2:]
+        return None if _items is None else tuple(_items)
+
+    def _effective_kernel_shape(self) -> tuple[int, ...]:
+        return (
+            self._implied_kernel_shape()
+            if self.kernel_shape is None
+            else self.kernel_shape
+        )
+
+    def _implied_pads(self) -> Any:
+        _items: Any = sliding.padding(
+            self.x,
+            sliding.Window(
+                self._effective_kernel_shape(),
+                self._effective_strides(),
+                self._effective_dilations(),
+                None,
+                self.auto_pad,
+            ),
+        )
+        return None if _items is None else tuple(_items)
+
+    def _effective_pads(self) -> tuple[int, ...]:
+        return self._implied_pads() if self.pads is None else self.pads
+
+    def _implied_strides(self) -> Any:
+        _items: Any = [1] * len(self._effective_kernel_shape())
+        return None if _items is None else tuple(_items)
+
+    def _effective_strides(self) -> tuple[int, ...]:
+        return self._implied_strides() if self.strides is None else self.strides
+
+    def _infer_y(self) -> Type | None:
+        return with_dims(
+            self.y_zero_point,
+            sliding.convolved(
+                self.x,
+                self.w,
+                sliding.Window(
+                    self._effective_kernel_shape(),
+                    self._effective_strides(),
+                    self._effective_dilations(),
+                    self.pads,
+                    self.auto_pad,
+                ),
+                self.group,
+            ),
+        )
+
 
 class QLinearMatMulNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearMatMul-21"""
@@ -160,6 +223,9 @@ class QLinearMatMulNode(Node):
         self._members = ()
         self._finish(name, y_type)
 
+    def _infer_y(self) -> Type | None:
+        return with_dims(self.y_zero_point, matmul(self.a, self.b).dims)
+
 
 class QuantizeLinearNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QuantizeLinear-28"""
@@ -212,3 +278,8 @@ class QuantizeLinearNode(Node):
             self._member(4, saturate),
         )
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return tensor(
+            kinds.quantised(self.y_zero_point, self.output_dtype), self.x.dims
+        )

@@ -3,15 +3,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_content_types as contents
+import nodegen.support.onnx_index_types as indexing
+import nodegen.support.onnx_shape_types as shapes
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
     input_field,
+    known,
     member_field,
     optional_input_field,
     result_field,
 )
+from nodegen.graph.helpers import tensor
 
 from . import _defs
 
@@ -37,6 +43,9 @@ class TanNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = ()
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return self.input.type
 
 
 class TanhNode(Node):
@@ -68,6 +77,9 @@ class TanhNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = (self._member(0, consumed_inputs),)
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return self.input.type
 
 
 class TensorScatterNode(Node):
@@ -200,6 +212,9 @@ class ThresholdedReluNode(Node):
         self._members = (self._member(0, alpha),)
         self._finish(name, y_type)
 
+    def _infer_y(self) -> Type | None:
+        return self.x.type
+
 
 class TileNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-13"""
@@ -229,6 +244,12 @@ class TileNode(Node):
         self._inputs = (self._input(0, input), self._input(1, repeats))
         self._members = ()
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return shapes.tiled(self.input, self.repeats)
+
+    def _content_of_output(self) -> Any:
+        return contents.repeated(self.input, self.output)
 
 
 class TileV1Node(Node):
@@ -310,6 +331,12 @@ class TopKNode(Node):
             name=name,
         )
 
+    def _infer_values(self) -> Type | None:
+        return indexing.top(self.x, self.axis, indexing.count_in(self.k))
+
+    def _infer_indices(self) -> Type | None:
+        return tensor("int64", self.values.dims)
+
 
 class TopKV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-1"""
@@ -342,6 +369,12 @@ class TopKV1Node(Node):
     ) -> None:
         Node.__init__(self, (x,), (axis, k), (values_type, indices_type), name=name)
 
+    def _infer_values(self) -> Type | None:
+        return indexing.top(self.x, self.axis, self.k)
+
+    def _infer_indices(self) -> Type | None:
+        return tensor("int64", self.values.dims)
+
 
 class TransposeNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Transpose-25"""
@@ -372,6 +405,19 @@ class TransposeNode(Node):
         self._inputs = (self._input(0, data),)
         self._members = (self._member(0, perm),)
         self._finish(name, transposed_type)
+
+    def _implied_perm(self) -> Any:
+        _items: Any = reversed(range(known(self.data.type.rank)))
+        return None if _items is None else tuple(_items)
+
+    def _effective_perm(self) -> tuple[int, ...]:
+        return self._implied_perm() if self.perm is None else self.perm
+
+    def _infer_transposed(self) -> Type | None:
+        return shapes.transposed(self.data, self._effective_perm())
+
+    def _content_of_transposed(self) -> Any:
+        return contents.transposed(self.data, self._effective_perm())
 
 
 class TriluNode(Node):
@@ -404,3 +450,6 @@ class TriluNode(Node):
         self._inputs = (self._input(0, input), self._input(1, k))
         self._members = (self._member(0, upper),)
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return self.input.type

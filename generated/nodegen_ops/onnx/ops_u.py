@@ -3,7 +3,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_operand_types as operands
+import nodegen.support.onnx_resize_types as resizing
+import nodegen.support.onnx_shape_types as shapes
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
@@ -132,6 +136,12 @@ class UnsqueezeNode(Node):
         self._members = ()
         self._finish(name, expanded_type)
 
+    def _infer_expanded(self) -> Type | None:
+        return shapes.unsqueezed(self.data, self.axes)
+
+    def _content_of_expanded(self) -> Any:
+        return operands.content_of(self.data)
+
 
 class UnsqueezeV1Node(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-11"""
@@ -160,6 +170,12 @@ class UnsqueezeV1Node(Node):
         self._inputs = (self._input(0, data),)
         self._members = (self._member(0, axes),)
         self._finish(name, expanded_type)
+
+    def _infer_expanded(self) -> Type | None:
+        return shapes.unsqueezed(self.data, self.axes)
+
+    def _content_of_expanded(self) -> Any:
+        return operands.content_of(self.data)
 
 
 class UpsampleNode(Node):
@@ -192,6 +208,9 @@ class UpsampleNode(Node):
         self._inputs = (self._input(0, x), self._input(1, scales))
         self._members = (self._member(0, mode),)
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return resizing.resized(self.x, self.scales)
 
 
 class UpsampleV1Node(Node):
@@ -234,3 +253,8 @@ class UpsampleV1Node(Node):
             self._member(3, width_scale),
         )
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return resizing.upsampled(
+            self.x, self.scales or [1, 1, self.height_scale or 1, self.width_scale or 1]
+        )

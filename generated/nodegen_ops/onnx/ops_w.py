@@ -2,9 +2,12 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import Any
 
+import nodegen.support.onnx_number_types as numbers
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import input_field, result_field
+from nodegen.graph.helpers import broadcast, with_dims
 
 from . import _defs
 
@@ -40,3 +43,9 @@ class WhereNode(Node):
         self._inputs = (self._input(0, condition), self._input(1, x), self._input(2, y))
         self._members = ()
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return with_dims(self.x, broadcast(self.condition, self.x, self.y).dims)
+
+    def _content_of_output(self) -> Any:
+        return numbers.each(numbers.chosen, self.output, self.condition, self.x, self.y)

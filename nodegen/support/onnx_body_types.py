@@ -1,0 +1,159 @@
+"""Types of the ONNX nodes that run a body, and of those bodies' parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from ..graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    NodeValue,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    Type,
+)
+from ..graph._internal import Dim, Symbol
+from ..graph.helpers import shape_value, tensor, unknown, with_dims
+from .onnx_operand_types import Number, counted, position, shared, sizes_of
+
+
+def _outputs(body: Function) -> list[Type]:
+    return [output.type for output in body.outputs]
+
+
+def either(a: Type, b: Type) -> Type:
+    """What is known of a value that has one of two types."""
+    if isinstance(a, SequenceType | OptionalType) and isinstance(b, type(a)):
+        return type(a)(either(a.element, b.element))
+    if not isinstance(a, TensorType) or not isinstance(b, TensorType):
+        # ONNX lets the two differ only in their dims.
+        return _without_dims(b if a == unknown() else a)
+    kind = a.elem_kind or b.elem_kind
+    if b.elem_kind not in (kind, None):
+        raise GraphError(f"one result cannot be both {a} and {b}")
+    if a.dims is None or a.rank != b.rank:
+        return tensor(kind, None)
+    pairs = zip(a.dims, b.dims, strict=True)
+    return tensor(kind, [x if x == y else None for x, y in pairs])
+
+
+def _without_dims(like: Type) -> Type:
+    if isinstance(like, SequenceType | OptionalType):
+        return type(like)(_without_dims(like.element))
+    if isinstance(like, TensorType):
+        return with_dims(like, None)
+    return like
+
+
+def branched(
+    cond: NodeValue, then_branch: Function, else_branch: Function
+) -> list[Type]:
+    """The results of If."""
+    taken, other = _outputs(then_branch), _outputs(else_branch)
+    counted("outputs of the else branch", other, len(taken))
+    match shape_value(cond):
+        case (0,):
+            return other
+        case (1,):
+            return taken
+    return list(map(either, taken, other))
+
+
+def loop_parameters(initial: Sequence[NodeValue]) -> list[Type]:
+    """What Loop passes to its body. A carried value may change its dims on the way."""
+    # The first two are scalars or lists of one, as the body declares.
+    counters = [tensor(ElemKind.INT64), tensor(ElemKind.BOOL)]
+    return counters + [_without_dims(value.type) for value in initial]
+
+
+def _stacked(step: Type, axis: int, length: Number | Dim) -> Type:
+    if step.dims is None:
+        return step
+    dims = list(step.dims)
+    dims.insert(position(axis, len(dims) + 1), length)
+    return with_dims(step, dims)
+
+
+def _carried(first: Type, last: Type) -> Type:
+    """The body may run no time at all."""
+    if isinstance(first, OptionalType) and not isinstance(last, OptionalType):
+        if last == unknown():
+            return last
+        first = first.element
+    return either(first, last)
+
+
+def looped(initial: Sequence[NodeValue], body: Function) -> list[Type]:
+    """The results of Loop."""
+    outputs = _outputs(body)[1:]
+    carried = map(_carried, [value.type for value in initial], outputs)
+    return [*carried, *[_stacked(step, 0, None) for step in outputs[len(initial) :]]]
+
+
+def _without_axis(value: NodeValue, axis: int) -> Type:
+    if value.dims is None:
+        return value.type
+    dims = list(value.dims)
+    del dims[position(axis, len(dims))]
+    return with_dims(value, dims)
+
+
+def scan_parameters(inputs: Sequence[NodeValue], axes: Sequence[int]) -> list[Type]:
+    """What Scan passes to its body. Its states keep their dims."""
+    states = len(inputs) - len(axes)
+    slices = map(_without_axis, inputs[states:], axes)
+    return [*[value.type for value in inputs[:states]], *slices]
+
+
+def scanned(
+    inputs: Sequence[NodeValue],
+    body: Function,
+    input_axes: Sequence[int],
+    output_axes: Sequence[int],
+) -> list[Type]:
+    """The results of Scan."""
+    states = len(inputs) - len(input_axes)
+    lengths = [
+        sizes_of(value)[position(axis, len(value.dims))]
+        for value, axis in zip(inputs[states:], input_axes, strict=True)
+        if value.dims is not None
+    ]
+    length = reduce(shared, lengths or [Symbol()])
+    steps = _outputs(body)[states:]
+    counted("output axes", output_axes, len(steps))
+    stacks = [_stacked(s, a, length) for s, a in zip(steps, output_axes, strict=True)]
+    return [value.type for value in inputs[:states]] + stacks
+
+
+def batched_scan_parameters(inputs: Sequence[NodeValue], scans: int) -> list[Type]:
+    """What the first Scan, whose operands all start with a batch axis, passes on."""
+    skipped = [1] * (len(inputs) - scans) + [2] * scans
+    return [
+        with_dims(value, value.dims and value.dims[count:])
+        for value, count in zip(inputs, skipped, strict=True)
+    ]
+
+
+def batch_scanned(
+    inputs: Sequence[NodeValue], body: Function, scans: int
+) -> list[Type]:
+    """The results of the first Scan."""
+    states = len(inputs) - scans
+    batch, length = sizes_of(inputs[states])[:2]
+    steps = _outputs(body)[states:]
+    stacks = [_stacked(_stacked(step, 0, length), 0, batch) for step in steps]
+    return [value.type for value in inputs[:states]] + stacks
+
+
+def map_parameters(inputs: Sequence[NodeValue]) -> list[Type]:
+    """What SequenceMap passes to its body: an element of a sequence, or all of a tensor."""
+    types = [value.type for value in inputs]
+    return [t.element if isinstance(t, SequenceType) else t for t in types]
+
+
+def mapped(body: Function) -> list[Type]:
+    """The results of SequenceMap."""
+    return [SequenceType(element) for element in _outputs(body)]

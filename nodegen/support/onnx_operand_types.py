@@ -1,0 +1,173 @@
+"""Reads operands and axes for the type rules of ONNX's nodes.
+
+A rule raises NotKnown where it cannot tell, and GraphError only for a node that is
+surely invalid.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from ..graph import GraphError, NodeValue, Type
+from ..graph._internal import Dim, NotKnown, Symbol, is_at_least
+from ..graph.abi import known, known_values, maximum
+from ..graph.helpers import constant_value, is_constant, shape_value
+
+Number: TypeAlias = int | Symbol
+# A list of integers, as a member in older opsets and as an input in newer ones.
+Listed: TypeAlias = NodeValue | Sequence[int]
+
+_MOST_ELEMENTS = 4096
+
+
+def dims_of(value: NodeValue) -> tuple[Dim, ...]:
+    """The dims as they are stored, to copy or to compare."""
+    dims: tuple[Dim, ...] | None = value.dims
+    if dims is None:
+        raise NotKnown
+    return dims
+
+
+def sizes_of(value: NodeValue, rank: int | None = None) -> list[Number]:
+    """The dims, to compute with. With `rank`, the value must have that many."""
+    dims = value.dims
+    if rank is not None:
+        if dims is None:
+            dims = (None,) * rank
+        if len(dims) != rank:
+            raise GraphError(f"expected an operand of rank {rank}, not {value.type}")
+    return list(known(dims))
+
+
+def fixed_dims(value: NodeValue) -> tuple[int, ...]:
+    """The dims, if all are numbers."""
+    dims: tuple[int, ...] = value.dims
+    if dims is None or not all(type(dim) is int for dim in dims):
+        raise NotKnown
+    return dims
+
+
+def _constant_items(value: NodeValue) -> list[int | float] | None:
+    if not is_constant(value) or math.prod(fixed_dims(value)) > _MOST_ELEMENTS:
+        return None
+    try:
+        array = constant_value(value)
+    except (OSError, ValueError):
+        # The file with its data is gone, which is no fault of the node.
+        return None
+    if array.dtype.kind not in "biuf":
+        return None
+    return [whole(item) for item in array.ravel().tolist()]
+
+
+def content_of(value: NodeValue) -> Sequence[Dim]:
+    """The elements of a small tensor, with None for each that is no known integer."""
+    content = shape_value(value)
+    if content is not None:
+        return content
+    items = _constant_items(value)
+    if items is not None:
+        return [item if isinstance(item, int) else None for item in items]
+    count = math.prod(fixed_dims(value))
+    if count > _MOST_ELEMENTS:
+        raise NotKnown
+    return [None] * count
+
+
+def entries(listed: Listed) -> Sequence[Number]:
+    """The integers in a list, to compute with."""
+    if isinstance(listed, NodeValue):
+        return known_values(tuple(content_of(listed)))
+    return listed
+
+
+def reals(value: NodeValue) -> Sequence[Number | float]:
+    """As `entries`, but a constant may hold fractions."""
+    content = shape_value(value)
+    if content is not None:
+        return known_values(content)
+    return _constant_items(value) or entries(value)
+
+
+def whole(number: float) -> float:
+    """The number as an int, if it is one."""
+    if isinstance(number, int) or number.is_integer():
+        return int(number)
+    return number
+
+
+def only(value: NodeValue) -> Number | float:
+    """The one element of a tensor."""
+    if value.dims is None or not all(type(dim) is int for dim in value.dims):
+        return Symbol()
+    if math.prod(value.dims) != 1:
+        raise GraphError(f"expected one element, not {value.type}")
+    return reals(value)[0]
+
+
+def all_numbers(items: Sequence[Number]) -> list[int] | None:
+    """The items, if none is named or unknown."""
+    numbers = [item for item in items if isinstance(item, int)]
+    if len(numbers) != len(items):
+        return None
+    return numbers
+
+
+def position(axis: int, rank: int) -> int:
+    """An axis, counted from the front."""
+    if not -rank <= axis < rank:
+        raise GraphError(f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def positions(axes: Iterable[int], rank: int) -> list[int]:
+    """As `position`, for axes that must differ."""
+    found = [position(axis, rank) for axis in axes]
+    if len(set(found)) != len(found):
+        raise GraphError(f"an axis is repeated in {found}")
+    return found
+
+
+def along(value: NodeValue, axis: int) -> Type:
+    """The type of a value that must have this axis."""
+    if value.dims is not None:
+        position(axis, len(value.dims))
+    return value.type
+
+
+def counted(name: str, items: Sequence[object], count: int) -> None:
+    """Raises GraphError unless there are `count` items."""
+    if len(items) != count:
+        raise GraphError(f"expected {count} {name}, not {len(items)}")
+
+
+def shared(a: Number, b: Number) -> Number:
+    """The better known of two sizes that are equal in any valid graph."""
+    if isinstance(a, int) and isinstance(b, int) and a != b:
+        raise GraphError(f"the dims {a} and {b} must be equal")
+    if isinstance(a, Symbol) and (isinstance(b, int) or a.name is None):
+        return b
+    return a
+
+
+def is_counted_up(index: Number) -> bool:
+    """Whether a computed index is surely not negative, if no input is empty."""
+    return is_at_least(index, 0, least=1)
+
+
+def is_counted_back(index: Number) -> bool:
+    """Whether a computed index is surely negative, if no input is empty."""
+    return is_at_least(-1, index, least=1)
+
+
+def divided_up(size: Number, divisor: Number) -> Number:
+    """The quotient, rounded up. The divisor is positive."""
+    return (size + divisor - 1) // divisor
+
+
+def steps_over(distance: Number, step: Number) -> Number:
+    """How many positive steps start within `distance`, which may be negative."""
+    count: Number = maximum(divided_up(distance, step), 0)
+    return count
