@@ -1,6 +1,11 @@
 # The types of nodes that read, make or change a shape, and the elements of small results.
 
 amend:
+  Constant: &constant
+    results:
+      output:
+        infer: kinds.constant(self)
+  ConstantV1: *constant
   Shape:
     members:
       end: {implied: data.type.rank}

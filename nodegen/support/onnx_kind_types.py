@@ -1,9 +1,10 @@
-"""The numbers and names by which ONNX's members give an element kind."""
+"""The element kinds that ONNX's members give: by number, by name or by their data."""
 
 from __future__ import annotations
 
-from ..graph import ElemKind, GraphError, NodeValue
-from ..graph._internal import Array, NotKnown, elem_kind_of
+from ..graph import ElemKind, GraphError, Node, NodeValue, Type
+from ..graph._internal import Array, NotKnown, Payload, elem_kind_of
+from ..graph.helpers import tensor
 
 # In the order of TensorProto.DataType, from 1.
 _NAMES = """
@@ -14,6 +15,11 @@ _NAMES = """
 """
 _KINDS = dict(enumerate(map(ElemKind, _NAMES.split()), start=1))
 _NUMBERS = {kind: number for number, kind in _KINDS.items()}
+_PLAIN_KINDS = {
+    "value_float": "float32",
+    "value_int": "int64",
+    "value_string": "string",
+}
 
 
 def numbered(number: int) -> ElemKind | None:
@@ -39,6 +45,21 @@ def number_of(value: NodeValue) -> int:
 def of_array(array: Array) -> ElemKind:
     """The kind of a member's array."""
     return elem_kind_of(array.dtype)
+
+
+def constant(node: Node) -> Type:
+    """The type of a Constant node's one member. A tensor's data is not read."""
+    members = zip(node.definition.members, node._members, strict=True)
+    given = [(field, data) for field, data in members if data is not None]
+    if len(given) != 1:
+        raise GraphError(f"a constant has one value, not {len(given)}")
+    [(field, data)] = given
+    if isinstance(data, Payload):
+        return tensor(data.type.elem_kind, data.type.dims)
+    kind = _PLAIN_KINDS[field.name.removesuffix("s")]
+    if isinstance(data, tuple):
+        return tensor(kind, [len(data)])
+    return tensor(kind, [])
 
 
 def quantised(zero_point: NodeValue | None, output_dtype: int) -> ElemKind | None:

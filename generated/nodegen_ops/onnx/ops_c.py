@@ -697,6 +697,9 @@ class ConstantNode(Node):
         )
         self._finish(name, output_type)
 
+    def _infer_output(self) -> Type | None:
+        return kinds.constant(self)
+
 
 class ConstantOfShapeNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConstantOfShape-25"""
@@ -759,6 +762,9 @@ class ConstantV1Node(Node):
         self._inputs = ()
         self._members = (self._member(0, value),)
         self._finish(name, output_type)
+
+    def _infer_output(self) -> Type | None:
+        return kinds.constant(self)
 
 
 class ConvNode(Node):
