@@ -10,12 +10,25 @@ from ._analysis._order import cycle_text, depth_first, local_producers, write_or
 from ._analysis._regions import Region, Regions, aliased, views_of
 from ._analysis._verify import elem_kind_problems, operand_problems, raise_any
 from ._analysis._writes import WriteOrder, may_write, written_values
-from ._copying._clone import ValueMap, clone_function, clone_module, clone_node
+from ._copying._clone import clone_function, clone_module, clone_node
 from ._copying._hook import cut, save_values
 from ._generated._grad import with_members_of
 from ._generated._literal import Literal, literal
 from ._generated._rules import Rule, results_of
 from ._generated._wire import FieldReader, Importer, exported_fields
+from ._inference._claims import (
+    copy_type,
+    declare,
+    has_claim,
+    is_changed,
+    is_given,
+    set_provider,
+    state,
+    stated_type,
+    substitute,
+    take_as_loaded,
+)
+from ._inference._provider import Provider
 from ._ir._access import (
     add_constant,
     add_input,
@@ -33,6 +46,7 @@ from ._ir._access import (
     outputs_by_name,
     payload_of,
     residue,
+    rewire,
     set_default,
     set_residue,
     storage_by_name,
@@ -54,10 +68,12 @@ from ._ir._layout import (
     result_field_at,
     result_lengths,
 )
+from ._ir._ledger import stated_types
 from ._ir._module import function_of
 from ._ir._names import unique_name
+from ._ir._shell import ValueMap
 from ._ir._undefined import UndefinedAttribute, unknown_meaning
-from ._ir._value import checked_value, move_uses, use_slots
+from ._ir._value import checked_value, types_differ, use_slots
 from ._printing._dot import to_dot, to_svg
 from ._printing._labels import kind_text
 from ._printing._text import printable
@@ -66,6 +82,7 @@ from ._schema._dialect import Derivative, Dialect
 from ._schema._members import UserType, plain_key, resolve, shortest_float32
 from ._schema._registry import find_dialects
 from ._typesystem._errors import suggestion
+from ._typesystem._merge import merged
 from ._typesystem._partial import NotKnown, Symbol, is_at_least, is_multiple
 from ._typesystem._payload import (
     Array,
@@ -93,6 +110,7 @@ __all__ = [
     "NotKnown",
     "NumberPayload",
     "Payload",
+    "Provider",
     "Region",
     "Regions",
     "Rule",
@@ -115,8 +133,10 @@ __all__ = [
     "clone_function",
     "clone_module",
     "clone_node",
+    "copy_type",
     "cut",
     "cycle_text",
+    "declare",
     "default_name",
     "depth_first",
     "dims_agree",
@@ -129,11 +149,14 @@ __all__ = [
     "find_dialects",
     "function_of",
     "functions_in",
+    "has_claim",
     "home",
     "input_field_at",
     "input_lengths",
     "is_at_least",
+    "is_changed",
     "is_claimed",
+    "is_given",
     "is_listed",
     "is_multiple",
     "items",
@@ -144,8 +167,8 @@ __all__ = [
     "map_items",
     "may_write",
     "member_value",
+    "merged",
     "metadata_of",
-    "move_uses",
     "node_key",
     "operand_problems",
     "operands",
@@ -161,19 +184,27 @@ __all__ = [
     "result_field_at",
     "result_lengths",
     "results_of",
+    "rewire",
     "rule_type",
     "save_values",
     "set_default",
     "set_member",
+    "set_provider",
     "set_residue",
     "shortest_float32",
+    "state",
+    "stated_type",
+    "stated_types",
     "storage_by_name",
     "stored_attributes",
+    "substitute",
     "suggestion",
+    "take_as_loaded",
     "to_dot",
     "to_svg",
     "type_rules",
     "types_agree",
+    "types_differ",
     "unique_name",
     "unknown_meaning",
     "use_slots",

@@ -10,10 +10,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from .._spec import ElemKind
-from ._analysis._constants import constant_value, is_constant, uniform_value
 from ._generated._literal import literal
+from ._inference._claims import facts_of
+from ._ir._constants import constant_value, is_constant, uniform_value
+from ._ir._ledger import view
 from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
+from ._typesystem._contents import array_content
 from ._typesystem._dims import broadcast_dim
 from ._typesystem._errors import GraphError
 from ._typesystem._types import UNKNOWN, Dim, OpenDim, TensorType, Type
@@ -36,8 +39,10 @@ __all__ = [
 
 def _type_of(item: Operand | Type) -> Type:
     if type(item) is NodeValue:
-        return item._type
-    return item if isinstance(item, Type) else checked_value(item)._type
+        return item.type
+    if isinstance(item, Type):
+        return item
+    return checked_value(item).type
 
 
 def unknown() -> Type:
@@ -73,16 +78,23 @@ def _broadcast_dims(a: Sequence[Dim], b: Sequence[Dim]) -> tuple[Dim, ...]:
         raise GraphError(f"cannot broadcast {list(a)} with {list(b)}") from None
 
 
+def _broadcast_types(a: Type, b: Type) -> Type:
+    dims = None
+    if a.dims is not None and b.dims is not None:
+        dims = _broadcast_dims(a.dims, b.dims)
+    if a.elem_kind is None:
+        return with_dims(b, dims)
+    if dims == a.dims:
+        return a
+    return with_dims(a, dims)
+
+
 def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
     """The type of an element-wise result, by numpy's rule, with the first one's kind."""
-    result = first._type if type(first) is NodeValue else _type_of(first)
+    result = _type_of(first)
     for other in others:
-        if (type(other) is NodeValue and other._type is result) or other is None:
-            continue
-        a, b = result, _type_of(other)
-        dims = None if None in (a.dims, b.dims) else _broadcast_dims(a.dims, b.dims)
-        if dims != a.dims or a.elem_kind is None:
-            result = with_dims(b if a.elem_kind is None else a, dims)
+        if other is not None and (type := _type_of(other)) is not result:
+            result = _broadcast_types(result, type)
     return result
 
 
@@ -108,10 +120,11 @@ def _product_type(a: Type, b: Type) -> Type:
 
 def shape_value(value: Operand | None) -> tuple[Dim, ...] | None:
     """The elements of a small integer tensor, as dims. None if they are not known."""
-    array = constant_value(value)
-    if array is None or array.dtype.kind not in "biu" or array.size > 64:
+    if value is None:
         return None
-    return tuple(map(int, array.flat))
+    if view.is_stated:
+        return array_content(constant_value(value))
+    return facts_of(checked_value(value)).content
 
 
 def max_dim_other_than_batch(dims: Sequence[int]) -> int:

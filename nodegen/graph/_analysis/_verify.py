@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 
+from .._inference._derive import record_of
 from .._ir._function import Function
 from .._ir._layout import field_inputs, field_results, items
 from .._ir._node import Node
@@ -46,11 +47,20 @@ def _output_problems(function: Function) -> Iterator[Problem]:
 def node_problems(node: Node) -> Iterator[Problem]:
     """Those of one node and of its bodies."""
     yield from operand_problems(node)
-    yield from elem_kind_problems(node)
-    yield from _condition_problems(node)
+    stated = [*elem_kind_problems(node), *_condition_problems(node)]
+    # A misfit is mostly the same fault again, in worse words.
+    yield from stated or _misfits(node)
     yield from _backend_problems(node)
     for body in node.bodies:
         yield from function_problems(body)
+
+
+def _misfits(node: Node) -> Iterator[Problem]:
+    parameters = [parameter for body in node.bodies for parameter in body._declared]
+    for typed in (node, *parameters):
+        misfit = record_of(typed).misfit
+        if misfit is not None:
+            yield Problem(typed, None, misfit)
 
 
 def _slot_name(node: Node, index: int) -> str:

@@ -2,56 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
+from .._inference._claims import pass_claims_on, settle_claims
 from .._ir._function import Function
 from .._ir._module import Module
-from .._ir._node import Node, next_serial
+from .._ir._node import Node
 from .._ir._opaque import OpaqueNode
-from .._ir._own_state import own_state
-from .._ir._ring import DETACHED, Link
+from .._ir._ring import Link
+from .._ir._shell import ValueMap, shell
 from .._ir._storage import Placeholder, SaveNode, Storage
 from .._ir._value import NodeValue, link_inputs
 
 N = TypeVar("N", bound=Node)
 S = TypeVar("S", bound=Storage)
-ValueMap = dict[NodeValue, NodeValue]
-
-_new = object.__new__
-
-
-def _shell(node: N, values: ValueMap) -> N:
-    """A detached copy that still reads the original's operands and holds its bodies."""
-    copy = _new(type(node))
-    copy._name = node._name
-    copy._function = None
-    copy._next = DETACHED
-    copy._serial = next_serial()
-    copy._inputs = node._inputs
-    copy._members = node._members
-    copy._extra = None if node._extra is None else node._extra.copy()
-    if node._has_own_state:
-        for name, value in own_state(node).items():
-            object.__setattr__(copy, name, value)
-    results = node._results
-    if len(results) == 1 and (result := results[0]) is not None:
-        copy._results = (_twin(result, copy, values),)
-    else:
-        copy._results = tuple(
-            [None if r is None else _twin(r, copy, values) for r in results]
-        )
-    return copy
-
-
-def _twin(result: NodeValue, node: Node, values: ValueMap) -> NodeValue:
-    twin = values[result] = _new(NodeValue)
-    twin.node = node
-    twin.index = result.index
-    twin._type = result._type
-    twin._name = result._name
-    twin._uses = ()
-    return twin
 
 
 def _mapped(value: NodeValue | None, values: ValueMap) -> NodeValue | None:
@@ -84,19 +49,21 @@ def _redirect(copy: Node, values: ValueMap, module: Module | None) -> None:
 
 def copy_storage(storage: S, values: ValueMap) -> S:
     """A copy that belongs to no module or function yet."""
-    copy = _shell(storage, values)
+    copy = shell(storage, values)
     copy._table = None
+    pass_claims_on([storage], values)
     return copy
 
 
 def copy_nodes(
-    nodes: Iterable[Node],
+    nodes: Sequence[Node],
     target: Function,
     values: ValueMap,
     before: Node | None = None,
 ) -> list[Node]:
     """Adds copies of `nodes` to `target`. `values` gains each result's copy."""
-    copies = [_shell(node, values) for node in nodes]
+    copies = [shell(node, values) for node in nodes]
+    pass_claims_on(nodes, values, target._module._ledger)
     for copy in copies:
         if isinstance(copy, SaveNode) and copy.output not in values:
             _copy_output(copy.placeholder, target, values)
@@ -115,6 +82,7 @@ def _copy_output(output: Placeholder, target: Function, values: ValueMap) -> Non
 
 def _fill(target: Function, source: Function, values: ValueMap) -> None:
     """Copies all of `source` into the empty `target`, without the checks of `add`."""
+    settle_claims(source._module._ledger)
     for storage in source._locals.in_order():
         local = copy_storage(storage, values)
         target._locals.enter(local)
@@ -122,7 +90,8 @@ def _fill(target: Function, source: Function, values: ValueMap) -> None:
     for output in source.outputs:
         if output.result not in values:
             _copy_output(output, target, values)
-    copies = [_shell(node, values) for node in source]
+    copies = [shell(node, values) for node in source]
+    pass_claims_on(source, values, target._module._ledger)
     by_name, end = target._nodes.by_name, target._end
     last: Link = end
     for copy in copies:
@@ -168,7 +137,8 @@ def clone_node(
         values = {}
     if isinstance(node, Storage):
         return copy_storage(node, values)
-    copy = _shell(node, values)
+    copy = shell(node, values)
+    pass_claims_on([node], values)
     for result in filter(None, copy._results):
         result._name = None  # the original keeps its place in a saved file
     _redirect(copy, values, module)
@@ -191,9 +161,11 @@ def clone_function(
 
 def clone_module(source: Module, only: Function | None = None) -> Module:
     """A copy of the whole module, or of its storage and one function."""
+    settle_claims(source._ledger)
     module = Module()
     module.opsets = dict(source.opsets)
     module._residue = source._residue
+    module._ledger = source._ledger.copy_for(module)
     module._counters = dict(source._counters)
     module._storage.counters = dict(source._storage.counters)
     values: ValueMap = {}

@@ -10,7 +10,12 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
+from .._ir._layout import Extra
+from .._ir._ledger import Declared, Ledger
+from .._ir._module import Module
+from .._ir._node import Node
 from .._ir._ring import DETACHED, ERASED, End
+from .._ir._value import NodeValue, as_claim
 
 _GRAPH = "nodegen.graph"
 # By the old module in nodegen.graph, the one that has its classes now.
@@ -34,8 +39,22 @@ _MOVED = {
 }
 
 
-def _upgrade(state: dict[str, object]) -> None:
+def _upgrade(item: object, state: dict[str, object]) -> None:
     """Brings the slots of one object up to date."""
+    if isinstance(item, Node):
+        _upgrade_node(state)
+    elif isinstance(item, NodeValue):
+        # Who gave a type was not recorded.
+        type = as_claim(state["_type"])
+        state["_claim"] = type and Declared(type)
+    elif isinstance(item, Module):
+        state["_ledger"] = Ledger(item, has_claims=True)
+
+
+def _upgrade_node(state: dict[str, object]) -> None:
+    state["_derived"] = None
+    if isinstance(extra := state["_extra"], Extra):
+        extra.origin = None
     if state.get("_next", False) is None:
         state["_next"] = DETACHED
     elif state.get("_next") is True:

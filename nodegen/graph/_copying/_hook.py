@@ -13,10 +13,11 @@ from .._ir._function import Function
 from .._ir._module import Module
 from .._ir._names import unique_name
 from .._ir._node import Node
+from .._ir._shell import ValueMap
 from .._ir._storage import Placeholder, SaveNode, Storage
 from .._ir._value import NodeValue
 from .._typesystem._errors import GraphError
-from ._clone import ValueMap, copy_nodes, copy_storage
+from ._clone import copy_nodes, copy_storage
 
 
 @dataclass(frozen=True)

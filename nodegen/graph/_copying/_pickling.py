@@ -11,6 +11,7 @@ import pickle
 from collections.abc import Callable
 from operator import attrgetter
 
+from .._inference._claims import lasting_claim, settle_claims
 from .._ir._function import Function
 from .._ir._module import Module
 from .._ir._node import Node, next_serial
@@ -27,7 +28,18 @@ _LINKED = (Node, NodeValue, Function, Module, End)
 def _state(item: object) -> State:
     slots = all_slots(type(item))
     state = {slot: getattr(item, slot) for slot in slots if hasattr(item, slot)}
-    return state | getattr(item, "__dict__", {})
+    return state | getattr(item, "__dict__", {}) | _without_history(item)
+
+
+def _without_history(item: object) -> State:
+    """A pickle has the claims that hold, and nothing that is derived or was edited away."""
+    if isinstance(item, NodeValue):
+        return {"_claim": lasting_claim(item)}
+    if isinstance(item, Node):
+        return {"_derived": None, "_extra": item._extra and item._extra.copy()}
+    if isinstance(item, Module):
+        settle_claims(item._ledger)
+    return {}
 
 
 class _Pickler(pickle.Pickler):
@@ -67,14 +79,14 @@ def reduce_whole(root: object) -> tuple[object, ...]:
 
 
 def restore(
-    root: type, data: bytes, upgrade: Callable[[State], None] | None = None
+    root: type, data: bytes, upgrade: Callable[[object, State], None] | None = None
 ) -> object:
     """The inverse of `reduce_whole`. `upgrade` mends the slots of an older format."""
     unpickler = _Unpickler(data, root)
     for item in unpickler.objects:
         state = unpickler.load()
         if upgrade is not None:
-            upgrade(state)
+            upgrade(item, state)
         for name, value in state.items():
             object.__setattr__(item, name, value)
     nodes = [item for item in unpickler.objects if isinstance(item, Node)]

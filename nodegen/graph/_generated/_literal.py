@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..._spec import ElemKind
 from .._ir._node import Node, Operand
 from .._ir._value import NodeValue, checked_value
 from .._schema._definition import InputDef, NodeDef, ResultDef
+from .._typesystem._contents import array_content
 from .._typesystem._errors import ArgumentError
-from .._typesystem._types import TensorType
+from .._typesystem._types import UNKNOWN, TensorType, Type
 
 
 class Literal(Node):
@@ -34,6 +37,17 @@ class Literal(Node):
             super().__init__([None], [], [TensorType(like, array.shape)])
         else:
             super().__init__([like], [], [TensorType(None, array.shape)])
+
+    def _infer_result(self) -> Type:
+        [like] = self.inputs
+        if like is None:
+            return UNKNOWN
+        return TensorType(like.elem_kind, None)
+
+    def _content_of_result(self) -> Sequence[int] | None:
+        import numpy
+
+        return array_content(numpy.asarray(self.data))
 
 
 def literal(data: object, like: Operand | ElemKind | None = None) -> NodeValue:

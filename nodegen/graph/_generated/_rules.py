@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypeVar
 
-from .._analysis._constants import constant_value
+from .._ir._constants import constant_value
 from .._ir._layout import member_value
 from .._ir._node import Node
 from .._ir._value import NodeValue

@@ -83,6 +83,11 @@ def check_addable(node: Node, function: Function) -> None:
     function._check_operands(node)
 
 
+def rewire(node: Node, index: int, value: NodeValue) -> None:
+    """As `set_input`, for a value that stands for the same: declared types stay."""
+    node._edit(index, value, is_edit=False)
+
+
 def type_rules(node_class: type[Node]) -> Sequence[object]:
     """For each result field, its type expression or None."""
     return node_class._type_rules

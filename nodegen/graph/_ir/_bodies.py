@@ -99,6 +99,16 @@ def _take_out_of_module(body: Function) -> None:
             body._own(parameter)
 
 
+def _forget_types(body: Function) -> None:
+    """Its parameters are about to take their types from a node."""
+    if body._module._ledger.opsets is None:
+        return
+    for function in nested_functions(body):
+        for node in (*function._declared, *function, *function.outputs):
+            if node._function is function:
+                node._derived = None
+
+
 def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
     """Makes `bodies` those of `node`. The ones it had before are erased."""
     new = [body for body in bodies if body._owner is not node]
@@ -118,6 +128,7 @@ def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
             old._dissolve()
     node._ensure_extra().bodies = tuple(bodies)
     for body in new:
+        _forget_types(body)
         if body._is_listed:
             _take_out_of_module(body)
         body._owner = node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,8 +13,10 @@ from .._typesystem._errors import ArgumentError
 from .._typesystem._partial import NotKnown
 from .._typesystem._types import UNKNOWN, Type
 from ._bodies import set_bodies
+from ._edits import note_change, note_edit, origin_of
 from ._layout import EXTRA_RESULT, field_inputs, map_items, member_values
-from ._value import NodeValue, as_value, new_value, unlink
+from ._ledger import stated_types
+from ._value import NodeValue, as_claim, as_value, new_value, unlink
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -112,6 +115,7 @@ def reassign(node: Node, inputs: Sequence[object], members: Sequence[object]) ->
     operands, stored, lengths = _arrange(node, inputs, members)
     for value in filter(None, operands):
         value.node._refuse_if_erased()
+    note_edit(node)
     for index, value in node._slots():
         unlink(value, node, index)
     node._inputs, node._members = operands, stored
@@ -128,6 +132,7 @@ def set_member(node: Node, field: int, value: object) -> None:
     definition = node.definition
     members = member_values(node)
     members[field] = node._member(field, value)
+    note_edit(node)
     if definition.members[field].type == "function":
         set_bodies(node, _bodies_among(node, members))
     if definition.computable:
@@ -148,7 +153,8 @@ def _create_results(node: Node, types: Sequence[object]) -> None:
     node._results = ()
     for index, field in enumerate(fields):
         given = types[index]
-        if given is None:
+        is_given = given is not None
+        if not is_given:
             given = rule_type(node, index)
         if field.variadic:
             field_types = _variadic_result_types(node, field, given)
@@ -159,33 +165,51 @@ def _create_results(node: Node, types: Sequence[object]) -> None:
         else:
             field_types = [plain_result_type(node, index, given)]
         # The rule of a later result may read this one.
-        node._results += _new_results(node, field_types)
+        node._results += _new_results(node, field_types, is_given)
 
 
 def _new_results(
-    node: Node, types: Sequence[Type | None]
+    node: Node, types: Sequence[Type | None], is_given: bool
 ) -> tuple[NodeValue | None, ...]:
-    numbered = enumerate(types, len(node._results))
-    return tuple([None if t is None else new_value(node, i, t) for i, t in numbered])
+    results: list[NodeValue | None] = []
+    for index, type in enumerate(types, len(node._results)):
+        if type is None:
+            results.append(None)
+        else:
+            claim = as_claim(type) if is_given else None
+            results.append(new_value(node, index, type, claim))
+    return tuple(results)
 
 
 def rule_type(node: Node, field: int) -> object:
-    """What the type rule of a result field gives now; None if there is no rule."""
+    """What the type rule of a result field gives a new node; None if there is no rule."""
     rule = node._type_rules[field]
     if rule is None:
         return None
+    # How many results there are cannot be put right later.
+    if node.definition.results[field].variadic:
+        with contextlib.suppress(Exception):
+            return node._try_rule(rule)
     try:
-        return rule(node)
+        with stated_types():
+            return rule(node)
     except Exception as error:
         return type_after_failure(node, field, error)
 
 
-def type_after_failure(node: Node, field: int, error: Exception) -> Type:
-    """Unknown if the rule only lacked a type; else raises."""
+def type_after_failure(node: Node, field: int, error: Exception) -> object:
+    """Raises, unless the rule only lacked a type, or read one that an edit has outdated."""
     if isinstance(error, NotKnown):
         return UNKNOWN
-    result = node.definition.results[field]
-    raise _bad_type(node, result, f"its type rule failed: {error}") from error
+    rule = node._type_rules[field]
+    assert rule is not None
+    try:
+        return node._try_rule(rule)
+    except NotKnown:
+        return UNKNOWN
+    except Exception:
+        result = node.definition.results[field]
+        raise _bad_type(node, result, f"its type rule failed: {error}") from error
 
 
 def _bad_type(node: Node, field: ResultDef, reason: object) -> ArgumentError:
@@ -226,6 +250,10 @@ def append_result(node: Node, type: Type) -> NodeValue:
     node._refuse_if_erased()
     if not isinstance(type, Type):
         raise node._bad_argument(EXTRA_RESULT.name, mismatch("a Type", type))
-    value = new_value(node, len(node._results), type)
+    value = new_value(node, len(node._results), type, as_claim(type))
     node._results += (value,)
+    origin = origin_of(node)
+    if origin is not None:
+        origin._results += (new_value(origin, value.index, type, value._claim),)
+    note_change(node, node._ledger)
     return value

@@ -12,6 +12,7 @@ from .._schema._members import Body
 from .._typesystem._errors import ArgumentError, GraphError, suggestion
 from .._typesystem._types import Type
 from . import _bodies
+from ._edits import note_arrival, note_new_signature
 from ._names import NameTable
 from ._node import Node, Operand
 from ._ring import DETACHED, ERASED, End, Link
@@ -102,6 +103,7 @@ class Function(Body):
                 raise GraphError(f"{item!r} is not a placeholder of this module")
         if len(set(declared)) != len(declared):
             raise GraphError("an input is listed twice")
+        note_new_signature(self._owner)
         read = {value.node for node in self for value in _bodies.operands(node)}
         self._claims = {p: own for p, own in self._claims.items() if p in read}
         for placeholder in (*self.inputs, *declared):
@@ -181,6 +183,8 @@ class Function(Body):
             if value is not None and value._uses:
                 users = ", ".join(user._label for user in node.users[:5])
                 raise GraphError(f"cannot erase {node._label}: it is used by {users}")
+        if node._extra is not None and node in self._saves:
+            note_new_signature(self._owner)
         self._remove(node)
 
     def create_input(self, name: str, type: Type) -> Placeholder:
@@ -191,15 +195,20 @@ class Function(Body):
         if self._is_listed:
             self._claims[placeholder] = True
         else:
+            note_new_signature(self._owner)
             self._declared.append(placeholder)
         return placeholder
 
     def create_save(
         self, name: str, value: Operand, before: Node | None = None
     ) -> SaveNode:
-        """Adds an output called `name`, and the node that writes `value` to it."""
+        """Adds an output called `name`, and the node that writes `value` to it.
+
+        The output's type follows that of the value.
+        """
         value = checked_value(value)
-        placeholder = Placeholder(name, value.type)
+        placeholder = Placeholder(name, value._type)
+        placeholder.result._claim = None
         return self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
 
     def clone(self, name: str | None = None) -> Function:
@@ -276,11 +285,14 @@ class Function(Body):
         self._check_operands(node)
         if isinstance(node, SaveNode):
             self._adopt_output(node.placeholder)
+            note_new_signature(self._owner)
         self._nodes.enter(node)
         if before is not None:
             self._listing = None
         self._insert(node, before or self._end)
         self._connect(node)
+        if node._extra is not None:
+            note_arrival(node, self._module._ledger)
         return node
 
     def _check_operands(self, node: Node) -> None:

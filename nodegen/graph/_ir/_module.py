@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import Type
 from ._function import Function
+from ._ledger import Ledger
 from ._names import unique_name
 from ._ring import ERASED
 from ._storage import Constant, Placeholder, Storage, StorageTable
@@ -22,12 +23,13 @@ def function_of(x: Function | Module) -> Function:
 class Module:
     """Functions, and the storage that they share. `opsets` maps domain to version."""
 
-    __slots__ = ("_counters", "_functions", "_residue", "_storage", "opsets")
+    __slots__ = ("_counters", "_functions", "_ledger", "_residue", "_storage", "opsets")
 
     def __init__(self) -> None:
         self._functions: dict[str, Function] = {}
         self._counters: dict[str, int] = {}
         self._storage = StorageTable(self)
+        self._ledger = Ledger(self)
         self._residue: object = None
         self.opsets: dict[str, int] = {}
 

@@ -15,9 +15,19 @@ from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type
 from . import _layout
 from ._construct import append_result, construct, plain_result_type, type_after_failure
+from ._edits import note_change, note_edit
 from ._layout import Extra
+from ._ledger import Ledger, Record, view
 from ._ring import DETACHED, ERASED, Link
-from ._value import PREDICATE, NodeValue, as_value, checked_value, unlink, use_slots
+from ._value import (
+    PREDICATE,
+    NodeValue,
+    as_claim,
+    as_value,
+    checked_value,
+    unlink,
+    use_slots,
+)
 
 if TYPE_CHECKING:
     from .._analysis._walk import NodeWalker
@@ -42,6 +52,7 @@ class Node(Source, Link):
     """
 
     __slots__ = (
+        "_derived",
         "_extra",
         "_function",
         "_inputs",
@@ -51,6 +62,7 @@ class Node(Source, Link):
         "_serial",
     )
 
+    _derived: Record | None
     # Whatever most nodes do without.
     _extra: Extra | None
     _function: Function | None
@@ -108,7 +120,7 @@ class Node(Source, Link):
         if not isinstance(name, str):
             raise self._bad_argument("name", mismatch("a str", name))
         self._name = name
-        self._function = self._extra = None
+        self._function = self._extra = self._derived = None
         self._next = DETACHED
         self._serial = next_serial()
         construct(self, inputs, members, result_types)
@@ -144,20 +156,28 @@ class Node(Source, Link):
         if type(name) is not str and not isinstance(name, str):
             raise self._bad_argument("name", mismatch("a str", name))
         self._name = name
-        self._function = self._extra = None
+        self._function = self._extra = self._derived = None
         self._next = DETACHED
         self._serial = next_serial()
+        claim = None
         if result_type is None and (rule := self._type_rules[0]):
+            # `stated_types`, spelt out for speed.
+            view.is_stated = True
             try:
                 result_type = rule(self)
             except Exception as error:
                 result_type = type_after_failure(self, 0, error)
+            finally:
+                view.is_stated = False
+        elif result_type is not UNKNOWN:
+            claim = as_claim(result_type)
         if not isinstance(result_type, Type):
             result_type = plain_result_type(self, 0, result_type)
         value = _new(NodeValue)
         value.node = self
         value.index = 0
         value._type = result_type
+        value._claim = claim
         value._name = None
         value._uses = ()
         self._results = (value,)
@@ -337,6 +357,28 @@ class Node(Source, Link):
             return f"an unnamed {self.definition.name}"
         return f"{self.definition.name} '{self._name}'"
 
+    @property
+    def _ledger(self) -> Ledger | None:
+        """That of the node's module, if it is in one."""
+        if self._function is None:
+            return None
+        return self._function._module._ledger
+
+    def _derive(self) -> Record:
+        from .._inference._derive import record_of
+
+        return record_of(self)
+
+    def _try_rule(self, rule: Callable[[Node], object]) -> object:
+        from .._inference._derive import with_present_types
+
+        return with_present_types(self, rule)
+
+    def _shell(self) -> Self:
+        from ._shell import shell
+
+        return shell(self, {})
+
     def _as_value(self) -> NodeValue:
         present = [result for result in self._results if result is not None]
         if len(present) != 1:
@@ -399,14 +441,18 @@ class Node(Source, Link):
             slots.append((PREDICATE, self._extra.predicate))
         return slots
 
-    def _edit(self, index: int, value: NodeValue | None) -> None:
-        """Changes one operand slot."""
+    def _edit(self, index: int, value: NodeValue | None, is_edit: bool = True) -> None:
+        """Changes one operand slot. Without `is_edit`, declared types stay."""
         self._refuse_if_erased()
         if self._is_storage or self._is_output_slot(index):
             raise GraphError(f"this operand of {self._label} cannot be changed")
         if value is not None:
             value.node._refuse_if_erased()
         old = self._operand(index)
+        if is_edit and index != PREDICATE:
+            note_edit(self)
+        else:
+            note_change(self, self._ledger)
         self._store(index, value)
         if self._function is not None:
             if old is not None:

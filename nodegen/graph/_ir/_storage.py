@@ -10,8 +10,10 @@ from .._schema._definition import InputDef, NodeDef, ResultDef
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._payload import Array, Payload, as_payload
 from .._typesystem._types import Type, types_agree
+from ._edits import note_edit
 from ._fields import input_field, result_field
 from ._layout import Extra
+from ._ledger import Ledger
 from ._names import NameTable
 from ._node import Conditions, Node, Operand
 
@@ -56,6 +58,12 @@ class Storage(Node):
     def type(self) -> Type:
         """That of its one result."""
         return self.result.type
+
+    @property
+    def _ledger(self) -> Ledger | None:
+        if self._table is None:
+            return super()._ledger
+        return self._table.module._ledger
 
     def _rename(self, name: str) -> None:
         if self._table is None:
@@ -103,7 +111,9 @@ class Constant(Storage):
 
     @payload.setter
     def payload(self, array: object) -> None:
-        self._payload = as_payload(array, self.type)
+        payload = as_payload(array, self.type)
+        note_edit(self)
+        self._payload = payload
 
 
 class SaveNode(Node):

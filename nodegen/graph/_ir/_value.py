@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from ..._spec import ElemKind, mismatch
 from .._schema._members import Source
 from .._typesystem._errors import ArgumentError, GraphError
-from .._typesystem._types import Type, dims_agree, types_agree
+from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
+from ._edits import keep_origin, note_change, note_edit
+from ._ledger import Claim, view
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -48,8 +50,9 @@ class NodeUse(NamedTuple):
 class NodeValue(Source):
     """One result of a node. Each result has one object, so `==` is identity."""
 
-    __slots__ = ("_name", "_type", "_uses", "index", "node")
+    __slots__ = ("_claim", "_name", "_type", "_uses", "index", "node")
 
+    _claim: Claim
     _name: str | None
     _type: Type
     _uses: Any  # a flat tuple or a dict, which mypy cannot tell apart cheaply
@@ -73,28 +76,34 @@ class NodeValue(Source):
 
     @property
     def type(self) -> Type:
-        """What is known of the value before the graph runs."""
-        return self._type
+        """What is known of the value before the graph runs. It follows every edit."""
+        if view.is_stated:
+            return self._type
+        node = self.node
+        record = node._derived
+        if record is None or not record.is_current(node):
+            record = node._derive()
+        return record.facts[self.index].type
 
     @property
     def dims(self) -> tuple[Any, ...] | Any:
         """Those of its type."""
-        return self._type.dims
+        return self.type.dims
 
     @property
     def elem_kind(self) -> ElemKind | Any:
         """That of its type."""
-        return self._type.elem_kind
+        return self.type.elem_kind
 
     @property
     def scale(self) -> float | Any:
         """That of its type."""
-        return self._type.scale
+        return self.type.scale
 
     @property
     def offset(self) -> int | Any:
         """That of its type."""
-        return self._type.offset
+        return self.type.offset
 
     @property
     def uses(self) -> tuple[NodeUse, ...]:
@@ -121,8 +130,12 @@ class NodeValue(Source):
         return f"{self.node._name}:{self.index}"
 
     def set_type(self, type: Type) -> None:
-        """Changes the type to one whose dims agree with the present ones."""
-        if isinstance(type, Type) and not dims_agree(self._type, type):
+        """Gives the value a type whose dims agree with the present ones.
+
+        It stays through edits. What it leaves unknown is derived.
+        """
+        is_new = isinstance(type, Type) and not dims_agree(self._type, type)
+        if is_new and not dims_agree(self.type, type):
             raise GraphError(
                 f"the dims of {type} differ from those of {self!r}; "
                 "set_type_unsafe does not compare them"
@@ -130,10 +143,16 @@ class NodeValue(Source):
         self.set_type_unsafe(type)
 
     def set_type_unsafe(self, type: Type) -> None:
-        """Changes the type to any other."""
+        """As `set_type`, whatever the dims."""
         if not isinstance(type, Type):
             raise ArgumentError(f"{self!r}: {mismatch('a Type', type)}")
-        self._type = type
+        node = self.node
+        if node._is_storage or not types_agree(self._type, type):
+            note_edit(node)
+        else:
+            # It only says more of the same value, so declared types after it still hold.
+            note_change(node, node._ledger)
+        self._type, self._claim = type, as_claim(type)
 
     def replace_all_uses_with(
         self,
@@ -147,7 +166,7 @@ class NodeValue(Source):
         and the nodes in `skip`, with their bodies, are left alone.
         """
         value = new if type(new) is NodeValue else checked_value(new)
-        if value._type is not self._type and not types_agree(self._type, value._type):
+        if value._type is not self._type and types_differ(self, value):
             raise GraphError(
                 f"cannot replace {self!r} with {value!r}: the types differ; "
                 "type_unsafe_replace_all_uses_with does not compare them"
@@ -172,7 +191,7 @@ class NodeValue(Source):
         return (self.node._serial, self.index) < (other.node._serial, other.index)
 
     def __repr__(self) -> str:
-        return f"<{self.name or self.node.definition.name}: {self._type}>"
+        return f"<{self.name or self.node.definition.name}: {self.type}>"
 
     def __reduce__(self) -> tuple[object, ...]:
         return _result_of, (self.node, self.index)
@@ -182,13 +201,26 @@ def _result_of(node: Node, index: int) -> NodeValue:
     return node.results[index]
 
 
+def as_claim(given: object) -> Type | None:
+    """The claim of a value for which the caller has passed `given`."""
+    if isinstance(given, Type) and given != UNKNOWN:
+        return given
+    return None
+
+
+def types_differ(a: NodeValue, b: NodeValue) -> bool:
+    """Whether the stated types disagree, and not just because an edit outdated one."""
+    return not types_agree(a._type, b._type) and not types_agree(a.type, b.type)
+
+
 def move_uses(
     old: NodeValue,
     new: NodeValue,
     function: Function | None = None,
     skip: Node | Iterable[Node] | None = None,
+    is_edit: bool = True,
 ) -> None:
-    """As `type_unsafe_replace_all_uses_with`, for a value."""
+    """As `type_unsafe_replace_all_uses_with`. Without `is_edit`, declared types stay."""
     producer = new.node
     home = producer._function
     if home is None:
@@ -212,6 +244,13 @@ def move_uses(
         if not moves:
             link(old, user, index)
             continue
+        ledger = scope._module._ledger
+        if is_edit:
+            ledger.is_edited = True
+            if ledger.has_claims:
+                keep_origin(user)
+        if ledger.opsets is not None:
+            note_change(user, ledger)
         user._store(index, new)
         if scope is home:
             link(new, user, index)
@@ -237,12 +276,13 @@ def _is_selected(
     return inside
 
 
-def new_value(node: Node, index: int, type: Type) -> NodeValue:
+def new_value(node: Node, index: int, type: Type, claim: Claim) -> NodeValue:
     """A result of `node`, which the caller must enter among its results."""
     value = object.__new__(NodeValue)
     value.node = node
     value.index = index
     value._type = type
+    value._claim = claim
     value._name = None
     value._uses = ()
     return value

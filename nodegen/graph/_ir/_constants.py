@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._ir._node import Operand
-from .._ir._storage import Constant
-from .._ir._value import NodeValue, checked_value
 from .._typesystem._payload import Array, Payload
+from ._node import Operand
+from ._storage import Constant
+from ._value import NodeValue, checked_value
 
 
 def _content(value: Operand | None) -> object:

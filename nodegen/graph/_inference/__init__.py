@@ -1,0 +1,1 @@
+"""Derives types on demand, and keeps them right through edits."""

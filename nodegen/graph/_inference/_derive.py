@@ -1,0 +1,153 @@
+"""Brings types up to date when one is read.
+
+First the module's edits are carried downstream, for as long as they change something.
+Then what the value needs, and has no record yet, is derived.
+"""
+
+from __future__ import annotations
+
+import heapq
+import threading
+from collections.abc import Callable, Iterable
+
+from .._ir._bodies import functions_in
+from .._ir._ledger import Facts, Ledger, Record, clock, stated_types
+from .._ir._module import Module
+from .._ir._node import Node
+from ._audit import audit
+from ._evaluation import NO_FACTS
+from ._past import claimed_facts
+from ._record import derive
+from ._sources import dependents, followers, sources, sources_first
+from ._stand_ins import FIXED
+
+# An edit that changes more types than this, and than an eighth of the module, has the rest
+# forgotten instead. Else a run of such edits would each cost the whole graph.
+_LEAST_BUDGET = 256
+
+# Reading changes records, and threads may read at once.
+_lock = threading.RLock()
+
+
+def _is_ready(node: Node) -> bool:
+    ledger = node._ledger
+    if ledger is not None:
+        catch_up(ledger)
+    record = node._derived
+    if record is None:
+        return False
+    if record.ledger is not None:
+        return node._function is record.function and record.ledger is ledger
+    return record.stamp == FIXED or record.is_current(node)
+
+
+def _break_cycle(node: Node) -> None:
+    record = node._derived = Record(claimed_facts(node, None), None)
+    record.function, record.stamp = node._function, clock.time
+
+
+def record_of(node: Node) -> Record:
+    """The node's record, up to date."""
+    with _lock:
+        for pending in sources_first(node, sources, _is_ready, _break_cycle):
+            derive(pending)
+        assert node._derived is not None
+        return node._derived
+
+
+def with_present_types(node: Node, rule: Callable[[Node], object]) -> object:
+    """What a type rule gives for a node that is still being constructed."""
+    made = getattr(node, "_results", ())
+    own = [NO_FACTS if value is None else Facts(value._type) for value in made]
+    record = node._derived = Record(own, None)
+    record.stamp = FIXED
+    try:
+        with stated_types(False):
+            return rule(node)
+    finally:
+        node._derived = None
+
+
+def forget_all(module: Module) -> None:
+    """Has every type derived anew."""
+    nodes: list[Node] = list(module._storage.by_name.values())
+    for function in functions_in(module.functions):
+        nodes += (*function._locals.by_name.values(), *function, *function.outputs)
+    for node in nodes:
+        node._derived = None
+    clock.time += 1
+
+
+def _is_watched(node: Node, ledger: Ledger) -> bool:
+    record = node._derived
+    if record is None:
+        return False
+    return record.ledger is ledger and node._function is record.function
+
+
+def _forget_from(roots: Iterable[Node], ledger: Ledger) -> None:
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        if _is_watched(node, ledger):
+            node._derived = None
+            stack += dependents(node)
+
+
+def _derive_again(node: Node) -> bool:
+    """Gives whether anything that later types rest on has changed."""
+    old, node._derived = node._derived, None
+    assert old is not None
+    new = record_of(node)
+    return (old.facts, old.before, old.ledger) != (new.facts, new.before, new.ledger)
+
+
+def _carry_edits(ledger: Ledger) -> None:
+    """Nodes are mostly made after those that they read, so that order seldom meets one twice."""
+    edited = {node for subject in ledger.edited for node in followers(subject)}
+    ledger.edited = set()
+    queued = {node._serial: node for node in edited}
+    queue = sorted(queued)
+    size = sum(map(len, ledger.module._functions.values()))
+    for _ in range(len(edited) + max(_LEAST_BUDGET, size // 8)):
+        if not queue:
+            return
+        node = queued.pop(heapq.heappop(queue))
+        if not _is_watched(node, ledger):
+            continue
+        # Rules read the data of constants too, which facts do not hold.
+        if _derive_again(node) or node in edited:
+            for dependent in dependents(node):
+                if dependent._serial not in queued:
+                    queued[dependent._serial] = dependent
+                    heapq.heappush(queue, dependent._serial)
+    _forget_from(queued.values(), ledger)
+
+
+def _settle(ledger: Ledger) -> None:
+    module = ledger.module
+    if ledger.opsets not in (None, module.opsets):
+        forget_all(module)
+    ledger.opsets = dict(module.opsets)
+    audit(ledger)
+    _carry_edits(ledger)
+    # What was derived meanwhile for a detached node may rest on an old record.
+    clock.time += 1
+
+
+def catch_up(ledger: Ledger) -> None:
+    """Makes every record that the ledger watches right again."""
+    if ledger.is_settled and ledger.opsets == ledger.module.opsets:
+        return
+    with _lock:
+        if ledger.is_settling:
+            return
+        ledger.is_settled, ledger.is_settling = False, True
+        try:
+            _settle(ledger)
+        except BaseException:
+            forget_all(ledger.module)
+            raise
+        finally:
+            ledger.is_settling = False
+        ledger.is_settled = True

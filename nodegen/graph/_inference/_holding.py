@@ -1,0 +1,139 @@
+"""Which claimed types hold, and which contradictions are faults."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._ir._layout import input_lengths, result_field_at
+from .._ir._ledger import Basis, Declared, Facts
+from .._ir._node import Node
+from .._ir._opaque import OpaqueNode
+from .._ir._value import NodeValue
+from .._typesystem._merge import is_precise, without_dims
+from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
+from ._evaluation import Evaluation
+from ._facts import passed_through
+from ._sources import subject_of
+
+
+def may_override(node: Node) -> bool:
+    """Whether a result's type is a choice that the node's rules only suggest."""
+    if isinstance(node, OpaqueNode):
+        return False
+    dialect = subject_of(node).definition.dialect
+    if dialect is None:
+        return not node._is_storage
+    return not dialect.fixes_result_types
+
+
+def unedited_claim(value: NodeValue, derived: Type, real: Node | None = None) -> Type:
+    """The claimed type that holds where no edit has reached. `real` is for a stand-in."""
+    claim = value._claim
+    if not isinstance(claim, Declared):
+        return claim or UNKNOWN
+    if claim.basis is not None:
+        return UNKNOWN
+    if types_agree(claim.type, derived) or may_override(real or value.node):
+        return claim.type
+    return UNKNOWN
+
+
+def _has_same_members(node: Node, members: Sequence[object]) -> bool:
+    if node._members is members:
+        return True
+    triples = zip(node.definition.members, node._members, members, strict=True)
+    return all(
+        a is b or (field.type != "function" and field.key(a) == field.key(b))
+        for field, a, b in triples
+    )
+
+
+def has_same_form(node: Node, origin: Node) -> bool:
+    """Whether both have the same members, and operands in the same places."""
+    if node is origin:
+        return True
+    omitted = [[value is None for value in n._inputs] for n in (node, origin)]
+    if omitted[0] != omitted[1] or input_lengths(node) != input_lengths(origin):
+        return False
+    return _has_same_members(node, origin._members)
+
+
+class Past(NamedTuple):
+    """A node's evaluation as it was before any edit, and its operands' facts then."""
+
+    evaluation: Evaluation
+    operands: Sequence[Facts]
+
+
+class EditedClaims:
+    """The claims on a node that an edit has reached."""
+
+    def __init__(
+        self, subject: Node, operands: Sequence[Facts], past: Past, is_same_form: bool
+    ) -> None:
+        self.subject, self.operands = subject, operands
+        self.past, self.is_same_form = past, is_same_form
+
+    def holding(self, value: NodeValue, derived: Type) -> Type:
+        """The claimed type that holds, or the part of it that does."""
+        claim = value._claim
+        if not isinstance(claim, Declared):
+            return claim or UNKNOWN
+        if claim.basis is not None:
+            return self._on_its_basis(claim.type, claim.basis, derived)
+        before = self.past.evaluation.derived[value.index]
+        if self._is_same_type(derived, before):
+            return unedited_claim(value, derived)
+        if may_override(value.node):
+            chosen = _chosen_part(value, claim.type, before)
+            if chosen is not None:
+                return chosen
+        if self._has_same_kinds() and types_agree(without_dims(claim.type), derived):
+            return without_dims(claim.type)
+        return UNKNOWN
+
+    def _on_its_basis(self, type: Type, basis: Basis, derived: Type) -> Type:
+        is_same = tuple(self.operands) == basis.operands
+        if not is_same or not _has_same_members(self.subject, basis.members):
+            return UNKNOWN
+        if not types_agree(type, derived):
+            return UNKNOWN
+        return type
+
+    def _is_same_type(self, derived: Type, before: Type) -> bool:
+        if derived != before:
+            return False
+        if is_precise(derived):
+            return True
+        source = passed_through(derived, self.operands)
+        old_source = passed_through(before, self.past.operands)
+        return source is not None and source == old_source
+
+    def _has_same_kinds(self) -> bool:
+        """A result's kind rests on the members and the operands' kinds alone."""
+        kinds = [without_dims(facts.type) for facts in self.operands]
+        if not self.is_same_form or UNKNOWN in kinds:
+            return False
+        return kinds == [without_dims(facts.type) for facts in self.past.operands]
+
+
+def _chosen_part(value: NodeValue, claimed: Type, before: Type) -> Type | None:
+    """What the author of a file set on purpose, since the node would not have said it."""
+    node = value.node
+    is_required = not node._is_storage and result_field_at(node, value.index).needs_type
+    if (is_required and before is UNKNOWN) or not dims_agree(claimed, before):
+        return claimed
+    if not types_agree(claimed, before):
+        return without_dims(claimed)
+    return None
+
+
+def fault(evaluation: Evaluation) -> str | None:
+    """Why the node does not fit its operands, or a given type the node."""
+    if evaluation.misfit is not None:
+        return f"its type cannot be derived: {evaluation.misfit}"
+    for claim, derived in zip(evaluation.claims, evaluation.derived, strict=True):
+        if not types_agree(claim, derived):
+            return f"a result has the type {claim}, but the node gives {derived}"
+    return None

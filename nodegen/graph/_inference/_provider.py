@@ -1,0 +1,45 @@
+"""How a library gives the types of a node that has no expression for them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from typing import Protocol
+
+from .._ir._module import Module
+from .._ir._node import Node
+from .._typesystem._types import Type
+
+
+class Provider(Protocol):
+    """A dialect names such a class by its dotted path. It is made with no arguments.
+
+    With `trusts_files`, it is not asked about a node whose declared types say all. It may
+    also have `contents(node, module)`, which gives for each result what `content` would.
+    """
+
+    trusts_files: bool
+
+    def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
+        """A type or None for each result. Raises only if the node is surely not valid."""
+
+
+@cache
+def _load(path: str) -> Provider | None:
+    module, _, name = path.rpartition(".")
+    try:
+        provider: Provider = getattr(import_module(module), name)()
+    except ImportError:
+        return None
+    return provider
+
+
+def provider_for(node: Node, module: Module | None) -> Provider | None:
+    """That of the node's dialect, or else the module's. None without its library."""
+    dialect = node.definition.dialect
+    if dialect is not None and dialect.provider is not None:
+        return _load(dialect.provider)
+    if module is not None and module._ledger.provider is not None:
+        return _load(module._ledger.provider)
+    return None

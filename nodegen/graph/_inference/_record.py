@@ -1,0 +1,146 @@
+"""Makes the record of one node, whose sources have theirs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._ir._access import payload_of
+from .._ir._edits import origin_of
+from .._ir._function import Function
+from .._ir._ledger import Facts, Ledger, Record, clock
+from .._ir._module import Module
+from .._ir._node import Node
+from .._ir._storage import Storage
+from .._ir._value import NodeValue
+from ._evaluation import Evaluation, Holding
+from ._facts import complete
+from ._holding import (
+    EditedClaims,
+    Past,
+    fault,
+    has_same_form,
+    may_override,
+    unedited_claim,
+)
+from ._past import past_of
+from ._sources import body_outputs, operands_of, subject_of
+from ._stand_ins import facts_before, facts_now, record_at, unedited
+
+
+def _is_attached(function: Function | None) -> bool:
+    """Only then are its reads of outer values among their uses."""
+    while function is not None and function._owner is not None:
+        function = function._owner._function
+    return function is not None and function._is_listed
+
+
+def _watching_ledger(node: Node, records: Sequence[Record]) -> Ledger | None:
+    """The ledger that hears of every edit that the node's types depend on, if one does."""
+    ledger = node._ledger
+    is_module_storage = node._is_storage and node._function is None
+    if not is_module_storage and not _is_attached(node._function):
+        return None
+    for record in records:
+        if record.ledger is not ledger:
+            return None
+    return ledger
+
+
+def _module_of(node: Node, records: Sequence[Record]) -> Module | None:
+    ledger = node._ledger
+    if ledger is not None:
+        return ledger.module
+    return next((r.module for r in records if r.module is not None), None)
+
+
+def _has_same_results(node: Node) -> bool:
+    """Whether the node's own claims, data and bodies are as they were."""
+    origin = unedited(node)
+    claims = [[value and value._claim for value in n._results] for n in (node, origin)]
+    if claims[0] != claims[1] or node.bodies != origin.bodies:
+        return False
+    if isinstance(node, Storage) and isinstance(origin, Storage):
+        return payload_of(node) is payload_of(origin)
+    return all(facts_now(value) == facts_before(value) for value in body_outputs(node))
+
+
+def _evaluate(
+    node: Node, subject: Node, holding: Holding, module: Module | None
+) -> Evaluation:
+    evaluation = Evaluation(node, holding, module)
+    if subject is not node:
+        evaluation.follow(subject, node)
+    elif not node._is_storage:
+        evaluation.derive_results()
+    return evaluation
+
+
+def _has_claim(node: Node) -> bool:
+    return any(value._claim is not None for value in filter(None, node._results))
+
+
+def _unedited_record(
+    node: Node, subject: Node, operands: Sequence[Facts], module: Module | None
+) -> Record:
+    evaluation = _evaluate(node, subject, unedited_claim, module)
+    facts = complete(evaluation, node, subject, operands, is_changed=False)
+    record = Record(facts, module)
+    record.claims = evaluation.claims
+    misfit = fault(evaluation)
+    if misfit is not None and not (_has_claim(node) and may_override(node)):
+        record.misfit = misfit
+    return record
+
+
+def _edited_record(
+    node: Node,
+    subject: Node,
+    operands: Sequence[Facts],
+    past: Past,
+    module: Module | None,
+) -> Record:
+    is_same_form = has_same_form(subject, unedited(subject))
+    if is_same_form and operands == past.operands and _has_same_results(node):
+        return _unedited_record(node, subject, operands, module)
+    claims = EditedClaims(subject, operands, past, is_same_form and not node.bodies)
+    evaluation = _evaluate(node, subject, claims.holding, module)
+    facts = complete(evaluation, node, subject, operands, is_changed=True)
+    record = Record(facts, module)
+    if facts != past.evaluation.facts:
+        record.before = past.evaluation.facts
+    record.claims = evaluation.claims
+    was_meant = _has_claim(node) and may_override(node) and fault(past.evaluation)
+    if not was_meant:
+        record.misfit = fault(evaluation)
+    return record
+
+
+def _may_be_edited(node: Node, subject: Node, records: Sequence[Record]) -> bool:
+    for record in records:
+        if record.facts is not record.before:
+            return True
+    return origin_of(node) is not None or origin_of(subject) is not None
+
+
+def derive(node: Node) -> Record:
+    """Gives the node a new record."""
+    subject = subject_of(node)
+    values: list[NodeValue] = list(filter(None, operands_of(subject)))
+    records = list(map(record_at, values))
+    operands = list(map(facts_now, values))
+    if node.bodies:
+        records += map(record_at, body_outputs(node))
+    module = _module_of(node, records)
+    try:
+        if _may_be_edited(node, subject, records):
+            past = past_of(node, module)
+            record = _edited_record(node, subject, operands, past, module)
+        else:
+            record = _unedited_record(node, subject, operands, module)
+    except BaseException:
+        node._derived = None
+        raise
+    record.function, record.stamp = node._function, clock.time
+    record.ledger = _watching_ledger(node, records)
+    node._derived = record
+    return record

@@ -1,0 +1,93 @@
+"""Which values a node's types are derived from, and the reverse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from .._ir._node import Node
+from .._ir._storage import Placeholder, SaveNode
+from .._ir._value import NodeValue, use_slots
+
+
+def subject_of(node: Node) -> Node:
+    """The node whose operands and members decide the types of `node`.
+
+    That is the node itself, the save of an output, or the owner of a parameter.
+    """
+    function = node._function
+    if type(node) is not Placeholder or function is None:
+        return node
+    if node._table is function._locals:
+        return function._owner or node
+    for user, index in use_slots(node.result):
+        if user._is_output_slot(index):
+            return user
+    return node
+
+
+def operands_of(subject: Node) -> Sequence[NodeValue | None]:
+    """Those that types can depend on. A save's own output is not among them."""
+    if isinstance(subject, SaveNode):
+        return subject._inputs[:1]
+    return subject._inputs
+
+
+def body_outputs(node: Node) -> list[NodeValue]:
+    """The outputs of all the node's bodies."""
+    return [save.output for body in node.bodies for save in body._saves]
+
+
+def sources(node: Node) -> list[Node]:
+    """The nodes whose types must be derived first."""
+    operands = operands_of(subject_of(node)) if node._is_storage else node._inputs
+    found = [value.node for value in operands if value is not None]
+    if node._extra is not None and node._extra.bodies:
+        found += [value.node for value in body_outputs(node)]
+    return found
+
+
+def followers(subject: Node) -> list[Node]:
+    """The nodes whose subject this is."""
+    if isinstance(subject, SaveNode):
+        return [subject.placeholder]
+    return [subject, *(p for body in subject.bodies for p in body._declared)]
+
+
+def dependents(node: Node) -> list[Node]:
+    """The nodes that have `node` among their sources."""
+    found = []
+    for value in filter(None, node._results):
+        for user, index in use_slots(value):
+            if not user._is_output_slot(index):
+                found += followers(user)
+            elif user._function is not None and user._function._owner is not None:
+                found.append(user._function._owner)
+    return found
+
+
+def sources_first(
+    root: Node,
+    sources: Callable[[Node], list[Node]],
+    is_ready: Callable[[Node], bool],
+    break_cycle: Callable[[Node], None],
+) -> Iterator[Node]:
+    """`root` and all it needs that is not ready. The caller makes each ready in its turn.
+
+    `break_cycle` must make ready a node that turns out to need itself.
+    """
+    stack = [(root, False)]
+    path: set[Node] = set()
+    while stack:
+        node, has_sources = stack.pop()
+        if has_sources:
+            path.remove(node)
+        if is_ready(node):
+            continue
+        if has_sources:
+            yield node
+        elif node in path:
+            break_cycle(node)
+        else:
+            path.add(node)
+            stack.append((node, True))
+            stack += [(source, False) for source in sources(node)]
