@@ -2,7 +2,6 @@
 
 from ._backprop import Backprop, is_continuous
 from ._built import MISTAKES, Values, as_values, count_problem, new_nodes
-from ._literals import Kinds
 from ._lowering import can_lower, lower_with
 from ._opsets import (
     default_version,
@@ -19,7 +18,6 @@ from ._write_safety import WriteGuard
 __all__ = [
     "MISTAKES",
     "Backprop",
-    "Kinds",
     "Replacement",
     "Splicer",
     "Values",

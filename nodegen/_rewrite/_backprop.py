@@ -10,6 +10,7 @@ from ..graph._internal import (
     Derivative,
     Dialect,
     captures,
+    copy_type,
     field_inputs,
     field_results,
     find_dialects,
@@ -117,7 +118,7 @@ class Backprop(GraphGradMapper):
         for value, like in zip(values, likes, strict=True):
             # Later derivatives may need the rank.
             if value and like and value.node in new and like.dims is not None:
-                value.set_type_unsafe(like.type)
+                copy_type(value, like.type)
         return values
 
     def _sum(self, a: NodeValue, b: NodeValue) -> NodeValue:
@@ -140,12 +141,11 @@ class Backprop(GraphGradMapper):
     ) -> None:
         """Marks `sources`, and the results of `nodes` that depend on a marked value."""
         self.active |= set(sources)
-        kinds = self.splicer.literals.kinds
         for node in nodes:
             read = (*(value for _, value in _carriers(node)), *captures(node.bodies))
             if not self.active.isdisjoint(read):
                 results = filter(None, node.results)
-                self.active.update(r for r in results if is_continuous(kinds.of(r)))
+                self.active.update(r for r in results if is_continuous(r.elem_kind))
 
     def _has_flow(self, value: NodeValue | None) -> bool:
         return value in self._gradients and value in self.active

@@ -39,8 +39,7 @@ def evaluate(
         return as_values(code(*arguments))
     except NotKnown:
         raise GraphError(
-            f"the {what} of {node._label} needs a type that is not known; "
-            "call infer_types first"
+            f"the {what} of {node._label} needs a type that is not known"
         ) from None
     except MISTAKES as error:
         raise GraphError(f"the {what} of {node._label} failed: {error}") from error

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..graph import GraphError, Module, Node
-from ..graph._internal import elem_kind_problems, written_inputs
+from ..graph._internal import elem_kind_problems, stated_types, written_inputs
 from ._built import Values, count_problem, expansion_of, new_nodes
 from ._opsets import missing_feature
 from ._replacement import Replacement
@@ -17,7 +17,9 @@ def check_built(what: str, node: Node, values: Values, module: Module) -> None:
     if reason := missing_feature(nodes, module):
         raise GraphError(f"the {what} of {node._label} {reason}")
     for new in nodes:
-        if problem := next(elem_kind_problems(new), None):
+        with stated_types():
+            is_suspect = any(elem_kind_problems(new))
+        if is_suspect and (problem := next(elem_kind_problems(new), None)):
             raise GraphError(
                 f"the {what} of {node._label} does not fit its inputs: {problem}"
             )

@@ -17,9 +17,8 @@ from ..graph._internal import (
     find_dialects,
     input_field_at,
     items,
-    result_field_at,
+    rewire,
 )
-from ..graph.helpers import constant_value, is_constant
 from ._opsets import version_for
 
 # By numpy's letter for the data. Any other is a float.
@@ -39,36 +38,6 @@ def _sharing(node: Node, type_var: str | None) -> Iterator[NodeValue]:
         if field.type_var == type_var:
             values = filter(None, items(group))
             yield from (v for v in values if not isinstance(v.node, Literal))
-
-
-def _own_kind(value: NodeValue) -> ElemKind | None:
-    kind: ElemKind | None = value.elem_kind
-    if kind is None and is_constant(value):
-        return ElemKind.__members__.get(constant_value(value).dtype.name.upper())
-    return kind
-
-
-class Kinds:
-    """Works out element kinds that are not recorded, by following type variables."""
-
-    def __init__(self) -> None:
-        self._known: dict[NodeValue, ElemKind | None] = {}
-
-    def of(self, value: NodeValue) -> ElemKind | None:
-        """None if no value that must share its kind has a known one."""
-        reached, seen = [value], {value}
-        kind = None
-        for current in reached:
-            kind = _own_kind(current) or self._known.get(current)
-            if kind is not None:
-                break
-            if current not in self._known:
-                type_var = result_field_at(current.node, current.index).type_var
-                sources = [v for v in _sharing(current.node, type_var) if v not in seen]
-                seen.update(sources)
-                reached += sources
-        self._known.update(dict.fromkeys(reached, kind))
-        return kind
 
 
 def _natural_kind(data: object) -> ElemKind:
@@ -100,7 +69,6 @@ class Literals:
 
     def __init__(self, module: Module, generic: bool = False) -> None:
         self.module, self.generic = module, generic
-        self.kinds = Kinds()
         self._constants: dict[Hashable, NodeValue] = {}
 
     def resolve_inputs(self, user: Node) -> None:
@@ -114,7 +82,7 @@ class Literals:
                 resolved = self._resolve(value.node, peers, field.elem_kinds, user)
             else:
                 resolved = self._resolve(value.node, [], (), user)
-            user.set_input(index, resolved)
+            rewire(user, index, resolved)
 
     def like(
         self, literal: Literal, peer: NodeValue | None, user: Node | None
@@ -130,7 +98,7 @@ class Literals:
         user: Node | None,
     ) -> NodeValue:
         data, [like], [result] = literal.data, literal.inputs, literal.results
-        if result.elem_kind is not None:
+        if like is None and result.elem_kind is not None:
             return self._constant(data, result.elem_kind)
         if like is not None:
             return self._in_the_kind_of([like], data, user)
@@ -141,7 +109,7 @@ class Literals:
     def _in_the_kind_of(
         self, peers: Sequence[NodeValue], data: object, user: Node | None
     ) -> NodeValue:
-        kind = next(filter(None, map(self.kinds.of, peers)), None)
+        kind = next(filter(None, (peer.elem_kind for peer in peers)), None)
         if kind is not None and not self.generic:
             return self._constant(data, kind)
         cast = self._cast_class(user or peers[0].node)
@@ -150,7 +118,7 @@ class Literals:
                 return self._constant(data, kind)
             raise GraphError(
                 f"the constant {data!r} needs the element kind of {peers[0]!r}, which is "
-                "not known; call infer_types first, or load the model with a later opset="
+                "not known; give its type, or load the model with a later opset="
             )
         if kind is not None:
             # The cast would round in silence what this refuses.

@@ -13,6 +13,7 @@ from ..graph._internal import (
     home,
     items,
     map_items,
+    substitute,
     with_members_of,
 )
 from ._backprop import Backprop
@@ -110,7 +111,7 @@ class _GradLowering:
         ):
             # The graph has computed it already.
             if result is not None and original is not None:
-                result.type_unsafe_replace_all_uses_with(original)
+                substitute(result, original, adopts=False)
         return [
             backprop.gradient_or_zeros(value) if value else None for value in wanted
         ]
@@ -125,7 +126,7 @@ class _GradLowering:
         """Their users read the inputs themselves."""
         for value in filter(None, _flat(self.inputs)):
             [source] = filter(None, value.node.inputs)
-            value.type_unsafe_replace_all_uses_with(source)
+            substitute(value, source, adopts=False)
             self.function.erase(value.node)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..graph import Node, NodeValue
-from ..graph._internal import UNKNOWN, operands, types_agree
+from ..graph._internal import UNKNOWN, operands, types_differ
 from ._built import Values
 
 
@@ -37,8 +37,8 @@ class Replacement:
             if old is not None and old in read:
                 return "reads the node that it replaces"
         for old, new in self.pairs():
-            if old._type is not UNKNOWN and not types_agree(old._type, new._type):
-                return f"is {new._type}, not {old._type}"
+            if old._type is not UNKNOWN and types_differ(old, new):
+                return f"is {new.type}, not {old.type}"
         return None
 
     def going(self) -> set[Node]:

@@ -11,7 +11,8 @@ from ..graph._internal import (
     default_name,
     home,
     metadata_of,
-    move_uses,
+    state,
+    substitute,
 )
 from ._built import Values, new_nodes
 from ._literals import Literals
@@ -35,11 +36,11 @@ def _hand_over_notes(change: Replacement) -> None:
 
 
 def _take_over(old: NodeValue, new: NodeValue) -> None:
-    """A new value gets the name of the one that it replaces, and its type if better."""
+    """A new value gets the name of the one that it replaces, and its stated type if better."""
     if not new._name and old._name:
         new.name = old._name
     if new._type.dims is None and (new._type is UNKNOWN or old._type.dims is not None):
-        new.set_type_unsafe(old._type)
+        state(new, old._type)
 
 
 class Splicer:
@@ -96,7 +97,7 @@ class Splicer:
         for old, new in change.pairs():
             if new.node in added:
                 _take_over(old, new)
-            move_uses(old, new)
+            substitute(old, new, adopts=new.node in added)
         function.erase(root)
         if values and values[0] is not None and values[0].node in added:
             values[0].node.name = name

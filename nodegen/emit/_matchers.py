@@ -303,5 +303,5 @@ class Matcher:
             reason = _escaped(f"`{condition.text}` does not hold")
             if may_stop:
                 test = call_of("holds", atom(f"lambda: {ast.unparse(test)}"))
-                reason += ", or needs a type that is not known before infer_types"
+                reason += ", or needs a type that is not known"
             self._miss_if(_negated(test), reason)

@@ -14,6 +14,8 @@ from ..graph._internal import (
     function_of,
     home,
     node_key,
+    state,
+    substitute,
     write_order,
 )
 
@@ -50,9 +52,9 @@ def _merge(original: Node, duplicate: Node) -> None:
     for old, new in zip(duplicate.results, original.results, strict=True):
         if old is None:
             continue
-        if new.dims is None and old.dims is not None:
-            new.set_type_unsafe(old.type)
-        old.type_unsafe_replace_all_uses_with(new)
+        if new._type.dims is None and old._type.dims is not None:
+            state(new, old._type)
+        substitute(old, new, adopts=True)
     merge_metadata(original, duplicate)
     home(duplicate).erase(duplicate)
 
