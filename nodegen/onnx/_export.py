@@ -6,18 +6,15 @@ an edited one: such files exist, and runtimes accept many of them.
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import NamedTuple
 
 from onnx import ModelProto, ValueInfoProto
 
 from ..graph import Function, GraphError
-from ._infer import inferred_types
+from ._disputed_types import drop_disputed_parts, without_declared_types
 from ._outline import outline
-from ._residue import InfoResidue, ModelResidue, residue_of
-from ._stale_types import correct_types, without_declared_types
-from ._types import is_complete, write_type
+from ._residue import ModelResidue, residue_of
 from ._versions import IR_WITH_DEFAULTS
 from ._write import _ir_version
 from ._write._check import checkable, strictly_inferred, structure_problem, type_problem
@@ -38,33 +35,12 @@ def lacks_rank(info: ValueInfoProto) -> bool:
     return info.type.WhichOneof("value") is None
 
 
-def _type_new_outputs(function: Function, model: ModelProto) -> None:
-    open_outputs = [
-        (save, info)
-        for save, info in zip(function.saves, model.graph.output, strict=True)
-        if lacks_rank(info) and residue_of(save.placeholder, InfoResidue) is None
-    ]
-    if not open_outputs:
-        return
-    with contextlib.suppress(GraphError):
-        types = inferred_types(function)
-        for save, info in open_outputs:
-            if save.output in types and is_complete(types[save.output]):
-                write_type(types[save.output], info.type)
-
-
-def _written(writer: ModelWriter) -> ModelProto:
-    model = writer.write()
-    _type_new_outputs(writer.root, model)
-    return model
-
-
 def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
     """Drops the habits of the source that only an unedited model keeps."""
     needed = _ir_version.for_content(model)
     lists_constants = model.ir_version < IR_WITH_DEFAULTS <= needed
     if lists_constants or writer.names.has_clashes:
-        return _written(ModelWriter(writer.root, least_ir_version=needed))
+        return ModelWriter(writer.root, least_ir_version=needed).write()
     if model.ir_version < needed:
         model.ir_version = needed
     return model
@@ -83,13 +59,13 @@ def _refuse(problem: str | None) -> None:
 
 
 def _settle_types(model: ModelProto, light: ModelProto) -> None:
-    """An edit can leave old types behind. Any other misfit is the graph's own."""
+    """Declares nothing that onnx disputes. Any other misfit is the graph's own."""
     bare = without_declared_types(light)
     _refuse(type_problem(bare))
     inferred = strictly_inferred(bare)
-    correct_types(light, inferred)
+    drop_disputed_parts(light, inferred)
     _refuse(type_problem(light))
-    correct_types(model, inferred)
+    drop_disputed_parts(model, inferred)
 
 
 def _validate(model: ModelProto, source: bytes) -> None:
@@ -105,7 +81,7 @@ def _validate(model: ModelProto, source: bytes) -> None:
 def export(function: Function) -> Export:
     """Raises GraphError if the model would not be valid."""
     writer = ModelWriter(function, keeps_clashes=True)
-    model = _written(writer)
+    model = writer.write()
     residue = residue_of(function.module, ModelResidue)
     source = residue.outline if residue else b""
     if source is None:

@@ -13,7 +13,13 @@ from typing import NamedTuple, TypeVar
 from onnx import AttributeProto, ModelProto, TrainingInfoProto, ValueInfoProto
 
 from ..graph import Function, Module, Node, NodeValue, Type
-from ..graph._internal import UndefinedAttribute, input_lengths, residue, result_lengths
+from ..graph._internal import (
+    UndefinedAttribute,
+    input_lengths,
+    residue,
+    result_lengths,
+    stated_type,
+)
 
 R = TypeVar("R")
 
@@ -36,7 +42,7 @@ class NodeResidue(NamedTuple):
     output_count: int
     blank_results: tuple[int, ...]  # required by the definition, but not named
     attributes: tuple[StoredAttribute, ...]
-    types: tuple[Type | None, ...]  # of the results; only others need a value_info
+    types: tuple[Type | None, ...]  # the results' stated ones; others need a value_info
     metadata: dict[str, str] | None
     signature: object  # of a custom node: while it holds, so do the codec's attributes
     # Its names in the file, if some note may refer to them. A format 1 pickle has None.
@@ -95,13 +101,8 @@ def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:
     return None
 
 
-def _types_of(values: Iterable[NodeValue | None]) -> tuple[Type | None, ...]:
-    return tuple([None if value is None else value._type for value in values])
-
-
-def result_types(node: Node) -> tuple[Type | None, ...]:
-    """None stands for a result that is left out."""
-    return _types_of(node._results)
+def _stated_types(values: Iterable[NodeValue | None]) -> tuple[Type | None, ...]:
+    return tuple([None if value is None else stated_type(value) for value in values])
 
 
 def signature(node: Node) -> object:
@@ -112,9 +113,9 @@ def signature(node: Node) -> object:
         if field.setter and field.type != "function"
     ]
     return (
-        _types_of(node._inputs),
+        _stated_types(node._inputs),
         tuple(members),
-        result_types(node),
+        _stated_types(node._results),
         input_lengths(node),
         result_lengths(node),
     )

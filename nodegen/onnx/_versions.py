@@ -79,3 +79,7 @@ def find_definition(
             if can_import and not _is_too_new(dialect, domain, op, at):
                 return dialect, definition, at
     return None
+
+
+# It asks onnx for the types of a node that has no definition.
+PROVIDER = "nodegen.support.onnx_provider.OnnxProvider"

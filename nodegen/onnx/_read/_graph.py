@@ -16,10 +16,12 @@ from ...graph import (
 )
 from ...graph._internal import (
     ABSENT,
+    UNKNOWN,
     Payload,
     add_constant,
     add_input,
     add_output,
+    declare,
     order_outputs,
     set_residue,
 )
@@ -126,6 +128,8 @@ class GraphReader:
                 placeholder = Placeholder(name, residue.type, payloads.get(name))
                 self._define(placeholder, residue)
                 add_input(self.function, placeholder)
+                if self.scope.outer is not None:
+                    declare(placeholder.result)
         for name, payload in initializers:
             if lists_constants or name not in residues:
                 constant = Constant(name, payload)
@@ -178,6 +182,8 @@ class GraphReader:
             if value is None:
                 raise GraphError(f"its definition leaves out the output '{name}'")
             value.name = name
+            if value._type is not UNKNOWN:
+                declare(value)
             self.scope.define(name, value)
 
     def _read_body(self, graph: GraphProto) -> Function:
@@ -212,6 +218,7 @@ class GraphReader:
             raise GraphError("an output of the graph has no name")
         residue = self._info_residue(info)
         output = Placeholder(info.name, residue.type)
+        declare(output.result)
         set_residue(output, residue)
         value = self.scope.value(source)
         return add_output(self.function, output, value, name or f"{info.name}_save")

@@ -8,10 +8,11 @@ from pathlib import Path
 from onnx import ModelProto
 
 from ...graph import Module
-from ...graph._internal import Dialect, set_residue
+from ...graph._internal import Dialect, set_provider, set_residue, take_as_loaded
 from .._outline import outline
 from .._protos import all_tensors, initializer_tensors
 from .._residue import ModelResidue
+from .._versions import PROVIDER
 from ._context import Context
 from ._graph import GraphReader
 
@@ -40,4 +41,6 @@ def read_model(
         outline=source,
     )
     set_residue(context.module, residue)
+    set_provider(context.module, PROVIDER)
+    take_as_loaded(context.module)
     return context.module

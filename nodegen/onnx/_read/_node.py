@@ -11,7 +11,7 @@ from ...graph import Function, Node, NodeValue, OpaqueNode, Type
 from ...graph._internal import ABSENT, UNKNOWN, set_residue
 from .._attributes import read_plain
 from .._protos import holds_graphs
-from .._residue import NodeResidue, StoredAttribute, result_types, signature
+from .._residue import NodeResidue, StoredAttribute, signature
 from ._wire_node import WireNode
 
 ReadBody: TypeAlias = Callable[[GraphProto], Function]
@@ -82,7 +82,7 @@ def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
         output_count=len(wire.outputs),
         blank_results=tuple(blank),
         attributes=attributes,
-        types=result_types(node),
+        types=tuple([None if r is None else r._type for r in node._results]),
         metadata=form.metadata,
         signature=signature(node) if is_custom else None,
         inputs=tuple(wire.inputs),

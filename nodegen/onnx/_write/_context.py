@@ -39,8 +39,8 @@ def _no_such_node(definition: NodeDef, version: int) -> str:
 class Context:
     """The model that is being written from `root`, with its names and its opsets."""
 
-    def __init__(self, root: Function, names: ValueNames, is_sketch: bool) -> None:
-        self.root, self.names, self.is_sketch = root, names, is_sketch
+    def __init__(self, root: Function, names: ValueNames) -> None:
+        self.root, self.names = root, names
         self.proto = ModelProto()
         self.residue = residue_of(root.module, ModelResidue)
         self.opsets = {canonical(d): v for d, v in root.module.opsets.items()}

@@ -8,7 +8,7 @@ from typing import cast
 from onnx import NodeProto
 
 from ...graph import GraphError, Node, NodeValue
-from ...graph._internal import UNKNOWN, FieldValue, ValueDef, rule_type
+from ...graph._internal import FieldValue, ValueDef, has_claim, rule_type, stated_type
 from .._attributes import read_plain, write_plain
 from .._codec import DEFAULT_CODEC, Codec, Layout, codec_of
 from .._residue import NodeResidue, StoredAttribute, residue_of
@@ -43,16 +43,12 @@ def without_layout(
 
 def _rules_give_types(node: Node) -> bool:
     """Whether importing the node without stored types would give it those it has."""
-    fields = node.definition.results
-    if node.definition.has_variadic_results or len(node._results) != len(fields):
-        return all(
-            result is None or result._type == UNKNOWN for result in node._results
-        )
+    claimed = [value for value in node._results if value and has_claim(value)]
+    definition = node.definition
+    if definition.has_variadic_results or len(node._results) != len(definition.results):
+        return not claimed
     try:
-        return all(
-            result is None or result._type == (rule_type(node, index) or UNKNOWN)
-            for index, result in enumerate(node._results)
-        )
+        return all(stated_type(v) == rule_type(node, v.index) for v in claimed)
     except GraphError:
         return False
 

@@ -19,7 +19,15 @@ from ...graph import (
     execution_order,
     nested_functions,
 )
-from ...graph._internal import Payload, is_claimed, is_listed, local_storage, payload_of
+from ...graph._internal import (
+    Payload,
+    is_claimed,
+    is_given,
+    is_listed,
+    local_storage,
+    payload_of,
+    stated_type,
+)
 from .._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from .._tensors import DensePayload, SparsePayload, dense_proto
 from .._types import is_complete, write_type
@@ -27,8 +35,6 @@ from ._context import Context
 from ._node import NodeWriter
 from ._references import by_loaded_name, follow_annotations
 from ._value_info import write_value_info
-
-_LARGEST_IN_A_SKETCH = 1024  # elements; shapes are computed from small tensors alone
 
 
 def _by_position(items: Sequence[Storage], positions: dict[str, int]) -> list[Storage]:
@@ -101,26 +107,18 @@ class GraphWriter:
     def _write_storage(
         self, inputs: Sequence[Placeholder], constants: Sequence[Constant]
     ) -> None:
-        as_inputs = [c for c in constants if self._is_left_out(c) or self._is_listed(c)]
-        listed: list[Storage] = [*inputs, *as_inputs]
-        filled: list[Storage] = [c for c in constants if not self._is_left_out(c)]
-        filled += inputs
+        listed: list[Storage] = [*inputs, *filter(self._is_listed, constants)]
+        filled: list[Storage] = [*constants, *inputs]
         if self.residue is not None:
             filled = _by_position(filled, self.residue.initializers)
             if self.context.lists_constants:
                 listed = _by_position(listed, self.residue.inputs)
         for storage in listed:
-            name = self.names[storage.result]
-            self._write_info(storage, name, self.proto.input.add(), storage.type)
+            name, type = self.names[storage.result], stated_type(storage.result)
+            self._write_info(storage, name, self.proto.input.add(), type)
         for storage in filled:
             if (payload := payload_of(storage)) is not None:
                 self._write_initializer(payload, self.names[storage.result])
-
-    def _is_left_out(self, constant: Constant) -> bool:
-        """A sketch has an input in the place of each large constant."""
-        if not (self.context.is_sketch and self.is_root):
-            return False
-        return math.prod(constant.type.dims or ()) > _LARGEST_IN_A_SKETCH
 
     def _is_listed(self, constant: Constant) -> bool:
         """Below IR version 4, initializers are inputs too, unless the file left one out."""
@@ -176,17 +174,17 @@ class GraphWriter:
         GraphWriter(self.context, body, proto).write()
 
     def _write_output(self, save: SaveNode, name: str) -> None:
-        type = save.placeholder.type
-        if not is_complete(type) and not _was_declared(save.placeholder):
-            type = save.input.type
+        output = save.output
+        type = stated_type(output)
+        is_chosen = is_given(output) and type.dims is not None
+        if not is_chosen and not _was_declared(save.placeholder):
+            type = output.type
         self._write_info(save.placeholder, name, self.proto.output.add(), type)
 
     def _write_value_info(self, storage: Sequence[Storage]) -> None:
         nodes = (*storage, *self.nodes)
         values = [value for node in nodes for value in node._results if value]
-        # A sketch declares every type, whatever the file did.
-        residue = None if self.context.is_sketch else self.residue
-        write_value_info(self.proto, values, self.names, residue)
+        write_value_info(self.proto, values, self.names, self.residue)
 
     def _follow_annotations(self, residue: GraphResidue) -> None:
         outputs = [save.output for save in self.function.saves]

@@ -7,18 +7,15 @@ from collections.abc import Callable
 
 from onnx import FunctionProto, GraphProto, ModelProto, helper
 
-from ..._rewrite import Kinds, Splicer, can_lower, lower_with, version_for
+from ..._rewrite import Splicer, can_lower, lower_with, version_for
 from ...graph import (
     Constant,
     Function,
     GraphError,
     Module,
     Node,
-    NodeValue,
     Placeholder,
-    TensorType,
     Type,
-    UnknownType,
     nested_functions,
 )
 from ...graph._internal import (
@@ -32,6 +29,7 @@ from ...graph._internal import (
     node_key,
     payload_of,
     results_of,
+    rewire,
     set_residue,
 )
 from .._residue import ModelResidue, NodeResidue, residue_of, signature
@@ -95,7 +93,6 @@ class LocalFunctions:
         self.overloads: dict[Node, str] = {}
         self._opsets, self._write_graph = opsets, write_graph
         self._functions: list[FunctionProto] = []
-        self._kinds = Kinds()
         for nodes in _stale_kinds(root):
             self._add_kind(nodes)
 
@@ -103,7 +100,7 @@ class LocalFunctions:
         by_key: dict[object, str] = {}
         by_body: dict[bytes, str] = {}
         for node in nodes:
-            types = [self._type_of(value) for value in node._inputs]
+            types = [None if v is None else v.type for v in node._inputs]
             key = node_key(node, operands=types)
             if key not in by_key:
                 by_key[key] = self._add_overload(self._function(node, types), by_body)
@@ -119,14 +116,6 @@ class LocalFunctions:
             self._functions.append(function)
         return by_body[body]
 
-    def _type_of(self, value: NodeValue | None) -> Type | None:
-        if value is None:
-            return None
-        kind = self._kinds.of(value)
-        if kind and isinstance(value.type, UnknownType):
-            return TensorType(kind, None)
-        return value.type
-
     def _lowered(self, node: Node, types: list[Type | None]) -> Function:
         module = Module()
         module.opsets = dict(self._opsets)
@@ -137,7 +126,7 @@ class LocalFunctions:
             if input_field_at(node, index).exists_at(version):
                 parameter = function.create_input(f"input{index}", type or UNKNOWN)
                 if type is not None:
-                    twin.set_input(index, parameter.result)
+                    rewire(twin, index, parameter.result)
         for index, result in enumerate(results_of(function.add(twin))):
             function.create_save(f"output{index}", result or function.inputs[0])
         try:

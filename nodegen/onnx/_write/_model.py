@@ -15,18 +15,17 @@ from ._value_names import ValueNames
 
 
 class ModelWriter:
-    """A sketch is for shape inference: it declares every type, and has no large weight."""
+    """With `keeps_clashes`, names that the source repeated stay repeated."""
 
     def __init__(
         self,
         root: Function,
-        is_sketch: bool = False,
         least_ir_version: int = 0,
         keeps_clashes: bool = False,
     ) -> None:
         self.root = root
         self.names = ValueNames(root, keeps_clashes)
-        self.context = context = Context(root, self.names, is_sketch)
+        self.context = context = Context(root, self.names)
         self.residue, self.opsets = context.residue, context.opsets
         self.functions = LocalFunctions(root, self.opsets, _function_body)
         self.ir_version = max(

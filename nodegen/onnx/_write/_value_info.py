@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from onnx import GraphProto
+from onnx import GraphProto, ValueInfoProto
 
-from ...graph import Constant, NodeValue, Storage, UnknownType
-from ...graph._internal import payload_of
+from ...graph import Constant, NodeValue, Storage, Type, UnknownType
+from ...graph._internal import payload_of, stated_type
 from .._residue import GraphResidue, NodeResidue, residue_of
 from .._tensors import DensePayload
 from .._types import details_of, is_complete, write_type
@@ -16,7 +16,8 @@ from ._references import by_loaded_name
 Names = Mapping[NodeValue | None, str]
 
 
-def _is_as_loaded(value: NodeValue) -> bool:
+def _is_as_loaded(value: NodeValue, type: Type) -> bool:
+    """Whether the value is the file's, and had this stated type there."""
     node = value.node
     if isinstance(node, Constant):
         return isinstance(payload_of(node), DensePayload)
@@ -25,14 +26,30 @@ def _is_as_loaded(value: NodeValue) -> bool:
     loaded = residue_of(node, NodeResidue)
     if loaded is None:
         return False
-    return loaded.types[value.index : value.index + 1] == (value._type,)
+    return loaded.types[value.index : value.index + 1] == (type,)
 
 
-def _needs_entry(value: NodeValue) -> bool:
+def _needs_entry(value: NodeValue, type: Type) -> bool:
     if isinstance(value.node, Storage):
         # An initializer says all but the details itself.
-        return isinstance(value.node, Constant) and bool(details_of(value._type))
-    return is_complete(value._type)
+        return isinstance(value.node, Constant) and bool(details_of(type))
+    return is_complete(type)
+
+
+def _write_loaded_entry(
+    graph: GraphProto, info: ValueInfoProto, value: NodeValue, name: str
+) -> None:
+    """An entry that an edit has outdated is corrected, or else dropped."""
+    type = stated_type(value)
+    is_as_loaded = _is_as_loaded(value, type)
+    if not is_as_loaded and not is_complete(type):
+        return
+    graph.value_info.append(info)
+    entry = graph.value_info[-1]
+    entry.name = name
+    if not is_as_loaded:
+        entry.ClearField("type")
+        write_type(type, entry.type)
 
 
 def _write_loaded_entries(
@@ -45,13 +62,8 @@ def _write_loaded_entries(
         if value is None:
             if info.name in residue.stale and info.name not in taken:
                 graph.value_info.append(info)
-        elif _is_as_loaded(value) or is_complete(value.type):
-            graph.value_info.append(info)
-            entry = graph.value_info[-1]
-            entry.name = names[value]
-            if not _is_as_loaded(value):
-                entry.ClearField("type")
-                write_type(value.type, entry.type)
+        else:
+            _write_loaded_entry(graph, info, value, names[value])
 
 
 def write_value_info(
@@ -65,7 +77,9 @@ def write_value_info(
         _write_loaded_entries(graph, values, names, residue)
     declared = {info.name for info in (*graph.output, *graph.value_info)}
     for value in values:
-        if type(value._type) is UnknownType or names[value] in declared:
+        if isinstance(value._type, UnknownType) or names[value] in declared:
             continue
-        if not (residue and _is_as_loaded(value)) and _needs_entry(value):
-            write_type(value.type, graph.value_info.add(name=names[value]).type)
+        if residue is not None and _is_as_loaded(value, value._type):
+            continue
+        if _needs_entry(value, type := stated_type(value)):
+            write_type(type, graph.value_info.add(name=names[value]).type)

@@ -1,4 +1,8 @@
-"""Corrects the declared types that an edit has made wrong."""
+"""Takes out of the declared types what onnx's own inference contradicts.
+
+Its checker would refuse them. It is not always right: before opset 22 it gives a pool with
+`ceil_mode` a window too many. So its dims are not taken over.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +12,6 @@ from ..graph._internal import types_agree
 from ._protos import all_graphs
 from ._types import read_type
 from ._versions import canonical
-
-_MADE_UP = "unk__"  # onnx names each dim that it cannot work out
 
 
 def _graphs(model: ModelProto) -> list[GraphProto]:
@@ -36,18 +38,28 @@ def without_declared_types(model: ModelProto) -> ModelProto:
     return bare
 
 
-def _take_over(inferred: TypeProto, declared: TypeProto) -> None:
+def _give_way(declared: TypeProto, inferred: TypeProto) -> None:
+    ours, theirs = read_type(declared), read_type(inferred)
+    is_same_form = (ours.elem_kind, ours.rank) == (theirs.elem_kind, theirs.rank)
+    if is_same_form and declared.tensor_type.shape.dim:
+        for dim, size in zip(declared.tensor_type.shape.dim, theirs.dims, strict=True):
+            if (
+                dim.HasField("dim_value")
+                and isinstance(size, int)
+                and dim.dim_value != size
+            ):
+                dim.ClearField("dim_value")
+        return
     declared.CopyFrom(inferred)
     for dim in declared.tensor_type.shape.dim:
-        if dim.dim_param.startswith(_MADE_UP):
-            dim.ClearField("dim_param")
+        dim.ClearField("value")
 
 
-def correct_types(model: ModelProto, inferred: ModelProto) -> None:
-    """Gives each entry of `model` the type that `inferred` has, if the two differ."""
+def drop_disputed_parts(model: ModelProto, inferred: ModelProto) -> None:
+    """Makes each entry of `model` agree with the one that `inferred` has."""
     for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
         found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
         for info in (*graph.value_info, *graph.output):
             right = found.get(info.name, TypeProto())
             if not types_agree(read_type(info.type), read_type(right)):
-                _take_over(right, info.type)
+                _give_way(info.type, right)
