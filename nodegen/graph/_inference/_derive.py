@@ -20,10 +20,12 @@ from ._past import claimed_facts
 from ._record import derive
 from ._sources import dependents, followers, sources, sources_first
 from ._stand_ins import FIXED
+from ._written import written_by
 
-# An edit that changes more types than this, and than an eighth of the module, has the rest
-# forgotten instead. Else a run of such edits would each cost the whole graph.
-_LEAST_BUDGET = 256
+# Carrying edits downstream may take this many steps for each edit, and one for each type
+# that was derived for a read. Past that the rest is forgotten, to be derived if it is read
+# again. Else a run of edits that each change all later types would cost the graph each.
+_STEPS_PER_EDIT = 16
 
 # Reading changes records, and threads may read at once.
 _lock = threading.RLock()
@@ -50,7 +52,9 @@ def record_of(node: Node) -> Record:
     """The node's record, up to date."""
     with _lock:
         for pending in sources_first(node, sources, _is_ready, _break_cycle):
-            derive(pending)
+            ledger = derive(pending).ledger
+            if ledger is not None and not ledger.is_settling:
+                ledger.credit += 1
         assert node._derived is not None
         return node._derived
 
@@ -104,17 +108,20 @@ def _derive_again(node: Node) -> bool:
 
 def _carry_edits(ledger: Ledger) -> None:
     """Nodes are mostly made after those that they read, so that order seldom meets one twice."""
-    edited = {node for subject in ledger.edited for node in followers(subject)}
+    edited = {
+        node
+        for subject in ledger.edited
+        for node in (*followers(subject), *written_by(subject))
+    }
     ledger.edited = set()
     queued = {node._serial: node for node in edited}
     queue = sorted(queued)
-    size = sum(map(len, ledger.module._functions.values()))
-    for _ in range(len(edited) + max(_LEAST_BUDGET, size // 8)):
-        if not queue:
-            return
+    ledger.credit += _STEPS_PER_EDIT * len(edited)
+    while queue and ledger.credit:
         node = queued.pop(heapq.heappop(queue))
         if not _is_watched(node, ledger):
             continue
+        ledger.credit -= 1
         # Rules read the data of constants too, which facts do not hold.
         if _derive_again(node) or node in edited:
             for dependent in dependents(node):

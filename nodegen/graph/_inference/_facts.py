@@ -17,6 +17,7 @@ from .._typesystem._contents import MOST_ELEMENTS, array_content, fitted, is_int
 from .._typesystem._merge import as_input, is_precise
 from .._typesystem._types import UNKNOWN, Dim, TensorType, Type
 from ._evaluation import Evaluation
+from ._written import is_written
 
 
 class Changed(NamedTuple):
@@ -76,14 +77,17 @@ def _is_static(value: NodeValue, operands: Sequence[Facts]) -> bool:
 
 def _small_facts(
     evaluation: Evaluation,
-    value: NodeValue,
+    own: NodeValue,
     size: int,
     operands: Sequence[Facts],
     mark: object,
 ) -> Facts:
     """A later type may rest on the elements of a small tensor, so those count too."""
-    type = evaluation.facts[value.index].type
+    value = evaluation.node.results[own.index]
+    type = evaluation.facts[own.index].type
     content = _content(evaluation, value, type, size)
+    if content is not None and is_written(own):
+        content = None
     is_static = content is not None or _is_static(value, operands)
     if content is None:
         is_vague = is_integer(type.elem_kind) or (is_static and type.rank <= 1)
@@ -95,15 +99,15 @@ def _small_facts(
 
 
 def _result_facts(
-    evaluation: Evaluation, value: NodeValue, operands: Sequence[Facts], mark: object
+    evaluation: Evaluation, own: NodeValue, operands: Sequence[Facts], mark: object
 ) -> Facts:
-    facts = evaluation.facts[value.index]
+    facts = evaluation.facts[own.index]
     size = _small_size(facts.type)
     if size is not None:
-        return _small_facts(evaluation, value, size, operands, mark)
+        return _small_facts(evaluation, own, size, operands, mark)
     if is_precise(facts.type):
         return facts
-    source = passed_through(evaluation.derived[value.index], operands)
+    source = passed_through(evaluation.derived[own.index], operands)
     if source is not None:
         mark = source.mark
     return Facts(facts.type, mark=mark)
@@ -123,8 +127,8 @@ def complete(
             return [operands[0]]
     elif node._is_storage and subject is node:
         facts[0] = Facts(as_input(facts[0].type))
-    for value, own in zip(node._results, real._results):  # noqa: B905
-        if value is not None and own is not None:
+    for own in real._results:
+        if own is not None:
             mark = Changed(own) if is_changed else own
-            facts[value.index] = _result_facts(evaluation, value, operands, mark)
+            facts[own.index] = _result_facts(evaluation, own, operands, mark)
     return facts

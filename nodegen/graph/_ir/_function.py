@@ -12,7 +12,7 @@ from .._schema._members import Body
 from .._typesystem._errors import ArgumentError, GraphError, suggestion
 from .._typesystem._types import Type
 from . import _bodies
-from ._edits import note_arrival, note_new_signature
+from ._edits import note_arrival, note_change, note_new_signature
 from ._names import NameTable
 from ._node import Node, Operand
 from ._ring import DETACHED, ERASED, End, Link
@@ -332,6 +332,7 @@ class Function(Body):
             self._saves[node] = None
         elif node._extra.bodies or node._written_inputs():
             self._writers[node] = None
+            note_change(node, self._module._ledger)
             _bodies.relink_captures(node._extra.bodies)
 
     def _link(self, value: NodeValue, user: Node, index: int) -> None:
@@ -374,6 +375,7 @@ class Function(Body):
             unlink(node._extra.predicate, node, PREDICATE)
         if node in self._writers:
             del self._writers[node]
+            note_change(node, self._module._ledger)
             for body in node.bodies:
                 body._dissolve()
         elif isinstance(node, SaveNode):

@@ -71,6 +71,7 @@ class Ledger:
     """A module's edits that the derived types do not show yet."""
 
     __slots__ = (
+        "credit",
         "edited",
         "has_claims",
         "is_edited",
@@ -93,6 +94,7 @@ class Ledger:
         self.has_claims = has_claims  # whether any type may be `Declared`
         self.is_edited = is_edited  # ever, so that a stated type may be stale
         self.provider = provider  # for the nodes whose dialect has none
+        self.credit = 0  # the steps that carrying edits downstream may still take
         self.edited: set[Node] = set()
         self.substitutions: list[Substitution] = []
         # Those that the types were derived for; None until the first is.

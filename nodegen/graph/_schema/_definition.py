@@ -143,6 +143,7 @@ class NodeDef(_Versioned, Flags[bool]):
         self.has_variadic_inputs = any(field.variadic for field in self.inputs)
         self.has_variadic_results = any(field.variadic for field in self.results)
         self.overwrites = any(field.overwritten for field in self.inputs)
+        self.has_views = any(field.aliases is not None for field in self.results)
         self.is_versioned = any(
             item.since or item.until for item in (self, *self.members)
         )

@@ -128,8 +128,7 @@ class Dialect:
     @cached_property
     def has_views(self) -> bool:
         """Whether some node's result may share the memory of an input."""
-        results = (result for row in self._generated_rows() for result in row.results)
-        return any(result.aliases is not None for result in results)
+        return any(row.has_views for row in self._generated_rows())
 
     def _part(self, module: str) -> Any:
         return import_module(f"{self.package}.{module}")
