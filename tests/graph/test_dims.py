@@ -41,6 +41,8 @@ def dim(size):
         (minimum(minimum(seq, 512), 256, seq + 1), "min(seq, 256)"),
         (maximum(h // 2, h), "h"),
         (maximum([h, 0]), "h"),
+        (minimum(h, 3) + maximum(h - 3, 0), "h"),
+        (maximum(h, w) + 1 - maximum(h + 1, w + 1), 0),
     ],
 )
 def test_one_spelling(size, expected):

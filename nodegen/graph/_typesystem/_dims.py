@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from ._bounds import never_negative
 from ._polynomial import Factor, Polynomial
-from ._simplify import choose, floor_divide, remainder
+from ._simplify import add, choose, floor_divide, remainder
 from ._types import Dim, Label
 
 _LONGEST = 256  # characters; a longer expression is an unknown dim
@@ -21,8 +21,8 @@ _QUOTES = frozenset("'\"")
 
 _Operation = Callable[[Polynomial, Polynomial], Polynomial]
 _OPERATIONS: dict[str, _Operation] = {
-    "+": operator.add,
-    "-": operator.sub,
+    "+": add,
+    "-": lambda a, b: add(a, -b),
     "*": operator.mul,
     "//": floor_divide,
     "%": remainder,

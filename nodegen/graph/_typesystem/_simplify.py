@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 
 from ._bounds import never_negative
-from ._polynomial import Polynomial, applied, without
+from ._polynomial import Factor, Polynomial, applied, without
 
 
 def floor_divide(a: Polynomial, b: Polynomial) -> Polynomial:
@@ -90,3 +91,35 @@ def choose(operator: str, arguments: Iterable[Polynomial]) -> Polynomial:
     if len(kept) == 1:
         return kept[0]
     return Polynomial.of(applied(operator, *kept))
+
+
+def _in_terms_of(factor: Factor, twin: Factor) -> Polynomial | None:
+    """A `min` or `max` by way of another whose two arguments lie as far apart."""
+    (a, b), (c, d) = factor.arguments, twin.arguments
+    if a - b == d - c:
+        c, d = d, c
+    if a - b != c - d:
+        return None
+    shifted = Polynomial.of(twin) + (a - c)
+    if factor.operator == twin.operator:
+        return shifted
+    return a + b - shifted
+
+
+def add(a: Polynomial, b: Polynomial) -> Polynomial:
+    """`a + b`, in which `min(n, 1) + max(n - 1, 0)` is `n`."""
+    total = a + b
+    choices = [
+        factor
+        for factor in total.factors()
+        if factor.operator in ("min", "max") and len(factor.arguments) == 2
+    ]
+    for twin, factor in itertools.combinations(choices, 2):
+        same = _in_terms_of(factor, twin)
+        if same is None:
+            continue
+        cofactor, rest = total.split(factor)
+        rewritten = cofactor * same + rest
+        if cofactor.terms and twin not in rewritten.factors():
+            total = rewritten
+    return total
