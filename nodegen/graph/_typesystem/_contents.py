@@ -53,4 +53,7 @@ def fitted(
     content = as_content(items)
     if kind not in _RANGES or len(content) != size:
         return None
-    return tuple([_fitted(item, kind) for item in content])
+    content = tuple([_fitted(item, kind) for item in content])
+    if size and content.count(None) == size:
+        return None
+    return content
