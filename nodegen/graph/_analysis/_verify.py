@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 
 from .._inference._derive import record_of
+from .._inference._evaluation import parameter_types
 from .._ir._function import Function
 from .._ir._layout import field_inputs, field_results, items
 from .._ir._node import Node
@@ -59,8 +60,19 @@ def _misfits(node: Node) -> Iterator[Problem]:
     parameters = [parameter for body in node.bodies for parameter in body._declared]
     for typed in (node, *parameters):
         misfit = record_of(typed).misfit
-        if misfit is not None:
+        if misfit is not None and not any(map(_is_in_idle_body, node._enclosing())):
             yield Problem(typed, None, misfit)
+
+
+def _is_in_idle_body(node: Node) -> bool:
+    """Whether its function is a body that never runs, such as a branch for other dims."""
+    body = node._function
+    if body is None or body._owner is None:
+        return False
+    try:
+        return parameter_types(body._owner, body) is None
+    except Exception:
+        return False
 
 
 def _slot_name(node: Node, index: int) -> str:

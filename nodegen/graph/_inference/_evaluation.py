@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
+from .._ir._function import Function
 from .._ir._layout import field_inputs, items, result_field_at, result_span
 from .._ir._ledger import Declared, Facts, Record
 from .._ir._module import Module
@@ -71,6 +72,16 @@ def _shared_kind(value: NodeValue) -> Type:
             if isinstance(operand.type, TensorType) and operand.elem_kind is not None:
                 return TensorType(operand.elem_kind, None)
     return UNKNOWN
+
+
+def parameter_types(owner: Node, body: Function) -> Iterable[object] | None:
+    """What a node's definition says of a body's parameters. None if it never runs."""
+    for field, member in zip(owner.definition.members, owner._members, strict=True):
+        rule = getattr(owner, f"_parameters_of_{field.python_name}", None)
+        if member is body and rule is not None:
+            types: Iterable[object] | None = rule()
+            return types
+    return ()
 
 
 class Evaluation:
@@ -204,12 +215,8 @@ class Evaluation:
         body = parameter._function
         if body is None or parameter not in body._declared:
             return
-        for field, member in zip(owner.definition.members, owner._members, strict=True):
-            rule = getattr(owner, f"_parameters_of_{field.python_name}", None)
-            if member is body and rule is not None:
-                types = list(rule() or ())
-                position = body._declared.index(parameter)
-                self._learn_all(self.node._results, types[position:])
+        types = list(parameter_types(owner, body) or ())
+        self._learn_all(self.node._results, types[body._declared.index(parameter) :])
 
     def content(self, value: NodeValue) -> Iterable[object] | None:
         """What the definition, or else the provider, says of a result's elements."""
