@@ -16,6 +16,7 @@ dialect:
     - nodegen.support.onnx_norm_gradients as norms
     - nodegen.support.onnx_number_types as numbers
     - nodegen.support.onnx_operand_types as operands
+    - nodegen.support.onnx_reshape_types as reshaping
     - nodegen.support.onnx_resize_types as resizing
     - nodegen.support.onnx_shape_types as shapes
     - nodegen.support.onnx_terms as terms

@@ -2,6 +2,11 @@
 
 amend:
   If:
+    members:
+      then_branch:
+        parameters: flow.branch_parameters(cond, True)
+      else_branch:
+        parameters: flow.branch_parameters(cond, False)
     results:
       outputs:
         infer: flow.branched(cond, then_branch, else_branch)

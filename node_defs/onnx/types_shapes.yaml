@@ -17,7 +17,7 @@ amend:
     results:
       size:
         infer: tensor("int64", [])
-        content: "[shapes.product(data.dims)]"
+        content: "[operands.product(data.dims)]"
   ConstantOfShape:
     members:
       value: {implied: contents.zero()}
@@ -40,12 +40,12 @@ amend:
   Reshape:
     results:
       reshaped:
-        infer: shapes.reshaped(data, shape, allowzero)
+        infer: reshaping.reshaped(data, shape, allowzero)
         content: operands.content_of(data)
   ReshapeV1:
     results:
       reshaped:
-        infer: unknown() if shape is None else shapes.reshaped(data, shape)
+        infer: unknown() if shape is None else reshaping.reshaped(data, shape)
         content: operands.content_of(data)
   Flatten:
     results:

@@ -62,6 +62,13 @@ def branched(
     return list(map(either, taken, other))
 
 
+def branch_parameters(cond: NodeValue, wanted: bool) -> list[Type] | None:
+    """A branch has no parameters. None says that it never runs."""
+    if shape_value(cond) == (not wanted,):
+        return None
+    return []
+
+
 def loop_parameters(initial: Sequence[NodeValue]) -> list[Type]:
     """What Loop passes to its body. A carried value may change its dims on the way."""
     # The first two are scalars or lists of one, as the body declares.
@@ -79,11 +86,10 @@ def _stacked(step: Type, axis: int, length: Number | Dim) -> Type:
 
 def _carried(first: Type, last: Type) -> Type:
     """The body may run no time at all."""
-    if isinstance(first, OptionalType) and not isinstance(last, OptionalType):
-        if last == unknown():
-            return last
-        first = first.element
-    return either(first, last)
+    if isinstance(first, TensorType):
+        return either(first, last)
+    # A sequence gathers elements of any dims, whatever the body declares.
+    return _without_dims(last)
 
 
 def looped(initial: Sequence[NodeValue], body: Function) -> list[Type]:

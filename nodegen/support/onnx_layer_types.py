@@ -25,10 +25,16 @@ _REST = "."  # stands for an ellipsis
 
 def gemm(a: NodeValue, b: NodeValue, trans_a: int, trans_b: int) -> Type:
     """The result of Gemm."""
-    rows, depth = sizes_of(a, 2)[:: -1 if trans_a else 1]
-    other_depth, columns = sizes_of(b, 2)[:: -1 if trans_b else 1]
-    shared(depth, other_depth)
-    return with_dims(a, [rows, columns])
+    # Since opset 29, `a` may have any rank but 0.
+    left, right = sizes_of(a), sizes_of(b, 2)
+    if not left:
+        raise GraphError(f"cannot multiply {a.type} by {b.type}")
+    if trans_a:
+        left[-2:] = reversed(left[-2:])
+    if trans_b:
+        right.reverse()
+    shared(left[-1], right[0])
+    return with_dims(a, [*left[:-1], right[1]])
 
 
 def _labelled(term: str, value: NodeValue) -> list[tuple[str, tuple[Dim, ...]]]:

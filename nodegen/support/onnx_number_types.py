@@ -14,6 +14,7 @@ from .onnx_operand_types import (
     Listed,
     Number,
     all_numbers,
+    divided_up,
     entries,
     fixed_dims,
     is_counted_back,
@@ -117,7 +118,8 @@ def _truncated(a: Number, b: Number) -> Number:
         raise NotKnown
     if is_counted_up(a):
         return a // b
-    quotient: Number = maximum(a, 0) // b - maximum(-a, 0) // b
+    ceiling = 0 if is_counted_up(a + b - 1) else minimum(divided_up(a, b), 0)
+    quotient: Number = maximum(a // b, ceiling)
     return quotient
 
 

@@ -7,7 +7,9 @@ surely invalid.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import TypeAlias
 
 from ..graph import GraphError, NodeValue, Type
@@ -171,3 +173,11 @@ def steps_over(distance: Number, step: Number) -> Number:
     """How many positive steps start within `distance`, which may be negative."""
     count: Number = maximum(divided_up(distance, step), 0)
     return count
+
+
+def product(sizes: Sequence[Number]) -> Number:
+    """The product. A lone size is kept as it is, whatever its name."""
+    factors = [size for size in sizes if isinstance(size, Symbol) or size != 1]
+    if not factors:
+        return 1
+    return reduce(operator.mul, factors)

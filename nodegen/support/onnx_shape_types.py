@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Sequence
-from functools import reduce
 
 from ..graph import GraphError, NodeValue, Type
-from ..graph._internal import NotKnown, Symbol, is_at_least, is_multiple
+from ..graph._internal import NotKnown, Symbol, is_at_least
 from ..graph.helpers import broadcast, tensor, with_dims
 from .onnx_operand_types import (
     Listed,
@@ -16,106 +14,13 @@ from .onnx_operand_types import (
     all_numbers,
     dims_of,
     entries,
-    is_counted_up,
     only,
     position,
     positions,
+    product,
     sizes_of,
     steps_over,
 )
-
-
-def product(sizes: Sequence[Number]) -> Number:
-    """The product. A lone size is kept as it is, whatever its name."""
-    factors = [size for size in sizes if isinstance(size, Symbol) or size != 1]
-    if not factors:
-        return 1
-    return reduce(operator.mul, factors)
-
-
-def _is_same(a: Number, b: Number) -> bool:
-    if isinstance(a, Symbol) and isinstance(b, Symbol):
-        return a is b or (a.name is not None and a.name == b.name)
-    return isinstance(a, int) and isinstance(b, int) and a == b
-
-
-def _left_over(sizes: Sequence[Number], taken: Sequence[Number]) -> Number:
-    """The dim that gives `taken` as many elements as `sizes` has."""
-    top, bottom = list(sizes), []
-    for size in taken:
-        if isinstance(size, int) and size == 0:
-            return Symbol()
-        # Cancelling first spares names that have no part in arithmetic.
-        twins = [i for i, other in enumerate(top) if _is_same(size, other)]
-        if twins:
-            del top[twins[0]]
-        else:
-            bottom.append(size)
-    total, divisor = product(top), product(bottom)
-    if isinstance(divisor, int) and divisor == 1:
-        return total
-    return total // divisor
-
-
-def _is_literal(entry: Symbol, sizes: Sequence[Number], has_rest: bool) -> bool:
-    """Whether a computed entry of a shape is the dim itself, rather than 0 or -1."""
-    if is_at_least(entry, 1, least=1):
-        return True
-    if has_rest:
-        # It cannot be a second -1, and is 0 only for an empty input.
-        return is_multiple(product(sizes), entry)
-    return is_counted_up(entry)
-
-
-def _target(
-    sizes: Sequence[Number] | None, shape: Sequence[Number], allowzero: int
-) -> list[Number | None]:
-    """The dims that a shape states. None is a dim that only the element count gives."""
-    numbers = [entry for entry in shape if isinstance(entry, int)]
-    if numbers.count(-1) > 1 or min(numbers, default=0) < -1:
-        raise GraphError(f"{list(shape)} is not a shape")
-    has_rest = -1 in numbers
-    target: list[Number | None] = []
-    for index, entry in enumerate(shape):
-        if isinstance(entry, Symbol):
-            may_copy = not allowzero and (sizes is None or index < len(sizes))
-            if not may_copy:
-                is_literal = has_rest or is_counted_up(entry)
-            elif sizes is not None and _is_same(entry, sizes[index]):
-                is_literal = True
-            else:
-                is_literal = _is_literal(entry, sizes or [Symbol()], has_rest)
-            target.append(entry if is_literal and entry.name else None)
-        elif entry == 0 and not allowzero:
-            target.append(_copied(sizes, index))
-        else:
-            target.append(None if entry == -1 else entry)
-    return target
-
-
-def _copied(sizes: Sequence[Number] | None, index: int) -> Number:
-    if sizes is None:
-        return Symbol()
-    if index >= len(sizes):
-        raise GraphError(f"the shape copies dim {index}, which the input lacks")
-    return sizes[index]
-
-
-def reshaped(data: NodeValue, shape: Listed, allowzero: int = 0) -> Type:
-    """The result of Reshape."""
-    sizes = None if data.dims is None else sizes_of(data)
-    target = _target(sizes, entries(shape), allowzero)
-    stated = [size for size in target if size is not None]
-    if sizes is None or len(target) - len(stated) > 1:
-        return with_dims(data, target)
-    dims = stated
-    if len(stated) < len(target):
-        rest = _left_over(sizes, stated)
-        dims = [rest if size is None else size for size in target]
-    is_fixed = all_numbers([*sizes, *dims]) is not None
-    if is_fixed and product(sizes) != product(dims):
-        raise GraphError(f"cannot reshape {data.type} to {list(entries(shape))}")
-    return with_dims(data, dims)
 
 
 def flattened(input: NodeValue, axis: int) -> Type:

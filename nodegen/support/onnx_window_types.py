@@ -15,10 +15,10 @@ from .onnx_operand_types import (
     counted,
     divided_up,
     entries,
+    product,
     shared,
     sizes_of,
 )
-from .onnx_shape_types import product
 
 _SAME = ("SAME_UPPER", "SAME_LOWER")
 
@@ -55,7 +55,7 @@ class Window:
         self.auto_pad, self.is_same = auto_pad, auto_pad in _SAME
         # Runtimes differ on which of the two counts.
         self.is_ambiguous = any(pads) and auto_pad in (*_SAME, "VALID")
-        self.is_dilated = any(dilation > 1 for dilation in dilations)
+        self.dilations = dilations
         self.axes = [
             Axis(
                 (kernel[i] - 1) * dilations[i] + 1, strides[i], pads[i], pads[rank + i]
@@ -116,7 +116,12 @@ def padding(x: NodeValue, window: Window) -> list[int]:
 def pooled(x: NodeValue, window: Window, ceil_mode: int = 0) -> Type:
     """The result of a pool."""
     batch, channels, *sizes = window.sizes_of(x)
-    return with_dims(x, [batch, channels, *window.counts(sizes, ceil_mode)])
+    counts = window.counts(sizes, ceil_mode)
+    if window.is_same:
+        # onnxruntime pads as if there were no dilation, and the spec does not.
+        pairs = zip(counts, window.dilations, strict=True)
+        counts = [count if dilation == 1 else Symbol() for count, dilation in pairs]
+    return with_dims(x, [batch, channels, *counts])
 
 
 def convolved(x: NodeValue, w: NodeValue, window: Window, group: int) -> list[Number]:

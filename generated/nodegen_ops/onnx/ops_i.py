@@ -79,6 +79,12 @@ class IfNode(Node):
             self, (cond,), (else_branch, then_branch), (outputs_types,), name=name
         )
 
+    def _parameters_of_else_branch(self) -> Sequence[Type | None] | None:
+        return flow.branch_parameters(self.cond, False)
+
+    def _parameters_of_then_branch(self) -> Sequence[Type | None] | None:
+        return flow.branch_parameters(self.cond, True)
+
     def _infer_outputs(self) -> Sequence[Type | None] | None:
         return flow.branched(self.cond, self.then_branch, self.else_branch)
 

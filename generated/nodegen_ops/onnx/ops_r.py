@@ -10,6 +10,7 @@ import nodegen.support.onnx_kind_types as kinds
 import nodegen.support.onnx_layer_types as layers
 import nodegen.support.onnx_number_types as numbers
 import nodegen.support.onnx_operand_types as operands
+import nodegen.support.onnx_reshape_types as reshaping
 import nodegen.support.onnx_resize_types as resizing
 import nodegen.support.onnx_shape_types as shapes
 from nodegen.graph import Node, Operand, Type
@@ -1411,7 +1412,7 @@ class ReshapeNode(Node):
         self._finish(name, reshaped_type)
 
     def _infer_reshaped(self) -> Type | None:
-        return shapes.reshaped(self.data, self.shape, self.allowzero)
+        return reshaping.reshaped(self.data, self.shape, self.allowzero)
 
     def _content_of_reshaped(self) -> Any:
         return operands.content_of(self.data)
@@ -1453,7 +1454,9 @@ class ReshapeV1Node(Node):
 
     def _infer_reshaped(self) -> Type | None:
         return (
-            unknown() if self.shape is None else shapes.reshaped(self.data, self.shape)
+            unknown()
+            if self.shape is None
+            else reshaping.reshaped(self.data, self.shape)
         )
 
     def _content_of_reshaped(self) -> Any:

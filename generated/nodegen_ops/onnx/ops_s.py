@@ -905,7 +905,7 @@ class SizeNode(Node):
         return tensor("int64", [])
 
     def _content_of_size(self) -> Any:
-        return [shapes.product(known(self.data.dims))]
+        return [operands.product(known(self.data.dims))]
 
 
 class SliceNode(Node):
