@@ -120,9 +120,21 @@ def names_in(dim: Dim) -> set[str]:
     return set(polynomial.names())
 
 
+def _has_absorbed(a: str, b: str) -> bool:
+    """Whether `a` is `max(b, c)*min(b, c, 1)` or its like, as an earlier broadcast gives."""
+    wide, narrow = _polynomial(a), _polynomial(b)
+    if wide is None or narrow is None:
+        return False
+    for factor in wide.factors():
+        if factor.operator == "min" and {narrow, Polynomial.of(1)} <= {*factor.arguments}:
+            cofactor, rest = wide.split(factor)
+            return not rest.terms and never_negative(cofactor - narrow)
+    return False
+
+
 def _covers(a: str, b: str) -> bool:
     """Whether `a` is the result wherever the two broadcast."""
-    if exceeds(a, 2):
+    if exceeds(a, 2) or _has_absorbed(a, b):
         return True
     # Then `a` is 1 only where `b` is, and `b` is 1 only where `a` is no less.
     return exceeds(a, b) and exceeds(b, compute("min", a, 1))
