@@ -18,6 +18,7 @@ dialect:
     - nodegen.support.onnx_operand_types as operands
     - nodegen.support.onnx_reshape_types as reshaping
     - nodegen.support.onnx_resize_types as resizing
+    - nodegen.support.onnx_sequence_types as sequences
     - nodegen.support.onnx_shape_types as shapes
     - nodegen.support.onnx_terms as terms
     - nodegen.support.onnx_window_gradients as windows

@@ -292,6 +292,11 @@ amend:
     results:
       output:
         infer: tensor(kinds.numbered(dtype), input.dims)
-  EyeLike: *like_in_dtype
   RandomNormalLike: *like_in_dtype
   RandomUniformLike: *like_in_dtype
+  EyeLike:
+    members:
+      dtype: {implied: kinds.number_of(input)}
+    results:
+      output:
+        infer: tensor(kinds.numbered(dtype), operands.sizes_of(input, 2))

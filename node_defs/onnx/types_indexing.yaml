@@ -23,7 +23,7 @@ amend:
   Trilu:
     results:
       output:
-        infer: input.type
+        infer: operands.ranked(input, 2)
 
   Slice:
     results:
@@ -81,7 +81,7 @@ amend:
   TopK:
     results:
       Values:
-        infer: indexing.top(x, axis, indexing.count_in(k))
+        infer: indexing.top(x, axis, k)
       Indices: &top_indices
         infer: tensor("int64", values.dims)
   TopKV1:
@@ -92,7 +92,7 @@ amend:
   OneHot:
     results:
       output:
-        infer: with_dims(values, indexing.one_hot(indices, depth, axis))
+        infer: indexing.one_hot(indices, depth, values, axis)
   # Runtimes differ on the first dim for a scalar.
   NonZero:
     results:

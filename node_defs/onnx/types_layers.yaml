@@ -17,7 +17,7 @@ amend:
   Gemm:
     results:
       Y:
-        infer: layers.gemm(a, b, trans_a, trans_b)
+        infer: layers.gemm(a, b, c, trans_a, trans_b)
   Einsum:
     results:
       Output:
@@ -30,7 +30,7 @@ amend:
   # Normalisations
   BatchNormalization:
     results:
-      Y: {infer: x.type}
+      Y: {infer: "layers.per_channel(x, scale, b, input_mean, input_var)"}
       running_mean: {infer: input_mean.type}
       running_var: {infer: input_var.type}
   BatchNormalizationV1: &old_batch
@@ -41,10 +41,12 @@ amend:
       saved_mean: {infer: mean.type}
       saved_var: {infer: var.type}
   BatchNormalizationV7: *old_batch
-  GroupNormalization: &like_x
+  GroupNormalization:
+    results:
+      Y: {infer: "layers.per_channel(x, scale, bias, groups=num_groups)"}
+  GroupNormalizationV18: &like_x
     results:
       Y: {infer: x.type}
-  GroupNormalizationV18: *like_x
   LRN: *like_x
   MeanVarianceNormalization: *like_x
   InstanceNormalization:
@@ -114,4 +116,4 @@ amend:
     members:
       num_heads: {implied: "layers.heads(x, None).number"}
     results:
-      Y: {infer: x.type}
+      Y: {infer: "layers.rotated(x, self.num_heads)"}

@@ -14,22 +14,22 @@ amend:
     results:
       reduced:
         infer: shapes.reduced(data, axes, keepdims, noop_with_empty_axes)
-        content: numbers.folded(max, reduced, data, axes, noop_with_empty_axes)
+        content: numbers.folded(numbers.greatest, reduced, data, axes, noop_with_empty_axes)
   ReduceMin:
     results:
       reduced:
         infer: shapes.reduced(data, axes, keepdims, noop_with_empty_axes)
-        content: numbers.folded(min, reduced, data, axes, noop_with_empty_axes)
+        content: numbers.folded(numbers.least, reduced, data, axes, noop_with_empty_axes)
   ReduceProd:
     results:
       reduced:
         infer: shapes.reduced(data, axes, keepdims, noop_with_empty_axes)
-        content: numbers.folded(math.prod, reduced, data, axes, noop_with_empty_axes)
+        content: numbers.folded(operator.mul, reduced, data, axes, noop_with_empty_axes)
   ReduceSum:
     results:
       reduced:
         infer: shapes.reduced(data, axes, keepdims, noop_with_empty_axes)
-        content: numbers.folded(sum, reduced, data, axes, noop_with_empty_axes)
+        content: numbers.folded(operator.add, reduced, data, axes, noop_with_empty_axes)
 
   # These have their axes in a member.
   ReduceL1V1: &old_reduction
@@ -48,25 +48,25 @@ amend:
     results:
       reduced:
         infer: shapes.reduced(data, self.axes, keepdims)
-        content: numbers.folded(max, reduced, data, axes)
+        content: numbers.folded(numbers.greatest, reduced, data, axes)
   ReduceMinV1:
     members: *every_axis
     results:
       reduced:
         infer: shapes.reduced(data, self.axes, keepdims)
-        content: numbers.folded(min, reduced, data, axes)
+        content: numbers.folded(numbers.least, reduced, data, axes)
   ReduceProdV1:
     members: *every_axis
     results:
       reduced:
         infer: shapes.reduced(data, self.axes, keepdims)
-        content: numbers.folded(math.prod, reduced, data, axes)
+        content: numbers.folded(operator.mul, reduced, data, axes)
   ReduceSumV1:
     members: *every_axis
     results:
       reduced:
         infer: shapes.reduced(data, self.axes, keepdims)
-        content: numbers.folded(sum, reduced, data, axes)
+        content: numbers.folded(operator.add, reduced, data, axes)
 
   ArgMax: &position
     results:

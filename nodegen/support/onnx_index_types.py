@@ -16,6 +16,7 @@ from .onnx_operand_types import (
     all_numbers,
     counted,
     dims_of,
+    divided_evenly,
     divided_up,
     entries,
     is_counted_back,
@@ -23,6 +24,7 @@ from .onnx_operand_types import (
     only,
     position,
     positions,
+    ranked,
     shared,
     sizes_of,
     steps_over,
@@ -123,7 +125,7 @@ def gathered_nd(data: NodeValue, indices: NodeValue, batch_dims: int) -> Type:
         raise GraphError("the data and the indices must each have an axis")
     if not isinstance(outer[-1], int):
         raise NotKnown
-    if batch_dims + outer[-1] > len(dims):
+    if not 0 <= batch_dims < len(outer) or batch_dims + outer[-1] > len(dims):
         raise GraphError(f"cannot index {data.type} with {indices.type}")
     return with_dims(data, outer[:-1] + dims[batch_dims + outer[-1] :])
 
@@ -143,10 +145,7 @@ def joined(inputs: Sequence[NodeValue], axis: int) -> Type:
 def equal_parts(input: NodeValue, axis: int, count: int) -> list[Number]:
     """The lengths of `count` parts of one size."""
     sizes = sizes_of(input)
-    size = sizes[position(axis, len(sizes))]
-    if isinstance(size, int) and size % count:
-        raise GraphError(f"cannot split {size} into {count} equal parts")
-    return [size // count] * count
+    return [divided_evenly(sizes[position(axis, len(sizes))], count)] * count
 
 
 def _lengths(
@@ -187,6 +186,8 @@ def parts(
 def padded(data: NodeValue, pads: Listed, axes: NodeValue | None = None) -> Type:
     """The result of Pad."""
     sizes = sizes_of(data)
+    if isinstance(pads, NodeValue):
+        ranked(pads, 1, 1)
     try:
         amounts = entries(pads)
         listed = all_numbers(range(len(sizes)) if axes is None else entries(axes))
@@ -210,8 +211,11 @@ def count_in(value: NodeValue) -> Number:
     return count
 
 
-def top(x: NodeValue, axis: int, k: Number) -> Type:
+def top(x: NodeValue, axis: int, k: NodeValue | Number) -> Type:
     """The values that TopK gives."""
+    if isinstance(k, NodeValue):
+        ranked(k, 1, 1)
+        k = count_in(k)
     sizes = sizes_of(x)
     axis = position(axis, len(sizes))
     size = sizes[axis]
@@ -221,8 +225,9 @@ def top(x: NodeValue, axis: int, k: Number) -> Type:
     return with_dims(x, sizes)
 
 
-def one_hot(indices: NodeValue, depth: NodeValue, axis: int) -> list[Number]:
-    """The dims of OneHot's result."""
+def one_hot(indices: NodeValue, depth: NodeValue, values: NodeValue, axis: int) -> Type:
+    """The result of OneHot."""
+    shared(sizes_of(values, 1)[0], 2)
     sizes = sizes_of(indices)
     sizes.insert(position(axis, len(sizes) + 1), count_in(depth))
-    return sizes
+    return with_dims(values, sizes)

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..graph import GraphError, NodeValue, Type
-from ..graph._internal import Dim, NotKnown
+from ..graph._internal import Dim, NotKnown, Symbol, dims_agree
 from ..graph.helpers import broadcast, tensor, with_dims
 from .onnx_index_types import count_in
 from .onnx_operand_types import (
     Number,
     counted,
     dims_of,
+    divided_evenly,
     position,
     shared,
     sizes_of,
@@ -23,7 +24,9 @@ from .onnx_operand_types import (
 _REST = "."  # stands for an ellipsis
 
 
-def gemm(a: NodeValue, b: NodeValue, trans_a: int, trans_b: int) -> Type:
+def gemm(
+    a: NodeValue, b: NodeValue, c: NodeValue | None, trans_a: int, trans_b: int
+) -> Type:
     """The result of Gemm."""
     # Since opset 29, `a` may have any rank but 0.
     left, right = sizes_of(a), sizes_of(b, 2)
@@ -34,7 +37,10 @@ def gemm(a: NodeValue, b: NodeValue, trans_a: int, trans_b: int) -> Type:
     if trans_b:
         right.reverse()
     shared(left[-1], right[0])
-    return with_dims(a, [*left[:-1], right[1]])
+    result = with_dims(a, [*left[:-1], right[1]])
+    if not dims_agree(broadcast(result, c), result):
+        raise GraphError(f"the bias is larger than the product, {result}")
+    return result
 
 
 def _labelled(term: str, value: NodeValue) -> list[tuple[str, tuple[Dim, ...]]]:
@@ -67,6 +73,23 @@ def einsum(inputs: Sequence[NodeValue], equation: str) -> Type:
     if not set(right) <= set(types):
         raise GraphError(f"the result of '{equation}' has a letter that no input has")
     return with_dims(inputs[0], [dim for c in right for dim in types[c].dims])
+
+
+def per_channel(x: NodeValue, *parameters: NodeValue, groups: int = 1) -> Type:
+    """The result of a normalisation whose parameters have an element for each channel."""
+    channels: Number = Symbol()
+    if x.dims is not None and len(x.dims) > 1:
+        channels = sizes_of(x)[1]
+    for parameter in parameters:
+        channels = shared(channels, *sizes_of(parameter, 1))
+    divided_evenly(channels, groups)
+    return x.type
+
+
+def rotated(x: NodeValue, num_heads: int | None) -> Type:
+    """The result of RotaryEmbedding."""
+    heads(x, num_heads)
+    return x.type
 
 
 def statistics(x: NodeValue, axis: int) -> list[Dim]:

@@ -60,16 +60,16 @@ def each(
 
 
 def folded(
-    operation: Callable[[Sequence[Real]], object],
+    operation: Operation,
     result: NodeValue,
     data: NodeValue,
     axes: Listed | None,
     noop_with_empty_axes: int = 0,
 ) -> list[Number | None] | None:
-    """The elements after a reduction."""
+    """The elements after a reduction, whose operation takes two elements."""
     dims, items = fixed_dims(data), entries(data)
     listed = all_numbers(() if axes is None else entries(axes))
-    if listed is None:
+    if listed is None or not items:
         return None
     gone = {axis % len(dims) for axis in listed}
     if not gone and not noop_with_empty_axes:
@@ -78,7 +78,7 @@ def folded(
     group = [range(dim if axis in gone else 1) for axis, dim in enumerate(dims)]
     offsets = places(dims, group)
     return [
-        _element(operation, [[items[first + offset] for offset in offsets]], result)
+        _element(reduce, [operation, [items[first + i] for i in offsets]], result)
         for first in places(dims, kept)
     ]
 

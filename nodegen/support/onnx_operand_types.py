@@ -139,6 +139,13 @@ def along(value: NodeValue, axis: int) -> Type:
     return value.type
 
 
+def ranked(value: NodeValue, least: int, most: float = math.inf) -> Type:
+    """The type of a value whose rank must lie within these bounds."""
+    if value.dims is not None and not least <= len(value.dims) <= most:
+        raise GraphError(f"an operand of rank {len(value.dims)} does not fit here")
+    return value.type
+
+
 def counted(name: str, items: Sequence[object], count: int) -> None:
     """Raises GraphError unless there are `count` items."""
     if len(items) != count:
@@ -167,6 +174,13 @@ def is_counted_back(index: Number) -> bool:
 def divided_up(size: Number, divisor: Number) -> Number:
     """The quotient, rounded up. The divisor is positive."""
     return (size + divisor - 1) // divisor
+
+
+def divided_evenly(size: Number, parts: int) -> Number:
+    """The size of each of that many equal parts."""
+    if parts < 1 or (isinstance(size, int) and size % parts):
+        raise GraphError(f"cannot divide {size} into {parts} equal parts")
+    return size // parts
 
 
 def steps_over(distance: Number, step: Number) -> Number:

@@ -13,11 +13,13 @@ from .onnx_operand_types import (
     Number,
     all_numbers,
     dims_of,
+    divided_evenly,
     entries,
     only,
     position,
     positions,
     product,
+    ranked,
     sizes_of,
     steps_over,
 )
@@ -79,6 +81,8 @@ def reduced(
     data: NodeValue, axes: Listed | None, keepdims: int, noop_with_empty_axes: int = 0
 ) -> Type:
     """The result of a reduction."""
+    # As in onnx and onnxruntime, only 1 keeps them.
+    keepdims = keepdims == 1
     listed = () if axes is None else entries(axes)
     if not listed and noop_with_empty_axes:
         return data.type
@@ -103,6 +107,7 @@ def expanded(input: NodeValue, shape: NodeValue) -> Type:
 
 def tiled(input: NodeValue, repeats: NodeValue) -> Type:
     """The result of Tile."""
+    ranked(repeats, 1, 1)
     counts = entries(repeats)
     pairs = zip(sizes_of(input, len(counts)), counts, strict=True)
     return with_dims(input, [product(pair) for pair in pairs])
@@ -135,10 +140,12 @@ def _fractional_length(*bounds: Number | float) -> Number:
 def to_space(input: NodeValue, block: int) -> Type:
     """The result of DepthToSpace."""
     batch, depth, height, width = sizes_of(input, 4)
-    return with_dims(input, [batch, depth // block**2, height * block, width * block])
+    depth = divided_evenly(divided_evenly(depth, block), block)
+    return with_dims(input, [batch, depth, height * block, width * block])
 
 
 def to_depth(input: NodeValue, block: int) -> Type:
     """The result of SpaceToDepth."""
     batch, depth, height, width = sizes_of(input, 4)
-    return with_dims(input, [batch, depth * block**2, height // block, width // block])
+    height, width = divided_evenly(height, block), divided_evenly(width, block)
+    return with_dims(input, [batch, depth * block**2, height, width])

@@ -52,6 +52,8 @@ class Window:
         numbers = [size for size in kernel if isinstance(size, int)]
         if min([*numbers, *strides, *dilations], default=1) < 1:
             raise GraphError("kernel sizes, strides and dilations must be positive")
+        if min(pads, default=0) < 0:
+            raise GraphError("pads must not be negative")
         self.auto_pad, self.is_same = auto_pad, auto_pad in _SAME
         # Runtimes differ on which of the two counts.
         self.is_ambiguous = any(pads) and auto_pad in (*_SAME, "VALID")
@@ -152,11 +154,12 @@ def _transposed_sizes(
     x: NodeValue, window: Window, extra: Sequence[int], stated: Sequence[int] | None
 ) -> Sequence[Number]:
     sizes = window.sizes_of(x)[2:]
+    covered = _covered(sizes, window, extra)
     if stated is not None:
-        return stated[-len(sizes) :]
+        # onnxruntime also takes a shape with the batch and the channels.
+        return stated[2:] if len(stated) == len(sizes) + 2 else stated
     if window.is_ambiguous:
         return [Symbol() for _ in sizes]
-    covered = _covered(sizes, window, extra)
     if not window.is_same:
         return covered
     # Padding only ever takes away.
@@ -199,13 +202,14 @@ def transposed_padding(
 
 def unpooled(x: NodeValue, window: Window, output_shape: NodeValue | None) -> Type:
     """The result of MaxUnpool."""
+    batch, channels, *sizes = window.sizes_of(x)
     if output_shape is not None:
         return with_dims(x, entries(output_shape))
-    batch, channels, *sizes = window.sizes_of(x)
     return with_dims(x, [batch, channels, *_covered(sizes, window, [0] * len(sizes))])
 
 
 def from_columns(input: NodeValue, image: NodeValue, block: NodeValue) -> Type:
     """The result of Col2Im."""
+    counted("block dims", entries(block), len(entries(image)))
     batch, depth, _ = sizes_of(input, 3)
     return with_dims(input, [batch, depth // product(entries(block)), *entries(image)])

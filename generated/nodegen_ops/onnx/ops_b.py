@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 import nodegen.support.onnx_kind_types as kinds
+import nodegen.support.onnx_layer_types as layers
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
@@ -74,7 +75,9 @@ class BatchNormalizationNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return self.x.type
+        return layers.per_channel(
+            self.x, self.scale, self.b, self.input_mean, self.input_var
+        )
 
     def _infer_running_mean(self) -> Type | None:
         return self.input_mean.type

@@ -10,6 +10,7 @@ import nodegen.support.onnx_content_types as contents
 import nodegen.support.onnx_kind_types as kinds
 import nodegen.support.onnx_layer_types as layers
 import nodegen.support.onnx_number_types as numbers
+import nodegen.support.onnx_operand_types as operands
 import nodegen.support.onnx_shape_types as shapes
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
@@ -324,4 +325,6 @@ class EyeLikeNode(Node):
         return self._implied_dtype() if self.dtype is None else self.dtype
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self._effective_dtype()), self.input.dims)
+        return tensor(
+            kinds.numbered(self._effective_dtype()), operands.sizes_of(self.input, 2)
+        )

@@ -464,7 +464,7 @@ class GemmNode(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return layers.gemm(self.a, self.b, self.trans_a, self.trans_b)
+        return layers.gemm(self.a, self.b, self.c, self.trans_a, self.trans_b)
 
 
 class GlobalAveragePoolNode(Node):
@@ -809,7 +809,7 @@ class GroupNormalizationNode(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return self.x.type
+        return layers.per_channel(self.x, self.scale, self.bias, groups=self.num_groups)
 
 
 class GroupNormalizationV18Node(Node):

@@ -15,7 +15,7 @@ from nodegen.graph.abi import (
     optional_input_field,
     result_field,
 )
-from nodegen.graph.helpers import broadcast, tensor, with_dims
+from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
 
@@ -59,9 +59,7 @@ class OneHotNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return with_dims(
-            self.values, indexing.one_hot(self.indices, self.depth, self.axis)
-        )
+        return indexing.one_hot(self.indices, self.depth, self.values, self.axis)
 
 
 class OptionalNode(Node):

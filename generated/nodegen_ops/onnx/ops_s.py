@@ -12,6 +12,7 @@ import nodegen.support.onnx_index_types as indexing
 import nodegen.support.onnx_layer_types as layers
 import nodegen.support.onnx_number_types as numbers
 import nodegen.support.onnx_operand_types as operands
+import nodegen.support.onnx_sequence_types as sequences
 import nodegen.support.onnx_shape_types as shapes
 from nodegen.graph import Function, Node, Operand, Type
 from nodegen.graph.abi import (
@@ -495,6 +496,9 @@ class SequenceAtNode(Node):
         self._members = ()
         self._finish(name, tensor_type)
 
+    def _infer_tensor(self) -> Type | None:
+        return sequences.element(self.input_sequence)
+
 
 class SequenceConstructNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceConstruct-11"""
@@ -520,6 +524,9 @@ class SequenceConstructNode(Node):
     ) -> None:
         Node.__init__(self, (inputs_,), (), (output_sequence_type,), name=name)
 
+    def _infer_output_sequence(self) -> Type | None:
+        return sequences.constructed(self.inputs_)
+
 
 class SequenceEmptyNode(Node):
     """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceEmpty-11"""
@@ -543,6 +550,12 @@ class SequenceEmptyNode(Node):
         self._inputs = ()
         self._members = (self._member(0, dtype),)
         self._finish(name, output_type)
+
+    def _implied_dtype(self) -> Any:
+        return 1
+
+    def _effective_dtype(self) -> int:
+        return self._implied_dtype() if self.dtype is None else self.dtype
 
 
 class SequenceEraseNode(Node):
@@ -1287,6 +1300,9 @@ class SplitToSequenceNode(Node):
         self._inputs = (self._input(0, input), self._input(1, split))
         self._members = (self._member(0, axis), self._member(1, keepdims))
         self._finish(name, output_sequence_type)
+
+    def _infer_output_sequence(self) -> Type | None:
+        return sequences.pieces(self.input, self.split, self.axis, self.keepdims)
 
 
 class SplitV1Node(Node):

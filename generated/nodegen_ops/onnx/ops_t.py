@@ -7,6 +7,7 @@ from typing import Any
 
 import nodegen.support.onnx_content_types as contents
 import nodegen.support.onnx_index_types as indexing
+import nodegen.support.onnx_operand_types as operands
 import nodegen.support.onnx_shape_types as shapes
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
@@ -332,7 +333,7 @@ class TopKNode(Node):
         )
 
     def _infer_values(self) -> Type | None:
-        return indexing.top(self.x, self.axis, indexing.count_in(self.k))
+        return indexing.top(self.x, self.axis, self.k)
 
     def _infer_indices(self) -> Type | None:
         return tensor("int64", self.values.dims)
@@ -452,4 +453,4 @@ class TriluNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return self.input.type
+        return operands.ranked(self.input, 2)

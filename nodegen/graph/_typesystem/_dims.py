@@ -126,7 +126,9 @@ def _has_absorbed(a: str, b: str) -> bool:
     if wide is None or narrow is None:
         return False
     for factor in wide.factors():
-        if factor.operator == "min" and {narrow, Polynomial.of(1)} <= {*factor.arguments}:
+        if factor.operator == "min" and {narrow, Polynomial.of(1)} <= {
+            *factor.arguments
+        }:
             cofactor, rest = wide.split(factor)
             return not rest.terms and never_negative(cofactor - narrow)
     return False
