@@ -23,14 +23,18 @@ RANDOM = ("bernoulli", "training_dropout")
 
 
 @functools.cache
-def node_cases():
-    """Those that are not expansions of others."""
+def all_node_cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        cases = collect_testcases(None)
+        return collect_testcases(None)
+
+
+@functools.cache
+def node_cases():
+    """Those that are not expansions of others."""
     return [
         case
-        for case in cases
+        for case in all_node_cases()
         if "_expanded" not in case.name
         and [entry.domain for entry in case.model.opset_import] == [""]
         and not any(word in case.name for word in RANDOM)

@@ -12,6 +12,10 @@ def minilm():
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
 
 
+def quantised_minilm():
+    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
+
+
 def piper():
     name = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     return Path(hf_hub_download("rhasspy/piper-voices", name))
