@@ -146,7 +146,9 @@ def test_contents(text, expected):
         ),
         (
             """q = SequenceConstruct(x, x)
-            y = SequenceMap(q) <body = b (a) => (p) { p = Transpose(a) }>""",
+            y = SequenceMap(q) <
+                body = b (float[] a) => (float[] p) { p = Transpose(a) }
+            >""",
             {"y": "sequence<float32[w, h, n]>"},
         ),
     ],
