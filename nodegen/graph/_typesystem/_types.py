@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, TypeAlias
 
 from ..._spec import ElemKind
 from ._errors import ArgumentError
@@ -91,7 +91,7 @@ def _dim(dim: object) -> Dim:
         return str(dim)
     if isinstance(dim, str):
         return dim
-    if isinstance(dim, SupportsIndex) and not isinstance(dim, bool):
+    if hasattr(dim, "__index__") and not isinstance(dim, bool):
         size = operator.index(dim)
         if size >= 0:
             return size
