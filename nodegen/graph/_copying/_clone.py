@@ -47,11 +47,11 @@ def _redirect(copy: Node, values: ValueMap, module: Module | None) -> None:
         copy._swap_bodies(copies)
 
 
-def copy_storage(storage: S, values: ValueMap) -> S:
-    """A copy that belongs to no module or function yet."""
+def copy_storage(storage: S, values: ValueMap, module: Module | None) -> S:
+    """A copy that is meant for `module`, but belongs to nothing yet."""
     copy = shell(storage, values)
     copy._table = None
-    pass_claims_on([storage], values)
+    pass_claims_on([storage], values, module)
     return copy
 
 
@@ -63,7 +63,7 @@ def copy_nodes(
 ) -> list[Node]:
     """Adds copies of `nodes` to `target`. `values` gains each result's copy."""
     copies = [shell(node, values) for node in nodes]
-    pass_claims_on(nodes, values, target._module._ledger)
+    pass_claims_on(nodes, values, target._module)
     for copy in copies:
         if isinstance(copy, SaveNode) and copy.output not in values:
             _copy_output(copy.placeholder, target, values)
@@ -73,7 +73,7 @@ def copy_nodes(
 
 def _copy_output(output: Placeholder, target: Function, values: ValueMap) -> None:
     if output._function is not None:
-        copy = copy_storage(output, values)
+        copy = copy_storage(output, values, target._module)
         # A file may list one output twice; the table has the first.
         if copy._name not in target._outputs.by_name:
             target._outputs.enter(copy)
@@ -84,14 +84,14 @@ def _fill(target: Function, source: Function, values: ValueMap) -> None:
     """Copies all of `source` into the empty `target`, without the checks of `add`."""
     settle_claims(source._module._ledger)
     for storage in source._locals.in_order():
-        local = copy_storage(storage, values)
+        local = copy_storage(storage, values, target._module)
         target._locals.enter(local)
         local._function = target
     for output in source.outputs:
         if output.result not in values:
             _copy_output(output, target, values)
     copies = [shell(node, values) for node in source]
-    pass_claims_on(source, values, target._module._ledger)
+    pass_claims_on(source, values, target._module)
     by_name, end = target._nodes.by_name, target._end
     last: Link = end
     for copy in copies:
@@ -136,9 +136,9 @@ def clone_node(
     if values is None:
         values = {}
     if isinstance(node, Storage):
-        return copy_storage(node, values)
+        return copy_storage(node, values, module)
     copy = shell(node, values)
-    pass_claims_on([node], values)
+    pass_claims_on([node], values, module)
     for result in filter(None, copy._results):
         result._name = None  # the original keeps its place in a saved file
     _redirect(copy, values, module)
@@ -170,7 +170,7 @@ def clone_module(source: Module, only: Function | None = None) -> Module:
     module._storage.counters = dict(source._storage.counters)
     values: ValueMap = {}
     for storage in source._storage.in_order():
-        copy = copy_storage(storage, values)
+        copy = copy_storage(storage, values, module)
         if only is not None:
             # What no function has read is the source's main's, not the new one's.
             copy._claimed = True

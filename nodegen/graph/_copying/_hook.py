@@ -94,7 +94,7 @@ def _share_or_copy(storage: Storage, target: Function, values: ValueMap) -> Stor
     ):
         values[storage.result] = twin.result
         return twin
-    copy = copy_storage(storage, values)
+    copy = copy_storage(storage, values, target._module)
     target._module._storage.enter(copy)
     return copy
 

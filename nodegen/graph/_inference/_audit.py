@@ -10,6 +10,7 @@ from collections.abc import Container, Sequence
 
 from .._ir._edits import keep_origin
 from .._ir._ledger import Declared, Ledger, Substitution
+from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._value import NodeValue
 from .._typesystem._dims import names_in
@@ -29,26 +30,31 @@ def _is_determined(dim: Dim, input_dims: Container[Dim]) -> bool:
     return bool(names) and all(name in input_dims for name in names)
 
 
-def _differ(old: Type, new: Type, input_dims: Container[Dim]) -> bool:
+def _input_dims(module: Module) -> set[Dim]:
+    inputs = (p for f in module.functions for p in (*f._declared, *f._claims))
+    return {dim for input in inputs for dim in input.result._type.dims or ()}
+
+
+def _differ(old: Type, new: Type, module: Module) -> bool:
     if not types_agree(old, new):
         return True
     if old.dims is None or new.dims is None:
         return False
-    return any(
-        a != b and _is_determined(a, input_dims) and _is_determined(b, input_dims)
-        for a, b in zip(old.dims, new.dims, strict=True)
-    )
-
-
-def _changes_type(change: Substitution, ledger: Ledger) -> bool:
-    old, new = facts_before(change.old), facts_before(change.new)
-    if None not in (old.content, new.content) and old.content != new.content:
-        return True
-    if old.type == new.type:
+    pairs = zip(old.dims, new.dims, strict=True)
+    unlike = [(a, b) for a, b in pairs if a != b and None not in (a, b)]
+    if not unlike:
         return False
-    inputs = (p.result._type for p in ledger.module.placeholders)
-    input_dims = {dim for type in inputs for dim in type.dims or ()}
-    return _differ(old.type, new.type, input_dims)
+    input_dims = _input_dims(module)
+    return any(all(_is_determined(dim, input_dims) for dim in pair) for pair in unlike)
+
+
+def _changes_type(change: Substitution, module: Module) -> bool:
+    old, new = facts_before(change.old), facts_before(change.new)
+    if old.content is not None and new.content is not None:
+        pairs = zip(old.content, new.content, strict=False)
+        if any(a != b and None not in (a, b) for a, b in pairs):
+            return True
+    return _differ(old.type, new.type, module)
 
 
 def _count_as_edits(changes: Sequence[Substitution], ledger: Ledger) -> None:
@@ -90,7 +96,7 @@ def audit(ledger: Ledger) -> None:
     for change in changes:
         recalled += recall(change.old.node, ledger.module)
         recalled += recall(change.new.node, ledger.module)
-    if not any(_changes_type(change, ledger) for change in changes):
+    if not any(_changes_type(change, ledger.module) for change in changes):
         _hand_over_types(changes, ledger)
         return
     for node in recalled:

@@ -105,27 +105,28 @@ def set_provider(module: Module, path: str) -> None:
             forget_all(module)
 
 
-def _basis_of(node: Node) -> Basis | None:
-    """None where no edit has reached the node."""
-    subject = subject_of(node)
-    values = list(filter(None, operands_of(subject)))
-    if origin_of(subject) is None and not any(map(is_changed, values)):
-        return None
-    return Basis(subject._members, tuple(map(facts_of, values)))
+def _operands(node: Node) -> list[NodeValue]:
+    return list(filter(None, operands_of(subject_of(node))))
+
+
+def _as_of_now(type: Type, node: Node) -> Declared:
+    """A claim that rests on the node as it is, not as it was before the edits."""
+    operands = tuple(map(facts_of, _operands(node)))
+    # A second change to an unknown dim would not show.
+    if type.dims and any(isinstance(facts.mark, Changed) for facts in operands):
+        dims = [None] * type.rank
+        type = TensorType(type.elem_kind, dims, type.scale, type.offset)
+    return Declared(type, Basis(subject_of(node)._members, operands))
 
 
 def copy_type(value: NodeValue, type: Type) -> None:
     """Says what a pass knows of a value in a graph. It holds until an edit outdates it."""
     node, ledger = value.node, value.node._ledger
     assert ledger is not None
-    value._type = type
-    basis = _basis_of(node)
-    marks = [facts.mark for facts in basis.operands] if basis else []
-    # A second change to an unknown dim would not show.
-    if type.dims is not None and any(isinstance(mark, Changed) for mark in marks):
-        dims = [None] * type.rank
-        type = TensorType(type.elem_kind, dims, type.scale, type.offset)
-    value._claim = Declared(type, basis)
+    claim = Declared(type)
+    if origin_of(subject_of(node)) or any(map(is_changed, _operands(node))):
+        claim = _as_of_now(type, node)
+    value._type, value._claim = type, claim
     ledger.has_claims = True
     note_change(node, ledger)
 
@@ -165,16 +166,26 @@ def has_claim(value: NodeValue) -> bool:
     return lasting_claim(value) is not None
 
 
+def _claim_for_sibling(value: NodeValue) -> Claim:
+    """A copy in the same module still sees the edits upstream of it."""
+    claim = lasting_claim(value)
+    if isinstance(claim, Declared) and any(map(is_changed, _operands(value.node))):
+        return _as_of_now(claim.type, value.node)
+    return claim
+
+
 def pass_claims_on(
-    nodes: Iterable[Node], copies: ValueMap, target: Ledger | None = None
+    nodes: Iterable[Node], copies: ValueMap, target: Module | None
 ) -> None:
-    """Gives the copies of `nodes`, which are of one module, the claims that hold now."""
+    """Gives the copies of `nodes` the claims that hold now. No `target` is their own module."""
     ledger = next((node._ledger for node in nodes), None)
     was_audited = ledger is not None and bool(ledger.substitutions)
+    is_sibling = target is None or target._ledger is ledger
     if _may_be_stale(ledger) or was_audited:
+        claim_for = _claim_for_sibling if is_sibling else lasting_claim
         for node in nodes:
             for value in filter(None, node._results):
-                copies[value]._claim = lasting_claim(value)
+                copies[value]._claim = claim_for(value)
     if ledger is not None and target is not None:
-        target.has_claims |= ledger.has_claims
-        target.is_edited |= ledger.is_edited
+        target._ledger.has_claims |= ledger.has_claims
+        target._ledger.is_edited |= ledger.is_edited

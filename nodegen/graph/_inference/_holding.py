@@ -14,7 +14,8 @@ from .._typesystem._merge import is_precise, without_dims
 from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
 from ._evaluation import Evaluation
 from ._facts import passed_through
-from ._sources import subject_of
+from ._sources import operands_of, subject_of
+from ._stand_ins import facts_now
 
 
 def may_override(node: Node) -> bool:
@@ -27,16 +28,53 @@ def may_override(node: Node) -> bool:
     return not dialect.fixes_result_types
 
 
-def unedited_claim(value: NodeValue, derived: Type, real: Node | None = None) -> Type:
-    """The claimed type that holds where no edit has reached. `real` is for a stand-in."""
+def _as_declared(type: Type, derived: Type, node: Node) -> Type:
+    """A file can be wrong about a node that leaves no choice."""
+    if types_agree(type, derived) or may_override(node):
+        return type
+    return UNKNOWN
+
+
+def _kind_alone(
+    type: Type, derived: Type, now: Sequence[Facts], then: Sequence[Facts]
+) -> Type:
+    """A result's kind rests on the members and the operands' kinds alone."""
+    kinds = [without_dims(facts.type) for facts in now]
+    if UNKNOWN in kinds or kinds != [without_dims(facts.type) for facts in then]:
+        return UNKNOWN
+    if not types_agree(without_dims(type), derived):
+        return UNKNOWN
+    return without_dims(type)
+
+
+def _on_its_basis(type: Type, basis: Basis, derived: Type, node: Node) -> Type:
+    subject = subject_of(node)
+    if not _has_same_members(subject, basis.members):
+        return UNKNOWN
+    operands = tuple(map(facts_now, filter(None, operands_of(subject))))
+    if operands == basis.operands and types_agree(type, derived):
+        return type
+    return _kind_alone(type, derived, operands, basis.operands)
+
+
+def unedited_claim(value: NodeValue, derived: Type) -> Type:
+    """The claimed type that holds where no edit has reached."""
+    claim = value._claim
+    if not isinstance(claim, Declared):
+        return claim or UNKNOWN
+    if claim.basis is not None:
+        return _on_its_basis(claim.type, claim.basis, derived, value.node)
+    return _as_declared(claim.type, derived, value.node)
+
+
+def past_claim(real: Node, value: NodeValue, derived: Type) -> Type:
+    """The claimed type that held before any edit, for a result of a stand-in for `real`."""
     claim = value._claim
     if not isinstance(claim, Declared):
         return claim or UNKNOWN
     if claim.basis is not None:
         return UNKNOWN
-    if types_agree(claim.type, derived) or may_override(real or value.node):
-        return claim.type
-    return UNKNOWN
+    return _as_declared(claim.type, derived, real)
 
 
 def _has_same_members(node: Node, members: Sequence[object]) -> bool:
@@ -70,18 +108,15 @@ class EditedClaims:
     """The claims on a node that an edit has reached."""
 
     def __init__(
-        self, subject: Node, operands: Sequence[Facts], past: Past, is_same_form: bool
+        self, operands: Sequence[Facts], past: Past, is_same_form: bool
     ) -> None:
-        self.subject, self.operands = subject, operands
-        self.past, self.is_same_form = past, is_same_form
+        self.operands, self.past, self.is_same_form = operands, past, is_same_form
 
     def holding(self, value: NodeValue, derived: Type) -> Type:
         """The claimed type that holds, or the part of it that does."""
         claim = value._claim
-        if not isinstance(claim, Declared):
-            return claim or UNKNOWN
-        if claim.basis is not None:
-            return self._on_its_basis(claim.type, claim.basis, derived)
+        if not isinstance(claim, Declared) or claim.basis is not None:
+            return unedited_claim(value, derived)
         before = self.past.evaluation.derived[value.index]
         if self._is_same_type(derived, before):
             return unedited_claim(value, derived)
@@ -89,17 +124,9 @@ class EditedClaims:
             chosen = _chosen_part(value, claim.type, before)
             if chosen is not None:
                 return chosen
-        if self._has_same_kinds() and types_agree(without_dims(claim.type), derived):
-            return without_dims(claim.type)
-        return UNKNOWN
-
-    def _on_its_basis(self, type: Type, basis: Basis, derived: Type) -> Type:
-        is_same = tuple(self.operands) == basis.operands
-        if not is_same or not _has_same_members(self.subject, basis.members):
+        if not self.is_same_form:
             return UNKNOWN
-        if not types_agree(type, derived):
-            return UNKNOWN
-        return type
+        return _kind_alone(claim.type, derived, self.operands, self.past.operands)
 
     def _is_same_type(self, derived: Type, before: Type) -> bool:
         if derived != before:
@@ -109,13 +136,6 @@ class EditedClaims:
         source = passed_through(derived, self.operands)
         old_source = passed_through(before, self.past.operands)
         return source is not None and source == old_source
-
-    def _has_same_kinds(self) -> bool:
-        """A result's kind rests on the members and the operands' kinds alone."""
-        kinds = [without_dims(facts.type) for facts in self.operands]
-        if not self.is_same_form or UNKNOWN in kinds:
-            return False
-        return kinds == [without_dims(facts.type) for facts in self.past.operands]
 
 
 def _chosen_part(value: NodeValue, claimed: Type, before: Type) -> Type | None:

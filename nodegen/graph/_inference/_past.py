@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from .._ir._ledger import Facts, Record
 from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._shell import shell
 from .._ir._value import NodeValue
-from .._typesystem._types import Type
 from ._evaluation import Evaluation
 from ._facts import complete
-from ._holding import Past, unedited_claim
+from ._holding import Past, past_claim
 from ._sources import operands_of, sources_first, subject_of
 from ._stand_ins import as_it_was, facts_before, unedited
 
@@ -32,16 +32,13 @@ def _has_record(node: Node) -> bool:
 def claimed_facts(node: Node, module: Module | None) -> Sequence[Facts]:
     """Those of a node of which nothing can be derived."""
     twin = shell(node, {})
-    evaluation = Evaluation(twin, unedited_claim, module)
+    evaluation = Evaluation(twin, partial(past_claim, node), module)
     return complete(evaluation, node, twin, (), is_changed=False)
 
 
 def _evaluate(node: Node, module: Module | None) -> Past:
     """For a node whose past operands have records."""
-
-    def holding(value: NodeValue, derived: Type) -> Type:
-        return unedited_claim(value, derived, node)
-
+    holding = partial(past_claim, node)
     subject = subject_of(node)
     twin = as_it_was(subject, module)
     operands = [facts_before(value) for value in _past_operands(node)]

@@ -102,7 +102,7 @@ def _edited_record(
     is_same_form = has_same_form(subject, unedited(subject))
     if is_same_form and operands == past.operands and _has_same_results(node):
         return _unedited_record(node, subject, operands, module)
-    claims = EditedClaims(subject, operands, past, is_same_form and not node.bodies)
+    claims = EditedClaims(operands, past, is_same_form and not node.bodies)
     evaluation = _evaluate(node, subject, claims.holding, module)
     facts = complete(evaluation, node, subject, operands, is_changed=True)
     record = Record(facts, module)
