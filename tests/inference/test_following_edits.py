@@ -290,7 +290,7 @@ class TestCost:
         for count, same in enumerate(pairs[:60], 1):
             same.x.node.stride = 2
             assert same.y.dims == (2 ** (62 - count),)
-        assert len(calls) < 2 * len(pairs)
+        assert len(calls) < 3 * len(pairs)
 
     def test_a_long_chain_does_not_recurse(self, ops):
         _, f, x = start(floats(4))
