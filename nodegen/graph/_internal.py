@@ -81,6 +81,16 @@ from ._schema._definition import ValueDef
 from ._schema._dialect import Derivative, Dialect
 from ._schema._members import UserType, plain_key, resolve, shortest_float32
 from ._schema._registry import find_dialects
+from ._typesystem._aliases import Aliases
+from ._typesystem._dims import (
+    NAMELESS,
+    broadcast_dim,
+    compute,
+    exceeds,
+    fold_dim,
+    names_in,
+    substituted,
+)
 from ._typesystem._errors import suggestion
 from ._typesystem._merge import merged
 from ._typesystem._partial import NotKnown, Symbol, is_at_least, is_multiple
@@ -93,11 +103,13 @@ from ._typesystem._payload import (
     dtype_of,
     elem_kind_of,
 )
-from ._typesystem._types import UNKNOWN, Dim, dims_agree, types_agree
+from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, types_agree
 
 __all__ = [
     "ABSENT",
+    "NAMELESS",
     "UNKNOWN",
+    "Aliases",
     "Array",
     "DType",
     "Derivative",
@@ -114,6 +126,7 @@ __all__ = [
     "Region",
     "Regions",
     "Rule",
+    "Size",
     "Symbol",
     "UndefinedAttribute",
     "UserType",
@@ -126,6 +139,7 @@ __all__ = [
     "aliased",
     "append_result",
     "as_payload",
+    "broadcast_dim",
     "captures",
     "check_addable",
     "checked_value",
@@ -133,6 +147,7 @@ __all__ = [
     "clone_function",
     "clone_module",
     "clone_node",
+    "compute",
     "copy_type",
     "cut",
     "cycle_text",
@@ -143,10 +158,12 @@ __all__ = [
     "dtype_of",
     "elem_kind_of",
     "elem_kind_problems",
+    "exceeds",
     "exported_fields",
     "field_inputs",
     "field_results",
     "find_dialects",
+    "fold_dim",
     "function_of",
     "functions_in",
     "has_claim",
@@ -169,6 +186,7 @@ __all__ = [
     "member_value",
     "merged",
     "metadata_of",
+    "names_in",
     "node_key",
     "operand_problems",
     "operands",
@@ -198,6 +216,7 @@ __all__ = [
     "storage_by_name",
     "stored_attributes",
     "substitute",
+    "substituted",
     "suggestion",
     "take_as_loaded",
     "to_dot",

@@ -6,13 +6,16 @@ import ast
 import keyword
 import operator
 import unicodedata
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial, reduce
+from typing import TypeVar
 
 from ._bounds import never_negative
 from ._polynomial import Factor, Polynomial
 from ._simplify import add, choose, floor_divide, remainder
 from ._types import Dim, Label
+
+T = TypeVar("T")
 
 _LONGEST = 256  # characters; a longer expression is an unknown dim
 _MOST_TERMS = 64
@@ -132,6 +135,48 @@ def _has_absorbed(a: str, b: str) -> bool:
             cofactor, rest = wide.split(factor)
             return not rest.terms and never_negative(cofactor - narrow)
     return False
+
+
+def fold_dim(
+    dim: Dim, leaf: Callable[[int | str], T], apply: Callable[[str, T, T], T]
+) -> T:
+    """Works a dim out from its numbers and names. `apply` takes a sign, as `compute` does.
+
+    Raises ValueError if the dim has no part in arithmetic.
+    """
+    polynomial = _polynomial(dim)
+    if polynomial is None:
+        raise ValueError(f"{dim!r} is not an expression for a dim")
+
+    def of_factor(factor: Factor) -> T:
+        if not factor.operator:
+            return leaf(factor.text)
+        return reduce(partial(apply, factor.operator), map(of_sum, factor.arguments))
+
+    def of_sum(terms: Polynomial) -> T:
+        products = [
+            reduce(partial(apply, "*"), map(of_factor, monomial), leaf(coefficient))
+            for monomial, coefficient in terms.terms
+        ]
+        return reduce(partial(apply, "+"), products, leaf(0))
+
+    return of_sum(polynomial)
+
+
+def substituted(dim: Dim, values: Mapping[str, Dim]) -> Dim:
+    """`dim` with `values` for its names. None if one is missing, or it divides by 0."""
+    if not isinstance(dim, str):
+        return dim
+    if dim in values:
+        return values[dim]
+
+    def leaf(item: int | str) -> Dim:
+        return values.get(item) if isinstance(item, str) else item
+
+    try:
+        return fold_dim(dim, leaf, compute)
+    except (ValueError, ZeroDivisionError):
+        return None
 
 
 def _covers(a: str, b: str) -> bool:
