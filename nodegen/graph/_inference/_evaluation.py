@@ -216,6 +216,9 @@ class Evaluation:
         if body is None or parameter not in body._declared:
             return
         types = list(parameter_types(owner, body) or ())
+        ask = getattr(provider_for(owner, self.module), "parameters", None)
+        if ask is not None and not types:
+            types = list(ask(owner, body))
         self._learn_all(self.node._results, types[body._declared.index(parameter) :])
 
     def content(self, value: NodeValue) -> Iterable[object] | None:

@@ -16,7 +16,8 @@ class Provider(Protocol):
     """A dialect names such a class by its dotted path. It is made with no arguments.
 
     With `trusts_files`, it is not asked about a node whose declared types say all. It may
-    also have `contents(node, module)`, which gives for each result what `content` would.
+    also have `contents(node, module)`, which gives for each result what `content` would,
+    and `parameters(node, body)`, which gives the types of the inputs of one of its bodies.
     """
 
     trusts_files: bool
