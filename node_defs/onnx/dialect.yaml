@@ -4,6 +4,7 @@ dialect:
   version: 29
   versions: {ai.onnx.ml: 5, ai.onnx.preview: 1, ai.onnx.preview.training: 1}
   standard: true
+  provider: nodegen.support.onnx_provider.OnnxProvider
   imports:
     - math
     - operator

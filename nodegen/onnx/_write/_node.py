@@ -59,9 +59,10 @@ def _flatten(fields: Sequence[ValueDef], given: Fields, shape: Shape) -> Values:
     return flat
 
 
-def _wire_values(
+def wire_values(
     node: Node, shape: Shape, inputs: Fields, results: Fields
 ) -> tuple[Values, Values]:
+    """The operands and the results, each in their order on the wire."""
     definition = node.definition
     if shape.is_flat:
         # No field is variadic, so none holds a tuple.
@@ -208,7 +209,7 @@ class NodeWriter:
         if (overload := self._context.overloads.get(node)) is not None:
             proto.ClearField("overload")
             proto.MergeFrom(NodeProto(overload=overload or None))
-        operands, outputs = _wire_values(node, shape, inputs, results)
+        operands, outputs = wire_values(node, shape, inputs, results)
         stored: Sequence[StoredAttribute] | None = None
         if residue is not None:
             stored = residue.attributes

@@ -1,0 +1,85 @@
+"""The types that a call of a function gives: those of a model that is only that call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import TypeAlias
+
+from onnx import IR_VERSION, FunctionProto, GraphProto, ModelProto, NodeProto
+
+from ..graph import GraphError, Type
+from ._load import load
+from ._protos import with_bodies
+from ._question import Question
+from ._versions import canonical, opset_versions
+
+Functions: TypeAlias = Mapping[tuple[str, str, str], FunctionProto]
+
+
+def by_callee(functions: Iterable[FunctionProto]) -> Functions:
+    """By domain, name and overload."""
+    return {(canonical(f.domain), f.name, f.overload): f for f in functions}
+
+
+def callee(node: NodeProto) -> tuple[str, str, str]:
+    """The key of the function that a node would call."""
+    return canonical(node.domain), node.op_type, node.overload
+
+
+def _reachable(call: NodeProto, functions: Functions) -> list[FunctionProto]:
+    """The function that is called comes first."""
+    found, seen = [functions[callee(call)]], {callee(call)}
+    for function in found:
+        keys = {callee(n): None for g in with_bodies([function]) for n in g.node}
+        new = [key for key in keys if key in functions and key not in seen]
+        seen.update(new)
+        found += [functions[key] for key in new]
+    return found
+
+
+def _forget_types(function: FunctionProto) -> None:
+    """What a function declares may be true of another call only."""
+    for graph in with_bodies([function]):
+        del graph.value_info[:]
+        if isinstance(graph, GraphProto):
+            for info in (*graph.input, *graph.output):
+                info.ClearField("type")
+
+
+def _model(question: Question, functions: Functions) -> ModelProto:
+    call = question.proto
+    model = ModelProto(ir_version=IR_VERSION, functions=_reachable(call, functions))
+    model.opset_import.extend(model.functions[0].opset_import)
+    for function in model.functions:
+        _forget_types(function)
+    graph, tensors = model.graph, question.tensors()
+    graph.node.append(call)
+    for name, value in zip(call.input, question.inputs, strict=False):
+        if name in tensors:
+            graph.initializer.append(tensors[name])
+            graph.initializer[-1].name = name
+        elif value is not None:
+            graph.input.add(name=name, type=question.type_proto(value.type))
+    for name in filter(None, call.output):
+        graph.output.add(name=name)
+    return model
+
+
+@lru_cache(maxsize=64)
+def _output_types(serialized: bytes) -> dict[str, Type]:
+    model = ModelProto.FromString(serialized)
+    # Asking for an opset has the functions inlined.
+    opset = opset_versions(model.opset_import).get("", 1)
+    try:
+        saves = load(model, opset=opset).main.saves
+    except GraphError:
+        return {}
+    return {save.placeholder.name: save.input.type for save in saves}
+
+
+def call_types(question: Question, functions: Functions) -> dict[str, Type]:
+    """By the names of the call's outputs. Nothing, if the call cannot be inlined."""
+    if any(a.HasField("g") or a.graphs for a in question.proto.attribute):
+        return {}
+    return _output_types(_model(question, functions).SerializeToString())
