@@ -2,3 +2,5 @@ dialect:
   name: aten
   domain: aten
   standard: true
+  provider: nodegen.support.aten_provider.AtenProvider
+  imports: [math]

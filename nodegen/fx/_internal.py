@@ -15,6 +15,8 @@ from ._schema import Argument, Return, find_target, is_operator, schema_of  # no
 from ._tensors import to_numpy  # noqa: E402
 
 _LAZY = {
+    "AtenProvider": "._provider",
+    "Holder": "._provider",
     "ProgramResidue": "._signature",
     "argument_lists": "._write._arguments",
     "save_program": "._write._save",
@@ -22,6 +24,7 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from ._provider import AtenProvider, Holder
     from ._signature import ProgramResidue
     from ._write._arguments import argument_lists
     from ._write._call import target_of
@@ -36,6 +39,8 @@ else:
 
 __all__ = [
     "Argument",
+    "AtenProvider",
+    "Holder",
     "ProgramResidue",
     "Return",
     "argument_lists",

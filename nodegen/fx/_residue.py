@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ..graph import Node
+from ..graph import ElemKind, Node
 
 if TYPE_CHECKING:
     from ._memory import Layout
@@ -89,6 +89,7 @@ class MainResidue(NamedTuple):
     """Marks the program's own function and its clones, as against parts cut from it."""
 
     output_count: int
+    autocasts: tuple[ElemKind, ...] = ()  # what some of its bodies cast operands to
 
 
 class InputResidue(NamedTuple):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeGuard, cast
 
 import torch
+from torch._higher_order_ops.wrap import wrap_with_autocast
 from torch._ops import OpOverload
 
 from ..graph import ElemKind, GraphError
@@ -43,6 +44,8 @@ CLONE = torch.ops.aten.clone.default
 COPY = torch.ops.aten.copy_.default
 # With CLONE, this lays a tensor out anew.
 PERMUTE = torch.ops.aten.permute.default
+# Its body computes in another dtype than its operators would.
+AUTOCAST = wrap_with_autocast
 
 
 class Argument(NamedTuple):
@@ -192,6 +195,11 @@ def reads_strides(target: OpOverload) -> bool:
     """Whether the operator's numbers depend on how its first argument lies in memory."""
     domain, op = wire_name(target)
     return domain == "aten" and op.partition(".")[0] in _UNDECLARED["reads_strides"]
+
+
+def gives_list(target: object) -> bool:
+    """Whether the number of an operator's results may depend on its arguments."""
+    return is_operator(target) and any(r.is_list for r in schema_of(target).returns)
 
 
 def is_operator(target: object) -> TypeGuard[OpOverload]:

@@ -19,6 +19,7 @@ from ..graph._internal import (
     payload_of,
 )
 from ._memory import Group
+from ._symbolic import loaded_dim
 
 DTYPES = {
     kind: dtype
@@ -109,6 +110,12 @@ class GroupPayload(TensorPayload):
         self.place = group, index
 
 
+def number_kind(value: object) -> ElemKind | None:
+    """The kind of a Python number, symbolic or not; None for anything else."""
+    kind: ElemKind | None = _NUMBER_TYPES.get(type(value), UNKNOWN).elem_kind
+    return kind
+
+
 def literal_payload(value: object) -> NumberPayload:
     """For a number in a tensor's place, or for None or text among the outputs."""
     return NumberPayload(value, _NUMBER_TYPES.get(type(value), UNKNOWN))
@@ -158,7 +165,7 @@ class Types:
         expression = size.node._expr
         dim = self._dims.get(expression)
         if dim is None:
-            dim = self._dims[expression] = plain_dim(size)
+            dim = self._dims[expression] = loaded_dim(size)
         return dim
 
 

@@ -9,7 +9,7 @@ from torch._higher_order_ops.effects import has_effects
 from torch._ops import OpOverload
 
 from ...graph import GraphError, Node, NodeDef, NodeValue
-from ...graph._internal import Dialect, FieldReader, Importer, set_residue
+from ...graph._internal import Dialect, FieldReader, Importer, declare, set_residue
 from .._residue import CallResidue, Origin, Target
 from .._results import Given, given_by
 from .._schema import Argument, find_target, schema_of, wire_name
@@ -60,6 +60,9 @@ class CallReader:
             if find_target(*wire_name(target)) is not target:
                 residue = residue._replace(target=target)
         set_residue(node, residue)
+        for result in node._results:
+            if result is not None:
+                declare(result)
         return node, given_by(node, gives_sequence)
 
     def _row(self, target: OpOverload) -> _Row | None:

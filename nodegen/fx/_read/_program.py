@@ -21,14 +21,17 @@ from torch.export.graph_signature import (
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
-from ...graph import Function, GraphError, Module, NodeValue
+from ...graph import ElemKind, Function, GraphError, Module, NodeValue
 from ...graph._internal import (
     Regions,
+    declare,
     find_dialects,
     outputs_by_name,
     set_default,
+    set_provider,
     set_residue,
     storage_by_name,
+    take_as_loaded,
     unique_name,
 )
 from .._logging import silenced
@@ -44,15 +47,16 @@ from .._residue import (
     WeightResidue,
     residue_of,
 )
-from .._schema import CLONE, COPY
+from .._schema import AUTOCAST, CLONE, COPY
 from .._signature import ProgramResidue
-from .._tensors import TensorPayload, example_of, literal_payload
+from .._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
 from ._call import CallReader
 from ._effects import TOKEN, without_token
 from ._outputs import record_outputs
 from ._overlap import join_overlapping
 
 DOMAIN = "aten"
+PROVIDER = "nodegen.support.aten_provider.AtenProvider"
 # The name of an output that has none of its own.
 _OUTPUT = "output"
 _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
@@ -125,6 +129,7 @@ class _ProgramReader:
         self._inputs: dict[str | None, NodeValue] = {}
         self._tensors: dict[NodeValue, torch.Tensor] = {}
         self._has_tokens = False
+        self._casts: dict[ElemKind, None] = {}
 
     def read(self) -> Module:
         program = self.program
@@ -137,7 +142,9 @@ class _ProgramReader:
         self._outputs(_listed(self._nodes(self.main, program.graph_module, values)))
         join_overlapping(self.main, self._tensors | self._example_inputs())
         set_residue(self.module, ProgramResidue.of(program))
-        set_residue(self.main, MainResidue(len(self.main.saves)))
+        set_residue(self.main, MainResidue(len(self.main.saves), tuple(self._casts)))
+        set_provider(self.module, PROVIDER)
+        take_as_loaded(self.module)
         return self.module
 
     def _example_inputs(self) -> dict[NodeValue, torch.Tensor]:
@@ -253,8 +260,10 @@ class _ProgramReader:
     def _add(self, name: str, target: Target, *args: NodeValue) -> NodeValue:
         """Adds a call whose result has the type of its first argument."""
         node, _ = self.calls.read(name, target, args, {}, None)
-        result: NodeValue = self.main.add(node).results[0]
-        result.set_type(args[0].type)
+        result: NodeValue = node.results[0]
+        result.set_type(args[0]._type)
+        declare(result)
+        self.main.add(node)
         return result
 
     def _nodes(
@@ -298,6 +307,8 @@ class _ProgramReader:
         args, kwargs = _mapped((node.args, node.kwargs), value_of)
         target = node.target
         assert callable(target)
+        if target is AUTOCAST:
+            self._note_autocast(*args[1:3])
         origin = _origin(node)
         if tokens:
             target, args, origin, is_bare = without_token(target, args, origin)
@@ -310,6 +321,13 @@ class _ProgramReader:
             return TOKEN, given
         assert isinstance(given, tuple)
         return TOKEN, *given
+
+    def _note_autocast(self, dtype: object, is_enabled: object) -> None:
+        if not is_enabled:
+            return
+        if not isinstance(dtype, torch.dtype):
+            dtype = torch.get_autocast_dtype("cpu")
+        self._casts[KINDS[dtype]] = None
 
     def _attribute(
         self, owner: torch.fx.GraphModule, node: torch.fx.Node, tokens: int
@@ -330,11 +348,11 @@ class _ProgramReader:
         parameters = content.graph.find_nodes(op="placeholder")
         values: _Values = dict.fromkeys(parameters[:tokens], TOKEN)
         for position, node in enumerate(parameters[tokens:]):
-            parameter = body.create_input(
-                node.name, self.calls.types.of(example_of(node))
-            )
-            origin = Origin(dict(node.meta))
-            set_residue(parameter, InputResidue(position, origin))
+            example = example_of(node)
+            parameter = body.create_input(node.name, self.calls.types.of(example))
+            declare(parameter.result)
+            origin, is_number = Origin(dict(node.meta)), bool(number_kind(example))
+            set_residue(parameter, InputResidue(position, origin, is_number))
             values[node] = parameter.result
         results = self._nodes(body, content, values)
         gives_sequence = isinstance(results, list | tuple)

@@ -1,0 +1,1 @@
+"""Works out the types of one call with PyTorch's fake tensors."""

@@ -1,0 +1,189 @@
+"""Asks PyTorch for the types of one node's results."""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import ClassVar, NamedTuple, TypeAlias
+
+import torch
+
+from ..graph import Function, GraphError, Module, Node, OpaqueNode, TensorType, Type
+from ..graph._internal import (
+    UNKNOWN,
+    Dim,
+    NotKnown,
+    Size,
+    broadcast_dim,
+    exceeds,
+    residue,
+    substituted,
+)
+from ._infer._explore import Finding, explore
+from ._infer._fake import Call, variable_name
+from ._infer._fit import Fit
+from ._infer._operands import Operands
+from ._overlap import overlap
+from ._residue import MainResidue, Target
+from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
+from ._tensors import DTYPES
+from ._write._call import Arguments, arguments_of, target_of
+
+_ARITHMETIC = (
+    (operator, "abs add and_ eq floordiv ge gt le lshift lt mod mul ne neg not_ or_"),
+    (operator, "pos pow rshift sub truediv xor"),
+    (math, "ceil floor trunc"),
+    (torch, "sym_float sym_int sym_ite sym_max sym_min sym_not sym_sqrt sym_sum"),
+)
+# Reading a type calls no Python function but these.
+_ON_NUMBERS = {
+    wire_name(function)[1]: function
+    for home, names in _ARITHMETIC
+    for function in (getattr(home, name) for name in names.split())
+}
+
+
+class Holder(NamedTuple):
+    """The types of an operator with bodies. Each function takes the call's `args`."""
+
+    parameters: Callable[[Sequence[object]], Sequence[Type]]
+    results: Callable[[Sequence[object]], Sequence[Type]]
+
+
+_Answer: TypeAlias = tuple[Sequence[Finding], Operands | None]
+
+
+def _target(node: Node) -> Target | None:
+    if isinstance(node, OpaqueNode) and node.domain == PYTHON_DOMAIN:
+        return _ON_NUMBERS.get(node.op)
+    target = target_of(node)
+    if is_operator(target):
+        return target
+    return None
+
+
+def _values(operands: Operands) -> dict[str, Dim]:
+    return {variable_name(index): dim for index, dim in enumerate(operands.dims)}
+
+
+def _dim(fit: Fit, operands: Operands) -> Dim:
+    if not fit:
+        return None
+    values = _values(operands)
+    return reduce(broadcast_dim, [substituted(dim, values) for dim in fit])
+
+
+def _type(finding: Finding, operands: Operands) -> Type:
+    if finding.kind is None:
+        return UNKNOWN
+    if finding.sizes is None:
+        return TensorType(finding.kind, None)
+    if finding.is_number:
+        return TensorType(finding.kind, ())
+    return TensorType(finding.kind, [_dim(fit, operands) for fit in finding.sizes])
+
+
+def _content(finding: Finding, operands: Operands) -> list[Dim] | None:
+    if not finding.is_number or finding.sizes is None:
+        return None
+    [fit] = finding.sizes
+    dim = _dim(fit, operands)
+    if type(dim) is str and operands.are_sizes and exceeds(fit[0], 0):
+        return [Size(dim)]
+    return [dim]
+
+
+def _is_judged(node: Node, target: Target) -> bool:
+    """Whether a refusal cannot be due to a layout, of which types say nothing."""
+    if isinstance(node, OpaqueNode) or not is_operator(target):
+        return False
+    return not reads_strides(target)
+
+
+def _in_own_names(message: str, operands: Operands) -> str:
+    values = _values(operands)
+    return re.sub(r"\bv\d+\b", lambda name: str(values.get(name[0]) or "?"), message)
+
+
+def _autocasts(module: Module | None) -> list[torch.dtype]:
+    """The dtypes that the module's program casts to, in some of its bodies."""
+    if module is None:
+        return []
+    residues = [residue(function) for function in module.functions]
+    kinds = [k for r in residues if isinstance(r, MainResidue) for k in r.autocasts]
+    return [DTYPES[kind] for kind in kinds]
+
+
+def _answer(node: Node, module: Module | None) -> _Answer:
+    target = _target(node)
+    if target is None or not node._results:
+        return (), None
+    try:
+        operands = Operands(arguments_of(node, target))
+    except (NotKnown, GraphError):
+        return (), None
+    if operands.has_tensors and not is_operator(target):
+        return (), None
+    count, space = len(node._results), operands.space()
+    outcomes = [
+        explore(Call(target, operands.arguments, count, dtype), space)
+        for dtype in (None, *_autocasts(module))
+    ]
+    if all(outcome.refusal for outcome in outcomes) and _is_judged(node, target):
+        raise GraphError(_in_own_names(str(outcomes[0].refusal), operands))
+    # The node may be within such a body or not.
+    if len({outcome.findings for outcome in outcomes}) > 1:
+        return (), None
+    return outcomes[0].findings, operands
+
+
+class AtenProvider:
+    """Types PyTorch's operators, and Python's arithmetic on sizes."""
+
+    trusts_files = True
+    # By domain and operator.
+    holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}
+
+    def _holder(self, node: Node) -> tuple[Holder, Arguments] | None:
+        if not isinstance(node, OpaqueNode):
+            return None
+        holder = self.holders.get((node.domain, node.op))
+        if holder is None or (target := target_of(node)) is None:
+            return None
+        return holder, arguments_of(node, target)
+
+    def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
+        """A type for each result. Raises GraphError if the node is surely invalid."""
+        if isinstance(node, OpaqueNode) and (node.domain, node.op) == wire_name(
+            overlap
+        ):
+            return [value.type if value else None for value in node.inputs]
+        if found := self._holder(node):
+            holder, arguments = found
+            return holder.results(arguments.args)
+        findings, operands = _answer(node, module)
+        if operands is None:
+            return ()
+        return [_type(finding, operands) for finding in findings]
+
+    def parameters(self, node: Node, body: Function) -> Sequence[Type]:
+        """The types of the inputs of one of the node's bodies."""
+        if found := self._holder(node):
+            holder, arguments = found
+            return holder.parameters(arguments.args)
+        return ()
+
+    def contents(
+        self, node: Node, module: Module | None
+    ) -> Sequence[Sequence[Dim] | None]:
+        """The value of each result that is a number computed from other numbers."""
+        # What a call makes of a tensor may depend on its strides or its data.
+        if any(value and value.type.dims != () for value in node.inputs):
+            return ()
+        findings, operands = _answer(node, module)
+        if operands is None or operands.has_tensors:
+            return ()
+        return [_content(finding, operands) for finding in findings]

@@ -1,0 +1,80 @@
+"""The provider of the `aten` dialect, with the types of PyTorch's control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ..fx import _internal
+from ..fx._internal import Holder
+from ..graph import Function, NodeValue, TensorType, Type
+from ..graph._internal import NAMELESS, UNKNOWN
+from ..graph.helpers import tensor
+
+__all__ = ["AtenProvider"]
+
+_Args = Sequence[object]
+
+
+def _types(items: object) -> list[Type]:
+    """Those of a list of operands, or of a body's outputs."""
+    if isinstance(items, Function):
+        return [output.type for output in items.outputs]
+    if not isinstance(items, list | tuple):
+        return []
+    return [item.type if isinstance(item, NodeValue) else UNKNOWN for item in items]
+
+
+def _either(a: Type, b: Type) -> Type:
+    """What is true of a value that has one type or the other."""
+    kind = a.elem_kind if a.elem_kind == b.elem_kind else None
+    if a.dims is None or a.rank != b.rank:
+        return tensor(kind)
+    pairs = zip(a.dims, b.dims, strict=True)
+    return TensorType(kind, [x if x == y != NAMELESS else None for x, y in pairs])
+
+
+def _merged(first: object, second: object) -> list[Type]:
+    return list(map(_either, _types(first), _types(second)))
+
+
+def _row(type: Type) -> Type:
+    return tensor(type.elem_kind, type.dims and type.dims[1:])
+
+
+def _map_parameters(args: _Args) -> list[Type]:
+    return [*map(_row, _types(args[1])), *_types(args[2])]
+
+
+def _map_results(args: _Args) -> list[Type]:
+    count = (_types(args[1])[0].dims or [None])[0]
+    return [
+        tensor(row.elem_kind, None if row.dims is None else [count, *row.dims])
+        for row in _types(args[0])
+    ]
+
+
+def _wrapper(position: int) -> Holder:
+    """For an operator that calls the body at `position` on the arguments after it."""
+    return Holder(
+        lambda args: _types(args[position + 1 :]), lambda args: _types(args[position])
+    )
+
+
+_HOLDERS = {
+    "cond": Holder(lambda args: _types(args[3]), lambda args: _merged(*args[1:3])),
+    # PyTorch requires what a loop carries to keep its type.
+    "while_loop": Holder(
+        lambda args: [*_types(args[2]), *_types(args[3])],
+        lambda args: _merged(*args[1:3]),
+    ),
+    "map_impl": Holder(_map_parameters, _map_results),
+    "wrap_with_set_grad_enabled": _wrapper(1),
+    "wrap_with_autocast": _wrapper(4),
+}
+
+
+class AtenProvider(_internal.AtenProvider):
+    """Asks PyTorch's fake tensors about one node at a time."""
+
+    holders: ClassVar = {("higher_order", op): held for op, held in _HOLDERS.items()}
