@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from torch._export.verifier import Verifier
 from torch.export import ExportedProgram, ModuleCallEntry
-from torch.utils._pytree import TreeSpec
+from torch.utils._pytree import TreeSpec, tree_leaves, tree_structure, tree_unflatten
 
 from ._residue import Meta
 
@@ -33,6 +33,19 @@ class Parameters(NamedTuple):
         sizes = [a.num_leaves for a in (*positional.children(), *keywords.children())]
         starts = accumulate(sizes, initial=0)
         return [range(s, s + size) for s, size in zip(starts, sizes, strict=False)]
+
+    def with_examples(self, new: Mapping[int, object]) -> Parameters:
+        """With other examples at these positions, and without the guards on them."""
+        if not new:
+            return self
+        examples = self.examples
+        if examples is not None:
+            leaves = [new.get(i, old) for i, old in enumerate(tree_leaves(examples))]
+            examples = tree_unflatten(leaves, tree_structure(examples))
+        spans = zip(self.names or (), self.spans(), strict=False)
+        kept = {name for name, span in spans if new.keys().isdisjoint(span)}
+        guards = [g for g in self.guards if kept.issuperset(_GUARDED_NAME.findall(g))]
+        return self._replace(examples=examples, guards=tuple(guards))
 
     def only(self, kept: list[int]) -> Parameters:
         """Without the other arguments. Keywords are counted after the positional ones."""

@@ -134,7 +134,7 @@ class _ProgramWriter:
         parameters, inputs = parameters_of(self.function, self.loaded)
         self._add_weights()
         nodes = {placeholder: self._add_input(placeholder) for placeholder in inputs}
-        self._add_examples(nodes, feeds)
+        parameters = parameters.with_examples(self._add_examples(nodes, feeds))
         order = execution_order(self.function)
         updates = _final_updates(order)
         self.writer.add_nodes(order[: len(order) - len(updates)])
@@ -218,8 +218,11 @@ class _ProgramWriter:
 
     def _add_examples(
         self, inputs: dict[Placeholder, torch.fx.Node], feeds: Feeds
-    ) -> None:
-        """Makes example values for the inputs and weights that lack a true one."""
+    ) -> dict[int, object]:
+        """Makes example values for the inputs and weights that lack a true one.
+
+        Gives the feeds that it took for that, by their positions among `inputs`.
+        """
         mode = fake_mode_of(self.origins.values())
         if mode is None:
             mode = FakeTensorMode(shape_env=ShapeEnv())
@@ -232,12 +235,13 @@ class _ProgramWriter:
             if node not in self.origins or "val" not in self.origins[node].meta
         ]
         if not lacking:
-            return
+            return {}
         arguments = next(argument_lists(self.function, feeds()))
         examples = dict(zip(self.function.inputs, arguments, strict=True))
         for placeholder in lacking:
             example = _fake(mode, placeholder, examples[placeholder])
             self.origins[inputs[placeholder]] = Origin({"val": example})
+        return {i: examples[p] for i, p in enumerate(inputs) if p in lacking}
 
     def _graph_module(self) -> torch.fx.GraphModule:
         root = self.writer.attributes.graph_module(self.writer.graph)
