@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from ..fx import _internal
 from ..fx._internal import Holder
-from ..graph import Function, NodeValue, TensorType, Type
-from ..graph._internal import NAMELESS, UNKNOWN
+from ..graph import Function, GraphError, NodeValue, TensorType, Type
+from ..graph._internal import NAMELESS, UNKNOWN, types_agree
 from ..graph.helpers import tensor
 
 __all__ = ["AtenProvider"]
@@ -38,6 +38,14 @@ def _merged(first: object, second: object) -> list[Type]:
     return list(map(_either, _types(first), _types(second)))
 
 
+def _loop_results(args: _Args) -> list[Type]:
+    """PyTorch requires what a loop carries to keep its type."""
+    for first, then in zip(_types(args[2]), _types(args[1]), strict=False):
+        if not types_agree(first, then):
+            raise GraphError(f"it carries a {first}, but its body gives a {then}")
+    return _merged(args[2], args[1])
+
+
 def _row(type: Type) -> Type:
     return tensor(type.elem_kind, type.dims and type.dims[1:])
 
@@ -63,11 +71,7 @@ def _wrapper(position: int) -> Holder:
 
 _HOLDERS = {
     "cond": Holder(lambda args: _types(args[3]), lambda args: _merged(*args[1:3])),
-    # PyTorch requires what a loop carries to keep its type.
-    "while_loop": Holder(
-        lambda args: [*_types(args[2]), *_types(args[3])],
-        lambda args: _merged(*args[1:3]),
-    ),
+    "while_loop": Holder(lambda args: _types(args[2]) + _types(args[3]), _loop_results),
     "map_impl": Holder(_map_parameters, _map_results),
     "wrap_with_set_grad_enabled": _wrapper(1),
     "wrap_with_autocast": _wrapper(4),
