@@ -30,6 +30,7 @@ Point: TypeAlias = tuple[int, ...]
 _Size: TypeAlias = int | torch.SymInt
 
 _LOGGERS = (
+    "torch.__trace",
     "torch._subclasses.fake_tensor",
     "torch.fx.experimental.recording",
     "torch.fx.experimental.symbolic_shapes",
