@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..graph import ElemKind, NodeValue, Type
+from ..graph._internal import Dim, Symbol
 from ..graph.helpers import tensor, with_dims
 
 Layout = Any  # a case of ConvolutionLayout, or None for channels last
@@ -13,6 +14,13 @@ Layout = Any  # a case of ConvolutionLayout, or None for channels last
 
 def channels_first(layout: Layout) -> bool:
     return layout is not None and layout.name.startswith("NC")
+
+
+def _size(dim: Dim) -> Any:
+    """A dim that can be computed with."""
+    if isinstance(dim, int):
+        return dim
+    return Symbol(dim, is_size=True)
 
 
 def _spatial(input: NodeValue, layout: Layout) -> Sequence[Any]:
@@ -40,11 +48,16 @@ def _windows(
     if input.dims is None or any(len(axis) != len(input.dims) - 2 for axis in axes):
         return None
     return [
-        (size, (kernel - 1) * spacing + 1, stride, sum(pads))
+        (_size(size), (kernel - 1) * spacing + 1, stride, sum(pads))
         for size, kernel, stride, spacing, pads in zip(
             _spatial(input, layout), *axes, strict=True
         )
     ]
+
+
+def _can_step(size: int | Symbol, stride: int) -> bool:
+    """A constructor takes a stride of 0 along an open dim, and leaves it to `verify`."""
+    return isinstance(size, int) or stride > 0
 
 
 def _first_dim(value: NodeValue) -> Any:
@@ -58,7 +71,7 @@ def windowed(node: Any, filter: NodeValue | None = None) -> Type:
     if windows is None:
         return with_dims(input, None)
     spatial = [
-        (size + pads - reach) // stride + 1 if isinstance(size, int) else None
+        (size + pads - reach) // stride + 1 if _can_step(size, stride) else None
         for size, reach, stride, pads in windows
     ]
     channels = (
@@ -74,14 +87,14 @@ def transposed_convolution(node: Any) -> Type:
     if windows is None:
         return with_dims(node.input, None)
     spatial = [
-        (size - 1) * stride + reach - pads if isinstance(size, int) else None
+        (size - 1) * stride + reach - pads if _can_step(size, stride) else None
         for size, reach, stride, pads in windows
     ]
     return _image(node.input, _first_dim(node.bias), spatial, None)
 
 
-def _total(dims: Sequence[Any]) -> int | None:
-    return sum(dims) if all(isinstance(dim, int) for dim in dims) else None
+def _total(dims: Sequence[Dim]) -> Any:
+    return sum(map(_size, dims))
 
 
 def with_dim(like: NodeValue | Type, axis: int, dim: Any) -> Type:
