@@ -14,7 +14,7 @@ amend:
   Loop:
     members:
       body:
-        parameters: flow.loop_parameters(v_initial)
+        parameters: flow.loop_parameters(v_initial, body)
     results:
       v_final_and_scan_outputs:
         infer: flow.looped(v_initial, body)

@@ -69,11 +69,29 @@ def branch_parameters(cond: NodeValue, wanted: bool) -> list[Type] | None:
     return []
 
 
-def loop_parameters(initial: Sequence[NodeValue]) -> list[Type]:
-    """What Loop passes to its body. A carried value may change its dims on the way."""
-    # The first two are scalars or lists of one, as the body declares.
-    counters = [tensor(ElemKind.INT64), tensor(ElemKind.BOOL)]
-    return counters + [_without_dims(value.type) for value in initial]
+def _counter(kind: ElemKind, stated: Type) -> Type:
+    """A scalar, unless the body asks for a list of one."""
+    if stated.rank == 1:
+        return tensor(kind, [1])
+    return tensor(kind, [])
+
+
+def _carried_in(first: Type, stated: Type) -> Type:
+    """A carried value may change its dims and its rank, unless the body states them."""
+    if first.dims is None or first.rank != stated.rank:
+        return _without_dims(first)
+    if first.dims == stated.dims:
+        return first
+    return with_dims(first, [None] * first.rank)
+
+
+def loop_parameters(initial: Sequence[NodeValue], body: Function) -> list[Type]:
+    """What Loop passes to its body."""
+    # Their present types are the ones being derived.
+    stated = [parameter.result._type for parameter in body.inputs]
+    counters = map(_counter, [ElemKind.INT64, ElemKind.BOOL], stated)
+    carried = map(_carried_in, [value.type for value in initial], stated[2:])
+    return [*counters, *carried]
 
 
 def _stacked(step: Type, axis: int, length: Number | Dim) -> Type:

@@ -46,7 +46,7 @@ def checked(model, sizes=SIZES):
 
 @pytest.mark.parametrize(
     ("variant", "share"),
-    list(zip(type_sweep.VARIANTS, [0.65, 0.5, 0.75, 0.6], strict=True)),
+    list(zip(type_sweep.VARIANTS, [0.8, 0.6, 0.9, 0.75], strict=True)),
 )
 def test_no_type_contradicts_a_node_case(variant, share):
     # The long expansions take most of the time, so only some of them are tried.
@@ -188,6 +188,20 @@ def test_a_branch_for_other_dims_is_no_fault(n, dims):
     module = load(with_sizes(model, SIZES[0] | {"n": n}))
     module.main.verify()
     assert computed(module)["y"].dims == dims
+
+
+def test_a_loop_still_runs_after_its_input_gets_other_dims():
+    model = parsed("""c = Constant<value=bool {1}>() k = Size(s)
+        y = Loop(k, c, x) <body = b (int64 i, bool go, float[n, h, w] a) => (on, out) {
+            on = Identity(go) out = Neg(a)
+        }>""")
+    model.graph.output[0].type.CopyFrom(model.graph.input[0].type)
+    module = load(model)
+    module.main.inputs[0].result.set_type_unsafe(floats("n", 4, 4))
+    assert computed(module)["y"].type.rank == 3
+    saved = to_proto(module)
+    reference.checker.check_model(saved, full_check=True)
+    checked(saved, [{"n": 2}])
 
 
 def test_a_branch_that_runs_must_fit():

@@ -658,7 +658,7 @@ class LoopNode(Node):
         )
 
     def _parameters_of_body(self) -> Sequence[Type | None] | None:
-        return flow.loop_parameters(self.v_initial)
+        return flow.loop_parameters(self.v_initial, self.body)
 
     def _infer_v_final_and_scan_outputs(self) -> Sequence[Type | None] | None:
         return flow.looped(self.v_initial, self.body)
