@@ -58,6 +58,7 @@ CASES = [
     (lambda x: aten.SqueezeDimNode(x, dim=0), [("a", 3)], "[*]"),
     (sliced(1, END), [("a",)], "[max(a - 1, 0)]"),
     (sliced(0, 5000), [("a",)], "[min(a, 5000)]"),
+    (sliced(0, 1), [("a",)], "[min(a, 1)]"),
     (sliced(2, 9), [("a",)], "[min(max(a - 2, 0), 7)]"),
     (sliced(-3, 40, 2), [("a",)], "[?]"),
     (viewed(-1, 7), [("a",)], "[a//7, 7]"),

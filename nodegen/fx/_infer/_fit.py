@@ -76,7 +76,7 @@ def _clamps(known: dict[_Values, Dim]) -> dict[_Values, Dim]:
 def fit(answers: Sequence[Dim], points: Sequence[Point], seen: Sequence[Dim]) -> Fit:
     """`answers` are what PyTorch gave for a size, each under some guards.
 
-    It is one of them, a broadcast of variables, or one answer clamped by others.
+    It is one of them, a broadcast of variables, or a `min` or `max` of those.
     """
     wanted = tuple(seen)
     if not all(isinstance(size, int) for size in wanted) or answers[0] is None:
@@ -89,6 +89,8 @@ def fit(answers: Sequence[Dim], points: Sequence[Point], seen: Sequence[Dim]) ->
     for dims, values in _broadcasts(points):
         if values == wanted:
             return dims
+        if len(dims) == 1:
+            known.setdefault(values, dims[0])
     for _ in range(2):
         known = _clamps(known)
         if wanted in known:
