@@ -19,8 +19,7 @@ from ...graph import ElemKind
 from ...graph._internal import Dim
 from .._schema import gives_list
 from .._symbolic import as_dim
-from ._fake import Call, Point, Result, Trace, isolated, observe, run_without_examples
-from ._fake import trace as trace_at
+from ._fake import Call, Point, Result, Runner, TooCostly, Trace, isolated
 from ._fit import Fit, fit, value_at
 from ._probes import Space, edge_points, guard_points
 
@@ -59,6 +58,11 @@ def _explains(trace: Trace, point: Point, seen: list[Result]) -> bool:
     return True
 
 
+def _cost_of_tracing(point: Point) -> tuple[int, int]:
+    """A value below 2 gets no symbol, and so explains less. A large one may be slow."""
+    return sum(value < 2 for value in point), sum(point)
+
+
 def _spellings(dim: Dim, trace: Trace) -> Iterator[Dim]:
     """`dim`, after anything shorter that a guard equates it with."""
     for guard in trace.guards:
@@ -72,6 +76,7 @@ def _spellings(dim: Dim, trace: Trace) -> Iterator[Dim]:
 class _Exploration:
     def __init__(self, call: Call, space: Space) -> None:
         self.call, self.space = call, space
+        self.runner = Runner(call)
         self.traces: list[Trace] = []
         self.seen: dict[Point, list[Result]] = {}
         self.errors: dict[Point, Exception] = {}
@@ -83,14 +88,14 @@ class _Exploration:
             if gives_list(self.call.target) and max(point, default=0) > _LONGEST_LIST:
                 continue
             try:
-                self.seen[point] = observe(self.call, point)
+                self.seen[point] = self.runner.observe(point)
             # An operator may be anyone's Python code, and raise anything.
             except Exception as error:
                 self.errors[point] = error
 
     def _trace(self, point: Point) -> None:
         try:
-            trace = trace_at(self.call, point, self.space.floats)
+            trace = self.runner.trace(point, self.space.floats)
         except Exception:
             # It takes numbers only, which is as if it had fixed each symbol.
             trace = Trace(self.seen[point], [], {})
@@ -117,8 +122,7 @@ class _Exploration:
         self._observe(edge_points(self.space, point))
         while point is not None and len(self.traces) < _MOST_TRACES:
             self._trace(point)
-            # Larger sizes keep their symbols, and so explain more.
-            point = max(self._unexplained(), key=min, default=None)
+            point = min(self._unexplained(), key=_cost_of_tracing, default=None)
         return Outcome(tuple(map(self._finding, range(self.call.count))))
 
     def _finding(self, index: int) -> Finding:
@@ -150,7 +154,7 @@ class _Exploration:
             return None
         if start:
             try:
-                run_without_examples(self.call, len(start))
+                self.runner.run_without_examples(len(start))
                 return None
             except Exception as general:
                 error = general
@@ -162,5 +166,8 @@ class _Exploration:
 @lru_cache(maxsize=4096)
 def explore(call: Call, space: Space) -> Outcome:
     """One finding for each result, or none if PyTorch cannot tell."""
-    with isolated():
-        return _Exploration(call, space).outcome()
+    try:
+        with isolated():
+            return _Exploration(call, space).outcome()
+    except TooCostly:
+        return Outcome()

@@ -6,7 +6,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import sympy
 import torch
@@ -37,6 +37,7 @@ _LOGGERS = (
 )
 # Such a multiple of an integer stands for a float that is not known.
 _FLOAT_STEP = 0.75
+_MOST_STEPS = 20_000  # some seconds
 
 
 @dataclass(frozen=True)
@@ -123,20 +124,23 @@ def _filled(item: object, values: Sequence[_Size]) -> object:
     return item.cls(values[item.index] * _FLOAT_STEP)
 
 
-def _outputs(call: Call, sizes: ShapeEnv, values: Sequence[_Size]) -> list[object]:
-    # A fallback would run the real kernel, and the cache is shared by all modes.
-    mode = FakeTensorMode(shape_env=sizes, allow_fallback_kernels=False)
-    mode.cache_enabled = False
-    casts = torch.autocast("cpu", call.autocast, enabled=call.autocast is not None)
-    with mode, casts:
-        args, kwargs = cast(
-            tuple[Sequence[object], Mapping[str, object]],
-            map_aggregate(
-                cast(Argument, call.arguments),
-                lambda item: cast(Argument, _filled(item, values)),
-            ),
-        )
-        return tree_leaves(call.target(*args, **kwargs))[: call.count]
+class TooCostly(BaseException):
+    """Some operators loop over a dim. No handler in PyTorch may take this for a refusal."""
+
+
+class _Mode(FakeTensorMode):
+    """Takes one of `steps` for each operator that it runs."""
+
+    def __init__(self, sizes: ShapeEnv, steps: Iterator[int]) -> None:
+        # A fallback would run the real kernel, and the cache is shared by all modes.
+        super().__init__(shape_env=sizes, allow_fallback_kernels=False)
+        self.cache_enabled = False
+        self._steps = steps
+
+    def dispatch(self, *args: Any, **kwargs: Any) -> object:
+        if next(self._steps, None) is None:
+            raise TooCostly
+        return super().dispatch(*args, **kwargs)
 
 
 def _dim(size: object, names: Mapping[sympy.Basic, str]) -> Dim:
@@ -156,33 +160,49 @@ def _result(output: object, names: Mapping[sympy.Basic, str]) -> Result:
     return Result(None, None)
 
 
-def observe(call: Call, point: Point) -> list[Result]:
-    """The results at one point. Raises whatever the operator raises."""
-    return [_result(output, {}) for output in _outputs(call, ShapeEnv(), point)]
-
-
 def _symbol(sizes: ShapeEnv, name: str, example: int) -> torch.SymInt:
     symbol = sizes.create_symbol(example, ConstantSource(name), DimDynamic.DYNAMIC)
     return cast(torch.SymInt, sizes.create_symintnode(symbol, hint=example))
 
 
-def trace(call: Call, point: Point, fixed: frozenset[int]) -> Trace:
-    """As `observe`, with a symbol for each variable that is not `fixed`.
+class Runner:
+    """Runs one call many times. Each method raises what the operator does, or TooCostly."""
 
-    PyTorch takes a symbol to be at least 2, so a smaller value stays a number too.
-    """
-    sizes = ShapeEnv(duck_shape=False)
-    values: list[_Size] = list(point)
-    names = {}
-    for index, example in enumerate(point):
-        if example >= 2 and index not in fixed:
-            symbol = values[index] = _symbol(sizes, variable_name(index), example)
-            names[symbol.node.expr] = variable_name(index)
-    results = [_result(output, names) for output in _outputs(call, sizes, values)]
-    return Trace(results, [guard.expr for guard in sizes.guards], names)
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._steps = iter(range(_MOST_STEPS))
 
+    def _outputs(self, sizes: ShapeEnv, values: Sequence[_Size]) -> list[object]:
+        call = self._call
+        casts = torch.autocast("cpu", call.autocast, enabled=call.autocast is not None)
+        with _Mode(sizes, self._steps), casts:
+            filled = map_aggregate(
+                cast(Argument, call.arguments),
+                lambda item: cast(Argument, _filled(item, values)),
+            )
+            args, kwargs = cast(tuple[Sequence[object], Mapping[str, object]], filled)
+            return tree_leaves(call.target(*args, **kwargs))[: call.count]
 
-def run_without_examples(call: Call, count: int) -> None:
-    """Runs a call of `count` variables, on sizes that PyTorch cannot branch on."""
-    sizes = ShapeEnv()
-    _outputs(call, sizes, [sizes.create_unbacked_symint() for _ in range(count)])
+    def observe(self, point: Point) -> list[Result]:
+        """The results at one point."""
+        return [_result(output, {}) for output in self._outputs(ShapeEnv(), point)]
+
+    def trace(self, point: Point, fixed: frozenset[int]) -> Trace:
+        """As `observe`, with a symbol for each variable that is not `fixed`.
+
+        PyTorch takes a symbol to be at least 2, so a smaller value stays a number too.
+        """
+        sizes = ShapeEnv(duck_shape=False)
+        values: list[_Size] = list(point)
+        names = {}
+        for index, example in enumerate(point):
+            if example >= 2 and index not in fixed:
+                symbol = values[index] = _symbol(sizes, variable_name(index), example)
+                names[symbol.node.expr] = variable_name(index)
+        results = [_result(output, names) for output in self._outputs(sizes, values)]
+        return Trace(results, [guard.expr for guard in sizes.guards], names)
+
+    def run_without_examples(self, count: int) -> None:
+        """Runs it with `count` variables on which PyTorch cannot branch."""
+        sizes = ShapeEnv()
+        self._outputs(sizes, [sizes.create_unbacked_symint() for _ in range(count)])
