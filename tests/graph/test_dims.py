@@ -87,6 +87,7 @@ def test_minimum_and_maximum_are_the_builtins_for_anything_else():
         ("n", "min(n, 512)", "n"),
         ("n + 2", "m", "n + 2"),
         ("n", 3, 3),
+        ("n - 2", "max(n - 2, 0)", "n - 2"),
         ("max(n*n, 2*n)*min(n*n, 2*n, 1)", "n*n", "max(n*n, 2*n)*min(n*n, 2*n, 1)"),
         ("n", 1, "n"),
     ],

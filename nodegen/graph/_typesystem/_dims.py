@@ -206,6 +206,9 @@ def broadcast_dim(a: Dim, b: Dim) -> Dim:
 
 def _broadcast_names(a: str, b: str) -> Dim:
     a, b = sorted([a, b], key=lambda name: (len(name), name))
+    # No dim is negative, whatever its expression looks like.
+    if compute("max", a, 0) == b:
+        return a
     for wide, narrow in ((a, b), (b, a)):
         if _covers(wide, narrow):
             return wide
