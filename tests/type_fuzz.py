@@ -146,8 +146,31 @@ def computed_indices(rng):
         }}""")
 
 
+def fractions(rng):
+    """A dim that is computed in floats, and then rounded."""
+    steps, count = [], rng.randint(1, 3)
+    for index in range(count):
+        op = rng.choice(
+            ["Div", "Div", "Mul", "Mul", "Add", "Floor", "Ceil", "Round", "Sqrt"]
+        )
+        number = rng.choice([2.0, 3.0, 7.0, 0.5, 0.1, 1.5, -2.0])
+        operand = rng.choice([f"k{index}", f"k{index}", "w"])
+        operands = (
+            f"f{index}, {operand}" if op in ("Div", "Mul", "Add") else f"f{index}"
+        )
+        steps.append(f"k{index} = Constant<value_float={number}>()")
+        steps.append(f"f{index + 1} = {op}({operands})")
+    return onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 21]>
+        g (float[n, 2, h, w] x) => (y) {{
+            a = Shape<start=2, end=3>(x) f0 = Cast<to=1>(a)
+            b = Shape<start=3>(x) w = Cast<to=1>(b)
+            {" ".join(steps)} i = Cast<to=7>(f{count}) y = ConstantOfShape(i)
+        }}""")
+
+
 MAKERS = [pool, conv, conv_transpose, slice_, pad, resize, split, reshape]
-MAKERS += [computed_indices]
+MAKERS += [computed_indices, fractions]
 
 
 def trial(make, seed):

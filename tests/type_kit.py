@@ -158,7 +158,9 @@ def assert_all_known(model, all_sizes):
     module, watch = load(bare(model)), watcher(model)
     module.main.verify()
     values = computed(module)
-    unknown = [name for name, value in values.items() if not is_known(value.type)]
+    # The elements of a sequence need not share their dims.
+    tensors = [v for v in values.values() if not isinstance(v.type, SequenceType)]
+    unknown = [value.name for value in tensors if not is_known(value.type)]
     assert not unknown, unknown
     for sizes in all_sizes:
         found = watch(feeds_for(model, sizes))

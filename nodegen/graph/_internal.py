@@ -28,6 +28,7 @@ from ._inference._claims import (
     substitute,
     take_as_loaded,
 )
+from ._inference._held import held_content
 from ._inference._provider import Provider
 from ._ir._access import (
     add_constant,
@@ -82,6 +83,7 @@ from ._schema._dialect import Derivative, Dialect
 from ._schema._members import UserType, plain_key, resolve, shortest_float32
 from ._schema._registry import find_dialects
 from ._typesystem._aliases import Aliases
+from ._typesystem._contents import as_content
 from ._typesystem._dims import (
     NAMELESS,
     broadcast_dim,
@@ -93,7 +95,7 @@ from ._typesystem._dims import (
 )
 from ._typesystem._errors import suggestion
 from ._typesystem._merge import merged
-from ._typesystem._partial import NotKnown, Symbol, is_at_least, is_multiple
+from ._typesystem._partial import NotKnown, Ratio, Symbol, is_at_least, is_multiple
 from ._typesystem._payload import (
     Array,
     DType,
@@ -123,6 +125,7 @@ __all__ = [
     "NumberPayload",
     "Payload",
     "Provider",
+    "Ratio",
     "Region",
     "Regions",
     "Rule",
@@ -138,6 +141,7 @@ __all__ = [
     "add_output",
     "aliased",
     "append_result",
+    "as_content",
     "as_payload",
     "broadcast_dim",
     "captures",
@@ -167,6 +171,7 @@ __all__ = [
     "function_of",
     "functions_in",
     "has_claim",
+    "held_content",
     "home",
     "input_field_at",
     "input_lengths",

@@ -41,7 +41,8 @@ from ._ir._value import checked_value as value_of
 from ._schema._definition import DeclaredDef
 from ._schema._dialect import DerivativeTable, Dialect, Table
 from ._schema._members import UserType
-from ._typesystem._partial import known, known_values, maximum, minimum
+from ._typesystem._contents import known_values
+from ._typesystem._partial import known, maximum, minimum
 from ._typesystem._payload import Array
 
 __all__ = [

@@ -11,12 +11,10 @@ from functools import lru_cache
 
 from .._spec import ElemKind
 from ._generated._literal import literal
-from ._inference._claims import facts_of
+from ._inference._held import whole_content
 from ._ir._constants import constant_value, is_constant, uniform_value
-from ._ir._ledger import view
 from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
-from ._typesystem._contents import array_content
 from ._typesystem._dims import broadcast_dim
 from ._typesystem._errors import GraphError
 from ._typesystem._types import UNKNOWN, Dim, OpenDim, TensorType, Type
@@ -122,9 +120,7 @@ def shape_value(value: Operand | None) -> tuple[Dim, ...] | None:
     """The elements of a small integer tensor, as dims. None if they are not known."""
     if value is None:
         return None
-    if view.is_stated:
-        return array_content(constant_value(value))
-    return facts_of(checked_value(value)).content
+    return whole_content(checked_value(value))
 
 
 def max_dim_other_than_batch(dims: Sequence[int]) -> int:

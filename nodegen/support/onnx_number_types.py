@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from ..graph import ElemKind, NodeValue
-from ..graph._internal import NotKnown, Symbol, is_multiple
+from ..graph._internal import NotKnown, Ratio, Symbol, is_multiple
 from ..graph.abi import maximum, minimum
 from .onnx_content_types import places, repeats
 from .onnx_operand_types import (
     Listed,
     Number,
     all_numbers,
+    as_float32,
     divided_up,
     entries,
     fixed_dims,
@@ -27,30 +30,28 @@ from .onnx_operand_types import (
 Real: TypeAlias = Number | float
 Operation: TypeAlias = Callable[..., object]
 
-# In any other kind, a dim may wrap around or be rounded.
-_WIDE_KINDS = (ElemKind.INT64, ElemKind.INT32, ElemKind.FLOAT32, ElemKind.FLOAT64)
 _LARGEST_POWER = 64
 
 
 def _element(
     operation: Operation, arguments: Sequence[object], result: NodeValue
-) -> Number | None:
+) -> Real | None:
     try:
         found = operation(*arguments)
+        if isinstance(found, float) and result.elem_kind is ElemKind.FLOAT32:
+            found = as_float32(found)
     except (NotKnown, ArithmeticError, ValueError):
         return None
-    if isinstance(found, float):
-        found = whole(found)
-    if isinstance(found, int):
-        return int(found)
-    if isinstance(found, Symbol) and result.elem_kind in _WIDE_KINDS:
+    if isinstance(found, int | float):
+        return whole(found)
+    if isinstance(found, Symbol):
         return found
     return None
 
 
 def each(
     operation: Operation, result: NodeValue, *operands: NodeValue
-) -> list[Number | None]:
+) -> list[Real | None]:
     """The elements of `result`, each from those of the operands that broadcast to it."""
     columns = []
     for operand in operands:
@@ -65,7 +66,7 @@ def folded(
     data: NodeValue,
     axes: Listed | None,
     noop_with_empty_axes: int = 0,
-) -> list[Number | None] | None:
+) -> list[Real | None] | None:
     """The elements after a reduction, whose operation takes two elements."""
     dims, items = fixed_dims(data), entries(data)
     listed = all_numbers(() if axes is None else entries(axes))
@@ -99,13 +100,21 @@ def _is_real(value: NodeValue) -> bool:
     return "float" in value.elem_kind.value
 
 
-def converted(input: NodeValue, result: NodeValue) -> list[Number | None]:
+def converted(input: NodeValue, result: NodeValue) -> list[Real | None]:
     """The elements after Cast."""
     if result.elem_kind is ElemKind.BOOL:
         return each(bool, result, input)
     if _is_real(result):
         return each(lambda item: item, result, input)
-    return each(lambda item: int(item) if type(item) is float else item, result, input)
+    return each(_toward_zero, result, input)
+
+
+def _toward_zero(item: Real) -> Number:
+    if isinstance(item, Ratio):
+        return _truncated(cast(Number, item.top), cast(Number, item.bottom))
+    if isinstance(item, float):
+        return int(item)
+    return item
 
 
 def _truncated(a: Number, b: Number) -> Number:
@@ -123,18 +132,9 @@ def _truncated(a: Number, b: Number) -> Number:
     return quotient
 
 
-def _exact(a: Real, b: Real) -> Real:
-    """`a / b` for reals. A named quotient must be whole."""
-    if not isinstance(a, Symbol) and not isinstance(b, Symbol):
-        return a / b
-    if not is_multiple(a, b):
-        raise NotKnown
-    return a // b
-
-
-def quotients(result: NodeValue, a: NodeValue, b: NodeValue) -> list[Number | None]:
+def quotients(result: NodeValue, a: NodeValue, b: NodeValue) -> list[Real | None]:
     """The elements after Div."""
-    return each(_exact if _is_real(result) else _truncated, result, a, b)
+    return each(operator.truediv if _is_real(result) else _truncated, result, a, b)
 
 
 def truncated_remainder(a: Real, b: Real) -> Real:
@@ -145,19 +145,26 @@ def truncated_remainder(a: Real, b: Real) -> Real:
 
 
 def power(base: Real, exponent: Real) -> Real:
-    """`base ** exponent`, unless that would be huge."""
+    """`base ** exponent`, unless that would be huge, or rounded in a runtime's own way."""
     if isinstance(exponent, Symbol) or abs(exponent) > _LARGEST_POWER:
         raise NotKnown
-    return base**exponent
+    found = base**exponent
+    if isinstance(found, float) and not found.is_integer():
+        raise NotKnown
+    return found
 
 
 def root(item: Real) -> Real:
     """An element of Sqrt."""
-    return power(item, 0.5)
+    if isinstance(item, Symbol):
+        raise NotKnown
+    return math.sqrt(item)
 
 
 def rounded(item: Real) -> Real:
     """An element of Round."""
+    if isinstance(item, Ratio):
+        raise NotKnown
     if isinstance(item, Symbol):
         return item
     return round(item)
@@ -187,7 +194,7 @@ def greatest(*items: Real) -> object:
 
 def clipped(
     result: NodeValue, input: NodeValue, low: NodeValue | None, high: NodeValue | None
-) -> list[Number | None]:
+) -> list[Real | None]:
     """The elements after Clip."""
 
     def clip(item: Real) -> Real:

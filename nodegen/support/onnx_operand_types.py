@@ -8,14 +8,22 @@ from __future__ import annotations
 
 import math
 import operator
+import struct
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import TypeAlias
 
 from ..graph import GraphError, NodeValue, Type
-from ..graph._internal import Dim, NotKnown, Symbol, is_at_least
+from ..graph._internal import (
+    Dim,
+    NotKnown,
+    Symbol,
+    as_content,
+    held_content,
+    is_at_least,
+)
 from ..graph.abi import known, known_values, maximum
-from ..graph.helpers import constant_value, is_constant, shape_value
+from ..graph.helpers import constant_value, is_constant
 
 Number: TypeAlias = int | Symbol
 # A list of integers, as a member in older opsets and as an input in newer ones.
@@ -52,7 +60,7 @@ def fixed_dims(value: NodeValue) -> tuple[int, ...]:
 
 
 def _constant_items(value: NodeValue) -> list[int | float] | None:
-    if not is_constant(value) or math.prod(fixed_dims(value)) > _MOST_ELEMENTS:
+    if not is_constant(value):
         return None
     try:
         array = constant_value(value)
@@ -64,33 +72,33 @@ def _constant_items(value: NodeValue) -> list[int | float] | None:
     return [whole(item) for item in array.ravel().tolist()]
 
 
-def content_of(value: NodeValue) -> Sequence[Dim]:
-    """The elements of a small tensor, with None for each that is no known integer."""
-    content = shape_value(value)
+def content_of(value: NodeValue) -> tuple[Dim, ...]:
+    """The elements of a small tensor, with None for each that is not known."""
+    count = math.prod(fixed_dims(value))
+    content = held_content(value)
     if content is not None:
         return content
-    items = _constant_items(value)
-    if items is not None:
-        return [item if isinstance(item, int) else None for item in items]
-    count = math.prod(fixed_dims(value))
     if count > _MOST_ELEMENTS:
         raise NotKnown
-    return [None] * count
+    return as_content(_constant_items(value) or [None] * count)
+
+
+def reals(value: NodeValue) -> Sequence[Number | float]:
+    """The elements of a small tensor, to compute with."""
+    return known_values(content_of(value))
 
 
 def entries(listed: Listed) -> Sequence[Number]:
     """The integers in a list, to compute with."""
-    if isinstance(listed, NodeValue):
-        return known_values(tuple(content_of(listed)))
-    return listed
+    if not isinstance(listed, NodeValue):
+        return listed
+    return [Symbol() if isinstance(item, float) else item for item in reals(listed)]
 
 
-def reals(value: NodeValue) -> Sequence[Number | float]:
-    """As `entries`, but a constant may hold fractions."""
-    content = shape_value(value)
-    if content is not None:
-        return known_values(content)
-    return _constant_items(value) or entries(value)
+def as_float32(number: float) -> float:
+    """The nearest number that 32 bits hold."""
+    rounded: float = struct.unpack("f", struct.pack("f", number))[0]
+    return rounded
 
 
 def whole(number: float) -> float:

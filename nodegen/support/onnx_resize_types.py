@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Sequence
 
 from ..graph import GraphError, NodeValue, Type
@@ -12,17 +11,13 @@ from ..graph.helpers import with_dims
 from .onnx_operand_types import (
     Number,
     all_numbers,
+    as_float32,
     counted,
     entries,
     positions,
     reals,
     sizes_of,
 )
-
-
-def _float32(number: float) -> float:
-    rounded: float = struct.unpack("f", struct.pack("f", number))[0]
-    return rounded
 
 
 def _scaled(size: Number, scale: Number | float) -> Number:
@@ -34,9 +29,9 @@ def _scaled(size: Number, scale: Number | float) -> Number:
         return size
     if isinstance(size, Symbol):
         return math.floor(size * scale)
-    exact = size * _float32(scale)
+    exact = size * as_float32(scale)
     # Runtimes differ on whether the product is rounded to 32 bits first.
-    if math.floor(exact) != math.floor(_float32(exact)):
+    if math.floor(exact) != math.floor(as_float32(exact)):
         return Symbol()
     return math.floor(exact)
 
@@ -53,7 +48,7 @@ def _in_proportion(
     found: list[Number] = []
     for size in old:
         exact = math.floor(size * scale + 0.5)
-        rounded = math.floor(_float32(size * _float32(scale)) + 0.5)
+        rounded = math.floor(as_float32(size * as_float32(scale)) + 0.5)
         found.append(exact if exact == rounded else Symbol())
     return found
 

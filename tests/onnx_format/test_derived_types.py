@@ -25,6 +25,8 @@ from type_kit import (
 
 SIZES = [{"n": 2, "h": 6, "w": 5}, {"n": 1, "h": 9, "w": 12}]
 
+HALVES = "f = Cast<to=1>(s) k = Constant<value_float=2.0>() half = Div(f, k)"
+
 
 def parsed(text, opset=21):
     return reference.parser.parse_model(f"""
@@ -111,6 +113,13 @@ def constant(name, *numbers):
         ("k = Shape(s) y = ConstantOfShape<value=int64[1] {4}>(k)", [4, 4, 4]),
         ("b = Cast<to=3>(s) y = Cast<to=7>(b)", None),
         ("y = Equal(s, one)", None),
+        (f"{HALVES} y = Identity(half)", None),
+        (
+            f"{HALVES} r = Ceil(half) y = Cast<to=7>(r)",
+            [f"({n} + 1)//2" for n in "nhw"],
+        ),
+        (f"{HALVES} y = Cast<to=7>(half)", ["n//2", "h//2", "w//2"]),
+        (f"{HALVES} r = Round(half) y = Cast<to=7>(r)", None),
     ],
 )
 def test_contents(text, expected):
@@ -176,6 +185,18 @@ def test_bodies(text, expected):
 def test_a_sequence_knows_a_length_that_all_its_parts_have(split, expected):
     text = f"d = Concat<axis=1>(x, x) {split} y = SplitToSequence<axis=1>(d, k)"
     assert checked(parsed(text))["y"].type.element.dims == ("n", expected, "w")
+
+
+def test_an_element_of_a_sequence_follows_the_split_that_made_it():
+    model = parsed(f"""{constant("k", 1, 2, 3)}
+        q = SplitToSequence<axis=1>(x, k) y = SequenceAt(q, one)""")
+    values = checked(model, SIZES[:1])
+    assert values["y"].dims == ("n", 2, "w")
+    assert helpers.shape_value(values["q"]) is None
+    lengths = values["q"].node.split.node
+    for edit in ((2, 1, 3), (1, 4, 1)):
+        lengths.value_ints = edit
+        assert values["y"].dims == ("n", edit[1], "w")
 
 
 @pytest.mark.parametrize(("n", "dims"), [(1, (6, 5)), (2, (2, 6, 5))])

@@ -24,8 +24,7 @@ class Decoder(nn.Module):
         batch, length = ids.shape
         places = torch.arange(length)
         heads = self.project(self.embedding(ids)).view(batch, length, -1, 4)
-        q, shared = heads.transpose(1, 2).split(2, 1)
-        k, v = shared[:, :1], shared[:, 1:]
+        q, k, v = heads.transpose(1, 2).split([2, 1, 1], 1)
         q = torch.cat([-q[..., 2:], q[..., :2]], -1) * places[:, None].float().sin()
         k = k[:, :, None].expand(-1, -1, 2, -1, -1).reshape(batch, 2, length, 4)
         scores = (q @ k.transpose(-1, -2)).masked_fill(places[:, None] < places, -1e9)

@@ -497,7 +497,7 @@ class SequenceAtNode(Node):
         self._finish(name, tensor_type)
 
     def _infer_tensor(self) -> Type | None:
-        return sequences.element(self.input_sequence)
+        return sequences.element(self.input_sequence, self.position)
 
 
 class SequenceConstructNode(Node):
@@ -526,6 +526,9 @@ class SequenceConstructNode(Node):
 
     def _infer_output_sequence(self) -> Type | None:
         return sequences.constructed(self.inputs_)
+
+    def _content_of_output_sequence(self) -> Any:
+        return sequences.dims_in_turn(self.inputs_)
 
 
 class SequenceEmptyNode(Node):
@@ -1303,6 +1306,9 @@ class SplitToSequenceNode(Node):
 
     def _infer_output_sequence(self) -> Type | None:
         return sequences.pieces(self.input, self.split, self.axis, self.keepdims)
+
+    def _content_of_output_sequence(self) -> Any:
+        return sequences.dims_of_pieces(self.input, self.split, self.axis)
 
 
 class SplitV1Node(Node):

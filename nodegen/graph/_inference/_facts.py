@@ -13,9 +13,15 @@ from .._ir._ledger import Facts
 from .._ir._node import Node
 from .._ir._storage import SaveNode
 from .._ir._value import NodeValue
-from .._typesystem._contents import MOST_ELEMENTS, array_content, fitted, is_integer
+from .._typesystem._contents import (
+    MOST_ELEMENTS,
+    array_content,
+    as_content,
+    fitted,
+    is_integer,
+)
 from .._typesystem._merge import as_input, is_precise
-from .._typesystem._types import UNKNOWN, Dim, TensorType, Type
+from .._typesystem._types import UNKNOWN, Dim, SequenceType, TensorType, Type
 from ._evaluation import Evaluation
 from ._written import is_written
 
@@ -110,6 +116,9 @@ def _result_facts(
     source = passed_through(evaluation.derived[own.index], operands)
     if source is not None:
         mark = source.mark
+    if isinstance(facts.type, SequenceType):
+        dims = evaluation.content(evaluation.node.results[own.index])
+        return Facts(facts.type, as_content(dims or ()) or None, mark=mark)
     return Facts(facts.type, mark=mark)
 
 

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import reduce
 from typing import Any, NoReturn, TypeVar, cast
 
 from ..._spec import is_bool
 from ._dims import NAMELESS, compute, divides, exceeds
-from ._types import Dim, Label, OpenDim, Size, TensorType, UnknownType
+from ._types import Dim, Label, OpenDim, TensorType, UnknownType
 
 T = TypeVar("T")
 
@@ -70,10 +70,10 @@ class Symbol(OpenDim):
         return _combined("%", other, self)
 
     def __truediv__(self, other: object) -> int | Symbol:
-        return _Ratio(self, other)
+        return Ratio(self, other)
 
     def __rtruediv__(self, other: object) -> int | Symbol:
-        return _Ratio(other, self)
+        return Ratio(other, self)
 
     def __pow__(self, other: object) -> int | Symbol:
         if isinstance(other, int) and 0 <= other <= _LARGEST_POWER:
@@ -124,7 +124,7 @@ class Symbol(OpenDim):
         return self.name or NAMELESS
 
 
-class _Ratio(Symbol):
+class Ratio(Symbol):
     """What `/` gives. It is of use once it is rounded."""
 
     __slots__ = ("bottom", "top")
@@ -144,10 +144,11 @@ def _scaled(size: Symbol, scale: float) -> Symbol:
     if not (scale * _FINEST_FRACTION).is_integer():
         return Symbol()
     top, bottom = scale.as_integer_ratio()
-    return _Ratio(size * top, bottom)
+    return Ratio(size * top, bottom)
 
 
-def _as_dim(item: object) -> Dim:
+def as_dim(item: object) -> Dim:
+    """The number or the name of an integer."""
     if isinstance(item, Symbol):
         return item.name
     if isinstance(item, numbers.Integral) or is_bool(item):
@@ -155,28 +156,29 @@ def _as_dim(item: object) -> Dim:
     return None
 
 
-def _is_size(item: object) -> bool:
+def is_size(item: object) -> bool:
+    """Whether it is an integer that is known not to be negative."""
     if isinstance(item, Symbol):
         return item.is_size
     return isinstance(item, numbers.Integral) and int(item) >= 0
 
 
 def _combined(sign: str, a: object, b: object) -> int | Symbol:
-    result = compute(sign, _as_dim(a), _as_dim(b))
+    result = compute(sign, as_dim(a), as_dim(b))
     if isinstance(result, int):
         return result
     if sign == "max":
-        return Symbol(result, _is_size(a) or _is_size(b))
-    return Symbol(result, sign != "-" and _is_size(a) and _is_size(b))
+        return Symbol(result, is_size(a) or is_size(b))
+    return Symbol(result, sign != "-" and is_size(a) and is_size(b))
 
 
 def is_at_least(a: object, b: object, by: int = 0, least: int = 0) -> bool:
     """Whether `a >= b + by` is sure, wherever each name is at least `least`."""
-    left, right = _as_dim(a), _as_dim(b)
+    left, right = as_dim(a), as_dim(b)
     if left is not None and left == right:
         return by == 0
     if isinstance(right, int):
-        if _is_size(a) and right + by <= 0:
+        if is_size(a) and right + by <= 0:
             return True
         if isinstance(left, Label):
             return right + by <= least
@@ -185,7 +187,7 @@ def is_at_least(a: object, b: object, by: int = 0, least: int = 0) -> bool:
 
 def is_multiple(a: object, b: object) -> bool:
     """Whether `a` is sure to be a multiple of `b`."""
-    return divides(_as_dim(b), _as_dim(a))
+    return divides(as_dim(b), as_dim(a))
 
 
 def _decided(a: object, b: object) -> bool:
@@ -250,32 +252,3 @@ def known(facet: T) -> T:
         if facet.dims is None or None in facet.dims or NAMELESS in facet.dims:
             raise NotKnown
     return facet
-
-
-def known_values(content: tuple[Dim, ...] | None) -> tuple[Any, ...]:
-    """As `known`, for the elements of a tensor, which may be negative."""
-    if content is None:
-        raise NotKnown
-    return tuple([_element(item) for item in content])
-
-
-def _element(item: Dim) -> int | Symbol:
-    if isinstance(item, int):
-        return item
-    return Symbol(item, is_size=isinstance(item, Size | Label))
-
-
-def as_content(items: Iterable[object]) -> tuple[Dim, ...]:
-    """The inverse of `known_values`. It takes dims too."""
-    return tuple([_stored(item) for item in items])
-
-
-def _stored(item: object) -> Dim:
-    if type(item) is int:
-        return item
-    if isinstance(item, str):
-        return None if item == NAMELESS else item
-    dim = _as_dim(item)
-    if type(dim) is str and _is_size(item) and not exceeds(dim, 0):
-        return Size(dim)
-    return dim
