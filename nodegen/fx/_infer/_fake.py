@@ -128,7 +128,7 @@ class TooCostly(BaseException):
     """Some operators loop over a dim. No handler in PyTorch may take this for a refusal."""
 
 
-class _Mode(FakeTensorMode):
+class _Mode(FakeTensorMode):  # type: ignore[no-untyped-call]
     """Takes one of `steps` for each operator that it runs."""
 
     def __init__(self, sizes: ShapeEnv, steps: Iterator[int]) -> None:
