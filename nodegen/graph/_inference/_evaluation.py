@@ -156,15 +156,16 @@ class Evaluation:
         results = filter(None, self.node._results)
         return [value for value in results if not has_rank(self.derived[value.index])]
 
+    def _is_left_to_expansion(self, value: NodeValue) -> bool:
+        if self.derived[value.index] != UNKNOWN:
+            return False
+        field = result_field_at(self.node, value.index)
+        return value._claim is None or not field.needs_type
+
     def _ask_expansion(self) -> None:
-        node = self.node
-        for value in self._open_results():
-            if (
-                value._claim is None
-                or not result_field_at(node, value.index).needs_type
-            ):
-                self._learn_all(node._results, expansion_types(node, self.module))
-                return
+        results = self.node._results
+        if any(map(self._is_left_to_expansion, filter(None, results))):
+            self._learn_all(results, expansion_types(self.node, self.module))
 
     def _is_declared_in_full(self, value: NodeValue) -> bool:
         is_declared = isinstance(value._claim, Declared)
