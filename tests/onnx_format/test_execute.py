@@ -90,7 +90,7 @@ def files(tmp_path, monkeypatch):
     ("command", "code", "expected"),
     [
         ("show a.onnx", 0, "input  x: float32[2, 2]"),
-        ("show a.onnx --list", 0, "%b = LeakyRelu(%x, alpha=0.5)"),
+        ("show a.onnx --list", 0, "%b: float32[2, 2] = LeakyRelu(%x, alpha=0.5)"),
         ("show a.onnx --around b --depth 1", 0, "Add(%a, %b)"),
         ("show missing.onnx", 2, "missing.onnx: No such file"),
         (

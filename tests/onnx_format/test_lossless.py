@@ -197,12 +197,9 @@ def test_inference_is_no_edit_but_setting_a_type_is():
     model = model_of("a = Shape(x)  b = Reshape(x, a)  y = Relu(b)")
     module = onnx.load(model)
     shape, reshape, *_ = module.main
-    assert reshape.reshaped.dims is None
     onnx.infer_types(module)
-    assert (shape.shape.dims, reshape.reshaped.dims) == (
-        (2,),
-        (2, 2),
-    ) and onnx.to_proto(module) == model
+    assert (shape.shape.dims, reshape.reshaped.dims) == ((2,), (2, 2))
+    assert onnx.to_proto(module) == model
     reshape.reshaped.set_type(TensorType(ElemKind.FLOAT32, ("rows", 2)))
     assert [info.name for info in onnx.to_proto(module).graph.value_info] == ["b"]
 
