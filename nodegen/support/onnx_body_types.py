@@ -19,6 +19,8 @@ from ..graph._internal import Dim, Symbol
 from ..graph.helpers import shape_value, tensor, unknown, with_dims
 from .onnx_operand_types import Number, counted, position, shared, sizes_of
 
+_COUNTER_KINDS = (ElemKind.INT64, ElemKind.BOOL)
+
 
 def _outputs(body: Function) -> list[Type]:
     return [output.type for output in body.outputs]
@@ -69,29 +71,14 @@ def branch_parameters(cond: NodeValue, wanted: bool) -> list[Type] | None:
     return []
 
 
-def _counter(kind: ElemKind, stated: Type) -> Type:
-    """A scalar, unless the body asks for a list of one."""
-    if stated.rank == 1:
-        return tensor(kind, [1])
-    return tensor(kind, [])
-
-
-def _carried_in(first: Type, stated: Type) -> Type:
-    """A carried value may change its dims and its rank, unless the body states them."""
-    if first.dims is None or first.rank != stated.rank:
-        return _without_dims(first)
-    if first.dims == stated.dims:
-        return first
-    return with_dims(first, [None] * first.rank)
-
-
 def loop_parameters(initial: Sequence[NodeValue], body: Function) -> list[Type]:
-    """What Loop passes to its body."""
-    # Their present types are the ones being derived.
-    stated = [parameter.result._type for parameter in body.inputs]
-    counters = map(_counter, [ElemKind.INT64, ElemKind.BOOL], stated)
-    carried = map(_carried_in, [value.type for value in initial], stated[2:])
-    return [*counters, *carried]
+    """What Loop passes to its body. A carried value may change its dims on the way."""
+    # The first two are scalars, or lists of one if the body says so.
+    counters = [
+        tensor(kind, [1] * (parameter.result._type.rank == 1))
+        for kind, parameter in zip(_COUNTER_KINDS, body.inputs, strict=False)
+    ]
+    return counters + [_without_dims(value.type) for value in initial]
 
 
 def _stacked(step: Type, axis: int, length: Number | Dim) -> Type:

@@ -11,8 +11,8 @@ from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._shell import ValueMap
 from .._ir._value import NodeValue, move_uses, use_slots
-from .._typesystem._merge import is_precise, merged, refines
-from .._typesystem._types import UNKNOWN, TensorType, Type
+from .._typesystem._merge import is_precise, merged, refines, with_unknown_dims
+from .._typesystem._types import UNKNOWN, Type
 from ._derive import catch_up, forget_all, record_of
 from ._facts import Changed
 from ._sources import operands_of, subject_of
@@ -113,9 +113,8 @@ def _as_of_now(type: Type, node: Node) -> Declared:
     """A claim that rests on the node as it is, not as it was before the edits."""
     operands = tuple(map(facts_of, _operands(node)))
     # A second change to an unknown dim would not show.
-    if type.dims and any(isinstance(facts.mark, Changed) for facts in operands):
-        dims = [None] * type.rank
-        type = TensorType(type.elem_kind, dims, type.scale, type.offset)
+    if any(isinstance(facts.mark, Changed) for facts in operands):
+        type = with_unknown_dims(type)
     return Declared(type, Basis(subject_of(node)._members, operands))
 
 
@@ -137,7 +136,9 @@ def substitute(old: NodeValue, new: NodeValue, adopts: bool) -> None:
     With `adopts`, what cannot be derived of the type of `new` is taken from `old`.
     """
     ledger = old.node._ledger
-    assert ledger is not None
+    if ledger is None or not (adopts or old._uses):
+        move_uses(old, new, is_edit=False)
+        return
     if ledger.is_edited and is_changed(old):
         if adopts and new._claim is None and not is_precise(new.type):
             type = merged(new.type, old.type)

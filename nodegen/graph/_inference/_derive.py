@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterable
 
 from .._ir._bodies import functions_in
+from .._ir._edits import origin_of
 from .._ir._ledger import Facts, Ledger, Record, clock, stated_types
 from .._ir._module import Module
 from .._ir._node import Node
@@ -18,7 +19,7 @@ from ._audit import audit
 from ._evaluation import NO_FACTS
 from ._past import claimed_facts
 from ._record import derive
-from ._sources import dependents, followers, sources, sources_first
+from ._sources import dependents, followers, parameters_around, sources, sources_first
 from ._stand_ins import FIXED
 from ._written import written_by
 
@@ -106,13 +107,16 @@ def _derive_again(node: Node) -> bool:
     return (old.facts, old.before, old.ledger) != (new.facts, new.before, new.ledger)
 
 
+def _first_affected(edited: Node) -> list[Node]:
+    affected = followers(edited) + written_by(edited)
+    if origin_of(edited) is not None:
+        affected += parameters_around(edited)
+    return affected
+
+
 def _carry_edits(ledger: Ledger) -> None:
     """Nodes are mostly made after those that they read, so that order seldom meets one twice."""
-    edited = {
-        node
-        for subject in ledger.edited
-        for node in (*followers(subject), *written_by(subject))
-    }
+    edited = {node for subject in ledger.edited for node in _first_affected(subject)}
     ledger.edited = set()
     queued = {node._serial: node for node in edited}
     queue = sorted(queued)

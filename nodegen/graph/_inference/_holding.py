@@ -10,7 +10,7 @@ from .._ir._ledger import Basis, Declared, Facts
 from .._ir._node import Node
 from .._ir._opaque import OpaqueNode
 from .._ir._value import NodeValue
-from .._typesystem._merge import is_precise, without_dims
+from .._typesystem._merge import has_rank, is_precise, with_unknown_dims, without_dims
 from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
 from ._evaluation import Evaluation
 from ._facts import passed_through
@@ -136,6 +136,24 @@ class EditedClaims:
         source = passed_through(derived, self.operands)
         old_source = passed_through(before, self.past.operands)
         return source is not None and source == old_source
+
+
+class EditedParameter(EditedClaims):
+    """The claim on a parameter of a body that an edit has reached."""
+
+    def holding(self, value: NodeValue, derived: Type) -> Type:
+        """Its rank rests on the ranks of the owner's operands alone."""
+        held = super().holding(value, derived)
+        claim = value._claim
+        if not isinstance(claim, Declared) or held == UNKNOWN or has_rank(held):
+            return held
+        ranks = [facts.type.rank for facts in self.operands]
+        if ranks != [facts.type.rank for facts in self.past.operands]:
+            return held
+        blanked = with_unknown_dims(claim.type)
+        if not types_agree(blanked, derived):
+            return held
+        return blanked
 
 
 def _chosen_part(value: NodeValue, claimed: Type, before: Type) -> Type | None:

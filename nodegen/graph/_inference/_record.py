@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._ir._access import payload_of
+from .._ir._access import home, payload_of
 from .._ir._edits import origin_of
 from .._ir._function import Function
 from .._ir._ledger import Facts, Ledger, Record, clock
@@ -12,10 +12,14 @@ from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._storage import Storage
 from .._ir._value import NodeValue
+from .._typesystem._contents import is_integer
+from .._typesystem._merge import is_precise
 from ._evaluation import Evaluation, Holding
 from ._facts import complete
+from ._feedback import is_declared_parameter, is_steady
 from ._holding import (
     EditedClaims,
+    EditedParameter,
     Past,
     fault,
     has_same_form,
@@ -61,7 +65,37 @@ def _has_same_results(node: Node) -> bool:
         return False
     if isinstance(node, Storage) and isinstance(origin, Storage):
         return payload_of(node) is payload_of(origin)
-    return all(facts_now(value) == facts_before(value) for value in body_outputs(node))
+    outputs = body_outputs(node)
+    return _have_same_types(
+        list(map(facts_now, outputs)), list(map(facts_before, outputs))
+    )
+
+
+def _but_for_data(facts: Facts) -> Facts:
+    if is_precise(facts.type) and not is_integer(facts.type.elem_kind):
+        return Facts(facts.type)
+    return facts
+
+
+def _have_same_types(now: Sequence[Facts], before: Sequence[Facts]) -> bool:
+    """Of the data that goes in and out of a body, only integers can count for a type."""
+    return list(map(_but_for_data, now)) == list(map(_but_for_data, before))
+
+
+def _rests_on_the_same(
+    node: Node,
+    subject: Node,
+    operands: Sequence[Facts],
+    past: Past,
+    module: Module | None,
+) -> bool:
+    if not _has_same_results(node):
+        return False
+    if not subject.bodies:
+        return operands == past.operands
+    if not _have_same_types(operands, past.operands):
+        return False
+    return not is_declared_parameter(node) or is_steady(home(node), module)
 
 
 def _evaluate(
@@ -100,9 +134,10 @@ def _edited_record(
     module: Module | None,
 ) -> Record:
     is_same_form = has_same_form(subject, unedited(subject))
-    if is_same_form and operands == past.operands and _has_same_results(node):
+    if is_same_form and _rests_on_the_same(node, subject, operands, past, module):
         return _unedited_record(node, subject, operands, module)
-    claims = EditedClaims(operands, past, is_same_form and not node.bodies)
+    kind = EditedParameter if is_declared_parameter(node) else EditedClaims
+    claims = kind(operands, past, is_same_form and not node.bodies)
     evaluation = _evaluate(node, subject, claims.holding, module)
     facts = complete(evaluation, node, subject, operands, is_changed=True)
     record = Record(facts, module)
@@ -119,7 +154,9 @@ def _may_be_edited(node: Node, subject: Node, records: Sequence[Record]) -> bool
     for record in records:
         if record.facts is not record.before:
             return True
-    return origin_of(node) is not None or origin_of(subject) is not None
+    if origin_of(node) is not None or origin_of(subject) is not None:
+        return True
+    return is_declared_parameter(node) and home(node)._module._ledger.is_edited
 
 
 def derive(node: Node) -> Record:

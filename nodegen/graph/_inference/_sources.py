@@ -53,13 +53,21 @@ def followers(subject: Node) -> list[Node]:
     return [subject, *(p for body in subject.bodies for p in body._declared)]
 
 
+def parameters_around(node: Node) -> list[Node]:
+    """Those of each body that `node` lies in. What was declared of them rests on it."""
+    bodies = (inner._function for inner in node._enclosing())
+    return [p for body in bodies if body and body._owner for p in body._declared]
+
+
 def dependents(node: Node) -> list[Node]:
-    """The nodes that have `node` among their sources."""
+    """The nodes whose types may rest directly on those of `node`."""
     found = []
     for value in filter(None, node._results):
         for user, index in use_slots(value):
             if not user._is_output_slot(index):
                 found += followers(user)
+                if user._function is not node._function:
+                    found += parameters_around(user)
             elif user._function is not None and user._function._owner is not None:
                 found.append(user._function._owner)
     return found

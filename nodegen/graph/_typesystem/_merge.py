@@ -83,6 +83,13 @@ def without_dims(type: Type) -> Type:
     return type
 
 
+def with_unknown_dims(type: Type) -> Type:
+    """The same type, of whose dims only the number is known."""
+    if not isinstance(type, TensorType) or type.dims is None:
+        return without_dims(type)
+    return TensorType(type.elem_kind, [None] * type.rank, type.scale, type.offset)
+
+
 def _dims_refine(full: Type, partial: Type) -> bool:
     if partial.dims is None:
         return True
