@@ -10,7 +10,7 @@ PUBLIC = {
     "nodegen.builder": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.graph.abi": """
         Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
-        Field Matches ReadOnly Rule Table UserType add_grad_node has_default holds
+        Field Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node has_default holds
         input_field is_literal known known_values lazy_exports maximum
         member_field member_is minimum
         optional_input_field optional_result_field require_format result_field

@@ -68,6 +68,16 @@ def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
         yield Break(added[0].position, "it no longer stands for its one result", remedy)
 
 
+def _reference_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """Graphs that no longer run. Whether two references agree cannot be seen from here."""
+    ran = {node.python_name for node in old.nodes if node.name in old.references}
+    for node in new.nodes:
+        runs = node.name in new.references or node.name in new.rewrites.expansions
+        if node.python_name in ran and not runs:
+            change = "it lost its 'reference', so it no longer runs"
+            yield node.name, Break(node.position, change, "keep it, or add 'expand'")
+
+
 def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
     """What breaks Python code, each with the name of the definition that it is in."""
     classes = {node.python_name: node for node in new.bases + new.nodes}
@@ -77,6 +87,7 @@ def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
             continue
         for found in _class_breaks(node, classes[node.python_name]):
             yield node.name, found
+    yield from _reference_breaks(old, new)
     enums = {enum.python_name: enum for enum in new.enums}
     for enum in old.enums:
         if enum.python_name not in enums:

@@ -2,7 +2,7 @@
 
 from ._checks._nodes import BASES_MODULE, index_name
 from ._load import Loader, load_dialect, used_folders
-from ._model._dialect import Derivative, Dialect, GradientFunction, Rule, Use
+from ._model._dialect import Derivative, Dialect, GradientFunction, Reference, Rule, Use
 from ._model._expressions import (
     AsOperand,
     Assignment,
@@ -56,6 +56,7 @@ from ._model._patterns import (
     Wildcard,
     is_reordered,
 )
+from ._model._scopes import assigned_in, own_parts
 from ._model._source import (
     DefinitionError,
     Position,
@@ -129,6 +130,7 @@ __all__ = [
     "OwnNode",
     "Position",
     "QualifiedHelper",
+    "Reference",
     "Report",
     "Resolved",
     "Result",
@@ -142,6 +144,7 @@ __all__ = [
     "Value",
     "Variable",
     "Wildcard",
+    "assigned_in",
     "callees_in",
     "camel_case",
     "dialect_scope",
@@ -153,6 +156,7 @@ __all__ = [
     "is_reordered",
     "json_schema",
     "load_dialect",
+    "own_parts",
     "parse",
     "read_definitions",
     "upper_snake_case",

@@ -23,6 +23,8 @@ _ALIASED_MODULES = {ABI_MODULE: "abi", HELPERS_MODULE: "helpers"}
 class Imports:
     def __init__(self, dialect: Dialect) -> None:
         self._statements = {
+            # Only a reference can name it, unless the dialect binds the name itself.
+            "numpy": ("import numpy",),
             **dialect.imports,
             **{u.dialect.qualifier: (_import_use(u),) for u in dialect.uses},
         }

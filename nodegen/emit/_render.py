@@ -14,7 +14,7 @@ import jinja2
 from .._folders import shipped
 from .._spec import FORMAT_VERSION
 from ..defs._internal import DefinitionError, Dialect, Node, Position, Source, fail
-from . import _layout, _rows, _spelling
+from . import _layout, _references, _rows, _spelling
 from ._banner import banner_text, list_of_unmarked, with_banner
 from ._cpp import cpp_string
 from ._format import Formatter, Piece
@@ -59,6 +59,7 @@ def environment(folders: Sequence[Path]) -> jinja2.Environment:
     env.globals.update(
         py=_spelling,
         rows=_rows,
+        references=_references,
         call=_layout.call,
         cut=_CUT,
         imports=f"{_CUT}{_IMPORTS}{_CUT}",

@@ -107,6 +107,7 @@ def node_row(node: Node, dialect: Dialect) -> Group:
     arguments += _keywords(
         expands=node.name in dialect.rewrites.expansions,
         has_derivative=node.name in dialect.rewrites.derivatives,
+        has_reference=node.name in dialect.references,
     )
     if not node.serialize:
         arguments.append("serialize=False")

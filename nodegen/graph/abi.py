@@ -39,7 +39,7 @@ from ._ir._fields import (
 from ._ir._node import Conditions
 from ._ir._value import checked_value as value_of
 from ._schema._definition import DeclaredDef
-from ._schema._dialect import DerivativeTable, Dialect, Table
+from ._schema._dialect import DerivativeTable, Dialect, ReferenceTable, Table
 from ._schema._members import UserType
 from ._typesystem._contents import known_values
 from ._typesystem._partial import known, maximum, minimum
@@ -56,6 +56,7 @@ __all__ = [
     "Field",
     "Matches",
     "ReadOnly",
+    "ReferenceTable",
     "Rule",
     "Table",
     "UserType",

@@ -9,11 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from .._model import _names
-from .._model._dialect import Dialect
+from .._model._dialect import Dialect, Reference
 from .._model._drafts import Draft, Given
 from .._model._nodes import Declared, Enum, Field, Named, Node, UserType
 from .._model._source import Position, Report
 from .._model._vocabulary import ALL_RUNTIME_NAMES, HELPERS
+from .._notation._references import check_reference
 from .._reading._collector import Collector
 from ._amend import amended
 from ._gradient import grad_node
@@ -66,6 +67,7 @@ def _check(
         bases=tuple(node for node in defined if node.abstract),
         nodes=tuple(sorted(nodes, key=lambda node: node.name)),
         declared=tuple(sorted(declared, key=lambda node: node.name)),
+        references=_references(nodes, checker, report),
     )
     _check_package_names(dialect, report)
     _check_versions(dialect, report)
@@ -153,6 +155,17 @@ def _checked_grad(node: Node, checker: NodeChecker, report: Report) -> Node:
     grad = grad_node(node)
     check_field_names(grad, report)
     return grad
+
+
+def _references(
+    nodes: Sequence[Node], checker: NodeChecker, report: Report
+) -> dict[str, Reference]:
+    found = {}
+    for node in nodes:
+        if node.grad_of is None and (source := checker.inherited(node, "reference")):
+            with report.collecting():
+                found[node.name] = check_reference(source, node, checker.scope)
+    return found
 
 
 def _describe(item: Named) -> str:

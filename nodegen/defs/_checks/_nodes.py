@@ -118,6 +118,13 @@ class NodeChecker:
                 self.nodes[link] = self._check(link)
         return list(self.nodes.values())
 
+    def inherited(self, node: Node, key: str) -> Given | None:
+        """What the node gives for `key`, or else the nearest base that gives it."""
+        for owner in node.lineage():
+            if source := self.options[owner.name].given.get(key):
+                return source
+        return None
+
     def _unchecked_lineage(self, name: str) -> list[str]:
         """`name` and its bases that are still to do. None of them, if they are unsound."""
         chain: list[str] = []

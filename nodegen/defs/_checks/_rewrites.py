@@ -84,14 +84,8 @@ class RewriteChecker:
     def _context(self, node: Node | None = None) -> Context:
         return Context(self.catalog, self.nodes.scope, node)
 
-    def _expand_source(self, node: Node) -> Given | None:
-        for owner in node.lineage():
-            if source := self.nodes.options[owner.name].given.get("expand"):
-                return source
-        return None
-
     def _expansion(self, node: Node) -> Body | None:
-        if source := self._expand_source(node):
+        if source := self.nodes.inherited(node, "expand"):
             with self.report.collecting():
                 notation = Notation(source, self._context(node))
                 return notation.body(result_counts(node), node.name)
@@ -104,7 +98,7 @@ class RewriteChecker:
             graphlib.TopologicalSorter(reaches).prepare()
         except graphlib.CycleError as error:
             cycle = error.args[1][::-1]
-            source = self._expand_source(self.catalog.own[cycle[0]].node)
+            source = self.nodes.inherited(self.catalog.own[cycle[0]].node, "expand")
             assert source is not None
             self.report.error(
                 source.position,

@@ -13,6 +13,7 @@ from ._expressions import Body, Variable
 from ._names import field_name
 from ._nodes import Declared, Enum, Expression, Named, Node, UserType
 from ._patterns import EqualTo, NodePattern
+from ._source import Position
 
 
 class ResultGradient(NamedTuple):
@@ -75,6 +76,19 @@ class Rewrites:
     gradients_since: int = 1
 
 
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Plain Python that computes a node. The last of `statements` is an expression.
+
+    `reads` has those of its names that stand for the node or a part of it.
+    """
+
+    text: str
+    position: Position
+    statements: tuple[ast.stmt, ...]
+    reads: frozenset[str]
+
+
 @dataclass(frozen=True)
 class Use:
     """Another dialect, with the import path of its package."""
@@ -108,6 +122,8 @@ class Dialect:
     nodes: tuple[Node, ...] = ()
     declared: tuple[Declared, ...] = ()
     rewrites: Rewrites = field(default_factory=Rewrites)
+    # By node name.
+    references: Mapping[str, Reference] = field(default_factory=dict)
 
     @property
     def qualifier(self) -> str:

@@ -76,6 +76,7 @@ NODE = Record(
         "op": (TEXT, "The name on the wire."),
         "domain": (TEXT, "The domain on the wire."),
         "expand": (TEXT, "What the node means, in other nodes."),
+        "reference": (TEXT, "Python that computes the node's results with `numpy`."),
         "derivative": (Named(TEXT), "For each input, its gradient in terms of `grad`."),
         **_COMMON,
     }

@@ -190,6 +190,10 @@ class NodeBuilder(_FlagMethods):
         """What the node means, in other nodes."""
         return self._set("expand", source)
 
+    def reference(self, source: str) -> Self:
+        """Python that computes the results with `numpy`, as its last expression."""
+        return self._set("reference", source)
+
 
 def _add_flag_method(flag: str) -> None:
     def method(self: NodeBuilder, value: bool = True) -> NodeBuilder:

@@ -133,6 +133,7 @@ class NodeDef(_Versioned, Flags[bool]):
     grad_of: str | None = None
     expands: bool = False
     has_derivative: bool = False
+    has_reference: bool = False
 
     def __post_init__(self) -> None:
         self.class_name = self.class_name or f"{self.name}Node"

@@ -56,6 +56,29 @@ class DerivativeTable(dict[Hashable, dict[int, Derivative]]):
         self.setdefault(kind, {})[input] = Derivative(None, ())
 
 
+class Reference(NamedTuple):
+    """`code` takes the node, then the fields that it `reads`. `place` is `file:line`."""
+
+    code: Code
+    place: str
+    reads: tuple[str, ...]
+
+
+class ReferenceTable(dict[Hashable, Reference]):
+    """Node kind -> its reference."""
+
+    def register(
+        self, kind: Hashable, place: str, reads: tuple[str, ...]
+    ) -> Callable[[F], F]:
+        """A decorator that enters the code for one kind."""
+
+        def store(function: F) -> F:
+            self[kind] = Reference(function, place, reads)
+            return function
+
+        return store
+
+
 @dataclass(eq=False, kw_only=True)
 class Dialect:
     """The settings and rows of a generated package. Its other parts load on demand."""
@@ -159,4 +182,10 @@ class Dialect:
     def derivatives(self) -> DerivativeTable:
         """By node kind."""
         table: DerivativeTable = self._part("_rewrites").DERIVATIVES
+        return table
+
+    @cached_property
+    def references(self) -> ReferenceTable:
+        """By node kind. Only a dialect with a row that `has_reference` has the table."""
+        table: ReferenceTable = self._part("_references").REFERENCES
         return table
