@@ -7,6 +7,7 @@ from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
 from ._pairing import pairs_by_name
 from ._random_feeds import RandomFeeds
+from ._reference import evaluate_reference, reference_values
 
 __all__ = [
     "Backend",
@@ -15,10 +16,12 @@ __all__ = [
     "Tolerance",
     "compare_pairs",
     "converted",
+    "evaluate_reference",
     "for_file",
     "is_narrow",
     "pairs_by_name",
     "pairs_for",
+    "reference_values",
     "unreadable_feed",
     "widened",
 ]

@@ -29,6 +29,7 @@ from ._inference._claims import (
     take_as_loaded,
 )
 from ._inference._held import held_content
+from ._inference._in_a_run import as_in_a_run
 from ._inference._provider import Provider
 from ._ir._access import (
     add_constant,
@@ -69,7 +70,7 @@ from ._ir._layout import (
     result_field_at,
     result_lengths,
 )
-from ._ir._ledger import stated_types
+from ._ir._ledger import Facts, stated_types
 from ._ir._module import function_of
 from ._ir._names import unique_name
 from ._ir._shell import ValueMap
@@ -79,11 +80,11 @@ from ._printing._dot import to_dot, to_svg
 from ._printing._labels import kind_text
 from ._printing._text import printable
 from ._schema._definition import ValueDef
-from ._schema._dialect import Derivative, Dialect
+from ._schema._dialect import Derivative, Dialect, Reference
 from ._schema._members import UserType, plain_key, resolve, shortest_float32
 from ._schema._registry import find_dialects
 from ._typesystem._aliases import Aliases
-from ._typesystem._contents import as_content
+from ._typesystem._contents import MOST_ELEMENTS, as_content
 from ._typesystem._dims import (
     NAMELESS,
     broadcast_dim,
@@ -109,6 +110,7 @@ from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, types_agree
 
 __all__ = [
     "ABSENT",
+    "MOST_ELEMENTS",
     "NAMELESS",
     "UNKNOWN",
     "Aliases",
@@ -117,6 +119,7 @@ __all__ = [
     "Derivative",
     "Dialect",
     "Dim",
+    "Facts",
     "FieldReader",
     "FieldValue",
     "Importer",
@@ -126,6 +129,7 @@ __all__ = [
     "Payload",
     "Provider",
     "Ratio",
+    "Reference",
     "Region",
     "Regions",
     "Rule",
@@ -142,6 +146,7 @@ __all__ = [
     "aliased",
     "append_result",
     "as_content",
+    "as_in_a_run",
     "as_payload",
     "broadcast_dim",
     "captures",

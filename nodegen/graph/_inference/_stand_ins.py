@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from .._ir._edits import origin_of
 from .._ir._ledger import Facts, Record
@@ -68,3 +68,8 @@ def as_it_was(node: Node, module: Module | None) -> Node:
     return _stand_in(
         unedited(node), lambda v: _frozen(v, unedited(v.node), facts_before(v), module)
     )
+
+
+def as_if_given(node: Node, facts: Mapping[NodeValue, Facts]) -> Node:
+    """A copy whose operands have these facts."""
+    return _stand_in(node, lambda v: _frozen(v, v.node, facts[v], None))

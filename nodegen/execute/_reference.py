@@ -1,0 +1,151 @@
+"""Computes one node by its `reference`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy
+
+from ..graph import GraphError, Node, NodeValue, TensorType, Type
+from ..graph._internal import (
+    MOST_ELEMENTS,
+    Facts,
+    as_in_a_run,
+    elem_kind_of,
+    field_inputs,
+    items,
+    map_items,
+    written_inputs,
+)
+from ._reference_results import Misfit, as_result, check_results, one_for_each_result
+from ._sizes import Sizes, sized, sizes_in
+
+
+class Computed(NamedTuple):
+    """`written` has the new contents of each operand that the node overwrites."""
+
+    results: list[Any]
+    written: dict[NodeValue, object]
+
+
+def read_only(data: object) -> object:
+    """A view through which `data` cannot be changed."""
+    if isinstance(data, list):
+        return list(map(read_only, data))
+    if not isinstance(data, numpy.ndarray | numpy.generic):
+        return data
+    view = numpy.asarray(data).view()
+    view.flags.writeable = False
+    return view
+
+
+def _facts(data: object, type: Type) -> Facts:
+    if not isinstance(data, numpy.ndarray):
+        return Facts(type)
+    kind = type.elem_kind or elem_kind_of(data.dtype)
+    found = TensorType(kind, data.shape, type.scale, type.offset)
+    if data.dtype.kind in "biu" and data.size <= MOST_ELEMENTS:
+        return Facts(found, tuple(map(int, data.flat)))
+    return Facts(found)
+
+
+class Kernel:
+    """A node's reference. It keeps the types for the last sizes that it met."""
+
+    def __init__(self, node: Node) -> None:
+        definition = node.definition
+        if definition.dialect is None or not definition.has_reference:
+            raise GraphError(f"{node._label} has no reference")
+        self.node = node
+        self._reference = definition.dialect.references[node.kind]
+        self._last: tuple[Hashable, Node] | None = None
+
+    def __call__(
+        self, arrays: Sequence[object], sizes: Sizes, is_checked: bool = True
+    ) -> Computed:
+        """`arrays` has an entry for each of the node's inputs, and is never changed."""
+        pairs = zip(self.node.inputs, map(read_only, arrays), strict=True)
+        data = {value: array for value, array in pairs if value is not None}
+        twin = self._sized(data, sizes)
+        written = {v: numpy.array(data[v]) for v in written_inputs(self.node)}
+        try:
+            given = self._call(twin, data, written)
+        except MemoryError:
+            raise
+        # It is anyone's Python code, and may raise anything.
+        except Exception as error:
+            raise self._error(f"raised {type(error).__name__}: {error}") from error
+        try:
+            listed = zip(twin.results, one_for_each_result(given, twin), strict=True)
+            results = [v and as_result(item, v.type) for v, item in listed]
+            if is_checked:
+                check_results(results, self.node, twin)
+        except Misfit as misfit:
+            raise self._error(str(misfit)) from None
+        return Computed(results, dict(written))
+
+    def _error(self, fault: str) -> GraphError:
+        place = f"{self.node.definition.name} ({self._reference.place})"
+        return GraphError(f"{self.node._label}: the reference of {place} {fault}")
+
+    def _sized(self, data: dict[NodeValue, object], sizes: Sizes) -> Node:
+        """The node as it would be if its operands had the types of their arrays."""
+        sizes = {**sizes, **sizes_in((v.type, array) for v, array in data.items())}
+        operands = {value: _facts(array, value.type) for value, array in data.items()}
+        key = (*operands.values(), *sizes.items())
+        last = self._last
+        if last is None or last[0] != key:
+            results = {v: sized(v.type, sizes) for v in self.node.results if v}
+            last = self._last = key, as_in_a_run(self.node, operands, results)
+        return last[1]
+
+    def _call(
+        self,
+        twin: Node,
+        data: dict[NodeValue, object],
+        written: dict[NodeValue, Any],
+    ) -> object:
+        node, reads = self.node, self._reference.reads
+        fields = {}
+        for field, group in zip(
+            node.definition.inputs, field_inputs(node), strict=True
+        ):
+            source = written if field.overwritten else data
+            fields[field.python_name] = map_items(group, source.get)  # type: ignore[arg-type]
+        for name in reads:
+            if name not in fields:
+                fields[name] = _member(node, twin, name, data)
+        # The runtimes say nothing of overflow or of division by zero either.
+        with numpy.errstate(all="ignore"):
+            return self._reference.code(twin, *(fields[name] for name in reads))
+
+
+def _member(node: Node, twin: Node, name: str, data: dict[NodeValue, object]) -> object:
+    """With what is implied, and with Python's numbers for what the graph computes."""
+    member = getattr(node, name)
+    implied = getattr(twin, f"_implied_{name}", None)
+    if member is None and implied is not None:
+        return implied()
+    if not any(isinstance(item, NodeValue) for item in items(member)):
+        return member
+
+    def number(item: object) -> object:
+        if isinstance(item, NodeValue):
+            return numpy.asarray(data[item]).item()
+        return item
+
+    return map_items(member, number)
+
+
+def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:
+    """An array or None for each result, from an array or None for each input.
+
+    Raises GraphError if the reference fails, or contradicts the node's types.
+    """
+    return Kernel(node)(arrays, {}).results
+
+
+def reference_values(node: Node, arrays: Sequence[object]) -> list[Any]:
+    """As `evaluate_reference`, but the results may have any kinds and shapes."""
+    return Kernel(node)(arrays, {}, is_checked=False).results
