@@ -89,10 +89,13 @@ def _broadcast_types(a: Type, b: Type) -> Type:
 
 def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
     """The type of an element-wise result, by numpy's rule, with the first one's kind."""
-    result = _type_of(first)
+    result = first.type if type(first) is NodeValue else _type_of(first)
     for other in others:
-        if other is not None and (type := _type_of(other)) is not result:
-            result = _broadcast_types(result, type)
+        if other is None:
+            continue
+        theirs = other.type if type(other) is NodeValue else _type_of(other)
+        if theirs is not result:
+            result = _broadcast_types(result, theirs)
     return result
 
 

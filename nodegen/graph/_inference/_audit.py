@@ -6,7 +6,7 @@ declared types after them stay. Checking that is put off until a type is read.
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from .._ir._edits import keep_origin
 from .._ir._ledger import Declared, Ledger, Substitution
@@ -16,7 +16,6 @@ from .._ir._value import NodeValue
 from .._typesystem._dims import names_in
 from .._typesystem._merge import is_precise, merged
 from .._typesystem._types import Dim, Type, types_agree
-from ._past import recall
 from ._stand_ins import facts_before
 
 
@@ -89,16 +88,20 @@ def _hand_over_types(changes: Sequence[Substitution], ledger: Ledger) -> None:
         _adopt(value, type, ledger)
 
 
-def audit(ledger: Ledger) -> None:
-    """If one replacement has changed a type, all since the last read count as edits."""
+def audit(ledger: Ledger, derive: Callable[[Node], list[Node]]) -> None:
+    """If one replacement has changed a type, all since the last read count as edits.
+
+    `derive` gives a node a record, and returns all the nodes that got one.
+    """
     changes, ledger.substitutions = ledger.substitutions, []
-    recalled: list[Node] = []
+    derived: list[Node] = []
     for change in changes:
-        recalled += recall(change.old.node, ledger.module)
-        recalled += recall(change.new.node, ledger.module)
+        for node in (change.old.node, change.new.node):
+            if node._derived is None:
+                derived += derive(node)
     if not any(_changes_type(change, ledger.module) for change in changes):
         _hand_over_types(changes, ledger)
         return
-    for node in recalled:
+    for node in derived:
         node._derived = None
     _count_as_edits(changes, ledger)

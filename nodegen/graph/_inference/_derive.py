@@ -49,13 +49,22 @@ def _break_cycle(node: Node) -> None:
     record.function, record.stamp = node._function, clock.time
 
 
+def _derive_missing(root: Node) -> list[Node]:
+    """Gives the nodes that had no record, or an outdated one."""
+    derived = []
+    for node in sources_first(root, sources, _is_ready, _break_cycle):
+        ledger = derive(node).ledger
+        if ledger is not None and not ledger.is_settling:
+            ledger.credit += 1
+        derived.append(node)
+    return derived
+
+
 def record_of(node: Node) -> Record:
     """The node's record, up to date."""
     with _lock:
-        for pending in sources_first(node, sources, _is_ready, _break_cycle):
-            ledger = derive(pending).ledger
-            if ledger is not None and not ledger.is_settling:
-                ledger.credit += 1
+        if not _is_ready(node):
+            _derive_missing(node)
         assert node._derived is not None
         return node._derived
 
@@ -140,7 +149,7 @@ def _settle(ledger: Ledger) -> None:
     if ledger.opsets not in (None, module.opsets):
         forget_all(module)
     ledger.opsets = dict(module.opsets)
-    audit(ledger)
+    audit(ledger, _derive_missing)
     _carry_edits(ledger)
     # What was derived meanwhile for a detached node may rest on an old record.
     clock.time += 1

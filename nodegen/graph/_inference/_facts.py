@@ -91,10 +91,14 @@ def _small_facts(
     """A later type may rest on the elements of a small tensor, so those count too."""
     value = evaluation.node.results[own.index]
     type = evaluation.facts[own.index].type
-    content = _content(evaluation, value, type, size)
+    is_static = _is_static(value, operands)
+    content = None
+    # Only an integer, such as a size, can be known of what depends on the inputs' data.
+    if is_static or is_integer(type.elem_kind) or type.elem_kind is None:
+        content = _content(evaluation, value, type, size)
     if content is not None and is_written(own):
         content = None
-    is_static = content is not None or _is_static(value, operands)
+    is_static = is_static or content is not None
     if content is None:
         is_vague = is_integer(type.elem_kind) or (is_static and type.rank <= 1)
     else:

@@ -78,6 +78,7 @@ class Node(Source, Link):
     kind: ClassVar[Any]
     _default_name: ClassVar[str]
     _type_rules: ClassVar[tuple[Callable[[Node], object] | None, ...]]
+    _has_fixed_type: ClassVar[bool] = False
     _has_own_state: ClassVar[bool] = False
     _is_storage: ClassVar[bool] = False
 

@@ -98,6 +98,8 @@ class Constant(Storage):
 
     __slots__ = ("_payload",)
 
+    _has_fixed_type = True
+
     definition = NodeDef("Constant", kind=CoreKind.CONSTANT, results=_RESULT)
 
     def __init__(self, name: str, payload: object, type: Type | None = None) -> None:

@@ -82,6 +82,8 @@ class NodeValue(Source):
         node = self.node
         record = node._derived
         if record is None or not record.is_current(node):
+            if node._has_fixed_type:
+                return self._type
             record = node._derive()
         return record.facts[self.index].type
 
