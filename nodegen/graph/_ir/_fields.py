@@ -68,7 +68,8 @@ def _variadic_input(field: int) -> Field[Any, Any]:
 
 def _single_result(field: int) -> ReadOnly[Any]:
     def get_first(node: Node) -> NodeValue | None:
-        return node._results[0]
+        outcome = node._outcome
+        return outcome[0] if isinstance(outcome, tuple) else outcome
 
     def get(node: Node) -> NodeValue | None:
         if node._extra is None or node._extra.result_lengths is None:

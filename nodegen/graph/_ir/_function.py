@@ -179,12 +179,9 @@ class Function(Body):
             if isinstance(node, Node):
                 node._refuse_if_erased()
             raise GraphError(f"{node!r} is not in function '{self._name}'")
-        for value in node._results:
-            if value is not None and value._uses:
-                users = ", ".join(user._label for user in node.users[:5])
-                raise GraphError(f"cannot erase {node._label}: it is used by {users}")
-        if node._extra is not None and node in self._saves:
-            note_new_signature(self._owner)
+        outcome = node._outcome
+        if type(outcome) is not NodeValue or outcome._uses:
+            self._prepare_to_erase(node)
         self._remove(node)
 
     def create_input(self, name: str, type: Type) -> Placeholder:
@@ -354,6 +351,13 @@ class Function(Body):
         storage._claimed = True
         if type(storage) is Placeholder and storage._table is self._module._storage:
             self._claims.setdefault(storage, False)
+
+    def _prepare_to_erase(self, node: Node) -> None:
+        if node.users:
+            users = ", ".join(user._label for user in node.users[:5])
+            raise GraphError(f"cannot erase {node._label}: it is used by {users}")
+        if node in self._saves:
+            note_new_signature(self._owner)
 
     def _remove(self, node: Node) -> None:
         index = 0

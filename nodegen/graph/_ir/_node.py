@@ -58,7 +58,7 @@ class Node(Source, Link):
         "_inputs",
         "_members",
         "_name",
-        "_results",
+        "_outcome",
         "_serial",
     )
 
@@ -70,7 +70,8 @@ class Node(Source, Link):
     _inputs: Sequence[NodeValue | None]
     _members: tuple[Any, ...]
     _name: str
-    _results: tuple[NodeValue | None, ...]
+    # A lone result stands without a tuple, which would be more work for the collector.
+    _outcome: NodeValue | tuple[NodeValue | None, ...]
     # The order of creation.
     _serial: int
 
@@ -131,10 +132,8 @@ class Node(Source, Link):
     def _input(self, field: int, operand: object) -> NodeValue | None:
         if type(operand) is NodeValue:
             return operand
-        if isinstance(operand, Node) and len(operand._results) == 1:
-            value = operand._results[0]
-            if value is not None:
-                return value
+        if isinstance(operand, Node) and type(operand._outcome) is NodeValue:
+            return operand._outcome
         definition = self.definition.inputs[field]
         if operand is None and definition.may_be_none:
             return None
@@ -181,7 +180,7 @@ class Node(Source, Link):
         value._claim = claim
         value._name = None
         value._uses = ()
-        self._results = (value,)
+        self._outcome = value
 
     def _bad_argument(self, field: str, reason: object) -> ArgumentError:
         fields = self.definition.inputs + self.definition.members
@@ -217,9 +216,6 @@ class Node(Source, Link):
         @property
         def inputs(self) -> tuple[NodeValue | None, ...]: ...
 
-        @property
-        def results(self) -> tuple[NodeValue | Any, ...]: ...
-
     else:
 
         inputs = property(
@@ -227,9 +223,22 @@ class Node(Source, Link):
             doc="The operands, variadic ones spread out. An omitted one is None.",
         )
 
-        results = property(
-            attrgetter("_results"), doc="The results. An omitted one is None."
-        )
+    @property
+    def results(self) -> tuple[NodeValue | Any, ...]:
+        """The results. An omitted one is None."""
+        outcome = self._outcome
+        return outcome if isinstance(outcome, tuple) else (outcome,)
+
+    @property
+    def _results(self) -> tuple[NodeValue | None, ...]:
+        outcome = self._outcome
+        return outcome if isinstance(outcome, tuple) else (outcome,)
+
+    @_results.setter
+    def _results(self, results: tuple[NodeValue | None, ...]) -> None:
+        self._outcome = results
+        if len(results) == 1 and results[0] is not None:
+            self._outcome = results[0]
 
     @property
     def users(self) -> tuple[Node, ...]:

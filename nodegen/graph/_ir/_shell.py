@@ -28,13 +28,11 @@ def shell(node: N, values: ValueMap) -> N:
     if node._has_own_state:
         for name, value in own_state(node).items():
             object.__setattr__(copy, name, value)
-    results = node._results
-    if len(results) == 1 and (result := results[0]) is not None:
-        copy._results = (_twin(result, copy, values),)
+    outcome = node._outcome
+    if isinstance(outcome, NodeValue):
+        copy._outcome = _twin(outcome, copy, values)
     else:
-        copy._results = tuple(
-            [None if r is None else _twin(r, copy, values) for r in results]
-        )
+        copy._outcome = tuple([r and _twin(r, copy, values) for r in outcome])
     return copy
 
 
