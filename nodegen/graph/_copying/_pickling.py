@@ -14,9 +14,10 @@ from operator import attrgetter
 from .._inference._claims import lasting_claim, settle_claims
 from .._ir._function import Function
 from .._ir._module import Module
-from .._ir._node import Node, next_serial
+from .._ir._node import Node
 from .._ir._own_state import all_slots
 from .._ir._ring import End
+from .._ir._steps import next_serial
 from .._ir._storage import Storage
 from .._ir._value import NodeValue
 

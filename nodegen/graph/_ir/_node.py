@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from operator import attrgetter
@@ -13,19 +12,17 @@ from .._schema._definition import NodeDef
 from .._schema._members import Source
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type
-from . import _layout
-from ._construct import append_result, construct, plain_result_type, type_after_failure
-from ._edits import note_change, note_edit
+from . import _layout, _operands, _steps
+from ._construct import append_result, construct
 from ._layout import Extra
-from ._ledger import Ledger, Record, view
+from ._ledger import Ledger, Record
 from ._ring import DETACHED, ERASED, Link
+from ._steps import next_serial
 from ._value import (
     PREDICATE,
     NodeValue,
-    as_claim,
     as_value,
     checked_value,
-    unlink,
     use_slots,
 )
 
@@ -34,10 +31,6 @@ if TYPE_CHECKING:
     from ._function import Function
 
 Conditions: TypeAlias = Iterable[tuple[str, Callable[[], object]]]
-
-next_serial = itertools.count().__next__
-_new = object.__new__
-_WIDE = 32  # more operands than this are edited in a list, not copied per edit
 
 
 def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
@@ -128,59 +121,9 @@ class Node(Source, Link):
         construct(self, inputs, members, result_types)
 
     # The specialised constructors of generated classes are made of these three.
-
-    def _input(self, field: int, operand: object) -> NodeValue | None:
-        if type(operand) is NodeValue:
-            return operand
-        if isinstance(operand, Node) and type(operand._outcome) is NodeValue:
-            return operand._outcome
-        definition = self.definition.inputs[field]
-        if operand is None and definition.may_be_none:
-            return None
-        try:
-            return as_value(operand)
-        except TypeError as error:
-            raise self._bad_argument(definition.name, error) from None
-
-    def _member(self, field: int, value: object) -> object:
-        definition = self.definition.members[field]
-        if value is None and definition.may_be_none:
-            return None
-        try:
-            return definition.convert(value)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise self._bad_argument(definition.name, error) from None
-
-    def _finish(self, name: str, result_type: object) -> None:
-        """Completes a node that has one plain result."""
-        if type(name) is not str and not isinstance(name, str):
-            raise self._bad_argument("name", mismatch("a str", name))
-        self._name = name
-        self._function = self._extra = self._derived = None
-        self._next = DETACHED
-        self._serial = next_serial()
-        claim = None
-        if result_type is None and (rule := self._type_rules[0]):
-            # `stated_types`, spelt out for speed.
-            view.is_stated = True
-            try:
-                result_type = rule(self)
-            except Exception as error:
-                result_type = type_after_failure(self, 0, error)
-            finally:
-                view.is_stated = False
-        elif result_type is not UNKNOWN:
-            claim = as_claim(result_type)
-        if not isinstance(result_type, Type):
-            result_type = plain_result_type(self, 0, result_type)
-        value = _new(NodeValue)
-        value.node = self
-        value.index = 0
-        value._type = result_type
-        value._claim = claim
-        value._name = None
-        value._uses = ()
-        self._outcome = value
+    _input = _steps.checked_input
+    _member = _steps.checked_member
+    _finish = _steps.finish
 
     def _bad_argument(self, field: str, reason: object) -> ArgumentError:
         fields = self.definition.inputs + self.definition.members
@@ -437,52 +380,10 @@ class Node(Source, Link):
             node = node._function._owner
             yield node
 
-    def _operand(self, index: int) -> NodeValue | None:
-        if index == PREDICATE:
-            return self.predicate
-        return self._inputs[index]
-
-    def _slots(self) -> list[tuple[int, NodeValue]]:
-        """Each operand that is present, the predicate included, with its index."""
-        slots = [
-            (i, value) for i, value in enumerate(self._inputs) if value is not None
-        ]
-        if self._extra is not None and self._extra.predicate is not None:
-            slots.append((PREDICATE, self._extra.predicate))
-        return slots
-
-    def _edit(self, index: int, value: NodeValue | None, is_edit: bool = True) -> None:
-        """Changes one operand slot. Without `is_edit`, declared types stay."""
-        self._refuse_if_erased()
-        if self._is_storage or self._is_output_slot(index):
-            raise GraphError(f"this operand of {self._label} cannot be changed")
-        if value is not None:
-            value.node._refuse_if_erased()
-        old = self._operand(index)
-        if is_edit and index != PREDICATE:
-            note_edit(self)
-        else:
-            note_change(self, self._ledger)
-        self._store(index, value)
-        if self._function is not None:
-            if old is not None:
-                unlink(old, self, index)
-            if value is not None:
-                self._function._link(value, self, index)
-
-    def _store(self, index: int, value: NodeValue | None) -> None:
-        inputs = self._inputs
-        if index == PREDICATE:
-            self._ensure_extra().predicate = value
-        elif type(inputs) is list:
-            inputs[index] = value
-        elif len(inputs) == 2:
-            self._inputs = (inputs[0], value) if index else (value, inputs[1])
-        else:
-            edited = list(inputs)
-            edited[index] = value
-            is_wide = len(edited) > _WIDE and self.definition.has_variadic_inputs
-            self._inputs = edited if is_wide else tuple(edited)
+    _operand = _operands.operand
+    _slots = _operands.slots
+    _edit = _operands.edit
+    _store = _operands.store
 
     def _append_result(self, type: Type = UNKNOWN) -> NodeValue:
         return append_result(self, type)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from ._node import Node, next_serial
+from ._node import Node
 from ._own_state import own_state
 from ._ring import DETACHED
+from ._steps import next_serial
 from ._value import NodeValue
 
 N = TypeVar("N", bound=Node)
