@@ -21,6 +21,16 @@ UNARY = [
     ("Erf", torch.erf, {}),
     ("Sin", torch.sin, {}),
     ("Cos", torch.cos, {}),
+    ("Tan", torch.tan, {}),
+    ("Asin", torch.asin, {}),
+    ("Acos", torch.acos, {}),
+    ("Atan", torch.atan, {}),
+    ("Sinh", torch.sinh, {}),
+    ("Cosh", torch.cosh, {}),
+    ("Asinh", torch.asinh, {}),
+    ("Acosh", torch.acosh, {}),
+    ("Atanh", torch.atanh, {}),
+    ("Shrink", F.softshrink, {"bias": 0.5}),
     ("Relu", torch.relu, {}),
     ("Sigmoid", torch.sigmoid, {}),
     ("Tanh", torch.tanh, {}),
@@ -58,6 +68,9 @@ REDUCTIONS = {
     "ReduceMax": torch.amax,
     "ReduceMin": torch.amin,
     "ReduceL2": torch.linalg.vector_norm,
+    "ReduceL1": functools.partial(torch.linalg.vector_norm, ord=1),
+    "ReduceSumSquare": lambda x, **how: x.square().sum(**how),
+    "ReduceLogSum": lambda x, **how: x.sum(**how).log(),
 }
 
 
@@ -81,6 +94,43 @@ def batch_norm(x, scale, bias, mean, var):
     return ((x.mT - mean) / (var + 1e-5).sqrt() * scale + bias).mT
 
 
+def resize(sizes, mode, coordinates, twin_mode, antialias=0, **how):
+    members = {"mode": mode, "coordinate_transformation_mode": coordinates}
+    members |= {"axes": [2, 3], "nearest_mode": "floor", "antialias": antialias}
+    members["exclude_outside"] = antialias
+    twin = functools.partial(
+        F.interpolate, size=sizes, mode=twin_mode, antialias=bool(antialias), **how
+    )
+    return Case("Resize", ["nchw", None, None, sizes], twin, members)
+
+
+def einsum(equation, *words):
+    twin = functools.partial(torch.einsum, equation)
+    return Case("Einsum", list(words), twin, {"equation": equation})
+
+
+def losses(op, loss):
+    """The last ignores every label, and so is a mean of nothing."""
+    weights = numpy.float32([0.5, 0, 2, 1])
+    cases = []
+    for labels, reduction in [(LABELS, "mean"), (LABELS, "none"), ([-9] * 3, "mean")]:
+        members = {"reduction": reduction, "ignore_index": -9}
+        twin = functools.partial(
+            loss, target=torch.tensor(labels), weight=torch.tensor(weights), **members
+        )
+        cases.append(Case(op, ["34", labels, weights], twin, members))
+    return cases
+
+
+def scatter(reduction, twin_reduction):
+    def twin(x, updates):
+        return x.scatter_reduce(0, torch.tensor(PLACES), updates, twin_reduction)
+
+    return Case("ScatterElements", ["42", PLACES, "32"], twin, {"reduction": reduction})
+
+
+LABELS = [1, -9, 2]
+PLACES = [[0, 3], [0, 1], [2, 1]]
 WINDOW = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 0, 1, 0]}
 TRAINING = {
     "training_mode": 1,
@@ -93,6 +143,12 @@ CASES = [
     *(Case(op, ["nc", "c"], twin) for op, twin in BINARY.items()),
     *(Case(op, [".", "n1"], twin) for op, twin in BINARY.items()),
     *(case for item in REDUCTIONS.items() for case in reductions(*item)),
+    Case("ReduceLogSumExp", ["nc", [1]], lambda x: x.logsumexp(1, True)),
+    Case("ReduceProd", ["nc", [1]], lambda x: x.prod(1), {"keepdims": 0}),
+    Case("ReduceProd", ["nw"], torch.prod, {"keepdims": 0}),
+    Case("CumSum", ["nc", 1], lambda x: x.cumsum(1)),
+    Case("CumProd", ["nc", 1], lambda x: x.cumprod(1)),
+    Case("Mod", ["nc", "c"], torch.fmod, {"fmod": 1}),
     Case("PRelu", ["nc", "c"], F.prelu),
     Case(
         "Where",
@@ -116,6 +172,20 @@ CASES = [
     Case("MatMul", ["k", "k"], torch.matmul),
     Case("Gemm", ["nk", "km", "m"], lambda a, b, c: a @ b + c),
     Case("Gemm", ["kn", "mk"], lambda a, b: a.T @ b.T, {"trans_a": 1, "trans_b": 1}),
+    einsum("ca,cb->ab", "kn", "k1"),
+    einsum("...ii,j,j", "nkk", "m", "m"),
+    Case(
+        "ConvTranspose",
+        ["n4hw", "4332", "6"],
+        lambda x, w, b: F.conv_transpose2d(x, w, b, [2, 1], [1, 0], [1, 0], 2),
+        {**WINDOW, "group": 2, "output_padding": [1, 0]},
+    ),
+    resize([2, 7], "nearest", "asymmetric", "nearest"),
+    resize([1, 7], "linear", "align_corners", "bilinear", align_corners=True),
+    resize([2, 7], "linear", "half_pixel", "bilinear", antialias=1),
+    resize([8, 2], "cubic", "half_pixel", "bicubic"),
+    *losses("NegativeLogLikelihoodLoss", F.nll_loss),
+    *losses("SoftmaxCrossEntropyLoss", F.cross_entropy),
     Case("Conv", ["nch", "mc2", "m"], F.conv1d, {"kernel_shape": [2]}),
     Case(
         "Conv",
@@ -151,6 +221,8 @@ CASES = [
         {"kernel_shape": [2], "p": 1},
     ),
     Case("GlobalAveragePool", ["nch"], lambda x: x.mean(2, keepdim=True)),
+    Case("GlobalLpPool", ["nch"], lambda x: x.norm(2, 2, True)),
+    Case("GlobalLpPool", ["nch"], lambda x: x.norm(1, 2, True), {"p": 1}),
     Case("GlobalMaxPool", ["nchw"], lambda x: F.adaptive_max_pool2d(x, 1)),
     Case("BatchNormalization", ["nch", *"cccc"], batch_norm),
     Case(
@@ -226,4 +298,20 @@ CASES = [
     Case("Gather", ["n", 0], lambda x: x[0]),
     Case("GatherElements", ["nc", [[0], [0]]], lambda x: x[[0, 0], :1]),
     Case("GatherElements", ["n", NO_INTS], lambda x: x[:0]),
+    Case("GatherND", ["3c", [[0], [-1], [0]]], lambda x: x[[0, -1, 0]]),
+    Case("Compress", ["n2", [False, True]], lambda x: x[:, 1:], {"axis": 1}),
+    Case("TopK", ["nc", [1]], lambda x: x.max(1, True).values),
+    scatter("add", "sum"),
+    scatter("mul", "prod"),
+    scatter("max", "amax"),
+    Case("ScatterND", ["2c", [[1]], "1c"], lambda x, new: torch.cat([x[:1], new])),
+    Case(
+        "DepthToSpace",
+        ["n411"],
+        lambda x: x.reshape(-1, 1, 2, 2),
+        {"blocksize": 2, "mode": "CRD"},
+    ),
+    Case("SpaceToDepth", ["n122"], lambda x: x.reshape(-1, 4, 1, 1), {"blocksize": 2}),
+    Case("CenterCropPad", ["n4", [2]], lambda x: x[:, 1:3], {"axes": [1]}),
+    Case("ReverseSequence", ["32c", [3, 3]], lambda x: x.flip(0)),
 ]

@@ -67,6 +67,40 @@ amend:
   Cos:
     derivative:
       input: Neg(Mul(grad, Sin(input)))
+  Tan:
+    derivative:
+      input: Mul(grad, Add(Mul(output, output), 1))
+  Asin:
+    derivative:
+      input: Div(grad, Sqrt(Mul(Sub(1, input), Add(1, input))))
+  Acos:
+    derivative:
+      input: Neg(Div(grad, Sqrt(Mul(Sub(1, input), Add(1, input)))))
+  Atan:
+    derivative:
+      input: Div(grad, Add(Mul(input, input), 1))
+  Sinh:
+    derivative:
+      input: Mul(grad, Cosh(input))
+  Cosh:
+    derivative:
+      input: Mul(grad, Sinh(input))
+  Asinh:
+    derivative:
+      input: Div(grad, Sqrt(Add(Mul(input, input), 1)))
+  Acosh:
+    derivative:
+      input: Div(grad, Sqrt(Mul(Sub(input, 1), Add(input, 1))))
+  Atanh:
+    derivative:
+      input: Div(grad, Mul(Sub(1, input), Add(1, input)))
+  Mod:
+    derivative:
+      A: derive.unbroadcast(grad, a, c)
+      B: |
+        # Flooring a / b could give one more than the remainder was taken with.
+        quotient = Round(Div(Sub(a, c), b))
+        derive.unbroadcast(Neg(Mul(grad, quotient)), b, c)
 
   # Activations
   Relu:
@@ -82,6 +116,9 @@ amend:
   ThresholdedRelu:
     derivative:
       X: derive.masked(grad, Greater(x, alpha))
+  Shrink:
+    derivative:
+      input: derive.masked(grad, Greater(Abs(input), lambd))
   Elu:
     derivative:
       X: Where(Greater(x, 0), grad, Mul(grad, Add(y, alpha)))
@@ -167,147 +204,6 @@ amend:
     derivative:
       input: Trilu(grad, k, upper=upper)
 
-  # Products, convolutions and pools
-  MatMul:
-    derivative:
-      A: derive.matmul_a(self, grad)
-      B: derive.matmul_b(self, grad)
-  Gemm:
-    derivative:
-      A: |
-        straight = Gemm(grad, b, alpha=alpha, trans_b=1 - trans_b)
-        Transpose(straight) if trans_a else straight
-      B: |
-        straight = Gemm(a, grad, alpha=alpha, trans_a=1 - trans_a)
-        Transpose(straight) if trans_b else straight
-      C: derive.unbroadcast(Mul(grad, beta), c) if c else None
-  Conv:
-    derivative:
-      X: windows.conv_input(self, grad)
-      W: windows.conv_weights(self, grad)
-      B: norms.channel_sums(grad)
-  MaxPool:
-    derivative:
-      X: windows.max_pool(self, grad)
-  AveragePool:
-    derivative:
-      X: windows.average_pool(self, grad)
-  LpPool:
-    derivative:
-      X: windows.lp_pool(self, grad)
-  GlobalAveragePool:
-    derivative:
-      X: derive.spread_mean(grad, x)
-  GlobalMaxPool:
-    derivative:
-      X: windows.global_max_pool(self, grad)
-
-  # Normalisations
-  BatchNormalization:
-    derivative:
-      X: norms.batch_input(self, grad)
-      scale: norms.channel_sums(Mul(grad, norms.batch_unit(self)))
-      B: norms.channel_sums(grad)
-      input_mean: |
-        sums = norms.channel_sums(grad)
-        None if training_mode else Neg(Div(Mul(sums, scale), norms.batch_deviation(self)))
-      input_var: |
-        sums = norms.channel_sums(Mul(grad, norms.batch_unit(self)))
-        None if training_mode else Mul(sums, Div(Mul(scale, -0.5), Add(input_var, epsilon)))
-  InstanceNormalization:
-    derivative:
-      input: |
-        scaled = Mul(grad, norms.per_channel(scale, input))
-        norms.through(scaled, input, terms.axes_from(2, input), epsilon)
-      scale: |
-        unit = norms.standardised(input, terms.axes_from(2, input), epsilon)
-        norms.channel_sums(Mul(grad, unit))
-      B: norms.channel_sums(grad)
-  GroupNormalization:
-    derivative:
-      X: norms.group_input(self, grad)
-      scale: norms.channel_sums(Mul(grad, norms.group_unit(self)))
-      bias: norms.channel_sums(grad)
-  LayerNormalization:
-    derivative:
-      X: norms.through(Mul(grad, scale), x, terms.axes_from(axis, x), epsilon)
-      Scale: |
-        unit = norms.standardised(x, terms.axes_from(axis, x), epsilon)
-        derive.unbroadcast(Mul(grad, unit), scale)
-      B: derive.unbroadcast(grad, b) if b else None
-  RMSNormalization:
-    derivative:
-      X: norms.through(Mul(grad, scale), x, terms.axes_from(axis, x), epsilon, centred=False)
-      scale: |
-        unit = norms.standardised(x, terms.axes_from(axis, x), epsilon, centred=False)
-        derive.unbroadcast(Mul(grad, unit), scale)
-  MeanVarianceNormalization:
-    derivative:
-      X: norms.mean_variance_input(self, grad)
-  LpNormalization:
-    derivative:
-      input: norms.lp_input(self, grad)
-  LRN:
-    derivative:
-      X: windows.lrn(self, grad)
-
-  # Reductions
-  ReduceSum:
-    derivative:
-      data: derive.spread(derive.with_reduced_axes(self, grad), data)
-  ReduceMean:
-    derivative:
-      data: derive.spread_mean(derive.with_reduced_axes(self, grad), data)
-  ReduceMax:
-    derivative:
-      data: derive.reduce_extremum(self, grad)
-  ReduceMin:
-    derivative:
-      data: derive.reduce_extremum(self, grad)
-  ReduceL2:
-    derivative:
-      data: |
-        ratio = terms.ratio_or_zero(grad, reduced)
-        Mul(data, derive.with_reduced_axes(self, ratio))
-
-  # Shapes
-  Reshape: &same_elements
-    derivative:
-      data: terms.reshape_like(grad, data)
-  Squeeze: *same_elements
-  Unsqueeze: *same_elements
-  Flatten:
-    derivative:
-      input: terms.reshape_like(grad, input)
-  Transpose:
-    derivative:
-      data: Transpose(grad, perm=self.perm and sorted(range(len(perm)), key=perm.__getitem__))
-  Expand:
-    derivative:
-      input: derive.unbroadcast(grad, input)
-  Concat:
-    derivative:
-      inputs: derive.concat(self, grad)
-  Split:
-    derivative:
-      input: Concat(grad, axis=axis)
-  Slice:
-    derivative:
-      data: derive.unpick(grad, Slice(terms.positions(data), starts, ends, axes, steps), data)
-  Tile:
-    derivative:
-      input: derive.unpick(grad, Tile(terms.positions(input), repeats), input)
-  Pad:
-    derivative:
-      data: derive.pad_data(self, grad)
-      constant_value: derive.pad_constant(self, grad)
-  Gather:
-    derivative:
-      data: derive.gather(self, grad)
-  GatherElements:
-    derivative:
-      data: derive.unpick(grad, GatherElements(terms.positions(data), indices, axis=axis), data)
-
   # These give integers or bools, whatever they read.
   Shape: &no_gradient
     derivative: {data: None}
@@ -324,3 +220,17 @@ amend:
     derivative: {X: None}
   IsNaN: *test
   NonZero: *test
+
+  # These are constant between their steps.
+  Ceil: &steps
+    derivative: {X: None}
+  Floor: *steps
+  Round: *steps
+  Sign: &flat
+    derivative: {input: None}
+  Hardmax: *flat
+
+  # These read only a shape and an element kind.
+  EyeLike: *flat
+  RandomNormalLike: *flat
+  RandomUniformLike: *flat

@@ -31,8 +31,16 @@ from .onnx_terms import (
 
 if TYPE_CHECKING:
     _Extremum: TypeAlias = onnx.ReduceMaxNode | onnx.ReduceMinNode
-    _Reduction: TypeAlias = (
-        _Extremum | onnx.ReduceSumNode | onnx.ReduceMeanNode | onnx.ReduceL2Node
+    Reduction: TypeAlias = (
+        _Extremum
+        | onnx.ReduceL1Node
+        | onnx.ReduceL2Node
+        | onnx.ReduceLogSumExpNode
+        | onnx.ReduceLogSumNode
+        | onnx.ReduceMeanNode
+        | onnx.ReduceProdNode
+        | onnx.ReduceSumNode
+        | onnx.ReduceSumSquareNode
     )
 
 # TensorProto's numbers for the bool, string and integer types.
@@ -40,7 +48,7 @@ _NOT_REAL = frozenset({2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 21, 22, 25, 26})
 _DOUBLE = 11
 
 
-def _is_definite(dim: int | str | None) -> bool:
+def is_definite(dim: int | str | None) -> bool:
     """Whether two such dims are equal. Exporters write "?" or "None" for any size."""
     if isinstance(dim, str):
         return dim.isidentifier() and dim != "None"
@@ -50,7 +58,7 @@ def _is_definite(dim: int | str | None) -> bool:
 def _have_same_shape(a: NodeValue, b: NodeValue) -> bool:
     if a.dims is None or a.dims != b.dims:
         return False
-    return all(map(_is_definite, a.dims))
+    return all(map(is_definite, a.dims))
 
 
 def unbroadcast(
@@ -187,7 +195,7 @@ def dropout(node: onnx.DropoutNode, grad: NodeValue) -> NodeValue:
     return grad
 
 
-def with_reduced_axes(node: _Reduction, x: Operand) -> Operand:
+def with_reduced_axes(node: Reduction, x: Operand) -> Operand:
     """`x`, in the shape of a reduction's result, made to broadcast against its input."""
     fixed = constant_value(node.axes)
     if node.keepdims or node.axes is None or (fixed is not None and fixed.size == 0):
@@ -239,6 +247,13 @@ def unpick(grad: Operand, places: Operand, x: NodeValue) -> NodeValue:
     return reshape_like(scatter_add(grad, places, onnx.SizeNode(x)), x)
 
 
+def unpick_padded(grad: Operand, places: Operand, x: NodeValue) -> NodeValue:
+    """As `unpick`, with places counted from 1. A 0 stands for padding."""
+    size = add(reshape(onnx.SizeNode(x), [1]), ints([1]))
+    sums = scatter_add(grad, places, size)
+    return reshape_like(onnx.SliceNode(sums, ints([1]), size), x)
+
+
 def _pad_places(node: onnx.PadNode) -> Operand:
     """Counted from 1; 0 stands for the constant."""
     return onnx.PadNode(
@@ -248,9 +263,7 @@ def _pad_places(node: onnx.PadNode) -> Operand:
 
 def pad_data(node: onnx.PadNode, grad: NodeValue) -> Operand:
     """Each element gets the gradients of all its copies."""
-    size = add(reshape(onnx.SizeNode(node.data), [1]), ints([1]))
-    sums = scatter_add(grad, _pad_places(node), size)
-    return reshape_like(onnx.SliceNode(sums, ints([1]), size), node.data)
+    return unpick_padded(grad, _pad_places(node), node.data)
 
 
 def pad_constant(node: onnx.PadNode, grad: NodeValue) -> Operand | None:

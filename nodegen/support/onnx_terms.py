@@ -107,6 +107,21 @@ def ratio_or_zero(a: Term, b: Operand) -> NodeValue:
     return onnx.WhereNode(is_zero, literal(0.0, b), div(a, divisor)).output
 
 
+def where(condition: Operand, a: Term, b: Term) -> NodeValue:
+    """`a` where `condition` holds, and `b` elsewhere."""
+    return onnx.WhereNode(condition, literal(a), literal(b)).output
+
+
+def equal(a: Operand, b: Term) -> NodeValue:
+    """`a == b`."""
+    return onnx.EqualNode(a, literal(b)).c
+
+
+def cast_like(x: Operand, like: Operand) -> NodeValue:
+    """`x` in the element kind of `like`."""
+    return onnx.CastLikeNode(x, like).output
+
+
 def axes_from(first: int, x: Operand) -> Term:
     """The axes of `x` from `first` on."""
     if first < 0:

@@ -29,7 +29,9 @@ from .onnx_terms import (
 )
 
 if TYPE_CHECKING:
-    _Windowed: TypeAlias = onnx.ConvNode | onnx.AveragePoolNode | onnx.LpPoolNode
+    _Windowed: TypeAlias = (
+        onnx.ConvNode | onnx.ConvTransposeNode | onnx.AveragePoolNode | onnx.LpPoolNode
+    )
 
 
 def _spatial_rank(node: _Windowed, weights: NodeValue | None) -> int:
@@ -43,7 +45,7 @@ def _spatial_rank(node: _Windowed, weights: NodeValue | None) -> int:
     raise NotKnown
 
 
-class _Windows:
+class Windows:
     """Where a node's windows lie. `begin` and `end` are its padding, as lists of ints."""
 
     def __init__(self, node: _Windowed, weights: NodeValue | None = None) -> None:
@@ -69,9 +71,16 @@ class _Windows:
 
     def _same_padding(self, node: _Windowed) -> tuple[NodeValue, NodeValue]:
         """As much as the windows reach past the input, in two halves."""
+        return self.halves(node, sub(self.covered(node.y), self.size))
+
+    def covered(self, x: Operand) -> NodeValue:
+        """How far the windows reach, if there is one for each pixel of `x`."""
         reach = add(mul(sub(self.kernel, ints(1)), ints(self.dilations)), ints(1))
-        covered = add(mul(sub(shape(node.y, 2), ints(1)), ints(self.strides)), reach)
-        both = onnx.MaxNode([sub(covered, self.size), ints(0)])
+        return add(mul(sub(shape(x, 2), ints(1)), ints(self.strides)), reach)
+
+    def halves(self, node: _Windowed, excess: Operand) -> tuple[NodeValue, NodeValue]:
+        """The padding before and after, which is `excess` in all if that is positive."""
+        both = onnx.MaxNode([excess, ints(0)])
         less = div(both, ints(2))
         more = sub(both, less)
         if node.auto_pad == "SAME_UPPER":
@@ -108,7 +117,7 @@ class _Windows:
 
 def conv_input(node: onnx.ConvNode, grad: NodeValue) -> Operand:
     """The gradient of a convolution's input."""
-    return _Windows(node, node.w).spread(grad, node.w, node.group)
+    return Windows(node, node.w).spread(grad, node.w, node.group)
 
 
 def _with_a_sample(batch: Operand) -> NodeValue:
@@ -118,21 +127,29 @@ def _with_a_sample(batch: Operand) -> NodeValue:
 
 
 def conv_weights(node: onnx.ConvNode, grad: NodeValue) -> Operand:
-    """Convolves the input with the gradient, the batch taking the place of the channels."""
-    windows = _Windows(node, node.w)
+    """The gradient of a convolution's weights."""
+    windows = Windows(node, node.w)
+    padded = windows.pad(node.x, windows.begin, windows.end)
+    return correlated(padded, grad, windows, node.group)
+
+
+def correlated(
+    image: Operand, per_window: Operand, windows: Windows, group: int
+) -> NodeValue:
+    """Convolves one with the other, the batch taking the place of the channels."""
     # A convolution needs at least one channel.
-    padded = windows.pad(_with_a_sample(node.x), windows.begin, windows.end)
+    padded = _with_a_sample(image)
     size = shape(padded, 2)
     swap = [1, 0, *windows.axes]
-    grouped = reshape(padded, [0, node.group, -1], size)
+    grouped = reshape(padded, [0, group, -1], size)
     order = [2, 1, 0, *(axis + 1 for axis in windows.axes)]
     regrouped = reshape(transpose(grouped, order), [0, -1], size)
     full = onnx.ConvNode(
         regrouped,
-        transpose(_with_a_sample(grad), swap),
+        transpose(_with_a_sample(per_window), swap),
         strides=windows.dilations,
         dilations=windows.strides,
-        group=node.group,
+        group=group,
     )
     return transpose(windows.crop(full, [0] * windows.count, windows.kernel), swap)
 
@@ -155,7 +172,7 @@ def max_pool(node: onnx.MaxPoolNode, grad: NodeValue) -> Operand:
 
 def average_pool(node: onnx.AveragePoolNode, grad: NodeValue) -> Operand:
     """Shares each window's gradient among the pixels that it counted."""
-    windows = _Windows(node)
+    windows = Windows(node)
     zeros = [0] * windows.count
     inside = filled(1.0, node.x, joined([1, 1], windows.size))
     counted = windows.pad(
@@ -178,7 +195,7 @@ def lp_pool(node: onnx.LpPoolNode, grad: NodeValue) -> Operand:
     # Where the result is 0, so is `x`, and any divisor will do.
     is_zero = onnx.CastLikeNode(onnx.EqualNode(node.y, literal(0.0)), x)
     divisor = onnx.PowNode(add(node.y, is_zero), power)
-    shares = _Windows(node).spread_evenly(div(grad, divisor), x)
+    shares = Windows(node).spread_evenly(div(grad, divisor), x)
     return mul(shares, mul(onnx.SignNode(x), onnx.PowNode(onnx.AbsNode(x), power)))
 
 

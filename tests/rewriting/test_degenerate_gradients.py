@@ -24,8 +24,10 @@ NEVER_EMPTY = {
     "AveragePool": "chw",
     "BatchNormalization": "c",
     "Conv": "chwm",
+    "ConvTranspose": "hw",
     "GatherElements": "nc",
     "GlobalAveragePool": "ch",
+    "GlobalLpPool": "ch",
     "GlobalMaxPool": "chw",
     "GroupNormalization": "nh",
     "InstanceNormalization": "c",
@@ -33,6 +35,8 @@ NEVER_EMPTY = {
     "LpPool": "ch",
     "MaxPool": "chw",
     "RMSNormalization": "h",
+    "Resize": "chw",
+    "TopK": "nc",
 }
 
 

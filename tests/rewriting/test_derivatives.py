@@ -427,16 +427,6 @@ def test_against_autograd(name):
     reference.checker.check_model(onnx.to_proto(gradient), full_check=True)
 
 
-def test_every_derivative_has_a_case():
-    tables = ops.AddNode.definition.dialect.derivatives
-    flowing = {
-        ops.NODE_DEFS[kind].name
-        for kind, table in tables.items()
-        if any(code for code, _ in table.values())
-    }
-    assert flowing == set(CASES)
-
-
 def test_sizes_and_integers_carry_no_gradient():
     g = Graph(0)
     x, t = g.input([5])

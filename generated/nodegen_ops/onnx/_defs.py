@@ -358,6 +358,7 @@ ACOS_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ACOSH_DEF = NodeDef(
@@ -374,6 +375,7 @@ ACOSH_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ADAGRAD_DEF = NodeDef(
@@ -615,6 +617,7 @@ ASIN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ASINH_DEF = NodeDef(
@@ -631,6 +634,7 @@ ASINH_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ATAN_DEF = NodeDef(
@@ -647,6 +651,7 @@ ATAN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ATANH_DEF = NodeDef(
@@ -663,6 +668,7 @@ ATANH_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ATTENTION_DEF = NodeDef(
@@ -1178,6 +1184,7 @@ CEIL_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 CELU_DEF = NodeDef(
@@ -1204,6 +1211,7 @@ CENTER_CROP_PAD_DEF = NodeDef(
     ),
     members=(MemberDef("axes", "axes", "ints", setter=True, optional=True),),
     results=(ResultDef("output_data", "output_data", type_var="T"),),
+    has_derivative=True,
 )
 
 CLIP_DEF = NodeDef(
@@ -1302,6 +1310,7 @@ COMPRESS_DEF = NodeDef(
     ),
     members=(MemberDef("axis", "axis", "int", setter=True, optional=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 CONCAT_DEF = NodeDef(
@@ -1500,6 +1509,7 @@ CONV_TRANSPOSE_DEF = NodeDef(
         MemberDef("strides", "strides", "ints", setter=True, optional=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 COS_DEF = NodeDef(
@@ -1533,6 +1543,7 @@ COSH_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 CUM_PROD_DEF = NodeDef(
@@ -1554,6 +1565,7 @@ CUM_PROD_DEF = NodeDef(
         MemberDef("reverse", "reverse", "int", default=0, setter=True),
     ),
     results=(ResultDef("y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 CUM_SUM_DEF = NodeDef(
@@ -1575,6 +1587,7 @@ CUM_SUM_DEF = NodeDef(
         MemberDef("reverse", "reverse", "int", default=0, setter=True),
     ),
     results=(ResultDef("y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 DFT_DEF = NodeDef(
@@ -1673,6 +1686,7 @@ DEPTH_TO_SPACE_DEF = NodeDef(
         MemberDef("mode", "mode", "str", default="DCR", setter=True, since=11),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 DEQUANTIZE_LINEAR_DEF = NodeDef(
@@ -1918,6 +1932,7 @@ EINSUM_DEF = NodeDef(
     ),
     members=(MemberDef("equation", "equation", "str", setter=True),),
     results=(ResultDef("Output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 ELU_DEF = NodeDef(
@@ -2059,6 +2074,7 @@ EYE_LIKE_DEF = NodeDef(
         MemberDef("k", "k", "int", default=0, setter=True),
     ),
     results=(ResultDef("output", "output"),),
+    has_derivative=True,
 )
 
 FEATURE_VECTORIZER_DEF = NodeDef(
@@ -2138,6 +2154,7 @@ FLOOR_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GRU_DEF = NodeDef(
@@ -2271,6 +2288,7 @@ GATHER_ND_DEF = NodeDef(
         MemberDef("batch_dims", "batch_dims", "int", default=0, setter=True, since=12),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 GE_GLU_DEF = NodeDef(
@@ -2360,6 +2378,7 @@ GLOBAL_LP_POOL_DEF = NodeDef(
     ),
     members=(MemberDef("p", "p", "int", default=2, setter=True),),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 GLOBAL_LP_POOL_V1_DEF = NodeDef(
@@ -2658,6 +2677,7 @@ HARDMAX_DEF = NodeDef(
     ),
     members=(MemberDef("axis", "axis", "int", default=-1, setter=True),),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 HARDMAX_V1_DEF = NodeDef(
@@ -3642,6 +3662,7 @@ MOD_DEF = NodeDef(
     ),
     members=(MemberDef("fmod", "fmod", "int", default=0, setter=True),),
     results=(ResultDef("C", "c", type_var="T"),),
+    has_derivative=True,
 )
 
 MOMENTUM_DEF = NodeDef(
@@ -3789,6 +3810,7 @@ NEGATIVE_LOG_LIKELIHOOD_LOSS_DEF = NodeDef(
         MemberDef("reduction", "reduction", "str", default="mean", setter=True),
     ),
     results=(ResultDef("loss", "loss", type_var="T"),),
+    has_derivative=True,
 )
 
 NON_MAX_SUPPRESSION_DEF = NodeDef(
@@ -4305,6 +4327,7 @@ RANDOM_NORMAL_LIKE_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output"),),
     random=True,
+    has_derivative=True,
 )
 
 RANDOM_UNIFORM_DEF = NodeDef(
@@ -4335,6 +4358,7 @@ RANDOM_UNIFORM_LIKE_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output"),),
     random=True,
+    has_derivative=True,
 )
 
 RANGE_DEF = NodeDef(
@@ -4414,6 +4438,7 @@ REDUCE_L1_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_L1V1_DEF = NodeDef(
@@ -4511,6 +4536,7 @@ REDUCE_LOG_SUM_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_LOG_SUM_EXP_DEF = NodeDef(
@@ -4538,6 +4564,7 @@ REDUCE_LOG_SUM_EXP_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_LOG_SUM_EXP_V1_DEF = NodeDef(
@@ -4754,6 +4781,7 @@ REDUCE_PROD_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_PROD_V1_DEF = NodeDef(
@@ -4830,6 +4858,7 @@ REDUCE_SUM_SQUARE_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("reduced", "reduced", type_var="T"),),
+    has_derivative=True,
 )
 
 REDUCE_SUM_SQUARE_V1_DEF = NodeDef(
@@ -4994,6 +5023,7 @@ RESIZE_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("Y", "y", type_var="T1"),),
+    has_derivative=True,
 )
 
 RESIZE_V10_DEF = NodeDef(
@@ -5025,6 +5055,7 @@ REVERSE_SEQUENCE_DEF = NodeDef(
         MemberDef("time_axis", "time_axis", "int", default=0, setter=True),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 ROI_ALIGN_DEF = NodeDef(
@@ -5124,6 +5155,7 @@ ROUND_DEF = NodeDef(
         InputDef("X", "x", type_var="T", elem_kinds="float16 bfloat16 float32 float64"),
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
+    has_derivative=True,
 )
 
 STFT_DEF = NodeDef(
@@ -5341,6 +5373,7 @@ SCATTER_ELEMENTS_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SCATTER_ND_DEF = NodeDef(
@@ -5359,6 +5392,7 @@ SCATTER_ND_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SELU_DEF = NodeDef(
@@ -5504,6 +5538,7 @@ SHRINK_DEF = NodeDef(
         MemberDef("lambd", "lambd", "float", default=0.5, setter=True),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SIGMOID_DEF = NodeDef(
@@ -5541,6 +5576,7 @@ SIGN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SIN_DEF = NodeDef(
@@ -5574,6 +5610,7 @@ SINH_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SIZE_DEF = NodeDef(
@@ -5667,6 +5704,7 @@ SOFTMAX_CROSS_ENTROPY_LOSS_DEF = NodeDef(
         ResultDef("output", "output", type_var="T"),
         ResultDef("log_prob", "log_prob", type_var="T", optional=True),
     ),
+    has_derivative=True,
 )
 
 SOFTMAX_V1_DEF = NodeDef(
@@ -5719,6 +5757,7 @@ SPACE_TO_DEPTH_DEF = NodeDef(
         MemberDef("mode", "mode", "str", default="DCR", setter=True, since=28),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 SPLIT_DEF = NodeDef(
@@ -6020,6 +6059,7 @@ TAN_DEF = NodeDef(
         ),
     ),
     results=(ResultDef("output", "output", type_var="T"),),
+    has_derivative=True,
 )
 
 TANH_DEF = NodeDef(
@@ -6148,6 +6188,7 @@ TOP_K_DEF = NodeDef(
         ResultDef("Values", "values", type_var="T"),
         ResultDef("Indices", "indices"),
     ),
+    has_derivative=True,
 )
 
 TOP_KV1_DEF = NodeDef(

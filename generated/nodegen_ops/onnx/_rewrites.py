@@ -5,35 +5,60 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import nodegen.support.onnx_einsum_gradients as einsum
 import nodegen.support.onnx_gradients as derive
+import nodegen.support.onnx_loss_gradients as losses
+import nodegen.support.onnx_move_gradients as moving
 import nodegen.support.onnx_norm_gradients as norms
+import nodegen.support.onnx_reduction_gradients as reducing
+import nodegen.support.onnx_resize_gradients as resampling
 import nodegen.support.onnx_terms as terms
+import nodegen.support.onnx_transposed_gradients as transposed
 import nodegen.support.onnx_window_gradients as windows
 from nodegen.graph import NodeValue
 from nodegen.graph.abi import DerivativeTable, Rule, Table, value_of
 from nodegen.graph.helpers import literal
 
 from ._defs import Kind
-from .ops_a import AbsNode, AddNode, AndNode, AveragePoolNode
+from .ops_a import (
+    AbsNode,
+    AcosNode,
+    AcoshNode,
+    AddNode,
+    AndNode,
+    AsinNode,
+    AsinhNode,
+    AtanNode,
+    AtanhNode,
+    AveragePoolNode,
+)
 from .ops_b import BatchNormalizationNode
 from .ops_c import (
     CastLikeNode,
     CastNode,
     CeluNode,
+    CenterCropPadNode,
     ClipNode,
+    CompressNode,
     ConcatNode,
     ConvNode,
+    ConvTransposeNode,
     CosNode,
+    CoshNode,
+    CumProdNode,
+    CumSumNode,
 )
-from .ops_d import DivNode, DropoutNode
-from .ops_e import EluNode, EqualNode, ErfNode, ExpNode, ExpandNode
+from .ops_d import DepthToSpaceNode, DivNode, DropoutNode
+from .ops_e import EinsumNode, EluNode, EqualNode, ErfNode, ExpNode, ExpandNode
 from .ops_f import FlattenNode
 from .ops_g import (
     GatherElementsNode,
+    GatherNDNode,
     GatherNode,
     GeluNode,
     GemmNode,
     GlobalAveragePoolNode,
+    GlobalLpPoolNode,
     GlobalMaxPoolNode,
     GreaterNode,
     GroupNormalizationNode,
@@ -58,30 +83,45 @@ from .ops_m import (
     MeanVarianceNormalizationNode,
     MinNode,
     MishNode,
+    ModNode,
     MulNode,
 )
-from .ops_n import NegNode
+from .ops_n import NegNode, NegativeLogLikelihoodLossNode
 from .ops_p import PReluNode, PadNode, PowNode
 from .ops_r import (
     RMSNormalizationNode,
     ReciprocalNode,
+    ReduceL1Node,
     ReduceL2Node,
+    ReduceLogSumExpNode,
+    ReduceLogSumNode,
     ReduceMaxNode,
     ReduceMeanNode,
     ReduceMinNode,
+    ReduceProdNode,
     ReduceSumNode,
+    ReduceSumSquareNode,
     ReluNode,
     ReshapeNode,
+    ResizeNode,
+    ReverseSequenceNode,
+    RoundNode,
 )
 from .ops_s import (
+    ScatterElementsNode,
+    ScatterNDNode,
     SeluNode,
+    ShrinkNode,
     SigmoidNode,
     SignNode,
     SinNode,
+    SinhNode,
     SliceNode,
+    SoftmaxCrossEntropyLossNode,
     SoftmaxNode,
     SoftplusNode,
     SoftsignNode,
+    SpaceToDepthNode,
     SplitNode,
     SqrtNode,
     SqueezeNode,
@@ -89,7 +129,15 @@ from .ops_s import (
     SumNode,
     SwishNode,
 )
-from .ops_t import TanhNode, ThresholdedReluNode, TileNode, TransposeNode, TriluNode
+from .ops_t import (
+    TanNode,
+    TanhNode,
+    ThresholdedReluNode,
+    TileNode,
+    TopKNode,
+    TransposeNode,
+    TriluNode,
+)
 from .ops_u import UnsqueezeNode
 from .ops_w import WhereNode
 
@@ -102,6 +150,32 @@ GRADIENTS = Table()
 def derive_abs_0(node: AbsNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return MulNode(grad, SignNode(node.x))
+
+
+@DERIVATIVES.register(Kind.ACOS, 0, (0,))
+def derive_acos_0(node: AcosNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return NegNode(
+        DivNode(
+            grad,
+            SqrtNode(
+                MulNode(
+                    SubNode(literal(1), node.input), AddNode(literal(1), node.input)
+                )
+            ),
+        )
+    )
+
+
+@DERIVATIVES.register(Kind.ACOSH, 0, (0,))
+def derive_acosh_0(node: AcoshNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return DivNode(
+        grad,
+        SqrtNode(
+            MulNode(SubNode(node.input, literal(1)), AddNode(node.input, literal(1)))
+        ),
+    )
 
 
 @DERIVATIVES.register(Kind.ADD, 0, (0,))
@@ -119,6 +193,37 @@ def derive_add_1(node: AddNode, grads: Sequence[Any]) -> object:
 DERIVATIVES.block(Kind.ARG_MAX, 0)
 
 DERIVATIVES.block(Kind.ARG_MIN, 0)
+
+
+@DERIVATIVES.register(Kind.ASIN, 0, (0,))
+def derive_asin_0(node: AsinNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return DivNode(
+        grad,
+        SqrtNode(
+            MulNode(SubNode(literal(1), node.input), AddNode(literal(1), node.input))
+        ),
+    )
+
+
+@DERIVATIVES.register(Kind.ASINH, 0, (0,))
+def derive_asinh_0(node: AsinhNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return DivNode(grad, SqrtNode(AddNode(MulNode(node.input, node.input), literal(1))))
+
+
+@DERIVATIVES.register(Kind.ATAN, 0, (0,))
+def derive_atan_0(node: AtanNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return DivNode(grad, AddNode(MulNode(node.input, node.input), literal(1)))
+
+
+@DERIVATIVES.register(Kind.ATANH, 0, (0,))
+def derive_atanh_0(node: AtanhNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return DivNode(
+        grad, MulNode(SubNode(literal(1), node.input), AddNode(literal(1), node.input))
+    )
 
 
 @DERIVATIVES.register(Kind.AVERAGE_POOL, 0, (0,))
@@ -201,6 +306,8 @@ def derive_cast_like_0(node: CastLikeNode, grads: Sequence[Any]) -> object:
 
 DERIVATIVES.block(Kind.CAST_LIKE, 1)
 
+DERIVATIVES.block(Kind.CEIL, 0)
+
 
 @DERIVATIVES.register(Kind.CELU, 0, (0,))
 def derive_celu_0(node: CeluNode, grads: Sequence[Any]) -> object:
@@ -210,6 +317,19 @@ def derive_celu_0(node: CeluNode, grads: Sequence[Any]) -> object:
         grad,
         MulNode(grad, ExpNode(DivNode(node.x, literal(node.alpha)))),
     )
+
+
+@DERIVATIVES.register(Kind.CENTER_CROP_PAD, 0, (0,))
+def derive_center_crop_pad_0(node: CenterCropPadNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    places = value_of(
+        CenterCropPadNode(
+            AddNode(literal(terms.positions(node.input_data)), literal(1)),
+            node.shape,
+            axes=node.axes,
+        )
+    )
+    return derive.unpick_padded(grad, places, node.input_data)
 
 
 @DERIVATIVES.register(Kind.CLIP, 0, (0,))
@@ -228,6 +348,18 @@ def derive_clip_1(node: ClipNode, grads: Sequence[Any]) -> object:
 def derive_clip_2(node: ClipNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return derive.clip_max(node, grad)
+
+
+@DERIVATIVES.register(Kind.COMPRESS, 0, (0,))
+def derive_compress_0(node: CompressNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return derive.unpick(
+        grad,
+        CompressNode(
+            literal(terms.positions(node.input)), node.condition, axis=node.axis
+        ),
+        node.input,
+    )
 
 
 @DERIVATIVES.register(Kind.CONCAT, 0, (0,))
@@ -254,10 +386,52 @@ def derive_conv_2(node: ConvNode, grads: Sequence[Any]) -> object:
     return norms.channel_sums(grad)
 
 
+@DERIVATIVES.register(Kind.CONV_TRANSPOSE, 0, (0,))
+def derive_conv_transpose_0(node: ConvTransposeNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return transposed.of_input(node, grad)
+
+
+@DERIVATIVES.register(Kind.CONV_TRANSPOSE, 1, (0,))
+def derive_conv_transpose_1(node: ConvTransposeNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return transposed.of_weights(node, grad)
+
+
+@DERIVATIVES.register(Kind.CONV_TRANSPOSE, 2, (0,))
+def derive_conv_transpose_2(node: ConvTransposeNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return norms.channel_sums(grad)
+
+
 @DERIVATIVES.register(Kind.COS, 0, (0,))
 def derive_cos_0(node: CosNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return NegNode(MulNode(grad, SinNode(node.input)))
+
+
+@DERIVATIVES.register(Kind.COSH, 0, (0,))
+def derive_cosh_0(node: CoshNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return MulNode(grad, SinhNode(node.input))
+
+
+@DERIVATIVES.register(Kind.CUM_PROD, 0, (0,))
+def derive_cum_prod_0(node: CumProdNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return reducing.running_product(node, grad)
+
+
+@DERIVATIVES.register(Kind.CUM_SUM, 0, (0,))
+def derive_cum_sum_0(node: CumSumNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return reducing.sums_backwards(node, grad)
+
+
+@DERIVATIVES.register(Kind.DEPTH_TO_SPACE, 0, (0,))
+def derive_depth_to_space_0(node: DepthToSpaceNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return moving.depth_to_space(node, grad)
 
 
 @DERIVATIVES.register(Kind.DIV, 0, (0,))
@@ -278,6 +452,12 @@ def derive_div_1(node: DivNode, grads: Sequence[Any]) -> object:
 def derive_dropout_0(node: DropoutNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return derive.dropout(node, grad)
+
+
+@DERIVATIVES.register(Kind.EINSUM, 0, (0,))
+def derive_einsum_0(node: EinsumNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return einsum.operands(node, grad)
 
 
 @DERIVATIVES.register(Kind.ELU, 0, (0,))
@@ -319,10 +499,16 @@ def derive_expand_0(node: ExpandNode, grads: Sequence[Any]) -> object:
     return derive.unbroadcast(grad, node.input)
 
 
+DERIVATIVES.block(Kind.EYE_LIKE, 0)
+
+
 @DERIVATIVES.register(Kind.FLATTEN, 0, (0,))
 def derive_flatten_0(node: FlattenNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return terms.reshape_like(grad, node.input)
+
+
+DERIVATIVES.block(Kind.FLOOR, 0)
 
 
 @DERIVATIVES.register(Kind.GATHER, 0, (0,))
@@ -341,6 +527,19 @@ def derive_gather_elements_0(node: GatherElementsNode, grads: Sequence[Any]) -> 
         ),
         node.data,
     )
+
+
+@DERIVATIVES.register(Kind.GATHER_ND, 0, (0,))
+def derive_gather_nd_0(node: GatherNDNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    places = value_of(
+        GatherNDNode(
+            literal(terms.positions(node.data)),
+            node.indices,
+            batch_dims=node.batch_dims,
+        )
+    )
+    return derive.unpick(grad, places, node.data)
 
 
 @DERIVATIVES.register(Kind.GELU, 0, (0,))
@@ -417,6 +616,12 @@ def derive_global_average_pool_0(
     return derive.spread_mean(grad, node.x)
 
 
+@DERIVATIVES.register(Kind.GLOBAL_LP_POOL, 0, (0,))
+def derive_global_lp_pool_0(node: GlobalLpPoolNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return MulNode(grad, literal(reducing.norm_slope(node.x, node.y, node.p)))
+
+
 @DERIVATIVES.register(Kind.GLOBAL_MAX_POOL, 0, (0,))
 def derive_global_max_pool_0(node: GlobalMaxPoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
@@ -475,6 +680,9 @@ def derive_hard_swish_0(node: HardSwishNode, grads: Sequence[Any]) -> object:
         WhereNode(LessNode(node.x, literal(3)), between, grad),
         GreaterNode(node.x, literal(-3)),
     )
+
+
+DERIVATIVES.block(Kind.HARDMAX, 0)
 
 
 @DERIVATIVES.register(Kind.IDENTITY, 0, (0,))
@@ -660,6 +868,19 @@ def derive_mish_0(node: MishNode, grads: Sequence[Any]) -> object:
     )
 
 
+@DERIVATIVES.register(Kind.MOD, 0, (0,))
+def derive_mod_0(node: ModNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return derive.unbroadcast(grad, node.a, node.c)
+
+
+@DERIVATIVES.register(Kind.MOD, 1, (0,))
+def derive_mod_1(node: ModNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    quotient = value_of(RoundNode(DivNode(SubNode(node.a, node.c), node.b)))
+    return derive.unbroadcast(NegNode(MulNode(grad, quotient)), node.b, node.c)
+
+
 @DERIVATIVES.register(Kind.MUL, 0, (0,))
 def derive_mul_0(node: MulNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
@@ -676,6 +897,26 @@ def derive_mul_1(node: MulNode, grads: Sequence[Any]) -> object:
 def derive_neg_0(node: NegNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return NegNode(grad)
+
+
+@DERIVATIVES.register(Kind.NEGATIVE_LOG_LIKELIHOOD_LOSS, 0, (0,))
+def derive_negative_log_likelihood_loss_0(
+    node: NegativeLogLikelihoodLossNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return losses.Likelihood(
+        node, node.input, node.target, node.weight, grad
+    ).of_log_prob()
+
+
+@DERIVATIVES.register(Kind.NEGATIVE_LOG_LIKELIHOOD_LOSS, 2, (0,))
+def derive_negative_log_likelihood_loss_2(
+    node: NegativeLogLikelihoodLossNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return losses.Likelihood(
+        node, node.input, node.target, node.weight, grad
+    ).of_weights(node.loss)
 
 
 DERIVATIVES.block(Kind.NON_ZERO, 0)
@@ -759,10 +1000,21 @@ def derive_rms_normalization_1(
     return derive.unbroadcast(MulNode(grad, literal(unit)), node.scale)
 
 
+DERIVATIVES.block(Kind.RANDOM_NORMAL_LIKE, 0)
+
+DERIVATIVES.block(Kind.RANDOM_UNIFORM_LIKE, 0)
+
+
 @DERIVATIVES.register(Kind.RECIPROCAL, 0, (0,))
 def derive_reciprocal_0(node: ReciprocalNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return NegNode(MulNode(grad, MulNode(node.y, node.y)))
+
+
+@DERIVATIVES.register(Kind.REDUCE_L1, 0, (0,))
+def derive_reduce_l1_0(node: ReduceL1Node, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return MulNode(SignNode(node.data), literal(derive.with_reduced_axes(node, grad)))
 
 
 @DERIVATIVES.register(Kind.REDUCE_L2, 0, (0,))
@@ -770,6 +1022,31 @@ def derive_reduce_l2_0(node: ReduceL2Node, grads: Sequence[Any]) -> object:
     grad = grads[0]
     ratio = terms.ratio_or_zero(grad, node.reduced)
     return MulNode(node.data, literal(derive.with_reduced_axes(node, ratio)))
+
+
+@DERIVATIVES.register(Kind.REDUCE_LOG_SUM, 0, (0,))
+def derive_reduce_log_sum_0(node: ReduceLogSumNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    ratio = value_of(
+        DivNode(
+            literal(derive.with_reduced_axes(node, grad)),
+            literal(reducing.sums(node, node.data)),
+        )
+    )
+    return derive.spread(ratio, node.data)
+
+
+@DERIVATIVES.register(Kind.REDUCE_LOG_SUM_EXP, 0, (0,))
+def derive_reduce_log_sum_exp_0(
+    node: ReduceLogSumExpNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    shares = value_of(
+        ExpNode(
+            SubNode(node.data, literal(derive.with_reduced_axes(node, node.reduced)))
+        )
+    )
+    return MulNode(shares, literal(derive.with_reduced_axes(node, grad)))
 
 
 @DERIVATIVES.register(Kind.REDUCE_MAX, 0, (0,))
@@ -790,10 +1067,26 @@ def derive_reduce_min_0(node: ReduceMinNode, grads: Sequence[Any]) -> object:
     return derive.reduce_extremum(node, grad)
 
 
+@DERIVATIVES.register(Kind.REDUCE_PROD, 0, (0,))
+def derive_reduce_prod_0(node: ReduceProdNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return reducing.product(node, grad)
+
+
 @DERIVATIVES.register(Kind.REDUCE_SUM, 0, (0,))
 def derive_reduce_sum_0(node: ReduceSumNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return derive.spread(derive.with_reduced_axes(node, grad), node.data)
+
+
+@DERIVATIVES.register(Kind.REDUCE_SUM_SQUARE, 0, (0,))
+def derive_reduce_sum_square_0(
+    node: ReduceSumSquareNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return MulNode(
+        node.data, literal(derive.with_reduced_axes(node, AddNode(grad, grad)))
+    )
 
 
 @DERIVATIVES.register(Kind.RELU, 0, (0,))
@@ -806,6 +1099,53 @@ def derive_relu_0(node: ReluNode, grads: Sequence[Any]) -> object:
 def derive_reshape_0(node: ReshapeNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return terms.reshape_like(grad, node.data)
+
+
+@DERIVATIVES.register(Kind.RESIZE, 0, (0,))
+def derive_resize_0(node: ResizeNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return resampling.resize(node, grad)
+
+
+@DERIVATIVES.register(Kind.REVERSE_SEQUENCE, 0, (0,))
+def derive_reverse_sequence_0(
+    node: ReverseSequenceNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return ReverseSequenceNode(
+        grad, node.sequence_lens, batch_axis=node.batch_axis, time_axis=node.time_axis
+    )
+
+
+DERIVATIVES.block(Kind.ROUND, 0)
+
+
+@DERIVATIVES.register(Kind.SCATTER_ELEMENTS, 0, (0,))
+def derive_scatter_elements_0(
+    node: ScatterElementsNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return moving.scatter(node, grad)[0]
+
+
+@DERIVATIVES.register(Kind.SCATTER_ELEMENTS, 2, (0,))
+def derive_scatter_elements_2(
+    node: ScatterElementsNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    return moving.scatter(node, grad)[1]
+
+
+@DERIVATIVES.register(Kind.SCATTER_ND, 0, (0,))
+def derive_scatter_nd_0(node: ScatterNDNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return moving.scatter(node, grad)[0]
+
+
+@DERIVATIVES.register(Kind.SCATTER_ND, 2, (0,))
+def derive_scatter_nd_2(node: ScatterNDNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return moving.scatter(node, grad)[1]
 
 
 @DERIVATIVES.register(Kind.SELU, 0, (0,))
@@ -824,16 +1164,31 @@ def derive_selu_0(node: SeluNode, grads: Sequence[Any]) -> object:
 DERIVATIVES.block(Kind.SHAPE, 0)
 
 
+@DERIVATIVES.register(Kind.SHRINK, 0, (0,))
+def derive_shrink_0(node: ShrinkNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return derive.masked(grad, GreaterNode(AbsNode(node.input), literal(node.lambd)))
+
+
 @DERIVATIVES.register(Kind.SIGMOID, 0, (0,))
 def derive_sigmoid_0(node: SigmoidNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return MulNode(grad, MulNode(node.y, SubNode(literal(1), node.y)))
 
 
+DERIVATIVES.block(Kind.SIGN, 0)
+
+
 @DERIVATIVES.register(Kind.SIN, 0, (0,))
 def derive_sin_0(node: SinNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return MulNode(grad, CosNode(node.input))
+
+
+@DERIVATIVES.register(Kind.SINH, 0, (0,))
+def derive_sinh_0(node: SinhNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return MulNode(grad, CoshNode(node.input))
 
 
 DERIVATIVES.block(Kind.SIZE, 0)
@@ -864,6 +1219,34 @@ def derive_softmax_0(node: SoftmaxNode, grads: Sequence[Any]) -> object:
     )
 
 
+@DERIVATIVES.register(Kind.SOFTMAX_CROSS_ENTROPY_LOSS, 0, (0, 1))
+def derive_softmax_cross_entropy_loss_0(
+    node: SoftmaxCrossEntropyLossNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    grad_log_prob = grads[1]
+    logs = value_of(LogSoftmaxNode(node.scores, axis=1))
+    picked = losses.Likelihood(
+        node, logs, node.labels, node.weights, grad
+    ).of_log_prob()
+    both = AddNode(literal(picked), grad_log_prob) if grad_log_prob else picked
+    return SubNode(
+        literal(both),
+        MulNode(ExpNode(logs), ReduceSumNode(literal(both), literal([1]))),
+    )
+
+
+@DERIVATIVES.register(Kind.SOFTMAX_CROSS_ENTROPY_LOSS, 2, (0,))
+def derive_softmax_cross_entropy_loss_2(
+    node: SoftmaxCrossEntropyLossNode, grads: Sequence[Any]
+) -> object:
+    grad = grads[0]
+    logs = value_of(LogSoftmaxNode(node.scores, axis=1))
+    return losses.Likelihood(node, logs, node.labels, node.weights, grad).of_weights(
+        node.output
+    )
+
+
 @DERIVATIVES.register(Kind.SOFTPLUS, 0, (0,))
 def derive_softplus_0(node: SoftplusNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
@@ -875,6 +1258,12 @@ def derive_softsign_0(node: SoftsignNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     divisor = value_of(AddNode(AbsNode(node.input), literal(1)))
     return DivNode(grad, MulNode(divisor, divisor))
+
+
+@DERIVATIVES.register(Kind.SPACE_TO_DEPTH, 0, (0,))
+def derive_space_to_depth_0(node: SpaceToDepthNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return DepthToSpaceNode(grad, blocksize=node.blocksize, mode=node.mode)
 
 
 @DERIVATIVES.register(Kind.SPLIT, 0, (0,))
@@ -926,6 +1315,12 @@ def derive_swish_0(node: SwishNode, grads: Sequence[Any]) -> object:
     )
 
 
+@DERIVATIVES.register(Kind.TAN, 0, (0,))
+def derive_tan_0(node: TanNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return MulNode(grad, AddNode(MulNode(node.output, node.output), literal(1)))
+
+
 @DERIVATIVES.register(Kind.TANH, 0, (0,))
 def derive_tanh_0(node: TanhNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
@@ -945,6 +1340,14 @@ def derive_tile_0(node: TileNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return derive.unpick(
         grad, TileNode(literal(terms.positions(node.input)), node.repeats), node.input
+    )
+
+
+@DERIVATIVES.register(Kind.TOP_K, 0, (0,))
+def derive_top_k_0(node: TopKNode, grads: Sequence[Any]) -> object:
+    grad = grads[0]
+    return ScatterElementsNode(
+        literal(terms.filled(0.0, node.x)), node.indices, grad, axis=node.axis
     )
 
 
