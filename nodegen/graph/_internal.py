@@ -30,7 +30,6 @@ from ._inference._claims import (
 )
 from ._inference._held import held_content
 from ._inference._in_a_run import as_in_a_run
-from ._inference._provider import Provider
 from ._ir._access import (
     add_constant,
     add_input,
@@ -127,7 +126,6 @@ __all__ = [
     "NotKnown",
     "NumberPayload",
     "Payload",
-    "Provider",
     "Ratio",
     "Reference",
     "Region",

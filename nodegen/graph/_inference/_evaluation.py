@@ -176,7 +176,8 @@ class Evaluation:
         provider = provider_for(self.node, self.module)
         if not values or provider is None:
             return
-        if not (provider.trusts_files and all(map(self._is_declared_in_full, values))):
+        trusts_files = getattr(provider, "trusts_files", False)
+        if not (trusts_files and all(map(self._is_declared_in_full, values))):
             self._learn_all(self.node._results, provider.infer(self.node, self.module))
 
     def _fill_in_kinds(self) -> None:

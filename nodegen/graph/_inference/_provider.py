@@ -15,12 +15,10 @@ from .._typesystem._types import Type
 class Provider(Protocol):
     """A dialect names such a class by its dotted path. It is made with no arguments.
 
-    With `trusts_files`, it is not asked about a node whose declared types say all. It may
-    also have `contents(node, module)`, which gives for each result what `content` would,
-    and `parameters(node, body)`, which gives the types of the inputs of one of its bodies.
+    It may have three more attributes. With `trusts_files`, it is not asked about a node whose
+    declared types say all. `contents(node, module)` gives for each result what `content`
+    would, and `parameters(node, body)` the types of the inputs of one of the node's bodies.
     """
-
-    trusts_files: bool
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
         """A type or None for each result. Raises only if the node is surely not valid."""
