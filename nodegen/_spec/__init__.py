@@ -11,7 +11,9 @@ from ._plain_data import (
     is_bool,
     mismatch,
     parse_bool,
+    parse_float,
     parse_int,
+    parse_number,
 )
 
 __all__ = [
@@ -30,7 +32,9 @@ __all__ = [
     "is_real",
     "mismatch",
     "parse_bool",
+    "parse_float",
     "parse_int",
+    "parse_number",
     "storage_kind",
 ]
 

@@ -65,6 +65,7 @@ from ._model._source import (
     did_you_mean,
     fail,
 )
+from ._model._trials import Example, Plain, Trials
 from ._model._vocabulary import (
     ALL_RUNTIME_NAMES,
     ELEM_KINDS,
@@ -105,6 +106,7 @@ __all__ = [
     "EnumCase",
     "EnumClass",
     "EqualTo",
+    "Example",
     "Expression",
     "Field",
     "Global",
@@ -128,6 +130,7 @@ __all__ = [
     "OwnField",
     "OwnMode",
     "OwnNode",
+    "Plain",
     "Position",
     "QualifiedHelper",
     "Reference",
@@ -138,6 +141,7 @@ __all__ = [
     "Rule",
     "SameAs",
     "Source",
+    "Trials",
     "Unlisted",
     "Use",
     "UserType",

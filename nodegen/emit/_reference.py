@@ -13,6 +13,7 @@ from ..defs._internal import (
     Member,
     Named,
     Node,
+    Plain,
     Result,
 )
 from ._render import environment
@@ -77,7 +78,18 @@ def node_notes(node: Node) -> list[str]:
     return notes
 
 
+def plain(data: Plain) -> str:
+    """A part of an example, on one line."""
+    if isinstance(data, dict):
+        return "{" + ", ".join(f"{k}: {plain(v)}" for k, v in data.items()) + "}"
+    if isinstance(data, list):
+        return f"[{', '.join(map(plain, data))}]"
+    return "null" if data is None else data
+
+
 def reference(dialect: Dialect) -> str:
     env = environment([])
-    env.filters.update(text=text, field_notes=field_notes, node_notes=node_notes)
+    env.filters.update(
+        text=text, plain=plain, field_notes=field_notes, node_notes=node_notes
+    )
     return env.get_template("parts/reference.md.jinja").render(dialect=dialect)

@@ -18,6 +18,7 @@ SCALARS += ["1", " 1_0 ", "1__0", "0x_1F", "0b2", "3.", "float32", "name", "cons
 VALUES = [*SCALARS, [], {}, ["A"], [None], [["A"]], {"A": None}, [{"A": 1}]]
 # What the schema knows, though only the closing checks report it.
 CLOSING = ("needs a '", "needs exactly", "is one of", "element kind", "from 1 up")
+CLOSING += ("a tolerance is", "unknown key")
 
 
 def problems(text):

@@ -13,6 +13,7 @@ from .._model._dialect import Dialect, Reference
 from .._model._drafts import Draft, Given
 from .._model._nodes import Declared, Enum, Field, Named, Node, UserType
 from .._model._source import Position, Report
+from .._model._trials import Trials
 from .._model._vocabulary import ALL_RUNTIME_NAMES, HELPERS
 from .._notation._references import check_reference
 from .._reading._collector import Collector
@@ -21,6 +22,7 @@ from ._gradient import grad_node
 from ._nodes import NodeChecker, check_field_names
 from ._options import Namespace, Options, by_name
 from ._rewrites import RewriteChecker
+from ._trials import node_trials
 from ._types import check_types
 from ._uses import check_uses
 
@@ -68,6 +70,7 @@ def _check(
         nodes=tuple(sorted(nodes, key=lambda node: node.name)),
         declared=tuple(sorted(declared, key=lambda node: node.name)),
         references=_references(nodes, checker, report),
+        trials=_trials(nodes, checker, drafts["amend"], report),
     )
     _check_package_names(dialect, report)
     _check_versions(dialect, report)
@@ -166,6 +169,22 @@ def _references(
             with report.collecting():
                 found[node.name] = check_reference(source, node, checker.scope)
     return found
+
+
+def _trials(
+    nodes: Sequence[Node],
+    checker: NodeChecker,
+    amendments: Sequence[Draft],
+    report: Report,
+) -> dict[str, Trials]:
+    by_node = defaultdict(list)
+    for amendment in amendments:
+        by_node[str(amendment.name)].append(amendment)
+    return {
+        node.name: node_trials(node, checker, by_node[node.name], report)
+        for node in nodes
+        if node.grad_of is None
+    }
 
 
 def _describe(item: Named) -> str:

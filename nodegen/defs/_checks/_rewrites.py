@@ -16,7 +16,7 @@ from .._model._dialect import (
     Rule,
 )
 from .._model._drafts import Draft, Given
-from .._model._expressions import Body, callees_in
+from .._model._expressions import Body, Variable, callees_in
 from .._model._nodes import Input, Node
 from .._model._source import Report, locate
 from .._notation._bodies import Context, Notation
@@ -25,6 +25,7 @@ from .._notation._catalog import Catalog
 from .._notation._patterns import check_pattern
 from ._nodes import NodeChecker
 from ._options import Namespace, Options, by_name
+from ._trials import check_tolerance, rule_trials
 
 _GRADIENT_PARAMETERS = {"add": ("a", "b"), "ones_like": ("x",), "zeros_like": ("x",)}
 _NO_GRADIENT = ("None", "null", "~")
@@ -150,8 +151,10 @@ class RewriteChecker:
         return tuple(rules)
 
     def _rule(self, options: Options) -> Rule:
+        tolerance = check_tolerance(options.given.get("tolerance"), self.report)
         context = self._context()
         pattern = check_pattern(options.given["match"], context)
+        variables = [n for n, v in context.names.items() if isinstance(v, Variable)]
         conditions = []
         for text in options.items("where"):
             source = Given(text, locate(text, options.position))
@@ -168,6 +171,7 @@ class RewriteChecker:
             pattern=pattern,
             conditions=tuple(conditions),
             replacement=replacement,
+            trials=rule_trials(options, pattern, variables, tolerance),
         )
 
     def _gradients_since(self, given: Given) -> int:

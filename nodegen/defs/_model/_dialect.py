@@ -14,6 +14,7 @@ from ._names import field_name
 from ._nodes import Declared, Enum, Expression, Named, Node, UserType
 from ._patterns import EqualTo, NodePattern
 from ._source import Position
+from ._trials import Trials
 
 
 class ResultGradient(NamedTuple):
@@ -54,6 +55,7 @@ class Rule(Named):
     pattern: NodePattern
     conditions: tuple[Expression, ...]
     replacement: Body
+    trials: Trials = field(default_factory=Trials, compare=False)
 
     def expressions(self) -> list[ast.expr]:
         """All that the rule computes, once its pattern has bound the names."""
@@ -124,6 +126,7 @@ class Dialect:
     rewrites: Rewrites = field(default_factory=Rewrites)
     # By node name.
     references: Mapping[str, Reference] = field(default_factory=dict)
+    trials: Mapping[str, Trials] = field(default_factory=dict)
 
     @property
     def qualifier(self) -> str:

@@ -92,10 +92,19 @@ class Collector:
         replace: str,
         where: Sequence[str] = (),
         doc: str | None = None,
+        examples: Sequence[Mapping[str, object]] | None = None,
+        tolerance: float | Mapping[str, float] | None = None,
     ) -> Self:
         """Adds a rewrite rule."""
         return self._add(
-            "rules", name, match=match, replace=replace, where=_listed(where), doc=doc
+            "rules",
+            name,
+            match=match,
+            replace=replace,
+            where=_listed(where),
+            doc=doc,
+            examples=examples,
+            tolerance=tolerance,
         )
 
     def include_module(self, module: str) -> Self:

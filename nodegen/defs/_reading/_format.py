@@ -3,8 +3,20 @@
 from __future__ import annotations
 
 from ..._spec import FLAGS
+from .._model._trials import TOLERANT
 from .._model._vocabulary import ELEM_KINDS, ROLES
-from ._shapes import FLAG, TEXT, VERSION, ListOf, Named, Raw, Record, Shape, one_of
+from ._shapes import (
+    FLAG,
+    TEXT,
+    VERSION,
+    ListOf,
+    Named,
+    Raw,
+    RawMapping,
+    Record,
+    Shape,
+    one_of,
+)
 
 _Keys = dict[str, tuple[Shape, str]]
 _NAMES = ListOf(TEXT)
@@ -14,6 +26,17 @@ _COMMON: _Keys = {
     "since": (VERSION, "The first version of the domain that has this."),
     "until": (VERSION, "The first version of the domain that no longer has this."),
     "python_name": (TEXT, "The name in Python, in place of the derived one."),
+}
+_TOLERANCE = Raw(
+    {
+        "type": ["number", "string", "object"],
+        "propertyNames": {"enum": list(TOLERANT)},
+        "minimum": 0,
+    }
+)
+_TRIALS: _Keys = {
+    "examples": (ListOf(RawMapping()), "Partial instances for `nodegen test` to vary."),
+    "tolerance": (_TOLERANCE, "The error that `nodegen test` allows."),
 }
 _VALUE: _Keys = {
     "optional": (FLAG, "May be omitted; if variadic, any place may be empty."),
@@ -78,6 +101,7 @@ NODE = Record(
         "expand": (TEXT, "What the node means, in other nodes."),
         "reference": (TEXT, "Python that computes the node's results with `numpy`."),
         "derivative": (Named(TEXT), "For each input, its gradient in terms of `grad`."),
+        **_TRIALS,
         **_COMMON,
     }
 )
@@ -136,6 +160,7 @@ _RULE = Record(
         "match": (TEXT, "The piece of graph to find."),
         "where": (ListOf(TEXT), "Expressions that must hold for a match."),
         "replace": (TEXT, "What takes its place."),
+        **_TRIALS,
         "doc": _COMMON["doc"],
     },
     required=("match", "replace"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from ..._spec import FLAGS, Flags
@@ -122,6 +122,20 @@ class NodeBuilder(_FlagMethods):
     def add_verification(self, expression: str) -> Self:
         """Adds an expression that `verify` requires to hold."""
         return self._append("verify", expression)
+
+    def add_example(self, example: Mapping[str, object]) -> Self:
+        """Adds a partial instance for `nodegen test`: field -> a type, data or a value."""
+        return self._append("examples", example)
+
+    def examples(self, examples: Sequence[Mapping[str, object]]) -> Self:
+        """Adds each of them, as `add_example` does."""
+        for example in examples:
+            self.add_example(example)
+        return self
+
+    def tolerance(self, error: float | Mapping[str, float]) -> Self:
+        """The error that `nodegen test` allows: one, or by `values` and `derivative`."""
+        return self._set("tolerance", error)
 
     def derivative(self, input: str, expression: str) -> Self:
         """Gives the gradient of one input, in terms of `grad`."""

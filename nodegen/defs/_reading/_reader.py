@@ -33,11 +33,12 @@ _FIELD_CALLS: dict[str, Callable[..., object]] = {
     "members": _add_member,
     "results": _add_result,
 }
-_ITEM_CALLS = {
+_ITEM_CALLS: dict[str, Callable[..., object]] = {
     "modes": NodeBuilder.add_enum_case,
     "methods": NodeBuilder.add_extra_method,
     "overwrites": NodeBuilder.add_overwritten_input,
     "verify": NodeBuilder.add_verification,
+    "examples": NodeBuilder.add_example,
 }
 # Every other key has a method of its own name.
 _SETTING_CALLS: dict[str, Callable[..., object]] = {

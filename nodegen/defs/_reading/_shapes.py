@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..._spec import BOOLS, parse_bool, parse_int
@@ -117,14 +117,29 @@ def one_of(*choices: str) -> Scalar:
     return Scalar("text", {"enum": list(choices)})
 
 
+@dataclass(frozen=True)
 class Raw:
-    """Left as it is, to be read once its declared type is known."""
+    """Left as it is, for the closing checks to read. `json` is what they accept."""
+
+    json: Mapping[str, object] = field(default_factory=dict)
 
     def read(self, tree: Tree, report: Report) -> object:
         return tree
 
     def schema(self) -> dict[str, object]:
-        return {}
+        return dict(self.json)
+
+
+class RawMapping:
+    """A mapping whose values are left as they are."""
+
+    def read(self, tree: Tree, report: Report) -> object:
+        if not isinstance(tree, Entries):
+            return _wrong(tree, "a mapping from names", report)
+        return tree
+
+    def schema(self) -> dict[str, object]:
+        return {"type": "object"}
 
 
 @dataclass(frozen=True)
