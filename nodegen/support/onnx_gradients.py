@@ -23,6 +23,7 @@ from .onnx_terms import (
     reshape,
     reshape_exactly,
     reshape_like,
+    scattered,
     shape,
     sub,
     total,
@@ -237,9 +238,7 @@ def concat(node: onnx.ConcatNode, grad: NodeValue) -> Sequence[NodeValue | None]
 def scatter_add(grad: Operand, places: Operand, size: Operand) -> NodeValue:
     """A flat tensor of `size`. A plain scatter would lose the places that repeat."""
     zeros = filled(0.0, grad, reshape(size, [1]))
-    return onnx.ScatterElementsNode(
-        zeros, reshape(places, [-1]), reshape(grad, [-1]), reduction="add"
-    ).output
+    return scattered(zeros, reshape(places, [-1]), reshape(grad, [-1]))
 
 
 def unpick(grad: Operand, places: Operand, x: NodeValue) -> NodeValue:
@@ -286,5 +285,5 @@ def gather(node: onnx.GatherNode, grad: NodeValue) -> Operand:
     length = onnx.GatherNode(shape(data), ints([axis]))
     zeros = filled(0.0, grad, joined(before, length, after))
     places = spread(reshape(node.indices, [1, -1, 1]), rows)
-    sums = onnx.ScatterElementsNode(zeros, places, rows, axis=1, reduction="add")
+    sums = scattered(zeros, places, rows, axis=1)
     return reshape_like(sums, data)

@@ -19,6 +19,7 @@ from .onnx_terms import (
     reshape,
     reshape_exactly,
     reshape_like,
+    scattered,
     shape,
     transpose,
 )
@@ -45,8 +46,8 @@ class _Places:
 
     def write(self, x: Operand, updates: Operand, reduction: str) -> NodeValue:
         """`x`, with these updates scattered in the place of the node's own."""
-        flat = [reshape(value, [-1]) for value in (x, self.places, updates)]
-        return reshape_like(onnx.ScatterElementsNode(*flat, reduction=reduction), x)
+        flat, places, new = (reshape(v, [-1]) for v in (x, self.places, updates))
+        return reshape_like(scattered(flat, places, new, reduction=reduction), x)
 
 
 def _overwritten(node: _Scatter, grad: NodeValue) -> tuple[Operand, Operand]:

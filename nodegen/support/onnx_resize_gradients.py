@@ -13,6 +13,7 @@ from .onnx_gradients import is_definite, masked, spread, unpick_padded
 from .onnx_terms import (
     Term,
     add,
+    as_float32,
     cast_like,
     div,
     equal,
@@ -26,6 +27,7 @@ from .onnx_terms import (
     ratio_or_zero,
     reshape,
     reshape_exactly,
+    scattered,
     shape,
     sub,
     total,
@@ -34,10 +36,6 @@ from .onnx_terms import (
 
 # How many pixels each filter reaches to either side.
 _RADIUS = {"linear": 1.0, "cubic": 2.0}
-
-
-def _real(x: Operand) -> NodeValue:
-    return cast_like(x, literal(0.0, ElemKind.FLOAT32))
 
 
 def _nearest(node: onnx.ResizeNode, grad: NodeValue) -> NodeValue:
@@ -95,7 +93,7 @@ def _scales(node: onnx.ResizeNode, axes: Sequence[int]) -> Operand:
         ratios = node.scales
     else:
         old = onnx.GatherNode(shape(node.x), ints(list(axes)))
-        ratios = where(equal(old, 0), 1, div(_real(sizes), _real(old)))
+        ratios = where(equal(old, 0), 1, div(as_float32(sizes), as_float32(old)))
         if node.keep_aspect_ratio_policy == "not_larger":
             ratios = spread(onnx.ReduceMinNode(ratios), ratios)
         elif node.keep_aspect_ratio_policy == "not_smaller":
@@ -168,7 +166,7 @@ def _along(
     if node.antialias:
         # onnxruntime and PyTorch then copy each axis that keeps its size.
         scale = where(equal(old, new), 1, scale)
-    pixels, weights = _taps(node, _real(old), _real(new), scale)
+    pixels, weights = _taps(node, as_float32(old), as_float32(new), scale)
     before, length = shape(grad, 0, axis), reshape(old, [1])
     after = ints([]) if axis == -1 else shape(grad, axis + 1)
     outer, inner = product(before), product(after)
@@ -177,7 +175,7 @@ def _along(
     updates = reshape_exactly(parts, outer, product(shape(pixels)), inner)
     places = spread(reshape(pixels, [1, -1, 1]), updates)
     zeros = filled(0.0, grad, joined(outer, length, inner))
-    sums = onnx.ScatterElementsNode(zeros, places, updates, axis=1, reduction="add")
+    sums = scattered(zeros, places, updates, axis=1)
     return reshape_exactly(sums, before, length, after)
 
 

@@ -122,6 +122,25 @@ def cast_like(x: Operand, like: Operand) -> NodeValue:
     return onnx.CastLikeNode(x, like).output
 
 
+def as_float32(x: Operand) -> NodeValue:
+    """`x` as float32."""
+    return cast_like(x, literal(0.0, ElemKind.FLOAT32))
+
+
+def scattered(
+    x: Operand, places: Operand, updates: Operand, axis: int = 0, reduction: str = "add"
+) -> NodeValue:
+    """ScatterElements. onnxruntime's does no arithmetic in 16 bits, so those are widened."""
+    if value_of(updates).elem_kind not in (ElemKind.FLOAT16, ElemKind.BFLOAT16):
+        return onnx.ScatterElementsNode(
+            x, places, updates, axis=axis, reduction=reduction
+        ).output
+    wide = onnx.ScatterElementsNode(
+        as_float32(x), places, as_float32(updates), axis=axis, reduction=reduction
+    )
+    return cast_like(wide, x)
+
+
 def axes_from(first: int, x: Operand) -> Term:
     """The axes of `x` from `first` on."""
     if first < 0:

@@ -118,3 +118,13 @@ def test_a_zero_norm_in_float16(cls):
     f.create_save("y", f.add(cls(x)))
     found = run(differentiate(f, "y", ["x"]), {"x": numpy.zeros(2, "float16")})
     assert found["grad_x"].tolist() == [0, 0]
+
+
+def test_elements_that_are_read_twice_in_float16():
+    module, f, x = start(TensorType(ElemKind.FLOAT16, ("n",)))
+    picked = ops.GatherNode(x, module.create_constant("twice", numpy.int64([0, 0, 1])))
+    scales = module.create_constant("scales", numpy.float32([2]))
+    f.create_save("y", f.add(ops.ResizeNode(f.add(picked), None, scales)))
+    found = run(differentiate(f, "y", ["x"]), {"x": numpy.ones(3, "float16")})
+    assert found["grad_x"].dtype == "float16"
+    assert found["grad_x"].tolist() == [4, 2, 0]
