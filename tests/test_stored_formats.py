@@ -48,7 +48,7 @@ def test_compiled_rules_and_expansions():
 def test_the_second_package_uses_all_of_the_contract():
     code = "".join(path.read_text() for path in (STORED / "old_full").glob("*.py"))
     unused = set(abi.__all__) - set(re.findall(r"\w+", code))
-    added_since = {"known_values", "maximum", "minimum"}
+    added_since = {"ReferenceTable", "known_values", "maximum", "minimum"}
     assert unused == {"FORMAT_VERSION", *added_since}
 
 
