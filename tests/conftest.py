@@ -17,11 +17,13 @@ _numbers = itertools.count()
 
 
 def pytest_configure(config):
-    """Builds `demo_ops` early, so that test modules can import it."""
+    """Builds `demo_ops` and `computed_ops` early, so that test modules can import them."""
     scratch = Path(tempfile.mkdtemp(prefix="nodegen-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch))
     os.environ["NODEGEN_CACHE_DIR"] = str(scratch / "cache")
-    Builder().load(Path(__file__).parent / "fixtures/demo").write(scratch / "demo_ops")
+    for name in ("demo", "computed"):
+        folder = Path(__file__).parent / "fixtures" / name
+        Builder().load(folder).write(scratch / f"{name}_ops")
     sys.path.insert(0, str(scratch))
 
 

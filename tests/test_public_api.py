@@ -26,7 +26,7 @@ PUBLIC = {
     "nodegen.compat": "",
     "nodegen.defs": "",
     "nodegen.emit": "",
-    "nodegen.execute": "Difference capture compare run",
+    "nodegen.execute": "Difference Session capture compare run",
     "nodegen.fx": "FXIRWrapper load serialize to_graph_module",
     "nodegen.graph": """
         Constant ElemKind Function GraphError GraphGradMapper HookedFunction

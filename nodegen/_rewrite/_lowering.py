@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from ..graph import (
     Function,
@@ -32,15 +33,20 @@ def can_lower(node: Node) -> bool:
     return is_defined and unknown_meaning(node) is None
 
 
-def lower_with(function: Function, splicer: Splicer) -> dict[NodeValue, set[NodeValue]]:
-    """Lowers all that can be. Gives, for each new value, the results that it replaced."""
+def lower_with(
+    function: Function, splicer: Splicer, keep: Callable[[Node], bool] | None = None
+) -> dict[NodeValue, set[NodeValue]]:
+    """Lowers all that can be, but for the nodes that `keep` accepts.
+
+    Gives, for each new value, the results that it replaced.
+    """
     origins: dict[NodeValue, set[NodeValue]] = defaultdict(set)
     nodes = [node for f in nested_functions(function) for node in execution_order(f)]
     pending = [(node, 0) for node in reversed(nodes)]
     guard = WriteGuard(function)
     while pending:
         node, depth = pending.pop()
-        if node.function is None or not can_lower(node):
+        if node.function is None or not can_lower(node) or (keep and keep(node)):
             continue
         if depth > _DEEPEST:
             raise GraphError(f"the expansion of {node._label} reaches itself")

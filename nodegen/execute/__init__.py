@@ -1,6 +1,6 @@
-"""Runs graphs. onnxruntime and PyTorch do the arithmetic."""
+"""Runs graphs. onnxruntime, PyTorch and the nodes' references do the arithmetic."""
 
 from ._compare import Difference, compare
-from ._run import capture, run
+from ._run import Session, capture, run
 
-__all__ = ["Difference", "capture", "compare", "run"]
+__all__ = ["Difference", "Session", "capture", "compare", "run"]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy
+from numpy import ndarray
 
 from ..graph import (
     ElemKind,
@@ -17,6 +20,7 @@ from ..graph import (
 )
 from ..graph._internal import (
     Array,
+    DType,
     dims_agree,
     dtype_of,
     elem_kind_of,
@@ -88,25 +92,79 @@ def _checked(name: str, type: Type, feed: object) -> object:
     return feed
 
 
-def _refuse_missing(function: Function, feeds: Mapping[str, object]) -> None:
-    known = storage_by_name(function.module)
-    unused = [name for name in feeds if name not in known]
-    for placeholder in function.inputs:
-        name, type = placeholder.name, placeholder.type
-        if name in feeds:
-            continue
-        hint = suggestion(name, unused).replace("did you mean", "is it misspelt as")
-        has_default = payload_of(placeholder) is not None
-        is_needed = not has_default and not isinstance(type, OptionalType)
-        if is_needed or hint:
-            raise GraphError(f"the feed '{name}' ({type}) is missing{hint}")
+def _sizes_at(axes: Sequence[int]) -> Callable[[tuple[Any, ...]], object]:
+    if not axes:
+        return itemgetter(slice(0))
+    return itemgetter(*axes)
 
 
-def checked_feeds(function: Function, feeds: Mapping[str, object]) -> dict[str, object]:
-    """The feeds that `function` takes. Others may be meant for the graph it was cut from."""
-    _refuse_missing(function, feeds)
-    return {
-        p.name: _checked(p.name, p.type, feeds[p.name])
-        for p in function.inputs
-        if p.name in feeds
-    }
+class _Plain(NamedTuple):
+    """An array that needs no conversion has this dtype and rank, and `pick` gives `sizes`."""
+
+    name: str
+    dtype: DType | None
+    rank: int | None
+    pick: Callable[[tuple[Any, ...]], object]
+    sizes: object
+
+
+def _plain(name: str, type: Type) -> _Plain:
+    dtype = None
+    if isinstance(type, TensorType) and type.elem_kind not in (None, ElemKind.STRING):
+        dtype = dtype_of(type.elem_kind)
+    dims = type.dims or ()
+    pick = _sizes_at([axis for axis, dim in enumerate(dims) if isinstance(dim, int)])
+    return _Plain(name, dtype, type.rank, pick, pick(dims))
+
+
+class FeedChecker:
+    """Holds feeds to the inputs that a function has now."""
+
+    def __init__(self, function: Function) -> None:
+        self._types = {input.name: input.type for input in function.inputs}
+        self._known = set(storage_by_name(function.module))
+        read = [input for input in function.inputs if input.result.num_uses]
+        self._read = [input.name for input in read]
+        self._needed = {
+            input.name
+            for input in read
+            if payload_of(input) is None and not isinstance(input.type, OptionalType)
+        }
+        self._plain = [_plain(*item) for item in self._types.items()]
+
+    def check(self, feeds: Mapping[str, object]) -> Mapping[str, object]:
+        """The feeds that it takes. Others may be meant for the graph it was cut from."""
+        # The usual case is kept quick, since a small graph runs in microseconds.
+        count = 0
+        for name, dtype, rank, pick, sizes in self._plain:
+            feed = feeds.get(name)
+            if type(feed) is not ndarray:
+                if name in feeds or name in self._needed:
+                    return self._converted(feeds)
+                continue
+            if feed.dtype is not dtype:
+                return self._converted(feeds)
+            if rank is not None and (feed.ndim != rank or pick(feed.shape) != sizes):
+                return self._converted(feeds)
+            count += 1
+        if type(feeds) is dict and len(feeds) == count:
+            return feeds
+        return self._converted(feeds)
+
+    def _refuse_missing(self, feeds: Mapping[str, object]) -> None:
+        unused = [name for name in feeds if name not in self._known]
+        for name in self._read:
+            if name in feeds:
+                continue
+            hint = suggestion(name, unused).replace("did you mean", "is it misspelt as")
+            if name in self._needed or hint:
+                type = self._types[name]
+                raise GraphError(f"the feed '{name}' ({type}) is missing{hint}")
+
+    def _converted(self, feeds: Mapping[str, object]) -> dict[str, object]:
+        self._refuse_missing(feeds)
+        return {
+            name: _checked(name, type, feeds[name])
+            for name, type in self._types.items()
+            if name in feeds
+        }

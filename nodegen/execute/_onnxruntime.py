@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+import weakref
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .. import onnx
-from ..graph import Function, GraphError, Module, Node, OpaqueNode, Storage
-from ..graph._internal import functions_in, home, stored_attributes
+from ..graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    OpaqueNode,
+    Placeholder,
+    Storage,
+)
+from ..graph._internal import functions_in, home, provider_for, stored_attributes
+from ..graph.helpers import is_constant
 from ..onnx._internal import (
     ModelResidue,
     ModelWriter,
@@ -22,12 +34,14 @@ from ..onnx._internal import (
     spilled_tensors,
     write_file,
 )
-from ._backends import Feeds
-from ._ort_values import run_session
+from ._backends import Feeds, HolderRunner, RunBody, Runner, StretchRunner
+from ._data import as_numpy, copied
+from ._ort_stretch import OpenSession
+from ._ort_values import session_runner
 
 if TYPE_CHECKING:
     from onnx import TensorProto
-    from onnxruntime import InferenceSession, SessionOptions
+    from onnxruntime import SessionOptions
 
 
 def _names(module: Module) -> Iterator[object]:
@@ -88,13 +102,15 @@ def _point_at(tensor: TensorProto, file: Path) -> None:
     location.value = file.name
 
 
-def _source(function: Function, options: SessionOptions, scratch: Path) -> str | bytes:
+def _source(
+    function: Function, options: SessionOptions, scratch: Callable[[], Path]
+) -> str | bytes:
     """The model's bytes, with its weights left where they lie; or else a copy's path."""
     model = ModelWriter(function).write()
     external = external_tensors(model)
     files = [extent(tensor).file.resolve() for tensor in external]
     if len({file.parent for file in files}) > 1 or spilled_tensors(model):
-        copy = scratch / "model.onnx"
+        copy = scratch() / "model.onnx"
         write_file(model, function, copy)
         return str(copy)
     for tensor, file in zip(external, files, strict=True):
@@ -105,38 +121,97 @@ def _source(function: Function, options: SessionOptions, scratch: Path) -> str |
     return model.SerializeToString()
 
 
-def _session(
-    runtime: ModuleType, function: Function, scratch: Path
-) -> InferenceSession:
-    options = _options(runtime)
-    source = _source(function, options, scratch)
-    return runtime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
-
-
-def _reason(error: Exception) -> str:
+def _refusal(error: Exception) -> Exception:
+    """Its exceptions have no common base."""
+    if isinstance(error, GraphError | MemoryError):
+        return error
     reason = " ".join(str(error).split())
     if "is not a registered function/op" in reason:
         reason += (
-            "; to run a custom node, give it an expansion and load it with its dialect"
+            "; to run a custom node, give it an expansion or a reference, "
+            "and load it with its dialect"
         )
-    return reason
+    return GraphError(f"onnxruntime: {reason}")
 
 
-def run(function: Function, feeds: Feeds) -> list[object]:
-    """The outputs in order. Raises GraphError for whatever onnxruntime refuses."""
-    runtime = import_onnxruntime()
-    with tempfile.TemporaryDirectory() as scratch:
+class Prepared:
+    """A session for a function. Raises GraphError for whatever onnxruntime refuses."""
+
+    def __init__(self, function: Function, is_part: bool = False) -> None:
+        runtime = import_onnxruntime()
+        options = _options(runtime)
+        if is_part:
+            # Its idle threads would take the cores from the next step.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            outputs = run_session(_session(runtime, function, Path(scratch)), feeds)
-        except (GraphError, MemoryError):
-            raise
-        # Its exceptions have no common base.
+            source = _source(function, options, self._scratch)
+            providers = ["CPUExecutionProvider"]
+            session = runtime.InferenceSession(source, options, providers=providers)
         except Exception as error:
-            raise GraphError(f"onnxruntime: {_reason(error)}") from None
-    results = []
-    for save, output in zip(function.saves, outputs, strict=True):
-        # An input that goes straight to an output comes back as the caller's own memory.
-        if isinstance(save.input.node, Storage) and hasattr(output, "copy"):
-            output = output.copy()
-        results.append(output)
-    return results
+            raise _refusal(error) from None
+        # These may come back as the caller's memory, or as the session's own.
+        self._shared = [
+            index
+            for index, save in enumerate(function.saves)
+            if isinstance(save.input.node, Storage) or is_constant(save.input)
+        ]
+        self._run = session_runner(session, gives_constants=bool(self._shared))
+
+    def _scratch(self) -> Path:
+        """A folder that lasts as long as the session, which may map files in it."""
+        folder = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def run(self, feeds: Feeds) -> list[object]:
+        """The outputs in order."""
+        try:
+            outputs = self._run(feeds)
+        except Exception as error:
+            raise _refusal(error) from None
+        for index in self._shared:
+            outputs[index] = copied(outputs[index])
+        return outputs
+
+
+def prepare(function: Function) -> Runner:
+    """The model lacks the inputs that nothing reads, so that they need no feed."""
+    unread = {input.name for input in function.inputs if not input.result.num_uses}
+    function.inputs = [input for input in function.inputs if input.name not in unread]
+    run = Prepared(function).run
+    if not unread:
+        return run
+    return lambda feeds: run({k: v for k, v in feeds.items() if k not in unread})
+
+
+def prepare_stretch(
+    function: Function, written: Collection[Placeholder]
+) -> StretchRunner:
+    """No operator writes in place or gives a view, so no memory needs to be shared."""
+    if not function.saves:
+        return lambda inputs: []
+    return OpenSession(function, lambda typed: Prepared(typed, is_part=True).run).run
+
+
+def prepare_holder(node: Node) -> HolderRunner:
+    """The provider of the node's dialect knows its control flow."""
+    flow_of = getattr(provider_for(node, home(node).module), "flow_of", None)
+    flow = flow_of and flow_of(node)
+    if flow is None:
+        raise GraphError(
+            f"cannot run {node._label}: only onnxruntime can run its bodies, "
+            "and they hold nodes that it lacks"
+        )
+
+    def run(data: Mapping[NodeValue, object], run_body: RunBody) -> list[object]:
+        inputs = [value and as_numpy(data[value]) for value in node.inputs]
+        try:
+            results = flow(node, inputs, lambda *call: as_numpy(run_body(*call)))
+            if len(results) != len(node.results):
+                raise GraphError("its body does not give what its results need")
+        except (ValueError, IndexError) as error:
+            raise GraphError(f"{node._label}: {error}") from error.__cause__
+        # They may be its inputs, or values from around it.
+        return list(map(copied, results))
+
+    return run

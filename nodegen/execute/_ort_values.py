@@ -10,6 +10,7 @@ import ctypes
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy
@@ -18,6 +19,7 @@ from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 from ..graph import GraphError
 from ..graph._internal import Array
 from ._arrays import DType, is_narrow
+from ._backends import Runner
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession, OrtValue, SparseTensor
@@ -31,8 +33,21 @@ _NARROW_NAMES = {
 }
 
 
-def run_session(session: InferenceSession, feeds: Mapping[str, object]) -> list[object]:
-    """The session's outputs in order, each holding its real numbers."""
+def session_runner(session: InferenceSession, gives_constants: bool) -> Runner:
+    """It gives the session's outputs in order, each holding its real numbers."""
+    outputs = session.get_outputs()
+    ends = [*session.get_inputs(), *session.get_overridable_initializers(), *outputs]
+    types = " ".join(end.type for end in ends)
+    has_narrow = not _NARROW_NAMES.isdisjoint(_TENSOR.findall(types))
+    # A constant may be sparse, whatever its type says.
+    if has_narrow or gives_constants or "sparse" in types:
+        return partial(_run_converting, session)
+    return partial(session.run, [output.name for output in outputs])
+
+
+def _run_converting(
+    session: InferenceSession, feeds: Mapping[str, object]
+) -> list[object]:
     feeds = {name: _accepted(feed) for name, feed in feeds.items()}
     types = [output.type for output in session.get_outputs()]
     if _NARROW_NAMES.isdisjoint(_TENSOR.findall(" ".join(types))):

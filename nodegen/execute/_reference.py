@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
@@ -11,6 +11,7 @@ from ..graph import GraphError, Node, NodeValue, TensorType, Type
 from ..graph._internal import (
     MOST_ELEMENTS,
     Facts,
+    aliased,
     as_in_a_run,
     elem_kind_of,
     field_inputs,
@@ -18,15 +19,9 @@ from ..graph._internal import (
     map_items,
     written_inputs,
 )
+from ._data import copied
 from ._reference_results import Misfit, as_result, check_results, one_for_each_result
 from ._sizes import Sizes, sized, sizes_in
-
-
-class Computed(NamedTuple):
-    """`written` has the new contents of each operand that the node overwrites."""
-
-    results: list[Any]
-    written: dict[NodeValue, object]
 
 
 def read_only(data: object) -> object:
@@ -50,6 +45,17 @@ def _facts(data: object, type: Type) -> Facts:
     return Facts(found)
 
 
+def _stored(result: object, target: object) -> object:
+    """A result that aliases an overwritten input, and is like it, is its new contents."""
+    if not isinstance(result, numpy.ndarray) or not isinstance(target, numpy.ndarray):
+        return result
+    is_alike = (result.shape, result.dtype) == (target.shape, target.dtype)
+    if not is_alike or numpy.may_share_memory(result, target):
+        return result
+    target[...] = result
+    return target
+
+
 class Kernel:
     """A node's reference. It keeps the types for the last sizes that it met."""
 
@@ -58,17 +64,18 @@ class Kernel:
         if definition.dialect is None or not definition.has_reference:
             raise GraphError(f"{node._label} has no reference")
         self.node = node
+        self._written = set(written_inputs(node))
         self._reference = definition.dialect.references[node.kind]
         self._last: tuple[Hashable, Node] | None = None
 
     def __call__(
         self, arrays: Sequence[object], sizes: Sizes, is_checked: bool = True
-    ) -> Computed:
-        """`arrays` has an entry for each of the node's inputs, and is never changed."""
-        pairs = zip(self.node.inputs, map(read_only, arrays), strict=True)
-        data = {value: array for value, array in pairs if value is not None}
+    ) -> list[Any]:
+        """`arrays` has an entry for each input. Those that it overwrites are changed."""
+        pairs = list(zip(self.node.inputs, arrays, strict=True))
+        data = {value: read_only(array) for value, array in pairs if value}
+        written = {value: array for value, array in pairs if value in self._written}
         twin = self._sized(data, sizes)
-        written = {v: numpy.array(data[v]) for v in written_inputs(self.node)}
         try:
             given = self._call(twin, data, written)
         except MemoryError:
@@ -83,7 +90,10 @@ class Kernel:
                 check_results(results, self.node, twin)
         except Misfit as misfit:
             raise self._error(str(misfit)) from None
-        return Computed(results, dict(written))
+        for value in filter(None, self.node.results):
+            for source in written.keys() & aliased(value):
+                results[value.index] = _stored(results[value.index], written[source])
+        return results
 
     def _error(self, fault: str) -> GraphError:
         place = f"{self.node.definition.name} ({self._reference.place})"
@@ -104,7 +114,7 @@ class Kernel:
         self,
         twin: Node,
         data: dict[NodeValue, object],
-        written: dict[NodeValue, Any],
+        written: dict[Any, object],
     ) -> object:
         node, reads = self.node, self._reference.reads
         fields = {}
@@ -138,14 +148,20 @@ def _member(node: Node, twin: Node, name: str, data: dict[NodeValue, object]) ->
     return map_items(member, number)
 
 
+def _private(node: Node, arrays: Sequence[object]) -> list[object]:
+    """With a copy of each array that the node overwrites."""
+    written, pairs = written_inputs(node), zip(node.inputs, arrays, strict=True)
+    return [copied(read_only(a)) if value in written else a for value, a in pairs]
+
+
 def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:
     """An array or None for each result, from an array or None for each input.
 
     Raises GraphError if the reference fails, or contradicts the node's types.
     """
-    return Kernel(node)(arrays, {}).results
+    return Kernel(node)(_private(node, arrays), {})
 
 
 def reference_values(node: Node, arrays: Sequence[object]) -> list[Any]:
     """As `evaluate_reference`, but the results may have any kinds and shapes."""
-    return Kernel(node)(arrays, {}, is_checked=False).results
+    return Kernel(node)(_private(node, arrays), {}, is_checked=False)

@@ -3,34 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from .._rewrite import can_lower
-from .._spec import DEFAULT_OPSETS
-from ..graph import (
-    Function,
-    GraphError,
-    Module,
-    Node,
-    NodeValue,
-    execution_order,
-    nested_functions,
-)
+from ..graph import Function, GraphError, Module, Node, NodeValue
 from ..graph._internal import (
     clone_module,
     cut,
     function_of,
     home,
     is_listed,
-    operand_problems,
-    operations,
-    raise_any,
     save_values,
 )
-from ..passes import lower
-from ._backends import Feeds, for_function, needs_torch
-from ._feeds import checked_feeds
+from ._backends import Feeds
+from ._program import Program
 
 
 def as_function(x: Function | Module) -> Function:
@@ -48,48 +35,25 @@ def scratch_copy(function: Function) -> Function:
     return clone_module(function.module, only=function).main
 
 
-def _run_in_place(
-    function: Function, feeds: Feeds, seed_names: Collection[str] | None
-) -> list[object]:
-    """With `seed_names`, random nodes draw as in any other run with these names."""
-    nodes = [node for f in nested_functions(function) for node in execution_order(f)]
-    raise_any(problem for node in nodes for problem in operand_problems(node))
-    function.inputs = [
-        p for p in function.inputs if p.result.num_uses or p.name in feeds
-    ]
-    feeds = checked_feeds(function, feeds)
-    if all(n.definition.domain == "" and can_lower(n) for n in operations(function)):
-        # These only borrow ONNX's domain, so its version in their file says nothing.
-        function.module.opsets[""] = DEFAULT_OPSETS[""]
-    lower(function)
-    backend = for_function(function)
-    if not function.saves:
-        return []
-    if seed_names is None:
-        return backend.run(function, feeds)
-    from ._seeds import seed_nodes, seeded_torch
-
-    if needs_torch(function):
-        with seeded_torch():
-            return backend.run(function, feeds)
-    seed_nodes(function, seed_names)
-    return backend.run(function, feeds)
-
-
 def output_values(
-    function: Function,
-    feeds: Feeds,
-    seed_names: Collection[str] | None = None,
+    function: Function, feeds: Feeds, seed_names: Collection[str]
 ) -> dict[str, object]:
-    """The outputs by name, from a run of a copy."""
-    function = scratch_copy(function)
-    names = [output.name for output in function.outputs]
-    return dict(zip(names, _run_in_place(function, feeds, seed_names), strict=True))
+    """The outputs by name, from a seeded run of a copy."""
+    program = Program(scratch_copy(function), seed_names)
+    return dict(zip(program.names, program.run(program.check(feeds)), strict=True))
 
 
-def run(function: Function | Module, feeds: Feeds) -> dict[str, Any]:
-    """Output name -> array. The feeds are never changed."""
-    return output_values(as_function(function), feeds)
+def _saving(function: Function, values: Sequence[NodeValue]) -> Function:
+    """A copy of what `values` need. Its last outputs are these, as they were made."""
+    scratch = scratch_copy(function)
+    originals = {value.node: scratch.node(value.node.name) for value in values}
+    mapping = cut(scratch, list(originals.values()), "capture")
+    clones = [mapping[originals[value.node]].results[value.index] for value in values]
+    target = home(clones[0].node)
+    following: dict[Node, Node] = dict(pairwise(target))
+    for value in clones:
+        save_values(target, [value], following.get(value.node))
+    return target
 
 
 def capture_values(
@@ -101,28 +65,69 @@ def capture_values(
     """Each value as it was when its node had just run."""
     if not values:
         return []
-    scratch = scratch_copy(function)
-    originals = {value.node: scratch.node(value.node.name) for value in values}
-    mapping = cut(scratch, list(originals.values()), "capture")
-    clones = [mapping[originals[value.node]].results[value.index] for value in values]
-    target = home(clones[0].node)
-    following: dict[Node, Node] = dict(pairwise(target))
-    saves = [
-        save_values(target, [value], following.get(value.node))[0] for value in clones
-    ]
-    outputs = _run_in_place(target, feeds, seed_names)
-    by_save = dict(zip(target.saves, outputs, strict=True))
-    return [by_save[save] for save in saves]
+    program = Program(_saving(function, values), seed_names)
+    return program.run(program.check(feeds))[-len(values) :]
+
+
+class Session:
+    """A copy of a function, prepared once for any number of runs.
+
+    `capture` names the nodes for the method of that name. Raises GraphError for a name
+    that no node has, or a graph that cannot run.
+    """
+
+    def __init__(
+        self, function: Function | Module, capture: Iterable[str] = ()
+    ) -> None:
+        function = as_function(function)
+        self._function = scratch_copy(function)
+        self._captures = _Captures(function, capture)
+        # Whoever captures may never ask for the outputs, which need more of the graph.
+        if not self._captures.results:
+            self._program = Program(self._function)
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(scratch_copy(self._function))
+
+    def run(self, feeds: Feeds) -> dict[str, Any]:
+        """Output name -> array. The feeds are never changed."""
+        program = self._program
+        outputs = program.run(program.check(feeds))
+        return dict(zip(program.names, outputs))  # noqa: B905 - a keyword is slow
+
+    def capture(self, feeds: Feeds) -> dict[str, list[Any]]:
+        """Node name -> copies of its results. An omitted result is None."""
+        return self._captures.run(feeds)
+
+
+class _Captures:
+    """Runs only what the named nodes need."""
+
+    def __init__(self, function: Function, names: Iterable[str]) -> None:
+        if isinstance(names, str):
+            names = [names]
+        self.results = {name: function.node(name).results for name in names}
+        self._values = [v for results in self.results.values() for v in results if v]
+        self._program = None
+        if self._values:
+            self._program = Program(_saving(function, self._values))
+
+    def run(self, feeds: Feeds) -> dict[str, list[Any]]:
+        found: dict[NodeValue | None, object] = {}
+        if program := self._program:
+            outputs = program.run(program.check(feeds))[-len(self._values) :]
+            found.update(zip(self._values, outputs, strict=True))
+        return {name: list(map(found.get, rs)) for name, rs in self.results.items()}
+
+
+def run(function: Function | Module, feeds: Feeds) -> dict[str, Any]:
+    """Output name -> array. The feeds are never changed."""
+    return Session(function).run(feeds)
 
 
 def capture(
     function: Function | Module, feeds: Feeds, names: Iterable[str]
 ) -> dict[str, list[Any]]:
     """Node name -> copies of its results, from one run. An omitted result is None."""
-    function = as_function(function)
-    if isinstance(names, str):
-        names = [names]
-    nodes = [function.node(name) for name in dict.fromkeys(names)]
-    values = [value for node in nodes for value in node.results if value]
-    found = dict(zip(values, capture_values(function, feeds, values), strict=True))
-    return {node.name: [found.get(value) for value in node.results] for node in nodes}
+    return _Captures(as_function(function), names).run(feeds)

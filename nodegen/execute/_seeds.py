@@ -6,11 +6,14 @@ import contextlib
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 
+import numpy
 from onnx import ModelProto, NodeProto, defs, helper
 
 from ..graph import Function, Module, Node, execution_order, nested_functions
 from ..graph._internal import member_value, set_member, set_residue
 from ..onnx._internal import ModelResidue, residue_of
+from ._backends import Feeds, Runner
+from ._placement import Engine, Placement
 
 _SEED = "seed"
 
@@ -85,10 +88,34 @@ def _seed_local_functions(module: Module) -> None:
 
 
 @contextlib.contextmanager
-def seeded_torch() -> Iterator[None]:
-    """PyTorch's nodes draw from one generator. The caller's state of it is kept."""
+def _seeded_torch() -> Iterator[None]:
     import torch
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         yield
+
+
+@contextlib.contextmanager
+def _seeded_numpy() -> Iterator[None]:
+    state = numpy.random.get_state()
+    numpy.random.seed(0)
+    try:
+        yield
+    finally:
+        numpy.random.set_state(state)
+
+
+def seeded(runner: Runner, placement: Placement) -> Runner:
+    """PyTorch and numpy each draw from one generator. The caller's state of it is kept."""
+    engines = placement.used()
+
+    def run(feeds: Feeds) -> list[object]:
+        with contextlib.ExitStack() as stack:
+            if Engine.PYTORCH in engines:
+                stack.enter_context(_seeded_torch())
+            if Engine.REFERENCE in engines:
+                stack.enter_context(_seeded_numpy())
+            return runner(feeds)
+
+    return run

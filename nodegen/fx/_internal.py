@@ -18,7 +18,11 @@ _LAZY = {
     "AtenProvider": "._provider",
     "Holder": "._provider",
     "ProgramResidue": "._signature",
+    "Stretch": "._write._stretch",
     "argument_lists": "._write._arguments",
+    "call_with_bodies": "._write._stretch",
+    "is_program_input": "._write._arguments",
+    "private_state": "._write._state",
     "save_program": "._write._save",
     "target_of": "._write._call",
 }
@@ -26,9 +30,11 @@ _LAZY = {
 if TYPE_CHECKING:
     from ._provider import AtenProvider, Holder
     from ._signature import ProgramResidue
-    from ._write._arguments import argument_lists
+    from ._write._arguments import argument_lists, is_program_input
     from ._write._call import target_of
     from ._write._save import save_program
+    from ._write._state import private_state
+    from ._write._stretch import Stretch, call_with_bodies
 else:
 
     def __getattr__(name: str) -> object:
@@ -43,9 +49,13 @@ __all__ = [
     "Holder",
     "ProgramResidue",
     "Return",
+    "Stretch",
     "argument_lists",
+    "call_with_bodies",
     "find_target",
     "is_operator",
+    "is_program_input",
+    "private_state",
     "save_program",
     "schema_of",
     "target_of",

@@ -60,7 +60,7 @@ def _is_numpys_own(dtype: DType) -> bool:
     return bool(dtype.type.__module__ == "numpy")
 
 
-def _can_share(array: Array) -> bool:
+def can_share(array: Array) -> bool:
     """Whether a tensor can describe the array's memory."""
     steps_fit = all(step >= 0 and step % array.itemsize == 0 for step in array.strides)
     return steps_fit and array.dtype.isnative and array.flags.aligned
@@ -71,7 +71,7 @@ def to_tensor(array: Array) -> torch.Tensor:
     kind = elem_kind_of(array.dtype)
     if kind not in DTYPES:
         raise GraphError(f"PyTorch has no dtype for {kind.value}")
-    if not _can_share(array):
+    if not can_share(array):
         array = array.astype(dtype_of(kind), order="K")
     with warnings.catch_warnings():
         # It may be read-only; what is written is copied first.

@@ -10,7 +10,7 @@ from ._analysis._order import cycle_text, depth_first, local_producers, write_or
 from ._analysis._regions import Region, Regions, aliased, views_of
 from ._analysis._verify import elem_kind_problems, operand_problems, raise_any
 from ._analysis._writes import WriteOrder, may_write, written_values
-from ._copying._clone import clone_function, clone_module, clone_node
+from ._copying._clone import clone_function, clone_module, clone_node, copy_nodes
 from ._copying._hook import cut, save_values
 from ._generated._grad import with_members_of
 from ._generated._literal import Literal, literal
@@ -30,6 +30,7 @@ from ._inference._claims import (
 )
 from ._inference._held import held_content
 from ._inference._in_a_run import as_in_a_run
+from ._inference._provider import provider_for
 from ._ir._access import (
     add_constant,
     add_input,
@@ -155,6 +156,7 @@ __all__ = [
     "clone_module",
     "clone_node",
     "compute",
+    "copy_nodes",
     "copy_type",
     "cut",
     "cycle_text",
@@ -204,6 +206,7 @@ __all__ = [
     "payload_of",
     "plain_key",
     "printable",
+    "provider_for",
     "raise_any",
     "residue",
     "resolve",

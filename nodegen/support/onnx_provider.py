@@ -14,6 +14,7 @@ from ..graph._internal import UNKNOWN, Dim, broadcast_dim
 from ..graph.helpers import with_dims
 from ..onnx import _internal
 from ..onnx._internal import Correction, Question
+from .onnx_bodies import flow_of
 
 __all__ = ["OnnxProvider"]
 
@@ -189,3 +190,4 @@ class OnnxProvider(_internal.OnnxProvider):
 
     corrections: ClassVar = {("", op): fix for op, fix in _CORRECTIONS.items()}
     hasty: ClassVar = {("", op) for op in ("Pad", "Resize", "StringNormalizer")}
+    flow_of = staticmethod(flow_of)

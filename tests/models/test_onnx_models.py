@@ -1,8 +1,10 @@
+import computed_ops as own
 import numpy
 import onnx as reference
 import onnxruntime
 import pytest
 
+from computed_kit import swap
 from kit import opaque_nodes
 from nodegen import onnx
 from nodegen.execute import compare, run
@@ -43,3 +45,13 @@ def test_compare_finds_a_weight_changed_in_layer_3():
     weight.payload = weight.payload * numpy.float32(1.01)
     assert compare(module, module.clone(), minilm_feeds()) is None
     assert compare(module, changed, minilm_feeds()).node.name == name
+
+
+def test_softmaxes_as_reference_nodes_match():
+    f, feeds = onnx.load(minilm()).main, minilm_feeds()
+    mixed = swap(f, "Softmax", lambda n: own.SoftmaxNode(n.input, axis=n.axis))
+    assert sum(isinstance(node, own.SoftmaxNode) for node in mixed) == 6
+    [expected] = onnxruntime.InferenceSession(minilm()).run(None, feeds)
+    [found] = run(mixed, feeds).values()
+    numpy.testing.assert_allclose(found, expected, atol=1e-5)
+    assert compare(f, mixed, feeds, atol=1e-4) is None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy
 import torch
@@ -65,10 +65,13 @@ def _arranged(
 
 
 def _arguments(
-    function: Function, feeds: Mapping[str, object], as_exported: bool
+    function: Function,
+    inputs: Sequence[Placeholder],
+    feeds: Mapping[str, object],
+    as_exported: bool,
 ) -> list[object]:
     """Copies, since the program may write to its inputs."""
-    arguments = {p: _argument(p, feeds) for p in function.inputs}
+    arguments = {p: _argument(p, feeds) for p in inputs}
     for placeholder, argument in arguments.items():
         _check_constant(placeholder, argument)
     tensors = {p: a for p, a in arguments.items() if isinstance(a, torch.Tensor)}
@@ -86,17 +89,27 @@ def _strides(arguments: list[object]) -> list[tuple[int, ...]]:
     return [item.stride() for item in arguments if isinstance(item, torch.Tensor)]
 
 
+def is_program_input(placeholder: Placeholder) -> bool:
+    """Whether it was loaded from a program."""
+    is_loaded = residue_of(placeholder, InputResidue) is not None
+    return is_loaded or is_python_number(placeholder)
+
+
 def argument_lists(
-    function: Function, feeds: Mapping[str, object]
+    function: Function,
+    feeds: Mapping[str, object],
+    inputs: Sequence[Placeholder] | None = None,
 ) -> Iterator[list[object]]:
     """The arguments to try: laid out as they were fed, then as the examples were.
 
     Export drops a `contiguous()` that its example did not need, so a program may refuse
-    a layout that its model took.
+    a layout that its model took. With `inputs`, the arguments are for those alone.
     """
-    as_fed = _arguments(function, feeds, as_exported=False)
+    if inputs is None:
+        inputs = function.inputs
+    as_fed = _arguments(function, inputs, feeds, as_exported=False)
     tried = _strides(as_fed)
     yield as_fed
-    as_exported = _arguments(function, feeds, as_exported=True)
+    as_exported = _arguments(function, inputs, feeds, as_exported=True)
     if _strides(as_exported) != tried:
         yield as_exported

@@ -27,13 +27,13 @@ def weights_of(constant: Constant) -> tuple[Weight, ...]:
 
 def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
     """The constants that a function or its bodies read, apart from plain numbers."""
-    contents = {
-        value.node: constant_content(value.node)
-        for scope in nested_functions(function)
-        for node in scope
-        for value in node.inputs
-        if value is not None and isinstance(value.node, Constant)
-    }
+    nodes = (node for scope in nested_functions(function) for node in scope)
+    producers = (value.node for node in nodes for value in node.inputs if value)
+    return _tensors_of(node for node in producers if isinstance(node, Constant))
+
+
+def _tensors_of(constants: Iterable[Constant]) -> dict[Constant, torch.Tensor]:
+    contents = {constant: constant_content(constant) for constant in constants}
     return {c: item for c, item in contents.items() if isinstance(item, torch.Tensor)}
 
 
@@ -45,12 +45,20 @@ def _written(constants: Iterable[Constant], nodes: list[Node]) -> set[Constant]:
     return {constant for constant in constants if regions.of(constant.result)}
 
 
-def private_state(function: Function) -> dict[Constant, torch.Tensor]:
-    """Copies of the constants whose memory is written, since a payload never changes."""
+def private_state(
+    function: Function, among: Iterable[Constant] | None = None
+) -> dict[Constant, torch.Tensor]:
+    """Copies of the constants whose memory is written, since a payload never changes.
+
+    With `among`, only those of them that hold PyTorch's own tensors are looked at.
+    """
     if not may_write(function):
         return {}
     nodes = [node for scope in nested_functions(function) for node in scope]
-    tensors = tensors_read(function)
+    if among is None:
+        tensors = tensors_read(function)
+    else:
+        tensors = _tensors_of(filter(holds_tensor, among))
     written = _written(tensors, nodes)
     loaded = {c: t for c, t in tensors.items() if holds_tensor(c)}
     state: dict[Constant, torch.Tensor] = {}

@@ -15,9 +15,11 @@ from .._typesystem._types import Type
 class Provider(Protocol):
     """A dialect names such a class by its dotted path. It is made with no arguments.
 
-    It may have three more attributes. With `trusts_files`, it is not asked about a node whose
+    It may have more attributes. With `trusts_files`, it is not asked about a node whose
     declared types say all. `contents(node, module)` gives for each result what `content`
     would, and `parameters(node, body)` the types of the inputs of one of the node's bodies.
+    `flow_of(node)` gives None, or a function of the node, its inputs' arrays and
+    `run(body, arrays)`, for when the node's bodies hold nodes that onnxruntime lacks.
     """
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:

@@ -1,0 +1,166 @@
+"""Runs a part of a graph whose other parts are not PyTorch's. Memory is shared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import cast
+
+import numpy
+import torch
+from torch.fx.node import Argument, map_aggregate
+from torch.utils._pytree import tree_leaves
+
+from ...graph import (
+    Constant,
+    Function,
+    GraphError,
+    MemberDef,
+    Node,
+    NodeValue,
+    Placeholder,
+)
+from ...graph._internal import (
+    NumberPayload,
+    input_field_at,
+    payload_of,
+    residue,
+    use_slots,
+)
+from .._memory import Layout
+from .._residue import BodyResidue, CallResidue, Origin, residue_of
+from .._results import Given, given_by
+from .._tensors import can_share, to_tensor
+from ._call import arguments_of, target_of
+from ._function import FunctionWriter
+from ._meta import restore_meta
+from ._notes import Notes
+from ._state import private_state
+
+RunBody = Callable[[Function, Sequence[object]], list[object]]
+
+
+def as_tensors(data: object) -> object:
+    """With a tensor in the place of each array."""
+    if isinstance(data, list):
+        return list(map(as_tensors, data))
+    if isinstance(data, numpy.ndarray):
+        return to_tensor(data)
+    return data
+
+
+def _example(input: torch.fx.Node, notes: Notes) -> object:
+    """What a loaded call had in the place where it now reads `input`."""
+    for user in input.users:
+        origin = notes.origins.get(user)
+        if origin is None or origin.call is None:
+            continue
+        now, then = tree_leaves((user.args, user.kwargs)), tree_leaves(origin.call)
+        if len(now) == len(then):
+            return next((b for a, b in zip(now, then, strict=True) if a is input), None)
+    return None
+
+
+def _is_read_as_a_number(input: Placeholder) -> bool:
+    fields = (input_field_at(user, index) for user, index in use_slots(input.result))
+    return all(isinstance(field, MemberDef) for field in fields)
+
+
+def _shared(input: Placeholder, array: numpy.ndarray) -> object:
+    if not can_share(array):
+        raise GraphError(
+            f"'{input.name}' is written in place, but PyTorch cannot share its memory"
+        )
+    return to_tensor(array)
+
+
+def _arranged(layout: Layout | None, array: numpy.ndarray) -> object:
+    """Views count on the strides that the program had."""
+    if layout is None:
+        return to_tensor(array).contiguous()
+    return layout.arrange(to_tensor(array))
+
+
+class Stretch:
+    """`written` has the inputs and outputs whose memory some node of the graph writes."""
+
+    def __init__(self, function: Function, written: Collection[Placeholder]) -> None:
+        notes = Notes()
+        self.graph_module = FunctionWriter(
+            function, private_state(function), notes
+        ).write()
+        self._converters: list[Callable[[numpy.ndarray], object]] = []
+        nodes = self.graph_module.graph.find_nodes(op="placeholder")
+        for input, node in zip(function.inputs, nodes, strict=True):
+            example = _example(node, notes)
+            if example is not None:
+                notes.origins[node] = Origin({"val": example})
+            if isinstance(example, torch.SymInt) or _is_read_as_a_number(input):
+                self._converters.append(numpy.ndarray.item)
+            elif input in written:
+                self._converters.append(partial(_shared, input))
+            else:
+                self._converters.append(partial(_arranged, Layout.of(example, True)))
+        # It may add a copy, which would miss a write that it cannot see.
+        if not written:
+            restore_meta(self.graph_module, notes)
+
+    def arguments(self, inputs: Sequence[object]) -> list[object]:
+        """What PyTorch made is passed on as it is."""
+        return [
+            convert(data) if isinstance(data, numpy.ndarray) else as_tensors(data)
+            for convert, data in zip(self._converters, inputs, strict=True)
+        ]
+
+
+def _body_as_callable(body: Function, run_body: RunBody) -> Callable[..., object]:
+    loaded = residue(body)
+
+    def call(*arguments: object) -> object:
+        outputs = tuple(map(as_tensors, run_body(body, arguments)))
+        if isinstance(loaded, BodyResidue) and not loaded.gives_sequence:
+            return outputs[0]
+        return outputs
+
+    return call
+
+
+def _bind(given: Given, result: object, results: list[object]) -> None:
+    if isinstance(given, NodeValue):
+        results[given.index] = result
+    elif given is not None:
+        for item, part in zip(given, cast(list[object], result), strict=False):
+            _bind(item, part, results)
+
+
+def _operand(value: NodeValue, data: object) -> object:
+    """A number that stands in a tensor's place stays a number."""
+    if isinstance(value.node, Constant):
+        payload = payload_of(value.node)
+        if isinstance(payload, NumberPayload):
+            return payload.value
+    return as_tensors(data)
+
+
+def call_with_bodies(
+    node: Node, data: Mapping[NodeValue, object], run_body: RunBody
+) -> list[object]:
+    """Calls the node's operator with Python functions for its bodies. Gives its results."""
+
+    def argument(item: object) -> Argument:
+        if isinstance(item, Function):
+            item = _body_as_callable(item, run_body)
+        elif isinstance(item, NodeValue):
+            item = _operand(item, data[item])
+        return cast(Argument, item)
+
+    target = target_of(node)
+    assert target is not None
+    args, kwargs = arguments_of(node, target)
+    args, kwargs = map_aggregate((args, kwargs), argument)  # type: ignore[type-var]
+    gives_sequence = len(node.results) > 1
+    if loaded := residue_of(node, CallResidue):
+        gives_sequence = loaded.gives_sequence
+    results: list[object] = [None] * len(node.results)
+    _bind(given_by(node, gives_sequence), target(*args, **kwargs), results)
+    return results
