@@ -28,7 +28,7 @@ from ._inference._claims import (
     substitute,
     take_as_loaded,
 )
-from ._inference._held import held_content
+from ._inference._content import held_content
 from ._inference._in_a_run import as_in_a_run
 from ._inference._provider import provider_for
 from ._ir._access import (

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from .._spec import ElemKind
 from ._generated._literal import literal
-from ._inference._held import whole_content
+from ._inference._content import whole_content
 from ._ir._constants import constant_value, is_constant, uniform_value
 from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
