@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
@@ -84,6 +85,14 @@ def parameter_types(owner: Node, body: Function) -> Iterable[object] | None:
     return ()
 
 
+def _note_contents(
+    values: Sequence[NodeValue | None], contents: Iterable[Any], found: dict[int, Any]
+) -> None:
+    for value, content in zip(values, contents, strict=False):
+        if value is not None and content is not None:
+            found[value.index] = list(content)
+
+
 class Evaluation:
     """`derived` has what the node alone says of each result, and `claims` what holds too.
 
@@ -93,6 +102,7 @@ class Evaluation:
     __slots__ = (
         "claims",
         "cls",
+        "contents",
         "derived",
         "facts",
         "holding",
@@ -108,6 +118,8 @@ class Evaluation:
         self.derived: list[Type] = [UNKNOWN] * count
         self.claims: list[Type] = [UNKNOWN] * count
         self.facts = [NO_FACTS] * count
+        # By result, those that one call gave along with another's.
+        self.contents: dict[int, Any] | None = None
         self.misfit: str | None = None
         record = node._derived = Record(self.facts, module)
         record.stamp = FIXED
@@ -225,21 +237,26 @@ class Evaluation:
 
     def content(self, value: NodeValue) -> Iterable[object] | None:
         """What the definition, or else the provider, says of a result's elements."""
-        try:
-            return list(self._content(value))
-        except Exception:
+        if self.contents is None:
+            self.contents = {}
+        if value.index not in self.contents:
             # The type is right all the same.
-            return None
+            with contextlib.suppress(Exception):
+                self._ask_for_contents(value, self.contents)
+        return self.contents.get(value.index)
 
-    def _content(self, value: NodeValue) -> Any:
+    def _ask_for_contents(self, value: NodeValue, found: dict[int, Any]) -> None:
+        """One call may answer for many results, so each is noted, also if it fails."""
+        node = self.node
         for rule in _content_rules(self.cls):
-            values = _results_of(self.node, rule.position)
-            if value not in values:
-                continue
-            if rule.field.variadic:
-                return list(rule.rule(self.node))[values.index(value)]
-            return rule.rule(self.node)
-        contents = getattr(provider_for(self.node, self.module), "contents", None)
-        if contents is None or not is_integer(self.facts[value.index].type.elem_kind):
-            return None
-        return contents(self.node, self.module)[value.index]
+            values = _results_of(node, rule.position)
+            if value in values:
+                found.update(dict.fromkeys(v.index for v in filter(None, values)))
+                contents = rule.rule(node)
+                _note_contents(
+                    values, contents if rule.field.variadic else [contents], found
+                )
+                return
+        ask = getattr(provider_for(node, self.module), "contents", None)
+        if ask is not None and is_integer(self.facts[value.index].type.elem_kind):
+            _note_contents(node._results, ask(node, self.module), found)
