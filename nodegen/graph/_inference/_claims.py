@@ -59,7 +59,7 @@ def stated_type(value: NodeValue) -> Type:
     if stated is UNKNOWN or is_given(value) or not _may_be_stale(value.node._ledger):
         return stated
     record = record_of(value.node)
-    present = record.facts[value.index].type
+    present = record.type_shown(value.index)
     if stated in record.claims[value.index : value.index + 1]:
         return stated
     if refines(present, stated):

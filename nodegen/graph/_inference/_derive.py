@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 
 from .._ir._bodies import functions_in
 from .._ir._edits import origin_of
-from .._ir._ledger import Facts, Ledger, Record, clock, stated_types
+from .._ir._ledger import Facts, Ledger, Record, clock, stated_types, view
 from .._ir._module import Module
 from .._ir._node import Node
 from ._audit import audit
@@ -52,11 +52,15 @@ def _break_cycle(node: Node) -> None:
 def _derive_missing(root: Node) -> list[Node]:
     """Gives the nodes that had no record, or an outdated one."""
     derived = []
-    for node in sources_first(root, sources, _is_ready, _break_cycle):
-        ledger = derive(node).ledger
-        if ledger is not None and not ledger.is_settling:
-            ledger.credit += 1
-        derived.append(node)
+    was_deriving, view.is_deriving = view.is_deriving, True
+    try:
+        for node in sources_first(root, sources, _is_ready, _break_cycle):
+            ledger = derive(node).ledger
+            if ledger is not None and not ledger.is_settling:
+                ledger.credit += 1
+            derived.append(node)
+    finally:
+        view.is_deriving = was_deriving
     return derived
 
 
@@ -108,12 +112,16 @@ def _forget_from(roots: Iterable[Node], ledger: Ledger) -> None:
             stack += dependents(node)
 
 
+def _effect(record: Record) -> object:
+    return record.facts, record.before, record.shown, record.ledger
+
+
 def _derive_again(node: Node) -> bool:
     """Gives whether anything that later types rest on has changed."""
     old, node._derived = node._derived, None
     assert old is not None
     new = record_of(node)
-    return (old.facts, old.before, old.ledger) != (new.facts, new.before, new.ledger)
+    return _effect(old) != _effect(new)
 
 
 def _first_affected(edited: Node) -> list[Node]:

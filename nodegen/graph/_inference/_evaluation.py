@@ -16,7 +16,13 @@ from .._ir._storage import Placeholder, SaveNode
 from .._ir._value import NodeValue
 from .._schema._definition import ResultDef
 from .._typesystem._contents import is_integer
-from .._typesystem._merge import has_rank, is_precise, merged, without_nameless
+from .._typesystem._merge import (
+    has_rank,
+    is_precise,
+    merged,
+    with_names_of,
+    without_nameless,
+)
 from .._typesystem._partial import NotKnown
 from .._typesystem._types import UNKNOWN, TensorType, Type
 from ._expansion import expansion_types
@@ -136,6 +142,9 @@ class Evaluation:
         if value._claim is not None:
             claim = self.claims[index] = self.holding(value, type)
             type = merged(claim, type)
+            # A file's name would hide from later nodes how a dim relates to the others.
+            if isinstance(value._claim, Declared):
+                type = with_names_of(type, self.derived[index])
         self.facts[index] = Facts(type)
 
     def _learn_all(

@@ -10,10 +10,11 @@ from .._ir._function import Function
 from .._ir._ledger import Facts, Ledger, Record, clock
 from .._ir._module import Module
 from .._ir._node import Node
-from .._ir._storage import Storage
+from .._ir._storage import SaveNode, Storage
 from .._ir._value import NodeValue
 from .._typesystem._contents import is_integer
-from .._typesystem._merge import is_precise
+from .._typesystem._merge import is_precise, with_names_of
+from .._typesystem._types import Type
 from ._evaluation import Evaluation, Holding
 from ._facts import complete
 from ._feedback import is_declared_parameter, is_steady
@@ -110,7 +111,10 @@ def _evaluate(
 
 
 def _has_claim(node: Node) -> bool:
-    return any(value._claim is not None for value in filter(None, node._results))
+    for value in node._results:
+        if value is not None and value._claim is not None:
+            return True
+    return False
 
 
 def _unedited_record(
@@ -159,6 +163,20 @@ def _may_be_edited(node: Node, subject: Node, records: Sequence[Record]) -> bool
     return is_declared_parameter(node) and home(node)._module._ledger.is_edited
 
 
+def _with_declared_names(
+    node: Node, subject: Node, record: Record
+) -> Sequence[Type] | None:
+    derived = [facts.type for facts in record.facts]
+    types = derived
+    if subject is not node and isinstance(subject, SaveNode):
+        saved = subject.input
+        types = [with_names_of(derived[0], record_at(saved).type_shown(saved.index))]
+    shown = list(map(with_names_of, types, record.claims))
+    if shown == derived:
+        return None
+    return shown
+
+
 def derive(node: Node) -> Record:
     """Gives the node a new record."""
     subject = subject_of(node)
@@ -177,6 +195,8 @@ def derive(node: Node) -> Record:
     except BaseException:
         node._derived = None
         raise
+    if subject is not node or _has_claim(node):
+        record.shown = _with_declared_names(node, subject, record)
     record.function, record.stamp = node._function, clock.time
     record.ledger = _watching_ledger(node, records)
     node._derived = record

@@ -134,6 +134,7 @@ class Record:
         "ledger",
         "misfit",
         "module",
+        "shown",
         "stamp",
     )
 
@@ -141,10 +142,18 @@ class Record:
         self.facts = self.before = facts
         self.module = module
         self.claims: Sequence[Type] = ()
+        # The types with their declared names, if those differ from the derived ones.
+        self.shown: Sequence[Type] | None = None
         self.misfit: str | None = None
         self.function: Function | None = None
         self.ledger: Ledger | None = None
         self.stamp: int | None = None
+
+    def type_shown(self, index: int) -> Type:
+        """A result's present type."""
+        if self.shown is None:
+            return self.facts[index].type
+        return self.shown[index]
 
     def is_current(self, node: Node) -> bool:
         """Whether it can be read as it is."""
@@ -157,9 +166,13 @@ class Record:
 
 
 class _View(threading.local):
-    """While a constructor evaluates a type rule, values show their stated types."""
+    """While a constructor evaluates a type rule, values show their stated types.
+
+    While types are being derived, values show the derived names of their dims.
+    """
 
     is_stated = False
+    is_deriving = False
 
 
 view = _View()

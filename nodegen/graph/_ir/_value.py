@@ -85,7 +85,9 @@ class NodeValue(Source):
             if node._has_fixed_type:
                 return self._type
             record = node._derive()
-        return record.facts[self.index].type
+        if record.shown is None or view.is_deriving:
+            return record.facts[self.index].type
+        return record.shown[self.index]
 
     @property
     def dims(self) -> tuple[Any, ...] | Any:

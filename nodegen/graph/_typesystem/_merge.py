@@ -72,6 +72,15 @@ def merged(first: Type, second: Type) -> Type:
     return first
 
 
+def with_names_of(type: Type, other: Type) -> Type:
+    """`type`, with the name that `other` has for a dim wherever both have one."""
+    if not isinstance(type, _Tensor) or type.dims is None or type.dims == other.dims:
+        return type
+    if other.dims is None or not dims_agree(type, other):
+        return type
+    return replace(type, dims=tuple(map(_better_dim, other.dims, type.dims)))
+
+
 def without_dims(type: Type) -> Type:
     """Only what the type says of the elements."""
     if isinstance(type, _Container):
