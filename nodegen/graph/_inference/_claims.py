@@ -113,7 +113,8 @@ def _as_of_now(type: Type, node: Node) -> Declared:
     """A claim that rests on the node as it is, not as it was before the edits."""
     operands = tuple(map(facts_of, _operands(node)))
     # A second change to an unknown dim would not show.
-    if any(isinstance(facts.mark, Changed) for facts in operands):
+    vague = (facts for facts in operands if not is_precise(facts.type))
+    if any(isinstance(facts.mark, Changed) for facts in vague):
         type = with_unknown_dims(type)
     return Declared(type, Basis(subject_of(node)._members, operands))
 

@@ -32,7 +32,7 @@ class Changed(NamedTuple):
     value: NodeValue
 
 
-def _small_size(type: Type) -> int | None:
+def small_size(type: Type) -> int | None:
     """The number of elements, if that is known and small."""
     if type.__class__ is not TensorType or type.dims is None:
         return None
@@ -78,7 +78,7 @@ def _content(
 def _is_static(value: NodeValue, operands: Sequence[Facts]) -> bool:
     if not operands:
         return is_constant(value)
-    return all(facts.is_static for facts in operands)
+    return operands[0].is_static and all(facts.is_static for facts in operands)
 
 
 def _small_facts(
@@ -112,10 +112,12 @@ def _result_facts(
     evaluation: Evaluation, own: NodeValue, operands: Sequence[Facts], mark: object
 ) -> Facts:
     facts = evaluation.facts[own.index]
-    size = _small_size(facts.type)
+    size = small_size(facts.type)
     if size is not None:
         return _small_facts(evaluation, own, size, operands, mark)
     if is_precise(facts.type):
+        if _is_static(evaluation.node.results[own.index], operands):
+            return Facts(facts.type, None, True, mark)
         return facts
     source = passed_through(evaluation.derived[own.index], operands)
     if source is not None:

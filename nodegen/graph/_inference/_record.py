@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._ir._access import home, payload_of
+from .._ir._access import home
 from .._ir._edits import origin_of
 from .._ir._function import Function
 from .._ir._ledger import Facts, Ledger, Record, clock
 from .._ir._module import Module
 from .._ir._node import Node
-from .._ir._storage import SaveNode, Storage
+from .._ir._storage import SaveNode
 from .._ir._value import NodeValue
-from .._typesystem._contents import is_integer
-from .._typesystem._merge import is_precise, with_names_of
+from .._typesystem._merge import with_names_of
 from .._typesystem._types import Type
 from ._evaluation import Evaluation, Holding
 from ._facts import complete
-from ._feedback import is_declared_parameter, is_steady
+from ._feedback import is_declared_parameter
 from ._holding import (
     EditedClaims,
     EditedParameter,
@@ -28,8 +27,9 @@ from ._holding import (
     unedited_claim,
 )
 from ._past import past_of
+from ._sameness import rests_on_the_same
 from ._sources import body_outputs, operands_of, subject_of
-from ._stand_ins import facts_before, facts_now, record_at, unedited
+from ._stand_ins import facts_now, record_at, unedited
 
 
 def _is_attached(function: Function | None) -> bool:
@@ -56,47 +56,6 @@ def _module_of(node: Node, records: Sequence[Record]) -> Module | None:
     if ledger is not None:
         return ledger.module
     return next((r.module for r in records if r.module is not None), None)
-
-
-def _has_same_results(node: Node) -> bool:
-    """Whether the node's own claims, data and bodies are as they were."""
-    origin = unedited(node)
-    claims = [[value and value._claim for value in n._results] for n in (node, origin)]
-    if claims[0] != claims[1] or node.bodies != origin.bodies:
-        return False
-    if isinstance(node, Storage) and isinstance(origin, Storage):
-        return payload_of(node) is payload_of(origin)
-    outputs = body_outputs(node)
-    return _have_same_types(
-        list(map(facts_now, outputs)), list(map(facts_before, outputs))
-    )
-
-
-def _but_for_data(facts: Facts) -> Facts:
-    if is_precise(facts.type) and not is_integer(facts.type.elem_kind):
-        return Facts(facts.type)
-    return facts
-
-
-def _have_same_types(now: Sequence[Facts], before: Sequence[Facts]) -> bool:
-    """Of the data that goes in and out of a body, only integers can count for a type."""
-    return list(map(_but_for_data, now)) == list(map(_but_for_data, before))
-
-
-def _rests_on_the_same(
-    node: Node,
-    subject: Node,
-    operands: Sequence[Facts],
-    past: Past,
-    module: Module | None,
-) -> bool:
-    if not _has_same_results(node):
-        return False
-    if not subject.bodies:
-        return operands == past.operands
-    if not _have_same_types(operands, past.operands):
-        return False
-    return not is_declared_parameter(node) or is_steady(home(node), module)
 
 
 def _evaluate(
@@ -138,7 +97,7 @@ def _edited_record(
     module: Module | None,
 ) -> Record:
     is_same_form = has_same_form(subject, unedited(subject))
-    if is_same_form and _rests_on_the_same(node, subject, operands, past, module):
+    if is_same_form and rests_on_the_same(node, subject, operands, past, module):
         return _unedited_record(node, subject, operands, module)
     kind = EditedParameter if is_declared_parameter(node) else EditedClaims
     claims = kind(operands, past, is_same_form and not node.bodies)

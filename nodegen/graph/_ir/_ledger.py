@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Facts(NamedTuple):
     """All that the types after a value can rest on.
 
-    `is_static` tells a small tensor that does not depend on the inputs' data. `mark` stands
+    `is_static` tells a tensor that does not depend on the inputs' data. `mark` stands
     for whatever is not known, so that two values of unknown dims do not pass for equal.
     """
 
