@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graph import Constant, Module, NodeValue, Type
+from ..graph import Constant, Module, Node, NodeValue, Type
 from ..graph._internal import (
     functions_in,
     is_changed,
@@ -14,7 +14,7 @@ from ..graph._internal import (
     state,
     stated_type,
 )
-from ._residue import InfoResidue, NodeResidue, residue_of
+from ._residue import InfoResidue, NodeResidue, residue_of, signature
 from ._versions import PROVIDER
 
 
@@ -37,12 +37,23 @@ def _count_as_loaded(value: NodeValue, type: Type) -> None:
         set_residue(node, info._replace(type=type))
 
 
+def _unchanged_custom_nodes(module: Module) -> list[Node]:
+    found = []
+    for function in functions_in(module.functions):
+        for node in function:
+            residue = residue_of(node, NodeResidue)
+            if residue and residue.signature and residue.signature == signature(node):
+                found.append(node)
+    return found
+
+
 def infer_types(module: Module) -> None:
     """Derives every type now, and makes a save declare those of new and changed values.
 
     Reading a type does not need this: it is derived on demand.
     """
     set_provider(module, PROVIDER)
+    unchanged = _unchanged_custom_nodes(module)
     for value in _values(module):
         type = value.type
         if type == value._type:
@@ -51,3 +62,7 @@ def infer_types(module: Module) -> None:
         if is_as_it_was and not is_given(value):
             _count_as_loaded(value, type)
         state(value, type)
+    for node in unchanged:
+        residue = residue_of(node, NodeResidue)
+        assert residue is not None
+        set_residue(node, residue._replace(signature=signature(node)))

@@ -404,7 +404,7 @@ def test_a_loaded_type_that_was_chosen_stays(ops):
     f = reloaded(f, ops)
     f.inputs[0].result.set_type_unsafe(floats(16))
     assert f.outputs[0].type == TensorType(ElemKind.QINT8, (8,), 0.5, 3)
-    assert f.outputs[1].type == floats(3)
+    assert f.outputs[1].type == TensorType(ElemKind.FLOAT32, None)
     f.verify()
 
 
@@ -420,3 +420,12 @@ def test_derived_inner_types_are_saved_only_after_infer_types(ops):
     x.result.set_type_unsafe(floats(9))
     [info] = onnx.to_proto(module).graph.value_info
     assert info.type.tensor_type.shape.dim[0].dim_value == 9
+
+
+def test_infer_types_is_no_edit_of_a_custom_node(ops):
+    _, f, x = start(floats(2, 3))
+    f.create_save("y", f.add(ops.SameNode(f.add(ops.SameNode(x)))))
+    proto = onnx.to_proto(f)
+    module = onnx.load(proto, [ops])
+    onnx.infer_types(module)
+    assert onnx.to_proto(module) == proto
