@@ -15,6 +15,8 @@ from ..graph._internal import (
     field_results,
     find_dialects,
     items,
+    state,
+    stated_type,
 )
 from ._built import Values, evaluate
 from ._expand import check_built, expand
@@ -119,6 +121,8 @@ class Backprop(GraphGradMapper):
             # Later derivatives may need the rank.
             if value and like and value.node in new and like.dims is not None:
                 copy_type(value, like.type)
+                if like._type.dims is not None:
+                    state(value, stated_type(like))
         return values
 
     def _sum(self, a: NodeValue, b: NodeValue) -> NodeValue:

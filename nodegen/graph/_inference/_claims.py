@@ -126,7 +126,7 @@ def copy_type(value: NodeValue, type: Type) -> None:
     claim = Declared(type)
     if origin_of(subject_of(node)) or any(map(is_changed, _operands(node))):
         claim = _as_of_now(type, node)
-    value._type, value._claim = type, claim
+    value._claim = claim
     ledger.has_claims = True
     note_change(node, ledger)
 
