@@ -75,5 +75,6 @@ nodes:
   AdaptiveAvgPool:
     doc: Averages over windows sized so that the result has the given type.
     inputs: [Input]
-    results: [Result]
+    results:
+      Result: {infer: "glow_types.pooled_to(input, glow_types.chosen_dims(self))"}
     gradient: true

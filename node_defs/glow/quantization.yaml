@@ -4,7 +4,8 @@ nodes:
   Quantize:
     doc: Turns real numbers into integers, by the result's scale and offset.
     inputs: [Input]
-    results: [Result]
+    results:
+      Result: {infer: "tensor(None, input.dims)"}
     data_parallel: true
 
   Dequantize:
@@ -17,19 +18,22 @@ nodes:
   RescaleQuantized:
     doc: Moves quantised data to the result's scale and offset.
     inputs: [Input]
-    results: [Result]
+    results:
+      Result: {infer: "tensor(None, input.dims)"}
     data_parallel: true
 
   ConvertTo:
     doc: Converts each element to the result's element kind.
     inputs: [Input]
-    results: [Result]
+    results:
+      Result: {infer: "tensor(None, input.dims)"}
     data_parallel: true
 
   IntLookupTable:
     doc: Maps each quantised element through a table.
     inputs: [Input, Mapping]
-    results: [Result]
+    results:
+      Result: {infer: "tensor(None, input.dims)"}
     data_parallel: true
 
   LookupTable:
@@ -38,7 +42,8 @@ nodes:
     members:
       Operator: LUTOperator
       OperatorArgs: floats
-    results: [Result]
+    results:
+      Result: {infer: "tensor(None, input.dims)"}
     data_parallel: true
 
   QuantizationProfile:

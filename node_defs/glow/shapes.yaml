@@ -39,7 +39,8 @@ nodes:
     inputs: [Input]
     members:
       Start: uints
-    results: [Result]
+    results:
+      Result: {infer: "tensor(None, glow_types.chosen_dims(self))"}
     verify:
       - len(start) == input.type.rank == result.type.rank
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..graph import ElemKind, NodeValue, Type
+from ..graph import ElemKind, Node, NodeValue, Type
 from ..graph._internal import Dim, Symbol
 from ..graph.helpers import tensor, with_dims
 
@@ -155,3 +155,16 @@ def indices_like(type: Type) -> Type:
 
 def mask_like(type: Type) -> Type:
     return tensor(ElemKind.BOOL, type.dims)
+
+
+def chosen_dims(node: Node) -> Sequence[Dim] | None:
+    """The dims that the result was made with. For some nodes they are an argument."""
+    dims: Sequence[Dim] | None = node.results[0]._type.dims
+    return dims
+
+
+def pooled_to(input: NodeValue, chosen: Sequence[Dim] | None) -> Type:
+    """The batch and the channels of `input`, and the chosen size between them."""
+    if input.dims is None or chosen is None:
+        return tensor(None, chosen)
+    return tensor(None, [input.dims[0], *chosen[1:-1], input.dims[-1]])

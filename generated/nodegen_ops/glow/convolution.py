@@ -43,6 +43,9 @@ class AdaptiveAvgPoolNode(Node):
         self._members = ()
         self._finish(name, result_type)
 
+    def _infer_result(self) -> Type | None:
+        return glow_types.pooled_to(self.input, glow_types.chosen_dims(self))
+
     def get_grad(self, mapper: GraphGradMapper) -> AdaptiveAvgPoolGradNode:
         return add_grad_node(self, AdaptiveAvgPoolGradNode, mapper)
 

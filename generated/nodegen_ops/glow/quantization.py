@@ -32,6 +32,9 @@ class ConvertToNode(Node):
         self._members = ()
         self._finish(name, result_type)
 
+    def _infer_result(self) -> Type | None:
+        return tensor(None, self.input.dims)
+
 
 class DequantizeNode(Node):
     """Turns quantised integers back into real numbers."""
@@ -83,6 +86,9 @@ class IntLookupTableNode(Node):
         self._members = ()
         self._finish(name, result_type)
 
+    def _infer_result(self) -> Type | None:
+        return tensor(None, self.input.dims)
+
 
 class LookupTableNode(Node):
     """Approximates Operator by a table with an index."""
@@ -123,6 +129,9 @@ class LookupTableNode(Node):
         )
         self._members = (self._member(0, operator), self._member(1, operator_args))
         self._finish(name, result_type)
+
+    def _infer_result(self) -> Type | None:
+        return tensor(None, self.input.dims)
 
 
 class QuantizationProfileNode(Node):
@@ -181,6 +190,9 @@ class QuantizeNode(Node):
         self._members = ()
         self._finish(name, result_type)
 
+    def _infer_result(self) -> Type | None:
+        return tensor(None, self.input.dims)
+
 
 class RescaleQuantizedNode(Node):
     """Moves quantised data to the result's scale and offset."""
@@ -201,3 +213,6 @@ class RescaleQuantizedNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = ()
         self._finish(name, result_type)
+
+    def _infer_result(self) -> Type | None:
+        return tensor(None, self.input.dims)

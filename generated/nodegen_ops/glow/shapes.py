@@ -16,7 +16,7 @@ from nodegen.graph.abi import (
     result_field,
     variadic_input_field,
 )
-from nodegen.graph.helpers import with_dims
+from nodegen.graph.helpers import tensor, with_dims
 from nodegen.support import glow_types
 
 from . import _defs, _enums
@@ -623,6 +623,9 @@ class SliceNode(Node):
         self._inputs = (self._input(0, input),)
         self._members = (self._member(0, start),)
         self._finish(name, result_type)
+
+    def _infer_result(self) -> Type | None:
+        return tensor(None, glow_types.chosen_dims(self))
 
     def _conditions(self) -> Conditions:
         yield (

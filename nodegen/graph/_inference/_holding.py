@@ -104,6 +104,13 @@ class Past(NamedTuple):
     operands: Sequence[Facts]
 
 
+def _dims(facts: Facts) -> object:
+    """Equal for values that are sure to have the same dims."""
+    if is_precise(facts.type):
+        return facts.type.dims
+    return facts.type.dims, facts.mark
+
+
 class EditedClaims:
     """The claims on a node that an edit has reached."""
 
@@ -121,12 +128,31 @@ class EditedClaims:
         if self._is_same_type(derived, before):
             return unedited_claim(value, derived)
         if may_override(value.node):
-            chosen = _chosen_part(value, claim.type, before)
+            chosen = self._chosen_part(value, claim.type, before)
             if chosen is not None:
                 return chosen
         if not self.is_same_form:
             return UNKNOWN
         return _kind_alone(claim.type, derived, self.operands, self.past.operands)
+
+    def _chosen_part(
+        self, value: NodeValue, claimed: Type, before: Type
+    ) -> Type | None:
+        """What the author of a file set on purpose, since the node would not have said it."""
+        if not dims_agree(claimed, before):
+            return claimed
+        node = value.node
+        if not node._is_storage and result_field_at(node, value.index).needs_type:
+            if self._has_same_dims():
+                return claimed
+            return without_dims(claimed)
+        if not types_agree(claimed, before):
+            return without_dims(claimed)
+        return None
+
+    def _has_same_dims(self) -> bool:
+        now, then = self.operands, self.past.operands
+        return self.is_same_form and list(map(_dims, now)) == list(map(_dims, then))
 
     def _is_same_type(self, derived: Type, before: Type) -> bool:
         if derived != before:
@@ -154,17 +180,6 @@ class EditedParameter(EditedClaims):
         if not types_agree(blanked, derived):
             return held
         return blanked
-
-
-def _chosen_part(value: NodeValue, claimed: Type, before: Type) -> Type | None:
-    """What the author of a file set on purpose, since the node would not have said it."""
-    node = value.node
-    is_required = not node._is_storage and result_field_at(node, value.index).needs_type
-    if (is_required and before is UNKNOWN) or not dims_agree(claimed, before):
-        return claimed
-    if not types_agree(claimed, before):
-        return without_dims(claimed)
-    return None
 
 
 def fault(evaluation: Evaluation) -> str | None:

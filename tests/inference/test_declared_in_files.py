@@ -1,0 +1,96 @@
+"""What real files declare, beside what is derived."""
+
+import numpy
+import onnx as reference
+import onnxruntime
+import pytest
+from onnx import numpy_helper, parser
+
+from kit import floats, start
+from nodegen import onnx
+from nodegen.graph import ElemKind, TensorType
+from nodegen.passes import differentiate, replace
+from nodegen_ops import glow
+from nodegen_ops import onnx as ops
+
+HEADER = '<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>'
+
+
+def loaded(text, **initializers):
+    model = parser.parse_model(HEADER + text)
+    for name, array in initializers.items():
+        model.graph.initializer.append(numpy_helper.from_array(array, name))
+    return onnx.load(model).main
+
+
+def stock_run(f, **feeds):
+    model = onnx.to_proto(f)
+    reference.checker.check_model(model, full_check=True)
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)
+
+
+def test_a_size_that_rested_on_a_large_constant_goes_with_its_data():
+    f = loaded(
+        """g (float[100] x) => (int64[1] size) <float[10] picked> {
+            flipped = Not(mask)  picked = Compress(x, flipped)  size = Shape(picked)
+        }""",
+        mask=numpy.arange(100) >= 10,
+    )
+    assert f.node("compress").output.dims == (10,)
+    f.module.constants[0].payload = numpy.arange(100) >= 20
+    assert stock_run(f, x=numpy.ones(100, "float32")) == [20]
+
+
+def test_an_unknown_operator_keeps_its_type_with_new_weights():
+    f = loaded(
+        "g (float[n,10] x) => (float[n,10] y) { y = com.microsoft.FusedMatMul(x, w) }",
+        w=numpy.ones((10, 10), "float32"),
+    )
+    f.module.constants[0].payload = numpy.eye(10, dtype="float32")
+    assert f.outputs[0].type == floats("n", 10)
+
+
+def test_a_declared_name_is_shown_but_not_derived_from():
+    f = loaded("""g (float[n,4] x) => (float[rows,4] y) <float[unk,4] r> {
+            r = Relu(x)  sum = Add(r, x)  y = Concat<axis=0>(sum, r)
+        }""")
+    dims = [node.results[0].dims[0] for node in list(f)[:3]]
+    assert dims == ["unk", "n", "rows"]
+    assert f.create_save("again", f.node("relu")).placeholder.type == floats("unk", 4)
+    assert f.add(ops.NegNode(f.node("concat"))).y.dims == ("2*n", 4)
+
+
+def test_a_pass_that_changes_a_dim_is_noticed_under_any_name():
+    f = loaded("g (float[n,4] x) => (float[o,4] y) { r = Relu(x)  y = Neg(r) }")
+    replace(f.node("relu"), ops.ConcatNode([f.inputs[0]] * 2, axis=0))
+    assert f.outputs[0].type == floats("2*n", 4)
+
+
+def test_a_gradient_declares_no_type_that_was_only_derived():
+    f = loaded("""g (float[2,4] x) => (float[2,4] y) {
+            a = Tanh(x)  b = Exp(a)  y = Sin(b)
+        }""")
+    model = onnx.to_proto(differentiate(f, "y", ["x"]))
+    assert len(model.graph.value_info) <= 1
+    assert model.graph.output[1].type == model.graph.input[0].type
+
+
+@pytest.mark.parametrize(
+    ("make", "dims"),
+    [
+        (lambda x, type: glow.QuantizeNode(x, result_type=type), (5, 6, 6, 3)),
+        (lambda x, type: glow.AdaptiveAvgPoolNode(x, result_type=type), (5, 4, 4, 3)),
+        (
+            lambda x, type: glow.SliceNode(x, start=[0] * 4, result_type=type),
+            (2, 4, 4, 3),
+        ),
+    ],
+)
+def test_a_loaded_glow_node_keeps_what_was_chosen_for_it(make, dims):
+    _, f, x = start(floats(2, 4, 4, 3))
+    f.create_save("y", f.add(make(x, TensorType(ElemKind.QINT8, x.type.dims, 0.5, 1))))
+    f = onnx.load(onnx.to_proto(f)).main
+    f.inputs[0].result.set_type_unsafe(floats(5, 6, 6, 3))
+    expected = TensorType(ElemKind.QINT8, dims, 0.5, 1)
+    assert f.outputs[0].type == expected
+    assert onnx.load(onnx.to_proto(f)).main.saves[0].input.type == expected
