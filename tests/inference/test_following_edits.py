@@ -126,6 +126,13 @@ def test_arithmetic_on_the_names_of_an_input(ops, dims, size):
     assert x.type == floats(*dims)
 
 
+def test_an_input_name_is_not_the_expression_that_it_looks_like(ops):
+    module, f, x = start(floats("a", "b"))
+    other = module.create_placeholder("other", floats("a*b"))
+    assert f.add(ops.AddNode(f.add(ops.FlatNode(x)), other)).y.dims == (None,)
+    assert f.add(ops.AddNode(f.add(ops.SameNode(other)), other)).y.dims == ("a*b",)
+
+
 def test_what_the_caller_gave_stays_and_the_rest_is_derived(ops):
     _, f, x = start(floats("n", "m", 3))
     same = f.add(ops.SameNode(x, y_type=floats("rows", None, "three")))

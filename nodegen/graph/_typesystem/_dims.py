@@ -187,8 +187,16 @@ def _covers(a: str, b: str) -> bool:
     return exceeds(a, b) and exceeds(b, compute("min", a, 1))
 
 
+def _only_look_alike(a: Dim, b: Dim) -> bool:
+    """An input's dim may be called what an expression in other dims is spelt as."""
+    is_one_a_label = isinstance(a, Label) != isinstance(b, Label)
+    return is_one_a_label and bool(names_in(str(a)))
+
+
 def broadcast_dim(a: Dim, b: Dim) -> Dim:
     """The size that two dims broadcast to. Raises ValueError if there is none."""
+    if a == b and type(a) is not type(b) and _only_look_alike(a, b):
+        return None
     if a == b or b == 1:
         return a
     if a == 1:
