@@ -1,10 +1,12 @@
 """A second `Session.run`, against a prepared onnxruntime session."""
 
+import time
+import timeit
 from collections.abc import Callable, Mapping
 
 import numpy
 import onnxruntime
-from harness import best_of, print_table, verdict
+from harness import print_table, verdict
 
 from kit import floats, start
 from nodegen import onnx
@@ -20,12 +22,16 @@ def one_node() -> Function:
     return f
 
 
-def repeated(count: int, call: Callable[[], object]) -> Callable[[], None]:
-    def job() -> None:
-        for _ in range(count):
-            call()
+def least_time(call: Callable[[], object], count: int) -> float:
+    """Seconds for one call, from the best batch of `count` in a quarter of a second.
 
-    return job
+    That outlasts the threads of the session before, which spin and slow the first ones.
+    """
+    timer, end = timeit.Timer(call), time.perf_counter() + 0.25
+    times = []
+    while time.perf_counter() < end:
+        times.append(timer.timeit(count))
+    return min(times) / count
 
 
 def plain_session(f: Function, is_optimised: bool) -> onnxruntime.InferenceSession:
@@ -40,20 +46,21 @@ def row(name: str, f: Function, feeds: Mapping[str, object], count: int) -> list
     ours, plain, optimised = Session(f), plain_session(f, False), plain_session(f, True)
     [found], [expected] = ours.run(feeds).values(), plain.run(None, feeds)
     numpy.testing.assert_array_equal(found, expected)
-    mine, *theirs = best_of(
-        15,
-        repeated(count, lambda: ours.run(feeds)),
-        repeated(count, lambda: plain.run(None, feeds)),
-        repeated(count, lambda: optimised.run(None, feeds)),
-    )
-    ratios = [verdict(mine / time, 1.5, at_most=True) for time in theirs]
-    return [name, f"{mine / count * 1e6:,.1f} µs", *ratios]
+    calls = [
+        lambda: ours.run(feeds),
+        lambda: plain.run(None, feeds),
+        lambda: optimised.run(None, feeds),
+    ]
+    rounds = [[least_time(call, count) for call in calls] for _ in range(9)]
+    mine, *theirs = map(min, zip(*rounds, strict=True))
+    ratios = [verdict(mine / other, 1.5, at_most=True) for other in theirs]
+    return [name, f"{mine * 1e6:,.1f} µs", *ratios]
 
 
 def main() -> None:
     rows = [
-        row("One Relu", one_node(), {"x": numpy.ones((2, 4), "float32")}, 2000),
-        row("MiniLM, 2 x 9 tokens", onnx.load(minilm()).main, minilm_feeds(), 10),
+        row("One Relu", one_node(), {"x": numpy.ones((2, 4), "float32")}, 50),
+        row("MiniLM, 2 x 9 tokens", onnx.load(minilm()).main, minilm_feeds(), 1),
     ]
     header = ["Graph", "Session.run", "To onnxruntime", "With its optimiser on"]
     print_table("A second run of a session", header, rows)
