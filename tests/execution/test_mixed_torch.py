@@ -63,6 +63,11 @@ def without_grad(self, x):
     return y + 1
 
 
+def in_autocast(self, x):
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        return self.linear(x.neg())
+
+
 def narrow(self, x):
     return x.bfloat16().neg().float()
 
@@ -73,7 +78,8 @@ def exported(model):
 
 
 @pytest.mark.parametrize(
-    "forward", [sizes, strides, writes, branches, loop, without_grad, narrow]
+    "forward",
+    [sizes, strides, writes, branches, loop, without_grad, in_autocast, narrow],
 )
 def test_a_program_with_other_nodes_in_it(forward):
     model = Model(forward)
@@ -111,6 +117,21 @@ def test_pytorch_writes_through_a_view_that_a_reference_took():
     f.add(aten.ReluInplaceNode(f.add(own.TransposedNode(made))))
     f.create_save("y", f.add(ops.NegNode(made)))
     assert run(f, {"x": [[1, -2], [-3, 4]]})["y"].tolist() == [[0, -2], [-3, 0]]
+
+
+def test_a_copy_that_an_edit_dropped_is_made_at_a_border():
+    def forward(self, x):
+        return x.t().contiguous().view(-1)
+
+    f, feeds = fx.load(exported(Model(forward))).main, {"x": numbers(4, 3)}
+    mixed = swap(f, "contiguous", lambda node: aten.AliasNode(node.inputs[0]))
+    view = mixed.node("view")
+    # The size comes from a reference, so the view begins a later stretch.
+    size = mixed.add(
+        own.LengthNode(mixed.add(aten.ReshapeNode(mixed.node("t"), shape=[-1])))
+    )
+    view.size = [size.y]
+    assert_same(run(mixed, feeds), run(f, feeds))
 
 
 def test_a_fault_in_a_branch_names_the_reference():

@@ -66,19 +66,34 @@ def _is_read_as_a_number(input: Placeholder) -> bool:
     return all(isinstance(field, MemberDef) for field in fields)
 
 
-def _shared(input: Placeholder, array: numpy.ndarray) -> object:
-    if not can_share(array):
+def _as_number(data: object) -> object:
+    if isinstance(data, numpy.ndarray):
+        return data.item()
+    return data
+
+
+def _shared(input: Placeholder, data: object) -> object:
+    if isinstance(data, numpy.ndarray) and not can_share(data):
         raise GraphError(
             f"'{input.name}' is written in place, but PyTorch cannot share its memory"
         )
-    return to_tensor(array)
+    return as_tensors(data)
 
 
-def _arranged(layout: Layout | None, array: numpy.ndarray) -> object:
-    """Views count on the strides that the program had."""
-    if layout is None:
-        return to_tensor(array).contiguous()
-    return layout.arrange(to_tensor(array))
+def _arranged(example: Layout | None, data: object) -> object:
+    """Views count on the strides that the program had, or else on plain ones."""
+    if isinstance(data, numpy.ndarray) and example is None:
+        return to_tensor(data).contiguous()
+    if isinstance(data, numpy.ndarray) and example is not None:
+        return example.arrange(to_tensor(data))
+    found = Layout.of(data, is_assumed=False)
+    if example is None or found is None or len(found.shape) != len(example.shape):
+        return as_tensors(data)
+    # An edit may have dropped the copy that made it dense.
+    order = example.order()
+    if example.is_dense(order) and not found.is_dense(order):
+        return example.arrange(cast(torch.Tensor, data))
+    return data
 
 
 class Stretch:
@@ -89,14 +104,14 @@ class Stretch:
         self.graph_module = FunctionWriter(
             function, private_state(function), notes
         ).write()
-        self._converters: list[Callable[[numpy.ndarray], object]] = []
+        self._converters: list[Callable[[object], object]] = []
         nodes = self.graph_module.graph.find_nodes(op="placeholder")
         for input, node in zip(function.inputs, nodes, strict=True):
             example = _example(node, notes)
             if example is not None:
                 notes.origins[node] = Origin({"val": example})
             if isinstance(example, torch.SymInt) or _is_read_as_a_number(input):
-                self._converters.append(numpy.ndarray.item)
+                self._converters.append(_as_number)
             elif input in written:
                 self._converters.append(partial(_shared, input))
             else:
@@ -106,11 +121,9 @@ class Stretch:
             restore_meta(self.graph_module, notes)
 
     def arguments(self, inputs: Sequence[object]) -> list[object]:
-        """What PyTorch made is passed on as it is."""
-        return [
-            convert(data) if isinstance(data, numpy.ndarray) else as_tensors(data)
-            for convert, data in zip(self._converters, inputs, strict=True)
-        ]
+        """Those for `graph_module`."""
+        pairs = zip(self._converters, inputs, strict=True)
+        return [convert(data) for convert, data in pairs]
 
 
 def _body_as_callable(body: Function, run_body: RunBody) -> Callable[..., object]:
