@@ -142,7 +142,7 @@ class Prepared:
         options = _options(runtime)
         if is_part:
             # Its idle threads would take the cores from the next step.
-            options.add_session_config_entry("session.force_spinning_stop", "1")
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             source = _source(function, options, self._scratch)
             providers = ["CPUExecutionProvider"]
@@ -187,10 +187,13 @@ def prepare(function: Function) -> Runner:
 def prepare_stretch(
     function: Function, written: Collection[Placeholder]
 ) -> StretchRunner:
-    """No operator writes in place or gives a view, so no memory needs to be shared."""
+    """No operator writes in place or gives a view, so no memory may be shared."""
     if not function.saves:
         return lambda inputs: []
-    return OpenSession(function, lambda typed: Prepared(typed, is_part=True).run).run
+    run = OpenSession(function, lambda typed: Prepared(typed, is_part=True).run).run
+    if not written:
+        return run
+    return lambda inputs: list(map(copied, run(inputs)))
 
 
 def prepare_holder(node: Node) -> HolderRunner:

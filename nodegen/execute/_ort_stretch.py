@@ -2,23 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy
 
-from ..graph import ElemKind, Function, OptionalType, SequenceType, TensorType, Type
-from ..graph._internal import UNKNOWN, elem_kind_of
+from ..graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    Type,
+)
+from ..graph._internal import UNKNOWN, Array, dims_agree, elem_kind_of
 from ._backends import Runner
 from ._data import as_numpy
+from ._sizes import sized
+
+
+def _without_names(type: Type) -> Type:
+    """The items of a sequence may have any shapes."""
+    if isinstance(type, OptionalType):
+        return OptionalType(_without_names(type.element))
+    if isinstance(type, SequenceType):
+        return SequenceType(_without_dims(type.element))
+    if isinstance(type, TensorType):
+        return TensorType(type.elem_kind, sized(type, {}).dims)
+    return type
 
 
 def _without_dims(type: Type) -> Type:
-    """A file's inner dims may be wrong, and onnxruntime holds only inputs to theirs."""
-    if isinstance(type, SequenceType | OptionalType):
-        return type.__class__(_without_dims(type.element))
     if isinstance(type, TensorType):
         return TensorType(type.elem_kind, None)
     return type
+
+
+def _tensor_type(array: Array, declared: Type) -> Type:
+    """Some operators need their operands' dims, but a file's inner dims may be wrong."""
+    found = TensorType(elem_kind_of(array.dtype), array.shape)
+    if declared.dims is not None and dims_agree(declared, found):
+        return TensorType(found.elem_kind, declared.dims)
+    return TensorType(found.elem_kind, [None] * array.ndim)
 
 
 def _is_known(type: Type) -> bool:
@@ -39,10 +64,11 @@ def _type_of(data: object, declared: Type) -> Type:
 
 def _shown_or_declared(data: object, declared: Type) -> Type:
     if isinstance(data, numpy.ndarray):
-        return TensorType(elem_kind_of(data.dtype), None)
+        return _tensor_type(data, declared)
     if isinstance(data, list):
         element = getattr(declared, "element", UNKNOWN)
-        return SequenceType(_shown_or_declared(next(iter(data), None), element))
+        first = _shown_or_declared(next(iter(data), None), element)
+        return _without_names(SequenceType(first))
     if _is_known(declared):
         return declared
     # It holds nothing, so any kind serves.
@@ -55,17 +81,26 @@ class OpenSession:
     def __init__(self, function: Function, prepare: Callable[[Function], Runner]):
         self._function, self._prepare = function, prepare
         self._names = [input.name for input in function.inputs]
-        self._declared = tuple(_without_dims(input.type) for input in function.inputs)
+        self._declared = tuple(_without_names(input.type) for input in function.inputs)
         self._runners: dict[tuple[Type, ...], Runner] = {}
-        if all(map(_is_known, self._declared)):
+        tensors = (type for type in self._declared if isinstance(type, TensorType))
+        has_ranks = all(type.dims is not None for type in tensors)
+        if has_ranks and all(map(_is_known, self._declared)):
             self._runner(self._declared)
+
+    def _prepared_for(self, types: Iterable[Type]) -> Runner:
+        typed = self._function.module.clone().main
+        for input, type in zip(typed.inputs, types, strict=True):
+            input.result.set_type_unsafe(type)
+        return self._prepare(typed)
 
     def _runner(self, types: tuple[Type, ...]) -> Runner:
         if types not in self._runners:
-            typed = self._function.module.clone().main
-            for input, type in zip(typed.inputs, types, strict=True):
-                input.result.set_type_unsafe(type)
-            self._runners[types] = self._prepare(typed)
+            try:
+                self._runners[types] = self._prepared_for(types)
+            except GraphError:
+                # Its inference objects to some valid nodes whose dims it knows in part.
+                self._runners[types] = self._prepared_for(map(_without_dims, types))
         return self._runners[types]
 
     def run(self, inputs: Sequence[object]) -> list[object]:

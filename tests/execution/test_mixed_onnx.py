@@ -121,6 +121,18 @@ def test_references_inside_bodies(text, opset, feeds):
 
 
 @pytest.mark.parametrize("cls", [own.SameNode, own.UntypedNode])
+def test_onnxruntime_learns_the_ranks_that_a_scan_needs(cls):
+    f = loaded("""g (float s0, float[3] x) => (float y, float[3] all) {
+        y, all = Scan(s0, x) <num_scan_inputs = 1,
+            body = b (s, u) => (t, row) { t = Add(s, u) row = Identity(t) }>
+    }""")
+    scan, *_ = f
+    for index, value in enumerate(scan.inputs):
+        scan.set_input(index, f.add(cls(value), before=scan))
+    assert run(f, {"s0": 1, "x": [1, 2, 3]})["all"].tolist() == [2, 4, 7]
+
+
+@pytest.mark.parametrize("cls", [own.SameNode, own.UntypedNode])
 @pytest.mark.parametrize(
     "type, feed",
     [
