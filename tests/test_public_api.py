@@ -44,6 +44,7 @@ PUBLIC = {
         """,
     "nodegen.scaffold": "",
     "nodegen.support": "unbroadcast",
+    "nodegen.testing": "cases",
 }
 
 

@@ -1,7 +1,8 @@
 """What passes and formats share: splicing, literals, expansion and write safety."""
 
 from ._backprop import Backprop, is_continuous
-from ._built import MISTAKES, Values, as_values, count_problem, new_nodes
+from ._built import MISTAKES, Values, as_values, count_problem, expansion_of, new_nodes
+from ._expand import check_built
 from ._lowering import can_lower, lower_with
 from ._opsets import (
     default_version,
@@ -24,9 +25,11 @@ __all__ = [
     "WriteGuard",
     "as_values",
     "can_lower",
+    "check_built",
     "count_problem",
     "default_version",
     "erase_unused",
+    "expansion_of",
     "is_continuous",
     "is_random",
     "is_used",

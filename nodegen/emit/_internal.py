@@ -22,6 +22,7 @@ __all__ = [
     "Job",
     "ProjectError",
     "apply",
+    "cached_dialect",
     "checked_dialect",
     "configured_jobs",
     "create_project",
@@ -35,6 +36,13 @@ __all__ = [
     "settings",
     "update",
 ]
+
+
+def cached_dialect(folder: Path) -> Dialect:
+    """The model of a folder or a file. Raises DefinitionError."""
+    from ._used import CachingLoader
+
+    return CachingLoader().load(folder)
 
 
 def checked_dialect(builder: Collector) -> Dialect:

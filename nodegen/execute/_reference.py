@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy
 
@@ -22,6 +22,8 @@ from ..graph._internal import (
 from ._data import copied
 from ._reference_results import Misfit, as_result, check_results, one_for_each_result
 from ._sizes import Sizes, sized, sizes_in
+
+FloatErrors = Literal["ignore", "raise"]
 
 
 def read_only(data: object) -> object:
@@ -59,11 +61,11 @@ def _stored(result: object, target: object) -> object:
 class Kernel:
     """A node's reference. It keeps the types for the last sizes that it met."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, errors: FloatErrors = "ignore") -> None:
         definition = node.definition
         if definition.dialect is None or not definition.has_reference:
             raise GraphError(f"{node._label} has no reference")
-        self.node = node
+        self.node, self._errors = node, errors
         self._written = set(written_inputs(node))
         self._reference = definition.dialect.references[node.kind]
         self._last: tuple[Hashable, Node] | None = None
@@ -127,7 +129,7 @@ class Kernel:
             if name not in fields:
                 fields[name] = _member(node, twin, name, data)
         # The runtimes say nothing of overflow or of division by zero either.
-        with numpy.errstate(all="ignore"):
+        with numpy.errstate(all="ignore", divide=self._errors, invalid=self._errors):
             return self._reference.code(twin, *(fields[name] for name in reads))
 
 
@@ -162,6 +164,11 @@ def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:
     return Kernel(node)(_private(node, arrays), {})
 
 
-def reference_values(node: Node, arrays: Sequence[object]) -> list[Any]:
-    """As `evaluate_reference`, but the results may have any kinds and shapes."""
-    return Kernel(node)(_private(node, arrays), {}, is_checked=False)
+def reference_values(
+    node: Node, arrays: Sequence[object], errors: FloatErrors = "ignore"
+) -> list[Any]:
+    """As `evaluate_reference`, but the results may have any kinds and shapes.
+
+    `errors` is what numpy does on a division by zero, or where it would make a NaN.
+    """
+    return Kernel(node, errors)(_private(node, arrays), {}, is_checked=False)

@@ -1,0 +1,5 @@
+"""The tests that follow from definitions."""
+
+from ._cases import cases
+
+__all__ = ["cases"]

@@ -1,0 +1,238 @@
+"""Judges whether two computations of one instance differ by more than rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias
+
+import numpy
+
+from .._spec import is_real
+from ..graph import ElemKind
+from ..graph._internal import Array, elem_kind_of
+from ._instances import Instance, Tensor, map_tensors, parts, tensors, widened
+from ._outcomes import Mistake, Unfit
+from ._worker import Outputs
+
+# Gives the expected results, and those that were got.
+Sides: TypeAlias = Callable[[Instance], tuple[Outputs, Outputs]]
+
+# Relative and absolute. float64 is held to little more than float32, since members and
+# literals have only 32 bits.
+_CLOSE = {ElemKind.FLOAT64: (1e-6, 1e-7), ElemKind.FLOAT32: (1e-5, 2e-6)}
+_CLOSE_IF_NARROW = (1e-2, 1e-2)
+_SHAKES = 6
+
+
+class Difference(NamedTuple):
+    """In the result at `place`. `element` is None if the two differ in type."""
+
+    place: int
+    expected: object
+    got: object
+    element: tuple[int, ...] | None = None
+
+
+def is_float(data: object) -> bool:
+    """Whether it is an array of floating-point numbers."""
+    return isinstance(data, numpy.ndarray) and is_real(elem_kind_of(data.dtype))
+
+
+def form(data: object) -> object:
+    """Equal for data of one kind and shape."""
+    if isinstance(data, numpy.ndarray):
+        return elem_kind_of(data.dtype), data.shape
+    if isinstance(data, list):
+        return list(map(form, data))
+    return type(data)
+
+
+def _flat(outputs: Outputs) -> list[tuple[int, Array]]:
+    """Each array, with its result's place. A sequence has several."""
+    return [
+        (place, item)
+        for place, data in enumerate(outputs)
+        for item in (data if isinstance(data, list) else [data])
+        if isinstance(item, numpy.ndarray)
+    ]
+
+
+def _numbers(array: Array) -> Array:
+    return array.astype(complex if array.dtype.kind == "c" else float)
+
+
+def _distance(a: Array, b: Array) -> Array:
+    """Infinite where only `b` is not finite, and 0 wherever `a` is not."""
+    if a.dtype.kind in "OUS":
+        return numpy.asarray(a != b, float)
+    x, y = _numbers(a), _numbers(b)
+    distance = numpy.where(numpy.isfinite(y), abs(x - y), numpy.inf)
+    if a.dtype.kind in "iu":
+        # Large integers that differ may be one float.
+        distance = numpy.maximum(distance, a != b)
+    return numpy.where(numpy.isfinite(x), distance, 0.0)
+
+
+def _allowance(expected: Array, tolerance: float) -> Array:
+    if expected.dtype.kind in "OUS" or tolerance == numpy.inf:
+        return numpy.full(expected.shape, tolerance)
+    size = numpy.nan_to_num(abs(_numbers(expected)))
+    relative, absolute = 0.0, 0.0
+    if expected.dtype.kind == "c":
+        relative, absolute = _CLOSE[ElemKind.FLOAT32]
+    elif is_float(expected):
+        relative, absolute = _CLOSE.get(elem_kind_of(expected.dtype), _CLOSE_IF_NARROW)
+    return numpy.asarray((relative + tolerance) * size + absolute + tolerance)
+
+
+def has_numbers(outputs: Outputs) -> bool:
+    """Whether there is anything to compare but shapes."""
+    arrays = (array for _, array in _flat(outputs))
+    return any(a.size and (not is_float(a) or numpy.isfinite(a).any()) for a in arrays)
+
+
+def type_difference(expected: Outputs, got: Outputs) -> Difference | None:
+    """The first result that differs in kind or shape."""
+    for place, (a, b) in enumerate(zip(expected, got, strict=True)):
+        if form(a) != form(b):
+            return Difference(place, a, b)
+    return None
+
+
+class _Pair:
+    """Results that are alike in type, and by how much each element is too far off."""
+
+    def __init__(self, expected: Outputs, got: Outputs, tolerance: float) -> None:
+        self.places = [place for place, _ in _flat(expected)]
+        self.expected = [array for _, array in _flat(expected)]
+        self.got = [array for _, array in _flat(got)]
+        self.excess = [
+            numpy.nan_to_num(
+                _distance(a, b) - _allowance(a, tolerance), posinf=numpy.inf
+            )
+            for a, b in zip(self.expected, self.got, strict=True)
+        ]
+
+    def agrees(self) -> bool:
+        return not any((excess > 0).any() for excess in self.excess)
+
+    def worst(self) -> Difference:
+        at = next(i for i, excess in enumerate(self.excess) if (excess > 0).any())
+        index = numpy.unravel_index(self.excess[at].argmax(), self.excess[at].shape)
+        expected, got = self.expected[at], self.got[at]
+        return Difference(self.places[at], expected, got, tuple(map(int, index)))
+
+
+def _other_pair(
+    sides: Sides, instance: Instance, like: _Pair, tolerance: float
+) -> _Pair | None:
+    """That of a variant of the instance, if it runs and has the same shapes."""
+    with suppress(Unfit, Mistake):
+        expected, got = sides(instance)
+        shapes = [array.shape for _, array in _flat(expected)]
+        is_alike = shapes == [array.shape for array in like.expected]
+        if is_alike and not type_difference(expected, got):
+            return _Pair(expected, got, tolerance)
+    return None
+
+
+def _float_data(instance: Instance) -> list[Tensor]:
+    return [t for t in tensors(instance) if is_float(t.array) and not t.is_index]
+
+
+def _ulp(array: Array) -> float:
+    """The relative spacing of its numbers, but no finer than float32's."""
+    return 2.0**-23 if array.dtype.itemsize >= 4 else 2.0**-9
+
+
+def _shaken(instance: Instance, seed: int) -> Instance:
+    """Each number is moved by a few roundings. A rule may need its constants as they are."""
+    generator = numpy.random.default_rng(seed)
+    data = _float_data(instance)
+    moved = [tensor for tensor in data if not tensor.is_constant] or data
+
+    def shake(tensor: Tensor) -> Tensor:
+        if tensor not in moved:
+            return tensor
+        array = tensor.array
+        steps = generator.choice([-4, -3, -2, 2, 3, 4], array.shape) * _ulp(array)
+        shaken = _numbers(array) * (1 + steps) + steps * (array == 0) * 2.0**-10
+        return tensor.holding(numpy.asarray(shaken).astype(array.dtype))
+
+    return map_tensors(instance, shake)
+
+
+def _is_exact(instance: Instance) -> bool:
+    """Whether its numbers have so few bits that sums and products of them do not round."""
+    members = [p for v in instance.values() for p in parts(v) if isinstance(p, float)]
+    arrays = [numpy.array(members), *(_numbers(t.array) for t in _float_data(instance))]
+    return all(((a * 8 % 1 == 0) & (abs(a) <= 256)).all() for a in arrays)
+
+
+def _without_noise(pair: _Pair, shaken: list[_Pair], instance: Instance) -> bool:
+    """Takes from the excess how far the results move when the inputs barely do."""
+    data = _float_data(instance)
+    floor = max(
+        (_ulp(t.array) * float(abs(t.array).max(initial=0)) for t in data), default=0
+    )
+    for at, (expected, got) in enumerate(zip(pair.expected, pair.got, strict=True)):
+        noise = numpy.full(expected.shape, floor if is_float(expected) else 0.0)
+        for other in shaken:
+            moved = _distance(expected, other.expected[at])
+            noise = numpy.maximum(noise, moved + _distance(got, other.got[at]))
+        is_noise = pair.excess[at] <= 4 * noise
+        pair.excess[at] = numpy.where(is_noise, 0.0, pair.excess[at])
+    return pair.agrees()
+
+
+def _is_rounding(
+    pair: _Pair, sides: Sides, instance: Instance, tolerance: float
+) -> bool:
+    data = _float_data(instance)
+    if not data:
+        return False
+    wide = None
+    if any(tensor.kind is not ElemKind.FLOAT64 for tensor in data):
+        wide = _other_pair(sides, widened(instance), pair, tolerance)
+    if wide is not None and wide.agrees():
+        return True
+    if wide is not None:
+        instance = widened(instance)
+    elif any(tensor.array.dtype.itemsize < 4 for tensor in data):
+        # So few bits prove nothing by themselves.
+        return True
+    judged = wide or _other_pair(sides, instance, pair, tolerance) or pair
+    variants = (_shaken(instance, seed) for seed in range(_SHAKES))
+    others = (_other_pair(sides, variant, pair, tolerance) for variant in variants)
+    shaken = [other for other in others if other is not None]
+    if not _without_noise(judged, shaken, instance):
+        return False
+    # The instance sits on a jump, as a half does for rounding. If nothing rounds on the
+    # way there, and the two agree beside it, then they disagree about the jump itself.
+    is_jump = any(other.agrees() for other in shaken)
+    return not (is_jump and _is_exact(instance))
+
+
+def value_difference(
+    expected: Outputs, got: Outputs, sides: Sides, instance: Instance, tolerance: float
+) -> Difference | None:
+    """For results that are alike in type. Where `expected` is not finite, anything goes.
+
+    Rounding is what vanishes in float64, or is no more than rounding the inputs causes.
+    """
+    pair = _Pair(expected, got, tolerance)
+    if pair.agrees():
+        return None
+    difference = pair.worst()
+    return None if _is_rounding(pair, sides, instance, tolerance) else difference
+
+
+def varies(compute: Callable[[], Outputs], runs: int = 24) -> bool:
+    """Whether it gives other values from one run to the next."""
+    first = compute()
+    others = (compute() for _ in range(runs))
+    return any(
+        type_difference(first, other) or not _Pair(first, other, 0.0).agrees()
+        for other in others
+    )

@@ -1,0 +1,249 @@
+"""Reads an entry of `examples` as a partial instance, and writes an instance as one."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy
+
+from .._spec import MEMBER_ROWS, parse_number
+from ..defs._internal import Example, Plain, did_you_mean, fail
+from ..graph import (
+    ElemKind,
+    InputDef,
+    MemberDef,
+    ResultDef,
+    TensorType,
+    Type,
+    UnknownType,
+)
+from ..graph._internal import Array, Dim, UserType, dtype_of
+from ._instances import Body, Call, Instance, Same, Tensor, is_list, parts
+from ._subjects import Slot
+
+_OPERAND = re.compile(
+    r"(?P<constant>constant\s+)?(?P<sequence>sequence<)?(?P<kind>\w+)"
+    r"\[(?P<dims>[^]]*)\](?(sequence)>)(\s*=\s*(?P<data>.*))?",
+    re.DOTALL,
+)
+_FORMS = "a type such as 'float32[n, 3]', or data"
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """What an example says of a tensor. The search fills in what is None."""
+
+    kind: ElemKind | None = None
+    dims: tuple[Dim, ...] | None = None
+    sizes: tuple[int | None, ...] | None = None
+    data: Array | None = None
+    is_constant: bool | None = None
+    is_sequence: bool = False
+
+
+def _kind(name: str) -> ElemKind:
+    names = [kind.value for kind in ElemKind]
+    if name not in names:
+        raise ValueError(f"unknown element kind '{name}'{did_you_mean(name, names)}")
+    return ElemKind(name)
+
+
+def _dim(text: str) -> tuple[Dim, int | None]:
+    """A dim and its size, from `3`, `n`, `?` or `n=3`."""
+    label, _, size = (part.strip() for part in text.partition("="))
+    if label.isdigit():
+        return int(label), int(label)
+    if not (label == "?" or label.isidentifier()) or not (size or "0").isdigit():
+        raise ValueError(f"a dim is a size, a name or '?', not '{text.strip()}'")
+    return None if label == "?" else label, int(size) if size else None
+
+
+def _numbers(given: Plain) -> object:
+    if isinstance(given, list):
+        return list(map(_numbers, given))
+    try:
+        return parse_number(str(given))
+    except ValueError:
+        raise ValueError(f"expected {_FORMS}, not '{given}'") from None
+
+
+def _shaped(data: Array, sizes: tuple[int | None, ...]) -> Array:
+    """Data may be flat, if the type has its sizes."""
+    if data.ndim == len(sizes):
+        pairs = zip(sizes, data.shape, strict=True)
+        sizes = tuple(found if size is None else size for size, found in pairs)
+    return data.reshape([-1 if size is None else size for size in sizes])
+
+
+def _sketch(given: Plain) -> Sketch:
+    found = _OPERAND.fullmatch(given.strip()) if isinstance(given, str) else None
+    if found is None:
+        return Sketch(data=numpy.array(_numbers(given)))
+    kind = _kind(found["kind"])
+    pairs = [_dim(text) for text in found["dims"].split(",") if found["dims"].strip()]
+    dims, sizes = tuple(d for d, _ in pairs), tuple(size for _, size in pairs)
+    is_constant, data = True if found["constant"] else None, None
+    if found["data"]:
+        data = _shaped(numpy.array(json.loads(found["data"]), dtype_of(kind)), sizes)
+        is_constant = bool(found["constant"])
+    return Sketch(kind, dims, sizes, data, is_constant, bool(found["sequence"]))
+
+
+def _type(given: Plain) -> Type:
+    if given == "?":
+        return UnknownType()
+    sketch = _sketch(given)
+    if sketch.kind is None:
+        raise ValueError(f"expected a type, not '{given}'")
+    return TensorType(sketch.kind, sketch.dims)
+
+
+def _constant(given: Plain) -> Tensor:
+    sketch = _sketch(given)
+    if sketch.data is None:
+        raise ValueError(f"'{given}' lacks its data, as in 'float32[2] = [1, 2]'")
+    if sketch.kind is None and sketch.data.dtype.kind == "f":
+        return Tensor(sketch.data.astype("float32"), True, is_index=True)
+    return Tensor(sketch.data, True, is_index=True)
+
+
+def _body(given: Plain) -> Body:
+    if not isinstance(given, dict) or given.keys() - {"parameters", "outputs"}:
+        raise ValueError("a body has the keys 'parameters' and 'outputs'")
+    outputs = [
+        int(str(output)) if str(output).isdigit() else _constant(output)
+        for output in _listed(given.get("outputs") or [])
+    ]
+    parameters = map(_type, _listed(given.get("parameters") or []))
+    return Body(tuple(parameters), tuple(outputs))
+
+
+def _argument(given: Plain) -> object:
+    if isinstance(given, list):
+        return tuple(map(_argument, given))
+    try:
+        return ast.literal_eval(str(given))
+    except (ValueError, SyntaxError):
+        return given
+
+
+def _listed(given: Plain) -> list[Plain]:
+    return given if isinstance(given, list) else [given]
+
+
+def _member(field: MemberDef, given: Plain) -> object:
+    if isinstance(field.type, UserType):
+        return Call(tuple(map(_argument, _listed(given))))
+    if field.is_enum:
+        names = [case.value for case in field.type]
+        if given not in names:
+            raise ValueError(f"'{given}' is not one of {', '.join(names)}")
+        return given
+    row = MEMBER_ROWS[field.type]
+    readers = {"Type": _type, "Array": _constant, "Function": _body}
+    if row.item in readers:
+        return readers[row.item](given)
+    if row.is_list:
+        return field.convert([row.parse(str(item)) for item in _listed(given)])
+    return field.convert(row.parse(str(given)))
+
+
+def read_value(slot: Slot, given: Plain, slots: Mapping[str, Slot]) -> object:
+    """Raises ValueError or TypeError for what does not fit the slot."""
+    if given is None:
+        return None
+    if isinstance(slot.field, MemberDef):
+        return _member(slot.field, given)
+    read = _type if isinstance(slot.field, ResultDef) else _sketch
+    if slot.is_list:
+        return tuple(None if item is None else read(item) for item in _listed(given))
+    is_name = isinstance(given, str) and given in slots
+    if is_name and isinstance(slots[str(given)].field, InputDef):
+        return Same(str(given))
+    return read(given)
+
+
+def read_example(example: Example, slots: Mapping[str, Slot]) -> Instance:
+    """Raises DefinitionError for an example that cannot be read."""
+    partial = {}
+    for name, given in example.values.items():
+        if name not in slots:
+            message = (
+                f"an example cannot choose '{name}'; it may give {', '.join(slots)}"
+            )
+            raise fail(example.position, message)
+        try:
+            partial[name] = read_value(slots[name], given, slots)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise fail(example.position, f"the example's '{name}': {error}") from None
+    return partial
+
+
+def data_text(array: Array) -> str:
+    """As JSON, with no more digits than the elements have."""
+    if array.ndim:
+        return f"[{', '.join(data_text(array[i, ...]) for i in range(len(array)))}]"
+    if array.dtype.kind in "biuOU":
+        return json.dumps(array.item())
+    if not numpy.isfinite(array):
+        return json.dumps(float(array))
+    text = str(array[()])
+    return text if text == "-0.0" else text.removesuffix(".0")
+
+
+def tensor_text(tensor: Tensor) -> str:
+    """Its type and its data."""
+    dims = ["?" if dim is None else str(dim) for dim in tensor.dims]
+    if tensor.array.size == 0:
+        pairs = zip(dims, tensor.array.shape, strict=True)
+        dims = [dim if dim.isdigit() else f"{dim}={size}" for dim, size in pairs]
+    type = f"{tensor.kind.value}[{', '.join(dims)}]"
+    if tensor.is_sequence:
+        type = f"sequence<{type}>"
+    if tensor.is_constant:
+        type = f"constant {type}"
+    return f"{type} = {data_text(tensor.array) if tensor.array.size else '[]'}"
+
+
+def _quoted(text: str) -> str:
+    is_word = text.isidentifier() and text.isascii() and text.lower() != "null"
+    return text if is_word else json.dumps(text)
+
+
+def _argument_text(argument: object) -> str:
+    if isinstance(argument, int | float):
+        return repr(argument)
+    return json.dumps(repr(argument))
+
+
+def value_text(value: object) -> str:
+    """As YAML, on one line."""
+    match value:
+        case Tensor():
+            return json.dumps(tensor_text(value))
+        case Same(slot):
+            return _quoted(slot)
+        case Call(arguments):
+            return f"[{', '.join(map(_argument_text, arguments))}]"
+        case Body(parameters, outputs):
+            texts = value_text(parameters), value_text(outputs)
+            return "{{parameters: {}, outputs: {}}}".format(*texts)
+        case ElemKind():
+            return str(value.value)
+        case bytes():
+            return _quoted(value.decode(errors="surrogateescape"))
+        case Type() | str():
+            return _quoted(str(value))
+    if is_list(value):
+        return f"[{', '.join(map(value_text, parts(value)))}]"
+    return json.dumps(value)
+
+
+def example_text(instance: Instance) -> str:
+    """An entry of `examples` that gives this very instance."""
+    entries = (f"{name}: {value_text(value)}" for name, value in instance.items())
+    return f"{{{', '.join(entries)}}}"

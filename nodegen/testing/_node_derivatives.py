@@ -1,0 +1,295 @@
+"""Checks a node's derivatives against finite differences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy
+
+from .._rewrite import Backprop, Splicer, erase_unused, is_random
+from ..graph import ElemKind, NodeValue, TensorType
+from ..graph._internal import Array, field_inputs, items, result_field_at
+from ._agreement import form, is_float, varies
+from ._checks import Check, outside_domain, shown
+from ._engines import Engine, Program
+from ._examples import data_text
+from ._graphs import Graph, build, feeds_of, refusal_of
+from ._instances import Instance, Tensor, has_empty, map_tensors, tensors, widened
+from ._meanings import ByStructure, first_meaning
+from ._node_values import NARROW_IT, is_runtimes_word
+from ._outcomes import Mistake, Refused, Unfit
+from ._promises import has_usual_kinds, is_excused
+from ._slopes import Slope, Slopes
+from ._subjects import Subject
+from ._worker import Outputs
+
+# No two sums of a few of these are equal, so that errors do not cancel.
+_WEIGHTS = (1, -2.3, 0.61, 3.7, -1.37, 0.83, -0.47, 1.93, -2.9, 1.21, -0.71)
+_CAREFUL = (1, 2, 4)
+_MOST_PROBED = 64
+# So many elements are tried one by one, even if some lie on a kink.
+_FEW = 8
+
+
+class _Target(NamedTuple):
+    """An input that has an entry under `derivative`."""
+
+    name: str
+    field: str
+    python_name: str
+
+
+class _Backward(NamedTuple):
+    """`program` takes the gradients of the results at `places`, and gives the targets'."""
+
+    program: Program
+    places: list[int]
+    targets: list[_Target]
+
+
+@dataclass
+class WrongSlope(Mistake):
+    """A gradient has the wrong value, which may also be no number at all."""
+
+    is_finite: bool = True
+
+
+def _weights(like: Array, start: int) -> Array:
+    weights = numpy.resize(numpy.roll(_WEIGHTS, -3 * start), like.shape)
+    return weights.astype(like.dtype)
+
+
+def _nudged(instance: Instance) -> Instance:
+    """Off any tie, but not far."""
+    generator = numpy.random.default_rng(0)
+
+    def nudge(tensor: Tensor) -> Tensor:
+        if tensor.is_constant or tensor.is_index or not is_float(tensor.array):
+            return tensor
+        moved = tensor.array + generator.uniform(0.02, 0.06, tensor.array.shape)
+        return tensor.holding(numpy.asarray(moved).astype(tensor.array.dtype))
+
+    return map_tensors(instance, nudge)
+
+
+def _targets(graph: Graph) -> Iterator[tuple[_Target, NodeValue]]:
+    node, definition = graph.root, graph.root.definition
+    assert definition.dialect is not None
+    groups = field_inputs(node)
+    for index in sorted(definition.dialect.derivatives[node.kind]):
+        field = definition.inputs[index]
+        for value in filter(None, items(groups[index])):
+            tensor = graph.tensors[value]
+            is_fixed = tensor.is_constant or tensor.is_index or tensor.is_sequence
+            if is_float(tensor.array) and not is_fixed:
+                yield _Target(value.name, field.name, field.python_name), value
+
+
+def _read_results(graph: Graph, results: Outputs) -> dict[int, NodeValue]:
+    """The results whose gradients a derivative reads; all, if none flows at all."""
+    node, definition = graph.root, graph.root.definition
+    assert definition.dialect is not None
+    derivatives = definition.dialect.derivatives[node.kind].values()
+    read = [definition.results[index] for d in derivatives for index in d.reads]
+    return {
+        place: value
+        for place, value in enumerate(filter(None, node.results))
+        if is_float(results[place])
+        and (not read or result_field_at(node, value.index) in read)
+    }
+
+
+class DerivativeCheck(Check):
+    """In shape, kind and value. A kink is passed over, since any slope is a convention."""
+
+    name = "derivative"
+    feeds = 3
+    styles = (
+        "normal",
+        "normal",
+        "positive",
+        "fractions",
+        "wide",
+        "halves",
+        "mentioned",
+    )
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        self._forward = first_meaning(subject, engine)
+        self._backward = ByStructure(self._prepare)
+        self._tolerance = subject.trials.tolerance.get("derivative", 0.0)
+
+    def screen(self, instance: Instance) -> None:
+        arrays = [tensor.array for tensor in tensors(instance) if not tensor.is_index]
+        floats = [array for array in arrays if is_float(array)]
+        if not floats or any(array.dtype.itemsize < 4 for array in floats):
+            raise Unfit("it has no input of float32 or float64")
+        if any(abs(array).max(initial=0) > 100 for array in floats):
+            raise Unfit("its data is too large for finite differences")
+
+    def _prepare(self, instance: Instance) -> _Backward:
+        graph, results = build(self.subject, instance), self._forward(instance)
+        node, function, targets = graph.root, graph.function, dict(_targets(graph))
+        if not targets:
+            raise Unfit("no input with a derivative is a tensor of floats")
+        read = _read_results(graph, results)
+        if not read:
+            return _Backward(lambda feeds: [], [], [])
+        backprop = Backprop(function, Splicer(graph.module), [node], None, False)
+        try:
+            backprop.mark_active([node], list(targets.values()))
+            for place, value in read.items():
+                kind = Tensor(numpy.asarray(results[place])).kind
+                type = TensorType(kind, value.dims)
+                grad = graph.module.create_placeholder(f"grad {place}", type)
+                backprop.add_gradient(value, grad.result)
+            backprop.run([node])
+            graph.save(list(map(backprop.gradient_or_zeros, targets.values())))
+            erase_unused([node])
+            function.verify()
+        # It may call anyone's Python code.
+        except Exception as error:
+            raise refusal_of(error) from None
+        return _Backward(self.engine(function), list(read), list(targets))
+
+    def _gradients(
+        self, instance: Instance, results: Outputs
+    ) -> tuple[dict[_Target, Array], dict[int, Array]]:
+        """What the derivatives give, and the gradients of the results that they got."""
+        backward = self._backward(instance)
+        weights = {p: _weights(numpy.asarray(results[p]), p) for p in backward.places}
+        if not weights:
+            return {}, {}
+        feeds = feeds_of(instance) | {f"grad {p}": data for p, data in weights.items()}
+        arrays = map(numpy.asarray, backward.program([feeds])[0])
+        return dict(zip(backward.targets, arrays, strict=True)), weights
+
+    def _refused(self, instance: Instance, refusal: Refused) -> Exception:
+        is_corner = has_empty(instance) and is_runtimes_word(refusal)
+        if is_corner or is_excused(refusal, self.subject, instance):
+            return refusal
+        rows = [
+            ("expected", "a gradient for each input"),
+            ("got", f"an error: {refusal}"),
+        ]
+        return Mistake("its derivative fails", "derivative", instance, rows, NARROW_IT)
+
+    def _fits(self, got: float, slope: Slope) -> bool:
+        allowed = 2e-4 + self._tolerance
+        return abs(got - slope.value) <= slope.error + allowed * (
+            0.1 + abs(slope.value)
+        )
+
+    def _wrong_element(
+        self, slopes: Slopes, name: str, got: Array
+    ) -> tuple[tuple[int, ...], Slope] | None:
+        stride = got.size // _MOST_PROBED + 1
+        indices = list(numpy.ndindex(got.shape))[::stride]
+        units = [numpy.zeros(got.shape) for _ in indices]
+        for unit, index in zip(units, indices, strict=True):
+            unit[index] = 1
+        for index, slope in zip(
+            indices, slopes.along(name, units, _CAREFUL), strict=True
+        ):
+            if slope.is_sharp() and not self._fits(float(got[index]), slope):
+                return index, slope
+        return None
+
+    def _judge(self, instance: Instance) -> bool:
+        results = self._forward(instance)
+        if not all(numpy.isfinite(data).all() for data in results if is_float(data)):  # type: ignore[call-overload]
+            raise outside_domain()
+        try:
+            gradients, weights = self._gradients(instance, results)
+        except Refused as refusal:
+            raise self._refused(instance, refusal) from None
+        if not gradients:
+            return True
+        feeds, has_evidence = feeds_of(instance), False
+        for target, got in gradients.items():
+            if form(got) != form(feeds[target.name]):
+                raise self._misshapen(instance, target, got)
+        if self._tolerance == numpy.inf:
+            return True
+        slopes = Slopes(self._forward, instance, weights)
+        for target, got in gradients.items():
+            # One direction tries all elements at once. Only a doubt costs more.
+            direction = numpy.random.default_rng(0).uniform(-1, 1, got.shape)
+            [slope] = slopes.along(target.name, [direction])
+            if slope.is_sharp() and self._fits(float((got * direction).sum()), slope):
+                has_evidence = has_evidence or got.size > 0
+                continue
+            is_suspect = slope.is_sharp() or not numpy.isfinite(got).all()
+            if not is_suspect and got.size > _FEW:
+                continue
+            if wrong := self._wrong_element(slopes, target.name, got):
+                raise self._wrong(instance, target, got, weights, *wrong)
+        return has_evidence
+
+    def _misshapen(self, instance: Instance, target: _Target, got: Array) -> Exception:
+        input = numpy.asarray(feeds_of(instance)[target.name])
+        what = "element kind" if got.shape == input.shape else "shape"
+        if what == "element kind" and not has_usual_kinds(self.subject, instance):
+            return Unfit("the node does not say that it takes these element kinds")
+        rows = [
+            ("expected", f"{Tensor(input).type}\tas {target.name} is"),
+            ("got", f"{shown(got)}\tby the derivative"),
+        ]
+        summary = f"the derivative for {target.field} has the wrong {what}"
+        advice = (
+            "A derivative must undo broadcasting itself." if what == "shape" else ""
+        )
+        key = f"derivative.{target.python_name}"
+        return Mistake(summary, key, instance, rows, advice, rests_on_runtime=True)
+
+    def _wrong(
+        self,
+        instance: Instance,
+        target: _Target,
+        got: Array,
+        weights: dict[int, Array],
+        index: tuple[int, ...],
+        slope: Slope,
+    ) -> Mistake:
+        element = f"{target.name}{list(index)}" if index else target.name
+        found = data_text(numpy.asarray(got[index]))
+        rows = [
+            ("grad", ", ".join(map(shown, weights.values()))),
+            (
+                "expected",
+                f"{slope.value + 0:.5g}\tfor {element}, by finite differences",
+            ),
+            ("got", f"{found}\tby the derivative"),
+        ]
+        summary = f"the derivative for {target.field} disagrees with finite differences"
+        key = f"derivative.{target.python_name}"
+        return WrongSlope(
+            summary, key, instance, rows, "", True, bool(numpy.isfinite(got[index]))
+        )
+
+    def _passes(self, instance: Instance) -> bool:
+        with suppress(Unfit, Mistake):
+            self._judge(instance)
+            return True
+        return False
+
+    def examine(self, instance: Instance) -> bool:
+        self.screen(instance)
+        self.gate(instance)
+        try:
+            return self._judge(instance)
+        except WrongSlope as mistake:
+            may_vary = is_random(build(self.subject, instance).root)
+            if may_vary and varies(lambda: self._forward(instance)):
+                raise Unfit("it draws random numbers") from None
+            is_narrow = any(t.kind is ElemKind.FLOAT32 for t in tensors(instance))
+            if is_narrow and self._passes(widened(instance)):
+                raise Unfit("float32 rounds too much here") from None
+            # Two kinks can meet so that the function is smooth, but its parts are not.
+            if mistake.is_finite and self._passes(_nudged(instance)):
+                raise Unfit("it lies on a kink") from None
+            raise

@@ -1,0 +1,109 @@
+"""Checks that a node's two meanings agree, and that its operands may be swapped."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from ._agreement import Difference, is_float
+from ._checks import Comparison, outside_domain, shown
+from ._engines import Engine
+from ._graphs import operand_slots
+from ._instances import (
+    Instance,
+    Tensor,
+    has_empty,
+    map_tensors,
+    parts,
+    tensors,
+)
+from ._meanings import by_expansion, by_reference, first_meaning, leaves_its_domain
+from ._outcomes import Mistake, Refused, Unfit
+from ._promises import has_usual_kinds, is_excused
+from ._subjects import Subject
+from ._worker import Outputs
+
+NARROW_IT = "If the node is not meant for such an instance, refuse it under `verify`."
+
+
+def is_runtimes_word(refusal: Refused) -> bool:
+    """Whether a runtime refused, and not nodegen's own checks."""
+    return str(refusal).startswith(("onnxruntime", "PyTorch"))
+
+
+def _excuse_kinds(subject: Subject, instance: Instance, difference: Difference) -> None:
+    kinds = {getattr(d, "dtype", None) for d in (difference.expected, difference.got)}
+    if len(kinds) > 1 and not has_usual_kinds(subject, instance):
+        raise Unfit("the node does not say that it takes these element kinds")
+
+
+class ExpansionCheck(Comparison):
+    """The expansion gives what the reference does."""
+
+    name = key = "expand"
+    sources = ("by its reference", "by its expansion")
+    summary = "its expansion and its reference give different {}"
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        self._reference = by_reference(subject)
+        self._expansion = by_expansion(subject, engine)
+
+    def expected(self, instance: Instance) -> Outputs:
+        return self._reference(instance)
+
+    def got(self, instance: Instance) -> Outputs:
+        try:
+            return self._expansion(instance)
+        except Refused as refusal:
+            is_corner = has_empty(instance) and is_runtimes_word(refusal)
+            if is_corner or is_excused(refusal, self.subject, instance):
+                raise
+            if leaves_its_domain(self.subject, instance):
+                raise outside_domain() from None
+            expected = ", ".join(map(shown, self.expected(instance)))
+            rows = [
+                ("expected", f"{expected}\t{self.sources[0]}"),
+                ("got", f"an error: {refusal}"),
+            ]
+            summary = "its expansion fails where its reference does not"
+            raise Mistake(summary, self.key, instance, rows, NARROW_IT) from None
+
+    def excuse(self, instance: Instance, difference: Difference) -> None:
+        _excuse_kinds(self.subject, instance, difference)
+        # An integer cannot show that it came from a NaN.
+        may_hide = difference.element is not None and not is_float(difference.expected)
+        if may_hide and leaves_its_domain(self.subject, instance):
+            raise outside_domain()
+
+
+class CommutativeCheck(Comparison):
+    """Another order of the operands gives the same results."""
+
+    name = key = "commutative"
+    sources = ("in this order", "in the other order")
+    summary = "it is marked commutative, but the order of its inputs changes the {}"
+    effort = 0.6
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        self._meaning = first_meaning(subject, engine)
+
+    def _reordered(self, instance: Instance) -> Instance:
+        """Two neighbours change places; which two follows from the data."""
+        names = [slot.name for slot, _ in operand_slots(self.subject)]
+        given = [part for name in names for part in parts(instance[name])]
+        pairs = list(pairwise(part for part in given if isinstance(part, Tensor)))
+        if not pairs:
+            raise Unfit("it has fewer than two operands")
+        total = sum(sum(tensor.array.tobytes()) for tensor in tensors(instance))
+        a, b = pairs[total % len(pairs)]
+        return map_tensors(instance, lambda tensor: {a: b, b: a}.get(tensor, tensor))
+
+    def expected(self, instance: Instance) -> Outputs:
+        return self._meaning(instance)
+
+    def got(self, instance: Instance) -> Outputs:
+        return self._meaning(self._reordered(instance))
+
+    def excuse(self, instance: Instance, difference: Difference) -> None:
+        _excuse_kinds(self.subject, instance, difference)

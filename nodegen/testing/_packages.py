@@ -1,0 +1,180 @@
+"""Finds definitions, and gives their model together with the package built from it."""
+
+from __future__ import annotations
+
+import ast
+import atexit
+import importlib
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+
+from .._folders import real_path, shipped
+from .._rewrite import default_version
+from ..defs._internal import Dialect, Node, Trials, callees_in
+from ..emit._internal import (
+    Build,
+    Job,
+    cached_dialect,
+    configured_jobs,
+    generate,
+    nearest_pyproject,
+    update,
+)
+from ..graph import NodeDef
+from ..graph._internal import find_dialects
+
+
+def _search_in(folder: Path) -> None:
+    if str(real_path(folder)) not in sys.path:
+        sys.path.append(str(real_path(folder)))
+    importlib.invalidate_caches()
+
+
+def _scratch() -> Path:
+    """A folder on the import path, which lasts as long as the process."""
+    folder = Path(tempfile.mkdtemp(prefix="nodegen_test_"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    _search_in(folder)
+    return folder
+
+
+def _location(package: str) -> Path | None:
+    try:
+        spec = find_spec(package)
+    except ImportError:
+        return None
+    if spec is None or spec.origin is None:
+        return None
+    return real_path(Path(spec.origin).parent)
+
+
+def _import_path(out: Path) -> str | None:
+    """The name by which the package in `out` is imported, once its root is searched."""
+    out = real_path(out)
+    root = out.parent
+    while (root / "__init__.py").exists():
+        root = root.parent
+    _search_in(root)
+    name = ".".join(out.relative_to(root).parts)
+    return name if _location(name) == out else None
+
+
+def _is_up_to_date(job: Job) -> bool:
+    build = Build(job)
+    build.prepare()
+    return not build.finish(check=True)
+
+
+def _build(dialect: Dialect, job: Job) -> None:
+    update(job.out, generate(dialect, job))
+    importlib.invalidate_caches()
+
+
+def _provide_used(dialect: Dialect) -> None:
+    """Builds the used dialects that cannot be imported as they are."""
+    for use in dialect.uses:
+        _provide_used(use.dialect)
+        if _location(use.package) is None:
+            out = _scratch().joinpath(*use.package.split("."))
+            _build(use.dialect, Job(use.folder, out))
+
+
+class Library:
+    """A dialect and those that it uses. Its package is built when it is first needed."""
+
+    def __init__(self, defs: Path, job: Job | None = None) -> None:
+        self.dialect = cached_dialect(defs)
+        self._defs, self._job = defs, job
+        self._owners = dict(self._nodes(self.dialect, None))
+
+    def _nodes(
+        self, dialect: Dialect, package: str | None
+    ) -> Iterator[tuple[Node, tuple[Dialect, str | None]]]:
+        for use in dialect.uses:
+            yield from self._nodes(use.dialect, use.package)
+        yield from ((node, (dialect, package)) for node in dialect.nodes)
+
+    @cached_property
+    def package(self) -> ModuleType:
+        """The project's own if that is up to date, since helpers may import it."""
+        defs = real_path(self._defs)
+        if defs.parent == real_path(shipped("node_defs")):
+            return importlib.import_module(f"nodegen_ops.{defs.name}")
+        # What the definitions import may lie here, or beside them.
+        _search_in(Path())
+        _search_in(defs.parent)
+        name = self._job and _import_path(self._job.out)
+        _provide_used(self.dialect)
+        if self._job and name and _is_up_to_date(self._job):
+            return importlib.import_module(name)
+        scratch = _scratch()
+        templates = self._job.templates if self._job else None
+        _build(self.dialect, Job(self._defs, scratch / scratch.name, templates))
+        return importlib.import_module(scratch.name)
+
+    def owner(self, node: Node) -> Dialect:
+        """The dialect that defines the node."""
+        return self._owners[node][0]
+
+    def definition(self, node: Node) -> NodeDef:
+        """The node's row in its package."""
+        own = self.package
+        dialect = find_dialects([self._owners[node][1] or own], installed=False)[0]
+        return dialect.by_name[node.name]
+
+    def trials(self, node: Node) -> Trials:
+        """The node's examples and tolerance. A Grad node has none."""
+        return self.owner(node).trials.get(node.name, Trials())
+
+    def notation(self, node: Node) -> list[ast.expr]:
+        """The expressions of the node's expansion and derivatives."""
+        rewrites, name = self.owner(node).rewrites, (node.grad_of or node).name
+        bodies = [d.body for d in rewrites.derivatives.get(name, ())]
+        bodies.append(rewrites.expansions.get(name))
+        return [tree for body in bodies if body for tree in body.expressions()]
+
+    def opsets(self, nodes: Iterable[Node]) -> dict[str, int]:
+        """The versions nearest the defaults that have the nodes, and what they build."""
+        needed = list(dict.fromkeys(nodes))
+        for node in needed:
+            built = dict.fromkeys(c.node for c in callees_in(*self.notation(node)))
+            needed += [other for other in built if other not in needed]
+        opsets: dict[str, int] = {}
+        # The nodes that were asked for come last, so that they have the last word.
+        for node in reversed(needed):
+            usual = default_version(node.domain, self.definition(node).dialect)
+            version = max(opsets.get(node.domain, usual), node.since or 1)
+            if node.until is not None:
+                version = min(version, node.until - 1)
+            if version != usual or node.domain in opsets:
+                opsets[node.domain] = version
+        return opsets
+
+
+def _job_for(defs: Path) -> Job | None:
+    """How the project builds these definitions, if it does."""
+    try:
+        jobs = configured_jobs(nearest_pyproject(defs))
+    except ValueError:
+        return None
+    return next((job for job in jobs if real_path(job.defs) == real_path(defs)), None)
+
+
+def libraries(defs: str | PathLike[str] | None) -> list[Library]:
+    """Of a folder or a file, of a shipped dialect's name, or else of the project."""
+    if defs is None:
+        jobs = configured_jobs(nearest_pyproject(Path()))
+        return [Library(job.defs, job) for job in jobs]
+    path = Path(defs)
+    is_shipped = str(defs) in (p.name for p in shipped("node_defs").iterdir())
+    # A folder of models may well be called `onnx`.
+    if is_shipped and not any(path.rglob("*.y*ml")):
+        return [Library(shipped("node_defs") / path)]
+    return [Library(path, _job_for(path))]

@@ -1,0 +1,132 @@
+"""Runs one check on many instances, until it finds a mistake or has tried enough."""
+
+from __future__ import annotations
+
+import math
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy
+
+from ._checks import Check
+from ._engines import on_runtimes, second_opinion
+from ._instances import Instance
+from ._outcomes import Mistake, NoKernel, Unfit
+from ._search import Search
+from ._shrinking import shrunk
+from ._subjects import Subject
+from ._variation import with_new_data
+
+DEFAULT_TRIALS = 50
+# How many instances may be drawn, and how many be run in vain, for each trial.
+_DRAWS, _RUNS = 30, 4
+# The same in all, while no instance has been found.
+_FIRST_DRAWS, _FIRST_RUNS = 4000, 400
+# So many refusals for want of a kernel, and no success, show that there is none.
+_NO_KERNEL = 40
+
+
+@dataclass
+class Findings:
+    """`count` instances were judged. `reasons` says why the others were not."""
+
+    count: int = 0
+    has_evidence: bool = False
+    mistake: Mistake | None = None
+    reasons: list[Unfit] = field(default_factory=list)
+
+    @property
+    def lacks_kernel(self) -> bool:
+        """Whether the runtime never ran it, and mostly since it cannot."""
+        refusals = sum(isinstance(reason, NoKernel) for reason in self.reasons)
+        return not self.count and refusals >= _NO_KERNEL
+
+    def commonest_reasons(self) -> list[str]:
+        """One example of each, for the few commonest sorts."""
+        sorts = [re.sub(r"\[.*?\]|[-\d.]+", "", str(r))[:60] for r in self.reasons]
+        examples = dict(zip(sorts, map(str, self.reasons), strict=True))
+        return [examples[sort] for sort, _ in Counter(sorts).most_common(3)]
+
+
+class _Run:
+    def __init__(self, kind: type[Check], subject: Subject, seed: int) -> None:
+        self.subject, self.rng = subject, Random(f"{seed} {subject.name} {kind.name}")
+        self.check = kind(subject, on_runtimes)
+        self.second = kind(subject, second_opinion)
+        self.search = Search(self.check, self.rng)
+        self.findings = Findings(reasons=self.search.reasons)
+
+    def _examine(self, instance: Instance) -> bool:
+        """As the check does, but a runtime's own fault is not the definition's."""
+        try:
+            return self.check.examine(instance)
+        except Mistake as mistake:
+            if not mistake.rests_on_runtime:
+                raise
+            try:
+                self.second.examine(instance)
+            except (Mistake, Unfit):
+                raise mistake from None
+        raise Unfit("the runtime differs from onnx's own evaluator")
+
+    def find(self, instance: Instance) -> Mistake | None:
+        try:
+            self._examine(instance)
+        except Mistake as mistake:
+            return mistake
+        except Unfit:
+            pass
+        return None
+
+    def trial(self, first: Instance) -> bool:
+        """One graph with several feeds. Gives whether any of them could be judged."""
+        is_judged, instance = False, first
+        for _ in range(self.check.feeds):
+            try:
+                self.findings.has_evidence |= self._examine(instance)
+            except Unfit as unfit:
+                self.findings.reasons.append(unfit.with_traceback(None))
+                if isinstance(unfit, NoKernel):
+                    break
+            else:
+                self.findings.count += 1
+                if not is_judged:
+                    self.search.keep(instance)
+                is_judged = True
+            instance = with_new_data(self.rng, self.subject, first, self.check.styles)
+        return is_judged
+
+    def _may_go_on(self, trials: int, done: int, runs: int) -> bool:
+        if not self.findings.has_evidence:
+            is_spent = self.search.attempts >= _FIRST_DRAWS or runs >= _FIRST_RUNS
+            return not is_spent and not self.findings.lacks_kernel
+        draws, runs = self.search.attempts - self._start[0], runs - self._start[1]
+        return done < trials and draws < _DRAWS * trials and runs < _RUNS * trials
+
+    def all_trials(self, trials: int) -> None:
+        for example in self.search.examples():
+            self.trial(example)
+        done = runs = 0
+        self._start = 0, 0
+        while self._may_go_on(trials, done, runs):
+            if not self.findings.has_evidence:
+                self._start = self.search.attempts, runs
+            if (instance := self.search.propose()) is not None:
+                runs += 1
+                done += self.trial(instance)
+
+
+def run_trials(kind: type[Check], subject: Subject, seed: int, trials: int) -> Findings:
+    """Raises DefinitionError for a bad example, and ImportError without a runtime."""
+    run = _Run(kind, subject, seed)
+    # Odd instances are the point, so warnings about them are noise.
+    with warnings.catch_warnings(), numpy.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        try:
+            run.all_trials(math.ceil(trials * kind.effort))
+        except Mistake as mistake:
+            run.findings.mistake = shrunk(subject, mistake, run.find)
+    return run.findings

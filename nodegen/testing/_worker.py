@@ -1,0 +1,128 @@
+"""Runs graphs in a process of their own.
+
+A search gives a runtime inputs that nobody has tried, and some of them crash it. That
+must cost one instance, and not the whole run.
+"""
+
+from __future__ import annotations
+
+import atexit
+import faulthandler
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..execute import Session
+from ..graph import GraphError
+
+Feeds = Mapping[str, object]
+Outputs = list[object]
+
+_KEPT_SESSIONS = 16
+_PATIENCE = 60  # seconds for one request
+_START = f"""\
+import pickle, sys
+sys.path[:] = pickle.load(sys.stdin.buffer)
+from {__name__} import serve
+serve()
+"""
+
+
+class Crash(Exception):
+    """The process ended, or hung, before it answered."""
+
+
+class _Request(NamedTuple):
+    """`path` finds the packages that the pickled `function` names."""
+
+    path: list[str]
+    function: bytes
+    feeds: Sequence[Feeds]
+
+
+def _answer(request: _Request, sessions: dict[bytes, Session]) -> list[Outputs] | str:
+    sys.path[:] = request.path
+    try:
+        if request.function not in sessions:
+            if len(sessions) == _KEPT_SESSIONS:
+                del sessions[next(iter(sessions))]
+            sessions[request.function] = Session(pickle.loads(request.function))
+        session = sessions[request.function]
+        return [list(session.run(feeds).values()) for feeds in request.feeds]
+    except Exception as error:
+        return str(error) or type(error).__name__
+
+
+def serve() -> None:
+    """Answers requests from standard input, until that is closed."""
+    answers = os.fdopen(os.dup(1), "wb")
+    # What a reference prints must not end up among the answers.
+    os.dup2(2, 1)
+    sessions: dict[bytes, Session] = {}
+    with open(os.devnull, "w") as nowhere, suppress(EOFError, KeyboardInterrupt):
+        while True:
+            request = pickle.load(sys.stdin.buffer)
+            faulthandler.dump_traceback_later(_PATIENCE, exit=True, file=nowhere)
+            answer = _answer(request, sessions)
+            faulthandler.cancel_dump_traceback_later()
+            pickle.dump(answer, answers)
+            answers.flush()
+
+
+class _Worker:
+    """It starts when it is first asked, and again after a crash."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        atexit.register(self._stop)
+
+    def _exchange(self, request: _Request) -> list[Outputs] | str:
+        message = pickle.dumps(request)
+        if self._process is None:
+            # The tensors are tiny, so a pool of threads costs more than it gives.
+            variables = {"ORT_INTRA_OP_NUM_THREADS": "1", **os.environ}
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=variables,
+            )
+            message = pickle.dumps(request.path) + message
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self._process.stdin.write(message)
+        self._process.stdin.flush()
+        answer: list[Outputs] | str = pickle.load(self._process.stdout)
+        return answer
+
+    def _stop(self) -> None:
+        if self._process is not None:
+            with suppress(OSError), self._process:
+                self._process.kill()
+            self._process = None
+
+    def run(self, function: bytes, feeds: Sequence[Feeds]) -> list[Outputs]:
+        """The outputs for each of `feeds`. Raises GraphError as a session does, or Crash."""
+        path = [os.path.abspath(entry) for entry in sys.path]
+        with self._lock:
+            try:
+                answer = self._exchange(_Request(path, function, feeds))
+            except (EOFError, OSError, pickle.UnpicklingError):
+                self._stop()
+                raise Crash from None
+            except BaseException:
+                # Its answer would be taken for that of the next request.
+                self._stop()
+                raise
+        if isinstance(answer, str):
+            raise GraphError(answer)
+        return answer
+
+
+WORKER = _Worker()
