@@ -23,11 +23,11 @@ _ALIASED_MODULES = {ABI_MODULE: "abi", HELPERS_MODULE: "helpers"}
 class Imports:
     def __init__(self, dialect: Dialect) -> None:
         self._statements = {
-            # Only a reference can name it, unless the dialect binds the name itself.
-            "numpy": ("import numpy",),
             **dialect.imports,
             **{u.dialect.qualifier: (_import_use(u),) for u in dialect.uses},
         }
+        if dialect.references:
+            self._statements.setdefault("numpy", ("import numpy",))
         self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}
         # The module from which each name comes. A later entry hides an earlier one.
         self._homes = {enum.python_name: "._enums" for enum in dialect.enums}
