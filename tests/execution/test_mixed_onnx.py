@@ -8,13 +8,13 @@ import pytest
 from onnx import save_model
 
 from computed_kit import assert_same, numbers, swap
-from kit import cli, floats, python, start
+from kit import cli, floats, nodegen, python, start
 from nodegen import onnx
 from nodegen.execute import capture, compare, run
 from nodegen.graph import GraphError
 from nodegen.passes import differentiate
 from nodegen_ops import onnx as ops
-from running_kit import loaded
+from running_kit import loaded, saved
 
 ATTENTION = """
 g (float[n, 4] x) => (float[n, 4] y) <float[4] w = {1, 2, 3, 4}> {
@@ -289,3 +289,17 @@ def test_references_alone_need_no_runtime():
         assert compare(f, f.module.clone(), {"x": [1]}) is None
     """
     python("-c", code, cwd=own.__path__[0] + "/..", check=True)
+
+
+@pytest.mark.parametrize("reference, code", [("numpy.maximum(x, 0)", 0), ("x", 1)])
+def test_rewrite_verifies_by_the_reference(defs, tmp_path, reference, code):
+    rules = defs(f"""
+        dialect: {{uses: [onnx]}}
+        nodes:
+          Mine: {{inputs: [X], results: {{Y: x.type}}, reference: "{reference}"}}
+        rules:
+          Use: {{match: onnx.Relu(x), replace: Mine(x)}}
+        """)
+    saved(tmp_path / "m.onnx", "g (float[9] x) => (float[9] y) { y = Relu(x) }")
+    options = ["--rules", rules, "-o", tmp_path / "out.onnx", "--verify"]
+    assert nodegen("rewrite", tmp_path / "m.onnx", *options).returncode == code
