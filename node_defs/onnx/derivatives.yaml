@@ -232,5 +232,8 @@ amend:
 
   # These read only a shape and an element kind.
   EyeLike: *flat
-  RandomNormalLike: *flat
-  RandomUniformLike: *flat
+  RandomNormalLike: &noise
+    <<: *flat
+    # Finite differences of random numbers say nothing.
+    tolerance: {derivative: .inf}
+  RandomUniformLike: *noise

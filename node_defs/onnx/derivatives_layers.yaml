@@ -18,6 +18,9 @@ amend:
   Einsum:
     derivative:
       Inputs: einsum.operands(self, grad)
+    examples:
+      - {inputs_: ["float32[n, 2, 3]", "float32[3, 4]", "float32[1, 4]"], equation: "bij,jk,bk->ib"}
+      - {inputs_: ["float32[3, 2, 3]", "float32[2, 4]"], equation: "i...i,...j"}
   Conv:
     derivative:
       X: windows.conv_input(self, grad)
@@ -49,6 +52,9 @@ amend:
   Resize:
     derivative:
       X: resampling.resize(self, grad)
+    examples:
+      - {x: "float32[n, 2, 5, 3]", roi: null, scales: [1, 1, 0.6, 2.5], sizes: null, mode: linear}
+      - {x: "float32[5, 3]", roi: null, scales: null, sizes: [2, 7], mode: cubic}
 
   # Normalisations
   BatchNormalization:
@@ -114,3 +120,5 @@ amend:
       weights: |
         logs = LogSoftmax(scores, axis=1)
         losses.Likelihood(self, logs, labels, weights, grad).of_weights(output)
+    examples:
+      - {scores: "float32[3, 4]", labels: [1, 3, 0], weights: "float32[4]", ignore_index: 3}

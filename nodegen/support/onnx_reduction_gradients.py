@@ -9,7 +9,7 @@ from nodegen_ops import onnx
 from ..graph import NodeValue, Operand
 from ..graph.helpers import literal
 from .onnx_gradients import masked, with_reduced_axes
-from .onnx_terms import cast_like, div, equal, mul, ratio_or_zero, where
+from .onnx_terms import cast_like, div, equal, filled, mul, ratio_or_zero, where
 
 if TYPE_CHECKING:
     from .onnx_gradients import Reduction
@@ -47,9 +47,12 @@ def product(node: onnx.ReduceProdNode, grad: NodeValue) -> Operand:
 
 
 def norm_slope(x: NodeValue, norm: NodeValue, p: int) -> Operand:
-    """The slope of a p-norm, which is 0 where the norm is."""
+    """The slope of a p-norm, which is 0 where the element or the norm is."""
+    if p == 0:
+        return filled(0.0, x)
     ratio = onnx.AbsNode(ratio_or_zero(x, norm))
-    return mul(onnx.SignNode(x), onnx.PowNode(ratio, literal(p - 1.0, x)))
+    slope = mul(onnx.SignNode(x), onnx.PowNode(ratio, literal(p - 1.0, x)))
+    return where(equal(ratio.y, 0), 0, slope)
 
 
 def sums_backwards(node: onnx.CumSumNode | onnx.CumProdNode, x: Operand) -> NodeValue:
