@@ -50,6 +50,8 @@ def norm_slope(x: NodeValue, norm: NodeValue, p: int) -> Operand:
     """The slope of a p-norm, which is 0 where the element or the norm is."""
     if p == 0:
         return filled(0.0, x)
+    if p == 1:
+        return onnx.SignNode(x)
     ratio = onnx.AbsNode(ratio_or_zero(x, norm))
     slope = mul(onnx.SignNode(x), onnx.PowNode(ratio, literal(p - 1.0, x)))
     return where(equal(ratio.y, 0), 0, slope)
