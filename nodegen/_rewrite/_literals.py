@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from .._spec import is_real
-from ..graph import ElemKind, GraphError, InputDef, Module, Node, NodeValue, TensorType
+from ..graph import (
+    ElemKind,
+    GraphError,
+    InputDef,
+    Module,
+    Node,
+    NodeValue,
+    Storage,
+    TensorType,
+)
 from ..graph._internal import (
     Array,
     Literal,
@@ -89,6 +98,13 @@ class Literals:
     ) -> NodeValue:
         """What stands for a literal that must have the element kind of `peer`."""
         return self._resolve(literal, [peer] if peer else [], (), user)
+
+    def erase_constants(self) -> None:
+        """Takes back the constants that were made. Only detached nodes may read them."""
+        while self._constants:
+            _, value = self._constants.popitem()
+            assert isinstance(value.node, Storage)
+            self.module.erase(value.node)
 
     def _resolve(
         self,

@@ -7,6 +7,7 @@ import dataclasses
 import importlib
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from ._errors import DIFFERENT, DONE, users_code
 from ._parsing import Commands
 
 if TYPE_CHECKING:
+    from ..defs._internal import Dialect
     from ..graph import Function
 
 
@@ -32,6 +34,12 @@ def register(commands: Commands) -> None:
         help="the definitions that hold the rules",
     )
     parser.add_argument(
+        "--group",
+        metavar="NAME",
+        action="append",
+        help="apply this group, not the rules without one; repeat it for several in turn",
+    )
+    parser.add_argument(
         "-o", "--out", type=Path, required=True, help="the model to write"
     )
     parser.add_argument(
@@ -45,12 +53,32 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=_run)
 
 
-def _import_rules(defs: Path, scratch: Path) -> ModuleType:
+def _check_groups(defs: Path, dialect: Dialect, groups: Sequence[str | None]) -> None:
+    """Refuses a group that has no rules before the model is loaded."""
+    present = {rule.group for rule in dialect.rewrites.rules}
+    if not present:
+        raise ValueError(f"{defs} has no rules")
+    names = ", ".join(sorted(filter(None, present)))
+    for group in groups:
+        if group in present:
+            continue
+        if group is None:
+            raise ValueError(f"every rule of {defs} has a group; give --group: {names}")
+        known = f"the groups are: {names}" if names else "none has a group"
+        raise ValueError(f"no rule of {defs} is in the group '{group}'; {known}")
+
+
+def _groups(arguments: argparse.Namespace) -> Sequence[str | None]:
+    return arguments.group or [None]
+
+
+def _import_rules(
+    defs: Path, groups: Sequence[str | None], scratch: Path
+) -> ModuleType:
     from ..defs._internal import load_dialect
 
     dialect = load_dialect(defs)
-    if not dialect.rewrites.rules:
-        raise ValueError(f"{defs} has no rules")
+    _check_groups(defs, dialect, groups)
     job = Job(defs, scratch / f"rules_{scratch.name}")
     update(job.out, generate(dialect, job, may_spawn=True))
     # What the definitions import may lie here, or beside them.
@@ -61,7 +89,8 @@ def _import_rules(defs: Path, scratch: Path) -> ModuleType:
 
 def _run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as scratch:
-        return _rewrite(arguments, _import_rules(arguments.rules, Path(scratch)))
+        package = _import_rules(arguments.rules, _groups(arguments), Path(scratch))
+        return _rewrite(arguments, package)
 
 
 def _agree(
@@ -88,11 +117,12 @@ def _rewrite(arguments: argparse.Namespace, package: ModuleType) -> int:
     original = options.load_model(arguments.model, arguments, [package])
     options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
     function = original.module.clone().main
-    with users_code("a rule"):
-        report = apply_rules(function, package.RULES)
-    # One rule at a time, so that a line break in a node's name is escaped too.
-    for name, count in report.fired.items():
-        options.say(dataclasses.replace(report, fired={name: count}))
+    for group in _groups(arguments):
+        with users_code("a rule"):
+            report = apply_rules(function, package.RULES, group)
+        # One rule at a time, so that a line break in a node's name is escaped too.
+        for name, count in report.fired.items():
+            options.say(dataclasses.replace(report, fired={name: count}))
     if arguments.verify and not _agree(original, function, arguments):
         return DIFFERENT
     backend.save(

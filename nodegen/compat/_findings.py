@@ -78,6 +78,27 @@ def _reference_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]
             yield node.name, Break(node.position, change, "keep it, or add 'expand'")
 
 
+def _group_text(group: str | None) -> str:
+    return "no group" if group is None else f"the group '{group}'"
+
+
+def _rule_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """Callers choose rules by group, and one that has no rule is an error."""
+    rules = {rule.name: rule for rule in new.rewrites.rules}
+    groups = {rule.group for rule in new.rewrites.rules}
+    for rule in old.rewrites.rules:
+        twin = rules.get(rule.name)
+        if twin is not None and twin.group != rule.group:
+            change = (
+                f"it moved from {_group_text(rule.group)} to {_group_text(twin.group)}"
+            )
+            remedy = "keep its 'group', and add another rule to the new one"
+            yield rule.name, Break(twin.position, change, remedy)
+        elif rule.group is not None and rule.group not in groups:
+            change = f"it was removed, and with it {_group_text(rule.group)}"
+            yield rule.name, Break(rule.position, change, "keep a rule in the group")
+
+
 def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
     """What breaks Python code, each with the name of the definition that it is in."""
     classes = {node.python_name: node for node in new.bases + new.nodes}
@@ -88,6 +109,7 @@ def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
         for found in _class_breaks(node, classes[node.python_name]):
             yield node.name, found
     yield from _reference_breaks(old, new)
+    yield from _rule_breaks(old, new)
     enums = {enum.python_name: enum for enum in new.enums}
     for enum in old.enums:
         if enum.python_name not in enums:

@@ -72,4 +72,11 @@ class Functions:
         named = [*matched, *callees_in(*rule.expressions())]
         classes = ", ".join(sorted(set(map(class_path, named))))
         head = f"{literal(rule.name)}, {class_path(matched[0])}, {rule.python_name}"
-        return f"Rule({head}, {len(matched)}, [{classes}])"
+        arguments = [head, str(len(matched)), f"[{classes}]"]
+        if rule.priority:
+            arguments.append(f"priority={rule.priority}")
+        if rule.group is not None:
+            arguments.append(f"group={literal(rule.group)}")
+        if rule.others:
+            arguments.append(f"others=[{', '.join(map(self.rule_row, rule.others))}]")
+        return f"Rule({', '.join(arguments)})"

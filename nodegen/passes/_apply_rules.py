@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 from types import ModuleType
 
 from .._rewrite import (
@@ -27,89 +25,66 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import Literal, NotKnown, Rule, function_of, home, may_write
+from ._agenda import Agenda, rules_in
+from ._generations import Cycle, Generations
 from ._obstacles import obstacle
-from ._report import RewriteReport, Tally
-
-_LEAST_GENERATIONS = 200
-
-
-class _Cycle(GraphError):
-    """Rules undo each other, or one matches what it makes."""
-
-
-class _Generations:
-    """Notices rules that never end.
-
-    A new node is one generation past the oldest that it replaced. Rules that end use the
-    old nodes up, so only a cycle gets far past the graph's size.
-    """
-
-    def __init__(self, function: Function) -> None:
-        self.by_node: dict[Node, int] = {}
-        self._limit = _LEAST_GENERATIONS + sum(map(len, nested_functions(function)))
-        self._recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
-
-    def record(self, rule: Rule, change: Replacement) -> None:
-        self._recent.append(rule.name)
-        generation = 1
-        if change.root in self.by_node:
-            erased = (node for node in change.matched if node.function is None)
-            generation += min(self.by_node.get(node, 0) for node in erased)
-        if generation > self._limit:
-            names = ", ".join(sorted(set(self._recent)))
-            raise _Cycle(
-                f"a cycle: these rules keep rewriting their own results: {names}"
-            )
-        for node in change.nodes:
-            self.by_node[node] = generation
+from ._report import RewriteReport, Tally, report_of
+from ._verification import objection
 
 
 class _Rewriter:
-    def __init__(self, function: Function, rules: Sequence[Rule]) -> None:
-        self.function, self.module = function, function.module
+    def __init__(self, function: Function, rules: Sequence[Rule], verify: bool) -> None:
+        self.function, self.module, self.verify = function, function.module, verify
         self.splicer = Splicer(self.module)
-        self.tallies = {rule: Tally(rule.root.definition.name) for rule in rules}
-        self.by_class: dict[type, list[Rule]] = defaultdict(list)
+        self.agenda = Agenda()
+        # Each alternative has its own.
+        self.tallies: dict[Rule, Tally] = {}
         for rule in rules:
-            reasons = (missing_class(c.definition, self.module) for c in rule.classes)
-            if reason := next(filter(None, reasons), None):
-                self.tallies[rule].skip(reason)
-            else:
-                self.by_class[rule.root].append(rule)
-        self.reach = max((rule.size for rule in rules), default=1) - 1
-        self.generations = _Generations(function)
+            for alternative in (rule, *rule.others):
+                self._add_rule(alternative, rule.priority)
+        self.reach = max((rule.size for rule in self.tallies), default=1) - 1
+        self.classes_met: set[type[Node]] = set()
+        self.generations = Generations(function)
         self.guard = WriteGuard(function)
-        self.is_first_sweep = True
+        # Whether the users of an original node are usually still to be tried.
+        self.users_wait = not self.agenda.has_priorities
+
+    def _add_rule(self, rule: Rule, priority: int) -> None:
+        tally = self.tallies[rule] = Tally(rule)
+        reasons = (missing_class(c.definition, self.module) for c in rule.classes)
+        if reason := next(filter(None, reasons), None):
+            tally.skip(reason)
+        else:
+            self.agenda.add_rule(rule, priority)
 
     def run(self) -> None:
         while self._sweep():
-            self.is_first_sweep = False
+            self.users_wait = False
             # A guard takes memory that a rewrite has set apart to be still shared.
             self.guard = WriteGuard(self.function)
 
-    def _roots(self) -> list[Node]:
+    def _offer_all(self) -> None:
         functions: Sequence[Iterable[Node]] = nested_functions(self.function)
         if may_write(self.function):
             functions = list(map(execution_order, nested_functions(self.function)))
-        return [node for f in functions for node in f if type(node) in self.by_class]
+        nodes = [node for function in functions for node in function]
+        self.classes_met.update(map(type, nodes))
+        self.agenda.add_nodes(nodes)
 
     def _sweep(self) -> bool:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
-        pending = dict.fromkeys(reversed(self._roots()))
+        self._offer_all()
         has_fired = False
-        while pending:
-            node, _ = pending.popitem()
-            if node._function is None or (touched := self._try(node)) is None:
+        for node, rules in self.agenda.drain():
+            if node._function is None or (touched := self._try(node, rules)) is None:
                 continue
             has_fired = True
-            for other in reversed(touched):
-                if type(other) in self.by_class:
-                    pending.setdefault(other)
+            self.agenda.add_nodes(touched)
         return has_fired
 
-    def _try(self, root: Node) -> list[Node] | None:
+    def _try(self, root: Node, rules: Sequence[Rule]) -> list[Node] | None:
         """If a rule fires, gives the nodes at which one may now match."""
-        for rule in self.by_class[type(root)]:
+        for rule in rules:
             tally = self.tallies[rule]
             tally.root = root
             try:
@@ -119,12 +94,14 @@ class _Rewriter:
                     reason = obstacle(change, self.module) or self._crossed_write(
                         change
                     )
+                    if reason is None and self.verify:
+                        reason = objection(change, self.module)
                     if reason is None:
                         return self._rewrite(rule, change)
                     tally.refuse(reason)
             except NotKnown:
                 tally.refuse("its replacement needs a type that is not known")
-            except _Cycle:
+            except Cycle:
                 raise
             except MISTAKES as error:
                 raise GraphError(
@@ -146,8 +123,7 @@ class _Rewriter:
         if Literal in map(type, change.nodes):
             change = self.splicer.settled(change)
         touched = list(change.nodes)
-        # In the first sweep, the users of an original node are usually still to come.
-        if not self.is_first_sweep or change.root in self.generations.by_node:
+        if not self.users_wait or change.root in self.generations.by_node:
             touched += self._downstream(change.root)
         self.splicer.replace(change)
         _erase_leftovers(change.matched)
@@ -186,20 +162,19 @@ def _erase_leftovers(matched: Sequence[Node]) -> None:
 
 
 def apply_rules(
-    function: Function | Module, rules: Iterable[Rule] | ModuleType
+    function: Function | Module,
+    rules: Iterable[Rule] | ModuleType,
+    group: str | None = None,
+    verify: bool = False,
 ) -> RewriteReport:
-    """Rewrites `function` and its bodies, trying a package's `RULES` in name order.
+    """Rewrites `function` and its bodies with those of a package's `RULES` in `group`.
 
-    Raises GraphError if a rule's code fails, or if the rules would never end.
+    None stands for the rules without a group. A higher priority goes first, then the
+    earlier name. With `verify`, a replacement that fails its own verifier is a miss.
+    Raises GraphError if a named group has no rule, if a rule's code fails, or if the
+    rules would never end.
     """
     listed: Iterable[Rule] = rules.RULES if hasattr(rules, "RULES") else rules
-    ordered = sorted(dict.fromkeys(listed), key=attrgetter("name"))
-    if len({rule.name for rule in ordered}) < len(ordered):
-        raise GraphError("two of the rules have the same name")
-    rewriter = _Rewriter(function_of(function), ordered)
+    rewriter = _Rewriter(function_of(function), rules_in(group, listed), verify)
     rewriter.run()
-    tallies = {rule.name: tally for rule, tally in rewriter.tallies.items()}
-    return RewriteReport(
-        {name: tally.fired for name, tally in tallies.items()},
-        {n: t.explanation for n, t in tallies.items() if t.has_missed or not t.fired},
-    )
+    return report_of(rewriter.tallies.values(), rewriter.classes_met)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import TypeVar
 
 from ..graph import Node, NodeValue
+from ..graph._internal import Rule
 
 T = TypeVar("T")
 
@@ -52,14 +53,16 @@ def _distinct_choices(operands: list[T], count: int) -> Iterator[tuple[T, ...]]:
 
 
 class Tally:
-    """The Attempt that one rule reports to."""
+    """The Attempt that one alternative of a rule reports to."""
 
-    def __init__(self, root_name: str) -> None:
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
         self.fired = 0
         self.root: Node | None = None  # the node that is being tried
-        self.explanation = f"the graph has no {root_name}"
-        self.has_missed = False
-        self._furthest = 0
+        self.is_skipped = False
+        # Why it was skipped, or why the match that got furthest failed.
+        self.explanation = ""
+        self.furthest = 0
 
     def orders(
         self, operands: Sequence[T], places: Sequence[int]
@@ -75,7 +78,7 @@ class Tally:
 
     def skip(self, reason: str) -> None:
         """Notes why the rule is not tried at all."""
-        self.explanation, self.has_missed = f"skipped: it {reason}", True
+        self.explanation, self.is_skipped = f"skipped: it {reason}", True
 
     def refuse(self, reason: str) -> None:
         """Notes why a whole match was not replaced."""
@@ -84,9 +87,9 @@ class Tally:
     def miss(
         self, step: int, reason: str, subject: Node | NodeValue | None = None
     ) -> None:
-        if step <= self._furthest or self.root is None:
+        if step <= self.furthest or self.root is None:
             return
-        self._furthest, self.has_missed = step, True
+        self.furthest = step
         label = subject._label if isinstance(subject, Node) else repr(subject)
         passed = f"{step - 1} of its checks"
         if step >= PAST_THE_PATTERN:
@@ -95,3 +98,38 @@ class Tally:
             f"it got furthest at {self.root._label}, passing {passed}, "
             f"but {reason.format(label)}"
         )
+
+
+def _miss_of(
+    alternatives: Sequence[Tally], present: Container[type[Node]]
+) -> str | None:
+    """What stopped a rule. One that fired wherever it was tried has no miss."""
+    tried = [tally for tally in alternatives if not tally.is_skipped]
+    if not tried:
+        return alternatives[0].explanation
+    best = max(tried, key=lambda tally: tally.furthest)
+    if best.furthest:
+        return best.explanation
+    if any(tally.fired for tally in tried):
+        return None
+    roots = dict.fromkeys(tally.rule.root.definition.name for tally in tried)
+    if any(tally.rule.root in present for tally in tried):
+        return f"other rules took every {' or '.join(roots)} first"
+    return f"the graph has no {' or '.join(roots)}"
+
+
+def report_of(
+    tallies: Iterable[Tally], present: Container[type[Node]]
+) -> RewriteReport:
+    """The alternatives of a rule count as one. `present` are the classes that were there."""
+    by_name: dict[str, list[Tally]] = {}
+    for tally in tallies:
+        by_name.setdefault(tally.rule.name, []).append(tally)
+    return RewriteReport(
+        {name: sum(tally.fired for tally in own) for name, own in by_name.items()},
+        {
+            name: miss
+            for name, own in by_name.items()
+            if (miss := _miss_of(own, present))
+        },
+    )

@@ -64,7 +64,7 @@ class RuleCheck(Comparison):
     def _rewrite(self, instance: Instance) -> _Rewritten:
         graph = self._graph(instance)
         try:
-            report = apply_rules(graph.function, [self._rule])
+            report = apply_rules(graph.function, [self._rule], self._rule.group)
         # A condition may call anyone's Python code.
         except Exception as error:
             return _Rewritten(graph, ("the rule raises an error", reason(error)))

@@ -49,6 +49,9 @@ def test_rewritten(case, build):
     ops = build(case)
     model = parser.parse_model(case.with_suffix(".onnxtxt").read_text())
     module = onnx.load(model)
+    verified = module.clone()
     report = apply_rules(module.main, ops.RULES)
     module.main.verify()
     assert_holds(case.with_suffix(".listing"), f"{report}\n\n{module.main}")
+    assert apply_rules(verified, ops.RULES, verify=True) == report
+    assert str(verified.main) == str(module.main)

@@ -63,8 +63,12 @@ class Options:
             )
         return name
 
-    def version(self, key: str) -> int | None:
+    def whole_number(self, key: str) -> int | None:
         number = self._typed(key, int, "a whole number")
+        return None if number is None else int(number)
+
+    def version(self, key: str) -> int | None:
+        number = self.whole_number(key)
         if number is not None and not 1 <= number < 2**31:
             self.report.error(self.at(key), f"'{key}' must be a version from 1 up")
         return number

@@ -6,7 +6,6 @@ import ast
 import graphlib
 from collections.abc import Mapping, Sequence
 
-from .._model import _names
 from .._model._dialect import (
     Derivative,
     Dialect,
@@ -16,16 +15,15 @@ from .._model._dialect import (
     Rule,
 )
 from .._model._drafts import Draft, Given
-from .._model._expressions import Body, Variable, callees_in
+from .._model._expressions import Body, callees_in
 from .._model._nodes import Input, Node
 from .._model._source import Report, locate
 from .._notation._bodies import Context, Notation
 from .._notation._calls import exactly, result_counts
 from .._notation._catalog import Catalog
-from .._notation._patterns import check_pattern
 from ._nodes import NodeChecker
-from ._options import Namespace, Options, by_name
-from ._trials import check_tolerance, rule_trials
+from ._options import Options, by_name
+from ._rules import check_rules
 
 _GRADIENT_PARAMETERS = {"add": ("a", "b"), "ones_like": ("x",), "zeros_like": ("x",)}
 _NO_GRADIENT = ("None", "null", "~")
@@ -137,42 +135,7 @@ class RewriteChecker:
         return Derivative(index, body, gradients)
 
     def _rules(self, drafts: Sequence[Draft]) -> tuple[Rule, ...]:
-        rules = []
-        names = Namespace(self.report, "rename one")
-        for name, draft in sorted(by_name(drafts, "rule", self.report).items()):
-            options = Options(draft, self.report)
-            if not options.require("match", "replace"):
-                continue
-            if names.claim(
-                _names.snake_case(name), f"the rule '{name}'", draft.position
-            ):
-                with self.report.collecting():
-                    rules.append(self._rule(options))
-        return tuple(rules)
-
-    def _rule(self, options: Options) -> Rule:
-        tolerance = check_tolerance(options.given.get("tolerance"), self.report)
-        context = self._context()
-        pattern = check_pattern(options.given["match"], context)
-        variables = [n for n, v in context.names.items() if isinstance(v, Variable)]
-        conditions = []
-        for text in options.items("where"):
-            source = Given(text, locate(text, options.position))
-            with self.report.collecting():
-                conditions.append(Notation(source, context).expression())
-        root = pattern.callee.node
-        notation = Notation(options.given["replace"], context)
-        replacement = notation.body(result_counts(root), root.name)
-        return Rule(
-            name=options.name,
-            python_name=f"rule_{_names.snake_case(options.name)}",
-            position=options.position,
-            doc=options.text("doc", ""),
-            pattern=pattern,
-            conditions=tuple(conditions),
-            replacement=replacement,
-            trials=rule_trials(options, pattern, variables, tolerance),
-        )
+        return check_rules(drafts, self._context, self.report)
 
     def _gradients_since(self, given: Given) -> int:
         if not isinstance(given.value, Mapping):

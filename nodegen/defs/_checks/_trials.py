@@ -43,6 +43,10 @@ def _field_names(nodes: Iterable[Node]) -> dict[str, str]:
     return names | {field.python_name: field.python_name for field in fields}
 
 
+def _is_among(name: str, names: Mapping[str, str]) -> bool:
+    return name in names or _NUMBERED.sub("", name) in names
+
+
 def _example(
     given: Given, names: Mapping[str, str], what: str, report: Report
 ) -> Example:
@@ -53,7 +57,7 @@ def _example(
         return Example(given.position, values)
     for key, value in given.value.items():
         name = str(key)
-        if name not in names and _NUMBERED.sub("", name) not in names:
+        if not _is_among(name, names):
             report.unknown(given.position, what, key, names)
         values[names.get(name, name)] = _plain(value)
     return Example(given.position, values)
@@ -118,23 +122,44 @@ def node_trials(
     )
 
 
+def _pattern_names(pattern: NodePattern, variables: Iterable[str]) -> dict[str, str]:
+    names = _field_names(node.callee.node for node in pattern.walk())
+    return names | {name: name for name in variables}
+
+
+def _within(example: Example, names: Mapping[str, str]) -> Example:
+    """The part of an example that one alternative has names for."""
+    values = {
+        names.get(name, name): value
+        for name, value in example.values.items()
+        if _is_among(name, names)
+    }
+    return Example(example.position, values)
+
+
 def rule_trials(
     options: Options,
-    pattern: NodePattern,
-    variables: Iterable[str],
+    alternatives: Sequence[tuple[NodePattern, Iterable[str]]],
     tolerance: Mapping[str, float],
-) -> Trials:
-    """An example names the pattern's variables, and the fields that it leaves open."""
+) -> list[Trials]:
+    """Those of each pattern, which comes with its variables.
+
+    An example names variables, and the fields that a pattern leaves open.
+    """
     report = options.report
-    names = _field_names(node.callee.node for node in pattern.walk())
-    names |= {name: name for name in variables}
+    own_names = [_pattern_names(*alternative) for alternative in alternatives]
+    names = {name: name for own in own_names for name in own}
     examples = [
         _example(Given(item, locate(item, options.position)), names, "variable", report)
         for item in options.items("examples")
     ]
-    return Trials(
-        tuple(examples),
-        tolerance,
-        {key: setting.position for key, setting in options.given.items()},
-        (options.position,),
-    )
+    places = {key: setting.position for key, setting in options.given.items()}
+    return [
+        Trials(
+            tuple(_within(example, own) for example in examples),
+            tolerance,
+            places,
+            (options.position,),
+        )
+        for own in own_names
+    ]

@@ -49,13 +49,27 @@ class GradientFunction:
 
 @dataclass(frozen=True, kw_only=True)
 class Rule(Named):
-    """Where `pattern` matches and all `conditions` hold, `replacement` takes its place."""
+    """Where `pattern` matches and all `conditions` hold, `replacement` takes its place.
+
+    Where `match` is a list, this is its first entry, and `others` has a rule of the same
+    name for each further one. `text` is the entry, and `replace_text` the replacement.
+    """
 
     doc: str
+    text: str
+    replace_text: str
     pattern: NodePattern
     conditions: tuple[Expression, ...]
     replacement: Body
     trials: Trials = field(default_factory=Trials, compare=False)
+    priority: int = 0
+    group: str | None = None
+    others: tuple[Rule, ...] = ()
+
+    @property
+    def alternatives(self) -> tuple[Rule, ...]:
+        """One rule for each entry of `match`."""
+        return self, *self.others
 
     def expressions(self) -> list[ast.expr]:
         """All that the rule computes, once its pattern has bound the names."""

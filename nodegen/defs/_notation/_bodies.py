@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import ChainMap
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from ..._spec import MEMBER_ROWS
 from .._model._drafts import Given
@@ -23,6 +23,7 @@ from .._model._expressions import (
     Variable,
 )
 from .._model._nodes import Enum, Field, Member, Node, Result, Value
+from .._model._source import Position, fail
 from . import _calls
 from ._calls import count_text, exactly, is_none, result_counts, written_value
 from ._catalog import Catalog
@@ -43,6 +44,8 @@ class Context:
             self.names |= node_scope(node)
         dialects: dict[str, Resolved] = {q: Global(q) for q in catalog.qualified}
         self.scope = ChainMap(self.names, dialects, outer)
+        # What only a rule's other alternatives bind, and where this one is written.
+        self.unbound: Mapping[str, Position] = {}
 
     def bind(
         self, name: str, is_value: bool = False, field: Field | None = None
@@ -147,6 +150,18 @@ class Notation(Resolver):
         if self._is_one_result(tree):
             return self._operand(tree)
         return self.resolve(tree)
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        name = node.id
+        is_local = name in self.bound or name in self.context.names
+        # Otherwise `max` would be a value in one alternative and a builtin in the next.
+        if name in self.context.unbound and not is_local:
+            read = self.snippet.at(node.lineno, node.col_offset)
+            message = (
+                f"this alternative does not bind '{name}', which is read at {read}"
+            )
+            raise fail(self.context.unbound[name], message)
+        return super().visit_Name(node)
 
     def visit_Call(self, tree: ast.Call) -> ast.AST:
         if callee := self.callee(tree):

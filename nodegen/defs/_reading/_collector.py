@@ -88,20 +88,24 @@ class Collector:
         self,
         name: str,
         *,
-        match: str,
+        match: str | Sequence[str],
         replace: str,
         where: Sequence[str] = (),
+        priority: int | None = None,
+        group: str | None = None,
         doc: str | None = None,
         examples: Sequence[Mapping[str, object]] | None = None,
         tolerance: float | Mapping[str, float] | None = None,
     ) -> Self:
-        """Adds a rewrite rule."""
+        """Adds a rewrite rule. `match` is a pattern, or a list of alternatives."""
         return self._add(
             "rules",
             name,
-            match=match,
+            match=_listed(match),
             replace=replace,
             where=_listed(where),
+            priority=priority,
+            group=group,
             doc=doc,
             examples=examples,
             tolerance=tolerance,

@@ -9,6 +9,7 @@ from ._shapes import (
     FLAG,
     TEXT,
     VERSION,
+    WHOLE,
     ListOf,
     Named,
     Raw,
@@ -157,9 +158,11 @@ _TYPE = Record(
 )
 _RULE = Record(
     {
-        "match": (TEXT, "The piece of graph to find."),
+        "match": (ListOf(TEXT), "The piece of graph to find, or several of them."),
         "where": (ListOf(TEXT), "Expressions that must hold for a match."),
         "replace": (TEXT, "What takes its place."),
+        "priority": (WHOLE, "Rules with a higher one go first. Default: 0."),
+        "group": (TEXT, "The rule is applied only when this group is asked for."),
         **_TRIALS,
         "doc": _COMMON["doc"],
     },

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from ..._spec import BOOLS, parse_bool, parse_int
@@ -76,7 +76,7 @@ def _in_any_case(word: str) -> str:
     return "".join(f"[{letter}{letter.upper()}]" for letter in word)
 
 
-def _parse_version(text: str) -> int:
+def _parse_whole(text: str) -> int:
     # To JSON Schema, 2.0 is an integer.
     if re.fullmatch(_WHOLE_DECIMAL, text):
         return int(text.partition(".")[0])
@@ -100,16 +100,12 @@ FLAG = Scalar(
     {"type": ["boolean", "string"], "pattern": _whole_text(map(_in_any_case, BOOLS))},
     parse_bool,
 )
-VERSION = Scalar(
+WHOLE = Scalar(
     "a whole number",
-    {
-        "type": ["integer", "string"],
-        "pattern": _whole_text(_WHOLE_NUMBERS),
-        "minimum": 1,
-        "maximum": 2**31 - 1,
-    },
-    _parse_version,
+    {"type": ["integer", "string"], "pattern": _whole_text(_WHOLE_NUMBERS)},
+    _parse_whole,
 )
+VERSION = replace(WHOLE, json={**WHOLE.json, "minimum": 1, "maximum": 2**31 - 1})
 
 
 def one_of(*choices: str) -> Scalar:

@@ -45,13 +45,19 @@ class Attempt(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rule:
-    """`classes` are all that it names; `size` counts the nodes of its pattern."""
+    """`classes` are all that it names; `size` counts the nodes of its pattern.
+
+    `others` are its further alternatives, which go by this one's priority and group.
+    """
 
     name: str
     root: type[Node]
     match: Callable[[Any, Attempt], Matches]
     size: int
     classes: Sequence[type[Node]]
+    priority: int = 0
+    group: str | None = None
+    others: Sequence[Rule] = ()
 
     def __repr__(self) -> str:
         return f"<Rule {self.name}>"

@@ -1,0 +1,7 @@
+nodes:
+  Neg: {inputs: [X], results: {Y: x.type}}
+  Max: {inputs: [A, B], results: {Y: a.type}}
+rules:
+  R:
+    match: [Neg(x), Max(x, x)]
+    replace: x
