@@ -42,6 +42,7 @@ from ._model._nodes import (
 )
 from ._model._patterns import (
     Bind,
+    Bounds,
     Default,
     EqualTo,
     InputPattern,
@@ -93,6 +94,7 @@ __all__ = [
     "Assignment",
     "Bind",
     "Body",
+    "Bounds",
     "Builtin",
     "Callee",
     "Collector",

@@ -19,6 +19,7 @@ from ..defs._internal import (
     InputPattern,
     Items,
     Literal,
+    Member,
     NodePattern,
     Omitted,
     OperandPattern,
@@ -33,6 +34,14 @@ from ..defs._internal import (
 )
 from ._expressions import Speller, atom, call_of, class_path
 from ._guards import guarded
+from ._mismatches import (
+    escaped,
+    not_default,
+    not_equal,
+    not_known,
+    not_literal,
+    why_needed,
+)
 
 # Python nests at most 20 blocks, and some releases take one for a generator itself.
 _MOST_LOOPS = 19
@@ -54,11 +63,6 @@ class _Operand(NamedTuple):
     code: str
     pattern: OperandPattern
     may_be_none: bool
-
-
-def _escaped(text: str) -> str:
-    """A reason goes through `str.format`."""
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _negated(condition: ast.expr) -> str:
@@ -163,22 +167,39 @@ class Matcher:
                 self._bind(result.variable, f"{node}.results[{index}]")
 
     def _members(self, pattern: NodePattern, node: str) -> None:
-        for name, member in pattern.members.items():
-            if isinstance(member, Bind):
-                self._bind(member.variable, f"{node}.{name}")
-        for name, member in pattern.members.items():
-            if isinstance(member, Default):
-                reason = f"{{}} sets {name}, which the pattern leaves at its default"
-                self._miss_if(f"not has_default({node}, {name!r})", reason, node)
+        members = pattern.callee.node.members
+        for member in members:
+            if isinstance(bind := pattern.members[member.python_name], Bind):
+                self._bind_member(bind, member, node)
+        for member in members:
+            if isinstance(pattern.members[member.python_name], Default):
+                self._miss_if(*not_default(node, member), node)
+
+    def _bind_member(self, bind: Bind, member: Member, node: str) -> None:
+        name = member.python_name
+        if bind.is_optional and member.implied:
+            self._miss_if(*not_known(node, member), node)
+            self._bind(bind.variable, f"{node}._effective_{name}()")
+            return
+        self._bind(bind.variable, f"{node}.{name}")
+        if member.may_be_none:
+            self._note_omission(bind.variable, node, name if member.implied else None)
+
+    def _note_omission(
+        self, variable: Variable, node: str, implied: str | None
+    ) -> None:
+        """If the rule then fails, the error can say why the name was None."""
+        if variable in self._read:
+            self._line(f"if {self._speller.names[variable]} is None:")
+            self._line(f"    attempt.omitted({variable.name!r}, {node}, {implied!r})")
 
     def _compare_members(self, pattern: NodePattern) -> None:
         node = self.nodes[pattern]
-        for name, member in pattern.members.items():
-            if isinstance(member, EqualTo):
-                self._choose_for(member.value)
-                value = ast.unparse(guarded(self._speller.python(member.value)).tree)
-                reason = f"{name} of {{}} is not {_escaped(member.text)}"
-                self._miss_if(f"not member_is({node}, {name!r}, {value})", reason, node)
+        for member in pattern.callee.node.members:
+            if isinstance(wanted := pattern.members[member.python_name], EqualTo):
+                self._choose_for(wanted.value)
+                value = ast.unparse(guarded(self._speller.python(wanted.value)).tree)
+                self._miss_if(*not_equal(node, member, wanted, value), node)
 
     def _whole_input(
         self, owner: NodePattern, field: Input, pattern: InputPattern
@@ -262,16 +283,15 @@ class Matcher:
 
     def _operand(self, operand: _Operand, node: str) -> None:
         code, pattern, may_be_none = operand
-        if may_be_none and not isinstance(pattern, Wildcard | Omitted):
-            self._miss_if(f"not {code}", "{} lacks an input that the pattern has", node)
+        if may_be_none and (reason := why_needed(pattern)):
+            self._miss_if(f"not {code}", reason, node)
         match pattern:
             case Omitted():
                 self._miss_if(code, "{} has an input that the pattern omits", node)
             case Bind() | SameAs():
                 self._name(code, pattern, node)
-            case Literal(value):
-                failure = f"not is_literal({code}, {value!r})"
-                self._miss_if(failure, f"{{}} is not the constant {value}", code)
+            case Literal():
+                self._miss_if(*not_literal(code, pattern), code)
             case ResultOf():
                 self._producer(code, pattern)
                 self._node(pattern.node)
@@ -280,6 +300,8 @@ class Matcher:
         variable = pattern.variable
         if isinstance(pattern, Bind):
             self._bind(variable, code)
+            if pattern.is_optional:
+                self._note_omission(variable, node, None)
             return
         reason = f"{{}} does not read the same {variable.name}"
         self._miss_if(f"{code} != {self._speller.names[variable]}", reason, node)
@@ -300,7 +322,7 @@ class Matcher:
         for part in _conjuncts(condition.tree):
             self._choose_for(part)
             test, may_stop = guarded(self._speller.python(part))
-            reason = _escaped(f"`{condition.text}` does not hold")
+            reason = escaped(f"`{condition.text}` does not hold")
             if may_stop:
                 test = call_of("holds", atom(f"lambda: {ast.unparse(test)}"))
                 reason += ", or needs a type that is not known"

@@ -12,16 +12,17 @@ from importlib import import_module
 
 from .._spec import FORMAT_VERSION
 from ._generated._grad import add_grad_node
-from ._generated._rules import (
-    Attempt,
-    Matches,
-    Rule,
+from ._generated._matching import (
     has_default,
-    holds,
+    is_between,
     is_literal,
+    knows_member,
+    means_default,
     member_is,
-    results_of,
+    member_is_between,
+    member_means,
 )
+from ._generated._rules import Attempt, Matches, Rule, holds, results_of
 from ._ir._fields import (
     Field,
     ReadOnly,
@@ -64,13 +65,18 @@ __all__ = [
     "has_default",
     "holds",
     "input_field",
+    "is_between",
     "is_literal",
     "known",
     "known_values",
+    "knows_member",
     "lazy_exports",
     "maximum",
+    "means_default",
     "member_field",
     "member_is",
+    "member_is_between",
+    "member_means",
     "minimum",
     "optional_input_field",
     "optional_result_field",

@@ -87,6 +87,7 @@ class _Rewriter:
         for rule in rules:
             tally = self.tallies[rule]
             tally.root = root
+            tally.omissions.clear()
             try:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
@@ -105,7 +106,7 @@ class _Rewriter:
                 raise
             except MISTAKES as error:
                 raise GraphError(
-                    f"the rule {rule.name} failed at {root._label}: {error}"
+                    f"the rule {rule.name} failed at {root._label}: {error}{tally.advice()}"
                 ) from error
         return None
 

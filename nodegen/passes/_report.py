@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..graph import Node, NodeValue
 from ..graph._internal import Rule
@@ -52,6 +53,23 @@ def _distinct_choices(operands: list[T], count: int) -> Iterator[tuple[T, ...]]:
             yield first, *rest
 
 
+class _Omission(NamedTuple):
+    """`variable` is None. `implied` is the member, if that has an implied value."""
+
+    variable: str
+    node: Node
+    implied: str | None
+
+    def __str__(self) -> str:
+        name, member = self.variable, self.implied
+        cause = f"{name} is None, since {self.node._label} omits"
+        if member is None:
+            return f"{cause} it; test for that with `{name} is not None`"
+        return (
+            f"{cause} {member}; for its implied value write `{member}=optional({name})`"
+        )
+
+
 class Tally:
     """The Attempt that one alternative of a rule reports to."""
 
@@ -59,6 +77,8 @@ class Tally:
         self.rule = rule
         self.fired = 0
         self.root: Node | None = None  # the node that is being tried
+        # The pattern's names that are None in this try.
+        self.omissions: dict[str, _Omission] = {}
         self.is_skipped = False
         # Why it was skipped, or why the match that got furthest failed.
         self.explanation = ""
@@ -75,6 +95,21 @@ class Tally:
         self, *choices: tuple[Sequence[T], Sequence[int]]
     ) -> Iterable[tuple[tuple[T, ...], ...]]:
         return product(*(self.orders(*choice) for choice in choices))
+
+    def omitted(self, variable: str, node: Node, implied: str | None) -> None:
+        self.omissions[variable] = _Omission(variable, node, implied)
+
+    def advice(self) -> str:
+        """The end of the message for an error in this try."""
+        return "".join(f". Here {omission}" for omission in self.omissions.values())
+
+    def _advice_on(self, reason: str) -> str:
+        """A condition that reads None for an implied value is seldom meant to."""
+        if not reason.startswith("`"):
+            return ""
+        words = re.findall(r"(?<![.\w])\w+", reason.rpartition("`")[0])
+        read = (o for name, o in self.omissions.items() if name in words and o.implied)
+        return "".join(f". Here {omission}" for omission in read)
 
     def skip(self, reason: str) -> None:
         """Notes why the rule is not tried at all."""
@@ -96,7 +131,7 @@ class Tally:
             passed = "the whole pattern"
         self.explanation = (
             f"it got furthest at {self.root._label}, passing {passed}, "
-            f"but {reason.format(label)}"
+            f"but {reason.format(label)}{self._advice_on(reason)}"
         )
 
 

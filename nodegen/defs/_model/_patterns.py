@@ -26,16 +26,21 @@ class Wildcard:
 
 @dataclass(frozen=True)
 class Bind:
-    """A new name for what is there. An operand must be present."""
+    """A new name for what is there. An operand must be present.
+
+    With `is_optional` it may be omitted, and an omitted member gives its implied value.
+    """
 
     variable: Variable
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)
 class SameAs:
-    """What an earlier name stands for."""
+    """What an earlier name stands for. With `is_optional`, both may be omitted."""
 
     variable: Variable
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,19 @@ class Omitted:
     """`None`: an optional input that the node lacks."""
 
 
+class Bounds(NamedTuple):
+    """What `approx` allows. Each is a number, or lists of the value's shape."""
+
+    low: object
+    high: object
+
+
 @dataclass(frozen=True)
 class Literal:
-    """A constant that holds this number, or these numbers."""
+    """A constant that holds this number or these numbers, or any within `bounds`."""
 
     value: object
+    bounds: Bounds | None = None
 
 
 @dataclass(frozen=True)
@@ -72,21 +85,32 @@ class Unlisted:
 
 @dataclass(frozen=True)
 class Default:
-    """A member that is not written, and so must be at its default."""
+    """A member that is not written, and so must mean what it would if it were omitted."""
 
 
 @dataclass(frozen=True)
 class EqualTo:
-    """A member with this value. It may read any name of the pattern, even a later one."""
+    """A member that has or implies this value, or one within `bounds`.
+
+    The value may read any name of the pattern, even a later one.
+    """
 
     value: ast.expr
     text: str
+    bounds: Bounds | None = None
 
 
 OperandPattern: TypeAlias = Wildcard | Bind | SameAs | Omitted | Literal | ResultOf
 # A variadic input has `Items`, or else a wildcard or a name for all of its operands.
 InputPattern: TypeAlias = OperandPattern | Items | Unlisted
 MemberPattern: TypeAlias = Wildcard | Bind | Default | EqualTo
+
+
+def may_be_omitted(field: Input) -> bool:
+    """Whether one operand of the field may be None."""
+    if field.variadic:
+        return field.optional
+    return field.may_be_none
 
 
 class Slot(NamedTuple):
@@ -98,9 +122,7 @@ class Slot(NamedTuple):
 
     @property
     def may_be_none(self) -> bool:
-        if self.field.variadic:
-            return self.field.optional
-        return self.field.may_be_none
+        return may_be_omitted(self.field)
 
 
 @dataclass(frozen=True, eq=False)

@@ -145,6 +145,13 @@ def can_hold(member: Member, other: Member) -> bool:
     return wanted == given
 
 
+def holds_fractions(member: Member) -> bool:
+    """Whether the member is a number that need not be whole, or a list of those."""
+    if not isinstance(member.type, str):
+        return False
+    return MEMBER_ROWS[member.type].item in ("float", "complex")
+
+
 def case_named(enum: Enum, name: object) -> Named | None:
     for case in enum.cases:
         if name in (case.name, case.python_name):

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from .._model._dialect import Dialect
 from .._model._expressions import Callee
 from .._model._source import did_you_mean
+from ._forms import FORM_HINT, FORMS
 from ._snippet import Snippet
 
 
@@ -65,6 +66,8 @@ class Catalog:
         for qualifier, nodes in self.qualified.items():
             if name in nodes:
                 return f"; did you mean '{qualifier}.{name}'?"
+        if table is self.own and name in FORMS:
+            return FORM_HINT
         if table is self.own:
             return did_you_mean(name, [*table, *known])
         return did_you_mean(name, table)

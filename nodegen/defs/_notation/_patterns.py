@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from .._model._drafts import Given
@@ -25,10 +26,12 @@ from .._model._patterns import (
     Unlisted,
     Wildcard,
     is_reordered,
+    may_be_omitted,
 )
 from . import _calls
 from ._bodies import Context, Notation
 from ._calls import count_text, is_none, result_counts, written_value
+from ._forms import APPROX, FORMS, OPTIONAL, approx_value, optional_name
 
 # Each is a loop in generated code, and Python nests at most 20 blocks.
 MAX_COMMUTATIVE = 16
@@ -89,10 +92,19 @@ class _PatternChecker:
             message = f"'{name}' does not lead to the pattern's last node"
             raise self.snippet.error(self._unmet[name].tree, message)
         for members, callee, member, tree in self._comparisons:
-            text = ast.unparse(tree)
-            value = self.notation.member_value(callee, member, tree)
-            members[member.python_name] = EqualTo(value, text)
+            members[member.python_name] = self._equal_to(callee, member, tree)
         return root
+
+    def _form(self, tree: ast.expr | None, *names: str) -> ast.Call | None:
+        """`tree`, if it calls one of these forms, and the dialect has no such name."""
+        match tree:
+            case ast.Call(func=ast.Name(id=name)) if name in names:
+                if (
+                    name not in self.context.scope
+                    and name not in self.context.catalog.own
+                ):
+                    return tree
+        return None
 
     def _note_assignment(self, assignment: ast.Assign) -> None:
         tree = assignment.value
@@ -114,11 +126,15 @@ class _PatternChecker:
         """The node that `tree` is, or that it names for the first time."""
         if isinstance(tree, ast.Name):
             return self._unmet.get(tree.id)
+        if self._form(tree, *FORMS):
+            return None
         if isinstance(tree, ast.Call) and (callee := self.notation.callee(tree)):
             return _Call(tree, callee)
         return None
 
     def _is_single(self, tree: ast.expr) -> bool:
+        if self._form(tree, *FORMS):
+            return True
         return self.notation.is_single(tree) or self._call(tree) is not None
 
     def _node(self, call: _Call) -> NodePattern:
@@ -141,7 +157,7 @@ class _PatternChecker:
                 operands.append((field, self._written_operands(field, tree)))
         self._count_commutative(call, sum(len(trees) for _, trees in operands))
         for field, trees in operands:
-            patterns = tuple(map(self._operand, trees))
+            patterns = tuple(self._operand(tree, field) for tree in trees)
             if field.variadic:
                 inputs[field.python_name] = Items(patterns)
             else:
@@ -169,9 +185,14 @@ class _PatternChecker:
             message = f"a pattern has at most {MAX_COMMUTATIVE} commutative nodes"
             raise self.snippet.error(call.tree, message)
 
-    def _operand(self, tree: ast.expr) -> OperandPattern:
+    def _operand(self, tree: ast.expr, field: Input) -> OperandPattern:
         if is_none(tree):
             return Omitted()
+        if form := self._form(tree, OPTIONAL):
+            return self._optional_operand(form, field)
+        if form := self._form(tree, APPROX):
+            value, bounds = approx_value(form, self.snippet)
+            return Literal(ast.literal_eval(value), bounds)
         if call := self._call(tree):
             index = self._result_index(tree, call)
             return ResultOf(self._node(call), index)
@@ -181,6 +202,21 @@ class _PatternChecker:
             return Literal(written.value)
         message = "expected a node, a name or a number; put other conditions in 'where'"
         raise self.snippet.error(tree, message)
+
+    def _optional_operand(self, form: ast.Call, field: Input) -> OperandPattern:
+        name = optional_name(form, self.snippet)
+        if not may_be_omitted(field):
+            message = f"the input {field.name} is never omitted; write just '{name.id}'"
+            raise self.snippet.error(form, message)
+        if name.id in self._unmet:
+            message = f"'{name.id}' is a node of the pattern, which cannot be optional"
+            raise self.snippet.error(
+                name, f"{message}; list alternatives under 'match'"
+            )
+        pattern = self._name(name)
+        if isinstance(pattern, Wildcard):
+            return pattern
+        return replace(pattern, is_optional=True)
 
     def _result_index(self, tree: ast.expr, call: _Call) -> int:
         if isinstance(tree, ast.Name):
@@ -216,6 +252,9 @@ class _PatternChecker:
         for member in node.members:
             pattern: MemberPattern = Wildcard()
             tree = given.get(member.name)
+            optional = self._form(tree, OPTIONAL)
+            if optional:
+                tree = optional_name(optional, self.snippet)
             if tree is None:
                 if not (is_open or member.is_required):
                     pattern = Default()
@@ -224,6 +263,18 @@ class _PatternChecker:
                     _Comparison(members, call.callee, member, tree)
                 )
             elif tree.id != _WILDCARD:
-                pattern = Bind(self.context.bind(tree.id, field=member))
+                variable = self.context.bind(tree.id, field=member)
+                pattern = Bind(variable, is_optional=optional is not None)
             members[member.python_name] = pattern
         return members
+
+    def _equal_to(self, callee: Callee, member: Member, tree: ast.expr) -> EqualTo:
+        text, bounds = ast.unparse(tree), None
+        if form := self._form(tree, APPROX):
+            text = ast.get_source_segment(self.snippet.text, tree) or text
+            if not _calls.holds_fractions(member):
+                owner = f"the member '{member.python_name}' of {callee.node.name}"
+                message = f"approx is for floats, but {owner} is {member.type_name}"
+                raise self.snippet.error(tree, message)
+            tree, bounds = approx_value(form, self.snippet)
+        return EqualTo(self.notation.member_value(callee, member, tree), text, bounds)

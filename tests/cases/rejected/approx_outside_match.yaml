@@ -1,0 +1,10 @@
+nodes:
+  Clip:
+    inputs: {X: {}, Low: {optional: true}}
+    members: {Axis: {type: int, default: 0}, Slope: {type: float, default: 1}}
+    results: {Y: x.type}
+rules:
+  R:
+    match: Clip(x, low)
+    where: uniform_value(low) == approx(1.5)
+    replace: x

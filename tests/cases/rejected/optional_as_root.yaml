@@ -1,0 +1,9 @@
+nodes:
+  Clip:
+    inputs: {X: {}, Low: {optional: true}}
+    members: {Axis: {type: int, default: 0}, Slope: {type: float, default: 1}}
+    results: {Y: x.type}
+rules:
+  R:
+    match: optional(x)
+    replace: x
