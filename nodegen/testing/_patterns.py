@@ -118,8 +118,8 @@ class _Planner:
                 return Made(self._step(node), place)
             case SameAs(variable):
                 return self._bound[variable]
-            case Bind(variable):
-                slot = Slot(variable.name, field, False, is_list)
+            case Bind(variable, is_optional):
+                slot = Slot(variable.name, field, is_optional, is_list)
                 self._bound[variable] = slot
                 return slot
             case Literal(data):

@@ -1,0 +1,32 @@
+"""`nodegen test` draws what `optional` and `approx` match."""
+
+import pytest
+
+from nodegen.testing import cases
+
+RULES = """
+dialect: {uses: [onnx]}
+rules:
+  Floor:
+    group: mine
+    match: onnx.Clip(x, optional(low))
+    where: x.elem_kind == "float32"
+    replace: onnx.Max(x, low) if low else %s
+  Twice:
+    match: onnx.Transpose(onnx.Transpose(x, perm=optional(p)), perm=optional(q))
+    replace: onnx.Transpose(x, perm=[p[i] for i in q])
+  Half:
+    match: onnx.Div(x, approx(2.00000))
+    where: x.elem_kind == "float32"
+    replace: onnx.Mul(x, 0.5)
+"""
+
+
+def test_right_rules_pass(defs):
+    assert [case.run() > 0 for case in cases(defs(RULES % "x"))] == [True] * 3
+
+
+def test_a_mistake_that_only_an_omitted_input_shows_is_found(defs):
+    floor, *_ = cases(defs(RULES % "onnx.Relu(x)"))
+    with pytest.raises(AssertionError, match="the rule changes the values"):
+        floor.run()
