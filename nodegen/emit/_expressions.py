@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import keyword
 from collections.abc import Container
 
 from ..defs._internal import (
@@ -105,7 +106,7 @@ class Speller:
         return name
 
     def _is_free(self, name: str) -> bool:
-        if name[0] in _NOT_A_FIRST_LETTER:
+        if name[0] in _NOT_A_FIRST_LETTER or keyword.iskeyword(name):
             return False
         return not (name in self._locals or name in _TAKEN or name in self._globals)
 
