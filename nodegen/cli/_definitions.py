@@ -74,7 +74,7 @@ def _init(arguments: argparse.Namespace) -> int:
 
     create_project(arguments.folder)
     print(
-        f"Created {arguments.folder}. Edit defs/nodes.yaml there, then run `nodegen build` and `pytest`."
+        f"Created {arguments.folder}. Edit defs/nodes.yaml there, then run `nodegen build`, `nodegen test` and `pytest`."
     )
     return DONE
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import textwrap
 import time
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from ._errors import DIFFERENT, DONE, users_code
 from ._parsing import Commands
 
 if TYPE_CHECKING:
-    from ..testing._internal import Case, Library
+    from ..testing._internal import Case, Library, Result
 
 _WIDTH = 96
 
@@ -53,7 +54,7 @@ def register(commands: Commands) -> None:
         "--trials",
         metavar="N",
         type=_positive,
-        help="how many graphs each check tries; default: 50",
+        help="about how many graphs each check tries; default: 40",
     )
     parser.set_defaults(run=_run)
 
@@ -90,40 +91,37 @@ class _Tally:
     reports: list[str] = field(default_factory=list)
     unchecked: dict[str, list[str]] = field(default_factory=dict)
 
-    def run(self, case: Case) -> str:
+    def add(self, case: Case, result: Result) -> str:
         """Gives the check's name, with what is to be said of it."""
-        from unittest import SkipTest
-
-        from ..testing._internal import Failure
-
-        try:
-            self.instances += case.run(self.seed, self.trials)
-        except Failure as failure:
-            self.reports.append(str(failure))
+        if result.report:
+            self.reports.append(result.report)
             return f"{case.check} FAILED"
-        except SkipTest as skip:
-            self.unchecked.setdefault(str(skip), []).append(case.name)
+        if result.skipped:
+            self.unchecked.setdefault(result.skipped, []).append(case.name)
             return f"{case.check} not checked"
         self.passed += 1
+        self.instances += result.instances
         return case.check
 
 
 def _run_dialect(library: Library, cases: Sequence[Case], tally: _Tally) -> None:
-    from ..testing._internal import without_meaning
+    from ..testing._internal import results, without_meaning
 
     dialect = library.dialect
+    package = library.package_name
     with users_code(f"importing the dialect {dialect.name}"):
-        library.package  # noqa: B018 - reading it builds it
-    by_subject = groupby(cases, lambda case: (case.subject, case.check == "rule"))
+        importlib.import_module(package)
+    by_subject = groupby(cases, lambda case: (case.subject, case.is_rule))
     subjects = [(name, list(group)) for (name, _), group in by_subject]
-    rules = sum(case.check == "rule" for case in cases)
+    rules = sum(group[0].is_rule for _, group in subjects)
     counts = _counted(len(subjects) - rules, "node"), _counted(rules, "rule")
     _say(f"{dialect.name}: {counts[0]} and {counts[1]}")
     width = max(len(name) for name, _ in subjects)
     digits = len(str(len(subjects)))
+    outcomes = results(cases, tally.seed, tally.trials)
     for number, (name, group) in enumerate(subjects, 1):
         failures = len(tally.reports)
-        checks = ", ".join([tally.run(case) for case in group])
+        checks = ", ".join([tally.add(case, next(outcomes)) for case in group])
         verdict = "ok" if len(tally.reports) == failures else "FAIL"
         count = f"{number:{digits}}/{len(subjects)}"
         _say(f"  {count}  {verdict:4}  {name:{width}}  {checks}")
@@ -143,10 +141,12 @@ def _conclude(tally: _Tally, seconds: float) -> None:
         _say(f"No meaning to check, since {why} ({len(names)}):")
         indent = {"initial_indent": "  ", "subsequent_indent": "  "}
         _say(textwrap.fill(", ".join(names), _WIDTH, **indent) + "\n")  # type: ignore[arg-type]
-    counts = [f"{_counted(tally.passed, 'check')} passed"]
-    counts[0] += f" on {_counted(tally.instances, 'instance')}"
+    counts = []
     if tally.reports:
-        counts.insert(0, f"{_counted(len(tally.reports), 'check')} failed")
+        counts.append(f"{_counted(len(tally.reports), 'check')} failed")
+    if tally.passed:
+        instances = _counted(tally.instances, "instance")
+        counts.append(f"{_counted(tally.passed, 'check')} passed on {instances}")
     if unchecked := sum(map(len, tally.unchecked.values())):
         counts.append(f"{unchecked} with no meaning to check")
     _say(f"{', '.join(counts)} (seed {tally.seed}, {seconds:.1f} s)")

@@ -7,11 +7,17 @@ from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
 from ._pairing import pairs_by_name
 from ._random_feeds import RandomFeeds
-from ._reference import evaluate_reference, reference_values
+from ._reference import (
+    FloatErrors,
+    evaluate_reference,
+    reference_function,
+    reference_values,
+)
 
 __all__ = [
     "Backend",
     "Comparison",
+    "FloatErrors",
     "RandomFeeds",
     "Tolerance",
     "compare_pairs",
@@ -21,6 +27,7 @@ __all__ = [
     "is_narrow",
     "pairs_by_name",
     "pairs_for",
+    "reference_function",
     "reference_values",
     "unreadable_feed",
     "widened",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal
 
 import numpy
@@ -164,11 +164,17 @@ def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:
     return Kernel(node)(_private(node, arrays), {})
 
 
-def reference_values(
-    node: Node, arrays: Sequence[object], errors: FloatErrors = "ignore"
-) -> list[Any]:
-    """As `evaluate_reference`, but the results may have any kinds and shapes.
+def reference_function(
+    node: Node, errors: FloatErrors = "ignore"
+) -> Callable[[Sequence[object]], list[Any]]:
+    """`reference_values` for many calls.
 
     `errors` is what numpy does on a division by zero, or where it would make a NaN.
     """
-    return Kernel(node, errors)(_private(node, arrays), {}, is_checked=False)
+    kernel = Kernel(node, errors)
+    return lambda arrays: kernel(_private(node, arrays), {}, is_checked=False)
+
+
+def reference_values(node: Node, arrays: Sequence[object]) -> list[Any]:
+    """As `evaluate_reference`, but the results may have any kinds and shapes."""
+    return reference_function(node)(arrays)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from os import PathLike
 from unittest import SkipTest
 
 from ..defs._internal import Dialect, Node, Rule
@@ -14,7 +13,7 @@ from ._node_copies import CopiesCheck
 from ._node_derivatives import DerivativeCheck
 from ._node_types import TypesCheck
 from ._node_values import CommutativeCheck, ExpansionCheck
-from ._packages import Library, libraries
+from ._packages import Library
 from ._patterns import rule_subject
 from ._reports import missing_report, mistake_report, untried_report
 from ._rules import RuleCheck
@@ -43,11 +42,15 @@ def _template(subject: Subject) -> str:
 class Case:
     """One check of one node or rule. `name` is as in `Softmax.derivative`."""
 
-    def __init__(self, library: Library, item: Node | Rule, kind: type[Check]) -> None:
+    def __init__(
+        self, library: Library, item: Node | Rule, kind: type[Check], number: int = 1
+    ) -> None:
         self._library, self._item, self._kind = library, item, kind
-        self.subject, self.check = item.name, kind.name
+        self.subject, self.is_rule = item.name, isinstance(item, Rule)
+        # Each alternative of a rule's pattern is a case.
+        self.check = kind.name if number == 1 else f"{kind.name}_{number}"
         # pytest takes a parameter's id from `__name__`.
-        self.name = self.__name__ = f"{item.name}.{kind.name}"
+        self.name = self.__name__ = f"{item.name}.{self.check}"
 
     def __repr__(self) -> str:
         return self.name
@@ -72,7 +75,7 @@ class Case:
             report = missing_report(name, subject.trials, self.check, error)
             raise Failure(report) from None
         if findings.mistake is not None:
-            raise Failure(mistake_report(name, subject.trials, findings.mistake))
+            raise Failure(mistake_report(subject, findings.mistake))
         if findings.has_evidence:
             return findings.count
         if findings.lacks_kernel and _is_left_to_runtime(self._item, self._library):
@@ -115,19 +118,13 @@ def cases_of(library: Library) -> list[Case]:
     """Those of the nodes, and then those of the rules."""
     dialect = library.dialect
     found = [Case(library, n, k) for n in dialect.nodes for k in _checks_of(n, dialect)]
-    return found + [Case(library, rule, RuleCheck) for rule in dialect.rewrites.rules]
+    for rule in dialect.rewrites.rules:
+        numbered = enumerate(rule.alternatives, 1)
+        found += [Case(library, form, RuleCheck, number) for number, form in numbered]
+    return found
 
 
 def without_meaning(dialect: Dialect) -> list[str]:
     """The nodes of which no more can be checked than that they are copied rightly."""
     own = (node for node in dialect.nodes if node.grad_of is None)
     return [node.name for node in own if len(list(_checks_of(node, dialect))) == 1]
-
-
-def cases(defs: str | PathLike[str] | None = None) -> list[Case]:
-    """Every check of the definitions, each with a `name` and `run()`.
-
-    `defs` is a folder, a file or a shipped dialect's name; by default, the dialects of
-    the nearest `pyproject.toml`. Raises DefinitionError if they cannot be built.
-    """
-    return [case for library in libraries(defs) for case in cases_of(library)]

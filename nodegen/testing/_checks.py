@@ -20,7 +20,7 @@ from ._engines import Engine
 from ._examples import data_text, tensor_text
 from ._graphs import build
 from ._instances import Instance, Tensor
-from ._meanings import Gate
+from ._meanings import Gate, Meaning
 from ._outcomes import Mistake, Unfit
 from ._subjects import Subject
 from ._worker import Outputs
@@ -39,14 +39,21 @@ class Check:
     feeds: ClassVar[int] = 1
     styles: ClassVar[Sequence[str]] = tuple(STYLES)
     verifies: ClassVar[bool] = True
-    effort: ClassVar[float] = 1.0
+    effort = 1.0
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         self.subject, self.engine = subject, engine
         self.gate = Gate(subject)
+        # Those that `examine` asks about the instance itself.
+        self.meanings: list[Meaning] = []
 
     def screen(self, instance: Instance) -> None:
         """Raises Unfit, at little cost, for an instance that `examine` would refuse."""
+
+    def work_ahead(self, instances: Sequence[Instance]) -> None:
+        """Is told of instances of one graph, before it examines each."""
+        for meaning in self.meanings:
+            meaning.work_ahead(instances)
 
     def examine(self, instance: Instance) -> bool:
         """Gives whether it had values to judge. Raises Mistake or Unfit."""
@@ -84,6 +91,7 @@ class Comparison(Check):
     sources: ClassVar[tuple[str, str]]
     # Completed by what differs: values, shapes or element kinds.
     summary: ClassVar[str]
+    advice: ClassVar[str] = ""
 
     def expected(self, instance: Instance) -> Outputs:
         """Raises Unfit if there is nothing to compare with."""
@@ -105,18 +113,15 @@ class Comparison(Check):
         return self.expected(instance), self.got(instance)
 
     def _is_chance(self, instance: Instance) -> bool:
-        """Whether both sides draw random numbers, so that only their types can agree."""
+        """Whether random numbers explain other values, so that only types can agree."""
         nodes = build(self.subject, instance).nodes.values()
         if not any(map(is_random, nodes)):
             return False
-        is_varied = varies(lambda: self.expected(instance))
-        return varies(lambda: self.got(instance)) or (
-            not is_varied and self._is_seeded()
-        )
-
-    def _is_seeded(self) -> bool:
-        """A reference may start its generator anew each time, and so seem not to vary."""
-        return any(step.definition.has_reference for step in self.subject.steps)
+        # A copy, so that each call runs anew.
+        if varies(lambda: self.got(dict(instance))):
+            return True
+        # A reference may start its generator anew each time, and so seem not to vary.
+        return any(n.definition.random and n.definition.has_reference for n in nodes)
 
     def examine(self, instance: Instance) -> bool:
         expected, got = self._sides(instance)
@@ -149,7 +154,7 @@ class Comparison(Check):
             ("got", f"{shown(found.got)}\t{self.sources[1]}"),
             *element_row(found),
         ]
-        return Mistake(summary, self.key, instance, rows, rests_on_runtime=True)
+        return Mistake(summary, self.key, instance, rows, self.advice, True)
 
 
 def outside_domain() -> Unfit:

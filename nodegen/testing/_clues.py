@@ -127,11 +127,20 @@ def _passed_on(trees: Iterable[ast.AST], library: Library, clues: Clues) -> None
                 clues.words[_name(value) or ""] += texts
 
 
+def _read_examples(node: Node, library: Library, clues: Clues) -> None:
+    """A text that one example gives is worth trying with the rest of another."""
+    for example in library.trials(node).examples:
+        for name, value in example.values.items():
+            if isinstance(value, str):
+                clues.words[name].append(value)
+
+
 def node_clues(node: Node, library: Library) -> Clues:
     """From all that the node's definition computes."""
     clues = Clues()
     clues.read(_trees_of(node, library))
     _passed_on(library.notation(node), library, clues)
+    _read_examples(node, library, clues)
     # A reference passes every input to some function.
     clues.constants.clear()
     return clues
@@ -143,6 +152,7 @@ def rule_clues(rule: Rule, library: Library) -> Clues:
     for pattern in rule.pattern.walk():
         if pattern.callee.qualifier is None and not library.dialect.standard:
             clues.read(_trees_of(pattern.callee.node, library))
+        _read_examples(pattern.callee.node, library, clues)
         for slot in pattern.slots():
             if isinstance(slot.pattern, Literal):
                 clues.add(slot.pattern.value)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from random import Random
 
+import numpy
+
 from ..graph import InputDef, MemberDef, NodeValue, ResultDef
 from ..graph._internal import items
 from ._data import STYLES
@@ -26,6 +28,12 @@ def _sources(step: Step) -> Iterator[tuple[InputDef, Source]]:
         source = step.operands[field.python_name]
         for item in source if isinstance(source, list) else [source]:
             yield field, item
+
+
+def _literal(slot: Slot, given: object) -> Sketch:
+    """Only its kind is open."""
+    kind = getattr(given, "kind", None)
+    return Sketch(kind, data=numpy.array(slot.literal), is_constant=True)
 
 
 class _Drawing:
@@ -58,7 +66,8 @@ class _Drawing:
             kind, dims = operand.kind, operand.array.shape
             is_data = not operand.is_index
         elif isinstance(operand, NodeValue):
-            kind, dims, is_data = operand.elem_kind, operand.dims, True
+            kind, dims = operand.elem_kind, operand.dims
+            is_data = not (self.pool.has_data and takes_only_indices(field))
         else:
             return
         if kind is not None and field.type_var is not None:
@@ -98,6 +107,8 @@ class _Drawing:
             given = self.given[slot.name]
         else:
             given = self._open_operand(slot, field)
+        if slot.literal is not None:
+            given = _literal(slot, given)
         if slot.is_list:
             return tuple(self._one_operand(slot, field, p) for p in parts(given or ()))
         return self._one_operand(slot, field, given)
@@ -129,6 +140,10 @@ class _Drawing:
             elif source is not None and source.name in self.values:
                 for part in parts(self.values[source.name]):
                     self._note_operand(field, part)
+            elif source is not None and field.type_var is not None:
+                given = parts(self.given.get(source.name))
+                for kind in filter(None, (getattr(p, "kind", None) for p in given)):
+                    self.pool.by_type_var.setdefault(field.type_var, kind)
         for field, source in sources:
             if isinstance(source, Slot) and source.name not in self.values:
                 self.values[source.name] = self._operand(source, field)
@@ -163,6 +178,14 @@ def _hints(rng: Random, step: Step) -> tuple[dict[str, object], list[Shape]]:
     return given, shapes
 
 
+def _some_optional_inputs(
+    rng: Random, subject: Subject, step: Step
+) -> dict[str, object]:
+    slots = [s for s in step.slots if s.may_be_none and isinstance(s.field, InputDef)]
+    names = [slot.name for slot in slots if slot.field not in subject.absent]
+    return {name: Sketch() for name in names if rng.random() < 0.6 / len(names)}
+
+
 def new_pool(rng: Random, subject: Subject, caution: float | None = None) -> Pool:
     """An empty one, with a temper of its own."""
     if caution is None:
@@ -193,21 +216,22 @@ def complete(
     graph = Graph(subject, {})
     for count, step in enumerate(subject.steps, 1):
         is_open = any(not isinstance(given.get(s.name), Tensor) for s in step.slots)
-        hinted = hints.get(step, ({}, []))[0]
+        earlier, hinted = graph.instance, hints.get(step, ({}, []))[0]
+        # Else retries would favour what is easiest, which is to omit them.
+        wanted = _some_optional_inputs(rng, subject, step) if caution is None else {}
         for attempt in range(_ATTEMPTS):
             pool = new_pool(rng, subject, caution if attempt == 0 else None)
             if wished and count == 1:
                 pool.earlier, pool.plainness = [rng.choice(wished)], 0.7
             kept = {k: v for k, v in hinted.items() if rng.random() > attempt / 8}
-            instance = _Drawing(pool, graph, kept | dict(given)).fill(step)
+            instance = _Drawing(pool, graph, wanted | kept | dict(given)).fill(step)
             try:
-                candidate = _graph_so_far(subject, instance, count)
+                node = graph.extend(instance, step)
                 if verifies:
-                    check_node(candidate.root)
+                    check_node(node)
+                break
             except Unfit:
                 if not is_open or attempt == _ATTEMPTS - 1:
                     raise
-            else:
-                graph = candidate
-                break
+                graph = _graph_so_far(subject, earlier, count - 1)
     return {name: graph.instance[name] for name in subject.slots}

@@ -34,7 +34,11 @@ _LIMITATION = re.compile(
     r"|Pad should be smaller than kernel",
     re.IGNORECASE,
 )
-_STATUS = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(cc|h):\d+ ")
+_STATUS = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(cc|h):\d+ "
+    r"|Non-zero status code returned while running |Name:'\S*' Status Message: "
+    r"|(\w+ )*\S*onnxruntime::.*?\)( const)?( \[with .*?\])? (?!const)"
+)
 
 
 @contextmanager

@@ -40,8 +40,8 @@ from ._outcomes import Refused, Unfit, Unsupported
 from ._subjects import Made, Slot, Source, Step, Subject
 from ._trees import evaluate
 
-# No result of an instance that is run has more elements.
-MOST_ELEMENTS = 20_000
+# No result of an instance that is run has more.
+_MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
 
 
 def reason(error: BaseException) -> str:
@@ -204,6 +204,11 @@ class Graph:
             raise Refused(reason(error)) from None
         return node
 
+    def extend(self, instance: Instance, step: Step) -> Node:
+        """As `add`, for an instance that has gained the step's slots."""
+        self.instance = instance
+        return self.add(step)
+
     def save(self, values: Sequence[NodeValue | None]) -> None:
         """Makes outputs of those that exist."""
         for value in filter(None, values):
@@ -228,8 +233,9 @@ def check_node(node: Node) -> None:
         node.verify()
     except GraphError as error:
         raise Refused(reason(error)) from None
-    if any((size_of(value) or 0) > MOST_ELEMENTS for value in node.results if value):
-        raise Unfit("a result would be too large")
+    for value in filter(None, node.results):
+        if (size_of(value) or 0) > _MOST_ELEMENTS or len(value.dims or ()) > _MOST_DIMS:
+            raise Unfit("a result would be too large")
 
 
 def build(subject: Subject, instance: Instance, verifies: bool = True) -> Graph:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, Literal, TypeVar
+from contextlib import suppress
+from typing import Generic, TypeVar
 
 from .._rewrite import Splicer, check_built, expansion_of
-from ..execute._internal import reference_values
+from ..execute._internal import FloatErrors, reference_function
 from ..graph import GraphError, Node
 from ._engines import Engine, Program
 from ._graphs import Graph, build, feeds_of, fully_known, reason, refusal_of
@@ -55,31 +56,45 @@ class Meaning:
     def __init__(self, name: str, prepare: Callable[[Instance], Program]) -> None:
         self.name = name
         self._program = ByStructure(prepare)
+        self._ahead: list[tuple[Instance, Outputs]] = []
 
     def many(self, instance: Instance, feeds: Sequence[Feeds]) -> list[Outputs]:
         """The results of the instance's graph, for each of `feeds`."""
         return self._program(instance)(feeds)
 
+    def work_ahead(self, instances: Sequence[Instance]) -> None:
+        """Runs instances of one graph in one go, which costs far less than one by one."""
+        self._ahead = []
+        with suppress(Unfit):
+            outputs = self.many(instances[0], list(map(feeds_of, instances)))
+            self._ahead = list(zip(instances, outputs, strict=True))
+
     def __call__(self, instance: Instance) -> Outputs:
+        for known, outputs in self._ahead:
+            if known is instance:
+                return outputs
         return self.many(instance, [feeds_of(instance)])[0]
 
 
-def _by_reference(
-    graph: Graph, feeds: Feeds, errors: Literal["ignore", "raise"] = "ignore"
-) -> Outputs:
+def _by_reference(graph: Graph, errors: FloatErrors = "ignore") -> Program:
     node = graph.root
-    arrays = [v and feeds.get(v.name, graph.tensors[v].feed) for v in node.inputs]
-    try:
-        results = reference_values(node, arrays, errors)
-    except GraphError as error:
-        raise ReferenceFailed(reason(error), error.__cause__) from None
-    return [data for data, value in zip(results, node.results, strict=True) if value]
+    compute = reference_function(node, errors)
+
+    def run(feeds: Feeds) -> Outputs:
+        arrays = [v and feeds.get(v.name, graph.tensors[v].feed) for v in node.inputs]
+        try:
+            pairs = zip(compute(arrays), node.results, strict=True)
+        except GraphError as error:
+            raise ReferenceFailed(reason(error), error.__cause__) from None
+        return [data for data, value in pairs if value]
+
+    return lambda all_feeds: list(map(run, all_feeds))
 
 
 def leaves_its_domain(subject: Subject, instance: Instance) -> bool:
     """Whether the reference divides by zero or makes a NaN, perhaps on its way."""
     try:
-        _by_reference(build(subject, instance), {}, errors="raise")
+        _by_reference(build(subject, instance), "raise")([{}])
     except ReferenceFailed as failure:
         return isinstance(failure.error, FloatingPointError)
     return False
@@ -87,12 +102,7 @@ def leaves_its_domain(subject: Subject, instance: Instance) -> bool:
 
 def by_reference(subject: Subject) -> Meaning:
     """Whatever the node's types say."""
-
-    def prepare(instance: Instance) -> Program:
-        graph = build(subject, instance)
-        return lambda all_feeds: [_by_reference(graph, feeds) for feeds in all_feeds]
-
-    return Meaning("its reference", prepare)
+    return Meaning("its reference", lambda i: _by_reference(build(subject, i)))
 
 
 def _expand(graph: Graph, node: Node) -> None:
@@ -157,8 +167,8 @@ class Gate:
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
-        self._is_open = ByStructure(lambda i: build(subject, i).has_open_sizes())
+        self.is_open = ByStructure(lambda i: build(subject, i).has_open_sizes())
 
     def __call__(self, instance: Instance) -> None:
-        if self._is_open(instance):
+        if self.is_open(instance):
             build(self._subject, fully_known(instance))

@@ -21,12 +21,14 @@ _FLOATS = (0, 0.25, 0.5, 0.5, 1, 1, 1.5, 2, 2, 3, 0.1, 0.3, 0.7, -0.5, -1, -2)
 _KINDS = [ElemKind(name) for name in ("float32", "float64", "float16", "bool")]
 _KINDS += [ElemKind(name) for name in ("int8", "int32", "int64", "uint8")]
 _ARGUMENTS = {
-    "int": (1, 2, 3, 7, -5),
+    "int": (1, 2, 3, 7, 11, -5),
     "float": (0.1, 1.5, -2.25, 1 / 3),
-    "str": ("a", "two words", "a,b", "1/3"),
+    "str": ("a", "two words", "a,b", "1/3", "2/7"),
     "bool": (False, True),
     "tuple": ((1, 2), (3,), ()),
 }
+_SIGNATURES = [[name] for name in _ARGUMENTS] + [["str"], ["int"] * 3, []]
+_SIGNATURES += [["int", "int"], ["int", "int"], ["float", "float"]]
 
 
 def _float(pool: Pool, name: str) -> float:
@@ -44,7 +46,7 @@ def _call(pool: Pool, type: UserType) -> Call:
         return Call((pool.pick(list(cls)).value,))
     hints = list(map(str, getattr(cls, "__annotations__", {}).values()))
     if not hints or pool.chance(0.2):
-        hints = [pool.pick(list(_ARGUMENTS))] * pool.pick((1, 1, 2, 2, 3, 0))
+        hints = pool.pick(_SIGNATURES)
     arguments = []
     for hint in hints:
         named = sorted((name for name in _ARGUMENTS if name in hint), key=hint.index)

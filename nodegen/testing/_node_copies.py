@@ -58,7 +58,7 @@ class CopiesCheck(Check):
 
     name = "copies"
     verifies = False
-    effort = 0.25
+    effort = 0.5
 
     def _reloaded(self, function: Function) -> Function:
         try:

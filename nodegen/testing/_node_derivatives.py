@@ -11,12 +11,12 @@ import numpy
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..graph import ElemKind, NodeValue, TensorType
-from ..graph._internal import Array, field_inputs, items, result_field_at
+from ..graph._internal import Array, dims_agree, field_inputs, items, result_field_at
 from ._agreement import form, is_float, varies
 from ._checks import Check, outside_domain, shown
 from ._engines import Engine, Program
 from ._examples import data_text
-from ._graphs import Graph, build, feeds_of, refusal_of
+from ._graphs import Graph, build, feeds_of, fully_known, refusal_of
 from ._instances import Instance, Tensor, has_empty, map_tensors, tensors, widened
 from ._meanings import ByStructure, first_meaning
 from ._node_values import NARROW_IT, is_runtimes_word
@@ -107,6 +107,7 @@ class DerivativeCheck(Check):
 
     name = "derivative"
     feeds = 3
+    effort = 0.75
     styles = (
         "normal",
         "normal",
@@ -139,6 +140,9 @@ class DerivativeCheck(Check):
         read = _read_results(graph, results)
         if not read:
             return _Backward(lambda feeds: [], [], [])
+        shapes = (TensorType(None, numpy.asarray(results[p]).shape) for p in read)
+        if not all(map(dims_agree, shapes, (value.type for value in read.values()))):
+            raise Unfit("a result does not have its type")
         backprop = Backprop(function, Splicer(graph.module), [node], None, False)
         try:
             backprop.mark_active([node], list(targets.values()))
@@ -170,6 +174,9 @@ class DerivativeCheck(Check):
 
     def _refused(self, instance: Instance, refusal: Refused) -> Exception:
         is_corner = has_empty(instance) and is_runtimes_word(refusal)
+        if self.subject.library.dialect.standard:
+            # Types give up where a runtime goes beyond its specification.
+            is_corner |= build(self.subject, fully_known(instance)).has_open_sizes()
         if is_corner or is_excused(refusal, self.subject, instance):
             return refusal
         rows = [

@@ -83,12 +83,15 @@ class TypesCheck(Check):
     """With fixed and with named dims. The contents that types follow count too."""
 
     name = "types"
-    feeds = 2
+    feeds = 1
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
         self._meaning = first_meaning(subject, engine)
         self._definition = subject.steps[0].definition
+        if self._definition.has_reference:
+            # It needs no runtime, so a trial costs little.
+            self.effort = 2.0
 
     def _results(self, instance: Instance) -> Outputs:
         try:
@@ -149,7 +152,7 @@ class TypesCheck(Check):
             content = helpers.shape_value(value)
             if content is None or not isinstance(data, numpy.ndarray):
                 continue
-            if not _agree(content, tuple(map(int, data.flat)), sizes):
+            if not _agree(content, tuple(data.ravel().tolist()), sizes):
                 raise self._mistake(view, value, "content", str(list(content)), data)
 
     def _is_given(self, instance: Instance, value: NodeValue) -> bool:

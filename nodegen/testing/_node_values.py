@@ -47,6 +47,7 @@ class ExpansionCheck(Comparison):
         super().__init__(subject, engine)
         self._reference = by_reference(subject)
         self._expansion = by_expansion(subject, engine)
+        self.meanings = [self._expansion]
 
     def expected(self, instance: Instance) -> Outputs:
         return self._reference(instance)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import replace
 
 import numpy
 
@@ -151,9 +152,8 @@ def draw_operand(
     pool: Pool, slot: Slot, field: InputDef, sketch: Sketch, sizes: dict[str, int]
 ) -> Tensor:
     """Fills in what `sketch` leaves open. `sizes` has and gains those of named dims."""
-    if slot.literal is not None and sketch.data is None:
-        kind = sketch.kind or draw_kind(pool, field)
-        sketch = Sketch(kind, data=numpy.array(slot.literal), is_constant=True)
+    if slot.literal is not None and sketch.kind is None:
+        sketch = replace(sketch, kind=draw_kind(pool, field))
     kind = _sketched_kind(pool, field, sketch)
     shape = _sketched_shape(pool, sketch, sizes)
     as_index = is_index(pool, field, kind)

@@ -92,41 +92,47 @@ class Library:
     def __init__(self, defs: Path, job: Job | None = None) -> None:
         self.dialect = cached_dialect(defs)
         self._defs, self._job = defs, job
+        # By identity, since two dialects' nodes of one name are equal.
         self._owners = dict(self._nodes(self.dialect, None))
 
     def _nodes(
         self, dialect: Dialect, package: str | None
-    ) -> Iterator[tuple[Node, tuple[Dialect, str | None]]]:
+    ) -> Iterator[tuple[int, tuple[Dialect, str | None]]]:
         for use in dialect.uses:
             yield from self._nodes(use.dialect, use.package)
-        yield from ((node, (dialect, package)) for node in dialect.nodes)
+        yield from ((id(node), (dialect, package)) for node in dialect.nodes)
 
     @cached_property
-    def package(self) -> ModuleType:
+    def package_name(self) -> str:
         """The project's own if that is up to date, since helpers may import it."""
         defs = real_path(self._defs)
         if defs.parent == real_path(shipped("node_defs")):
-            return importlib.import_module(f"nodegen_ops.{defs.name}")
+            return f"nodegen_ops.{defs.name}"
         # What the definitions import may lie here, or beside them.
         _search_in(Path())
         _search_in(defs.parent)
         name = self._job and _import_path(self._job.out)
         _provide_used(self.dialect)
         if self._job and name and _is_up_to_date(self._job):
-            return importlib.import_module(name)
+            return name
         scratch = _scratch()
         templates = self._job.templates if self._job else None
         _build(self.dialect, Job(self._defs, scratch / scratch.name, templates))
-        return importlib.import_module(scratch.name)
+        return scratch.name
+
+    @property
+    def package(self) -> ModuleType:
+        """Importing it runs the definitions' own imports."""
+        return importlib.import_module(self.package_name)
 
     def owner(self, node: Node) -> Dialect:
         """The dialect that defines the node."""
-        return self._owners[node][0]
+        return self._owners[id(node)][0]
 
     def definition(self, node: Node) -> NodeDef:
         """The node's row in its package."""
         own = self.package
-        dialect = find_dialects([self._owners[node][1] or own], installed=False)[0]
+        dialect = find_dialects([self._owners[id(node)][1] or own], installed=False)[0]
         return dialect.by_name[node.name]
 
     def trials(self, node: Node) -> Trials:
@@ -142,10 +148,11 @@ class Library:
 
     def opsets(self, nodes: Iterable[Node]) -> dict[str, int]:
         """The versions nearest the defaults that have the nodes, and what they build."""
-        needed = list(dict.fromkeys(nodes))
+        needed = list(nodes)
         for node in needed:
-            built = dict.fromkeys(c.node for c in callees_in(*self.notation(node)))
-            needed += [other for other in built if other not in needed]
+            for callee in callees_in(*self.notation(node)):
+                if not any(callee.node is other for other in needed):
+                    needed.append(callee.node)
         opsets: dict[str, int] = {}
         # The nodes that were asked for come last, so that they have the last word.
         for node in reversed(needed):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..graph import ElemKind
+from ..graph import ElemKind, InputDef
 from ._graphs import operand_slots
 from ._instances import Instance, Tensor, has_labels, parts, tensors
 from ._outcomes import Refused
@@ -38,6 +38,19 @@ def has_usual_kinds(subject: Subject, instance: Instance) -> bool:
     """As `has_declared_kinds`, but a field that lists none stands for float32."""
     open, *listed = _kinds_by_field(subject, instance)
     return open <= {ElemKind.FLOAT32} and all(len(kinds) <= 1 for kinds in listed)
+
+
+def is_about_open_kinds(error: str, subject: Subject, instance: Instance) -> bool:
+    """Whether a pattern got unusual kinds only since a node of a user's lists none."""
+    if not _ABOUT_KINDS.search(error) or has_usual_kinds(subject, instance):
+        return False
+    dialects = (
+        step.definition.dialect
+        for step in subject.steps
+        for slot in step.slots
+        if isinstance(slot.field, InputDef) and not slot.field.elem_kinds
+    )
+    return any(dialect and not dialect.standard for dialect in dialects)
 
 
 def is_excused(refusal: Refused, subject: Subject, instance: Instance) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from ..defs._internal import Position, Trials
 from ..graph._internal import printable
 from ._examples import example_text, tensor_text, value_text
-from ._instances import Tensor, is_list, parts
+from ._instances import Instance, Same, Tensor, is_list, parts
 from ._outcomes import Mistake
+from ._subjects import Subject
 
 _LONGEST_LINE = 400
 _MOST_SOURCE_LINES = 8
@@ -63,15 +64,17 @@ def _table(rows: Sequence[tuple[str, str]], width: int) -> list[str]:
     ]
 
 
-def _instance_rows(mistake: Mistake) -> list[tuple[str, str]]:
+def _instance_rows(instance: Instance) -> list[tuple[str, str]]:
     rows = []
-    for name, value in mistake.instance.items():
+    for name, value in instance.items():
         if isinstance(value, Tensor):
             rows.append((name, tensor_text(value)))
         elif is_list(value) and any(isinstance(p, Tensor) for p in parts(value)):
             for index, part in enumerate(parts(value)):
                 text = tensor_text(part) if isinstance(part, Tensor) else "omitted"
                 rows.append((f"{name}[{index}]", text))
+        elif isinstance(value, Same):
+            rows.append((name, f"the same value as {value.slot}"))
         elif value is not None:
             rows.append((name, value_text(value)))
     return rows
@@ -81,9 +84,12 @@ def _text(lines: Sequence[str]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def mistake_report(name: str, trials: Trials, mistake: Mistake) -> str:
+def mistake_report(subject: Subject, mistake: Mistake) -> str:
     """The definition, the instance, what went wrong, and how to repeat it."""
-    given = _instance_rows(mistake)
+    name, trials = subject.name, subject.trials
+    entries = mistake.instance.items()
+    instance = {k: v for k, v in entries if not subject.goes_without_saying(k)}
+    given = _instance_rows(instance)
     width = max(len(label) for label, _ in [*given, *mistake.rows])
     lines = _head(name, mistake.summary, mistake.key, trials)
     if given:
@@ -92,7 +98,7 @@ def mistake_report(name: str, trials: Trials, mistake: Mistake) -> str:
     if mistake.advice:
         lines.append(f"  {mistake.advice}")
     lines.append(f"  To repeat it, add this to {name}:")
-    lines.append(f"    examples: [{example_text(mistake.instance)}]")
+    lines.append(f"    examples: [{example_text(instance)}]")
     return _text(lines)
 
 

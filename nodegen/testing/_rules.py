@@ -18,10 +18,9 @@ from ._instances import Instance, has_empty, tensors
 from ._meanings import ByStructure, Meaning
 from ._node_values import is_runtimes_word
 from ._outcomes import Mistake, Refused, Unfit
+from ._promises import is_about_open_kinds
 from ._subjects import Subject
 from ._worker import Outputs
-
-_NARROW_IT = "If the rule is not meant for such an instance, add a `where`."
 
 
 class _Rewritten(NamedTuple):
@@ -44,6 +43,7 @@ class RuleCheck(Comparison):
 
     name = "rule"
     key = "replace"
+    advice = "If the rule is not meant for such an instance, add a `where`."
     sources = ("before the rule", "after it")
     summary = "the rule changes the {}"
 
@@ -55,6 +55,7 @@ class RuleCheck(Comparison):
         self._before = Meaning("the graph", self._prepare_before)
         self._inner = Meaning("its inner values", self._prepare_inner)
         self._after = Meaning("the rewritten graph", self._prepare_after)
+        self.meanings = [self._before, self._after]
 
     def _graph(self, instance: Instance) -> Graph:
         graph = build(self.subject, instance)
@@ -87,7 +88,10 @@ class RuleCheck(Comparison):
         return self.engine(graph.function)
 
     def _prepare_after(self, instance: Instance) -> Program:
-        return self.engine(self._rewritten(instance).graph.module.clone().main)
+        graph, fault = self._rewritten(instance)
+        if fault is not None:
+            raise Unfit(fault[1])
+        return self.engine(graph.function)
 
     def screen(self, instance: Instance) -> None:
         self._rewritten(instance)
@@ -105,13 +109,15 @@ class RuleCheck(Comparison):
                 if has_empty(instance) and is_runtimes_word(refusal):
                     raise
                 fault = "the rule makes a graph that does not run", str(refusal)
+        if is_about_open_kinds(fault[1], self.subject, instance):
+            raise Unfit("a node does not say that it takes these element kinds")
         expected = ", ".join(map(shown, self.expected(instance)))
         rows = [
             *self.notes(instance),
             ("expected", f"{expected}\t{self.sources[0]}"),
             ("got", f"an error: {fault[1]}"),
         ]
-        raise Mistake(fault[0], self.key, instance, rows, _NARROW_IT)
+        raise Mistake(fault[0], self.key, instance, rows, self.advice)
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
         """A NaN on the way may come out as a number, and each runtime has its own."""
@@ -126,7 +132,8 @@ class RuleCheck(Comparison):
             raise outside_domain()
 
     def notes(self, instance: Instance) -> list[tuple[str, str]]:
-        rewritten = self._rewritten(instance)
+        # Anew, since running a graph expands its nodes.
+        rewritten = self._rewrite(instance)
         if rewritten.fault and "raises" in rewritten.fault[0]:
             return []
         graphs = {"before": self._graph(instance), "after": rewritten.graph}

@@ -10,12 +10,12 @@ from random import Random
 from ._checks import Check
 from ._drawing import complete
 from ._examples import read_example
-from ._instances import Instance, Tensor, has_labels, parts, tensors
+from ._instances import Instance, Tensor, has_empty, has_labels, parts, tensors
 from ._outcomes import Unfit
-from ._variation import varied, with_open_dims
+from ._variation import emptied, lead_rank, varied, with_open_dims
 
 # The most novel of so many is tried, since drawing costs less than running.
-_CANDIDATES = 3
+_CANDIDATES = 2
 
 
 def _tensor_traits(tensor: Tensor) -> Iterator[Hashable]:
@@ -41,17 +41,26 @@ def _value_traits(value: object) -> Iterator[Hashable]:
             yield repr(part)
 
 
+def _choice(value: object) -> Hashable:
+    """Mistakes often need two choices at once, such as an input and a factor for it."""
+    if isinstance(value, str | bool | None):
+        return value
+    if isinstance(value, Tensor):
+        return "constant" if value.is_constant else "input"
+    return all(part in (0, 1) for part in parts(value))
+
+
 def traits(instance: Instance) -> set[Hashable]:
     """What tells the instance from others, in the ways that mistakes tend to."""
     found: set[Hashable] = {("open", has_labels(instance))}
     for name, value in instance.items():
         found.update((name, trait) for trait in _value_traits(value))
-    choices = [i for i in instance.items() if isinstance(i[1], str | bool | None)]
+    choices = [(name, _choice(value)) for name, value in instance.items()]
     found.update(combinations(choices, 2))
     shapes = [tensor.array.shape for tensor in tensors(instance) if not tensor.is_index]
     for (i, a), (j, b) in combinations(enumerate(shapes[:4]), 2):
         sizes = zip(a[::-1], b[::-1], strict=False)
-        found.update((i, j, x < y, x > y) for x, y in sizes)
+        found.update((i, j, x < y, x > y, has_labels(instance)) for x, y in sizes)
         found.add((i, j, "rank", len(a) < len(b), len(a) > len(b)))
     return found
 
@@ -63,7 +72,7 @@ class Search:
         self._check, self._subject, self._rng = check, check.subject, rng
         slots = self._subject.slots
         self._examples = [read_example(e, slots) for e in self._subject.trials.examples]
-        self._found: list[Instance] = []
+        self._found: list[tuple[Instance, set[Hashable]]] = []
         self._seen: Counter[Hashable] = Counter()
         self.reasons: list[Unfit] = []
         self.attempts = 0
@@ -89,38 +98,56 @@ class Search:
         fresh = 0.2 if self.attempts > 8 * len(self._found) else 0.5
         if not self._found or roll > 1 - fresh:
             return {}
-        base = rng.choice(self._found)
+        # What was hard to come by is varied more often.
+        base, _ = max(rng.choices(self._found, k=3), key=lambda f: self._novelty(f[1]))
         if self._examples and rng.random() < 0.15:
             name, value = rng.choice([*rng.choice(self._examples).items(), ("", None)])
             return {**base, name: value}
         return varied(rng, self._subject, base)
 
+    def _screened(self, instance: Instance) -> Instance:
+        if self._rng.random() < 0.75:
+            try:
+                self._check.screen(instance)
+                return instance
+            except Unfit:
+                # A rule may fire where sizes are open, just because they are.
+                if not self._subject.is_rule or self._rng.random() < 0.6:
+                    raise
+        instance = with_open_dims(self._rng, instance)
+        self._check.screen(instance)
+        return instance
+
     def _candidate(self) -> Instance | None:
         self.attempts += 1
         try:
             instance = self._complete(self._start())
-            if self._rng.random() < 0.25:
-                instance = with_open_dims(self._rng, instance)
-            self._check.screen(instance)
+            instance = self._screened(instance)
         except Unfit as unfit:
             self.reasons.append(unfit.with_traceback(None))
             return None
         return instance
 
-    def _novelty(self, instance: Instance) -> float:
-        counts = sorted(self._seen[trait] for trait in traits(instance))
+    def _novelty(self, found: set[Hashable]) -> float:
+        counts = sorted(self._seen[trait] for trait in found)
         return sum(1 / (1 + count) for count in counts[:4])
 
     def propose(self) -> Instance | None:
         """One that passes the check's screen, if one of a few does."""
-        candidates = [self._candidate() for _ in range(_CANDIDATES)]
-        valid = [instance for instance in candidates if instance is not None]
+        candidates = (self._candidate() for _ in range(_CANDIDATES))
+        valid = [(c, traits(c)) for c in candidates if c is not None]
         if not valid:
             return None
-        chosen = max(valid, key=self._novelty)
-        self._seen.update(traits(chosen))
+        chosen, found = max(valid, key=lambda pair: self._novelty(pair[1]))
+        self._seen.update(found)
         return chosen
 
     def keep(self, instance: Instance) -> None:
         """Notes one that the check could judge."""
-        self._found.append(instance)
+        self._found.append((instance, traits(instance)))
+
+    def emptied(self) -> Iterator[Instance]:
+        """One of those that were found, with each axis in turn of size 0."""
+        whole = [i for i, _ in self._found if not has_empty(i) and not has_labels(i)]
+        if whole:
+            yield from emptied(max(whole, key=lambda i: min(lead_rank(i), 3)))

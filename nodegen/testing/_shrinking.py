@@ -14,6 +14,7 @@ from ..graph._internal import Array
 from ._instances import (
     Instance,
     Tensor,
+    has_empty,
     has_labels,
     is_list,
     map_tensors,
@@ -46,12 +47,22 @@ def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
         elif slot.is_list and len(items := parts(value)) > 1:
             for at in range(len(items)):
                 yield {**instance, name: items[:at] + items[at + 1 :]}
+    if has_empty(instance):
+        yield map_tensors(without_labels(instance), _filled)
     for kind in dict.fromkeys(tensor.kind for tensor in _data(instance)):
         if kind is not ElemKind.FLOAT32 and kind is not ElemKind.STRING:
             yield _converted(instance, kind)
     for tensor in _data(instance):
         if tensor.is_constant:
             yield with_tensor(instance, tensor, replace(tensor, is_constant=False))
+
+
+def _filled(tensor: Tensor) -> Tensor:
+    """An empty tensor would suggest that the mistake needs one."""
+    if tensor.array.size or tensor.is_index:
+        return tensor
+    shape = [size or 2 for size in tensor.array.shape]
+    return tensor.holding(numpy.ones(shape, tensor.array.dtype))
 
 
 def _converted(instance: Instance, kind: ElemKind) -> Instance:
@@ -196,6 +207,16 @@ def _plainer_data(subject: Subject, instance: Instance) -> Iterator[Instance]:
                 yield with_tensor(instance, tensor, tensor.holding(array))
 
 
+def _keeps_literals(subject: Subject, instance: Instance) -> bool:
+    for name, value in instance.items():
+        literal = subject.slots[name].literal
+        if literal is not None and isinstance(value, Tensor):
+            wanted = numpy.array(literal).astype(value.array.dtype)
+            if not (value.is_constant and numpy.array_equal(value.array, wanted)):
+                return False
+    return True
+
+
 _PASSES = (_plainer_graphs, _shorter_axes, _fewer_axes, _plainer_members, _plainer_data)
 
 
@@ -212,6 +233,8 @@ def shrunk(
                 attempts += 1
                 if attempts > _MOST_ATTEMPTS:
                     return mistake
+                if not _keeps_literals(subject, candidate):
+                    continue
                 found = find(candidate)
                 if found is not None and found.summary == mistake.summary:
                     mistake, has_shrunk = found, True

@@ -80,6 +80,17 @@ class Subject:
             if not slot.field.exists_at(self._version(step.definition))
         }
 
+    def goes_without_saying(self, name: str) -> bool:
+        """Whether a slot can have only one value, given the others."""
+        slot = self.slots[name]
+        if slot.literal is None:
+            return slot.field in self.absent
+        assert isinstance(slot.field, InputDef)
+        step = next(step for step in self.steps if slot in step.slots)
+        peers = [f for f in step.definition.inputs if f.type_var == slot.field.type_var]
+        has_peer = slot.field.type_var is not None and len(peers) > 1
+        return has_peer or len(slot.field.elem_kinds) == 1
+
     def _version(self, definition: NodeDef) -> int:
         domain = definition.domain or ""
         return self.opsets.get(domain) or default_version(domain, definition.dialect)

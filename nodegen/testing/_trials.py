@@ -6,7 +6,11 @@ import math
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from random import Random
 
 import numpy
@@ -20,7 +24,7 @@ from ._shrinking import shrunk
 from ._subjects import Subject
 from ._variation import with_new_data
 
-DEFAULT_TRIALS = 50
+DEFAULT_TRIALS = 40
 # How many instances may be drawn, and how many be run in vain, for each trial.
 _DRAWS, _RUNS = 30, 4
 # The same in all, while no instance has been found.
@@ -51,6 +55,18 @@ class Findings:
         return [examples[sort] for sort, _ in Counter(sorts).most_common(3)]
 
 
+def _found_by(
+    examine: Callable[[Instance], bool], instance: Instance
+) -> Mistake | None:
+    try:
+        examine(instance)
+    except Mistake as mistake:
+        return mistake
+    except Unfit:
+        pass
+    return None
+
+
 class _Run:
     def __init__(self, kind: type[Check], subject: Subject, seed: int) -> None:
         self.subject, self.rng = subject, Random(f"{seed} {subject.name} {kind.name}")
@@ -72,32 +88,41 @@ class _Run:
                 raise mistake from None
         raise Unfit("the runtime differs from onnx's own evaluator")
 
-    def find(self, instance: Instance) -> Mistake | None:
+    def smallest(self, mistake: Mistake) -> Mistake:
+        """The second opinion is slow, so it is first asked only about the end."""
+        quick = shrunk(self.subject, mistake, partial(_found_by, self.check.examine))
+        if _found_by(self._examine, quick.instance):
+            return quick
+        return shrunk(self.subject, mistake, partial(_found_by, self._examine))
+
+    def _is_judged(self, instance: Instance) -> bool:
         try:
-            self._examine(instance)
-        except Mistake as mistake:
-            return mistake
-        except Unfit:
-            pass
-        return None
+            self.findings.has_evidence |= self._examine(instance)
+        except Unfit as unfit:
+            self.findings.reasons.append(unfit.with_traceback(None))
+            return False
+        self.findings.count += 1
+        return True
 
     def trial(self, first: Instance) -> bool:
         """One graph with several feeds. Gives whether any of them could be judged."""
-        is_judged, instance = False, first
-        for _ in range(self.check.feeds):
-            try:
-                self.findings.has_evidence |= self._examine(instance)
-            except Unfit as unfit:
-                self.findings.reasons.append(unfit.with_traceback(None))
-                if isinstance(unfit, NoKernel):
-                    break
-            else:
-                self.findings.count += 1
-                if not is_judged:
-                    self.search.keep(instance)
-                is_judged = True
-            instance = with_new_data(self.rng, self.subject, first, self.check.styles)
-        return is_judged
+        check, reasons = self.check, self.findings.reasons
+        instances = [first] + [
+            with_new_data(self.rng, self.subject, first, check.styles)
+            for _ in range(check.feeds - 1)
+        ]
+        with suppress(Unfit):
+            if check.meanings and not check.gate.is_open(first):
+                check.work_ahead(instances)
+        judged = []
+        for instance in instances:
+            if self._is_judged(instance):
+                judged.append(instance)
+            elif isinstance(reasons[-1], NoKernel):
+                break
+        if judged:
+            self.search.keep(judged[0])
+        return bool(judged)
 
     def _may_go_on(self, trials: int, done: int, runs: int) -> bool:
         if not self.findings.has_evidence:
@@ -117,6 +142,14 @@ class _Run:
             if (instance := self.search.propose()) is not None:
                 runs += 1
                 done += self.trial(instance)
+        for instance in islice(self.search.emptied(), trials // 5):
+            self._is_judged(instance)
+
+
+def _breadth(subject: Subject) -> float:
+    """The more an instance has to choose, the more of them it takes."""
+    choices = sum(not subject.goes_without_saying(name) for name in subject.slots)
+    return min(0.3 + 0.25 * choices, 1.75)
 
 
 def run_trials(kind: type[Check], subject: Subject, seed: int, trials: int) -> Findings:
@@ -126,7 +159,7 @@ def run_trials(kind: type[Check], subject: Subject, seed: int, trials: int) -> F
     with warnings.catch_warnings(), numpy.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:
-            run.all_trials(math.ceil(trials * kind.effort))
+            run.all_trials(math.ceil(trials * run.check.effort * _breadth(subject)))
         except Mistake as mistake:
-            run.findings.mistake = shrunk(subject, mistake, run.find)
+            run.findings.mistake = run.smallest(mistake)
     return run.findings

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from math import prod
 from random import Random
 
 import numpy
@@ -28,6 +30,8 @@ from ._naming import each_dim_named, each_size_named
 from ._operands import draw_kind
 from ._pool import Pool
 from ._subjects import Subject
+
+_MOST_ELEMENTS = 1000
 
 
 def _data(instance: Instance) -> list[Tensor]:
@@ -61,21 +65,44 @@ def with_open_dims(rng: Random, instance: Instance) -> Instance:
     """The graph is not told some of the sizes."""
     sizes = sorted({size for t in tensors(instance) for size in t.array.shape})
     chosen = rng.choice(sizes or [0])
-    return rng.choice(
-        [
-            each_dim_named(instance),
-            each_size_named(instance),
-            labelled(instance, lambda axis, size: None),
-            labelled(instance, lambda axis, size: "n" if size == chosen else size),
-            labelled(instance, lambda axis, size: size if axis else None),
-        ]
-    )
+    roll = rng.random()
+    if roll < 0.2:
+        return each_dim_named(instance)
+    if roll < 0.4:
+        return each_size_named(instance)
+    if roll < 0.55:
+        return labelled(instance, lambda axis, size: "n" if size == chosen else size)
+    if roll < 0.7:
+        return labelled(instance, lambda axis, size: size if axis else None)
+    return labelled(instance, lambda axis, size: None)
+
+
+def lead_rank(instance: Instance) -> int:
+    """That of its first tensor of data."""
+    return next((tensor.array.ndim for tensor in _data(instance)), 0)
+
+
+def _emptied(tensor: Tensor, from_end: int, size: int) -> Tensor:
+    shape = list(tensor.array.shape)
+    if tensor.is_index or len(shape) < from_end or shape[-from_end] != size:
+        return tensor
+    shape[-from_end] = 0
+    return tensor.holding(numpy.zeros(shape, tensor.array.dtype))
+
+
+def emptied(instance: Instance) -> Iterator[Instance]:
+    """With each axis of the first tensor in turn of size 0, and those that go with it."""
+    for tensor in _data(instance)[:1]:
+        for from_end, size in enumerate(tensor.array.shape[::-1], 1):
+            yield map_tensors(instance, partial(_emptied, from_end=from_end, size=size))
 
 
 def _reshaped(pool: Pool, tensor: Tensor, shape: Sequence[int]) -> Tensor:
     """A constant keeps its numbers, since a condition may rest on them."""
     if tuple(shape) == tensor.array.shape:
         return tensor
+    if prod(shape) > max(_MOST_ELEMENTS, tensor.array.size):
+        raise ValueError("it would grow too large")
     if tensor.array.size and (tensor.is_constant or tensor.is_index):
         return tensor.holding(numpy.resize(tensor.array, shape))
     return tensor.holding(draw_data(pool.rng, tensor.kind, shape, pool.style))
@@ -165,7 +192,7 @@ def _nudge(pool: Pool, subject: Subject, instance: Instance) -> Instance:
     return {**instance, name: tuple(items) if is_list(value) else items[0]}
 
 
-# Each raises IndexError if the instance has nothing for it to change.
+# Each raises IndexError or ValueError if the instance has nothing for it to change.
 _CHANGES: Sequence[Callable[[Pool, Subject, Instance], Instance]] = (
     *[_forget] * 4,
     *[_resize_everywhere] * 2,

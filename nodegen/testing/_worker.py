@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import atexit
 import faulthandler
+import importlib
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -46,7 +48,9 @@ class _Request(NamedTuple):
 
 
 def _answer(request: _Request, sessions: dict[bytes, Session]) -> list[Outputs] | str:
-    sys.path[:] = request.path
+    if sys.path != request.path:
+        sys.path[:] = request.path
+        importlib.invalidate_caches()
     try:
         if request.function not in sessions:
             if len(sessions) == _KEPT_SESSIONS:
@@ -63,6 +67,7 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     # What a reference prints must not end up among the answers.
     os.dup2(2, 1)
+    warnings.simplefilter("ignore")
     sessions: dict[bytes, Session] = {}
     with open(os.devnull, "w") as nowhere, suppress(EOFError, KeyboardInterrupt):
         while True:
@@ -81,6 +86,12 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         atexit.register(self._stop)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget)
+
+    def _forget(self) -> None:
+        """A fork must not talk to its parent's worker."""
+        self._process, self._lock = None, threading.Lock()
 
     def _exchange(self, request: _Request) -> list[Outputs] | str:
         message = pickle.dumps(request)
@@ -91,6 +102,8 @@ class _Worker:
                 [sys.executable, "-P", "-c", _START],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                # A runtime's last words would only confuse.
+                stderr=subprocess.DEVNULL,
                 env=variables,
             )
             message = pickle.dumps(request.path) + message
@@ -109,7 +122,7 @@ class _Worker:
 
     def run(self, function: bytes, feeds: Sequence[Feeds]) -> list[Outputs]:
         """The outputs for each of `feeds`. Raises GraphError as a session does, or Crash."""
-        path = [os.path.abspath(entry) for entry in sys.path]
+        path = [entry or os.getcwd() for entry in sys.path]
         with self._lock:
             try:
                 answer = self._exchange(_Request(path, function, feeds))
