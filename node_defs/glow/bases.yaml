@@ -37,6 +37,7 @@ nodes:
     verify:
       - len(kernels) == len(strides) == len(pads) / 2
       - input.type.rank == len(kernels) + 2
+      - glow_types.windows_fit(self)
 
   AxisReduction:
     doc: Removes one axis by combining its elements.

@@ -18,6 +18,7 @@ nodes:
     verify:
       - len(kernels) == len(strides) == len(dilation) == len(pads) / 2
       - input.type.rank == len(kernels) + 2
+      - glow_types.windows_fit(self)
 
   ChannelwiseQuantizedConvolution:
     doc: A convolution whose filter and bias have a scale and offset per output channel.

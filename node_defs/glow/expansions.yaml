@@ -31,6 +31,8 @@ amend:
       Bias: glow_expansions.channel_sums(self, grad)
       Mean: None
       Var: None
+    # On purpose it is not the derivative of what the node computes from its inputs.
+    tolerance: &own_gradient {derivative: .inf}
 
   FullyConnected:
     expand: onnx.Add(onnx.MatMul(onnx.Flatten(input), weights), bias)
@@ -46,6 +48,7 @@ amend:
       # That of half the squared error, although the node passes its input on.
       Input: onnx.Mul(grad, onnx.Sub(input, expected))
       Expected: None
+    tolerance: *own_gradient
 
   Reshape:
     expand: onnx.Reshape(input, dims, allowzero=1)

@@ -28,6 +28,8 @@ nodes:
     results:
       Result: input.type
     gradient: true
+    verify:
+      - expected.dims == input.dims
 
   SigmoidCrossEntropyWithLogits:
     doc: The binary cross entropy of logits, averaged over the last axis.
@@ -83,3 +85,5 @@ nodes:
     results:
       UpdatedWeight: weight.type
     side_effects: true
+    verify:
+      - gradient.dims == weight.dims

@@ -26,3 +26,9 @@ amend:
   CastLike: {role: cast_like}
   Constant: {role: constant}
   ConstantV1: {role: constant}
+
+  # onnxruntime runs more than the specification allows.
+  MeanVarianceNormalization:
+    verify: ["all(-x.type.rank <= axis < x.type.rank for axis in axes)"]
+  PRelu:
+    verify: ["broadcast(x, slope).dims == x.dims"]

@@ -82,6 +82,12 @@ def windowed(node: Any, filter: NodeValue | None = None) -> Type:
     return _image(input, channels, spatial, layout)
 
 
+def windows_fit(node: Any) -> bool:
+    """Whether no window reaches beyond the padded input."""
+    windows = _windows(node.input, node, node.layout) or ()
+    return all(size + pads >= reach for size, reach, _, pads in windows)
+
+
 def transposed_convolution(node: Any) -> Type:
     windows = _windows(node.input, node, None)
     if windows is None:

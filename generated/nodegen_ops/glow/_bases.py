@@ -104,6 +104,7 @@ class PoolNode(Node):
     layout: Final[ReadOnly[_enums.ConvolutionLayout]] = member_field(3)
 
     def _conditions(self) -> Conditions:
+        yield ("glow_types.windows_fit(self)", lambda: glow_types.windows_fit(self))
         yield (
             "input.type.rank == len(kernels) + 2",
             lambda: known(self.input.type.rank) == len(self.kernels) + 2,

@@ -395,6 +395,7 @@ class ConvolutionNode(Node):
         return glow_types.windowed(self, self.filter)
 
     def _conditions(self) -> Conditions:
+        yield ("glow_types.windows_fit(self)", lambda: glow_types.windows_fit(self))
         yield (
             "input.type.rank == len(kernels) + 2",
             lambda: known(self.input.type.rank) == len(self.kernels) + 2,

@@ -6,6 +6,7 @@ from typing import Final
 
 from nodegen.graph import GraphGradMapper, Node, Operand, Type
 from nodegen.graph.abi import (
+    Conditions,
     ReadOnly,
     add_grad_node,
     input_field,
@@ -308,6 +309,12 @@ class RegressionNode(Node):
     def _type_of_result(self) -> Type:
         return self.input.type
 
+    def _conditions(self) -> Conditions:
+        yield (
+            "expected.dims == input.dims",
+            lambda: known(self.expected.dims) == known(self.input.dims),
+        )
+
     def get_grad(self, mapper: GraphGradMapper) -> RegressionGradNode:
         return add_grad_node(self, RegressionGradNode, mapper)
 
@@ -413,6 +420,12 @@ class SGDNode(Node):
 
     def _type_of_updated_weight(self) -> Type:
         return self.weight.type
+
+    def _conditions(self) -> Conditions:
+        yield (
+            "gradient.dims == weight.dims",
+            lambda: known(self.gradient.dims) == known(self.weight.dims),
+        )
 
 
 class SigmoidCrossEntropyWithLogitsNode(Node):

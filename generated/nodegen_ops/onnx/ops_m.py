@@ -10,6 +10,7 @@ import nodegen.support.onnx_number_types as numbers
 import nodegen.support.onnx_window_types as sliding
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
+    Conditions,
     Field,
     input_field,
     known,
@@ -414,6 +415,15 @@ class MeanVarianceNormalizationNode(Node):
 
     def _infer_y(self) -> Type | None:
         return self.x.type
+
+    def _conditions(self) -> Conditions:
+        yield (
+            "all(-x.type.rank <= axis < x.type.rank for axis in axes)",
+            lambda: all(
+                -known(self.x.type.rank) <= axis < known(self.x.type.rank)
+                for axis in self.axes
+            ),
+        )
 
 
 class MelWeightMatrixNode(Node):

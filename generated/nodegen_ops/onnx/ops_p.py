@@ -9,6 +9,7 @@ import nodegen.support.onnx_index_types as indexing
 import nodegen.support.onnx_number_types as numbers
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
+    Conditions,
     Field,
     input_field,
     known,
@@ -47,6 +48,12 @@ class PReluNode(Node):
 
     def _infer_y(self) -> Type | None:
         return self.x.type
+
+    def _conditions(self) -> Conditions:
+        yield (
+            "broadcast(x, slope).dims == x.dims",
+            lambda: known(broadcast(self.x, self.slope).dims) == known(self.x.dims),
+        )
 
 
 class PReluV1Node(Node):
