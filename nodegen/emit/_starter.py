@@ -19,6 +19,7 @@ _FILES = {
     "pyproject.toml": "pyproject.toml",
     "defs/nodes.yaml": "nodes.yaml",
     "tests/test_nodes.py": "test_nodes.py",
+    "tests/test_definitions.py": "test_definitions.py",
     ".pre-commit-config.yaml": "pre-commit-config.yaml",
     ".gitignore": "gitignore",
 }
