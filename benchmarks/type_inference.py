@@ -60,7 +60,7 @@ def mixed(module: Module, x: Any) -> Any:
     import bench_ops
 
     x = module.main.add(bench_ops.LeakyReluNode(relu(module, x), alpha=0.1))
-    return module.main.add(ops.NormalizerNode(x))
+    return module.main.add(ops.BinarizerNode(x))
 
 
 def chain(layer: Layer, nodes: int) -> Module:
