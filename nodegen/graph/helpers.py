@@ -13,6 +13,7 @@ from .._spec import ElemKind
 from ._generated._literal import literal
 from ._inference._content import whole_content
 from ._ir._constants import constant_value, is_constant, uniform_value
+from ._ir._ledger import view
 from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
 from ._typesystem._dims import broadcast_dim
@@ -89,12 +90,13 @@ def _broadcast_types(a: Type, b: Type) -> Type:
 
 def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
     """The type of an element-wise result, by numpy's rule, with the first one's kind."""
-    result = first.type if type(first) is NodeValue else _type_of(first)
+    # Constructors call this for most nodes, so it spares the calls of `type` there.
+    is_stated = view.is_stated
+    result = first._type if is_stated and type(first) is NodeValue else _type_of(first)
     for other in others:
-        if other is None:
+        if is_stated and type(other) is NodeValue and other._type is result:
             continue
-        theirs = other.type if type(other) is NodeValue else _type_of(other)
-        if theirs is not result:
+        if other is not None and (theirs := _type_of(other)) is not result:
             result = _broadcast_types(result, theirs)
     return result
 
