@@ -29,6 +29,7 @@ from ._inference._claims import (
     take_as_loaded,
 )
 from ._inference._content import held_content
+from ._inference._derive import derive_all
 from ._inference._in_a_run import as_in_a_run
 from ._inference._provider import provider_for
 from ._ir._access import (
@@ -163,6 +164,7 @@ __all__ = [
     "declare",
     "default_name",
     "depth_first",
+    "derive_all",
     "dims_agree",
     "dtype_of",
     "elem_kind_of",

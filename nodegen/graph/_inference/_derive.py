@@ -49,12 +49,12 @@ def _break_cycle(node: Node) -> None:
     record.function, record.stamp = node._function, clock.time
 
 
-def _derive_missing(root: Node) -> list[Node]:
+def _derive_missing(*roots: Node) -> list[Node]:
     """Gives the nodes that had no record, or an outdated one."""
     derived = []
     was_deriving, view.is_deriving = view.is_deriving, True
     try:
-        for node in sources_first(root, sources, _is_ready, _break_cycle):
+        for node in sources_first(roots, sources, _is_ready, _break_cycle):
             ledger = derive(node).ledger
             if ledger is not None and not ledger.is_settling:
                 ledger.credit += 1
@@ -71,6 +71,12 @@ def record_of(node: Node) -> Record:
             _derive_missing(node)
         assert node._derived is not None
         return node._derived
+
+
+def derive_all(nodes: Iterable[Node]) -> None:
+    """Quicker than reading their types one by one."""
+    with _lock:
+        _derive_missing(*nodes)
 
 
 def with_present_types(node: Node, rule: Callable[[Node], object]) -> object:

@@ -115,12 +115,14 @@ class Evaluation:
         "misfit",
         "module",
         "node",
+        "results",
     )
 
     def __init__(self, node: Node, holding: Holding, module: Module | None) -> None:
         self.node, self.holding, self.module = node, holding, module
         self.cls: type = type(node)
-        count = len(node._results)
+        self.results = node._results
+        count = len(self.results)
         self.derived: list[Type] = [UNKNOWN] * count
         self.claims: list[Type] = [UNKNOWN] * count
         self.facts = [NO_FACTS] * count
@@ -129,9 +131,15 @@ class Evaluation:
         self.misfit: str | None = None
         record = node._derived = Record(self.facts, module)
         record.stamp = FIXED
-        for value in node._results:
+        for value in self.results:
             if value is not None and value._claim is not None:
                 self._learn(value, UNKNOWN)
+
+    def result(self, index: int) -> NodeValue:
+        """One that the node has."""
+        value = self.results[index]
+        assert value is not None
+        return value
 
     def _learn(self, value: NodeValue, type: Type) -> None:
         index = value.index
@@ -174,7 +182,7 @@ class Evaluation:
         self._learn_all(values, types)
 
     def _open_results(self) -> list[NodeValue]:
-        results = filter(None, self.node._results)
+        results = filter(None, self.results)
         return [value for value in results if not has_rank(self.derived[value.index])]
 
     def _is_left_to_expansion(self, value: NodeValue) -> bool:
@@ -184,7 +192,7 @@ class Evaluation:
         return value._claim is None or not field.needs_type
 
     def _ask_expansion(self) -> None:
-        results = self.node._results
+        results = self.results
         if any(map(self._is_left_to_expansion, filter(None, results))):
             self._learn_all(results, expansion_types(self.node, self.module))
 
@@ -199,17 +207,17 @@ class Evaluation:
             return
         trusts_files = getattr(provider, "trusts_files", False)
         if not (trusts_files and all(map(self._is_declared_in_full, values))):
-            self._learn_all(self.node._results, provider.infer(self.node, self.module))
+            self._learn_all(self.results, provider.infer(self.node, self.module))
 
     def _fill_in_kinds(self) -> None:
-        for value in filter(None, self.node._results):
+        for value in filter(None, self.results):
             if self.derived[value.index].elem_kind is None:
                 self._learn(value, _shared_kind(value))
 
     def _is_done(self) -> bool:
         if self.misfit is not None:
             return True
-        for value, type in zip(self.node._results, self.derived):  # noqa: B905
+        for value, type in zip(self.results, self.derived):  # noqa: B905
             if value is not None and (type.dims is None or type.elem_kind is None):
                 return False
         return True
@@ -229,7 +237,7 @@ class Evaluation:
     def follow(self, subject: Node, placeholder: Node) -> None:
         """For an output or a parameter. The node may be a stand-in for `placeholder`."""
         if isinstance(subject, SaveNode):
-            self._learn_all(self.node._results, [subject.input.type])
+            self._learn_all(self.results, [subject.input.type])
         else:
             self._attempt(self._ask_owner, subject, placeholder)
 
@@ -242,7 +250,7 @@ class Evaluation:
         ask = getattr(provider_for(owner, self.module), "parameters", None)
         if ask is not None and not types:
             types = list(ask(owner, body))
-        self._learn_all(self.node._results, types[body._declared.index(parameter) :])
+        self._learn_all(self.results, types[body._declared.index(parameter) :])
 
     def content(self, value: NodeValue) -> Iterable[object] | None:
         """What the definition, or else the provider, says of a result's elements."""

@@ -89,7 +89,7 @@ def _small_facts(
     mark: object,
 ) -> Facts:
     """A later type may rest on the elements of a small tensor, so those count too."""
-    value = evaluation.node.results[own.index]
+    value = evaluation.result(own.index)
     type = evaluation.facts[own.index].type
     is_static = _is_static(value, operands)
     content = None
@@ -116,14 +116,14 @@ def _result_facts(
     if size is not None:
         return _small_facts(evaluation, own, size, operands, mark)
     if is_precise(facts.type):
-        if _is_static(evaluation.node.results[own.index], operands):
+        if _is_static(evaluation.result(own.index), operands):
             return Facts(facts.type, None, True, mark)
         return facts
     source = passed_through(evaluation.derived[own.index], operands)
     if source is not None:
         mark = source.mark
     if isinstance(facts.type, SequenceType):
-        dims = evaluation.content(evaluation.node.results[own.index])
+        dims = evaluation.content(evaluation.result(own.index))
         return Facts(facts.type, as_content(dims or ()) or None, mark=mark)
     return Facts(facts.type, mark=mark)
 

@@ -61,7 +61,7 @@ def recall(root: Node, module: Module | None) -> list[Node]:
         node._derived = Record(claimed_facts(node, module), module)
 
     recalled = []
-    for node in sources_first(root, _past_sources, _has_record, break_cycle):
+    for node in sources_first([root], _past_sources, _has_record, break_cycle):
         node._derived = Record(_evaluate(node, module).evaluation.facts, module)
         recalled.append(node)
     return recalled

@@ -83,9 +83,10 @@ def _unedited_record(
     facts = complete(evaluation, node, subject, operands, is_changed=False)
     record = Record(facts, module)
     record.claims = evaluation.claims
-    misfit = fault(evaluation)
-    if misfit is not None and not (_has_claim(node) and may_override(node)):
-        record.misfit = misfit
+    if not _has_claim(node):
+        record.misfit = evaluation.misfit and fault(evaluation)
+    elif not may_override(node):
+        record.misfit = fault(evaluation)
     return record
 
 

@@ -74,16 +74,16 @@ def dependents(node: Node) -> list[Node]:
 
 
 def sources_first(
-    root: Node,
+    roots: Sequence[Node],
     sources: Callable[[Node], list[Node]],
     is_ready: Callable[[Node], bool],
     break_cycle: Callable[[Node], None],
 ) -> Iterator[Node]:
-    """`root` and all it needs that is not ready. The caller makes each ready in its turn.
+    """`roots` and all they need that is not ready. The caller makes each ready in its turn.
 
     `break_cycle` must make ready a node that turns out to need itself.
     """
-    stack = [(root, False)]
+    stack = [(root, False) for root in reversed(roots)]
     path: set[Node] = set()
     while stack:
         node, has_sources = stack.pop()
@@ -96,6 +96,10 @@ def sources_first(
         elif node in path:
             break_cycle(node)
         else:
-            path.add(node)
-            stack.append((node, True))
-            stack += [(source, False) for source in sources(node)]
+            missing = [(other, False) for other in sources(node) if not is_ready(other)]
+            if missing:
+                path.add(node)
+                stack.append((node, True))
+                stack += missing
+            else:
+                yield node
