@@ -232,7 +232,7 @@ class Backprop(GraphGradMapper):
         change = expand(node, self.splicer)
         self.added += change.nodes
         self.mark_active(change.nodes, ())
-        for old, new in change.pairs():
+        for old, new in change.pairs:
             # The old entry stays, for a caller who asked for it.
             if old in self._gradients:
                 self.add_gradient(new, self._gradients[old])

@@ -55,7 +55,7 @@ def lower_with(
         else:
             change = expand(node, splicer, guard)
         guard.record(change)
-        for old, new in change.pairs():
+        for old, new in change.pairs:
             origins[new] |= origins.pop(old, set()) | {old}
         bodies = functions_in(body for added in change.nodes for body in added.bodies)
         added = [*change.nodes, *(inner for body in bodies for inner in body)]

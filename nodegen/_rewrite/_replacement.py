@@ -15,18 +15,18 @@ class Replacement:
     `nodes` are the new nodes behind them.
     """
 
-    __slots__ = ("matched", "nodes", "root", "values")
+    __slots__ = ("matched", "nodes", "pairs", "root", "values")
 
     def __init__(
         self, matched: Sequence[Node], values: Values, nodes: Sequence[Node]
     ) -> None:
         self.matched, self.values, self.nodes = matched, values, nodes
         self.root = matched[0]
-
-    def pairs(self) -> list[tuple[NodeValue, NodeValue]]:
-        """Each result of the root, with the value that takes its place."""
-        pairs = zip(self.root._results, self.values)  # noqa: B905 - the keyword is slow
-        return [(old, new) for old, new in pairs if old is not None and new is not None]
+        # Each result of the root, with the value that takes its place.
+        self.pairs: list[tuple[NodeValue, NodeValue]] = []
+        for old, new in zip(self.root._results, values):  # noqa: B905 - strict= is slow
+            if old is not None and new is not None:
+                self.pairs.append((old, new))
 
     def misfit(self) -> str | None:
         """Why the values cannot take the results' places, if they cannot."""
@@ -36,7 +36,7 @@ class Replacement:
         for old in self.root._results:
             if old is not None and old in read:
                 return "reads the node that it replaces"
-        for old, new in self.pairs():
+        for old, new in self.pairs:
             if old._type is not UNKNOWN and types_differ(old, new):
                 return f"is {new.type}, not {old.type}"
         return None

@@ -94,7 +94,7 @@ class Splicer:
         function, name, added = home(root), root._name, set(change.nodes)
         self.add(change.nodes, function, name, before=root)
         _hand_over_notes(change)
-        for old, new in change.pairs():
+        for old, new in change.pairs:
             if new.node in added:
                 _take_over(old, new)
             substitute(old, new, adopts=new.node in added)

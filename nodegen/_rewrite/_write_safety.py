@@ -88,7 +88,7 @@ class WriteGuard:
             for result in filter(None, node._results):
                 regions.add_value(result)
             self._enter(node, position)
-        for old, new in change.pairs():
+        for old, new in change.pairs:
             regions.add_value(new, old)
 
     def crossed_write(self, change: Replacement) -> Node | None:
@@ -107,7 +107,7 @@ class WriteGuard:
         written = _anchors((v for n in matched for v in written_inputs(n)), change)
         # In a body, an earlier write may come again in the next iteration.
         first = 0 if home(change.root).owner else self._positions[change.root]
-        for old, new in change.pairs():
+        for old, new in change.pairs:
             before, after = (_anchors([v], change) - written for v in (old, new))
             if before != after:
                 for region in self._regions.of_all([old, *after]):

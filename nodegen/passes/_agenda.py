@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TypeAlias
 
 from ..graph import GraphError, Node
 from ..graph._internal import Rule
@@ -26,11 +26,8 @@ def rules_in(group: str | None, rules: Iterable[Rule]) -> list[Rule]:
     return sorted(chosen, key=lambda rule: (-rule.priority, rule.name))
 
 
-class _Level(NamedTuple):
-    """The rules of one priority, by their roots, and the nodes that wait for them."""
-
-    rules: dict[type[Node], list[Rule]]
-    waiting: dict[Node, None]
+# The rules of one priority, by their roots, and the nodes that wait for them.
+_Level: TypeAlias = tuple[dict[type[Node], list[Rule]], dict[Node, None]]
 
 
 class Agenda:
@@ -49,8 +46,8 @@ class Agenda:
 
     def add_rule(self, rule: Rule, priority: int) -> None:
         """Rules must be added in the order in which they are tried."""
-        level = self._levels.setdefault(priority, _Level({}, {}))
-        level.rules.setdefault(rule.root, []).append(rule)
+        rules, _ = self._levels.setdefault(priority, ({}, {}))
+        rules.setdefault(rule.root, []).append(rule)
 
     def add_nodes(self, nodes: Sequence[Node]) -> None:
         """They come next, in this order, except for those that already wait."""
@@ -61,8 +58,9 @@ class Agenda:
 
     def drain(self) -> Iterator[tuple[Node, list[Rule]]]:
         """Each node with the rules to try at it, until none waits."""
+        levels = list(self._levels.values())
         while True:
-            for rules, waiting in self._levels.values():
+            for rules, waiting in levels:
                 if waiting:
                     node, _ = waiting.popitem()
                     yield node, rules[type(node)]

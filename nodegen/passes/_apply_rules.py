@@ -67,7 +67,8 @@ class _Rewriter:
         functions: Sequence[Iterable[Node]] = nested_functions(self.function)
         if may_write(self.function):
             functions = list(map(execution_order, nested_functions(self.function)))
-        nodes = [node for function in functions for node in function]
+        classes = {rule.root for rule in self.tallies}
+        nodes = [node for f in functions for node in f if type(node) in classes]
         self.classes_met.update(map(type, nodes))
         self.agenda.add_nodes(nodes)
 
@@ -82,7 +83,7 @@ class _Rewriter:
             self.agenda.add_nodes(touched)
         return has_fired
 
-    def _try(self, root: Node, rules: Sequence[Rule]) -> list[Node] | None:
+    def _try(self, root: Node, rules: Sequence[Rule]) -> Sequence[Node] | None:
         """If a rule fires, gives the nodes at which one may now match."""
         for rule in rules:
             tally = self.tallies[rule]
@@ -120,12 +121,12 @@ class _Rewriter:
             return f"its replacement, {write._label}, overwrites what others can see"
         return f"the match crosses the write of {write._label}"
 
-    def _rewrite(self, rule: Rule, change: Replacement) -> list[Node]:
+    def _rewrite(self, rule: Rule, change: Replacement) -> Sequence[Node]:
         if Literal in map(type, change.nodes):
             change = self.splicer.settled(change)
-        touched = list(change.nodes)
+        touched = change.nodes
         if not self.users_wait or change.root in self.generations.by_node:
-            touched += self._downstream(change.root)
+            touched = [*touched, *self._downstream(change.root)]
         self.splicer.replace(change)
         _erase_leftovers(change.matched)
         self.guard.record(change)
