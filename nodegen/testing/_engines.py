@@ -16,7 +16,7 @@ from ..graph._internal import operations
 from ..onnx._internal import ModelWriter, import_onnxruntime
 from ._graphs import reason
 from ._outcomes import NoKernel, Refused, Unsupported
-from ._worker import WORKER, Crash, Feeds, Outputs
+from ._worker import TOO_LARGE, WORKER, Crash, Feeds, Outputs
 
 # Gives the outputs for each of several feeds, or raises Unfit.
 Program: TypeAlias = Callable[[Sequence[Feeds]], list[Outputs]]
@@ -31,9 +31,12 @@ _NO_KERNEL = re.compile(
 )
 _LIMITATION = re.compile(
     r"NOT_IMPLEMENTED|not (yet |currently )?(support|implement)|only supports?|unsupported"
-    r"|Pad should be smaller than kernel",
+    r"|Pad should be smaller than kernel"
+    # The graph has passed `verify`, so here onnx's inference is at odds with the kernels.
+    r"|ShapeInferenceError\] Incompatible dimensions$",
     re.IGNORECASE,
 )
+_OUT_OF_MEMORY = re.compile(f"{TOO_LARGE}|bad_alloc|to allocate|MemoryError")
 _STATUS = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(cc|h):\d+ "
     r"|Non-zero status code returned while running |Name:'\S*' Status Message: "
@@ -51,6 +54,8 @@ def _sorting_errors() -> Iterator[None]:
     except GraphError as error:
         text = reason(error)
         short = _STATUS.sub("", text)
+        if _OUT_OF_MEMORY.search(text):
+            raise Unsupported(TOO_LARGE) from None
         if _NO_KERNEL.search(text):
             raise NoKernel(short) from None
         if _LIMITATION.search(text) and text.startswith(("onnxruntime", "PyTorch")):

@@ -18,7 +18,7 @@ _FLAG = re.compile(
     r"|interleaved|detect_|forget|before_|flip|inverse|align_|antialias|exclude_"
 )
 _COUNT = re.compile(
-    r"stride|size|count|kernel|dilation|group|factor|repeat|block|window|num_|^n$|^k$"
+    r"stride|size|count|kernel|dilation|group|factor|repeat|block|window|num_|^[nkp]$"
     r"|parts|times|step|width|height|length|bits|levels|heads|chunks|depth"
 )
 _ARRANGED = re.compile(r"perm|shuffle|order")

@@ -9,9 +9,11 @@ from ..graph import Function, GraphError, MemberDef, Node, NodeValue, Type
 from ..graph._internal import UserType, member_value, types_agree
 from ..onnx._internal import ModelWriter
 from ._checks import Check
+from ._engines import Engine
 from ._graphs import build, reason
 from ._instances import Instance
 from ._outcomes import Mistake, Refused
+from ._subjects import Subject
 
 
 def _member_key(field: MemberDef, value: object) -> Hashable:
@@ -58,7 +60,13 @@ class CopiesCheck(Check):
 
     name = "copies"
     verifies = False
-    effort = 0.5
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        members = subject.steps[0].definition.members
+        # A user's own encoding is what is likeliest to lose something.
+        has_own = any(isinstance(member.type, UserType) for member in members)
+        self.effort = 3.0 if has_own else 0.25
 
     def _reloaded(self, function: Function) -> Function:
         try:

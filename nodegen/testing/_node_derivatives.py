@@ -176,6 +176,7 @@ class DerivativeCheck(Check):
         is_corner = has_empty(instance) and is_runtimes_word(refusal)
         if self.subject.library.dialect.standard:
             # Types give up where a runtime goes beyond its specification.
+            is_corner |= has_empty(instance)
             is_corner |= build(self.subject, fully_known(instance)).has_open_sizes()
         if is_corner or is_excused(refusal, self.subject, instance):
             return refusal
@@ -199,12 +200,17 @@ class DerivativeCheck(Check):
         units = [numpy.zeros(got.shape) for _ in indices]
         for unit, index in zip(units, indices, strict=True):
             unit[index] = 1
-        for index, slope in zip(
-            indices, slopes.along(name, units, _CAREFUL), strict=True
-        ):
-            if slope.is_sharp() and not self._fits(float(got[index]), slope):
+        found = zip(indices, units, slopes.along(name, units, _CAREFUL), strict=True)
+        for index, unit, slope in found:
+            if not self._refutes(slope, got[index]):
+                continue
+            # A node may compute in float32 inside, and so not feel a fine step.
+            if self._refutes(slopes.coarsely(name, unit), got[index]):
                 return index, slope
         return None
+
+    def _refutes(self, slope: Slope, got: float) -> bool:
+        return slope.is_sharp() and not self._fits(float(got), slope)
 
     def _judge(self, instance: Instance) -> bool:
         results = self._forward(instance)
@@ -222,6 +228,9 @@ class DerivativeCheck(Check):
                 raise self._misshapen(instance, target, got)
         if self._tolerance == numpy.inf:
             return True
+        # With no result to show it, the instance may lie outside the domain.
+        if not any(data.size for data in weights.values()):
+            return False
         slopes = Slopes(self._forward, instance, weights)
         for target, got in gradients.items():
             # One direction tries all elements at once. Only a doubt costs more.

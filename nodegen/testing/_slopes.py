@@ -86,6 +86,11 @@ class Slopes:
         rounding = _ROUNDING[precision] * largest
         return [_slope(rows, numpy.array(steps), rounding) for rows in measured]
 
+    def coarsely(self, name: str, direction: Array) -> Slope:
+        """With the steps that suit float32, whatever the kinds are."""
+        scale = _STEPS[4] / _STEPS[self._precision(numpy.asarray(self._feeds[name]))]
+        return self.along(name, [direction], (scale, 2 * scale, 4 * scale))[0]
+
 
 def _slope(measured: Array, steps: Array, rounding: float) -> Slope:
     """`measured` has a rise and a size for each step, to the right and to the left."""

@@ -142,7 +142,7 @@ class _Run:
             if (instance := self.search.propose()) is not None:
                 runs += 1
                 done += self.trial(instance)
-        for instance in islice(self.search.emptied(), trials // 5):
+        for instance in islice(self.search.corners(), trials // 3):
             self._is_judged(instance)
 
 

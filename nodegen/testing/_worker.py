@@ -15,8 +15,8 @@ import subprocess
 import sys
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ..execute import Session
@@ -25,8 +25,12 @@ from ..graph import GraphError
 Feeds = Mapping[str, object]
 Outputs = list[object]
 
+TOO_LARGE = "a result would be too large"
+
 _KEPT_SESSIONS = 16
-_PATIENCE = 60  # seconds for one request
+_PATIENCE = 30  # seconds for one request
+_MOST_NEW_BYTES = 2**28
+_MOST_ELEMENTS = 100_000
 _START = f"""\
 import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
@@ -47,6 +51,25 @@ class _Request(NamedTuple):
     feeds: Sequence[Feeds]
 
 
+@contextmanager
+def _little_memory() -> Iterator[None]:
+    """A size that comes from drawn data may be anything. Only Linux tells what is in use."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    with open("/proc/self/statm") as usage:
+        in_use = int(usage.read().split()[5]) * resource.getpagesize()
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_DATA, (in_use + _MOST_NEW_BYTES, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, limits)
+
+
 def _answer(request: _Request, sessions: dict[bytes, Session]) -> list[Outputs] | str:
     if sys.path != request.path:
         sys.path[:] = request.path
@@ -57,7 +80,11 @@ def _answer(request: _Request, sessions: dict[bytes, Session]) -> list[Outputs] 
                 del sessions[next(iter(sessions))]
             sessions[request.function] = Session(pickle.loads(request.function))
         session = sessions[request.function]
-        return [list(session.run(feeds).values()) for feeds in request.feeds]
+        with _little_memory():
+            runs = [list(session.run(feeds).values()) for feeds in request.feeds]
+        if any(getattr(data, "size", 0) > _MOST_ELEMENTS for r in runs for data in r):
+            return TOO_LARGE
+        return runs
     except Exception as error:
         return str(error) or type(error).__name__
 
