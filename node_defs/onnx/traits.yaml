@@ -32,3 +32,5 @@ amend:
     verify: ["all(-x.type.rank <= axis < x.type.rank for axis in axes)"]
   PRelu:
     verify: ["broadcast(x, slope).dims == x.dims"]
+  Attention:
+    verify: [q.type.rank == k.type.rank == v.type.rank]

@@ -156,6 +156,9 @@ def clip_input(node: onnx.ClipNode, grad: Operand) -> Operand:
         grad = masked(grad, onnx.GreaterOrEqualNode(node.input, node.min))
     if node.max is not None:
         grad = masked(grad, onnx.LessOrEqualNode(node.input, node.max))
+    if rank(node.input) == 0:
+        # Runtimes take a bound of one element for a scalar, whatever its rank.
+        return reshape_like(grad, node.input)
     return grad
 
 

@@ -13,6 +13,7 @@ import nodegen.support.onnx_shape_types as shapes
 import nodegen.support.onnx_window_types as sliding
 from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
+    Conditions,
     Field,
     input_field,
     known,
@@ -646,6 +647,14 @@ class AttentionNode(Node):
                     layers.heads(self.k, self._effective_kv_num_heads()), self.past_key
                 ).length,
             ],
+        )
+
+    def _conditions(self) -> Conditions:
+        yield (
+            "q.type.rank == k.type.rank == v.type.rank",
+            lambda: known(self.q.type.rank)
+            == known(self.k.type.rank)
+            == known(self.v.type.rank),
         )
 
 
