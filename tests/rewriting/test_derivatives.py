@@ -1,4 +1,7 @@
-"""Each shipped derivative against PyTorch's autograd, over seeded shapes and attributes."""
+"""The derivatives with many attributes against PyTorch's autograd, at the oldest opset.
+
+tests/testing/test_shipped.py holds every derivative against finite differences.
+"""
 
 import functools
 import random
@@ -33,124 +36,6 @@ def dims(rng, least=0, most=4):
     return [rng.randint(2, 4) for _ in range(rng.randint(least, most))]
 
 
-def broadcastable(rng, count=2):
-    full = dims(rng)
-    return [
-        [rng.choice([d, d, 1]) for d in full][rng.randint(0, len(full)) :]
-        for _ in range(count)
-    ]
-
-
-UNARY = {
-    **{
-        n: ({}, getattr(torch, n.lower()))
-        for n in [
-            "Neg",
-            "Abs",
-            "Reciprocal",
-            "Sqrt",
-            "Exp",
-            "Log",
-            "Erf",
-            "Sin",
-            "Cos",
-            "Relu",
-            "Sigmoid",
-            "Tanh",
-        ]
-    },
-    **{
-        n: ({}, getattr(F, n.lower()))
-        for n in ["Selu", "HardSwish", "Softplus", "Softsign", "Mish", "Gelu"]
-    },
-    "Identity": ({}, torch.clone),
-    "Dropout": ({}, torch.clone),
-    "LeakyRelu": ({"alpha": 0.3}, lambda x: F.leaky_relu(x, 0.3)),
-    "ThresholdedRelu": ({"alpha": 0.3}, lambda x: F.threshold(x, 0.3, 0)),
-    "Elu": ({"alpha": 0.7}, lambda x: F.elu(x, 0.7)),
-    "Celu": ({"alpha": 0.7}, lambda x: F.celu(x, 0.7)),
-    "HardSigmoid": ({"alpha": 0.4}, lambda x: (0.4 * x + 0.5).clamp(0, 1)),
-    "Swish": ({"alpha": 1.5}, lambda x: x * (1.5 * x).sigmoid()),
-    "Cast": ({"to": 1}, torch.clone),
-}
-
-
-@case(*UNARY)
-def _(name, g, rng):
-    members, function = UNARY[name]
-    if name == "Gelu" and rng.random() < 0.5:
-        members, function = {"approximate": "tanh"}, functools.partial(
-            F.gelu, approximate="tanh"
-        )
-    x, t = g.input(dims(rng), positive=name in ("Sqrt", "Log", "Reciprocal"))
-    return cls(name)(x, **members), function(t)
-
-
-@case("Add", "Sub", "Mul", "Div", "Pow")
-def _(name, g, rng):
-    (a, s), (b, t) = (
-        g.input(d, positive=name in ("Div", "Pow")) for d in broadcastable(rng)
-    )
-    if rng.random() < 0.3:
-        b, t = a, s
-    return cls(name)(a, b), getattr(torch, name.lower())(s, t)
-
-
-@case("Sum", "Mean", "Max", "Min")
-def _(name, g, rng):
-    values, tensors = zip(*map(g.input, broadcastable(rng, 3)), strict=True)
-    stacked = torch.stack(torch.broadcast_tensors(*tensors, tensors[0]))
-    return cls(name)([*values, values[0]]), getattr(
-        stacked, {"Max": "amax", "Min": "amin"}.get(name, name.lower())
-    )(0)
-
-
-@case("PRelu")
-def _(name, g, rng):
-    (x, s), (slope, t) = g.input([2, 3, 4]), g.input(rng.choice([[3, 1], [1], [4]]))
-    return ops.PReluNode(x, slope), torch.where(s > 0, s, s * t)
-
-
-@case("Where")
-def _(name, g, rng):
-    (a, s), (b, t) = map(g.input, broadcastable(rng))
-    return ops.WhereNode(g.add(ops.LessNode(a, b)), a, b), torch.where(s < t, s, t)
-
-
-@case("Clip")
-def _(name, g, rng):
-    (x, t), (high, h), (low, w) = (
-        g.input(dims(rng, 2)),
-        g.input([], positive=True),
-        g.input([], positive=True),
-    )
-    low, w = rng.choice([(g.add(ops.NegNode(low)), -w), (None, None)])
-    return ops.ClipNode(x, low, high), t.clamp(w, h)
-
-
-@case("CastLike")
-def _(name, g, rng):
-    x, t = g.input(dims(rng))
-    return ops.CastLikeNode(g.add(ops.CastNode(x, to=11)), x), t
-
-
-@case("Trilu")
-def _(name, g, rng):
-    (x, t), k = g.input(dims(rng, 2)), rng.randint(-1, 1)
-    return ops.TriluNode(x, g.ints(k), upper=0), t.tril(k)
-
-
-@case("Softmax", "LogSoftmax", "LpNormalization")
-def _(name, g, rng):
-    x, t = g.input(dims(rng, 1))
-    axis, p = rng.randrange(-t.dim(), t.dim()), rng.choice([1, 2])
-    if name == "LpNormalization":
-        return cls(name)(x, axis=axis, p=p), F.normalize(t, p, axis)
-    return cls(name)(x, axis=axis), (
-        t.softmax(axis) if name == "Softmax" else t.log_softmax(axis)
-    )
-
-
 @case("MatMul")
 def _(name, g, rng):
     shapes = [
@@ -166,17 +51,6 @@ def _(name, g, rng):
         ops.MatMulNode(a, b),
         s @ t,
     )
-
-
-@case("Gemm")
-def _(name, g, rng):
-    flip_a, flip_b = g.seed % 2, g.seed // 2 % 2
-    (a, s), (b, t) = g.input([2, 3][:: 1 - 2 * flip_a]), g.input(
-        [3, 4][:: 1 - 2 * flip_b]
-    )
-    c, u = g.input(rng.choice([[4], [2, 1], [], [2, 4]]))
-    node = ops.GemmNode(a, b, c, alpha=0.5, beta=2, trans_a=flip_a, trans_b=flip_b)
-    return node, 0.5 * (s.T if flip_a else s) @ (t.T if flip_b else t) + 2 * u
 
 
 def window(rng, sizes, may_dilate=True):
@@ -328,42 +202,6 @@ def _(name, g, rng):
     return cls(name)(x, g.ints(axes) if axes else None, keepdims=keep), reduce(
         t, dim=axes or list(range(t.dim())), keepdim=bool(keep)
     )
-
-
-@case("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile")
-def _(name, g, rng):
-    (x, t), order = g.input([*dims(rng, 1, 1), 1, *dims(rng, 1, 1)]), rng.sample(
-        range(3), 3
-    )
-    return {
-        "Reshape": lambda: (ops.ReshapeNode(x, g.ints([-1, 1])), t.reshape(-1, 1)),
-        "Flatten": lambda: (ops.FlattenNode(x), t.flatten(1)),
-        "Squeeze": lambda: (ops.SqueezeNode(x, g.ints([1])), t.squeeze(1)),
-        "Unsqueeze": lambda: (ops.UnsqueezeNode(x, g.ints([-1])), t[..., None]),
-        "Transpose": lambda: (
-            (ops.TransposeNode(x, perm=order), t.permute(order))
-            if g.seed
-            else (ops.TransposeNode(x), t.permute(2, 1, 0))
-        ),
-        "Expand": lambda: (
-            ops.ExpandNode(x, g.ints([2, 1, 5, 1])),
-            t.expand(2, -1, 5, -1),
-        ),
-        "Tile": lambda: (ops.TileNode(x, g.ints([2, 1, 3])), t.repeat(2, 1, 3)),
-    }[name]()
-
-
-@case("Concat", "Split")
-def _(name, g, rng):
-    (a, s), (b, t), axis = g.input([2, 5, 3]), g.input([2, 1, 3]), rng.choice([1, -2])
-    if name == "Concat":
-        return ops.ConcatNode([a, b, a], axis=axis), torch.cat([s, t, s], axis)
-    split = g.add(
-        ops.SplitNode(
-            a, g.ints([2, 1, 2]), axis=axis, outputs_types=[UnknownType()] * 3
-        )
-    )
-    return ops.MulNode(split.outputs[0], split.outputs[2]), s[:, :2] * s[:, 3:]
 
 
 @case("Slice")
