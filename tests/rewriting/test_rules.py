@@ -338,12 +338,14 @@ def test_a_loaded_node_cloned_to_another_module_takes_its_function_along(fused):
 
 
 def test_a_failed_lowering_of_a_grad_node_changes_nothing(build):
-    mine = build(
-        "dialect: {uses: [onnx]}\nnodes: {A: {inputs: [X], results: {Y: x.type}, gradient: true, expand: onnx.Floor(x)}}"
-    )
+    mine = build("""
+        nodes:
+          Bare: {inputs: [X], results: {Y: x.type}}
+          A: {inputs: [X], results: {Y: x.type}, gradient: true, expand: Bare(x)}
+        """)
     _, f, x = start()
     f.create_save("y", f.add(mine.AGradNode(x, x, x)))
     before = str(f)
-    with pytest.raises(GraphError, match=r"Floor .* has no derivative"):
+    with pytest.raises(GraphError, match=r"Bare .* has no derivative"):
         lower(f)
     assert str(f) == before and x.result.num_uses == 3
