@@ -82,10 +82,11 @@ def _unedited_record(
     evaluation = _evaluate(node, subject, unedited_claim, module)
     facts = complete(evaluation, node, subject, operands, is_changed=False)
     record = Record(facts, module)
-    record.claims = evaluation.claims
     if not _has_claim(node):
         record.misfit = evaluation.misfit and fault(evaluation)
-    elif not may_override(node):
+        return record
+    record.claims = evaluation.claims
+    if not may_override(node):
         record.misfit = fault(evaluation)
     return record
 
@@ -131,7 +132,9 @@ def _with_declared_names(
     if subject is not node and isinstance(subject, SaveNode):
         saved = subject.input
         types = [with_names_of(derived[0], record_at(saved).type_shown(saved.index))]
-    shown = list(map(with_names_of, types, record.claims))
+    shown = types
+    if record.claims:
+        shown = list(map(with_names_of, types, record.claims))
     if shown == derived:
         return None
     return shown
