@@ -14,6 +14,7 @@ from ._data import STYLES
 from ._examples import Sketch, read_value
 from ._graphs import Graph, check_node
 from ._instances import Instance, Same, Tensor, parts, tensors
+from ._integers import repeats_an_axis
 from ._members import default_of, draw_member, draw_result, has_default
 from ._operands import draw_operand, takes_only_indices
 from ._outcomes import Unfit
@@ -229,6 +230,8 @@ def complete(
                 node = graph.extend(instance, step)
                 if verifies:
                     check_node(node)
+                if caution is None and repeats_an_axis(node, step, instance):
+                    raise Unfit("it names an axis twice")
                 break
             except Unfit:
                 if not is_open or attempt == _ATTEMPTS - 1:

@@ -9,7 +9,10 @@ import re
 from collections.abc import Callable
 from math import prod
 
+from ..graph import Node
+from ._instances import Instance, Tensor, parts
 from ._pool import Pool
+from ._subjects import Step
 
 _AXIS = re.compile(r"axis|(^|_)dim\d?$|channel_idx")
 _FLAG = re.compile(
@@ -169,6 +172,21 @@ def draw_integers(pool: Pool, name: str) -> tuple[int, ...]:
     if hinted is not None and pool.chance(0.9):
         return tuple(hinted(pool))
     return tuple(pool.pick(_ANY)(pool))
+
+
+def repeats_an_axis(node: Node, step: Step, instance: Instance) -> bool:
+    """Runtimes let that pass, but no definition is written with it in mind."""
+    first = next(filter(None, node.inputs), None)
+    rank = len(first.dims or ()) if first else 0
+    for slot in (slot for slot in step.slots if slot.field.python_name == "axes"):
+        given = instance[slot.name]
+        listed = (
+            given.array.ravel().tolist() if isinstance(given, Tensor) else parts(given)
+        )
+        axes = [axis for axis in listed if isinstance(axis, int)]
+        if len({axis + rank if axis < 0 else axis for axis in axes}) < len(axes):
+            return True
+    return False
 
 
 def nudged(pool: Pool, name: str, number: int) -> int:
