@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy
 
-from .._rewrite import Backprop, Splicer, erase_unused, is_random
-from ..graph import ElemKind, NodeValue, TensorType
-from ..graph._internal import Array, dims_agree, field_inputs, items, result_field_at
+from .._rewrite import is_random
+from ..graph import ElemKind
+from ..graph._internal import Array
 from ._agreement import form, is_float, varies
+from ._backward import Target, backward
 from ._checks import Check, outside_domain, shown
-from ._engines import Engine, Program
+from ._engines import Engine
 from ._examples import data_text
-from ._graphs import Graph, build, feeds_of, fully_known, refusal_of
+from ._graphs import build, feeds_of, fully_known
 from ._instances import Instance, Tensor, has_empty, map_tensors, tensors, widened
 from ._meanings import ByStructure, first_meaning
 from ._node_values import NARROW_IT, is_runtimes_word
@@ -32,22 +32,6 @@ _CAREFUL = (1, 2, 4)
 _MOST_PROBED = 64
 # So many elements are tried one by one, even if some lie on a kink.
 _FEW = 8
-
-
-class _Target(NamedTuple):
-    """An input that has an entry under `derivative`."""
-
-    name: str
-    field: str
-    python_name: str
-
-
-class _Backward(NamedTuple):
-    """`program` takes the gradients of the results at `places`, and gives the targets'."""
-
-    program: Program
-    places: list[int]
-    targets: list[_Target]
 
 
 @dataclass
@@ -75,33 +59,6 @@ def _nudged(instance: Instance) -> Instance:
     return map_tensors(instance, nudge)
 
 
-def _targets(graph: Graph) -> Iterator[tuple[_Target, NodeValue]]:
-    node, definition = graph.root, graph.root.definition
-    assert definition.dialect is not None
-    groups = field_inputs(node)
-    for index in sorted(definition.dialect.derivatives[node.kind]):
-        field = definition.inputs[index]
-        for value in filter(None, items(groups[index])):
-            tensor = graph.tensors[value]
-            is_fixed = tensor.is_constant or tensor.is_index or tensor.is_sequence
-            if is_float(tensor.array) and not is_fixed:
-                yield _Target(value.name, field.name, field.python_name), value
-
-
-def _read_results(graph: Graph, results: Outputs) -> dict[int, NodeValue]:
-    """The results whose gradients a derivative reads; all, if none flows at all."""
-    node, definition = graph.root, graph.root.definition
-    assert definition.dialect is not None
-    derivatives = definition.dialect.derivatives[node.kind].values()
-    read = [definition.results[index] for d in derivatives for index in d.reads]
-    return {
-        place: value
-        for place, value in enumerate(filter(None, node.results))
-        if is_float(results[place])
-        and (not read or result_field_at(node, value.index) in read)
-    }
-
-
 class DerivativeCheck(Check):
     """In shape, kind and value. A kink is passed over, since any slope is a convention."""
 
@@ -121,7 +78,7 @@ class DerivativeCheck(Check):
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
         self._forward = first_meaning(subject, engine)
-        self._backward = ByStructure(self._prepare)
+        self._backward = ByStructure(partial(backward, subject, self._forward, engine))
         self._tolerance = subject.trials.tolerance.get("derivative", 0.0)
 
     def screen(self, instance: Instance) -> None:
@@ -132,45 +89,17 @@ class DerivativeCheck(Check):
         if any(abs(array).max(initial=0) > 100 for array in floats):
             raise Unfit("its data is too large for finite differences")
 
-    def _prepare(self, instance: Instance) -> _Backward:
-        graph, results = build(self.subject, instance), self._forward(instance)
-        node, function, targets = graph.root, graph.function, dict(_targets(graph))
-        if not targets:
-            raise Unfit("no input with a derivative is a tensor of floats")
-        read = _read_results(graph, results)
-        if not read:
-            return _Backward(lambda feeds: [], [], [])
-        shapes = (TensorType(None, numpy.asarray(results[p]).shape) for p in read)
-        if not all(map(dims_agree, shapes, (value.type for value in read.values()))):
-            raise Unfit("a result does not have its type")
-        backprop = Backprop(function, Splicer(graph.module), [node], None, False)
-        try:
-            backprop.mark_active([node], list(targets.values()))
-            for place, value in read.items():
-                kind = Tensor(numpy.asarray(results[place])).kind
-                type = TensorType(kind, value.dims)
-                grad = graph.module.create_placeholder(f"grad {place}", type)
-                backprop.add_gradient(value, grad.result)
-            backprop.run([node])
-            graph.save(list(map(backprop.gradient_or_zeros, targets.values())))
-            erase_unused([node])
-            function.verify()
-        # It may call anyone's Python code.
-        except Exception as error:
-            raise refusal_of(error) from None
-        return _Backward(self.engine(function), list(read), list(targets))
-
     def _gradients(
         self, instance: Instance, results: Outputs
-    ) -> tuple[dict[_Target, Array], dict[int, Array]]:
+    ) -> tuple[dict[Target, Array], dict[int, Array]]:
         """What the derivatives give, and the gradients of the results that they got."""
-        backward = self._backward(instance)
-        weights = {p: _weights(numpy.asarray(results[p]), p) for p in backward.places}
+        built = self._backward(instance)
+        weights = {p: _weights(numpy.asarray(results[p]), p) for p in built.places}
         if not weights:
             return {}, {}
         feeds = feeds_of(instance) | {f"grad {p}": data for p, data in weights.items()}
-        arrays = map(numpy.asarray, backward.program([feeds])[0])
-        return dict(zip(backward.targets, arrays, strict=True)), weights
+        arrays = map(numpy.asarray, built.program([feeds])[0])
+        return dict(zip(built.targets, arrays, strict=True)), weights
 
     def _refused(self, instance: Instance, refusal: Refused) -> Exception:
         is_corner = has_empty(instance) and is_runtimes_word(refusal)
@@ -202,15 +131,15 @@ class DerivativeCheck(Check):
             unit[index] = 1
         found = zip(indices, units, slopes.along(name, units, _CAREFUL), strict=True)
         for index, unit, slope in found:
-            if not self._refutes(slope, got[index]):
+            if not self._refutes(slope, float(got[index])):
                 continue
             # A node may compute in float32 inside, and so not feel a fine step.
-            if self._refutes(slopes.coarsely(name, unit), got[index]):
+            if self._refutes(slopes.coarsely(name, unit), float(got[index])):
                 return index, slope
         return None
 
     def _refutes(self, slope: Slope, got: float) -> bool:
-        return slope.is_sharp() and not self._fits(float(got), slope)
+        return slope.is_sharp() and not self._fits(got, slope)
 
     def _judge(self, instance: Instance) -> bool:
         results = self._forward(instance)
@@ -246,7 +175,7 @@ class DerivativeCheck(Check):
                 raise self._wrong(instance, target, got, weights, *wrong)
         return has_evidence
 
-    def _misshapen(self, instance: Instance, target: _Target, got: Array) -> Exception:
+    def _misshapen(self, instance: Instance, target: Target, got: Array) -> Exception:
         input = numpy.asarray(feeds_of(instance)[target.name])
         what = "element kind" if got.shape == input.shape else "shape"
         if what == "element kind" and not has_usual_kinds(self.subject, instance):
@@ -265,7 +194,7 @@ class DerivativeCheck(Check):
     def _wrong(
         self,
         instance: Instance,
-        target: _Target,
+        target: Target,
         got: Array,
         weights: dict[int, Array],
         index: tuple[int, ...],
