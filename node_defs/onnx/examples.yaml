@@ -123,6 +123,7 @@ amend:
   Slice:
     examples:
       - {data: "float32[4, 5]", starts: [1, -1], ends: [3, 0], axes: [0, 1], steps: [1, -2]}
+      - {data: "float32[0]", starts: [-3], ends: [5]}
   OneHot:
     examples:
       - {indices: "int64[2] = [0, 2]", depth: "constant int64[] = 3", values: "float32[2]"}

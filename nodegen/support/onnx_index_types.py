@@ -61,7 +61,7 @@ def _span(size: Number, start: Number, end: Number, step: Number) -> Span:
     if isinstance(step, int) and step == 0:
         raise GraphError("a slice's step is 0")
     first, last = _from_front(start, size), _from_front(end, size)
-    if first is not start:
+    if not is_counted_up(start):
         first = maximum(first, 0)
     if is_counted_up(step):
         if last is size and all_numbers([first, step]) == [0, 1]:
