@@ -9,7 +9,8 @@ from random import Random
 
 from ._checks import Check
 from ._drawing import complete
-from ._examples import read_example
+from ._examples import Sketch, read_example
+from ._graphs import operand_slots
 from ._instances import (
     Instance,
     Tensor,
@@ -29,6 +30,8 @@ _CANDIDATES = 2
 def _tensor_traits(tensor: Tensor) -> Iterator[Hashable]:
     shape = tensor.array.shape
     yield from (tensor.kind, ("rank", len(shape)), ("constant", tensor.is_constant))
+    if tensor.is_constant:
+        yield "uniform", len(set(tensor.array.flat[:8])) < 2
     if tensor.is_index:
         yield from (("holds", max(-2, min(n, 2))) for n in tensor.array.flat[:8])
         return
@@ -103,6 +106,11 @@ class Search:
             except Unfit as unfit:
                 self.reasons.append(unfit)
 
+    def _omitted(self, instance: Instance) -> list[str]:
+        slots = (slot for slot, _ in operand_slots(self._subject))
+        names = (s.name for s in slots if s.field not in self._subject.absent)
+        return [name for name in names if instance[name] is None]
+
     def _start(self) -> Instance:
         """The partial instance from which the next one is drawn."""
         rng, roll = self._rng, self._rng.random()
@@ -114,6 +122,9 @@ class Search:
             return {}
         # What was hard to come by is varied more often.
         base, _ = max(rng.choices(self._found, k=3), key=lambda f: self._novelty(f[1]))
+        if (omitted := self._omitted(base)) and rng.random() < 0.3:
+            # Only few shapes may fit it, so it is sought while all else stays.
+            return {**without_labels(base), rng.choice(omitted): Sketch()}
         if self._examples and rng.random() < 0.15:
             name, value = rng.choice([*rng.choice(self._examples).items(), ("", None)])
             return {**base, name: value}
