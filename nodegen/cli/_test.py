@@ -54,7 +54,7 @@ def register(commands: Commands) -> None:
         "--trials",
         metavar="N",
         type=_positive,
-        help="about how many graphs each check tries; default: 40",
+        help="about how many graphs each check tries; default: 50",
     )
     parser.set_defaults(run=_run)
 

@@ -105,7 +105,7 @@ def _factors(pool: Pool) -> list[int]:
         sizes.append(lead[axis] if is_kept else pool.pick(divisors))
         rest //= sizes[-1] or 1
     sizes.append(rest)
-    if pool.chance(0.4):
+    if pool.chance(0.6):
         pairs = zip(sizes, (*lead, *[None] * len(sizes)), strict=False)
         sizes = [0 if a == b and pool.chance(0.7) else a for a, b in pairs]
     if pool.chance(0.35):

@@ -8,20 +8,20 @@ from itertools import combinations
 from random import Random
 
 from ._checks import Check
+from ._corners import corners
 from ._drawing import complete
 from ._examples import Sketch, read_example
 from ._graphs import operand_slots
 from ._instances import (
     Instance,
     Tensor,
-    has_empty,
     has_labels,
     parts,
     tensors,
     without_labels,
 )
 from ._outcomes import Unfit
-from ._variation import broadcast, emptied, varied, with_open_dims
+from ._variation import varied, with_open_dims
 
 # The most novel of so many is tried, since drawing costs less than running.
 _CANDIDATES = 2
@@ -74,12 +74,6 @@ def traits(instance: Instance) -> set[Hashable]:
         found.update((i, j, x < y, x > y, has_labels(instance)) for x, y in sizes)
         found.add((i, j, "rank", len(a) < len(b), len(a) > len(b)))
     return found
-
-
-def _roominess(instance: Instance) -> int:
-    """How many axes could be shorter, up to three in a tensor."""
-    shapes = (t.array.shape for t in tensors(instance) if not t.is_index)
-    return sum(min(sum(size > 1 for size in shape), 3) for shape in shapes)
 
 
 class Search:
@@ -172,9 +166,5 @@ class Search:
         self._found.append((instance, traits(instance)))
 
     def corners(self) -> Iterator[Instance]:
-        """What a random search may well miss: an empty axis, and each broadcast."""
-        found = [without_labels(i) for i, _ in self._found if not has_empty(i)]
-        if found:
-            base = max(found, key=_roominess)
-            yield from emptied(base)
-            yield from broadcast(base)
+        """What the search may well have missed."""
+        return corners(self._subject, [instance for instance, _ in self._found])

@@ -24,7 +24,7 @@ from ._shrinking import shrunk
 from ._subjects import Subject
 from ._variation import with_new_data
 
-DEFAULT_TRIALS = 40
+DEFAULT_TRIALS = 50
 # How many instances may be drawn, and how many be run in vain, for each trial.
 _DRAWS, _RUNS = 30, 4
 # The same in all, while no instance has been found.
@@ -142,8 +142,9 @@ class _Run:
             if (instance := self.search.propose()) is not None:
                 runs += 1
                 done += self.trial(instance)
-        for instance in islice(self.search.corners(), trials // 3):
-            self._is_judged(instance)
+        judged = filter(self._is_judged, islice(self.search.corners(), 5 * trials))
+        # Taking them is what judges them.
+        list(islice(judged, trials))
 
 
 def _breadth(subject: Subject) -> float:

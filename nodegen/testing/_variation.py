@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from math import prod
 from random import Random
 
@@ -75,32 +74,6 @@ def with_open_dims(rng: Random, instance: Instance) -> Instance:
     if roll < 0.7:
         return labelled(instance, lambda axis, size: size if axis else None)
     return labelled(instance, lambda axis, size: None)
-
-
-def _emptied(tensor: Tensor, from_end: int, size: int) -> Tensor:
-    shape = list(tensor.array.shape)
-    if tensor.is_index or len(shape) < from_end or shape[-from_end] != size:
-        return tensor
-    shape[-from_end] = 0
-    return tensor.holding(numpy.zeros(shape, tensor.array.dtype))
-
-
-def emptied(instance: Instance) -> Iterator[Instance]:
-    """With each axis of the first tensor in turn of size 0, and those that go with it."""
-    for tensor in _data(instance)[:1]:
-        for from_end, size in enumerate(tensor.array.shape[::-1], 1):
-            yield map_tensors(instance, partial(_emptied, from_end=from_end, size=size))
-
-
-def broadcast(instance: Instance) -> Iterator[Instance]:
-    """With each tensor in turn of size 1 along an axis, which the graph may not know."""
-    data = _data(instance)
-    for tensor in data if len(data) > 1 else ():
-        axes = [axis for axis, size in enumerate(tensor.array.shape) if size > 1]
-        if axes:
-            thin = tensor.holding(tensor.array.take([0], axes[-1]))
-            yield with_tensor(instance, tensor, thin)
-            yield labelled(with_tensor(instance, tensor, thin), lambda *dim: None)
 
 
 def _reshaped(pool: Pool, tensor: Tensor, shape: Sequence[int]) -> Tensor:
