@@ -120,9 +120,11 @@ def _run_dialect(library: Library, cases: Sequence[Case], tally: _Tally) -> None
     digits = len(str(len(subjects)))
     outcomes = results(cases, tally.seed, tally.trials)
     for number, (name, group) in enumerate(subjects, 1):
-        failures = len(tally.reports)
+        failures, passed = len(tally.reports), tally.passed
         checks = ", ".join([tally.add(case, next(outcomes)) for case in group])
-        verdict = "ok" if len(tally.reports) == failures else "FAIL"
+        verdict = "ok" if tally.passed > passed else "-"
+        if len(tally.reports) > failures:
+            verdict = "FAIL"
         count = f"{number:{digits}}/{len(subjects)}"
         _say(f"  {count}  {verdict:4}  {name:{width}}  {checks}")
     chosen = {name for name, _ in subjects}

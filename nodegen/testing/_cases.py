@@ -64,8 +64,8 @@ class Case:
         """Gives the number of instances that passed.
 
         Raises AssertionError with a report if one fails, if none is found, or if a
-        runtime is missing. Raises `unittest.SkipTest` for a standard operator that the
-        runtime lacks, and DefinitionError for an example that cannot be read.
+        runtime is missing. Raises `unittest.SkipTest` if the check needs a node that
+        nothing can compute, and DefinitionError for an example that cannot be read.
         """
         __tracebackhide__ = True
         subject, name = self._subject(), self._item.name
@@ -78,6 +78,8 @@ class Case:
             raise Failure(mistake_report(subject, findings.mistake))
         if findings.has_evidence:
             return findings.count
+        if findings.missing_meaning:
+            raise SkipTest(findings.missing_meaning)
         if findings.lacks_kernel and _is_left_to_runtime(self._item, self._library):
             raise SkipTest("the runtime has no kernel for it")
         reasons, template = findings.commonest_reasons(), _template(subject)

@@ -15,7 +15,7 @@ from ..graph import Constant, Function, GraphError, Node, nested_functions
 from ..graph._internal import operations
 from ..onnx._internal import ModelWriter, import_onnxruntime
 from ._graphs import reason
-from ._outcomes import NoKernel, Refused, Unsupported
+from ._outcomes import NoKernel, NoMeaning, Refused, Unsupported
 from ._worker import TOO_LARGE, WORKER, Crash, Feeds, Outputs
 
 # Gives the outputs for each of several feeds, or raises Unfit.
@@ -75,7 +75,7 @@ def _lowered(function: Function) -> list[Node]:
     left = [node for node in nodes if not _has_reference(node)]
     for definition in (node.definition for node in left):
         if definition.dialect is not None and not definition.dialect.has_kernels:
-            raise Unsupported(f"{definition.name} has neither 'reference' nor 'expand'")
+            raise NoMeaning(f"{definition.name} has neither `reference` nor `expand`")
     return left
 
 

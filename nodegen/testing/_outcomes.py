@@ -24,6 +24,10 @@ class NoKernel(Unsupported):
     """The runtime lacks an operator, at least for these element kinds."""
 
 
+class NoMeaning(Unsupported):
+    """The graph has a node that nothing can compute."""
+
+
 @dataclass
 class Mistake(Exception):
     """The definition is wrong at `instance`.

@@ -18,7 +18,7 @@ import numpy
 from ._checks import Check
 from ._engines import on_runtimes, second_opinion
 from ._instances import Instance
-from ._outcomes import Mistake, NoKernel, Unfit
+from ._outcomes import Mistake, NoKernel, NoMeaning, Unfit
 from ._search import Search
 from ._shrinking import shrunk
 from ._subjects import Subject
@@ -47,6 +47,12 @@ class Findings:
         """Whether the runtime never ran it, and mostly since it cannot."""
         refusals = sum(isinstance(reason, NoKernel) for reason in self.reasons)
         return not self.count and refusals >= _NO_KERNEL
+
+    @property
+    def missing_meaning(self) -> str | None:
+        """Says which node kept all instances from being run, if one did."""
+        refusals = [reason for reason in self.reasons if isinstance(reason, NoMeaning)]
+        return None if self.count or not refusals else str(refusals[0])
 
     def commonest_reasons(self) -> list[str]:
         """One example of each, for the few commonest sorts."""
@@ -125,6 +131,9 @@ class _Run:
         return bool(judged)
 
     def _may_go_on(self, trials: int, done: int, runs: int) -> bool:
+        if self.findings.missing_meaning:
+            # They may yet show a graph that is not valid.
+            return runs < trials and self.search.attempts < _FIRST_DRAWS
         if not self.findings.has_evidence:
             is_spent = self.search.attempts >= _FIRST_DRAWS or runs >= _FIRST_RUNS
             return not is_spent and not self.findings.lacks_kernel
