@@ -13,22 +13,20 @@ from ._graphs import operand_slots
 from ._instances import (
     Instance,
     Tensor,
+    data_tensors,
     has_empty,
     is_list,
     labelled,
     map_tensors,
     parts,
-    tensors,
     with_tensor,
     without_labels,
 )
+from ._integers import is_count
+from ._roomy import Grower
 from ._subjects import Subject
 
 _SHAPE_NAME = re.compile(r"^(new_|target_|out(put)?_)?(shape|dims|sizes?)$")
-
-
-def _data(instance: Instance) -> list[Tensor]:
-    return [tensor for tensor in tensors(instance) if not tensor.is_index]
 
 
 def _emptied(tensor: Tensor, from_end: int, size: int) -> Tensor:
@@ -41,14 +39,14 @@ def _emptied(tensor: Tensor, from_end: int, size: int) -> Tensor:
 
 def _with_empty_axes(instance: Instance) -> Iterator[Instance]:
     """With each axis of the first tensor in turn of size 0, and those that go with it."""
-    for tensor in _data(instance)[:1]:
+    for tensor in data_tensors(instance)[:1]:
         for from_end, size in enumerate(tensor.array.shape[::-1], 1):
             yield map_tensors(instance, partial(_emptied, from_end=from_end, size=size))
 
 
 def _broadcasts(instance: Instance) -> Iterator[Instance]:
     """With each tensor in turn of size 1 along an axis, which the graph may not know."""
-    data = _data(instance)
+    data = data_tensors(instance)
     for tensor in data if len(data) > 1 else ():
         axes = [axis for axis, size in enumerate(tensor.array.shape) if size > 1]
         if axes:
@@ -65,7 +63,7 @@ def _with_omissions(subject: Subject, instance: Instance) -> Iterator[Instance]:
 
 def _with_other_constants(instance: Instance) -> Iterator[Instance]:
     """A constant of one element becomes a row that differs, as long as a last axis."""
-    data = _data(instance)
+    data = data_tensors(instance)
     length = max((t.array.shape[-1] for t in data if t.array.ndim), default=2)
     for tensor in data:
         if (
@@ -95,18 +93,32 @@ def _with_zeros(subject: Subject, instance: Instance) -> Iterator[Instance]:
                 yield {**instance, name: (*sizes[:at], 0, *sizes[at + 1 :])}
 
 
+def _with_no_count(subject: Subject, instance: Instance) -> Iterator[Instance]:
+    """With each count in turn 0. Only a reference is asked, since a runtime may stall."""
+    if subject.is_rule or not subject.steps[0].definition.has_reference:
+        return
+    for name, value in instance.items():
+        if type(value) is int and is_count(name):
+            yield {**instance, name: 0}
+
+
 def _promise(instance: Instance) -> tuple[bool, int]:
     """float32 is held to the most, and up to three longer axes leave room to change."""
-    data = _data(instance)
+    data = data_tensors(instance)
     room = sum(min(sum(size > 1 for size in t.array.shape), 3) for t in data)
     return all(tensor.kind is ElemKind.FLOAT32 for tensor in data), room
 
 
-def corners(subject: Subject, found: Sequence[Instance]) -> Iterator[Instance]:
-    """Omitted inputs, empty axes, broadcasts, rows, zeros in shapes. Many are not valid."""
+def corners(grower: Grower, found: Sequence[Instance]) -> Iterator[Instance]:
+    """Roomy ones, omitted inputs, empty axes, broadcasts, rows, zeros. Many are not valid."""
+    subject = grower.subject
     whole = [without_labels(instance) for instance in found if not has_empty(instance)]
     bases = sorted(whole, key=_promise, reverse=True)
+    for base in bases[:2] + bases[2:][-1:]:
+        # A reference may refuse the last, if `verify` says too little.
+        yield from grower.grown(base)[::-2][:2]
     for base in bases[:1]:
+        yield from _with_no_count(subject, base)
         yield from _with_omissions(subject, base)
         yield from _with_empty_axes(base)
         yield from _broadcasts(base)

@@ -102,6 +102,11 @@ def tensors(instance: Instance) -> Iterator[Tensor]:
         yield from (part for part in parts(value) if isinstance(part, Tensor))
 
 
+def data_tensors(instance: Instance) -> list[Tensor]:
+    """Those that hold data, and not a shape, axes or places."""
+    return [tensor for tensor in tensors(instance) if not tensor.is_index]
+
+
 def map_tensors(instance: Instance, change: Callable[[Tensor], Tensor]) -> Instance:
     """The instance with `change` applied to each tensor."""
 

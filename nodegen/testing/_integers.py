@@ -42,6 +42,11 @@ def _count(pool: Pool) -> int:
     return pool.pick((1, 2, 2, 3, 3, 4))
 
 
+def is_count(name: str) -> bool:
+    """Whether a field of this name seems to hold strides, sizes or the like."""
+    return bool(_COUNT.search(name)) and not _FLAG.search(name)
+
+
 def draw_integer(pool: Pool, name: str) -> int:
     """One for a field of this name."""
     if _FLAG.search(name):

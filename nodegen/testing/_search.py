@@ -21,6 +21,7 @@ from ._instances import (
     without_labels,
 )
 from ._outcomes import Unfit
+from ._roomy import Grower
 from ._variation import varied, with_open_dims
 
 # The most novel of so many is tried, since drawing costs less than running.
@@ -167,4 +168,5 @@ class Search:
 
     def corners(self) -> Iterator[Instance]:
         """What the search may well have missed."""
-        return corners(self._subject, [instance for instance, _ in self._found])
+        grower = Grower(self._rng, self._check)
+        return corners(grower, [instance for instance, _ in self._found])

@@ -14,12 +14,12 @@ from ..graph._internal import Array
 from ._instances import (
     Instance,
     Tensor,
+    data_tensors,
     has_empty,
     has_labels,
     is_list,
     map_tensors,
     parts,
-    tensors,
     with_tensor,
     without_labels,
 )
@@ -28,10 +28,6 @@ from ._outcomes import Mistake
 from ._subjects import Subject
 
 _MOST_ATTEMPTS = 600
-
-
-def _data(instance: Instance) -> list[Tensor]:
-    return [tensor for tensor in tensors(instance) if not tensor.is_index]
 
 
 def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
@@ -49,10 +45,10 @@ def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
                 yield {**instance, name: items[:at] + items[at + 1 :]}
     if has_empty(instance):
         yield map_tensors(without_labels(instance), _filled)
-    for kind in dict.fromkeys(tensor.kind for tensor in _data(instance)):
+    for kind in dict.fromkeys(tensor.kind for tensor in data_tensors(instance)):
         if kind is not ElemKind.FLOAT32 and kind is not ElemKind.STRING:
             yield _converted(instance, kind)
-    for tensor in _data(instance):
+    for tensor in data_tensors(instance):
         if tensor.is_constant:
             yield with_tensor(instance, tensor, replace(tensor, is_constant=False))
 
@@ -134,7 +130,7 @@ def _shorter_at(instance: Instance, one: Tensor, axis: int) -> Iterator[Instance
 
 
 def _shorter_axes(subject: Subject, instance: Instance) -> Iterator[Instance]:
-    for tensor in _data(instance):
+    for tensor in data_tensors(instance):
         for axis, size in enumerate(tensor.array.shape):
             if size > 1:
                 yield from _shorter_at(instance, tensor, axis)
@@ -149,7 +145,7 @@ def _squeezed(tensor: Tensor, from_end: int) -> Tensor:
 
 
 def _fewer_axes(subject: Subject, instance: Instance) -> Iterator[Instance]:
-    for tensor in _data(instance):
+    for tensor in data_tensors(instance):
         for axis in (at for at, size in enumerate(tensor.array.shape) if size == 1):
             from_end = tensor.array.ndim - axis
             squeezed = map_tensors(instance, partial(_squeezed, from_end=from_end))
@@ -201,7 +197,7 @@ def _plainer_arrays(array: Array) -> Iterator[Array]:
 
 
 def _plainer_data(subject: Subject, instance: Instance) -> Iterator[Instance]:
-    for tensor in _data(instance):
+    for tensor in data_tensors(instance):
         if is_real(tensor.kind) or tensor.array.dtype.kind in "iu":
             for array in _plainer_arrays(tensor.array):
                 yield with_tensor(instance, tensor, tensor.holding(array))

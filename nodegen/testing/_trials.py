@@ -153,7 +153,7 @@ class _Run:
                 done += self.trial(instance)
         judged = filter(self._is_judged, islice(self.search.corners(), 5 * trials))
         # Taking them is what judges them.
-        list(islice(judged, trials))
+        list(islice(judged, trials + trials // 5))
 
 
 def _breadth(subject: Subject) -> float:

@@ -16,6 +16,7 @@ from ._graphs import operand_slots
 from ._instances import (
     Instance,
     Tensor,
+    data_tensors,
     is_list,
     labelled,
     map_tensors,
@@ -33,10 +34,6 @@ from ._subjects import Subject
 _MOST_ELEMENTS = 1000
 
 
-def _data(instance: Instance) -> list[Tensor]:
-    return [tensor for tensor in tensors(instance) if not tensor.is_index]
-
-
 def with_new_data(
     rng: Random, subject: Subject, instance: Instance, styles: Sequence[str]
 ) -> Instance:
@@ -45,7 +42,9 @@ def with_new_data(
     members = [
         p for v in instance.values() for p in parts(v) if type(p) in (int, float)
     ]
-    constants = [t.array for t in _data(instance) if t.is_constant and t.array.size]
+    constants = [
+        t.array for t in data_tensors(instance) if t.is_constant and t.array.size
+    ]
     own = members + [a.flat[0] for a in constants if a.dtype.kind in "iuf"]
     numbers += [float(number) for number in own if abs(number) < 1e6] * 2  # type: ignore[arg-type]
     shared = rng.choice(styles)
@@ -117,7 +116,7 @@ def _resize_everywhere(pool: Pool, subject: Subject, instance: Instance) -> Inst
 
 
 def _reshape_one(pool: Pool, subject: Subject, instance: Instance) -> Instance:
-    tensor = pool.pick(_data(instance))
+    tensor = pool.pick(data_tensors(instance))
     shape = list(tensor.array.shape)
     if shape and pool.chance(0.6):
         shape[pool.rng.randrange(len(shape))] = pool.new_size()
@@ -187,7 +186,7 @@ def varied(rng: Random, subject: Subject, instance: Instance) -> Instance:
     """A partial instance that is one or two changes away."""
     instance = without_labels(instance)
     pool = new_pool(rng, subject)
-    pool.earlier = [tensor.array.shape for tensor in _data(instance)]
+    pool.earlier = [tensor.array.shape for tensor in data_tensors(instance)]
     left = rng.choice((1, 1, 2))
     for change in rng.sample(_CHANGES, len(_CHANGES)):
         try:
