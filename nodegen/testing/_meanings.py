@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from linecache import getline
+from traceback import walk_tb
 from typing import Generic, TypeVar
 
 from .._rewrite import Splicer, check_built, expansion_of
@@ -26,6 +28,17 @@ class ReferenceFailed(Refused):
     def __init__(self, text: str, error: BaseException | None) -> None:
         super().__init__(text)
         self.error = error
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Whether a `raise` or an `assert` of the user's own gave the error."""
+        if self.error is None:
+            return False
+        *_, (frame, line) = walk_tb(self.error.__traceback__)
+        if frame.f_globals["__name__"].startswith("numpy"):
+            return False
+        text = getline(frame.f_code.co_filename, line).lstrip()
+        return text.startswith("raise ") or isinstance(self.error, AssertionError)
 
 
 class ByStructure(Generic[T]):

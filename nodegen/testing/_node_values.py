@@ -4,19 +4,28 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from ._agreement import Difference, is_float
+import numpy
+
+from ._agreement import Difference, has_numbers, is_float
 from ._checks import Comparison, outside_domain, shown
 from ._engines import Engine
 from ._graphs import operand_slots
 from ._instances import (
     Instance,
     Tensor,
+    data_tensors,
     has_empty,
     map_tensors,
     parts,
     tensors,
 )
-from ._meanings import by_expansion, by_reference, first_meaning, leaves_its_domain
+from ._meanings import (
+    ReferenceFailed,
+    by_expansion,
+    by_reference,
+    first_meaning,
+    leaves_its_domain,
+)
 from ._outcomes import Mistake, Refused, Unfit
 from ._promises import has_usual_kinds, is_excused
 from ._subjects import Subject
@@ -36,6 +45,12 @@ def _excuse_kinds(subject: Subject, instance: Instance, difference: Difference) 
         raise Unfit("the node does not say that it takes these element kinds")
 
 
+def _plain(tensor: Tensor) -> Tensor:
+    if tensor.is_index:
+        return tensor
+    return tensor.holding(numpy.ones((4,) * tensor.array.ndim, tensor.array.dtype))
+
+
 class ExpansionCheck(Comparison):
     """The expansion gives what the reference does."""
 
@@ -49,8 +64,38 @@ class ExpansionCheck(Comparison):
         self._expansion = by_expansion(subject, engine)
         self.meanings = [self._expansion]
 
+    def _is_accident(self, instance: Instance, failure: ReferenceFailed) -> bool:
+        """Whether the reference trips over a size or a number, and does not mean to refuse.
+
+        It takes the same ranks and members with even sizes and plain data. Operands whose
+        shapes differ are left out: numpy and ONNX broadcast in different places.
+        """
+        shapes = {tensor.array.shape for tensor in data_tensors(instance)}
+        if len(shapes) != 1 or has_empty(instance) or failure.is_deliberate:
+            return False
+        if not has_usual_kinds(self.subject, instance):
+            return False
+        try:
+            self._reference(map_tensors(instance, _plain))
+        except Unfit:
+            return False
+        return True
+
     def expected(self, instance: Instance) -> Outputs:
-        return self._reference(instance)
+        try:
+            return self._reference(instance)
+        except ReferenceFailed as failure:
+            if not self._is_accident(instance, failure):
+                raise
+            results = self._expansion(instance)
+            if not has_numbers(results):
+                raise
+            rows = [
+                ("expected", f"{', '.join(map(shown, results))}\t{self.sources[1]}"),
+                ("got", f"an error: {failure}"),
+            ]
+            summary = "its reference fails where its expansion does not"
+            raise Mistake(summary, "reference", instance, rows, NARROW_IT) from None
 
     def got(self, instance: Instance) -> Outputs:
         try:

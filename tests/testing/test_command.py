@@ -55,6 +55,33 @@ def test_a_run_shows_progress_and_lists_what_has_no_meaning(defs, capsys):
     )
 
 
+def test_what_needs_a_node_without_meaning_is_listed(defs, capsys):
+    rule = "rules: {Hide: {match: onnx.Relu(x), replace: Mystery(x)}}"
+    folder = defs(DIALECT + NODES + rule)
+    assert output(capsys, folder, "-k", "Hide", "--trials", 3, code=0) == (
+        "acme: 0 nodes and 1 rule\n"
+        "  1/1  -     Hide  rule not checked\n"
+        "\n"
+        "No meaning to check, since Mystery has neither `reference` nor `expand` (1):\n"
+        "  Hide.rule\n"
+        "\n"
+        "1 with no meaning to check (seed 0)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("x.reshape(-1, 2)", 1),
+        ("assert x.size % 2 == 0", 0),
+        ("if x.size % 2: raise ValueError('an odd size')", 0),
+    ],
+)
+def test_a_reference_may_refuse_only_on_purpose(defs, line, code):
+    text = NODES.replace("x + x", f"|\n      {line}\n      x + x")
+    assert cli("test", defs(DIALECT + text), "-k", "expand", "--trials", 8) == code
+
+
 def test_a_failure_in_full(defs, capsys):
     folder = defs(DIALECT + RULE)
     assert output(capsys, folder, code=1).endswith(f"""\
