@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy
 
 from .._files import Stage
-from ..execute._internal import converted, is_narrow, unreadable_feed, widened
+from .._kernels import converted, is_narrow, widened
+from ..execute._internal import unreadable_feed
 from ..graph import Function, MapType, OptionalType, SequenceType, Type
 from ..graph._internal import Array, dtype_of
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .._kernels import converted, is_float
 from ..graph import (
     Function,
     GraphError,
@@ -17,9 +18,8 @@ from ..graph import (
     TensorType,
 )
 from ..graph._internal import dtype_of, may_write, printable
-from ._arrays import converted, is_float
 from ._backends import is_from_torch
-from ._feeds import as_array, unreadable_feed
+from ._feeds import feed_array, unreadable_feed
 from ._mismatch import Tolerance, is_blank, mismatch
 from ._pairing import Pair, pairs_by_name, pairs_of_programs
 from ._run import as_function, capture_values, output_values
@@ -116,7 +116,7 @@ def _feeds_for(
         if not hasattr(feeds.get(name), "dtype"):
             continue
         try:
-            array = as_array(feeds[name], None)
+            array = feed_array(feeds[name], None)
             if array.dtype == dtype_of(theirs[name].elem_kind):
                 result[name] = converted(array, dtype_of(type.elem_kind))
         except ValueError as error:

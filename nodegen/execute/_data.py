@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy
 
+from .._kernels import as_texts
 from ..graph import Constant, NodeValue, TensorType
 from ..graph._internal import NumberPayload, Payload, as_payload, dtype_of, payload_of
 from ..graph.helpers import constant_value, is_constant
-from ._arrays import as_texts
 
 
 def as_numpy(data: object) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy import ndarray
 
+from .._kernels import as_array
 from ..graph import (
     ElemKind,
     Function,
@@ -28,29 +29,15 @@ from ..graph._internal import (
     storage_by_name,
     suggestion,
 )
-from ._arrays import as_texts, converted
 
 
-def as_array(feed: object, kind: ElemKind | None) -> Array:
-    """Python's numbers become `kind`. An array keeps its dtype and its memory layout."""
+def feed_array(feed: object, kind: ElemKind | None) -> Array:
+    """As `as_array`, for PyTorch's tensors too."""
     if hasattr(feed, "detach"):
         from ..fx._internal import to_numpy
 
         return to_numpy(feed)  # type: ignore[arg-type]
-    if hasattr(feed, "dtype") or kind is None:
-        return _normalised(numpy.asarray(feed))
-    if kind is ElemKind.STRING:
-        return as_texts(numpy.asarray(feed, object))
-    return converted(numpy.asarray(feed), dtype_of(kind))
-
-
-def _normalised(array: Array) -> Array:
-    """The runtimes misread bytes, and numbers in the other byte order."""
-    if array.dtype.kind in "OSTU":
-        return as_texts(array)
-    if not array.dtype.isnative:
-        return array.astype(array.dtype.newbyteorder("="))
-    return array
+    return as_array(feed, kind)
 
 
 def unreadable_feed(name: str, type: Type, reason: Exception) -> GraphError:
@@ -60,7 +47,7 @@ def unreadable_feed(name: str, type: Type, reason: Exception) -> GraphError:
 
 def _checked_tensor(name: str, type: TensorType, feed: object) -> Array:
     try:
-        array = as_array(feed, type.elem_kind)
+        array = feed_array(feed, type.elem_kind)
         found = TensorType(elem_kind_of(array.dtype), array.shape)
     except (TypeError, ValueError) as error:
         raise unreadable_feed(name, type, error) from None

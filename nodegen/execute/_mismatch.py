@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy
 
+from .._kernels import is_float, widened
 from ..graph import GraphError
 from ..graph._internal import Array
-from ._arrays import is_float, widened
 
 
 class Mismatch(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from .._kernels import sizes_in
 from ..graph import (
     Constant,
     Function,
@@ -20,7 +21,6 @@ from ._backends import Feeds
 from ._data import constant_payload, copied, payload_data
 from ._placement import Engine, Placement
 from ._schedule import Group, schedule
-from ._sizes import sizes_in
 from ._steps import Run, Step, holder_step, reference_step, save_step, stretch_step
 
 

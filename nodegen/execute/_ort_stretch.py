@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy
 
+from .._kernels import sized
 from ..graph import (
     ElemKind,
     Function,
@@ -18,7 +19,6 @@ from ..graph import (
 from ..graph._internal import UNKNOWN, Array, dims_agree, elem_kind_of
 from ._backends import Runner
 from ._data import as_numpy
-from ._sizes import sized
 
 
 def _without_names(type: Type) -> Type:

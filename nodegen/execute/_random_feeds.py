@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy
 
+from .._kernels import is_float
 from ..graph import (
     ElemKind,
     Function,
@@ -16,7 +17,6 @@ from ..graph import (
     Type,
 )
 from ..graph._internal import Array, dtype_of, payload_of, residue, suggestion
-from ._arrays import is_float
 from ._backends import is_from_torch
 from ._open_dims import Ranges, Sizes, size_choices, sized, with_names
 from ._run import run

@@ -8,13 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy
 
+from .._kernels import Kernel, Sizes
 from ..graph import Function, Node, NodeValue, SaveNode
 from ..graph._internal import Regions, aliased, written_inputs
 from ._backends import Backend
 from ._cutting import cut_out
 from ._data import as_numpy, copied
-from ._reference import Kernel
-from ._sizes import Sizes
 
 
 @dataclass

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
+from .._kernels import reference_values
 from .._rewrite import Splicer, lower_with
 from ..execute import Session
-from ..execute._internal import reference_values
 from ..graph import Constant, Function, GraphError, Node, nested_functions
 from ..graph._internal import operations
 from ..onnx._internal import ModelWriter, import_onnxruntime

@@ -8,8 +8,8 @@ from linecache import getline
 from traceback import walk_tb
 from typing import Generic, TypeVar
 
+from .._kernels import FloatErrors, reference_function
 from .._rewrite import Splicer, check_built, expansion_of
-from ..execute._internal import FloatErrors, reference_function
 from ..graph import GraphError, Node
 from ._engines import Engine, Program
 from ._graphs import Graph, build, feeds_of, fully_known, reason, refusal_of

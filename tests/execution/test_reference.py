@@ -5,7 +5,7 @@ import pytest
 
 from kit import cli, contents, floats, python
 from nodegen import Builder
-from nodegen.execute._internal import evaluate_reference, reference_values
+from nodegen._kernels import evaluate_reference, reference_values
 from nodegen.graph import ElemKind, GraphError, Module, TensorType
 
 NODES = """\

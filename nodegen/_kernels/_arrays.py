@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy
 
-from ..graph._internal import Array
+from ..graph import ElemKind
+from ..graph._internal import Array, dtype_of
 
 DType = numpy.dtype[numpy.generic]
 
@@ -67,3 +68,21 @@ def _text(item: object) -> str:
     if isinstance(item, str):
         return str(item)
     raise ValueError(f"{item!r} is not text")
+
+
+def as_array(data: object, kind: ElemKind | None) -> Array:
+    """Python's numbers become `kind`. An array keeps its dtype and its memory layout."""
+    if hasattr(data, "dtype") or kind is None:
+        return _normalised(numpy.asarray(data))
+    if kind is ElemKind.STRING:
+        return as_texts(numpy.asarray(data, object))
+    return converted(numpy.asarray(data), dtype_of(kind))
+
+
+def _normalised(array: Array) -> Array:
+    """The runtimes misread bytes, and numbers in the other byte order."""
+    if array.dtype.kind in "OSTU":
+        return as_texts(array)
+    if not array.dtype.isnative:
+        return array.astype(array.dtype.newbyteorder("="))
+    return array

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import deepcopy
 from typing import Any, Literal
 
 import numpy
@@ -19,7 +20,6 @@ from ..graph._internal import (
     map_items,
     written_inputs,
 )
-from ._data import copied
 from ._reference_results import Misfit, as_result, check_results, one_for_each_result
 from ._sizes import Sizes, sized, sizes_in
 
@@ -153,7 +153,7 @@ def _member(node: Node, twin: Node, name: str, data: dict[NodeValue, object]) ->
 def _private(node: Node, arrays: Sequence[object]) -> list[object]:
     """With a copy of each array that the node overwrites."""
     written, pairs = written_inputs(node), zip(node.inputs, arrays, strict=True)
-    return [copied(read_only(a)) if value in written else a for value, a in pairs]
+    return [deepcopy(a) if value in written else a for value, a in pairs]
 
 
 def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:

@@ -17,7 +17,7 @@ from ..graph import (
     Type,
 )
 from ..graph._internal import Array, dims_agree, dtype_of, elem_kind_of, result_lengths
-from ._feeds import as_array
+from ._arrays import as_array
 
 
 class Misfit(Exception):
