@@ -11,7 +11,7 @@ PUBLIC = {
     "nodegen.graph.abi": """
         Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
         Field Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node has_default holds
-        input_field is_between is_literal known known_values knows_member lazy_exports
+        if_known input_field is_between is_literal known known_values knows_member lazy_exports
         maximum means_default member_field member_is member_is_between member_means minimum
         optional_input_field optional_result_field require_format result_field
         results_of sparse_input_field sparse_result_field stored_member value_of

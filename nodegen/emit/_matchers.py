@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from ..defs._internal import (
     Bind,
+    Condition,
     Default,
     EqualTo,
-    Expression,
     Input,
     InputPattern,
     Items,
@@ -33,7 +33,7 @@ from ..defs._internal import (
     variables_in,
 )
 from ._expressions import Speller, atom, call_of, class_path
-from ._guards import guarded
+from ._guards import ABI_MODULE, guarded
 from ._mismatches import (
     escaped,
     not_default,
@@ -317,7 +317,20 @@ class Matcher:
         failure = f"not ({is_class} and {code}.index == {pattern.index})"
         self._miss_if(failure, f"{{}} is not {wanted}", node)
 
-    def _condition(self, condition: Expression) -> None:
+    def _naming(self, variable: Variable, condition: Condition) -> None:
+        self._choose_for(condition.tree)
+        value, may_stop = guarded(self._speller.python(condition.tree))
+        code, reason = ast.unparse(value), escaped(f"`{condition.text}` gives None")
+        if may_stop:
+            code = f"{ABI_MODULE}.if_known(lambda: {code})"
+            reason += ", or needs a type that is not known"
+        self._bind(variable, code)
+        self._miss_if(f"{self._speller.names[variable]} is None", reason)
+
+    def _condition(self, condition: Condition) -> None:
+        if condition.variable is not None:
+            self._naming(condition.variable, condition)
+            return
         # One check for each side of an `and`, so that type checkers narrow by each.
         for part in _conjuncts(condition.tree):
             self._choose_for(part)

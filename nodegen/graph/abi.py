@@ -22,7 +22,7 @@ from ._generated._matching import (
     member_is_between,
     member_means,
 )
-from ._generated._rules import Attempt, Matches, Rule, holds, results_of
+from ._generated._rules import Attempt, Matches, Rule, holds, if_known, results_of
 from ._ir._fields import (
     Field,
     ReadOnly,
@@ -64,6 +64,7 @@ __all__ = [
     "add_grad_node",
     "has_default",
     "holds",
+    "if_known",
     "input_field",
     "is_between",
     "is_literal",

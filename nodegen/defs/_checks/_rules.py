@@ -92,7 +92,7 @@ def _rule(options: Options, alternatives: Sequence[_Alternative]) -> Rule | None
         conditions = []
         for condition in _listed(options, "where"):
             with options.report.collecting():
-                conditions.append(Notation(condition, context).expression())
+                conditions.append(Notation(condition, context).condition())
         root = pattern.callee.node
         with options.report.collecting():
             notation = Notation(options.given["replace"], context)

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ._expressions import Body, Variable
+from ._expressions import Body, Condition, Variable
 from ._names import field_name
-from ._nodes import Declared, Enum, Expression, Named, Node, UserType
+from ._nodes import Declared, Enum, Named, Node, UserType
 from ._patterns import EqualTo, NodePattern
 from ._source import Position
 from ._trials import Trials
@@ -59,7 +59,7 @@ class Rule(Named):
     text: str
     replace_text: str
     pattern: NodePattern
-    conditions: tuple[Expression, ...]
+    conditions: tuple[Condition, ...]
     replacement: Body
     trials: Trials = field(default_factory=Trials, compare=False)
     priority: int = 0

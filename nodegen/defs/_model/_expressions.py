@@ -156,6 +156,15 @@ class Assignment:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """An entry of `where`. One that gives `variable` its value holds unless that is None."""
+
+    text: str
+    tree: ast.expr
+    variable: Variable | None = None
+
+
+@dataclass(frozen=True)
 class Body:
     """A piece of graph to build: assignments, then the expression for its results."""
 

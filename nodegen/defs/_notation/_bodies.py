@@ -13,6 +13,7 @@ from .._model._expressions import (
     Assignment,
     Body,
     Callee,
+    Condition,
     Construct,
     EnumCase,
     Global,
@@ -104,6 +105,25 @@ class Notation(Resolver):
         if counts is not None:
             self._check_count(last, counts, what)
         return Body(assignments, self._results(last, counts))
+
+    def condition(self) -> Condition:
+        """The whole snippet, as an entry of `where`."""
+        text, naming = self.snippet.text, self.snippet.naming()
+        if naming is None:
+            return Condition(text, self.expression().tree)
+        name, tree = naming
+        if name in self.context.names:
+            message = f"'{name}' is bound already; to compare it, write =="
+            raise fail(self.snippet.position, message)
+        try:
+            if self.callee(tree):
+                message = "a node is made under 'replace', not here"
+                raise self.snippet.error(tree, message)
+            value = self.resolve(tree)
+        finally:
+            # So that one fault is not reported again at each use of the name.
+            variable = self.context.bind(name)
+        return Condition(text, value, variable)
 
     def _assignment(self, statement: ast.Assign) -> Assignment:
         names = self.snippet.assigned_names(statement)

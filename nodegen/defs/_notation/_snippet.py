@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from .._model._source import DefinitionError, Position, Text, fail
 
 MAX_DEPTH = 100
 IMPORT_HINT = "; list modules under the dialect's 'imports'"
+
+_NAMING = re.compile(r"\w+\s*=(?!=)")
+_DOTS_AFTER_KEYWORD = re.compile(r"=[^=].*,\s*\.\.\.\s*\)", re.DOTALL)
 
 
 class Snippet:
@@ -52,7 +56,10 @@ class Snippet:
         except SyntaxError as error:
             line = (error.lineno or 1) - lines_before
             column = max((error.offset or 1) - 1, 0)
-            raise fail(self.at(line, column), f"invalid Python: {error.msg}") from None
+            message = f"invalid Python: {error.msg}"
+            if "follows keyword" in message and _DOTS_AFTER_KEYWORD.search(self.text):
+                message += "; write `...` before the members"
+            raise fail(self.at(line, column), message) from None
         except (ValueError, RecursionError, MemoryError) as error:
             raise fail(
                 self.position, f"invalid Python: {error or 'too complex'}"
@@ -72,6 +79,15 @@ class Snippet:
             tree = ast.parse(f"(\n{self.text}\n)", mode="eval", feature_version=(3, 11))
         self._check_depth(tree)
         return ast.increment_lineno(tree.body, -1)
+
+    def naming(self) -> tuple[str, ast.expr] | None:
+        """The two sides, if the snippet starts as `name = expression` does."""
+        if not _NAMING.match(self.text):
+            return None
+        match self.statements():
+            case [ast.Assign(targets=[ast.Name(id=name)], value=value)]:
+                return name, value
+        raise fail(self.position, "expected one `name = expression`")
 
     def assignments_and_result(self) -> tuple[list[ast.Assign], ast.expr]:
         """The form of a piece of graph: assignments, and then one expression."""

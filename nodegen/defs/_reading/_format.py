@@ -159,7 +159,7 @@ _TYPE = Record(
 _RULE = Record(
     {
         "match": (ListOf(TEXT), "The piece of graph to find, or several of them."),
-        "where": (ListOf(TEXT), "Expressions that must hold for a match."),
+        "where": (ListOf(TEXT), "Expressions that must hold, or `name = value`."),
         "replace": (TEXT, "What takes its place."),
         "priority": (WHOLE, "Rules with a higher one go first. Default: 0."),
         "group": (TEXT, "The rule is applied only when this group is asked for."),

@@ -79,3 +79,11 @@ def holds(condition: Callable[[], object]) -> bool:
         return bool(condition())
     except NotKnown:
         return False
+
+
+def if_known(compute: Callable[[], T]) -> T | None:
+    """None if it depends on a type that is not known."""
+    try:
+        return compute()
+    except NotKnown:
+        return None

@@ -1,0 +1,5 @@
+dialect: {uses: [onnx]}
+rules:
+  Open:
+    match: onnx.Conv(x, w, group=1, ...)
+    replace: x
