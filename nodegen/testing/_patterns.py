@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 from collections.abc import Iterator
 from itertools import count
 
@@ -10,6 +11,7 @@ from ..defs._internal import (
     Bind,
     Default,
     EqualTo,
+    Example,
     InputPattern,
     Items,
     Literal,
@@ -18,6 +20,7 @@ from ..defs._internal import (
     ResultOf,
     Rule,
     SameAs,
+    Trials,
     Unlisted,
     Variable,
     Wildcard,
@@ -152,10 +155,27 @@ class _Planner:
                     step.slots.append(source)
 
 
+def _slot_names(rule: Rule, library: Library) -> set[str]:
+    steps = _Planner(rule.pattern, library).steps
+    return {slot.name for step in steps for slot in step.slots}
+
+
+def _own_trials(rule: Rule, library: Library) -> Trials:
+    """Without what the examples choose for another alternative."""
+    whole = next(r for r in library.dialect.rewrites.rules if r.name == rule.name)
+    foreign = {n for form in whole.alternatives for n in _slot_names(form, library)}
+    foreign -= _slot_names(rule, library)
+    examples = tuple(
+        Example(position, {k: v for k, v in values.items() if k not in foreign})
+        for position, values in rule.trials.examples
+    )
+    return dataclasses.replace(rule.trials, examples=examples)
+
+
 def rule_subject(rule: Rule, library: Library) -> Subject:
     """The pattern's variables, wildcards and literals are slots."""
-    steps = _Planner(rule.pattern, library).steps
+    steps, trials = _Planner(rule.pattern, library).steps, _own_trials(rule, library)
     nodes = [pattern.callee.node for pattern in rule.pattern.walk()]
     nodes += [callee.node for callee in callees_in(*rule.expressions())]
     clues, opsets = rule_clues(rule, library), library.opsets(nodes)
-    return Subject(rule.name, library, steps, rule.trials, clues, opsets, is_rule=True)
+    return Subject(rule.name, library, steps, trials, clues, opsets, is_rule=True)

@@ -30,3 +30,17 @@ def test_a_mistake_that_only_an_omitted_input_shows_is_found(defs):
     floor, *_ = cases(defs(RULES % "onnx.Relu(x)"))
     with pytest.raises(AssertionError, match="the rule changes the values"):
         floor.run()
+
+
+def test_an_example_may_name_what_only_one_alternative_has(defs):
+    both = cases(defs("""
+        dialect: {uses: [onnx]}
+        rules:
+          Skip:
+            match:
+              - onnx.Reshape(onnx.Reshape(x, _), [-1])
+              - onnx.Reshape(onnx.Flatten(x), [-1])
+            replace: onnx.Reshape(x, [-1])
+            examples: [{x: "float32[2, 3]", shape_2: [-1], shape: [-1]}]
+        """))
+    assert [case.run(trials=1) > 0 for case in both] == [True, True]
