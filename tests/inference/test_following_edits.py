@@ -276,7 +276,7 @@ class TestCost:
         assert nodes[3].y.dims == nodes[2].y.dims == (4,)
         assert len(calls) == 4
 
-    def test_an_edit_that_changes_no_type_costs_its_neighbours(self, ops, calls):
+    def test_an_edit_that_changes_no_type_costs_no_other_node(self, ops, calls):
         _, f, x = start(floats(8))
         pool = f.add(ops.PoolNode(chain(f, ops.SameNode, x, 1000)[-1], stride=2))
         last = chain(f, ops.SameNode, pool, 1000)[-1]
@@ -285,7 +285,7 @@ class TestCost:
         pool.alpha = 2
         assert calls == []
         assert last.y.dims == (4,)
-        assert len(calls) == 1
+        assert calls == []
 
     def test_a_sweep_of_edits_that_each_change_all_after_is_linear(self, ops, calls):
         _, f, x = start(floats(2**62))

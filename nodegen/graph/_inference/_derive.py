@@ -137,6 +137,11 @@ def _first_affected(edited: Node) -> list[Node]:
     return affected
 
 
+def _holds_data(node: Node) -> bool:
+    """Rules read the data of constants too, which facts do not hold."""
+    return node._is_storage or node.definition.role == "constant"
+
+
 def _carry_edits(ledger: Ledger) -> None:
     """Nodes are mostly made after those that they read, so that order seldom meets one twice."""
     edited = {node for subject in ledger.edited for node in _first_affected(subject)}
@@ -149,8 +154,7 @@ def _carry_edits(ledger: Ledger) -> None:
         if not _is_watched(node, ledger):
             continue
         ledger.credit -= 1
-        # Rules read the data of constants too, which facts do not hold.
-        if _derive_again(node) or node in edited:
+        if _derive_again(node) or (node in edited and _holds_data(node)):
             for dependent in dependents(node):
                 if dependent._serial not in queued:
                     queued[dependent._serial] = dependent
