@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._ir._constants import constant_value
+from .._ir._constants import constant_value, is_constant
 from .._ir._layout import member_value
 from .._ir._node import Node
 from .._ir._value import NodeValue
@@ -100,14 +100,21 @@ def _rounded_like(array: Array, data: object) -> Array:
         return numpy.asarray(data).astype(array.dtype)
 
 
-def is_literal(value: NodeValue, data: object) -> bool:
-    """Whether `value` is a constant of the same shape as `data`, and equal in its dtype."""
+def _constant_like(value: NodeValue, data: object) -> Array | None:
+    """Its array, if that has the shape of `data`. A weight is not read to find out."""
     import numpy
 
-    array = constant_value(value)
-    if array is None or array.shape != numpy.asarray(data).shape:
-        return False
-    return bool((array == _rounded_like(array, data)).all())
+    shape = numpy.asarray(data).shape
+    if not is_constant(value) or value.dims not in (None, shape):
+        return None
+    array: Array = constant_value(value)
+    return array if array.shape == shape else None
+
+
+def is_literal(value: NodeValue, data: object) -> bool:
+    """Whether `value` is a constant of the same shape as `data`, and equal in its dtype."""
+    array = _constant_like(value, data)
+    return array is not None and bool((array == _rounded_like(array, data)).all())
 
 
 def _lies_between(array: Array, low: object, high: object) -> bool:
@@ -124,7 +131,7 @@ def _lies_between(array: Array, low: object, high: object) -> bool:
 
 def is_between(value: NodeValue, low: object, high: object) -> bool:
     """Whether `value` is a constant of the bounds' shape, and within them in its dtype."""
-    array = constant_value(value)
+    array = _constant_like(value, low)
     return array is not None and _lies_between(array, low, high)
 
 
