@@ -26,12 +26,15 @@ from ._inference._claims import (
     state,
     stated_type,
     substitute,
+    substitute_equal,
     take_as_loaded,
 )
 from ._inference._content import held_content
 from ._inference._derive import derive_all
+from ._inference._distrust import declared_types_ignored
 from ._inference._in_a_run import as_in_a_run
 from ._inference._provider import provider_for
+from ._inference._written import is_written
 from ._ir._access import (
     add_constant,
     add_input,
@@ -39,11 +42,13 @@ from ._ir._access import (
     check_addable,
     claim,
     default_name,
+    erase_constant,
     home,
     is_claimed,
     is_listed,
     local_storage,
     metadata_of,
+    noted_names,
     operations,
     order_outputs,
     outputs_by_name,
@@ -104,8 +109,10 @@ from ._typesystem._payload import (
     NumberPayload,
     Payload,
     as_payload,
+    byte_size,
     dtype_of,
     elem_kind_of,
+    is_heavy,
 )
 from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, types_agree
 
@@ -149,6 +156,7 @@ __all__ = [
     "as_in_a_run",
     "as_payload",
     "broadcast_dim",
+    "byte_size",
     "captures",
     "check_addable",
     "checked_value",
@@ -162,6 +170,7 @@ __all__ = [
     "cut",
     "cycle_text",
     "declare",
+    "declared_types_ignored",
     "default_name",
     "depth_first",
     "derive_all",
@@ -169,6 +178,7 @@ __all__ = [
     "dtype_of",
     "elem_kind_of",
     "elem_kind_problems",
+    "erase_constant",
     "exceeds",
     "exported_fields",
     "field_inputs",
@@ -186,8 +196,10 @@ __all__ = [
     "is_changed",
     "is_claimed",
     "is_given",
+    "is_heavy",
     "is_listed",
     "is_multiple",
+    "is_written",
     "items",
     "kind_text",
     "literal",
@@ -200,6 +212,7 @@ __all__ = [
     "metadata_of",
     "names_in",
     "node_key",
+    "noted_names",
     "operand_problems",
     "operands",
     "operations",
@@ -229,6 +242,7 @@ __all__ = [
     "storage_by_name",
     "stored_attributes",
     "substitute",
+    "substitute_equal",
     "substituted",
     "suggestion",
     "take_as_loaded",

@@ -152,6 +152,15 @@ def substitute(old: NodeValue, new: NodeValue, adopts: bool) -> None:
     move_uses(old, new, is_edit=False)
 
 
+def substitute_equal(old: NodeValue, new: NodeValue, adopts: bool = False) -> None:
+    """As `substitute`, where the two are equal by construction, so no audit is needed."""
+    ledger = old.node._ledger
+    if ledger is None or ledger.is_edited or old._claim is not None:
+        substitute(old, new, adopts)
+    else:
+        move_uses(old, new, is_edit=False)
+
+
 def lasting_claim(value: NodeValue) -> Claim:
     """The value's claim, for a copy that will not know of the edits so far."""
     may_be_stale = _may_be_stale(value.node._ledger)

@@ -20,6 +20,10 @@ class Provider(Protocol):
     would, and `parameters(node, body)` the types of the inputs of one of the node's bodies.
     `flow_of(node)` gives None, or a function of the node, its inputs' arrays and
     `run(body, arrays)`, for when the node's bodies hold nodes that onnxruntime lacks.
+    `evaluate(node, arrays, module)` gives an array for each result, or None if the node is
+    not to be folded; `is_number(value)` then says which results are Python's numbers.
+    `chosen_body(node)` gives the one body that the node is sure to run once, if it has no
+    parameters and its outputs are the node's results.
     """
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from .._typesystem._errors import GraphError
 from .._typesystem._payload import Payload
@@ -128,6 +128,18 @@ def set_default(placeholder: Placeholder, payload: Payload) -> None:
 def add_constant(function: Function, constant: Constant) -> None:
     """Gives a new constant to a body, or to the module of any other function."""
     function._own(constant)
+
+
+def erase_constant(constant: Constant) -> None:
+    """Takes one that nothing reads from its body or its module."""
+    assert constant._table is not None
+    constant._table.module._erase_storage(constant)
+
+
+def noted_names(function: Function) -> Set[str]:
+    """The names of the values that notes in the function's file refer to."""
+    own: Set[str] = getattr(function._residue, "annotated", frozenset())
+    return own | getattr(function._residue, "annotated_outside", frozenset())
 
 
 def add_input(function: Function, placeholder: Placeholder) -> None:

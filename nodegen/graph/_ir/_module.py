@@ -95,8 +95,9 @@ class Module:
         if storage.result._uses:
             user = storage.users[0]._label
             raise GraphError(f"cannot erase {storage._label}: it is used by {user}")
-        del self._storage.by_name[storage._name]
-        storage._table, storage._next = None, ERASED
+        assert storage._table is not None
+        del storage._table.by_name[storage._name]
+        storage._table, storage._function, storage._next = None, None, ERASED
         if isinstance(storage, Placeholder):
             for function in self._functions.values():
                 function._claims.pop(storage, None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from ._definition import DeclaredDef, NodeDef
 
 if TYPE_CHECKING:
+    from .._generated._rules import Rule
     from .._generated._wire import Exporter, Importer
 
 Code = Callable[..., object]
@@ -171,6 +172,12 @@ class Dialect:
         """By node kind."""
         table: Table = self._part("_rewrites").EXPANSIONS
         return table
+
+    @cached_property
+    def rules(self) -> Sequence[Rule]:
+        """The package's `RULES`."""
+        rules: Sequence[Rule] = self._part("_rewrites").RULES
+        return rules
 
     @cached_property
     def gradients(self) -> Table:

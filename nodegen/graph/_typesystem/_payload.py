@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import cache
+from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._spec import ElemKind, storage_kind
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 else:
     # numpy is imported at first use.
     Array = DType = Any
+
+# An external tensor of more bytes is read only when its data is really needed.
+_LIGHT = 4096
 
 
 class Payload:
@@ -35,6 +40,11 @@ class Payload:
     def is_external(self) -> bool:
         """Whether the data lies in a file of its own."""
         return False
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether its type and its array say all about it, as they do not of a sparse one."""
+        return True
 
     @property
     def array(self) -> Array:
@@ -79,6 +89,7 @@ def elem_kind_of(dtype: DType) -> ElemKind:
         raise ArgumentError(f"no element kind holds the dtype {dtype}") from None
 
 
+@cache
 def dtype_of(kind: ElemKind) -> DType:
     """The numpy dtype whose arrays hold `kind`."""
     import ml_dtypes
@@ -111,3 +122,17 @@ def as_payload(data: object, type: Type | None = None) -> Payload:
     if type.dims != array.shape or storage_kind(type.elem_kind) is not kind:
         raise ArgumentError(f"an array of {actual} cannot have the type {type}")
     return Payload(type, array)
+
+
+def byte_size(type: Type) -> int | None:
+    """That of a tensor's data in memory, if the type tells it."""
+    if type.elem_kind is None or type.dims is None:
+        return None
+    if not all(isinstance(dim, int) for dim in type.dims):
+        return None
+    return int(prod(type.dims) * dtype_of(type.elem_kind).itemsize)
+
+
+def is_heavy(payload: Payload) -> bool:
+    """Whether it lies in a file of its own, and is better left there."""
+    return payload.is_external and (byte_size(payload.type) or 0) > _LIGHT
