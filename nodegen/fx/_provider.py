@@ -11,9 +11,19 @@ from typing import ClassVar, NamedTuple, TypeAlias
 
 import torch
 
-from ..graph import Function, GraphError, Module, Node, OpaqueNode, TensorType, Type
+from ..graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    OpaqueNode,
+    TensorType,
+    Type,
+)
 from ..graph._internal import (
     UNKNOWN,
+    Array,
     Dim,
     NotKnown,
     Size,
@@ -22,10 +32,11 @@ from ..graph._internal import (
     residue,
     substituted,
 )
+from ._evaluate import results_of
 from ._infer._explore import Finding, explore
 from ._infer._fake import Call, variable_name
 from ._infer._fit import Fit
-from ._infer._operands import Operands
+from ._infer._operands import Operands, is_number
 from ._overlap import overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
@@ -168,6 +179,18 @@ class AtenProvider:
         if operands is None:
             return ()
         return [_type(finding, operands) for finding in findings]
+
+    def evaluate(
+        self, node: Node, arrays: Sequence[Array | None], module: Module | None
+    ) -> Sequence[Array | None] | None:
+        """The results for these inputs, unless an autocast may change their kinds."""
+        if _autocasts(module):
+            return None
+        return results_of(node, dict(zip(node.inputs, arrays, strict=True)))
+
+    def is_number(self, value: NodeValue) -> bool:
+        """Whether it is a Python number, and no tensor."""
+        return value.dims == () and is_number(value)
 
     def parameters(self, node: Node, body: Function) -> Sequence[Type]:
         """The types of the inputs of one of the node's bodies."""

@@ -93,6 +93,13 @@ class TensorPayload(Payload):
         self.tensor = tensor
         self.place: tuple[Group, int] | None = None
 
+    @property
+    def is_dense(self) -> bool:
+        """A quantised tensor has a scale too, and one on another device its place."""
+        tensor = self.tensor
+        is_strided = tensor.layout is torch.strided and not tensor.is_quantized
+        return is_strided and tensor.device.type == "cpu"
+
     def _read(self) -> Array:
         return to_numpy(self.tensor)
 

@@ -19,9 +19,10 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import UNKNOWN, unknown_meaning
+from ..graph._internal import UNKNOWN, Array, unknown_meaning
 from ._calls import Functions, by_callee, call_types, callee
 from ._convert._schema import Parameter, Schema, schema_at
+from ._evaluate import answer
 from ._failures import OBJECTIONS, one_line
 from ._question import Question
 from ._residue import ModelResidue, residue_of
@@ -192,6 +193,22 @@ class OnnxProvider:
         types = self._restored(question, found)
         by_value = dict(zip(question.results, types, strict=False))
         return [by_value.get(value) if value else None for value in node._results]
+
+    def may_evaluate(self, node: Node) -> bool:
+        """Whether onnx's evaluator is to be believed about the node."""
+        return False
+
+    def evaluate(
+        self, node: Node, arrays: Sequence[Array | None], module: Module | None
+    ) -> Sequence[Array | None] | None:
+        """The results for these inputs, if the node may be folded."""
+        if isinstance(node, OpaqueNode) or not self.may_evaluate(node):
+            return None
+        question = _question(node, canonical(node.definition.domain or ""), module)
+        if question is None:
+            return None
+        results = answer(question, dict(zip(node.inputs, arrays, strict=True)))
+        return list(map(results.get, node.results))
 
     def _restored(self, question: Question, found: dict[str, Type]) -> Sequence[Type]:
         proto = question.proto

@@ -76,6 +76,11 @@ class SparsePayload(Payload):
         self.proto = proto
 
     @property
+    def is_dense(self) -> bool:
+        """It is not."""
+        return False
+
+    @property
     def is_external(self) -> bool:
         """Whether the values or the indices lie in a file of their own."""
         return is_external(self.proto.values) or is_external(self.proto.indices)

@@ -15,6 +15,7 @@ from ..graph.helpers import with_dims
 from ..onnx import _internal
 from ..onnx._internal import Correction, Question
 from .onnx_bodies import flow_of
+from .onnx_folding import chosen_branch, is_folded
 
 __all__ = ["OnnxProvider"]
 
@@ -100,7 +101,7 @@ def _numbers_only(type: Type) -> Type:
 def _squeeze(question: Question, types: list[Type]) -> list[Type]:
     """An empty list of axes means none to onnx, and all to onnxruntime."""
     axes = question.data(1)
-    if axes is not None and axes.size == 0:
+    if (axes is not None and axes.size == 0) or not question.attribute("axes", [0]):
         return [with_dims(type, None) for type in types]
     return types
 
@@ -191,3 +192,5 @@ class OnnxProvider(_internal.OnnxProvider):
     corrections: ClassVar = {("", op): fix for op, fix in _CORRECTIONS.items()}
     hasty: ClassVar = {("", op) for op in ("Pad", "Resize", "StringNormalizer")}
     flow_of = staticmethod(flow_of)
+    chosen_body = staticmethod(chosen_branch)
+    may_evaluate = staticmethod(is_folded)
