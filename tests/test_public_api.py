@@ -40,7 +40,7 @@ PUBLIC = {
     "nodegen.onnx": "Codec Layout infer_types load save to_proto",
     "nodegen.passes": """
         NodeNameAndKind RewriteReport apply_rules differentiate eliminate_dead_code
-        insert lower merge_duplicates replace
+        fold_constants insert lower merge_duplicates replace simplify
         """,
     "nodegen.scaffold": "",
     "nodegen.support": "unbroadcast",

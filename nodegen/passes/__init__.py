@@ -5,8 +5,10 @@ from ._dead_code import eliminate_dead_code
 from ._differentiate import differentiate
 from ._duplicates import merge_duplicates
 from ._edits import insert, replace
+from ._fold import fold_constants
 from ._lower import NodeNameAndKind, lower
 from ._report import RewriteReport
+from ._simplify import simplify
 
 __all__ = [
     "NodeNameAndKind",
@@ -14,8 +16,10 @@ __all__ = [
     "apply_rules",
     "differentiate",
     "eliminate_dead_code",
+    "fold_constants",
     "insert",
     "lower",
     "merge_duplicates",
     "replace",
+    "simplify",
 ]

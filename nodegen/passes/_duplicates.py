@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from functools import cache
 
 from .._rewrite import is_random, merge_metadata, must_stay
-from ..graph import Function, Module, Node, execution_order
+from ..graph import Function, Module, Node, SaveNode, execution_order
 from ..graph._internal import (
     Dialect,
     WriteOrder,
@@ -15,7 +15,7 @@ from ..graph._internal import (
     home,
     node_key,
     state,
-    substitute,
+    substitute_equal,
     write_order,
 )
 
@@ -54,25 +54,63 @@ def _merge(original: Node, duplicate: Node) -> None:
             continue
         if new._type.dims is None and old._type.dims is not None:
             state(new, old._type)
-        substitute(old, new, adopts=True)
+        substitute_equal(old, new, adopts=True)
     merge_metadata(original, duplicate)
     home(duplicate).erase(duplicate)
 
 
+def _is_output(node: Node) -> bool:
+    return any(isinstance(user, SaveNode) for user in node.users)
+
+
+class Twins:
+    """Merges the nodes of one function, which it is given in the order of execution.
+
+    With `keeps_outputs`, two outputs stay apart: a file has a node for each anyway.
+    """
+
+    def __init__(self, function: Function, keeps_outputs: bool = False) -> None:
+        self._writes, self._keeps_outputs = write_order(function), keeps_outputs
+        self._originals: dict[Hashable, Node] = {}
+        # By class and operands. Such a node needs no key until it gets a rival.
+        self._alone: dict[Hashable, Node | None] = {}
+
+    def _has_rival(self, node: Node) -> bool:
+        cls: type = type(node)
+        outline = cls, frozenset(node._inputs)
+        first = self._alone.setdefault(outline, node)
+        if first is node:
+            return False
+        if first is not None and first._function is not None:
+            self._originals[_key(first, self._writes)] = first
+        self._alone[outline] = None
+        return True
+
+    def is_written(self, node: Node) -> bool:
+        """Two results that are written to later must stay two buffers."""
+        return self._writes.is_ever_written(node._results)
+
+    def merge(self, node: Node) -> bool:
+        """Whether an earlier node has taken its place."""
+        if self.is_written(node) or must_stay(node) or not self._has_rival(node):
+            return False
+        key = _key(node, self._writes)
+        original = self._originals.setdefault(key, node)
+        if original._function is None:
+            original = self._originals[key] = node
+        if original is node or is_random(node):
+            return False
+        if self._keeps_outputs and _is_output(node) and _is_output(original):
+            return False
+        _merge(original, node)
+        return True
+
+
 def _merge_within(function: Function) -> int:
-    writes = write_order(function)
-    originals: dict[Hashable, Node] = {}
-    count = 0
+    twins, count = Twins(function), 0
     for node in execution_order(function):
-        if writes.is_ever_written(node._results):
-            continue  # two results that are written to later must stay two buffers
-        count += sum(map(_merge_within, node.bodies))
-        if must_stay(node):
-            continue
-        original = originals.setdefault(_key(node, writes), node)
-        if original is not node and not is_random(node):
-            _merge(original, node)
-            count += 1
+        if not twins.is_written(node):
+            count += sum(map(_merge_within, node.bodies)) + twins.merge(node)
     return count
 
 

@@ -1,0 +1,181 @@
+"""Makes, merges and removes a function's constants."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+
+from ..graph import Constant, Function, NodeValue, SaveNode, nested_functions
+from ..graph._internal import (
+    NumberPayload,
+    Payload,
+    add_constant,
+    byte_size,
+    claim,
+    erase_constant,
+    home,
+    is_claimed,
+    is_heavy,
+    is_written,
+    local_storage,
+    noted_names,
+    payload_of,
+    rewire,
+    stated_type,
+    substitute_equal,
+)
+from ._growth import FREE
+
+_SAMPLE = 64
+# Only a use of the data should fail if it cannot be read.
+_UNREADABLE = OSError, ValueError, RuntimeError
+
+
+def data_of(constant: Constant) -> Payload:
+    """Without reading it."""
+    payload = payload_of(constant)
+    assert payload is not None
+    return payload
+
+
+def is_saved(value: NodeValue) -> bool:
+    """Whether it is an output of some function."""
+    return any(isinstance(use.user, SaveNode) for use in value.uses)
+
+
+class Pool:
+    """Puts constants in the place of values, and makes a small one only once."""
+
+    def __init__(self, function: Function) -> None:
+        self._known: dict[Hashable, Constant] = {}
+        for constant in _constants(function):
+            is_shared = constant._function is None and constant.result.num_uses
+            if is_shared and not is_written(constant.result):
+                with suppress(*_UNREADABLE):
+                    self._known.setdefault(_small_key(data_of(constant)), constant)
+        self._known.pop(None, None)
+
+    def put(self, value: NodeValue, payload: Payload) -> None:
+        """Makes the users of `value` read a constant. A new one has its name."""
+        function, key = home(value.node), None
+        # An output's must be its own. Any other can serve the whole module.
+        if not is_saved(value):
+            function = function.module.main if function.owner else function
+            with suppress(*_UNREADABLE):
+                key = _small_key(payload)
+        constant = self._known.get(key)
+        if constant is None:
+            constant = Constant(value.name, payload)
+            add_constant(function, constant)
+            claim(constant)
+            if key is not None:
+                self._known[key] = constant
+        substitute_equal(value, constant.result)
+
+
+def _small_key(payload: Payload) -> Hashable | None:
+    size = byte_size(payload.type)
+    if size is None or size > FREE or not _may_merge(payload):
+        return None
+    return payload.key()
+
+
+def _constants(function: Function) -> Iterator[Constant]:
+    """Those of the module, and then those of the bodies. A note's are left out."""
+    functions = nested_functions(function)
+    noted = {name for f in functions for name in noted_names(f)}
+    own = (storage for f in functions for storage in local_storage(f))
+    for storage in (*function.module.constants, *own):
+        if isinstance(storage, Constant) and storage.name not in noted:
+            yield storage
+
+
+def _erase_unread(function: Function) -> None:
+    """Of the module's, only those that are `main`'s or that something has read."""
+    is_main = function is function.module.main
+    for constant in list(_constants(function)):
+        if not constant.result.num_uses and (is_main or is_claimed(constant)):
+            erase_constant(constant)
+
+
+def _give_own_constant(save: SaveNode, old: Constant) -> None:
+    """Spares a file the node that would give a constant the output's name."""
+    function, name = home(save), save.placeholder.name
+    if old.name == name and (old.function is function or function.owner is None):
+        return
+    is_cheap = old.result.num_uses == 1 or (byte_size(old.type) or 0) <= FREE
+    if is_cheap and data_of(old).is_dense and not is_written(old.result):
+        new = Constant(name, data_of(old))
+        add_constant(function, new)
+        claim(new)
+        if new.name == name:
+            rewire(save, 0, new.result)
+
+
+def tidy_constants(function: Function) -> None:
+    """The last step of a pass that has folded. It erases the constants that are unread."""
+    for save in (save for f in nested_functions(function) for save in f.saves):
+        if isinstance(constant := save.input.node, Constant):
+            _give_own_constant(save, constant)
+            # A file's checker infers no type for an output that no node gives.
+            if stated_type(save.output).elem_kind is None:
+                save.output.set_type_unsafe(constant.type)
+    _erase_unread(function)
+
+
+def _may_merge(payload: Payload) -> bool:
+    """A format may keep a Python number as one."""
+    is_number = isinstance(payload, NumberPayload)
+    return payload.is_dense and not (is_number or is_heavy(payload))
+
+
+def _type(payload: Payload) -> Hashable:
+    return payload.type
+
+
+def _bits(payload: Payload) -> Hashable:
+    return payload.array.size <= _SAMPLE or payload.key()
+
+
+def _sample(payload: Payload) -> Hashable:
+    array = payload.array
+    if array.dtype.kind == "O":
+        return payload.key()
+    return array.strides, array.flat[:_SAMPLE].tobytes()
+
+
+def _equal_groups(constants: Sequence[Constant]) -> Iterator[list[Constant]]:
+    """Types go first and samples next, so that most weights are never read or hashed."""
+    groups = [list(constants)]
+    for key in (_type, _sample, _bits):
+        finer: dict[Hashable, list[Constant]] = defaultdict(list)
+        for number, group in enumerate(groups):
+            for constant in group:
+                with suppress(*_UNREADABLE):
+                    finer[number, key(data_of(constant))].append(constant)
+        groups = [group for group in finer.values() if len(group) > 1]
+    return iter(groups)
+
+
+def merge_constants(function: Function) -> int:
+    """Makes the readers of equal constants read one. Gives how many are read no longer."""
+    inside = set(nested_functions(function))
+    candidates = [
+        constant
+        for constant in _constants(function)
+        if constant.result.num_uses and _may_merge(data_of(constant))
+    ]
+    count = 0
+    for group in _equal_groups(candidates):
+        originals: dict[Function | None, Constant] = {}
+        for constant in group:
+            if is_written(constant.result) or is_saved(constant.result):
+                continue
+            scope = constant._function
+            original = originals.get(None) or originals.setdefault(scope, constant)
+            is_own = all(user._function in inside for user in constant.users)
+            if original is not constant and is_own:
+                substitute_equal(constant.result, original.result)
+                count += 1
+    return count

@@ -1,0 +1,249 @@
+"""Replaces the nodes that depend only on constants."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy
+
+from .._rewrite import erase_unused
+from ..graph import (
+    Constant,
+    Function,
+    Module,
+    Node,
+    NodeValue,
+    TensorType,
+    execution_order,
+    nested_functions,
+)
+from ..graph._internal import (
+    Array,
+    Payload,
+    as_payload,
+    byte_size,
+    declared_types_ignored,
+    depth_first,
+    dtype_of,
+    elem_kind_of,
+    function_of,
+    home,
+    is_heavy,
+    may_write,
+    provider_for,
+)
+from ..graph.helpers import shape_value
+from ._branches import inline_chosen_body
+from ._constants import (
+    Pool,
+    data_of,
+    merge_constants,
+    tidy_constants,
+)
+from ._evaluate import Arrays, NoValue, constant_array, evaluate
+from ._foldable import any_written, dequantises, is_pure
+from ._growth import FREE, Budget, results_size
+
+# A result may be this large on its way to a smaller one, and so may all that are kept.
+_SCRATCH = 2**26
+
+
+def _known_arrays(node: Node) -> list[Array | None] | None:
+    """Its results, if the types know each of their elements."""
+    arrays: list[Array | None] = []
+    for value in node._results:
+        content = shape_value(value)
+        if value is None:
+            arrays.append(None)
+            continue
+        if content is None or not all(type(item) is int for item in content):
+            return None
+        if value.elem_kind is None or value.scale is not None:
+            return None
+        kind = dtype_of(value.elem_kind)
+        arrays.append(numpy.array(content, kind).reshape(value.dims))
+    return arrays
+
+
+def _held_payload(node: Node) -> Payload | None:
+    """That of a node with the role `constant`. It is not read, if it is a tensor."""
+    held = next((member for member in node._members if member is not None), None)
+    if isinstance(held, Payload):
+        return held if held.is_dense else None
+    with suppress(NoValue):
+        return None if held is None else as_payload(constant_array(node.results[0]))
+    return None
+
+
+class Folder:
+    """Folds `function` and its bodies, again and again as other passes change them.
+
+    A node is *held* if it depends only on constants, but would make the model grow.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self.function, self.module = function, function.module
+        self._budget, self._pool = Budget(function), Pool(function)
+        # With the bytes of the constants that would go with each.
+        self._held: dict[Node, int] = {}
+        self._scratch: dict[NodeValue | None, Array | None] = {}
+        self._scratch_size = 0
+        self._failed: set[Node] = set()
+        self._may_write = self._reads_files = self._has_passed_files = False
+
+    def functions(self, reads_files: bool) -> Iterator[Function]:
+        """Starts a sweep, in which `fold` is given the nodes of each in their order."""
+        self._held.clear()
+        self._may_write = may_write(self.function)
+        self._reads_files, self._has_passed_files = reads_files, False
+        for function in nested_functions(self.function):
+            # A body goes with its node.
+            if function.owner is None or function.owner.function is not None:
+                yield function
+
+    def sweep(self) -> int:
+        """Folds what adds next to nothing. Gives the number of nodes."""
+        functions = self.functions(reads_files=True)
+        return sum(self.fold(node) for f in functions for node in execution_order(f))
+
+    def fold_rest(self) -> int:
+        """After a sweep that changed nothing: external weights, or else what may grow."""
+        if self._has_passed_files and (count := self.sweep()):
+            return count
+        chosen = self._budget.choose([n for n in self._held if n.function is not None])
+        return sum(self._fold(node, None) for node in chosen)
+
+    def fold_literal(self, node: Node) -> bool:
+        """Whether it had the role `constant`, and is gone. No type is read."""
+        if node.definition.role != "constant" or not self._may_replace(node):
+            return False
+        payload = _held_payload(node)
+        return payload is not None and self._replace(node, [payload])
+
+    def fold(self, node: Node) -> bool:
+        """Whether it added next to nothing, and is gone."""
+        if node.definition.role == "constant":
+            return self.fold_literal(node)
+        if node.bodies:
+            return inline_chosen_body(node)
+        if not node._results or node in self._failed:
+            return False
+        arrays = _known_arrays(node)
+        if arrays is None and not all(self._is_fixed(v) for v in node._inputs if v):
+            return False
+        if not self._may_replace(node) or dequantises(node):
+            return False
+        if arrays is not None:
+            return self._replace(node, self._payloads(node, arrays))
+        size, freed = results_size(node), self._freed_by(node)
+        if size is None or size <= freed + FREE:
+            return self._fold(node, freed + FREE)
+        if size <= max(_SCRATCH, 2 * self._read_by(node)):
+            self._held[node] = freed
+        return False
+
+    def _may_replace(self, node: Node) -> bool:
+        if self._may_write and any_written((*node._inputs, *node._results)):
+            return False
+        return is_pure(node)
+
+    def _is_fixed(self, value: NodeValue) -> bool:
+        if not isinstance(value.node, Constant):
+            return value.node in self._held
+        payload = data_of(value.node)
+        if is_heavy(payload) and not self._reads_files:
+            self._has_passed_files = True
+            return False
+        return payload.is_dense
+
+    def _read_by(self, node: Node) -> int:
+        return sum(byte_size(value.type) or 0 for value in node._inputs if value)
+
+    def _freed_by(self, node: Node) -> int:
+        freed = 0
+        for value in set(filter(None, node._inputs)):
+            source = value.node
+            uses = sum(result.num_uses for result in source._results if result)
+            if uses == node._inputs.count(value):
+                freed += self._held.get(source, byte_size(value.type) or 0)
+        return freed
+
+    def _data(self, value: NodeValue | None) -> Array | None:
+        if value is None or not isinstance(value.node, Constant):
+            return self._scratch.get(value)
+        return constant_array(value)
+
+    def _missing_sources(self, node: Node) -> list[Node]:
+        sources = (v for v in node._inputs if v and v not in self._scratch)
+        return [value.node for value in sources if value.node in self._held]
+
+    def _computed(self, root: Node) -> Arrays:
+        if self._scratch_size > _SCRATCH:
+            self._scratch, self._scratch_size = {}, 0
+        for node in depth_first([root], self._missing_sources):
+            if node in self._failed:
+                raise NoValue
+            try:
+                arrays = evaluate(
+                    node, list(map(self._data, node._inputs)), self.module
+                )
+            except NoValue:
+                self._failed.add(node)
+                raise
+            if node is not root:
+                self._scratch.update(zip(node._results, arrays, strict=True))
+                self._scratch_size += results_size(node) or 0
+        return arrays
+
+    def _fold(self, node: Node, most: int | None) -> bool:
+        with suppress(NoValue):
+            arrays = self._computed(node)
+            size = sum(array.nbytes for array in arrays if array is not None)
+            if most is None or size <= most:
+                return self._replace(node, self._payloads(node, arrays))
+        self._failed.add(node)
+        return False
+
+    def _payloads(self, node: Node, arrays: Arrays) -> list[Payload | None]:
+        pairs = zip(node._results, arrays, strict=True)
+        return [_payload(v, array, self.module) if v else None for v, array in pairs]
+
+    def _replace(self, node: Node, payloads: Sequence[Payload | None]) -> bool:
+        for value, payload in zip(node._results, payloads, strict=True):
+            if value is not None and payload is not None and value._uses:
+                self._pool.put(value, payload)
+        sources = [value.node for value in node._inputs if value]
+        home(node).erase(node)
+        erase_unused(sources)
+        return True
+
+
+def _payload(value: NodeValue, array: Array | None, module: Module) -> Payload:
+    assert array is not None
+    is_number = getattr(provider_for(value.node, module), "is_number", None)
+    if is_number is not None and is_number(value):
+        return as_payload(array.item())
+    kind = value.elem_kind or elem_kind_of(array.dtype)
+    # The copy keeps the order of the dims, and lets go of what the array is a view of.
+    type = TensorType(kind, array.shape, value.scale, value.offset)
+    return Payload(type, array.copy(order="K"))
+
+
+def fold_constants(function: Function | Module) -> int:
+    """Replaces what depends only on constants by constants, and merges equal ones.
+
+    Gives the number of nodes that were replaced. It leaves random nodes, writes, the
+    defaults of inputs, the dequantising of weights, and what would make the model grow.
+    """
+    function = function_of(function)
+    count = 0
+    with declared_types_ignored(function):
+        folder = Folder(function)
+        while True:
+            folded = folder.sweep() or folder.fold_rest()
+            count += folded
+            if not merge_constants(function) and not folded:
+                break
+    tidy_constants(function)
+    return count

@@ -1,0 +1,81 @@
+"""Repeats the passes that keep a graph's meaning, until none finds anything to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ..graph import Function, GraphError, Module, execution_order, nested_functions
+from ..graph._internal import Rule, declared_types_ignored, function_of
+from ._apply_rules import apply_rules
+from ._constants import merge_constants, tidy_constants
+from ._dead_code import eliminate_dead_code
+from ._duplicates import Twins
+from ._fold import Folder
+from ._same_sizes import SameSizes
+
+_GROUP = "simplify"
+_LEAST_ROUNDS = 50
+
+
+def _rule_sets(function: Function) -> list[list[Rule]]:
+    """One for each dialect, since two may have rules of one name."""
+    nodes = (node for f in nested_functions(function) for node in f)
+    dialects = filter(None, dict.fromkeys(node.definition.dialect for node in nodes))
+    found = ([r for r in dialect.rules if r.group == _GROUP] for dialect in dialects)
+    return list(filter(None, found))
+
+
+def _sweep(function: Function, folder: Folder) -> int:
+    """A node's inputs are final when it is reached, so its type is derived only once."""
+    twins, sizes = Twins(function, keeps_outputs=True), SameSizes(function)
+    return sum(
+        folder.fold_literal(node)
+        or twins.merge(node)
+        or folder.fold(node)
+        or sizes.merge(node)
+        for node in execution_order(function)
+    )
+
+
+def _fold_and_merge(function: Function, folder: Folder) -> int:
+    count = eliminate_dead_code(function) + merge_constants(function)
+    # A rule may remove the only node that would need an external weight to be read.
+    return count + sum(_sweep(f, folder) for f in folder.functions(reads_files=False))
+
+
+def _apply_rules(function: Function) -> int:
+    return sum(apply_rules(function, r, _GROUP).count for r in _rule_sets(function))
+
+
+def _rounds(function: Function) -> Iterator[int]:
+    """The number of changes in each, for as long as there are some."""
+    folder, rules_are_done = Folder(function), False
+    while True:
+        count = _fold_and_merge(function, folder)
+        if count or not rules_are_done:
+            fired = _apply_rules(function)
+            count += fired
+            # Each dialect's rules run to their end, but may give another's more to do.
+            rules_are_done = not fired or len(_rule_sets(function)) == 1
+        if not count:
+            count, rules_are_done = folder.fold_rest(), False
+        if not count:
+            return
+        yield count
+
+
+def simplify(function: Function | Module) -> int:
+    """Folds, applies each dialect's rules of the group `simplify`, merges and prunes.
+
+    The inputs and outputs stay, and so does the meaning, for every size of the open dims.
+    Gives the number of changes. Raises GraphError if rules and folding would never end.
+    """
+    function = function_of(function)
+    most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
+    with declared_types_ignored(function):
+        counts = list(islice(_rounds(function), most))
+    if len(counts) == most:
+        raise GraphError(f"a cycle: the rules of '{_GROUP}' keep being undone")
+    tidy_constants(function)
+    return sum(counts)
