@@ -24,6 +24,9 @@ dialect:
     - nodegen.support.onnx_reshape_types as reshaping
     - nodegen.support.onnx_resize_gradients as resampling
     - nodegen.support.onnx_resize_types as resizing
+    - nodegen.support.onnx_rule_facts as facts
+    - nodegen.support.onnx_rule_shapes as extents
+    - nodegen.support.onnx_rule_weights as fusing
     - nodegen.support.onnx_sequence_types as sequences
     - nodegen.support.onnx_shape_types as shapes
     - nodegen.support.onnx_terms as terms

@@ -5,14 +5,14 @@ Shapes are computed in the graph, so that none of this needs to know them.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from nodegen_ops import onnx
 
-from ..graph import ElemKind, NodeValue, Operand
+from ..graph import ElemKind, Node, NodeValue, Operand
 from ..graph.abi import value_of
-from ..graph.helpers import literal
+from ..graph.helpers import literal, unknown
 
 # Numbers become literals.
 Term: TypeAlias = Operand | float | Sequence[int]
@@ -158,3 +158,19 @@ def positions(x: Operand) -> NodeValue:
 def rank(x: Operand) -> int | None:
     """The rank of `x`, if its type says."""
     return value_of(x).type.rank
+
+
+def split(x: Operand, sizes: Sequence[int], axis: int) -> Sequence[NodeValue]:
+    """The parts of `x` that have these sizes along `axis`."""
+    types = [unknown()] * len(sizes)
+    return onnx.SplitNode(x, ints(sizes), axis=axis, outputs_types=types).outputs
+
+
+def rewired(like: NodeValue, *inputs: object, **changes: object) -> Node:
+    """A node such as gives `like`, with these inputs, and its members but for `changes`."""
+    node = like.node
+    members = {
+        m.python_name: getattr(node, m.python_name) for m in node.definition.members
+    }
+    make: Callable[..., Node] = type(node)
+    return make(*map(literal, inputs), **(members | changes))

@@ -3,6 +3,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import nodegen.support.onnx_einsum_gradients as einsum
@@ -12,11 +13,22 @@ import nodegen.support.onnx_move_gradients as moving
 import nodegen.support.onnx_norm_gradients as norms
 import nodegen.support.onnx_reduction_gradients as reducing
 import nodegen.support.onnx_resize_gradients as resampling
+import nodegen.support.onnx_rule_facts as facts
+import nodegen.support.onnx_rule_shapes as extents
 import nodegen.support.onnx_terms as terms
 import nodegen.support.onnx_transposed_gradients as transposed
 import nodegen.support.onnx_window_gradients as windows
-from nodegen.graph import NodeValue
-from nodegen.graph.abi import DerivativeTable, Rule, Table, value_of
+from nodegen.graph import NodeValue, abi as _abi
+from nodegen.graph.abi import (
+    Attempt,
+    DerivativeTable,
+    Matches,
+    Rule,
+    Table,
+    holds,
+    known,
+    value_of,
+)
 from nodegen.graph.helpers import literal
 
 from ._defs import Kind
@@ -48,7 +60,7 @@ from .ops_c import (
     CumProdNode,
     CumSumNode,
 )
-from .ops_d import DepthToSpaceNode, DivNode, DropoutNode
+from .ops_d import DepthToSpaceNode, DivNode, DropoutNode, DropoutV7Node
 from .ops_e import EinsumNode, EluNode, EqualNode, ErfNode, ExpNode, ExpandNode
 from .ops_f import FlattenNode
 from .ops_g import (
@@ -87,7 +99,8 @@ from .ops_m import (
     MulNode,
 )
 from .ops_n import NegNode, NegativeLogLikelihoodLossNode
-from .ops_p import PReluNode, PadNode, PowNode
+from .ops_o import OrNode
+from .ops_p import PReluNode, PadNode, PadV2Node, PowNode
 from .ops_r import (
     RMSNormalizationNode,
     ReciprocalNode,
@@ -97,10 +110,12 @@ from .ops_r import (
     ReduceLogSumNode,
     ReduceMaxNode,
     ReduceMeanNode,
+    ReduceMeanV1Node,
     ReduceMinNode,
     ReduceProdNode,
     ReduceSumNode,
     ReduceSumSquareNode,
+    ReduceSumV1Node,
     ReluNode,
     ReshapeNode,
     ResizeNode,
@@ -117,12 +132,14 @@ from .ops_s import (
     SinNode,
     SinhNode,
     SliceNode,
+    SliceV1Node,
     SoftmaxCrossEntropyLossNode,
     SoftmaxNode,
     SoftplusNode,
     SoftsignNode,
     SpaceToDepthNode,
     SplitNode,
+    SplitV2Node,
     SqrtNode,
     SqueezeNode,
     SubNode,
@@ -1406,4 +1423,539 @@ def gradient_zeros_like(x: NodeValue) -> object:
     return terms.filled(0.0, x)
 
 
-RULES: tuple[Rule, ...] = ()
+def rule_drop_cast(cast: CastNode, attempt: Attempt) -> Matches:
+    y = cast.results[0]
+    x = cast.input
+    if not holds(lambda: known(x.elem_kind) == known(y.elem_kind)):
+        attempt.miss(
+            1,
+            "`x.elem_kind == y.elem_kind` does not hold, or needs a type that is not known",
+        )
+        return
+    yield [cast], x
+
+
+def rule_drop_concat(concat: ConcatNode, attempt: Attempt) -> Matches:
+    if len(concat.inputs_) != 1:
+        attempt.miss(1, "{} does not have 1 inputs_", concat)
+        return
+    x = concat.inputs_[0]
+    yield [concat], x
+
+
+def rule_drop_dropout(dropout: DropoutNode, attempt: Attempt) -> Matches:
+    x = dropout.data
+    training = dropout.training_mode
+    if training is None:
+        attempt.omitted("training", dropout, None)
+    if not (training is None or facts.number(training) == 0):
+        attempt.miss(
+            1, "`training is None or facts.number(training) == 0` does not hold"
+        )
+        return
+    yield [dropout], x
+
+
+def rule_drop_dropout_v7(dropout_v7: DropoutV7Node, attempt: Attempt) -> Matches:
+    x = dropout_v7.data
+    yield [dropout_v7], x
+
+
+def rule_drop_empty_parts(concat: ConcatNode, attempt: Attempt) -> Matches:
+    axis = concat.axis
+    parts = concat.inputs_
+    if not 0 < len(extents.filled_parts(parts, axis)) < len(parts):
+        attempt.miss(
+            1, "`0 < len(extents.filled_parts(parts, axis)) < len(parts)` does not hold"
+        )
+        return
+    yield [concat], ConcatNode(extents.filled_parts(parts, axis), axis=axis)
+
+
+def rule_drop_identity(identity: IdentityNode, attempt: Attempt) -> Matches:
+    y = identity.results[0]
+    x = identity.input
+    if facts.renames_for_output(x, y):
+        attempt.miss(1, "`not facts.renames_for_output(x, y)` does not hold")
+        return
+    yield [identity], x
+
+
+def rule_drop_one(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        one = mul_1
+        if facts.filler(one) != 1:
+            attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+            continue
+        if not facts.fits_into(one, x):
+            attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+            continue
+        yield [mul], x
+
+
+def rule_drop_one__2(div: DivNode, attempt: Attempt) -> Matches:
+    x = div.a
+    one = div.b
+    if facts.filler(one) != 1:
+        attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+        return
+    if not facts.fits_into(one, x):
+        attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+        return
+    yield [div], x
+
+
+def rule_drop_one__3(pow_2: PowNode, attempt: Attempt) -> Matches:
+    x = pow_2.x
+    one = pow_2.y
+    if facts.filler(one) != 1:
+        attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+        return
+    if not facts.fits_into(one, x):
+        attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+        return
+    yield [pow_2], x
+
+
+def rule_drop_one__4(and_2: AndNode, attempt: Attempt) -> Matches:
+    for and_2_0, and_2_1 in permutations((and_2.a, and_2.b)):
+        x = and_2_0
+        one = and_2_1
+        if facts.filler(one) != 1:
+            attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+            continue
+        if not facts.fits_into(one, x):
+            attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+            continue
+        yield [and_2], x
+
+
+def rule_drop_pad(pad: PadNode, attempt: Attempt) -> Matches:
+    x = pad.data
+    pads = pad.pads
+    if set(facts.integers(pads) or [1]) != {0}:
+        attempt.miss(1, "`set(facts.integers(pads) or [1]) == {{0}}` does not hold")
+        return
+    yield [pad], x
+
+
+def rule_drop_pad__2(pad_v2: PadV2Node, attempt: Attempt) -> Matches:
+    pads = pad_v2.pads
+    x = pad_v2.data
+    if set(facts.integers(pads) or [1]) != {0}:
+        attempt.miss(1, "`set(facts.integers(pads) or [1]) == {{0}}` does not hold")
+        return
+    yield [pad_v2], x
+
+
+def rule_drop_reduction(reduce_mean: ReduceMeanNode, attempt: Attempt) -> Matches:
+    y = reduce_mean.results[0]
+    x = reduce_mean.data
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [reduce_mean], x
+
+
+def rule_drop_reduction__2(
+    reduce_mean_v1: ReduceMeanV1Node, attempt: Attempt
+) -> Matches:
+    y = reduce_mean_v1.results[0]
+    x = reduce_mean_v1.data
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [reduce_mean_v1], x
+
+
+def rule_drop_reduction__3(reduce_sum: ReduceSumNode, attempt: Attempt) -> Matches:
+    y = reduce_sum.results[0]
+    x = reduce_sum.data
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [reduce_sum], x
+
+
+def rule_drop_reduction__4(reduce_sum_v1: ReduceSumV1Node, attempt: Attempt) -> Matches:
+    y = reduce_sum_v1.results[0]
+    x = reduce_sum_v1.data
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [reduce_sum_v1], x
+
+
+def rule_drop_reduction__5(
+    global_average_pool: GlobalAveragePoolNode, attempt: Attempt
+) -> Matches:
+    y = global_average_pool.results[0]
+    x = global_average_pool.x
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [global_average_pool], x
+
+
+def rule_drop_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    x = reshape.data
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [reshape], x
+
+
+def rule_drop_reshaping__2(flatten: FlattenNode, attempt: Attempt) -> Matches:
+    y = flatten.results[0]
+    x = flatten.input
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [flatten], x
+
+
+def rule_drop_reshaping__3(expand: ExpandNode, attempt: Attempt) -> Matches:
+    y = expand.results[0]
+    x = expand.input
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [expand], x
+
+
+def rule_drop_reshaping__4(tile: TileNode, attempt: Attempt) -> Matches:
+    y = tile.results[0]
+    x = tile.input
+    if not facts.same_dims(x, y):
+        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+        return
+    yield [tile], x
+
+
+def rule_drop_slice(slice_2: SliceNode, attempt: Attempt) -> Matches:
+    y = slice_2.results[0]
+    x = slice_2.data
+    starts = slice_2.starts
+    ends = slice_2.ends
+    steps = slice_2.steps
+    if steps is None:
+        attempt.omitted("steps", slice_2, None)
+    if not extents.takes_all(x, y, starts, ends, steps):
+        attempt.miss(1, "`extents.takes_all(x, y, starts, ends, steps)` does not hold")
+        return
+    yield [slice_2], x
+
+
+def rule_drop_slice_v1(slice_v1: SliceV1Node, attempt: Attempt) -> Matches:
+    y = slice_v1.results[0]
+    ends = slice_v1.ends
+    starts = slice_v1.starts
+    x = slice_v1.data
+    if not extents.takes_all(x, y, starts, ends, None):
+        attempt.miss(1, "`extents.takes_all(x, y, starts, ends, None)` does not hold")
+        return
+    yield [slice_v1], x
+
+
+def rule_drop_split(split: SplitNode, attempt: Attempt) -> Matches:
+    y = split.results[0]
+    x = split.input
+    if len(y.node.results) != 1:
+        attempt.miss(1, "`len(y.node.results) == 1` does not hold")
+        return
+    yield [split], x
+
+
+def rule_drop_split__2(split_v2: SplitV2Node, attempt: Attempt) -> Matches:
+    y = split_v2.results[0]
+    x = split_v2.input
+    if len(y.node.results) != 1:
+        attempt.miss(1, "`len(y.node.results) == 1` does not hold")
+        return
+    yield [split_v2], x
+
+
+def rule_drop_transpose(transpose: TransposeNode, attempt: Attempt) -> Matches:
+    if not _abi.knows_member(transpose, "perm"):
+        attempt.miss(
+            1, "{} omits perm, and the value that this implies is not known", transpose
+        )
+        return
+    perm = transpose._effective_perm()
+    x = transpose.data
+    if list(perm) != list(range(len(perm))):
+        attempt.miss(2, "`list(perm) == list(range(len(perm)))` does not hold")
+        return
+    yield [transpose], x
+
+
+def rule_drop_where(where: WhereNode, attempt: Attempt) -> Matches:
+    condition = where.condition
+    a = where.x
+    b = where.y
+    if not facts.filler(condition) is not None:
+        attempt.miss(1, "`facts.filler(condition) is not None` does not hold")
+        return
+    if not all(
+        (
+            facts.fits_into(v, a if facts.filler(condition) else b)
+            for v in (condition, a, b)
+        )
+    ):
+        attempt.miss(
+            2,
+            "`all(facts.fits_into(v, a if facts.filler(condition) else b) for v in (condition, a, b))` does not hold",
+        )
+        return
+    yield [where], a if facts.filler(condition) else b
+
+
+def rule_drop_zero(add: AddNode, attempt: Attempt) -> Matches:
+    for add_0, add_1 in permutations((add.a, add.b)):
+        x = add_0
+        zero = add_1
+        if facts.filler(zero) != 0:
+            attempt.miss(1, "`facts.filler(zero) == 0` does not hold")
+            continue
+        if not facts.fits_into(zero, x):
+            attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
+            continue
+        yield [add], x
+
+
+def rule_drop_zero__2(sub: SubNode, attempt: Attempt) -> Matches:
+    x = sub.a
+    zero = sub.b
+    if facts.filler(zero) != 0:
+        attempt.miss(1, "`facts.filler(zero) == 0` does not hold")
+        return
+    if not facts.fits_into(zero, x):
+        attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
+        return
+    yield [sub], x
+
+
+def rule_drop_zero__3(or_2: OrNode, attempt: Attempt) -> Matches:
+    for or_2_0, or_2_1 in permutations((or_2.a, or_2.b)):
+        x = or_2_0
+        zero = or_2_1
+        if facts.filler(zero) != 0:
+            attempt.miss(1, "`facts.filler(zero) == 0` does not hold")
+            continue
+        if not facts.fits_into(zero, x):
+            attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
+            continue
+        yield [or_2], x
+
+
+def rule_drop_zero_bias(conv: ConvNode, attempt: Attempt) -> Matches:
+    y = conv.results[0]
+    x = conv.x
+    w = conv.w
+    if not conv.b:
+        attempt.miss(
+            1,
+            "{} lacks an input that the pattern has; if it may, write `optional(b)`",
+            conv,
+        )
+        return
+    b = conv.b
+    if facts.filler(b) != 0:
+        attempt.miss(2, "`facts.filler(b) == 0` does not hold")
+        return
+    yield [conv], terms.rewired(y, x, w, None)
+
+
+RULES: tuple[Rule, ...] = (
+    Rule("DropCast", CastNode, rule_drop_cast, 1, [CastNode], group="simplify"),
+    Rule("DropConcat", ConcatNode, rule_drop_concat, 1, [ConcatNode], group="simplify"),
+    Rule(
+        "DropDropout",
+        DropoutNode,
+        rule_drop_dropout,
+        1,
+        [DropoutNode],
+        group="simplify",
+    ),
+    Rule(
+        "DropDropoutV7",
+        DropoutV7Node,
+        rule_drop_dropout_v7,
+        1,
+        [DropoutV7Node],
+        group="simplify",
+    ),
+    Rule(
+        "DropEmptyParts",
+        ConcatNode,
+        rule_drop_empty_parts,
+        1,
+        [ConcatNode],
+        group="simplify",
+    ),
+    Rule(
+        "DropIdentity",
+        IdentityNode,
+        rule_drop_identity,
+        1,
+        [IdentityNode],
+        group="simplify",
+    ),
+    Rule(
+        "DropOne",
+        MulNode,
+        rule_drop_one,
+        1,
+        [MulNode],
+        group="simplify",
+        others=[
+            Rule("DropOne", DivNode, rule_drop_one__2, 1, [DivNode], group="simplify"),
+            Rule("DropOne", PowNode, rule_drop_one__3, 1, [PowNode], group="simplify"),
+            Rule("DropOne", AndNode, rule_drop_one__4, 1, [AndNode], group="simplify"),
+        ],
+    ),
+    Rule(
+        "DropPad",
+        PadNode,
+        rule_drop_pad,
+        1,
+        [PadNode],
+        group="simplify",
+        others=[
+            Rule(
+                "DropPad", PadV2Node, rule_drop_pad__2, 1, [PadV2Node], group="simplify"
+            )
+        ],
+    ),
+    Rule(
+        "DropReduction",
+        ReduceMeanNode,
+        rule_drop_reduction,
+        1,
+        [ReduceMeanNode],
+        group="simplify",
+        others=[
+            Rule(
+                "DropReduction",
+                ReduceMeanV1Node,
+                rule_drop_reduction__2,
+                1,
+                [ReduceMeanV1Node],
+                group="simplify",
+            ),
+            Rule(
+                "DropReduction",
+                ReduceSumNode,
+                rule_drop_reduction__3,
+                1,
+                [ReduceSumNode],
+                group="simplify",
+            ),
+            Rule(
+                "DropReduction",
+                ReduceSumV1Node,
+                rule_drop_reduction__4,
+                1,
+                [ReduceSumV1Node],
+                group="simplify",
+            ),
+            Rule(
+                "DropReduction",
+                GlobalAveragePoolNode,
+                rule_drop_reduction__5,
+                1,
+                [GlobalAveragePoolNode],
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule(
+        "DropReshaping",
+        ReshapeNode,
+        rule_drop_reshaping,
+        1,
+        [ReshapeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "DropReshaping",
+                FlattenNode,
+                rule_drop_reshaping__2,
+                1,
+                [FlattenNode],
+                group="simplify",
+            ),
+            Rule(
+                "DropReshaping",
+                ExpandNode,
+                rule_drop_reshaping__3,
+                1,
+                [ExpandNode],
+                group="simplify",
+            ),
+            Rule(
+                "DropReshaping",
+                TileNode,
+                rule_drop_reshaping__4,
+                1,
+                [TileNode],
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule("DropSlice", SliceNode, rule_drop_slice, 1, [SliceNode], group="simplify"),
+    Rule(
+        "DropSliceV1",
+        SliceV1Node,
+        rule_drop_slice_v1,
+        1,
+        [SliceV1Node],
+        group="simplify",
+    ),
+    Rule(
+        "DropSplit",
+        SplitNode,
+        rule_drop_split,
+        1,
+        [SplitNode],
+        group="simplify",
+        others=[
+            Rule(
+                "DropSplit",
+                SplitV2Node,
+                rule_drop_split__2,
+                1,
+                [SplitV2Node],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
+        "DropTranspose",
+        TransposeNode,
+        rule_drop_transpose,
+        1,
+        [TransposeNode],
+        group="simplify",
+    ),
+    Rule("DropWhere", WhereNode, rule_drop_where, 1, [WhereNode], group="simplify"),
+    Rule(
+        "DropZero",
+        AddNode,
+        rule_drop_zero,
+        1,
+        [AddNode],
+        group="simplify",
+        others=[
+            Rule(
+                "DropZero", SubNode, rule_drop_zero__2, 1, [SubNode], group="simplify"
+            ),
+            Rule("DropZero", OrNode, rule_drop_zero__3, 1, [OrNode], group="simplify"),
+        ],
+    ),
+    Rule(
+        "DropZeroBias", ConvNode, rule_drop_zero_bias, 1, [ConvNode], group="simplify"
+    ),
+)

@@ -1,0 +1,192 @@
+"""Computes the weights of a layer that takes over the scaling and shifting after it."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from ..graph import NodeValue
+from ..graph._internal import Array, dtype_of
+from ..graph.helpers import constant_value, literal
+from .onnx_rule_facts import FLOATS, is_weight, number, same_dims
+
+# A filter with other readers is copied only if it has no more elements.
+_MOST_COPIED = 64
+# 16 bits still hold it with all their digits.
+_LEAST_SCALE = 1e-3
+
+
+class Affine(NamedTuple):
+    """`y * factor + shift`, channel by channel. A factor of None is 1."""
+
+    factor: Array | None
+    shift: Array | float
+
+
+class Layer(NamedTuple):
+    """What a Conv or a Gemm is given."""
+
+    weights: NodeValue
+    bias: NodeValue
+
+
+def _wide(value: NodeValue | None) -> Array | None:
+    if not is_weight(value):
+        return None
+    try:
+        array: Array = constant_value(value)
+    except (OSError, ValueError):
+        return None
+    return array.astype("float64")
+
+
+def normalising(
+    scale: NodeValue, shift: NodeValue, mean: NodeValue, var: NodeValue, epsilon: float
+) -> Affine | None:
+    """What a BatchNormalization does, if its operands are constant."""
+    import numpy
+
+    if scale.type.rank != 1 or not all(same_dims(scale, v) for v in (shift, mean, var)):
+        return None
+    gamma, beta, centre, spread = map(_wide, (scale, shift, mean, var))
+    if gamma is None or beta is None or centre is None or spread is None:
+        return None
+    with numpy.errstate(all="ignore"):
+        factor = gamma / numpy.sqrt(spread + epsilon)
+        return Affine(factor, beta - centre * factor)
+
+
+def _per_channel(value: NodeValue, result: NodeValue) -> Array | None:
+    """Its numbers, if they differ along axis 1 of `result` alone."""
+    if value.dims is None or result.dims is None or len(value.dims) > len(result.dims):
+        return None
+    dims = (1,) * (len(result.dims) - len(value.dims)) + value.dims
+    if dims[1] not in (1, result.dims[1]) or any(d != 1 for d in (dims[0], *dims[2:])):
+        return None
+    array = _wide(value)
+    return None if array is None else array.ravel()
+
+
+def scaling(factor: NodeValue, result: NodeValue) -> Affine | None:
+    """What multiplying `result` by a constant does."""
+    numbers = _per_channel(factor, result)
+    return None if numbers is None else Affine(numbers, 0.0)
+
+
+def shifting(shift: NodeValue, result: NodeValue) -> Affine | None:
+    """What adding a constant to `result` does."""
+    numbers = _per_channel(shift, result)
+    return None if numbers is None else Affine(None, numbers)
+
+
+def _scaled(w: NodeValue, factor: Array, axis: int, groups: int) -> Array | None:
+    """Within each group of axis 0, `axis` counts that group's channels."""
+    if not is_weight(w) or (w.num_uses > 1 and prod(w.dims) > _MOST_COPIED):
+        return None
+    weights = _wide(w)
+    if weights is None:
+        return None
+    grouped = weights.reshape(groups, -1, *weights.shape[1:])
+    shape = [1] * grouped.ndim
+    shape[0], shape[axis + 1] = groups, -1
+    scaled: Array = grouped * factor.reshape(shape)
+    return scaled.reshape(weights.shape)
+
+
+def _narrowed(data: Array, like: NodeValue) -> NodeValue | None:
+    import numpy
+
+    assert like.elem_kind is not None
+    array = data.astype(dtype_of(like.elem_kind))
+    return literal(array, like.elem_kind) if numpy.isfinite(array).all() else None
+
+
+def _channel_count(w: NodeValue, axis: int, groups: int) -> int | None:
+    if w.elem_kind not in FLOATS or w.dims is None or len(w.dims) < 2:
+        return None
+    if not all(isinstance(dim, int) and dim for dim in w.dims) or w.dims[0] % groups:
+        return None
+    count: int = w.dims[axis] * groups
+    return count
+
+
+def absorbing(
+    w: NodeValue,
+    b: NodeValue | None,
+    after: Affine,
+    axis: int = 0,
+    groups: int = 1,
+) -> Layer | None:
+    """The layer that gives at once what `after` makes of the result of `w` and `b`.
+
+    The result's channels lie along `axis` of `w`, in `groups` parts along axis 0. It is
+    None if something is not constant, a large filter would be copied, or a number overflows.
+    """
+    import numpy
+
+    count = _channel_count(w, axis, groups) if groups > 0 else None
+    bias = numpy.zeros(1) if b is None else _wide(b)
+    if count is None or bias is None:
+        return None
+    factor = numpy.ones(1) if after.factor is None else after.factor
+    parts = bias, factor, numpy.atleast_1d(after.shift)
+    if any(part.shape not in ((1,), (count,)) for part in parts):
+        return None
+    factor = numpy.broadcast_to(factor, count)
+    with numpy.errstate(all="ignore"):
+        shifted = _narrowed(bias * factor + after.shift, w)
+        if shifted is None:
+            return None
+        if after.factor is None:
+            return Layer(w, shifted)
+        scaled = _scaled(w, factor, axis, groups)
+        weights = None if scaled is None else _narrowed(scaled, w)
+    if weights is None:
+        return None
+    return Layer(weights, shifted)
+
+
+def ones(x: NodeValue, axis: int) -> NodeValue:
+    """The scale that changes nothing in the dims of `x` from `axis` on."""
+    import numpy
+
+    return literal(numpy.ones(x.dims[axis:]), x.elem_kind)
+
+
+def fraction(value: NodeValue) -> float | None:
+    """The number in a scalar float constant, if it is at most 1 and far from 0."""
+    held = number(value) if value.dims == () and value.elem_kind in FLOATS else None
+    return held if held is not None and _LEAST_SCALE <= held <= 1 else None
+
+
+def inverse(value: NodeValue) -> float | None:
+    """1 over a scalar float constant, if that is such a fraction."""
+    held = number(value) if value.dims == () and value.elem_kind in FLOATS else None
+    return 1 / held if held is not None and 1 <= held <= 1 / _LEAST_SCALE else None
+
+
+class Bounds(NamedTuple):
+    """Those of a Clip."""
+
+    low: float | None
+    high: float | None
+
+
+def joined_bounds(
+    inner: tuple[NodeValue | float | None, NodeValue | None],
+    outer: tuple[NodeValue | float | None, NodeValue | None],
+) -> Bounds | None:
+    """The bounds of one Clip for two, if all are constant and the ranges meet."""
+    given = [bound for bound in (*inner, *outer) if isinstance(bound, NodeValue)]
+    if any(number(bound) is None or number(bound) != number(bound) for bound in given):
+        return None
+    lows, highs = (_numbers(pair) for pair in zip(inner, outer, strict=True))
+    low, high = max(lows, default=None), min(highs, default=None)
+    if low is not None and high is not None and low > high:
+        return None
+    return Bounds(low, high)
+
+
+def _numbers(bounds: tuple[NodeValue | float | None, ...]) -> list[float]:
+    found = (number(b) if isinstance(b, NodeValue) else b for b in bounds)
+    return [bound for bound in found if bound is not None]
