@@ -8,6 +8,7 @@ from typing import Any
 
 import nodegen.support.onnx_einsum_gradients as einsum
 import nodegen.support.onnx_gradients as derive
+import nodegen.support.onnx_kind_types as kinds
 import nodegen.support.onnx_loss_gradients as losses
 import nodegen.support.onnx_move_gradients as moving
 import nodegen.support.onnx_norm_gradients as norms
@@ -25,11 +26,14 @@ from nodegen.graph.abi import (
     Matches,
     Rule,
     Table,
+    has_default,
     holds,
+    is_literal,
     known,
+    member_is,
     value_of,
 )
-from nodegen.graph.helpers import literal
+from nodegen.graph.helpers import is_constant, literal
 
 from ._defs import Kind
 from .ops_a import (
@@ -126,6 +130,7 @@ from .ops_s import (
     ScatterElementsNode,
     ScatterNDNode,
     SeluNode,
+    ShapeNode,
     ShrinkNode,
     SigmoidNode,
     SignNode,
@@ -155,7 +160,7 @@ from .ops_t import (
     TransposeNode,
     TriluNode,
 )
-from .ops_u import UnsqueezeNode
+from .ops_u import UnsqueezeNode, UnsqueezeV1Node
 from .ops_w import WhereNode
 
 EXPANSIONS = Table()
@@ -1768,6 +1773,168 @@ def rule_drop_zero_bias(conv: ConvNode, attempt: Attempt) -> Matches:
     yield [conv], terms.rewired(y, x, w, None)
 
 
+def rule_fix_cast_like(cast_like: CastLikeNode, attempt: Attempt) -> Matches:
+    round_mode = cast_like.round_mode
+    saturate = cast_like.saturate
+    x = cast_like.input
+    like = cast_like.target_type
+    yield [cast_like], CastNode(
+        x, to=kinds.number_of(like), saturate=saturate, round_mode=round_mode
+    )
+
+
+def rule_fix_expansion(expand: ExpandNode, attempt: Attempt) -> Matches:
+    y = expand.results[0]
+    x = expand.input
+    shape = expand.shape
+    if is_constant(shape):
+        attempt.miss(1, "`not is_constant(shape)` does not hold")
+        return
+    fixed = extents.fixed_expansion(x, y)
+    if fixed is None:
+        attempt.miss(2, "`fixed = extents.fixed_expansion(x, y)` gives None")
+        return
+    yield [expand], ExpandNode(x, literal(fixed))
+
+
+def rule_fix_shape(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    x = reshape.data
+    shape = reshape.shape
+    if is_constant(shape):
+        attempt.miss(1, "`not is_constant(shape)` does not hold")
+        return
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_gather_as_list(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
+    gather = unsqueeze.data.node
+    if not (isinstance(gather, GatherNode) and unsqueeze.data.index == 0):
+        attempt.miss(1, "{} is not a Gather", gather)
+        return
+    if not has_default(gather, "axis"):
+        attempt.miss(2, "{} sets axis, which the pattern leaves at its default", gather)
+        return
+    items = gather.data
+    index = gather.indices
+    if not is_literal(unsqueeze.axes, [0]):
+        attempt.miss(3, "{} is not the constant [0]", unsqueeze.axes)
+        return
+    if not holds(lambda: known(items.type.rank) == 1):
+        attempt.miss(
+            4,
+            "`items.type.rank == 1 and index.type.rank == 0` does not hold, or needs a type that is not known",
+        )
+        return
+    if not holds(lambda: known(index.type.rank) == 0):
+        attempt.miss(
+            5,
+            "`items.type.rank == 1 and index.type.rank == 0` does not hold, or needs a type that is not known",
+        )
+        return
+    indices = facts.integers(index)
+    if indices is None:
+        attempt.miss(6, "`indices = facts.integers(index)` gives None")
+        return
+    yield [unsqueeze, gather], GatherNode(items, literal(indices))
+
+
+def rule_gather_as_list__2(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> Matches:
+    gather = unsqueeze_v1.data.node
+    if not (isinstance(gather, GatherNode) and unsqueeze_v1.data.index == 0):
+        attempt.miss(1, "{} is not a Gather", gather)
+        return
+    if not has_default(gather, "axis"):
+        attempt.miss(2, "{} sets axis, which the pattern leaves at its default", gather)
+        return
+    items = gather.data
+    index = gather.indices
+    if not member_is(unsqueeze_v1, "axes", [0]):
+        attempt.miss(3, "axes of {} is not [0]", unsqueeze_v1)
+        return
+    if not holds(lambda: known(items.type.rank) == 1):
+        attempt.miss(
+            4,
+            "`items.type.rank == 1 and index.type.rank == 0` does not hold, or needs a type that is not known",
+        )
+        return
+    if not holds(lambda: known(index.type.rank) == 0):
+        attempt.miss(
+            5,
+            "`items.type.rank == 1 and index.type.rank == 0` does not hold, or needs a type that is not known",
+        )
+        return
+    indices = facts.integers(index)
+    if indices is None:
+        attempt.miss(6, "`indices = facts.integers(index)` gives None")
+        return
+    yield [unsqueeze_v1, gather], GatherNode(items, literal(indices))
+
+
+def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
+    if not has_default(gather, "axis"):
+        attempt.miss(1, "{} sets axis, which the pattern leaves at its default", gather)
+        return
+    shape = gather.data.node
+    if not (isinstance(shape, ShapeNode) and gather.data.index == 0):
+        attempt.miss(2, "{} is not a Shape", shape)
+        return
+    if not _abi.means_default(shape, "end"):
+        attempt.miss(3, "{} sets end, which the pattern leaves at its default", shape)
+        return
+    if not has_default(shape, "start"):
+        attempt.miss(4, "{} sets start, which the pattern leaves at its default", shape)
+        return
+    x = shape.data
+    indices = gather.indices
+    start = extents.dim_index(x, indices)
+    if start is None:
+        attempt.miss(5, "`start = extents.dim_index(x, indices)` gives None")
+        return
+    yield [gather, shape], ShapeNode(x, start=start, end=start + 1)
+
+
+def rule_slice_of_shape(slice_2: SliceNode, attempt: Attempt) -> Matches:
+    shape = slice_2.data.node
+    if not (isinstance(shape, ShapeNode) and slice_2.data.index == 0):
+        attempt.miss(1, "{} is not a Shape", shape)
+        return
+    dims = shape.results[0]
+    if not _abi.means_default(shape, "end"):
+        attempt.miss(2, "{} sets end, which the pattern leaves at its default", shape)
+        return
+    if not has_default(shape, "start"):
+        attempt.miss(3, "{} sets start, which the pattern leaves at its default", shape)
+        return
+    x = shape.data
+    starts = slice_2.starts
+    ends = slice_2.ends
+    axes = slice_2.axes
+    if axes is None:
+        attempt.omitted("axes", slice_2, None)
+    steps = slice_2.steps
+    if steps is None:
+        attempt.omitted("steps", slice_2, None)
+    cuts = extents.cuts(dims, starts, ends, axes, steps)
+    if cuts is None:
+        attempt.miss(
+            4, "`cuts = extents.cuts(dims, starts, ends, axes, steps)` gives None"
+        )
+        return
+    taken = extents.dim_range(x, cuts)
+    if taken is None:
+        attempt.miss(5, "`taken = extents.dim_range(x, cuts)` gives None")
+        return
+    yield [slice_2, shape], ShapeNode(x, start=taken.start, end=taken.stop)
+
+
 RULES: tuple[Rule, ...] = (
     Rule("DropCast", CastNode, rule_drop_cast, 1, [CastNode], group="simplify"),
     Rule("DropConcat", ConcatNode, rule_drop_concat, 1, [ConcatNode], group="simplify"),
@@ -1957,5 +2124,56 @@ RULES: tuple[Rule, ...] = (
     ),
     Rule(
         "DropZeroBias", ConvNode, rule_drop_zero_bias, 1, [ConvNode], group="simplify"
+    ),
+    Rule(
+        "FixCastLike",
+        CastLikeNode,
+        rule_fix_cast_like,
+        1,
+        [CastLikeNode, CastNode],
+        group="simplify",
+    ),
+    Rule(
+        "FixExpansion",
+        ExpandNode,
+        rule_fix_expansion,
+        1,
+        [ExpandNode],
+        group="simplify",
+    ),
+    Rule("FixShape", ReshapeNode, rule_fix_shape, 1, [ReshapeNode], group="simplify"),
+    Rule(
+        "GatherAsList",
+        UnsqueezeNode,
+        rule_gather_as_list,
+        2,
+        [GatherNode, UnsqueezeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "GatherAsList",
+                UnsqueezeV1Node,
+                rule_gather_as_list__2,
+                2,
+                [GatherNode, UnsqueezeV1Node],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
+        "OneDimOfShape",
+        GatherNode,
+        rule_one_dim_of_shape,
+        2,
+        [GatherNode, ShapeNode],
+        group="simplify",
+    ),
+    Rule(
+        "SliceOfShape",
+        SliceNode,
+        rule_slice_of_shape,
+        2,
+        [ShapeNode, SliceNode],
+        group="simplify",
     ),
 )
