@@ -16,6 +16,7 @@ import nodegen.support.onnx_reduction_gradients as reducing
 import nodegen.support.onnx_resize_gradients as resampling
 import nodegen.support.onnx_rule_facts as facts
 import nodegen.support.onnx_rule_shapes as extents
+import nodegen.support.onnx_rule_weights as fusing
 import nodegen.support.onnx_terms as terms
 import nodegen.support.onnx_transposed_gradients as transposed
 import nodegen.support.onnx_window_gradients as windows
@@ -56,6 +57,7 @@ from .ops_c import (
     CenterCropPadNode,
     ClipNode,
     CompressNode,
+    ConcatFromSequenceNode,
     ConcatNode,
     ConvNode,
     ConvTransposeNode,
@@ -102,7 +104,7 @@ from .ops_m import (
     ModNode,
     MulNode,
 )
-from .ops_n import NegNode, NegativeLogLikelihoodLossNode
+from .ops_n import NegNode, NegativeLogLikelihoodLossNode, NotNode
 from .ops_o import OrNode
 from .ops_p import PReluNode, PadNode, PadV2Node, PowNode
 from .ops_r import (
@@ -130,6 +132,8 @@ from .ops_s import (
     ScatterElementsNode,
     ScatterNDNode,
     SeluNode,
+    SequenceAtNode,
+    SequenceConstructNode,
     ShapeNode,
     ShrinkNode,
     SigmoidNode,
@@ -144,9 +148,11 @@ from .ops_s import (
     SoftsignNode,
     SpaceToDepthNode,
     SplitNode,
+    SplitToSequenceNode,
     SplitV2Node,
     SqrtNode,
     SqueezeNode,
+    SqueezeV1Node,
     SubNode,
     SumNode,
     SwishNode,
@@ -1428,6 +1434,31 @@ def gradient_zeros_like(x: NodeValue) -> object:
     return terms.filled(0.0, x)
 
 
+def rule_concat_of_sequence(
+    concat_from_sequence: ConcatFromSequenceNode, attempt: Attempt
+) -> Matches:
+    axis = concat_from_sequence.axis
+    if not has_default(concat_from_sequence, "new_axis"):
+        attempt.miss(
+            1,
+            "{} sets new_axis, which the pattern leaves at its default",
+            concat_from_sequence,
+        )
+        return
+    sequence_construct = concat_from_sequence.input_sequence.node
+    if not (
+        isinstance(sequence_construct, SequenceConstructNode)
+        and concat_from_sequence.input_sequence.index == 0
+    ):
+        attempt.miss(2, "{} is not a SequenceConstruct", sequence_construct)
+        return
+    items = sequence_construct.inputs_
+    if any(map(facts.is_empty, items)):
+        attempt.miss(3, "`not any(map(facts.is_empty, items))` does not hold")
+        return
+    yield [concat_from_sequence, sequence_construct], ConcatNode(items, axis=axis)
+
+
 def rule_drop_cast(cast: CastNode, attempt: Attempt) -> Matches:
     y = cast.results[0]
     x = cast.input
@@ -1878,6 +1909,383 @@ def rule_gather_as_list__2(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> M
     yield [unsqueeze_v1, gather], GatherNode(items, literal(indices))
 
 
+def rule_item_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matches:
+    sequence_construct = sequence_at.input_sequence.node
+    if not (
+        isinstance(sequence_construct, SequenceConstructNode)
+        and sequence_at.input_sequence.index == 0
+    ):
+        attempt.miss(1, "{} is not a SequenceConstruct", sequence_construct)
+        return
+    items = sequence_construct.inputs_
+    position = sequence_at.position
+    index = extents.index_in(position, items)
+    if index is None:
+        attempt.miss(2, "`index = extents.index_in(position, items)` gives None")
+        return
+    yield [sequence_at, sequence_construct], items[index]
+
+
+def rule_join_casts(cast: CastNode, attempt: Attempt) -> Matches:
+    y = cast.results[0]
+    to = cast.to
+    if not has_default(cast, "round_mode"):
+        attempt.miss(
+            1, "{} sets round_mode, which the pattern leaves at its default", cast
+        )
+        return
+    if not has_default(cast, "saturate"):
+        attempt.miss(
+            2, "{} sets saturate, which the pattern leaves at its default", cast
+        )
+        return
+    cast_2 = cast.input.node
+    if not (isinstance(cast_2, CastNode) and cast.input.index == 0):
+        attempt.miss(3, "{} is not a Cast", cast_2)
+        return
+    middle = cast_2.results[0]
+    if not has_default(cast_2, "round_mode"):
+        attempt.miss(
+            4, "{} sets round_mode, which the pattern leaves at its default", cast_2
+        )
+        return
+    if not has_default(cast_2, "saturate"):
+        attempt.miss(
+            5, "{} sets saturate, which the pattern leaves at its default", cast_2
+        )
+        return
+    x = cast_2.input
+    if not facts.may_skip_cast(x, middle, y):
+        attempt.miss(6, "`facts.may_skip_cast(x, middle, y)` does not hold")
+        return
+    yield [cast, cast_2], CastNode(x, to=to)
+
+
+def rule_join_clips(clip: ClipNode, attempt: Attempt) -> Matches:
+    clip_2 = clip.input.node
+    if not (isinstance(clip_2, ClipNode) and clip.input.index == 0):
+        attempt.miss(1, "{} is not a Clip", clip_2)
+        return
+    x = clip_2.input
+    a = clip_2.min
+    if a is None:
+        attempt.omitted("a", clip_2, None)
+    b = clip_2.max
+    if b is None:
+        attempt.omitted("b", clip_2, None)
+    c = clip.min
+    if c is None:
+        attempt.omitted("c", clip, None)
+    d = clip.max
+    if d is None:
+        attempt.omitted("d", clip, None)
+    if not holds(
+        lambda: known(x.elem_kind) in facts.FLOATS
+        or known(x.elem_kind).value in [*facts.FLOATS]
+    ):
+        attempt.miss(
+            2,
+            "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+        )
+        return
+    bounds = fusing.joined_bounds((a, b), (c, d))
+    if bounds is None:
+        attempt.miss(3, "`bounds = fusing.joined_bounds((a, b), (c, d))` gives None")
+        return
+    yield [clip, clip_2], ClipNode(x, literal(bounds.low), literal(bounds.high))
+
+
+def rule_join_concat_behind(concat: ConcatNode, attempt: Attempt) -> Matches:
+    axis = concat.axis
+    if len(concat.inputs_) != 2:
+        attempt.miss(1, "{} does not have 2 inputs_", concat)
+        return
+    first = concat.inputs_[0]
+    concat_2 = concat.inputs_[1].node
+    if not (isinstance(concat_2, ConcatNode) and concat.inputs_[1].index == 0):
+        attempt.miss(2, "{} is not a Concat", concat_2)
+        return
+    inner = concat_2.results[0]
+    parts = concat_2.inputs_
+    if not member_is(concat_2, "axis", axis):
+        attempt.miss(3, "axis of {} is not axis", concat_2)
+        return
+    if not facts.is_read_once(inner):
+        attempt.miss(4, "`facts.is_read_once(inner)` does not hold")
+        return
+    yield [concat, concat_2], ConcatNode([first, *parts], axis=axis)
+
+
+def rule_join_concat_in_front(concat: ConcatNode, attempt: Attempt) -> Matches:
+    axis = concat.axis
+    if len(concat.inputs_) != 2:
+        attempt.miss(1, "{} does not have 2 inputs_", concat)
+        return
+    concat_2 = concat.inputs_[0].node
+    if not (isinstance(concat_2, ConcatNode) and concat.inputs_[0].index == 0):
+        attempt.miss(2, "{} is not a Concat", concat_2)
+        return
+    inner = concat_2.results[0]
+    parts = concat_2.inputs_
+    last = concat.inputs_[1]
+    if not member_is(concat_2, "axis", axis):
+        attempt.miss(3, "axis of {} is not axis", concat_2)
+        return
+    if not facts.is_read_once(inner):
+        attempt.miss(4, "`facts.is_read_once(inner)` does not hold")
+        return
+    yield [concat, concat_2], ConcatNode([*parts, last], axis=axis)
+
+
+def rule_join_relu_and_clip(clip: ClipNode, attempt: Attempt) -> Matches:
+    relu = clip.input.node
+    if not (isinstance(relu, ReluNode) and clip.input.index == 0):
+        attempt.miss(1, "{} is not a Relu", relu)
+        return
+    if not has_default(relu, "consumed_inputs"):
+        attempt.miss(
+            2, "{} sets consumed_inputs, which the pattern leaves at its default", relu
+        )
+        return
+    x = relu.x
+    low = clip.min
+    if low is None:
+        attempt.omitted("low", clip, None)
+    high = clip.max
+    if high is None:
+        attempt.omitted("high", clip, None)
+    if not holds(
+        lambda: known(x.elem_kind) in facts.FLOATS
+        or known(x.elem_kind).value in [*facts.FLOATS]
+    ):
+        attempt.miss(
+            3,
+            "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+        )
+        return
+    bounds = fusing.joined_bounds((0, None), (low, high))
+    if bounds is None:
+        attempt.miss(
+            4, "`bounds = fusing.joined_bounds((0, None), (low, high))` gives None"
+        )
+        return
+    yield [clip, relu], ClipNode(x, literal(bounds.low), literal(bounds.high))
+
+
+def rule_join_relu_and_clip__2(relu: ReluNode, attempt: Attempt) -> Matches:
+    if not has_default(relu, "consumed_inputs"):
+        attempt.miss(
+            1, "{} sets consumed_inputs, which the pattern leaves at its default", relu
+        )
+        return
+    clip = relu.x.node
+    if not (isinstance(clip, ClipNode) and relu.x.index == 0):
+        attempt.miss(2, "{} is not a Clip", clip)
+        return
+    x = clip.input
+    low = clip.min
+    if low is None:
+        attempt.omitted("low", clip, None)
+    high = clip.max
+    if high is None:
+        attempt.omitted("high", clip, None)
+    if not holds(
+        lambda: known(x.elem_kind) in facts.FLOATS
+        or known(x.elem_kind).value in [*facts.FLOATS]
+    ):
+        attempt.miss(
+            3,
+            "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+        )
+        return
+    bounds = fusing.joined_bounds((0, None), (low, high))
+    if bounds is None:
+        attempt.miss(
+            4, "`bounds = fusing.joined_bounds((0, None), (low, high))` gives None"
+        )
+        return
+    yield [relu, clip], ClipNode(x, literal(bounds.low), literal(bounds.high))
+
+
+def rule_join_relus(relu: ReluNode, attempt: Attempt) -> Matches:
+    if not has_default(relu, "consumed_inputs"):
+        attempt.miss(
+            1, "{} sets consumed_inputs, which the pattern leaves at its default", relu
+        )
+        return
+    relu_2 = relu.x.node
+    if not (isinstance(relu_2, ReluNode) and relu.x.index == 0):
+        attempt.miss(2, "{} is not a Relu", relu_2)
+        return
+    y = relu_2.results[0]
+    if not has_default(relu_2, "consumed_inputs"):
+        attempt.miss(
+            3,
+            "{} sets consumed_inputs, which the pattern leaves at its default",
+            relu_2,
+        )
+        return
+    yield [relu, relu_2], y
+
+
+def rule_join_slices(slice_2: SliceNode, attempt: Attempt) -> Matches:
+    slice_3 = slice_2.data.node
+    if not (isinstance(slice_3, SliceNode) and slice_2.data.index == 0):
+        attempt.miss(1, "{} is not a Slice", slice_3)
+        return
+    part = slice_3.results[0]
+    x = slice_3.data
+    starts = slice_3.starts
+    ends = slice_3.ends
+    axes = slice_3.axes
+    if axes is None:
+        attempt.omitted("axes", slice_3, None)
+    steps = slice_3.steps
+    if steps is None:
+        attempt.omitted("steps", slice_3, None)
+    starts2 = slice_2.starts
+    ends2 = slice_2.ends
+    axes2 = slice_2.axes
+    if axes2 is None:
+        attempt.omitted("axes2", slice_2, None)
+    steps2 = slice_2.steps
+    if steps2 is None:
+        attempt.omitted("steps2", slice_2, None)
+    if not facts.is_read_once(part):
+        attempt.miss(2, "`facts.is_read_once(part)` does not hold")
+        return
+    first = extents.cuts(x, starts, ends, axes, steps)
+    if first is None:
+        attempt.miss(
+            3, "`first = extents.cuts(x, starts, ends, axes, steps)` gives None"
+        )
+        return
+    second = extents.cuts(x, starts2, ends2, axes2, steps2)
+    if second is None:
+        attempt.miss(
+            4, "`second = extents.cuts(x, starts2, ends2, axes2, steps2)` gives None"
+        )
+        return
+    both = extents.joined_cuts(first, second)
+    if both is None:
+        attempt.miss(5, "`both = extents.joined_cuts(first, second)` gives None")
+        return
+    yield [slice_2, slice_3], SliceNode(
+        x,
+        literal(both.starts),
+        literal(both.ends),
+        literal(both.axes),
+        literal(both.steps),
+    )
+
+
+def rule_join_squeezes(squeeze: SqueezeNode, attempt: Attempt) -> Matches:
+    squeeze_2 = squeeze.data.node
+    if not (isinstance(squeeze_2, SqueezeNode) and squeeze.data.index == 0):
+        attempt.miss(1, "{} is not a Squeeze", squeeze_2)
+        return
+    x = squeeze_2.data
+    if not squeeze_2.axes:
+        attempt.miss(
+            2,
+            "{} lacks an input that the pattern has; if it may, write `optional(first)`",
+            squeeze_2,
+        )
+        return
+    first = squeeze_2.axes
+    if not squeeze.axes:
+        attempt.miss(
+            3,
+            "{} lacks an input that the pattern has; if it may, write `optional(second)`",
+            squeeze,
+        )
+        return
+    second = squeeze.axes
+    joined = extents.joined_axes(second, first, x)
+    if joined is None:
+        attempt.miss(4, "`joined = extents.joined_axes(second, first, x)` gives None")
+        return
+    yield [squeeze, squeeze_2], SqueezeNode(x, literal(joined))
+
+
+def rule_join_squeezes_v1(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Matches:
+    second = squeeze_v1.axes
+    if second is None:
+        attempt.omitted("second", squeeze_v1, "axes")
+    squeeze_v1_2 = squeeze_v1.data.node
+    if not (isinstance(squeeze_v1_2, SqueezeV1Node) and squeeze_v1.data.index == 0):
+        attempt.miss(1, "{} is not a SqueezeV1", squeeze_v1_2)
+        return
+    first = squeeze_v1_2.axes
+    if first is None:
+        attempt.omitted("first", squeeze_v1_2, "axes")
+    x = squeeze_v1_2.data
+    joined = extents.joined_axes(second, first, x)
+    if joined is None:
+        attempt.miss(2, "`joined = extents.joined_axes(second, first, x)` gives None")
+        return
+    yield [squeeze_v1, squeeze_v1_2], SqueezeV1Node(x, axes=joined)
+
+
+def rule_join_transposes(transpose: TransposeNode, attempt: Attempt) -> Matches:
+    if not _abi.knows_member(transpose, "perm"):
+        attempt.miss(
+            1, "{} omits perm, and the value that this implies is not known", transpose
+        )
+        return
+    second = transpose._effective_perm()
+    transpose_2 = transpose.data.node
+    if not (isinstance(transpose_2, TransposeNode) and transpose.data.index == 0):
+        attempt.miss(2, "{} is not a Transpose", transpose_2)
+        return
+    if not _abi.knows_member(transpose_2, "perm"):
+        attempt.miss(
+            3,
+            "{} omits perm, and the value that this implies is not known",
+            transpose_2,
+        )
+        return
+    first = transpose_2._effective_perm()
+    x = transpose_2.data
+    yield [transpose, transpose_2], TransposeNode(
+        x, perm=[first[axis] for axis in second]
+    )
+
+
+def rule_join_unsqueezes(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
+    y = unsqueeze.results[0]
+    unsqueeze_2 = unsqueeze.data.node
+    if not (isinstance(unsqueeze_2, UnsqueezeNode) and unsqueeze.data.index == 0):
+        attempt.miss(1, "{} is not a Unsqueeze", unsqueeze_2)
+        return
+    x = unsqueeze_2.data
+    first = unsqueeze_2.axes
+    second = unsqueeze.axes
+    joined = extents.joined_axes(first, second, y)
+    if joined is None:
+        attempt.miss(2, "`joined = extents.joined_axes(first, second, y)` gives None")
+        return
+    yield [unsqueeze, unsqueeze_2], UnsqueezeNode(x, literal(joined))
+
+
+def rule_join_unsqueezes_v1(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> Matches:
+    y = unsqueeze_v1.results[0]
+    second = unsqueeze_v1.axes
+    unsqueeze_v1_2 = unsqueeze_v1.data.node
+    if not (
+        isinstance(unsqueeze_v1_2, UnsqueezeV1Node) and unsqueeze_v1.data.index == 0
+    ):
+        attempt.miss(1, "{} is not a UnsqueezeV1", unsqueeze_v1_2)
+        return
+    first = unsqueeze_v1_2.axes
+    x = unsqueeze_v1_2.data
+    joined = extents.joined_axes(first, second, y)
+    if joined is None:
+        attempt.miss(2, "`joined = extents.joined_axes(first, second, y)` gives None")
+        return
+    yield [unsqueeze_v1, unsqueeze_v1_2], UnsqueezeV1Node(x, axes=joined)
+
+
 def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
     if not has_default(gather, "axis"):
         attempt.miss(1, "{} sets axis, which the pattern leaves at its default", gather)
@@ -1899,6 +2307,304 @@ def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
         attempt.miss(5, "`start = extents.dim_index(x, indices)` gives None")
         return
     yield [gather, shape], ShapeNode(x, start=start, end=start + 1)
+
+
+def rule_part_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matches:
+    split_to_sequence = sequence_at.input_sequence.node
+    if not (
+        isinstance(split_to_sequence, SplitToSequenceNode)
+        and sequence_at.input_sequence.index == 0
+    ):
+        attempt.miss(1, "{} is not a SplitToSequence", split_to_sequence)
+        return
+    axis = split_to_sequence.axis
+    x = split_to_sequence.input
+    if not split_to_sequence.split:
+        attempt.miss(
+            2,
+            "{} lacks an input that the pattern has; if it may, write `optional(split)`",
+            split_to_sequence,
+        )
+        return
+    split = split_to_sequence.split
+    position = sequence_at.position
+    parts = extents.part_sizes(x, split, axis)
+    if parts is None:
+        attempt.miss(3, "`parts = extents.part_sizes(x, split, axis)` gives None")
+        return
+    index = extents.index_in(position, parts)
+    if index is None:
+        attempt.miss(4, "`index = extents.index_in(position, parts)` gives None")
+        return
+    yield [sequence_at, split_to_sequence], terms.split(x, parts, axis)[index]
+
+
+def rule_reshape_further(flatten: FlattenNode, attempt: Attempt) -> Matches:
+    y = flatten.results[0]
+    reshape = flatten.input.node
+    if not (isinstance(reshape, ReshapeNode) and flatten.input.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape)
+        return
+    x = reshape.data
+    fixed = extents.fixed_shape(x, y)
+    if fixed is None:
+        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        return
+    yield [flatten, reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_reshape_further__2(squeeze: SqueezeNode, attempt: Attempt) -> Matches:
+    y = squeeze.results[0]
+    reshape = squeeze.data.node
+    if not (isinstance(reshape, ReshapeNode) and squeeze.data.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape)
+        return
+    x = reshape.data
+    fixed = extents.fixed_shape(x, y)
+    if fixed is None:
+        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        return
+    yield [squeeze, reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_reshape_further__3(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Matches:
+    y = squeeze_v1.results[0]
+    reshape = squeeze_v1.data.node
+    if not (isinstance(reshape, ReshapeNode) and squeeze_v1.data.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape)
+        return
+    x = reshape.data
+    fixed = extents.fixed_shape(x, y)
+    if fixed is None:
+        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        return
+    yield [squeeze_v1, reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_reshape_further__4(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
+    y = unsqueeze.results[0]
+    reshape = unsqueeze.data.node
+    if not (isinstance(reshape, ReshapeNode) and unsqueeze.data.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape)
+        return
+    x = reshape.data
+    fixed = extents.fixed_shape(x, y)
+    if fixed is None:
+        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        return
+    yield [unsqueeze, reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_reshape_further__5(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> Matches:
+    y = unsqueeze_v1.results[0]
+    reshape = unsqueeze_v1.data.node
+    if not (isinstance(reshape, ReshapeNode) and unsqueeze_v1.data.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape)
+        return
+    x = reshape.data
+    fixed = extents.fixed_shape(x, y)
+    if fixed is None:
+        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        return
+    yield [unsqueeze_v1, reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_skip_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    reshape_2 = reshape.data.node
+    if not (isinstance(reshape_2, ReshapeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape_2)
+        return
+    x = reshape_2.data
+    shape = reshape.shape
+    if not extents.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+        return
+    yield [reshape, reshape_2], ReshapeNode(x, shape, allowzero=allowzero)
+
+
+def rule_skip_reshaping__2(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    flatten = reshape.data.node
+    if not (isinstance(flatten, FlattenNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Flatten", flatten)
+        return
+    x = flatten.input
+    shape = reshape.shape
+    if not extents.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+        return
+    yield [reshape, flatten], ReshapeNode(x, shape, allowzero=allowzero)
+
+
+def rule_skip_reshaping__3(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    squeeze = reshape.data.node
+    if not (isinstance(squeeze, SqueezeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Squeeze", squeeze)
+        return
+    x = squeeze.data
+    shape = reshape.shape
+    if not extents.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+        return
+    yield [reshape, squeeze], ReshapeNode(x, shape, allowzero=allowzero)
+
+
+def rule_skip_reshaping__4(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    squeeze_v1 = reshape.data.node
+    if not (isinstance(squeeze_v1, SqueezeV1Node) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a SqueezeV1", squeeze_v1)
+        return
+    x = squeeze_v1.data
+    shape = reshape.shape
+    if not extents.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+        return
+    yield [reshape, squeeze_v1], ReshapeNode(x, shape, allowzero=allowzero)
+
+
+def rule_skip_reshaping__5(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    unsqueeze = reshape.data.node
+    if not (isinstance(unsqueeze, UnsqueezeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Unsqueeze", unsqueeze)
+        return
+    x = unsqueeze.data
+    shape = reshape.shape
+    if not extents.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+        return
+    yield [reshape, unsqueeze], ReshapeNode(x, shape, allowzero=allowzero)
+
+
+def rule_skip_reshaping__6(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    unsqueeze_v1 = reshape.data.node
+    if not (isinstance(unsqueeze_v1, UnsqueezeV1Node) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a UnsqueezeV1", unsqueeze_v1)
+        return
+    x = unsqueeze_v1.data
+    shape = reshape.shape
+    if not extents.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+        return
+    yield [reshape, unsqueeze_v1], ReshapeNode(x, shape, allowzero=allowzero)
+
+
+def rule_skip_reshaping_by_types(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    reshape_2 = reshape.data.node
+    if not (isinstance(reshape_2, ReshapeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Reshape", reshape_2)
+        return
+    x = reshape_2.data
+    shape = reshape.shape
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape, reshape_2], ReshapeNode(x, literal(fixed))
+
+
+def rule_skip_reshaping_by_types__2(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    flatten = reshape.data.node
+    if not (isinstance(flatten, FlattenNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Flatten", flatten)
+        return
+    x = flatten.input
+    shape = reshape.shape
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape, flatten], ReshapeNode(x, literal(fixed))
+
+
+def rule_skip_reshaping_by_types__3(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    squeeze = reshape.data.node
+    if not (isinstance(squeeze, SqueezeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Squeeze", squeeze)
+        return
+    x = squeeze.data
+    shape = reshape.shape
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape, squeeze], ReshapeNode(x, literal(fixed))
+
+
+def rule_skip_reshaping_by_types__4(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    squeeze_v1 = reshape.data.node
+    if not (isinstance(squeeze_v1, SqueezeV1Node) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a SqueezeV1", squeeze_v1)
+        return
+    x = squeeze_v1.data
+    shape = reshape.shape
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape, squeeze_v1], ReshapeNode(x, literal(fixed))
+
+
+def rule_skip_reshaping_by_types__5(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    unsqueeze = reshape.data.node
+    if not (isinstance(unsqueeze, UnsqueezeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Unsqueeze", unsqueeze)
+        return
+    x = unsqueeze.data
+    shape = reshape.shape
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape, unsqueeze], ReshapeNode(x, literal(fixed))
+
+
+def rule_skip_reshaping_by_types__6(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    allowzero = reshape.allowzero
+    unsqueeze_v1 = reshape.data.node
+    if not (isinstance(unsqueeze_v1, UnsqueezeV1Node) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a UnsqueezeV1", unsqueeze_v1)
+        return
+    x = unsqueeze_v1.data
+    shape = reshape.shape
+    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    if fixed is None:
+        attempt.miss(
+            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+        )
+        return
+    yield [reshape, unsqueeze_v1], ReshapeNode(x, literal(fixed))
 
 
 def rule_slice_of_shape(slice_2: SliceNode, attempt: Attempt) -> Matches:
@@ -1935,7 +2641,130 @@ def rule_slice_of_shape(slice_2: SliceNode, attempt: Attempt) -> Matches:
     yield [slice_2, shape], ShapeNode(x, start=taken.start, end=taken.stop)
 
 
+def rule_swap_where(where: WhereNode, attempt: Attempt) -> Matches:
+    not_2 = where.condition.node
+    if not (isinstance(not_2, NotNode) and where.condition.index == 0):
+        attempt.miss(1, "{} is not a Not", not_2)
+        return
+    condition = not_2.x
+    a = where.x
+    b = where.y
+    yield [where, not_2], WhereNode(condition, b, a)
+
+
+def rule_undo_negation(not_2: NotNode, attempt: Attempt) -> Matches:
+    not_3 = not_2.x.node
+    if not (isinstance(not_3, NotNode) and not_2.x.index == 0):
+        attempt.miss(1, "{} is not a Not", not_3)
+        return
+    x = not_3.x
+    yield [not_2, not_3], x
+
+
+def rule_undo_negation__2(neg: NegNode, attempt: Attempt) -> Matches:
+    if not has_default(neg, "consumed_inputs"):
+        attempt.miss(
+            1, "{} sets consumed_inputs, which the pattern leaves at its default", neg
+        )
+        return
+    neg_2 = neg.x.node
+    if not (isinstance(neg_2, NegNode) and neg.x.index == 0):
+        attempt.miss(2, "{} is not a Neg", neg_2)
+        return
+    if not has_default(neg_2, "consumed_inputs"):
+        attempt.miss(
+            3, "{} sets consumed_inputs, which the pattern leaves at its default", neg_2
+        )
+        return
+    x = neg_2.x
+    yield [neg, neg_2], x
+
+
+def rule_undo_squeeze(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
+    squeeze = unsqueeze.data.node
+    if not (isinstance(squeeze, SqueezeNode) and unsqueeze.data.index == 0):
+        attempt.miss(1, "{} is not a Squeeze", squeeze)
+        return
+    x = squeeze.data
+    if not squeeze.axes:
+        attempt.miss(
+            2,
+            "{} lacks an input that the pattern has; if it may, write `optional(first)`",
+            squeeze,
+        )
+        return
+    first = squeeze.axes
+    second = unsqueeze.axes
+    if not extents.same_axes(first, second, x):
+        attempt.miss(3, "`extents.same_axes(first, second, x)` does not hold")
+        return
+    yield [unsqueeze, squeeze], x
+
+
+def rule_undo_squeeze__2(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> Matches:
+    second = unsqueeze_v1.axes
+    squeeze_v1 = unsqueeze_v1.data.node
+    if not (isinstance(squeeze_v1, SqueezeV1Node) and unsqueeze_v1.data.index == 0):
+        attempt.miss(1, "{} is not a SqueezeV1", squeeze_v1)
+        return
+    first = squeeze_v1.axes
+    if first is None:
+        attempt.omitted("first", squeeze_v1, "axes")
+    x = squeeze_v1.data
+    if not extents.same_axes(first, second, x):
+        attempt.miss(2, "`extents.same_axes(first, second, x)` does not hold")
+        return
+    yield [unsqueeze_v1, squeeze_v1], x
+
+
+def rule_undo_unsqueeze(squeeze: SqueezeNode, attempt: Attempt) -> Matches:
+    unsqueeze = squeeze.data.node
+    if not (isinstance(unsqueeze, UnsqueezeNode) and squeeze.data.index == 0):
+        attempt.miss(1, "{} is not a Unsqueeze", unsqueeze)
+        return
+    wide = unsqueeze.results[0]
+    x = unsqueeze.data
+    first = unsqueeze.axes
+    if not squeeze.axes:
+        attempt.miss(
+            2,
+            "{} lacks an input that the pattern has; if it may, write `optional(second)`",
+            squeeze,
+        )
+        return
+    second = squeeze.axes
+    if not extents.same_axes(first, second, wide):
+        attempt.miss(3, "`extents.same_axes(first, second, wide)` does not hold")
+        return
+    yield [squeeze, unsqueeze], x
+
+
+def rule_undo_unsqueeze__2(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Matches:
+    second = squeeze_v1.axes
+    if second is None:
+        attempt.omitted("second", squeeze_v1, "axes")
+    unsqueeze_v1 = squeeze_v1.data.node
+    if not (isinstance(unsqueeze_v1, UnsqueezeV1Node) and squeeze_v1.data.index == 0):
+        attempt.miss(1, "{} is not a UnsqueezeV1", unsqueeze_v1)
+        return
+    wide = unsqueeze_v1.results[0]
+    first = unsqueeze_v1.axes
+    x = unsqueeze_v1.data
+    if not extents.same_axes(first, second, wide):
+        attempt.miss(2, "`extents.same_axes(first, second, wide)` does not hold")
+        return
+    yield [squeeze_v1, unsqueeze_v1], x
+
+
 RULES: tuple[Rule, ...] = (
+    Rule(
+        "ConcatOfSequence",
+        ConcatFromSequenceNode,
+        rule_concat_of_sequence,
+        2,
+        [ConcatFromSequenceNode, ConcatNode, SequenceConstructNode],
+        group="simplify",
+    ),
     Rule("DropCast", CastNode, rule_drop_cast, 1, [CastNode], group="simplify"),
     Rule("DropConcat", ConcatNode, rule_drop_concat, 1, [ConcatNode], group="simplify"),
     Rule(
@@ -2161,6 +2990,92 @@ RULES: tuple[Rule, ...] = (
         ],
     ),
     Rule(
+        "ItemOfSequence",
+        SequenceAtNode,
+        rule_item_of_sequence,
+        2,
+        [SequenceAtNode, SequenceConstructNode],
+        group="simplify",
+    ),
+    Rule("JoinCasts", CastNode, rule_join_casts, 2, [CastNode], group="simplify"),
+    Rule("JoinClips", ClipNode, rule_join_clips, 2, [ClipNode], group="simplify"),
+    Rule(
+        "JoinConcatBehind",
+        ConcatNode,
+        rule_join_concat_behind,
+        2,
+        [ConcatNode],
+        group="simplify",
+    ),
+    Rule(
+        "JoinConcatInFront",
+        ConcatNode,
+        rule_join_concat_in_front,
+        2,
+        [ConcatNode],
+        group="simplify",
+    ),
+    Rule(
+        "JoinReluAndClip",
+        ClipNode,
+        rule_join_relu_and_clip,
+        2,
+        [ClipNode, ReluNode],
+        group="simplify",
+        others=[
+            Rule(
+                "JoinReluAndClip",
+                ReluNode,
+                rule_join_relu_and_clip__2,
+                2,
+                [ClipNode, ReluNode],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule("JoinRelus", ReluNode, rule_join_relus, 2, [ReluNode], group="simplify"),
+    Rule("JoinSlices", SliceNode, rule_join_slices, 2, [SliceNode], group="simplify"),
+    Rule(
+        "JoinSqueezes",
+        SqueezeNode,
+        rule_join_squeezes,
+        2,
+        [SqueezeNode],
+        group="simplify",
+    ),
+    Rule(
+        "JoinSqueezesV1",
+        SqueezeV1Node,
+        rule_join_squeezes_v1,
+        2,
+        [SqueezeV1Node],
+        group="simplify",
+    ),
+    Rule(
+        "JoinTransposes",
+        TransposeNode,
+        rule_join_transposes,
+        2,
+        [TransposeNode],
+        group="simplify",
+    ),
+    Rule(
+        "JoinUnsqueezes",
+        UnsqueezeNode,
+        rule_join_unsqueezes,
+        2,
+        [UnsqueezeNode],
+        group="simplify",
+    ),
+    Rule(
+        "JoinUnsqueezesV1",
+        UnsqueezeV1Node,
+        rule_join_unsqueezes_v1,
+        2,
+        [UnsqueezeV1Node],
+        group="simplify",
+    ),
+    Rule(
         "OneDimOfShape",
         GatherNode,
         rule_one_dim_of_shape,
@@ -2169,11 +3084,223 @@ RULES: tuple[Rule, ...] = (
         group="simplify",
     ),
     Rule(
+        "PartOfSequence",
+        SequenceAtNode,
+        rule_part_of_sequence,
+        2,
+        [SequenceAtNode, SplitToSequenceNode],
+        group="simplify",
+    ),
+    Rule(
+        "ReshapeFurther",
+        FlattenNode,
+        rule_reshape_further,
+        2,
+        [FlattenNode, ReshapeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "ReshapeFurther",
+                SqueezeNode,
+                rule_reshape_further__2,
+                2,
+                [ReshapeNode, SqueezeNode],
+                group="simplify",
+            ),
+            Rule(
+                "ReshapeFurther",
+                SqueezeV1Node,
+                rule_reshape_further__3,
+                2,
+                [ReshapeNode, SqueezeV1Node],
+                group="simplify",
+            ),
+            Rule(
+                "ReshapeFurther",
+                UnsqueezeNode,
+                rule_reshape_further__4,
+                2,
+                [ReshapeNode, UnsqueezeNode],
+                group="simplify",
+            ),
+            Rule(
+                "ReshapeFurther",
+                UnsqueezeV1Node,
+                rule_reshape_further__5,
+                2,
+                [ReshapeNode, UnsqueezeV1Node],
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule(
+        "SkipReshaping",
+        ReshapeNode,
+        rule_skip_reshaping,
+        2,
+        [ReshapeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "SkipReshaping",
+                ReshapeNode,
+                rule_skip_reshaping__2,
+                2,
+                [FlattenNode, ReshapeNode],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshaping",
+                ReshapeNode,
+                rule_skip_reshaping__3,
+                2,
+                [ReshapeNode, SqueezeNode],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshaping",
+                ReshapeNode,
+                rule_skip_reshaping__4,
+                2,
+                [ReshapeNode, SqueezeV1Node],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshaping",
+                ReshapeNode,
+                rule_skip_reshaping__5,
+                2,
+                [ReshapeNode, UnsqueezeNode],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshaping",
+                ReshapeNode,
+                rule_skip_reshaping__6,
+                2,
+                [ReshapeNode, UnsqueezeV1Node],
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule(
+        "SkipReshapingByTypes",
+        ReshapeNode,
+        rule_skip_reshaping_by_types,
+        2,
+        [ReshapeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "SkipReshapingByTypes",
+                ReshapeNode,
+                rule_skip_reshaping_by_types__2,
+                2,
+                [FlattenNode, ReshapeNode],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshapingByTypes",
+                ReshapeNode,
+                rule_skip_reshaping_by_types__3,
+                2,
+                [ReshapeNode, SqueezeNode],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshapingByTypes",
+                ReshapeNode,
+                rule_skip_reshaping_by_types__4,
+                2,
+                [ReshapeNode, SqueezeV1Node],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshapingByTypes",
+                ReshapeNode,
+                rule_skip_reshaping_by_types__5,
+                2,
+                [ReshapeNode, UnsqueezeNode],
+                group="simplify",
+            ),
+            Rule(
+                "SkipReshapingByTypes",
+                ReshapeNode,
+                rule_skip_reshaping_by_types__6,
+                2,
+                [ReshapeNode, UnsqueezeV1Node],
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule(
         "SliceOfShape",
         SliceNode,
         rule_slice_of_shape,
         2,
         [ShapeNode, SliceNode],
         group="simplify",
+    ),
+    Rule(
+        "SwapWhere",
+        WhereNode,
+        rule_swap_where,
+        2,
+        [NotNode, WhereNode],
+        group="simplify",
+    ),
+    Rule(
+        "UndoNegation",
+        NotNode,
+        rule_undo_negation,
+        2,
+        [NotNode],
+        group="simplify",
+        others=[
+            Rule(
+                "UndoNegation",
+                NegNode,
+                rule_undo_negation__2,
+                2,
+                [NegNode],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
+        "UndoSqueeze",
+        UnsqueezeNode,
+        rule_undo_squeeze,
+        2,
+        [SqueezeNode, UnsqueezeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "UndoSqueeze",
+                UnsqueezeV1Node,
+                rule_undo_squeeze__2,
+                2,
+                [SqueezeV1Node, UnsqueezeV1Node],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
+        "UndoUnsqueeze",
+        SqueezeNode,
+        rule_undo_unsqueeze,
+        2,
+        [SqueezeNode, UnsqueezeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "UndoUnsqueeze",
+                SqueezeV1Node,
+                rule_undo_unsqueeze__2,
+                2,
+                [SqueezeV1Node, UnsqueezeV1Node],
+                group="simplify",
+            )
+        ],
     ),
 )
