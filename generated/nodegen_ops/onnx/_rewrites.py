@@ -49,7 +49,7 @@ from .ops_a import (
     AtanhNode,
     AveragePoolNode,
 )
-from .ops_b import BatchNormalizationNode
+from .ops_b import BatchNormalizationNode, BatchNormalizationV7Node
 from .ops_c import (
     CastLikeNode,
     CastNode,
@@ -1434,6 +1434,86 @@ def gradient_zeros_like(x: NodeValue) -> object:
     return terms.filled(0.0, x)
 
 
+def rule_add_into_gemm(add: AddNode, attempt: Attempt) -> Matches:
+    for add_0, add_1 in permutations((add.a, add.b)):
+        gemm = add_0.node
+        if not (isinstance(gemm, GemmNode) and add_0.index == 0):
+            attempt.miss(1, "{} is not a Gemm", gemm)
+            continue
+        y = gemm.results[0]
+        x = gemm.a
+        w = gemm.b
+        if gemm.c:
+            attempt.miss(2, "{} has an input that the pattern omits", gemm)
+            continue
+        b = add_1
+        if not facts.is_read_once(y):
+            attempt.miss(
+                3,
+                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+            )
+            continue
+        if not facts.is_weight(b):
+            attempt.miss(
+                4,
+                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+            )
+            continue
+        if not facts.fits_into(b, y):
+            attempt.miss(
+                5,
+                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+            )
+            continue
+        yield [add, gemm], terms.rewired(y, x, w, b, beta=1.0)
+
+
+def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
+    for add_0, add_1 in permutations((add.a, add.b)):
+        mat_mul = add_0.node
+        if not (isinstance(mat_mul, MatMulNode) and add_0.index == 0):
+            attempt.miss(1, "{} is not a MatMul", mat_mul)
+            continue
+        y = mat_mul.results[0]
+        x = mat_mul.a
+        w = mat_mul.b
+        b = add_1
+        if not holds(lambda: known(x.type.rank) == known(w.type.rank) == 2):
+            attempt.miss(
+                2,
+                "`x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+            )
+            continue
+        if not holds(
+            lambda: known(x.elem_kind) in facts.FLOATS
+            or known(x.elem_kind).value in [*facts.FLOATS]
+        ):
+            attempt.miss(
+                3,
+                "`x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+            )
+            continue
+        if not facts.is_read_once(y):
+            attempt.miss(
+                4,
+                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+            )
+            continue
+        if not facts.is_weight(b):
+            attempt.miss(
+                5,
+                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+            )
+            continue
+        if not facts.fits_into(b, y):
+            attempt.miss(
+                6,
+                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+            )
+            continue
+        yield [add, mat_mul], GemmNode(x, w, b)
+
+
 def rule_concat_of_sequence(
     concat_from_sequence: ConcatFromSequenceNode, attempt: Attempt
 ) -> Matches:
@@ -2286,6 +2366,297 @@ def rule_join_unsqueezes_v1(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> 
     yield [unsqueeze_v1, unsqueeze_v1_2], UnsqueezeV1Node(x, axes=joined)
 
 
+def rule_normalisation_into_conv(
+    batch_normalization: BatchNormalizationNode, attempt: Attempt
+) -> Matches:
+    epsilon = batch_normalization.epsilon
+    if not has_default(batch_normalization, "training_mode"):
+        attempt.miss(
+            1,
+            "{} sets training_mode, which the pattern leaves at its default",
+            batch_normalization,
+        )
+        return
+    conv = batch_normalization.x.node
+    if not (isinstance(conv, ConvNode) and batch_normalization.x.index == 0):
+        attempt.miss(2, "{} is not a Conv", conv)
+        return
+    y = conv.results[0]
+    x = conv.x
+    w = conv.w
+    b = conv.b
+    if b is None:
+        attempt.omitted("b", conv, None)
+    scale = batch_normalization.scale
+    shift = batch_normalization.b
+    mean = batch_normalization.input_mean
+    var = batch_normalization.input_var
+    if not facts.is_read_once(y):
+        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        return
+    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    if after is None:
+        attempt.miss(
+            4,
+            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+        )
+        return
+    layer = fusing.absorbing(w, b, after)
+    if layer is None:
+        attempt.miss(5, "`layer = fusing.absorbing(w, b, after)` gives None")
+        return
+    yield [batch_normalization, conv], terms.rewired(y, x, layer.weights, layer.bias)
+
+
+def rule_normalisation_into_conv__2(
+    batch_normalization_v7: BatchNormalizationV7Node, attempt: Attempt
+) -> Matches:
+    epsilon = batch_normalization_v7.epsilon
+    if not has_default(batch_normalization_v7, "spatial"):
+        attempt.miss(
+            1,
+            "{} sets spatial, which the pattern leaves at its default",
+            batch_normalization_v7,
+        )
+        return
+    conv = batch_normalization_v7.x.node
+    if not (isinstance(conv, ConvNode) and batch_normalization_v7.x.index == 0):
+        attempt.miss(2, "{} is not a Conv", conv)
+        return
+    y = conv.results[0]
+    x = conv.x
+    w = conv.w
+    b = conv.b
+    if b is None:
+        attempt.omitted("b", conv, None)
+    scale = batch_normalization_v7.scale
+    shift = batch_normalization_v7.b
+    mean = batch_normalization_v7.mean
+    var = batch_normalization_v7.var
+    if not facts.is_read_once(y):
+        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        return
+    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    if after is None:
+        attempt.miss(
+            4,
+            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+        )
+        return
+    layer = fusing.absorbing(w, b, after)
+    if layer is None:
+        attempt.miss(5, "`layer = fusing.absorbing(w, b, after)` gives None")
+        return
+    yield [batch_normalization_v7, conv], terms.rewired(y, x, layer.weights, layer.bias)
+
+
+def rule_normalisation_into_conv_transpose(
+    batch_normalization: BatchNormalizationNode, attempt: Attempt
+) -> Matches:
+    epsilon = batch_normalization.epsilon
+    if not has_default(batch_normalization, "training_mode"):
+        attempt.miss(
+            1,
+            "{} sets training_mode, which the pattern leaves at its default",
+            batch_normalization,
+        )
+        return
+    conv_transpose = batch_normalization.x.node
+    if not (
+        isinstance(conv_transpose, ConvTransposeNode)
+        and batch_normalization.x.index == 0
+    ):
+        attempt.miss(2, "{} is not a ConvTranspose", conv_transpose)
+        return
+    y = conv_transpose.results[0]
+    group = conv_transpose.group
+    x = conv_transpose.x
+    w = conv_transpose.w
+    b = conv_transpose.b
+    if b is None:
+        attempt.omitted("b", conv_transpose, None)
+    scale = batch_normalization.scale
+    shift = batch_normalization.b
+    mean = batch_normalization.input_mean
+    var = batch_normalization.input_var
+    if not facts.is_read_once(y):
+        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        return
+    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    if after is None:
+        attempt.miss(
+            4,
+            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+        )
+        return
+    layer = fusing.absorbing(w, b, after, 1, group)
+    if layer is None:
+        attempt.miss(5, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
+        return
+    yield [batch_normalization, conv_transpose], terms.rewired(
+        y, x, layer.weights, layer.bias
+    )
+
+
+def rule_normalisation_into_conv_transpose__2(
+    batch_normalization_v7: BatchNormalizationV7Node, attempt: Attempt
+) -> Matches:
+    epsilon = batch_normalization_v7.epsilon
+    if not has_default(batch_normalization_v7, "spatial"):
+        attempt.miss(
+            1,
+            "{} sets spatial, which the pattern leaves at its default",
+            batch_normalization_v7,
+        )
+        return
+    conv_transpose = batch_normalization_v7.x.node
+    if not (
+        isinstance(conv_transpose, ConvTransposeNode)
+        and batch_normalization_v7.x.index == 0
+    ):
+        attempt.miss(2, "{} is not a ConvTranspose", conv_transpose)
+        return
+    y = conv_transpose.results[0]
+    group = conv_transpose.group
+    x = conv_transpose.x
+    w = conv_transpose.w
+    b = conv_transpose.b
+    if b is None:
+        attempt.omitted("b", conv_transpose, None)
+    scale = batch_normalization_v7.scale
+    shift = batch_normalization_v7.b
+    mean = batch_normalization_v7.mean
+    var = batch_normalization_v7.var
+    if not facts.is_read_once(y):
+        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        return
+    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    if after is None:
+        attempt.miss(
+            4,
+            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+        )
+        return
+    layer = fusing.absorbing(w, b, after, 1, group)
+    if layer is None:
+        attempt.miss(5, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
+        return
+    yield [batch_normalization_v7, conv_transpose], terms.rewired(
+        y, x, layer.weights, layer.bias
+    )
+
+
+def rule_normalisation_into_gemm(
+    batch_normalization: BatchNormalizationNode, attempt: Attempt
+) -> Matches:
+    epsilon = batch_normalization.epsilon
+    if not has_default(batch_normalization, "training_mode"):
+        attempt.miss(
+            1,
+            "{} sets training_mode, which the pattern leaves at its default",
+            batch_normalization,
+        )
+        return
+    gemm = batch_normalization.x.node
+    if not (isinstance(gemm, GemmNode) and batch_normalization.x.index == 0):
+        attempt.miss(2, "{} is not a Gemm", gemm)
+        return
+    y = gemm.results[0]
+    turned = gemm.trans_b
+    if not has_default(gemm, "beta"):
+        attempt.miss(3, "{} sets beta, which the pattern leaves at its default", gemm)
+        return
+    if not has_default(gemm, "broadcast"):
+        attempt.miss(
+            4, "{} sets broadcast, which the pattern leaves at its default", gemm
+        )
+        return
+    x = gemm.a
+    w = gemm.b
+    b = gemm.c
+    if b is None:
+        attempt.omitted("b", gemm, None)
+    scale = batch_normalization.scale
+    shift = batch_normalization.b
+    mean = batch_normalization.input_mean
+    var = batch_normalization.input_var
+    if not facts.is_read_once(y):
+        attempt.miss(5, "`facts.is_read_once(y)` does not hold")
+        return
+    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    if after is None:
+        attempt.miss(
+            6,
+            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+        )
+        return
+    layer = fusing.absorbing(w, b, after, int(not turned))
+    if layer is None:
+        attempt.miss(
+            7, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+        )
+        return
+    yield [batch_normalization, gemm], terms.rewired(y, x, layer.weights, layer.bias)
+
+
+def rule_normalisation_into_gemm__2(
+    batch_normalization_v7: BatchNormalizationV7Node, attempt: Attempt
+) -> Matches:
+    epsilon = batch_normalization_v7.epsilon
+    if not has_default(batch_normalization_v7, "spatial"):
+        attempt.miss(
+            1,
+            "{} sets spatial, which the pattern leaves at its default",
+            batch_normalization_v7,
+        )
+        return
+    gemm = batch_normalization_v7.x.node
+    if not (isinstance(gemm, GemmNode) and batch_normalization_v7.x.index == 0):
+        attempt.miss(2, "{} is not a Gemm", gemm)
+        return
+    y = gemm.results[0]
+    turned = gemm.trans_b
+    if not has_default(gemm, "beta"):
+        attempt.miss(3, "{} sets beta, which the pattern leaves at its default", gemm)
+        return
+    if not has_default(gemm, "broadcast"):
+        attempt.miss(
+            4, "{} sets broadcast, which the pattern leaves at its default", gemm
+        )
+        return
+    x = gemm.a
+    w = gemm.b
+    if not gemm.c:
+        attempt.miss(
+            5,
+            "{} lacks an input that the pattern has; if it may, write `optional(b)`",
+            gemm,
+        )
+        return
+    b = gemm.c
+    scale = batch_normalization_v7.scale
+    shift = batch_normalization_v7.b
+    mean = batch_normalization_v7.mean
+    var = batch_normalization_v7.var
+    if not facts.is_read_once(y):
+        attempt.miss(6, "`facts.is_read_once(y)` does not hold")
+        return
+    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    if after is None:
+        attempt.miss(
+            7,
+            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+        )
+        return
+    layer = fusing.absorbing(w, b, after, int(not turned))
+    if layer is None:
+        attempt.miss(
+            8, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+        )
+        return
+    yield [batch_normalization_v7, gemm], terms.rewired(y, x, layer.weights, layer.bias)
+
+
 def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
     if not has_default(gather, "axis"):
         attempt.miss(1, "{} sets axis, which the pattern leaves at its default", gather)
@@ -2307,6 +2678,104 @@ def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
         attempt.miss(5, "`start = extents.dim_index(x, indices)` gives None")
         return
     yield [gather, shape], ShapeNode(x, start=start, end=start + 1)
+
+
+def rule_pad_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
+    y = conv.results[0]
+    auto_pad = conv.auto_pad
+    if not _abi.knows_member(conv, "pads"):
+        attempt.miss(
+            1, "{} omits pads, and the value that this implies is not known", conv
+        )
+        return
+    pads = conv._effective_pads()
+    pad = conv.x.node
+    if not (isinstance(pad, PadNode) and conv.x.index == 0):
+        attempt.miss(2, "{} is not a Pad", pad)
+        return
+    wide = pad.results[0]
+    if not has_default(pad, "mode"):
+        attempt.miss(3, "{} sets mode, which the pattern leaves at its default", pad)
+        return
+    x = pad.data
+    amounts = pad.pads
+    value = pad.constant_value
+    if value is None:
+        attempt.omitted("value", pad, None)
+    axes = pad.axes
+    if axes is None:
+        attempt.omitted("axes", pad, None)
+    w = conv.w
+    b = conv.b
+    if b is None:
+        attempt.omitted("b", conv, None)
+    if not facts.is_read_once(wide):
+        attempt.miss(
+            4,
+            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+        )
+        return
+    if not auto_pad in ("NOTSET", "VALID"):
+        attempt.miss(
+            5,
+            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+        )
+        return
+    if not (value is None or facts.number(value) == 0):
+        attempt.miss(6, "`value is None or facts.number(value) == 0` does not hold")
+        return
+    joined = extents.conv_pads(amounts, axes, pads)
+    if joined is None:
+        attempt.miss(7, "`joined = extents.conv_pads(amounts, axes, pads)` gives None")
+        return
+    yield [conv, pad], terms.rewired(y, x, w, b, pads=joined, auto_pad="NOTSET")
+
+
+def rule_pad_v2_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
+    y = conv.results[0]
+    auto_pad = conv.auto_pad
+    if not _abi.knows_member(conv, "pads"):
+        attempt.miss(
+            1, "{} omits pads, and the value that this implies is not known", conv
+        )
+        return
+    pads = conv._effective_pads()
+    pad_v2 = conv.x.node
+    if not (isinstance(pad_v2, PadV2Node) and conv.x.index == 0):
+        attempt.miss(2, "{} is not a PadV2", pad_v2)
+        return
+    wide = pad_v2.results[0]
+    amounts = pad_v2.pads
+    if not has_default(pad_v2, "mode"):
+        attempt.miss(3, "{} sets mode, which the pattern leaves at its default", pad_v2)
+        return
+    if not has_default(pad_v2, "value"):
+        attempt.miss(
+            4, "{} sets value, which the pattern leaves at its default", pad_v2
+        )
+        return
+    x = pad_v2.data
+    w = conv.w
+    b = conv.b
+    if b is None:
+        attempt.omitted("b", conv, None)
+    if not facts.is_read_once(wide):
+        attempt.miss(
+            5,
+            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+        )
+        return
+    if not auto_pad in ("NOTSET", "VALID"):
+        attempt.miss(
+            6,
+            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+        )
+        return
+    joined = extents.conv_pads(amounts, None, pads)
+    if joined is None:
+        attempt.miss(7, "`joined = extents.conv_pads(amounts, None, pads)` gives None")
+        return
+    yield [conv, pad_v2], terms.rewired(y, x, w, b, pads=joined, auto_pad="NOTSET")
 
 
 def rule_part_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matches:
@@ -2407,6 +2876,60 @@ def rule_reshape_further__5(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> 
         attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
         return
     yield [unsqueeze_v1, reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_scale_into_conv(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        conv = mul_0.node
+        if not (isinstance(conv, ConvNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Conv", conv)
+            continue
+        y = conv.results[0]
+        x = conv.x
+        w = conv.w
+        b = conv.b
+        if b is None:
+            attempt.omitted("b", conv, None)
+        factor = mul_1
+        if not facts.is_read_once(y):
+            attempt.miss(2, "`facts.is_read_once(y)` does not hold")
+            continue
+        after = fusing.scaling(factor, y)
+        if after is None:
+            attempt.miss(3, "`after = fusing.scaling(factor, y)` gives None")
+            continue
+        layer = fusing.absorbing(w, b, after)
+        if layer is None:
+            attempt.miss(4, "`layer = fusing.absorbing(w, b, after)` gives None")
+            continue
+        yield [mul, conv], terms.rewired(y, x, layer.weights, layer.bias)
+
+
+def rule_shift_into_conv(add: AddNode, attempt: Attempt) -> Matches:
+    for add_0, add_1 in permutations((add.a, add.b)):
+        conv = add_0.node
+        if not (isinstance(conv, ConvNode) and add_0.index == 0):
+            attempt.miss(1, "{} is not a Conv", conv)
+            continue
+        y = conv.results[0]
+        x = conv.x
+        w = conv.w
+        b = conv.b
+        if b is None:
+            attempt.omitted("b", conv, None)
+        shift = add_1
+        if not facts.is_read_once(y):
+            attempt.miss(2, "`facts.is_read_once(y)` does not hold")
+            continue
+        after = fusing.shifting(shift, y)
+        if after is None:
+            attempt.miss(3, "`after = fusing.shifting(shift, y)` gives None")
+            continue
+        layer = fusing.absorbing(w, b, after)
+        if layer is None:
+            attempt.miss(4, "`layer = fusing.absorbing(w, b, after)` gives None")
+            continue
+        yield [add, conv], terms.rewired(y, x, layer.weights, layer.bias)
 
 
 def rule_skip_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
@@ -2652,6 +3175,42 @@ def rule_swap_where(where: WhereNode, attempt: Attempt) -> Matches:
     yield [where, not_2], WhereNode(condition, b, a)
 
 
+def rule_transpose_into_gemm_a(gemm: GemmNode, attempt: Attempt) -> Matches:
+    y = gemm.results[0]
+    turned = gemm.trans_a
+    transpose = gemm.a.node
+    if not (isinstance(transpose, TransposeNode) and gemm.a.index == 0):
+        attempt.miss(1, "{} is not a Transpose", transpose)
+        return
+    x = transpose.data
+    w = gemm.b
+    b = gemm.c
+    if b is None:
+        attempt.omitted("b", gemm, None)
+    if not _abi.member_means(transpose, "perm", [1, 0]):
+        attempt.miss(2, "perm of {} is not [1, 0]", transpose)
+        return
+    yield [gemm, transpose], terms.rewired(y, x, w, b, trans_a=int(not turned))
+
+
+def rule_transpose_into_gemm_b(gemm: GemmNode, attempt: Attempt) -> Matches:
+    y = gemm.results[0]
+    turned = gemm.trans_b
+    x = gemm.a
+    transpose = gemm.b.node
+    if not (isinstance(transpose, TransposeNode) and gemm.b.index == 0):
+        attempt.miss(1, "{} is not a Transpose", transpose)
+        return
+    w = transpose.data
+    b = gemm.c
+    if b is None:
+        attempt.omitted("b", gemm, None)
+    if not _abi.member_means(transpose, "perm", [1, 0]):
+        attempt.miss(2, "perm of {} is not [1, 0]", transpose)
+        return
+    yield [gemm, transpose], terms.rewired(y, x, w, b, trans_b=int(not turned))
+
+
 def rule_undo_negation(not_2: NotNode, attempt: Attempt) -> Matches:
     not_3 = not_2.x.node
     if not (isinstance(not_3, NotNode) and not_2.x.index == 0):
@@ -2757,6 +3316,22 @@ def rule_undo_unsqueeze__2(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Match
 
 
 RULES: tuple[Rule, ...] = (
+    Rule(
+        "AddIntoGemm",
+        AddNode,
+        rule_add_into_gemm,
+        2,
+        [AddNode, GemmNode],
+        group="simplify",
+    ),
+    Rule(
+        "AddIntoMatMul",
+        AddNode,
+        rule_add_into_mat_mul,
+        2,
+        [AddNode, GemmNode, MatMulNode],
+        group="simplify",
+    ),
     Rule(
         "ConcatOfSequence",
         ConcatFromSequenceNode,
@@ -3076,11 +3651,81 @@ RULES: tuple[Rule, ...] = (
         group="simplify",
     ),
     Rule(
+        "NormalisationIntoConv",
+        BatchNormalizationNode,
+        rule_normalisation_into_conv,
+        2,
+        [BatchNormalizationNode, ConvNode],
+        group="simplify",
+        others=[
+            Rule(
+                "NormalisationIntoConv",
+                BatchNormalizationV7Node,
+                rule_normalisation_into_conv__2,
+                2,
+                [BatchNormalizationV7Node, ConvNode],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
+        "NormalisationIntoConvTranspose",
+        BatchNormalizationNode,
+        rule_normalisation_into_conv_transpose,
+        2,
+        [BatchNormalizationNode, ConvTransposeNode],
+        group="simplify",
+        others=[
+            Rule(
+                "NormalisationIntoConvTranspose",
+                BatchNormalizationV7Node,
+                rule_normalisation_into_conv_transpose__2,
+                2,
+                [BatchNormalizationV7Node, ConvTransposeNode],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
+        "NormalisationIntoGemm",
+        BatchNormalizationNode,
+        rule_normalisation_into_gemm,
+        2,
+        [BatchNormalizationNode, GemmNode],
+        group="simplify",
+        others=[
+            Rule(
+                "NormalisationIntoGemm",
+                BatchNormalizationV7Node,
+                rule_normalisation_into_gemm__2,
+                2,
+                [BatchNormalizationV7Node, GemmNode],
+                group="simplify",
+            )
+        ],
+    ),
+    Rule(
         "OneDimOfShape",
         GatherNode,
         rule_one_dim_of_shape,
         2,
         [GatherNode, ShapeNode],
+        group="simplify",
+    ),
+    Rule(
+        "PadIntoConv",
+        ConvNode,
+        rule_pad_into_conv,
+        2,
+        [ConvNode, PadNode],
+        group="simplify",
+    ),
+    Rule(
+        "PadV2IntoConv",
+        ConvNode,
+        rule_pad_v2_into_conv,
+        2,
+        [ConvNode, PadV2Node],
         group="simplify",
     ),
     Rule(
@@ -3132,6 +3777,22 @@ RULES: tuple[Rule, ...] = (
                 group="simplify",
             ),
         ],
+    ),
+    Rule(
+        "ScaleIntoConv",
+        MulNode,
+        rule_scale_into_conv,
+        2,
+        [ConvNode, MulNode],
+        group="simplify",
+    ),
+    Rule(
+        "ShiftIntoConv",
+        AddNode,
+        rule_shift_into_conv,
+        2,
+        [AddNode, ConvNode],
+        group="simplify",
     ),
     Rule(
         "SkipReshaping",
@@ -3247,6 +3908,22 @@ RULES: tuple[Rule, ...] = (
         rule_swap_where,
         2,
         [NotNode, WhereNode],
+        group="simplify",
+    ),
+    Rule(
+        "TransposeIntoGemmA",
+        GemmNode,
+        rule_transpose_into_gemm_a,
+        2,
+        [GemmNode, TransposeNode],
+        group="simplify",
+    ),
+    Rule(
+        "TransposeIntoGemmB",
+        GemmNode,
+        rule_transpose_into_gemm_b,
+        2,
+        [GemmNode, TransposeNode],
         group="simplify",
     ),
     Rule(
