@@ -34,7 +34,7 @@ from nodegen.graph.abi import (
     member_is,
     value_of,
 )
-from nodegen.graph.helpers import is_constant, literal
+from nodegen.graph.helpers import ElemKind, is_constant, literal
 
 from ._defs import Kind
 from .ops_a import (
@@ -1514,6 +1514,44 @@ def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
         yield [add, mat_mul], GemmNode(x, w, b)
 
 
+def rule_bias_into_layer_normalization(add: AddNode, attempt: Attempt) -> Matches:
+    for add_0, add_1 in permutations((add.a, add.b)):
+        layer_normalization = add_0.node
+        if not (
+            isinstance(layer_normalization, LayerNormalizationNode) and add_0.index == 0
+        ):
+            attempt.miss(1, "{} is not a LayerNormalization", layer_normalization)
+            continue
+        y = layer_normalization.results[0]
+        x = layer_normalization.x
+        scale = layer_normalization.scale
+        if layer_normalization.b:
+            attempt.miss(
+                2, "{} has an input that the pattern omits", layer_normalization
+            )
+            continue
+        bias = add_1
+        if not facts.is_only_use(y):
+            attempt.miss(
+                3,
+                "`facts.is_only_use(y) and facts.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+            )
+            continue
+        if not facts.is_weight(bias):
+            attempt.miss(
+                4,
+                "`facts.is_only_use(y) and facts.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+            )
+            continue
+        if not facts.same_dims(bias, scale):
+            attempt.miss(
+                5,
+                "`facts.is_only_use(y) and facts.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+            )
+            continue
+        yield [add, layer_normalization], terms.rewired(y, x, scale, bias)
+
+
 def rule_concat_of_sequence(
     concat_from_sequence: ConcatFromSequenceNode, attempt: Attempt
 ) -> Matches:
@@ -1537,6 +1575,68 @@ def rule_concat_of_sequence(
         attempt.miss(3, "`not any(map(facts.is_empty, items))` does not hold")
         return
     yield [concat_from_sequence, sequence_construct], ConcatNode(items, axis=axis)
+
+
+def rule_divide_by_root(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        reciprocal = mul_1.node
+        if not (isinstance(reciprocal, ReciprocalNode) and mul_1.index == 0):
+            attempt.miss(1, "{} is not a Reciprocal", reciprocal)
+            continue
+        inverse = reciprocal.results[0]
+        if not has_default(reciprocal, "consumed_inputs"):
+            attempt.miss(
+                2,
+                "{} sets consumed_inputs, which the pattern leaves at its default",
+                reciprocal,
+            )
+            continue
+        sqrt = reciprocal.x.node
+        if not (isinstance(sqrt, SqrtNode) and reciprocal.x.index == 0):
+            attempt.miss(3, "{} is not a Sqrt", sqrt)
+            continue
+        root = sqrt.results[0]
+        if not has_default(sqrt, "consumed_inputs"):
+            attempt.miss(
+                4,
+                "{} sets consumed_inputs, which the pattern leaves at its default",
+                sqrt,
+            )
+            continue
+        if not facts.is_read_once(inverse):
+            attempt.miss(5, "`facts.is_read_once(inverse)` does not hold")
+            continue
+        yield [mul, reciprocal, sqrt], DivNode(x, root)
+
+
+def rule_divide_by_root__2(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        div = mul_1.node
+        if not (isinstance(div, DivNode) and mul_1.index == 0):
+            attempt.miss(1, "{} is not a Div", div)
+            continue
+        inverse = div.results[0]
+        if not is_literal(div.a, 1):
+            attempt.miss(2, "{} is not the constant 1", div.a)
+            continue
+        sqrt = div.b.node
+        if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+            attempt.miss(3, "{} is not a Sqrt", sqrt)
+            continue
+        root = sqrt.results[0]
+        if not has_default(sqrt, "consumed_inputs"):
+            attempt.miss(
+                4,
+                "{} sets consumed_inputs, which the pattern leaves at its default",
+                sqrt,
+            )
+            continue
+        if not facts.is_read_once(inverse):
+            attempt.miss(5, "`facts.is_read_once(inverse)` does not hold")
+            continue
+        yield [mul, div, sqrt], DivNode(x, root)
 
 
 def rule_drop_cast(cast: CastNode, attempt: Attempt) -> Matches:
@@ -1923,6 +2023,583 @@ def rule_fix_shape(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         )
         return
     yield [reshape], ReshapeNode(x, literal(fixed))
+
+
+def rule_fuse_layer_normalization(div: DivNode, attempt: Attempt) -> Matches:
+    sub = div.a.node
+    if not (isinstance(sub, SubNode) and div.a.index == 0):
+        attempt.miss(1, "{} is not a Sub", sub)
+        return
+    centred = sub.results[0]
+    x = sub.a
+    reduce_mean = sub.b.node
+    if not (isinstance(reduce_mean, ReduceMeanNode) and sub.b.index == 0):
+        attempt.miss(2, "{} is not a ReduceMean", reduce_mean)
+        return
+    if not has_default(reduce_mean, "keepdims"):
+        attempt.miss(
+            3, "{} sets keepdims, which the pattern leaves at its default", reduce_mean
+        )
+        return
+    if not has_default(reduce_mean, "noop_with_empty_axes"):
+        attempt.miss(
+            4,
+            "{} sets noop_with_empty_axes, which the pattern leaves at its default",
+            reduce_mean,
+        )
+        return
+    if reduce_mean.data != x:
+        attempt.miss(5, "{} does not read the same x", reduce_mean)
+        return
+    if not reduce_mean.axes:
+        attempt.miss(
+            6,
+            "{} lacks an input that the pattern has; if it may, write `optional(axes)`",
+            reduce_mean,
+        )
+        return
+    axes = reduce_mean.axes
+    sqrt = div.b.node
+    if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+        attempt.miss(7, "{} is not a Sqrt", sqrt)
+        return
+    if not has_default(sqrt, "consumed_inputs"):
+        attempt.miss(
+            8, "{} sets consumed_inputs, which the pattern leaves at its default", sqrt
+        )
+        return
+    add = sqrt.x.node
+    if not (isinstance(add, AddNode) and sqrt.x.index == 0):
+        attempt.miss(9, "{} is not a Add", add)
+        return
+    for add_0, add_1 in permutations((add.a, add.b)):
+        reduce_mean_2 = add_0.node
+        if not (isinstance(reduce_mean_2, ReduceMeanNode) and add_0.index == 0):
+            attempt.miss(10, "{} is not a ReduceMean", reduce_mean_2)
+            continue
+        if not has_default(reduce_mean_2, "keepdims"):
+            attempt.miss(
+                11,
+                "{} sets keepdims, which the pattern leaves at its default",
+                reduce_mean_2,
+            )
+            continue
+        if not has_default(reduce_mean_2, "noop_with_empty_axes"):
+            attempt.miss(
+                12,
+                "{} sets noop_with_empty_axes, which the pattern leaves at its default",
+                reduce_mean_2,
+            )
+            continue
+        pow_2 = reduce_mean_2.data.node
+        if not (isinstance(pow_2, PowNode) and reduce_mean_2.data.index == 0):
+            attempt.miss(13, "{} is not a Pow", pow_2)
+            continue
+        if pow_2.x != centred:
+            attempt.miss(14, "{} does not read the same centred", pow_2)
+            continue
+        if not is_literal(pow_2.y, 2):
+            attempt.miss(15, "{} is not the constant 2", pow_2.y)
+            continue
+        if not reduce_mean_2.axes:
+            attempt.miss(
+                16,
+                "{} lacks an input that the pattern has; if it may, write `optional(axes2)`",
+                reduce_mean_2,
+            )
+            continue
+        axes2 = reduce_mean_2.axes
+        epsilon = add_1
+        if not holds(
+            lambda: known(x.elem_kind)
+            in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+        ):
+            attempt.miss(
+                17,
+                '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+            )
+            continue
+        axis = extents.first_of_last(x, axes, axes2)
+        if axis is None:
+            attempt.miss(
+                18, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+            )
+            continue
+        least = facts.epsilon(epsilon, x)
+        if least is None:
+            attempt.miss(19, "`least = facts.epsilon(epsilon, x)` gives None")
+            continue
+        yield [
+            div,
+            sub,
+            reduce_mean,
+            sqrt,
+            add,
+            reduce_mean_2,
+            pow_2,
+        ], LayerNormalizationNode(
+            x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+        )
+
+
+def rule_fuse_layer_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
+    sub = div.a.node
+    if not (isinstance(sub, SubNode) and div.a.index == 0):
+        attempt.miss(1, "{} is not a Sub", sub)
+        return
+    centred = sub.results[0]
+    x = sub.a
+    reduce_mean = sub.b.node
+    if not (isinstance(reduce_mean, ReduceMeanNode) and sub.b.index == 0):
+        attempt.miss(2, "{} is not a ReduceMean", reduce_mean)
+        return
+    if not has_default(reduce_mean, "keepdims"):
+        attempt.miss(
+            3, "{} sets keepdims, which the pattern leaves at its default", reduce_mean
+        )
+        return
+    if not has_default(reduce_mean, "noop_with_empty_axes"):
+        attempt.miss(
+            4,
+            "{} sets noop_with_empty_axes, which the pattern leaves at its default",
+            reduce_mean,
+        )
+        return
+    if reduce_mean.data != x:
+        attempt.miss(5, "{} does not read the same x", reduce_mean)
+        return
+    if not reduce_mean.axes:
+        attempt.miss(
+            6,
+            "{} lacks an input that the pattern has; if it may, write `optional(axes)`",
+            reduce_mean,
+        )
+        return
+    axes = reduce_mean.axes
+    sqrt = div.b.node
+    if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+        attempt.miss(7, "{} is not a Sqrt", sqrt)
+        return
+    if not has_default(sqrt, "consumed_inputs"):
+        attempt.miss(
+            8, "{} sets consumed_inputs, which the pattern leaves at its default", sqrt
+        )
+        return
+    add = sqrt.x.node
+    if not (isinstance(add, AddNode) and sqrt.x.index == 0):
+        attempt.miss(9, "{} is not a Add", add)
+        return
+    for add_0, add_1 in permutations((add.a, add.b)):
+        reduce_mean_2 = add_0.node
+        if not (isinstance(reduce_mean_2, ReduceMeanNode) and add_0.index == 0):
+            attempt.miss(10, "{} is not a ReduceMean", reduce_mean_2)
+            continue
+        if not has_default(reduce_mean_2, "keepdims"):
+            attempt.miss(
+                11,
+                "{} sets keepdims, which the pattern leaves at its default",
+                reduce_mean_2,
+            )
+            continue
+        if not has_default(reduce_mean_2, "noop_with_empty_axes"):
+            attempt.miss(
+                12,
+                "{} sets noop_with_empty_axes, which the pattern leaves at its default",
+                reduce_mean_2,
+            )
+            continue
+        mul = reduce_mean_2.data.node
+        if not (isinstance(mul, MulNode) and reduce_mean_2.data.index == 0):
+            attempt.miss(13, "{} is not a Mul", mul)
+            continue
+        for mul_0, mul_1 in permutations((mul.a, mul.b)):
+            if mul_0 != centred:
+                attempt.miss(14, "{} does not read the same centred", mul)
+                continue
+            if mul_1 != centred:
+                attempt.miss(15, "{} does not read the same centred", mul)
+                continue
+            if not reduce_mean_2.axes:
+                attempt.miss(
+                    16,
+                    "{} lacks an input that the pattern has; if it may, write `optional(axes2)`",
+                    reduce_mean_2,
+                )
+                continue
+            axes2 = reduce_mean_2.axes
+            epsilon = add_1
+            if not holds(
+                lambda: known(x.elem_kind)
+                in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+            ):
+                attempt.miss(
+                    17,
+                    '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                )
+                continue
+            axis = extents.first_of_last(x, axes, axes2)
+            if axis is None:
+                attempt.miss(
+                    18, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+                )
+                continue
+            least = facts.epsilon(epsilon, x)
+            if least is None:
+                attempt.miss(19, "`least = facts.epsilon(epsilon, x)` gives None")
+                continue
+            yield [
+                div,
+                sub,
+                reduce_mean,
+                sqrt,
+                add,
+                reduce_mean_2,
+                mul,
+            ], LayerNormalizationNode(
+                x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+            )
+
+
+def rule_fuse_layer_normalization__3(div: DivNode, attempt: Attempt) -> Matches:
+    sub = div.a.node
+    if not (isinstance(sub, SubNode) and div.a.index == 0):
+        attempt.miss(1, "{} is not a Sub", sub)
+        return
+    centred = sub.results[0]
+    x = sub.a
+    reduce_mean_v1 = sub.b.node
+    if not (isinstance(reduce_mean_v1, ReduceMeanV1Node) and sub.b.index == 0):
+        attempt.miss(2, "{} is not a ReduceMeanV1", reduce_mean_v1)
+        return
+    axes = reduce_mean_v1.axes
+    if axes is None:
+        attempt.omitted("axes", reduce_mean_v1, "axes")
+    if not has_default(reduce_mean_v1, "keepdims"):
+        attempt.miss(
+            3,
+            "{} sets keepdims, which the pattern leaves at its default",
+            reduce_mean_v1,
+        )
+        return
+    if reduce_mean_v1.data != x:
+        attempt.miss(4, "{} does not read the same x", reduce_mean_v1)
+        return
+    sqrt = div.b.node
+    if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+        attempt.miss(5, "{} is not a Sqrt", sqrt)
+        return
+    if not has_default(sqrt, "consumed_inputs"):
+        attempt.miss(
+            6, "{} sets consumed_inputs, which the pattern leaves at its default", sqrt
+        )
+        return
+    add = sqrt.x.node
+    if not (isinstance(add, AddNode) and sqrt.x.index == 0):
+        attempt.miss(7, "{} is not a Add", add)
+        return
+    for add_0, add_1 in permutations((add.a, add.b)):
+        reduce_mean_v1_2 = add_0.node
+        if not (isinstance(reduce_mean_v1_2, ReduceMeanV1Node) and add_0.index == 0):
+            attempt.miss(8, "{} is not a ReduceMeanV1", reduce_mean_v1_2)
+            continue
+        axes2 = reduce_mean_v1_2.axes
+        if axes2 is None:
+            attempt.omitted("axes2", reduce_mean_v1_2, "axes")
+        if not has_default(reduce_mean_v1_2, "keepdims"):
+            attempt.miss(
+                9,
+                "{} sets keepdims, which the pattern leaves at its default",
+                reduce_mean_v1_2,
+            )
+            continue
+        pow_2 = reduce_mean_v1_2.data.node
+        if not (isinstance(pow_2, PowNode) and reduce_mean_v1_2.data.index == 0):
+            attempt.miss(10, "{} is not a Pow", pow_2)
+            continue
+        if pow_2.x != centred:
+            attempt.miss(11, "{} does not read the same centred", pow_2)
+            continue
+        if not is_literal(pow_2.y, 2):
+            attempt.miss(12, "{} is not the constant 2", pow_2.y)
+            continue
+        epsilon = add_1
+        if not holds(
+            lambda: known(x.elem_kind)
+            in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+        ):
+            attempt.miss(
+                13,
+                '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+            )
+            continue
+        axis = extents.first_of_last(x, axes, axes2)
+        if axis is None:
+            attempt.miss(
+                14, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+            )
+            continue
+        least = facts.epsilon(epsilon, x)
+        if least is None:
+            attempt.miss(15, "`least = facts.epsilon(epsilon, x)` gives None")
+            continue
+        yield [
+            div,
+            sub,
+            reduce_mean_v1,
+            sqrt,
+            add,
+            reduce_mean_v1_2,
+            pow_2,
+        ], LayerNormalizationNode(
+            x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+        )
+
+
+def rule_fuse_layer_normalization__4(div: DivNode, attempt: Attempt) -> Matches:
+    sub = div.a.node
+    if not (isinstance(sub, SubNode) and div.a.index == 0):
+        attempt.miss(1, "{} is not a Sub", sub)
+        return
+    centred = sub.results[0]
+    x = sub.a
+    reduce_mean_v1 = sub.b.node
+    if not (isinstance(reduce_mean_v1, ReduceMeanV1Node) and sub.b.index == 0):
+        attempt.miss(2, "{} is not a ReduceMeanV1", reduce_mean_v1)
+        return
+    axes = reduce_mean_v1.axes
+    if axes is None:
+        attempt.omitted("axes", reduce_mean_v1, "axes")
+    if not has_default(reduce_mean_v1, "keepdims"):
+        attempt.miss(
+            3,
+            "{} sets keepdims, which the pattern leaves at its default",
+            reduce_mean_v1,
+        )
+        return
+    if reduce_mean_v1.data != x:
+        attempt.miss(4, "{} does not read the same x", reduce_mean_v1)
+        return
+    sqrt = div.b.node
+    if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+        attempt.miss(5, "{} is not a Sqrt", sqrt)
+        return
+    if not has_default(sqrt, "consumed_inputs"):
+        attempt.miss(
+            6, "{} sets consumed_inputs, which the pattern leaves at its default", sqrt
+        )
+        return
+    add = sqrt.x.node
+    if not (isinstance(add, AddNode) and sqrt.x.index == 0):
+        attempt.miss(7, "{} is not a Add", add)
+        return
+    for add_0, add_1 in permutations((add.a, add.b)):
+        reduce_mean_v1_2 = add_0.node
+        if not (isinstance(reduce_mean_v1_2, ReduceMeanV1Node) and add_0.index == 0):
+            attempt.miss(8, "{} is not a ReduceMeanV1", reduce_mean_v1_2)
+            continue
+        axes2 = reduce_mean_v1_2.axes
+        if axes2 is None:
+            attempt.omitted("axes2", reduce_mean_v1_2, "axes")
+        if not has_default(reduce_mean_v1_2, "keepdims"):
+            attempt.miss(
+                9,
+                "{} sets keepdims, which the pattern leaves at its default",
+                reduce_mean_v1_2,
+            )
+            continue
+        mul = reduce_mean_v1_2.data.node
+        if not (isinstance(mul, MulNode) and reduce_mean_v1_2.data.index == 0):
+            attempt.miss(10, "{} is not a Mul", mul)
+            continue
+        for mul_0, mul_1 in permutations((mul.a, mul.b)):
+            if mul_0 != centred:
+                attempt.miss(11, "{} does not read the same centred", mul)
+                continue
+            if mul_1 != centred:
+                attempt.miss(12, "{} does not read the same centred", mul)
+                continue
+            epsilon = add_1
+            if not holds(
+                lambda: known(x.elem_kind)
+                in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+            ):
+                attempt.miss(
+                    13,
+                    '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                )
+                continue
+            axis = extents.first_of_last(x, axes, axes2)
+            if axis is None:
+                attempt.miss(
+                    14, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+                )
+                continue
+            least = facts.epsilon(epsilon, x)
+            if least is None:
+                attempt.miss(15, "`least = facts.epsilon(epsilon, x)` gives None")
+                continue
+            yield [
+                div,
+                sub,
+                reduce_mean_v1,
+                sqrt,
+                add,
+                reduce_mean_v1_2,
+                mul,
+            ], LayerNormalizationNode(
+                x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+            )
+
+
+def rule_fuse_rms_normalization(div: DivNode, attempt: Attempt) -> Matches:
+    x = div.a
+    sqrt = div.b.node
+    if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+        attempt.miss(1, "{} is not a Sqrt", sqrt)
+        return
+    if not has_default(sqrt, "consumed_inputs"):
+        attempt.miss(
+            2, "{} sets consumed_inputs, which the pattern leaves at its default", sqrt
+        )
+        return
+    add = sqrt.x.node
+    if not (isinstance(add, AddNode) and sqrt.x.index == 0):
+        attempt.miss(3, "{} is not a Add", add)
+        return
+    for add_0, add_1 in permutations((add.a, add.b)):
+        reduce_mean = add_0.node
+        if not (isinstance(reduce_mean, ReduceMeanNode) and add_0.index == 0):
+            attempt.miss(4, "{} is not a ReduceMean", reduce_mean)
+            continue
+        if not has_default(reduce_mean, "keepdims"):
+            attempt.miss(
+                5,
+                "{} sets keepdims, which the pattern leaves at its default",
+                reduce_mean,
+            )
+            continue
+        if not has_default(reduce_mean, "noop_with_empty_axes"):
+            attempt.miss(
+                6,
+                "{} sets noop_with_empty_axes, which the pattern leaves at its default",
+                reduce_mean,
+            )
+            continue
+        pow_2 = reduce_mean.data.node
+        if not (isinstance(pow_2, PowNode) and reduce_mean.data.index == 0):
+            attempt.miss(7, "{} is not a Pow", pow_2)
+            continue
+        if pow_2.x != x:
+            attempt.miss(8, "{} does not read the same x", pow_2)
+            continue
+        if not is_literal(pow_2.y, 2):
+            attempt.miss(9, "{} is not the constant 2", pow_2.y)
+            continue
+        if not reduce_mean.axes:
+            attempt.miss(
+                10,
+                "{} lacks an input that the pattern has; if it may, write `optional(axes)`",
+                reduce_mean,
+            )
+            continue
+        axes = reduce_mean.axes
+        epsilon = add_1
+        if not holds(
+            lambda: known(x.elem_kind)
+            in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+        ):
+            attempt.miss(
+                11,
+                '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+            )
+            continue
+        axis = extents.first_of_last(x, axes)
+        if axis is None:
+            attempt.miss(12, "`axis = extents.first_of_last(x, axes)` gives None")
+            continue
+        least = facts.epsilon(epsilon, x)
+        if least is None:
+            attempt.miss(13, "`least = facts.epsilon(epsilon, x)` gives None")
+            continue
+        yield [div, sqrt, add, reduce_mean, pow_2], RMSNormalizationNode(
+            x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+        )
+
+
+def rule_fuse_rms_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
+    x = div.a
+    sqrt = div.b.node
+    if not (isinstance(sqrt, SqrtNode) and div.b.index == 0):
+        attempt.miss(1, "{} is not a Sqrt", sqrt)
+        return
+    if not has_default(sqrt, "consumed_inputs"):
+        attempt.miss(
+            2, "{} sets consumed_inputs, which the pattern leaves at its default", sqrt
+        )
+        return
+    add = sqrt.x.node
+    if not (isinstance(add, AddNode) and sqrt.x.index == 0):
+        attempt.miss(3, "{} is not a Add", add)
+        return
+    for add_0, add_1 in permutations((add.a, add.b)):
+        reduce_mean = add_0.node
+        if not (isinstance(reduce_mean, ReduceMeanNode) and add_0.index == 0):
+            attempt.miss(4, "{} is not a ReduceMean", reduce_mean)
+            continue
+        if not has_default(reduce_mean, "keepdims"):
+            attempt.miss(
+                5,
+                "{} sets keepdims, which the pattern leaves at its default",
+                reduce_mean,
+            )
+            continue
+        if not has_default(reduce_mean, "noop_with_empty_axes"):
+            attempt.miss(
+                6,
+                "{} sets noop_with_empty_axes, which the pattern leaves at its default",
+                reduce_mean,
+            )
+            continue
+        mul = reduce_mean.data.node
+        if not (isinstance(mul, MulNode) and reduce_mean.data.index == 0):
+            attempt.miss(7, "{} is not a Mul", mul)
+            continue
+        for mul_0, mul_1 in permutations((mul.a, mul.b)):
+            if mul_0 != x:
+                attempt.miss(8, "{} does not read the same x", mul)
+                continue
+            if mul_1 != x:
+                attempt.miss(9, "{} does not read the same x", mul)
+                continue
+            if not reduce_mean.axes:
+                attempt.miss(
+                    10,
+                    "{} lacks an input that the pattern has; if it may, write `optional(axes)`",
+                    reduce_mean,
+                )
+                continue
+            axes = reduce_mean.axes
+            epsilon = add_1
+            if not holds(
+                lambda: known(x.elem_kind)
+                in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+            ):
+                attempt.miss(
+                    11,
+                    '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                )
+                continue
+            axis = extents.first_of_last(x, axes)
+            if axis is None:
+                attempt.miss(12, "`axis = extents.first_of_last(x, axes)` gives None")
+                continue
+            least = facts.epsilon(epsilon, x)
+            if least is None:
+                attempt.miss(13, "`least = facts.epsilon(epsilon, x)` gives None")
+                continue
+            yield [div, sqrt, add, reduce_mean, mul], RMSNormalizationNode(
+                x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+            )
 
 
 def rule_gather_as_list(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
@@ -2905,6 +3582,85 @@ def rule_scale_into_conv(mul: MulNode, attempt: Attempt) -> Matches:
         yield [mul, conv], terms.rewired(y, x, layer.weights, layer.bias)
 
 
+def rule_scale_into_layer_normalization(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        layer_normalization = mul_0.node
+        if not (
+            isinstance(layer_normalization, LayerNormalizationNode) and mul_0.index == 0
+        ):
+            attempt.miss(1, "{} is not a LayerNormalization", layer_normalization)
+            continue
+        y = layer_normalization.results[0]
+        axis = layer_normalization.axis
+        x = layer_normalization.x
+        one = layer_normalization.scale
+        if layer_normalization.b:
+            attempt.miss(
+                2, "{} has an input that the pattern omits", layer_normalization
+            )
+            continue
+        scale = mul_1
+        if not facts.is_only_use(y):
+            attempt.miss(3, "`facts.is_only_use(y)` does not hold")
+            continue
+        if not facts.is_weight(scale):
+            attempt.miss(
+                4,
+                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+            )
+            continue
+        if not facts.same_dims(scale, one):
+            attempt.miss(
+                5,
+                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+            )
+            continue
+        if facts.filler(one) != 1:
+            attempt.miss(
+                6,
+                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+            )
+            continue
+        yield [mul, layer_normalization], terms.rewired(y, x, scale)
+
+
+def rule_scale_into_rms_normalization(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        rms_normalization = mul_0.node
+        if not (
+            isinstance(rms_normalization, RMSNormalizationNode) and mul_0.index == 0
+        ):
+            attempt.miss(1, "{} is not a RMSNormalization", rms_normalization)
+            continue
+        y = rms_normalization.results[0]
+        axis = rms_normalization.axis
+        x = rms_normalization.x
+        one = rms_normalization.scale
+        scale = mul_1
+        if not facts.is_read_once(y):
+            attempt.miss(2, "`facts.is_read_once(y)` does not hold")
+            continue
+        if not facts.is_weight(scale):
+            attempt.miss(
+                3,
+                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+            )
+            continue
+        if not facts.same_dims(scale, one):
+            attempt.miss(
+                4,
+                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+            )
+            continue
+        if facts.filler(one) != 1:
+            attempt.miss(
+                5,
+                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+            )
+            continue
+        yield [mul, rms_normalization], terms.rewired(y, x, scale)
+
+
 def rule_shift_into_conv(add: AddNode, attempt: Attempt) -> Matches:
     for add_0, add_1 in permutations((add.a, add.b)):
         conv = add_0.node
@@ -3333,12 +4089,38 @@ RULES: tuple[Rule, ...] = (
         group="simplify",
     ),
     Rule(
+        "BiasIntoLayerNormalization",
+        AddNode,
+        rule_bias_into_layer_normalization,
+        2,
+        [AddNode, LayerNormalizationNode],
+        group="simplify",
+    ),
+    Rule(
         "ConcatOfSequence",
         ConcatFromSequenceNode,
         rule_concat_of_sequence,
         2,
         [ConcatFromSequenceNode, ConcatNode, SequenceConstructNode],
         group="simplify",
+    ),
+    Rule(
+        "DivideByRoot",
+        MulNode,
+        rule_divide_by_root,
+        3,
+        [DivNode, MulNode, ReciprocalNode, SqrtNode],
+        group="simplify",
+        others=[
+            Rule(
+                "DivideByRoot",
+                MulNode,
+                rule_divide_by_root__2,
+                3,
+                [DivNode, MulNode, SqrtNode],
+                group="simplify",
+            )
+        ],
     ),
     Rule("DropCast", CastNode, rule_drop_cast, 1, [CastNode], group="simplify"),
     Rule("DropConcat", ConcatNode, rule_drop_concat, 1, [ConcatNode], group="simplify"),
@@ -3546,6 +4328,101 @@ RULES: tuple[Rule, ...] = (
         group="simplify",
     ),
     Rule("FixShape", ReshapeNode, rule_fix_shape, 1, [ReshapeNode], group="simplify"),
+    Rule(
+        "FuseLayerNormalization",
+        DivNode,
+        rule_fuse_layer_normalization,
+        7,
+        [
+            AddNode,
+            DivNode,
+            LayerNormalizationNode,
+            PowNode,
+            ReduceMeanNode,
+            SqrtNode,
+            SubNode,
+        ],
+        priority=1,
+        group="simplify",
+        others=[
+            Rule(
+                "FuseLayerNormalization",
+                DivNode,
+                rule_fuse_layer_normalization__2,
+                7,
+                [
+                    AddNode,
+                    DivNode,
+                    LayerNormalizationNode,
+                    MulNode,
+                    ReduceMeanNode,
+                    SqrtNode,
+                    SubNode,
+                ],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseLayerNormalization",
+                DivNode,
+                rule_fuse_layer_normalization__3,
+                7,
+                [
+                    AddNode,
+                    DivNode,
+                    LayerNormalizationNode,
+                    PowNode,
+                    ReduceMeanV1Node,
+                    SqrtNode,
+                    SubNode,
+                ],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseLayerNormalization",
+                DivNode,
+                rule_fuse_layer_normalization__4,
+                7,
+                [
+                    AddNode,
+                    DivNode,
+                    LayerNormalizationNode,
+                    MulNode,
+                    ReduceMeanV1Node,
+                    SqrtNode,
+                    SubNode,
+                ],
+                priority=1,
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule(
+        "FuseRMSNormalization",
+        DivNode,
+        rule_fuse_rms_normalization,
+        5,
+        [AddNode, DivNode, PowNode, RMSNormalizationNode, ReduceMeanNode, SqrtNode],
+        group="simplify",
+        others=[
+            Rule(
+                "FuseRMSNormalization",
+                DivNode,
+                rule_fuse_rms_normalization__2,
+                5,
+                [
+                    AddNode,
+                    DivNode,
+                    MulNode,
+                    RMSNormalizationNode,
+                    ReduceMeanNode,
+                    SqrtNode,
+                ],
+                group="simplify",
+            )
+        ],
+    ),
     Rule(
         "GatherAsList",
         UnsqueezeNode,
@@ -3784,6 +4661,22 @@ RULES: tuple[Rule, ...] = (
         rule_scale_into_conv,
         2,
         [ConvNode, MulNode],
+        group="simplify",
+    ),
+    Rule(
+        "ScaleIntoLayerNormalization",
+        MulNode,
+        rule_scale_into_layer_normalization,
+        2,
+        [LayerNormalizationNode, MulNode],
+        group="simplify",
+    ),
+    Rule(
+        "ScaleIntoRMSNormalization",
+        MulNode,
+        rule_scale_into_rms_normalization,
+        2,
+        [MulNode, RMSNormalizationNode],
         group="simplify",
     ),
     Rule(
