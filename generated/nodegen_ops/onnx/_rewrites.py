@@ -2025,6 +2025,325 @@ def rule_fix_shape(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     yield [reshape], ReshapeNode(x, literal(fixed))
 
 
+def rule_fuse_gelu(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        mul_2 = mul_0.node
+        if not (isinstance(mul_2, MulNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            x = mul_2_0
+            add = mul_2_1.node
+            if not (isinstance(add, AddNode) and mul_2_1.index == 0):
+                attempt.miss(2, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                erf = add_0.node
+                if not (isinstance(erf, ErfNode) and add_0.index == 0):
+                    attempt.miss(3, "{} is not a Erf", erf)
+                    continue
+                div = erf.input.node
+                if not (isinstance(div, DivNode) and erf.input.index == 0):
+                    attempt.miss(4, "{} is not a Div", div)
+                    continue
+                if div.a != x:
+                    attempt.miss(5, "{} does not read the same x", div)
+                    continue
+                if not _abi.is_between(div.b, 1.4142135, 1.4142145):
+                    attempt.miss(
+                        6, "{} is not a constant from 1.4142135 to 1.4142145", div.b
+                    )
+                    continue
+                if not is_literal(add_1, 1):
+                    attempt.miss(7, "{} is not the constant 1", add_1)
+                    continue
+                if not is_literal(mul_1, 0.5):
+                    attempt.miss(8, "{} is not the constant 0.5", mul_1)
+                    continue
+                if not holds(
+                    lambda: known(x.elem_kind)
+                    in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+                ):
+                    attempt.miss(
+                        9,
+                        '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                    )
+                    continue
+                yield [mul, mul_2, add, erf, div], GeluNode(x)
+
+
+def rule_fuse_gelu__2(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        mul_2 = mul_0.node
+        if not (isinstance(mul_2, MulNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            x = mul_2_0
+            if not is_literal(mul_2_1, 0.5):
+                attempt.miss(2, "{} is not the constant 0.5", mul_2_1)
+                continue
+            add = mul_1.node
+            if not (isinstance(add, AddNode) and mul_1.index == 0):
+                attempt.miss(3, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                erf = add_0.node
+                if not (isinstance(erf, ErfNode) and add_0.index == 0):
+                    attempt.miss(4, "{} is not a Erf", erf)
+                    continue
+                div = erf.input.node
+                if not (isinstance(div, DivNode) and erf.input.index == 0):
+                    attempt.miss(5, "{} is not a Div", div)
+                    continue
+                if div.a != x:
+                    attempt.miss(6, "{} does not read the same x", div)
+                    continue
+                if not _abi.is_between(div.b, 1.4142135, 1.4142145):
+                    attempt.miss(
+                        7, "{} is not a constant from 1.4142135 to 1.4142145", div.b
+                    )
+                    continue
+                if not is_literal(add_1, 1):
+                    attempt.miss(8, "{} is not the constant 1", add_1)
+                    continue
+                if not holds(
+                    lambda: known(x.elem_kind)
+                    in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+                ):
+                    attempt.miss(
+                        9,
+                        '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                    )
+                    continue
+                yield [mul, mul_2, add, erf, div], GeluNode(x)
+
+
+def rule_fuse_gelu__3(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        mul_2 = mul_1.node
+        if not (isinstance(mul_2, MulNode) and mul_1.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            add = mul_2_0.node
+            if not (isinstance(add, AddNode) and mul_2_0.index == 0):
+                attempt.miss(2, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                erf = add_0.node
+                if not (isinstance(erf, ErfNode) and add_0.index == 0):
+                    attempt.miss(3, "{} is not a Erf", erf)
+                    continue
+                div = erf.input.node
+                if not (isinstance(div, DivNode) and erf.input.index == 0):
+                    attempt.miss(4, "{} is not a Div", div)
+                    continue
+                if div.a != x:
+                    attempt.miss(5, "{} does not read the same x", div)
+                    continue
+                if not _abi.is_between(div.b, 1.4142135, 1.4142145):
+                    attempt.miss(
+                        6, "{} is not a constant from 1.4142135 to 1.4142145", div.b
+                    )
+                    continue
+                if not is_literal(add_1, 1):
+                    attempt.miss(7, "{} is not the constant 1", add_1)
+                    continue
+                if not is_literal(mul_2_1, 0.5):
+                    attempt.miss(8, "{} is not the constant 0.5", mul_2_1)
+                    continue
+                if not holds(
+                    lambda: known(x.elem_kind)
+                    in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+                ):
+                    attempt.miss(
+                        9,
+                        '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                    )
+                    continue
+                yield [mul, mul_2, add, erf, div], GeluNode(x)
+
+
+def rule_fuse_gelu__4(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        mul_2 = mul_0.node
+        if not (isinstance(mul_2, MulNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            x = mul_2_0
+            add = mul_2_1.node
+            if not (isinstance(add, AddNode) and mul_2_1.index == 0):
+                attempt.miss(2, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                erf = add_0.node
+                if not (isinstance(erf, ErfNode) and add_0.index == 0):
+                    attempt.miss(3, "{} is not a Erf", erf)
+                    continue
+                mul_3 = erf.input.node
+                if not (isinstance(mul_3, MulNode) and erf.input.index == 0):
+                    attempt.miss(4, "{} is not a Mul", mul_3)
+                    continue
+                for mul_3_0, mul_3_1 in permutations((mul_3.a, mul_3.b)):
+                    if mul_3_0 != x:
+                        attempt.miss(5, "{} does not read the same x", mul_3)
+                        continue
+                    if not _abi.is_between(mul_3_1, 0.7071065, 0.7071075):
+                        attempt.miss(
+                            6,
+                            "{} is not a constant from 0.7071065 to 0.7071075",
+                            mul_3_1,
+                        )
+                        continue
+                    if not is_literal(add_1, 1):
+                        attempt.miss(7, "{} is not the constant 1", add_1)
+                        continue
+                    if not is_literal(mul_1, 0.5):
+                        attempt.miss(8, "{} is not the constant 0.5", mul_1)
+                        continue
+                    if not holds(
+                        lambda: known(x.elem_kind)
+                        in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+                    ):
+                        attempt.miss(
+                            9,
+                            '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                        )
+                        continue
+                    yield [mul, mul_2, add, erf, mul_3], GeluNode(x)
+
+
+def rule_fuse_gelu__5(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        mul_2 = mul_0.node
+        if not (isinstance(mul_2, MulNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            x = mul_2_0
+            if not is_literal(mul_2_1, 0.5):
+                attempt.miss(2, "{} is not the constant 0.5", mul_2_1)
+                continue
+            add = mul_1.node
+            if not (isinstance(add, AddNode) and mul_1.index == 0):
+                attempt.miss(3, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                erf = add_0.node
+                if not (isinstance(erf, ErfNode) and add_0.index == 0):
+                    attempt.miss(4, "{} is not a Erf", erf)
+                    continue
+                mul_3 = erf.input.node
+                if not (isinstance(mul_3, MulNode) and erf.input.index == 0):
+                    attempt.miss(5, "{} is not a Mul", mul_3)
+                    continue
+                for mul_3_0, mul_3_1 in permutations((mul_3.a, mul_3.b)):
+                    if mul_3_0 != x:
+                        attempt.miss(6, "{} does not read the same x", mul_3)
+                        continue
+                    if not _abi.is_between(mul_3_1, 0.7071065, 0.7071075):
+                        attempt.miss(
+                            7,
+                            "{} is not a constant from 0.7071065 to 0.7071075",
+                            mul_3_1,
+                        )
+                        continue
+                    if not is_literal(add_1, 1):
+                        attempt.miss(8, "{} is not the constant 1", add_1)
+                        continue
+                    if not holds(
+                        lambda: known(x.elem_kind)
+                        in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+                    ):
+                        attempt.miss(
+                            9,
+                            '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                        )
+                        continue
+                    yield [mul, mul_2, add, erf, mul_3], GeluNode(x)
+
+
+def rule_fuse_gelu__6(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        mul_2 = mul_1.node
+        if not (isinstance(mul_2, MulNode) and mul_1.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            add = mul_2_0.node
+            if not (isinstance(add, AddNode) and mul_2_0.index == 0):
+                attempt.miss(2, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                erf = add_0.node
+                if not (isinstance(erf, ErfNode) and add_0.index == 0):
+                    attempt.miss(3, "{} is not a Erf", erf)
+                    continue
+                mul_3 = erf.input.node
+                if not (isinstance(mul_3, MulNode) and erf.input.index == 0):
+                    attempt.miss(4, "{} is not a Mul", mul_3)
+                    continue
+                for mul_3_0, mul_3_1 in permutations((mul_3.a, mul_3.b)):
+                    if mul_3_0 != x:
+                        attempt.miss(5, "{} does not read the same x", mul_3)
+                        continue
+                    if not _abi.is_between(mul_3_1, 0.7071065, 0.7071075):
+                        attempt.miss(
+                            6,
+                            "{} is not a constant from 0.7071065 to 0.7071075",
+                            mul_3_1,
+                        )
+                        continue
+                    if not is_literal(add_1, 1):
+                        attempt.miss(7, "{} is not the constant 1", add_1)
+                        continue
+                    if not is_literal(mul_2_1, 0.5):
+                        attempt.miss(8, "{} is not the constant 0.5", mul_2_1)
+                        continue
+                    if not holds(
+                        lambda: known(x.elem_kind)
+                        in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
+                    ):
+                        attempt.miss(
+                            9,
+                            '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                        )
+                        continue
+                    yield [mul, mul_2, add, erf, mul_3], GeluNode(x)
+
+
+def rule_fuse_hard_swish(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        hard_sigmoid = mul_1.node
+        if not (isinstance(hard_sigmoid, HardSigmoidNode) and mul_1.index == 0):
+            attempt.miss(1, "{} is not a HardSigmoid", hard_sigmoid)
+            continue
+        if not has_default(hard_sigmoid, "beta"):
+            attempt.miss(
+                2, "{} sets beta, which the pattern leaves at its default", hard_sigmoid
+            )
+            continue
+        if not has_default(hard_sigmoid, "consumed_inputs"):
+            attempt.miss(
+                3,
+                "{} sets consumed_inputs, which the pattern leaves at its default",
+                hard_sigmoid,
+            )
+            continue
+        if hard_sigmoid.x != x:
+            attempt.miss(4, "{} does not read the same x", hard_sigmoid)
+            continue
+        if not _abi.member_is_between(hard_sigmoid, "alpha", 0.16666665, 0.16666675):
+            attempt.miss(5, "alpha of {} is not approx(0.1666667)", hard_sigmoid)
+            continue
+        yield [mul, hard_sigmoid], HardSwishNode(x)
+
+
 def rule_fuse_layer_normalization(div: DivNode, attempt: Attempt) -> Matches:
     sub = div.a.node
     if not (isinstance(sub, SubNode) and div.a.index == 0):
@@ -2600,6 +2919,332 @@ def rule_fuse_rms_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
             yield [div, sqrt, add, reduce_mean, mul], RMSNormalizationNode(
                 x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
             )
+
+
+def rule_fuse_tanh_gelu(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        mul_2 = mul_0.node
+        if not (isinstance(mul_2, MulNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            x = mul_2_0
+            if not is_literal(mul_2_1, 0.5):
+                attempt.miss(2, "{} is not the constant 0.5", mul_2_1)
+                continue
+            add = mul_1.node
+            if not (isinstance(add, AddNode) and mul_1.index == 0):
+                attempt.miss(3, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                tanh = add_0.node
+                if not (isinstance(tanh, TanhNode) and add_0.index == 0):
+                    attempt.miss(4, "{} is not a Tanh", tanh)
+                    continue
+                curve = tanh.results[0]
+                if not has_default(tanh, "consumed_inputs"):
+                    attempt.miss(
+                        5,
+                        "{} sets consumed_inputs, which the pattern leaves at its default",
+                        tanh,
+                    )
+                    continue
+                mul_3 = tanh.input.node
+                if not (isinstance(mul_3, MulNode) and tanh.input.index == 0):
+                    attempt.miss(6, "{} is not a Mul", mul_3)
+                    continue
+                for mul_3_0, mul_3_1 in permutations((mul_3.a, mul_3.b)):
+                    add_2 = mul_3_0.node
+                    if not (isinstance(add_2, AddNode) and mul_3_0.index == 0):
+                        attempt.miss(7, "{} is not a Add", add_2)
+                        continue
+                    for add_2_0, add_2_1 in permutations((add_2.a, add_2.b)):
+                        if add_2_0 != x:
+                            attempt.miss(8, "{} does not read the same x", add_2)
+                            continue
+                        mul_4 = add_2_1.node
+                        if not (isinstance(mul_4, MulNode) and add_2_1.index == 0):
+                            attempt.miss(9, "{} is not a Mul", mul_4)
+                            continue
+                        for mul_4_0, mul_4_1 in permutations((mul_4.a, mul_4.b)):
+                            pow_2 = mul_4_0.node
+                            if not (isinstance(pow_2, PowNode) and mul_4_0.index == 0):
+                                attempt.miss(10, "{} is not a Pow", pow_2)
+                                continue
+                            if pow_2.x != x:
+                                attempt.miss(11, "{} does not read the same x", pow_2)
+                                continue
+                            if not is_literal(pow_2.y, 3):
+                                attempt.miss(12, "{} is not the constant 3", pow_2.y)
+                                continue
+                            if not _abi.is_between(mul_4_1, 0.0447145, 0.0447155):
+                                attempt.miss(
+                                    13,
+                                    "{} is not a constant from 0.0447145 to 0.0447155",
+                                    mul_4_1,
+                                )
+                                continue
+                            if not _abi.is_between(mul_3_1, 0.7978845, 0.7978855):
+                                attempt.miss(
+                                    14,
+                                    "{} is not a constant from 0.7978845 to 0.7978855",
+                                    mul_3_1,
+                                )
+                                continue
+                            if not is_literal(add_1, 1):
+                                attempt.miss(15, "{} is not the constant 1", add_1)
+                                continue
+                            if not holds(
+                                lambda: known(x.elem_kind)
+                                in (
+                                    "float16",
+                                    "float32",
+                                    ElemKind.FLOAT16,
+                                    ElemKind.FLOAT32,
+                                )
+                            ):
+                                attempt.miss(
+                                    16,
+                                    '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                                )
+                                continue
+                            yield [
+                                mul,
+                                mul_2,
+                                add,
+                                tanh,
+                                mul_3,
+                                add_2,
+                                mul_4,
+                                pow_2,
+                            ], GeluNode(x, approximate="tanh")
+
+
+def rule_fuse_tanh_gelu__2(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        x = mul_0
+        mul_2 = mul_1.node
+        if not (isinstance(mul_2, MulNode) and mul_1.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            add = mul_2_0.node
+            if not (isinstance(add, AddNode) and mul_2_0.index == 0):
+                attempt.miss(2, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                tanh = add_0.node
+                if not (isinstance(tanh, TanhNode) and add_0.index == 0):
+                    attempt.miss(3, "{} is not a Tanh", tanh)
+                    continue
+                curve = tanh.results[0]
+                if not has_default(tanh, "consumed_inputs"):
+                    attempt.miss(
+                        4,
+                        "{} sets consumed_inputs, which the pattern leaves at its default",
+                        tanh,
+                    )
+                    continue
+                mul_3 = tanh.input.node
+                if not (isinstance(mul_3, MulNode) and tanh.input.index == 0):
+                    attempt.miss(5, "{} is not a Mul", mul_3)
+                    continue
+                for mul_3_0, mul_3_1 in permutations((mul_3.a, mul_3.b)):
+                    add_2 = mul_3_0.node
+                    if not (isinstance(add_2, AddNode) and mul_3_0.index == 0):
+                        attempt.miss(6, "{} is not a Add", add_2)
+                        continue
+                    for add_2_0, add_2_1 in permutations((add_2.a, add_2.b)):
+                        if add_2_0 != x:
+                            attempt.miss(7, "{} does not read the same x", add_2)
+                            continue
+                        mul_4 = add_2_1.node
+                        if not (isinstance(mul_4, MulNode) and add_2_1.index == 0):
+                            attempt.miss(8, "{} is not a Mul", mul_4)
+                            continue
+                        for mul_4_0, mul_4_1 in permutations((mul_4.a, mul_4.b)):
+                            pow_2 = mul_4_0.node
+                            if not (isinstance(pow_2, PowNode) and mul_4_0.index == 0):
+                                attempt.miss(9, "{} is not a Pow", pow_2)
+                                continue
+                            if pow_2.x != x:
+                                attempt.miss(10, "{} does not read the same x", pow_2)
+                                continue
+                            if not is_literal(pow_2.y, 3):
+                                attempt.miss(11, "{} is not the constant 3", pow_2.y)
+                                continue
+                            if not _abi.is_between(mul_4_1, 0.0447145, 0.0447155):
+                                attempt.miss(
+                                    12,
+                                    "{} is not a constant from 0.0447145 to 0.0447155",
+                                    mul_4_1,
+                                )
+                                continue
+                            if not _abi.is_between(mul_3_1, 0.7978845, 0.7978855):
+                                attempt.miss(
+                                    13,
+                                    "{} is not a constant from 0.7978845 to 0.7978855",
+                                    mul_3_1,
+                                )
+                                continue
+                            if not is_literal(add_1, 1):
+                                attempt.miss(14, "{} is not the constant 1", add_1)
+                                continue
+                            if not is_literal(mul_2_1, 0.5):
+                                attempt.miss(15, "{} is not the constant 0.5", mul_2_1)
+                                continue
+                            if not holds(
+                                lambda: known(x.elem_kind)
+                                in (
+                                    "float16",
+                                    "float32",
+                                    ElemKind.FLOAT16,
+                                    ElemKind.FLOAT32,
+                                )
+                            ):
+                                attempt.miss(
+                                    16,
+                                    '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                                )
+                                continue
+                            yield [
+                                mul,
+                                mul_2,
+                                add,
+                                tanh,
+                                mul_3,
+                                add_2,
+                                mul_4,
+                                pow_2,
+                            ], GeluNode(x, approximate="tanh")
+
+
+def rule_fuse_tanh_gelu__3(mul: MulNode, attempt: Attempt) -> Matches:
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        mul_2 = mul_0.node
+        if not (isinstance(mul_2, MulNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Mul", mul_2)
+            continue
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            x = mul_2_0
+            add = mul_2_1.node
+            if not (isinstance(add, AddNode) and mul_2_1.index == 0):
+                attempt.miss(2, "{} is not a Add", add)
+                continue
+            for add_0, add_1 in permutations((add.a, add.b)):
+                tanh = add_0.node
+                if not (isinstance(tanh, TanhNode) and add_0.index == 0):
+                    attempt.miss(3, "{} is not a Tanh", tanh)
+                    continue
+                curve = tanh.results[0]
+                if not has_default(tanh, "consumed_inputs"):
+                    attempt.miss(
+                        4,
+                        "{} sets consumed_inputs, which the pattern leaves at its default",
+                        tanh,
+                    )
+                    continue
+                mul_3 = tanh.input.node
+                if not (isinstance(mul_3, MulNode) and tanh.input.index == 0):
+                    attempt.miss(5, "{} is not a Mul", mul_3)
+                    continue
+                for mul_3_0, mul_3_1 in permutations((mul_3.a, mul_3.b)):
+                    add_2 = mul_3_0.node
+                    if not (isinstance(add_2, AddNode) and mul_3_0.index == 0):
+                        attempt.miss(6, "{} is not a Add", add_2)
+                        continue
+                    for add_2_0, add_2_1 in permutations((add_2.a, add_2.b)):
+                        if add_2_0 != x:
+                            attempt.miss(7, "{} does not read the same x", add_2)
+                            continue
+                        mul_4 = add_2_1.node
+                        if not (isinstance(mul_4, MulNode) and add_2_1.index == 0):
+                            attempt.miss(8, "{} is not a Mul", mul_4)
+                            continue
+                        for mul_4_0, mul_4_1 in permutations((mul_4.a, mul_4.b)):
+                            mul_5 = mul_4_0.node
+                            if not (isinstance(mul_5, MulNode) and mul_4_0.index == 0):
+                                attempt.miss(9, "{} is not a Mul", mul_5)
+                                continue
+                            cube = mul_5.results[0]
+                            for mul_5_0, mul_5_1 in permutations((mul_5.a, mul_5.b)):
+                                if mul_5_0 != x:
+                                    attempt.miss(
+                                        10, "{} does not read the same x", mul_5
+                                    )
+                                    continue
+                                mul_6 = mul_5_1.node
+                                if not (
+                                    isinstance(mul_6, MulNode) and mul_5_1.index == 0
+                                ):
+                                    attempt.miss(11, "{} is not a Mul", mul_6)
+                                    continue
+                                for mul_6_0, mul_6_1 in permutations(
+                                    (mul_6.a, mul_6.b)
+                                ):
+                                    if mul_6_0 != x:
+                                        attempt.miss(
+                                            12, "{} does not read the same x", mul_6
+                                        )
+                                        continue
+                                    if mul_6_1 != x:
+                                        attempt.miss(
+                                            13, "{} does not read the same x", mul_6
+                                        )
+                                        continue
+                                    if not _abi.is_between(
+                                        mul_4_1, 0.0447145, 0.0447155
+                                    ):
+                                        attempt.miss(
+                                            14,
+                                            "{} is not a constant from 0.0447145 to 0.0447155",
+                                            mul_4_1,
+                                        )
+                                        continue
+                                    if not _abi.is_between(
+                                        mul_3_1, 0.7978845, 0.7978855
+                                    ):
+                                        attempt.miss(
+                                            15,
+                                            "{} is not a constant from 0.7978845 to 0.7978855",
+                                            mul_3_1,
+                                        )
+                                        continue
+                                    if not is_literal(add_1, 1):
+                                        attempt.miss(
+                                            16, "{} is not the constant 1", add_1
+                                        )
+                                        continue
+                                    if not is_literal(mul_1, 0.5):
+                                        attempt.miss(
+                                            17, "{} is not the constant 0.5", mul_1
+                                        )
+                                        continue
+                                    if not holds(
+                                        lambda: known(x.elem_kind)
+                                        in (
+                                            "float16",
+                                            "float32",
+                                            ElemKind.FLOAT16,
+                                            ElemKind.FLOAT32,
+                                        )
+                                    ):
+                                        attempt.miss(
+                                            18,
+                                            '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
+                                        )
+                                        continue
+                                    yield [
+                                        mul,
+                                        mul_2,
+                                        add,
+                                        tanh,
+                                        mul_3,
+                                        add_2,
+                                        mul_4,
+                                        mul_5,
+                                        mul_6,
+                                    ], GeluNode(x, approximate="tanh")
 
 
 def rule_gather_as_list(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
@@ -4071,6 +4716,74 @@ def rule_undo_unsqueeze__2(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Match
     yield [squeeze_v1, unsqueeze_v1], x
 
 
+def rule_unflatten_log_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    log_softmax = reshape.data.node
+    if not (isinstance(log_softmax, LogSoftmaxNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a LogSoftmax", log_softmax)
+        return
+    inner = log_softmax.axis
+    flatten = log_softmax.input.node
+    if not (isinstance(flatten, FlattenNode) and log_softmax.input.index == 0):
+        attempt.miss(2, "{} is not a Flatten", flatten)
+        return
+    axis = flatten.axis
+    x = flatten.input
+    if not inner in (1, -1):
+        attempt.miss(
+            3,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
+        attempt.miss(
+            4,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+        )
+        return
+    if not facts.same_dims(x, y):
+        attempt.miss(
+            5,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    yield [reshape, log_softmax, flatten], LogSoftmaxNode(x)
+
+
+def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    softmax = reshape.data.node
+    if not (isinstance(softmax, SoftmaxNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Softmax", softmax)
+        return
+    inner = softmax.axis
+    flatten = softmax.input.node
+    if not (isinstance(flatten, FlattenNode) and softmax.input.index == 0):
+        attempt.miss(2, "{} is not a Flatten", flatten)
+        return
+    axis = flatten.axis
+    x = flatten.input
+    if not inner in (1, -1):
+        attempt.miss(
+            3,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
+        attempt.miss(
+            4,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+        )
+        return
+    if not facts.same_dims(x, y):
+        attempt.miss(
+            5,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    yield [reshape, softmax, flatten], SoftmaxNode(x)
+
+
 RULES: tuple[Rule, ...] = (
     Rule(
         "AddIntoGemm",
@@ -4329,6 +5042,70 @@ RULES: tuple[Rule, ...] = (
     ),
     Rule("FixShape", ReshapeNode, rule_fix_shape, 1, [ReshapeNode], group="simplify"),
     Rule(
+        "FuseGelu",
+        MulNode,
+        rule_fuse_gelu,
+        5,
+        [AddNode, DivNode, ErfNode, GeluNode, MulNode],
+        priority=1,
+        group="simplify",
+        others=[
+            Rule(
+                "FuseGelu",
+                MulNode,
+                rule_fuse_gelu__2,
+                5,
+                [AddNode, DivNode, ErfNode, GeluNode, MulNode],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseGelu",
+                MulNode,
+                rule_fuse_gelu__3,
+                5,
+                [AddNode, DivNode, ErfNode, GeluNode, MulNode],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseGelu",
+                MulNode,
+                rule_fuse_gelu__4,
+                5,
+                [AddNode, ErfNode, GeluNode, MulNode],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseGelu",
+                MulNode,
+                rule_fuse_gelu__5,
+                5,
+                [AddNode, ErfNode, GeluNode, MulNode],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseGelu",
+                MulNode,
+                rule_fuse_gelu__6,
+                5,
+                [AddNode, ErfNode, GeluNode, MulNode],
+                priority=1,
+                group="simplify",
+            ),
+        ],
+    ),
+    Rule(
+        "FuseHardSwish",
+        MulNode,
+        rule_fuse_hard_swish,
+        2,
+        [HardSigmoidNode, HardSwishNode, MulNode],
+        group="simplify",
+    ),
+    Rule(
         "FuseLayerNormalization",
         DivNode,
         rule_fuse_layer_normalization,
@@ -4421,6 +5198,35 @@ RULES: tuple[Rule, ...] = (
                 ],
                 group="simplify",
             )
+        ],
+    ),
+    Rule(
+        "FuseTanhGelu",
+        MulNode,
+        rule_fuse_tanh_gelu,
+        8,
+        [AddNode, GeluNode, MulNode, PowNode, TanhNode],
+        priority=1,
+        group="simplify",
+        others=[
+            Rule(
+                "FuseTanhGelu",
+                MulNode,
+                rule_fuse_tanh_gelu__2,
+                8,
+                [AddNode, GeluNode, MulNode, PowNode, TanhNode],
+                priority=1,
+                group="simplify",
+            ),
+            Rule(
+                "FuseTanhGelu",
+                MulNode,
+                rule_fuse_tanh_gelu__3,
+                9,
+                [AddNode, GeluNode, MulNode, TanhNode],
+                priority=1,
+                group="simplify",
+            ),
         ],
     ),
     Rule(
@@ -4872,5 +5678,23 @@ RULES: tuple[Rule, ...] = (
                 group="simplify",
             )
         ],
+    ),
+    Rule(
+        "UnflattenLogSoftmax",
+        ReshapeNode,
+        rule_unflatten_log_softmax,
+        3,
+        [FlattenNode, LogSoftmaxNode, ReshapeNode],
+        priority=1,
+        group="simplify",
+    ),
+    Rule(
+        "UnflattenSoftmax",
+        ReshapeNode,
+        rule_unflatten_softmax,
+        3,
+        [FlattenNode, ReshapeNode, SoftmaxNode],
+        priority=1,
+        group="simplify",
     ),
 )
