@@ -3530,6 +3530,51 @@ def rule_join_relus(relu: ReluNode, attempt: Attempt) -> Matches:
     yield [relu, relu_2], y
 
 
+def rule_join_scales(mat_mul: MatMulNode, attempt: Attempt) -> Matches:
+    mul = mat_mul.a.node
+    if not (isinstance(mul, MulNode) and mat_mul.a.index == 0):
+        attempt.miss(1, "{} is not a Mul", mul)
+        return
+    left = mul.results[0]
+    for mul_0, mul_1 in permutations((mul.a, mul.b)):
+        q = mul_0
+        a = mul_1
+        mul_2 = mat_mul.b.node
+        if not (isinstance(mul_2, MulNode) and mat_mul.b.index == 0):
+            attempt.miss(2, "{} is not a Mul", mul_2)
+            continue
+        right = mul_2.results[0]
+        for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+            k = mul_2_0
+            b = mul_2_1
+            if not holds(
+                lambda: known(q.elem_kind)
+                in ("float32", "float64", ElemKind.FLOAT32, ElemKind.FLOAT64)
+            ):
+                attempt.miss(
+                    3,
+                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right)` does not hold, or needs a type that is not known',
+                )
+                continue
+            if not facts.is_read_once(left, right):
+                attempt.miss(
+                    4,
+                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right)` does not hold',
+                )
+                continue
+            first = fusing.fraction(a)
+            if first is None:
+                attempt.miss(5, "`first = fusing.fraction(a)` gives None")
+                continue
+            second = fusing.fraction(b)
+            if second is None:
+                attempt.miss(6, "`second = fusing.fraction(b)` gives None")
+                continue
+            yield [mat_mul, mul, mul_2], MulNode(
+                MatMulNode(q, k), literal(first * second)
+            )
+
+
 def rule_join_slices(slice_2: SliceNode, attempt: Attempt) -> Matches:
     slice_3 = slice_2.data.node
     if not (isinstance(slice_3, SliceNode) and slice_2.data.index == 0):
@@ -4306,6 +4351,63 @@ def rule_scale_into_rms_normalization(mul: MulNode, attempt: Attempt) -> Matches
         yield [mul, rms_normalization], terms.rewired(y, x, scale)
 
 
+def rule_scale_masked_scores(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax.axis
+    add = softmax.input.node
+    if not (isinstance(add, AddNode) and softmax.input.index == 0):
+        attempt.miss(1, "{} is not a Add", add)
+        return
+    masked = add.results[0]
+    for add_0, add_1 in permutations((add.a, add.b)):
+        div = add_0.node
+        if not (isinstance(div, DivNode) and add_0.index == 0):
+            attempt.miss(2, "{} is not a Div", div)
+            continue
+        scores = div.results[0]
+        mat_mul = div.a.node
+        if not (isinstance(mat_mul, MatMulNode) and div.a.index == 0):
+            attempt.miss(3, "{} is not a MatMul", mat_mul)
+            continue
+        product = mat_mul.results[0]
+        divisor = div.b
+        mask = add_1
+        if not facts.is_read_once(scores, masked):
+            attempt.miss(4, "`facts.is_read_once(scores, masked)` does not hold")
+            continue
+        scale = fusing.inverse(divisor)
+        if scale is None:
+            attempt.miss(5, "`scale = fusing.inverse(divisor)` gives None")
+            continue
+        yield [softmax, add, div, mat_mul], SoftmaxNode(
+            AddNode(MulNode(product, literal(scale)), mask), axis=axis
+        )
+
+
+def rule_scale_scores(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax.axis
+    div = softmax.input.node
+    if not (isinstance(div, DivNode) and softmax.input.index == 0):
+        attempt.miss(1, "{} is not a Div", div)
+        return
+    scores = div.results[0]
+    mat_mul = div.a.node
+    if not (isinstance(mat_mul, MatMulNode) and div.a.index == 0):
+        attempt.miss(2, "{} is not a MatMul", mat_mul)
+        return
+    product = mat_mul.results[0]
+    divisor = div.b
+    if not facts.is_read_once(scores):
+        attempt.miss(3, "`facts.is_read_once(scores)` does not hold")
+        return
+    scale = fusing.inverse(divisor)
+    if scale is None:
+        attempt.miss(4, "`scale = fusing.inverse(divisor)` gives None")
+        return
+    yield [softmax, div, mat_mul], SoftmaxNode(
+        MulNode(product, literal(scale)), axis=axis
+    )
+
+
 def rule_shift_into_conv(add: AddNode, attempt: Attempt) -> Matches:
     for add_0, add_1 in permutations((add.a, add.b)):
         conv = add_0.node
@@ -4563,6 +4665,28 @@ def rule_slice_of_shape(slice_2: SliceNode, attempt: Attempt) -> Matches:
         attempt.miss(5, "`taken = extents.dim_range(x, cuts)` gives None")
         return
     yield [slice_2, shape], ShapeNode(x, start=taken.start, end=taken.stop)
+
+
+def rule_swap_last_axes(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    transpose = reshape.data.node
+    if not (isinstance(transpose, TransposeNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Transpose", transpose)
+        return
+    reshape_2 = transpose.data.node
+    if not (isinstance(reshape_2, ReshapeNode) and transpose.data.index == 0):
+        attempt.miss(2, "{} is not a Reshape", reshape_2)
+        return
+    flat = reshape_2.results[0]
+    x = reshape_2.data
+    if not _abi.member_means(transpose, "perm", [0, 2, 1]):
+        attempt.miss(3, "perm of {} is not [0, 2, 1]", transpose)
+        return
+    order = extents.swapped_last(x, flat, y)
+    if order is None:
+        attempt.miss(4, "`order = extents.swapped_last(x, flat, y)` gives None")
+        return
+    yield [reshape, transpose, reshape_2], TransposeNode(x, perm=order)
 
 
 def rule_swap_where(where: WhereNode, attempt: Attempt) -> Matches:
@@ -5292,6 +5416,14 @@ RULES: tuple[Rule, ...] = (
         ],
     ),
     Rule("JoinRelus", ReluNode, rule_join_relus, 2, [ReluNode], group="simplify"),
+    Rule(
+        "JoinScales",
+        MatMulNode,
+        rule_join_scales,
+        3,
+        [MatMulNode, MulNode],
+        group="simplify",
+    ),
     Rule("JoinSlices", SliceNode, rule_join_slices, 2, [SliceNode], group="simplify"),
     Rule(
         "JoinSqueezes",
@@ -5486,6 +5618,22 @@ RULES: tuple[Rule, ...] = (
         group="simplify",
     ),
     Rule(
+        "ScaleMaskedScores",
+        SoftmaxNode,
+        rule_scale_masked_scores,
+        4,
+        [AddNode, DivNode, MatMulNode, MulNode, SoftmaxNode],
+        group="simplify",
+    ),
+    Rule(
+        "ScaleScores",
+        SoftmaxNode,
+        rule_scale_scores,
+        3,
+        [DivNode, MatMulNode, MulNode, SoftmaxNode],
+        group="simplify",
+    ),
+    Rule(
         "ShiftIntoConv",
         AddNode,
         rule_shift_into_conv,
@@ -5599,6 +5747,14 @@ RULES: tuple[Rule, ...] = (
         rule_slice_of_shape,
         2,
         [ShapeNode, SliceNode],
+        group="simplify",
+    ),
+    Rule(
+        "SwapLastAxes",
+        ReshapeNode,
+        rule_swap_last_axes,
+        3,
+        [ReshapeNode, TransposeNode],
         group="simplify",
     ),
     Rule(
