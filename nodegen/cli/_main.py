@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import _build, _definitions, _models, _rewrite, _scaffold, _test
+from . import _build, _definitions, _models, _rewrite, _scaffold, _simplify, _test
 from ._errors import (
     BAD_INPUT,
     BROKEN_PIPE,
@@ -19,7 +19,7 @@ from ._errors import (
     report_unexpected,
 )
 
-_COMMAND_GROUPS = (_build, _test, _definitions, _scaffold, _models, _rewrite)
+_COMMAND_GROUPS = (_build, _test, _definitions, _scaffold, _models, _rewrite, _simplify)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -72,7 +72,8 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _dim(text: str) -> tuple[str, int]:
+def dim_and_size(text: str) -> tuple[str, int]:
+    """The type of an option that takes NAME=SIZE."""
     name, _, size = text.rpartition("=")
     if not name or not size.isdecimal():
         raise argparse.ArgumentTypeError(f"expected NAME=SIZE, not '{text}'")
@@ -90,7 +91,7 @@ def add_feed_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dim",
         action="append",
-        type=_dim,
+        type=dim_and_size,
         default=[],
         metavar="NAME=SIZE",
         help="an open dim of the random inputs; default: a small size of its own",

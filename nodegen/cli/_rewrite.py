@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING
 
 from ..emit._internal import Job, generate, update
 from . import _model_options as options
-from ._errors import DIFFERENT, DONE, users_code
+from . import _transforming
+from ._errors import users_code
 from ._parsing import Commands
+from ._simplify import simplify_and_say
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
@@ -40,16 +42,11 @@ def register(commands: Commands) -> None:
         help="apply this group, not the rules without one; repeat it for several in turn",
     )
     parser.add_argument(
-        "-o", "--out", type=Path, required=True, help="the model to write"
-    )
-    parser.add_argument(
-        "--verify",
+        "--simplify",
         action="store_true",
-        help="run both models, and write nothing if they differ",
+        help="first simplify the model, so that exporters' spellings become one",
     )
-    options.add_tolerance_options(parser)
-    options.add_feed_options(parser)
-    options.add_load_options(parser)
+    _transforming.add_options(parser)
     parser.set_defaults(run=_run)
 
 
@@ -87,45 +84,24 @@ def _import_rules(
         return importlib.import_module(job.out.name)
 
 
-def _run(arguments: argparse.Namespace) -> int:
-    with tempfile.TemporaryDirectory() as scratch:
-        package = _import_rules(arguments.rules, _groups(arguments), Path(scratch))
-        return _rewrite(arguments, package)
-
-
-def _agree(
-    original: Function, rewritten: Function, arguments: argparse.Namespace
-) -> bool:
-    from ..execute._internal import Tolerance, compare_pairs, pairs_by_name
-
-    feeds = options.feeds_for([original], arguments)
-    # A rule hands each name on to the value's replacement, which must keep its kind.
-    pairs = pairs_by_name(original, rewritten)
-    tolerance = Tolerance(arguments.rtol, arguments.atol, mixes_floats=False)
-    result = compare_pairs(original, rewritten, pairs, feeds, tolerance)
-    if result.difference:
-        options.say(result.difference, result, f"{arguments.out} was not written.")
-        return False
-    options.say(result, "Both models agree.")
-    return True
-
-
-def _rewrite(arguments: argparse.Namespace, package: ModuleType) -> int:
+def _rewrite(
+    function: Function, arguments: argparse.Namespace, package: ModuleType
+) -> None:
     from ..passes import apply_rules
 
-    backend = options.backend_for_output(arguments.model, arguments.out)
-    original = options.load_model(arguments.model, arguments, [package])
-    options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
-    function = original.module.clone().main
+    if arguments.simplify:
+        simplify_and_say(function)
     for group in _groups(arguments):
         with users_code("a rule"):
             report = apply_rules(function, package.RULES, group)
         # One rule at a time, so that a line break in a node's name is escaped too.
         for name, count in report.fired.items():
             options.say(dataclasses.replace(report, fired={name: count}))
-    if arguments.verify and not _agree(original, function, arguments):
-        return DIFFERENT
-    backend.save(
-        function, arguments.out, lambda: options.feeds_for([original], arguments)
-    )
-    return DONE
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        package = _import_rules(arguments.rules, _groups(arguments), Path(scratch))
+        return _transforming.transform(
+            arguments, lambda f: _rewrite(f, arguments, package), [package]
+        )
