@@ -1,0 +1,85 @@
+"""Small models with random weights, as PyTorch's two exporters write them to ONNX."""
+
+import functools
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy
+import onnx
+import torch
+import transformers as tf
+
+_LAYERS = {"hidden_size": 64, "num_hidden_layers": 4, "num_attention_heads": 4}
+_TEXT = _LAYERS | {"vocab_size": 256, "intermediate_size": 128}
+_CONFIGS = {
+    "llama": lambda: tf.LlamaConfig(**_TEXT, num_key_value_heads=2, use_cache=False),
+    "bert": lambda: tf.BertConfig(**_TEXT),
+    "dino": lambda: tf.Dinov2Config(**_LAYERS, image_size=56, patch_size=14),
+    "resnet": lambda: tf.ResNetConfig(
+        embedding_size=16,
+        hidden_sizes=[16, 32, 64, 128],
+        depths=[2] * 4,
+        layer_type="basic",
+    ),
+}
+
+
+class _LastState(torch.nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, data, mask=None):
+        masks = {} if mask is None else {"attention_mask": mask}
+        return self.inner(data, **masks).last_hidden_state
+
+
+def example_feeds(name, batch=2, length=7):
+    rng = numpy.random.default_rng(0)
+    if name in ("dino", "resnet"):
+        return {"data": rng.standard_normal((batch, 3, 56, 56), "float32")}
+    mask = numpy.ones((batch, length), "int64")
+    mask[-1, -1] = 0
+    return {"data": rng.integers(0, 256, (batch, length)), "mask": mask}
+
+
+def _module(name, attention):
+    torch.manual_seed(0)
+    inner = tf.AutoModel.from_config(_CONFIGS[name](), attn_implementation=attention)
+    # A new norm scales by 1 and shifts by 0, which no trained one does.
+    for weight in inner.state_dict().values():
+        if weight.ndim == 1 and weight.is_floating_point():
+            weight += torch.rand(len(weight)) / 10
+    return _LastState(inner).eval()
+
+
+@functools.cache
+def _file_content(name, exporter, attention):
+    feeds = example_feeds(name)
+    dims = dict(enumerate(["batch", "seq"][: len(feeds)]))
+    if exporter == "dynamo":
+        options = {"optimize": False, "external_data": False}
+        options["dynamic_shapes"] = [dims] * len(feeds)
+    else:
+        options = {"opset_version": 17}
+        options["dynamic_axes"] = dict.fromkeys([*feeds, "state"], dims)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        path = Path(folder, "model.onnx")
+        torch.onnx.export(
+            _module(name, attention),
+            tuple(map(torch.from_numpy, feeds.values())),
+            path,
+            input_names=list(feeds),
+            output_names=["state"],
+            dynamo=exporter == "dynamo",
+            verbose=False,
+            **options,
+        )
+        return path.read_bytes()
+
+
+def exported(name, exporter, attention="eager"):
+    """`exporter` is "legacy" or "dynamo". Neither optimises."""
+    return onnx.load_from_string(_file_content(name, exporter, attention))
