@@ -1915,10 +1915,8 @@ def rule_drop_where(where: WhereNode, attempt: Attempt) -> Matches:
         attempt.miss(1, "`facts.filler(condition) is not None` does not hold")
         return
     if not all(
-        (
-            facts.fits_into(v, a if facts.filler(condition) else b)
-            for v in (condition, a, b)
-        )
+        facts.fits_into(v, a if facts.filler(condition) else b)
+        for v in (condition, a, b)
     ):
         attempt.miss(
             2,
@@ -4082,7 +4080,7 @@ def rule_pad_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
             '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
-    if not auto_pad in ("NOTSET", "VALID"):
+    if auto_pad not in ("NOTSET", "VALID"):
         attempt.miss(
             5,
             '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
@@ -4132,7 +4130,7 @@ def rule_pad_v2_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
             '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
-    if not auto_pad in ("NOTSET", "VALID"):
+    if auto_pad not in ("NOTSET", "VALID"):
         attempt.miss(
             6,
             '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
@@ -4853,7 +4851,7 @@ def rule_unflatten_log_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matche
         return
     axis = flatten.axis
     x = flatten.input
-    if not inner in (1, -1):
+    if inner not in (1, -1):
         attempt.miss(
             3,
             "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
@@ -4887,7 +4885,7 @@ def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     axis = flatten.axis
     x = flatten.input
-    if not inner in (1, -1):
+    if inner not in (1, -1):
         attempt.miss(
             3,
             "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
