@@ -24,4 +24,7 @@ def undefined_attributes(node: Node) -> tuple[UndefinedAttribute, ...]:
 
 def unknown_meaning(node: Node) -> str | None:
     """The name of an attribute that may make `node` differ from its definition."""
-    return next((a.name for a in undefined_attributes(node) if not a.is_note), None)
+    for attribute in undefined_attributes(node):
+        if not attribute.is_note:
+            return attribute.name
+    return None
