@@ -21,6 +21,9 @@ from ._types import (
 _Container = SequenceType | OptionalType | MapType
 _Tensor = TensorType | SparseTensorType
 
+# What exporters write, besides "?", for a dim of which they know nothing.
+_STAND_INS = ("None", "-1", "*")
+
 
 def has_rank(type: Type) -> bool:
     """For a container, whether its elements have."""
@@ -123,13 +126,21 @@ def refines(full: Type, partial: Type) -> bool:
 
 
 def _labelled(dim: Dim) -> Dim:
+    if dim in _STAND_INS:
+        dim = NAMELESS
     if isinstance(dim, str) and not is_identifier(dim):
         return Label(dim)
     return dim
 
 
 def as_input(type: Type) -> Type:
-    """The same type, in which no name is taken for an expression."""
+    """The same type, in which no name is taken for an expression.
+
+    The items of a sequence may differ in a dim, even if it has a name.
+    """
+    if isinstance(type, SequenceType) and isinstance(item := type.element, _Tensor):
+        dims = item.dims and tuple(d if isinstance(d, int) else None for d in item.dims)
+        return replace(type, element=replace(item, dims=dims))
     if isinstance(type, _Container):
         return replace(type, element=as_input(type.element))
     if isinstance(type, _Tensor) and type.dims is not None:
