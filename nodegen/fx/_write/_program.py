@@ -45,6 +45,8 @@ from ._state import tensors_read, weights_of
 
 Feeds = Callable[[], Mapping[str, object]]
 
+# Loading a program sets each weight on such a module.
+_MODULE_ATTRIBUTES = dir(torch.fx.GraphModule({}, torch.fx.Graph()))
 _MUTATIONS = {
     InputKind.PARAMETER: OutputKind.PARAMETER_MUTATION,
     InputKind.BUFFER: OutputKind.BUFFER_MUTATION,
@@ -204,7 +206,8 @@ class _ProgramWriter:
     @staticmethod
     def _new_weight(constant: Constant, taken: set[str]) -> Weight:
         name = constant.name.replace(".", "_")
-        target = unique_name(name, {t.partition(".")[0] for t in taken}, {})
+        attributes = {t.partition(".")[0] for t in taken}.union(_MODULE_ATTRIBUTES)
+        target = unique_name(name, attributes, {})
         taken.add(target)
         kind = InputKind.CONSTANT_TENSOR.name
         return Weight(target, f"c_{target}", kind, None, Origin({}))
@@ -223,7 +226,10 @@ class _ProgramWriter:
 
         Gives the feeds that it took for that, by their positions among `inputs`.
         """
-        mode = fake_mode_of(self.origins.values())
+        # A call that reads no input keeps its example, whatever became of the inputs'.
+        calls = (residue_of(node, CallResidue) for node in self.function)
+        loaded = (call.origin for call in calls if call and call.origin)
+        mode = fake_mode_of([*self.origins.values(), *loaded])
         if mode is None:
             mode = FakeTensorMode(shape_env=ShapeEnv())
         for node, (weight, tensor) in self.weights.items():
