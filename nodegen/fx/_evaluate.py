@@ -47,6 +47,12 @@ def results_of(
     target = None if isinstance(node, OpaqueNode) else target_of(node)
     if not is_operator(target) or reads_strides(target) or _is_layout_read(node):
         return None
+    # A program may rely on such a size being the same symbol as another.
+    if any(
+        value and not all(type(d) is int for d in value.dims or ())
+        for value in node.results
+    ):
+        return None
 
     def filled(item: object) -> Argument:
         if not isinstance(item, NodeValue):

@@ -155,6 +155,7 @@ class AtenProvider:
     """Types PyTorch's operators, and Python's arithmetic on sizes."""
 
     trusts_files = True
+    has_closed_bodies = True
     # By domain and operator.
     holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}
 

@@ -194,7 +194,14 @@ class OnnxProvider:
         by_value = dict(zip(question.results, types, strict=False))
         return [by_value.get(value) if value else None for value in node._results]
 
-    def may_evaluate(self, node: Node) -> bool:
+    def sees_into(self, node: Node, module: Module) -> bool:
+        """Whether it is a call of one of the file's local functions."""
+        if not isinstance(node, OpaqueNode):
+            return False
+        named = canonical(node.domain), node.op
+        return any(key[:2] == named for key in self._functions(module))
+
+    def may_evaluate(self, node: Node, arrays: Sequence[Array | None]) -> bool:
         """Whether onnx's evaluator is to be believed about the node."""
         return False
 
@@ -202,7 +209,7 @@ class OnnxProvider:
         self, node: Node, arrays: Sequence[Array | None], module: Module | None
     ) -> Sequence[Array | None] | None:
         """The results for these inputs, if the node may be folded."""
-        if isinstance(node, OpaqueNode) or not self.may_evaluate(node):
+        if isinstance(node, OpaqueNode) or not self.may_evaluate(node, arrays):
             return None
         question = _question(node, canonical(node.definition.domain or ""), module)
         if question is None:

@@ -29,7 +29,7 @@ from ._growth import FREE
 
 _SAMPLE = 64
 # Only a use of the data should fail if it cannot be read.
-_UNREADABLE = OSError, ValueError, RuntimeError
+UNREADABLE = OSError, ValueError, RuntimeError
 
 
 def data_of(constant: Constant) -> Payload:
@@ -52,7 +52,7 @@ class Pool:
         for constant in _constants(function):
             is_shared = constant._function is None and constant.result.num_uses
             if is_shared and not is_written(constant.result):
-                with suppress(*_UNREADABLE):
+                with suppress(*UNREADABLE):
                     self._known.setdefault(_small_key(data_of(constant)), constant)
         self._known.pop(None, None)
 
@@ -62,7 +62,7 @@ class Pool:
         # An output's must be its own. Any other can serve the whole module.
         if not is_saved(value):
             function = function.module.main if function.owner else function
-            with suppress(*_UNREADABLE):
+            with suppress(*UNREADABLE):
                 key = _small_key(payload)
         constant = self._known.get(key)
         if constant is None:
@@ -78,7 +78,7 @@ def _small_key(payload: Payload) -> Hashable | None:
     size = byte_size(payload.type)
     if size is None or size > FREE or not _may_merge(payload):
         return None
-    return payload.key()
+    return payload.key(), payload.array.strides
 
 
 def _constants(function: Function) -> Iterator[Constant]:
@@ -152,7 +152,7 @@ def _equal_groups(constants: Sequence[Constant]) -> Iterator[list[Constant]]:
         finer: dict[Hashable, list[Constant]] = defaultdict(list)
         for number, group in enumerate(groups):
             for constant in group:
-                with suppress(*_UNREADABLE):
+                with suppress(*UNREADABLE):
                     finer[number, key(data_of(constant))].append(constant)
         groups = [group for group in finer.values() if len(group) > 1]
     return iter(groups)

@@ -12,6 +12,7 @@ from .._rewrite import Splicer, expansion_of
 from ..graph import GraphError, Module, Node, NodeValue, TensorType
 from ..graph._internal import Array, dtype_of, provider_for
 from ..graph.helpers import constant_value, is_constant
+from ._constants import UNREADABLE
 
 Arrays = Sequence[Array | None]
 
@@ -26,7 +27,7 @@ def constant_array(value: NodeValue) -> Array:
     """What a constant holds. Raises NoValue if that cannot be read."""
     try:
         array: Array = constant_value(value)
-    except (OSError, ValueError, RuntimeError):
+    except UNREADABLE:
         raise NoValue from None
     # An empty list does not show its kind.
     if not array.size and value.elem_kind is not None:

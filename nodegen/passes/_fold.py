@@ -31,7 +31,6 @@ from ..graph._internal import (
     home,
     is_heavy,
     may_write,
-    provider_for,
 )
 from ..graph.helpers import shape_value
 from ._branches import inline_chosen_body
@@ -42,7 +41,7 @@ from ._constants import (
     tidy_constants,
 )
 from ._evaluate import Arrays, NoValue, constant_array, evaluate
-from ._foldable import any_written, dequantises, is_pure
+from ._foldable import any_written, can_be_stored, dequantises, is_number, is_pure
 from ._growth import FREE, Budget, results_size
 
 # A result may be this large on its way to a smaller one, and so may all that are kept.
@@ -146,7 +145,7 @@ class Folder:
     def _may_replace(self, node: Node) -> bool:
         if self._may_write and any_written((*node._inputs, *node._results)):
             return False
-        return is_pure(node)
+        return is_pure(node) and can_be_stored(node)
 
     def _is_fixed(self, value: NodeValue) -> bool:
         if not isinstance(value.node, Constant):
@@ -207,7 +206,7 @@ class Folder:
 
     def _payloads(self, node: Node, arrays: Arrays) -> list[Payload | None]:
         pairs = zip(node._results, arrays, strict=True)
-        return [_payload(v, array, self.module) if v else None for v, array in pairs]
+        return [_payload(v, array) if v else None for v, array in pairs]
 
     def _replace(self, node: Node, payloads: Sequence[Payload | None]) -> bool:
         for value, payload in zip(node._results, payloads, strict=True):
@@ -219,10 +218,9 @@ class Folder:
         return True
 
 
-def _payload(value: NodeValue, array: Array | None, module: Module) -> Payload:
+def _payload(value: NodeValue, array: Array | None) -> Payload:
     assert array is not None
-    is_number = getattr(provider_for(value.node, module), "is_number", None)
-    if is_number is not None and is_number(value):
+    if is_number(value):
         return as_payload(array.item())
     kind = value.elem_kind or elem_kind_of(array.dtype)
     # The copy keeps the order of the dims, and lets go of what the array is a view of.

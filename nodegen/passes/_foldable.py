@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from .._rewrite import is_random, is_used, must_stay
 from ..graph import ElemKind, Node, NodeValue
-from ..graph._internal import dtype_of, is_written, unknown_meaning
+from ..graph._internal import dtype_of, home, is_written, provider_for, unknown_meaning
 
 
 def _is_narrow(value: NodeValue) -> bool:
@@ -40,3 +40,19 @@ def is_pure(node: Node) -> bool:
     if node._extra is not None and (node.predicate or unknown_meaning(node)):
         return False
     return not (node.bodies or is_random(node))
+
+
+def is_number(value: NodeValue) -> bool:
+    """Whether its format holds it as a Python number, and not as a tensor."""
+    ask = getattr(provider_for(value.node, home(value.node).module), "is_number", None)
+    return ask is not None and bool(ask(value))
+
+
+def can_be_stored(node: Node) -> bool:
+    """Whether its format can hold constants for its results, where the node is."""
+    function = home(node)
+    if function.owner is None:
+        return True
+    if not getattr(provider_for(node, function.module), "has_closed_bodies", False):
+        return True
+    return all(map(is_number, filter(None, node._results)))

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from .._rewrite import erase_unused
-from ..graph import Function, Node, NodeValue
-from ..graph._internal import provider_for, substitute_equal
+from ..graph import Node, NodeValue
+from ..graph._internal import substitute_equal
 from ..graph.helpers import shape_value
 from ._constants import is_saved
-from ._foldable import is_pure
+from ._foldable import is_number, is_pure
 
 
-def _key(value: NodeValue, function: Function) -> Hashable | None:
+def _key(value: NodeValue) -> Hashable | None:
     content = shape_value(value)
     if not content or None in content or value.elem_kind is None:
         return None
-    is_number = getattr(provider_for(value.node, function.module), "is_number", None)
-    return value.type, content, is_number is not None and is_number(value)
+    return value.type, content, is_number(value)
 
 
 class SameSizes:
@@ -26,12 +25,11 @@ class SameSizes:
     It is given the nodes of one function, in the order of execution.
     """
 
-    def __init__(self, function: Function) -> None:
-        self._function = function
+    def __init__(self) -> None:
         self._originals: dict[Hashable, NodeValue] = {}
 
     def _original(self, value: NodeValue) -> NodeValue:
-        key = _key(value, self._function)
+        key = _key(value)
         if key is None or not is_pure(value.node):
             return value
         if self._originals.setdefault(key, value).node._function is None:

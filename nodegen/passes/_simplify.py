@@ -28,7 +28,7 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
 
 def _sweep(function: Function, folder: Folder) -> int:
     """A node's inputs are final when it is reached, so its type is derived only once."""
-    twins, sizes = Twins(function, keeps_outputs=True), SameSizes(function)
+    twins, sizes = Twins(function, keeps_outputs=True), SameSizes()
     return sum(
         folder.fold_literal(node)
         or twins.merge(node)

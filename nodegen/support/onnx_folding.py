@@ -1,14 +1,18 @@
-"""Which of ONNX's operators are folded.
+"""Which of ONNX's nodes are folded.
 
 onnx's evaluator computes them. It departs from the runtimes in places, so only operators
-that the tests hold against onnxruntime are listed.
+that the tests hold against onnxruntime are listed, and their disputed cases are left out.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from math import prod
 
+import numpy
+
 from ..graph import ElemKind, Function, Node
+from ..graph._internal import Array
 from .onnx_rule_facts import number
 
 _ELEMENT_WISE = """
@@ -23,9 +27,10 @@ _MOVING = """
     OneHot Pad Range Reshape Shape Size Slice SpaceToDepth Split Squeeze Tile Transpose Trilu
     Unsqueeze
 """
+_CHOOSING = "ArgMax ArgMin ReduceMax ReduceMin"
 _SUMMING = """
-    ArgMax ArgMin CumSum Einsum Gemm LayerNormalization LogSoftmax MatMul ReduceL1 ReduceL2
-    ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Softmax
+    CumSum Einsum Gemm LayerNormalization LogSoftmax MatMul ReduceL1 ReduceL2 ReduceMean
+    ReduceProd ReduceSum ReduceSumSquare Softmax
 """
 # The evaluator goes through their elements one by one.
 _SLOW = "Erf Gelu GatherND Resize ScatterElements ScatterND"
@@ -35,37 +40,90 @@ _SIZED_BY_DATA = "Compress NonZero"
 _MOST_SLOW_ELEMENTS = 2**16
 # onnxruntime cannot be asked about anything older.
 _OLDEST_OPSET = 7
-_HALVES = (ElemKind.FLOAT16, ElemKind.BFLOAT16)
+# The evaluator gives these their newer meaning.
+_MISREAD = ("SoftmaxV1", "LogSoftmaxV1")
 
 FOLDED = frozenset(
-    " ".join((_ELEMENT_WISE, _MOVING, _SUMMING, _SLOW, _SIZED_BY_DATA)).split()
+    f"{_ELEMENT_WISE} {_MOVING} {_CHOOSING} {_SUMMING} {_SLOW} {_SIZED_BY_DATA}".split()
 )
 
 
-def _element_count(node: Node) -> int | None:
+def _is_wide_float(array: Array) -> bool:
+    return array.dtype in (numpy.float32, numpy.float64)
+
+
+def _may_sum(node: Node, operands: Sequence[Array]) -> bool:
+    """Runtimes keep a wider sum than 16 bits, and some saturate an integer one."""
+    data = operands[0]
+    if _is_wide_float(data) or not data.size:
+        return bool(data.size)
+    if data.dtype.kind not in "iu":
+        return False
+    with numpy.errstate(over="ignore"):
+        sizes = numpy.abs(data.astype("float64"))
+        most = (
+            sizes.prod(where=sizes > 1) if "Prod" in node.definition.op else sizes.sum()
+        )
+    return bool(most < 2**15 if data.dtype.itemsize < 8 else most < 2**31)
+
+
+def _may_choose(node: Node, operands: Sequence[Array]) -> bool:
+    """Each runtime has its own idea of whether NaN wins."""
+    return bool((operands[0] == operands[0]).all())
+
+
+def _may_resize(node: Node, operands: Sequence[Array]) -> bool:
+    """onnxruntime truncates integers, and copies if scales leave the size as it is."""
+    is_copied = operands[0].shape == node.results[0].dims and any(
+        _is_wide_float(scales) and (scales != 1).any() for scales in operands[1:]
+    )
+    return _is_wide_float(operands[0]) and not is_copied
+
+
+def _may_raise(node: Node, operands: Sequence[Array]) -> bool:
+    """onnxruntime takes the power of an integer as a float."""
+    base, exponent = (array.astype("float64") for array in operands)
+    with numpy.errstate(all="ignore"):
+        is_exact = (numpy.abs(base**exponent) < 2**31).all()
+    return operands[0].dtype.kind not in "iu" or bool(is_exact)
+
+
+_CONDITIONS: dict[str, Callable[[Node, Sequence[Array]], bool]] = {
+    **dict.fromkeys(_SUMMING.split(), _may_sum),
+    **dict.fromkeys(_CHOOSING.split(), _may_choose),
+    "NonZero": lambda node, operands: operands[0].ndim > 0,
+    "OneHot": lambda node, operands: operands[0].dtype.kind in "iu",
+    "Pow": _may_raise,
+    "Resize": _may_resize,
+}
+
+
+def _is_listed(node: Node) -> bool:
+    definition = node.definition
+    if definition.op not in FOLDED or definition.domain != "":
+        return False
+    is_too_old = definition.until is not None and definition.until <= _OLDEST_OPSET
+    return not is_too_old and definition.name not in _MISREAD
+
+
+def _ends_soon(node: Node) -> bool:
+    op = node.definition.op
     shapes = [value.dims for value in (*node.inputs, *node.results) if value]
-    if any(
-        dims is None or not all(type(dim) is int for dim in dims) for dims in shapes
-    ):
-        return None
-    return sum(map(prod, shapes))
-
-
-def is_folded(node: Node) -> bool:
-    """Whether the evaluator is known to be right about the node, and to end soon."""
-    op, count = node.definition.op, _element_count(node)
-    if op not in FOLDED or node.definition.domain != "":
-        return False
-    if node.definition.until is not None and node.definition.until <= _OLDEST_OPSET:
-        return False
-    # Runtimes go on with a wider sum than 16 bits hold.
-    if op in _SUMMING.split() and any(
-        v.elem_kind in _HALVES for v in node.results if v
-    ):
-        return False
-    if count is None:
+    if any(dims is None or not all(type(d) is int for d in dims) for dims in shapes):
         return op in _SIZED_BY_DATA.split()
-    return count <= _MOST_SLOW_ELEMENTS or op not in _SLOW.split()
+    return op not in _SLOW.split() or sum(map(prod, shapes)) <= _MOST_SLOW_ELEMENTS
+
+
+def is_folded(node: Node, arrays: Sequence[Array | None]) -> bool:
+    """Whether the evaluator is known to be right about the node, and to end soon."""
+    values = filter(None, (*node.inputs, *node.results))
+    # Numbers are spelt in many ways, and no type tells how much room a text takes.
+    if any(value.elem_kind is ElemKind.STRING for value in values):
+        return False
+    if not (_is_listed(node) and _ends_soon(node)):
+        return False
+    condition = _CONDITIONS.get(node.definition.op)
+    return not condition or condition(node, [a for a in arrays if a is not None])
 
 
 def chosen_branch(node: Node) -> Function | None:

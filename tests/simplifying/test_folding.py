@@ -249,3 +249,63 @@ sys.modules["onnxruntime"] = sys.modules["torch"] = None
 from nodegen import onnx, passes
 print(passes.fold_constants(onnx.load("m.onnx")))"""
     assert python("-c", code, cwd=tmp_path, check=True).stdout == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("node", "result", "weight", "opset"),
+    [
+        ("Softmax<axis=1>", "float[2,3,4]", (2, 3, 4), 11),
+        ("LogSoftmax<axis=1>", "float[2,3,4]", (2, 3, 4), 11),
+        ("Cast<to=8>", "string[1]", numpy.float32([1]), 21),
+        ("Cast<to=9>", "bool[1]", numpy.array(["0"], object), 21),
+        ("ReduceL2", "int32[1]", numpy.int32([60000]), 21),
+        ("ReduceMean", "int32[1]", numpy.int32([2**30] * 3), 21),
+        ("ReduceMean", "float[1]", (0,), 21),
+        ("ReduceProd", "int32[1]", numpy.int32([2000] * 3), 21),
+        ("NonZero", "int64[?,?]", numpy.array(1, "float32"), 21),
+        ("ArgMax", "int64[1]", numpy.float32([1, 2, numpy.nan]), 21),
+    ],
+)
+def test_where_the_evaluator_departs_from_the_runtime(node, result, weight, opset):
+    made = model(f"g () => ({result} y) {{ y = {node}(w) }}", opset, w=weight)
+    assert len(checked(made, {}).graph.node) == 1
+
+
+@pytest.mark.parametrize("name", ["?", "None", "-1", "*"])
+def test_a_stand_in_for_a_name_makes_no_dims_equal(name):
+    made = model(
+        "g (float[n] x, float[n] u) => (float[?] y) { s = Shape(u)  y = Expand(x, s) }"
+    )
+    for info in made.graph.input:
+        info.type.tensor_type.shape.dim[0].dim_param = name
+    result = checked(made, {"x": noise(1), "u": noise(3)})
+    assert operators(result.graph) == ["Shape", "Expand"]
+
+
+def test_the_items_of_a_sequence_may_differ():
+    made = model(
+        """g (seq(float[n]) s) => (int64[1] y) <int64 i = {0}, int64 j = {1}> {
+        a = SequenceAt(s, i)  b = SequenceAt(s, j)  c = Shape(a)  d = Shape(b)  y = Sub(c, d) }"""
+    )
+    assert "Sub" in operators(checked(made, {"s": [noise(2), noise(5)]}).graph)
+
+
+def test_what_is_declared_of_a_local_functions_result_is_not_believed():
+    made = model(
+        """g (float[n,3] x) => (int64[2] s) <float[1,3] y> { y = own.f(x)  s = Shape(y) }
+        <domain: "own", opset_import: ["": 21]> f (p) => (q) { q = Relu(p) }"""
+    )
+    assert "Shape" in operators(checked(made).graph)
+
+
+def test_the_bodies_of_an_old_file_stay_valid():
+    made = model(
+        """g (bool c, float[1] x) => (float[1] y) { y = If(c) <
+        then_branch = t () => (float[1] p) { p = Constant<value=float[1] {1}>() },
+        else_branch = e () => (float[1] q) { q = Neg(x) }> }""",
+        8,
+    )
+    made.ir_version = 3
+    del made.opset_import[1:]
+    feeds = ({"c": numpy.array(c), "x": noise(1)} for c in (True, False))
+    assert operators(checked(made, *feeds).graph) == ["If", "Neg"]

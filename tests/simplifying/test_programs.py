@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
+from kit import cli
 from nodegen import fx
 from nodegen.passes import simplify
 
@@ -47,15 +48,51 @@ class Fresh(torch.nn.Module):
         return x + 1, torch.zeros(4)
 
 
+class Turned(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.randn(2, 2))
+
+    def forward(self, x):
+        y = self.weight.t().contiguous() + x[0, :2]
+        y.reshape(4).add_(1)
+        return y
+
+
+class Converting(torch.nn.Module):
+    def forward(self, x):
+        return x + torch.arange(4).to(torch.float32)
+
+
+class Branching(torch.nn.Module):
+    def forward(self, x):
+        return torch.cond(x.sum() > 0, lambda x: x + torch.ones(4), lambda x: -x, (x,))
+
+
+class Selecting(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("kept", torch.tensor([1, 0, 1, 1]))
+
+    def forward(self, x):
+        return x[:, self.kept > 0] + x[:, self.kept.nonzero()[:, 0]]
+
+
+class Widening(torch.nn.Module):
+    def forward(self, x):
+        return x @ torch.ones(4, 4000)
+
+
+def exported(module):
+    dims = [{0: torch.export.Dim("batch")}]
+    return torch.export.export(module, (torch.randn(3, 4),), dynamic_shapes=dims)
+
+
 def loaded(module):
-    batch = torch.export.Dim("batch")
-    example = (torch.randn(3, 4),)
-    return fx.load(
-        torch.export.export(module, example, dynamic_shapes=[{0: batch}])
-    ).main
+    return fx.load(exported(module)).main
 
 
-@pytest.mark.parametrize("make", [Masked, Counting, Scratch, Noisy, Fresh])
+@pytest.mark.parametrize("make", [Masked, Counting, Scratch, Noisy, Fresh, Turned])
 def test_three_calls_give_the_same(make):
     torch.manual_seed(0)
     f = loaded(make())
@@ -82,3 +119,15 @@ def test_a_mask_is_folded():
     left = {node.definition.op for node in f}
     assert "linear" in left
     assert not left & {"ones", "tril", "arange", "mul"}
+
+
+@pytest.mark.parametrize("make", [Converting, Branching, Selecting, Widening])
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_the_program_is_saved(make, is_fixed, tmp_path):
+    source, out = tmp_path / "source.pt2", tmp_path / "out.pt2"
+    torch.export.save(program := exported(make()), source)
+    batch = fx.load(program).main.inputs[0].type.dims[0]
+    fixing = ["--fix-dim", f"{batch}=2"] if is_fixed else []
+    assert cli("simplify", source, "-o", out, *fixing) == 0
+    x = torch.rand(2, 4)
+    torch.testing.assert_close(torch.export.load(out).module()(x), make()(x))

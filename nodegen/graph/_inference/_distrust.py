@@ -20,10 +20,11 @@ from ._provider import provider_for
 
 
 def _needs_no_file(node: Node, module: Module) -> bool:
-    dialect = node.definition.dialect
-    if dialect is None or not dialect.fixes_result_types:
-        return False
-    return not getattr(provider_for(node, module), "trusts_files", False)
+    dialect, provider = node.definition.dialect, provider_for(node, module)
+    if dialect is not None and dialect.fixes_result_types:
+        return not getattr(provider, "trusts_files", False)
+    sees_into = getattr(provider, "sees_into", None)
+    return sees_into is not None and bool(sees_into(node, module))
 
 
 def _derivable(function: Function) -> Iterator[NodeValue]:

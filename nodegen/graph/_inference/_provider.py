@@ -23,7 +23,8 @@ class Provider(Protocol):
     `evaluate(node, arrays, module)` gives an array for each result, or None if the node is
     not to be folded; `is_number(value)` then says which results are Python's numbers.
     `chosen_body(node)` gives the one body that the node is sure to run once, if it has no
-    parameters and its outputs are the node's results.
+    parameters and its outputs are the node's results. `sees_into(node, module)` says that
+    it can type an opaque node. With `has_closed_bodies`, a body can read no constant tensor.
     """
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
