@@ -105,16 +105,17 @@ rules:
     examples:
       - {x: "float32[4, 5]", starts: [1], ends: [3], axes: [0], steps: [1], starts2: [-1], ends2: [0], axes2: [-1], steps2: [-2]}
 
+  # Without a limit, a long chain would take quadratic time.
   JoinConcatInFront:
     group: simplify
     match: inner = Concat(parts, axis=axis); Concat([inner, last], axis=axis)
-    where: facts.is_read_once(inner)
+    where: facts.is_read_once(inner) and len(parts) < 64
     replace: Concat([*parts, last], axis=axis)
 
   JoinConcatBehind:
     group: simplify
     match: inner = Concat(parts, axis=axis); Concat([first, inner], axis=axis)
-    where: facts.is_read_once(inner)
+    where: facts.is_read_once(inner) and len(parts) < 64
     replace: Concat([first, *parts], axis=axis)
 
   UndoNegation:
@@ -170,7 +171,7 @@ rules:
   # The Splits that this makes of one sequence are then merged.
   PartOfSequence:
     group: simplify
-    match: SequenceAt(SplitToSequence(x, split, ..., axis=axis), position)
+    match: SequenceAt(SplitToSequence(x, split, axis=axis), position)
     where:
       - parts = extents.part_sizes(x, split, axis)
       - index = extents.index_in(position, parts)

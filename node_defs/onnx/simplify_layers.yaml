@@ -1,17 +1,20 @@
 # A convolution or a product takes over the work of its neighbours.
 
 rules:
+  # Before opset 14, further results are what says that a normalisation is training.
   NormalisationIntoConv:
     group: simplify
     match:
       - |
         y = Conv(x, w, optional(b), ...)
-        BatchNormalization(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z = BatchNormalization(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z
       - |
         y = Conv(x, w, optional(b), ...)
-        BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z = BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z
     where:
-      - facts.is_read_once(y)
+      - facts.is_read_once(y) and facts.is_sole_result(z)
       - after = fusing.normalising(scale, shift, mean, var, epsilon)
       - layer = fusing.absorbing(w, b, after)
     replace: terms.rewired(y, x, layer.weights, layer.bias)
@@ -29,12 +32,14 @@ rules:
     match:
       - |
         y = ConvTranspose(x, w, optional(b), ..., group=group)
-        BatchNormalization(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z = BatchNormalization(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z
       - |
         y = ConvTranspose(x, w, optional(b), ..., group=group)
-        BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z = BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z
     where:
-      - facts.is_read_once(y)
+      - facts.is_read_once(y) and facts.is_sole_result(z)
       - after = fusing.normalising(scale, shift, mean, var, epsilon)
       - layer = fusing.absorbing(w, b, after, 1, group)
     replace: terms.rewired(y, x, layer.weights, layer.bias)
@@ -54,12 +59,14 @@ rules:
     match:
       - |
         y = Gemm(x, w, optional(b), alpha=_, trans_a=_, trans_b=turned)
-        BatchNormalization(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z = BatchNormalization(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z
       - |
         y = Gemm(x, w, b, alpha=_, trans_a=_, trans_b=turned)
-        BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z = BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
+        z
     where:
-      - facts.is_read_once(y)
+      - facts.is_read_once(y) and facts.is_sole_result(z)
       - after = fusing.normalising(scale, shift, mean, var, epsilon)
       - layer = fusing.absorbing(w, b, after, int(not turned))
     replace: terms.rewired(y, x, layer.weights, layer.bias)
@@ -117,13 +124,16 @@ rules:
     where:
       - x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS
       - facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)
+      - not facts.is_dequantised(w)
     replace: Gemm(x, w, b)
     examples: [{x: "float32[n, 3]", w: "float32[3, 2]", b: *channels}]
 
   AddIntoGemm:
     group: simplify
     match: y = Gemm(x, w, None, ...); Add(y, b)
-    where: facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)
+    where:
+      - facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)
+      - not facts.is_dequantised(w)
     replace: terms.rewired(y, x, w, b, beta=1.0)
     examples: [{x: "float32[n, 3]", w: "float32[3, 2]", b: *channels}]
 

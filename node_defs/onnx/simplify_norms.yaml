@@ -30,7 +30,7 @@ rules:
       - x.elem_kind in ("float16", "float32")
       - axis = extents.first_of_last(x, axes, axes2)
       - least = facts.epsilon(epsilon, x)
-    replace: LayerNormalization(x, fusing.ones(x, axis), axis=axis, epsilon=least)
+    replace: LayerNormalization(x, Expand(literal(1, x), x.dims[axis:]), axis=axis, epsilon=least)
     examples:
       - {x: &rows "float32[n, 2, 3]", axes: [-1], axes2: [2], epsilon: &epsilon "constant float32[] = 0.25"}
 
@@ -59,7 +59,7 @@ rules:
       - x.elem_kind in ("float16", "float32")
       - axis = extents.first_of_last(x, axes)
       - least = facts.epsilon(epsilon, x)
-    replace: RMSNormalization(x, fusing.ones(x, axis), axis=axis, epsilon=least)
+    replace: RMSNormalization(x, Expand(literal(1, x), x.dims[axis:]), axis=axis, epsilon=least)
     examples: [{x: *rows, axes: [-1], epsilon: *epsilon}]
 
   ScaleIntoRMSNormalization:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from .._spec import is_real
@@ -162,7 +163,9 @@ class Literals:
 
         exact, array = numpy.asarray(data), _converted(data, kind)
         is_number = is_free and type(data) in (bool, int, float, complex)
-        key = kind, array.shape, exact.dtype, exact.tobytes(), is_number
+        # A rule may make whole weights, so their bytes are not kept as keys.
+        digest = hashlib.sha256(exact.tobytes()).digest()
+        key = kind, array.shape, exact.dtype, digest, is_number
         if key not in self._constants:
             payload = Payload(TensorType(kind, array.shape), array)
             if is_number:

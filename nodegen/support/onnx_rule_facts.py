@@ -113,6 +113,16 @@ def is_read_once(*values: NodeValue) -> bool:
     return all(value.num_uses == 1 for value in values)
 
 
+def is_dequantised(value: NodeValue) -> bool:
+    """Runtimes round the bias of a layer that reads such a value to an integer."""
+    return _is(value, "DequantizeLinear")
+
+
+def is_sole_result(value: NodeValue) -> bool:
+    """Whether its node omits all others."""
+    return sum(result is not None for result in value.node.results) == 1
+
+
 def is_only_use(value: NodeValue) -> bool:
     """Whether one reader of this result is all that its node runs for."""
     return sum(result.num_uses for result in value.node.results if result) == 1

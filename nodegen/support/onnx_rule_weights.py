@@ -10,7 +10,7 @@ from ..graph._internal import Array, dtype_of
 from ..graph.helpers import constant_value, literal
 from .onnx_rule_facts import FLOATS, is_weight, number, same_dims
 
-# A filter with other readers is copied only if it has no more elements.
+# A filter with other readers is changed only if it has no more elements.
 _MOST_COPIED = 64
 # 16 bits still hold it with all their digits.
 _LEAST_SCALE = 1e-3
@@ -30,14 +30,18 @@ class Layer(NamedTuple):
     bias: NodeValue
 
 
-def _wide(value: NodeValue | None) -> Array | None:
+def _wide(value: NodeValue | None, least: str = "float64") -> Array | None:
+    import numpy
+
     if not is_weight(value):
         return None
     try:
         array: Array = constant_value(value)
     except (OSError, ValueError):
         return None
-    return array.astype("float64")
+    if array.dtype.kind != "f":
+        return None
+    return array.astype(numpy.promote_types(array.dtype, least), copy=False)
 
 
 def normalising(
@@ -81,15 +85,13 @@ def shifting(shift: NodeValue, result: NodeValue) -> Affine | None:
 
 def _scaled(w: NodeValue, factor: Array, axis: int, groups: int) -> Array | None:
     """Within each group of axis 0, `axis` counts that group's channels."""
-    if not is_weight(w) or (w.num_uses > 1 and prod(w.dims) > _MOST_COPIED):
-        return None
-    weights = _wide(w)
+    weights = _wide(w, "float32")
     if weights is None:
         return None
     grouped = weights.reshape(groups, -1, *weights.shape[1:])
     shape = [1] * grouped.ndim
     shape[0], shape[axis + 1] = groups, -1
-    scaled: Array = grouped * factor.reshape(shape)
+    scaled: Array = grouped * factor.reshape(shape).astype(weights.dtype)
     return scaled.reshape(weights.shape)
 
 
@@ -97,7 +99,7 @@ def _narrowed(data: Array, like: NodeValue) -> NodeValue | None:
     import numpy
 
     assert like.elem_kind is not None
-    array = data.astype(dtype_of(like.elem_kind))
+    array = data.astype(dtype_of(like.elem_kind), copy=False)
     return literal(array, like.elem_kind) if numpy.isfinite(array).all() else None
 
 
@@ -105,6 +107,8 @@ def _channel_count(w: NodeValue, axis: int, groups: int) -> int | None:
     if w.elem_kind not in FLOATS or w.dims is None or len(w.dims) < 2:
         return None
     if not all(isinstance(dim, int) and dim for dim in w.dims) or w.dims[0] % groups:
+        return None
+    if not is_weight(w) or (w.num_uses > 1 and prod(w.dims) > _MOST_COPIED):
         return None
     count: int = w.dims[axis] * groups
     return count
@@ -144,13 +148,6 @@ def absorbing(
     if weights is None:
         return None
     return Layer(weights, shifted)
-
-
-def ones(x: NodeValue, axis: int) -> NodeValue:
-    """The scale that changes nothing in the dims of `x` from `axis` on."""
-    import numpy
-
-    return literal(numpy.ones(x.dims[axis:]), x.elem_kind)
 
 
 def fraction(value: NodeValue) -> float | None:

@@ -84,6 +84,14 @@ SIMPLIFIED = [
         w=(3, 2),
         b=(2,),
     ),
+    case(
+        "a large norm without a scale",
+        "Expand LayerNormalization",
+        """g (float[n,4096] x) => (float[n,4096] y) <float e = {0.5}> {
+        m = ReduceMean<axes=[1]>(x)  d = Sub(x, m)  p = Mul(d, d)  v = ReduceMean<axes=[1]>(p)
+        a = Add(v, e)  r = Sqrt(a)  y = Div(d, r) }""",
+        17,
+    ),
     layer_norm(17, "LayerNormalization"),
     layer_norm(21, "LayerNormalization"),
     case(
@@ -102,6 +110,26 @@ SIMPLIFIED = [
     ),
 ]
 KEPT = [
+    case(
+        "a normalisation that is training",
+        "Conv BatchNormalization",
+        IMAGE + "{ a = Conv(x, w)  y, b, c, d, e = BatchNormalization(a, s, t, u, v) }",
+        13,
+        **NORM,
+    ),
+    case(
+        "a shift after dequantised weights",
+        "DequantizeLinear Conv Add",
+        IMAGE
+        + "<float k = {0.5}> { w = DequantizeLinear(q, k)  a = Conv(x, w)  y = Add(a, k) }",
+        q=numpy.ones((2, 2, 1, 1), "int8"),
+    ),
+    case(
+        "parts that lose their axis",
+        "SplitToSequence SequenceAt",
+        """g (float[3,2] x) => (float[?,?] y) <int64 one = {1}>
+        { s = SplitToSequence<keepdims=0>(x, one)  y = SequenceAt(s, one) }""",
+    ),
     layer_norm(15, "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"),
     layer_norm(21, "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add", axis=1),
     case(

@@ -1465,6 +1465,9 @@ def rule_add_into_gemm(add: AddNode, attempt: Attempt) -> Matches:
                 "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
+        if facts.is_dequantised(w):
+            attempt.miss(6, "`not facts.is_dequantised(w)` does not hold")
+            continue
         yield [add, gemm], terms.rewired(y, x, w, b, beta=1.0)
 
 
@@ -1510,6 +1513,9 @@ def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
                 6,
                 "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
+            continue
+        if facts.is_dequantised(w):
+            attempt.miss(7, "`not facts.is_dequantised(w)` does not hold")
             continue
         yield [add, mat_mul], GemmNode(x, w, b)
 
@@ -2455,7 +2461,10 @@ def rule_fuse_layer_normalization(div: DivNode, attempt: Attempt) -> Matches:
             reduce_mean_2,
             pow_2,
         ], LayerNormalizationNode(
-            x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+            x,
+            ExpandNode(literal(literal(1, x)), literal(known(x.dims)[axis:])),
+            axis=axis,
+            epsilon=least,
         )
 
 
@@ -2573,7 +2582,10 @@ def rule_fuse_layer_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
                 reduce_mean_2,
                 mul,
             ], LayerNormalizationNode(
-                x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+                x,
+                ExpandNode(literal(literal(1, x)), literal(known(x.dims)[axis:])),
+                axis=axis,
+                epsilon=least,
             )
 
 
@@ -2668,7 +2680,10 @@ def rule_fuse_layer_normalization__3(div: DivNode, attempt: Attempt) -> Matches:
             reduce_mean_v1_2,
             pow_2,
         ], LayerNormalizationNode(
-            x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+            x,
+            ExpandNode(literal(literal(1, x)), literal(known(x.dims)[axis:])),
+            axis=axis,
+            epsilon=least,
         )
 
 
@@ -2764,7 +2779,10 @@ def rule_fuse_layer_normalization__4(div: DivNode, attempt: Attempt) -> Matches:
                 reduce_mean_v1_2,
                 mul,
             ], LayerNormalizationNode(
-                x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+                x,
+                ExpandNode(literal(literal(1, x)), literal(known(x.dims)[axis:])),
+                axis=axis,
+                epsilon=least,
             )
 
 
@@ -2839,7 +2857,10 @@ def rule_fuse_rms_normalization(div: DivNode, attempt: Attempt) -> Matches:
             attempt.miss(13, "`least = facts.epsilon(epsilon, x)` gives None")
             continue
         yield [div, sqrt, add, reduce_mean, pow_2], RMSNormalizationNode(
-            x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+            x,
+            ExpandNode(literal(literal(1, x)), literal(known(x.dims)[axis:])),
+            axis=axis,
+            epsilon=least,
         )
 
 
@@ -2915,7 +2936,10 @@ def rule_fuse_rms_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
                 attempt.miss(13, "`least = facts.epsilon(epsilon, x)` gives None")
                 continue
             yield [div, sqrt, add, reduce_mean, mul], RMSNormalizationNode(
-                x, literal(fusing.ones(x, axis)), axis=axis, epsilon=least
+                x,
+                ExpandNode(literal(literal(1, x)), literal(known(x.dims)[axis:])),
+                axis=axis,
+                epsilon=least,
             )
 
 
@@ -3411,7 +3435,10 @@ def rule_join_concat_behind(concat: ConcatNode, attempt: Attempt) -> Matches:
         attempt.miss(3, "axis of {} is not axis", concat_2)
         return
     if not facts.is_read_once(inner):
-        attempt.miss(4, "`facts.is_read_once(inner)` does not hold")
+        attempt.miss(4, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
+        return
+    if not len(parts) < 64:
+        attempt.miss(5, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
         return
     yield [concat, concat_2], ConcatNode([first, *parts], axis=axis)
 
@@ -3432,7 +3459,10 @@ def rule_join_concat_in_front(concat: ConcatNode, attempt: Attempt) -> Matches:
         attempt.miss(3, "axis of {} is not axis", concat_2)
         return
     if not facts.is_read_once(inner):
-        attempt.miss(4, "`facts.is_read_once(inner)` does not hold")
+        attempt.miss(4, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
+        return
+    if not len(parts) < 64:
+        attempt.miss(5, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
         return
     yield [concat, concat_2], ConcatNode([*parts, last], axis=axis)
 
@@ -3734,6 +3764,7 @@ def rule_join_unsqueezes_v1(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> 
 def rule_normalisation_into_conv(
     batch_normalization: BatchNormalizationNode, attempt: Attempt
 ) -> Matches:
+    z = batch_normalization.results[0]
     epsilon = batch_normalization.epsilon
     if not has_default(batch_normalization, "training_mode"):
         attempt.miss(
@@ -3757,18 +3788,25 @@ def rule_normalisation_into_conv(
     mean = batch_normalization.input_mean
     var = batch_normalization.input_var
     if not facts.is_read_once(y):
-        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        attempt.miss(
+            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
+        return
+    if not facts.is_sole_result(z):
+        attempt.miss(
+            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            4,
+            5,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after)
     if layer is None:
-        attempt.miss(5, "`layer = fusing.absorbing(w, b, after)` gives None")
+        attempt.miss(6, "`layer = fusing.absorbing(w, b, after)` gives None")
         return
     yield [batch_normalization, conv], terms.rewired(y, x, layer.weights, layer.bias)
 
@@ -3776,6 +3814,7 @@ def rule_normalisation_into_conv(
 def rule_normalisation_into_conv__2(
     batch_normalization_v7: BatchNormalizationV7Node, attempt: Attempt
 ) -> Matches:
+    z = batch_normalization_v7.results[0]
     epsilon = batch_normalization_v7.epsilon
     if not has_default(batch_normalization_v7, "spatial"):
         attempt.miss(
@@ -3799,18 +3838,25 @@ def rule_normalisation_into_conv__2(
     mean = batch_normalization_v7.mean
     var = batch_normalization_v7.var
     if not facts.is_read_once(y):
-        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        attempt.miss(
+            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
+        return
+    if not facts.is_sole_result(z):
+        attempt.miss(
+            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            4,
+            5,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after)
     if layer is None:
-        attempt.miss(5, "`layer = fusing.absorbing(w, b, after)` gives None")
+        attempt.miss(6, "`layer = fusing.absorbing(w, b, after)` gives None")
         return
     yield [batch_normalization_v7, conv], terms.rewired(y, x, layer.weights, layer.bias)
 
@@ -3818,6 +3864,7 @@ def rule_normalisation_into_conv__2(
 def rule_normalisation_into_conv_transpose(
     batch_normalization: BatchNormalizationNode, attempt: Attempt
 ) -> Matches:
+    z = batch_normalization.results[0]
     epsilon = batch_normalization.epsilon
     if not has_default(batch_normalization, "training_mode"):
         attempt.miss(
@@ -3845,18 +3892,25 @@ def rule_normalisation_into_conv_transpose(
     mean = batch_normalization.input_mean
     var = batch_normalization.input_var
     if not facts.is_read_once(y):
-        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        attempt.miss(
+            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
+        return
+    if not facts.is_sole_result(z):
+        attempt.miss(
+            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            4,
+            5,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after, 1, group)
     if layer is None:
-        attempt.miss(5, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
+        attempt.miss(6, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
         return
     yield [batch_normalization, conv_transpose], terms.rewired(
         y, x, layer.weights, layer.bias
@@ -3866,6 +3920,7 @@ def rule_normalisation_into_conv_transpose(
 def rule_normalisation_into_conv_transpose__2(
     batch_normalization_v7: BatchNormalizationV7Node, attempt: Attempt
 ) -> Matches:
+    z = batch_normalization_v7.results[0]
     epsilon = batch_normalization_v7.epsilon
     if not has_default(batch_normalization_v7, "spatial"):
         attempt.miss(
@@ -3893,18 +3948,25 @@ def rule_normalisation_into_conv_transpose__2(
     mean = batch_normalization_v7.mean
     var = batch_normalization_v7.var
     if not facts.is_read_once(y):
-        attempt.miss(3, "`facts.is_read_once(y)` does not hold")
+        attempt.miss(
+            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
+        return
+    if not facts.is_sole_result(z):
+        attempt.miss(
+            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            4,
+            5,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after, 1, group)
     if layer is None:
-        attempt.miss(5, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
+        attempt.miss(6, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
         return
     yield [batch_normalization_v7, conv_transpose], terms.rewired(
         y, x, layer.weights, layer.bias
@@ -3914,6 +3976,7 @@ def rule_normalisation_into_conv_transpose__2(
 def rule_normalisation_into_gemm(
     batch_normalization: BatchNormalizationNode, attempt: Attempt
 ) -> Matches:
+    z = batch_normalization.results[0]
     epsilon = batch_normalization.epsilon
     if not has_default(batch_normalization, "training_mode"):
         attempt.miss(
@@ -3946,19 +4009,26 @@ def rule_normalisation_into_gemm(
     mean = batch_normalization.input_mean
     var = batch_normalization.input_var
     if not facts.is_read_once(y):
-        attempt.miss(5, "`facts.is_read_once(y)` does not hold")
+        attempt.miss(
+            5, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
+        return
+    if not facts.is_sole_result(z):
+        attempt.miss(
+            6, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            6,
+            7,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after, int(not turned))
     if layer is None:
         attempt.miss(
-            7, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+            8, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
         )
         return
     yield [batch_normalization, gemm], terms.rewired(y, x, layer.weights, layer.bias)
@@ -3967,6 +4037,7 @@ def rule_normalisation_into_gemm(
 def rule_normalisation_into_gemm__2(
     batch_normalization_v7: BatchNormalizationV7Node, attempt: Attempt
 ) -> Matches:
+    z = batch_normalization_v7.results[0]
     epsilon = batch_normalization_v7.epsilon
     if not has_default(batch_normalization_v7, "spatial"):
         attempt.miss(
@@ -4004,19 +4075,26 @@ def rule_normalisation_into_gemm__2(
     mean = batch_normalization_v7.mean
     var = batch_normalization_v7.var
     if not facts.is_read_once(y):
-        attempt.miss(6, "`facts.is_read_once(y)` does not hold")
+        attempt.miss(
+            6, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
+        return
+    if not facts.is_sole_result(z):
+        attempt.miss(
+            7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+        )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            7,
+            8,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after, int(not turned))
     if layer is None:
         attempt.miss(
-            8, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+            9, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
         )
         return
     yield [batch_normalization_v7, gemm], terms.rewired(y, x, layer.weights, layer.bias)
@@ -4152,10 +4230,17 @@ def rule_part_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matc
         attempt.miss(1, "{} is not a SplitToSequence", split_to_sequence)
         return
     axis = split_to_sequence.axis
+    if not has_default(split_to_sequence, "keepdims"):
+        attempt.miss(
+            2,
+            "{} sets keepdims, which the pattern leaves at its default",
+            split_to_sequence,
+        )
+        return
     x = split_to_sequence.input
     if not split_to_sequence.split:
         attempt.miss(
-            2,
+            3,
             "{} lacks an input that the pattern has; if it may, write `optional(split)`",
             split_to_sequence,
         )
@@ -4164,11 +4249,11 @@ def rule_part_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matc
     position = sequence_at.position
     parts = extents.part_sizes(x, split, axis)
     if parts is None:
-        attempt.miss(3, "`parts = extents.part_sizes(x, split, axis)` gives None")
+        attempt.miss(4, "`parts = extents.part_sizes(x, split, axis)` gives None")
         return
     index = extents.index_in(position, parts)
     if index is None:
-        attempt.miss(4, "`index = extents.index_in(position, parts)` gives None")
+        attempt.miss(5, "`index = extents.index_in(position, parts)` gives None")
         return
     yield [sequence_at, split_to_sequence], terms.split(x, parts, axis)[index]
 
@@ -5235,6 +5320,7 @@ RULES: tuple[Rule, ...] = (
         [
             AddNode,
             DivNode,
+            ExpandNode,
             LayerNormalizationNode,
             PowNode,
             ReduceMeanNode,
@@ -5252,6 +5338,7 @@ RULES: tuple[Rule, ...] = (
                 [
                     AddNode,
                     DivNode,
+                    ExpandNode,
                     LayerNormalizationNode,
                     MulNode,
                     ReduceMeanNode,
@@ -5269,6 +5356,7 @@ RULES: tuple[Rule, ...] = (
                 [
                     AddNode,
                     DivNode,
+                    ExpandNode,
                     LayerNormalizationNode,
                     PowNode,
                     ReduceMeanV1Node,
@@ -5286,6 +5374,7 @@ RULES: tuple[Rule, ...] = (
                 [
                     AddNode,
                     DivNode,
+                    ExpandNode,
                     LayerNormalizationNode,
                     MulNode,
                     ReduceMeanV1Node,
@@ -5302,7 +5391,15 @@ RULES: tuple[Rule, ...] = (
         DivNode,
         rule_fuse_rms_normalization,
         5,
-        [AddNode, DivNode, PowNode, RMSNormalizationNode, ReduceMeanNode, SqrtNode],
+        [
+            AddNode,
+            DivNode,
+            ExpandNode,
+            PowNode,
+            RMSNormalizationNode,
+            ReduceMeanNode,
+            SqrtNode,
+        ],
         group="simplify",
         others=[
             Rule(
@@ -5313,6 +5410,7 @@ RULES: tuple[Rule, ...] = (
                 [
                     AddNode,
                     DivNode,
+                    ExpandNode,
                     MulNode,
                     RMSNormalizationNode,
                     ReduceMeanNode,
