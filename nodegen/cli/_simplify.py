@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from ._errors import users_code
 from ._parsing import Commands
 
 if TYPE_CHECKING:
-    from ..graph import Function, Node
+    from ..graph import Function, Node, Type
 
 
 def register(commands: Commands) -> None:
@@ -35,27 +35,54 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=_run)
 
 
-def _fix_dims(function: Function, sizes: Mapping[str, int]) -> None:
-    from ..graph._internal import names_in, substituted, suggestion
+def _with_sizes(type: Type, sizes: Mapping[str, int]) -> Type:
+    from ..graph._internal import names_in, substituted
     from ..graph.helpers import with_dims
 
-    inputs = [p.result for p in function.inputs if p.type.dims]
-    dims = [dim for value in inputs for dim in value.dims if isinstance(dim, str)]
-    for name in sizes:
+    names = {name for dim in type.dims or () for name in (dim, *names_in(dim))}
+    if names.isdisjoint(sizes):
+        return type
+    known = {name: name for dim in type.dims for name in names_in(dim)} | dict(sizes)
+    fixed = ((substituted(dim, known), dim) for dim in type.dims)
+    return with_dims(type, [old if new is None else new for new, old in fixed])
+
+
+def _check_dims(function: Function, names: Iterable[str]) -> None:
+    from ..graph._internal import suggestion
+
+    dims = [d for p in function.inputs for d in p.type.dims or () if isinstance(d, str)]
+    for name in names:
         if name not in dims:
-            hint = suggestion(name, dims)
+            listed = f"; the open dims are: {', '.join(dict.fromkeys(dims)) or 'none'}"
+            hint = suggestion(name, dims) or listed
             raise ValueError(f"no input has a dim called '{name}'{hint}")
-    known = {dim: dim for dim in dims} | dict(sizes)
-    for value in inputs:
-        if any(dim in sizes or names_in(dim) & sizes.keys() for dim in value.dims):
-            fixed = tuple(substituted(dim, known) for dim in value.dims)
-            value.set_type_unsafe(with_dims(value, fixed))
+
+
+def _fix_dims(function: Function, sizes: Mapping[str, int]) -> None:
+    """What the file says of opaque nodes and outputs is kept, if nothing better is derived."""
+    from ..graph import OpaqueNode, execution_order
+    from ..graph._internal import merged
+
+    _check_dims(function, sizes)
+    opaque = (n for n in execution_order(function) if isinstance(n, OpaqueNode))
+    values = filter(None, (v for n in (*opaque, *function.outputs) for v in n.results))
+    declared = {value: value.type for value in values}
+    for placeholder in function.inputs:
+        if (type := _with_sizes(placeholder.type, sizes)) != placeholder.type:
+            placeholder.result.set_type_unsafe(type)
+    for value, old in declared.items():
+        fixed = _with_sizes(old, sizes)
+        if fixed != old or value.type != old:
+            value.set_type_unsafe(merged(value.type, fixed))
 
 
 def _operator(node: Node) -> str:
     """All versions of an operator go by its name in the file."""
+    from ..graph import OpaqueNode
     from ..graph._internal import kind_text
 
+    if isinstance(node, OpaqueNode):
+        return kind_text(node)
     return node.definition.op or kind_text(node)
 
 
@@ -87,7 +114,8 @@ def simplify_and_say(function: Function) -> None:
 
 def _run(arguments: argparse.Namespace) -> int:
     def change(function: Function) -> None:
-        _fix_dims(function, dict(arguments.fix_dim))
+        if arguments.fix_dim:
+            _fix_dims(function, dict(arguments.fix_dim))
         simplify_and_say(function)
 
     return _transforming.transform(arguments, change, outputs_decide=True)

@@ -51,3 +51,12 @@ def test_rules_see_the_simplified_model(files, defs):
     for options, expected in ([], "Div"), (["--simplify"], "Mul"):
         assert cli("rewrite", files[0], "--rules", rules, "-o", files[1], *options) == 0
         assert operators(reference.load(files[1]).graph)[-1] == expected
+
+
+def test_what_is_declared_after_an_opaque_node_is_fixed_too(files):
+    text = "g (float[n,m] x) => (float[n,m] y) <float[n,m] a> { a = own.Odd(x)  y = Neg(a) }"
+    reference.save(model(text), files[0])
+    assert cli("simplify", files[0], "-o", files[1], "--fix-dim", "n=2") == 0
+    [output] = reference.load(files[1]).graph.output
+    dims = output.type.tensor_type.shape.dim
+    assert [dim.dim_value or dim.dim_param for dim in dims] == [2, "m"]
