@@ -102,7 +102,9 @@ amend:
       softmax_precision: {implied: kinds.number_of(q)}
     results:
       Y:
-        infer: layers.attended(q, layers.heads(q, q_num_heads), layers.heads(v, kv_num_heads))
+        infer: >-
+          None if layers.is_rank_disputed(q, self.q_num_heads) else
+          layers.attended(q, layers.heads(q, q_num_heads), layers.heads(v, kv_num_heads))
       present_key:
         infer: with_dims(k, layers.cached(layers.heads(k, kv_num_heads), past_key))
       present_value:

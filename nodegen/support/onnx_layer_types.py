@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..graph import GraphError, NodeValue, Type
+from ..graph import ElemKind, GraphError, NodeValue, Type
 from ..graph._internal import Dim, NotKnown, Symbol, dims_agree
 from ..graph.helpers import broadcast, tensor, with_dims
 from .onnx_index_types import count_in
@@ -139,6 +139,11 @@ def heads(value: NodeValue, number: Number | None) -> Heads:
         raise GraphError("operands of rank 3 need the number of heads")
     batch, length, hidden = sizes_of(value)
     return Heads(batch, number, length, hidden // number)
+
+
+def is_rank_disputed(q: NodeValue, count: int | None) -> bool:
+    """For float64, onnxruntime runs onnx's function, to which a head count means rank 3."""
+    return count is not None and q.type.rank == 4 and q.elem_kind is ElemKind.FLOAT64
 
 
 def attended(q: NodeValue, query: Heads, value: Heads) -> Type:

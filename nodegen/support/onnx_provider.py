@@ -16,6 +16,7 @@ from ..onnx import _internal
 from ..onnx._internal import Correction, Question
 from .onnx_bodies import flow_of
 from .onnx_folding import chosen_branch, is_folded
+from .onnx_layer_types import is_rank_disputed
 
 __all__ = ["OnnxProvider"]
 
@@ -39,7 +40,8 @@ def _given(question: Question) -> list[Type]:
 def _attention(question: Question, types: list[Type]) -> list[Type]:
     """onnx computes with an open dim as if it were 0."""
     given = [type.dims for type in _given(question)]
-    if None in given:
+    query, count = question.inputs[0], question.attribute("q_num_heads", None)
+    if None in given or (query and is_rank_disputed(query, count)):
         return [with_dims(type, None) for type in types]
     if all(isinstance(dim, int) for dims in given for dim in dims):
         return types

@@ -89,6 +89,8 @@ def reduced(
     if not listed and not keepdims:
         return with_dims(data, [])
     dims = dims_of(data)
+    if listed and not dims:
+        raise GraphError("a scalar has no axis to reduce")
     numbers = all_numbers(listed or range(len(dims)))
     if numbers is None and keepdims:
         return with_dims(data, [1 if dim == 1 else None for dim in dims])

@@ -1921,8 +1921,10 @@ def rule_drop_where(where: WhereNode, attempt: Attempt) -> Matches:
         attempt.miss(1, "`facts.filler(condition) is not None` does not hold")
         return
     if not all(
-        facts.fits_into(v, a if facts.filler(condition) else b)
-        for v in (condition, a, b)
+
+            facts.fits_into(v, a if facts.filler(condition) else b)
+            for v in (condition, a, b)
+
     ):
         attempt.miss(
             2,

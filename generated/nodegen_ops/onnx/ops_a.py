@@ -616,10 +616,14 @@ class AttentionNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return layers.attended(
-            self.q,
-            layers.heads(self.q, self._effective_q_num_heads()),
-            layers.heads(self.v, self._effective_kv_num_heads()),
+        return (
+            None
+            if layers.is_rank_disputed(self.q, self.q_num_heads)
+            else layers.attended(
+                self.q,
+                layers.heads(self.q, self._effective_q_num_heads()),
+                layers.heads(self.v, self._effective_kv_num_heads()),
+            )
         )
 
     def _infer_present_key(self) -> Type | None:
