@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from nodegen_ops import onnx
 
-from ..graph import NodeValue, Operand
+from ..graph import GraphError, NodeValue, Operand
 from ..graph._internal import NotKnown
 from ..graph.helpers import literal, unknown
 from .onnx_gradients import unpick
@@ -71,6 +71,9 @@ class Windows:
 
     def _same_padding(self, node: _Windowed) -> tuple[NodeValue, NodeValue]:
         """As much as the windows reach past the input, in two halves."""
+        is_pool = isinstance(node, onnx.AveragePoolNode | onnx.LpPoolNode)
+        if is_pool and max(self.dilations, default=1) > 1:
+            raise GraphError("runtimes differ on auto_pad with dilations; give pads")
         return self.halves(node, sub(self.covered(node.y), self.size))
 
     def covered(self, x: Operand) -> NodeValue:
