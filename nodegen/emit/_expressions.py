@@ -79,8 +79,12 @@ class _BareGenerators(ast.NodeTransformer):
         return node
 
 
+def code_of(tree: ast.expr) -> str:
+    return ast.unparse(_BareGenerators().visit(tree))
+
+
 def _source(tree: ast.expr) -> str:
-    return ast.unparse(_BareGenerators().visit(guarded(tree).tree))
+    return code_of(guarded(tree).tree)
 
 
 class Speller:

@@ -32,7 +32,7 @@ from ..defs._internal import (
     is_reordered,
     variables_in,
 )
-from ._expressions import Speller, atom, call_of, class_path
+from ._expressions import Speller, atom, call_of, class_path, code_of
 from ._guards import ABI_MODULE, guarded
 from ._mismatches import (
     escaped,
@@ -45,6 +45,15 @@ from ._mismatches import (
 
 # Python nests at most 20 blocks, and some releases take one for a generator itself.
 _MOST_LOOPS = 19
+
+# Orderings have none: with a NaN, `not a < b` differs from `a >= b`.
+_OPPOSITES: dict[type[ast.cmpop], ast.cmpop] = {
+    ast.Eq: ast.NotEq(),
+    ast.In: ast.NotIn(),
+    ast.NotIn: ast.In(),
+    ast.Is: ast.IsNot(),
+    ast.IsNot: ast.Is(),
+}
 
 
 class _Leftovers(NamedTuple):
@@ -68,10 +77,10 @@ class _Operand(NamedTuple):
 def _negated(condition: ast.expr) -> str:
     match condition:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return ast.unparse(operand)
-        case ast.Compare(ops=[ast.Eq()], left=left, comparators=right):
-            return ast.unparse(ast.Compare(left, [ast.NotEq()], right))
-    return ast.unparse(ast.UnaryOp(ast.Not(), condition))
+            return code_of(operand)
+        case ast.Compare(left, [operator], right) if type(operator) in _OPPOSITES:
+            return code_of(ast.Compare(left, [_OPPOSITES[type(operator)]], right))
+    return code_of(ast.UnaryOp(ast.Not(), condition))
 
 
 def _repeated_names(root: NodePattern) -> set[Variable]:
@@ -198,7 +207,7 @@ class Matcher:
         for member in pattern.callee.node.members:
             if isinstance(wanted := pattern.members[member.python_name], EqualTo):
                 self._choose_for(wanted.value)
-                value = ast.unparse(guarded(self._speller.python(wanted.value)).tree)
+                value = code_of(guarded(self._speller.python(wanted.value)).tree)
                 self._miss_if(*not_equal(node, member, wanted, value), node)
 
     def _whole_input(
@@ -320,7 +329,7 @@ class Matcher:
     def _naming(self, variable: Variable, condition: Condition) -> None:
         self._choose_for(condition.tree)
         value, may_stop = guarded(self._speller.python(condition.tree))
-        code, reason = ast.unparse(value), escaped(f"`{condition.text}` gives None")
+        code, reason = code_of(value), escaped(f"`{condition.text}` gives None")
         if may_stop:
             code = f"{ABI_MODULE}.if_known(lambda: {code})"
             reason += ", or needs a type that is not known"
@@ -337,6 +346,6 @@ class Matcher:
             test, may_stop = guarded(self._speller.python(part))
             reason = escaped(f"`{condition.text}` does not hold")
             if may_stop:
-                test = call_of("holds", atom(f"lambda: {ast.unparse(test)}"))
+                test = call_of("holds", atom(f"lambda: {code_of(test)}"))
                 reason += ", or needs a type that is not known"
             self._miss_if(_negated(test), reason)

@@ -1917,14 +1917,12 @@ def rule_drop_where(where: WhereNode, attempt: Attempt) -> Matches:
     condition = where.condition
     a = where.x
     b = where.y
-    if not facts.filler(condition) is not None:
+    if facts.filler(condition) is None:
         attempt.miss(1, "`facts.filler(condition) is not None` does not hold")
         return
     if not all(
-
-            facts.fits_into(v, a if facts.filler(condition) else b)
-            for v in (condition, a, b)
-
+        facts.fits_into(v, a if facts.filler(condition) else b)
+        for v in (condition, a, b)
     ):
         attempt.miss(
             2,
