@@ -9,7 +9,17 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import _build, _definitions, _models, _rewrite, _scaffold, _simplify, _test
+from . import (
+    _build,
+    _compare,
+    _definitions,
+    _hook,
+    _rewrite,
+    _scaffold,
+    _show,
+    _simplify,
+    _test,
+)
 from ._errors import (
     BAD_INPUT,
     BROKEN_PIPE,
@@ -19,7 +29,17 @@ from ._errors import (
     report_unexpected,
 )
 
-_COMMAND_GROUPS = (_build, _test, _definitions, _scaffold, _models, _rewrite, _simplify)
+_COMMAND_GROUPS = (
+    _build,
+    _test,
+    _definitions,
+    _scaffold,
+    _show,
+    _hook,
+    _compare,
+    _rewrite,
+    _simplify,
+)
 
 
 def _parser() -> argparse.ArgumentParser:

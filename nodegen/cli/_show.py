@@ -1,0 +1,99 @@
+"""`nodegen show`."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._files import replace_file
+from . import _model_options as options
+from ._errors import DONE
+from ._parsing import Commands
+
+if TYPE_CHECKING:
+    from ..graph import Function, Node
+
+
+def register(commands: Commands) -> None:
+    """Adds the command."""
+    parser = commands.add_parser("show", help="summarise, list or draw a model")
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument("--list", action="store_true", help="print every node")
+    parser.add_argument("--around", metavar="NODE", help="only the nodes near this one")
+    parser.add_argument(
+        "--depth",
+        type=options.whole_number,
+        default=3,
+        help="how near; default: 3 edges",
+    )
+    parser.add_argument("-o", "--out", type=Path, help="draw to this .svg or .dot file")
+    options.add_load_options(parser)
+    parser.set_defaults(run=_show)
+
+
+def _kind(node: Node) -> str:
+    from ..graph import OpaqueNode
+    from ..graph._internal import kind_text
+
+    if isinstance(node, OpaqueNode):
+        return f"{kind_text(node)} (opaque)"
+    return kind_text(node)
+
+
+def _summary(function: Function) -> Iterator[str]:
+    from ..graph import nested_functions
+    from ..graph._internal import operations
+
+    module = function.module
+    nodes = [node for f in nested_functions(function) for node in operations(f)]
+    counts = f"{len(nodes)} nodes, {len(module.constants)} constants"
+    opsets = [f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()]
+    yield f"{function.name}: {counts}; opsets: {', '.join(opsets)}"
+    for input in function.inputs:
+        yield f"input  {input.name}: {input.type}"
+    for output in function.outputs:
+        yield f"output {output.name}: {output.type}"
+    for kind, count in Counter(map(_kind, nodes)).most_common():
+        yield f"{count:6} {kind}"
+
+
+def _neighbourhood(function: Function, centre: Node, depth: int) -> list[Node]:
+    """The nodes within `depth` edges upstream or downstream of `centre`."""
+    from ..graph._internal import local_producers
+
+    near = {centre}
+    for step in (local_producers, lambda node: node.users):
+        front = {centre}
+        for _ in range(min(depth, len(function))):
+            front = {other for node in front for other in step(node)} - near
+            near |= front
+    return [node for node in function if node in near]
+
+
+def _show(arguments: argparse.Namespace) -> int:
+    from ..graph._internal import to_dot, to_svg
+
+    out = arguments.out
+    if out and out.suffix not in (".svg", ".dot"):
+        raise ValueError(f"{out}: a picture is a .svg or a .dot file")
+    function = options.load_model(arguments.model, arguments)
+    nodes = None
+    if arguments.around:
+        centre = options.find_node(function, arguments.around)
+        nodes = _neighbourhood(function, centre, arguments.depth)
+    if out:
+        options.refuse_to_overwrite(out, function, [arguments.model])
+        picture = to_dot(function, nodes)
+        if out.suffix == ".svg":
+            picture = to_svg(picture)
+        replace_file(out, picture.encode())
+    elif nodes:
+        options.say(*nodes)
+    elif arguments.list:
+        print(function)
+    else:
+        options.say(*_summary(function))
+    return DONE
