@@ -77,6 +77,7 @@ from ._ir._layout import (
     result_lengths,
 )
 from ._ir._ledger import Facts, stated_types
+from ._ir._lookup import node_named, values_by_name
 from ._ir._module import function_of
 from ._ir._names import unique_name
 from ._ir._shell import ValueMap
@@ -212,6 +213,7 @@ __all__ = [
     "metadata_of",
     "names_in",
     "node_key",
+    "node_named",
     "noted_names",
     "operand_problems",
     "operands",
@@ -254,6 +256,7 @@ __all__ = [
     "unique_name",
     "unknown_meaning",
     "use_slots",
+    "values_by_name",
     "views_of",
     "with_members_of",
     "write_order",

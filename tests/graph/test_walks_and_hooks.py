@@ -9,6 +9,7 @@ import pytest
 
 from kit import FLOAT4, if_reading, start
 from nodegen.graph import (
+    GraphError,
     Module,
     NodeWalker,
     PostOrderVisitor,
@@ -234,3 +235,25 @@ def test_body_results_that_are_written_to_outside_stay_apart():
         body.create_save(name, body.add(ops.ReluNode(x)))
     f.add(ops.MulInplaceNode(f.add(ops.IfNode(x, then=body)), x))
     assert merge_duplicates(f) == 0
+
+
+def test_values_are_found_by_name():
+    f = diamond()
+    f.node("a").result.name = "sum"
+    assert f.value("sum") is f.node("a").result
+    assert f.value("b") is f.node("b").result
+    assert f.value("out") is f.node("d").result
+    assert f.value("x") is f.inputs[0].result
+    assert f.value("w") is f.module.constants[0].result
+    with pytest.raises(GraphError, match="has no value 'sun'; did you mean 'sum'"):
+        f.value("sun")
+
+
+def test_a_hook_takes_a_value_name_but_prefers_a_node():
+    f = diamond()
+    f.node("a").result.name = "b"
+    f.node("c").result.name = "rectified"
+    assert hook_node(f, "rectified").output_saves[0].input.node.name == "c"
+    assert hook_node(f, "b").output_saves[0].input.node.name == "b"
+    with pytest.raises(GraphError, match="'x' is an input or a constant"):
+        hook_node(f, "x")

@@ -10,6 +10,7 @@ from .._analysis._order import depth_first, execution_order, producers, write_or
 from .._ir._access import home
 from .._ir._bodies import operands
 from .._ir._function import Function
+from .._ir._lookup import node_named
 from .._ir._module import Module
 from .._ir._names import unique_name
 from .._ir._node import Node
@@ -153,12 +154,13 @@ def hook_node(
 ) -> HookedFunction:
     """Adds a function to the module that computes one node and saves its results.
 
+    A name is a node's, or else that of one of its results or of an output.
     With `hook_inputs`, the node's inputs are saved too, as they are before it runs.
     `function` is unchanged.
     """
     node = node_or_name
     if isinstance(node, str):
-        node = function.node(node)
+        node = node_named(function, node)
     if node not in function:
         raise GraphError(f"{node!r} is not in function '{function.name}'")
     if function.owner is not None:

@@ -13,6 +13,7 @@ from .._typesystem._errors import ArgumentError, GraphError, suggestion
 from .._typesystem._types import Type
 from . import _bodies
 from ._edits import note_arrival, note_change, note_new_signature
+from ._lookup import value_named
 from ._names import NameTable
 from ._node import Node, Operand
 from ._ring import DETACHED, ERASED, End, Link
@@ -152,6 +153,13 @@ class Function(Body):
             hint = suggestion(name, nodes)
             raise GraphError(f"function '{self._name}' has no node '{name}'{hint}")
         return nodes[name]
+
+    def value(self, name: str) -> NodeValue:
+        """The result, input or constant of that name; for an output, what is saved to it.
+
+        This searches the function, so keep the value if you need it again.
+        """
+        return value_named(self, name)
 
     def add(self, node: N, before: Node | None = None) -> N:
         """Appends a detached node, or lists it ahead of `before`. Returns the node."""
