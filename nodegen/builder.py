@@ -35,6 +35,7 @@ class Builder(Collector):
         codec: str | None = None,
         provider: str | None = None,
         gradients: Mapping[str, str] | None = None,
+        annotations: Mapping[str, object] | None = None,
     ) -> None:
         settings = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
         super().__init__()

@@ -1,5 +1,6 @@
 """What the generator and the runtime must agree on. It uses the standard library alone."""
 
+from ._annotations import NO_ANNOTATIONS, Annotations
 from ._elem_kinds import ElemKind, is_real, storage_kind
 from ._flags import FLAGS, Flags
 from ._member_types import MEMBER_ROWS, MemberRow, MemberType
@@ -22,6 +23,8 @@ __all__ = [
     "FLAGS",
     "FORMAT_VERSION",
     "MEMBER_ROWS",
+    "NO_ANNOTATIONS",
+    "Annotations",
     "ElemKind",
     "Flags",
     "MemberRow",

@@ -16,6 +16,7 @@ from ..defs._internal import (
     Plain,
     Result,
 )
+from ._layout import literal
 from ._render import environment
 
 _LINK = re.compile(r"(https?://[\w./#%-]*\w)", re.ASCII)
@@ -65,7 +66,10 @@ def field_notes(field: Field) -> list[str]:
         notes.append(f"aliases {field.aliases}")
     if isinstance(field, Input) and field.elem_kinds:
         notes.append(" or ".join(field.elem_kinds))
-    return notes + _versions(field)
+    notes += _versions(field)
+    if field.annotations:
+        notes.append(f"annotations: {literal(field.annotations)}")
+    return notes
 
 
 def node_notes(node: Node) -> list[str]:

@@ -17,6 +17,7 @@ from ..defs._internal import DefinitionError, Dialect, Node, Position, Source, f
 from . import _layout, _references, _rows, _spelling
 from ._banner import banner_text, list_of_unmarked, with_banner
 from ._cpp import cpp_string
+from ._environment import Environment
 from ._format import Formatter, Piece
 from ._functions import Functions
 from ._imports import Imports
@@ -42,13 +43,7 @@ def environment(folders: Sequence[Path]) -> jinja2.Environment:
         built_in,
         jinja2.PrefixLoader({"nodegen": built_in}),  # for an override that extends
     ]
-    env = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    env = Environment(jinja2.ChoiceLoader(loaders))
     env.filters.update(
         cpp_string=cpp_string,
         literal=_layout.literal,

@@ -39,7 +39,8 @@ def _unless(usual: str, value: str) -> str | None:
 def _field(cls: str, field: Field, *first: str, **values: object) -> Group:
     common = {"optional": field.optional, "since": field.since, "until": field.until}
     names = [literal(field.name), literal(field.python_name)]
-    return call(cls, [*names, *first, *_keywords(**values, **common)])
+    keywords = _keywords(**values, **common, annotations=field.annotations)
+    return call(cls, [*names, *first, *keywords])
 
 
 def _input(field: Input, node: Node) -> Group:
@@ -108,6 +109,7 @@ def node_row(node: Node, dialect: Dialect) -> Group:
         expands=node.name in dialect.rewrites.expansions,
         has_derivative=node.name in dialect.rewrites.derivatives,
         has_reference=node.name in dialect.references,
+        annotations=node.annotations,
     )
     if not node.serialize:
         arguments.append("serialize=False")
@@ -151,6 +153,7 @@ def dialect_row(dialect: Dialect) -> Group:
         provider=dialect.provider,
         verification=dialect.verification,
         uses=tuple(use.package for use in dialect.uses),
+        annotations=dialect.annotations,
     )
     if dialect.rewrites.gradients:
         settings += _keywords(gradients_since=dialect.rewrites.gradients_since)

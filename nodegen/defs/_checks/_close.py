@@ -18,6 +18,7 @@ from .._model._vocabulary import ALL_RUNTIME_NAMES, HELPERS
 from .._notation._references import check_reference
 from .._reading._collector import Collector
 from ._amend import amended
+from ._annotations import check_annotations
 from ._gradient import grad_node
 from ._nodes import NodeChecker, check_field_names
 from ._options import Namespace, Options, by_name
@@ -102,6 +103,7 @@ def _settings(builder: Collector, report: Report) -> Dialect:
         codec=options.path("codec"),
         provider=options.path("provider"),
         imports=_imports(builder._dialect.lists["imports"], report),
+        annotations=check_annotations(options, f"the dialect '{name}'"),
     )
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypedDict
 
-from ..._spec import MEMBER_ROWS
+from ..._spec import MEMBER_ROWS, Annotations
 from .._model import _names
 from .._model._member_types import PlainItem, item_type, plain_item
 from .._model._nodes import Enum, Input, Member, Named, Result, UserType
 from .._model._source import Position, Text, did_you_mean, fail, locate
 from .._model._vocabulary import ALL_RUNTIME_NAMES, ELEM_KINDS, RESERVED_FIELDS
+from ._annotations import check_annotations
 from ._options import Options
 
 # A class body names these, so a field would hide them.
@@ -32,6 +33,7 @@ class _Common(TypedDict):
     optional: bool
     since: int | None
     until: int | None
+    annotations: Annotations
 
 
 def versions(options: Options) -> tuple[int | None, int | None]:
@@ -55,6 +57,7 @@ def _python_name(options: Options) -> str:
 
 def _common(options: Options) -> _Common:
     since, until = versions(options)
+    owner = f"the field '{options.name}' (at {options.position})"
     return _Common(
         name=options.name,
         python_name=_python_name(options),
@@ -63,6 +66,7 @@ def _common(options: Options) -> _Common:
         optional=options.flag("optional"),
         since=since,
         until=until,
+        annotations=check_annotations(options, owner),
     )
 
 

@@ -6,6 +6,7 @@ import ast
 from dataclasses import replace
 from typing import TypeVar
 
+from ..._spec import Annotations
 from .._model._expressions import OwnField
 from .._model._names import snake_case
 from .._model._nodes import Expression, Input, Node, Result, Value
@@ -23,6 +24,7 @@ def _derived(cls: type[V], field: Value, prefix: str) -> V:
         variadic=field.variadic,
         since=field.since,
         until=field.until,
+        annotations=Annotations({}, f"the field '{prefix}{field.name}'"),
     )
 
 
@@ -78,4 +80,6 @@ def grad_node(node: Node) -> Node:
         serialize=node.serialize,
         fused_activation=node.fused_activation,
         grad_of=node,
+        # An opcode must not repeat, so it has none of the node's.
+        annotations=Annotations({}, f"the node '{node.name}Grad'"),
     )

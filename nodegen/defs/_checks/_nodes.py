@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ..._spec import FLAGS
+from ..._spec import FLAGS, Annotations
 from .._model import _names
 from .._model._dialect import Dialect
 from .._model._drafts import Draft, Given
@@ -24,6 +24,7 @@ from .._model._source import Report
 from .._model._vocabulary import ALL_RUNTIME_NAMES, PACKAGE_NAMES, ROLES
 from .._notation._methods import check_methods
 from .._notation._resolver import BUILTINS, Scope, dialect_scope, node_scope
+from ._annotations import check_annotations
 from ._field_expressions import (
     checked_or_none,
     with_member_expressions,
@@ -227,6 +228,9 @@ class NodeChecker:
                 "fused_activation", inherited.fused_activation
             ),
             gradient=options.flag("gradient", inherited.gradient),
+            annotations=check_annotations(
+                options, f"the node '{options.name}'", inherited.annotations
+            ),
             abstract=abstract,
             base=base,
         )
@@ -258,7 +262,10 @@ class NodeChecker:
             cases=enum_cases(cases, self.report),
             is_mode=True,
         )
-        return Member(name="Mode", python_name="mode", position=at, type=enum)
+        none = Annotations({}, f"the field 'Mode' (at {at})")
+        return Member(
+            name="Mode", python_name="mode", position=at, type=enum, annotations=none
+        )
 
     def _activation_drafts(self, node: Node) -> Iterator[Draft]:
         at = self.options[node.name].at("fused_activation")

@@ -22,6 +22,7 @@ class Options:
         self.position = draft.position
         self.report = report
         self.given: dict[str, Given] = draft.merged_settings(report)
+        self._settings = draft.settings
 
     def at(self, key: str) -> Position:
         if key in self.given:
@@ -32,6 +33,10 @@ class Options:
         if key in self.given:
             return self.given[key].value
         return None
+
+    def each(self, key: str) -> list[Given]:
+        """All that was given for a key that may repeat."""
+        return [given for name, given in self._settings if name == key]
 
     def _typed(self, key: str, cls: type[T], expected: str) -> T | None:
         value = self.raw(key)

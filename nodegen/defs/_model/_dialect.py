@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ..._spec import NO_ANNOTATIONS, Annotations
 from ._expressions import Body, Condition, Variable
 from ._names import field_name
 from ._nodes import Declared, Enum, Named, Node, UserType
@@ -131,6 +132,7 @@ class Dialect:
     codec: str | None
     provider: str | None
     imports: Mapping[str, tuple[str, ...]]
+    annotations: Annotations = NO_ANNOTATIONS
     uses: tuple[Use, ...] = ()
     enums: tuple[Enum, ...] = ()
     types: tuple[UserType, ...] = ()

@@ -22,7 +22,12 @@ class Given(NamedTuple):
 
 
 def _may_repeat(key: str, first: object, second: object) -> bool:
-    """A flag may be raised twice, and `Builder(name)` may load a file that has its name."""
+    """A flag may be raised twice, and `Builder(name)` may load a file that has its name.
+
+    Annotations are merged, and then checked, name by name.
+    """
+    if key == "annotations":
+        return True
     return first is second is True or (key == "name" and first == second)
 
 

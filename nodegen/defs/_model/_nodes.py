@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..._spec import FLAGS
+from ..._spec import FLAGS, NO_ANNOTATIONS, Annotations
 from ._source import Position
 
 
@@ -46,6 +46,7 @@ class Field(Named):
     optional: bool = False
     since: int | None = None
     until: int | None = None
+    annotations: Annotations = field(default=NO_ANNOTATIONS, compare=False)
 
     @property
     def may_be_none(self) -> bool:
@@ -111,7 +112,8 @@ class Result(Value):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Node(Named):
-    """The fields and flags include those of `base`; `methods` and `verify` do not.
+    """The fields, flags and annotations include those of `base`; `methods` and `verify`
+    do not.
 
     `flags` has the names of those that are set.
     """
@@ -137,6 +139,7 @@ class Node(Named):
     gradient: bool = False
     role: str | None = None
     grad_of: Node | None = None
+    annotations: Annotations = NO_ANNOTATIONS
 
     # Hidden from type checkers, which would take any misspelt name for a flag.
     if not TYPE_CHECKING:

@@ -45,6 +45,8 @@ class Text(str):
     is_plain: bool
     # A piece of an expression that YAML cut at a comma, which is reported once.
     was_split = False
+    # Such as "int", if `!!int` stood before it.
+    tag: str | None = None
 
     def __new__(cls, value: str, position: Position, is_plain: bool = False) -> Self:
         text = super().__new__(cls, value)

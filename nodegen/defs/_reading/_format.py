@@ -22,11 +22,13 @@ from ._shapes import (
 _Keys = dict[str, tuple[Shape, str]]
 _NAMES = ListOf(TEXT)
 
+_ANNOTATIONS = (RawMapping(may_be_null=True), "Free data, for templates and `NodeDef`.")
 _COMMON: _Keys = {
     "doc": (TEXT, "Any text."),
     "since": (VERSION, "The first version of the domain that has this."),
     "until": (VERSION, "The first version of the domain that no longer has this."),
     "python_name": (TEXT, "The name in Python, in place of the derived one."),
+    "annotations": _ANNOTATIONS,
 }
 _TOLERANCE = Raw(
     {
@@ -143,6 +145,7 @@ DIALECT = Record(
         "codec": (TEXT, "The dotted path of a `nodegen.onnx.Codec` subclass."),
         "provider": (TEXT, "The dotted path of a class that infers a node's types."),
         "gradients": (_GRADIENTS, "How `differentiate` sums and starts gradients."),
+        "annotations": _ANNOTATIONS,
     }
 )
 _TYPE = Record(

@@ -61,6 +61,7 @@ class NodeBuilder(_FlagMethods):
         since: int | None = None,
         until: int | None = None,
         python_name: str | None = None,
+        annotations: Mapping[str, object] | None = None,
     ) -> Self:
         """Adds a value that the node reads."""
         return self._add_field("inputs", locals())
@@ -80,6 +81,7 @@ class NodeBuilder(_FlagMethods):
         since: int | None = None,
         until: int | None = None,
         python_name: str | None = None,
+        annotations: Mapping[str, object] | None = None,
     ) -> Self:
         """Adds an attribute. `type` is a MemberType, or names an enum or a user's type."""
         return self._add_field("members", locals())
@@ -99,6 +101,7 @@ class NodeBuilder(_FlagMethods):
         since: int | None = None,
         until: int | None = None,
         python_name: str | None = None,
+        annotations: Mapping[str, object] | None = None,
     ) -> Self:
         """Adds a result whose type the expression `type` computes."""
         return self._add_field("results", locals())
@@ -195,6 +198,10 @@ class NodeBuilder(_FlagMethods):
     def python_name(self, name: str) -> Self:
         """The class name."""
         return self._set("python_name", name)
+
+    def annotations(self, data: Mapping[str, object]) -> Self:
+        """Adds free data, such as an opcode, for templates and the node's `NodeDef`."""
+        return self._set("annotations", data)
 
     def role(self, name: str) -> Self:
         """What the node does for nodegen's own passes."""

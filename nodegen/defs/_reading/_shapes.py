@@ -126,16 +126,21 @@ class Raw:
         return dict(self.json)
 
 
+@dataclass(frozen=True)
 class RawMapping:
     """A mapping whose values are left as they are."""
 
+    may_be_null: bool = False
+
     def read(self, tree: Tree, report: Report) -> object:
+        if self.may_be_null and _is_null(tree):
+            return {}
         if not isinstance(tree, Entries):
             return _wrong(tree, "a mapping from names", report)
         return tree
 
     def schema(self) -> dict[str, object]:
-        return {"type": "object"}
+        return {"type": ["object", "null"] if self.may_be_null else "object"}
 
 
 @dataclass(frozen=True)

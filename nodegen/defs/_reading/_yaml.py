@@ -18,6 +18,7 @@ MAX_DEPTH = 64
 MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
 _ENTRY_BYTES = 16  # counted for each entry, beside its text
 
+_TAG_PREFIX = "tag:yaml.org,2002:"
 _TAGS = ("str", "int", "float", "bool", "null", "binary", "map", "seq", "merge")
 _TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH} levels"
 _QUOTE_HINT = "quote the expression: inside { } or [ ], YAML splits it at the comma"
@@ -29,6 +30,7 @@ class Items(list["Tree"]):
 
 class Entries(dict[Text, "Tree"]):
     position: Position
+    is_in_braces = False
 
 
 Tree: TypeAlias = Text | Items | Entries
@@ -84,15 +86,17 @@ class _Composer:
     def _check_tag(
         self, event: yaml.ScalarEvent | yaml.CollectionStartEvent, at: Position
     ) -> None:
-        if event.tag and event.tag.removeprefix("tag:yaml.org,2002:") not in _TAGS:
+        if event.tag and event.tag.removeprefix(_TAG_PREFIX) not in _TAGS:
             self.report.error(at, f"the tag '{event.tag}' is not supported")
 
     def _scalar(self, event: yaml.ScalarEvent, at: Position) -> None:
         self._check_tag(event, at)
         value = event.value
-        if event.tag == "tag:yaml.org,2002:binary":
+        if event.tag == f"{_TAG_PREFIX}binary":
             value = _binary_as_text(value, at)
         text = Text(value, at, is_plain=not event.style and not event.tag)
+        if event.tag:
+            text.tag = event.tag.removeprefix(_TAG_PREFIX)
         parent = self.stack[-1]
         if text.is_plain and parent.start is not None and parent.start.flow_style:
             self._check_split(text, parent)
@@ -132,6 +136,7 @@ class _Composer:
             tree = Items(done.children)
         else:
             tree = self._entries(done.children)
+            tree.is_in_braces = bool(done.start and done.start.flow_style)
         tree.position = done.position
         return tree
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..._spec import ElemKind, Flags
+from ..._spec import NO_ANNOTATIONS, Annotations, ElemKind, Flags
 from ._members import COMPUTABLE, UserType, member_codec, resolve
 
 if TYPE_CHECKING:
@@ -23,6 +23,11 @@ class _Versioned:
     _: KW_ONLY
     since: int | None = None
     until: int | None = None
+    annotations: Mapping[str, Any] = NO_ANNOTATIONS
+
+    def __post_init__(self) -> None:
+        if self.annotations is not NO_ANNOTATIONS:
+            self.annotations = Annotations(self.annotations)
 
     def exists_at(self, version: int) -> bool:
         """Whether this is valid in that version of its domain."""
@@ -68,6 +73,7 @@ class InputDef(ValueDef):
     overwritten: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.elem_kinds = _elem_kinds(self.elem_kinds)
 
 
@@ -96,6 +102,7 @@ class MemberDef(FieldDef):
     by_number: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.convert, self._key = member_codec(self.type)
 
     @cached_property
@@ -136,6 +143,7 @@ class NodeDef(_Versioned, Flags[bool]):
     has_reference: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.class_name = self.class_name or f"{self.name}Node"
         if self.dialect is None:
             self.op = self.op or self.name

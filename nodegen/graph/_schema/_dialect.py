@@ -8,6 +8,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from ..._spec import NO_ANNOTATIONS, Annotations
 from ._definition import DeclaredDef, NodeDef
 
 if TYPE_CHECKING:
@@ -99,8 +100,12 @@ class Dialect:
     uses: tuple[str, ...] = ()
     # None if the dialect does not set `gradients`.
     gradients_since: int | None = None
+    annotations: Mapping[str, Any] = NO_ANNOTATIONS
     # The key is a case of the package's own `Kind`.
     node_defs: dict[Any, NodeDef] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.annotations = Annotations(self.annotations)
 
     # Three things follow from a dialect's operators being specified elsewhere.
 
