@@ -22,7 +22,8 @@ from ._backends import is_from_torch
 from ._feeds import feed_array, unreadable_feed
 from ._mismatch import Tolerance, is_blank, mismatch
 from ._pairing import Pair, pairs_by_name, pairs_of_programs
-from ._run import as_function, capture_values, output_values
+from ._places import Spot
+from ._run import Watcher, as_function, output_values
 
 _log = logging.getLogger("nodegen.execute")
 
@@ -131,9 +132,9 @@ def _evaluate(
     seed_names: Collection[str],
 ) -> list[object]:
     """What each side holds. Only the nodes that the sides need are run, if possible."""
-    values = list(dict.fromkeys(s for s in sides if isinstance(s, NodeValue)))
-    captured = capture_values(function, feeds, values, seed_names)
-    found: dict[Side, object] = dict(zip(values, captured, strict=True))
+    spots = [Spot(side) for side in sides if isinstance(side, NodeValue)]
+    captured = Watcher(function, spots, seed_names).run(feeds)
+    found: dict[Side, object] = {spot.value: data for spot, data in captured.items()}
     saves = [side for side in sides if isinstance(side, SaveNode)]
     # Without writes, an output is its value as that was made.
     if all(save.input in found for save in saves) and not may_write(function):

@@ -5,15 +5,22 @@ from ._compare import Comparison, compare_pairs, pairs_for
 from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
 from ._pairing import pairs_by_name
+from ._places import Place, Places, Spot, outermost
 from ._random_feeds import RandomFeeds
+from ._run import Watcher
 
 __all__ = [
     "Backend",
     "Comparison",
+    "Place",
+    "Places",
     "RandomFeeds",
+    "Spot",
     "Tolerance",
+    "Watcher",
     "compare_pairs",
     "for_file",
+    "outermost",
     "pairs_by_name",
     "pairs_for",
     "unreadable_feed",

@@ -20,8 +20,19 @@ from ..graph.helpers import is_constant
 from ._backends import Feeds
 from ._data import constant_payload, copied, payload_data
 from ._placement import Engine, Placement
+from ._probes import Probe, Probes
 from ._schedule import Group, schedule
-from ._steps import Run, Step, holder_step, reference_step, save_step, stretch_step
+from ._steps import (
+    BodyRunner,
+    Run,
+    Step,
+    holder_step,
+    probe_step,
+    recorded,
+    reference_step,
+    save_step,
+    stretch_step,
+)
 
 
 def _written_memory(function: Function) -> Regions:
@@ -42,8 +53,10 @@ def _is_constant(node: Node) -> bool:
 class _Plan:
     """The steps for a function or a body. `reads` has all that they read, in bodies too."""
 
-    def __init__(self, function: Function, placement: Placement, written: Regions):
-        self._placement, self._written = placement, written
+    def __init__(
+        self, function: Function, placement: Placement, written: Regions, probes: Probes
+    ) -> None:
+        self._placement, self._written, self._probes = placement, written, probes
         self._parameters = [input.result for input in function.inputs]
         self._outputs = [save.output for save in function.saves]
         self.reads: list[NodeValue] = []
@@ -59,12 +72,20 @@ class _Plan:
         [node] = group.nodes
         if isinstance(node, SaveNode):
             return save_step(node, bool(self._written.of_all(node.inputs)))
+        if isinstance(node, Probe):
+            return probe_step(node)
         engine = self._placement.engines[node]
         if engine is Engine.REFERENCE:
             return reference_step(node, self._written)
-        plans = {b: _Plan(b, self._placement, self._written) for b in node.bodies}
-        self.reads += [value for plan in plans.values() for value in plan.reads]
-        return holder_step(node, engine.backend, plans, self._written)
+        runners = {body: self._body_runner(body) for body in node.bodies}
+        return holder_step(node, engine.backend, runners, self._written)
+
+    def _body_runner(self, body: Function) -> BodyRunner:
+        plan = _Plan(body, self._placement, self._written, self._probes)
+        self.reads += plan.reads
+        if body in self._probes.bodies:
+            return recorded(body, plan)
+        return plan
 
     def __call__(self, run: Run, arguments: Sequence[object]) -> list[object]:
         run.store(self._parameters, arguments)
@@ -89,13 +110,14 @@ def _last_reads(groups: Sequence[Group]) -> list[list[NodeValue]]:
 
 
 class MixedRunner:
-    """Takes checked feeds, and gives the outputs in order."""
+    """Takes checked feeds, and gives the outputs in order, then what the probes saw."""
 
-    def __init__(self, function: Function, placement: Placement) -> None:
+    def __init__(self, function: Function, placement: Placement, probes: Probes):
+        self._probes = probes
         self._function, self._inputs = function, function.inputs
         self._uses_torch = Engine.PYTORCH in placement.used()
         self._written = _written_memory(function)
-        self._plan = _Plan(function, placement, self._written)
+        self._plan = _Plan(function, placement, self._written, probes)
         self._fixed: dict[NodeValue, object] = {}
         for value in dict.fromkeys(self._plan.reads):
             if payload := constant_payload(value):
@@ -126,8 +148,11 @@ class MixedRunner:
         errors = []
         for data in self._starts(feeds):
             arguments = [data[input.result] for input in self._inputs]
+            run = Run(data, sizes)
             try:
-                return list(map(copied, self._plan(Run(data, sizes), arguments)))
+                outputs = self._plan(run, arguments)
             except GraphError as error:
                 errors.append(error)
+            else:
+                return [*map(copied, outputs), *self._probes.findings(run.frame)]
         raise errors[0]

@@ -203,7 +203,7 @@ def prepare_holder(node: Node) -> HolderRunner:
     if flow is None:
         raise GraphError(
             f"cannot run {node._label}: only onnxruntime can run its bodies, "
-            "and they hold nodes that it lacks"
+            "and they hold nodes that it lacks or values to capture"
         )
 
     def run(data: Mapping[NodeValue, object], run_body: RunBody) -> list[object]:

@@ -7,6 +7,7 @@ from enum import Enum
 from ..graph import Function, GraphError, Node, OpaqueNode, nested_functions
 from ..graph._internal import operations, unknown_meaning
 from ._backends import ONNX, TORCH, TORCH_DOMAIN, Backend, backend, is_from_torch
+from ._probes import Probe
 
 _ONNX_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
 
@@ -72,7 +73,8 @@ class Placement:
     def _choose(self, node: Node) -> Engine:
         if node.predicate is not None:
             raise GraphError(f"cannot run {node._label}: it has a predicate")
-        if runs_by_reference(node):
+        # A probe has no runtime either, so nodegen itself runs the bodies around it.
+        if runs_by_reference(node) or isinstance(node, Probe):
             return Engine.REFERENCE
         for engine in self._candidates(node):
             if engine.backend.can_run(node):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from .._rewrite import Splicer, can_lower, lower_with
 from .._spec import DEFAULT_OPSETS
-from ..graph import Function, execution_order, nested_functions
+from ..graph import Function, GraphError, execution_order, nested_functions
 from ..graph._internal import operand_problems, operations, raise_any
 from ._backends import Runner
 from ._feeds import FeedChecker
 from ._mixed import MixedRunner
 from ._placement import Engine, Placement, runs_by_reference
+from ._places import Spot, holders_of
+from ._probes import Probes, add_probes, anchored
 
 
 def _lower(function: Function) -> None:
@@ -22,12 +24,21 @@ def _lower(function: Function) -> None:
     lower_with(function, Splicer(function.module), keep=runs_by_reference)
 
 
-def _runner(function: Function, placement: Placement) -> Runner:
-    if not function.saves:
+def _refuse_hidden(spots: Sequence[Spot]) -> None:
+    for spot in spots:
+        for holder in filter(runs_by_reference, holders_of(spot.node)):
+            raise GraphError(
+                f"cannot capture '{spot.value.name}': {holder._label} runs by its "
+                "reference, which stands for its bodies"
+            )
+
+
+def _runner(function: Function, placement: Placement, probes: Probes) -> Runner:
+    if not function.saves and not probes.count:
         return lambda feeds: []
     [engine, *others] = placement.used()
-    if others or engine is Engine.REFERENCE:
-        return MixedRunner(function, placement)
+    if others or engine is Engine.REFERENCE or probes.count:
+        return MixedRunner(function, placement, probes)
     return engine.backend.prepare(function)
 
 
@@ -35,21 +46,27 @@ class Program:
     """It takes `function` over. `run(check(feeds))` gives the outputs in order.
 
     With `seed_names`, random nodes draw as in any other program with these names.
+    What was seen at each of the `spots`, which are in bodies, follows the outputs.
     """
 
     def __init__(
-        self, function: Function, seed_names: Collection[str] | None = None
+        self,
+        function: Function,
+        seed_names: Collection[str] | None = None,
+        spots: Sequence[Spot] = (),
     ) -> None:
         nodes = [n for f in nested_functions(function) for n in execution_order(f)]
         raise_any(problem for node in nodes for problem in operand_problems(node))
         self.names = [output.name for output in function.outputs]
         self.check = FeedChecker(function).check
-        _lower(function)
-        placement = Placement(function)
+        _refuse_hidden(spots)
+        with anchored(function, add_probes(spots)):
+            _lower(function)
+        placement, probes = Placement(function), Probes(function, len(spots))
         if seed_names is None:
-            self.run = _runner(function, placement)
+            self.run = _runner(function, placement, probes)
             return
         from ._seeds import seed_nodes, seeded
 
         seed_nodes(function, seed_names)
-        self.run = seeded(_runner(function, placement), placement)
+        self.run = seeded(_runner(function, placement, probes), placement)

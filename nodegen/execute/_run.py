@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from ..graph import Function, GraphError, Module, Node, NodeValue
+from ..graph import Function, GraphError, Module, Node, Storage
 from ..graph._internal import (
     clone_module,
     cut,
     function_of,
     home,
     is_listed,
+    local_storage,
     save_values,
 )
 from ._backends import Feeds
+from ._places import Places, Spot, outermost
 from ._program import Program
 
 
@@ -43,37 +45,66 @@ def output_values(
     return dict(zip(program.names, program.run(program.check(feeds)), strict=True))
 
 
-def _saving(function: Function, values: Sequence[NodeValue]) -> Function:
-    """A copy of what `values` need. Its last outputs are these, as they were made."""
-    scratch = scratch_copy(function)
-    originals = {value.node: scratch.node(value.node.name) for value in values}
-    mapping = cut(scratch, list(originals.values()), "capture")
-    clones = [mapping[originals[value.node]].results[value.index] for value in values]
-    target = home(clones[0].node)
-    following: dict[Node, Node] = dict(pairwise(target))
-    for value in clones:
-        save_values(target, [value], following.get(value.node))
-    return target
+def _twin(node: Node, clones: Mapping[str, Node]) -> Node:
+    """The copy of a node at any depth, given those of the outermost nodes by name."""
+    body = home(node)
+    if body.owner is None:
+        return clones[node.name]
+    twin = _twin(body.owner, clones).bodies[body.owner.bodies.index(body)]
+    if isinstance(node, Storage):
+        return next(item for item in local_storage(twin) if item.name == node.name)
+    return twin.node(node.name)
 
 
-def capture_values(
-    function: Function,
-    feeds: Feeds,
-    values: Sequence[NodeValue],
-    seed_names: Collection[str] | None = None,
-) -> list[object]:
-    """Each value as it was when its node had just run."""
-    if not values:
-        return []
-    program = Program(_saving(function, values), seed_names)
-    return program.run(program.check(feeds))[-len(values) :]
+def _moved(spot: Spot, clones: Mapping[str, Node]) -> Spot:
+    twin = _twin(spot.node, clones)
+    if spot.reader is None:
+        value = twin.results[spot.value.index]
+    else:
+        value = twin.inputs[spot.reader.inputs.index(spot.value)]
+    assert value is not None
+    return Spot(value, spot.reader and twin)
+
+
+class Watcher:
+    """Runs only what the spots need, and gives what was seen at each."""
+
+    def __init__(
+        self,
+        function: Function,
+        spots: Iterable[Spot],
+        seed_names: Collection[str] | None = None,
+    ) -> None:
+        unique = list(dict.fromkeys(spots))
+        outer = [spot for spot in unique if spot.node in function]
+        inner = [spot for spot in unique if spot.node not in function]
+        self._spots = outer + inner
+        if not unique:
+            return
+        scratch = scratch_copy(function)
+        roots = {scratch.node(outermost(spot.node).name): None for spot in unique}
+        mapping = cut(scratch, list(roots), "capture")
+        clones = {root.name: mapping[root] for root in roots}
+        target = home(next(iter(clones.values())))
+        following: dict[Node, Node] = dict(pairwise(target))
+        for spot in outer:
+            value = _moved(spot, clones).value
+            save_values(target, [value], following.get(value.node))
+        self._program = Program(target, seed_names, [_moved(s, clones) for s in inner])
+
+    def run(self, feeds: Feeds) -> dict[Spot, object]:
+        """Copies, which no later write has reached."""
+        if not self._spots:
+            return {}
+        found = self._program.run(self._program.check(feeds))[-len(self._spots) :]
+        return dict(zip(self._spots, found, strict=True))
 
 
 class Session:
     """A copy of a function, prepared once for any number of runs.
 
-    `capture` names the nodes for the method of that name. Raises GraphError for a name
-    that no node has, or a graph that cannot run.
+    `capture` names the nodes and values for the method of that name. Raises GraphError
+    for a name that is unknown or ambiguous, or a graph that cannot run.
     """
 
     def __init__(
@@ -83,7 +114,7 @@ class Session:
         self._function = scratch_copy(function)
         self._captures = _Captures(function, capture)
         # Whoever captures may never ask for the outputs, which need more of the graph.
-        if not self._captures.results:
+        if not self._captures.spots:
             self._program = Program(self._function)
 
     @cached_property
@@ -97,28 +128,28 @@ class Session:
         return dict(zip(program.names, outputs))  # noqa: B905 - a keyword is slow
 
     def capture(self, feeds: Feeds) -> dict[str, list[Any]]:
-        """Node name -> copies of its results. An omitted result is None."""
+        """What the function `capture` gives for the session's names."""
         return self._captures.run(feeds)
 
 
 class _Captures:
-    """Runs only what the named nodes need."""
+    """Watches what some names stand for."""
 
     def __init__(self, function: Function, names: Iterable[str]) -> None:
-        if isinstance(names, str):
-            names = [names]
-        self.results = {name: function.node(name).results for name in names}
-        self._values = [v for results in self.results.values() for v in results if v]
-        self._program = None
-        if self._values:
-            self._program = Program(_saving(function, self._values))
+        names = [names] if isinstance(names, str) else list(names)
+        self.spots: dict[str, list[Spot | None]] = {}
+        if names:
+            places = Places(function)
+            self.spots = {name: places.find(name).spots for name in names}
+        present = (spot for spots in self.spots.values() for spot in spots if spot)
+        self._watcher = Watcher(function, present)
 
     def run(self, feeds: Feeds) -> dict[str, list[Any]]:
-        found: dict[NodeValue | None, object] = {}
-        if program := self._program:
-            outputs = program.run(program.check(feeds))[-len(self._values) :]
-            found.update(zip(self._values, outputs, strict=True))
-        return {name: list(map(found.get, rs)) for name, rs in self.results.items()}
+        found = self._watcher.run(feeds)
+        return {
+            name: [spot and found[spot] for spot in spots]
+            for name, spots in self.spots.items()
+        }
 
 
 def run(function: Function | Module, feeds: Feeds) -> dict[str, Any]:
@@ -129,5 +160,11 @@ def run(function: Function | Module, feeds: Feeds) -> dict[str, Any]:
 def capture(
     function: Function | Module, feeds: Feeds, names: Iterable[str]
 ) -> dict[str, list[Any]]:
-    """Node name -> copies of its results, from one run. An omitted result is None."""
+    """Name -> copies of that node's results, or of that one value, from one run.
+
+    A name may be in a body. Each loop around it makes an entry a list by iteration.
+    An omitted result is None, and so is one in a branch that did not run.
+
+    Raises GraphError for a name that is unknown or ambiguous, or a graph that cannot run.
+    """
     return _Captures(as_function(function), names).run(feeds)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 import numpy
@@ -14,6 +14,7 @@ from ..graph._internal import Regions, aliased, written_inputs
 from ._backends import Backend
 from ._cutting import cut_out
 from ._data import as_numpy, copied
+from ._probes import Frame, Probe
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Run:
 
     data: dict[NodeValue, object]
     sizes: Sizes
+    # That of the body which is running now.
+    frame: Frame = field(default_factory=Frame)
 
     def store(self, values: Sequence[NodeValue | None], data: Sequence[object]) -> None:
         """What is given for an omitted value is dropped."""
@@ -62,6 +65,27 @@ def save_step(save: SaveNode, must_copy: bool) -> Step:
         run.data[output] = copied(data) if must_copy else data
 
     return Step(call, [input])
+
+
+def probe_step(probe: Probe) -> Step:
+    """Notes what a value holds now."""
+    [value] = filter(None, probe.inputs)
+
+    def call(run: Run) -> None:
+        run.frame.seen[probe] = copied(run.data[value])
+
+    return Step(call, [value])
+
+
+def recorded(body: Function, runner: BodyRunner) -> BodyRunner:
+    """Gives each run of a body a frame of its own."""
+
+    def call(run: Run, arguments: Sequence[object]) -> list[object]:
+        frame = Frame()
+        run.frame.calls.setdefault(body, []).append(frame)
+        return runner(Run(run.data, run.sizes, frame), arguments)
+
+    return call
 
 
 def _own_memory(result: object, sources: Sequence[object]) -> object:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from ..fx import _internal
 from ..fx._internal import Holder
-from ..graph import Function, GraphError, NodeValue, TensorType, Type
+from ..graph import Function, GraphError, Node, NodeValue, OpaqueNode, TensorType, Type
 from ..graph._internal import NAMELESS, UNKNOWN, types_agree
 from ..graph.helpers import tensor
 
@@ -76,9 +76,15 @@ _HOLDERS = {
     "wrap_with_set_grad_enabled": _wrapper(1),
     "wrap_with_autocast": _wrapper(4),
 }
+_RUN_ONCE = ("cond", "wrap_with_set_grad_enabled", "wrap_with_autocast")
 
 
 class AtenProvider(_internal.AtenProvider):
     """Asks PyTorch's fake tensors about one node at a time."""
 
     holders: ClassVar = {("higher_order", op): held for op, held in _HOLDERS.items()}
+
+    @staticmethod
+    def runs_once(node: Node) -> bool:
+        """Whether no body of the node runs twice in one run of the node."""
+        return isinstance(node, OpaqueNode) and node.op in _RUN_ONCE

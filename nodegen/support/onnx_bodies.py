@@ -1,4 +1,4 @@
-"""ONNX's control flow in Python, for bodies that hold nodes which onnxruntime lacks."""
+"""ONNX's control flow in Python, for bodies that are mixed or that are looked into."""
 
 from __future__ import annotations
 
@@ -138,3 +138,8 @@ def flow_of(node: Node) -> Flow | None:
     if node.definition.domain != "":
         return None
     return _FLOWS.get(node.definition.op)
+
+
+def runs_once(node: Node) -> bool:
+    """Whether no body of the node runs twice in one run of the node."""
+    return flow_of(node) is _if

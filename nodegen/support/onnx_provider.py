@@ -14,7 +14,7 @@ from ..graph._internal import UNKNOWN, Dim, broadcast_dim
 from ..graph.helpers import with_dims
 from ..onnx import _internal
 from ..onnx._internal import Correction, Question
-from .onnx_bodies import flow_of
+from .onnx_bodies import flow_of, runs_once
 from .onnx_folding import chosen_branch, is_folded
 from .onnx_layer_types import is_rank_disputed
 
@@ -194,5 +194,6 @@ class OnnxProvider(_internal.OnnxProvider):
     corrections: ClassVar = {("", op): fix for op, fix in _CORRECTIONS.items()}
     hasty: ClassVar = {("", op) for op in ("Pad", "Resize", "StringNormalizer")}
     flow_of = staticmethod(flow_of)
+    runs_once = staticmethod(runs_once)
     chosen_body = staticmethod(chosen_branch)
     may_evaluate = staticmethod(is_folded)

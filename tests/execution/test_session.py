@@ -58,5 +58,5 @@ def test_capturing_needs_only_the_nodes_before():
     assert session.capture({"x": numbers(3, 2)})["scaled"][0].shape == (3, 2)
     with pytest.raises(GraphError, match="Unknown"):
         Session(f)
-    with pytest.raises(GraphError, match="has no node 'absent'"):
+    with pytest.raises(GraphError, match="has no node or value 'absent'"):
         Session(f, capture=["absent"])
