@@ -165,20 +165,9 @@ def refuse_to_overwrite(
 
 def find_node(function: Function, name: str) -> Node:
     """By its own name, or by that of a result or an output: many nodes have none."""
-    from ..graph._internal import storage_by_name, suggestion
+    from ..graph._internal import node_named
 
-    nodes = {save.placeholder.name: save.input.node for save in function.saves}
-    nodes |= {value.name: node for node in function for value in node.results if value}
-    nodes |= {node.name: node for node in function}
-    if name not in nodes and name in storage_by_name(function.module):
-        raise ValueError(
-            f"'{name}' is an input or a constant; name a node that reads it"
-        )
-    if name not in nodes:
-        raise ValueError(
-            f"the model has no node or value '{name}'{suggestion(name, nodes)}"
-        )
-    return nodes[name]
+    return node_named(function, name)
 
 
 def feeds_for(
