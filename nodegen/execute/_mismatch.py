@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,18 +42,44 @@ def _summary(value: object) -> str:
     return f"{array.dtype}{list(array.shape)}"
 
 
-def _unlike(a: object, b: object) -> Mismatch:
-    return Mismatch(math.inf, f"{_summary(a)} against {_summary(b)}")
+class Incomparable(Exception):
+    """Two values differ in kind, shape or structure. The text says how."""
 
 
-def _are_comparable(a: Array, b: Array, tolerance: Tolerance) -> bool:
+def _unlike(a: object, b: object) -> Incomparable:
+    return Incomparable(f"{_summary(a)} against {_summary(b)}")
+
+
+def _are_comparable(a: Array, b: Array, mixes_floats: bool) -> bool:
     if a.shape != b.shape:
         return False
     if a.dtype.kind in "OU" and b.dtype.kind in "OU":
         return True
-    if is_float(a.dtype) and is_float(b.dtype) and tolerance.mixes_floats:
+    if is_float(a.dtype) and is_float(b.dtype) and mixes_floats:
         return True
     return a.dtype == b.dtype
+
+
+def array_pairs(
+    a: object, b: object, mixes_floats: bool
+) -> Iterator[tuple[Array, Array]]:
+    """The arrays in two tensors, sequences, maps or optionals. Raises Incomparable."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        if a.keys() != b.keys():
+            raise Incomparable("the keys differ")
+        a, b = list(a.values()), [b[key] for key in a]
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        if len(a) != len(b):
+            raise _unlike(a, b)
+        for x, y in zip(a, b, strict=True):
+            yield from array_pairs(x, y, mixes_floats)
+    elif a is not None or b is not None:
+        if any(x is None or isinstance(x, list | tuple | dict) for x in (a, b)):
+            raise _unlike(a, b)
+        x, y = numpy.asarray(a), numpy.asarray(b)
+        if not _are_comparable(x, y, mixes_floats):
+            raise _unlike(a, b)
+        yield x, y
 
 
 def _errors(a: Array, b: Array, tolerance: Tolerance) -> Array:
@@ -71,8 +98,6 @@ def _errors(a: Array, b: Array, tolerance: Tolerance) -> Array:
 
 
 def _array_mismatch(a: Array, b: Array, tolerance: Tolerance) -> Mismatch | None:
-    if not _are_comparable(a, b, tolerance):
-        return _unlike(a, b)
     if a.dtype.kind in "OSU":
         if (a == b).all():
             return None
@@ -86,22 +111,13 @@ def _array_mismatch(a: Array, b: Array, tolerance: Tolerance) -> Mismatch | None
 
 def mismatch(a: object, b: object, tolerance: Tolerance) -> Mismatch | None:
     """How two tensors, sequences, maps or optionals disagree, if they do."""
-    if a is None and b is None:
-        return None
-    if isinstance(a, dict) and isinstance(b, dict):
-        if a.keys() != b.keys():
-            return Mismatch(math.inf, "the keys differ")
-        return mismatch(list(a.values()), [b[key] for key in a], tolerance)
-    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        if len(a) != len(b):
-            return _unlike(a, b)
-        for x, y in zip(a, b, strict=True):
-            if found := mismatch(x, y, tolerance):
+    try:
+        for x, y in array_pairs(a, b, tolerance.mixes_floats):
+            if found := _array_mismatch(x, y, tolerance):
                 return found
-        return None
-    if any(x is None or isinstance(x, list | tuple | dict) for x in (a, b)):
-        return _unlike(a, b)
-    return _array_mismatch(numpy.asarray(a), numpy.asarray(b), tolerance)
+    except Incomparable as error:
+        return Mismatch(math.inf, str(error))
+    return None
 
 
 def is_blank(value: object) -> bool:
