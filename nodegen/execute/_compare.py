@@ -18,10 +18,11 @@ from ..graph import (
     TensorType,
 )
 from ..graph._internal import dtype_of, may_write, printable
+from ._accuracy import Accuracy, accuracy
 from ._backends import is_from_torch
 from ._feeds import feed_array, unreadable_feed
 from ._mismatch import Tolerance, is_blank, mismatch
-from ._pairing import Pair, pairs_by_name, pairs_of_programs
+from ._pairing import Pair, pairs_by_name, pairs_of_programs, value_of
 from ._places import Spot
 from ._run import Watcher, as_function, output_values
 
@@ -57,6 +58,8 @@ class Comparison:
     # Empty or all NaN, in both.
     blank: list[Pair] = field(default_factory=list)
     differing: list[Pair] = field(default_factory=list)
+    # Only if they were asked for.
+    accuracies: dict[Pair, Accuracy] = field(default_factory=dict)
 
     def compared(self) -> list[Pair]:
         """Every pair that was judged."""
@@ -84,14 +87,8 @@ def _counted(number: int, noun: str) -> str:
     return f"{number} {noun}s"
 
 
-def _value(side: Side) -> NodeValue:
-    if isinstance(side, SaveNode):
-        return side.input
-    return side
-
-
 def _values(pairs: Sequence[Pair]) -> set[NodeValue]:
-    return {_value(pair.ours) for pair in pairs}
+    return {value_of(pair.ours) for pair in pairs}
 
 
 def _float_inputs(function: Function) -> dict[str, TensorType]:
@@ -158,7 +155,7 @@ def _judge(
         if found is not None:
             result.differing.append(pair)
             if first is None:
-                first = Difference(pair.name, _value(pair.ours).node, *found)
+                first = Difference(pair.name, value_of(pair.ours).node, *found)
         elif is_blank(x):
             result.blank.append(pair)
         else:
@@ -179,7 +176,7 @@ def _require_evidence(result: Comparison, has_outputs: bool) -> None:
     # An input that both hand back says nothing of what else they compute.
     if blank:
         agreed = [
-            pair for pair in agreed if not isinstance(_value(pair.ours).node, Storage)
+            pair for pair in agreed if not isinstance(value_of(pair.ours).node, Storage)
         ]
     if agreed:
         return
@@ -201,6 +198,7 @@ def compare_pairs(
     pairs: Sequence[Pair],
     feeds: Mapping[str, object],
     tolerance: Tolerance,
+    measures: bool = False,
 ) -> Comparison:
     """Runs both functions and judges the pairs. Raises if that would prove nothing."""
     if not pairs:
@@ -211,6 +209,8 @@ def compare_pairs(
     result = _judge(pairs, ours, theirs, tolerance)
     if result.difference is None:
         _require_evidence(result, has_outputs=bool(a.saves or b.saves))
+    if measures:
+        result.accuracies = dict(zip(pairs, map(accuracy, ours, theirs), strict=True))
     return result
 
 

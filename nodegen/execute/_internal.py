@@ -1,5 +1,6 @@
 """What the commands may use of this package, beyond its public names."""
 
+from ._accuracy_table import Row, accuracy_table
 from ._backends import Backend, for_file
 from ._compare import Comparison, compare_pairs, pairs_for
 from ._feeds import unreadable_feed
@@ -15,9 +16,11 @@ __all__ = [
     "Place",
     "Places",
     "RandomFeeds",
+    "Row",
     "Spot",
     "Tolerance",
     "Watcher",
+    "accuracy_table",
     "compare_pairs",
     "for_file",
     "outermost",

@@ -45,6 +45,13 @@ class Pair(NamedTuple):
         return isinstance(self.ours, SaveNode) or isinstance(self.theirs, SaveNode)
 
 
+def value_of(side: NodeValue | SaveNode) -> NodeValue:
+    """The value behind a side of a pair."""
+    if isinstance(side, SaveNode):
+        return side.input
+    return side
+
+
 def values_by_name(function: Function) -> dict[str, NodeValue]:
     """The results of the function's own nodes, in the order in which they are made."""
     return {v.name: v for node in execution_order(function) for v in node.results if v}

@@ -1,0 +1,112 @@
+"""Measures how close one value of a run is to another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy
+
+from .._kernels import widened
+from ..graph._internal import Array
+from ._mismatch import Incomparable, array_pairs, is_blank
+
+# Elements that are widened at a time, so that a large value is never copied whole.
+_CHUNK = 1 << 16
+# Attention masks add -1e9 or the lowest float, beside which any error would vanish.
+_MASK = 1e9
+_FLOAT16_MASK = 6e4
+
+
+class Accuracy(NamedTuple):
+    """`snr` is in decibels, and infinite for equal values. An undefined figure is None."""
+
+    error: float | None = None
+    cosine: float | None = None
+    snr: float | None = None
+    note: str = ""
+
+
+class _Chunk(NamedTuple):
+    """Wide numbers, without those which say nothing of accuracy."""
+
+    ours: Array
+    theirs: Array
+    distances: Array
+
+
+def _integer_chunk(a: Array, b: Array) -> _Chunk:
+    # Unsigned arithmetic wraps to the exact distance, which floats would round away.
+    high, low = (pick(a, b).astype("uint64") for pick in (numpy.maximum, numpy.minimum))
+    return _Chunk(a.astype("float64"), b.astype("float64"), (high - low).astype(float))
+
+
+def _float_chunk(a: Array, b: Array) -> _Chunk:
+    mask = _FLOAT16_MASK if a.dtype == "float16" else _MASK
+    wide = numpy.promote_types(a.dtype, "float64")
+    a, b = a.astype(wide), b.astype(wide)
+    is_masked = (a == b) & (abs(a) >= mask)
+    counts = ~(is_masked | (numpy.isnan(a) & numpy.isnan(b)))
+    a, b = a[counts], b[counts]
+    return _Chunk(a, b, abs(a - b))
+
+
+def _chunks(pairs: Sequence[tuple[Array, Array]]) -> Iterator[_Chunk]:
+    for a, b in pairs:
+        for start in range(0, a.size, _CHUNK):
+            x, y = (widened(array.flat[start : start + _CHUNK]) for array in (a, b))
+            yield _integer_chunk(x, y) if x.dtype.kind in "biu" else _float_chunk(x, y)
+
+
+def _peaks(pairs: Sequence[tuple[Array, Array]]) -> Array:
+    """The largest magnitude in each field of the chunks, or NaN if it holds one."""
+    peaks = numpy.zeros(len(_Chunk._fields))
+    for chunk in _chunks(pairs):
+        peaks = numpy.maximum(peaks, [abs(part).max(initial=0) for part in chunk])
+    return peaks
+
+
+def _cosine_and_snr(
+    pairs: Sequence[tuple[Array, Array]], peaks: Array
+) -> tuple[float | None, float]:
+    """Each sum is of numbers scaled by their peak, so it cannot overflow or vanish."""
+    sums, scales = numpy.zeros(4), numpy.where(peaks > 0, peaks, 1)
+    for chunk in _chunks(pairs):
+        a, b, d = (part / scale for part, scale in zip(chunk, scales, strict=True))
+        sums += [numpy.vdot(x, y).real for x, y in ((a, a), (b, b), (a, b), (d, d))]
+    signal, theirs, product, noise = sums
+    if not signal:
+        return None, -math.inf
+    scale = math.log10(peaks[0]) - math.log10(peaks[2])
+    snr = 20 * scale + 10 * math.log10(signal / noise)
+    if not theirs:
+        return None, snr
+    return float(numpy.clip(product / math.sqrt(signal * theirs), -1, 1)), snr
+
+
+def _of_numbers(pairs: Sequence[tuple[Array, Array]]) -> Accuracy:
+    peaks = _peaks(pairs)
+    largest, _, error = map(float, peaks)
+    if not math.isfinite(error):
+        return Accuracy(math.inf, None, -math.inf, "NaN or infinity in one only")
+    if not error:
+        return Accuracy(0.0, 1.0 if largest else None, math.inf)
+    return Accuracy(error, *_cosine_and_snr(pairs, peaks))
+
+
+def accuracy(ours: object, theirs: object) -> Accuracy:
+    """`ours` is the signal. The items of a sequence or a map count as one tensor."""
+    try:
+        pairs = list(array_pairs(ours, theirs, mixes_floats=True))
+    except Incomparable as error:
+        return Accuracy(note=str(error))
+    if not any(a.size for a, _ in pairs):
+        return Accuracy(note="no elements")
+    if any(a.dtype.kind in "OSU" for a, _ in pairs):
+        is_equal = all((a == b).all() for a, b in pairs)
+        return Accuracy(note="equal texts" if is_equal else "the texts differ")
+    if all(map(is_blank, (ours, theirs))):
+        return Accuracy(note="only NaN")
+    with numpy.errstate(all="ignore"):
+        return _of_numbers(pairs)
