@@ -37,7 +37,7 @@ PUBLIC = {
         max_dim_other_than_batch nested_functions post_order pre_order recursive_clone
         register_serialization uniform_value
         """,
-    "nodegen.onnx": "Codec Layout infer_types load save to_proto",
+    "nodegen.onnx": "Codec Layout infer_types inline_functions load save to_proto",
     "nodegen.passes": """
         NodeNameAndKind RewriteReport apply_rules differentiate eliminate_dead_code
         fold_constants insert lower merge_duplicates replace simplify

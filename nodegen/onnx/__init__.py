@@ -2,7 +2,16 @@
 
 from ._codec import Codec, Layout
 from ._infer import infer_types
+from ._inline_functions import inline_functions
 from ._load import load
 from ._save import save, to_proto
 
-__all__ = ["Codec", "Layout", "infer_types", "load", "save", "to_proto"]
+__all__ = [
+    "Codec",
+    "Layout",
+    "infer_types",
+    "inline_functions",
+    "load",
+    "save",
+    "to_proto",
+]

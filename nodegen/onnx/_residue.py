@@ -91,6 +91,7 @@ class ModelResidue(NamedTuple):
     is_onnx_syntax: bool
     data_files: frozenset[Path] = frozenset()
     outline: bytes | None = None  # a pickle of format 1 has none
+    dialects: tuple[str, ...] = ()  # the packages that it was loaded with
 
 
 def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:

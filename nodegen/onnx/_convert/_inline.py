@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, MutableSequence
+from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
@@ -11,7 +11,6 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from ...graph import GraphError
 from .._protos import (
     graphs_in,
-    training_graphs,
     with_bodies,
 )
 from .._versions import IDENTITY, canonical, opset_versions
@@ -101,18 +100,16 @@ class Inliner:
         self._versions = opset_versions(model.opset_import)
         self._sizes: dict[_Key, int] = {}
 
-    def run(self) -> None:
-        """Raises GraphError for a call that cannot be inlined."""
+    def inline(self, graphs: Sequence[GraphProto]) -> list[int]:
+        """Gives each graph's number of calls. Raises GraphError if one cannot be inlined."""
         try:
-            for graph in (self._model.graph, *training_graphs(self._model)):
-                self._check_size(graph)
-                self._inline_calls(graph)
+            self._check_size(graphs)
+            return list(map(self._inline_calls, graphs))
         except RecursionError:
             raise GraphError("its functions call each other too deeply") from None
-        del self._model.functions[:]
 
-    def _check_size(self, graph: GraphProto) -> None:
-        if self._size(graph.node, ()) > _MOST_NODES:
+    def _check_size(self, graphs: Sequence[GraphProto]) -> None:
+        if sum(self._size(graph.node, ()) for graph in graphs) > _MOST_NODES:
             raise GraphError(
                 f"inlining its functions would give over {_MOST_NODES:,} nodes"
             )
@@ -131,17 +128,17 @@ class Inliner:
             size += 1 + self._sizes.get(key, 0)
         return size
 
-    def _inline_calls(self, graph: GraphProto) -> None:
+    def _inline_calls(self, graph: GraphProto) -> int:
         nodes: list[NodeProto] = []
+        count = 0
         for node in graph.node:
             if _callee(node) not in self._functions:
-                for body in graphs_in(node.attribute):
-                    self._inline_calls(body)
+                count += sum(map(self._inline_calls, graphs_in(node.attribute)))
                 nodes.append(node)
                 continue
             try:
                 instance = self._instance(node, self._functions[_callee(node)])
-                self._inline_calls(instance)
+                count += 1 + self._inline_calls(instance)
             except GraphError as error:
                 raise GraphError(f"{label(node)}: {error}") from None
             nodes.extend(instance.node)
@@ -149,6 +146,7 @@ class Inliner:
             graph.initializer.extend(instance.initializer)
         if any(_callee(node) in self._functions for node in graph.node):
             set_nodes(graph, nodes)
+        return count
 
     def _instance(self, call: NodeProto, function: FunctionProto) -> GraphProto:
         """The function's nodes, with the call's values and attributes."""

@@ -16,6 +16,7 @@ from ...graph import GraphError
 from ...graph._internal import Dialect, find_dialects, resolve
 from .._protos import (
     graphs_in,
+    training_graphs,
     with_bodies,
 )
 from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
@@ -27,18 +28,13 @@ from ._scope import Scope, constant_tensor, inferred, variable_names
 
 def at_opset(model: ModelProto, opset: int, path: Path | None) -> ModelProto:
     """Inlines the model's functions and converts it, in place. Raises GraphError."""
-    source = _default_opset(model)
+    source = default_opset(model)
     if source == opset and not model.functions:
         return model
     names = FreshNames(model)
-
-    def align(graph: GraphProto, version: int) -> None:
-        converter = _Converter(model, version, source, names, path)
-        converter.job.needed.update(_every_output(graph))
-        converter.convert(graph, graph, None)
-
     if model.functions:
-        Inliner(model, names, align).run()
+        inliner_for(model, names, path).inline([model.graph, *training_graphs(model)])
+        del model.functions[:]
     if source != opset:
         _Converter(model, source, opset, names, path).convert_model()
         _set_default_opset(model, opset)
@@ -46,12 +42,25 @@ def at_opset(model: ModelProto, opset: int, path: Path | None) -> ModelProto:
     return model
 
 
+def inliner_for(model: ModelProto, names: FreshNames, path: Path | None) -> Inliner:
+    """It converts the nodes of a function that is at another opset than the model."""
+    opset = default_opset(model)
+
+    def align(graph: GraphProto, version: int) -> None:
+        converter = _Converter(model, version, opset, names, path)
+        converter.job.needed.update(_every_output(graph))
+        converter.convert(graph, graph, None)
+
+    return Inliner(model, names, align)
+
+
 def _every_output(root: GraphProto) -> set[str]:
     nodes = (node for graph in with_bodies([root]) for node in graph.node)
     return {name for node in nodes for name in node.output}
 
 
-def _default_opset(model: ModelProto) -> int:
+def default_opset(model: ModelProto) -> int:
+    """The version of the default domain."""
     # The functions have the say if only they use the default domain.
     for imports in (model.opset_import, *(f.opset_import for f in model.functions)):
         versions = opset_versions(imports)

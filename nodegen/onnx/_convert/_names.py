@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
 from onnx import GraphProto, ModelProto, NodeProto
 
@@ -42,10 +43,10 @@ def set_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
 
 
 class FreshNames:
-    """Hands out names that no value or node of a model has."""
+    """Hands out names that no value or node of a model has, and are not `taken`."""
 
-    def __init__(self, model: ModelProto) -> None:
-        self._taken: set[str] = set()
+    def __init__(self, model: ModelProto, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
         self._counts: Counter[str] = Counter()
         for graph in own_graphs(model):
             infos = (*graph.input, *graph.output, *graph.value_info)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from onnx import ModelProto, TensorProto, ValueInfoProto
 
 from ..._folders import real_path
-from ...graph import Module, Type
+from ...graph import Function, Module, Type
 from ...graph._internal import Dialect
 from .._codec import DEFAULT_CODEC
 from .._external import is_external, set_origin
@@ -26,12 +26,14 @@ class Context:
     ) -> None:
         self.proto = proto
         self.module = Module()
-        self.module.opsets = opset_versions(proto.opset_import)
+        self.opsets = self.module.opsets = opset_versions(proto.opset_import)
         self.has_external_data = False
         self.data_files: set[Path] = set()
         self.forms: dict[bytes, Form] = {}
         self.codec = DEFAULT_CODEC
         self.imports: dict[tuple[str, str], TypedImport | None] = {}
+        # By the name of an empty graph, what makes the body that it stands for.
+        self.stand_ins: dict[str, Callable[[], Function]] = {}
         self._dialects, self._path = dialects, path
         self._types: dict[bytes, Type] = {}
 
@@ -51,7 +53,7 @@ class Context:
         return self.imports[op]
 
     def _new_import(self, domain: str, op: str) -> TypedImport | None:
-        version = self.module.opsets.get(domain)
+        version = self.opsets.get(domain)
         if version is None and not domain:
             # Before IR version 3 there were no opsets, and only the first operators.
             version = 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from onnx import GraphProto, TensorProto, ValueInfoProto
 
 from ...graph import (
@@ -69,6 +71,7 @@ class GraphReader:
         outer: Scope | None,
     ) -> None:
         self.context, self.graph, self.function = context, graph, function
+        self.place: Callable[[Node], object] = function.add
         self.scope = Scope(outer)
         self.infos = {info.name: info for info in (*graph.output, *graph.value_info)}
         self.annotated = annotated_names(graph)
@@ -156,7 +159,7 @@ class GraphReader:
         types = list(map(self._declared_type, wire.outputs))
         typed = self.context.import_for(wire.form.op)
         node, results = (typed or import_opaque)(wire, inputs, types, self._read_body)
-        self.function.add(node)
+        self.place(node)
         self._name_results(wire.outputs, results)
         is_custom = typed is not None and typed.shape.is_custom
         keep_residue(node, wire, is_custom, self.noted)
@@ -187,6 +190,8 @@ class GraphReader:
             self.scope.define(name, value)
 
     def _read_body(self, graph: GraphProto) -> Function:
+        if make := self.context.stand_ins.get(graph.name):
+            return make()
         body = self.context.module.create_body(graph.name or "body")
         self.context.locate(initializer_tensors(graph))
         GraphReader(self.context, graph, body, self.scope).read()

@@ -39,6 +39,7 @@ def read_model(
         is_onnx_syntax=is_onnx_syntax,
         data_files=frozenset(context.data_files),
         outline=source,
+        dialects=tuple(dialect.package for dialect in dialects),
     )
     set_residue(context.module, residue)
     set_provider(context.module, PROVIDER)

@@ -1,0 +1,278 @@
+"""Replaces the calls of a loaded model's local functions, and leaves the other nodes be.
+
+Each call is written as a graph of its own, inlined there, and read back as detached
+nodes. The module changes only once that has worked for every call.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias, cast
+
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
+
+from .._rewrite import Replacement, Splicer
+from .._spec import mismatch
+from ..graph import (
+    Constant,
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    OpaqueNode,
+    execution_order,
+)
+from ..graph._internal import (
+    Dialect,
+    ValueMap,
+    add_constant,
+    claim,
+    clone_function,
+    find_dialects,
+    functions_in,
+    home,
+    set_residue,
+    storage_by_name,
+)
+from ._calls import by_callee, callee
+from ._convert._model import default_opset, inliner_for
+from ._convert._names import FreshNames
+from ._protos import Graph, with_bodies
+from ._read._instance import InstanceContext, InstanceReader
+from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
+from ._versions import canonical, find_definition, opset_versions
+from ._write._members import write_opaque_attributes
+
+_Operator: TypeAlias = tuple[str, str]  # a domain and a name
+
+
+def inline_functions(module: Module) -> int:
+    """Replaces each call of one of the file's local functions by the function's nodes.
+
+    Gives the number of calls, with those that the functions make. A node that a dialect
+    defines stays. The functions that nothing calls any more are no longer saved.
+    Raises GraphError, and changes nothing, if a call cannot be inlined.
+    """
+    if not isinstance(module, Module):
+        raise mismatch("a Module", module)
+    residue = residue_of(module, ModelResidue)
+    if residue is None or not residue.proto.functions:
+        return 0
+    inlining, count = _Inlining(module, residue), 0
+    # A body that a call passes in is copied, and may have calls of its own.
+    while calls := inlining.calls():
+        try:
+            instances = inlining.instances(calls)
+        except GraphError as error:
+            raise GraphError(f"cannot inline the functions: {error}") from None
+        inlining.import_domains()
+        count += sum(map(_splice, instances))
+    ops = residue.ops.union(inlining.context.imports)
+    model = _without_uncalled(module, residue.proto)
+    set_residue(module, residue._replace(proto=model, ops=ops))
+    return count
+
+
+class _Instance(NamedTuple):
+    """What takes the place of one call. `calls` counts it, and those within it."""
+
+    change: Replacement
+    constants: list[Constant]
+    calls: int
+
+
+def _splice(instance: _Instance) -> int:
+    """Gives the number of calls that it stands for."""
+    function = instance.change.root.function
+    if function is None:  # it lay in a body of another call
+        return 0
+    for constant in instance.constants:
+        add_constant(function, constant)
+        claim(constant)
+    Splicer(function.module).replace(instance.change)
+    return instance.calls
+
+
+def _nodes(module: Module) -> Iterator[Node]:
+    return (node for function in functions_in(module.functions) for node in function)
+
+
+def _names(module: Module) -> Iterator[str]:
+    yield from storage_by_name(module)
+    for node in _nodes(module):
+        yield node.name
+        yield from (value.name for value in node.results if value)
+        if residue := residue_of(node, NodeResidue):
+            yield from residue.outputs or ()
+
+
+def _library(
+    module: Module, loaded: ModelProto, dialects: Sequence[Dialect]
+) -> ModelProto:
+    """A model without a graph: the module's opsets, and the functions that no dialect defines."""
+    opsets = {canonical(domain): version for domain, version in module.opsets.items()}
+    opsets.setdefault("", default_opset(loaded))
+    model = ModelProto(ir_version=loaded.ir_version)
+    for domain, version in opsets.items():
+        model.opset_import.add(domain=domain, version=version)
+    for function in loaded.functions:
+        domain = canonical(function.domain)
+        if not find_definition(dialects, domain, function.name, opsets.get(domain)):
+            model.functions.append(function)
+    for graph in with_bodies(model.functions):
+        # What a function declares may be true of another call only.
+        del graph.value_info[:]
+    return model
+
+
+def _header(node: OpaqueNode) -> NodeProto:
+    """The node without its edges and attributes. The splice passes its metadata on."""
+    residue = residue_of(node, NodeResidue)
+    proto = NodeProto.FromString(residue.rest if residue else b"")
+    proto.name, proto.op_type, proto.domain = node.name, node.op, node.domain
+    del proto.metadata_props[:]
+    return proto
+
+
+def _take_name(old: NodeValue, new: NodeValue) -> None:
+    """What the file declares for the call's result may be outdated, so a save looks again."""
+    new.name = old.name
+    if residue := residue_of(new.node, NodeResidue):
+        set_residue(new.node, residue._replace(types=()))
+
+
+class _Inlining:
+    """Makes the nodes for the calls of one module."""
+
+    def __init__(self, module: Module, residue: ModelResidue) -> None:
+        dialects = find_dialects(residue.dialects)
+        self.module = module
+        self.library = _library(module, residue.proto, dialects)
+        self.functions = by_callee(self.library.functions)
+        self.names = FreshNames(self.library, _names(module))
+        self.context = InstanceContext(self.library, dialects, module)
+        # For each result of a call, the value that will take its place.
+        self.successors: ValueMap = {}
+
+    def calls(self) -> list[OpaqueNode]:
+        """Each comes after those that it reads, and after the one around it."""
+        return [
+            node
+            for function in functions_in(self.module.functions)
+            for node in execution_order(function)
+            if isinstance(node, OpaqueNode) and callee(_header(node)) in self.functions
+        ]
+
+    def instances(self, calls: Sequence[OpaqueNode]) -> list[_Instance]:
+        """Changes nothing in the module."""
+        protos = list(map(self._written, calls))
+        graphs = [GraphProto(node=[proto]) for proto in protos]
+        counts = inliner_for(self.library, self.names, None).inline(graphs)
+        # The functions may have brought further domains.
+        self.context.opsets = opset_versions(self.library.opset_import)
+        instances = []
+        for call, proto, graph, count in zip(
+            calls, protos, graphs, counts, strict=True
+        ):
+            try:
+                instances.append(_Instance(*self._read(call, proto, graph), count))
+            except GraphError as error:
+                raise GraphError(f"{call._label}: {error}") from None
+        return instances
+
+    def import_domains(self) -> None:
+        """Gives the module the versions at which the new nodes were read."""
+        listed = set(map(canonical, self.module.opsets))
+        for domain, version in self.context.opsets.items():
+            if domain not in listed:
+                self.module.opsets[domain] = version
+
+    def _written(self, call: OpaqueNode) -> NodeProto:
+        proto, residue = _header(call), residue_of(call, NodeResidue)
+        write_opaque_attributes(call, residue, proto, self._write_stand_in)
+        proto.input.extend(self._wire_name(value) for value in call.inputs)
+        # Under their names in the file, the new values inherit its notes.
+        if residue is not None and residue.outputs:
+            proto.output.extend(residue.outputs)
+        else:
+            proto.output.extend(self._wire_name(value) for value in call.results)
+        return proto
+
+    def _wire_name(self, value: NodeValue | None) -> str:
+        return "" if value is None else self.names.make(value.name)
+
+    def _write_stand_in(self, body: Function, graph: GraphProto) -> None:
+        graph.name = self.names.make("nodegen.passed_body")
+        self.context.stand_ins[graph.name] = partial(self._copy_of, body)
+
+    def _copy_of(self, body: Function) -> Function:
+        values = cast(ValueMap, ChainMap({}, self.successors))
+        return clone_function(body, body.name, values)
+
+    def _read(
+        self, call: OpaqueNode, proto: NodeProto, graph: GraphProto
+    ) -> tuple[Replacement, list[Constant]]:
+        operands = {
+            name: self.successors.get(value, value)
+            for name, value in zip(proto.input, call.inputs, strict=True)
+            if value is not None
+        }
+        for name in filter(None, proto.output):
+            graph.output.add(name=name)
+        reader = InstanceReader(self.context, graph, home(call), operands)
+        reader.read()
+        values = [reader.scope[name] for name in proto.output]
+        change = Replacement([call], values, reader.nodes)
+        for old, new in change.pairs:
+            _take_name(old, new)
+            self.successors[old] = new
+        return change, reader.constants
+
+
+def _operator(node: Node) -> _Operator:
+    named = node if isinstance(node, OpaqueNode) else node.definition
+    return canonical(named.domain or ""), named.op
+
+
+def _operators_in(graphs: Iterable[Graph]) -> set[_Operator]:
+    return {callee(node)[:2] for graph in with_bodies(graphs) for node in graph.node}
+
+
+def _training(module: Module) -> Iterator[GraphProto]:
+    for node in _nodes(module):
+        if residue := residue_of(node, TrainingResidue):
+            for info in residue.infos:
+                yield from (info.initialization, info.algorithm)
+
+
+def _used_operators(module: Module, model: ModelProto) -> Collection[_Operator]:
+    """Those of the module and of training, and of the functions that these lead to."""
+    functions: dict[_Operator, list[FunctionProto]] = defaultdict(list)
+    for key, function in by_callee(model.functions).items():
+        functions[key[:2]].append(function)
+    used = set(map(_operator, _nodes(module))) | _operators_in(_training(module))
+    pending = list(used)
+    while pending:
+        new = _operators_in(functions[pending.pop()]) - used
+        used |= new
+        pending += new
+    return used
+
+
+def _without_uncalled(module: Module, loaded: ModelProto) -> ModelProto:
+    """A copy, since clones share `loaded`. The module loses the domains that fall empty."""
+    used = _used_operators(module, loaded)
+    domains = {"", *(domain for domain, _ in used)}
+    model = ModelProto()
+    model.CopyFrom(loaded)
+    del model.functions[:]
+    for function in loaded.functions:
+        domain = canonical(function.domain)
+        if (domain, function.name) in used:
+            model.functions.append(function)
+        elif domain not in domains:
+            module.opsets.pop(domain, None)
+    return model
