@@ -70,6 +70,8 @@ def _draw_values(axes: Axes, rows: Sequence[Row]) -> None:
         axes.text(0.5, 0.5, "No finite ratio", ha="center", transform=axes.transAxes)
         return
     axes.plot(*zip(*points, strict=True), ".", c=_BLUE, ms=4, alpha=0.45, label="value")
+    # Without a least range, a hundredth of a decibel could fill the picture.
+    axes.update_datalim([(x, y + step) for x, y in points for step in (-2, 2)])
     line = zip(*_worst_in_use(rows), strict=True)
     axes.plot(*line, c=_BLUE, lw=1.5, label="worst value in use")
     if outputs := _points(row for row in rows if row.is_output):
@@ -99,14 +101,19 @@ def _draw_losses(axes: Axes, losses: Sequence[Row]) -> None:
     """Numbers them, with a key below the axes. Values at one point share a label."""
     labels: dict[tuple[int, float], list[str]] = {}
     for number, row in enumerate(losses, 1):
+        point = row.depth, round(row.accuracy.snr or 0, 1)
+        labels.setdefault(point, []).append(str(number))
         for depth, snr in _points([row]):
-            labels.setdefault((depth, round(snr, 1)), []).append(str(number))
             axes.plot(depth, snr, "o", c=_RED, ms=5)
             if row.drop:
                 axes.vlines(depth, snr, row.input_snr, color=_RED, lw=1.5, zorder=3)
     write = partial(axes.annotate, textcoords="offset points", va="top")
-    for point, numbers in labels.items():
-        write(", ".join(numbers), point, (0, -7), ha="center", c=_RED)
+    for (depth, snr), numbers in labels.items():
+        mark = partial(write, ", ".join(numbers), ha="center", c=_RED)
+        if math.isfinite(snr):
+            mark((depth, snr), (0, -7))
+        else:
+            mark((depth, 0), (0, 24), xycoords=axes.get_xaxis_transform())
     key = "\n".join(starmap(_key_line, enumerate(losses, 1)))
     write(key, (0, 0), (0, -46), xycoords="axes fraction", size=9)
 
