@@ -181,6 +181,25 @@ def test_pytorchs_map():
     check(fx.load(program(forward, rows)).main, {"x": rows}, neg=list(-rows))
 
 
+def test_a_block_without_gradients_runs_once():
+    def forward(self, x):
+        with torch.no_grad():
+            y = x.neg().exp()
+        return y + 1
+
+    f = fx.load(program(forward, X)).main
+    assert any(node.bodies for node in f)
+    check(f, {"x": X}, neg=-X)
+
+
+def test_a_body_that_only_onnxruntime_can_run_is_refused():
+    search = """g (float[2] x) => (float[2] y) {
+        y = own.Search(x) <step = b (float[2] v) => (float[2] w) { w = Neg(v) }>
+    }"""
+    with pytest.raises(GraphError, match=r"only onnxruntime.*values to capture"):
+        capture(loaded(search), {"x": X}, ["w"])
+
+
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
