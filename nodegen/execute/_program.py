@@ -13,7 +13,7 @@ from ._feeds import FeedChecker
 from ._mixed import MixedRunner
 from ._placement import Engine, Placement, runs_by_reference
 from ._places import Spot, holders_of
-from ._probes import Probes, add_probes, anchored
+from ._probes import Probes, add_probes
 
 
 def _lower(function: Function) -> None:
@@ -60,8 +60,8 @@ class Program:
         self.names = [output.name for output in function.outputs]
         self.check = FeedChecker(function).check
         _refuse_hidden(spots)
-        with anchored(function, add_probes(spots)):
-            _lower(function)
+        add_probes(spots)
+        _lower(function)
         placement, probes = Placement(function), Probes(function, len(spots))
         if seed_names is None:
             self.run = _runner(function, placement, probes)
