@@ -6,10 +6,12 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..graph import Function, Node, NodeValue, execution_order
+from ..graph import Function, Node, NodeValue, Storage, execution_order
 from ..graph._internal import kind_text, operands, write_order
 from ._accuracy import Accuracy
+from ._groups import lowered_bodies, origin
 from ._pairing import Pair, value_of
+from ._places import holders_of
 
 
 class Row(NamedTuple):
@@ -41,12 +43,25 @@ class _Upstream(NamedTuple):
     snr: float = math.inf
 
 
+def _arguments(body: Function, holder: Node) -> Iterator[tuple[Node, list[NodeValue]]]:
+    """A parameter stands for the input in its place, or else for any of them."""
+    inputs = list(filter(None, holder.inputs))
+    is_one_for_one = len(inputs) == len(body.inputs)
+    for index, parameter in enumerate(body.inputs):
+        yield parameter, [inputs[index]] if is_one_for_one else inputs
+
+
 def _sources(function: Function) -> Iterator[tuple[Node, list[NodeValue]]]:
     """Each node in its turn, with what it reads and what was written into that."""
     writes = write_order(function).writes_seen
     for node in execution_order(function):
         written = (v for writer in writes.get(node, ()) for v in writer.results if v)
-        yield node, [*operands(node), *written]
+        read = [*operands(node), *written]
+        bodies = lowered_bodies(node)
+        for body in bodies:
+            yield from _arguments(body, node)
+            yield from _sources(body)
+        yield node, [save.input for body in bodies for save in body.saves] or read
 
 
 def _upstream(
@@ -56,8 +71,10 @@ def _upstream(
     found: dict[Node, _Upstream] = {}
     for node, values in _sources(function):
         before = [(value, found.get(value.node, _Upstream())) for value in values]
+        # A group and its parameters only hand values on.
+        is_a_step = not (isinstance(node, Storage) or lowered_bodies(node))
         found[node] = _Upstream(
-            1 + max((known.depth for _, known in before), default=0),
+            is_a_step + max((known.depth for _, known in before), default=0),
             min((snrs.get(v, known.snr) for v, known in before), default=math.inf),
         )
     return found
@@ -70,6 +87,12 @@ def _distinct(accuracies: Mapping[Pair, Accuracy]) -> list[Pair]:
         key = value_of(pair.ours), value_of(pair.theirs), accuracies[pair]
         by_content[key] = pair
     return list(by_content.values())
+
+
+def _may_be_unrelated(pair: Pair) -> bool:
+    """A value in a group is a guess too, but has the name that it had outside."""
+    nodes = (value_of(side).node for side in (pair.ours, pair.theirs))
+    return pair.is_guess and not any(map(holders_of, nodes))
 
 
 def accuracy_table(
@@ -89,9 +112,9 @@ def accuracy_table(
     def row(pair: Pair) -> Row:
         value, found = value_of(pair.ours), accuracies[pair]
         depth, snr = upstream.get(value.node, _Upstream())
-        if pair.is_guess and not found.note and found.error:
+        if _may_be_unrelated(pair) and not found.note and found.error:
             found = found._replace(note="paired by name only")
-        operator, last = kind_text(value.node), read_until.get(value, depth)
+        operator, last = kind_text(origin(value).node), read_until.get(value, depth)
         return Row(pair.name, operator, depth, pair.has_output, found, snr, last)
 
     pairs = _distinct(accuracies)

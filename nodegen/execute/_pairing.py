@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from ..graph import (
@@ -24,6 +24,7 @@ from ..graph._internal import (
     write_order,
     written_inputs,
 )
+from ._groups import as_made, lowered_bodies
 
 _COUNTER = re.compile(r"_\d+$")
 
@@ -57,6 +58,36 @@ def values_by_name(function: Function) -> dict[str, NodeValue]:
     return {v.name: v for node in execution_order(function) for v in node.results if v}
 
 
+def _made_in(function: Function) -> Iterator[NodeValue]:
+    for node in execution_order(function):
+        for body in lowered_bodies(node):
+            yield from _made_in(body)
+        yield from filter(None, node.results)
+
+
+def _visible_values(function: Function) -> dict[str, NodeValue]:
+    """As `values_by_name`, with those in lowered bodies. An outer name wins."""
+    namesakes = defaultdict(list)
+    for value in _made_in(function):
+        namesakes[value.name].append(value)
+    found = {}
+    for name, values in namesakes.items():
+        outer = [value for value in values if value.node in function]
+        if outer or len(values) == 1:
+            found[name] = as_made((outer or values)[-1])
+    return found
+
+
+def _pairs_of_values(a: Function, b: Function) -> list[Pair]:
+    """An expansion may run a body in any way, so a value in one is only a guess."""
+    theirs = _visible_values(b)
+    return [
+        Pair(name, value, other, is_guess=value.node not in a or other.node not in b)
+        for name, value in _visible_values(a).items()
+        if (other := theirs.get(name))
+    ]
+
+
 def _saves_by_name(function: Function) -> dict[str, SaveNode]:
     return {save.placeholder.name: save for save in function.saves}
 
@@ -69,7 +100,7 @@ def pairs_by_name(a: Function, b: Function) -> list[Pair]:
     """Values with one name, then outputs. An output may be an inner value of the other."""
     ours, theirs = values_by_name(a), values_by_name(b)
     our_saves, their_saves = _saves_by_name(a), _saves_by_name(b)
-    pairs = [Pair(name, ours[name], theirs[name]) for name in ours if name in theirs]
+    pairs = _pairs_of_values(a, b)
     for name, save in our_saves.items():
         if other := their_saves.get(name) or _namesake(save, theirs):
             pairs.append(Pair(name, save, other))
@@ -124,7 +155,7 @@ def _families(names: Iterable[str]) -> dict[str, set[str]]:
 
 def _guesses(a: Function, b: Function) -> list[Pair]:
     """The namesakes among the operators that both programs call equally often."""
-    ours, theirs = values_by_name(a), values_by_name(b)
+    ours, theirs = _visible_values(a), _visible_values(b)
     their_families = _families(theirs)
     likely: set[str] = set()
     for stem, names in _families(ours).items():

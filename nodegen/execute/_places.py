@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from ..graph import Function, GraphError, Node, NodeValue, Storage, nested_functions
 from ..graph._internal import home, operations, suggestion, unique_name, values_by_name
+from ._groups import as_made
 
 _MOST_CHOICES = 6
 
@@ -52,7 +54,8 @@ def _place_of_node(node: Node) -> Place:
 
 def _places_in(scope: Function) -> dict[str, Place]:
     """A node's name wins over a value's."""
-    places = {n: Place(v.node, [Spot(v)]) for n, v in values_by_name(scope).items()}
+    values = {name: as_made(value) for name, value in values_by_name(scope).items()}
+    places = {name: Place(v.node, [Spot(v)]) for name, v in values.items()}
     for save in scope.saves:
         # A body may hand back a value from around it, but only when it runs.
         if scope.owner is not None and save.input.node.function is not scope:
@@ -74,12 +77,18 @@ def _paths(function: Function) -> dict[Function, str]:
     return paths
 
 
+def _functions_around(body: Function) -> Iterator[Function]:
+    while body.owner is not None:
+        body = home(body.owner)
+        yield body
+
+
 def _unshadowed(places: dict[Function, Place]) -> list[Function]:
     """The bodies that do not lie within another that has the name."""
     return [
         body
-        for body, place in places.items()
-        if not any(home(holder) in places for holder in holders_of(place.node))
+        for body in places
+        if not any(outer in places for outer in _functions_around(body))
     ]
 
 
