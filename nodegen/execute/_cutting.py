@@ -12,12 +12,12 @@ from ..graph._internal import (
     copy_nodes,
     home,
     operands,
+    read_outside,
     residue,
     save_values,
     set_residue,
     storage_by_name,
     unique_name,
-    use_slots,
 )
 from ._data import constant_payload
 
@@ -38,16 +38,6 @@ def _function_like(source: Function) -> Function:
     return module.create_function(source.name)
 
 
-def _is_read_outside(value: NodeValue, inside: set[Node]) -> bool:
-    function = home(value.node)
-    for user, _ in use_slots(value):
-        while (owner := home(user).owner) and home(user) is not function:
-            user = owner
-        if user not in inside:
-            return True
-    return False
-
-
 def cut_out(nodes: Sequence[Node], written: Regions) -> Part:
     """It holds the constants that it reads, but for those whose memory is `written`."""
     function, inside = _function_like(home(nodes[0])), set(nodes)
@@ -64,7 +54,6 @@ def cut_out(nodes: Sequence[Node], written: Regions) -> Part:
         else:
             values[value] = module.create_constant(name, payload).result
     copy_nodes(nodes, function, values)
-    results = (value for node in nodes for value in node.results if value)
-    outputs = [value for value in results if _is_read_outside(value, inside)]
+    outputs = read_outside(nodes)
     save_values(function, [values[value] for value in outputs])
     return Part(function, inputs, outputs)

@@ -5,11 +5,10 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from typing import NamedTuple
 
-from ..graph import Function, Node, SaveNode
-from ..graph._internal import functions_in, local_producers, write_order
+from ..graph import Function, Node
+from ..graph._internal import required_order
 from ._placement import Engine
 
 
@@ -20,23 +19,9 @@ class Group(NamedTuple):
     nodes: list[Node]
 
 
-def _keeps_its_turn(node: Node) -> bool:
-    """Effects show their order, and so do the draws from one generator."""
-    inner = (other for body in functions_in(node.bodies) for other in body)
-    return any(
-        other.definition.random or other.definition.side_effects
-        for other in (node, *inner)
-        if not isinstance(other, SaveNode)
-    )
-
-
 def _predecessors(function: Function, order: list[Node]) -> dict[Node, set[Node]]:
-    writes = write_order(function)
-    found = {n: {*local_producers(n), *writes.predecessors(n)} for n in order}
-    for earlier, later in pairwise(filter(_keeps_its_turn, order)):
-        found[later].add(earlier)
-    listed = set(order)
-    return {node: (others & listed) - {node} for node, others in found.items()}
+    required, listed = required_order(function), set(order)
+    return {node: listed.intersection(required[node]) for node in order}
 
 
 class _Ready:

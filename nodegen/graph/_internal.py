@@ -6,7 +6,13 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 """
 
 from ._analysis._equality import node_key
-from ._analysis._order import cycle_text, depth_first, local_producers, write_order
+from ._analysis._order import (
+    cycle_text,
+    depth_first,
+    local_producers,
+    required_order,
+    write_order,
+)
 from ._analysis._regions import Region, Regions, aliased, views_of
 from ._analysis._verify import elem_kind_problems, operand_problems, raise_any
 from ._analysis._writes import WriteOrder, may_write, written_values
@@ -62,7 +68,7 @@ from ._ir._access import (
     type_rules,
     written_inputs,
 )
-from ._ir._bodies import captures, functions_in, operands
+from ._ir._bodies import captures, functions_in, operands, read_outside
 from ._ir._construct import ABSENT, append_result, rule_type, set_member
 from ._ir._layout import (
     FieldValue,
@@ -225,6 +231,8 @@ __all__ = [
     "printable",
     "provider_for",
     "raise_any",
+    "read_outside",
+    "required_order",
     "residue",
     "resolve",
     "result_field_at",

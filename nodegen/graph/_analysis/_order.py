@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
-from .._ir._bodies import operands
+from .._ir._bodies import functions_in, operands
 from .._ir._function import Function
 from .._ir._node import Node
+from .._ir._storage import SaveNode
 from .._typesystem._errors import GraphError
 from ._writes import WriteOrder, may_write
 
@@ -128,3 +130,25 @@ def write_order(function: Function | None) -> WriteOrder:
         return WriteOrder(execution_order(function))
     except GraphError:
         return WriteOrder(list(function))
+
+
+def _keeps_its_turn(node: Node) -> bool:
+    """Effects show their order, and so do the draws from one generator."""
+    inner = (other for body in functions_in(node.bodies) for other in body)
+    return any(
+        other.definition.random or other.definition.side_effects
+        for other in (node, *inner)
+        if not isinstance(other, SaveNode)
+    )
+
+
+def required_order(function: Function) -> dict[Node, list[Node]]:
+    """The nodes in their order of execution, each with those that must run before it."""
+    order, writes = execution_order(function), write_order(function)
+    found = {n: [*local_producers(n), *writes.predecessors(n)] for n in order}
+    for earlier, later in pairwise(filter(_keeps_its_turn, order)):
+        found[later].append(earlier)
+    return {
+        node: [other for other in dict.fromkeys(others) if other is not node]
+        for node, others in found.items()
+    }

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from .._typesystem._errors import GraphError
-from ._value import NodeValue, unlink
+from ._value import NodeValue, unlink, use_slots
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -51,6 +51,18 @@ def operands(node: Node) -> list[NodeValue]:
         if extra.bodies:
             values += captures(extra.bodies)
     return values
+
+
+def _is_read_outside(value: NodeValue, inside: set[Node]) -> bool:
+    users = (user for user, _ in use_slots(value))
+    return any(inside.isdisjoint(user._enclosing()) for user in users)
+
+
+def read_outside(nodes: Sequence[Node]) -> list[NodeValue]:
+    """The results of `nodes` that something reads, other than they and their bodies."""
+    inside = set(nodes)
+    results = (value for node in nodes for value in node._results if value)
+    return [value for value in results if _is_read_outside(value, inside)]
 
 
 def relink_captures(bodies: Sequence[Function]) -> None:
