@@ -29,18 +29,19 @@ PUBLIC = {
     "nodegen.execute": "Difference Session capture compare run",
     "nodegen.fx": "FXIRWrapper load serialize to_graph_module",
     "nodegen.graph": """
-        Constant ElemKind Function GraphError GraphGradMapper HookedFunction
-        InputDef MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker
-        OpaqueNode Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor
-        Reader ResultDef SaveNode SequenceType SparseTensorType Storage TensorType
-        Type UnknownType VerificationError Writer execution_order helpers hook_node
+        Constant ElemKind Function GraphError GraphGradMapper HookedFunction InputDef
+        MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker OpaqueNode
+        Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor Reader
+        ResultDef SaveNode SequenceType SparseTensorType Storage TensorType Type
+        UnknownType VerificationError Writer execution_order extract helpers hook_node
         max_dim_other_than_batch nested_functions post_order pre_order recursive_clone
         register_serialization uniform_value
         """,
     "nodegen.onnx": "Codec Layout infer_types inline_functions load save to_proto",
     "nodegen.passes": """
-        NodeNameAndKind RewriteReport apply_rules differentiate eliminate_dead_code
-        fold_constants insert lower merge_duplicates replace simplify
+        NodeNameAndKind RewriteReport apply_rules differentiate
+        eliminate_dead_code fold_constants insert lower merge_duplicates
+        replace simplify
         """,
     "nodegen.scaffold": "",
     "nodegen.support": "unbroadcast",

@@ -10,6 +10,7 @@ from ._analysis._walk import (
     post_order,
     pre_order,
 )
+from ._copying._extract import extract
 from ._copying._format_1 import register_old_modules as _register_old_modules
 from ._copying._hook import HookedFunction, hook_node, recursive_clone
 from ._generated._grad import GraphGradMapper
@@ -68,6 +69,7 @@ __all__ = [
     "VerificationError",
     "Writer",
     "execution_order",
+    "extract",
     "helpers",
     "hook_node",
     "max_dim_other_than_batch",

@@ -92,12 +92,17 @@ def with_present_types(node: Node, rule: Callable[[Node], object]) -> object:
         node._derived = None
 
 
-def forget_all(module: Module) -> None:
-    """Has every type derived anew."""
+def all_nodes(module: Module) -> list[Node]:
+    """Those that have types: storage and outputs too, and all that is in bodies."""
     nodes: list[Node] = list(module._storage.by_name.values())
     for function in functions_in(module.functions):
         nodes += (*function._locals.by_name.values(), *function, *function.outputs)
-    for node in nodes:
+    return nodes
+
+
+def forget_all(module: Module) -> None:
+    """Has every type derived anew."""
+    for node in all_nodes(module):
         node._derived = None
     clock.time += 1
 
