@@ -12,6 +12,7 @@ from .. import __version__
 from . import (
     _build,
     _compare,
+    _cut,
     _definitions,
     _hook,
     _rewrite,
@@ -36,6 +37,7 @@ _COMMAND_GROUPS = (
     _scaffold,
     _show,
     _hook,
+    _cut,
     _compare,
     _rewrite,
     _simplify,
