@@ -18,7 +18,7 @@ PUBLIC = {
         variadic_input_field variadic_result_field
         """,
     "nodegen.graph.helpers": """
-        ElemKind broadcast constant_value is_constant literal matmul
+        ElemKind broadcast constant_value inline_body is_constant literal matmul
         max_dim_other_than_batch shape_value tensor uniform_value unknown with_dims
         """,
     "nodegen.backends": "",

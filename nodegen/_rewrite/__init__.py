@@ -2,7 +2,7 @@
 
 from ._backprop import Backprop, is_continuous
 from ._built import MISTAKES, Values, as_values, count_problem, expansion_of, new_nodes
-from ._expand import check_built
+from ._expand import check_built, expand
 from ._lowering import can_lower, lower_with
 from ._opsets import (
     default_version,
@@ -29,6 +29,7 @@ __all__ = [
     "count_problem",
     "default_version",
     "erase_unused",
+    "expand",
     "expansion_of",
     "is_continuous",
     "is_random",

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from ..graph import GraphError, Node, NodeValue, Storage
-from ..graph._internal import NotKnown, depth_first, literal, operands, results_of
+from ..graph._internal import (
+    NotKnown,
+    depth_first,
+    literal,
+    noting_inlined,
+    operands,
+    results_of,
+)
 
 # What a definition's code raises when it does not fit the node that it is given.
 MISTAKES = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
@@ -45,11 +52,17 @@ def evaluate(
         raise GraphError(f"the {what} of {node._label} failed: {error}") from error
 
 
-def expansion_of(node: Node) -> Values:
-    """What the node's `expand` builds for its results."""
+def expand_code(node: Node) -> Callable[[Node], object]:
+    """The compiled `expand` of a node that has one."""
     dialect = node.definition.dialect
     assert dialect is not None
-    return evaluate("expansion", node, dialect.expansions[node.kind], node)
+    return dialect.expansions[node.kind]
+
+
+def expansion_of(node: Node) -> Values:
+    """What the node's `expand` builds for its results."""
+    with noting_inlined():
+        return evaluate("expansion", node, expand_code(node), node)
 
 
 def _new_among(values: Iterable[NodeValue | None]) -> list[Node]:
@@ -66,9 +79,13 @@ def _new_producers(node: Node) -> list[Node]:
     return _new_among(node._inputs if node._extra is None else operands(node))
 
 
-def new_nodes(values: Iterable[NodeValue | None]) -> list[Node]:
-    """The detached nodes behind `values`, each after those that it reads."""
+def new_nodes(
+    values: Iterable[NodeValue | None], first: Sequence[Node] = ()
+) -> list[Node]:
+    """`first` and the detached nodes behind `values`, each after those that it reads."""
     roots = _new_among(values)
+    if first:
+        roots[:0] = first
     if len(roots) == 1 and not _new_producers(roots[0]):
         return roots
     return depth_first(roots, _new_producers)

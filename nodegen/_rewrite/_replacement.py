@@ -15,18 +15,26 @@ class Replacement:
     `nodes` are the new nodes behind them.
     """
 
-    __slots__ = ("matched", "nodes", "pairs", "root", "values")
+    __slots__ = ("_added", "matched", "nodes", "pairs", "root", "values")
 
     def __init__(
         self, matched: Sequence[Node], values: Values, nodes: Sequence[Node]
     ) -> None:
         self.matched, self.values, self.nodes = matched, values, nodes
         self.root = matched[0]
+        self._added: set[Node] | None = None
         # Each result of the root, with the value that takes its place.
         self.pairs: list[tuple[NodeValue, NodeValue]] = []
         for old, new in zip(self.root._results, values):  # noqa: B905 - strict= is slow
             if old is not None and new is not None:
                 self.pairs.append((old, new))
+
+    @property
+    def added(self) -> set[Node]:
+        """`nodes`, for asking whether one is among them."""
+        if self._added is None:
+            self._added = set(self.nodes)
+        return self._added
 
     def misfit(self) -> str | None:
         """Why the values cannot take the results' places, if they cannot."""

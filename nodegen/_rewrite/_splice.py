@@ -32,7 +32,8 @@ def _hand_over_notes(change: Replacement) -> None:
             continue
         for node in change.nodes:
             merge_metadata(node, source)
-            node.predicate = predicate
+            if predicate is not None:
+                node.predicate = predicate
 
 
 def _take_over(old: NodeValue, new: NodeValue) -> None:
@@ -51,29 +52,35 @@ class Splicer:
         self.literals = Literals(module, generic)
 
     def settle(
-        self, values: Values, likes: Values, source: Node | None
+        self,
+        values: Values,
+        likes: Values,
+        source: Node | None,
+        first: Sequence[Node] = (),
     ) -> tuple[Values, list[Node]]:
         """Resolves the literals. Gives the values, and the nodes to add for them.
 
-        A value that is itself a literal takes its element kind from its like.
+        A value that is itself a literal takes its element kind from its like. The nodes
+        in `first` are added in that order, whether or not the values need them.
         """
         settled = list(values)
         for index, (value, like) in enumerate(zip(values, likes, strict=True)):
             if value is not None and isinstance(value.node, Literal):
                 settled[index] = self.literals.like(value.node, like, source)
-        nodes = new_nodes(settled)
+        nodes = new_nodes(settled, first)
         if not any(isinstance(node, Literal) for node in nodes):
             return settled, nodes
         for node in nodes:
             if not isinstance(node, Literal):
                 self.literals.resolve_inputs(node)
-        return settled, new_nodes(settled)
+        return settled, new_nodes(settled, first)
 
-    def settled(self, change: Replacement) -> Replacement:
+    def settled(self, change: Replacement, first: Sequence[Node] = ()) -> Replacement:
         """`change`, with its literals resolved."""
         root, count = change.root, len(change.values)
         likes = (*root._results, *[None] * count)[:count]
-        return Replacement(change.matched, *self.settle(change.values, likes, root))
+        values, nodes = self.settle(change.values, likes, root, first)
+        return Replacement(change.matched, values, nodes)
 
     def add(
         self,

@@ -11,6 +11,7 @@ from ..graph._internal import (
     Region,
     Regions,
     aliased,
+    enclosing,
     functions_in,
     home,
     may_write,
@@ -34,14 +35,22 @@ def _in_order(function: Function) -> Iterator[Node]:
         yield node
 
 
+def _is_fresh(value: NodeValue, change: Replacement) -> bool:
+    """Whether the root or a new node makes it, or a node in their bodies."""
+    return any(
+        node is change.root or node in change.added for node in enclosing(value.node)
+    )
+
+
 def _anchors(values: Iterable[NodeValue], change: Replacement) -> set[NodeValue]:
     """The memory behind `values` that exists apart from the root and the new nodes."""
-    inside = {*change.matched, *change.nodes}
     reached, found = list(values), set()
+    seen = set(reached)
     for value in reached:
-        sources = aliased(value) if value.node in inside else []
-        reached += [source for source in sources if source not in reached]
-        is_fresh = value.node is change.root or value.node in change.nodes
+        is_fresh = _is_fresh(value, change)
+        sources = aliased(value) if is_fresh or value.node in change.matched else []
+        reached += [source for source in sources if source not in seen]
+        seen.update(sources)
         if not sources and not is_fresh:
             found.add(value)
     return found
@@ -102,7 +111,7 @@ class WriteGuard:
 
     def misled_writes(self, change: Replacement) -> Iterator[Node]:
         """The writes, old or new, that would reach values which they do not reach now."""
-        yield from self._new_writes(change)
+        yield from self.new_writes(change)
         matched = change.matched
         written = _anchors((v for n in matched for v in written_inputs(n)), change)
         # In a body, an earlier write may come again in the next iteration.
@@ -125,7 +134,8 @@ class WriteGuard:
             if written and self._is_seen(written, node, change):
                 yield node
 
-    def _new_writes(self, change: Replacement) -> Iterator[Node]:
+    def new_writes(self, change: Replacement) -> Iterator[Node]:
+        """The new nodes that others would see write to memory which the root does not."""
         known = _anchors(written_values(change.root), change)
         for node in change.nodes:
             written = _anchors(written_values(node), change) - known

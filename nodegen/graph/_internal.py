@@ -39,6 +39,7 @@ from ._inference._content import held_content
 from ._inference._derive import derive_all
 from ._inference._distrust import declared_types_ignored
 from ._inference._in_a_run import as_in_a_run
+from ._inference._keeping import drop_claim, forget_edits, keep_type
 from ._inference._provider import provider_for
 from ._inference._written import is_written
 from ._ir._access import (
@@ -48,6 +49,7 @@ from ._ir._access import (
     check_addable,
     claim,
     default_name,
+    enclosing,
     erase_constant,
     home,
     is_claimed,
@@ -59,6 +61,7 @@ from ._ir._access import (
     order_outputs,
     outputs_by_name,
     payload_of,
+    relist,
     residue,
     rewire,
     set_default,
@@ -70,6 +73,7 @@ from ._ir._access import (
 )
 from ._ir._bodies import captures, functions_in, operands, read_outside
 from ._ir._construct import ABSENT, append_result, rule_type, set_member
+from ._ir._inlined import Inlined, noting_inlined
 from ._ir._layout import (
     FieldValue,
     field_inputs,
@@ -88,7 +92,7 @@ from ._ir._module import function_of
 from ._ir._names import unique_name
 from ._ir._shell import ValueMap
 from ._ir._undefined import UndefinedAttribute, unknown_meaning
-from ._ir._value import checked_value, types_differ, use_slots
+from ._ir._value import checked_value, move_uses, types_differ, use_slots
 from ._printing._dot import to_dot, to_svg
 from ._printing._labels import kind_text
 from ._printing._text import printable
@@ -138,6 +142,7 @@ __all__ = [
     "FieldReader",
     "FieldValue",
     "Importer",
+    "Inlined",
     "Literal",
     "NotKnown",
     "NumberPayload",
@@ -182,9 +187,11 @@ __all__ = [
     "depth_first",
     "derive_all",
     "dims_agree",
+    "drop_claim",
     "dtype_of",
     "elem_kind_of",
     "elem_kind_problems",
+    "enclosing",
     "erase_constant",
     "exceeds",
     "exported_fields",
@@ -192,6 +199,7 @@ __all__ = [
     "field_results",
     "find_dialects",
     "fold_dim",
+    "forget_edits",
     "function_of",
     "functions_in",
     "has_claim",
@@ -208,6 +216,7 @@ __all__ = [
     "is_multiple",
     "is_written",
     "items",
+    "keep_type",
     "kind_text",
     "literal",
     "local_producers",
@@ -217,10 +226,12 @@ __all__ = [
     "member_value",
     "merged",
     "metadata_of",
+    "move_uses",
     "names_in",
     "node_key",
     "node_named",
     "noted_names",
+    "noting_inlined",
     "operand_problems",
     "operands",
     "operations",
@@ -232,6 +243,7 @@ __all__ = [
     "provider_for",
     "raise_any",
     "read_outside",
+    "relist",
     "required_order",
     "residue",
     "resolve",

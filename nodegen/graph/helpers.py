@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from .._spec import ElemKind
+from ._copying._inline import inline_body
 from ._generated._literal import literal
 from ._inference._content import whole_content
 from ._ir._constants import constant_value, is_constant, uniform_value
@@ -24,6 +25,7 @@ __all__ = [
     "ElemKind",
     "broadcast",
     "constant_value",
+    "inline_body",
     "is_constant",
     "literal",
     "matmul",

@@ -23,7 +23,7 @@ HELPERS = _words("""
 
 # Definitions may already use these names for things of their own, so they are not among
 # the runtime's names below. Every new helper belongs here.
-QUALIFIED_HELPERS = ("shape_value",)
+QUALIFIED_HELPERS = ("inline_body", "shape_value")
 
 ALL_HELPERS = (*HELPERS, *QUALIFIED_HELPERS)
 

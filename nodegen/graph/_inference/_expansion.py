@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._ir._inlined import noting_inlined
 from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._value import NodeValue
@@ -31,7 +32,9 @@ def expansion_types(node: Node, module: Module | None) -> list[Type | None]:
     twin._derived = node._derived
     _asked.add(kind)
     try:
-        return _types_in(dialect.expansions[node.kind](twin))
+        with noting_inlined():
+            built = dialect.expansions[node.kind](twin)
+        return _types_in(built)
     except Exception:
         # `lower` says what is wrong with it.
         return []

@@ -21,6 +21,11 @@ def home(node: Node) -> Function:
     return node._function
 
 
+def enclosing(node: Node) -> Iterator[Node]:
+    """The node, then each node whose body it lies in, inside out."""
+    return node._enclosing()
+
+
 def is_listed(function: Function) -> bool:
     """Whether this is a function of its module, and not a body."""
     return function._is_listed
@@ -162,3 +167,12 @@ def add_output(
 def order_outputs(function: Function, saves: Sequence[SaveNode]) -> None:
     """`saves` are all that the function has."""
     function._saves = dict.fromkeys(saves)
+
+
+def relist(function: Function, nodes: Sequence[Node]) -> None:
+    """Lists the function's nodes, which are `nodes`, in that order."""
+    end = function._end
+    end._next = end._prev = end
+    function._listing = []
+    for node in nodes:
+        function._insert(node, end)
