@@ -39,9 +39,9 @@ PUBLIC = {
         """,
     "nodegen.onnx": "Codec Layout infer_types inline_functions load save to_proto",
     "nodegen.passes": """
-        NodeNameAndKind RewriteReport apply_rules differentiate
-        eliminate_dead_code fold_constants insert lower merge_duplicates
-        replace simplify
+        NodeNameAndKind PartitionReport RewriteReport apply_rules differentiate
+        eliminate_dead_code fold_constants inline insert lower merge_duplicates
+        partition replace simplify
         """,
     "nodegen.scaffold": "",
     "nodegen.support": "unbroadcast",

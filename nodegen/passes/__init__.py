@@ -6,20 +6,25 @@ from ._differentiate import differentiate
 from ._duplicates import merge_duplicates
 from ._edits import insert, replace
 from ._fold import fold_constants
+from ._inline import inline
 from ._lower import NodeNameAndKind, lower
+from ._partition import PartitionReport, partition
 from ._report import RewriteReport
 from ._simplify import simplify
 
 __all__ = [
     "NodeNameAndKind",
+    "PartitionReport",
     "RewriteReport",
     "apply_rules",
     "differentiate",
     "eliminate_dead_code",
     "fold_constants",
+    "inline",
     "insert",
     "lower",
     "merge_duplicates",
+    "partition",
     "replace",
     "simplify",
 ]
