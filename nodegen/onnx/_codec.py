@@ -11,6 +11,8 @@ from ..graph._internal import Dialect, ValueDef, resolve
 
 # onnx and onnxruntime pass over attributes whose names start with two underscores.
 _TYPES, _INPUTS, _RESULTS = "__result_types", "__input_lengths", "__result_lengths"
+# How many of a node's last inputs are there only for its local function. In any codec.
+CAPTURES = "__captures"
 
 
 class Layout(NamedTuple):

@@ -39,8 +39,9 @@ def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
     """Drops the habits of the source that only an unedited model keeps."""
     needed = _ir_version.for_content(model)
     lists_constants = model.ir_version < IR_WITH_DEFAULTS <= needed
-    if lists_constants or writer.names.has_clashes:
-        return ModelWriter(writer.root, least_ir_version=needed).write()
+    if lists_constants or writer.names.has_clashes or writer.trusts_bodies:
+        adds = writer.adds_functions
+        return ModelWriter(writer.root, needed, adds_functions=adds).write()
     if model.ir_version < needed:
         model.ir_version = needed
     return model
@@ -78,9 +79,9 @@ def _validate(model: ModelProto, source: bytes) -> None:
         _settle_types(model, light)
 
 
-def export(function: Function) -> Export:
+def export(function: Function, adds_functions: bool = False) -> Export:
     """Raises GraphError if the model would not be valid."""
-    writer = ModelWriter(function, keeps_clashes=True)
+    writer = ModelWriter(function, as_loaded=True, adds_functions=adds_functions)
     model = writer.write()
     residue = residue_of(function.module, ModelResidue)
     source = residue.outline if residue else b""

@@ -26,13 +26,14 @@ def external_tensors(model: ModelProto) -> list[TensorProto]:
     return [t for t in all_tensors(model) if is_external(t) and has_origin(t)]
 
 
-def to_proto(x: Function | Module) -> ModelProto:
+def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
     """The model of a function, or of a module's `main`, with external data read in.
 
-    Raises GraphError if the model would not be valid, or would pass 2 GB.
+    `functions` is as for `save`. Raises GraphError if the model would not be valid, or
+    would pass 2 GB.
     """
     function = function_of(x)
-    model, is_edited = export(function)
+    model, is_edited = export(function, functions)
     if not is_edited and not data_files(function.module):
         return model
     external = external_tensors(model)
@@ -80,13 +81,18 @@ def _warn_of_open_ranks(model: ModelProto, path: str | PathLike[str]) -> None:
         )
 
 
-def save(x: Function | Module, path: str | PathLike[str]) -> None:
+def save(
+    x: Function | Module, path: str | PathLike[str], *, functions: bool = False
+) -> None:
     """Writes a function, or a module's `main`. The extension chooses binary or text.
+
+    A new or edited custom node with an expansion gets a local function. With `functions`,
+    so does one that was loaded from a file without it.
 
     Raises GraphError, and changes no file, if the model would not be valid.
     """
     function = function_of(x)
-    model, is_edited = export(function)
+    model, is_edited = export(function, functions)
     try:
         write_file(model, function, Path(path))
     except GraphError as error:

@@ -20,7 +20,7 @@ from ...graph._internal import (
     type_rules,
 )
 from .._attributes import read_member, read_plain
-from .._codec import Layout, codec_of
+from .._codec import CAPTURES, Layout, codec_of
 from .._protos import holds_graphs
 from .._residue import StoredAttribute
 from .._versions import shape_at
@@ -104,6 +104,8 @@ class TypedImport:
             form.values = self._decode(form, read_body)
         if form.layout.result_types:
             _apply_stored_types(types, form.layout)
+        if form.capture_count:
+            inputs = inputs[: -form.capture_count]
         operands = self._inputs(inputs, form.layout)
         by_field, extra = self._result_types(types, form.layout)
         reader = FieldReader(wire.name, operands.get, form.values.get, by_field.get)
@@ -131,6 +133,8 @@ class TypedImport:
             name = attribute.name
             if name == codec.predicate_attribute:
                 form.predicate = attribute.s.decode(errors="replace")
+            elif name == CAPTURES and form.graphs:
+                form.capture_count = max(attribute.i, 0)
             elif not codec.owns(self.definition, name):
                 is_note = name.startswith(codec.note_prefixes)
                 content = attribute.SerializeToString()

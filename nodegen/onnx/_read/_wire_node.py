@@ -33,6 +33,7 @@ class Form:
         self.values: dict[str, object] | None = None
         self.layout = _NO_LAYOUT
         self.stored: tuple[StoredAttribute, ...] | None = None
+        self.capture_count = 0
         self.predicate: str | None = None
         self.undefined: tuple[UndefinedAttribute, ...] = ()
         # By the number of inputs.

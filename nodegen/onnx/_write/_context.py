@@ -7,7 +7,7 @@ from functools import cache
 from onnx import ModelProto
 
 from ..._rewrite import default_version
-from ...graph import Function, GraphError, Node, NodeDef, nested_functions
+from ...graph import Function, GraphError, Node, NodeDef, NodeValue, nested_functions
 from ...graph._internal import Dialect
 from .._codec import DEFAULT_CODEC, Codec, codec_of
 from .._residue import ModelResidue, residue_of
@@ -48,6 +48,8 @@ class Context:
         self.codec = _storage_codec(root)
         # The overload of the local function that each node calls, if it is a new one.
         self.overloads: dict[Node, str] = {}
+        # The values that follow a node's own inputs, for its local function.
+        self.passed: dict[Node, list[NodeValue]] = {}
         # Whether the IR version wants initializers to be inputs too.
         self.lists_constants = False
         if self.residue is None:

@@ -10,7 +10,7 @@ from onnx import NodeProto
 from ...graph import GraphError, Node, NodeValue
 from ...graph._internal import FieldValue, ValueDef, has_claim, rule_type, stated_type
 from .._attributes import read_plain, write_plain
-from .._codec import DEFAULT_CODEC, Codec, Layout, codec_of
+from .._codec import CAPTURES, DEFAULT_CODEC, Codec, Layout, codec_of
 from .._residue import NodeResidue, StoredAttribute, residue_of
 from .._versions import Shape
 from ._value_names import ValueNames
@@ -78,6 +78,11 @@ def _set_attribute(proto: NodeProto, name: str, value: object, may_add: bool) ->
         return
     if may_add and value is not None:
         proto.attribute.append(write_plain(name, value))
+
+
+def write_capture_count(count: int, proto: NodeProto) -> None:
+    """Says how many of the last inputs are not the node's own."""
+    _set_attribute(proto, CAPTURES, count or None, may_add=True)
 
 
 def write_names(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 
 from onnx import FunctionProto, GraphProto, ModelProto, helper
 
-from ..._rewrite import Splicer, can_lower, lower_with, version_for
+from ..._rewrite import Splicer, lower_with, version_for
 from ...graph import (
     Constant,
     Function,
@@ -16,7 +15,6 @@ from ...graph import (
     Node,
     Placeholder,
     Type,
-    nested_functions,
 )
 from ...graph._internal import (
     UNKNOWN,
@@ -24,7 +22,6 @@ from ...graph._internal import (
     captures,
     claim,
     clone_node,
-    home,
     input_field_at,
     node_key,
     payload_of,
@@ -32,44 +29,24 @@ from ...graph._internal import (
     rewire,
     set_residue,
 )
-from .._residue import ModelResidue, NodeResidue, residue_of, signature
+from ...graph.helpers import constant_value
+from .._protos import with_bodies
 from .._versions import CONSTANT
+from ._captures import is_copied
 
 _IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
 
 WriteGraph = Callable[[Function], tuple[GraphProto, dict[str, int]]]
 
 
-def _is_unchanged(node: Node) -> bool:
-    residue = residue_of(node, NodeResidue)
-    model = residue_of(home(node).module, ModelResidue)
-    if residue is None or model is None:
-        return False
-    operator = node.definition.domain, node.definition.op
-    return operator in model.ops and residue.signature == signature(node)
-
-
-def _stale_kinds(root: Function) -> list[list[Node]]:
-    """The nodes of each kind that has a new or edited one. The file's functions serve the rest."""
-    by_kind = defaultdict(list)
-    for function in nested_functions(root):
-        for node in function:
-            definition = node.definition
-            has_expansion = definition.expands or definition.grad_of
-            # The default domain is ONNX's own, and cannot have local functions.
-            if has_expansion and definition.domain and can_lower(node):
-                by_kind[definition].append(node)
-    return [nodes for nodes in by_kind.values() if not all(map(_is_unchanged, nodes))]
-
-
 def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
-    """A detached copy, and what stands in for the outer values that its bodies read."""
+    """A detached copy, and what stands in for the outer values that are passed to it."""
     values: ValueMap = {}
     outside: list[Placeholder] = []
     for value in captures(node.bodies):
-        payload = payload_of(value.node) if isinstance(value.node, Constant) else None
-        if payload is not None:
-            constant = module.create_constant(value.name, payload)
+        if is_copied(value):
+            data = payload_of(value.node) if isinstance(value.node, Constant) else None
+            constant = module.create_constant(value.name, data or constant_value(value))
             claim(constant)  # it is not saved unless something reads it
             values[value] = constant.result
         else:
@@ -88,12 +65,12 @@ class LocalFunctions:
     """One function per node kind, or one overload for each different body that it has."""
 
     def __init__(
-        self, root: Function, opsets: dict[str, int], write_graph: WriteGraph
+        self, kinds: list[list[Node]], opsets: dict[str, int], write_graph: WriteGraph
     ) -> None:
         self.overloads: dict[Node, str] = {}
         self._opsets, self._write_graph = opsets, write_graph
         self._functions: list[FunctionProto] = []
-        for nodes in _stale_kinds(root):
+        for nodes in kinds:
             self._add_kind(nodes)
 
     def _add_kind(self, nodes: list[Node]) -> None:
@@ -135,12 +112,9 @@ class LocalFunctions:
             raise GraphError(
                 str(error).replace(twin.definition.name + " 'node'", node._label)
             ) from None
-        if any(placeholder.result.num_uses for placeholder in outside):
-            raise GraphError(
-                f"the expansion of {node._label} reads values from around the node, "
-                "which a local function cannot; lower the graph before saving it"
-            )
-        function.inputs = [p for p in function.inputs if p not in outside]
+        passed = set(outside)
+        own = [input for input in function.inputs if input not in passed]
+        function.inputs = [*own, *outside]
         return function
 
     def _function(self, node: Node, types: list[Type | None]) -> FunctionProto:
@@ -149,6 +123,7 @@ class LocalFunctions:
         constants = [
             helper.make_node(CONSTANT, [], [t.name], value=t) for t in graph.initializer
         ]
+        domains = {"", *(n.domain for g in with_bodies([graph]) for n in g.node)}
         definition = node.definition
         return FunctionProto(
             domain=definition.domain,
@@ -157,10 +132,7 @@ class LocalFunctions:
             output=[info.name for info in graph.output],
             attribute=[member.name for member in definition.members],
             node=[*constants, *graph.node],
-            opset_import=[
-                helper.make_opsetid(d, opsets[d])
-                for d in sorted({"", *(n.domain for n in graph.node)})
-            ],
+            opset_import=[helper.make_opsetid(d, opsets[d]) for d in sorted(domains)],
         )
 
     @property

@@ -8,30 +8,41 @@ from ...graph import Function
 from ...graph._internal import payload_of
 from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
 from . import _ir_version
+from ._captures import captures_to_pass
 from ._context import Context
 from ._graph import GraphWriter
 from ._local_functions import LocalFunctions
+from ._stale_functions import ExpandingKinds
 from ._value_names import ValueNames
 
 
 class ModelWriter:
-    """With `keeps_clashes`, names that the source repeated stay repeated."""
+    """With `as_loaded`, the model is taken to be unedited: names that the source repeated
+    stay repeated, and its functions are trusted to match the bodies of their nodes.
+
+    With `adds_functions`, loaded nodes get the local functions that their file lacked.
+    """
 
     def __init__(
         self,
         root: Function,
         least_ir_version: int = 0,
-        keeps_clashes: bool = False,
+        as_loaded: bool = False,
+        adds_functions: bool = False,
     ) -> None:
-        self.root = root
-        self.names = ValueNames(root, keeps_clashes)
+        self.root, self.adds_functions = root, adds_functions
+        self.names = ValueNames(root, keeps_clashes=as_loaded)
         self.context = context = Context(root, self.names)
         self.residue, self.opsets = context.residue, context.opsets
-        self.functions = LocalFunctions(root, self.opsets, _function_body)
+        kinds = ExpandingKinds(root)
+        self.trusts_bodies = as_loaded and kinds.has_loaded_bodies
+        stale = kinds.stale(renews_bodies=not as_loaded, adds_missing=adds_functions)
+        self.functions = LocalFunctions(stale, self.opsets, _function_body)
         self.ir_version = max(
             least_ir_version, self._own_ir_version(), self.functions.least_ir_version
         )
         context.overloads = self.functions.overloads
+        context.passed = captures_to_pass(root, self.functions.overloads)
         context.lists_constants = self.ir_version < IR_WITH_DEFAULTS
 
     def _own_ir_version(self) -> int:

@@ -29,6 +29,7 @@ from ._custom import (
     refuse_predicate,
     variadic_lengths,
     without_layout,
+    write_capture_count,
     write_layout,
     write_names,
 )
@@ -169,6 +170,10 @@ class NodeWriter:
             if residue.blank_results:
                 _blank_unread(outputs, results, residue)
             _restore_blanks(node.definition, residue, inputs, outputs)
+        if (passed := self._context.passed.get(node)) is not None:
+            _fit(inputs, len(operands))
+            inputs += map(name_of, passed)
+            write_capture_count(len(passed), proto)
         proto.input.extend(inputs)
         proto.output.extend(outputs)
         if residue is not None and residue.outputs and residue.rest:
