@@ -17,11 +17,11 @@ _numbers = itertools.count()
 
 
 def pytest_configure(config):
-    """Builds `demo_ops` and `computed_ops` early, so that test modules can import them."""
+    """Builds `demo_ops` and its like early, so that test modules can import them."""
     scratch = Path(tempfile.mkdtemp(prefix="nodegen-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch))
     os.environ["NODEGEN_CACHE_DIR"] = str(scratch / "cache")
-    for name in ("demo", "computed"):
+    for name in ("demo", "computed", "target"):
         folder = Path(__file__).parent / "fixtures" / name
         Builder().load(folder).write(scratch / f"{name}_ops")
     sys.path.insert(0, str(scratch))
