@@ -60,38 +60,36 @@ def _summary(function: Function) -> Iterator[str]:
         yield f"{count:6} {kind}"
 
 
-def _neighbourhood(function: Function, centre: Node, depth: int) -> list[Node]:
-    """The nodes within `depth` edges upstream or downstream of `centre`."""
-    from ..graph._internal import local_producers
+def _centre(function: Function, name: str) -> Node:
+    """A name in an outer graph wins over the same in a body."""
+    from ..graph import nested_functions
+    from ..graph._internal import node_named, values_by_name
 
-    near = {centre}
-    for step in (local_producers, lambda node: node.users):
-        front = {centre}
-        for _ in range(min(depth, len(function))):
-            front = {other for node in front for other in step(node)} - near
-            near |= front
-    return [node for node in function if node in near]
+    for inner in nested_functions(function):
+        if name in values_by_name(inner) or any(node.name == name for node in inner):
+            return node_named(inner, name)
+    # This raises, with the nearest name.
+    return node_named(function, name)
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    from ..graph._internal import to_dot, to_svg
+    from ..graph._internal import Excerpt, excerpt_dot, excerpt_text, to_dot, to_svg
 
     out = arguments.out
     if out and out.suffix not in (".svg", ".dot"):
         raise ValueError(f"{out}: a picture is a .svg or a .dot file")
     function = options.load_model(arguments.model, arguments)
-    nodes = None
+    excerpt = None
     if arguments.around:
-        centre = options.find_node(function, arguments.around)
-        nodes = _neighbourhood(function, centre, arguments.depth)
+        excerpt = Excerpt(_centre(function, arguments.around), arguments.depth)
     if out:
         options.refuse_to_overwrite(out, function, [arguments.model])
-        picture = to_dot(function, nodes)
+        picture = excerpt_dot(excerpt) if excerpt else to_dot(function)
         if out.suffix == ".svg":
             picture = to_svg(picture)
         replace_file(out, picture.encode())
-    elif nodes:
-        options.say(*nodes)
+    elif excerpt:
+        print(excerpt_text(excerpt))
     elif arguments.list:
         print(function)
     else:

@@ -93,8 +93,10 @@ from ._ir._names import unique_name
 from ._ir._shell import ValueMap
 from ._ir._undefined import UndefinedAttribute, unknown_meaning
 from ._ir._value import checked_value, move_uses, types_differ, use_slots
-from ._printing._dot import to_dot, to_svg
+from ._printing._dot import excerpt_dot, to_dot, to_svg
+from ._printing._excerpt import Excerpt
 from ._printing._labels import kind_text
+from ._printing._listing import excerpt_text
 from ._printing._text import printable
 from ._schema._definition import ValueDef
 from ._schema._dialect import Derivative, Dialect, Reference
@@ -138,6 +140,7 @@ __all__ = [
     "Derivative",
     "Dialect",
     "Dim",
+    "Excerpt",
     "Facts",
     "FieldReader",
     "FieldValue",
@@ -194,6 +197,8 @@ __all__ = [
     "enclosing",
     "erase_constant",
     "exceeds",
+    "excerpt_dot",
+    "excerpt_text",
     "exported_fields",
     "field_inputs",
     "field_results",

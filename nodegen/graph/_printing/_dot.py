@@ -13,6 +13,7 @@ from .._ir._storage import Constant, Placeholder, SaveNode, Storage
 from .._ir._value import PREDICATE, NodeValue
 from .._typesystem._errors import GraphError
 from .._typesystem._types import UnknownType
+from ._excerpt import MOST_CLIPPED, Excerpt, contents, kinds_text, with_bodies
 from ._labels import ambiguous_kinds, detail_texts, kind_text
 from ._text import printable
 
@@ -25,6 +26,9 @@ _STYLE = (
     'node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];',
     'edge [fontname="Helvetica", fontsize=9, color="#555555"];',
 )
+_CENTRE_STYLE = 'fillcolor="#ffd9a8", color="#c2570c", penwidth=3'
+_CLIPPED_STYLE = 'style=dashed, color="#999999", fontcolor="#666666", arrowhead=empty'
+_NOTE_STYLE = 'shape=plaintext, style="", fontcolor="#666666", fontsize=10, height=0'
 _INPUT_COLOR = "#fff2cc"
 _CONSTANT_COLOR = "#eeeeee"
 _OPERATION_COLOR = "#dbe9f6"
@@ -62,6 +66,11 @@ def _value_lines(value: NodeValue) -> list[str]:
     return lines
 
 
+def _edge_label(lines: Iterable[str]) -> str:
+    # The space keeps the text off the arrow.
+    return "label=" + _quoted(*(f" {line}" for line in lines))
+
+
 def _edge_attributes(user: Node, index: int, value: NodeValue) -> str:
     lines = _value_lines(value)
     style = ""
@@ -70,9 +79,17 @@ def _edge_attributes(user: Node, index: int, value: NodeValue) -> str:
         style = ", style=dashed"
     elif len(user.inputs) > 1 and not isinstance(user, SaveNode):
         lines.append(f"to {user.input_name(index)}")
-    # The space keeps the text off the arrow.
-    label = _quoted(*(f" {line}" for line in lines))
-    return f"[label={label}{style}]"
+    return _edge_label(lines) + style
+
+
+def _note(id: str, *lines: str) -> str:
+    return f"{id} [label={_quoted(*lines)}, {_NOTE_STYLE}];"
+
+
+def _name(node: Node) -> str:
+    if isinstance(node, SaveNode):
+        return node.placeholder.name
+    return node.name
 
 
 def _reads(user: Node) -> Iterator[tuple[int, NodeValue]]:
@@ -82,32 +99,21 @@ def _reads(user: Node) -> Iterator[tuple[int, NodeValue]]:
             yield index, value
 
 
-def _contents(body: Function) -> list[Node]:
-    return [*body._locals.in_order(), *body]
-
-
-def _with_bodies(nodes: Iterable[Node]) -> Iterator[Node]:
-    for node in nodes:
-        yield node
-        for body in node.bodies:
-            yield from _with_bodies(_contents(body))
-
-
 class _Drawing:
     """The lines of DOT for some nodes, and for what their bodies hold."""
 
     def __init__(self, nodes: Collection[Node], ambiguous: Container[str]) -> None:
         self._nodes = nodes
         self._ambiguous = ambiguous
-        self._users = list(_with_bodies(nodes))
+        self._users = list(with_bodies(nodes))
         self._on_edges = {value for user in self._users for _, value in _reads(user)}
         self._ids: dict[Node, str] = {}
 
-    def lines(self, with_outsiders: bool) -> Iterator[str]:
-        """Storage that the nodes read is always drawn; `with_outsiders`, any node is."""
+    def lines(self) -> Iterator[str]:
+        """What the nodes read is drawn too."""
         yield from self._boxes(self._nodes)
         for user in self._users:
-            yield from self._edges_to(user, with_outsiders)
+            yield from self._edges_to(user)
         for owner in self._users:
             for body in owner.bodies:
                 for save in body.saves:
@@ -119,7 +125,7 @@ class _Drawing:
             for index, body in enumerate(node.bodies):
                 yield f"subgraph cluster_{self._ids[node]}_{index} {{"
                 yield f"  label={_quoted(body.name)}; style=dashed;"
-                yield from (f"  {line}" for line in self._boxes(_contents(body)))
+                yield from (f"  {line}" for line in self._boxes(contents(body)))
                 yield "}"
 
     def _box(self, node: Node) -> str:
@@ -140,24 +146,86 @@ class _Drawing:
             if value not in self._on_edges and not isinstance(value.type, UnknownType):
                 yield f"-> {', '.join(_value_lines(value))}"
 
-    def _edges_to(self, user: Node, with_outsiders: bool) -> Iterator[str]:
+    def _edges_to(self, user: Node) -> Iterator[str]:
         for index, value in _reads(user):
-            source = value.node
-            if source not in self._ids:
-                if not (with_outsiders or isinstance(source, Storage)):
-                    continue
-                yield self._box(source)
-            attributes = _edge_attributes(user, index, value)
-            yield f"{self._ids[source]} -> {self._ids[user]} {attributes};"
+            yield from self._edge_to(user, index, value)
+
+    def _edge_to(self, user: Node, index: int, value: NodeValue) -> Iterator[str]:
+        if value.node not in self._ids:
+            yield self._box(value.node)
+        attributes = _edge_attributes(user, index, value)
+        yield f"{self._ids[value.node]} -> {self._ids[user]} [{attributes}];"
 
 
-def to_dot(function: Function, only: Collection[Node] | None = None) -> str:
-    """The function in Graphviz's language, or `only` these of its nodes."""
-    nodes = [*function.inputs, *function] if only is None else only
-    drawing = _Drawing(nodes, ambiguous_kinds(function))
-    lines = [*_STYLE, *drawing.lines(with_outsiders=only is None)]
-    body = "".join(f"  {line}\n" for line in lines)
+class _ExcerptDrawing(_Drawing):
+    """It marks the centre, and ends each clipped edge in a note on what lies beyond."""
+
+    def __init__(self, excerpt: Excerpt) -> None:
+        super().__init__(excerpt.nodes, ambiguous_kinds(excerpt.function))
+        self._excerpt = excerpt
+        self._notes: dict[Node, str] = {}
+        results = (value for node in self._users for value in node.results if value)
+        self._on_edges.update(filter(excerpt.clipped_users, results))
+
+    def lines(self) -> Iterator[str]:
+        yield from super().lines()
+        yield f"{self._ids[self._excerpt.centre]} [{_CENTRE_STYLE}];"
+        for node in self._ids:
+            for value in filter(None, node.results):
+                yield from self._clipped_users(value)
+        if self._excerpt.place is not None:
+            yield f"label={_quoted(self._excerpt.place)}; labelloc=t;"
+
+    def _edges_to(self, user: Node) -> Iterator[str]:
+        clipped = set(self._excerpt.clipped_operands(user))
+        for index, value in _reads(user):
+            if value not in clipped:
+                yield from self._edge_to(user, index, value)
+            elif len(clipped) <= MOST_CLIPPED:
+                yield from self._clipped_operand(user, index, value)
+        if len(clipped) > MOST_CLIPPED:
+            note = f"{self._ids[user]}_operands"
+            sources = [value.node for value in self._excerpt.clipped_operands(user)]
+            yield _note(note, f"from {kinds_text(sources)}")
+            yield f"{note} -> {self._ids[user]} [{_CLIPPED_STYLE}];"
+
+    def _clipped_operand(
+        self, user: Node, index: int, value: NodeValue
+    ) -> Iterator[str]:
+        source = value.node
+        if source not in self._notes:
+            self._notes[source] = f"from{len(self._notes)}"
+            kind = kind_text(source, self._ambiguous)
+            yield _note(self._notes[source], f"from {kind}", source.name)
+        attributes = f"{_edge_attributes(user, index, value)}, {_CLIPPED_STYLE}"
+        yield f"{self._notes[source]} -> {self._ids[user]} [{attributes}];"
+
+    def _clipped_users(self, value: NodeValue) -> Iterator[str]:
+        users = self._excerpt.clipped_users(value)
+        if not users:
+            return
+        source = self._ids[value.node]
+        note = f"{source}_users{value.index}"
+        names = [_name(users[0])] if len(users) == 1 else []
+        yield _note(note, f"to {kinds_text(users)}", *names)
+        label = _edge_label(_value_lines(value))
+        yield f"{source} -> {note} [{label}, {_CLIPPED_STYLE}];"
+
+
+def _graph(function: Function, drawing: _Drawing) -> str:
+    body = "".join(f"  {line}\n" for line in (*_STYLE, *drawing.lines()))
     return f"digraph {_quoted(function.name)} {{\n{body}}}\n"
+
+
+def to_dot(function: Function) -> str:
+    """The function in Graphviz's language."""
+    nodes = [*function.inputs, *function]
+    return _graph(function, _Drawing(nodes, ambiguous_kinds(function)))
+
+
+def excerpt_dot(excerpt: Excerpt) -> str:
+    """A part of a function in Graphviz's language."""
+    return _graph(excerpt.function, _ExcerptDrawing(excerpt))
 
 
 def to_svg(dot: str) -> str:

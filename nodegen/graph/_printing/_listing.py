@@ -12,6 +12,7 @@ from .._ir._opaque import OpaqueNode
 from .._ir._storage import Constant, SaveNode
 from .._ir._value import NodeValue
 from .._typesystem._types import UnknownType
+from ._excerpt import MOST_CLIPPED, Excerpt, kinds_text, with_bodies
 from ._labels import (
     ambiguous_kinds,
     detail_texts,
@@ -37,6 +38,33 @@ def node_text(node: Node) -> str:
     It names no dialect: to find out whether that is needed would read the whole function.
     """
     return printable(_statement(node, ambiguous=()))
+
+
+def excerpt_text(excerpt: Excerpt) -> str:
+    """`>` marks the centre, and a line that starts with `...` tells of clipped edges."""
+    ambiguous = ambiguous_kinds(excerpt.function)
+    lines = [] if excerpt.place is None else [f"{excerpt.place}:"]
+    for node in excerpt.nodes:
+        lines += _clipped_operand_lines(excerpt, node)
+        mark = ">" if node is excerpt.centre else " "
+        lines.append(f"{mark} {_statement(node, ambiguous)}")
+        for body in node.bodies:
+            lines += _lines(body, "    ", ambiguous)
+        for value in filter(None, node.results):
+            if users := excerpt.clipped_users(value):
+                lines.append(
+                    f"  ... {reference_text(value)} goes to {kinds_text(users)}"
+                )
+    return "\n".join(map(printable, lines))
+
+
+def _clipped_operand_lines(excerpt: Excerpt, node: Node) -> list[str]:
+    readers = with_bodies([node])
+    values = {v: None for reader in readers for v in excerpt.clipped_operands(reader)}
+    if len(values) > MOST_CLIPPED:
+        sources = kinds_text(value.node for value in values)
+        return [f"  ... {len(values)} operands come from {sources}"]
+    return [f"  ... {reference_text(v)} comes from {kind_text(v.node)}" for v in values]
 
 
 def _lines(function: Function, indent: str, ambiguous: Container[str]) -> Iterator[str]:
