@@ -1,7 +1,7 @@
 """What the commands may use of this package, beyond its public names."""
 
 from ._accuracy_table import Row, accuracy_table
-from ._backends import Backend, for_file
+from ._backends import Backend, for_file, is_from_torch
 from ._compare import Comparison, compare_pairs, pairs_for
 from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
@@ -23,6 +23,7 @@ __all__ = [
     "accuracy_table",
     "compare_pairs",
     "for_file",
+    "is_from_torch",
     "outermost",
     "pairs_by_name",
     "pairs_for",

@@ -11,6 +11,7 @@ from ._optional import require_torch
 
 require_torch()
 
+from ._residue import held_as  # noqa: E402
 from ._schema import Argument, Return, find_target, is_operator, schema_of  # noqa: E402
 from ._tensors import to_numpy  # noqa: E402
 
@@ -53,6 +54,7 @@ __all__ = [
     "argument_lists",
     "call_with_bodies",
     "find_target",
+    "held_as",
     "is_operator",
     "is_program_input",
     "private_state",

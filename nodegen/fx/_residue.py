@@ -145,6 +145,13 @@ def is_python_number(placeholder: Node) -> bool:
     return residue.is_number
 
 
+def held_as(storage: Node) -> str:
+    """Whether it is a parameter, a buffer, a plain number or some other tensor."""
+    if held := residue_of(storage, WeightResidue):
+        return ", ".join(sorted({weight.kind.lower() for weight in held.weights}))
+    return "number" if is_python_number(storage) else "tensor"
+
+
 def positional_key(index: int) -> str:
     """An opaque node's attribute for an argument without a name."""
     return str(index)

@@ -10,7 +10,13 @@ from typing import NamedTuple
 
 from torch._export.verifier import Verifier
 from torch.export import ExportedProgram, ModuleCallEntry
-from torch.utils._pytree import TreeSpec, tree_leaves, tree_structure, tree_unflatten
+from torch.utils._pytree import (
+    TreeSpec,
+    tree_leaves,
+    tree_structure,
+    tree_unflatten,
+    treespec_pprint,
+)
 
 from ._residue import Meta
 
@@ -106,6 +112,14 @@ class ProgramResidue:
     def __reduce__(self) -> tuple[object, ...]:
         # It names the model's own classes, which must not be needed to open a pickle.
         return type(None), ()
+
+    def calling_convention(self) -> dict[str, str]:
+        """How arguments and results nest, and the range of each size, as text."""
+        found = {
+            "arguments": treespec_pprint(self.parameters.structure),
+            "results": treespec_pprint(self.results),
+        }
+        return found | {f"range of {size}": str(r) for size, r in self.ranges.items()}
 
     def submodules_among(self, names: Container[str]) -> list[ModuleCallEntry]:
         """The submodules' entries. A signature goes if it names a node that has gone."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 
 import torch
 from torch.fx.node import Argument
@@ -102,6 +103,14 @@ class TensorPayload(Payload):
 
     def _read(self) -> Array:
         return to_numpy(self.tensor)
+
+    def chunks(self) -> Iterator[bytes]:
+        """A quantised tensor's scales count too. One on the meta device has no data."""
+        if self.tensor.is_meta:
+            return
+        yield from super().chunks()
+        if self.tensor.is_quantized:
+            yield from TensorPayload(self.tensor.dequantize()).chunks()
 
     def __reduce__(self) -> tuple[object, ...]:
         return GroupPayload, self.place or (Group([self.tensor]), 0)

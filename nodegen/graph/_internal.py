@@ -91,12 +91,13 @@ from ._ir._lookup import node_named, values_by_name
 from ._ir._module import function_of
 from ._ir._names import unique_name
 from ._ir._shell import ValueMap
-from ._ir._undefined import UndefinedAttribute, unknown_meaning
+from ._ir._undefined import UndefinedAttribute, undefined_attributes, unknown_meaning
 from ._ir._value import checked_value, move_uses, types_differ, use_slots
 from ._printing._dot import excerpt_dot, to_dot, to_svg
 from ._printing._excerpt import Excerpt
-from ._printing._labels import kind_text
+from ._printing._labels import kind_text, name_text, reference_text, value_text
 from ._printing._listing import excerpt_text
+from ._printing._numbers import numbers_text
 from ._printing._text import printable
 from ._schema._definition import ValueDef
 from ._schema._dialect import Derivative, Dialect, Reference
@@ -117,6 +118,7 @@ from ._typesystem._errors import suggestion
 from ._typesystem._merge import merged
 from ._typesystem._partial import NotKnown, Ratio, Symbol, is_at_least, is_multiple
 from ._typesystem._payload import (
+    CHUNK,
     Array,
     DType,
     NumberPayload,
@@ -131,6 +133,7 @@ from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, types_agree
 
 __all__ = [
     "ABSENT",
+    "CHUNK",
     "MOST_ELEMENTS",
     "NAMELESS",
     "UNKNOWN",
@@ -232,11 +235,13 @@ __all__ = [
     "merged",
     "metadata_of",
     "move_uses",
+    "name_text",
     "names_in",
     "node_key",
     "node_named",
     "noted_names",
     "noting_inlined",
+    "numbers_text",
     "operand_problems",
     "operands",
     "operations",
@@ -248,6 +253,7 @@ __all__ = [
     "provider_for",
     "raise_any",
     "read_outside",
+    "reference_text",
     "relist",
     "required_order",
     "residue",
@@ -278,9 +284,11 @@ __all__ = [
     "type_rules",
     "types_agree",
     "types_differ",
+    "undefined_attributes",
     "unique_name",
     "unknown_meaning",
     "use_slots",
+    "value_text",
     "values_by_name",
     "views_of",
     "with_members_of",

@@ -10,6 +10,7 @@ from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
 from ._save import external_tensors, write_file
 from ._types import KINDS
+from ._unmodelled import function_holders, unmodelled_parts
 from ._write._model import ModelWriter
 from ._write._place_data import spilled_tensors
 
@@ -31,9 +32,11 @@ __all__ = [
     "drop_origin",
     "extent",
     "external_tensors",
+    "function_holders",
     "import_onnxruntime",
     "read_plain",
     "residue_of",
     "spilled_tensors",
+    "unmodelled_parts",
     "write_file",
 ]

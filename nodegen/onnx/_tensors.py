@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from copy import deepcopy
 
 import numpy
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from ..graph import GraphError, TensorType, Type
-from ..graph._internal import Array, Payload
-from ._external import inline, is_external
+from ..graph._internal import CHUNK, Array, Payload
+from ._external import extent, inline, is_external
 from ._types import KINDS
 
 
@@ -47,6 +48,18 @@ def _encode(array: Array) -> TensorProto:
     )
 
 
+def _chunks(proto: TensorProto) -> Iterator[bytes]:
+    """The bytes of `raw_data`, however the tensor is stored."""
+    if proto.data_type == TensorProto.STRING:
+        yield repr(_decode(proto).tolist()).encode()
+    elif is_external(proto):
+        yield from extent(proto).chunks(CHUNK)
+    else:
+        data = proto.raw_data or _encode(_decode(proto)).raw_data
+        for start in range(0, len(data), CHUNK):
+            yield data[start : start + CHUNK]
+
+
 class DensePayload(Payload):
     """Decodes its tensor when the array is first read."""
 
@@ -64,6 +77,10 @@ class DensePayload(Payload):
 
     def _read(self) -> Array:
         return _decode(self.proto)
+
+    def chunks(self) -> Iterator[bytes]:
+        """As the file has them: elements of less than a byte are packed."""
+        return _chunks(self.proto)
 
 
 class SparsePayload(Payload):
@@ -84,6 +101,11 @@ class SparsePayload(Payload):
     def is_external(self) -> bool:
         """Whether the values or the indices lie in a file of their own."""
         return is_external(self.proto.values) or is_external(self.proto.indices)
+
+    def chunks(self) -> Iterator[bytes]:
+        """The values and then the indices, since the dense array may be huge."""
+        yield from _chunks(self.proto.values)
+        yield from _chunks(self.proto.indices)
 
     def _read(self) -> Array:
         values, indices = _decode(self.proto.values), _decode(self.proto.indices)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cache
 from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -22,6 +22,7 @@ else:
 
 # An external tensor of more bytes is read only when its data is really needed.
 _LIGHT = 4096
+CHUNK = 2**20  # bytes
 
 
 class Payload:
@@ -53,6 +54,17 @@ class Payload:
             self._array = self._read()
         self._array.flags.writeable = False
         return self._array
+
+    def chunks(self) -> Iterator[bytes]:
+        """Its data, a CHUNK at a time. It keeps nothing that it reads from a file."""
+        array = self.array
+        if array.dtype.kind == "O":
+            yield repr(array.tolist()).encode()
+            return
+        flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+        step = CHUNK // array.itemsize
+        for start in range(0, array.size, step):
+            yield flat[start : start + step].tobytes()
 
     def key(self) -> Hashable:
         """Equal for payloads with the same type and bits."""

@@ -1,0 +1,230 @@
+"""Flattens a model into one acyclic graph, in which all that orders or nests is an edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from ..graph import (
+    Constant,
+    Function,
+    Node,
+    NodeValue,
+    OpaqueNode,
+    SaveNode,
+    Storage,
+    execution_order,
+)
+from ..graph._internal import (
+    Region,
+    input_field_at,
+    items,
+    kind_text,
+    local_storage,
+    payload_of,
+    stated_type,
+    stored_attributes,
+    write_order,
+    written_inputs,
+)
+from ._details import Details, detail, node_details
+from ._formats import Format
+
+# The slot of the edge from a body to each item in it.
+PLACE = "(place)"
+# How the slots start whose edges only keep an order.
+AFTER = "(after"
+WEIGHTS = "data"
+
+
+class Role(StrEnum):
+    """What an item stands for. Reports use these words."""
+
+    NODE = "node"
+    CONSTANT = "constant"
+    INPUT = "input"
+    OUTPUT = "output"
+    PARAMETER = "body input"
+    RESULT = "body output"
+    BODY = "body"
+    FUNCTION = "function"
+    SETTING = "setting"
+
+
+class Item:
+    """A node, a piece of storage or a body. A body has the node that holds it."""
+
+    __slots__ = (
+        "details",
+        "down",
+        "kind",
+        "label",
+        "node",
+        "operands",
+        "partner",
+        "role",
+        "up",
+        "users",
+    )
+
+    # Numbers that are equal for items that are alike: in themselves, with all that
+    # they depend on, and with all that depends on them. Matching sets them.
+    label: int
+    up: int
+    down: int
+
+    def __init__(self, role: Role, node: Node, details: Details) -> None:
+        self.role, self.node, self.details = role, node, details
+        self.kind: object = role
+        if role in (Role.NODE, Role.FUNCTION):
+            self.kind = kind_text(node), node.definition
+        # By slot: the item that it reads, and which of its results.
+        self.operands: dict[str, tuple[Item, int]] = {}
+        self.users: list[tuple[str, Item]] = []
+        # The same item in the other model.
+        self.partner: Item | None = None
+
+    def read(self, slot: str, source: Item, index: int = 0) -> None:
+        """Adds an edge."""
+        self.operands[slot] = source, index
+        source.users.append((slot, self))
+
+
+def _slots(node: Node) -> Iterator[tuple[str, NodeValue]]:
+    """Each operand, under the name of its field."""
+    counts: dict[str, int] = {}
+    for index, value in enumerate(node.inputs):
+        field = input_field_at(node, index)
+        position = counts[field.name] = counts.get(field.name, -1) + 1
+        if value is None:
+            continue
+        if position or getattr(field, "variadic", False):
+            yield f"{field.name}[{position}]", value
+        else:
+            yield field.name, value
+    if node.predicate is not None:
+        yield "(predicate)", node.predicate
+
+
+def _bodies(node: Node) -> Iterator[tuple[str, Function]]:
+    """Each body under the name of its member, in an order that no file affects."""
+    if not node.bodies:
+        return
+    if isinstance(node, OpaqueNode):
+        members = sorted(stored_attributes(node).items())
+    else:
+        names = [field.name for field in node.definition.members]
+        members = list(zip(names, node._members, strict=True))
+    for name, value in members:
+        held = value if isinstance(value, list) else items(value)
+        for position, body in enumerate(held):
+            if isinstance(body, Function):
+                yield f"{name}[{position}]" if position else name, body
+
+
+class Flattened:
+    """The `items` of a model, each after those that it reads."""
+
+    def __init__(self, function: Function, format: Format) -> None:
+        self.items: list[Item] = []
+        self._format = format
+        self._item_of: dict[Node, Item] = {}
+        self._scopes: dict[Function | None, Item] = {}
+        self._regions = write_order(function).regions
+        self._last_write: dict[Region, Item] = {}
+        self._last_effect: Item | None = None
+        self.inputs = [self._storage(input) for input in function.inputs]
+        self.outputs = self._add_nodes(function)
+        for constant in function.module.constants:
+            self._storage(constant)
+        for holder in format.functions():
+            self._add_node(holder, Role.FUNCTION)
+
+    def _add(self, item: Item) -> Item:
+        scope = self._scopes.get(item.node.function)
+        if scope is not None and item.role is not Role.BODY:
+            item.read(PLACE, scope)
+        self.items.append(item)
+        return item
+
+    def _storage(self, storage: Storage, position: int | None = None) -> Item:
+        """Adds it unless it is there. A body's parameter has a `position`."""
+        if storage in self._item_of:
+            return self._item_of[storage]
+        details = self._format.details(storage)
+        payload = payload_of(storage)
+        if isinstance(storage, Constant):
+            role = Role.CONSTANT
+            details[WEIGHTS] = detail(payload)
+        elif position is not None:
+            role = Role.PARAMETER
+            details["position"] = detail(position)
+        else:
+            role = Role.INPUT
+            details |= {"name": detail(storage.name), "type": detail(storage.type)}
+        if role is not Role.CONSTANT and payload is not None:
+            details["default"] = detail(payload)
+        item = self._item_of[storage] = self._add(Item(role, storage, details))
+        return item
+
+    def _read(self, item: Item, slot: str, value: NodeValue) -> None:
+        source = value.node
+        if isinstance(source, Storage):
+            self._storage(source)
+        item.read(slot, self._item_of[source], value.index)
+        if self._last_write:
+            region = self._regions.of(value)
+            if region is not None and region in self._last_write:
+                item.read(f"{AFTER} the write to {slot})", self._last_write[region])
+
+    def _note_writes(self, item: Item) -> None:
+        for region in self._regions.of_all(written_inputs(item.node)):
+            self._last_write[region] = item
+
+    def _add_nodes(self, function: Function) -> list[Item]:
+        """Gives the items of its outputs, in order."""
+        positions = {save: index for index, save in enumerate(function.saves)}
+        for node in execution_order(function):
+            if isinstance(node, SaveNode):
+                self._add_save(node, positions[node])
+            else:
+                self._add_node(node)
+        return [self._item_of[save] for save in positions]
+
+    def _add_save(self, save: SaveNode, position: int) -> None:
+        if save.function in self._scopes:
+            item = Item(Role.RESULT, save, {"position": detail(position)})
+        else:
+            output = save.placeholder
+            name = output.name if self._format.names_outputs else position
+            details = {"name": detail(name), "type": detail(stated_type(save.output))}
+            item = Item(Role.OUTPUT, save, details)
+        self._read(item, "value", save.input)
+        if save.predicate is not None:
+            self._read(item, "(predicate)", save.predicate)
+        self._item_of[save] = self._add(item)
+        self._note_writes(item)
+
+    def _add_node(self, node: Node, role: Role = Role.NODE) -> None:
+        item = Item(role, node, node_details(node) | self._format.details(node))
+        for slot, value in _slots(node):
+            self._read(item, slot, value)
+        for name, body in _bodies(node):
+            self._add_body(item, name, body)
+        if role is Role.NODE and self._format.keeps_its_turn(node):
+            if self._last_effect is not None:
+                item.read(f"{AFTER} the last effect)", self._last_effect)
+            self._last_effect = item
+        self._item_of[node] = self._add(item)
+        self._note_writes(item)
+
+    def _add_body(self, owner: Item, name: str, body: Function) -> None:
+        scope = Item(Role.BODY, owner.node, {"member": detail(name)})
+        self._scopes[body] = self._add(scope)
+        owner.read(f"(body {name})", scope)
+        for position, parameter in enumerate(body.inputs):
+            self._storage(parameter, position)
+        for position, result in enumerate(self._add_nodes(body)):
+            owner.read(f"(body {name}, output {position})", result)
+        for storage in local_storage(body):
+            self._storage(storage)
