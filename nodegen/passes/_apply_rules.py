@@ -87,7 +87,7 @@ class _Rewriter:
         """If a rule fires, gives the nodes at which one may now match."""
         for rule in rules:
             tally = self.tallies[rule]
-            tally.root = root
+            tally.root, tally.furthest_here = root, 0
             tally.omissions.clear()
             try:
                 for matched, built in rule.match(root, tally):
@@ -179,4 +179,4 @@ def apply_rules(
     listed: Iterable[Rule] = rules.RULES if hasattr(rules, "RULES") else rules
     rewriter = _Rewriter(function_of(function), rules_in(group, listed), verify)
     rewriter.run()
-    return report_of(rewriter.tallies.values(), rewriter.classes_met)
+    return report_of(list(rewriter.tallies.values()), rewriter.classes_met)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 from ..graph import Node, NodeValue
-from ..graph._internal import Rule
+from ..graph._internal import Rule, kind_text
 
 T = TypeVar("T")
 
@@ -24,10 +24,29 @@ class RewriteReport:
     fired: dict[str, int]
     misses: dict[str, str]
 
+    # Not a field, so that a report stays plain data.
+    _tallies: ClassVar[Sequence[Tally]] = ()
+
     @property
     def count(self) -> int:
         """The number of rewrites."""
         return sum(self.fired.values())
+
+    def why(self, node: Node) -> str:
+        """Why no rule replaced `node`: what stopped the one that got furthest there."""
+        own = [tally for tally in self._tallies if tally.rule.root is type(node)]
+        if stopped := [tally for tally in own if node in tally.stops]:
+            best = max(stopped, key=lambda tally: tally.stops[node][0])
+            _, reason, subject = best.stops[node]
+            return f"{best.rule.name}: {_filled_in(reason, subject)}"
+        if skipped := [tally for tally in own if tally.is_skipped]:
+            return f"{skipped[0].rule.name} was {skipped[0].explanation}"
+        if own:
+            return "no rule was tried there"
+        return f"no rule matches {kind_text(node)}"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return RewriteReport, (self.fired, self.misses)
 
     def __str__(self) -> str:
         return "\n".join(map(self._line, self.fired))
@@ -39,6 +58,10 @@ class RewriteReport:
         if count == 1:
             return f"{rule}: fired 1 time"
         return f"{rule}: fired {count} times"
+
+
+def _filled_in(reason: str, subject: Node | NodeValue | None) -> str:
+    return reason.format(subject._label if isinstance(subject, Node) else repr(subject))
 
 
 def _distinct_choices(operands: list[T], count: int) -> Iterator[tuple[T, ...]]:
@@ -83,6 +106,9 @@ class Tally:
         # Why it was skipped, or why the match that got furthest failed.
         self.explanation = ""
         self.furthest = 0
+        # For each root, the miss that got furthest in its last try.
+        self.stops: dict[Node, tuple[int, str, Node | NodeValue | None]] = {}
+        self.furthest_here = 0
 
     def orders(
         self, operands: Sequence[T], places: Sequence[int]
@@ -122,16 +148,19 @@ class Tally:
     def miss(
         self, step: int, reason: str, subject: Node | NodeValue | None = None
     ) -> None:
-        if step <= self.furthest or self.root is None:
+        if step <= self.furthest_here or self.root is None:
+            return
+        self.furthest_here = step
+        self.stops[self.root] = step, reason, subject
+        if step <= self.furthest:
             return
         self.furthest = step
-        label = subject._label if isinstance(subject, Node) else repr(subject)
         passed = f"{step - 1} of its checks"
         if step >= PAST_THE_PATTERN:
             passed = "the whole pattern"
         self.explanation = (
             f"it got furthest at {self.root._label}, passing {passed}, "
-            f"but {reason.format(label)}{self._advice_on(reason)}"
+            f"but {_filled_in(reason, subject)}{self._advice_on(reason)}"
         )
 
 
@@ -154,13 +183,13 @@ def _miss_of(
 
 
 def report_of(
-    tallies: Iterable[Tally], present: Container[type[Node]]
+    tallies: Sequence[Tally], present: Container[type[Node]]
 ) -> RewriteReport:
     """The alternatives of a rule count as one. `present` are the classes that were there."""
     by_name: dict[str, list[Tally]] = {}
     for tally in tallies:
         by_name.setdefault(tally.rule.name, []).append(tally)
-    return RewriteReport(
+    report = RewriteReport(
         {name: sum(tally.fired for tally in own) for name, own in by_name.items()},
         {
             name: miss
@@ -168,3 +197,5 @@ def report_of(
             if (miss := _miss_of(own, present))
         },
     )
+    object.__setattr__(report, "_tallies", tallies)
+    return report
