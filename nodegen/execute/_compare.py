@@ -24,6 +24,7 @@ from ._feeds import feed_array, unreadable_feed
 from ._mismatch import Tolerance, is_blank, mismatch
 from ._pairing import Pair, pairs_by_name, pairs_of_programs, value_of
 from ._places import Spot
+from ._random_feeds import RandomFeeds
 from ._run import Watcher, as_function, output_values
 
 _log = logging.getLogger("nodegen.execute")
@@ -224,7 +225,7 @@ def pairs_for(a: Function, b: Function) -> list[Pair]:
 def compare(
     a: Function | Module,
     b: Function | Module,
-    feeds: Mapping[str, object],
+    feeds: Mapping[str, object] | None = None,
     *,
     rtol: float = 1e-4,
     atol: float = 1e-5,
@@ -232,11 +233,15 @@ def compare(
     """The first value, in the order of `a`, whose namesake in `b` disagrees; else None.
 
     Floats agree if |a - b| <= atol + rtol * |a|, or both are NaN. Others must be equal.
+    Without `feeds`, the inputs are random, and the same each time.
     How many values were compared is logged to `nodegen.execute`, at level INFO.
 
     Raises GraphError if no output was compared, or only ones that are empty or all NaN.
     """
     a, b = as_function(a), as_function(b)
+    if feeds is None:
+        random = RandomFeeds([a, b], seed=0)
+        feeds = random.make(random.choose_sizes({}, a))
     result = compare_pairs(a, b, pairs_for(a, b), feeds, Tolerance(rtol, atol))
     _log.info("%s", result)
     return result.difference

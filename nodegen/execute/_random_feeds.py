@@ -31,7 +31,7 @@ def _tensor_type(name: str, type: Type) -> TensorType:
         inner = inner.element
     if not isinstance(inner, TensorType) or None in (inner.dims, inner.elem_kind):
         raise GraphError(
-            f"cannot make up the input '{name}' of type {type}; pass --inputs"
+            f"cannot make up the input '{name}' of type {type}; give the inputs yourself, as with --inputs"
         )
     return inner
 
