@@ -10,12 +10,13 @@ PUBLIC = {
     "nodegen.builder": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.graph.abi": """
         Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
-        Field Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node has_default holds
-        if_known input_field is_between is_literal known known_values knows_member lazy_exports
-        maximum means_default member_field member_is member_is_between member_means minimum
-        optional_input_field optional_result_field require_format result_field
-        results_of sparse_input_field sparse_result_field stored_member value_of
-        variadic_input_field variadic_result_field
+        Field Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node by_name
+        has_default holds if_known input_field is_between is_literal known known_values
+        knows_member lazy_exports maximum means_default member_field member_is
+        member_is_between member_means minimum optional_input_field
+        optional_result_field require_format result_field results_of sparse_input_field
+        sparse_result_field stored_member value_of variadic_input_field
+        variadic_result_field
         """,
     "nodegen.graph.helpers": """
         ElemKind broadcast constant_value inline_body is_constant literal matmul

@@ -15,11 +15,13 @@ from ..defs._internal import (
     Builtin,
     Callee,
     Construct,
+    Enum,
     EnumCase,
     EnumClass,
     Global,
     HelpersModule,
     KindCase,
+    Member,
     MemberOrImplied,
     OpenType,
     OwnField,
@@ -66,6 +68,30 @@ def _symbolic_form(function: ast.expr) -> ast.expr | None:
     if isinstance(function, Builtin) and function.name in _SYMBOLIC_BUILTINS:
         return atom(f"{ABI_MODULE}.{_SYMBOLIC_BUILTINS[function.name]}")
     return None
+
+
+def _is_enum_member(part: ast.expr) -> bool:
+    match part:
+        case OwnField(field=field) | Variable(field=field):
+            fields = [field]
+        case ast.Attribute(OwnNode(node), name):
+            fields = [m for m in node.members if m.python_name == name]
+        case _:
+            return False
+    return any(isinstance(f, Member) and isinstance(f.type, Enum) for f in fields)
+
+
+def _may_meet_text(part: ast.AST) -> bool:
+    """Whether it is a comparison or a look-up in which an enum case may meet its name."""
+    if isinstance(part, ast.Subscript):
+        is_test = isinstance(part.value, ast.Dict)
+    else:
+        is_test = isinstance(part, ast.Compare) and not any(
+            isinstance(op, ast.Is | ast.IsNot) for op in part.ops
+        )
+    return is_test and not any(
+        isinstance(inner, EnumClass | OwnMode) for inner in ast.walk(part)
+    )
 
 
 class _BareGenerators(ast.NodeTransformer):
@@ -146,16 +172,22 @@ class Speller:
         assert isinstance(spelt, ast.expr)
         return spelt
 
-    def _copy(self, part: object) -> object:
+    def _copy(self, part: object, meets_text: bool = False) -> object:
+        if meets_text and isinstance(part, ast.expr) and _is_enum_member(part):
+            # A case equals its name, which mypy would report as a test that cannot hold.
+            return atom(f"{ABI_MODULE}.by_name({code_of(self.python(part))})")
         if isinstance(part, Resolved):
             return self._resolved(part)
         if isinstance(part, list):
-            return list(map(self._copy, part))
+            return [self._copy(item, meets_text) for item in part]
         if not isinstance(part, ast.AST):
             return part
         twin = copy.copy(part)
+        meets_text = _may_meet_text(part) or (
+            meets_text and isinstance(part, ast.Tuple)
+        )
         for name, child in ast.iter_fields(part):
-            setattr(twin, name, self._copy(child))
+            setattr(twin, name, self._copy(child, meets_text))
         if isinstance(part, ast.Call) and isinstance(twin, ast.Call):
             twin.func = _symbolic_form(part.func) or twin.func
         return twin

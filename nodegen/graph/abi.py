@@ -13,6 +13,7 @@ from importlib import import_module
 from .._spec import FORMAT_VERSION
 from ._generated._grad import add_grad_node
 from ._generated._matching import (
+    by_name,
     has_default,
     is_between,
     is_literal,
@@ -62,6 +63,7 @@ __all__ = [
     "Table",
     "UserType",
     "add_grad_node",
+    "by_name",
     "has_default",
     "holds",
     "if_known",

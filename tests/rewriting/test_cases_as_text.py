@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kit import start
+from kit import ROOT, python, start
 from nodegen.graph import ElemKind, TensorType, VerificationError
 from nodegen.passes import apply_rules, differentiate, lower
 from nodegen_ops import onnx as ops
@@ -100,3 +100,15 @@ def test_types_expansions_derivatives_and_rules(build, case):
     assert has(f, ops.ReluNode) == is_on
     f, x = graph()
     assert has(differentiate(f, "y", ["x"]), ops.SinNode) == is_on
+
+
+def test_mypy_accepts_such_comparisons(build):
+    members = {"Act": "Act", "To": "elem_kind", "Text": "str", "Label": "str"}
+    node = {"inputs": ["X"], "members": members, "modes": ["Max", "Min"]}
+    nodes = {"N": node | {"verify": CONDITIONS}}
+    checked = json.dumps({"enums": {"Act": ["Off", "LeakyRelu"]}, "nodes": nodes})
+    folders = [build(text).__path__[0] for text in (checked, GATE)]
+    cache = ROOT / ".mypy_cache"
+    python(
+        "-m", "mypy", "--strict", "--cache-dir", cache, *folders, cwd=ROOT, check=True
+    )

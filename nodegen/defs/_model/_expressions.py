@@ -64,6 +64,8 @@ class EnumClass(Resolved):
 class OwnNode(Resolved):
     """`self`: the node whose definition holds the expression."""
 
+    node: Node
+
 
 @dataclass(frozen=True, eq=False)
 class OwnMode(Resolved):

@@ -52,7 +52,7 @@ def node_scope(node: Node) -> dict[str, Resolved]:
     scope |= {m.python_name: MemberOrImplied(m) for m in node.members if m.implied}
     if node.mode is not None:
         scope["Mode"] = OwnMode()
-    scope["self"] = OwnNode()
+    scope["self"] = OwnNode(node)
     return scope
 
 

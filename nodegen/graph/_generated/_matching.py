@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .._ir._constants import constant_value, is_constant
 from .._ir._layout import member_value
 from .._ir._node import Node
@@ -145,3 +147,8 @@ def member_is_between(node: Node, python_name: str, low: object, high: object) -
         return False
     is_narrow = member.type in ("float", "floats")
     return _lies_between(numpy.array(actual, "f" if is_narrow else "d"), low, high)
+
+
+def by_name(case: object) -> Any:
+    """The enum case itself, in a form that a type checker lets text be compared with."""
+    return case
