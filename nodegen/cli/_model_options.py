@@ -15,7 +15,7 @@ from ._errors import users_code
 
 if TYPE_CHECKING:
     from ..execute._internal import Backend
-    from ..graph import Function, Node
+    from ..graph import Function
 
 _LARGEST_NUMBER = 2**63 - 1
 
@@ -161,13 +161,6 @@ def refuse_to_overwrite(
     for path in filter(None, inputs):
         if path.exists() and out.samefile(path):
             raise ValueError(f"{out} is the input {path}; choose another output")
-
-
-def find_node(function: Function, name: str) -> Node:
-    """By its own name, or by that of a result or an output: many nodes have none."""
-    from ..graph._internal import node_named
-
-    return node_named(function, name)
 
 
 def feeds_for(
