@@ -77,6 +77,8 @@ class Functions:
             arguments.append(f"priority={rule.priority}")
         if rule.group is not None:
             arguments.append(f"group={literal(rule.group)}")
+        if rule.verify:
+            arguments.append("verify=True")
         if rule.others:
             arguments.append(f"others=[{', '.join(map(self.rule_row, rule.others))}]")
         return f"Rule({', '.join(arguments)})"

@@ -96,7 +96,7 @@ class _Rewriter:
                     reason = obstacle(change, self.module) or self._crossed_write(
                         change
                     )
-                    if reason is None and self.verify:
+                    if reason is None and (self.verify or rule.verify):
                         reason = objection(change, self.module)
                     if reason is None:
                         return self._rewrite(rule, change)

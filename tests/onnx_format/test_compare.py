@@ -147,3 +147,10 @@ def test_random_inputs_suit_both_models():
     saved("a.onnx", "g (float[n] x) => (float[n] y) { y = Abs(x) }")
     saved("b.onnx", "g (float[7] x, float[1] z) => (float[7] y) { y = Max(x, z) }")
     assert cli("compare", "a.onnx", "b.onnx") == 1
+
+
+def test_without_feeds_the_inputs_are_random():
+    text = "g (float[n, 3] x) => (float[n, 3] y) {{ y = {}(x) }}"
+    relu, absolute = (loaded(text.format(op)) for op in ("Relu", "Abs"))
+    assert compare(relu, relu.module.clone()) is None
+    assert compare(relu, absolute).name == "y"

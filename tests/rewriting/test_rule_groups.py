@@ -1,5 +1,8 @@
 """Choosing rules by group, and verifying their replacements."""
 
+import dataclasses
+import pickle
+
 import onnx as reference
 import pytest
 
@@ -7,6 +10,7 @@ from kit import cli, model_of
 from nodegen import Builder, DefinitionError, onnx
 from nodegen.graph import GraphError, VerificationError
 from nodegen.passes import apply_rules
+from running_kit import loaded
 
 GROUPS = """
 dialect: {uses: [onnx]}
@@ -148,3 +152,26 @@ def test_the_reference_lists_the_rules(defs, tmp_path):
     page = (tmp_path / "out.md").read_text()
     assert "| ToCos | late | 2 |" in page
     assert "Or:\n\n    onnx.Tan(x)\n\nGives:\n\n    onnx.Cos(x)\n" in page
+
+
+LIMITED = """
+    dialect: {uses: [onnx]}
+    nodes:
+      Narrow: {inputs: [X], results: {Y: x.type}, verify: "x.dims[0] <= 2"}
+    rules:
+      Select: {match: onnx.Neg(x), replace: Narrow(x), verify: true}
+      Square: {match: "onnx.Mul(x, x)", replace: "onnx.Pow(x, 2)"}
+    """
+
+
+def test_a_rule_may_ask_to_be_verified_and_the_report_says_why_a_node_stayed(build):
+    f = loaded("""g (float[2] a, float[3] b) => (float[2] p, float[3] q, float[3] r) {
+        p = Neg(a)  [wide] q = Neg(b)  [mul] m = Mul(b, q)  [sin] r = Sin(m) }""")
+    report = apply_rules(f, build(LIMITED).RULES)
+
+    assert report.fired == {"Select": 1, "Square": 0}
+    assert report.why(f.node("wide")).startswith("Select: its replacement is not valid")
+    assert report.why(f.node("mul")).startswith("Square: ")
+    assert report.why(f.node("sin")) == "no rule matches Sin"
+    assert pickle.loads(pickle.dumps(report)) == report
+    assert list(dataclasses.asdict(report)) == ["fired", "misses"]

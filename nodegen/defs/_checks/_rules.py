@@ -79,6 +79,7 @@ def _group(options: Options) -> str | None:
 
 def _rule(options: Options, alternatives: Sequence[_Alternative]) -> Rule | None:
     priority, group = options.whole_number("priority") or 0, _group(options)
+    verify = options.flag("verify")
     tolerance = check_tolerance(options.given.get("tolerance"), options.report)
     if not alternatives:
         return None
@@ -110,6 +111,7 @@ def _rule(options: Options, alternatives: Sequence[_Alternative]) -> Rule | None
                 trials=trials[index],
                 priority=priority,
                 group=group,
+                verify=verify,
             )
             rules.append(rule)
     if len(rules) < len(alternatives):

@@ -65,6 +65,7 @@ class Rule(Named):
     trials: Trials = field(default_factory=Trials, compare=False)
     priority: int = 0
     group: str | None = None
+    verify: bool = False
     others: tuple[Rule, ...] = ()
 
     @property

@@ -166,6 +166,7 @@ _RULE = Record(
         "replace": (TEXT, "What takes its place."),
         "priority": (WHOLE, "Rules with a higher one go first. Default: 0."),
         "group": (TEXT, "The rule is applied only when this group is asked for."),
+        "verify": (FLAG, "A replacement that fails its own verifier is a miss."),
         **_TRIALS,
         "doc": _COMMON["doc"],
     },

@@ -60,6 +60,7 @@ class Rule:
     priority: int = 0
     group: str | None = None
     others: Sequence[Rule] = ()
+    verify: bool = False
 
     def __repr__(self) -> str:
         return f"<Rule {self.name}>"
