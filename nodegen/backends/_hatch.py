@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,9 +26,17 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
         jobs = generate_project(Path(self.root))
         if self.target_name == "sdist":
             build_data["force_include"].update(self._copies_of_linked_sources(jobs))
-        elif self.target_name == "wheel" and version != "editable":
+        elif self.target_name == "wheel" and version == "editable":
+            # Only a folder in which hatchling sees a module gets on the import path.
+            build_data["artifacts"] += [self._pattern(job.out) for job in jobs]
+        elif self.target_name == "wheel":
             # Forced, because hatchling leaves out what git ignores.
             build_data["force_include"].update(self._generated_files(jobs))
+
+    def _pattern(self, folder: Path) -> str:
+        """Matches just that folder, in the notation of .gitignore."""
+        relative = Path(os.path.relpath(folder, self.root)).as_posix()
+        return f"/{re.escape(relative)}/"
 
     def _generated_files(self, jobs: list[Job]) -> dict[str, str]:
         """Each file's path, with its path in the wheel."""

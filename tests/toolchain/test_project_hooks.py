@@ -122,7 +122,9 @@ def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
         assert members[name].isfile()
 
 
-def test_an_editable_install_has_the_nodes(project, tmp_path):
+@pytest.mark.parametrize("ignored", ["src/shop/ops/", "src/"])
+def test_an_editable_install_has_the_nodes(project, tmp_path, ignored):
+    (project / ".gitignore").write_text(ignored)
     venv.create(tmp_path / "env")
     site = next((tmp_path / "env").glob("lib/*/site-packages"))
     (site / "outer.pth").write_text(
