@@ -48,6 +48,8 @@ class Parameters(NamedTuple):
         if examples is not None:
             leaves = [new.get(i, old) for i, old in enumerate(tree_leaves(examples))]
             examples = tree_unflatten(leaves, tree_structure(examples))
+        elif len(new) == self.structure.num_leaves:
+            examples = tree_unflatten(new.values(), self.structure)
         spans = zip(self.names or (), self.spans(), strict=False)
         kept = {name for name, span in spans if new.keys().isdisjoint(span)}
         guards = [g for g in self.guards if kept.issuperset(_GUARDED_NAME.findall(g))]

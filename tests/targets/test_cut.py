@@ -170,3 +170,44 @@ def test_a_pytorch_program_is_cut_in_two(tmp_path):
     assert middle.min() < 0
     [y] = torch.export.load(back).module()(middle.detach())
     torch.testing.assert_close(y, model(x))
+
+
+class Skipping(torch.nn.Module):
+    """Any cut leaves a second path from the input, whose sizes must fit the first's."""
+
+    def forward(self, x):
+        half = torch.nn.functional.avg_pool1d(x, 2)
+        both = torch.cat([half.sin(), half], 1)
+        return both.flatten().exp().view(x.shape[0], -1) + x.sum((1, 2))[:, None]
+
+
+@pytest.fixture(scope="module")
+def skipping(tmp_path_factory):
+    path = tmp_path_factory.mktemp("skipping") / "whole.pt2"
+    shapes = {0: torch.export.Dim("n", max=9), 2: torch.export.Dim.DYNAMIC}
+    example = torch.ones(3, 2, 12)
+    program = torch.export.export(Skipping(), (example,), dynamic_shapes=[shapes])
+    torch.export.save(program, path)
+    return path
+
+
+@pytest.mark.parametrize("name", ["sin", "cat", "exp", "view"])
+def test_a_new_input_shares_its_dims_with_the_old_ones(skipping, name, tmp_path):
+    front, back = tmp_path / "front.pt2", tmp_path / "back.pt2"
+    assert cli("cut", skipping, "--to", name, "-o", front) == 0
+    assert cli("cut", skipping, "--from", name, "-o", back) == 0
+
+    x = torch.randn(5, 2, 19)
+    [middle] = torch.export.load(front).module()(x)
+    [y] = torch.export.load(back).module()(middle, x)
+    torch.testing.assert_close(y, Skipping()(x))
+
+
+def test_a_part_keeps_the_ranges_of_its_own_dims(skipping, tmp_path):
+    path = tmp_path / "part.pt2"
+    assert cli("cut", skipping, "--from", "sum_1", "--to", "unsqueeze", "-o", path) == 0
+
+    part = torch.export.load(path)
+    assert [bounds.upper for bounds in part.range_constraints.values()] == [9]
+    with pytest.raises(AssertionError, match="<= 9"):
+        part.module()(torch.ones(10))

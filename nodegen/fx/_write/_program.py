@@ -11,16 +11,13 @@ from collections.abc import Callable, Mapping
 from keyword import iskeyword
 
 import torch
+from sympy import sympify
 from torch._export.verifier import TrainingIRVerifier, Verifier
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram, ModuleCallEntry, ModuleCallSignature
 from torch.export import graph_signature as specs
 from torch.export.graph_signature import InputKind, InputSpec, OutputKind, OutputSpec
-from torch.fx.experimental.symbolic_shapes import (
-    DimDynamic,
-    ShapeEnv,
-    StatelessSymbolicContext,
-)
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from ...graph import (
     Constant,
@@ -36,9 +33,10 @@ from .._residue import CallResidue, Origin, Weight, residue_of
 from .._schema import CLONE
 from .._signature import Parameters, ProgramResidue
 from .._tensors import constant_content, holds_tensor
-from ._arguments import argument_lists
+from ._arguments import argument_lists, is_program_input
 from ._function import FunctionWriter, _snapshot
 from ._meta import fake_mode_of, restore_meta
+from ._new_inputs import fake_input, loaded_sizes, symbolic_sizes
 from ._notes import Notes
 from ._signature import is_whole, parameters_of, results_of
 from ._state import tensors_read, weights_of
@@ -113,15 +111,6 @@ def _place_new_nodes(graph: torch.fx.Graph) -> None:
         stack = node.meta.setdefault("nn_module_stack", dict(stack))
 
 
-def _fake(mode: FakeTensorMode, placeholder: Placeholder, example: object) -> object:
-    """An example value for an input that has none. Its open dims are dynamic."""
-    if not isinstance(example, torch.Tensor):
-        return example
-    dims = placeholder.type.dims or example.shape
-    kinds = [DimDynamic.STATIC if isinstance(d, int) else DimDynamic.DUCK for d in dims]
-    return mode.from_tensor(example, symbolic_context=StatelessSymbolicContext(kinds))
-
-
 class _ProgramWriter:
     def __init__(self, function: Function) -> None:
         self.function = function
@@ -178,7 +167,13 @@ class _ProgramWriter:
     def _ranges(self) -> dict[object, object]:
         if self.loaded is None:
             return {}
-        return dict(self.loaded.ranges)
+        if is_whole(self.function):
+            return dict(self.loaded.ranges)
+        # Loading warns of the range of a size that a part does not have.
+        examples = [node.meta.get("val") for node in self.writer.graph.nodes]
+        used = {s for n in symbolic_sizes(examples) for s in n.node.expr.free_symbols}
+        ranges = self.loaded.ranges.items()
+        return {size: r for size, r in ranges if used >= sympify(size).free_symbols}
 
     def _add_weights(self) -> None:
         """The whole program keeps unread weights too, so that its checkpoints fit."""
@@ -228,8 +223,8 @@ class _ProgramWriter:
         """
         # A call that reads no input keeps its example, whatever became of the inputs'.
         calls = (residue_of(node, CallResidue) for node in self.function)
-        loaded = (call.origin for call in calls if call and call.origin)
-        mode = fake_mode_of([*self.origins.values(), *loaded])
+        loaded = [*self.origins.values(), *(c.origin for c in calls if c and c.origin)]
+        mode = fake_mode_of(loaded)
         if mode is None:
             mode = FakeTensorMode(shape_env=ShapeEnv())
         for node, (weight, tensor) in self.weights.items():
@@ -244,9 +239,13 @@ class _ProgramWriter:
             return {}
         arguments = next(argument_lists(self.function, feeds()))
         examples = dict(zip(self.function.inputs, arguments, strict=True))
+        sizes = loaded_sizes(loaded)
         for placeholder in lacking:
-            example = _fake(mode, placeholder, examples[placeholder])
+            example = fake_input(mode, placeholder, examples[placeholder], sizes)
             self.origins[inputs[placeholder]] = Origin({"val": example})
+        if self.loaded is not None and not all(map(is_program_input, inputs)):
+            # Without example inputs, PyTorch refuses any size for a dim such as `n // 2`.
+            lacking = list(inputs)
         return {i: examples[p] for i, p in enumerate(inputs) if p in lacking}
 
     def _graph_module(self) -> torch.fx.GraphModule:
