@@ -61,15 +61,15 @@ def _summary(function: Function) -> Iterator[str]:
 
 
 def _centre(function: Function, name: str) -> Node:
-    """A name in an outer graph wins over the same in a body."""
-    from ..graph import nested_functions
-    from ..graph._internal import node_named, values_by_name
+    from ..execute._internal import Places
+    from ..graph import Storage
 
-    for inner in nested_functions(function):
-        if name in values_by_name(inner) or any(node.name == name for node in inner):
-            return node_named(inner, name)
-    # This raises, with the nearest name.
-    return node_named(function, name)
+    node = Places(function).find(name).node
+    if isinstance(node, Storage):
+        raise ValueError(
+            f"'{name}' is an input or a constant; name a node that reads it"
+        )
+    return node
 
 
 def _show(arguments: argparse.Namespace) -> int:

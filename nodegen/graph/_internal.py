@@ -87,7 +87,7 @@ from ._ir._layout import (
     result_lengths,
 )
 from ._ir._ledger import Facts, stated_types
-from ._ir._lookup import node_named, values_by_name
+from ._ir._lookup import values_by_name
 from ._ir._module import function_of
 from ._ir._names import unique_name
 from ._ir._shell import ValueMap
@@ -238,7 +238,6 @@ __all__ = [
     "name_text",
     "names_in",
     "node_key",
-    "node_named",
     "noted_names",
     "noting_inlined",
     "numbers_text",

@@ -99,3 +99,18 @@ def test_pictures(draw):
     counts = "60 Abs, 60 Exp, 60 Sin, 120 more"
     assert draw(WIDE, "h", 0) == ("Neg", [("Neg", f"to {counts}")])
     assert draw(WIDE, "y", 0)[1] == [("Sum", "to output"), (f"from {counts}", "Sum")]
+
+
+def test_names_in_bodies_are_found_as_hook_finds_them(show, tmp_path, capsys):
+    twice = """k = Constant<value = bool {1}>()
+        y = If(k) <then_branch = yes () => (float[2, 2] wave) { wave = Sin(x) },
+                   else_branch = no () => (float[2, 2] wave) <float two = {2}> {
+                       wave = Mul(x, two) }>"""
+    assert "> %wave = Sin(%x)" in show(twice, "if/yes/wave", 0)
+    for name, advice in (
+        ("wave", "'if/yes/wave'"),
+        ("waves", "did you mean 'wave'"),
+        ("two", "name a node that reads it"),
+    ):
+        assert cli("show", tmp_path / "m.onnx", "--around", name) == 2
+        assert advice in capsys.readouterr().err
