@@ -44,9 +44,31 @@ def test_it_says_what_stays_on_the_cpu_and_why(project):
     assert verdict == "The values agree."
 
 
+def test_other_spellings_of_its_layers_are_selected_too(project):
+    saved(
+        project / "spellings.onnx",
+        """g (float[2, 3, 4] x, float[2, 1, 3, 3] mask, float[2, 3, 4, 5] image)
+            => (float[2, 3, 1] y, float[2, 3] mean)
+            <int64[4] split = {2, 3, 2, 2}, int64[3] join = {2, 3, 4}, int64[2] axes = {2, 3},
+             float scale = {0.5}, float[4, 1] w = {1, 2, 3, 4}> {
+            heads = Reshape<allowzero = 1>(x, split)
+            q = Transpose<perm = [0, 2, 1, 3]>(heads)
+            k = Transpose<perm = [0, 2, 3, 1]>(heads)
+            a = MatMul(q, k)  b = Mul(a, scale)  c = Add(b, mask)  d = Softmax(c)
+            e = MatMul(d, q)  f = Transpose<perm = [0, 2, 1, 3]>(e)
+            joined = Reshape<allowzero = 1>(f, join)
+            unbiased = MatMul(joined, w)  y = Relu(unbiased)
+            mean = ReduceMean<keepdims = 0>(image, axes) }""",
+    )
+    assert compiled(project, "spellings.onnx")[:2] == [
+        "group0: 1 Attention, 1 Dense, 1 GlobalPool",
+        "left: 1 Transpose",
+    ]
+
+
 def test_its_definitions_pass_their_checks(project):
     output = nodegen("test", "--trials", 2, cwd=project, check=True).stdout
-    assert "46 checks passed" in output
+    assert "49 checks passed" in output
 
 
 def test_it_is_short_and_typed(project):

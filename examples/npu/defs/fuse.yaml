@@ -11,7 +11,7 @@ rules:
 
   FuseIntoDense:
     group: fuse
-    match: y = Dense(x, weights, bias); Activate(y, activation=activation)
+    match: y = Dense(x, weights, optional(bias)); Activate(y, activation=activation)
     where: y.has_one_use
     replace: Dense(x, weights, bias, activation=activation)
 

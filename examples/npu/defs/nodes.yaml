@@ -74,14 +74,17 @@ nodes:
         pads: [1, 0, 1, 1]
 
   Dense:
-    doc: Multiplies the last axis by a matrix, and adds a bias.
+    doc: Multiplies the last axis by a matrix, and may add a bias.
     extends: Fusing
     annotations: {opcode: 0x11, unit: matrix}
-    inputs: {X: *float, Weights: *float, Bias: *float}
+    inputs: {X: *float, Weights: *float, Bias: {<<: *float, optional: true}}
     verify:
-      - weights.type.rank == 2 and bias.dims == weights.dims[1:]
+      - weights.type.rank == 2
+      - bias is None or bias.dims == weights.dims[1:]
     results: {Y: "matmul(x, weights)"}
-    expand: Activate(onnx.Add(onnx.MatMul(x, weights), bias), activation=activation)
+    expand: |
+      y = onnx.MatMul(x, weights)
+      Activate(y if bias is None else onnx.Add(y, bias), activation=activation)
     examples: [{x: "float32[n, 3]", weights: "float32[3, 2]", bias: "float32[2]"}]
 
   Attention:
@@ -92,7 +95,7 @@ nodes:
     verify:
       - q.type.rank == 3 and q.dims == k.dims == v.dims
       - heads > 0 and q.dims[2] % heads == 0
-      - mask.dims == (q.dims[0], 1, 1, q.dims[1])
+      - mask.dims in [(q.dims[0], 1, rows, q.dims[1]) for rows in (1, q.dims[1])]
     results: {Y: q.type}
     reference: |
       q, k, v = (t.reshape(*t.shape[:2], heads, -1) for t in (q, k, v))

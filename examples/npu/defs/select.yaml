@@ -7,12 +7,12 @@ rules:
     <<: &select {group: select, verify: true}
     priority: 2
     match: |
-      queries = onnx.Transpose(onnx.Reshape(q, split), perm=[0, 2, 1, 3])
-      keys = onnx.Transpose(onnx.Reshape(k, split), perm=[0, 2, 3, 1])
-      values = onnx.Transpose(onnx.Reshape(v, split), perm=[0, 2, 1, 3])
+      queries = onnx.Transpose(onnx.Reshape(q, split, allowzero=zero), perm=[0, 2, 1, 3])
+      keys = onnx.Transpose(onnx.Reshape(k, split, allowzero=zero), perm=[0, 2, 3, 1])
+      values = onnx.Transpose(onnx.Reshape(v, split, allowzero=zero), perm=[0, 2, 1, 3])
       scores = onnx.Add(onnx.Mul(onnx.MatMul(queries, keys), scale), mask)
       mixed = onnx.MatMul(onnx.Softmax(scores, axis=-1), values)
-      y = onnx.Reshape(onnx.Transpose(mixed, perm=[0, 2, 1, 3]), _)
+      y = onnx.Reshape(onnx.Transpose(mixed, perm=[0, 2, 1, 3]), _, allowzero=_)
       y
     where:
       - y.dims == q.dims and queries.dims[::2] == q.dims[:2]
@@ -36,6 +36,13 @@ rules:
     where: is_constant(w) and is_constant(b)
     replace: Dense(x, w, b)
     examples: [{x: "float32[n, 3]", w: "constant float32[3, 2]", b: "constant float32[2]"}]
+
+  SelectDenseWithoutBias:
+    <<: *select
+    match: onnx.MatMul(x, w)
+    where: is_constant(w)
+    replace: Dense(x, w)
+    examples: [{x: "float32[n, 3]", w: "constant float32[3, 2]"}]
 
   SelectTransposedDense:
     <<: *select
@@ -72,6 +79,15 @@ rules:
       - onnx.ReduceMean(x, [-1, -2])
     where: x.type.rank == 4
     replace: onnx.Reshape(GlobalPool(onnx.Transpose(x, perm=[0, 2, 3, 1])), [0, 0, 1, 1])
+    examples: [{x: "float32[n, 3, 4, 5]"}]
+
+  SelectFlatGlobalPool:
+    <<: *select
+    match:
+      - onnx.ReduceMean(x, [2, 3], keepdims=0)
+      - onnx.ReduceMean(x, [-1, -2], keepdims=0)
+    where: x.type.rank == 4
+    replace: GlobalPool(onnx.Transpose(x, perm=[0, 2, 3, 1]))
     examples: [{x: "float32[n, 3, 4, 5]"}]
 
   SelectLayerNorm:
