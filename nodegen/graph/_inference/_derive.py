@@ -18,7 +18,7 @@ from .._ir._node import Node
 from ._audit import audit
 from ._evaluation import NO_FACTS
 from ._past import claimed_facts
-from ._record import derive
+from ._record import Grounds, derive
 from ._sources import dependents, followers, parameters_around, sources, sources_first
 from ._stand_ins import FIXED
 from ._written import written_by
@@ -49,16 +49,26 @@ def _break_cycle(node: Node) -> None:
     record.function, record.stamp = node._function, clock.time
 
 
+def _with_siblings(node: Node, grounds: Grounds) -> list[Node]:
+    """Each parameter rests on all the owner's operands, so they are derived together."""
+    body = node._function
+    if body is None or grounds.subject is not body._owner:
+        return [node]
+    return [node, *(p for p in body._declared if p is not node and not _is_ready(p))]
+
+
 def _derive_missing(*roots: Node) -> list[Node]:
     """Gives the nodes that had no record, or an outdated one."""
     derived = []
     was_deriving, view.is_deriving = view.is_deriving, True
     try:
-        for node in sources_first(roots, sources, _is_ready, _break_cycle):
-            ledger = derive(node).ledger
-            if ledger is not None and not ledger.is_settling:
-                ledger.credit += 1
-            derived.append(node)
+        for first in sources_first(roots, sources, _is_ready, _break_cycle):
+            grounds = Grounds(first)
+            for node in _with_siblings(first, grounds):
+                ledger = derive(node, grounds).ledger
+                if ledger is not None and not ledger.is_settling:
+                    ledger.credit += 1
+                derived.append(node)
     finally:
         view.is_deriving = was_deriving
     return derived

@@ -12,7 +12,7 @@ from .._ir._layout import field_inputs, items, result_field_at, result_span
 from .._ir._ledger import Declared, Facts, Record
 from .._ir._module import Module
 from .._ir._node import Node
-from .._ir._storage import Placeholder, SaveNode
+from .._ir._storage import SaveNode
 from .._ir._value import NodeValue
 from .._schema._definition import ResultDef
 from .._typesystem._contents import is_integer
@@ -89,6 +89,25 @@ def parameter_types(owner: Node, body: Function) -> Iterable[object] | None:
             types: Iterable[object] | None = rule()
             return types
     return ()
+
+
+class Parameters:
+    """Asks a node once for the types of all the parameters of a body."""
+
+    def __init__(self) -> None:
+        self._types: dict[Node, object] = {}
+
+    def type_of(self, parameter: Node, owner: Node, module: Module | None) -> object:
+        """None if nothing says. Every call must be about the same body and owner."""
+        body = parameter._function
+        if body is not None and not self._types:
+            types = list(parameter_types(owner, body) or ())
+            ask = getattr(provider_for(owner, module), "parameters", None)
+            if ask is not None and not types:
+                types = list(ask(owner, body))
+            self._types = dict.fromkeys(body._declared)
+            self._types.update(zip(body._declared, types, strict=False))
+        return self._types.get(parameter)
 
 
 def _note_contents(
@@ -234,23 +253,16 @@ class Evaluation:
         if self.misfit is None:
             self._fill_in_kinds()
 
-    def follow(self, subject: Node, placeholder: Node) -> None:
+    def follow(self, subject: Node, placeholder: Node, parameters: Parameters) -> None:
         """For an output or a parameter. The node may be a stand-in for `placeholder`."""
         if isinstance(subject, SaveNode):
             self._learn_all(self.results, [subject.input.type])
         else:
-            self._attempt(self._ask_owner, subject, placeholder)
+            self._attempt(self._ask_owner, subject, placeholder, parameters)
 
-    def _ask_owner(self, owner: Node, parameter: Node) -> None:
-        assert isinstance(parameter, Placeholder)
-        body = parameter._function
-        if body is None or parameter not in body._declared:
-            return
-        types = list(parameter_types(owner, body) or ())
-        ask = getattr(provider_for(owner, self.module), "parameters", None)
-        if ask is not None and not types:
-            types = list(ask(owner, body))
-        self._learn_all(self.results, types[body._declared.index(parameter) :])
+    def _ask_owner(self, owner: Node, parameter: Node, parameters: Parameters) -> None:
+        type = parameters.type_of(parameter, owner, self.module)
+        self._learn_all(self.results, [type])
 
     def content(self, value: NodeValue) -> Iterable[object] | None:
         """What the definition, or else the provider, says of a result's elements."""

@@ -10,7 +10,7 @@ from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._shell import shell
 from .._ir._value import NodeValue
-from ._evaluation import Evaluation
+from ._evaluation import Evaluation, Parameters
 from ._facts import complete
 from ._holding import Past, past_claim
 from ._sources import operands_of, sources_first, subject_of
@@ -44,7 +44,7 @@ def _evaluate(node: Node, module: Module | None) -> Past:
     operands = [facts_before(value) for value in _past_operands(node)]
     if subject is not node:
         evaluation = Evaluation(shell(unedited(node), {}), holding, module)
-        evaluation.follow(twin, node)
+        evaluation.follow(twin, node, Parameters())
     else:
         evaluation = Evaluation(twin, holding, module)
         # A body has no past of its own, so only what was declared of its owner counts.

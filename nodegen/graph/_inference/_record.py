@@ -14,13 +14,12 @@ from .._ir._storage import SaveNode
 from .._ir._value import NodeValue
 from .._typesystem._merge import with_names_of
 from .._typesystem._types import Type
-from ._evaluation import Evaluation, Holding
+from ._evaluation import Evaluation, Holding, Parameters
 from ._facts import complete
 from ._feedback import is_declared_parameter
 from ._holding import (
     EditedClaims,
     EditedParameter,
-    Past,
     fault,
     has_same_form,
     may_override,
@@ -58,12 +57,28 @@ def _module_of(node: Node, records: Sequence[Record]) -> Module | None:
     return next((r.module for r in records if r.module is not None), None)
 
 
-def _evaluate(
-    node: Node, subject: Node, holding: Holding, module: Module | None
-) -> Evaluation:
-    evaluation = Evaluation(node, holding, module)
-    if subject is not node:
-        evaluation.follow(subject, node)
+class Grounds:
+    """What a node's types are derived from. The parameters of a body share theirs."""
+
+    __slots__ = ("is_changed", "ledger", "module", "operands", "parameters", "subject")
+
+    def __init__(self, node: Node) -> None:
+        self.subject = subject_of(node)
+        values: list[NodeValue] = list(filter(None, operands_of(self.subject)))
+        records = list(map(record_at, values))
+        if node.bodies:
+            records += map(record_at, body_outputs(node))
+        self.operands = list(map(facts_now, values))
+        self.module = _module_of(node, records)
+        self.ledger = _watching_ledger(node, records)
+        self.is_changed = any(record.facts is not record.before for record in records)
+        self.parameters = Parameters()
+
+
+def _evaluate(node: Node, grounds: Grounds, holding: Holding) -> Evaluation:
+    evaluation = Evaluation(node, holding, grounds.module)
+    if grounds.subject is not node:
+        evaluation.follow(grounds.subject, node, grounds.parameters)
     elif not node._is_storage:
         evaluation.derive_results()
     return evaluation
@@ -76,12 +91,11 @@ def _has_claim(node: Node) -> bool:
     return False
 
 
-def _unedited_record(
-    node: Node, subject: Node, operands: Sequence[Facts], module: Module | None
-) -> Record:
-    evaluation = _evaluate(node, subject, unedited_claim, module)
+def _unedited_record(node: Node, grounds: Grounds) -> Record:
+    subject, operands = grounds.subject, grounds.operands
+    evaluation = _evaluate(node, grounds, unedited_claim)
     facts = complete(evaluation, node, subject, operands, is_changed=False)
-    record = Record(facts, module)
+    record = Record(facts, grounds.module)
     if not _has_claim(node):
         record.misfit = evaluation.misfit and fault(evaluation)
         return record
@@ -91,19 +105,15 @@ def _unedited_record(
     return record
 
 
-def _edited_record(
-    node: Node,
-    subject: Node,
-    operands: Sequence[Facts],
-    past: Past,
-    module: Module | None,
-) -> Record:
+def _edited_record(node: Node, grounds: Grounds) -> Record:
+    subject, operands, module = grounds.subject, grounds.operands, grounds.module
+    past = past_of(node, module)
     is_same_form = has_same_form(subject, unedited(subject))
     if is_same_form and rests_on_the_same(node, subject, operands, past, module):
-        return _unedited_record(node, subject, operands, module)
+        return _unedited_record(node, grounds)
     kind = EditedParameter if is_declared_parameter(node) else EditedClaims
     claims = kind(operands, past, is_same_form and not node.bodies)
-    evaluation = _evaluate(node, subject, claims.holding, module)
+    evaluation = _evaluate(node, grounds, claims.holding)
     facts = complete(evaluation, node, subject, operands, is_changed=True)
     record = Record(facts, module)
     if facts != past.evaluation.facts:
@@ -115,11 +125,10 @@ def _edited_record(
     return record
 
 
-def _may_be_edited(node: Node, subject: Node, records: Sequence[Record]) -> bool:
-    for record in records:
-        if record.facts is not record.before:
-            return True
-    if origin_of(node) is not None or origin_of(subject) is not None:
+def _may_be_edited(node: Node, grounds: Grounds) -> bool:
+    if grounds.is_changed:
+        return True
+    if origin_of(node) is not None or origin_of(grounds.subject) is not None:
         return True
     return is_declared_parameter(node) and home(node)._module._ledger.is_edited
 
@@ -140,27 +149,20 @@ def _with_declared_names(
     return shown
 
 
-def derive(node: Node) -> Record:
+def derive(node: Node, grounds: Grounds) -> Record:
     """Gives the node a new record."""
-    subject = subject_of(node)
-    values: list[NodeValue] = list(filter(None, operands_of(subject)))
-    records = list(map(record_at, values))
-    operands = list(map(facts_now, values))
-    if node.bodies:
-        records += map(record_at, body_outputs(node))
-    module = _module_of(node, records)
+    subject = grounds.subject
     try:
-        if _may_be_edited(node, subject, records):
-            past = past_of(node, module)
-            record = _edited_record(node, subject, operands, past, module)
+        if _may_be_edited(node, grounds):
+            record = _edited_record(node, grounds)
         else:
-            record = _unedited_record(node, subject, operands, module)
+            record = _unedited_record(node, grounds)
     except BaseException:
         node._derived = None
         raise
     if subject is not node or _has_claim(node):
         record.shown = _with_declared_names(node, subject, record)
     record.function, record.stamp = node._function, clock.time
-    record.ledger = _watching_ledger(node, records)
+    record.ledger = grounds.ledger
     node._derived = record
     return record
