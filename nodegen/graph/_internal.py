@@ -39,7 +39,7 @@ from ._inference._content import held_content
 from ._inference._derive import derive_all
 from ._inference._distrust import declared_types_ignored
 from ._inference._in_a_run import as_in_a_run
-from ._inference._keeping import drop_claim, forget_edits, keep_type
+from ._inference._keeping import drop_claim, forget_edits, give_type, keep_type
 from ._inference._provider import provider_for
 from ._inference._written import is_written
 from ._ir._access import (
@@ -210,6 +210,7 @@ __all__ = [
     "forget_edits",
     "function_of",
     "functions_in",
+    "give_type",
     "has_claim",
     "held_content",
     "home",

@@ -11,6 +11,7 @@ from ..graph._internal import (
     ValueMap,
     check_addable,
     copy_nodes,
+    give_type,
     home,
     operands,
     read_outside,
@@ -87,6 +88,6 @@ def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Ou
     }
     copy_nodes(nodes, body, copies)
     for value, name in zip(outputs, _unique_names(outputs), strict=True):
-        body.create_save(name, copies[value]).output.set_type_unsafe(value.type)
+        give_type(body.create_save(name, copies[value]).output, value.type)
     holder = _checked_holder(wrap(list(args), body), body, function)
     return Outline(nodes, holder, body, outputs, copies)

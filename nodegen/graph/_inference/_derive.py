@@ -161,7 +161,8 @@ def _carry_edits(ledger: Ledger) -> None:
     """Nodes are mostly made after those that they read, so that order seldom meets one twice."""
     edited = {node for subject in ledger.edited for node in _first_affected(subject)}
     ledger.edited = set()
-    queued = {node._serial: node for node in edited}
+    # One that gets its first record on the way has seen its edit.
+    queued = {node._serial: node for node in edited if _is_watched(node, ledger)}
     queue = sorted(queued)
     ledger.credit += _STEPS_PER_EDIT * len(edited)
     while queue and ledger.credit:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._ir._edits import note_change
 from .._ir._module import Module
-from .._ir._value import NodeValue
+from .._ir._value import NodeValue, as_claim
 from .._typesystem._merge import merged, refines
 from .._typesystem._types import Type
 from ._claims import copy_type, lasting_claim
@@ -24,6 +24,11 @@ def forget_edits(module: Module) -> None:
         if node._extra is not None:
             node._extra.origin = None
     forget_all(module)
+
+
+def give_type(value: NodeValue, type: Type) -> None:
+    """For a new value that nothing reads yet. Unlike `set_type`, this is no edit."""
+    value._type, value._claim = type, as_claim(type)
 
 
 def drop_claim(value: NodeValue) -> None:
