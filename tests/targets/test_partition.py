@@ -21,6 +21,7 @@ from nodegen.passes import (
     lower,
     merge_duplicates,
     partition,
+    replace,
     simplify,
 )
 from nodegen_ops import aten
@@ -307,3 +308,20 @@ def test_loaded_custom_nodes_get_functions_on_request():
     assert onnx.to_proto(module) == lacking
     assert onnx.to_proto(module, functions=True) == whole
     assert onnx.to_proto(onnx.load(whole, [target_ops]), functions=True) == whole
+
+
+def test_a_body_is_asked_once_for_all_its_parameters(monkeypatch):
+    _, f, x = start()
+    parts = [f.add(ops.SoftmaxNode(x)) for _ in range(50)]
+    f.create_save("y", f.add(ops.SumNode(parts)))
+    asked, rule = [], target_ops.GroupNode._parameters_of_body
+
+    def counted(node):
+        asked.append(node)
+        return rule(node)
+
+    monkeypatch.setattr(target_ops.GroupNode, "_parameters_of_body", counted)
+    [node] = partition(f, all_but("Softmax"), group).groups
+    replace(parts[0], x)
+    assert [input.type for input in node.body.inputs] == [x.type] * 50
+    assert 0 < len(asked) < 5

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import heapq
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 
 from .._ir._bodies import functions_in
 from .._ir._edits import origin_of
@@ -19,7 +20,14 @@ from ._audit import audit
 from ._evaluation import NO_FACTS
 from ._past import claimed_facts
 from ._record import Grounds, derive
-from ._sources import dependents, followers, parameters_around, sources, sources_first
+from ._sources import (
+    dependents,
+    followers,
+    parameters_around,
+    siblings,
+    sources,
+    sources_first,
+)
 from ._stand_ins import FIXED
 from ._written import written_by
 
@@ -49,14 +57,6 @@ def _break_cycle(node: Node) -> None:
     record.function, record.stamp = node._function, clock.time
 
 
-def _with_siblings(node: Node, grounds: Grounds) -> list[Node]:
-    """Each parameter rests on all the owner's operands, so they are derived together."""
-    body = node._function
-    if body is None or grounds.subject is not body._owner:
-        return [node]
-    return [node, *(p for p in body._declared if p is not node and not _is_ready(p))]
-
-
 def _derive_missing(*roots: Node) -> list[Node]:
     """Gives the nodes that had no record, or an outdated one."""
     derived = []
@@ -64,7 +64,7 @@ def _derive_missing(*roots: Node) -> list[Node]:
     try:
         for first in sources_first(roots, sources, _is_ready, _break_cycle):
             grounds = Grounds(first)
-            for node in _with_siblings(first, grounds):
+            for node in (first, *filterfalse(_is_ready, siblings(first))):
                 ledger = derive(node, grounds).ledger
                 if ledger is not None and not ledger.is_settling:
                     ledger.credit += 1
@@ -133,16 +133,27 @@ def _forget_from(roots: Iterable[Node], ledger: Ledger) -> None:
             stack += dependents(node)
 
 
-def _effect(record: Record) -> object:
+def _effect(node: Node) -> object:
+    record = node._derived
+    assert record is not None
     return record.facts, record.before, record.shown, record.ledger
 
 
-def _derive_again(node: Node) -> bool:
-    """Gives whether anything that later types rest on has changed."""
-    old, node._derived = node._derived, None
-    assert old is not None
-    new = record_of(node)
-    return _effect(old) != _effect(new)
+def _derive_again(nodes: Sequence[Node]) -> list[bool]:
+    """Gives, for each, whether anything that later types rest on has changed."""
+    before = list(map(_effect, nodes))
+    for node in nodes:
+        node._derived = None
+    _derive_missing(*nodes)
+    return [_effect(node) != old for node, old in zip(nodes, before, strict=True)]
+
+
+def _take_next(queue: list[int], queued: dict[int, Node]) -> list[Node]:
+    """The oldest node, unless it was taken already. A parameter brings its siblings."""
+    first = queued.pop(heapq.heappop(queue), None)
+    if first is None:
+        return []
+    return [first, *(p for p in siblings(first) if queued.pop(p._serial, None))]
 
 
 def _first_affected(edited: Node) -> list[Node]:
@@ -166,11 +177,11 @@ def _carry_edits(ledger: Ledger) -> None:
     queue = sorted(queued)
     ledger.credit += _STEPS_PER_EDIT * len(edited)
     while queue and ledger.credit:
-        node = queued.pop(heapq.heappop(queue))
-        if not _is_watched(node, ledger):
-            continue
-        ledger.credit -= 1
-        if _derive_again(node) or (node in edited and _holds_data(node)):
+        nodes = [n for n in _take_next(queue, queued) if _is_watched(n, ledger)]
+        ledger.credit = max(ledger.credit - len(nodes), 0)
+        for node, has_changed in zip(nodes, _derive_again(nodes), strict=True):
+            if not has_changed and not (node in edited and _holds_data(node)):
+                continue
             for dependent in dependents(node):
                 if dependent._serial not in queued:
                     queued[dependent._serial] = dependent

@@ -53,6 +53,14 @@ def followers(subject: Node) -> list[Node]:
     return [subject, *(p for body in subject.bodies for p in body._declared)]
 
 
+def siblings(node: Node) -> list[Node]:
+    """For a parameter, the others of its body. All rest on the same operands."""
+    body = node._function
+    if body is None or not node._is_storage or subject_of(node) is not body._owner:
+        return []
+    return [parameter for parameter in body._declared if parameter is not node]
+
+
 def parameters_around(node: Node) -> list[Node]:
     """Those of each body that `node` lies in. What was declared of them rests on it."""
     bodies = (inner._function for inner in node._enclosing())
