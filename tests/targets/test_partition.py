@@ -325,3 +325,13 @@ def test_a_body_is_asked_once_for_all_its_parameters(monkeypatch):
     replace(parts[0], x)
     assert [input.type for input in node.body.inputs] == [x.type] * 50
     assert 0 < len(asked) < 5
+
+
+def test_an_edit_reaches_types_that_only_the_expansion_gives():
+    f = loaded(RESHAPES.replace("Relu", "Transpose"))
+    [node] = partition(f, all_but("Shape", "Softmax"), untyped).groups
+    transpose = node.body.value("y").node
+    f.value("like").set_type_unsafe(floats(2, 6))
+    assert f.value("y").dims == (6, 2)
+    transpose.perm = [0, 1]
+    assert f.value("y").dims == (2, 6)

@@ -23,7 +23,7 @@ from ._record import Grounds, derive
 from ._sources import (
     dependents,
     followers,
-    parameters_around,
+    resting_on_bodies,
     siblings,
     sources,
     sources_first,
@@ -159,7 +159,7 @@ def _take_next(queue: list[int], queued: dict[int, Node]) -> list[Node]:
 def _first_affected(edited: Node) -> list[Node]:
     affected = followers(edited) + written_by(edited)
     if origin_of(edited) is not None:
-        affected += parameters_around(edited)
+        affected += resting_on_bodies(edited)
     return affected
 
 

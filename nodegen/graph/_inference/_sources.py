@@ -61,10 +61,19 @@ def siblings(node: Node) -> list[Node]:
     return [parameter for parameter in body._declared if parameter is not node]
 
 
-def parameters_around(node: Node) -> list[Node]:
-    """Those of each body that `node` lies in. What was declared of them rests on it."""
-    bodies = (inner._function for inner in node._enclosing())
-    return [p for body in bodies if body and body._owner for p in body._declared]
+def resting_on_bodies(node: Node) -> list[Node]:
+    """The nodes whose types rest on all that is in a body in which `node` lies.
+
+    What was declared of its parameters does, and so does the expansion of its owner.
+    """
+    found: list[Node] = []
+    for inner in node._enclosing():
+        body = inner._function
+        if body is not None and body._owner is not None:
+            found += body._declared
+            if body._owner.definition.expands:
+                found.append(body._owner)
+    return found
 
 
 def dependents(node: Node) -> list[Node]:
@@ -75,7 +84,7 @@ def dependents(node: Node) -> list[Node]:
             if not user._is_output_slot(index):
                 found += followers(user)
                 if user._function is not node._function:
-                    found += parameters_around(user)
+                    found += resting_on_bodies(user)
             elif user._function is not None and user._function._owner is not None:
                 found.append(user._function._owner)
     return found
