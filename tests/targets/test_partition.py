@@ -335,3 +335,27 @@ def test_an_edit_reaches_types_that_only_the_expansion_gives():
     assert f.value("y").dims == (6, 2)
     transpose.perm = [0, 1]
     assert f.value("y").dims == (2, 6)
+
+
+def assert_runs_when_grouped(model):
+    f, feeds = onnx.load(model).main, {"x": numbers(2, 2)}
+    assert partition(f, all_but("Softmax"), group).groups
+    assert_same(stock_run(onnx.to_proto(f), feeds), stock_run(model, feeds))
+
+
+@pytest.mark.parametrize("opset", [7, 9])
+def test_a_group_reads_an_integer_constant_at_an_old_opset(opset):
+    text = f"""<ir_version: 3, opset_import: ["": {opset}]>
+        g (float[2, 2] x, int64[1] s) => (float[4] y) <int64[1] s = {{4}}> {{
+        y = Reshape(x, s) }}"""
+    assert_runs_when_grouped(reference.parser.parse_model(text))
+
+
+@pytest.mark.parametrize("rows", [1, 1000])
+def test_a_group_reads_a_sparse_weight(rows):
+    model = proto("g (float[2, 2] x) => (float[?, 2, 2] y) { y = Mul(x, w) }")
+    values = reference.numpy_helper.from_array(numpy.float32([3]), "w")
+    indices = reference.numpy_helper.from_array(numpy.int64([1]))
+    weight = reference.helper.make_sparse_tensor(values, indices, [rows, 2, 2])
+    model.graph.sparse_initializer.append(weight)
+    assert_runs_when_grouped(model)

@@ -44,7 +44,7 @@ def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
     values: ValueMap = {}
     outside: list[Placeholder] = []
     for value in captures(node.bodies):
-        if is_copied(value):
+        if is_copied(value, node):
             data = payload_of(value.node) if isinstance(value.node, Constant) else None
             constant = module.create_constant(value.name, data or constant_value(value))
             claim(constant)  # it is not saved unless something reads it
