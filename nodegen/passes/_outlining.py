@@ -81,6 +81,9 @@ def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Ou
     """The nodes' function does not change. `memory` has all that anything writes to."""
     function, outputs = home(nodes[0]), read_outside(nodes)
     args = _arguments(nodes, outputs, memory)
+    if not args and not outputs:
+        # Nothing needs these nodes, but ONNX cannot hold a node without any edge.
+        outputs = list(filter(None, nodes[-1].results))
     body = function.module.create_body(name)
     copies = {
         value: body.create_input(name, value.type).result

@@ -359,3 +359,9 @@ def test_a_group_reads_a_sparse_weight(rows):
     weight = reference.helper.make_sparse_tensor(values, indices, [rows, 2, 2])
     model.graph.sparse_initializer.append(weight)
     assert_runs_when_grouped(model)
+
+
+def test_a_group_that_reads_only_constants_and_is_not_needed_is_saved():
+    model = proto("""g (float[2, 2] x) => (float[2, 2] y) <float[1] w = {1}> {
+        unused = Neg(w)  y = Softmax(x) }""")
+    assert_runs_when_grouped(model)
