@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .._ir._access import home
 from .._ir._edits import origin_of
 from .._ir._function import Function
-from .._ir._ledger import Facts, Ledger, Record, clock
+from .._ir._ledger import Ledger, Record, clock
 from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._storage import SaveNode
