@@ -332,9 +332,9 @@ def test_an_edit_reaches_types_that_only_the_expansion_gives():
     [node] = partition(f, all_but("Shape", "Softmax"), untyped).groups
     transpose = node.body.value("y").node
     f.value("like").set_type_unsafe(floats(2, 6))
-    assert f.value("y").dims == (6, 2)
-    transpose.perm = [0, 1]
-    assert f.value("y").dims == (2, 6)
+    for perm, dims in ([0, 1], (2, 6)), ([1, 0], (6, 2)):
+        transpose.perm = perm
+        assert f.value("y").dims == dims
 
 
 def assert_runs_when_grouped(model):
