@@ -50,7 +50,7 @@ def test_the_second_package_uses_all_of_the_contract():
     unused = set(abi.__all__) - set(re.findall(r"\w+", code))
     added_since = {"ReferenceTable", "known_values", "maximum", "minimum"}
     added_since |= {"is_between", "knows_member", "means_default"}
-    added_since |= {"if_known", "member_is_between", "member_means"}
+    added_since |= {"by_name", "if_known", "member_is_between", "member_means"}
     assert unused == {"FORMAT_VERSION", *added_since}
 
 

@@ -43,7 +43,7 @@ class RewriteReport:
             return f"{skipped[0].rule.name} was {skipped[0].explanation}"
         if own:
             return "no rule was tried there"
-        return f"no rule matches {kind_text(node)}"
+        return f"no rule's pattern ends in {kind_text(node)}"
 
     def __reduce__(self) -> tuple[object, ...]:
         return RewriteReport, (self.fired, self.misses)

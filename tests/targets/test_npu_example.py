@@ -40,7 +40,7 @@ def test_it_says_what_stays_on_the_cpu_and_why(project):
     assert (first, left) == ("group0: 1 Softmax", "left: 1 Conv, 1 Sin")
     assert wide.startswith("  wide stays on the CPU: SelectConv: ")
     assert wide.endswith("max(strides) <= 2` does not hold")
-    assert sine == "  sine stays on the CPU: no rule matches Sin"
+    assert sine == "  sine stays on the CPU: no rule's pattern ends in Sin"
     assert verdict == "The values agree."
 
 
