@@ -4,6 +4,8 @@ Importing this needs PyTorch, and says so if it is missing. The parts that handl
 programs are imported on first use, since they bring in PyTorch's tracing machinery.
 """
 
+# ruff: noqa: E402
+
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -11,9 +13,20 @@ from ._optional import require_torch
 
 require_torch()
 
-from ._residue import held_as  # noqa: E402
-from ._schema import Argument, Return, find_target, is_operator, schema_of  # noqa: E402
-from ._tensors import to_numpy  # noqa: E402
+from ._binding import (
+    REGISTERED,
+    Binding,
+    bind,
+    is_typed,
+    is_written_input,
+    member_from,
+    namespace_of,
+    operator_name,
+    own_results,
+)
+from ._residue import held_as
+from ._schema import Argument, Return, find_target, is_operator, schema_of
+from ._tensors import DTYPES, KINDS, to_numpy, to_tensor
 
 _LAZY = {
     "AtenProvider": "._provider",
@@ -45,21 +58,33 @@ else:
 
 
 __all__ = [
+    "DTYPES",
+    "KINDS",
+    "REGISTERED",
     "Argument",
     "AtenProvider",
+    "Binding",
     "Holder",
     "ProgramResidue",
     "Return",
     "Stretch",
     "argument_lists",
+    "bind",
     "call_with_bodies",
     "find_target",
     "held_as",
     "is_operator",
     "is_program_input",
+    "is_typed",
+    "is_written_input",
+    "member_from",
+    "namespace_of",
+    "operator_name",
+    "own_results",
     "private_state",
     "save_program",
     "schema_of",
     "target_of",
     "to_numpy",
+    "to_tensor",
 ]

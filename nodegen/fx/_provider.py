@@ -41,7 +41,7 @@ from ._overlap import overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
 from ._tensors import DTYPES
-from ._write._call import Arguments, arguments_of, target_of
+from ._write._call import Arguments, arguments_of, returned_by, target_of
 
 _ARITHMETIC = (
     (operator, "abs add and_ eq floordiv ge gt le lshift lt mod mul ne neg not_ or_"),
@@ -71,9 +71,10 @@ def _target(node: Node) -> Target | None:
     if isinstance(node, OpaqueNode) and node.domain == PYTHON_DOMAIN:
         return _ON_NUMBERS.get(node.op)
     target = target_of(node)
-    if is_operator(target):
-        return target
-    return None
+    if not is_operator(target):
+        return None
+    gives_all = len(returned_by(node, target)) == len(node.definition.results)
+    return target if gives_all else None
 
 
 def _values(operands: Operands) -> dict[str, Dim]:

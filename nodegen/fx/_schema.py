@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 import tomllib
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeGuard, cast
@@ -80,6 +81,8 @@ class Argument(NamedTuple):
             if value not in DTYPES:
                 raise GraphError(f"PyTorch has no dtype for {value.value}")
             return DTYPES[value]
+        if isinstance(value, Enum):
+            return value.value
         if isinstance(value, str) and self.kind == "DeviceObjType":
             return torch.device(value)
         if isinstance(value, str) and self.kind in ("LayoutType", "MemoryFormatType"):

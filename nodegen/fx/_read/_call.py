@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from torch._higher_order_ops.effects import has_effects
 from torch._ops import OpOverload
 
-from ...graph import GraphError, Node, NodeDef, NodeValue
-from ...graph._internal import Dialect, FieldReader, Importer, declare, set_residue
+from ...graph import GraphError, MemberDef, Node, NodeDef, NodeValue
+from ...graph._internal import (
+    ABSENT,
+    Dialect,
+    FieldReader,
+    Importer,
+    declare,
+    set_residue,
+)
+from .._binding import Binding, bind, member_from, namesakes
 from .._residue import CallResidue, Origin, Target
 from .._results import Given, given_by
 from .._schema import Argument, find_target, schema_of, wire_name
@@ -21,12 +29,26 @@ _SEQUENCES = (list, tuple)
 
 
 class _Row(NamedTuple):
-    """What it takes to read the calls of one operator. `defaults` are its members'."""
+    """What it takes to read the calls of one operator.
 
-    definition: NodeDef
+    `names` are those of the fields for `arguments`, and `defaults` are the members'.
+    """
+
+    binding: Binding
     importer: Importer
     arguments: tuple[Argument, ...]
+    names: tuple[str, ...]
     defaults: dict[str, object]
+    enums: tuple[MemberDef, ...]
+
+    @classmethod
+    def of(cls, binding: Binding, importer: Importer) -> _Row:
+        arguments = schema_of(binding.target).arguments
+        names = tuple(binding.fields[argument.name].name for argument in arguments)
+        members = [a for a in arguments if a.member_type is not None]
+        defaults = {a.name: a.to_member(a.default) for a in members}
+        enums = tuple(member for member in binding.definition.members if member.is_enum)
+        return cls(binding, importer, arguments, names, defaults, enums)
 
 
 class CallReader:
@@ -52,9 +74,10 @@ class CallReader:
         """The node, and what the call gives."""
         gives_sequence = isinstance(example, _SEQUENCES)
         residue = CallResidue(len(args), tuple(kwargs), gives_sequence, None, origin)
-        node = None
+        node, returned = None, None
         if isinstance(target, OpOverload) and (row := self._row(target)):
             node = self._typed_node(name, row, args, kwargs, example)
+            returned = row.binding.returned
         if node is None:
             node = opaque_node(name, target, args, kwargs, example, self.types)
             if find_target(*wire_name(target)) is not target:
@@ -63,7 +86,7 @@ class CallReader:
         for result in node._results:
             if result is not None:
                 declare(result)
-        return node, given_by(node, gives_sequence)
+        return node, given_by(node, gives_sequence, returned)
 
     def _row(self, target: OpOverload) -> _Row | None:
         try:
@@ -82,28 +105,31 @@ class CallReader:
     ) -> Node | None:
         """None if no member type holds one of the arguments, such as a generator."""
         fields = self._fields(row, args, kwargs)
-        types = self._result_types(row.definition, example)
+        types = self._result_types(row.binding, example)
         try:
+            for member in row.enums:
+                fields[member.name] = member_from(member, fields[member.name])
             return row.importer(FieldReader(name, fields.get, fields.get, types.get))
-        except GraphError:
+        except GraphError as error:
+            _warn_of_near_miss(row.binding.target, row.binding.definition, error)
             return None
 
     def _fields(
         self, row: _Row, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> dict[str, object]:
-        """The inputs and members, by their names in the schema."""
+        """The inputs and members, by their names in the definition."""
         fields = {}
         count = len(args)
         for index, argument in enumerate(row.arguments):
-            name = argument.name
+            name, field = argument.name, row.names[index]
             if index < count:
-                fields[name] = self._field(argument, args[index])
+                fields[field] = self._field(argument, args[index])
             elif name in kwargs:
-                fields[name] = self._field(argument, kwargs[name])
+                fields[field] = self._field(argument, kwargs[name])
             elif name in row.defaults:
-                fields[name] = row.defaults[name]
+                fields[field] = row.defaults[name]
             else:
-                fields[name] = self._field(argument, argument.default)
+                fields[field] = self._field(argument, argument.default)
         return fields
 
     def _field(self, argument: Argument, value: object) -> object:
@@ -120,14 +146,17 @@ class CallReader:
             return self._literal(value)
         return value
 
-    def _result_types(self, definition: NodeDef, example: object) -> dict[str, object]:
-        results = definition.results
+    def _result_types(self, binding: Binding, example: object) -> dict[str, object]:
+        definition = binding.definition
+        results = [definition.results[index] for index in binding.returned]
         examples: Sequence[object] = [example] * len(results)
         if len(results) > 1 and isinstance(example, _SEQUENCES) and example:
             examples = example
         types: dict[str, object] = {}
         for result, item in zip(results, examples, strict=True):
-            if not result.variadic:
+            if item is None and result.optional and not result.variadic:
+                types[result.name] = ABSENT
+            elif not result.variadic:
                 types[result.name] = self.types.of(item)
             elif isinstance(item, _SEQUENCES):
                 types[result.name] = list(map(self.types.of, item))
@@ -136,25 +165,25 @@ class CallReader:
         return types
 
 
+def _warn_of_near_miss(target: OpOverload, definition: NodeDef, reason: object) -> None:
+    """PyTorch's own operators change between releases, which is no fault of the user's."""
+    if definition.dialect is not None and not definition.dialect.standard:
+        warnings.warn(
+            f"{target} is loaded as an opaque node, and not as {definition.class_name}: "
+            f"{reason}",
+            stacklevel=2,
+        )
+
+
 def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
-    schema = schema_of(target)
+    misses = []
     for dialect in dialects:
-        for definition in dialect.by_wire_name.get((schema.domain, schema.op), ()):
-            importer = dialect.importers.get(definition.kind)
-            if importer is not None and _describes(definition, target):
-                members = [a for a in schema.arguments if a.member_type is not None]
-                defaults = {a.name: a.to_member(a.default) for a in members}
-                return _Row(definition, importer, schema.arguments, defaults)
+        for definition in namesakes(dialect, target):
+            if (importer := dialect.importers.get(definition.kind)) is None:
+                continue
+            if isinstance(binding := bind(definition, target), Binding):
+                return _Row.of(binding, importer)
+            misses.append((definition, binding))
+    if misses:
+        _warn_of_near_miss(target, *misses[0])
     return None
-
-
-def _describes(definition: NodeDef, target: OpOverload) -> bool:
-    """Whether a definition fits the installed PyTorch's schema, which may have changed."""
-    if has_effects(target) and not definition.side_effects:
-        return False
-    schema = schema_of(target)
-    fields = {field.name for field in (*definition.inputs, *definition.members)}
-    if fields != {argument.name for argument in schema.arguments}:
-        return False
-    variadic = [result.variadic for result in definition.results]
-    return variadic == [result.is_list for result in schema.returns]

@@ -23,6 +23,7 @@ from torch.utils._pytree import tree_leaves
 
 from ...graph import ElemKind, Function, GraphError, Module, NodeValue
 from ...graph._internal import (
+    Dialect,
     Regions,
     declare,
     find_dialects,
@@ -34,6 +35,7 @@ from ...graph._internal import (
     take_as_loaded,
     unique_name,
 )
+from .._binding import REGISTERED
 from .._logging import silenced
 from .._memory import Layout
 from .._residue import (
@@ -113,6 +115,12 @@ def _name_item(item: object, getitem: torch.fx.Node) -> None:
         residue.origin.items[item.index] = Origin(dict(getitem.meta))
 
 
+def _with_registered(packages: Iterable[ModuleType | str]) -> list[Dialect]:
+    """The caller's dialects go first, and the installed ones last."""
+    given = find_dialects(packages, installed=False)
+    return list(dict.fromkeys([*given, *REGISTERED.values(), *find_dialects([])]))
+
+
 class _ProgramReader:
     def __init__(
         self, program: ExportedProgram, dialects: Iterable[ModuleType | str]
@@ -121,7 +129,7 @@ class _ProgramReader:
         self.module = Module()
         self.module.opsets[DOMAIN] = 1
         self.main = self.module.create_function("main")
-        self.calls = CallReader(find_dialects(dialects), self._literal)
+        self.calls = CallReader(_with_registered(dialects), self._literal)
         self._literals: dict[tuple[type, str], NodeValue] = {}
         self._weights: dict[object, NodeValue] = {}
         # A buffer and an input may have the same name.

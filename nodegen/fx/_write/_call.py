@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from torch._ops import OpOverload
 from torch.fx.node import Argument, map_aggregate
 
-from ...graph import Node, OpaqueNode
-from ...graph._internal import exported_fields, plain_key, stored_attributes
+from ...graph import Node, NodeValue, OpaqueNode
+from ...graph._internal import (
+    exported_fields,
+    field_inputs,
+    field_results,
+    items,
+    plain_key,
+    stored_attributes,
+)
+from .._binding import Binding, bind, binding_for
 from .._residue import CallResidue, Input, Target, residue_of
 from .._schema import Schema, find_target, is_operator, schema_of
 
@@ -28,9 +37,38 @@ def target_of(node: Node) -> Target | None:
             return residue.target
         return find_target(node.domain, node.op)
     target = find_target(node.definition.domain or "", node.definition.op)
-    if not is_operator(target):
+    if is_operator(target):
+        return target
+    binding = binding_for(node.definition)
+    return binding and binding.target
+
+
+def _binding(node: Node, target: Target) -> Binding | None:
+    """A definition that does not bind may still have the operator's very name."""
+    if isinstance(node, OpaqueNode) or not is_operator(target):
         return None
-    return target
+    binding = bind(node.definition, target)
+    return binding if isinstance(binding, Binding) else None
+
+
+def returned_by(node: Node, target: Target) -> Sequence[int]:
+    """The positions of the result fields that the call gives."""
+    binding = _binding(node, target)
+    return binding.returned if binding else range(len(node.definition.results))
+
+
+def written_results(node: Node, target: Target) -> dict[NodeValue, NodeValue]:
+    """The results that the call does not give, with the overwritten inputs that they are."""
+    returned, fields = returned_by(node, target), node.definition.results
+    if len(returned) == len(fields):
+        return {}
+    pairs: dict[NodeValue, NodeValue] = {}
+    for index, results in enumerate(field_results(node)):
+        aliases = fields[index].aliases
+        if index not in returned and aliases is not None:
+            both = zip(items(results), items(field_inputs(node)[aliases]), strict=False)
+            pairs |= {result: input for result, input in both if result and input}
+    return pairs
 
 
 def arguments_of(node: Node, target: Target) -> Arguments:
@@ -38,7 +76,7 @@ def arguments_of(node: Node, target: Target) -> Arguments:
     if isinstance(node, OpaqueNode):
         return _opaque_arguments(node)
     assert isinstance(target, OpOverload)
-    return _typed_arguments(node, schema_of(target))
+    return _typed_arguments(node, target)
 
 
 def _plainest_spelling(schema: Schema) -> CallResidue:
@@ -50,10 +88,13 @@ def _plainest_spelling(schema: Schema) -> CallResidue:
     return CallResidue(positional, ())
 
 
-def _typed_arguments(node: Node, schema: Schema) -> Arguments:
+def _typed_arguments(node: Node, target: OpOverload) -> Arguments:
     """Arguments stand as the program had them; a default that it omitted stays omitted."""
     inputs, members, _ = exported_fields(node)
-    fields = inputs | members
+    fields, schema = inputs | members, schema_of(target)
+    if binding := _binding(node, target):
+        named = binding.fields.items()
+        fields = {name: fields[f.name] for name, f in named if f.name in fields}
     spelling = residue_of(node, CallResidue) or _plainest_spelling(schema)
     args, kwargs = [], {}
     for index, argument in enumerate(schema.arguments):

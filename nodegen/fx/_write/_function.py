@@ -31,7 +31,7 @@ from .._residue import (
 )
 from .._results import Given, given_by
 from .._tensors import Types, constant_content, holds_tensor
-from ._call import arguments_of, target_of
+from ._call import arguments_of, returned_by, target_of, written_results
 from ._independence import independent_outputs
 from ._meta import restore_meta
 from ._notes import Notes
@@ -142,7 +142,10 @@ class FunctionWriter:
     def _node(self, node: Node) -> None:
         target = target_of(node)
         if target is None:
-            raise GraphError("PyTorch has no such operator")
+            hint = ""
+            if node.definition.has_reference or node.definition.expands:
+                hint = "; `fx.register` its package first"
+            raise GraphError(f"PyTorch has no such operator{hint}")
         if node.predicate is not None:
             raise GraphError("FX has no predicates")
         if target is overlap:
@@ -165,7 +168,10 @@ class FunctionWriter:
         self._note(call, origin)
         if node in self._before_writes:
             self.notes.pinned.add(call)
-        self._bind(given_by(node, gives_sequence), call, origin)
+        given = given_by(node, gives_sequence, returned_by(node, target))
+        self._bind(given, call, origin)
+        for result, written in written_results(node, target).items():
+            self.values[result] = self.argument(written)
 
     def _bind(self, given: Given, source: torch.fx.Node, origin: Origin | None) -> None:
         if isinstance(given, NodeValue):

@@ -1,0 +1,240 @@
+"""Says which definition describes which operator, and how their fields correspond."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch._higher_order_ops.effects import has_effects
+from torch._ops import OpOverload
+
+from ..graph import GraphError, InputDef, MemberDef, NodeDef, ResultDef
+from ..graph._internal import Dialect, suggestion
+from ._schema import Argument, Schema, find_target, is_operator, schema_of
+from ._tensors import KINDS
+
+Field = InputDef | MemberDef
+
+# The dialects that `register` has made operators of, by name. Programs load with them.
+REGISTERED: dict[str, Dialect] = {}
+
+# The member types that can hold what an argument of each type is given.
+_HOLDERS = {
+    "int": ("int", "uint", "size", "scalar"),
+    "size": ("int", "uint", "size", "scalar"),
+    "double": ("float", "double", "scalar"),
+    "scalar": ("float", "double", "scalar"),
+}
+
+
+class Binding(NamedTuple):
+    """`fields` go by the names of the arguments. `returned` has the position of the
+    result field for each thing that the operator returns."""
+
+    target: OpOverload
+    definition: NodeDef
+    fields: Mapping[str, Field]
+    returned: tuple[int, ...]
+
+
+def _folded(name: str) -> str:
+    """An underscore at an end stays: `add_` is another operator than `add`."""
+    inner = name.strip("_")
+    return name.replace(inner, inner.replace("_", ""), 1).casefold()
+
+
+def _bare(name: str) -> str:
+    return name.replace("_", "").casefold()
+
+
+def namespace_of(dialect: Dialect) -> str:
+    """The dialect's name in `torch.ops`."""
+    return "".join(c if c.isalnum() else "_" for c in dialect.name)
+
+
+def operator_name(definition: NodeDef) -> str:
+    """The node's name in its namespace. That has a `name` of its own."""
+    name: str = definition.kind.name.lower()
+    if keyword.iskeyword(name) or name == "name":
+        return f"{name}_"
+    return name
+
+
+def _names(definition: NodeDef) -> set[tuple[str, str]]:
+    """The folded namespaces and names that an operator for it may have."""
+    dialect = definition.dialect
+    assert dialect is not None
+    spaces = definition.domain or "", namespace_of(dialect)
+    names = definition.op, definition.name, operator_name(definition)
+    return {(_folded(space), _folded(name)) for space in spaces for name in names}
+
+
+def namesakes(dialect: Dialect, target: OpOverload) -> list[NodeDef]:
+    """The definitions that may be meant for the operator, the exact ones first."""
+    schema = schema_of(target)
+    exact = dialect.by_wire_name.get((schema.domain, schema.op), [])
+    if dialect.standard or schema.domain == "aten":
+        return exact
+    folded = _folded(schema.domain), _folded(schema.op)
+    rows = (row for row in dialect.node_defs.values() if row.kind in dialect.importers)
+    return list(dict.fromkeys([*exact, *(r for r in rows if folded in _names(r))]))
+
+
+def is_written_input(definition: NodeDef, result: ResultDef) -> bool:
+    """Whether the result only stands for an input that the node overwrites."""
+    return result.aliases is not None and definition.inputs[result.aliases].overwritten
+
+
+def is_typed(definition: NodeDef, result: ResultDef) -> bool:
+    """Whether the result has a `type` or an `infer` expression."""
+    names = (prefix + result.python_name for prefix in ("_type_of_", "_infer_"))
+    return any(hasattr(definition.node_class, name) for name in names)
+
+
+def own_results(definition: NodeDef) -> tuple[int, ...]:
+    """The result fields that a custom operator returns.
+
+    It may not return its input, and has no way to be asked for a result.
+    """
+    return tuple(
+        index
+        for index, result in enumerate(definition.results)
+        if not is_written_input(definition, result)
+        and (is_typed(definition, result) or not result.may_be_none)
+    )
+
+
+def member_from(field: MemberDef, value: object) -> object:
+    """What a node holds for a value of PyTorch's. Raises GraphError for an unknown case."""
+    if isinstance(value, torch.dtype):
+        return KINDS.get(value, value)
+    if not field.is_enum or not isinstance(value, str):
+        return value
+    cases = list(field.type)
+    for case in (*(c for c in cases if c.value == value), *cases):
+        if _bare(value) in (_bare(case.value), _bare(case.name)):
+            return case
+    names = [case.value for case in cases]
+    raise GraphError(
+        f"{field.python_name} must be one of {', '.join(map(repr, names))}, "
+        f"not {value!r}{suggestion(value, names)}"
+    )
+
+
+def _paired(definition: NodeDef, schema: Schema) -> dict[str, Field]:
+    fields: list[Field] = [*definition.inputs, *definition.members]
+    loose = {_bare(name): f for f in fields for name in (f.python_name, f.name)}
+    exact = {f.python_name: f for f in fields} | {f.name: f for f in fields}
+    found = {
+        a.name: exact.get(a.name, loose.get(_bare(a.name))) for a in schema.arguments
+    }
+    return {name: field for name, field in found.items() if field is not None}
+
+
+def _returned(definition: NodeDef, schema: Schema) -> tuple[int, ...] | None:
+    lists = [result.is_list for result in schema.returns]
+    for indices in (tuple(range(len(definition.results))), own_results(definition)):
+        if [definition.results[index].variadic for index in indices] == lists:
+            return indices
+    return None
+
+
+def _holds(field: MemberDef, argument: Argument) -> bool:
+    assert argument.member_type is not None
+    if field.is_enum:
+        return argument.member_type == "str"
+    item, suffix = argument.member_type.removesuffix("s"), "s" * argument.is_list
+    return field.type in [name + suffix for name in _HOLDERS.get(item, [item])]
+
+
+def _field_difference(field: Field, argument: Argument) -> str | None:
+    if isinstance(field, MemberDef):
+        if argument.member_type is None:
+            return f"is a tensor, but {field.name} is a member"
+        if not _holds(field, argument):
+            type = getattr(
+                field.type, "__name__", getattr(field.type, "name", field.type)
+            )
+            return f"is {argument.member_type}, but {field.name} is {type}"
+    elif argument.member_type is not None:
+        return f"is {argument.member_type}, but {field.name} is an input"
+    elif argument.is_list != field.variadic:
+        return f"and {field.name} differ in whether they are variadic"
+    elif argument.is_written != field.overwritten:
+        return f"and {field.name} differ in whether they are overwritten"
+    return None
+
+
+def _is_exact(definition: NodeDef, schema: Schema) -> bool:
+    fields = {field.name for field in (*definition.inputs, *definition.members)}
+    is_namesake = (definition.domain, definition.op) == (schema.domain, schema.op)
+    return is_namesake and fields == {argument.name for argument in schema.arguments}
+
+
+def _differences(definition: NodeDef, target: OpOverload) -> Iterator[str]:
+    schema = schema_of(target)
+    fields = _paired(definition, schema)
+    if has_effects(target) and not definition.side_effects:
+        yield "it has side effects, which the definition does not declare"
+    for argument in schema.arguments:
+        if argument.name not in fields:
+            yield f"the definition lacks its argument '{argument.name}'"
+    paired: list[object] = list(fields.values())
+    for field in (*definition.inputs, *definition.members):
+        if paired.count(field) != 1:
+            yield f"it has {paired.count(field) or 'no'} argument for {field.name}"
+    returned = _returned(definition, schema)
+    if returned is None:
+        results = [r.name + "[]" * r.variadic for r in definition.results]
+        returns = ["a list" if r.is_list else "a tensor" for r in schema.returns]
+        yield f"it returns ({', '.join(returns)}), not ({', '.join(results)})"
+    # The same spelling throughout shows that the definition was written for it.
+    if _is_exact(definition, schema):
+        return
+    for argument in schema.arguments:
+        paired_field = fields.get(argument.name)
+        if paired_field and (reason := _field_difference(paired_field, argument)):
+            yield f"its argument '{argument.name}' {reason}"
+    for index, given in zip(returned or (), schema.returns, strict=False):
+        result = definition.results[index]
+        if given.aliases is not None and result.aliases is None:
+            yield f"it returns a view of '{given.aliases}', but {result.name} has no `aliases`"
+
+
+@cache
+def bind(definition: NodeDef, target: OpOverload) -> Binding | str:
+    """Failing that, how the operator differs from the definition."""
+    if differences := list(_differences(definition, target)):
+        return "; ".join(differences)
+    schema = schema_of(target)
+    returned = _returned(definition, schema)
+    assert returned is not None
+    return Binding(target, definition, _paired(definition, schema), returned)
+
+
+def _operators_named_like(definition: NodeDef) -> Iterator[object]:
+    dialect = definition.dialect
+    assert dialect is not None
+    yield find_target(definition.domain or "", definition.op)
+    if dialect.standard:
+        return
+    yield find_target(namespace_of(dialect), operator_name(definition))
+    names = _names(definition)
+    spaces = {space for space, _ in names}
+    for qualified in torch._C._dispatch_get_all_op_names():
+        space, _, name = qualified.partition("::")
+        if _bare(space) in spaces and (_folded(space), _folded(name)) in names:
+            yield find_target(space, name)
+
+
+def binding_for(definition: NodeDef) -> Binding | None:
+    """That of the first operator which the definition describes, if there is one now."""
+    if definition.dialect is None:
+        return None
+    for target in filter(is_operator, _operators_named_like(definition)):
+        if isinstance(found := bind(definition, target), Binding):
+            return found
+    return None
