@@ -1,6 +1,7 @@
 """What passes and runs share: computing a node by its `reference`, and handling arrays."""
 
 from ._arrays import DType, as_array, as_texts, converted, is_float, is_narrow, widened
+from ._fixed_sizes import kernel_for_fixed_sizes
 from ._reference import (
     FloatErrors,
     Kernel,
@@ -23,6 +24,7 @@ __all__ = [
     "fits",
     "is_float",
     "is_narrow",
+    "kernel_for_fixed_sizes",
     "reference_function",
     "reference_values",
     "sized",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any, Literal
 
@@ -67,7 +67,7 @@ class Kernel:
             raise GraphError(f"{node._label} has no reference")
         self.node, self._errors = node, errors
         self._written = set(written_inputs(node))
-        self._reference = definition.dialect.references[node.kind]
+        self.reference = definition.dialect.references[node.kind]
         self._last: tuple[Hashable, Node] | None = None
 
     def __call__(
@@ -78,13 +78,28 @@ class Kernel:
         data = {value: read_only(array) for value, array in pairs if value}
         written = {value: array for value, array in pairs if value in self._written}
         twin = self._sized(data, sizes)
+        given = self.compute(twin, self._arguments(twin, data, written))
+        results = self.results_from(given, twin, is_checked)
+        for value in filter(None, self.node.results):
+            for source in written.keys() & aliased(value):
+                results[value.index] = _stored(results[value.index], written[source])
+        return results
+
+    def compute(self, twin: Node, arguments: Iterable[object]) -> object:
+        """What the code gives for the fields that it reads. `twin` is its `self`."""
+        errors = self._errors
         try:
-            given = self._call(twin, data, written)
+            # The runtimes say nothing of overflow or of division by zero either.
+            with numpy.errstate(all="ignore", divide=errors, invalid=errors):
+                return self.reference.code(twin, *arguments)
         except MemoryError:
             raise
         # It is anyone's Python code, and may raise anything.
         except Exception as error:
             raise self._error(f"raised {type(error).__name__}: {error}") from error
+
+    def results_from(self, given: object, twin: Node, is_checked: bool) -> list[Any]:
+        """An array or None for each result."""
         try:
             listed = zip(twin.results, one_for_each_result(given, twin), strict=True)
             results = [v and as_result(item, v.type) for v, item in listed]
@@ -92,13 +107,10 @@ class Kernel:
                 check_results(results, self.node, twin)
         except Misfit as misfit:
             raise self._error(str(misfit)) from None
-        for value in filter(None, self.node.results):
-            for source in written.keys() & aliased(value):
-                results[value.index] = _stored(results[value.index], written[source])
         return results
 
     def _error(self, fault: str) -> GraphError:
-        place = f"{self.node.definition.name} ({self._reference.place})"
+        place = f"{self.node.definition.name} ({self.reference.place})"
         return GraphError(f"{self.node._label}: the reference of {place} {fault}")
 
     def _sized(self, data: dict[NodeValue, object], sizes: Sizes) -> Node:
@@ -112,28 +124,22 @@ class Kernel:
             last = self._last = key, as_in_a_run(self.node, operands, results)
         return last[1]
 
-    def _call(
-        self,
-        twin: Node,
-        data: dict[NodeValue, object],
-        written: dict[Any, object],
-    ) -> object:
-        node, reads = self.node, self._reference.reads
-        fields = {}
-        for field, group in zip(
-            node.definition.inputs, field_inputs(node), strict=True
-        ):
+    def _arguments(
+        self, twin: Node, data: dict[NodeValue, object], written: dict[Any, object]
+    ) -> Iterator[object]:
+        """They are made on demand, so that a fault in an `implied` is the reference's."""
+        node, fields = self.node, {}
+        groups = zip(node.definition.inputs, field_inputs(node), strict=True)
+        for field, group in groups:
             source = written if field.overwritten else data
             fields[field.python_name] = map_items(group, source.get)  # type: ignore[arg-type]
-        for name in reads:
-            if name not in fields:
-                fields[name] = _member(node, twin, name, data)
-        # The runtimes say nothing of overflow or of division by zero either.
-        with numpy.errstate(all="ignore", divide=self._errors, invalid=self._errors):
-            return self._reference.code(twin, *(fields[name] for name in reads))
+        for name in self.reference.reads:
+            yield fields[name] if name in fields else member_of(node, twin, name, data)
 
 
-def _member(node: Node, twin: Node, name: str, data: dict[NodeValue, object]) -> object:
+def member_of(
+    node: Node, twin: Node, name: str, data: dict[NodeValue, object]
+) -> object:
     """With what is implied, and with Python's numbers for what the graph computes."""
     member = getattr(node, name)
     implied = getattr(twin, f"_implied_{name}", None)
