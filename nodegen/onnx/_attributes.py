@@ -127,6 +127,8 @@ _ALSO_READ = {
     "floats": (Attribute.INTS,),
     "double": (Attribute.FLOAT, Attribute.INT),
     "doubles": (Attribute.FLOATS, Attribute.INTS),
+    "scalar": (Attribute.FLOAT, Attribute.INT),
+    "scalars": (Attribute.FLOATS, Attribute.INTS),
 }
 
 

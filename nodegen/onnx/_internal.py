@@ -11,7 +11,7 @@ from ._runtime import import_onnxruntime
 from ._save import external_tensors, write_file
 from ._types import KINDS
 from ._unmodelled import function_holders, unmodelled_parts
-from ._write._model import ModelWriter
+from ._write._model import ModelWriter, bare_graph
 from ._write._place_data import spilled_tensors
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Site",
     "TrainingResidue",
     "attribute_type",
+    "bare_graph",
     "constant_tensor",
     "data_files",
     "drop_origin",

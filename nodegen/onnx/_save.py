@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto
 
 from .._files import Stage
 from .._folders import real_path
-from ..graph import Function, GraphError, Module
+from ..graph import Function, GraphError, Module, nested_functions
 from ..graph._internal import function_of
 from ._encodings import file_format
 from ._export import export, lacks_rank
@@ -81,6 +81,19 @@ def _warn_of_open_ranks(model: ModelProto, path: str | PathLike[str]) -> None:
         )
 
 
+def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
+    """Only of nodes with a reference: a runtime may have a kernel for any other."""
+    defined = {(local.domain, local.name) for local in model.functions}
+    rows = {node.definition for f in nested_functions(function) for node in f}
+    lacking = (row for row in rows if (row.domain, row.op) not in defined)
+    if names := sorted(row.name for row in lacking if row.has_reference and row.domain):
+        warnings.warn(
+            "a stock runtime needs a local function for each custom node, but these "
+            f"have no `expand` to make one of: {', '.join(names)}",
+            stacklevel=3,
+        )
+
+
 def save(
     x: Function | Module, path: str | PathLike[str], *, functions: bool = False
 ) -> None:
@@ -97,5 +110,7 @@ def save(
         write_file(model, function, Path(path))
     except GraphError as error:
         raise GraphError(f"cannot write {path}: {error}") from None
+    if functions:
+        _warn_of_missing_functions(function, model)
     if is_edited:
         _warn_of_open_ranks(model, path)

@@ -92,6 +92,13 @@ class ModelWriter:
             model.opset_import.add(domain=domain, version=self.opsets[domain])
 
 
+def bare_graph(function: Function) -> tuple[GraphProto, dict[str, int]]:
+    """The graph without local functions, and the versions of its domains."""
+    context = Context(function, ValueNames(function))
+    GraphWriter(context, function, context.proto.graph).write()
+    return context.proto.graph, context.opsets
+
+
 def _function_body(function: Function) -> tuple[GraphProto, dict[str, int]]:
     writer = ModelWriter(function)
     return writer.write().graph, writer.opsets
