@@ -34,7 +34,7 @@ class Backend(Protocol):
     def can_run(self, node: Node) -> bool:
         """Whether the runner knows the node as it is, without lowering."""
 
-    def prepare(self, function: Function) -> Runner:
+    def prepare(self, function: Function, shares_cores: bool = False) -> Runner:
         """For a whole function, which it takes over."""
 
     def prepare_stretch(

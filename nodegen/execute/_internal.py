@@ -1,20 +1,23 @@
 """What the commands may use of this package, beyond its public names."""
 
 from ._accuracy_table import Row, accuracy_table
-from ._backends import Backend, for_file, is_from_torch
+from ._backends import TORCH_DOMAIN, Backend, for_file, is_from_torch
 from ._compare import Comparison, compare_pairs, pairs_for
 from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
 from ._pairing import pairs_by_name
 from ._places import Place, Places, Spot, outermost
+from ._program import Program
 from ._random_feeds import RandomFeeds
 from ._run import Watcher
 
 __all__ = [
+    "TORCH_DOMAIN",
     "Backend",
     "Comparison",
     "Place",
     "Places",
+    "Program",
     "RandomFeeds",
     "Row",
     "Spot",

@@ -174,11 +174,11 @@ class Prepared:
         return outputs
 
 
-def prepare(function: Function) -> Runner:
+def prepare(function: Function, shares_cores: bool = False) -> Runner:
     """The model lacks the inputs that nothing reads, so that they need no feed."""
     unread = {input.name for input in function.inputs if not input.result.num_uses}
     function.inputs = [input for input in function.inputs if input.name not in unread]
-    run = Prepared(function).run
+    run = Prepared(function, is_part=shares_cores).run
     if not unread:
         return run
     return lambda feeds: run({k: v for k, v in feeds.items() if k not in unread})

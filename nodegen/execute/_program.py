@@ -33,13 +33,15 @@ def _refuse_hidden(spots: Sequence[Spot]) -> None:
             )
 
 
-def _runner(function: Function, placement: Placement, probes: Probes) -> Runner:
+def _runner(
+    function: Function, placement: Placement, probes: Probes, shares_cores: bool = False
+) -> Runner:
     if not function.saves and not probes.count:
         return lambda feeds: []
     [engine, *others] = placement.used()
     if others or engine is Engine.REFERENCE or probes.count:
         return MixedRunner(function, placement, probes)
-    return engine.backend.prepare(function)
+    return engine.backend.prepare(function, shares_cores)
 
 
 class Program:
@@ -47,6 +49,7 @@ class Program:
 
     With `seed_names`, random nodes draw as in any other program with these names.
     What was seen at each of the `spots`, which are in bodies, follows the outputs.
+    With `shares_cores`, other work comes between the runs, so no idle thread may spin.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class Program:
         function: Function,
         seed_names: Collection[str] | None = None,
         spots: Sequence[Spot] = (),
+        shares_cores: bool = False,
     ) -> None:
         nodes = [n for f in nested_functions(function) for n in execution_order(f)]
         raise_any(problem for node in nodes for problem in operand_problems(node))
@@ -64,7 +68,7 @@ class Program:
         _lower(function)
         placement, probes = Placement(function), Probes(function, len(spots))
         if seed_names is None:
-            self.run = _runner(function, placement, probes)
+            self.run = _runner(function, placement, probes, shares_cores)
             return
         from ._seeds import seed_nodes, seeded
 

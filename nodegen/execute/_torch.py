@@ -44,12 +44,21 @@ T = TypeVar("T")
 def load(path: Path, dialects: Iterable[ModuleType | str], opset: int | None) -> Module:
     if opset is not None:
         raise ValueError(f"{path}: only ONNX models have an opset")
-    return fx.load(path, dialects)
+    packages = list(dialects)
+    try:
+        return fx.load(path, packages)
+    except GraphError:
+        if not packages:
+            raise
+    # PyTorch opens a program only if all its operators are defined.
+    for package in packages:
+        fx.register(package)
+    return fx.load(path, packages)
 
 
 def save(function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:
     # PyTorch's files have no place for other nodes.
-    lower(function)
+    lower(function, keep=can_run)
     save_program(function, path, feeds)
 
 
@@ -92,7 +101,7 @@ def _for_each_run(function: Function, build: Callable[[], T]) -> Callable[[], T]
     return lambda: built
 
 
-def prepare(function: Function) -> Runner:
+def prepare(function: Function, shares_cores: bool = False) -> Runner:
     module = _for_each_run(function, lambda: fx.to_graph_module(function))
 
     def run(feeds: Feeds) -> list[object]:

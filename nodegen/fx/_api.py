@@ -26,6 +26,19 @@ def load(
     return read_program(exported_program_or_pt2_path, dialects)
 
 
+def register(package: ModuleType | str) -> ModuleType:
+    """Defines `torch.ops.<dialect>.<node>` for each node of a package that can be one.
+
+    Gives a namespace with a function for each node, in snake case. It takes inputs by
+    position, members by keyword, and enum cases as text. That of a node which cannot be
+    an operator raises GraphError, and says why. Registering again gives the same namespace.
+    """
+    require_torch()
+    from .._operators import register_package
+
+    return register_package(package)
+
+
 def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
     """A module that takes the function's inputs in order, and returns a tuple."""
     require_torch()

@@ -38,7 +38,7 @@ from ._inference._claims import (
 from ._inference._content import held_content
 from ._inference._derive import derive_all
 from ._inference._distrust import declared_types_ignored
-from ._inference._in_a_run import as_in_a_run
+from ._inference._in_a_run import as_in_a_run, with_open_sizes
 from ._inference._keeping import drop_claim, forget_edits, give_type, keep_type
 from ._inference._provider import provider_for
 from ._inference._written import is_written
@@ -292,6 +292,7 @@ __all__ = [
     "values_by_name",
     "views_of",
     "with_members_of",
+    "with_open_sizes",
     "write_order",
     "written_inputs",
     "written_values",

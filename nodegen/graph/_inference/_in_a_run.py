@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from .._ir._ledger import Facts
 from .._ir._node import Node
+from .._ir._shell import shell
 from .._ir._value import NodeValue
 from .._typesystem._types import UNKNOWN, Type
 from ._evaluation import Evaluation
@@ -24,4 +25,11 @@ def as_in_a_run(
     if node._function is not None:
         module = node._function._module
     Evaluation(twin, lambda value, _: known[value.index], module).derive_results()
+    return twin
+
+
+def with_open_sizes(node: Node, members: Mapping[int, object]) -> Node:
+    """A detached copy with other members, by position, in which a Symbol may be a size."""
+    twin = shell(node, {})
+    twin._members = tuple(members.get(i, old) for i, old in enumerate(node._members))
     return twin

@@ -1,0 +1,183 @@
+"""An operator's kernel: the node's reference, or else its expansion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy
+import torch
+
+from .._kernels import kernel_for_fixed_sizes
+from ..fx._internal import is_written_input, own_results, to_tensor
+from ..graph import Function, GraphError, Node, NodeDef
+from ..graph._internal import (
+    aliased,
+    home,
+    result_field_at,
+    types_agree,
+    written_inputs,
+)
+from ._forms import (
+    Form,
+    Members,
+    Tensors,
+    allow_expansion,
+    as_returned,
+    flattened,
+    tensor_type,
+)
+from ._graphs import (
+    MOST_KEPT,
+    Preparations,
+    Runner,
+    Types,
+    array_of,
+    on_device_of,
+    owned_tensor,
+    runner_for,
+)
+
+# Takes a tensor or None for each operand, and gives the same for each result.
+_Compute = Callable[[Tensors], Sequence[torch.Tensor | None]]
+
+
+def forward_function(form: Form, types: Types) -> Function:
+    """It gives the node's results, and then the inputs that it has overwritten."""
+    node = form._replace(types=types).build()
+    function = home(node)
+    allow_expansion(node, function)
+    for index, value in enumerate((*filter(None, node.results), *written_inputs(node))):
+        function.create_save(f"output{index}", value)
+    return function
+
+
+def _prepare(form: Form, types: Types) -> Runner:
+    return runner_for(forward_function(form, types))
+
+
+_EXPANSIONS = Preparations(_prepare)
+
+
+def _written(node: Node) -> list[int]:
+    slots = enumerate(node.inputs)
+    return [i for i, value in slots if value and node.is_overwritten_input(i)]
+
+
+def _by_expansion(form: Form, node: Node) -> _Compute:
+    run = _EXPANSIONS.get(form._replace(types=()), form.types)
+    written, results = _written(node), node.results
+
+    def compute(tensors: Tensors) -> list[torch.Tensor | None]:
+        outputs = iter(run([tensor for tensor in tensors if tensor is not None]))
+        found = [next(outputs) if value else None for value in results]
+        _store(tensors, written, list(outputs))
+        for value, tensor in zip(results, found, strict=True):
+            _check_type(node, value, tensor)
+        return found
+
+    return compute
+
+
+def _check_type(node: Node, value: Any, tensor: torch.Tensor | None) -> None:
+    """A traced program relies on the types."""
+    if tensor is None:
+        return
+    found = tensor_type(tensor.dtype, tensor.shape)
+    if not types_agree(found, value.type):
+        raise GraphError(
+            f"the expansion of {node._label} gave {found} for "
+            f"{node.result_name(value.index)}, whose type is {value.type}"
+        )
+
+
+def _store(tensors: Tensors, written: Sequence[int], new: Sequence[Any]) -> None:
+    for index, contents in zip(written, new, strict=True):
+        target = tensors[index]
+        assert target is not None
+        if target.data_ptr() != contents.data_ptr():
+            target.copy_(contents)
+
+
+def _by_reference(node: Node) -> _Compute:
+    kernel, written = kernel_for_fixed_sizes(node), _written(node)
+
+    def compute_one(tensors: Tensors) -> list[torch.Tensor | None]:
+        [result] = kernel([None if t is None else array_of(t) for t in tensors])
+        return [owned_tensor(result)]
+
+    def compute(tensors: Tensors) -> list[torch.Tensor | None]:
+        arrays: list[Any] = [None if t is None else array_of(t) for t in tensors]
+        results = kernel(arrays)
+        # An array is a copy if its tensor lies on another device.
+        _store(tensors, written, [to_tensor(arrays[index]) for index in written])
+        taken = [arrays[index] for index in written]
+        return [_unshared(array, taken) for array in results]
+
+    if len(node.results) == 1 and node.results[0] and not written:
+        return compute_one
+    return compute
+
+
+def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
+    """No two results of an operator may share memory."""
+    if array is None:
+        return None
+    if any(numpy.may_share_memory(array, other) for other in taken):
+        array = array.copy()
+    taken.append(array)
+    return owned_tensor(array)
+
+
+def _check_written_results(node: Node) -> None:
+    for value in filter(None, node.results):
+        if is_written_input(node.definition, result_field_at(node, value.index)):
+            sources = aliased(value)
+            if not any(types_agree(value.type, source.type) for source in sources):
+                raise GraphError(
+                    f"{node._label}: an operator cannot give a view of what it overwrites"
+                )
+
+
+def checked_node(form: Form) -> Node:
+    """Raises GraphError if the arguments do not suit the node."""
+    node = form.build()
+    node.verify()
+    _check_written_results(node)
+    return node
+
+
+@lru_cache(MOST_KEPT * 4)
+def _kernel(
+    definition: NodeDef,
+    members: Members,
+    lengths: tuple[int, ...],
+    tensors: tuple[tuple[torch.dtype, torch.Size] | None, ...],
+) -> Callable[[Tensors], Any]:
+    """For one set of shapes, which are checked here. It prepares nothing that is costly."""
+    types = tuple(tensor and tensor_type(*tensor) for tensor in tensors)
+    form = Form(definition, members, lengths, types)
+    node = checked_node(form)
+    if definition.has_reference:
+        compute = _by_reference(node)
+    else:
+        compute = _by_expansion(form, node)
+    results = definition.results
+    if (
+        own_results(definition) == (0,)
+        and len(results) == 1
+        and not results[0].variadic
+    ):
+        return lambda tensors: compute(tensors)[0]
+    return lambda tensors: as_returned(node, compute(tensors))
+
+
+def forward(
+    definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
+) -> Any:
+    """Computes a call on the CPU. The results go to the device of the first input."""
+    tensors, lengths = flattened(definition, args)
+    shapes = tuple([None if t is None else (t.dtype, t.shape) for t in tensors])
+    results = _kernel(definition, Members(kwargs), tuple(lengths), shapes)(tensors)
+    return on_device_of(tensors, results)
