@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy
 
+from .._wording import counted
 from ..graph import (
     ElemKind,
     MapType,
@@ -22,10 +23,6 @@ from ._arrays import as_array
 
 class Misfit(Exception):
     """What a reference gave is wrong. The text continues "the reference ..."."""
-
-
-def _counted(count: int) -> str:
-    return "1 result" if count == 1 else f"{count} results"
 
 
 def _listed(given: object, node: Node) -> list[object]:
@@ -57,7 +54,7 @@ def one_for_each_result(given: object, node: Node) -> list[object]:
     listed = _listed(given, node)
     least = max((value.index + 1 for value in results if value), default=0)
     if not least <= len(listed) <= len(results):
-        raise Misfit(f"gave {_counted(len(listed))}, but the node has {least}")
+        raise Misfit(f"gave {counted(len(listed), 'result')}, but the node has {least}")
     listed += [None] * (len(results) - len(listed))
     return [
         item if value else None for value, item in zip(results, listed, strict=True)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._folders import real_path
+from .._wording import counted
 from ..emit._internal import (
     Build,
     Change,
@@ -125,9 +126,7 @@ def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
 def _summary(changes: Sequence[Change], check: bool) -> str:
     if not changes:
         return "up to date"
-    files = f"{len(changes)} files"
-    if len(changes) == 1:
-        files = "1 file"
+    files = counted(len(changes), "file")
     if check:
         return f"{files} out of date; run `nodegen build`"
     return f"{files} updated"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from .._wording import counted
 from . import _model_options as options
 from ._errors import DONE
 from ._parsing import Commands
@@ -39,7 +40,7 @@ def _cut(arguments: argparse.Namespace) -> int:
     )
     part = extract(whole, arguments.starts or (), arguments.ends).main
     backend.save(part, arguments.out, lambda: options.feeds_for([part], arguments))
-    options.say(f"{arguments.out}: {len(part) - len(part.saves)} nodes")
+    options.say(f"{arguments.out}: {counted(len(part) - len(part.saves), 'node')}")
     for input in part.inputs:
         note = "" if input.result.num_uses else " (nothing reads it)"
         options.say(f"input  {input.name}: {input.type}{note}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._files import replace_file
 from .._folders import shipped
+from .._wording import counted
 from ._errors import DIFFERENT, DONE
 from ._parsing import Commands
 
@@ -91,10 +92,7 @@ def _compat(arguments: argparse.Namespace) -> int:
         return DONE
     for finding in found:
         print(finding)
-    if len(found) == 1:
-        print("1 breaking change.")
-    else:
-        print(f"{len(found)} breaking changes.")
+    print(f"{counted(len(found), 'breaking change')}.")
     return DIFFERENT
 
 

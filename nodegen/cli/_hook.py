@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._wording import counted
 from . import _model_options as options
 from ._errors import DONE
 from ._parsing import Commands
@@ -47,7 +48,7 @@ def _value_text(value: object) -> str:
     if value is None:
         return "no value"
     if isinstance(value, list | dict):
-        return f"{len(value)} items"
+        return counted(len(value), "item")
     if not isinstance(value, numpy.ndarray):
         return repr(value)
     text = f"{value.dtype}{list(value.shape)}"
@@ -113,7 +114,7 @@ def _hook(arguments: argparse.Namespace) -> int:
         backend = options.backend_for_output(arguments.model, out)
         options.refuse_to_overwrite(out, function, [arguments.inputs])
         backend.save(hooked, out, feeds)
-        options.say(f"{out}: {len(hooked) - len(hooked.saves)} nodes")
+        options.say(f"{out}: {counted(len(hooked) - len(hooked.saves), 'node')}")
         return DONE
     if out:
         options.refuse_to_overwrite(out, function, [arguments.model, arguments.inputs])

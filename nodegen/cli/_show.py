@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._files import replace_file
+from .._wording import counted
 from . import _model_options as options
 from ._errors import DONE
 from ._parsing import Commands
@@ -49,9 +50,9 @@ def _summary(function: Function) -> Iterator[str]:
 
     module = function.module
     nodes = [node for f in nested_functions(function) for node in operations(f)]
-    counts = f"{len(nodes)} nodes, {len(module.constants)} constants"
+    counts = counted(len(nodes), "node"), counted(len(module.constants), "constant")
     opsets = [f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()]
-    yield f"{function.name}: {counts}; opsets: {', '.join(opsets)}"
+    yield f"{function.name}: {', '.join(counts)}; opsets: {', '.join(opsets)}"
     for input in function.inputs:
         yield f"input  {input.name}: {input.type}"
     for output in function.outputs:

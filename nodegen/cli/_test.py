@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from .._wording import counted
 from ._errors import DIFFERENT, DONE, users_code
 from ._parsing import Commands
 
@@ -57,10 +58,6 @@ def register(commands: Commands) -> None:
         help="about how many graphs each check tries; default: 50",
     )
     parser.set_defaults(run=_run)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _say(text: str = "") -> None:
@@ -114,8 +111,8 @@ def _run_dialect(library: Library, cases: Sequence[Case], tally: _Tally) -> None
     by_subject = groupby(cases, lambda case: (case.subject, case.is_rule))
     subjects = [(name, list(group)) for (name, _), group in by_subject]
     rules = sum(group[0].is_rule for _, group in subjects)
-    counts = _counted(len(subjects) - rules, "node"), _counted(rules, "rule")
-    _say(f"{dialect.name}: {counts[0]} and {counts[1]}")
+    nodes = counted(len(subjects) - rules, "node", ",")
+    _say(f"{dialect.name}: {nodes} and {counted(rules, 'rule', ',')}")
     width = max(len(name) for name, _ in subjects)
     digits = len(str(len(subjects)))
     outcomes = results(cases, tally.seed, tally.trials)
@@ -145,10 +142,10 @@ def _conclude(tally: _Tally, seconds: float) -> None:
         _say(textwrap.fill(", ".join(names), _WIDTH, **indent) + "\n")  # type: ignore[arg-type]
     counts = []
     if tally.reports:
-        counts.append(f"{_counted(len(tally.reports), 'check')} failed")
+        counts.append(f"{counted(len(tally.reports), 'check', ',')} failed")
     if tally.passed:
-        instances = _counted(tally.instances, "instance")
-        counts.append(f"{_counted(tally.passed, 'check')} passed on {instances}")
+        instances = counted(tally.instances, "instance", ",")
+        counts.append(f"{counted(tally.passed, 'check', ',')} passed on {instances}")
     if unchecked := sum(map(len, tally.unchecked.values())):
         counts.append(f"{unchecked} with no meaning to check")
     _say(f"{', '.join(counts)} (seed {tally.seed}, {seconds:.1f} s)")

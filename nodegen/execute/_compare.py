@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._kernels import converted, is_float
+from .._wording import counted
 from ..graph import (
     Function,
     GraphError,
@@ -72,20 +73,12 @@ class Comparison:
         blank = _values(self.blank) - differing
         total = len(_values(self.compared()))
         outputs = len(_values([pair for pair in self.compared() if pair.has_output]))
-        text = (
-            f"Compared {_counted(total, 'value')}, with {_counted(outputs, 'output')}"
-        )
+        text = f"Compared {counted(total, 'value')}, with {counted(outputs, 'output')}"
         if differing:
             return f"{text}; differing: {len(differing)}."
         if blank:
             return f"{text}: all agree, but with only NaN or nothing in {len(blank)}."
         return f"{text}: all agree."
-
-
-def _counted(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number} {noun}s"
 
 
 def _values(pairs: Sequence[Pair]) -> set[NodeValue]:

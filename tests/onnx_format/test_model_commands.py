@@ -9,7 +9,7 @@ import numpy
 import onnx as reference
 import pytest
 
-from kit import cli
+from kit import cli, model_of
 from nodegen import onnx
 from running_kit import proto, saved
 
@@ -189,3 +189,18 @@ def test_a_warning_is_one_escaped_line(capsys):
     assert cli("hook", "m.onnx", "mid", "-o", "cut\x1b\n.onnx") == 0
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith(r"nodegen: warning: cut\x1b\n.onnx does not give the type")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["cut", "m.onnx", "-o", "part.onnx"], "part.onnx: 1 node\n"),
+        (["hook", "m.onnx", "y", "-o", "part.onnx"], "part.onnx: 1 node\n"),
+        (["show", "m.onnx"], ": 1 node, 0 constants;"),
+    ],
+)
+def test_one_node_is_no_plural(arguments, said, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.onnx").write_bytes(model_of("y = Neg(x)").SerializeToString())
+    assert cli(*arguments) == 0
+    assert said in capsys.readouterr().out

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..._spec import MEMBER_ROWS
+from ..._wording import counted
 from .._model._member_types import plain_item
 from .._model._nodes import Enum, Input, Member, Named, Node, UserType
 from .._model._source import did_you_mean
@@ -57,9 +58,7 @@ def count_text(counts: range) -> str:
         return f"{counts.start} or more results"
     if len(counts) > 1:
         return f"{counts[0]} to {counts[-1]} results"
-    if counts.start == 1:
-        return "1 result"
-    return f"{counts.start} results"
+    return counted(counts.start, "result")
 
 
 def operands_by_field(
@@ -94,11 +93,11 @@ def _gathered(
 
 
 def _inputs_text(node: Node) -> str:
-    count = str(node.least_inputs)
+    count = counted(node.least_inputs, "input")
     if node.least_inputs < len(node.inputs):
-        count += f" to {len(node.inputs)}"
+        count = f"{node.least_inputs} to {len(node.inputs)} inputs"
     names = ", ".join(field.python_name for field in node.inputs)
-    return f"{node.name} takes {count} inputs ({names})"
+    return f"{node.name} takes {count} ({names})"
 
 
 def _operand_fault(field: Input, argument: ast.expr, is_single: IsSingle) -> str | None:
