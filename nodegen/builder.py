@@ -15,7 +15,7 @@ __all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
 
 
 class Builder(Collector):
-    """Collects one dialect, from calls and from YAML files, and writes its package.
+    """Collects a dialect (a family of nodes) from calls and YAML, and writes its package.
 
     The keywords are the keys under `dialect` in YAML.
     """

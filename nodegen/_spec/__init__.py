@@ -41,5 +41,5 @@ __all__ = [
     "storage_kind",
 ]
 
-# Of generated packages. A runtime refuses a package that has another.
 FORMAT_VERSION = 1
+"""The version of the format of generated packages. The runtime refuses others."""

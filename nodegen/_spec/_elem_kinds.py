@@ -7,7 +7,10 @@ from typing import Self
 
 
 class ElemKind(Enum):
-    """Every element type of ONNX, PyTorch and Glow. The value is the lower-case name."""
+    """The element types of tensors, covering ONNX, PyTorch and Glow.
+
+    Each case's value is its name in lower case.
+    """
 
     _value_: str
     _stored_as: str

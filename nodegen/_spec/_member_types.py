@@ -59,7 +59,10 @@ _ELEM_KIND = MemberRow("ElemKind", plain.instance_of(ElemKind, "an ElemKind"), E
 
 
 class MemberType(StrEnum):
-    """The built-in member types. An enum or a user's type is given by its name."""
+    """The built-in types of a node's members, which ONNX calls attributes.
+
+    An enum or a user's type is given by its name instead.
+    """
 
     _value_: str
     _row: MemberRow

@@ -66,7 +66,7 @@ def _escape_what_cannot_be_encoded() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs one command and gives its exit code."""
+    """Runs the `nodegen` command with these arguments, and returns its exit code."""
     _escape_what_cannot_be_encoded()
     arguments = _parser().parse_args(argv)
     try:

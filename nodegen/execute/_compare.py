@@ -35,9 +35,10 @@ Side = NodeValue | SaveNode
 
 @dataclass(frozen=True)
 class Difference:
-    """The value called `name`, a result of `node` in the first function, disagrees.
+    """The first disagreement that `compare` found.
 
-    `error` is the largest absolute difference; infinite if the two cannot be subtracted.
+    It is in the value called `name`, a result of `node` in the first function. `error`
+    is the largest absolute difference; infinite if the two cannot be subtracted.
     """
 
     name: str
@@ -223,11 +224,12 @@ def compare(
     rtol: float = 1e-4,
     atol: float = 1e-5,
 ) -> Difference | None:
-    """The first value, in the order of `a`, whose namesake in `b` disagrees; else None.
+    """Runs two functions, and returns the first value in which they differ, or None.
 
-    Floats agree if |a - b| <= atol + rtol * |a|, or both are NaN. Others must be equal.
-    Without `feeds`, the inputs are random, and the same each time.
-    How many values were compared is logged to `nodegen.execute`, at level INFO.
+    Values are paired by name, and compared in the order of `a`. Floats agree if |a - b|
+    <= atol + rtol * |a|, or both are NaN. Others must be equal. Without `feeds`, the
+    inputs are random, and the same each time. How many values were compared is logged
+    to `nodegen.execute`, at level INFO.
 
     Raises GraphError if no output was compared, or only ones that are empty or all NaN.
     """

@@ -101,10 +101,10 @@ class Watcher:
 
 
 class Session:
-    """A copy of a function, prepared once for any number of runs.
+    """Prepares a copy of a function once, for any number of runs.
 
-    `capture` names the nodes and values for the method of that name. Raises GraphError
-    for a name that is unknown or ambiguous, or a graph that cannot run.
+    `capture` names the nodes and values that the method `capture` returns. Raises
+    GraphError for a name that is unknown or ambiguous, or a graph that cannot run.
     """
 
     def __init__(
@@ -122,13 +122,20 @@ class Session:
         return Program(scratch_copy(self._function))
 
     def run(self, feeds: Feeds) -> dict[str, Any]:
-        """Output name -> array. The feeds are never changed."""
+        """Runs the function on `feeds`, and returns its outputs by name.
+
+        `feeds` maps input names to arrays, which are never changed. Raises GraphError
+        if they do not fit the inputs.
+        """
         program = self._program
         outputs = program.run(program.check(feeds))
         return dict(zip(program.names, outputs))  # noqa: B905 - a keyword is slow
 
     def capture(self, feeds: Feeds) -> dict[str, list[Any]]:
-        """What the function `capture` gives for the session's names."""
+        """Runs the function, and returns the values that the session was made to capture.
+
+        The result has the same form as that of the function `capture`.
+        """
         return self._captures.run(feeds)
 
 
@@ -153,17 +160,22 @@ class _Captures:
 
 
 def run(function: Function | Module, feeds: Feeds) -> dict[str, Any]:
-    """Output name -> array. The feeds are never changed."""
+    """Runs a function, or a module's `main`, and returns its outputs by name.
+
+    `feeds` maps input names to arrays, which are never changed. Raises GraphError if
+    they do not fit the inputs, or if the graph cannot run.
+    """
     return Session(function).run(feeds)
 
 
 def capture(
     function: Function | Module, feeds: Feeds, names: Iterable[str]
 ) -> dict[str, list[Any]]:
-    """Name -> copies of that node's results, or of that one value, from one run.
+    """Runs a function once, and returns copies of the values inside it that you name.
 
-    A name may be in a body. Each loop around it makes an entry a list by iteration.
-    An omitted result is None, and so is one in a branch that did not run.
+    Each name maps to a list: the results of that node, or that one value. A name may be
+    in a body. Each loop around it makes an entry a list by iteration. An omitted result
+    is None, and so is one in a branch that did not run.
 
     Raises GraphError for a name that is unknown or ambiguous, or a graph that cannot run.
     """

@@ -19,7 +19,10 @@ def load(
     exported_program_or_pt2_path: torch.export.ExportedProgram | str | PathLike[str],
     dialects: Iterable[ModuleType | str] = (),
 ) -> Module:
-    """Loads an exported program. Its weights are shared, not copied."""
+    """Loads a program from `torch.export`, or its `.pt2` file, as a module.
+
+    The weights are shared, not copied. `dialects` are further generated packages.
+    """
     require_torch()
     from ._read._program import read_program
 
@@ -29,9 +32,10 @@ def load(
 def register(package: ModuleType | str) -> ModuleType:
     """Defines `torch.ops.<dialect>.<node>` for each node of a package that can be one.
 
-    Gives a namespace with a function for each node, in snake case. It takes inputs by
-    position, members by keyword, and enum cases as text. That of a node which cannot be
-    an operator raises GraphError, and says why. Registering again gives the same namespace.
+    Returns a namespace with a function for each node, named in snake case. A function
+    takes inputs by position, members by keyword, and enum cases as text. If its node
+    cannot be an operator, it raises GraphError and says why. Registering again returns
+    the same namespace.
     """
     require_torch()
     from .._operators import register_package
@@ -40,7 +44,10 @@ def register(package: ModuleType | str) -> ModuleType:
 
 
 def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
-    """A module that takes the function's inputs in order, and returns a tuple."""
+    """Converts a function, or a module's `main`, to a `torch.fx.GraphModule`.
+
+    That takes the function's inputs in order, and returns a tuple of its outputs.
+    """
     require_torch()
     from ._write._function import write_function
 
@@ -50,7 +57,10 @@ def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
 def serialize(
     graph_module: torch.fx.GraphModule | torch.export.ExportedProgram,
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The graph as JSON data, and its weights by name. See `FXIRWrapper`."""
+    """Returns an FX graph as JSON data, and its weights by name.
+
+    `FXIRWrapper` reads the result.
+    """
     require_torch()
     from ._serialize import serialize_module
 

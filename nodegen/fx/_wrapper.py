@@ -57,9 +57,10 @@ def _type_of(node: FXNode) -> Type:
 
 
 class FXIRWrapper:
-    """Looks things up in one serialised graph: `fx_ir`, or its submodule `submod`.
+    """Looks up the nodes and weights of an FX graph that `serialize` turned into data.
 
-    Its placeholders and constants get storage in `module`, or else in a new one.
+    The graph is `fx_ir`, or its submodule `submod`. Its placeholders and constants get
+    storage in `module`, or else in a new one.
     """
 
     def __init__(
@@ -129,11 +130,14 @@ class FXIRWrapper:
         )
 
     def node(self, name: str) -> FXNode:
-        """Raises GraphError if the graph has no node of that name."""
+        """Returns the node of that name. Raises GraphError if there is none."""
         return _look_up(self._nodes, name, "node")
 
     def input_node_name(self, ref: FXNode | None, optional: bool = False) -> str:
-        """The name that an argument refers to; empty for an optional one that is None."""
+        """Returns the name of the node that an argument refers to.
+
+        The name is empty for an optional argument that is None.
+        """
         if ref is None and optional:
             return ""
         if ref is None:
@@ -144,7 +148,7 @@ class FXIRWrapper:
         return str(self._aliases.get(name, name))
 
     def constant_name(self, name: str) -> str | None:
-        """The name in `constants` of a weight or a `get_attr` node; else None."""
+        """Returns the key in `constants` for a weight or a `get_attr` node, or else None."""
         if name not in self._aliases and name in self._nodes:
             return None  # a node of this graph, whatever an outer weight is called
         target = self._aliases.get(name, name)
@@ -153,28 +157,36 @@ class FXIRWrapper:
         return target
 
     def constant(self, name: str) -> Array | None:
-        """The array of a weight or a `get_attr` node; else None."""
+        """Returns the array of a weight or a `get_attr` node, or else None."""
         found = self.constant_name(name)
         if found is None:
             return None
         return self.constants[found]
 
     def constant_exists(self, name: str) -> bool:
-        """Whether `constants` has this very name."""
+        """Whether `constants` has exactly this name."""
         return name in self.constants
 
     def storage(self, name: str) -> Storage:
-        """The placeholder or constant in `parent`. Raises GraphError if there is none."""
+        """Returns the placeholder or constant that stands for `name` in `parent`.
+
+        Raises GraphError if there is none.
+        """
         return _look_up(self.storage_by_name, name, "placeholder or constant")
 
     def weight_name(self, constant_name: str) -> str:
-        """The weight behind a constant of the module, whose own name may have a number."""
+        """Returns the name of the weight that a constant of the module was made from.
+
+        The constant's own name may have had a number added.
+        """
         return _look_up(self._weight_names, constant_name, "constant")
 
     def destination_buffer(self, node: FXNode | str) -> FXNode:
-        """The node that `kwargs.out_memref.alloc` names, else the node's only user.
+        """Returns the node whose buffer receives the result of `node`.
 
-        If that is the output, it is the node itself.
+        That is the node that `kwargs.out_memref.alloc` names, or else the only user of
+        `node`. If the user is the graph's output, it is `node` itself. If that is the
+        output, it is the node itself.
         """
         if isinstance(node, str):
             node = self.node(node)

@@ -96,7 +96,7 @@ __all__ = [
 
 
 def require_format(version: int, package: str) -> None:
-    """Refuses a package that was generated for another runtime."""
+    """Raises ImportError if a package was generated in another format version."""
     if version != FORMAT_VERSION:
         raise ImportError(
             f"{package} was generated in format {version}, but this nodegen runs format "
@@ -107,7 +107,10 @@ def require_format(version: int, package: str) -> None:
 def lazy_exports(
     package: str, homes: Mapping[str, str]
 ) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
-    """A package's `__getattr__` and `__dir__`. `homes` maps each name to its module."""
+    """Returns a `__getattr__` and a `__dir__` that import a package's names on demand.
+
+    `homes` maps each name to its module.
+    """
 
     def get(name: str) -> object:
         if name not in homes:

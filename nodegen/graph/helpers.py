@@ -47,7 +47,7 @@ def _type_of(item: Operand | Type) -> Type:
 
 
 def unknown() -> Type:
-    """The type of a value of which nothing is known."""
+    """Returns the type of a value of which nothing is known."""
     return UNKNOWN
 
 
@@ -57,7 +57,7 @@ def tensor(
     scale: float | None = None,
     offset: int | None = None,
 ) -> Type:
-    """A tensor type. The element kind may be given by name, as in `"float32"`."""
+    """Makes a tensor type. The element kind may be given by name, as in `"float32"`."""
     if elem_kind is None and dims is None:
         return UNKNOWN
     kind = None if elem_kind is None else ElemKind(elem_kind)
@@ -65,7 +65,7 @@ def tensor(
 
 
 def with_dims(like: Operand | Type, dims: Iterable[Dim | OpenDim] | None) -> Type:
-    """A type with the element kind, scale and offset of `like`, and these dims."""
+    """Returns a type with these dims, and the element kind, scale and offset of `like`."""
     type = _type_of(like)
     return tensor(type.elem_kind, dims, type.scale, type.offset)
 
@@ -91,7 +91,10 @@ def _broadcast_types(a: Type, b: Type) -> Type:
 
 
 def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
-    """The type of an element-wise result, by numpy's rule, with the first one's kind."""
+    """Returns the type of an element-wise result, by numpy's broadcasting rule.
+
+    It has the element kind of the first argument.
+    """
     # Constructors call this for most nodes, so it spares the calls of `type` there.
     is_stated = view.is_stated
     result = first._type if is_stated and type(first) is NodeValue else _type_of(first)
@@ -104,7 +107,7 @@ def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
 
 
 def matmul(lhs: Operand | Type, rhs: Operand | Type) -> Type:
-    """The type of a matrix product, by numpy's rule."""
+    """Returns the type of a matrix product, by numpy's rule."""
     return _product_type(_type_of(lhs), _type_of(rhs))
 
 
@@ -124,14 +127,14 @@ def _product_type(a: Type, b: Type) -> Type:
 
 
 def shape_value(value: Operand | None) -> tuple[Dim, ...] | None:
-    """The elements of a small integer tensor, as dims. None if they are not known."""
+    """Returns the elements of a small integer tensor as dims, or None if unknown."""
     if value is None:
         return None
     return whole_content(checked_value(value))
 
 
 def max_dim_other_than_batch(dims: Sequence[int]) -> int:
-    """The index of the first largest dim after dim 0."""
+    """Returns the index of the largest dim after dim 0; of several, the first."""
     if len(dims) < 2 or not all(isinstance(dim, int) for dim in dims[1:]):
         raise GraphError(
             f"expected a batch dim and then at least one number, not {dims}"

@@ -16,9 +16,11 @@ CAPTURES = "__captures"
 
 
 class Layout(NamedTuple):
-    """The length of each variadic field by its name, and each result's type by position.
+    """How a node's inputs and results divide into fields, and the results' types.
 
-    When reading, a length may be left out if no other varies, and a type may be None.
+    It has the length of each variadic field by name, and each result's type by
+    position. When reading, a length may be left out if no other varies, and a type may
+    be None.
     """
 
     input_lengths: Mapping[str, int]
@@ -32,9 +34,11 @@ def _lengths(fields: Sequence[ValueDef], stored: Iterable[int]) -> dict[str, int
 
 
 class Codec:
-    """nodegen's own convention. A dialect's `codec` names a subclass for another one.
+    """Decides how a custom node's layout and types are stored in an ONNX file.
 
-    Attributes are plain data here: numbers, text, types and tuples of them.
+    This class is nodegen's own convention. For another one, name a subclass as the
+    dialect's `codec`. Attributes are plain data here: numbers, text, types and tuples
+    of them.
     """
 
     saves_are_nodes = False
@@ -44,14 +48,17 @@ class Codec:
     """The attribute that names a node's predicate. Without one, none can be saved."""
 
     note_prefixes: tuple[str, ...] = ("__",)
-    """How attributes start that do not change what a node computes."""
+    """The prefixes of the names of attributes that do not change what a node computes."""
 
     def owns(self, definition: NodeDef, attribute: str) -> bool:
         """Whether this attribute must go when the node's layout is written anew."""
         return attribute in (_TYPES, _INPUTS, _RESULTS)
 
     def read_layout(self, definition: NodeDef, attributes: Mapping[str, Any]) -> Layout:
-        """`attributes` are those of a node that are not its members."""
+        """Returns the layout that a node's attributes describe.
+
+        `attributes` holds those that are not the node's members.
+        """
         return Layout(
             _lengths(definition.inputs, attributes.get(_INPUTS, ())),
             _lengths(definition.results, attributes.get(_RESULTS, ())),
@@ -61,7 +68,10 @@ class Codec:
     def write_layout(
         self, node: Node, layout: Layout, needs_types: bool
     ) -> dict[str, Any]:
-        """The attributes to add. `needs_types`: the type rules cannot recompute them."""
+        """Returns the attributes that store a node's layout.
+
+        `needs_types` is true if the type rules cannot recompute the result types.
+        """
         attributes: dict[str, object] = {}
         if len(layout.input_lengths) > 1:
             attributes[_INPUTS] = tuple(layout.input_lengths.values())
@@ -74,15 +84,18 @@ class Codec:
     def write_names(
         self, node: Node, name_of: Callable[[NodeValue | None], str]
     ) -> dict[str, Any]:
-        """The attributes that hold the names of the node's inputs. `owns` lists them."""
+        """Returns the attributes that hold the names of the node's inputs.
+
+        `owns` must be true for each of them.
+        """
         return {}
 
     def read_storage_type(self, type: Type, doc: str) -> Type:
-        """The type of an input, output or initializer that has this doc string."""
+        """Returns the type of an input, output or initializer that has this doc string."""
         return type
 
     def write_storage_doc(self, type: Type, doc: str) -> str:
-        """The doc string for an input, output or initializer; `doc` is its old one."""
+        """Returns the doc string for an input, output or initializer. `doc` is its old one."""
         return doc
 
 

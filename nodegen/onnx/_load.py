@@ -74,9 +74,10 @@ def load(
     dialects: Iterable[ModuleType | str] = (),
     opset: int | None = None,
 ) -> Module:
-    """Loads a model. `dialects` are generated packages, tried before the installed ones.
+    """Loads an ONNX model from a path or a `ModelProto`.
 
-    With `opset`, local functions are inlined and the model is converted to that opset.
+    `dialects` are generated packages, which are tried before the installed ones. With
+    `opset`, local functions are inlined and the model is converted to that opset.
     Raises GraphError for a bad file, and for a node that the opset cannot express.
     """
     if isinstance(path_or_proto, ModelProto):

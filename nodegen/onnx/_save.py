@@ -27,7 +27,7 @@ def external_tensors(model: ModelProto) -> list[TensorProto]:
 
 
 def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
-    """The model of a function, or of a module's `main`, with external data read in.
+    """Returns a function, or a module's `main`, as a `ModelProto` that holds all its data.
 
     `functions` is as for `save`. Raises GraphError if the model would not be valid, or
     would pass 2 GB.
@@ -97,10 +97,11 @@ def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
 def save(
     x: Function | Module, path: str | PathLike[str], *, functions: bool = False
 ) -> None:
-    """Writes a function, or a module's `main`. The extension chooses binary or text.
+    """Writes a function, or a module's `main`, to an ONNX file.
 
-    A new or edited custom node with an expansion gets a local function. With `functions`,
-    so does one that was loaded from a file without it.
+    The extension chooses between binary and text. A new or edited custom node with an
+    expansion gets a local function. With `functions`, so does one that was loaded from
+    a file without it.
 
     Raises GraphError, and changes no file, if the model would not be valid.
     """

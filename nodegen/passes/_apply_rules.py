@@ -169,10 +169,12 @@ def apply_rules(
     group: str | None = None,
     verify: bool = False,
 ) -> RewriteReport:
-    """Rewrites `function` and its bodies with those of a package's `RULES` in `group`.
+    """Rewrites `function` and its bodies with a package's `RULES`, and returns a report.
 
-    None stands for the rules without a group. A higher priority goes first, then the
-    earlier name. With `verify`, a replacement that fails its own verifier is a miss.
+    Only the rules in `group` are used, and None stands for the rules without a group. A
+    higher priority goes first, then the earlier name. With `verify`, a match is refused
+    if its replacement fails its own verifier.
+
     Raises GraphError if a named group has no rule, if a rule's code fails, or if the
     rules would never end.
     """

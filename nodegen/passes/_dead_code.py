@@ -8,7 +8,7 @@ from ..graph._internal import function_of
 
 
 def eliminate_dead_code(function: Function | Module) -> int:
-    """Erases unused nodes, in bodies too, and gives their number."""
+    """Erases unused nodes, in bodies too, and returns how many it erased."""
     functions = nested_functions(function_of(function))
     # Outer nodes come off first, so a dead node counts once, without its bodies.
     return erase_unused(

@@ -78,10 +78,11 @@ def _add_gradients(
 def differentiate(
     function: Function | Module, of: str, wrt: Iterable[str | Operand]
 ) -> Function:
-    """A copy of `function` with an output `grad_<name>` for each name in `wrt`.
+    """Returns a copy of `function` that also computes gradients.
 
-    That is the gradient of the sum of the output `of`, for an input, constant or value.
-    Raises GraphError if a node on the way has no derivative.
+    For each input, constant or value named in `wrt`, the copy has an output
+    `grad_<name>`: the gradient of the sum of the output `of`. Raises GraphError if a
+    node on the way has no derivative.
     """
     function = function_of(function)
     outputs = {save.placeholder.name: save.input for save in function.saves}

@@ -115,5 +115,5 @@ def _merge_within(function: Function) -> int:
 
 
 def merge_duplicates(function: Function | Module) -> int:
-    """Replaces each node by an earlier equal one in its graph; gives how many went."""
+    """Replaces each node that equals an earlier one in its graph, and returns how many."""
     return _merge_within(function_of(function))

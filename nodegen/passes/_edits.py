@@ -48,7 +48,7 @@ def insert(
 
 
 def replace(node: Node, values: Operand | Sequence[Operand | None]) -> list[NodeValue]:
-    """Makes the users of each result of `node` read the value in its place; erases `node`.
+    """Replaces the results of `node` by `values`, and erases the node.
 
     Detached nodes behind `values` are inserted where `node` was, and take over its names,
     metadata and predicate. Gives the values. Raises GraphError, and changes nothing, if

@@ -11,7 +11,7 @@ from ..graph._internal import function_of
 
 
 class NodeNameAndKind(NamedTuple):
-    """A node that was lowered, and which of its results is meant."""
+    """Identifies one result of a node that `lower` has replaced."""
 
     name: str
     kind: Any
@@ -21,10 +21,10 @@ class NodeNameAndKind(NamedTuple):
 def lower(
     function: Function | Module, keep: Callable[[Node], bool] | None = None
 ) -> dict[str, set[NodeNameAndKind]]:
-    """Expands every node that can be, in bodies too, and then what that gave.
+    """Replaces nodes by their expansions, in bodies too, until none is left to expand.
 
-    The nodes that `keep` accepts stay. Gives, for the `output_name()` of each value that
-    took a result's place, the nodes whose result it was.
+    The nodes for which `keep` is true stay. The result maps the `output_name()` of each
+    new value to the results that it replaced.
     """
     function = function_of(function)
     origins = lower_with(function, Splicer(function.module), keep)

@@ -35,7 +35,11 @@ def _counted(nodes: Iterable[Node]) -> str:
 
 @dataclass(frozen=True)
 class PartitionReport:
-    """`groups` are the new nodes, in their order. `left` has the other nodes, by kind."""
+    """What `partition` did.
+
+    `groups` has the new nodes, in order. `left` has the nodes outside any group, by
+    kind.
+    """
 
     groups: list[Node]
     left: dict[Any, list[Node]]

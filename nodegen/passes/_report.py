@@ -18,8 +18,11 @@ PAST_THE_PATTERN = 10**6  # the step of a check that comes after all of a rule's
 
 @dataclass(frozen=True)
 class RewriteReport:
-    """`fired` counts by rule name. `misses` says, by rule name, what stopped a rule:
-    why it was skipped, or why the match that got furthest failed."""
+    """What `apply_rules` did.
+
+    `fired` counts the rewrites by rule name. `misses` says, by rule name, why a rule
+    was skipped, or why the match that got furthest failed.
+    """
 
     fired: dict[str, int]
     misses: dict[str, str]
@@ -29,11 +32,11 @@ class RewriteReport:
 
     @property
     def count(self) -> int:
-        """The number of rewrites."""
+        """The number of rewrites that were made."""
         return sum(self.fired.values())
 
     def why(self, node: Node) -> str:
-        """Why no rule replaced `node`: what stopped the one that got furthest there."""
+        """Explains why no rule replaced `node`, by what stopped the one that got furthest."""
         own = [tally for tally in self._tallies if tally.rule.root is type(node)]
         if stopped := [tally for tally in own if node in tally.stops]:
             best = max(stopped, key=lambda tally: tally.stops[node][0])

@@ -66,10 +66,12 @@ def _rounds(function: Function) -> Iterator[int]:
 
 
 def simplify(function: Function | Module) -> int:
-    """Folds, applies each dialect's rules of the group `simplify`, merges and prunes.
+    """Makes a function smaller without changing what it computes.
 
-    The inputs and outputs stay, and so does the meaning, for every size of the open dims.
-    Gives the number of changes. Raises GraphError if rules and folding would never end.
+    It folds constants, applies each dialect's rules of the group `simplify`, merges
+    equal nodes and erases unused ones. The inputs and outputs stay, and so does the
+    meaning, for every size of the open dims. Gives the number of changes. Raises
+    GraphError if rules and folding would never end.
     """
     function = function_of(function)
     most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))

@@ -12,7 +12,7 @@ __all__ = ["cases"]
 
 
 def cases(defs: str | PathLike[str] | None = None) -> list[Case]:
-    """Every check of the definitions, each with a `name` and `run()`.
+    """Returns the checks that `nodegen test` runs, each with a `name` and `run()`.
 
     `defs` is a folder, a file or a shipped dialect's name; by default, the dialects of
     the nearest `pyproject.toml`. Raises DefinitionError if they cannot be built.

@@ -40,7 +40,7 @@ def _template(subject: Subject) -> str:
 
 
 class Case:
-    """One check of one node or rule. `name` is as in `Softmax.derivative`."""
+    """One check of one node or rule, with a `name` such as `Softmax.derivative`."""
 
     def __init__(
         self, library: Library, item: Node | Rule, kind: type[Check], number: int = 1
@@ -61,7 +61,7 @@ class Case:
         return node_subject(self._item, self._library)
 
     def run(self, seed: int = 0, trials: int = DEFAULT_TRIALS) -> int:
-        """Gives the number of instances that passed.
+        """Runs the check on random instances, and returns how many passed.
 
         Raises AssertionError with a report if one fails, if none is found, or if a
         runtime is missing. Raises `unittest.SkipTest` if the check needs a node that

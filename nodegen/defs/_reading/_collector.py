@@ -51,19 +51,22 @@ class Collector:
         return node
 
     def new_node(self, name: str) -> NodeBuilder:
-        """Starts a node."""
+        """Starts a node's definition, and returns the builder that completes it."""
         return self._node("nodes", name)
 
     def new_backend_specific_node(self, name: str) -> NodeBuilder:
-        """Starts a node whose `is_canonical` is false."""
+        """Starts the definition of a node that only one backend supports.
+
+        Its `is_canonical` is false.
+        """
         return self.new_node(name).backend_specific()
 
     def amend_node(self, name: str) -> NodeBuilder:
-        """Gives further keys to a node that is defined elsewhere."""
+        """Returns a builder that adds to a node which is defined elsewhere."""
         return self._node("amend", name)
 
     def declare_node(self, name: str, path: str) -> Self:
-        """Gives the hand-written class at a dotted path a row in the def table."""
+        """Lists the hand-written node class at a dotted path among the dialect's nodes."""
         return self._add("declare", name, path=path)
 
     def new_enum(self, name: str, cases: Sequence[str]) -> Self:

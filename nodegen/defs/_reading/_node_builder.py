@@ -83,7 +83,10 @@ class NodeBuilder(_FlagMethods):
         python_name: str | None = None,
         annotations: Mapping[str, object] | None = None,
     ) -> Self:
-        """Adds an attribute. `type` is a MemberType, or names an enum or a user's type."""
+        """Adds a member: a setting that is fixed when the graph is built.
+
+        `type` is a MemberType, or the name of an enum or a user's type.
+        """
         return self._add_field("members", locals())
 
     def add_result(
@@ -107,7 +110,10 @@ class NodeBuilder(_FlagMethods):
         return self._add_field("results", locals())
 
     def add_result_from_ctor_arg(self, name: str = "Result", **options: Any) -> Self:
-        """Adds a result whose type the constructor requires. Options: as `add_result`."""
+        """Adds a result whose type is passed to the node's constructor.
+
+        The options are those of `add_result`.
+        """
         return self.add_result(None, name, **options)
 
     def add_enum_case(self, name: str) -> Self:
@@ -127,36 +133,42 @@ class NodeBuilder(_FlagMethods):
         return self._append("verify", expression)
 
     def add_example(self, example: Mapping[str, object]) -> Self:
-        """Adds a partial instance for `nodegen test`: field -> a type, data or a value."""
+        """Adds an example for `nodegen test`.
+
+        It maps some of the node's fields to a type, data or a value.
+        """
         return self._append("examples", example)
 
     def examples(self, examples: Sequence[Mapping[str, object]]) -> Self:
-        """Adds each of them, as `add_example` does."""
+        """Adds several examples, each as `add_example` does."""
         for example in examples:
             self.add_example(example)
         return self
 
     def tolerance(self, error: float | Mapping[str, float]) -> Self:
-        """The error that `nodegen test` allows: one, or by `values` and `derivative`."""
+        """Sets the numeric error that `nodegen test` allows.
+
+        Give one number, or a mapping with the keys `values` and `derivative`.
+        """
         return self._set("tolerance", error)
 
     def derivative(self, input: str, expression: str) -> Self:
-        """Gives the gradient of one input, in terms of `grad`."""
+        """Sets the expression for one input's gradient, in terms of `grad`."""
         self._draft.lists["derivative"].append(
             self._cursor.draft(input, text=expression)
         )
         return self
 
     def set_has_side_effects(self, value: bool = True) -> Self:
-        """The node must run even if nothing reads it."""
+        """Says that the node must run even if nothing reads its results."""
         return self._set("side_effects", value)
 
     def has_extra_results(self, value: bool = True) -> Self:
-        """The class gets `add_extra_result(type)`."""
+        """Gives the class the method `add_extra_result(type)`."""
         return self._set("extra_results", value)
 
     def skip_autogen_serialization(self, value: bool = True) -> Self:
-        """No importer or exporter is generated."""
+        """Says that no importer or exporter is to be generated for the node."""
         return self._set("serialize", not value)
 
     def add_fused_activation(self, value: bool = True) -> Self:
@@ -168,11 +180,11 @@ class NodeBuilder(_FlagMethods):
         return self._set("gradient", value)
 
     def abstract(self, value: bool = True) -> Self:
-        """The node is a base for others and has no kind."""
+        """Makes the node a base for others, with no kind of its own."""
         return self._set("abstract", value)
 
     def set_docstring(self, text: str) -> Self:
-        """The class's `__doc__`."""
+        """Sets the docstring of the generated class."""
         return self._set("doc", text)
 
     def extends(self, base: str) -> Self:
@@ -180,23 +192,23 @@ class NodeBuilder(_FlagMethods):
         return self._set("extends", base)
 
     def op(self, name: str) -> Self:
-        """The name on the wire."""
+        """Sets the operator name that the node has in model files."""
         return self._set("op", name)
 
     def domain(self, name: str) -> Self:
-        """The domain on the wire."""
+        """Sets the domain that the node has in model files."""
         return self._set("domain", name)
 
     def since(self, version: int) -> Self:
-        """The first version of the domain that has the node."""
+        """Sets the first version of the domain that has the node."""
         return self._set("since", version)
 
     def until(self, version: int) -> Self:
-        """The first version of the domain that no longer has the node."""
+        """Sets the first version of the domain that no longer has the node."""
         return self._set("until", version)
 
     def python_name(self, name: str) -> Self:
-        """The class name."""
+        """Sets the name of the generated class."""
         return self._set("python_name", name)
 
     def annotations(self, data: Mapping[str, object]) -> Self:
@@ -204,15 +216,18 @@ class NodeBuilder(_FlagMethods):
         return self._set("annotations", data)
 
     def role(self, name: str) -> Self:
-        """What the node does for nodegen's own passes."""
+        """Tells nodegen's own passes what the node does: `constant` or `cast_like`."""
         return self._set("role", name)
 
     def expand(self, source: str) -> Self:
-        """What the node means, in other nodes."""
+        """Sets the expansion: an expression that computes the node from other nodes."""
         return self._set("expand", source)
 
     def reference(self, source: str) -> Self:
-        """Python that computes the results with `numpy`, as its last expression."""
+        """Sets Python code that computes the results with `numpy`.
+
+        Its last expression gives the results.
+        """
         return self._set("reference", source)
 
 

@@ -100,7 +100,7 @@ def _is_sorted(nodes: Sequence[Node], function: Function) -> bool:
 
 
 def execution_order(function: Function) -> list[Node]:
-    """The nodes by dependency, in the listed order wherever that is valid.
+    """Returns the nodes in an order in which they can run, as near the listed one as is valid.
 
     A read keeps its place among the in-place writes to its memory. The nodes of bodies
     are not included. Raises GraphError if the function has a cycle.

@@ -13,7 +13,10 @@ class NodeWalker:
     """The callbacks of `Node.visit`. `parent` is None for the node it starts from."""
 
     def should_visit(self, parent: Node | None, node: Node) -> bool:
-        """Asked for each edge. False leaves out `node` and what lies behind it."""
+        """Whether to walk from `parent` to `node`. It is asked for each edge.
+
+        False leaves out `node` and what lies behind it.
+        """
         return True
 
     def pre(self, parent: Node | None, node: Node) -> None:
@@ -31,6 +34,7 @@ class _OrderVisitor(NodeWalker):
         self._seen: set[Node] = set()
 
     def should_visit(self, parent: Node | None, node: Node) -> bool:
+        """Whether `node` has not been listed yet."""
         return node not in self._seen
 
     def _list(self, node: Node) -> None:
@@ -39,16 +43,18 @@ class _OrderVisitor(NodeWalker):
 
 
 class PostOrderVisitor(_OrderVisitor):
-    """`order` has each node after its dependencies."""
+    """A walker that lists each node in `order`, after the nodes that it depends on."""
 
     def post(self, parent: Node | None, node: Node) -> None:
+        """Appends `node` to `order`."""
         self._list(node)
 
 
 class PreOrderVisitor(_OrderVisitor):
-    """`order` has each node where the walk first meets it."""
+    """A walker that lists each node in `order`, when the walk first meets it."""
 
     def pre(self, parent: Node | None, node: Node) -> None:
+        """Appends `node` to `order`."""
         self._list(node)
 
 
@@ -89,10 +95,16 @@ def _walk_function(function: Function, visitor: _OrderVisitor) -> list[Node]:
 
 
 def post_order(function: Function) -> list[Node]:
-    """The module's constants, then a post-order walk from each node without users."""
+    """Lists the module's constants, then each node after those that it depends on.
+
+    The walk starts from each node that has no users.
+    """
     return _walk_function(function, PostOrderVisitor())
 
 
 def pre_order(function: Function) -> list[Node]:
-    """The module's constants, then a pre-order walk from each node without users."""
+    """Lists the module's constants, then each node when a walk first meets it.
+
+    The walk starts from each node that has no users, and goes towards the inputs.
+    """
     return _walk_function(function, PreOrderVisitor())

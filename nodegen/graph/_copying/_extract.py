@@ -199,11 +199,12 @@ def _save_outputs(
 def extract(
     function: Function | Module, inputs: Ends = (), outputs: Ends | None = None
 ) -> Module:
-    """A new module whose `main` computes `outputs` from `inputs`. The source is unchanged.
+    """Returns a new module whose `main` computes `outputs` from `inputs`.
 
-    Both take values, nodes or names; `outputs` defaults to the function's own. Any other
-    input that is needed follows the named ones. Raises GraphError for an unknown name,
-    and for a cut that would separate a write from memory that it changes.
+    The source is unchanged. Both take values, nodes or names; `outputs` defaults to the
+    function's own. Any other input that is needed follows the named ones. Raises
+    GraphError for an unknown name, and for a cut that would separate a write from
+    memory that it changes.
     """
     function = function_of(function)
     finder = _Finder(function)

@@ -23,7 +23,10 @@ from ._clone import copy_nodes, copy_storage
 
 @dataclass(frozen=True)
 class HookedFunction:
-    """A cut-out function. `outputs` and `inputs` are the placeholders of the saves."""
+    """What `hook_node` returns: the new function, and the nodes that save its values.
+
+    `outputs` and `inputs` are the placeholders that those nodes write to.
+    """
 
     function: Function
     output_saves: list[SaveNode]

@@ -43,7 +43,7 @@ def _check_edges_suffice(body: Function, copied: Inlined) -> None:
 
 
 def inline_body(body: Function, args: Iterable[Operand]) -> list[NodeValue]:
-    """The body's outputs, made by detached copies of its nodes that read `args`.
+    """Copies a body's nodes so that they read `args`, and returns the outputs.
 
     This is the `expand` of a node that only holds a body. Raises GraphError unless there
     is one argument for each parameter.

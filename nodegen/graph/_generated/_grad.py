@@ -15,7 +15,10 @@ N = TypeVar("N", bound=Node)
 
 
 class GraphGradMapper:
-    """Maps values to their gradients. `add(a, b)` makes the node that sums two."""
+    """Maps values to their gradients while a backward graph is built.
+
+    `add(a, b)` must make the node that sums two gradients.
+    """
 
     def __init__(self, function: Function, add: Callable[..., Node]) -> None:
         self.function = function
@@ -37,11 +40,14 @@ class GraphGradMapper:
         return checked_value(self.function.add(self._add(a, b, **keywords)))
 
     def has_gradient(self, value: Operand) -> bool:
-        """Whether one has been recorded for `value`."""
+        """Whether a gradient has been recorded for `value`."""
         return checked_value(value) in self._gradients
 
     def get_gradient(self, value: Operand) -> NodeValue:
-        """The sum of those recorded for `value`. Raises GraphError if there is none."""
+        """Returns the sum of the gradients that were recorded for `value`.
+
+        Raises GraphError if there is none.
+        """
         value = checked_value(value)
         if value not in self._gradients:
             raise GraphError(f"no gradient has been recorded for {value!r}")

@@ -51,7 +51,7 @@ class Literal(Node):
 
 
 def literal(data: object, like: Operand | ElemKind | None = None) -> NodeValue:
-    """A constant, for rules and expansions. A value is passed through.
+    """Makes a constant for a rule or an expansion. A graph value is returned as it is.
 
     It gets the element kind of `like`, or else the one that its user calls for.
     """

@@ -53,7 +53,7 @@ def _equals(member: MemberDef, actual: object, value: object) -> bool:
 
 
 def member_is(node: Node, python_name: str, value: object) -> bool:
-    """Compares as `is_equal` does, so a float matches by its 32 bits."""
+    """Whether a member equals `value`. As in `is_equal`, floats match by 32 bits."""
     return _equals(*_member(node, python_name), value)
 
 
@@ -150,5 +150,5 @@ def member_is_between(node: Node, python_name: str, low: object, high: object) -
 
 
 def by_name(case: object) -> Any:
-    """The enum case itself, in a form that a type checker lets text be compared with."""
+    """Returns an enum case unchanged, typed so that it may be compared with text."""
     return case

@@ -10,15 +10,15 @@ from .._ir._node import Node
 from .._ir._value import NodeValue
 from .._typesystem._partial import NotKnown
 
-# For each way that a pattern matches: its nodes, root first, and the root's new results.
 Matches: TypeAlias = Iterator[tuple[list[Node], object]]
+"""The ways in which a pattern matches: its nodes, root first, and the new results."""
 
 
 T = TypeVar("T")
 
 
 class Attempt(Protocol):
-    """What a compiled rule reports to."""
+    """Receives a compiled rule's reports while the rule tries to match."""
 
     def miss(
         self, step: int, reason: str, subject: Node | NodeValue | None = None
@@ -34,7 +34,7 @@ class Attempt(Protocol):
     def orders(
         self, operands: Sequence[T], places: Sequence[int]
     ) -> Iterable[tuple[T, ...]]:
-        """Each distinct choice of operands for `places`, followed by the other operands.
+        """Yields each distinct choice of operands for `places`, followed by the others.
 
         The first choice leaves each operand at its own place.
         """
@@ -42,14 +42,16 @@ class Attempt(Protocol):
     def joint_orders(
         self, *choices: tuple[Sequence[T], Sequence[int]]
     ) -> Iterable[tuple[tuple[T, ...], ...]]:
-        """Each combination of the `orders` for several nodes."""
+        """Yields each combination of the `orders` of several nodes."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rule:
-    """`classes` are all that it names; `size` counts the nodes of its pattern.
+    """A compiled rewrite rule.
 
-    `others` are its further alternatives, which go by this one's priority and group.
+    `classes` are the node classes that it names, and `size` counts the nodes of its
+    pattern. `others` are its further alternatives, which go by this one's priority and
+    group.
     """
 
     name: str
@@ -67,7 +69,7 @@ class Rule:
 
 
 def results_of(node: Node) -> tuple[NodeValue, ...]:
-    """The results, up to the last one that is present."""
+    """Returns a node's results, up to the last one that is present."""
     results = list(node.results)
     while results and results[-1] is None:
         results.pop()
@@ -75,7 +77,7 @@ def results_of(node: Node) -> tuple[NodeValue, ...]:
 
 
 def holds(condition: Callable[[], object]) -> bool:
-    """False if it depends on a type that is not known."""
+    """Evaluates a condition, which is false if it depends on an unknown type."""
     try:
         return bool(condition())
     except NotKnown:
@@ -83,7 +85,7 @@ def holds(condition: Callable[[], object]) -> bool:
 
 
 def if_known(compute: Callable[[], T]) -> T | None:
-    """None if it depends on a type that is not known."""
+    """Returns what `compute` gives, or None if that depends on an unknown type."""
     try:
         return compute()
     except NotKnown:

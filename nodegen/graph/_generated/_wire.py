@@ -12,31 +12,31 @@ from .._typesystem._errors import GraphError
 
 
 class Reader(Protocol):
-    """One node of a file. Fields go by their wire names."""
+    """Gives an importer the fields of one node in a file, by the names that they have there."""
 
     name: str
 
     def input(self, name: str, /) -> Any:
-        """The value, None if it is omitted, or a list if the field is variadic."""
+        """Returns an input's value: None if it is omitted, and a list if it is variadic."""
 
     def member(self, name: str, /) -> Any:
-        """The member in its declared type; its default if it is omitted."""
+        """Returns a member in its declared type, or its default if it is omitted."""
 
     def result_type(self, name: str, /) -> Any:
-        """The argument for the result's `_type` or `_types` keyword."""
+        """Returns what to pass as the constructor's `_type` or `_types` keyword for a result."""
 
 
 class Writer(Protocol):
-    """Takes the fields of one node, by their wire names."""
+    """Takes the fields of one node from an exporter, by the names that they have in files."""
 
     def input(self, name: str, value: Any, /) -> None:
-        """Takes a value, None, or a tuple if the field is variadic."""
+        """Writes an input: a value, None, or a tuple if the field is variadic."""
 
     def member(self, name: str, value: Any, /) -> None:
-        """Takes a member in its declared type."""
+        """Writes a member, which is given in its declared type."""
 
     def result(self, name: str, value: Any, /) -> None:
-        """As `input`, for a result."""
+        """Writes a result: a value, None, or a tuple if the field is variadic."""
 
 
 LookUp: TypeAlias = Callable[[str], object]

@@ -26,7 +26,7 @@ def functions_in(roots: Iterable[Function]) -> list[Function]:
 
 
 def nested_functions(function: Function) -> list[Function]:
-    """`function` and the bodies within it, at any depth, outer ones first."""
+    """Returns `function` and the bodies within it, at any depth, outer ones first."""
     return functions_in([function])
 
 

@@ -30,7 +30,7 @@ def is_constant(value: Operand | None) -> bool:
 
 
 def constant_value(value: Operand | None) -> Array | Any:
-    """The array that a constant holds; None for any other value."""
+    """Returns the array that a constant holds, or None for any other value."""
     content = _content(value)
     if content is None:
         return None
@@ -45,7 +45,10 @@ def constant_value(value: Operand | None) -> Array | Any:
 
 
 def uniform_value(constant: Operand | None) -> Any:
-    """The one value that fills a constant; None if it has several, or is no constant."""
+    """Returns the one value that fills a constant.
+
+    Returns None if the elements differ, or if the argument is not a constant.
+    """
     array = constant_value(constant)
     if array is None or array.size == 0:
         return None

@@ -88,49 +88,52 @@ def _variadic_result(field: int) -> ReadOnly[Any]:
 
 
 def input_field(field: int) -> Field[NodeValue, Operand]:
-    """The input at this position among the definition's inputs."""
+    """Makes the property for the input at this position among a definition's inputs."""
     return _single_input(field)
 
 
 def optional_input_field(field: int) -> Field[NodeValue | None, Operand | None]:
-    """An input that may be omitted."""
+    """Makes the property for an input that may be omitted."""
     return _single_input(field)
 
 
 def variadic_input_field(field: int) -> Field[tuple[NodeValue, ...], Sequence[Operand]]:
-    """An input that holds any number of values."""
+    """Makes the property for an input that holds any number of values."""
     return _variadic_input(field)
 
 
 def sparse_input_field(
     field: int,
 ) -> Field[tuple[NodeValue | None, ...], Sequence[Operand | None]]:
-    """A variadic input in which any place may be empty."""
+    """Makes the property for a variadic input in which any place may be empty."""
     return _variadic_input(field)
 
 
 def result_field(field: int) -> ReadOnly[NodeValue]:
-    """The result at this position among the definition's results."""
+    """Makes the property for the result at this position among a definition's results."""
     return _single_result(field)
 
 
 def optional_result_field(field: int) -> ReadOnly[NodeValue | None]:
-    """A result that may be omitted."""
+    """Makes the property for a result that may be omitted."""
     return _single_result(field)
 
 
 def variadic_result_field(field: int) -> ReadOnly[tuple[NodeValue, ...]]:
-    """A result that holds any number of values."""
+    """Makes the property for a result that holds any number of values."""
     return _variadic_result(field)
 
 
 def sparse_result_field(field: int) -> ReadOnly[tuple[NodeValue | None, ...]]:
-    """A variadic result in which any place may be empty."""
+    """Makes the property for a variadic result in which any place may be empty."""
     return _variadic_result(field)
 
 
 def member_field(field: int, *, setter: bool = False) -> Any:
-    """The member at this position. The class's annotation gives its type."""
+    """Makes the property for the member at this position.
+
+    The annotation in the class gives its type.
+    """
 
     def get(node: Node) -> object:
         value = node._members[field]
@@ -149,5 +152,5 @@ def member_field(field: int, *, setter: bool = False) -> Any:
 
 
 def stored_member(node: Node, field: int) -> Any:
-    """A tensor member without reading its data."""
+    """Returns a tensor member as it is stored, without reading its data."""
     return node._members[field]

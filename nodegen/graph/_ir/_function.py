@@ -29,7 +29,12 @@ _is_in_a_ring = attrgetter("_prev")
 
 
 class Function(Body):
-    """A graph. Make one with `Module.create_function` or `Module.create_body`."""
+    """A graph: an ordered list of nodes, with inputs and outputs.
+
+    Make one with `Module.create_function`. `Module.create_body` makes a body: a
+    function that a node holds, as a loop does. Iterating over a function gives its
+    nodes.
+    """
 
     __slots__ = (
         "_claims",
@@ -66,25 +71,29 @@ class Function(Body):
 
     @property
     def name(self) -> str:
-        """Unique among the module's functions; a body's need not be."""
+        """The function's name, which is unique in its module unless it is a body."""
         return self._name
 
     @property
     def module(self) -> Module:
-        """The module that it belongs to."""
+        """The module that the function belongs to."""
         return self._module
 
     @property
     def owner(self) -> Node | None:
-        """The node whose body this is."""
+        """The node that holds this function as a body, or None."""
         return self._owner
 
     @property
     def inputs(self) -> tuple[Placeholder, ...]:
-        """The declared inputs, then every other placeholder ever read, oldest first.
+        """The function's inputs: the declared ones, then the others that it has read.
 
-        The placeholders that no function has read count as inputs of `main`. A body
-        has only its declared inputs: what else it reads belongs to the outer graph.
+        The others are in the order in which they were created. A placeholder that no
+        function has read counts as an input of `main`. A body has only its declared
+        inputs: what else it reads belongs to the outer graph.
+
+        Assign to this to declare the inputs and their order. That raises GraphError for
+        a repeated item, or one that is not a placeholder of the module.
         """
         if not self._is_listed:
             return tuple(self._declared)
@@ -118,7 +127,7 @@ class Function(Body):
 
     @property
     def outputs(self) -> tuple[Placeholder, ...]:
-        """The placeholders that `saves` write to."""
+        """The function's outputs: the placeholders that `saves` write to."""
         return tuple(save.placeholder for save in self._saves)
 
     def __len__(self) -> int:
@@ -147,7 +156,7 @@ class Function(Body):
         return (node for node in reversed(list(self)) if node._function is self)
 
     def node(self, name: str) -> Node:
-        """The node of that name."""
+        """Returns the node of that name. Raises GraphError if there is none."""
         nodes = self._nodes.by_name
         if name not in nodes:
             hint = suggestion(name, nodes)
@@ -155,14 +164,20 @@ class Function(Body):
         return nodes[name]
 
     def value(self, name: str) -> NodeValue:
-        """The result, input or constant of that name; for an output, what is saved to it.
+        """Returns the result, input or constant of that name.
 
-        This searches the function, so keep the value if you need it again.
+        For the name of an output, it returns the value that is saved to it. This
+        searches the function, so keep the value if you need it again. Raises GraphError
+        for an unknown name.
         """
         return value_named(self, name)
 
     def add(self, node: N, before: Node | None = None) -> N:
-        """Appends a detached node, or lists it ahead of `before`. Returns the node."""
+        """Adds a detached node at the end, or ahead of `before`, and returns it.
+
+        Raises GraphError if the node is already in a function, if it or a node that it
+        reads was erased, or if `before` is not in this function.
+        """
         if not isinstance(node, Node) or node._next is not DETACHED:
             raise self._cannot_add(node)
         if before is not None or node._extra is not None:
@@ -182,7 +197,10 @@ class Function(Body):
         return node
 
     def erase(self, node: Node) -> None:
-        """Removes a node that nothing uses. It cannot be used again."""
+        """Removes a node, which cannot be used again.
+
+        Raises GraphError if the node still has users, or is not in this function.
+        """
         if not isinstance(node, Node) or node._function is not self or node._is_storage:
             if isinstance(node, Node):
                 node._refuse_if_erased()
@@ -217,19 +235,19 @@ class Function(Body):
         return self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
 
     def clone(self, name: str | None = None) -> Function:
-        """A copy in the same module, which shares its placeholders and constants."""
+        """Returns a copy in the same module, which shares its placeholders and constants."""
         from .._copying._clone import clone_function
 
         return clone_function(self, self._name if name is None else name)
 
     def verify(self) -> None:
-        """Raises VerificationError with every problem, each with its node and field."""
+        """Checks the whole graph. Raises VerificationError with every problem."""
         from .._analysis._verify import function_problems, raise_any
 
         raise_any(function_problems(self))
 
     def to_dot(self) -> str:
-        """The graph in Graphviz's language."""
+        """Returns the graph as text in Graphviz's DOT language."""
         from .._printing._dot import to_dot
 
         return to_dot(self)

@@ -21,7 +21,10 @@ def function_of(x: Function | Module) -> Function:
 
 
 class Module:
-    """Functions, and the storage that they share. `opsets` maps domain to version."""
+    """A model: functions, and the placeholders and constants that they share.
+
+    `opsets` maps each domain to the version of it that the module uses.
+    """
 
     __slots__ = ("_counters", "_functions", "_ledger", "_residue", "_storage", "opsets")
 
@@ -35,12 +38,12 @@ class Module:
 
     @property
     def functions(self) -> tuple[Function, ...]:
-        """Oldest first. Bodies are not among them."""
+        """The module's functions, in the order of their creation. Bodies are left out."""
         return tuple(self._functions.values())
 
     @property
     def main(self) -> Function:
-        """The first function."""
+        """The module's first function. Raises GraphError if it has none."""
         for function in self._functions.values():
             return function
         raise GraphError("the module has no function")
@@ -52,23 +55,32 @@ class Module:
 
     @property
     def constants(self) -> tuple[Constant, ...]:
-        """Oldest first. A body's own are not among them."""
+        """The module's constants, in the order of their creation.
+
+        Constants that belong to a body are left out.
+        """
         return tuple(s for s in self._storage.in_order() if isinstance(s, Constant))
 
     def create_function(self, name: str) -> Function:
-        """An empty function. A name that is taken gets a number."""
+        """Adds an empty function and returns it. A name that is taken gets a number."""
         function = Function(self, unique_name(name, self._functions, self._counters))
         self._functions[function.name] = function
         return function
 
     def create_body(self, name: str) -> Function:
-        """A function for a node's `function` member. `create_input` adds parameters."""
+        """Returns an empty body: a function for a node to hold in a `function` member.
+
+        Add its parameters with `Function.create_input`.
+        """
         return Function(self, name)
 
     def create_placeholder(
         self, name: str, type: Type, default: object = None
     ) -> Placeholder:
-        """An input. Its name is kept: a constant that has it is renamed."""
+        """Adds an input that the module's functions can read, and returns it.
+
+        It keeps its name: a constant that has the same one is renamed.
+        """
         placeholder = Placeholder(name, type, default)
         self._storage.enter(placeholder)
         return placeholder
@@ -76,13 +88,19 @@ class Module:
     def create_constant(
         self, name: str, payload: object, type: Type | None = None
     ) -> Constant:
-        """A constant with a copy of `payload`. Give `type` for a quantised one."""
+        """Adds a constant that holds a copy of `payload`, and returns it.
+
+        Give `type` for a quantised constant.
+        """
         constant = Constant(name, payload, type)
         self._storage.enter(constant)
         return constant
 
     def erase(self, item: Function | Storage) -> None:
-        """Removes a function with its nodes, or storage that nothing uses."""
+        """Removes a function with its nodes, a placeholder or a constant.
+
+        Raises GraphError if the item is not this module's, or if a node still reads it.
+        """
         if isinstance(item, Function) and item._module is self and item._is_listed:
             item._dissolve()
             del self._functions[item.name]
@@ -104,7 +122,7 @@ class Module:
                 function._declared = [p for p in function._declared if p is not storage]
 
     def clone(self) -> Module:
-        """An independent copy. Payloads are immutable, so they are shared."""
+        """Returns an independent copy. Constants' data is immutable, so it is shared."""
         from .._copying._clone import clone_module
 
         return clone_module(self)

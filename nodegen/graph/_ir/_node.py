@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ._function import Function
 
 Conditions: TypeAlias = Iterable[tuple[str, Callable[[], object]]]
+"""A node's `verify` conditions, each as its text and a function that tests it."""
 
 
 def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
@@ -39,9 +40,10 @@ def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
 
 
 class Node(Source, Link):
-    """An operation in a graph. `==` is identity; `is_equal` compares structure.
+    """One operation in a graph, and the base of all generated node classes.
 
-    A node is detached when made, then added to one function, then perhaps erased.
+    A new node is detached: it belongs to no function until `Function.add` adds it. `==`
+    tests identity; `is_equal` compares structure.
     """
 
     __slots__ = (
@@ -134,7 +136,10 @@ class Node(Source, Link):
 
     @property
     def name(self) -> str:
-        """Unique in the function: `add` and renaming append a number if need be."""
+        """The node's name, which is unique in its function.
+
+        Adding or renaming a node appends a number if the name is taken.
+        """
         return self._name
 
     @name.setter
@@ -157,18 +162,19 @@ class Node(Source, Link):
     if TYPE_CHECKING:
 
         @property
-        def inputs(self) -> tuple[NodeValue | None, ...]: ...
+        def inputs(self) -> tuple[NodeValue | None, ...]:
+            """The values that the node reads, in order. An omitted input is None."""
 
     else:
 
         inputs = property(
             attrgetter("_inputs"),
-            doc="The operands, variadic ones spread out. An omitted one is None.",
+            doc="The values that the node reads, in order. An omitted input is None.",
         )
 
     @property
     def results(self) -> tuple[NodeValue | Any, ...]:
-        """The results. An omitted one is None."""
+        """The values that the node computes, in order. An omitted result is None."""
         outcome = self._outcome
         return outcome if isinstance(outcome, tuple) else (outcome,)
 
@@ -185,20 +191,20 @@ class Node(Source, Link):
 
     @property
     def users(self) -> tuple[Node, ...]:
-        """The nodes that read a result, each once."""
+        """The nodes that read one of this node's results, each listed once."""
         values = filter(None, self._results)
         return tuple({user: None for value in values for user, _ in use_slots(value)})
 
     @property
     def bodies(self) -> tuple[Function, ...]:
-        """The functions that this node's members hold."""
+        """The functions that this node's members hold, such as the branches of an If."""
         if self._extra is None:
             return ()
         return self._extra.bodies
 
     @property
     def predicate(self) -> NodeValue | None:
-        """A further operand that says whether the node needs to run."""
+        """The value that says whether the node needs to run, or None if it has none."""
         if self._extra is None:
             return None
         return self._extra.predicate
@@ -212,7 +218,7 @@ class Node(Source, Link):
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """Free-form notes. They are cloned and saved, but not compared."""
+        """A dict of free-form notes, which are cloned and saved but not compared."""
         extra = self._ensure_extra()
         if extra.metadata is None:
             extra.metadata = {}
@@ -234,15 +240,15 @@ class Node(Source, Link):
 
     @property
     def is_canonical(self) -> bool:
-        """False for a node that is specific to one backend."""
+        """Whether the node is common to all backends, and not specific to one."""
         return not self.definition.backend_specific
 
     def input_name(self, index: int) -> str:
-        """The wire name of the field that `inputs[index]` belongs to."""
+        """Returns the name, as in model files, of the field that holds `inputs[index]`."""
         return _layout.input_field_at(self, index).name
 
     def result_name(self, index: int) -> str:
-        """The wire name of the field that `results[index]` belongs to."""
+        """Returns the name, as in model files, of the field that holds `results[index]`."""
         return _layout.result_field_at(self, index).name
 
     def is_overwritten_input(self, index: int) -> bool:
@@ -250,7 +256,10 @@ class Node(Source, Link):
         return getattr(_layout.input_field_at(self, index), "overwritten", False)
 
     def set_input(self, index: int, value: Operand | None) -> None:
-        """Makes `inputs[index]` read `value`, and updates the use lists."""
+        """Makes `inputs[index]` read `value`.
+
+        Raises GraphError if the field cannot hold `value`.
+        """
         field = _layout.input_field_at(self, index)
         if value is None and _layout.allows_none(field):
             self._edit(index, None)
@@ -262,25 +271,25 @@ class Node(Source, Link):
         self._edit(index, operand)
 
     def clone(self) -> Self:
-        """A detached copy that reads the same inputs. Bodies are copied too."""
+        """Returns a detached copy that reads the same inputs. Bodies are copied too."""
         from .._copying._clone import clone_node
 
         return clone_node(self)
 
     def is_equal(self, other: Node) -> bool:
-        """Whether both have the same kind, operands, members and result types."""
+        """Whether `other` has the same kind, operands, members and result types."""
         from .._analysis._equality import node_key
 
         return type(self) is type(other) and node_key(self) == node_key(other)
 
     def structural_hash(self) -> int:
-        """The same for nodes that are `is_equal`."""
+        """Returns a hash that is the same for nodes for which `is_equal` holds."""
         from .._analysis._equality import node_key
 
         return hash(node_key(self))
 
     def verify(self) -> None:
-        """Raises VerificationError with every problem of this node and its bodies."""
+        """Checks this node and its bodies. Raises VerificationError with every problem."""
         from .._analysis._verify import node_problems, raise_any
 
         raise_any(node_problems(self))
@@ -390,3 +399,4 @@ class Node(Source, Link):
 
 
 Operand: TypeAlias = NodeValue | Node
+"""What a node accepts as an input: a value, or a node that has one result."""

@@ -35,7 +35,7 @@ def _bodies_in(value: object) -> list[Function]:
 
 
 class OpaqueNode(Node):
-    """Carries an operator whole. It is assumed to have side effects.
+    """A node for an operator that no dialect defines. It is assumed to have side effects.
 
     `overwrites` lists the inputs that it writes to, and `aliases` those whose memory
     its results may share.
@@ -88,7 +88,7 @@ class OpaqueNode(Node):
         return MappingProxyType({k: _as_given(v) for k, v in self._attributes.items()})
 
     def is_overwritten_input(self, index: int) -> bool:
-        """Whether `overwrites` lists the index."""
+        """Whether the node writes to `inputs[index]`, as `overwrites` declared."""
         return index in self._overwrites
 
     def _written_inputs(self) -> Sequence[NodeValue]:

@@ -36,7 +36,10 @@ _RESULT = (ResultDef("Result", "result", needs_type=True),)
 
 
 class Storage(Node):
-    """A value that no node computes. It belongs to a module, or to one body."""
+    """The base of `Placeholder` and `Constant`, whose values are not computed.
+
+    Storage belongs to a module, or to one body.
+    """
 
     __slots__ = ("_claimed", "_table")
 
@@ -56,7 +59,7 @@ class Storage(Node):
 
     @property
     def type(self) -> Type:
-        """That of its one result."""
+        """The type of the value that this holds."""
         return self.result.type
 
     @property
@@ -108,7 +111,10 @@ class Constant(Storage):
 
     @property
     def payload(self) -> Array:
-        """A read-only array, loaded on demand and shared by clones."""
+        """The constant's data, as a read-only array.
+
+        It is loaded on demand, and shared by clones.
+        """
         return self._payload.array
 
     @payload.setter
@@ -143,7 +149,7 @@ class SaveNode(Node):
 
     @property
     def placeholder(self) -> Placeholder:
-        """The output."""
+        """The output that this node writes to."""
         placeholder = self.output.node
         assert isinstance(placeholder, Placeholder)
         return placeholder

@@ -26,20 +26,23 @@ _FLAT_LIMIT: Final = 16
 
 
 class NodeUse(NamedTuple):
-    """One operand slot of a node. The index of a predicate is -1."""
+    """One place where a value is read: the node `user`, and an `index` in its inputs.
+
+    The index of a predicate is -1.
+    """
 
     user: Node
     index: int  # type: ignore[assignment]
 
     @property
     def value(self) -> NodeValue:
-        """What the slot reads now."""
+        """The value that is read at this place now."""
         value = self.user._operand(self.index)
         assert value is not None
         return value
 
     def set(self, value: Operand) -> None:
-        """Makes the slot read `value`."""
+        """Makes the user read `value` at this place."""
         if self.index == PREDICATE:
             self.user.predicate = value
         else:
@@ -64,7 +67,7 @@ class NodeValue(Source):
 
     @property
     def name(self) -> str:
-        """The name it was given or loaded with, or else one made from its node's."""
+        """The value's name: the one that it was given, or else one made from its node's."""
         return self._name or self.output_name(strip_zero=True)
 
     @name.setter
@@ -76,7 +79,7 @@ class NodeValue(Source):
 
     @property
     def type(self) -> Type:
-        """What is known of the value before the graph runs. It follows every edit."""
+        """The value's type, which is kept up to date through every edit."""
         if view.is_stated:
             return self._type
         node = self.node
@@ -91,32 +94,32 @@ class NodeValue(Source):
 
     @property
     def dims(self) -> tuple[Any, ...] | Any:
-        """Those of its type."""
+        """The sizes of the value's type, or None if its rank is unknown."""
         return self.type.dims
 
     @property
     def elem_kind(self) -> ElemKind | Any:
-        """That of its type."""
+        """The element kind of the value's type, or None if it is unknown."""
         return self.type.elem_kind
 
     @property
     def scale(self) -> float | Any:
-        """That of its type."""
+        """The scale of the value's type, or None if it is not quantised."""
         return self.type.scale
 
     @property
     def offset(self) -> int | Any:
-        """That of its type."""
+        """The offset of the value's type, or None if it is not quantised."""
         return self.type.offset
 
     @property
     def uses(self) -> tuple[NodeUse, ...]:
-        """A snapshot of the slots that read this value, those in bodies included."""
+        """A snapshot of the places where this value is read, those in bodies included."""
         return tuple(map(NodeUse._make, use_slots(self)))
 
     @property
     def num_uses(self) -> int:
-        """The length of `uses`, in constant time."""
+        """The number of places where this value is read. It takes constant time."""
         uses = self._uses
         if type(uses) is tuple:
             return len(uses) // 2
@@ -124,19 +127,22 @@ class NodeValue(Source):
 
     @property
     def has_one_use(self) -> bool:
-        """Whether exactly one slot reads this value."""
+        """Whether this value is read in exactly one place."""
         return self.num_uses == 1
 
     def output_name(self, strip_zero: bool = False) -> str:
-        """`node:index`; with `strip_zero`, the node's name alone for index 0."""
+        """Returns the node's name and the result's index, as `node:index`.
+
+        With `strip_zero`, the first result has the node's name alone.
+        """
         if strip_zero and self.index == 0:
             return self.node._name
         return f"{self.node._name}:{self.index}"
 
     def set_type(self, type: Type) -> None:
-        """Gives the value a type whose dims agree with the present ones.
+        """Declares the value's type. Raises GraphError if the dims contradict the present ones.
 
-        It stays through edits. What it leaves unknown is derived.
+        The type stays through edits. What it leaves unknown is derived.
         """
         is_new = isinstance(type, Type) and not dims_agree(self._type, type)
         if is_new and not dims_agree(self.type, type):
@@ -147,7 +153,7 @@ class NodeValue(Source):
         self.set_type_unsafe(type)
 
     def set_type_unsafe(self, type: Type) -> None:
-        """As `set_type`, whatever the dims."""
+        """Declares the value's type as `set_type` does, without checking the dims."""
         if not isinstance(type, Type):
             raise ArgumentError(f"{self!r}: {mismatch('a Type', type)}")
         node = self.node
@@ -164,10 +170,11 @@ class NodeValue(Source):
         function: Function | None = None,
         skip: Node | Iterable[Node] | None = None,
     ) -> None:
-        """Makes the users read `new`, whose type must agree where both are known.
+        """Makes every user of this value read `new` instead.
 
-        With `function`, only users in it and its bodies change. The node of `new`
-        and the nodes in `skip`, with their bodies, are left alone.
+        With `function`, only users in it and its bodies change. The node of `new` and
+        the nodes in `skip`, with their bodies, are left alone. Raises GraphError if the
+        two types disagree where both are known.
         """
         value = new if type(new) is NodeValue else checked_value(new)
         if value._type is not self._type and types_differ(self, value):
@@ -183,7 +190,7 @@ class NodeValue(Source):
         function: Function | None = None,
         skip: Node | Iterable[Node] | None = None,
     ) -> None:
-        """As `replace_all_uses_with`, whatever the types."""
+        """Works as `replace_all_uses_with`, without checking that the types agree."""
         move_uses(self, checked_value(new), function, skip)
 
     def _as_value(self) -> NodeValue:
@@ -304,7 +311,7 @@ def as_value(operand: object) -> NodeValue:
 
 
 def checked_value(operand: object) -> NodeValue:
-    """The value that `operand` stands for. Raises GraphError if there is none."""
+    """Returns the value that `operand` stands for. Raises GraphError if there is none."""
     try:
         return as_value(operand)
     except TypeError as error:

@@ -30,7 +30,7 @@ class _Versioned:
             self.annotations = Annotations(self.annotations)
 
     def exists_at(self, version: int) -> bool:
-        """Whether this is valid in that version of its domain."""
+        """Whether this exists in the given version of its domain."""
         if self.since is not None and version < self.since:
             return False
         return self.until is None or version < self.until
@@ -67,7 +67,11 @@ def _elem_kinds(kinds: str | tuple[ElemKind, ...]) -> tuple[ElemKind, ...]:
 
 @dataclass(eq=False, kw_only=True)
 class InputDef(ValueDef):
-    """An input field. `elem_kinds` may be given as names in one string; none is any."""
+    """The definition of one input field of a node.
+
+    `elem_kinds` may be given as names in one string. If it is empty, any kind is
+    allowed.
+    """
 
     elem_kinds: Any = ()
     overwritten: bool = False
@@ -79,7 +83,10 @@ class InputDef(ValueDef):
 
 @dataclass(eq=False, kw_only=True)
 class ResultDef(ValueDef):
-    """A result field. `aliases` is the index of the input field that it may share."""
+    """The definition of one result field of a node.
+
+    `aliases` is the index of the input field whose memory the result may share.
+    """
 
     aliases: int | None = None
     needs_type: bool = False
@@ -93,7 +100,10 @@ class ResultDef(ValueDef):
 
 @dataclass(eq=False)
 class MemberDef(FieldDef):
-    """A member. `type` is a member type's name, an enum class or a user's type."""
+    """The definition of a member: a setting of a node, which ONNX calls an attribute.
+
+    `type` is the name of a member type, an enum class or a user's type.
+    """
 
     type: Any
     _: KW_ONLY
@@ -107,7 +117,11 @@ class MemberDef(FieldDef):
 
     @cached_property
     def may_be_none(self) -> bool:
-        """Whether it is optional, or lacks a default for the versions that lack it."""
+        """Whether the member can be None.
+
+        It can if it is optional, or if it has no default and some version of the node
+        lacks it.
+        """
         is_versioned = self.since is not None or self.until is not None
         return self.optional or (is_versioned and self.default is None)
 
@@ -117,7 +131,7 @@ class MemberDef(FieldDef):
         return not isinstance(self.type, str | UserType)
 
     def key(self, value: object) -> Hashable:
-        """Equal for values that this member treats as the same."""
+        """Returns a key that is equal for values which this member treats as the same."""
         if value is None:
             return None
         return self._key(value)
@@ -171,7 +185,7 @@ class NodeDef(_Versioned, Flags[bool]):
 
     @cached_property
     def node_class(self) -> type[Node]:
-        """The class of this kind; reading it imports the module that holds it."""
+        """The class of this kind of node. Reading this imports its module."""
         # A class without a dialect sets this attribute when it is made.
         assert self.dialect is not None
         cls: type[Node] = getattr(import_module(self.dialect.package), self.class_name)
@@ -179,7 +193,7 @@ class NodeDef(_Versioned, Flags[bool]):
 
 
 class DeclaredDef(NodeDef):
-    """The row of a hand-written class, whose own definition supplies the fields."""
+    """The entry for a hand-written node class, whose own definition has the fields."""
 
     def __init__(self, name: str, path: str, *, kind: Enum, dialect: Dialect) -> None:
         self.name, self.kind, self.dialect, self._path = name, kind, dialect, path
@@ -189,7 +203,7 @@ class DeclaredDef(NodeDef):
 
     @cached_property
     def node_class(self) -> type[Node]:
-        """The hand-written class; reading it imports its module."""
+        """The hand-written class. Reading this imports its module."""
         cls: type[Node] = resolve(self._path)
         return cls
 

@@ -20,10 +20,10 @@ F = TypeVar("F", bound=Code)
 
 
 class Table(dict[Hashable, Code]):
-    """Generated functions by node kind."""
+    """Holds generated functions, by node kind."""
 
     def register(self, key: Hashable) -> Callable[[F], F]:
-        """A decorator that enters a function under `key`."""
+        """Returns a decorator that enters a function under `key`."""
 
         def store(function: F) -> F:
             self[key] = function
@@ -40,12 +40,12 @@ class Derivative(NamedTuple):
 
 
 class DerivativeTable(dict[Hashable, dict[int, Derivative]]):
-    """Node kind -> input field -> its derivative."""
+    """Holds a dialect's derivatives, by node kind and then by input field."""
 
     def register(
         self, kind: Hashable, input: int, reads: tuple[int, ...]
     ) -> Callable[[F], F]:
-        """A decorator that enters the code for one input."""
+        """Returns a decorator that enters the derivative for one input."""
 
         def store(function: F) -> F:
             self.setdefault(kind, {})[input] = Derivative(function, reads)
@@ -54,7 +54,7 @@ class DerivativeTable(dict[Hashable, dict[int, Derivative]]):
         return store
 
     def block(self, kind: Hashable, input: int) -> None:
-        """No gradient flows to this input."""
+        """Records that no gradient flows to this input."""
         self.setdefault(kind, {})[input] = Derivative(None, ())
 
 
@@ -67,12 +67,12 @@ class Reference(NamedTuple):
 
 
 class ReferenceTable(dict[Hashable, Reference]):
-    """Node kind -> its reference."""
+    """Holds a dialect's numpy references, by node kind."""
 
     def register(
         self, kind: Hashable, place: str, reads: tuple[str, ...]
     ) -> Callable[[F], F]:
-        """A decorator that enters the code for one kind."""
+        """Returns a decorator that enters the reference for one kind."""
 
         def store(function: F) -> F:
             self[kind] = Reference(function, place, reads)
@@ -83,7 +83,10 @@ class ReferenceTable(dict[Hashable, Reference]):
 
 @dataclass(eq=False, kw_only=True)
 class Dialect:
-    """The settings and rows of a generated package. Its other parts load on demand."""
+    """The settings and node definitions of a generated package.
+
+    Its other parts are loaded when they are first read.
+    """
 
     name: str
     package: str
@@ -125,16 +128,16 @@ class Dialect:
         return self.standard
 
     def version_of(self, domain: str) -> int:
-        """The newest version of `domain` that the definitions describe."""
+        """Returns the newest version of `domain` that the definitions describe."""
         return self.versions.get(domain, self.version)
 
     def default_version(self, domain: str) -> int:
-        """The version of `domain` in a module that does not list it."""
+        """Returns the version of `domain` in a module that does not list it."""
         return self.default_versions.get(domain) or self.version_of(domain)
 
     @cached_property
     def by_wire_name(self) -> dict[tuple[str | None, str], list[NodeDef]]:
-        """The rows by domain and op; one for each stretch of versions."""
+        """The definitions by domain and operator name, one for each range of versions."""
         index: dict[tuple[str | None, str], list[NodeDef]] = {}
         for row in self.node_defs.values():
             index.setdefault((row.domain, row.op), []).append(row)
@@ -142,7 +145,7 @@ class Dialect:
 
     @cached_property
     def by_name(self) -> dict[str, NodeDef]:
-        """The rows by their names in the definitions."""
+        """The node definitions, by the names that they were defined with."""
         return {row.name: row for row in self.node_defs.values()}
 
     def _generated_rows(self) -> list[NodeDef]:
@@ -151,7 +154,7 @@ class Dialect:
 
     @cached_property
     def by_role(self) -> dict[str | None, NodeDef]:
-        """The last row that has each role."""
+        """The last node definition that has each role."""
         return {row.role: row for row in self._generated_rows()}
 
     @cached_property
@@ -164,40 +167,43 @@ class Dialect:
 
     @cached_property
     def importers(self) -> dict[Hashable, Importer]:
-        """By node kind. `register_serialization` adds to it."""
+        """The importers, by node kind. `register_serialization` adds to them."""
         return dict(self._part("_importer").IMPORTERS)
 
     @cached_property
     def exporters(self) -> dict[Hashable, Exporter]:
-        """By node kind. `register_serialization` adds to it."""
+        """The exporters, by node kind. `register_serialization` adds to them."""
         return dict(self._part("_exporter").EXPORTERS)
 
     @cached_property
     def expansions(self) -> Table:
-        """By node kind."""
+        """The functions that expand a node into other nodes, by node kind."""
         table: Table = self._part("_rewrites").EXPANSIONS
         return table
 
     @cached_property
     def rules(self) -> Sequence[Rule]:
-        """The package's `RULES`."""
+        """The rewrite rules, which the package exports as `RULES`."""
         rules: Sequence[Rule] = self._part("_rewrites").RULES
         return rules
 
     @cached_property
     def gradients(self) -> Table:
-        """By their keys under `gradients`."""
+        """The functions of the dialect's `gradients` setting, by their keys there."""
         table: Table = self._part("_rewrites").GRADIENTS
         return table
 
     @cached_property
     def derivatives(self) -> DerivativeTable:
-        """By node kind."""
+        """The derivatives, by node kind."""
         table: DerivativeTable = self._part("_rewrites").DERIVATIVES
         return table
 
     @cached_property
     def references(self) -> ReferenceTable:
-        """By node kind. Only a dialect with a row that `has_reference` has the table."""
+        """The numpy references, by node kind.
+
+        Only a dialect in which some node has a `reference` has this table.
+        """
         table: ReferenceTable = self._part("_references").REFERENCES
         return table

@@ -153,11 +153,11 @@ class UserType:
 
     @cached_property
     def functions(self) -> dict[str, Callable[..., Any]]:
-        """Those of `equal`, `hash`, `encode` and `decode` that are defined."""
+        """The type's `equal`, `hash`, `encode` and `decode` functions, where it has them."""
         return {role: resolve(path) for role, path in self._paths.items()}
 
     def convert(self, value: object) -> object:
-        """Raises TypeError for a value of another class."""
+        """Returns `value` as a member stores it. Raises TypeError for another class."""
         if isinstance(self.python, type) and not isinstance(value, self.python):
             raise mismatch(f"a {self._python}", value)
         return value

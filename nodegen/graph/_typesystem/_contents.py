@@ -46,7 +46,7 @@ def _quotient(top: Dim, bottom: Dim) -> Quotient | None:
 
 
 def known_values(content: tuple[Dim, ...] | None) -> tuple[Any, ...]:
-    """As `known`, for the elements of a tensor, which may be negative."""
+    """Does what `known` does for the elements of a tensor, which may be negative."""
     if content is None:
         raise NotKnown
     return tuple([item if type(item) is int else _element(item) for item in content])

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class GraphError(ValueError):
-    """A graph, or an edit of one, is not valid. A refused edit changes nothing."""
+    """Raised when a graph or an edit is not valid. A refused edit changes nothing."""
 
 
 class ArgumentError(GraphError, TypeError):
@@ -31,7 +31,7 @@ class Problem(NamedTuple):
 
 
 class VerificationError(GraphError):
-    """Raised by `verify`, with everything that it found."""
+    """Raised by `verify`. `problems` holds everything that it found."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__(tuple(problems))

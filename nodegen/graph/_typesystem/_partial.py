@@ -231,17 +231,17 @@ def _extreme(
 
 
 def minimum(*arguments: Any, **options: object) -> Any:
-    """`min`, which gives an expression where it depends on a name."""
+    """Works as `min`, but returns an expression if the answer depends on a named dim."""
     return _extreme(min, _smaller, arguments, options)
 
 
 def maximum(*arguments: Any, **options: object) -> Any:
-    """`max`, which gives an expression where it depends on a name."""
+    """Works as `max`, but returns an expression if the answer depends on a named dim."""
     return _extreme(max, _larger, arguments, options)
 
 
 def known(facet: T) -> T:
-    """`facet`, read from a type, in a form that is safe to compute with."""
+    """Returns `facet`, a part of a type, in a form that is safe to compute with."""
     if isinstance(facet, tuple):
         dims = [d if isinstance(d, int) else Symbol(d, is_size=True) for d in facet]
         return cast(T, tuple(dims))

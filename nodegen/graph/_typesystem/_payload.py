@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import numpy
 
     Array: TypeAlias = numpy.typing.NDArray[Any]
+    """A numpy array of any element type."""
     DType: TypeAlias = numpy.dtype[Any]
 else:
     # numpy is imported at first use.

@@ -29,7 +29,7 @@ class Type:
 
     @property
     def dims(self) -> tuple[Any, ...] | Any:
-        """A tensor's sizes: each is an int, a name or None."""
+        """A tensor's sizes. Each is an int, a name, or None if it is unknown."""
         return None
 
     @property
@@ -52,7 +52,7 @@ class Type:
 
 @dataclass(frozen=True, slots=True)
 class UnknownType(Type):
-    """Nothing is known of the value."""
+    """The type of a value of which nothing is known."""
 
     def __str__(self) -> str:
         return "?"
@@ -121,7 +121,11 @@ def _shape_text(type: Type) -> str:
 
 @dataclass(frozen=True, slots=True, init=False, repr=False)
 class TensorType(Type):
-    """A dense tensor. `dims=None` is an unknown rank."""
+    """The type of a dense tensor.
+
+    Each dim is an int, a name or None, and `dims=None` means that the rank is unknown.
+    A quantised tensor has a `scale` and an `offset`.
+    """
 
     elem_kind: ElemKind | Any
     dims: tuple[Any, ...] | Any
@@ -160,7 +164,7 @@ class TensorType(Type):
 
 @dataclass(frozen=True, slots=True, init=False)
 class SparseTensorType(Type):
-    """A sparse tensor, with the dims of its dense form."""
+    """The type of a sparse tensor, with the dims of its dense form."""
 
     elem_kind: ElemKind | Any
     dims: tuple[Any, ...] | Any
@@ -175,7 +179,7 @@ class SparseTensorType(Type):
 
 @dataclass(frozen=True, slots=True)
 class SequenceType(Type):
-    """Any number of values of one type."""
+    """The type of a sequence of any number of values of one type."""
 
     element: Type
 
@@ -185,7 +189,7 @@ class SequenceType(Type):
 
 @dataclass(frozen=True, slots=True)
 class OptionalType(Type):
-    """A value that may be missing when the graph runs."""
+    """The type of a value that may be missing when the graph runs."""
 
     element: Type
 
@@ -195,7 +199,7 @@ class OptionalType(Type):
 
 @dataclass(frozen=True, slots=True)
 class MapType(Type):
-    """A map from scalars to values of one type."""
+    """The type of a map from scalars to values of one type."""
 
     key: ElemKind
     element: Type
