@@ -229,6 +229,14 @@ def test_snake_case(wire, expected):
     assert field_name(wire) == expected
 
 
+@pytest.mark.parametrize(
+    ("own", "expected"), [("{doc: Own.}", "Added.\n\nOwn."), ("{}", "Added.")]
+)
+def test_an_amendments_doc_goes_above_the_nodes_own(build, own, expected):
+    files = {"a.yaml": "amend: {A: {doc: Added.}}", "b.yaml": f"nodes: {{A: {own}}}"}
+    assert build(files).ANode.__doc__ == expected
+
+
 def test_amend_and_methods_across_files(build):
     ops = build(
         {

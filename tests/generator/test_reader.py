@@ -101,6 +101,15 @@ def test_anchors_and_merge_keys(build):
             "b.yaml:1:1",
         ),
         (
+            {
+                "a.yaml": "nodes: {A: {doc: x}}",
+                "b.yaml": "amend: {A: {doc: z}}",
+                "c.yaml": "amend: {A: {doc: z}}",
+            },
+            "b.yaml:1:18",
+            "c.yaml:1:18",
+        ),
+        (
             {"a.yaml": "nodes: {A: {op: x}}", "b.yaml": "amend: {A: {op: y}}"},
             "a.yaml:1:17",
             "b.yaml:1:17",

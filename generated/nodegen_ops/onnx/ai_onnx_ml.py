@@ -18,7 +18,11 @@ from . import _defs
 
 
 class ArrayFeatureExtractorNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ArrayFeatureExtractor-1"""
+    __doc__ = (
+        "Picks the elements at the given indices along the last axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ArrayFeatureExtractor-1"
+    )
 
     __slots__ = ()
     definition = _defs.ARRAY_FEATURE_EXTRACTOR_DEF
@@ -43,7 +47,11 @@ class ArrayFeatureExtractorNode(Node):
 
 
 class BinarizerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Binarizer-1"""
+    __doc__ = (
+        "Gives 1 where an element is above `threshold`, and 0 elsewhere.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Binarizer-1"
+    )
 
     __slots__ = ()
     definition = _defs.BINARIZER_DEF
@@ -72,7 +80,11 @@ class BinarizerNode(Node):
 
 
 class CastMapNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CastMap-1"""
+    __doc__ = (
+        "Turns a map with integer keys into a tensor of its values, ordered by key.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CastMap-1"
+    )
 
     __slots__ = ()
     definition = _defs.CAST_MAP_DEF
@@ -109,7 +121,11 @@ class CastMapNode(Node):
 
 
 class CategoryMapperNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CategoryMapper-1"""
+    __doc__ = (
+        "Translates strings to integers, or integers to strings, by two paired lists.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CategoryMapper-1"
+    )
 
     __slots__ = ()
     definition = _defs.CATEGORY_MAPPER_DEF
@@ -153,7 +169,11 @@ class CategoryMapperNode(Node):
 
 
 class DictVectorizerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.DictVectorizer-1"""
+    __doc__ = (
+        "Turns a map into a row, with each value at its key's place in a vocabulary.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.DictVectorizer-1"
+    )
 
     __slots__ = ()
     definition = _defs.DICT_VECTORIZER_DEF
@@ -191,7 +211,11 @@ class DictVectorizerNode(Node):
 
 
 class FeatureVectorizerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.FeatureVectorizer-1"""
+    __doc__ = (
+        "Joins several feature tensors side by side into one float matrix.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.FeatureVectorizer-1"
+    )
 
     __slots__ = ()
     definition = _defs.FEATURE_VECTORIZER_DEF
@@ -220,7 +244,11 @@ class FeatureVectorizerNode(Node):
 
 
 class ImputerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Imputer-1"""
+    __doc__ = (
+        "Fills in missing features, which are marked by a chosen value or NaN.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Imputer-1"
+    )
 
     __slots__ = ()
     definition = _defs.IMPUTER_DEF
@@ -264,7 +292,11 @@ class ImputerNode(Node):
 
 
 class LabelEncoderNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LabelEncoder-4"""
+    __doc__ = (
+        "Looks each element up in a table of keys and values, with a default.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LabelEncoder-4"
+    )
 
     __slots__ = ()
     definition = _defs.LABEL_ENCODER_DEF
@@ -345,7 +377,11 @@ class LabelEncoderNode(Node):
 
 
 class LinearClassifierNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearClassifier-1"""
+    __doc__ = (
+        "Scores each class with a linear model, and gives the best label and the scores.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearClassifier-1"
+    )
 
     __slots__ = ()
     definition = _defs.LINEAR_CLASSIFIER_DEF
@@ -406,7 +442,11 @@ class LinearClassifierNode(Node):
 
 
 class LinearRegressorNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearRegressor-1"""
+    __doc__ = (
+        "Predicts targets as a weighted sum of the features plus an intercept.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearRegressor-1"
+    )
 
     __slots__ = ()
     definition = _defs.LINEAR_REGRESSOR_DEF
@@ -450,7 +490,11 @@ class LinearRegressorNode(Node):
 
 
 class NormalizerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Normalizer-1"""
+    __doc__ = (
+        "Divides each row by its maximum, its L1 norm or its L2 norm.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Normalizer-1"
+    )
 
     __slots__ = ()
     definition = _defs.NORMALIZER_DEF
@@ -479,7 +523,11 @@ class NormalizerNode(Node):
 
 
 class OneHotEncoderNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.OneHotEncoder-1"""
+    __doc__ = (
+        "Turns each category into a vector with a 1 at its place in a given list.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.OneHotEncoder-1"
+    )
 
     __slots__ = ()
     definition = _defs.ONE_HOT_ENCODER_DEF
@@ -520,7 +568,11 @@ class OneHotEncoderNode(Node):
 
 
 class SVMClassifierNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMClassifier-1"""
+    __doc__ = (
+        "Predicts labels and scores with a support vector machine.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMClassifier-1"
+    )
 
     __slots__ = ()
     definition = _defs.SVM_CLASSIFIER_DEF
@@ -606,7 +658,11 @@ class SVMClassifierNode(Node):
 
 
 class SVMRegressorNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMRegressor-1"""
+    __doc__ = (
+        "Predicts a number, or flags outliers, with a support vector machine.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMRegressor-1"
+    )
 
     __slots__ = ()
     definition = _defs.SVM_REGRESSOR_DEF
@@ -666,7 +722,11 @@ class SVMRegressorNode(Node):
 
 
 class ScalerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Scaler-1"""
+    __doc__ = (
+        "Computes `(x - offset) * scale` for each feature.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Scaler-1"
+    )
 
     __slots__ = ()
     definition = _defs.SCALER_DEF
@@ -701,7 +761,11 @@ class ScalerNode(Node):
 
 
 class TreeEnsembleNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsemble-5"""
+    __doc__ = (
+        "Evaluates a set of decision trees, and combines their leaves for each target.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsemble-5"
+    )
 
     __slots__ = ()
     definition = _defs.TREE_ENSEMBLE_DEF
@@ -789,7 +853,11 @@ class TreeEnsembleNode(Node):
 
 
 class TreeEnsembleClassifierNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleClassifier-5"""
+    __doc__ = (
+        "Predicts labels and class scores with a set of decision trees.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleClassifier-5"
+    )
 
     __slots__ = ()
     definition = _defs.TREE_ENSEMBLE_CLASSIFIER_DEF
@@ -927,7 +995,11 @@ class TreeEnsembleClassifierNode(Node):
 
 
 class TreeEnsembleRegressorNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleRegressor-5"""
+    __doc__ = (
+        "Predicts numbers with a set of decision trees.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleRegressor-5"
+    )
 
     __slots__ = ()
     definition = _defs.TREE_ENSEMBLE_REGRESSOR_DEF
@@ -1054,7 +1126,11 @@ class TreeEnsembleRegressorNode(Node):
 
 
 class ZipMapNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ZipMap-1"""
+    __doc__ = (
+        "Pairs each row of scores with the class labels, giving a sequence of maps.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ZipMap-1"
+    )
 
     __slots__ = ()
     definition = _defs.ZIP_MAP_DEF

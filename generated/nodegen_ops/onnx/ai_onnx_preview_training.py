@@ -17,7 +17,11 @@ from . import _defs
 
 
 class AdagradNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adagrad-1"""
+    __doc__ = (
+        "Takes one Adagrad step, giving new weights and sums of squared gradients.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adagrad-1"
+    )
 
     __slots__ = ()
     definition = _defs.ADAGRAD_DEF
@@ -60,7 +64,11 @@ class AdagradNode(Node):
 
 
 class AdamNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adam-1"""
+    __doc__ = (
+        "Takes one Adam step, giving new weights and both running moments.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adam-1"
+    )
 
     __slots__ = ()
     definition = _defs.ADAM_DEF
@@ -107,7 +115,11 @@ class AdamNode(Node):
 
 
 class GradientNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Gradient-1"""
+    __doc__ = (
+        "Differentiates one named value of the graph with respect to others.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Gradient-1"
+    )
 
     __slots__ = ()
     definition = _defs.GRADIENT_DEF
@@ -140,7 +152,11 @@ class GradientNode(Node):
 
 
 class MomentumNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Momentum-1"""
+    __doc__ = (
+        "Takes one step of gradient descent with plain or Nesterov momentum.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Momentum-1"
+    )
 
     __slots__ = ()
     definition = _defs.MOMENTUM_DEF

@@ -28,7 +28,11 @@ from . import _defs
 
 
 class AbsNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Abs-13"""
+    __doc__ = (
+        "Takes the absolute value of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Abs-13"
+    )
 
     __slots__ = ()
     definition = _defs.ABS_DEF
@@ -65,7 +69,11 @@ class AbsNode(Node):
 
 
 class AcosNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acos-22"""
+    __doc__ = (
+        "Takes the inverse cosine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acos-22"
+    )
 
     __slots__ = ()
     definition = _defs.ACOS_DEF
@@ -91,7 +99,11 @@ class AcosNode(Node):
 
 
 class AcoshNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acosh-22"""
+    __doc__ = (
+        "Takes the inverse hyperbolic cosine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acosh-22"
+    )
 
     __slots__ = ()
     definition = _defs.ACOSH_DEF
@@ -117,7 +129,11 @@ class AcoshNode(Node):
 
 
 class AddNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-14"""
+    __doc__ = (
+        "Adds two tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-14"
+    )
 
     __slots__ = ()
     definition = _defs.ADD_DEF
@@ -148,7 +164,11 @@ class AddNode(Node):
 
 
 class AddV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-6"""
+    __doc__ = (
+        "Add before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-6"
+    )
 
     __slots__ = ()
     definition = _defs.ADD_V1_DEF
@@ -199,7 +219,11 @@ class AddV1Node(Node):
 
 
 class AffineGridNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AffineGrid-20"""
+    __doc__ = (
+        "Turns a batch of affine matrices into sampling coordinates for GridSample.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AffineGrid-20"
+    )
 
     __slots__ = ()
     definition = _defs.AFFINE_GRID_DEF
@@ -231,7 +255,11 @@ class AffineGridNode(Node):
 
 
 class AndNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-7"""
+    __doc__ = (
+        "Takes the logical and of two boolean tensors, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-7"
+    )
 
     __slots__ = ()
     definition = _defs.AND_DEF
@@ -262,7 +290,11 @@ class AndNode(Node):
 
 
 class AndV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-1"""
+    __doc__ = (
+        "And before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-1"
+    )
 
     __slots__ = ()
     definition = _defs.AND_V1_DEF
@@ -305,7 +337,11 @@ class AndV1Node(Node):
 
 
 class ArgMaxNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMax-13"""
+    __doc__ = (
+        "Finds the index of the largest element along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMax-13"
+    )
 
     __slots__ = ()
     definition = _defs.ARG_MAX_DEF
@@ -347,7 +383,11 @@ class ArgMaxNode(Node):
 
 
 class ArgMinNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMin-13"""
+    __doc__ = (
+        "Finds the index of the smallest element along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMin-13"
+    )
 
     __slots__ = ()
     definition = _defs.ARG_MIN_DEF
@@ -389,7 +429,11 @@ class ArgMinNode(Node):
 
 
 class AsinNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asin-22"""
+    __doc__ = (
+        "Takes the inverse sine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asin-22"
+    )
 
     __slots__ = ()
     definition = _defs.ASIN_DEF
@@ -415,7 +459,11 @@ class AsinNode(Node):
 
 
 class AsinhNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asinh-22"""
+    __doc__ = (
+        "Takes the inverse hyperbolic sine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asinh-22"
+    )
 
     __slots__ = ()
     definition = _defs.ASINH_DEF
@@ -441,7 +489,11 @@ class AsinhNode(Node):
 
 
 class AtanNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atan-22"""
+    __doc__ = (
+        "Takes the inverse tangent of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atan-22"
+    )
 
     __slots__ = ()
     definition = _defs.ATAN_DEF
@@ -467,7 +519,11 @@ class AtanNode(Node):
 
 
 class AtanhNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atanh-22"""
+    __doc__ = (
+        "Takes the inverse hyperbolic tangent of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atanh-22"
+    )
 
     __slots__ = ()
     definition = _defs.ATANH_DEF
@@ -493,7 +549,11 @@ class AtanhNode(Node):
 
 
 class AttentionNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Attention-25"""
+    __doc__ = (
+        "Weights values by the softmax of query-key products, with optional mask and cache.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Attention-25"
+    )
 
     __slots__ = ()
     definition = _defs.ATTENTION_DEF
@@ -663,7 +723,11 @@ class AttentionNode(Node):
 
 
 class AveragePoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AveragePool-22"""
+    __doc__ = (
+        "Takes the mean of each sliding window over the spatial axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AveragePool-22"
+    )
 
     __slots__ = ()
     definition = _defs.AVERAGE_POOL_DEF

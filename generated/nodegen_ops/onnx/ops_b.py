@@ -21,7 +21,11 @@ from . import _defs
 
 
 class BatchNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-15"""
+    __doc__ = (
+        "Normalises each channel by a mean and a variance, then scales and shifts it.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-15"
+    )
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_DEF
@@ -87,7 +91,11 @@ class BatchNormalizationNode(Node):
 
 
 class BatchNormalizationV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-6"""
+    __doc__ = (
+        "BatchNormalization before opset 7, where `is_test` chooses inference.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-6"
+    )
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_V1_DEF
@@ -169,7 +177,11 @@ class BatchNormalizationV1Node(Node):
 
 
 class BatchNormalizationV7Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-9"""
+    __doc__ = (
+        "BatchNormalization in opsets 7 to 13, which trains if it has further results.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-9"
+    )
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_V7_DEF
@@ -245,7 +257,11 @@ class BatchNormalizationV7Node(Node):
 
 
 class BernoulliNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"""
+    __doc__ = (
+        "Draws 0 or 1 for each element, which is the probability of a 1.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"
+    )
 
     __slots__ = ()
     definition = _defs.BERNOULLI_DEF
@@ -285,7 +301,11 @@ class BernoulliNode(Node):
 
 
 class BitCastNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitCast-26"""
+    __doc__ = (
+        "Reads each element's bits as another element type of the same width.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitCast-26"
+    )
 
     __slots__ = ()
     definition = _defs.BIT_CAST_DEF
@@ -314,7 +334,11 @@ class BitCastNode(Node):
 
 
 class BitShiftNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitShift-28"""
+    __doc__ = (
+        "Shifts the bits of each integer left or right, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitShift-28"
+    )
 
     __slots__ = ()
     definition = _defs.BIT_SHIFT_DEF
@@ -349,7 +373,11 @@ class BitShiftNode(Node):
 
 
 class BitwiseAndNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseAnd-18"""
+    __doc__ = (
+        "Takes the and of two integer tensors bit by bit, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseAnd-18"
+    )
 
     __slots__ = ()
     definition = _defs.BITWISE_AND_DEF
@@ -377,7 +405,11 @@ class BitwiseAndNode(Node):
 
 
 class BitwiseNotNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseNot-18"""
+    __doc__ = (
+        "Flips every bit of each integer.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseNot-18"
+    )
 
     __slots__ = ()
     definition = _defs.BITWISE_NOT_DEF
@@ -403,7 +435,11 @@ class BitwiseNotNode(Node):
 
 
 class BitwiseOrNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseOr-18"""
+    __doc__ = (
+        "Takes the or of two integer tensors bit by bit, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseOr-18"
+    )
 
     __slots__ = ()
     definition = _defs.BITWISE_OR_DEF
@@ -431,7 +467,11 @@ class BitwiseOrNode(Node):
 
 
 class BitwiseXorNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseXor-18"""
+    __doc__ = (
+        "Takes the exclusive or of two integer tensors bit by bit, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseXor-18"
+    )
 
     __slots__ = ()
     definition = _defs.BITWISE_XOR_DEF
@@ -459,7 +499,11 @@ class BitwiseXorNode(Node):
 
 
 class BlackmanWindowNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BlackmanWindow-17"""
+    __doc__ = (
+        "Makes a Blackman window of the given length, for signal processing.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BlackmanWindow-17"
+    )
 
     __slots__ = ()
     definition = _defs.BLACKMAN_WINDOW_DEF

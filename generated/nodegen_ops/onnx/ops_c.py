@@ -30,7 +30,11 @@ from . import _defs
 
 
 class CastNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-28"""
+    __doc__ = (
+        "Converts each element to the element type `to`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-28"
+    )
 
     __slots__ = ()
     definition = _defs.CAST_DEF
@@ -73,7 +77,11 @@ class CastNode(Node):
 
 
 class CastLikeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CastLike-25"""
+    __doc__ = (
+        "Converts the first input to the element type of the second.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CastLike-25"
+    )
 
     __slots__ = ()
     definition = _defs.CAST_LIKE_DEF
@@ -113,7 +121,11 @@ class CastLikeNode(Node):
 
 
 class CastV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-1"""
+    __doc__ = (
+        "Cast before opset 6, where `to` is the name of a type and not its number.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-1"
+    )
 
     __slots__ = ()
     definition = _defs.CAST_V1_DEF
@@ -145,7 +157,11 @@ class CastV1Node(Node):
 
 
 class CausalConvWithStateNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CausalConvWithState-29"""
+    __doc__ = (
+        "Convolves each channel over its past only, carrying state from call to call.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CausalConvWithState-29"
+    )
 
     __slots__ = ()
     definition = _defs.CAUSAL_CONV_WITH_STATE_DEF
@@ -192,7 +208,11 @@ class CausalConvWithStateNode(Node):
 
 
 class CeilNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Ceil-13"""
+    __doc__ = (
+        "Rounds each element up to a whole number.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Ceil-13"
+    )
 
     __slots__ = ()
     definition = _defs.CEIL_DEF
@@ -229,7 +249,11 @@ class CeilNode(Node):
 
 
 class CeluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Celu-28"""
+    __doc__ = (
+        "Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Celu-28"
+    )
 
     __slots__ = ()
     definition = _defs.CELU_DEF
@@ -261,7 +285,11 @@ class CeluNode(Node):
 
 
 class CenterCropPadNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CenterCropPad-18"""
+    __doc__ = (
+        "Crops or zero-pads a tensor around its centre to the given sizes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CenterCropPad-18"
+    )
 
     __slots__ = ()
     definition = _defs.CENTER_CROP_PAD_DEF
@@ -307,7 +335,11 @@ class CenterCropPadNode(Node):
 
 
 class ClipNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-13"""
+    __doc__ = (
+        "Limits each element to the range from `min` to `max`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-13"
+    )
 
     __slots__ = ()
     definition = _defs.CLIP_DEF
@@ -346,7 +378,11 @@ class ClipNode(Node):
 
 
 class ClipV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-1"""
+    __doc__ = (
+        "Clip before opset 6, where the bounds are members that have no defaults.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-1"
+    )
 
     __slots__ = ()
     definition = _defs.CLIP_V1_DEF
@@ -400,7 +436,11 @@ class ClipV1Node(Node):
 
 
 class ClipV6Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-6"""
+    __doc__ = (
+        "Clip in opsets 6 to 10, where the bounds are members and not inputs.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-6"
+    )
 
     __slots__ = ()
     definition = _defs.CLIP_V6_DEF
@@ -434,7 +474,11 @@ class ClipV6Node(Node):
 
 
 class Col2ImNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Col2Im-18"""
+    __doc__ = (
+        "Folds columns of sliding blocks back into an image, summing where they overlap.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Col2Im-18"
+    )
 
     __slots__ = ()
     definition = _defs.COL2_IM_DEF
@@ -511,7 +555,11 @@ class Col2ImNode(Node):
 
 
 class CompressNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Compress-28"""
+    __doc__ = (
+        "Keeps the slices along an axis for which a boolean vector is true.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Compress-28"
+    )
 
     __slots__ = ()
     definition = _defs.COMPRESS_DEF
@@ -543,7 +591,11 @@ class CompressNode(Node):
 
 
 class ConcatNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-13"""
+    __doc__ = (
+        "Joins tensors along an existing axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-13"
+    )
 
     __slots__ = ()
     definition = _defs.CONCAT_DEF
@@ -576,7 +628,11 @@ class ConcatNode(Node):
 
 
 class ConcatFromSequenceNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConcatFromSequence-11"""
+    __doc__ = (
+        "Joins the tensors of a sequence along an existing axis, or stacks them on a new one.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConcatFromSequence-11"
+    )
 
     __slots__ = ()
     definition = _defs.CONCAT_FROM_SEQUENCE_DEF
@@ -607,7 +663,11 @@ class ConcatFromSequenceNode(Node):
 
 
 class ConcatV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-1"""
+    __doc__ = (
+        "Concat before opset 4, where `axis` may be omitted and then means 1.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-1"
+    )
 
     __slots__ = ()
     definition = _defs.CONCAT_V1_DEF
@@ -646,7 +706,11 @@ class ConcatV1Node(Node):
 
 
 class ConstantNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-25"""
+    __doc__ = (
+        "Gives the fixed value that one of its members holds.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-25"
+    )
 
     __slots__ = ()
     definition = _defs.CONSTANT_DEF
@@ -702,7 +766,11 @@ class ConstantNode(Node):
 
 
 class ConstantOfShapeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConstantOfShape-25"""
+    __doc__ = (
+        "Makes a tensor of the given shape, filled with one value.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConstantOfShape-25"
+    )
 
     __slots__ = ()
     definition = _defs.CONSTANT_OF_SHAPE_DEF
@@ -745,7 +813,11 @@ class ConstantOfShapeNode(Node):
 
 
 class ConstantV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-9"""
+    __doc__ = (
+        "Constant before opset 11, whose only member is the dense tensor `value`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-9"
+    )
 
     __slots__ = ()
     definition = _defs.CONSTANT_V1_DEF
@@ -768,7 +840,11 @@ class ConstantV1Node(Node):
 
 
 class ConvNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Conv-22"""
+    __doc__ = (
+        "Convolves the input with filters over its spatial axes, and adds an optional bias.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Conv-22"
+    )
 
     __slots__ = ()
     definition = _defs.CONV_DEF
@@ -886,7 +962,11 @@ class ConvNode(Node):
 
 
 class ConvIntegerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvInteger-10"""
+    __doc__ = (
+        "Convolves 8-bit integers, less their zero points, into 32-bit sums.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvInteger-10"
+    )
 
     __slots__ = ()
     definition = _defs.CONV_INTEGER_DEF
@@ -1012,7 +1092,11 @@ class ConvIntegerNode(Node):
 
 
 class ConvTransposeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvTranspose-22"""
+    __doc__ = (
+        "Applies the transpose of a convolution, usually to enlarge the spatial axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvTranspose-22"
+    )
 
     __slots__ = ()
     definition = _defs.CONV_TRANSPOSE_DEF
@@ -1152,7 +1236,11 @@ class ConvTransposeNode(Node):
 
 
 class CosNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cos-22"""
+    __doc__ = (
+        "Takes the cosine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cos-22"
+    )
 
     __slots__ = ()
     definition = _defs.COS_DEF
@@ -1178,7 +1266,11 @@ class CosNode(Node):
 
 
 class CoshNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cosh-22"""
+    __doc__ = (
+        "Takes the hyperbolic cosine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cosh-22"
+    )
 
     __slots__ = ()
     definition = _defs.COSH_DEF
@@ -1204,7 +1296,11 @@ class CoshNode(Node):
 
 
 class CumProdNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumProd-26"""
+    __doc__ = (
+        "Gives the running product along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumProd-26"
+    )
 
     __slots__ = ()
     definition = _defs.CUM_PROD_DEF
@@ -1241,7 +1337,11 @@ class CumProdNode(Node):
 
 
 class CumSumNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumSum-14"""
+    __doc__ = (
+        "Gives the running sum along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumSum-14"
+    )
 
     __slots__ = ()
     definition = _defs.CUM_SUM_DEF

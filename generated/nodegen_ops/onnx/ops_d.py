@@ -25,7 +25,11 @@ from . import _defs
 
 
 class DFTNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-20"""
+    __doc__ = (
+        "Takes the discrete Fourier transform along an axis, or its inverse.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-20"
+    )
 
     __slots__ = ()
     definition = _defs.DFT_DEF
@@ -66,7 +70,11 @@ class DFTNode(Node):
 
 
 class DFTV17Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-17"""
+    __doc__ = (
+        "DFT in opsets 17 to 19, where `axis` is a member and defaults to 1.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-17"
+    )
 
     __slots__ = ()
     definition = _defs.DFTV17_DEF
@@ -106,7 +114,11 @@ class DFTV17Node(Node):
 
 
 class DeformConvNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DeformConv-22"""
+    __doc__ = (
+        "Convolves with sampling points that are moved by an input of offsets.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DeformConv-22"
+    )
 
     __slots__ = ()
     definition = _defs.DEFORM_CONV_DEF
@@ -226,7 +238,11 @@ class DeformConvNode(Node):
 
 
 class DepthToSpaceNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DepthToSpace-28"""
+    __doc__ = (
+        "Moves channels into spatial blocks, which makes an image higher and wider.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DepthToSpace-28"
+    )
 
     __slots__ = ()
     definition = _defs.DEPTH_TO_SPACE_DEF
@@ -260,7 +276,11 @@ class DepthToSpaceNode(Node):
 
 
 class DequantizeLinearNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizeLinear-28"""
+    __doc__ = (
+        "Turns quantised numbers into floats, as `(x - zero_point) * scale`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizeLinear-28"
+    )
 
     __slots__ = ()
     definition = _defs.DEQUANTIZE_LINEAR_DEF
@@ -313,7 +333,11 @@ class DequantizeLinearNode(Node):
 
 
 class DequantizePackedNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizePacked-29"""
+    __doc__ = (
+        "Decodes the bytes of a block-quantised tensor, such as a GGUF one, into floats.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizePacked-29"
+    )
 
     __slots__ = ()
     definition = _defs.DEQUANTIZE_PACKED_DEF
@@ -350,7 +374,11 @@ class DequantizePackedNode(Node):
 
 
 class DetNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Det-22"""
+    __doc__ = (
+        "Takes the determinant of each square matrix in the last two axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Det-22"
+    )
 
     __slots__ = ()
     definition = _defs.DET_DEF
@@ -373,7 +401,11 @@ class DetNode(Node):
 
 
 class DivNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-14"""
+    __doc__ = (
+        "Divides one tensor by another element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-14"
+    )
 
     __slots__ = ()
     definition = _defs.DIV_DEF
@@ -404,7 +436,11 @@ class DivNode(Node):
 
 
 class DivV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-6"""
+    __doc__ = (
+        "Div before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-6"
+    )
 
     __slots__ = ()
     definition = _defs.DIV_V1_DEF
@@ -455,7 +491,11 @@ class DivV1Node(Node):
 
 
 class DropoutNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-22"""
+    __doc__ = (
+        "In training, zeroes random elements and scales up the rest; otherwise copies.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-22"
+    )
 
     __slots__ = ()
     definition = _defs.DROPOUT_DEF
@@ -503,7 +543,11 @@ class DropoutNode(Node):
 
 
 class DropoutV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-6"""
+    __doc__ = (
+        "Dropout before opset 7, where `ratio` and `is_test` are members.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-6"
+    )
 
     __slots__ = ()
     definition = _defs.DROPOUT_V1_DEF
@@ -551,7 +595,11 @@ class DropoutV1Node(Node):
 
 
 class DropoutV7Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-10"""
+    __doc__ = (
+        "Dropout in opsets 7 to 11, with `ratio` as a member and no switch for training.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-10"
+    )
 
     __slots__ = ()
     definition = _defs.DROPOUT_V7_DEF
@@ -584,7 +632,11 @@ class DropoutV7Node(Node):
 
 
 class DynamicQuantizeLinearNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DynamicQuantizeLinear-11"""
+    __doc__ = (
+        "Quantises to uint8, with a scale and zero point found from the data's range.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DynamicQuantizeLinear-11"
+    )
 
     __slots__ = ()
     definition = _defs.DYNAMIC_QUANTIZE_LINEAR_DEF

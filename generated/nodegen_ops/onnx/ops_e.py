@@ -27,7 +27,11 @@ from . import _defs
 
 
 class EinsumNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Einsum-28"""
+    __doc__ = (
+        "Multiplies and sums tensors as an equation in Einstein notation says.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Einsum-28"
+    )
 
     __slots__ = ()
     definition = _defs.EINSUM_DEF
@@ -57,7 +61,11 @@ class EinsumNode(Node):
 
 
 class EluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Elu-22"""
+    __doc__ = (
+        "Keeps positive elements, and maps the others to `alpha * (exp(x) - 1)`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Elu-22"
+    )
 
     __slots__ = ()
     definition = _defs.ELU_DEF
@@ -93,7 +101,11 @@ class EluNode(Node):
 
 
 class EqualNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-19"""
+    __doc__ = (
+        "Tests `a == b` element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-19"
+    )
 
     __slots__ = ()
     definition = _defs.EQUAL_DEF
@@ -124,7 +136,11 @@ class EqualNode(Node):
 
 
 class EqualV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-1"""
+    __doc__ = (
+        "Equal before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-1"
+    )
 
     __slots__ = ()
     definition = _defs.EQUAL_V1_DEF
@@ -167,7 +183,11 @@ class EqualV1Node(Node):
 
 
 class ErfNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Erf-13"""
+    __doc__ = (
+        "Applies the Gauss error function to each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Erf-13"
+    )
 
     __slots__ = ()
     definition = _defs.ERF_DEF
@@ -193,7 +213,11 @@ class ErfNode(Node):
 
 
 class ExpNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Exp-13"""
+    __doc__ = (
+        "Raises e to the power of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Exp-13"
+    )
 
     __slots__ = ()
     definition = _defs.EXP_DEF
@@ -227,7 +251,11 @@ class ExpNode(Node):
 
 
 class ExpandNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expand-13"""
+    __doc__ = (
+        "Broadcasts a tensor against the given shape.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expand-13"
+    )
 
     __slots__ = ()
     definition = _defs.EXPAND_DEF
@@ -263,7 +291,11 @@ class ExpandNode(Node):
 
 
 class Expm1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expm1-29"""
+    __doc__ = (
+        "Gives `exp(x) - 1` for each element, without losing accuracy near zero.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expm1-29"
+    )
 
     __slots__ = ()
     definition = _defs.EXPM1_DEF
@@ -289,7 +321,11 @@ class Expm1Node(Node):
 
 
 class EyeLikeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#EyeLike-22"""
+    __doc__ = (
+        "Makes a matrix of the input's shape, with ones on one diagonal and zeros elsewhere.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#EyeLike-22"
+    )
 
     __slots__ = ()
     definition = _defs.EYE_LIKE_DEF

@@ -26,7 +26,11 @@ from . import _defs
 
 
 class GRUNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-22"""
+    __doc__ = (
+        "Runs one layer of gated recurrent units over a sequence.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-22"
+    )
 
     __slots__ = ()
     definition = _defs.GRU_DEF
@@ -140,7 +144,11 @@ class GRUNode(Node):
 
 
 class GRUV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-1"""
+    __doc__ = (
+        "GRU before opset 3, which has no `linear_before_reset`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-1"
+    )
 
     __slots__ = ()
     definition = _defs.GRUV1_DEF
@@ -244,7 +252,11 @@ class GRUV1Node(Node):
 
 
 class GatherNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gather-13"""
+    __doc__ = (
+        "Picks whole slices along an axis by their indices, as `numpy.take` does.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gather-13"
+    )
 
     __slots__ = ()
     definition = _defs.GATHER_DEF
@@ -282,7 +294,11 @@ class GatherNode(Node):
 
 
 class GatherElementsNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherElements-13"""
+    __doc__ = (
+        "Picks one element along an axis for each index, as `numpy.take_along_axis` does.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherElements-13"
+    )
 
     __slots__ = ()
     definition = _defs.GATHER_ELEMENTS_DEF
@@ -317,7 +333,11 @@ class GatherElementsNode(Node):
 
 
 class GatherNDNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherND-29"""
+    __doc__ = (
+        "Picks elements or slices by tuples of indices.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherND-29"
+    )
 
     __slots__ = ()
     definition = _defs.GATHER_ND_DEF
@@ -352,7 +372,11 @@ class GatherNDNode(Node):
 
 
 class GeGLUNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GeGLU-29"""
+    __doc__ = (
+        "Multiplies the Gelu of the first input by the second.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GeGLU-29"
+    )
 
     __slots__ = ()
     definition = _defs.GE_GLU_DEF
@@ -384,7 +408,11 @@ class GeGLUNode(Node):
 
 
 class GeluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gelu-20"""
+    __doc__ = (
+        "Multiplies each element by the normal distribution's CDF at it, or a tanh estimate.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gelu-20"
+    )
 
     __slots__ = ()
     definition = _defs.GELU_DEF
@@ -416,7 +444,11 @@ class GeluNode(Node):
 
 
 class GemmNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gemm-29"""
+    __doc__ = (
+        "Computes `alpha * A @ B + beta * C`, where A and B may be transposed first.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gemm-29"
+    )
 
     __slots__ = ()
     definition = _defs.GEMM_DEF
@@ -468,7 +500,11 @@ class GemmNode(Node):
 
 
 class GlobalAveragePoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalAveragePool-22"""
+    __doc__ = (
+        "Takes the mean of each channel over all spatial axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalAveragePool-22"
+    )
 
     __slots__ = ()
     definition = _defs.GLOBAL_AVERAGE_POOL_DEF
@@ -496,7 +532,11 @@ class GlobalAveragePoolNode(Node):
 
 
 class GlobalLpPoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-22"""
+    __doc__ = (
+        "Takes the p-norm of each channel over all spatial axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-22"
+    )
 
     __slots__ = ()
     definition = _defs.GLOBAL_LP_POOL_DEF
@@ -525,7 +565,11 @@ class GlobalLpPoolNode(Node):
 
 
 class GlobalLpPoolV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-1"""
+    __doc__ = (
+        "GlobalLpPool in opset 1, where `p` is a float.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-1"
+    )
 
     __slots__ = ()
     definition = _defs.GLOBAL_LP_POOL_V1_DEF
@@ -554,7 +598,11 @@ class GlobalLpPoolV1Node(Node):
 
 
 class GlobalMaxPoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalMaxPool-22"""
+    __doc__ = (
+        "Takes the maximum of each channel over all spatial axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalMaxPool-22"
+    )
 
     __slots__ = ()
     definition = _defs.GLOBAL_MAX_POOL_DEF
@@ -582,7 +630,11 @@ class GlobalMaxPoolNode(Node):
 
 
 class GreaterNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-13"""
+    __doc__ = (
+        "Tests `a > b` element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-13"
+    )
 
     __slots__ = ()
     definition = _defs.GREATER_DEF
@@ -613,7 +665,11 @@ class GreaterNode(Node):
 
 
 class GreaterOrEqualNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GreaterOrEqual-16"""
+    __doc__ = (
+        "Tests `a >= b` element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GreaterOrEqual-16"
+    )
 
     __slots__ = ()
     definition = _defs.GREATER_OR_EQUAL_DEF
@@ -644,7 +700,11 @@ class GreaterOrEqualNode(Node):
 
 
 class GreaterV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-1"""
+    __doc__ = (
+        "Greater before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-1"
+    )
 
     __slots__ = ()
     definition = _defs.GREATER_V1_DEF
@@ -687,7 +747,11 @@ class GreaterV1Node(Node):
 
 
 class GridSampleNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-22"""
+    __doc__ = (
+        "Interpolates the input at the coordinates that a grid holds.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-22"
+    )
 
     __slots__ = ()
     definition = _defs.GRID_SAMPLE_DEF
@@ -727,7 +791,11 @@ class GridSampleNode(Node):
 
 
 class GridSampleV16Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-16"""
+    __doc__ = (
+        "GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-16"
+    )
 
     __slots__ = ()
     definition = _defs.GRID_SAMPLE_V16_DEF
@@ -767,7 +835,11 @@ class GridSampleV16Node(Node):
 
 
 class GroupNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-21"""
+    __doc__ = (
+        "Normalises each sample's groups of channels, then scales and shifts each channel.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-21"
+    )
 
     __slots__ = ()
     definition = _defs.GROUP_NORMALIZATION_DEF
@@ -813,7 +885,11 @@ class GroupNormalizationNode(Node):
 
 
 class GroupNormalizationV18Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-18"""
+    __doc__ = (
+        "GroupNormalization in opsets 18 to 20, with one scale and bias for each group.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-18"
+    )
 
     __slots__ = ()
     definition = _defs.GROUP_NORMALIZATION_V18_DEF
@@ -853,7 +929,11 @@ class GroupNormalizationV18Node(Node):
 
 
 class GroupedMatMulNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupedMatMul-29"""
+    __doc__ = (
+        "Multiplies each row by the weight matrices of the experts chosen for it.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupedMatMul-29"
+    )
 
     __slots__ = ()
     definition = _defs.GROUPED_MAT_MUL_DEF

@@ -21,7 +21,11 @@ from . import _defs
 
 
 class IdentityNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Identity-25"""
+    __doc__ = (
+        "Gives its input unchanged.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Identity-25"
+    )
 
     __slots__ = ()
     definition = _defs.IDENTITY_DEF
@@ -50,7 +54,11 @@ class IdentityNode(Node):
 
 
 class IfNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#If-25"""
+    __doc__ = (
+        "Runs one of two bodies, as a boolean says, and gives that body's outputs.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#If-25"
+    )
 
     __slots__ = ()
     definition = _defs.IF_DEF
@@ -90,7 +98,11 @@ class IfNode(Node):
 
 
 class ImageDecoderNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ImageDecoder-20"""
+    __doc__ = (
+        "Decodes the bytes of an image file, such as a JPEG or PNG, into pixels.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ImageDecoder-20"
+    )
 
     __slots__ = ()
     definition = _defs.IMAGE_DECODER_DEF
@@ -119,7 +131,11 @@ class ImageDecoderNode(Node):
 
 
 class InstanceNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#InstanceNormalization-22"""
+    __doc__ = (
+        "Normalises each channel of each sample on its own, then scales and shifts it.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#InstanceNormalization-22"
+    )
 
     __slots__ = ()
     definition = _defs.INSTANCE_NORMALIZATION_DEF
@@ -161,7 +177,11 @@ class InstanceNormalizationNode(Node):
 
 
 class IsInfNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsInf-20"""
+    __doc__ = (
+        "Tests whether each element is infinite, with a chosen sign or either.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsInf-20"
+    )
 
     __slots__ = ()
     definition = _defs.IS_INF_DEF
@@ -198,7 +218,11 @@ class IsInfNode(Node):
 
 
 class IsNaNNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsNaN-20"""
+    __doc__ = (
+        "Tests whether each element is NaN.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsNaN-20"
+    )
 
     __slots__ = ()
     definition = _defs.IS_NAN_DEF

@@ -30,7 +30,11 @@ from . import _defs
 
 
 class LRNNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LRN-13"""
+    __doc__ = (
+        "Scales each element down by the squares of its neighbours across channels.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LRN-13"
+    )
 
     __slots__ = ()
     definition = _defs.LRN_DEF
@@ -73,7 +77,11 @@ class LRNNode(Node):
 
 
 class LSTMNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LSTM-22"""
+    __doc__ = (
+        "Runs one layer of long short-term memory cells over a sequence.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LSTM-22"
+    )
 
     __slots__ = ()
     definition = _defs.LSTM_DEF
@@ -201,7 +209,11 @@ class LSTMNode(Node):
 
 
 class LayerNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LayerNormalization-17"""
+    __doc__ = (
+        "Normalises over the axes from `axis` on, then scales and shifts.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LayerNormalization-17"
+    )
 
     __slots__ = ()
     definition = _defs.LAYER_NORMALIZATION_DEF
@@ -263,7 +275,11 @@ class LayerNormalizationNode(Node):
 
 
 class LeakyReluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LeakyRelu-16"""
+    __doc__ = (
+        "Multiplies the negative elements by `alpha`, and keeps the others.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LeakyRelu-16"
+    )
 
     __slots__ = ()
     definition = _defs.LEAKY_RELU_DEF
@@ -299,7 +315,11 @@ class LeakyReluNode(Node):
 
 
 class LessNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-13"""
+    __doc__ = (
+        "Tests `a < b` element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-13"
+    )
 
     __slots__ = ()
     definition = _defs.LESS_DEF
@@ -330,7 +350,11 @@ class LessNode(Node):
 
 
 class LessOrEqualNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LessOrEqual-16"""
+    __doc__ = (
+        "Tests `a <= b` element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LessOrEqual-16"
+    )
 
     __slots__ = ()
     definition = _defs.LESS_OR_EQUAL_DEF
@@ -361,7 +385,11 @@ class LessOrEqualNode(Node):
 
 
 class LessV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-1"""
+    __doc__ = (
+        "Less before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-1"
+    )
 
     __slots__ = ()
     definition = _defs.LESS_V1_DEF
@@ -404,7 +432,11 @@ class LessV1Node(Node):
 
 
 class LinearAttentionNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LinearAttention-29"""
+    __doc__ = (
+        "Computes attention from a state of fixed size that is updated token by token.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LinearAttention-29"
+    )
 
     __slots__ = ()
     definition = _defs.LINEAR_ATTENTION_DEF
@@ -468,7 +500,11 @@ class LinearAttentionNode(Node):
 
 
 class LogNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log-13"""
+    __doc__ = (
+        "Takes the natural logarithm of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log-13"
+    )
 
     __slots__ = ()
     definition = _defs.LOG_DEF
@@ -502,7 +538,11 @@ class LogNode(Node):
 
 
 class Log1pNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log1p-29"""
+    __doc__ = (
+        "Gives `log(1 + x)` for each element, without losing accuracy near zero.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log1p-29"
+    )
 
     __slots__ = ()
     definition = _defs.LOG1P_DEF
@@ -528,7 +568,11 @@ class Log1pNode(Node):
 
 
 class LogCumSumExpNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogCumSumExp-29"""
+    __doc__ = (
+        "Gives the logarithm of the running sum of exponentials along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogCumSumExp-29"
+    )
 
     __slots__ = ()
     definition = _defs.LOG_CUM_SUM_EXP_DEF
@@ -552,7 +596,11 @@ class LogCumSumExpNode(Node):
 
 
 class LogSoftmaxNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-13"""
+    __doc__ = (
+        "Takes the logarithm of the softmax along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-13"
+    )
 
     __slots__ = ()
     definition = _defs.LOG_SOFTMAX_DEF
@@ -584,7 +632,11 @@ class LogSoftmaxNode(Node):
 
 
 class LogSoftmaxV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-11"""
+    __doc__ = (
+        "LogSoftmax before opset 13, which treats all the axes from `axis` on as one.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-11"
+    )
 
     __slots__ = ()
     definition = _defs.LOG_SOFTMAX_V1_DEF
@@ -620,7 +672,11 @@ class LogSoftmaxV1Node(Node):
 
 
 class LoopNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Loop-25"""
+    __doc__ = (
+        "Repeats a body up to a count or while a condition holds, carrying values along.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Loop-25"
+    )
 
     __slots__ = ()
     definition = _defs.LOOP_DEF
@@ -665,7 +721,11 @@ class LoopNode(Node):
 
 
 class LpNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpNormalization-22"""
+    __doc__ = (
+        "Divides by the L1 or L2 norm along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpNormalization-22"
+    )
 
     __slots__ = ()
     definition = _defs.LP_NORMALIZATION_DEF
@@ -699,7 +759,11 @@ class LpNormalizationNode(Node):
 
 
 class LpPoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-22"""
+    __doc__ = (
+        "Takes the p-norm of each sliding window over the spatial axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-22"
+    )
 
     __slots__ = ()
     definition = _defs.LP_POOL_DEF
@@ -797,7 +861,11 @@ class LpPoolNode(Node):
 
 
 class LpPoolV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-1"""
+    __doc__ = (
+        "LpPool in opset 1, where `p` is a float.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-1"
+    )
 
     __slots__ = ()
     definition = _defs.LP_POOL_V1_DEF

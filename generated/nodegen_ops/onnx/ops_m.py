@@ -26,7 +26,11 @@ from . import _defs
 
 
 class MatMulNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMul-13"""
+    __doc__ = (
+        "Multiplies matrices, with broadcasting over the leading axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMul-13"
+    )
 
     __slots__ = ()
     definition = _defs.MAT_MUL_DEF
@@ -54,7 +58,11 @@ class MatMulNode(Node):
 
 
 class MatMulIntegerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMulInteger-10"""
+    __doc__ = (
+        "Multiplies 8-bit integer matrices, less their zero points, into 32-bit sums.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMulInteger-10"
+    )
 
     __slots__ = ()
     definition = _defs.MAT_MUL_INTEGER_DEF
@@ -98,7 +106,11 @@ class MatMulIntegerNode(Node):
 
 
 class MaxNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Max-13"""
+    __doc__ = (
+        "Takes the largest of several tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Max-13"
+    )
 
     __slots__ = ()
     definition = _defs.MAX_DEF
@@ -133,7 +145,11 @@ class MaxNode(Node):
 
 
 class MaxPoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxPool-22"""
+    __doc__ = (
+        "Takes the maximum of each sliding window, and optionally gives its index.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxPool-22"
+    )
 
     __slots__ = ()
     definition = _defs.MAX_POOL_DEF
@@ -241,7 +257,11 @@ class MaxPoolNode(Node):
 
 
 class MaxRoiPoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxRoiPool-22"""
+    __doc__ = (
+        "Max-pools each region of interest to a fixed height and width.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxRoiPool-22"
+    )
 
     __slots__ = ()
     definition = _defs.MAX_ROI_POOL_DEF
@@ -275,7 +295,11 @@ class MaxRoiPoolNode(Node):
 
 
 class MaxUnpoolNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxUnpool-22"""
+    __doc__ = (
+        "Puts pooled values back at the indices that MaxPool gave, with zeros elsewhere.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxUnpool-22"
+    )
 
     __slots__ = ()
     definition = _defs.MAX_UNPOOL_DEF
@@ -352,7 +376,11 @@ class MaxUnpoolNode(Node):
 
 
 class MeanNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mean-13"""
+    __doc__ = (
+        "Averages several tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mean-13"
+    )
 
     __slots__ = ()
     definition = _defs.MEAN_DEF
@@ -384,7 +412,11 @@ class MeanNode(Node):
 
 
 class MeanVarianceNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MeanVarianceNormalization-29"""
+    __doc__ = (
+        "Subtracts the mean over `axes`, and divides by the standard deviation.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MeanVarianceNormalization-29"
+    )
 
     __slots__ = ()
     definition = _defs.MEAN_VARIANCE_NORMALIZATION_DEF
@@ -427,7 +459,11 @@ class MeanVarianceNormalizationNode(Node):
 
 
 class MelWeightMatrixNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MelWeightMatrix-17"""
+    __doc__ = (
+        "Makes the matrix that maps the bins of a spectrum to bands on the mel scale.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MelWeightMatrix-17"
+    )
 
     __slots__ = ()
     definition = _defs.MEL_WEIGHT_MATRIX_DEF
@@ -474,7 +510,11 @@ class MelWeightMatrixNode(Node):
 
 
 class MinNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Min-13"""
+    __doc__ = (
+        "Takes the smallest of several tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Min-13"
+    )
 
     __slots__ = ()
     definition = _defs.MIN_DEF
@@ -509,7 +549,11 @@ class MinNode(Node):
 
 
 class MishNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mish-22"""
+    __doc__ = (
+        "Gives `x * tanh(softplus(x))` for each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mish-22"
+    )
 
     __slots__ = ()
     definition = _defs.MISH_DEF
@@ -535,7 +579,11 @@ class MishNode(Node):
 
 
 class ModNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mod-28"""
+    __doc__ = (
+        "Takes the remainder of a division, signed as the divisor or, with `fmod`, the dividend.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mod-28"
+    )
 
     __slots__ = ()
     definition = _defs.MOD_DEF
@@ -578,7 +626,11 @@ class ModNode(Node):
 
 
 class MulNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-14"""
+    __doc__ = (
+        "Multiplies two tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-14"
+    )
 
     __slots__ = ()
     definition = _defs.MUL_DEF
@@ -609,7 +661,11 @@ class MulNode(Node):
 
 
 class MulV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-6"""
+    __doc__ = (
+        "Mul before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-6"
+    )
 
     __slots__ = ()
     definition = _defs.MUL_V1_DEF
@@ -660,7 +716,11 @@ class MulV1Node(Node):
 
 
 class MultinomialNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Multinomial-22"""
+    __doc__ = (
+        "Draws class indices at random from rows of unnormalised log-probabilities.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Multinomial-22"
+    )
 
     __slots__ = ()
     definition = _defs.MULTINOMIAL_DEF

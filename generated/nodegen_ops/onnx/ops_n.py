@@ -22,7 +22,11 @@ from . import _defs
 
 
 class NegNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Neg-13"""
+    __doc__ = (
+        "Changes the sign of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Neg-13"
+    )
 
     __slots__ = ()
     definition = _defs.NEG_DEF
@@ -59,7 +63,11 @@ class NegNode(Node):
 
 
 class NegativeLogLikelihoodLossNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NegativeLogLikelihoodLoss-22"""
+    __doc__ = (
+        "Gives as a loss the negated log-probability of each target class.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NegativeLogLikelihoodLoss-22"
+    )
 
     __slots__ = ()
     definition = _defs.NEGATIVE_LOG_LIKELIHOOD_LOSS_DEF
@@ -100,7 +108,11 @@ class NegativeLogLikelihoodLossNode(Node):
 
 
 class NonMaxSuppressionNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonMaxSuppression-11"""
+    __doc__ = (
+        "Picks the best-scoring boxes, and drops those that overlap them too much.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonMaxSuppression-11"
+    )
 
     __slots__ = ()
     definition = _defs.NON_MAX_SUPPRESSION_DEF
@@ -147,7 +159,11 @@ class NonMaxSuppressionNode(Node):
 
 
 class NonZeroNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonZero-13"""
+    __doc__ = (
+        "Lists the indices of the elements that are not zero, with one row for each axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonZero-13"
+    )
 
     __slots__ = ()
     definition = _defs.NON_ZERO_DEF
@@ -173,7 +189,11 @@ class NonZeroNode(Node):
 
 
 class NotNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Not-1"""
+    __doc__ = (
+        "Inverts each boolean.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Not-1"
+    )
 
     __slots__ = ()
     definition = _defs.NOT_DEF

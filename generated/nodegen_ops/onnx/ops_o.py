@@ -21,7 +21,11 @@ from . import _defs
 
 
 class OneHotNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OneHot-28"""
+    __doc__ = (
+        "Turns each index into a vector with one value at that place and another elsewhere.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OneHot-28"
+    )
 
     __slots__ = ()
     definition = _defs.ONE_HOT_DEF
@@ -63,7 +67,11 @@ class OneHotNode(Node):
 
 
 class OptionalNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Optional-28"""
+    __doc__ = (
+        "Wraps a value as an optional, or makes an empty optional of a given type.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Optional-28"
+    )
 
     __slots__ = ()
     definition = _defs.OPTIONAL_DEF
@@ -92,7 +100,11 @@ class OptionalNode(Node):
 
 
 class OptionalGetElementNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalGetElement-28"""
+    __doc__ = (
+        "Unwraps an optional, which must not be empty.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalGetElement-28"
+    )
 
     __slots__ = ()
     definition = _defs.OPTIONAL_GET_ELEMENT_DEF
@@ -115,7 +127,11 @@ class OptionalGetElementNode(Node):
 
 
 class OptionalHasElementNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalHasElement-28"""
+    __doc__ = (
+        "Tests whether an optional holds a value.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalHasElement-28"
+    )
 
     __slots__ = ()
     definition = _defs.OPTIONAL_HAS_ELEMENT_DEF
@@ -142,7 +158,11 @@ class OptionalHasElementNode(Node):
 
 
 class OrNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-7"""
+    __doc__ = (
+        "Takes the logical or of two boolean tensors, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-7"
+    )
 
     __slots__ = ()
     definition = _defs.OR_DEF
@@ -173,7 +193,11 @@ class OrNode(Node):
 
 
 class OrV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-1"""
+    __doc__ = (
+        "Or before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-1"
+    )
 
     __slots__ = ()
     definition = _defs.OR_V1_DEF

@@ -22,7 +22,11 @@ from . import _defs
 
 
 class QLinearConvNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearConv-10"""
+    __doc__ = (
+        "Convolves quantised data with quantised filters, and quantises the result.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearConv-10"
+    )
 
     __slots__ = ()
     definition = _defs.Q_LINEAR_CONV_DEF
@@ -168,7 +172,11 @@ class QLinearConvNode(Node):
 
 
 class QLinearMatMulNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearMatMul-21"""
+    __doc__ = (
+        "Multiplies two quantised matrices, and quantises the result.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearMatMul-21"
+    )
 
     __slots__ = ()
     definition = _defs.Q_LINEAR_MAT_MUL_DEF
@@ -228,7 +236,11 @@ class QLinearMatMulNode(Node):
 
 
 class QuantizeLinearNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QuantizeLinear-28"""
+    __doc__ = (
+        "Quantises as `round(x / scale) + zero_point`, limited to the result type's range.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QuantizeLinear-28"
+    )
 
     __slots__ = ()
     definition = _defs.QUANTIZE_LINEAR_DEF

@@ -29,7 +29,11 @@ from . import _defs
 
 
 class RMSNormalizationNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RMSNormalization-23"""
+    __doc__ = (
+        "Divides by the root mean square over the axes from `axis` on, then scales.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RMSNormalization-23"
+    )
 
     __slots__ = ()
     definition = _defs.RMS_NORMALIZATION_DEF
@@ -72,7 +76,11 @@ class RMSNormalizationNode(Node):
 
 
 class RNNNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RNN-22"""
+    __doc__ = (
+        "Runs one plain recurrent layer over a sequence.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RNN-22"
+    )
 
     __slots__ = ()
     definition = _defs.RNN_DEF
@@ -170,7 +178,11 @@ class RNNNode(Node):
 
 
 class RandomNormalNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormal-22"""
+    __doc__ = (
+        "Draws a tensor of the given shape from a normal distribution.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormal-22"
+    )
 
     __slots__ = ()
     definition = _defs.RANDOM_NORMAL_DEF
@@ -211,7 +223,11 @@ class RandomNormalNode(Node):
 
 
 class RandomNormalLikeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormalLike-22"""
+    __doc__ = (
+        "Draws a tensor of the input's shape from a normal distribution.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormalLike-22"
+    )
 
     __slots__ = ()
     definition = _defs.RANDOM_NORMAL_LIKE_DEF
@@ -260,7 +276,11 @@ class RandomNormalLikeNode(Node):
 
 
 class RandomUniformNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniform-22"""
+    __doc__ = (
+        "Draws a tensor of the given shape evenly between `low` and `high`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniform-22"
+    )
 
     __slots__ = ()
     definition = _defs.RANDOM_UNIFORM_DEF
@@ -301,7 +321,11 @@ class RandomUniformNode(Node):
 
 
 class RandomUniformLikeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniformLike-22"""
+    __doc__ = (
+        "Draws a tensor of the input's shape evenly between `low` and `high`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniformLike-22"
+    )
 
     __slots__ = ()
     definition = _defs.RANDOM_UNIFORM_LIKE_DEF
@@ -350,7 +374,11 @@ class RandomUniformLikeNode(Node):
 
 
 class RangeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Range-27"""
+    __doc__ = (
+        "Counts from `start` towards `limit`, which is left out, in steps of `delta`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Range-27"
+    )
 
     __slots__ = ()
     definition = _defs.RANGE_DEF
@@ -397,7 +425,11 @@ class RangeNode(Node):
 
 
 class ReciprocalNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reciprocal-13"""
+    __doc__ = (
+        "Gives `1 / x` for each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reciprocal-13"
+    )
 
     __slots__ = ()
     definition = _defs.RECIPROCAL_DEF
@@ -431,7 +463,11 @@ class ReciprocalNode(Node):
 
 
 class ReduceL1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-18"""
+    __doc__ = (
+        "Sums the absolute values over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-18"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_L1_DEF
@@ -473,7 +509,11 @@ class ReduceL1Node(Node):
 
 
 class ReduceL1V1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-13"""
+    __doc__ = (
+        "ReduceL1 before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_L1V1_DEF
@@ -516,7 +556,11 @@ class ReduceL1V1Node(Node):
 
 
 class ReduceL2Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-18"""
+    __doc__ = (
+        "Takes the square root of the sum of squares over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-18"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_L2_DEF
@@ -558,7 +602,11 @@ class ReduceL2Node(Node):
 
 
 class ReduceL2V1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-13"""
+    __doc__ = (
+        "ReduceL2 before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_L2V1_DEF
@@ -601,7 +649,11 @@ class ReduceL2V1Node(Node):
 
 
 class ReduceLogSumNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-28"""
+    __doc__ = (
+        "Takes the logarithm of the sum over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-28"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_DEF
@@ -643,7 +695,11 @@ class ReduceLogSumNode(Node):
 
 
 class ReduceLogSumExpNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-28"""
+    __doc__ = (
+        "Takes the logarithm of the sum of exponentials over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-28"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_EXP_DEF
@@ -685,7 +741,11 @@ class ReduceLogSumExpNode(Node):
 
 
 class ReduceLogSumExpV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-13"""
+    __doc__ = (
+        "ReduceLogSumExp before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_EXP_V1_DEF
@@ -728,7 +788,11 @@ class ReduceLogSumExpV1Node(Node):
 
 
 class ReduceLogSumV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-13"""
+    __doc__ = (
+        "ReduceLogSum before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_V1_DEF
@@ -771,7 +835,11 @@ class ReduceLogSumV1Node(Node):
 
 
 class ReduceMaxNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-20"""
+    __doc__ = (
+        "Takes the maximum over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-20"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_MAX_DEF
@@ -822,7 +890,11 @@ class ReduceMaxNode(Node):
 
 
 class ReduceMaxV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-13"""
+    __doc__ = (
+        "ReduceMax before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_MAX_V1_DEF
@@ -870,7 +942,11 @@ class ReduceMaxV1Node(Node):
 
 
 class ReduceMeanNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-18"""
+    __doc__ = (
+        "Takes the mean over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-18"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_MEAN_DEF
@@ -912,7 +988,11 @@ class ReduceMeanNode(Node):
 
 
 class ReduceMeanV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-13"""
+    __doc__ = (
+        "ReduceMean before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_MEAN_V1_DEF
@@ -955,7 +1035,11 @@ class ReduceMeanV1Node(Node):
 
 
 class ReduceMinNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-20"""
+    __doc__ = (
+        "Takes the minimum over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-20"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_MIN_DEF
@@ -1002,7 +1086,11 @@ class ReduceMinNode(Node):
 
 
 class ReduceMinV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-13"""
+    __doc__ = (
+        "ReduceMin before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_MIN_V1_DEF
@@ -1050,7 +1138,11 @@ class ReduceMinV1Node(Node):
 
 
 class ReduceProdNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-18"""
+    __doc__ = (
+        "Multiplies the elements over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-18"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_PROD_DEF
@@ -1097,7 +1189,11 @@ class ReduceProdNode(Node):
 
 
 class ReduceProdV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-13"""
+    __doc__ = (
+        "ReduceProd before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_PROD_V1_DEF
@@ -1145,7 +1241,11 @@ class ReduceProdV1Node(Node):
 
 
 class ReduceSumNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-13"""
+    __doc__ = (
+        "Sums the elements over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_DEF
@@ -1192,7 +1292,11 @@ class ReduceSumNode(Node):
 
 
 class ReduceSumSquareNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-18"""
+    __doc__ = (
+        "Sums the squares over the given axes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-18"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_SQUARE_DEF
@@ -1234,7 +1338,11 @@ class ReduceSumSquareNode(Node):
 
 
 class ReduceSumSquareV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-13"""
+    __doc__ = (
+        "ReduceSumSquare before opset 18, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-13"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_SQUARE_V1_DEF
@@ -1277,7 +1385,11 @@ class ReduceSumSquareV1Node(Node):
 
 
 class ReduceSumV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-11"""
+    __doc__ = (
+        "ReduceSum before opset 13, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-11"
+    )
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_V1_DEF
@@ -1325,7 +1437,11 @@ class ReduceSumV1Node(Node):
 
 
 class RegexFullMatchNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RegexFullMatch-20"""
+    __doc__ = (
+        "Tests whether each whole string matches a regular expression.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RegexFullMatch-20"
+    )
 
     __slots__ = ()
     definition = _defs.REGEX_FULL_MATCH_DEF
@@ -1354,7 +1470,11 @@ class RegexFullMatchNode(Node):
 
 
 class ReluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Relu-14"""
+    __doc__ = (
+        "Replaces the negative elements by zero.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Relu-14"
+    )
 
     __slots__ = ()
     definition = _defs.RELU_DEF
@@ -1391,7 +1511,11 @@ class ReluNode(Node):
 
 
 class ReshapeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-25"""
+    __doc__ = (
+        "Gives the same elements a new shape, in which one size may be -1 to be worked out.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-25"
+    )
 
     __slots__ = ()
     definition = _defs.RESHAPE_DEF
@@ -1429,7 +1553,11 @@ class ReshapeNode(Node):
 
 
 class ReshapeV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-1"""
+    __doc__ = (
+        "Reshape before opset 5, where `shape` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-1"
+    )
 
     __slots__ = ()
     definition = _defs.RESHAPE_V1_DEF
@@ -1474,7 +1602,11 @@ class ReshapeV1Node(Node):
 
 
 class ResizeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-19"""
+    __doc__ = (
+        "Resamples a tensor to new sizes, by nearest, linear or cubic interpolation.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-19"
+    )
 
     __slots__ = ()
     definition = _defs.RESIZE_DEF
@@ -1562,7 +1694,11 @@ class ResizeNode(Node):
 
 
 class ResizeV10Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-10"""
+    __doc__ = (
+        "Resize in opset 10, which takes only `scales`, and is nearest or linear.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-10"
+    )
 
     __slots__ = ()
     definition = _defs.RESIZE_V10_DEF
@@ -1597,7 +1733,11 @@ class ResizeV10Node(Node):
 
 
 class ReverseSequenceNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReverseSequence-28"""
+    __doc__ = (
+        "Reverses the start of each sequence in a batch, up to its own length.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReverseSequence-28"
+    )
 
     __slots__ = ()
     definition = _defs.REVERSE_SEQUENCE_DEF
@@ -1631,7 +1771,11 @@ class ReverseSequenceNode(Node):
 
 
 class RoiAlignNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-22"""
+    __doc__ = (
+        "Pools each region of interest to a fixed size, from interpolated samples.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-22"
+    )
 
     __slots__ = ()
     definition = _defs.ROI_ALIGN_DEF
@@ -1687,7 +1831,11 @@ class RoiAlignNode(Node):
 
 
 class RoiAlignV10Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-10"""
+    __doc__ = (
+        "RoiAlign in opsets 10 to 15, which does not shift coordinates by half a pixel.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-10"
+    )
 
     __slots__ = ()
     definition = _defs.ROI_ALIGN_V10_DEF
@@ -1740,7 +1888,11 @@ class RoiAlignV10Node(Node):
 
 
 class RotaryEmbeddingNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RotaryEmbedding-23"""
+    __doc__ = (
+        "Encodes each token's position by rotating pairs of its features.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RotaryEmbedding-23"
+    )
 
     __slots__ = ()
     definition = _defs.ROTARY_EMBEDDING_DEF
@@ -1800,7 +1952,11 @@ class RotaryEmbeddingNode(Node):
 
 
 class RoundNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Round-22"""
+    __doc__ = (
+        "Rounds each element to the nearest whole number, and halves to the even one.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Round-22"
+    )
 
     __slots__ = ()
     definition = _defs.ROUND_DEF

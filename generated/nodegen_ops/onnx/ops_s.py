@@ -32,7 +32,11 @@ from . import _defs
 
 
 class STFTNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#STFT-17"""
+    __doc__ = (
+        "Takes the Fourier transform of each sliding, windowed frame of a signal.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#STFT-17"
+    )
 
     __slots__ = ()
     definition = _defs.STFT_DEF
@@ -80,7 +84,11 @@ class STFTNode(Node):
 
 
 class ScanNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-25"""
+    __doc__ = (
+        "Runs a body on each slice of its inputs, carrying state and stacking the outputs.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-25"
+    )
 
     __slots__ = ()
     definition = _defs.SCAN_DEF
@@ -203,7 +211,11 @@ class ScanNode(Node):
 
 
 class ScanV8Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-8"""
+    __doc__ = (
+        "Scan in opset 8, which has a batch axis first and takes `sequence_lens`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-8"
+    )
 
     __slots__ = ()
     definition = _defs.SCAN_V8_DEF
@@ -264,7 +276,11 @@ class ScanV8Node(Node):
 
 
 class ScatterNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scatter-11"""
+    __doc__ = (
+        "Writes single elements into a copy. ScatterElements replaces it from opset 11.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scatter-11"
+    )
 
     __slots__ = ()
     definition = _defs.SCATTER_DEF
@@ -306,7 +322,11 @@ class ScatterNode(Node):
 
 
 class ScatterElementsNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterElements-29"""
+    __doc__ = (
+        "Copies a tensor, and writes or combines single elements at indices along an axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterElements-29"
+    )
 
     __slots__ = ()
     definition = _defs.SCATTER_ELEMENTS_DEF
@@ -350,7 +370,11 @@ class ScatterElementsNode(Node):
 
 
 class ScatterNDNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterND-29"""
+    __doc__ = (
+        "Copies a tensor, and writes or combines elements or slices at tuples of indices.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterND-29"
+    )
 
     __slots__ = ()
     definition = _defs.SCATTER_ND_DEF
@@ -392,7 +416,11 @@ class ScatterNDNode(Node):
 
 
 class SeluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-22"""
+    __doc__ = (
+        "Applies Elu with `alpha`, and multiplies the result by `gamma`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-22"
+    )
 
     __slots__ = ()
     definition = _defs.SELU_DEF
@@ -426,7 +454,11 @@ class SeluNode(Node):
 
 
 class SeluV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-1"""
+    __doc__ = (
+        "Selu before opset 6, whose defaults for `alpha` and `gamma` have fewer digits.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-1"
+    )
 
     __slots__ = ()
     definition = _defs.SELU_V1_DEF
@@ -468,7 +500,11 @@ class SeluV1Node(Node):
 
 
 class SequenceAtNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceAt-11"""
+    __doc__ = (
+        "Gives the tensor at one position of a sequence.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceAt-11"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_AT_DEF
@@ -501,7 +537,11 @@ class SequenceAtNode(Node):
 
 
 class SequenceConstructNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceConstruct-11"""
+    __doc__ = (
+        "Makes a sequence of its input tensors.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceConstruct-11"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_CONSTRUCT_DEF
@@ -532,7 +572,11 @@ class SequenceConstructNode(Node):
 
 
 class SequenceEmptyNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceEmpty-11"""
+    __doc__ = (
+        "Makes a sequence that holds no tensors yet.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceEmpty-11"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_EMPTY_DEF
@@ -562,7 +606,11 @@ class SequenceEmptyNode(Node):
 
 
 class SequenceEraseNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceErase-11"""
+    __doc__ = (
+        "Copies a sequence without the tensor at one position, by default the last.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceErase-11"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_ERASE_DEF
@@ -592,7 +640,11 @@ class SequenceEraseNode(Node):
 
 
 class SequenceInsertNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceInsert-11"""
+    __doc__ = (
+        "Copies a sequence with one more tensor at a position, by default the end.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceInsert-11"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_INSERT_DEF
@@ -629,7 +681,11 @@ class SequenceInsertNode(Node):
 
 
 class SequenceLengthNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceLength-11"""
+    __doc__ = (
+        "Counts the tensors in a sequence.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceLength-11"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_LENGTH_DEF
@@ -656,7 +712,11 @@ class SequenceLengthNode(Node):
 
 
 class SequenceMapNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceMap-17"""
+    __doc__ = (
+        "Runs a body on each tensor of a sequence, and gathers the outputs in sequences.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceMap-17"
+    )
 
     __slots__ = ()
     definition = _defs.SEQUENCE_MAP_DEF
@@ -698,7 +758,11 @@ class SequenceMapNode(Node):
 
 
 class ShapeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shape-25"""
+    __doc__ = (
+        "Gives a tensor's sizes, or a range of them, as a vector of int64.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shape-25"
+    )
 
     __slots__ = ()
     definition = _defs.SHAPE_DEF
@@ -750,7 +814,11 @@ class ShapeNode(Node):
 
 
 class ShrinkNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shrink-9"""
+    __doc__ = (
+        "Zeroes the elements within `lambd` of zero, and moves the rest inwards by `bias`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shrink-9"
+    )
 
     __slots__ = ()
     definition = _defs.SHRINK_DEF
@@ -784,7 +852,11 @@ class ShrinkNode(Node):
 
 
 class SigmoidNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sigmoid-13"""
+    __doc__ = (
+        "Gives `1 / (1 + exp(-x))` for each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sigmoid-13"
+    )
 
     __slots__ = ()
     definition = _defs.SIGMOID_DEF
@@ -818,7 +890,11 @@ class SigmoidNode(Node):
 
 
 class SignNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sign-13"""
+    __doc__ = (
+        "Gives -1, 0 or 1 for each element, as it is negative, zero or positive.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sign-13"
+    )
 
     __slots__ = ()
     definition = _defs.SIGN_DEF
@@ -844,7 +920,11 @@ class SignNode(Node):
 
 
 class SinNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sin-22"""
+    __doc__ = (
+        "Takes the sine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sin-22"
+    )
 
     __slots__ = ()
     definition = _defs.SIN_DEF
@@ -870,7 +950,11 @@ class SinNode(Node):
 
 
 class SinhNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sinh-22"""
+    __doc__ = (
+        "Takes the hyperbolic sine of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sinh-22"
+    )
 
     __slots__ = ()
     definition = _defs.SINH_DEF
@@ -896,7 +980,11 @@ class SinhNode(Node):
 
 
 class SizeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Size-25"""
+    __doc__ = (
+        "Counts a tensor's elements.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Size-25"
+    )
 
     __slots__ = ()
     definition = _defs.SIZE_DEF
@@ -925,7 +1013,11 @@ class SizeNode(Node):
 
 
 class SliceNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-13"""
+    __doc__ = (
+        "Cuts out a range along each of some axes, with optional steps.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-13"
+    )
 
     __slots__ = ()
     definition = _defs.SLICE_DEF
@@ -976,7 +1068,11 @@ class SliceNode(Node):
 
 
 class SliceV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-1"""
+    __doc__ = (
+        "Slice before opset 10, where the ranges are members and there are no steps.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-1"
+    )
 
     __slots__ = ()
     definition = _defs.SLICE_V1_DEF
@@ -1032,7 +1128,11 @@ class SliceV1Node(Node):
 
 
 class SoftmaxNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-13"""
+    __doc__ = (
+        "Turns the elements along an axis into probabilities, in ratio to `exp(x)`.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-13"
+    )
 
     __slots__ = ()
     definition = _defs.SOFTMAX_DEF
@@ -1064,7 +1164,11 @@ class SoftmaxNode(Node):
 
 
 class SoftmaxCrossEntropyLossNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SoftmaxCrossEntropyLoss-13"""
+    __doc__ = (
+        "Gives the cross-entropy loss between the softmax of scores and class labels.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SoftmaxCrossEntropyLoss-13"
+    )
 
     __slots__ = ()
     definition = _defs.SOFTMAX_CROSS_ENTROPY_LOSS_DEF
@@ -1108,7 +1212,11 @@ class SoftmaxCrossEntropyLossNode(Node):
 
 
 class SoftmaxV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-11"""
+    __doc__ = (
+        "Softmax before opset 13, which treats all the axes from `axis` on as one.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-11"
+    )
 
     __slots__ = ()
     definition = _defs.SOFTMAX_V1_DEF
@@ -1144,7 +1252,11 @@ class SoftmaxV1Node(Node):
 
 
 class SoftplusNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softplus-22"""
+    __doc__ = (
+        "Gives `log(1 + exp(x))` for each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softplus-22"
+    )
 
     __slots__ = ()
     definition = _defs.SOFTPLUS_DEF
@@ -1170,7 +1282,11 @@ class SoftplusNode(Node):
 
 
 class SoftsignNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softsign-22"""
+    __doc__ = (
+        "Gives `x / (1 + abs(x))` for each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softsign-22"
+    )
 
     __slots__ = ()
     definition = _defs.SOFTSIGN_DEF
@@ -1196,7 +1312,11 @@ class SoftsignNode(Node):
 
 
 class SpaceToDepthNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SpaceToDepth-28"""
+    __doc__ = (
+        "Moves spatial blocks into channels, which makes an image lower and narrower.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SpaceToDepth-28"
+    )
 
     __slots__ = ()
     definition = _defs.SPACE_TO_DEPTH_DEF
@@ -1230,7 +1350,11 @@ class SpaceToDepthNode(Node):
 
 
 class SplitNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-18"""
+    __doc__ = (
+        "Cuts a tensor along an axis into parts of given or equal sizes.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-18"
+    )
 
     __slots__ = ()
     definition = _defs.SPLIT_DEF
@@ -1272,7 +1396,11 @@ class SplitNode(Node):
 
 
 class SplitToSequenceNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SplitToSequence-24"""
+    __doc__ = (
+        "Cuts a tensor along an axis, and gives the parts as one sequence.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SplitToSequence-24"
+    )
 
     __slots__ = ()
     definition = _defs.SPLIT_TO_SEQUENCE_DEF
@@ -1312,7 +1440,11 @@ class SplitToSequenceNode(Node):
 
 
 class SplitV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-1"""
+    __doc__ = (
+        "Split in opset 1, where the sizes may be either an input or a member.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-1"
+    )
 
     __slots__ = ()
     definition = _defs.SPLIT_V1_DEF
@@ -1353,7 +1485,11 @@ class SplitV1Node(Node):
 
 
 class SplitV2Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-11"""
+    __doc__ = (
+        "Split in opsets 2 to 12, where the sizes are a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-11"
+    )
 
     __slots__ = ()
     definition = _defs.SPLIT_V2_DEF
@@ -1397,7 +1533,11 @@ class SplitV2Node(Node):
 
 
 class SqrtNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sqrt-13"""
+    __doc__ = (
+        "Takes the square root of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sqrt-13"
+    )
 
     __slots__ = ()
     definition = _defs.SQRT_DEF
@@ -1434,7 +1574,11 @@ class SqrtNode(Node):
 
 
 class SqueezeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-25"""
+    __doc__ = (
+        "Removes the given axes of size 1, or all of them.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-25"
+    )
 
     __slots__ = ()
     definition = _defs.SQUEEZE_DEF
@@ -1470,7 +1614,11 @@ class SqueezeNode(Node):
 
 
 class SqueezeV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-11"""
+    __doc__ = (
+        "Squeeze before opset 13, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-11"
+    )
 
     __slots__ = ()
     definition = _defs.SQUEEZE_V1_DEF
@@ -1514,7 +1662,11 @@ class SqueezeV1Node(Node):
 
 
 class StringConcatNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringConcat-20"""
+    __doc__ = (
+        "Joins the strings of two tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringConcat-20"
+    )
 
     __slots__ = ()
     definition = _defs.STRING_CONCAT_DEF
@@ -1539,7 +1691,11 @@ class StringConcatNode(Node):
 
 
 class StringNormalizerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringNormalizer-10"""
+    __doc__ = (
+        "Drops stop words from a list of strings, and can change the case of the rest.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringNormalizer-10"
+    )
 
     __slots__ = ()
     definition = _defs.STRING_NORMALIZER_DEF
@@ -1581,7 +1737,11 @@ class StringNormalizerNode(Node):
 
 
 class StringSplitNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringSplit-20"""
+    __doc__ = (
+        "Splits each string at a delimiter, and gives the pieces and their number.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringSplit-20"
+    )
 
     __slots__ = ()
     definition = _defs.STRING_SPLIT_DEF
@@ -1613,7 +1773,11 @@ class StringSplitNode(Node):
 
 
 class SubNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-14"""
+    __doc__ = (
+        "Subtracts one tensor from another element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-14"
+    )
 
     __slots__ = ()
     definition = _defs.SUB_DEF
@@ -1644,7 +1808,11 @@ class SubNode(Node):
 
 
 class SubV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-6"""
+    __doc__ = (
+        "Sub before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-6"
+    )
 
     __slots__ = ()
     definition = _defs.SUB_V1_DEF
@@ -1695,7 +1863,11 @@ class SubV1Node(Node):
 
 
 class SumNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sum-13"""
+    __doc__ = (
+        "Adds any number of tensors element by element, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sum-13"
+    )
 
     __slots__ = ()
     definition = _defs.SUM_DEF
@@ -1727,7 +1899,11 @@ class SumNode(Node):
 
 
 class SwiGLUNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SwiGLU-28"""
+    __doc__ = (
+        "Multiplies the Swish of the first input by the second.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SwiGLU-28"
+    )
 
     __slots__ = ()
     definition = _defs.SWI_GLU_DEF
@@ -1759,7 +1935,11 @@ class SwiGLUNode(Node):
 
 
 class SwishNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Swish-24"""
+    __doc__ = (
+        "Gives `x * sigmoid(alpha * x)` for each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Swish-24"
+    )
 
     __slots__ = ()
     definition = _defs.SWISH_DEF

@@ -24,7 +24,11 @@ from . import _defs
 
 
 class TanNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tan-22"""
+    __doc__ = (
+        "Takes the tangent of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tan-22"
+    )
 
     __slots__ = ()
     definition = _defs.TAN_DEF
@@ -50,7 +54,11 @@ class TanNode(Node):
 
 
 class TanhNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tanh-13"""
+    __doc__ = (
+        "Takes the hyperbolic tangent of each element.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tanh-13"
+    )
 
     __slots__ = ()
     definition = _defs.TANH_DEF
@@ -84,7 +92,11 @@ class TanhNode(Node):
 
 
 class TensorScatterNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TensorScatter-24"""
+    __doc__ = (
+        "Copies a key or value cache, with new entries written at each sample's position.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TensorScatter-24"
+    )
 
     __slots__ = ()
     definition = _defs.TENSOR_SCATTER_DEF
@@ -125,7 +137,11 @@ class TensorScatterNode(Node):
 
 
 class TfIdfVectorizerNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TfIdfVectorizer-9"""
+    __doc__ = (
+        "Counts the listed n-grams in a sequence of tokens, and can weight the counts.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TfIdfVectorizer-9"
+    )
 
     __slots__ = ()
     definition = _defs.TF_IDF_VECTORIZER_DEF
@@ -186,7 +202,11 @@ class TfIdfVectorizerNode(Node):
 
 
 class ThresholdedReluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ThresholdedRelu-22"""
+    __doc__ = (
+        "Keeps the elements above `alpha`, and replaces the others by zero.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ThresholdedRelu-22"
+    )
 
     __slots__ = ()
     definition = _defs.THRESHOLDED_RELU_DEF
@@ -218,7 +238,11 @@ class ThresholdedReluNode(Node):
 
 
 class TileNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-13"""
+    __doc__ = (
+        "Repeats a tensor a given number of times along each axis.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-13"
+    )
 
     __slots__ = ()
     definition = _defs.TILE_DEF
@@ -254,7 +278,11 @@ class TileNode(Node):
 
 
 class TileV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-1"""
+    __doc__ = (
+        "Tile before opset 6, which repeats along one axis only.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-1"
+    )
 
     __slots__ = ()
     definition = _defs.TILE_V1_DEF
@@ -291,7 +319,11 @@ class TileV1Node(Node):
 
 
 class TopKNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-24"""
+    __doc__ = (
+        "Finds the k largest or smallest elements along an axis, and their indices.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-24"
+    )
 
     __slots__ = ()
     definition = _defs.TOP_K_DEF
@@ -340,7 +372,11 @@ class TopKNode(Node):
 
 
 class TopKV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-1"""
+    __doc__ = (
+        "TopK before opset 10, where `k` is a member and only the largest can be found.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-1"
+    )
 
     __slots__ = ()
     definition = _defs.TOP_KV1_DEF
@@ -378,7 +414,11 @@ class TopKV1Node(Node):
 
 
 class TransposeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Transpose-25"""
+    __doc__ = (
+        "Reorders the axes as `perm` says, or reverses them.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Transpose-25"
+    )
 
     __slots__ = ()
     definition = _defs.TRANSPOSE_DEF
@@ -422,7 +462,11 @@ class TransposeNode(Node):
 
 
 class TriluNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Trilu-14"""
+    __doc__ = (
+        "Keeps the upper or lower triangle of each matrix, and zeroes the rest.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Trilu-14"
+    )
 
     __slots__ = ()
     definition = _defs.TRILU_DEF

@@ -21,7 +21,11 @@ from . import _defs
 
 
 class UniqueNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unique-28"""
+    __doc__ = (
+        "Finds the distinct elements or slices, with their indices and counts.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unique-28"
+    )
 
     __slots__ = ()
     definition = _defs.UNIQUE_DEF
@@ -65,7 +69,11 @@ class UniqueNode(Node):
 
 
 class UnpackNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unpack-29"""
+    __doc__ = (
+        "Undoes Pack, giving each of the small codes in a word a byte of its own.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unpack-29"
+    )
 
     __slots__ = ()
     definition = _defs.UNPACK_DEF
@@ -108,7 +116,11 @@ class UnpackNode(Node):
 
 
 class UnsqueezeNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-25"""
+    __doc__ = (
+        "Inserts axes of size 1 at the given places.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-25"
+    )
 
     __slots__ = ()
     definition = _defs.UNSQUEEZE_DEF
@@ -144,7 +156,11 @@ class UnsqueezeNode(Node):
 
 
 class UnsqueezeV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-11"""
+    __doc__ = (
+        "Unsqueeze before opset 13, where `axes` is a member and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-11"
+    )
 
     __slots__ = ()
     definition = _defs.UNSQUEEZE_V1_DEF
@@ -179,7 +195,11 @@ class UnsqueezeV1Node(Node):
 
 
 class UpsampleNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-10"""
+    __doc__ = (
+        "Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-10"
+    )
 
     __slots__ = ()
     definition = _defs.UPSAMPLE_DEF
@@ -214,7 +234,11 @@ class UpsampleNode(Node):
 
 
 class UpsampleV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-7"""
+    __doc__ = (
+        "Upsample before opset 9, where the factors are members and not an input.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-7"
+    )
 
     __slots__ = ()
     definition = _defs.UPSAMPLE_V1_DEF

@@ -13,7 +13,11 @@ from . import _defs
 
 
 class WhereNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Where-16"""
+    __doc__ = (
+        "Takes elements from `x` where a condition is true, and from `y` elsewhere.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Where-16"
+    )
 
     __slots__ = ()
     definition = _defs.WHERE_DEF

@@ -14,7 +14,11 @@ from . import _defs
 
 
 class XorNode(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-7"""
+    __doc__ = (
+        "Takes the exclusive or of two boolean tensors, with broadcasting.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-7"
+    )
 
     __slots__ = ()
     definition = _defs.XOR_DEF
@@ -45,7 +49,11 @@ class XorNode(Node):
 
 
 class XorV1Node(Node):
-    """See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-1"""
+    __doc__ = (
+        "Xor before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
+        "\n"
+        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-1"
+    )
 
     __slots__ = ()
     definition = _defs.XOR_V1_DEF

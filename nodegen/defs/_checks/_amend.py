@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._model._drafts import Draft
+from .._model._drafts import Draft, Given
 from .._model._source import Report
 from ._options import by_name, is_valid_name
 
@@ -34,9 +34,7 @@ def amended(
 
 def _merge(node: Draft, amendments: list[Draft], report: Report) -> Draft:
     parts = [node, *amendments]
-    merged = Draft(
-        node.name, node.position, [s for part in parts for s in part.settings]
-    )
+    merged = Draft(node.name, node.position, _merge_settings(node, amendments))
     for part in parts:
         for key, items in part.lists.items():
             if key not in FIELD_GROUPS:
@@ -56,6 +54,23 @@ def _merge(node: Draft, amendments: list[Draft], report: Report) -> Draft:
                     fields[name] = field
         merged.lists[group] = list(fields.values())
     return merged
+
+
+def _merge_settings(node: Draft, amendments: list[Draft]) -> list[tuple[str, Given]]:
+    """One amendment's `doc` goes above the node's own. A further one is a repeat."""
+    own = list(node.settings)
+    added = [setting for amendment in amendments for setting in amendment.settings]
+    below, above = _find_doc(own), _find_doc(added)
+    if below is not None and above is not None:
+        own.remove(("doc", below))
+        text = f"{above.value.rstrip()}\n\n{below.value}"
+        added[added.index(("doc", above))] = "doc", Given(text, above.position)
+    return own + added
+
+
+def _find_doc(settings: list[tuple[str, Given]]) -> Given | None:
+    docs = (given for key, given in settings if key == "doc")
+    return next((given for given in docs if isinstance(given.value, str)), None)
 
 
 def _allow_one(
