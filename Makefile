@@ -5,7 +5,7 @@ OLDEST := .venv-oldest
 
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: build test test-models test-oldest bench lint clean
+.PHONY: build test test-models test-oldest bench docs lint clean
 
 build: $(VENV)/.base
 	$(BIN)/nodegen build
@@ -24,6 +24,9 @@ bench: $(VENV)/.dev
 	set -e; for name in graph toolchain onnx_round_trip torch_load operators rewriting simplifying type_inference session definition_tests partitioning diff growth; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py; done
 
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/black --check --quiet --diff .
@@ -32,7 +35,7 @@ lint: $(VENV)/.dev
 	$(BIN)/nodegen build --check
 
 clean:
-	rm -rf $(VENV) $(OLDEST) build dist
+	rm -rf $(VENV) $(OLDEST) build dist site
 
 # The committed output is one black release's, so even a bare build takes that one.
 $(VENV)/.base: pyproject.toml
@@ -42,6 +45,10 @@ $(VENV)/.base: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/pip install --quiet -e '.[dev]'
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.base
+	$(BIN)/pip install --quiet -e '.[docs]'
 	touch $@
 
 # Without isolation, so that the oldest hatchling builds nodegen too.

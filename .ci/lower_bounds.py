@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 # Users install every other extra.
-DEVELOPERS_EXTRAS = ("bench", "dev")
+DEVELOPERS_EXTRAS = ("bench", "dev", "docs")
 
 
 def users_requirements() -> list[str]:
