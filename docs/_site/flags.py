@@ -1,4 +1,4 @@
-"""Shows `NodeBuilder`'s flag methods, which are made at run time from a table."""
+"""Shows the methods and defaults that are made at run time from the table of flags."""
 
 import griffe
 
@@ -6,12 +6,13 @@ import nodegen
 from nodegen._spec import FLAGS
 
 
-class FlagMethods(griffe.Extension):
+class Flags(griffe.Extension):
     def on_class_members(self, *, cls: griffe.Class, **_: object) -> None:
-        if cls.name != "NodeBuilder":
-            return
         for flag in FLAGS:
-            if hasattr(nodegen.NodeBuilder, flag):
+            if cls.name == "Flags":
+                cls[flag].value, cls[flag].annotation = "False", "bool"
+                cls[flag].docstring = griffe.Docstring(FLAGS[flag])
+            elif cls.name == "NodeBuilder" and hasattr(nodegen.NodeBuilder, flag):
                 cls.set_member(flag, _method(flag))
 
 

@@ -52,6 +52,11 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
     return _redirect_links(markdown, folder, uri)
 
 
+def on_post_page(output: str, **_: object) -> str:
+    """Drops the tooltips that name the private module in which a type is defined."""
+    return re.sub(r' title="[^"]*nodegen[\w.]*\._[^"]*"', "", output)
+
+
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
@@ -118,12 +123,15 @@ def _api_pages() -> Iterator[tuple[str, str]]:
             if not inspect.ismodule(getattr(module, item)):
                 parts.append(_entry(f"{name}.{item}"))
         if name in RETURNED:
-            parts.append(_entry(RETURNED[name]))
+            parts.append(_entry(RETURNED[name], constructor=False))
         yield f"api/{name}.md", "\n\n".join(parts)
 
 
-def _entry(path: str) -> str:
-    return f"::: {path}\n    options: {{heading: {path.rpartition('.')[2]}}}"
+def _entry(path: str, constructor: bool = True) -> str:
+    options = (
+        f"heading: {path.rpartition('.')[2]}, merge_init_into_class: {constructor}"
+    )
+    return f"::: {path}\n    options: {{{options}}}"
 
 
 def _operator_page() -> str:
