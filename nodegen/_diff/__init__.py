@@ -1,6 +1,6 @@
 """What changed between two models, whatever their inner names."""
 
-from ._changes import Change, changes
+from ._changes import changes
 from ._report import report_lines
 
-__all__ = ["Change", "changes", "report_lines"]
+__all__ = ["changes", "report_lines"]

@@ -53,7 +53,7 @@ def value_of(side: NodeValue | SaveNode) -> NodeValue:
     return side
 
 
-def values_by_name(function: Function) -> dict[str, NodeValue]:
+def _results_by_name(function: Function) -> dict[str, NodeValue]:
     """The results of the function's own nodes, in the order in which they are made."""
     return {v.name: v for node in execution_order(function) for v in node.results if v}
 
@@ -66,7 +66,7 @@ def _made_in(function: Function) -> Iterator[NodeValue]:
 
 
 def _visible_values(function: Function) -> dict[str, NodeValue]:
-    """As `values_by_name`, with those in lowered bodies. An outer name wins."""
+    """As `_results_by_name`, with those in lowered bodies. An outer name wins."""
     namesakes = defaultdict(list)
     for value in _made_in(function):
         namesakes[value.name].append(value)
@@ -98,7 +98,7 @@ def _namesake(save: SaveNode, values: dict[str, NodeValue]) -> NodeValue | None:
 
 def pairs_by_name(a: Function, b: Function) -> list[Pair]:
     """Values with one name, then outputs. An output may be an inner value of the other."""
-    ours, theirs = values_by_name(a), values_by_name(b)
+    ours, theirs = _results_by_name(a), _results_by_name(b)
     our_saves, their_saves = _saves_by_name(a), _saves_by_name(b)
     pairs = _pairs_of_values(a, b)
     for name, save in our_saves.items():
@@ -227,7 +227,7 @@ class _Recipes:
 def _origins(cut: Function, whole: Function) -> dict[SaveNode, NodeValue]:
     """Where `whole` makes each output of `cut`; empty unless it makes them all."""
     recipes = _Recipes([cut, whole])
-    values = values_by_name(whole)
+    values = _results_by_name(whole)
     by_number = {recipes.number(value): value for value in reversed(values.values())}
     origins = {}
     for save in cut.saves:
@@ -248,7 +248,7 @@ def _pairs_with_a_cut(a: Function, b: Function) -> list[Pair]:
     """If one is a part of the other. Exporting the part has numbered its names anew."""
     if _saves_by_name(a).keys() == _saves_by_name(b).keys():
         return []
-    our_size, their_size = len(values_by_name(a)), len(values_by_name(b))
+    our_size, their_size = len(_results_by_name(a)), len(_results_by_name(b))
     if our_size < their_size:
         return [Pair(s.placeholder.name, s, v) for s, v in _origins(a, b).items()]
     if their_size < our_size:

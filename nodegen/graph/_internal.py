@@ -9,7 +9,6 @@ from ._analysis._equality import node_key
 from ._analysis._order import (
     cycle_text,
     depth_first,
-    local_producers,
     required_order,
     write_order,
 )
@@ -100,7 +99,7 @@ from ._printing._listing import excerpt_text
 from ._printing._numbers import numbers_text
 from ._printing._text import printable
 from ._schema._definition import ValueDef
-from ._schema._dialect import Derivative, Dialect, Reference
+from ._schema._dialect import Derivative, Dialect
 from ._schema._members import UserType, plain_key, resolve, shortest_float32
 from ._schema._registry import find_dialects
 from ._typesystem._aliases import Aliases
@@ -154,7 +153,6 @@ __all__ = [
     "NumberPayload",
     "Payload",
     "Ratio",
-    "Reference",
     "Region",
     "Regions",
     "Rule",
@@ -228,7 +226,6 @@ __all__ = [
     "keep_type",
     "kind_text",
     "literal",
-    "local_producers",
     "local_storage",
     "map_items",
     "may_write",

@@ -8,7 +8,7 @@ from copy import deepcopy
 import numpy
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
-from ..graph import GraphError, TensorType, Type
+from ..graph import GraphError, TensorType
 from ..graph._internal import CHUNK, Array, Payload
 from ._external import extent, inline, is_external
 from ._types import KINDS
@@ -65,9 +65,9 @@ class DensePayload(Payload):
 
     __slots__ = ("proto",)
 
-    def __init__(self, proto: TensorProto, type: Type | None = None) -> None:
+    def __init__(self, proto: TensorProto) -> None:
         self.proto = proto
-        self.type = type or TensorType(KINDS.get(proto.data_type), proto.dims[:])
+        self.type = TensorType(KINDS.get(proto.data_type), proto.dims[:])
         self._array = None
 
     @property

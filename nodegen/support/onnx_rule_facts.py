@@ -33,7 +33,7 @@ def is_weight(value: NodeValue | None) -> bool:
     return payload is not None and payload.is_dense and not is_written(value)
 
 
-def small_array(value: NodeValue | None) -> Array | None:
+def _small_array(value: NodeValue | None) -> Array | None:
     """The data of a constant, unless it is better left in its file."""
     if value is None or not isinstance(value.node, Constant) or not is_weight(value):
         return None
@@ -50,7 +50,7 @@ def number(value: NodeValue | None) -> float | None:
     """The one element of a constant."""
     if value is None or value.dims is None or any(dim != 1 for dim in value.dims):
         return None
-    array = small_array(value)
+    array = _small_array(value)
     return None if array is None else array.item()
 
 
@@ -71,7 +71,7 @@ def filler(value: NodeValue) -> object:
     if _is(value, "ConstantOfShape"):
         array = value.node.value  # type: ignore[attr-defined]
         return 0 if array is None else array.item()
-    array = small_array(value)
+    array = _small_array(value)
     if array is None or not array.size or array.item(0) != array.item(-1):
         return None
     return array.item(0) if array.size == 1 else uniform_value(value)

@@ -35,7 +35,7 @@ class HookedFunction:
     inputs: list[Placeholder]
 
 
-def dependencies(
+def _dependencies(
     roots: Sequence[Node], mapped: Container[Node], keep_order: bool
 ) -> list[Node]:
     """`roots` and what they need, earlier writes included, short of what is mapped."""
@@ -53,7 +53,7 @@ def dependencies(
     return sorted(found, key=lambda node: position.get(node, -1))
 
 
-def clone_into(
+def _clone_into(
     target: Function, nodes: Sequence[Node], mapping: MutableMapping[Node, Node]
 ) -> None:
     """Copies `nodes` into `target`, reading what `mapping` gives for their producers."""
@@ -115,7 +115,7 @@ def recursive_clone(
     if mapping is None:
         mapping = {}
     if node not in mapping:
-        clone_into(target, dependencies([node], mapping, keep_order=False), mapping)
+        _clone_into(target, _dependencies([node], mapping, keep_order=False), mapping)
     return mapping[node]
 
 
@@ -138,12 +138,12 @@ def save_values(
 
 def cut(function: Function, roots: Sequence[Node], name: str) -> dict[Node, Node]:
     """Adds a function with clones of `roots` and what they need; maps each to its clone."""
-    nodes = dependencies(roots, {}, keep_order=True)
+    nodes = _dependencies(roots, {}, keep_order=True)
     mapping: dict[Node, Node] = {}
     module = function.module
     target = module.create_function(name)
     try:
-        clone_into(target, nodes, mapping)
+        _clone_into(target, nodes, mapping)
     except GraphError:
         module.erase(target)
         raise

@@ -110,12 +110,7 @@ class Dialect:
     def __post_init__(self) -> None:
         self.annotations = Annotations(self.annotations)
 
-    # Three things follow from a dialect's operators being specified elsewhere.
-
-    @property
-    def stores_layout(self) -> bool:
-        """Whether nodegen may add attributes of its own to a node in a file."""
-        return not self.standard
+    # Two things follow from a dialect's operators being specified elsewhere.
 
     @property
     def has_kernels(self) -> bool:

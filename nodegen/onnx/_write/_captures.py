@@ -35,7 +35,7 @@ def is_copied(value: NodeValue, node: Node) -> bool:
     return dims is not None and math.prod(dims) <= _MOST_COPIED
 
 
-def passed_captures(node: Node) -> list[NodeValue]:
+def _passed_captures(node: Node) -> list[NodeValue]:
     """In the order of the function's last inputs."""
     return [value for value in captures(node.bodies) if not is_copied(value, node)]
 
@@ -53,7 +53,7 @@ def captures_to_pass(
     """By node. `renewed` are those whose functions are written anew."""
     owners = {body.owner for body in nested_functions(root)[1:]}
     return {
-        node: passed_captures(node)
+        node: _passed_captures(node)
         for node in filter(None, owners)
         if node in renewed or _passed_in_its_file(node)
     }
