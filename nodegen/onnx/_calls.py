@@ -2,29 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TypeAlias
 
 from onnx import IR_VERSION, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from ..graph import GraphError, Type
 from ._load import load
-from ._protos import with_bodies
+from ._protos import Functions, callee, with_bodies
 from ._question import Question
-from ._versions import canonical, opset_versions
-
-Functions: TypeAlias = Mapping[tuple[str, str, str], FunctionProto]
-
-
-def by_callee(functions: Iterable[FunctionProto]) -> Functions:
-    """By domain, name and overload."""
-    return {(canonical(f.domain), f.name, f.overload): f for f in functions}
-
-
-def callee(node: NodeProto) -> tuple[str, str, str]:
-    """The key of the function that a node would call."""
-    return canonical(node.domain), node.op_type, node.overload
+from ._versions import opset_versions
 
 
 def _reachable(call: NodeProto, functions: Functions) -> list[FunctionProto]:

@@ -37,10 +37,9 @@ from ..graph._internal import (
     set_residue,
     storage_by_name,
 )
-from ._calls import by_callee, callee
 from ._convert._model import default_opset, inliner_for
 from ._convert._names import FreshNames
-from ._protos import Graph, with_bodies
+from ._protos import Graph, by_callee, callee, with_bodies
 from ._read._instance import InstanceContext, InstanceReader
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._versions import canonical, find_definition, opset_versions

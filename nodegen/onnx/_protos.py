@@ -1,15 +1,16 @@
-"""Finds the graphs, tensors and names within ONNX's messages."""
+"""Finds the graphs, functions, tensors and names within ONNX's messages."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias, TypeVar
 
 from onnx import (
     AttributeProto,
     FunctionProto,
     GraphProto,
     ModelProto,
+    NodeProto,
     SparseTensorProto,
     TensorAnnotation,
     TensorProto,
@@ -17,9 +18,13 @@ from onnx import (
 )
 
 from ._attributes import attribute_type
+from ._versions import canonical
 
 Graph = GraphProto | FunctionProto
 G = TypeVar("G", bound=Graph)
+# A domain, a name and an overload.
+Callee: TypeAlias = tuple[str, str, str]
+Functions: TypeAlias = Mapping[Callee, FunctionProto]
 
 
 def holds_graphs(attribute: AttributeProto) -> bool:
@@ -144,3 +149,13 @@ def names_of_training(infos: Iterable[TrainingInfoProto]) -> set[str]:
         names.update(tensor.name for tensor in graph.initializer)
         names.update(name for node in graph.node for name in node.output)
     return names
+
+
+def by_callee(functions: Iterable[FunctionProto]) -> Functions:
+    """By domain, name and overload."""
+    return {(canonical(f.domain), f.name, f.overload): f for f in functions}
+
+
+def callee(node: NodeProto) -> Callee:
+    """The key of the function that a node would call."""
+    return canonical(node.domain), node.op_type, node.overload

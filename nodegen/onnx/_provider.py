@@ -20,10 +20,11 @@ from ..graph import (
     UnknownType,
 )
 from ..graph._internal import UNKNOWN, Array, unknown_meaning
-from ._calls import Functions, by_callee, call_types, callee
+from ._calls import call_types
 from ._convert._schema import Parameter, Schema, schema_at
 from ._evaluate import answer
 from ._failures import OBJECTIONS, one_line
+from ._protos import Functions, by_callee, callee
 from ._question import Question
 from ._residue import ModelResidue, residue_of
 from ._types import KINDS, is_complete, read_type

@@ -9,10 +9,7 @@ from typing import TypeAlias
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from ...graph import GraphError
-from .._protos import (
-    graphs_in,
-    with_bodies,
-)
+from .._protos import Callee, by_callee, callee, graphs_in, with_bodies
 from .._versions import IDENTITY, canonical, opset_versions
 from ._names import FreshNames, label, set_nodes
 from ._schema import schema_at
@@ -20,13 +17,8 @@ from ._schema import schema_at
 # A few functions that each call the next twice would otherwise fill the memory.
 _MOST_NODES = 2_000_000
 
-_Key: TypeAlias = tuple[str, str, str]
 # Brings a graph from the given opset to that of the model.
 Align: TypeAlias = Callable[[GraphProto, int], None]
-
-
-def _callee(node: NodeProto) -> _Key:
-    return canonical(node.domain), node.op_type, node.overload
 
 
 class _Renaming:
@@ -94,11 +86,9 @@ class Inliner:
 
     def __init__(self, model: ModelProto, names: FreshNames, align: Align) -> None:
         self._model, self._names, self._align = model, names, align
-        self._functions = {
-            (canonical(f.domain), f.name, f.overload): f for f in model.functions
-        }
+        self._functions = by_callee(model.functions)
         self._versions = opset_versions(model.opset_import)
-        self._sizes: dict[_Key, int] = {}
+        self._sizes: dict[Callee, int] = {}
 
     def inline(self, graphs: Sequence[GraphProto]) -> list[int]:
         """Gives each graph's number of calls. Raises GraphError if one cannot be inlined."""
@@ -114,12 +104,12 @@ class Inliner:
                 f"inlining its functions would give over {_MOST_NODES:,} nodes"
             )
 
-    def _size(self, nodes: Iterable[NodeProto], callers: tuple[_Key, ...]) -> int:
+    def _size(self, nodes: Iterable[NodeProto], callers: tuple[Callee, ...]) -> int:
         """How many nodes and calls these stand for."""
         size = 0
         for node in nodes:
             size += sum(self._size(g.node, callers) for g in graphs_in(node.attribute))
-            key = _callee(node)
+            key = callee(node)
             if key in callers:
                 raise GraphError(f"{label(node)}: its function calls itself")
             if key in self._functions and key not in self._sizes:
@@ -132,19 +122,19 @@ class Inliner:
         nodes: list[NodeProto] = []
         count = 0
         for node in graph.node:
-            if _callee(node) not in self._functions:
+            if callee(node) not in self._functions:
                 count += sum(map(self._inline_calls, graphs_in(node.attribute)))
                 nodes.append(node)
                 continue
             try:
-                instance = self._instance(node, self._functions[_callee(node)])
+                instance = self._instance(node, self._functions[callee(node)])
                 count += 1 + self._inline_calls(instance)
             except GraphError as error:
                 raise GraphError(f"{label(node)}: {error}") from None
             nodes.extend(instance.node)
             graph.value_info.extend(instance.value_info)
             graph.initializer.extend(instance.initializer)
-        if any(_callee(node) in self._functions for node in graph.node):
+        if any(callee(node) in self._functions for node in graph.node):
             set_nodes(graph, nodes)
         return count
 
@@ -206,7 +196,7 @@ class Inliner:
                     self._check_unchanged(node, domain, version)
 
     def _check_unchanged(self, node: NodeProto, domain: str, version: int) -> None:
-        if _callee(node) in self._functions:
+        if callee(node) in self._functions:
             return
         other = self._versions[domain]
         schema = schema_at(node.op_type, version, domain)

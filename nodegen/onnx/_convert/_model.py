@@ -14,11 +14,7 @@ from onnx import GraphProto, ModelProto, NodeProto, defs, helper
 
 from ...graph import GraphError
 from ...graph._internal import Dialect, find_dialects, resolve
-from .._protos import (
-    graphs_in,
-    training_graphs,
-    with_bodies,
-)
+from .._protos import graphs_in, training_graphs, with_bodies
 from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
 from ._inline import Inliner
 from ._names import FreshNames, label, needed_names, own_graphs, set_nodes

@@ -7,12 +7,7 @@ from collections.abc import Iterable
 
 from onnx import GraphProto, ModelProto, NodeProto
 
-from .._protos import (
-    annotated_names,
-    trained_names,
-    training_graphs,
-    with_bodies,
-)
+from .._protos import annotated_names, trained_names, training_graphs, with_bodies
 
 
 def label(node: NodeProto) -> str:
