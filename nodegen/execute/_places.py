@@ -8,7 +8,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..graph import Function, GraphError, Node, NodeValue, Storage, nested_functions
-from ..graph._internal import home, operations, suggestion, unique_name, values_by_name
+from ..graph._internal import (
+    enclosing,
+    home,
+    operations,
+    suggestion,
+    unique_name,
+    values_by_name,
+)
 from ._groups import as_made
 
 _MOST_CHOICES = 6
@@ -36,16 +43,12 @@ class Place(NamedTuple):
 
 def holders_of(node: Node) -> list[Node]:
     """The nodes in whose bodies `node` lies, from the inside out."""
-    holders = []
-    while node.function is not None and node.function.owner is not None:
-        node = node.function.owner
-        holders.append(node)
-    return holders
+    return list(enclosing(node))[1:]
 
 
 def outermost(node: Node) -> Node:
     """The node itself, or the one outside all bodies that holds it."""
-    return [node, *holders_of(node)][-1]
+    return list(enclosing(node))[-1]
 
 
 def _place_of_node(node: Node) -> Place:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ..graph import Function, InputDef, MemberDef, Node, NodeDef, nested_functions
-from ..graph._internal import home, member_value, provider_for
-from ._places import Spot, holders_of
+from ..graph._internal import enclosing, home, member_value, provider_for
+from ._places import Spot
 
 
 class Probe(Node):
@@ -49,7 +49,7 @@ def _runs_once(holder: Node) -> bool:
 
 def _bodies_around(node: Node) -> list[Function]:
     """From the outside in."""
-    return [home(inner) for inner in reversed([node, *holders_of(node)][:-1])]
+    return [home(inner) for inner in reversed(list(enclosing(node))[:-1])]
 
 
 class Probes:

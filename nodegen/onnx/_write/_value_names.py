@@ -16,7 +16,7 @@ from ...graph import (
 )
 from ...graph._internal import (
     captures,
-    home,
+    enclosing,
     local_storage,
     outputs_by_name,
     payload_of,
@@ -36,10 +36,7 @@ def _was_loaded(node: Node) -> bool:
 
 def _is_around(node: Node, body: Function) -> bool:
     """Whether `body` lies within `node`, at any depth."""
-    owner = body.owner
-    while owner is not None and owner is not node:
-        owner = home(owner).owner
-    return owner is not None
+    return body.owner is not None and node in enclosing(body.owner)
 
 
 def _names_in(function: Function) -> set[str]:
