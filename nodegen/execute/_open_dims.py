@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from ..graph._internal import Dim
+from ..graph._internal import Dim, substituted
 
 Shapes = Mapping[str, tuple[Dim, ...]]  # by the name of the input
 Sizes = dict[str, int]  # by the name of the dim
@@ -16,12 +14,6 @@ Ranges = Mapping[str, tuple[int, int]]  # the least and the greatest size of som
 
 _SMALLEST = 2  # 0 and 1 are special cases to most runtimes
 _MOST_ELEMENTS = 1 << 26
-_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-}
 
 
 def with_names(input: str, dims: Iterable[Dim]) -> tuple[int | str, ...]:
@@ -45,27 +37,14 @@ def _axes(shapes: Shapes) -> dict[str, int]:
     return axes
 
 
-def _evaluate(tree: ast.expr, sizes: Sizes) -> int:
-    match tree:
-        case ast.Constant(value=int(number)):
-            return number
-        case ast.Name(id=name):
-            return sizes[name]
-        case ast.BinOp(left=left, op=op, right=right):
-            operation = _ARITHMETIC[type(op)]
-            return operation(_evaluate(left, sizes), _evaluate(right, sizes))
-    raise ValueError("not arithmetic")
-
-
 def _with_formulas(sizes: Sizes) -> Sizes:
     """Works out each dim whose name is a formula of other dims, as `2*n + 1`."""
     result = dict(sizes)
+    plain = {name: size for name, size in sizes.items() if name.isidentifier()}
     for name in sizes:
-        try:
-            size = _evaluate(ast.parse(name, mode="eval").body, sizes)
-        except (SyntaxError, ValueError, KeyError, ZeroDivisionError):
-            continue
-        if size > 0:
+        # An input's dim may be a Label, which is never read as a formula.
+        size = substituted(str(name), plain)
+        if isinstance(size, int) and size > 0:
             result[name] = size
     return result
 

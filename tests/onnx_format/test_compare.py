@@ -154,3 +154,9 @@ def test_without_feeds_the_inputs_are_random():
     relu, absolute = (loaded(text.format(op)) for op in ("Relu", "Abs"))
     assert compare(relu, relu.module.clone()) is None
     assert compare(relu, absolute).name == "y"
+
+
+def test_a_dim_may_be_any_formula_that_types_use():
+    shapes = {"x": ("n", "max(n, 9)", "(n + 5)%4", "2*n + 1")}
+    [sizes] = size_choices(shapes, {"n": 6})
+    assert [sizes[dim] for dim in shapes["x"]] == [6, 9, 3, 13]
