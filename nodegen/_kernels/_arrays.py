@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy
 
-from ..graph import ElemKind
-from ..graph._internal import Array, dtype_of
-
-DType = numpy.dtype[numpy.generic]
+from ..graph import ElemKind, NodeValue
+from ..graph._internal import Array, DType, dtype_of
+from ..graph.helpers import constant_value, shape_value
 
 
 def is_narrow(dtype: DType) -> bool:
@@ -86,3 +85,21 @@ def _normalised(array: Array) -> Array:
     if not array.dtype.isnative:
         return array.astype(array.dtype.newbyteorder("="))
     return array
+
+
+def constant_array(value: NodeValue) -> Array:
+    """What a constant holds. An empty list, which shows no kind, gets the value's."""
+    array: Array = constant_value(value)
+    if not array.size and value.elem_kind is not None:
+        return array.astype(dtype_of(value.elem_kind))
+    return array
+
+
+def known_array(value: NodeValue) -> Array | None:
+    """The elements of a small tensor, if the types know each of them as a number."""
+    content = shape_value(value)
+    if content is None or not all(type(item) is int for item in content):
+        return None
+    if value.elem_kind is None:
+        return None
+    return numpy.array(content, dtype_of(value.elem_kind)).reshape(value.dims)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy
 
-from .._kernels import as_texts
+from .._kernels import as_texts, constant_array
 from ..graph import Constant, NodeValue, TensorType
-from ..graph._internal import NumberPayload, Payload, as_payload, dtype_of, payload_of
-from ..graph.helpers import constant_value, is_constant
+from ..graph._internal import NumberPayload, Payload, as_payload, payload_of
+from ..graph.helpers import is_constant
 
 
 def as_numpy(data: object) -> Any:
@@ -41,11 +41,7 @@ def constant_payload(value: NodeValue) -> Payload | None:
         return payload_of(value.node)
     if not is_constant(value):
         return None
-    array = constant_value(value)
-    # An empty list does not show its kind.
-    if not array.size and value.elem_kind is not None:
-        array = array.astype(dtype_of(value.elem_kind))
-    return as_payload(array)
+    return as_payload(constant_array(value))
 
 
 def payload_data(payload: Payload) -> object:

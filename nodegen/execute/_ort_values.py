@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 import numpy
 from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 
-from .._kernels import DType, is_narrow
+from .._kernels import is_narrow
 from ..graph import GraphError
-from ..graph._internal import Array
+from ..graph._internal import Array, DType
 from ._backends import Runner
 
 if TYPE_CHECKING:

@@ -6,21 +6,20 @@ import math
 from dataclasses import dataclass
 from typing import TypeVar, cast
 
-import numpy
 from onnx import GraphProto, NodeProto, TensorProto, TypeProto, helper
 
+from .._kernels import known_array
 from ..graph import Constant, Function, Node, NodeValue, OpaqueNode, Type
 from ..graph._internal import (
     Aliases,
     Array,
     Payload,
     as_payload,
-    dtype_of,
     exported_fields,
     payload_of,
     stored_attributes,
 )
-from ..graph.helpers import constant_value, is_constant, shape_value
+from ..graph.helpers import constant_value, is_constant
 from ._attributes import write_plain
 from ._outline import stand_in
 from ._residue import NodeResidue, residue_of
@@ -61,12 +60,7 @@ def _data(value: NodeValue | None) -> Array | None:
             return None
         array: Array = constant_value(value)
         return array
-    content, type = shape_value(value), value.type
-    if content is None or not all(isinstance(item, int) for item in content):
-        return None
-    if type.elem_kind is None:
-        return None
-    return numpy.array(content, dtype_of(type.elem_kind)).reshape(type.dims)
+    return known_array(value)
 
 
 def _names(prefix: str, values: Values) -> list[str]:

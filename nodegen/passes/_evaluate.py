@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import numpy
 
-from .._kernels import evaluate_reference, fits
+from .._kernels import constant_array, evaluate_reference, fits
 from .._rewrite import Splicer, expansion_of
 from ..graph import GraphError, Module, Node, NodeValue, TensorType
-from ..graph._internal import Array, dtype_of, provider_for
-from ..graph.helpers import constant_value, is_constant
+from ..graph._internal import Array, provider_for
+from ..graph.helpers import is_constant
 from ._constants import UNREADABLE
 
 Arrays = Sequence[Array | None]
@@ -23,16 +23,12 @@ class NoValue(Exception):
     """The node cannot be computed here, or not with these inputs."""
 
 
-def constant_array(value: NodeValue) -> Array:
+def readable_array(value: NodeValue) -> Array:
     """What a constant holds. Raises NoValue if that cannot be read."""
     try:
-        array: Array = constant_value(value)
+        return constant_array(value)
     except UNREADABLE:
         raise NoValue from None
-    # An empty list does not show its kind.
-    if not array.size and value.elem_kind is not None:
-        return array.astype(dtype_of(value.elem_kind))
-    return array
 
 
 def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arrays:
@@ -43,7 +39,7 @@ def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arr
             return known.get(value)
         if not is_constant(value):
             raise NoValue
-        return constant_array(value)
+        return readable_array(value)
 
     splicer, built = Splicer(module), list(expansion_of(node))
     built += [None] * (len(node.results) - len(built))

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-import numpy
-
+from .._kernels import known_array
 from .._rewrite import erase_unused
 from ..graph import (
     Constant,
@@ -25,22 +24,15 @@ from ..graph._internal import (
     byte_size,
     declared_types_ignored,
     depth_first,
-    dtype_of,
     elem_kind_of,
     function_of,
     home,
     is_heavy,
     may_write,
 )
-from ..graph.helpers import shape_value
 from ._branches import inline_chosen_body
-from ._constants import (
-    Pool,
-    data_of,
-    merge_constants,
-    tidy_constants,
-)
-from ._evaluate import Arrays, NoValue, constant_array, evaluate
+from ._constants import Pool, data_of, merge_constants, tidy_constants
+from ._evaluate import Arrays, NoValue, evaluate, readable_array
 from ._foldable import any_written, can_be_stored, dequantises, is_number, is_pure
 from ._growth import FREE, Budget, results_size
 
@@ -52,16 +44,12 @@ def _known_arrays(node: Node) -> list[Array | None] | None:
     """Its results, if the types know each of their elements."""
     arrays: list[Array | None] = []
     for value in node._results:
-        content = shape_value(value)
-        if value is None:
-            arrays.append(None)
-            continue
-        if content is None or not all(type(item) is int for item in content):
-            return None
-        if value.elem_kind is None or value.scale is not None:
-            return None
-        kind = dtype_of(value.elem_kind)
-        arrays.append(numpy.array(content, kind).reshape(value.dims))
+        array = None
+        if value is not None:
+            array = known_array(value)
+            if array is None or value.scale is not None:
+                return None
+        arrays.append(array)
     return arrays
 
 
@@ -71,7 +59,7 @@ def _held_payload(node: Node) -> Payload | None:
     if isinstance(held, Payload):
         return held if held.is_dense else None
     with suppress(NoValue):
-        return None if held is None else as_payload(constant_array(node.results[0]))
+        return None if held is None else as_payload(readable_array(node.results[0]))
     return None
 
 
@@ -171,7 +159,7 @@ class Folder:
     def _data(self, value: NodeValue | None) -> Array | None:
         if value is None or not isinstance(value.node, Constant):
             return self._scratch.get(value)
-        return constant_array(value)
+        return readable_array(value)
 
     def _missing_sources(self, node: Node) -> list[Node]:
         sources = (v for v in node._inputs if v and v not in self._scratch)
