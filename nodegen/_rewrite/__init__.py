@@ -1,7 +1,15 @@
 """What passes and formats share: splicing, literals, expansion and write safety."""
 
 from ._backprop import Backprop, is_continuous
-from ._built import MISTAKES, Values, as_values, count_problem, expansion_of, new_nodes
+from ._built import (
+    DEEPEST_EXPANSION,
+    MISTAKES,
+    Values,
+    as_values,
+    count_problem,
+    expansion_of,
+    new_nodes,
+)
 from ._expand import check_built, expand
 from ._lowering import can_lower, lower_with
 from ._opsets import (
@@ -17,6 +25,7 @@ from ._unused import erase_unused, is_used, must_stay
 from ._write_safety import WriteGuard
 
 __all__ = [
+    "DEEPEST_EXPANSION",
     "MISTAKES",
     "Backprop",
     "Replacement",

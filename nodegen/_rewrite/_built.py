@@ -17,6 +17,8 @@ from ..graph._internal import (
 # What a definition's code raises when it does not fit the node that it is given.
 MISTAKES = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 
+# A build rules out an expansion that reaches itself, but not through imported functions.
+DEEPEST_EXPANSION = 100
 # None stands where there is no result.
 Values = Sequence[NodeValue | None]
 

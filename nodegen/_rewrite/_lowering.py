@@ -14,12 +14,11 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import functions_in, unknown_meaning
+from ._built import DEEPEST_EXPANSION
 from ._expand import expand
 from ._lower_grad import forward_definition, lower_grad_node
 from ._splice import Splicer
 from ._write_safety import WriteGuard
-
-_DEEPEST = 100  # a build rules out cycles, but for those through imported functions
 
 
 def can_lower(node: Node) -> bool:
@@ -48,7 +47,7 @@ def lower_with(
         node, depth = pending.pop()
         if node.function is None or not can_lower(node) or (keep and keep(node)):
             continue
-        if depth > _DEEPEST:
+        if depth > DEEPEST_EXPANSION:
             raise GraphError(f"the expansion of {node._label} reaches itself")
         if node.definition.grad_of:
             change = lower_grad_node(node, splicer)

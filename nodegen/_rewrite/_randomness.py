@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from ..graph import GraphError, Node
 from ..graph._internal import functions_in
-from ._built import expansion_of, new_nodes
-
-_DEEPEST = 100  # an imported function can make an expansion reach itself
+from ._built import DEEPEST_EXPANSION, expansion_of, new_nodes
 
 
 def _expansion_is_random(node: Node, depth: int) -> bool:
@@ -15,7 +13,7 @@ def _expansion_is_random(node: Node, depth: int) -> bool:
         nodes = new_nodes(expansion_of(node))
     except GraphError:
         return True
-    return depth == _DEEPEST or any(is_random(new, depth + 1) for new in nodes)
+    return depth == DEEPEST_EXPANSION or any(is_random(new, depth + 1) for new in nodes)
 
 
 def is_random(node: Node, depth: int = 0) -> bool:

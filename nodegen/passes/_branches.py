@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from ..graph import Constant, Function, Node, NodeValue, SaveNode, execution_order
 from ..graph._internal import (
-    add_constant,
-    claim,
     copy_nodes,
     home,
     local_storage,
@@ -15,7 +13,7 @@ from ..graph._internal import (
     substitute,
     unknown_meaning,
 )
-from ._constants import data_of
+from ._constants import data_of, new_constant
 from ._foldable import any_written
 
 
@@ -39,10 +37,7 @@ def _hoisted_constants(body: Function, to: Function) -> dict[NodeValue, NodeValu
     values = {}
     for old in local_storage(body):
         assert isinstance(old, Constant)
-        new = Constant(old.name, data_of(old))
-        add_constant(to, new)
-        claim(new)
-        values[old.result] = new.result
+        values[old.result] = new_constant(to, old.name, data_of(old)).result
     return values
 
 

@@ -44,6 +44,14 @@ def is_saved(value: NodeValue) -> bool:
     return any(isinstance(use.user, SaveNode) for use in value.uses)
 
 
+def new_constant(function: Function, name: str, payload: Payload) -> Constant:
+    """It belongs to a body, or else to the module, and is saved only if it is read."""
+    constant = Constant(name, payload)
+    add_constant(function, constant)
+    claim(constant)
+    return constant
+
+
 class Pool:
     """Puts constants in the place of values, and makes a small one only once."""
 
@@ -66,9 +74,7 @@ class Pool:
                 key = _small_key(payload)
         constant = self._known.get(key)
         if constant is None:
-            constant = Constant(value.name, payload)
-            add_constant(function, constant)
-            claim(constant)
+            constant = new_constant(function, value.name, payload)
             if key is not None:
                 self._known[key] = constant
         substitute_equal(value, constant.result)
@@ -106,9 +112,7 @@ def _give_own_constant(save: SaveNode, old: Constant) -> None:
         return
     is_cheap = old.result.num_uses == 1 or (byte_size(old.type) or 0) <= FREE
     if is_cheap and data_of(old).is_dense and not is_written(old.result):
-        new = Constant(name, data_of(old))
-        add_constant(function, new)
-        claim(new)
+        new = new_constant(function, name, data_of(old))
         if new.name == name:
             rewire(save, 0, new.result)
 

@@ -8,15 +8,13 @@ from contextlib import suppress
 import numpy
 
 from .._kernels import constant_array, evaluate_reference, fits
-from .._rewrite import Splicer, expansion_of
+from .._rewrite import DEEPEST_EXPANSION, Splicer, expansion_of
 from ..graph import GraphError, Module, Node, NodeValue, TensorType
 from ..graph._internal import Array, provider_for
 from ..graph.helpers import is_constant
 from ._constants import UNREADABLE
 
 Arrays = Sequence[Array | None]
-
-_DEEPEST = 100  # an imported function can make an expansion reach itself
 
 
 class NoValue(Exception):
@@ -77,7 +75,7 @@ def evaluate(node: Node, arrays: Arrays, module: Module, depth: int = 0) -> Arra
 
     A node that fails is left for the run, since its branch may never be taken.
     """
-    if depth < _DEEPEST and not node.bodies:
+    if depth < DEEPEST_EXPANSION and not node.bodies:
         with suppress(GraphError):
             results = _computed(node, arrays, module, depth) or ()
             pairs = list(zip(node.results, results, strict=False))

@@ -32,7 +32,7 @@ def either(a: Type, b: Type) -> Type:
         return type(a)(either(a.element, b.element))
     if not isinstance(a, TensorType) or not isinstance(b, TensorType):
         # ONNX lets the two differ only in their dims.
-        return _without_dims(b if a == unknown() else a)
+        return without_dims(b if a == unknown() else a)
     kind = a.elem_kind or b.elem_kind
     if b.elem_kind not in (kind, None):
         raise GraphError(f"one result cannot be both {a} and {b}")
@@ -42,9 +42,10 @@ def either(a: Type, b: Type) -> Type:
     return tensor(kind, [x if x == y else None for x, y in pairs])
 
 
-def _without_dims(like: Type) -> Type:
+def without_dims(like: Type) -> Type:
+    """The same type, in which no tensor has a known rank."""
     if isinstance(like, SequenceType | OptionalType):
-        return type(like)(_without_dims(like.element))
+        return type(like)(without_dims(like.element))
     if isinstance(like, TensorType):
         return with_dims(like, None)
     return like
@@ -78,7 +79,7 @@ def loop_parameters(initial: Sequence[NodeValue], body: Function) -> list[Type]:
         tensor(kind, [1] * (parameter.result._type.rank == 1))
         for kind, parameter in zip(_COUNTER_KINDS, body.inputs, strict=False)
     ]
-    return counters + [_without_dims(value.type) for value in initial]
+    return counters + [without_dims(value.type) for value in initial]
 
 
 def _stacked(step: Type, axis: int, length: Number | Dim) -> Type:
@@ -94,7 +95,7 @@ def _carried(first: Type, last: Type) -> Type:
     if isinstance(first, TensorType):
         return either(first, last)
     # A sequence gathers elements of any dims, whatever the body declares.
-    return _without_dims(last)
+    return without_dims(last)
 
 
 def looped(initial: Sequence[NodeValue], body: Function) -> list[Type]:

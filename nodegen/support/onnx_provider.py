@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import ClassVar
 
-from ..graph import OptionalType, SequenceType, Type
+from ..graph import Type
 from ..graph._internal import UNKNOWN, Dim, broadcast_dim
 from ..graph.helpers import with_dims
 from ..onnx import _internal
 from ..onnx._internal import Correction, Question
 from .onnx_bodies import flow_of, runs_once
+from .onnx_body_types import without_dims
 from .onnx_folding import chosen_branch, is_folded
 from .onnx_layer_types import is_rank_disputed
 
@@ -153,16 +154,10 @@ def _resize(question: Question, types: list[Type]) -> list[Type]:
     return _open_from(0, types)
 
 
-def _without_dims(type: Type) -> Type:
-    if isinstance(type, SequenceType | OptionalType):
-        return type.__class__(_without_dims(type.element))
-    return with_dims(type, None)
-
-
 def _loop(question: Question, types: list[Type]) -> list[Type]:
     """onnx gives a carried sequence the dims that it has after one iteration."""
     carried = max(len(question.inputs) - 2, 0)
-    return [*map(_without_dims, types[:carried]), *types[carried:]]
+    return [*map(without_dims, types[:carried]), *types[carried:]]
 
 
 def _like_input(question: Question, types: list[Type]) -> list[Type]:
