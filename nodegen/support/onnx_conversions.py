@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from ..graph import GraphError
 from ..onnx._internal import Conversions, Rule, Site
 from . import onnx_downgrades as down
+from . import onnx_rebuilds as rebuilt
 from . import onnx_upgrades as up
 
 _ARITHMETIC = ("Add", "Div", "Mul", "Pow", "Sub")
@@ -131,12 +132,12 @@ _DOWN: dict[tuple[str, int], Rule] = {
     ("Dropout", 12): down.dropout_12,
     **_each(("DequantizeLinear", "QuantizeLinear"), 13, down.quantization_13),
     **_each(("Squeeze", "Unsqueeze"), 13, down.inputs_to_ints("axes")),
-    **_each(_SOFTMAXES, 13, down.softmax_13),
+    **_each(_SOFTMAXES, 13, rebuilt.softmax_13),
     ("ReduceSum", 13): down.reduction_axes,
     ("Resize", 13): down.resize_13,
     ("Split", 13): down.inputs_to_ints("split"),
     ("Reshape", 14): down.reshape_14,
-    ("Shape", 15): down.shape_15,
+    ("Shape", 15): rebuilt.shape_15,
     ("RoiAlign", 16): down.roi_align_16,
     **_each(_REDUCTIONS, 18, down.reduction_axes),
     **_each(
@@ -145,7 +146,7 @@ _DOWN: dict[tuple[str, int], Rule] = {
         down.without_case("reduction", "max", "min"),
     ),
     ("LpPool", 18): down.undilated,
-    ("Split", 18): down.split_18,
+    ("Split", 18): rebuilt.split_18,
     ("AveragePool", 19): down.undilated,
     ("Pad", 19): down.without_case("mode", "wrap"),
     ("Resize", 19): down.without_case(
@@ -153,13 +154,13 @@ _DOWN: dict[tuple[str, int], Rule] = {
     ),
     ("DFT", 20): down.dft_20,
     ("GridSample", 20): down.grid_sample_20,
-    ("GroupNormalization", 21): down.group_normalization_21,
+    ("GroupNormalization", 21): rebuilt.group_normalization_21,
     ("QuantizeLinear", 21): down.quantize_21,
     ("Mod", 28): down.mod_28,
     **_each(("GatherND", "ScatterND"), 29, down.indices_29),
     ("Gemm", 29): down.only_rank(2),
     ("HammingWindow", 29): down.hamming_window_29,
-    ("MeanVarianceNormalization", 29): down.mean_variance_29,
+    ("MeanVarianceNormalization", 29): rebuilt.mean_variance_29,
     ("ScatterElements", 29): down.without_case("reduction", "mean"),
 }
 
