@@ -124,7 +124,9 @@ class MixedRunner:
                 self._fixed[value] = payload_data(payload)
         for input in self._inputs:
             payload = payload_of(input)
-            self._fixed[input.result] = payload and payload_data(payload)
+            self._fixed[input.result] = (
+                None if payload is None else payload_data(payload)
+            )
 
     def _starts(self, feeds: Feeds) -> Iterator[dict[NodeValue, object]]:
         """The data to start from. PyTorch may offer a second layout of the feeds."""
@@ -139,9 +141,8 @@ class MixedRunner:
             constants = [v.node for v in data if isinstance(v.node, Constant)]
             owned = own_tensors(self._function, feeds, constants)
         for tensors in owned:
-            yield data | {
-                v: copied(data[v]) for v in written if v not in tensors
-            } | tensors
+            copies = {v: copied(data[v]) for v in written if v not in tensors}
+            yield data | copies | tensors
 
     def __call__(self, feeds: Feeds) -> list[object]:
         sizes = sizes_in((p.type, feeds.get(p.name)) for p in self._inputs)

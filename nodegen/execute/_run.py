@@ -59,11 +59,10 @@ def _twin(node: Node, clones: Mapping[str, Node]) -> Node:
 def _moved(spot: Spot, clones: Mapping[str, Node]) -> Spot:
     twin = _twin(spot.node, clones)
     if spot.reader is None:
-        value = twin.results[spot.value.index]
-    else:
-        value = twin.inputs[spot.reader.inputs.index(spot.value)]
+        return Spot(twin.results[spot.value.index])
+    value = twin.inputs[spot.reader.inputs.index(spot.value)]
     assert value is not None
-    return Spot(value, spot.reader and twin)
+    return Spot(value, twin)
 
 
 class Watcher:

@@ -185,9 +185,8 @@ class OnnxProvider:
             return ()
         found: dict[str, Type] = {}
         if is_operator and (schema := schema_at(named.op, question.version, domain)):
-            may_object = (domain, named.op) not in self.hasty and _is_sure(
-                question, node
-            )
+            is_hasty = (domain, named.op) in self.hasty
+            may_object = not is_hasty and _is_sure(question, node)
             found = _operator_types(question, schema, may_object)
         elif callee(question.proto) in functions:
             found = call_types(question, functions)

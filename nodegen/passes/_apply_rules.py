@@ -93,9 +93,9 @@ class _Rewriter:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
                     change = Replacement(matched, values, new_nodes(values))
-                    reason = obstacle(change, self.module) or self._crossed_write(
-                        change
-                    )
+                    reason = obstacle(change, self.module)
+                    if reason is None:
+                        reason = self._crossed_write(change)
                     if reason is None and (self.verify or rule.verify):
                         reason = objection(change, self.module)
                     if reason is None:

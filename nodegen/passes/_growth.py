@@ -39,16 +39,17 @@ def _groups(held: Sequence[Node]) -> Iterator[list[Node]]:
     left = set(held)
     seen: set[Node] = set()
     for first in held:
-        group = [] if first in seen else [first]
-        seen.update(group)
+        if first in seen:
+            continue
+        group = [first]
+        seen.add(first)
         for node in group:
             near = [*node.users, *(value.node for value in node._inputs if value)]
             found = {n: None for n in near if n in left}
             found.update(dict.fromkeys(_weights_of(node)))
             group += [n for n in found if n not in seen]
             seen.update(found)
-        if group:
-            yield group
+        yield group
 
 
 def _ends_and_growth(group: Sequence[Node]) -> tuple[list[Node], int]:
@@ -58,7 +59,8 @@ def _ends_and_growth(group: Sequence[Node]) -> tuple[list[Node], int]:
     for node in group:
         is_read_outside = not inside.issuperset(node.users)
         if isinstance(node, Constant):
-            growth -= 0 if is_read_outside else results_size(node) or 0
+            if not is_read_outside:
+                growth -= results_size(node) or 0
         elif is_read_outside:
             ends.append(node)
             growth += results_size(node) or 0
@@ -82,8 +84,9 @@ class Budget:
         room = _LEAST + _SHARE * _weights_size(self._function) - self._spent
         plans = list(map(_ends_and_growth, _groups(held)))
         total = sum(growth for _, growth in plans if FREE < growth <= room)
-        most = FREE
+        most: float = FREE
         if total <= room:
-            most, self._spent = max(room, FREE), self._spent + total  # type: ignore[assignment]
+            most = max(room, FREE)
+            self._spent += total
         chosen = {node for ends, growth in plans if growth <= most for node in ends}
         return [node for node in held if node in chosen]

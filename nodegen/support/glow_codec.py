@@ -61,26 +61,25 @@ def _parts(type: Type | None) -> dict[str, Any]:
     }
 
 
+def _is_expressible(type: Type) -> bool:
+    """Whether Glow has the element kind, and each dim is a number."""
+    if not _parts(type) or type.dims is None:
+        return False
+    return all(isinstance(dim, int) for dim in type.dims)
+
+
 def _is_exact(type: Type | None) -> bool:
     """Whether Glow's attributes, with their fixed dims and 32-bit scale, hold all of it."""
-    if type is None or not _parts(type) or type.dims is None:
+    if type is None or not _is_expressible(type):
         return False
-    is_fixed = all(isinstance(dim, int) for dim in type.dims)
-    return is_fixed and (
-        type.scale is None or type.scale == shortest_float32(type.scale)
-    )
+    return type.scale is None or type.scale == shortest_float32(type.scale)
 
 
 def _type_attributes(prefix: str, types: Sequence[Type | None]) -> dict[str, Any]:
     attributes: dict[str, Any] = {}
     for index, type in enumerate(types):
-        parts = _parts(type)
-        if (
-            type
-            and parts
-            and type.dims is not None
-            and all(isinstance(d, int) for d in type.dims)
-        ):
+        if type is not None and _is_expressible(type):
+            parts = _parts(type)
             parts = {"elemKind": parts["elemKind"], "shape": type.dims, **parts}
             attributes |= {
                 f"{prefix}{index}_{key}": value for key, value in parts.items()
@@ -115,9 +114,8 @@ class GlowCodec(Codec):
         for field in (*definition.inputs, *definition.results):
             if field.variadic and attribute.startswith(field.name):
                 rest = attribute.removeprefix(field.name)
-                if rest in ("", "_Index", "Size") or _TYPE_ATTRIBUTE.fullmatch(
-                    rest[1:]
-                ):
+                is_layout = rest in ("", "_Index", "Size")
+                if is_layout or _TYPE_ATTRIBUTE.fullmatch(rest[1:]):
                     return True
         is_type = _TYPE_ATTRIBUTE.fullmatch(attribute) is not None
         return is_type or super().owns(definition, attribute)

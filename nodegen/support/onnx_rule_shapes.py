@@ -204,9 +204,8 @@ def conv_pads(
         return None
     before = dict(zip(places, amounts, strict=False))
     after = dict(zip(places, amounts[len(places) :], strict=True))
-    if min(amounts, default=0) < 0 or any(
-        s.get(i) for s in (before, after) for i in (0, 1)
-    ):
+    pads_batch_or_channels = any(s.get(i) for s in (before, after) for i in (0, 1))
+    if min(amounts, default=0) < 0 or pads_batch_or_channels:
         return None
     added = [side.get(axis, 0) for side in (before, after) for axis in range(2, rank)]
     return [a + b for a, b in zip(own, added, strict=True)]

@@ -46,7 +46,7 @@ def _upgrade(item: object, state: dict[str, object]) -> None:
     elif isinstance(item, NodeValue):
         # Who gave a type was not recorded.
         type = as_claim(state["_type"])
-        state["_claim"] = type and Declared(type)
+        state["_claim"] = None if type is None else Declared(type)
     elif isinstance(item, Module):
         state["_ledger"] = Ledger(item, has_claims=True)
 

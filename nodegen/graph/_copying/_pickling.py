@@ -37,7 +37,8 @@ def _without_history(item: object) -> State:
     if isinstance(item, NodeValue):
         return {"_claim": lasting_claim(item)}
     if isinstance(item, Node):
-        return {"_derived": None, "_extra": item._extra and item._extra.copy()}
+        extra = None if item._extra is None else item._extra.copy()
+        return {"_derived": None, "_extra": extra}
     if isinstance(item, Module):
         settle_claims(item._ledger)
     return {}

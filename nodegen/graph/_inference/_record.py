@@ -97,7 +97,8 @@ def _unedited_record(node: Node, grounds: Grounds) -> Record:
     facts = complete(evaluation, node, subject, operands, is_changed=False)
     record = Record(facts, grounds.module)
     if not _has_claim(node):
-        record.misfit = evaluation.misfit and fault(evaluation)
+        if evaluation.misfit is not None:
+            record.misfit = fault(evaluation)
         return record
     record.claims = evaluation.claims
     if not may_override(node):

@@ -128,10 +128,9 @@ def _has_absorbed(a: str, b: str) -> bool:
     wide, narrow = _polynomial(a), _polynomial(b)
     if wide is None or narrow is None:
         return False
+    wanted = {narrow, Polynomial.of(1)}
     for factor in wide.factors():
-        if factor.operator == "min" and {narrow, Polynomial.of(1)} <= {
-            *factor.arguments
-        }:
+        if factor.operator == "min" and wanted.issubset(factor.arguments):
             cofactor, rest = wide.split(factor)
             return not rest.terms and never_negative(cofactor - narrow)
     return False

@@ -255,9 +255,9 @@ class GraphReader:
         return names
 
     def _is_outer_storage(self, name: str) -> bool:
-        return self.scope.sees(name) and isinstance(
-            self.scope.value(name).node, Storage
-        )
+        if not self.scope.sees(name):
+            return False
+        return isinstance(self.scope.value(name).node, Storage)
 
     def _unread(self, initializers: list[str]) -> frozenset[str]:
         """Those that no node reads, and those that an annotation needs all the same."""

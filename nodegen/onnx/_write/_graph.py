@@ -85,9 +85,8 @@ class GraphWriter:
     def _is_a_node(self, save: SaveNode) -> bool:
         if residue_of(save, NodeResidue):
             return True
-        return self.context.codec.saves_are_nodes and not _was_declared(
-            save.placeholder
-        )
+        codec = self.context.codec
+        return codec.saves_are_nodes and not _was_declared(save.placeholder)
 
     def _constants(self) -> list[Constant]:
         """A body's own; for the root, those that it reads and those that none ever read."""
