@@ -9,6 +9,7 @@ from .._rewrite import is_random, merge_metadata, must_stay
 from ..graph import Function, Module, Node, SaveNode, execution_order
 from ..graph._internal import (
     Dialect,
+    Regions,
     WriteOrder,
     find_dialects,
     function_of,
@@ -66,11 +67,15 @@ def _is_output(node: Node) -> bool:
 class Twins:
     """Merges the nodes of one function, which it is given in the order of execution.
 
+    A function and its bodies share `memory`, and the outer ones come first.
     With `keeps_outputs`, two outputs stay apart: a file has a node for each anyway.
     """
 
-    def __init__(self, function: Function, keeps_outputs: bool = False) -> None:
-        self._writes, self._keeps_outputs = write_order(function), keeps_outputs
+    def __init__(
+        self, function: Function, memory: Regions, keeps_outputs: bool = False
+    ) -> None:
+        self._writes = write_order(function, memory)
+        self._keeps_outputs = keeps_outputs
         self._originals: dict[Hashable, Node] = {}
         # By class and operands. Such a node needs no key until it gets a rival.
         self._alone: dict[Hashable, Node | None] = {}
@@ -106,14 +111,16 @@ class Twins:
         return True
 
 
-def _merge_within(function: Function) -> int:
-    twins, count = Twins(function), 0
+def _merge_within(function: Function, memory: Regions) -> int:
+    twins, count = Twins(function, memory), 0
     for node in execution_order(function):
         if not twins.is_written(node):
-            count += sum(map(_merge_within, node.bodies)) + twins.merge(node)
+            for body in node.bodies:
+                count += _merge_within(body, memory)
+            count += twins.merge(node)
     return count
 
 
 def merge_duplicates(function: Function | Module) -> int:
     """Replaces each node that equals an earlier one in its graph, and returns how many."""
-    return _merge_within(function_of(function))
+    return _merge_within(function_of(function), Regions())

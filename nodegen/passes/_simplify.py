@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..graph import Function, GraphError, Module, execution_order, nested_functions
-from ..graph._internal import Rule, declared_types_ignored, function_of
+from ..graph._internal import Regions, Rule, declared_types_ignored, function_of
 from ._apply_rules import apply_rules
 from ._constants import merge_constants, tidy_constants
 from ._dead_code import eliminate_dead_code
@@ -26,9 +26,9 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
     return list(filter(None, found))
 
 
-def _sweep(function: Function, folder: Folder) -> int:
+def _sweep(function: Function, folder: Folder, memory: Regions) -> int:
     """A node's inputs are final when it is reached, so its type is derived only once."""
-    twins, sizes = Twins(function, keeps_outputs=True), SameSizes()
+    twins, sizes = Twins(function, memory, keeps_outputs=True), SameSizes()
     return sum(
         folder.fold_literal(node)
         or twins.merge(node)
@@ -41,7 +41,8 @@ def _sweep(function: Function, folder: Folder) -> int:
 def _fold_and_merge(function: Function, folder: Folder) -> int:
     count = eliminate_dead_code(function) + merge_constants(function)
     # A rule may remove the only node that would need an external weight to be read.
-    return count + sum(_sweep(f, folder) for f in folder.functions(reads_files=False))
+    functions, memory = folder.functions(reads_files=False), Regions()
+    return count + sum(_sweep(f, folder, memory) for f in functions)
 
 
 def _apply_rules(function: Function) -> int:

@@ -13,7 +13,7 @@ from computed_kit import assert_same, numbers
 from kit import floats, start
 from nodegen import fx, onnx
 from nodegen.execute import run
-from nodegen.graph import GraphError, OpaqueNode, SaveNode, helpers
+from nodegen.graph import GraphError, Module, OpaqueNode, SaveNode, helpers
 from nodegen.passes import (
     eliminate_dead_code,
     inline,
@@ -365,3 +365,19 @@ def test_a_group_that_reads_only_constants_and_is_not_needed_is_saved():
     model = proto("""g (float[2, 2] x) => (float[2, 2] y) <float[1] w = {1}> {
         unused = Neg(w)  y = Softmax(x) }""")
     assert_runs_when_grouped(model)
+
+
+@pytest.mark.parametrize("merge", [merge_duplicates, simplify])
+def test_twins_in_a_group_stay_apart_if_one_is_written_outside(merge):
+    f = Module().create_function("main")
+    x = f.create_input("x", floats(2, 2))
+    written, kept = f.add(ops.TanhNode(x)), f.add(ops.TanhNode(x))
+    view = f.add(computed_ops.TransposedNode(kept))
+    total = f.add(computed_ops.AddIntoNode(written, x))
+    f.create_save("y", f.add(ops.SubNode(total, view)))
+    feeds = {"x": numbers(2, 2)}
+    expected = run(f, feeds)
+
+    partition(f, all_but("AddInto", "Sub"), group)
+    merge(f)
+    assert_same(run(f, feeds), expected)

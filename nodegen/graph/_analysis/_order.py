@@ -11,6 +11,7 @@ from .._ir._function import Function
 from .._ir._node import Node
 from .._ir._storage import SaveNode
 from .._typesystem._errors import GraphError
+from ._regions import Regions
 from ._writes import WriteOrder, may_write
 
 Edges = Callable[[Node], Iterable[Node]]
@@ -122,14 +123,16 @@ def execution_order(function: Function) -> list[Node]:
     return by_both
 
 
-def write_order(function: Function | None) -> WriteOrder:
+def write_order(
+    function: Function | None, regions: Regions | None = None
+) -> WriteOrder:
     """The hidden edges of `function`. With a cycle, the listed order stands in."""
     if function is None or not may_write(function):
-        return WriteOrder()
+        return WriteOrder((), regions)
     try:
-        return WriteOrder(execution_order(function))
+        return WriteOrder(execution_order(function), regions)
     except GraphError:
-        return WriteOrder(list(function))
+        return WriteOrder(list(function), regions)
 
 
 def _keeps_its_turn(node: Node) -> bool:

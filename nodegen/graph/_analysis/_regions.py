@@ -60,6 +60,10 @@ class Regions:
         self._regions: dict[NodeValue, Region] = {}
         self._written: set[NodeValue] = set()
 
+    def is_empty(self) -> bool:
+        """Whether nothing is written."""
+        return not self._regions
+
     def of(self, value: NodeValue) -> Region | None:
         """The region of `value`, if a write can change it."""
         first = region = self._regions.get(value)

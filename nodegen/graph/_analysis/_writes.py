@@ -28,10 +28,15 @@ def written_values(node: Node) -> list[NodeValue]:
 
 
 class WriteOrder:
-    """The hidden edges among `nodes`, taking their order as the intended one."""
+    """The hidden edges among `nodes`, taking their order as the intended one.
 
-    def __init__(self, nodes: Sequence[Node] = ()) -> None:
-        self.regions = Regions()
+    It adds to the `regions` that it is given, whose positions then mean nothing.
+    """
+
+    def __init__(
+        self, nodes: Sequence[Node] = (), regions: Regions | None = None
+    ) -> None:
+        self.regions = Regions() if regions is None else regions
         self.writes_seen: dict[Node, list[Node]] = {}  # the last write to what it reads
         self.reads_ended: dict[Node, list[Node]] = {}  # the reads that precede a write
         self.last_write: dict[Region, Node] = {}
@@ -60,4 +65,4 @@ class WriteOrder:
 
     def is_ever_written(self, values: Iterable[NodeValue | None]) -> bool:
         """Whether some node writes to the memory behind any of `values`."""
-        return bool(self.last_write) and bool(self.regions.of_all(values))
+        return not self.regions.is_empty() and bool(self.regions.of_all(values))
