@@ -16,6 +16,7 @@ from nodegen.execute import run
 from nodegen.graph import GraphError, Module, OpaqueNode, SaveNode, helpers
 from nodegen.passes import (
     eliminate_dead_code,
+    fold_constants,
     inline,
     insert,
     lower,
@@ -380,4 +381,17 @@ def test_twins_in_a_group_stay_apart_if_one_is_written_outside(merge):
 
     partition(f, all_but("AddInto", "Sub"), group)
     merge(f)
+    assert_same(run(f, feeds), expected)
+
+
+@pytest.mark.parametrize("fold", [fold_constants, simplify])
+def test_a_value_of_a_group_is_not_folded_if_it_is_written_outside(fold):
+    module, f, x = start()
+    w = module.create_constant("w", numbers(4))
+    f.create_save("y", f.add(computed_ops.AddIntoNode(f.add(ops.TanhNode(w)), x)))
+    feeds = {"x": numbers(4)}
+    expected = run(f, feeds)
+
+    partition(f, all_but("AddInto"), group)
+    assert fold(f) == 0
     assert_same(run(f, feeds), expected)
