@@ -138,8 +138,7 @@ def _conclude(tally: _Tally, seconds: float) -> None:
         _say(f"{report}\n")
     for why, names in tally.unchecked.items():
         _say(f"No meaning to check, since {why} ({len(names)}):")
-        indent = {"initial_indent": "  ", "subsequent_indent": "  "}
-        _say(textwrap.fill(", ".join(names), _WIDTH, **indent) + "\n")  # type: ignore[arg-type]
+        _say(textwrap.indent(textwrap.fill(", ".join(names), _WIDTH - 2), "  ") + "\n")
     counts = []
     if tally.reports:
         counts.append(f"{counted(len(tally.reports), 'check', ',')} failed")

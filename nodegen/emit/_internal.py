@@ -61,6 +61,6 @@ def create_project(folder: Path) -> None:
 
 def reference(dialect: Dialect) -> str:
     """The dialect's reference, in Markdown."""
-    from . import _reference
+    from . import _markdown
 
-    return _reference.reference(dialect)
+    return _markdown.reference(dialect)

@@ -207,7 +207,7 @@ class Matcher:
         for member in pattern.callee.node.members:
             if isinstance(wanted := pattern.members[member.python_name], EqualTo):
                 self._choose_for(wanted.value)
-                value = code_of(guarded(self._speller.python(wanted.value)).tree)
+                value = self._speller.source(wanted.value)
                 self._miss_if(*not_equal(node, member, wanted, value), node)
 
     def _whole_input(

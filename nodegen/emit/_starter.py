@@ -68,9 +68,10 @@ def create_project(folder: Path) -> None:
         "package": f"{name.removesuffix('_ops')}_ops",
         "requirement": _requirement(),
     }
+    env = environment([])
     with Stage() as stage:
-        for path, name in _FILES.items():
-            template = environment([]).get_template(f"starter/{name}.jinja")
+        for path, stem in _FILES.items():
+            template = env.get_template(f"starter/{stem}.jinja")
             real_path((folder / path).parent).mkdir(parents=True, exist_ok=True)
             stage.path_for(folder / path).write_bytes(template.render(context).encode())
     for build in map(Build, configured_jobs(folder / "pyproject.toml")):

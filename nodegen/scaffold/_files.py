@@ -56,11 +56,7 @@ def _dump(data: object) -> str:
 
 def present(**keys: object) -> Inline:
     """The keys that say something: those that are not None or False."""
-    said = Inline()
-    for key, value in keys.items():
-        if value is not None and value is not False:
-            said[key] = value
-    return said
+    return Inline({k: v for k, v in keys.items() if v is not None and v is not False})
 
 
 def _names_taken_by(name: str, group: str, field: Definition) -> set[str]:

@@ -79,7 +79,8 @@ def _check(
     entries = builder._dialect.lists["uses"]
     dialect = replace(dialect, uses=check_uses(entries, dialect, load_used, report))
     if len(dialect.uses) < len(entries):
-        return dialect  # each name of the missing dialect would be one more error
+        # Each name of the missing dialect would be one more error.
+        return dialect
     gradients = dict(builder._dialect.settings).get("gradients")
     rewrites = RewriteChecker(dialect, checker, report).check(
         drafts["rules"], gradients

@@ -12,6 +12,7 @@ from .._model._member_types import PlainItem, item_type, plain_item
 from .._model._nodes import Enum, Input, Member, Named, Result, UserType
 from .._model._source import Position, Text, did_you_mean, fail, locate
 from .._model._vocabulary import ALL_RUNTIME_NAMES, ELEM_KINDS, RESERVED_FIELDS
+from .._notation._calls import case_named
 from ._annotations import check_annotations
 from ._options import Options
 
@@ -159,9 +160,7 @@ def _item(type: str, value: object, at: Position) -> PlainItem:
 
 
 def _enum_case(enum: Enum, value: object, at: Position) -> Named:
-    for spelling in ("name", "python_name"):
-        for case in enum.cases:
-            if getattr(case, spelling) == value:
-                return case
+    if case := case_named(enum, value):
+        return case
     hint = did_you_mean(value, [case.name for case in enum.cases])
     raise fail(at, f"'{value}' is not a case of {enum.name}{hint}")

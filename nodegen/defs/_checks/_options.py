@@ -104,6 +104,10 @@ class Options:
             return []
         return list(value or ())
 
+    def listed(self, key: str) -> list[Given]:
+        """The items, each with its position."""
+        return [Given(item, locate(item, self.position)) for item in self.items(key)]
+
     def require(self, *keys: str) -> bool:
         missing = [key for key in keys if self.raw(key) is None]
         for key in missing:

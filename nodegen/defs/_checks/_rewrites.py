@@ -12,7 +12,6 @@ from .._model._dialect import (
     GradientFunction,
     ResultGradient,
     Rewrites,
-    Rule,
 )
 from .._model._drafts import Draft, Given
 from .._model._expressions import Body, callees_in
@@ -70,15 +69,11 @@ class RewriteChecker:
         derivatives = {
             n.name: found for n in defined if (found := self._derivatives(n))
         }
+        checked = check_rules(rules, self._context, self.report)
         if gradients is None:
-            return Rewrites(expansions, derivatives, self._rules(rules))
-        return Rewrites(
-            expansions,
-            derivatives,
-            self._rules(rules),
-            self._gradients(gradients),
-            self._gradients_since(gradients),
-        )
+            return Rewrites(expansions, derivatives, checked)
+        functions, since = self._gradients(gradients), self._gradients_since(gradients)
+        return Rewrites(expansions, derivatives, checked, functions, since)
 
     def _context(self, node: Node | None = None) -> Context:
         return Context(self.catalog, self.nodes.scope, node)
@@ -133,9 +128,6 @@ class RewriteChecker:
         counts = None if field.variadic else exactly(1)
         body = notation.body(counts, f"the input {field.name}")
         return Derivative(index, body, gradients)
-
-    def _rules(self, drafts: Sequence[Draft]) -> tuple[Rule, ...]:
-        return check_rules(drafts, self._context, self.report)
 
     def _gradients_since(self, given: Given) -> int:
         if not isinstance(given.value, Mapping):

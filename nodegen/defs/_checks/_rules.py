@@ -10,7 +10,7 @@ from .._model import _names
 from .._model._dialect import Rule
 from .._model._drafts import Draft, Given
 from .._model._patterns import NodePattern
-from .._model._source import Report, locate
+from .._model._source import Report
 from .._notation._bodies import Context, Notation
 from .._notation._calls import result_counts
 from .._notation._patterns import check_pattern
@@ -46,15 +46,11 @@ def check_rules(
     return tuple(rules)
 
 
-def _listed(options: Options, key: str) -> list[Given]:
-    return [Given(text, locate(text, options.position)) for text in options.items(key)]
-
-
 def _alternatives(
     options: Options, new_context: Callable[[], Context]
 ) -> list[_Alternative]:
     """There are none unless every pattern is right."""
-    sources = _listed(options, "match")
+    sources = options.listed("match")
     if options.raw("match") in ([], ()):
         options.report.error(options.position, f"'{options.name}' needs a 'match'")
     found = []
@@ -91,7 +87,7 @@ def _rule(options: Options, alternatives: Sequence[_Alternative]) -> Rule | None
     for index, (source, pattern, context) in enumerate(alternatives):
         context.unbound = dict.fromkeys(bound - context.names.keys(), source.position)
         conditions = []
-        for condition in _listed(options, "where"):
+        for condition in options.listed("where"):
             with options.report.collecting():
                 conditions.append(Notation(condition, context).condition())
         root = pattern.callee.node

@@ -91,10 +91,8 @@ def _places(node: Node, checker: NodeChecker) -> dict[str, Position]:
     names = _field_names([node])
     places: dict[str, Position] = {}
     for owner in reversed(list(node.lineage())):
-        given, lists = (
-            checker.options[owner.name].given,
-            checker.drafts[owner.name].lists,
-        )
+        given = checker.options[owner.name].given
+        lists = checker.drafts[owner.name].lists
         places |= {key: setting.position for key, setting in given.items()}
         for draft in lists["derivative"]:
             places[f"derivative.{names.get(draft.name)}"] = draft.position
@@ -150,8 +148,8 @@ def rule_trials(
     own_names = [_pattern_names(*alternative) for alternative in alternatives]
     names = {name: name for own in own_names for name in own}
     examples = [
-        _example(Given(item, locate(item, options.position)), names, "variable", report)
-        for item in options.items("examples")
+        _example(given, names, "variable", report)
+        for given in options.listed("examples")
     ]
     places = {key: setting.position for key, setting in options.given.items()}
     return [

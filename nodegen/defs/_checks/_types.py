@@ -8,7 +8,7 @@ from ..._spec import MEMBER_ROWS
 from .._model import _names
 from .._model._drafts import Draft, Given
 from .._model._nodes import Enum, Named, UserType
-from .._model._source import Position, Report, locate
+from .._model._source import Position, Report
 from ._options import Namespace, Options, by_name
 
 FUSED_ACTIVATION = "FusedActivation"
@@ -32,9 +32,7 @@ def enum_cases(cases: Sequence[Given], report: Report) -> tuple[Named, ...]:
 
 
 def _enum(options: Options) -> Enum:
-    cases = [
-        Given(case, locate(case, options.position)) for case in options.items("cases")
-    ]
+    cases = options.listed("cases")
     if not cases:
         options.report.error(options.position, f"the enum '{options.name}' has no case")
     return Enum(

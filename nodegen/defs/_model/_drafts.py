@@ -61,9 +61,7 @@ class Cursor:
         if self.in_yaml is not None:
             return self.in_yaml
         frame = sys._getframe()
-        while frame.f_back is not None and frame.f_code.co_filename.startswith(
-            _PACKAGE
-        ):
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
             frame = frame.f_back
         return Position(Source(frame.f_code.co_filename, ""), frame.f_lineno)
 

@@ -99,10 +99,8 @@ class _PatternChecker:
         """`tree`, if it calls one of these forms, and the dialect has no such name."""
         match tree:
             case ast.Call(func=ast.Name(id=name)) if name in names:
-                if (
-                    name not in self.context.scope
-                    and name not in self.context.catalog.own
-                ):
+                context = self.context
+                if name not in context.scope and name not in context.catalog.own:
                     return tree
         return None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +16,11 @@ from ._linked_folders import own_sources
 from ._node_builder import NodeBuilder
 from ._shapes import INVALID
 
-
-def _add_member(
-    node: NodeBuilder, name: str, type: str | None = None, **options: Any
-) -> None:
-    node.add_member(type, name, **options)
-
-
-def _add_result(
-    node: NodeBuilder, name: str, type: str | None = None, **options: Any
-) -> None:
-    node.add_result(type, name, **options)
-
-
+# The checks report a member that has no type.
 _FIELD_CALLS: dict[str, Callable[..., object]] = {
     "inputs": NodeBuilder.add_input,
-    "members": _add_member,
-    "results": _add_result,
+    "members": partial(NodeBuilder.add_member, type=None),
+    "results": partial(NodeBuilder.add_result, type=None),
 }
 _ITEM_CALLS: dict[str, Callable[..., object]] = {
     "modes": NodeBuilder.add_enum_case,
@@ -148,7 +137,7 @@ def _load_node(node: NodeBuilder, keys: dict[Text, Any]) -> None:
         if key in _FIELD_CALLS:
             for name, options in value:
                 if not name.was_split:
-                    _FIELD_CALLS[key](node, name, **options)
+                    _FIELD_CALLS[key](node, name=name, **options)
         elif key in _ITEM_CALLS:
             for item in value:
                 _ITEM_CALLS[key](node, item)
