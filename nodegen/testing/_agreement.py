@@ -11,7 +11,14 @@ import numpy
 from .._spec import is_real
 from ..graph import ElemKind
 from ..graph._internal import Array, elem_kind_of
-from ._instances import Instance, Tensor, map_tensors, parts, tensors, widened
+from ._instances import (
+    Instance,
+    Tensor,
+    data_tensors,
+    map_tensors,
+    parts,
+    widened,
+)
 from ._outcomes import Mistake, Unfit
 from ._worker import Outputs
 
@@ -138,7 +145,7 @@ def _other_pair(
 
 
 def _float_data(instance: Instance) -> list[Tensor]:
-    return [t for t in tensors(instance) if is_float(t.array) and not t.is_index]
+    return [tensor for tensor in data_tensors(instance) if is_float(tensor.array)]
 
 
 def _ulp(array: Array) -> float:

@@ -19,6 +19,7 @@ from ._instances import (
     labelled,
     map_tensors,
     parts,
+    with_part,
     with_tensor,
     without_labels,
 )
@@ -47,7 +48,9 @@ def _with_empty_axes(instance: Instance) -> Iterator[Instance]:
 def _broadcasts(instance: Instance) -> Iterator[Instance]:
     """With each tensor in turn of size 1 along an axis, which the graph may not know."""
     data = data_tensors(instance)
-    for tensor in data if len(data) > 1 else ():
+    if len(data) < 2:
+        return
+    for tensor in data:
         axes = [axis for axis, size in enumerate(tensor.array.shape) if size > 1]
         if axes:
             thin = tensor.holding(tensor.array.take([0], axes[-1]))
@@ -66,15 +69,10 @@ def _with_other_constants(instance: Instance) -> Iterator[Instance]:
     data = data_tensors(instance)
     length = max((t.array.shape[-1] for t in data if t.array.ndim), default=2)
     for tensor in data:
-        if (
-            tensor.is_constant
-            and tensor.array.size == 1
-            and tensor.array.dtype.kind in "iuf"
-        ):
-            row = tensor.array.ravel() + numpy.arange(max(length, 2))
-            yield with_tensor(
-                instance, tensor, tensor.holding(row.astype(tensor.array.dtype))
-            )
+        array = tensor.array
+        if tensor.is_constant and array.size == 1 and array.dtype.kind in "iuf":
+            row = array.ravel() + numpy.arange(max(length, 2))
+            yield with_tensor(instance, tensor, tensor.holding(row.astype(array.dtype)))
 
 
 def _with_zeros(subject: Subject, instance: Instance) -> Iterator[Instance]:
@@ -88,9 +86,8 @@ def _with_zeros(subject: Subject, instance: Instance) -> Iterator[Instance]:
                 array.flat[at] = 0
                 yield {**instance, name: value.holding(array)}
         elif is_list(value):
-            sizes = parts(value)
-            for at in range(min(len(sizes), 4)):
-                yield {**instance, name: (*sizes[:at], 0, *sizes[at + 1 :])}
+            for at in range(min(len(parts(value)), 4)):
+                yield with_part(instance, name, at, 0)
 
 
 def _with_no_count(subject: Subject, instance: Instance) -> Iterator[Instance]:

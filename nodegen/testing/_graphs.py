@@ -39,6 +39,7 @@ from ._instances import (
 from ._outcomes import Refused, Unfit, Unsupported
 from ._subjects import Made, Slot, Source, Step, Subject
 from ._trees import evaluate
+from ._worker import TOO_LARGE
 
 # No result of an instance that is run has more.
 _MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
@@ -235,7 +236,7 @@ def check_node(node: Node) -> None:
         raise Refused(reason(error)) from None
     for value in filter(None, node.results):
         if (size_of(value) or 0) > _MOST_ELEMENTS or len(value.dims or ()) > _MOST_DIMS:
-            raise Unfit("a result would be too large")
+            raise Unfit(TOO_LARGE)
 
 
 def build(subject: Subject, instance: Instance, verifies: bool = True) -> Graph:

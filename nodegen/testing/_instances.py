@@ -123,6 +123,13 @@ def with_tensor(instance: Instance, old: Tensor, new: Tensor) -> Instance:
     return map_tensors(instance, lambda tensor: new if tensor is old else tensor)
 
 
+def with_part(instance: Instance, name: str, at: int, new: object) -> Instance:
+    """The instance with `new` for one of the `parts` of a slot."""
+    items = list(parts(instance[name]))
+    items[at] = new
+    return {**instance, name: tuple(items) if is_list(instance[name]) else new}
+
+
 def without_labels(instance: Instance) -> Instance:
     """Every dim is its size."""
     return map_tensors(instance, lambda tensor: replace(tensor, labels=None))
@@ -157,7 +164,7 @@ def has_labels(instance: Instance) -> bool:
 
 def has_empty(instance: Instance) -> bool:
     """Whether some tensor of data has no elements."""
-    return any(t.array.size == 0 and not t.is_index for t in tensors(instance))
+    return any(tensor.array.size == 0 for tensor in data_tensors(instance))
 
 
 def widened(instance: Instance) -> Instance:

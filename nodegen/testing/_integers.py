@@ -100,14 +100,9 @@ def _factors(pool: Pool) -> list[int]:
     sizes, rest = [], prod(lead)
     kept = pool.pick((0, 0, 1, 2))
     for axis in range(pool.pick((0, 1, 1, 2, 2, 3))):
-        divisors = [n for n in range(1, min(rest, 64) + 1) if rest % n == 0] or [
-            0,
-            1,
-            2,
-            3,
-        ]
+        divisors = [n for n in range(1, min(rest, 64) + 1) if rest % n == 0]
         is_kept = axis < min(kept, len(lead))
-        sizes.append(lead[axis] if is_kept else pool.pick(divisors))
+        sizes.append(lead[axis] if is_kept else pool.pick(divisors or range(4)))
         rest //= sizes[-1] or 1
     sizes.append(rest)
     if pool.chance(0.6):

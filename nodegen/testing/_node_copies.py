@@ -12,7 +12,7 @@ from ._checks import Check
 from ._engines import Engine
 from ._graphs import build, reason
 from ._instances import Instance
-from ._outcomes import Mistake, Refused
+from ._outcomes import Mistake, Refused, error_rows
 from ._subjects import Subject
 
 
@@ -85,12 +85,10 @@ class CopiesCheck(Check):
             raise
         # A user's type brings its own code.
         except Exception as error:
-            rows = [
-                ("expected", "the same node"),
-                ("got", f"an error: {reason(error)}"),
-            ]
+            rows = error_rows("the same node", reason(error))
             raise Mistake(f"it cannot be {how}", "", instance, rows) from None
-        for part, was, now in changes[:1]:
+        if changes:
+            part, was, now = changes[0]
             rows = [("expected", str(was)), ("got", str(now))]
             raise Mistake(f"its {part} changes when it is {how}", "", instance, rows)
 

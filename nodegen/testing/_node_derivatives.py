@@ -17,11 +17,18 @@ from ._checks import Check, outside_domain, shown
 from ._engines import Engine
 from ._examples import data_text
 from ._graphs import build, feeds_of, fully_known
-from ._instances import Instance, Tensor, has_empty, map_tensors, tensors, widened
+from ._instances import (
+    Instance,
+    Tensor,
+    data_tensors,
+    has_empty,
+    map_tensors,
+    tensors,
+    widened,
+)
 from ._meanings import ByStructure, first_meaning
-from ._node_values import NARROW_IT, is_runtimes_word
-from ._outcomes import Mistake, Refused, Unfit
-from ._promises import has_usual_kinds, is_excused
+from ._outcomes import NARROW_IT, Mistake, Refused, Unfit, error_rows
+from ._promises import has_usual_kinds, is_excused, is_refused_as_empty
 from ._slopes import Slope, Slopes
 from ._subjects import Subject
 from ._worker import Outputs
@@ -82,7 +89,7 @@ class DerivativeCheck(Check):
         self._tolerance = subject.trials.tolerance.get("derivative", 0.0)
 
     def screen(self, instance: Instance) -> None:
-        arrays = [tensor.array for tensor in tensors(instance) if not tensor.is_index]
+        arrays = [tensor.array for tensor in data_tensors(instance)]
         floats = [array for array in arrays if is_float(array)]
         if not floats or any(array.dtype.itemsize < 4 for array in floats):
             raise Unfit("it has no input of float32 or float64")
@@ -102,24 +109,19 @@ class DerivativeCheck(Check):
         return dict(zip(built.targets, arrays, strict=True)), weights
 
     def _refused(self, instance: Instance, refusal: Refused) -> Exception:
-        is_corner = has_empty(instance) and is_runtimes_word(refusal)
+        is_corner = is_refused_as_empty(refusal, instance)
         if self.subject.library.dialect.standard:
             # Types give up where a runtime goes beyond its specification.
             is_corner |= has_empty(instance)
             is_corner |= build(self.subject, fully_known(instance)).has_open_sizes()
         if is_corner or is_excused(refusal, self.subject, instance):
             return refusal
-        rows = [
-            ("expected", "a gradient for each input"),
-            ("got", f"an error: {refusal}"),
-        ]
+        rows = error_rows("a gradient for each input", refusal)
         return Mistake("its derivative fails", "derivative", instance, rows, NARROW_IT)
 
     def _fits(self, got: float, slope: Slope) -> bool:
-        allowed = 2e-4 + self._tolerance
-        return abs(got - slope.value) <= slope.error + allowed * (
-            0.1 + abs(slope.value)
-        )
+        allowed = (2e-4 + self._tolerance) * (0.1 + abs(slope.value))
+        return abs(got - slope.value) <= slope.error + allowed
 
     def _wrong_element(
         self, slopes: Slopes, name: str, got: Array

@@ -23,11 +23,10 @@ from ..graph._internal import Dim, elem_kind_of, result_field_at, substituted
 from ._checks import Check, shown
 from ._engines import Engine
 from ._graphs import Graph, build, check_node, fully_known
-from ._instances import Instance, named_sizes, tensors, without_labels
+from ._instances import Instance, data_tensors, named_sizes, without_labels
 from ._meanings import ReferenceFailed, first_meaning
 from ._naming import each_dim_named, each_size_named
-from ._node_values import NARROW_IT
-from ._outcomes import Mistake, Refused, Unfit
+from ._outcomes import NARROW_IT, Mistake, Refused, Unfit, error_rows
 from ._promises import has_usual_kinds
 from ._subjects import Subject
 from ._worker import Outputs
@@ -83,7 +82,6 @@ class TypesCheck(Check):
     """With fixed and with named dims. The contents that types follow count too."""
 
     name = "types"
-    feeds = 1
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
@@ -99,13 +97,13 @@ class TypesCheck(Check):
         except ReferenceFailed as failure:
             if not (_is_a_slip(failure) and has_usual_kinds(self.subject, instance)):
                 raise
-            rows = [("expected", "its results"), ("got", f"an error: {failure}")]
+            rows = error_rows("its results", failure)
             summary = "its reference fails"
             raise Mistake(summary, "reference", instance, rows, NARROW_IT) from None
         except Refused as refusal:
             if not _DISPUTED_KIND.search(str(refusal)) or self._definition.expands:
                 raise
-            rows = [("expected", "its results"), ("got", f"an error: {refusal}")]
+            rows = error_rows("its results", refusal)
             summary = "the runtime disputes the element kind of a result"
             raise Mistake(summary, "results", instance, rows) from None
 
@@ -115,7 +113,7 @@ class TypesCheck(Check):
             return False
         if has_usual_kinds(self.subject, instance):
             return False
-        dtypes = {t.array.dtype for t in tensors(instance) if not t.is_index}
+        dtypes = {t.array.dtype for t in data_tensors(instance)}
         return dtypes != {getattr(data, "dtype", None)}
 
     def _mistake(
@@ -166,10 +164,7 @@ class TypesCheck(Check):
         except Refused as refusal:
             if not named_sizes(view):
                 return
-            rows = [
-                ("expected", "a type, as with fixed dims"),
-                ("got", f"an error: {refusal}"),
-            ]
+            rows = error_rows("a type, as with fixed dims", refusal)
             summary = "its type expression fails on named dims"
             raise Mistake(summary, "results", view, rows) from None
         with suppress(Refused):
@@ -183,10 +178,8 @@ class TypesCheck(Check):
         results = self._results(fixed)
         views = list(_views(instance))
         # Where sizes give no number, a formula for them promises nothing either.
-        if build(self.subject, fixed).has_open_sizes():
-            views = (
-                views[:2] if build(self.subject, views[1]).has_open_sizes() else views
-            )
+        if all(build(self.subject, view).has_open_sizes() for view in views[:2]):
+            views = views[:2]
         for view in views:
             self._judge_view(view, results)
         return True

@@ -26,17 +26,10 @@ from ._meanings import (
     first_meaning,
     leaves_its_domain,
 )
-from ._outcomes import Mistake, Refused, Unfit
-from ._promises import has_usual_kinds, is_excused
+from ._outcomes import NARROW_IT, Mistake, Refused, Unfit, error_rows
+from ._promises import has_usual_kinds, is_excused, is_refused_as_empty
 from ._subjects import Subject
 from ._worker import Outputs
-
-NARROW_IT = "If the node is not meant for such an instance, refuse it under `verify`."
-
-
-def is_runtimes_word(refusal: Refused) -> bool:
-    """Whether a runtime refused, and not nodegen's own checks."""
-    return str(refusal).startswith(("onnxruntime", "PyTorch"))
 
 
 def _excuse_kinds(subject: Subject, instance: Instance, difference: Difference) -> None:
@@ -90,10 +83,9 @@ class ExpansionCheck(Comparison):
             results = self._expansion(instance)
             if not has_numbers(results):
                 raise
-            rows = [
-                ("expected", f"{', '.join(map(shown, results))}\t{self.sources[1]}"),
-                ("got", f"an error: {failure}"),
-            ]
+            rows = error_rows(
+                f"{', '.join(map(shown, results))}\t{self.sources[1]}", failure
+            )
             summary = "its reference fails where its expansion does not"
             raise Mistake(summary, "reference", instance, rows, NARROW_IT) from None
 
@@ -101,16 +93,13 @@ class ExpansionCheck(Comparison):
         try:
             return self._expansion(instance)
         except Refused as refusal:
-            is_corner = has_empty(instance) and is_runtimes_word(refusal)
+            is_corner = is_refused_as_empty(refusal, instance)
             if is_corner or is_excused(refusal, self.subject, instance):
                 raise
             if leaves_its_domain(self.subject, instance):
                 raise outside_domain() from None
             expected = ", ".join(map(shown, self.expected(instance)))
-            rows = [
-                ("expected", f"{expected}\t{self.sources[0]}"),
-                ("got", f"an error: {refusal}"),
-            ]
+            rows = error_rows(f"{expected}\t{self.sources[0]}", refusal)
             summary = "its expansion fails where its reference does not"
             raise Mistake(summary, self.key, instance, rows, NARROW_IT) from None
 

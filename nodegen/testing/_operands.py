@@ -126,9 +126,8 @@ def _sketched_kind(pool: Pool, field: InputDef, sketch: Sketch) -> ElemKind:
         return draw_kind(pool, field)
     natural = {"b": ElemKind.BOOL, "i": ElemKind.INT64}.get(sketch.data.dtype.kind)
     allowed = allowed_kinds(field)
-    takes_floats = any(map(is_real, allowed)) and not _INDEX_NAME.search(
-        field.python_name
-    )
+    names_indices = _INDEX_NAME.search(field.python_name)
+    takes_floats = any(map(is_real, allowed)) and not names_indices
     preferred = [*filter(is_real, pool.kinds), ElemKind.FLOAT32, ElemKind.INT64]
     if natural is ElemKind.BOOL or (natural and not takes_floats):
         preferred.insert(0, natural)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from ._instances import Instance
 
+NARROW_IT = "If the node is not meant for such an instance, refuse it under `verify`."
+
 
 class Unfit(Exception):
     """The instance shows nothing: it is not valid, or lies outside a domain."""
@@ -42,3 +44,8 @@ class Mistake(Exception):
     rows: Sequence[tuple[str, str]]
     advice: str = ""
     rests_on_runtime: bool = False
+
+
+def error_rows(expected: str, error: object) -> list[tuple[str, str]]:
+    """The evidence for a mistake that shows as an error."""
+    return [("expected", expected), ("got", f"an error: {error}")]

@@ -111,7 +111,7 @@ class Library:
         # What the definitions import may lie here, or beside them.
         _search_in(Path())
         _search_in(defs.parent)
-        name = self._job and _import_path(self._job.out)
+        name = _import_path(self._job.out) if self._job else None
         _provide_used(self.dialect)
         if self._job and name and _is_up_to_date(self._job):
             return name

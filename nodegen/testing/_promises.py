@@ -6,7 +6,7 @@ import re
 
 from ..graph import ElemKind, InputDef
 from ._graphs import operand_slots
-from ._instances import Instance, Tensor, has_labels, parts, tensors
+from ._instances import Instance, Tensor, has_empty, has_labels, parts, tensors
 from ._outcomes import Refused
 from ._subjects import Subject
 
@@ -51,6 +51,11 @@ def is_about_open_kinds(error: str, subject: Subject, instance: Instance) -> boo
         if isinstance(slot.field, InputDef) and not slot.field.elem_kinds
     )
     return any(dialect and not dialect.standard for dialect in dialects)
+
+
+def is_refused_as_empty(refusal: Refused, instance: Instance) -> bool:
+    """Whether a runtime, and not nodegen's own checks, refused an empty tensor."""
+    return has_empty(instance) and str(refusal).startswith(("onnxruntime", "PyTorch"))
 
 
 def is_excused(refusal: Refused, subject: Subject, instance: Instance) -> bool:

@@ -17,7 +17,14 @@ import numpy
 from ._checks import Check
 from ._data import draw_data
 from ._graphs import build
-from ._instances import Instance, Tensor, data_tensors, is_list, map_tensors, parts
+from ._instances import (
+    Instance,
+    Tensor,
+    data_tensors,
+    map_tensors,
+    parts,
+    with_part,
+)
 from ._integers import is_count
 from ._outcomes import Unfit
 from ._subjects import Subject
@@ -62,12 +69,7 @@ class Grower:
         )
 
     def _with_other_count(self, name: str, at: int, instance: Instance) -> Instance:
-        items = list(parts(instance[name]))
-        items[at] = self.rng.choice((2, 2, 3))
-        changed = {
-            **instance,
-            name: tuple(items) if is_list(instance[name]) else items[0],
-        }
+        changed = with_part(instance, name, at, self.rng.choice((2, 2, 3)))
         return self._with_other_size(changed) if self.rng.random() < 0.7 else changed
 
     def _resized(self, tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -88,7 +90,8 @@ class Grower:
         old = tensor.array.shape[axis]
         new = rng.choice((2, 3, old + 1, old + 2, 2 * old, 2 * old, 4, 8, 12))
         chosen = {tensor: axis}
-        for other in data_tensors(instance) if rng.random() < 0.6 else ():
+        others = data_tensors(instance) if rng.random() < 0.6 else []
+        for other in others:
             alike = [at for at, size in enumerate(other.array.shape) if size == old]
             aligned = axis + other.array.ndim - tensor.array.ndim
             if alike and other is not tensor:

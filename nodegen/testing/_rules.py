@@ -14,11 +14,10 @@ from ._agreement import Difference, is_float
 from ._checks import Comparison, outside_domain, shown
 from ._engines import Engine, Program
 from ._graphs import Graph, build, reason
-from ._instances import Instance, has_empty, tensors
+from ._instances import Instance, tensors
 from ._meanings import ByStructure, Meaning
-from ._node_values import is_runtimes_word
-from ._outcomes import Mistake, Refused, Unfit
-from ._promises import is_about_open_kinds
+from ._outcomes import Mistake, Refused, Unfit, error_rows
+from ._promises import is_about_open_kinds, is_refused_as_empty
 from ._subjects import Subject
 from ._worker import Outputs
 
@@ -106,17 +105,14 @@ class RuleCheck(Comparison):
             try:
                 return self._after(instance)
             except Refused as refusal:
-                if has_empty(instance) and is_runtimes_word(refusal):
+                if is_refused_as_empty(refusal, instance):
                     raise
                 fault = "the rule makes a graph that does not run", str(refusal)
         if is_about_open_kinds(fault[1], self.subject, instance):
             raise Unfit("a node does not say that it takes these element kinds")
         expected = ", ".join(map(shown, self.expected(instance)))
-        rows = [
-            *self.notes(instance),
-            ("expected", f"{expected}\t{self.sources[0]}"),
-            ("got", f"an error: {fault[1]}"),
-        ]
+        rows = self.notes(instance)
+        rows += error_rows(f"{expected}\t{self.sources[0]}", fault[1])
         raise Mistake(fault[0], self.key, instance, rows, self.advice)
 
     def excuse(self, instance: Instance, difference: Difference) -> None:

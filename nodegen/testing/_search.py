@@ -15,9 +15,9 @@ from ._graphs import operand_slots
 from ._instances import (
     Instance,
     Tensor,
+    data_tensors,
     has_labels,
     parts,
-    tensors,
     without_labels,
 )
 from ._outcomes import Unfit
@@ -69,7 +69,7 @@ def traits(instance: Instance) -> set[Hashable]:
         found.update((name, trait) for trait in _value_traits(value))
     choices = [(name, _choice(value)) for name, value in instance.items()]
     found.update(combinations(choices, 2))
-    shapes = [tensor.array.shape for tensor in tensors(instance) if not tensor.is_index]
+    shapes = [tensor.array.shape for tensor in data_tensors(instance)]
     for (i, a), (j, b) in combinations(enumerate(shapes[:4]), 2):
         sizes = zip(a[::-1], b[::-1], strict=False)
         found.update((i, j, x < y, x > y, has_labels(instance)) for x, y in sizes)
@@ -78,7 +78,7 @@ def traits(instance: Instance) -> set[Hashable]:
 
 
 class Search:
-    """`reasons` counts why instances were refused, and `attempts` all that were drawn."""
+    """`reasons` says why instances were refused, and `attempts` counts all draws."""
 
     def __init__(self, check: Check, rng: Random) -> None:
         self._check, self._subject, self._rng = check, check.subject, rng

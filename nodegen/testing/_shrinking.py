@@ -28,6 +28,7 @@ from ._outcomes import Mistake
 from ._subjects import Subject
 
 _MOST_ATTEMPTS = 600
+_MOST_TRIED_SINGLY = 12
 
 
 def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
@@ -164,8 +165,7 @@ def _plainness(number: float) -> tuple[int, float, bool]:
 def _plainer_numbers(number: float) -> list[float]:
     choices = [0, 1, -1, 2, round(number), round(number * 2) / 2, round(number, 1)]
     choices += [float(f"{number:.1g}"), abs(number)]
-    plainer = (n for n in dict.fromkeys(choices) if _plainness(n) < _plainness(number))
-    return list(plainer)
+    return [n for n in dict.fromkeys(choices) if _plainness(n) < _plainness(number)]
 
 
 def _plainer_members(subject: Subject, instance: Instance) -> Iterator[Instance]:
@@ -187,9 +187,13 @@ def _plainer_arrays(array: Array) -> Iterator[Array]:
         candidate = numpy.asarray(whole).astype(array.dtype)
         if cost(candidate) < cost(array):
             yield candidate
-    for index in numpy.ndindex(array.shape) if array.size <= 12 else ():
+    if array.size > _MOST_TRIED_SINGLY:
+        return
+    for index in numpy.ndindex(array.shape):
         old = float(str(array[index]))
-        for number in _plainer_numbers(old) if numpy.isfinite(old) else ():
+        if not numpy.isfinite(old):
+            continue
+        for number in _plainer_numbers(old):
             candidate = array.copy()
             candidate[index] = numpy.array(number).astype(array.dtype)
             if _plainness(float(str(candidate[index]))) < _plainness(old):

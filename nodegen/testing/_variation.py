@@ -22,6 +22,7 @@ from ._instances import (
     map_tensors,
     parts,
     tensors,
+    with_part,
     with_tensor,
     without_labels,
 )
@@ -164,10 +165,10 @@ def _nudge(pool: Pool, subject: Subject, instance: Instance) -> Instance:
         at = pool.pick(range(array.size))
         array.flat[at] = nudged(pool, field, int(array.flat[at]))
         return {**instance, name: value.holding(array)}
-    items = list(parts(value))
-    at = pool.pick([at for at, item in enumerate(items) if type(item) is int])
-    items[at] = nudged(pool, field, int(str(items[at])))
-    return {**instance, name: tuple(items) if is_list(value) else items[0]}
+    at, number = pool.pick(
+        [(i, n) for i, n in enumerate(parts(value)) if type(n) is int]
+    )
+    return with_part(instance, name, at, nudged(pool, field, number))
 
 
 # Each raises IndexError or ValueError if the instance has nothing for it to change.
