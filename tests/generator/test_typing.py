@@ -3,6 +3,8 @@
 import re
 
 from kit import ROOT, python
+from nodegen import NodeBuilder
+from nodegen._spec import FLAGS
 
 PROGRAM = """
 from nodegen.graph import ElemKind, Module, NodeValue, TensorType
@@ -43,3 +45,16 @@ def test_mypy_reports_the_seven_mistakes_and_nothing_else(tmp_path):
     flagged = {int(line) for line in re.findall(r"user\.py:(\d+): error", report)}
     planted = {n for n, line in enumerate(PROGRAM.split("\n"), 1) if "#" in line}
     assert len(planted) == 7 and flagged == planted, report
+
+
+def test_mypy_knows_just_the_flag_methods_that_a_builder_has(tmp_path):
+    calls = [f"Builder().new_node('N').{flag}()" for flag in FLAGS]
+    (tmp_path / "user.py").write_text(
+        "\n".join(["from nodegen import Builder", *calls])
+    )
+    options = ["--strict", "--cache-dir", ROOT / ".mypy_cache"]
+    report = python("-m", "mypy", *options, tmp_path / "user.py", cwd=ROOT).stdout
+    flagged = {int(line) for line in re.findall(r"user\.py:(\d+): error", report)}
+    missing = {n for n, flag in enumerate(FLAGS, 2) if not hasattr(NodeBuilder, flag)}
+    assert missing
+    assert flagged == missing, report

@@ -18,7 +18,11 @@ class _FlagMethod(Protocol):
 
 # Type checkers learn the flags' methods from the table. The end of this file adds them.
 if TYPE_CHECKING:
-    _FlagMethods = Flags[_FlagMethod]
+
+    class _FlagMethods(Flags[_FlagMethod]):
+        side_effects: None  # type: ignore[assignment]
+        extra_results: None  # type: ignore[assignment]
+
 else:
     _FlagMethods = object
 
