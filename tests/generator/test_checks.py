@@ -1,5 +1,7 @@
 """Mistakes in definitions. Most are files in tests/cases/rejected."""
 
+import re
+
 import pytest
 
 from nodegen import Builder, DefinitionError, MemberType
@@ -40,3 +42,8 @@ def test_building_runs_nothing_from_a_definition(defs, tmp_path):
         """
     Builder().load(defs(text)).write(tmp_path / "out")
     assert (tmp_path / "out/nodes.py").exists() and not (tmp_path / "ran").exists()
+
+
+def test_code_that_overflows_the_parser_is_refused_with_a_reason(errors):
+    text = errors(f"nodes: {{N: {{verify: ['{'-' * 20_000}1']}}}}")
+    assert re.search(r"invalid Python: \w", text)

@@ -61,9 +61,8 @@ class Snippet:
                 message += "; write `...` before the members"
             raise fail(self.at(line, column), message) from None
         except (ValueError, RecursionError, MemoryError) as error:
-            raise fail(
-                self.position, f"invalid Python: {error or 'too complex'}"
-            ) from None
+            message = f"invalid Python: {str(error) or 'too complex'}"
+            raise fail(self.position, message) from None
 
     def statements(self) -> list[ast.stmt]:
         with self.syntax_errors():
