@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
@@ -48,7 +49,7 @@ class Imports:
         """
         classes = names & self._class_homes.keys()
         if file in self._node_modules:
-            last = self._block(classes).replace("\n", "  # noqa: E402\n", 1)
+            last = re.sub(r"(?m)^from .*", r"\g<0>  # noqa: E402", self._block(classes))
             return self._block(names - classes), last
         if file == f"{BASES_MODULE}.py" and classes:
             only_typed = "".join(

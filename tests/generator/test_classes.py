@@ -358,3 +358,12 @@ def test_the_median_class_is_short(dialect):
         if isinstance(node, ast.ClassDef)
     ]
     assert statistics.median(lengths) <= 40
+
+
+def test_late_imports_from_several_modules_pass_a_linter(defs, tmp_path):
+    folder = defs("nodes: {A: {methods: 'def others(self): return BNode, CNode'}}")
+    for name in "BC":
+        (folder / f"{name}.yaml").write_text(f"nodes: {{{name}: {{}}}}")
+    Builder("it").load(folder).write(tmp_path / "ops")
+    check = ["check", "--isolated", "--no-cache", "--select", "E402"]
+    python("-m", "ruff", *check, tmp_path / "ops", check=True)
