@@ -6,7 +6,9 @@ import ast
 import copy
 from pathlib import PurePath
 
-from ..defs._internal import Node, Reference, assigned_in, own_parts
+from ..defs._internal import Enum, Node, Reference, assigned_in, own_parts
+from ._expressions import call_of
+from ._guards import ABI_MODULE
 from ._kinds_as_text import KindsAsText
 from ._layout import Group, call, literal
 
@@ -37,7 +39,22 @@ def function(node: Node, reference: Reference) -> str:
     for part in list(ast.walk(tree)):
         if isinstance(part, ast.FunctionDef):
             _annotate(part)
-    return ast.unparse(KindsAsText().visit(tree))
+    return ast.unparse(KindsAsText().visit(_CasesByName(node).visit(tree)))
+
+
+class _CasesByName(ast.NodeTransformer):
+    """Lets mypy accept text beside `self.<enum member>`, as beside the bare name."""
+
+    def __init__(self, node: Node) -> None:
+        self._enums = {m.python_name for m in node.members if isinstance(m.type, Enum)}
+
+    def visit_Attribute(self, read: ast.Attribute) -> ast.AST:
+        match read:
+            case ast.Attribute(ast.Name("self"), name, ast.Load()) if (
+                name in self._enums
+            ):
+                return call_of(f"{ABI_MODULE}.by_name", read)
+        return self.generic_visit(read)
 
 
 def _annotate(function: ast.FunctionDef) -> None:

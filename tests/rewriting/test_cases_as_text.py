@@ -2,9 +2,11 @@
 
 import json
 
+import numpy
 import pytest
 
 from kit import ROOT, python, start
+from nodegen.execute import run
 from nodegen.graph import ElemKind, TensorType, VerificationError
 from nodegen.passes import apply_rules, differentiate, lower
 from nodegen_ops import onnx as ops
@@ -102,10 +104,22 @@ def test_types_expansions_derivatives_and_rules(build, case):
     assert has(differentiate(f, "y", ["x"]), ops.SinNode) == is_on
 
 
+@pytest.mark.parametrize(("case", "factor"), [("Relu", 1), ("Off", 0)])
+def test_a_reference_reads_a_case_through_self(build, case, factor):
+    node = {"inputs": ["X"], "members": {"Act": "Act"}, "results": {"Y": "x.type"}}
+    node["reference"] = 'x * (self.act == "Relu")'
+    own = build(json.dumps({"enums": {"Act": ["Off", "Relu"]}, "nodes": {"N": node}}))
+    _, f, x = start()
+    f.create_save("y", f.add(own.NNode(x, act=own.Act(case))))
+    assert run(f, {"x": numpy.ones(4, "float32")})["y"].tolist() == [factor] * 4
+
+
 def test_mypy_accepts_such_comparisons(build):
     members = {"Act": "Act", "To": "elem_kind", "Text": "str", "Label": "str"}
     node = {"inputs": ["X"], "members": members, "modes": ["Max", "Min"]}
     nodes = {"N": node | {"verify": CONDITIONS}}
+    reference = f"x * all([{', '.join(CONDITIONS[:9])}, self.mode in ('Max',)])"
+    nodes["R"] = node | {"results": {"Y": "x.type"}, "reference": reference}
     checked = json.dumps({"enums": {"Act": ["Off", "LeakyRelu"]}, "nodes": nodes})
     folders = [build(text).__path__[0] for text in (checked, GATE)]
     cache = ROOT / ".mypy_cache"
