@@ -80,6 +80,15 @@ def shipped(folder: str) -> Path:
     return PACKAGE_FOLDER.parent / folder
 
 
+def shipped_dialect(name: str | os.PathLike[str]) -> Path | None:
+    """The definitions that `name` stands for, unless it is a folder that has its own."""
+    is_shipped = str(name) in (path.name for path in shipped("node_defs").iterdir())
+    # A folder of models may well be called `onnx`.
+    if is_shipped and not any(Path(name).rglob("*.y*ml")):
+        return shipped("node_defs") / name
+    return None
+
+
 def _named(files: list[Path], root: Path) -> dict[str, Path]:
     return dict(sorted((file.relative_to(root).as_posix(), file) for file in files))
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from .._files import replace_file
-from .._folders import shipped
+from .._folders import shipped_dialect
 from .._wording import counted
 from ._errors import DIFFERENT, DONE
 from ._parsing import Commands
@@ -107,10 +107,7 @@ def _documented_folders(defs: Path | None) -> list[Path]:
 
     if defs is None:
         return [job.defs for job in configured_jobs(nearest_pyproject(Path()))]
-    shipped_defs = shipped("node_defs") / defs
-    if not defs.exists() and shipped_defs.is_dir():
-        return [shipped_defs]
-    return [defs]
+    return [shipped_dialect(defs) or defs]
 
 
 def _docs(arguments: argparse.Namespace) -> int:

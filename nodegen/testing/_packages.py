@@ -15,7 +15,7 @@ from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
-from .._folders import real_path, shipped
+from .._folders import real_path, shipped, shipped_dialect
 from .._rewrite import default_version
 from ..defs._internal import Dialect, Node, Trials, callees_in
 from ..emit._internal import (
@@ -179,9 +179,6 @@ def libraries(defs: str | PathLike[str] | None) -> list[Library]:
     if defs is None:
         jobs = configured_jobs(nearest_pyproject(Path()))
         return [Library(job.defs, job) for job in jobs]
-    path = Path(defs)
-    is_shipped = str(defs) in (p.name for p in shipped("node_defs").iterdir())
-    # A folder of models may well be called `onnx`.
-    if is_shipped and not any(path.rglob("*.y*ml")):
-        return [Library(shipped("node_defs") / path)]
-    return [Library(path, _job_for(path))]
+    if folder := shipped_dialect(defs):
+        return [Library(folder)]
+    return [Library(Path(defs), _job_for(Path(defs)))]

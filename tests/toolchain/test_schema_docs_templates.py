@@ -99,3 +99,10 @@ def test_templates_override_and_are_owned(defs, tmp_path, capsys):
     ):
         (templates / "x.py.jinja").write_text(text)
         assert main(command) == 2 and expected in capsys.readouterr().err
+
+
+def test_a_folder_of_models_does_not_hide_a_shipped_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "glow").mkdir()
+    assert main(["docs", "glow"]) == 0
+    assert "# The glow dialect" in capsys.readouterr().out
