@@ -18,4 +18,4 @@ def write_twins(folder, is_right):
 
 def mistaken(cases):
     """The case that each planted mistake is for. It is the last of its node or rule."""
-    return list({case.subject: case for case in cases}.values())
+    return list({case._about: case for case in cases}.values())

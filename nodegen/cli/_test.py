@@ -69,10 +69,10 @@ def _say(text: str = "") -> None:
 def _matching(cases: Sequence[Case], name: str) -> list[Case]:
     from ..defs._internal import did_you_mean
 
-    exact = [case for case in cases if name in (case.subject, case.name)]
+    exact = [case for case in cases if name in (case._about, case.name)]
     found = exact or [case for case in cases if name.lower() in case.name.lower()]
     if not found:
-        hint = did_you_mean(name, (case.subject for case in cases))
+        hint = did_you_mean(name, (case._about for case in cases))
         raise ValueError(f"no node, rule or check is called '{name}'{hint}")
     return found
 
@@ -92,13 +92,13 @@ class _Tally:
         """Gives the check's name, with what is to be said of it."""
         if result.report:
             self.reports.append(result.report)
-            return f"{case.check} FAILED"
+            return f"{case._check} FAILED"
         if result.skipped:
             self.unchecked.setdefault(result.skipped, []).append(case.name)
-            return f"{case.check} not checked"
+            return f"{case._check} not checked"
         self.passed += 1
         self.instances += result.instances
-        return case.check
+        return case._check
 
 
 def _run_dialect(library: Library, cases: Sequence[Case], tally: _Tally) -> None:
@@ -108,9 +108,9 @@ def _run_dialect(library: Library, cases: Sequence[Case], tally: _Tally) -> None
     package = library.package_name
     with users_code(f"importing the dialect {dialect.name}"):
         importlib.import_module(package)
-    by_subject = groupby(cases, lambda case: (case.subject, case.is_rule))
+    by_subject = groupby(cases, lambda case: (case._about, case._is_rule))
     subjects = [(name, list(group)) for (name, _), group in by_subject]
-    rules = sum(group[0].is_rule for _, group in subjects)
+    rules = sum(group[0]._is_rule for _, group in subjects)
     nodes = counted(len(subjects) - rules, "node", ",")
     _say(f"{dialect.name}: {nodes} and {counted(rules, 'rule', ',')}")
     width = max(len(name) for name, _ in subjects)

@@ -46,11 +46,11 @@ class Case:
         self, library: Library, item: Node | Rule, kind: type[Check], number: int = 1
     ) -> None:
         self._library, self._item, self._kind = library, item, kind
-        self.subject, self.is_rule = item.name, isinstance(item, Rule)
+        self._about, self._is_rule = item.name, isinstance(item, Rule)
         # Each alternative of a rule's pattern is a case.
-        self.check = kind.name if number == 1 else f"{kind.name}_{number}"
+        self._check = kind.name if number == 1 else f"{kind.name}_{number}"
         # pytest takes a parameter's id from `__name__`.
-        self.name = self.__name__ = f"{item.name}.{self.check}"
+        self.name = self.__name__ = f"{item.name}.{self._check}"
 
     def __repr__(self) -> str:
         return self.name
@@ -72,7 +72,7 @@ class Case:
         try:
             findings = run_trials(self._kind, subject, seed, trials)
         except ImportError as error:
-            report = missing_report(name, subject.trials, self.check, error)
+            report = missing_report(name, subject.trials, self._check, error)
             raise Failure(report) from None
         if findings.mistake is not None:
             raise Failure(mistake_report(subject, findings.mistake))
@@ -84,7 +84,7 @@ class Case:
             raise SkipTest("the runtime has no kernel for it")
         reasons, template = findings.commonest_reasons(), _template(subject)
         raise Failure(
-            untried_report(name, subject.trials, self.check, reasons, template)
+            untried_report(name, subject.trials, self._check, reasons, template)
         )
 
 

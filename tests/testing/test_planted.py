@@ -24,7 +24,7 @@ def right(tmp_path_factory):
 @pytest.fixture(scope="module")
 def wrong(tmp_path_factory):
     folder = write_twins(tmp_path_factory.mktemp("wrong") / "defs", False)
-    return {case.subject: case for case in mistaken(testing.cases(folder))}
+    return {case._about: case for case in mistaken(testing.cases(folder))}
 
 
 def report_of(case, **options):
@@ -55,7 +55,7 @@ def test_the_mistake_is_caught(wrong, name):
 
 @pytest.mark.parametrize("name", sorted(NAMES))
 def test_the_right_twin_passes(right, name):
-    counts = [case.run(seed=1, trials=3) for case in right if case.subject == name]
+    counts = [case.run(seed=1, trials=3) for case in right if case._about == name]
     assert counts
     assert all(counts)
 
@@ -74,6 +74,6 @@ def test_each_printed_example_repeats_its_failure(wrong, tmp_path):
             )
         path.write_text(text)
     for case in mistaken(testing.cases(folder)):
-        if case.subject in names:
+        if case._about in names:
             again = report_of(case, seed=99, trials=1)
-            assert evidence(again) == evidence(reports[case.subject])
+            assert evidence(again) == evidence(reports[case._about])
