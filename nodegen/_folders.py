@@ -82,10 +82,11 @@ def shipped(folder: str) -> Path:
 
 def shipped_dialect(name: str | os.PathLike[str]) -> Path | None:
     """The definitions that `name` stands for, unless it is a folder that has its own."""
-    is_shipped = str(name) in (path.name for path in shipped("node_defs").iterdir())
+    folder = shipped("node_defs") / name
+    is_shipped = str(name).isidentifier() and folder.is_dir()
     # A folder of models may well be called `onnx`.
     if is_shipped and not any(Path(name).rglob("*.y*ml")):
-        return shipped("node_defs") / name
+        return folder
     return None
 
 
