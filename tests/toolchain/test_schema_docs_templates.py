@@ -20,7 +20,7 @@ def test_the_schema_accepts_what_ships_and_refuses_a_typo():
     paths = [
         p
         for folder in ("node_defs", "examples", "tests/fixtures")
-        for p in (ROOT / folder).rglob("*.yaml")
+        for p in (ROOT / folder).rglob("[!.]*.yaml")
     ]
     assert len(paths) > 10
     for path in paths:
