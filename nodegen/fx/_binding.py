@@ -50,6 +50,11 @@ def _bare(name: str) -> str:
     return name.replace("_", "").casefold()
 
 
+def _stem(name: str) -> str:
+    """What an operator's overloads and its in-place form have in common."""
+    return _bare(name.partition(".")[0])
+
+
 def namespace_of(dialect: Dialect) -> str:
     """The dialect's name in `torch.ops`."""
     return "".join(c if c.isalnum() else "_" for c in dialect.name)
@@ -72,15 +77,24 @@ def _names(definition: NodeDef) -> set[tuple[str, str]]:
     return {(_folded(space), _folded(name)) for space in spaces for name in names}
 
 
+def _is_named(definition: NodeDef, schema: Schema) -> bool:
+    return (_folded(schema.domain), _folded(schema.op)) in _names(definition)
+
+
 def namesakes(dialect: Dialect, target: OpOverload) -> list[NodeDef]:
-    """The definitions that may be meant for the operator, the exact ones first."""
+    """The definitions that may be meant for the operator, the closest ones first."""
     schema = schema_of(target)
     exact = dialect.by_wire_name.get((schema.domain, schema.op), [])
     if dialect.standard or schema.domain == "aten":
         return exact
-    folded = _folded(schema.domain), _folded(schema.op)
-    rows = (row for row in dialect.node_defs.values() if row.kind in dialect.importers)
-    return list(dict.fromkeys([*exact, *(r for r in rows if folded in _names(r))]))
+    stem = _folded(schema.domain), _stem(schema.op)
+    alike = [
+        row
+        for row in dialect.node_defs.values()
+        if stem in {(space, _stem(name)) for space, name in _names(row)}
+    ]
+    named = [row for row in alike if _is_named(row, schema)]
+    return list(dict.fromkeys([*exact, *named, *alike]))
 
 
 def is_written_input(definition: NodeDef, result: ResultDef) -> bool:
@@ -134,12 +148,9 @@ def _paired(definition: NodeDef, schema: Schema) -> dict[str, Field]:
     return {name: field for name, field in found.items() if field is not None}
 
 
-def _returned(definition: NodeDef, schema: Schema) -> tuple[int, ...] | None:
-    lists = [result.is_list for result in schema.returns]
-    for indices in (tuple(range(len(definition.results))), own_results(definition)):
-        if [definition.results[index].variadic for index in indices] == lists:
-            return indices
-    return None
+def _returns_fit(definition: NodeDef, schema: Schema, indices: tuple[int, ...]) -> bool:
+    lists = [definition.results[index].variadic for index in indices]
+    return lists == [result.is_list for result in schema.returns]
 
 
 def _holds(field: MemberDef, argument: Argument) -> bool:
@@ -163,8 +174,6 @@ def _field_difference(field: Field, argument: Argument) -> str | None:
         return f"is {argument.member_type}, but {field.name} is an input"
     elif argument.is_list != field.variadic:
         return f"and {field.name} differ in whether they are variadic"
-    elif argument.is_written != field.overwritten:
-        return f"and {field.name} differ in whether they are overwritten"
     return None
 
 
@@ -174,9 +183,34 @@ def _is_exact(definition: NodeDef, schema: Schema) -> bool:
     return is_namesake and fields == {argument.name for argument in schema.arguments}
 
 
-def _differences(definition: NodeDef, target: OpOverload) -> Iterator[str]:
+def _undeclared(binding: Binding) -> Iterator[str]:
+    """What a pass would have to know of, so as not to merge, move or drop a call."""
+    target, definition, fields, returned = binding
     schema = schema_of(target)
-    fields = _paired(definition, schema)
+    if torch.Tag.nondeterministic_seeded in target.tags and not definition.random:
+        yield "it is random, which the definition does not declare"
+    for argument in schema.arguments:
+        field = fields.get(argument.name)
+        if isinstance(field, InputDef) and argument.is_written != field.overwritten:
+            yield (
+                f"its argument '{argument.name}' and {field.name} differ in whether "
+                "they are overwritten"
+            )
+    for index, given in zip(returned, schema.returns, strict=False):
+        result = definition.results[index]
+        source = None if result.aliases is None else definition.inputs[result.aliases]
+        if given.aliases is not None and fields.get(given.aliases) is not source:
+            yield (
+                f"it returns a view of '{given.aliases}', which the `aliases` of "
+                f"{result.name} does not say"
+            )
+
+
+def _differences(binding: Binding) -> Iterator[str]:
+    target, definition, fields, returned = binding
+    schema = schema_of(target)
+    if not _is_named(definition, schema):
+        yield f"that needs `op: {schema.op}` in the definition"
     if has_effects(target) and not definition.side_effects:
         yield "it has side effects, which the definition does not declare"
     for argument in schema.arguments:
@@ -186,33 +220,28 @@ def _differences(definition: NodeDef, target: OpOverload) -> Iterator[str]:
     for field in (*definition.inputs, *definition.members):
         if paired.count(field) != 1:
             yield f"it has {paired.count(field) or 'no'} argument for {field.name}"
-    returned = _returned(definition, schema)
-    if returned is None:
+    if not _returns_fit(definition, schema, returned):
         results = [r.name + "[]" * r.variadic for r in definition.results]
         returns = ["a list" if r.is_list else "a tensor" for r in schema.returns]
         yield f"it returns ({', '.join(returns)}), not ({', '.join(results)})"
-    # The same spelling throughout shows that the definition was written for it.
-    if _is_exact(definition, schema):
-        return
-    for argument in schema.arguments:
-        paired_field = fields.get(argument.name)
-        if paired_field and (reason := _field_difference(paired_field, argument)):
-            yield f"its argument '{argument.name}' {reason}"
-    for index, given in zip(returned or (), schema.returns, strict=False):
-        result = definition.results[index]
-        if given.aliases is not None and result.aliases is None:
-            yield f"it returns a view of '{given.aliases}', but {result.name} has no `aliases`"
+    # The same spelling throughout shows that the types were chosen for it.
+    if not _is_exact(definition, schema):
+        for argument in (a for a in schema.arguments if a.name in fields):
+            if reason := _field_difference(fields[argument.name], argument):
+                yield f"its argument '{argument.name}' {reason}"
+    if definition.dialect is None or not definition.dialect.standard:
+        yield from _undeclared(binding)
 
 
 @cache
 def bind(definition: NodeDef, target: OpOverload) -> Binding | str:
     """Failing that, how the operator differs from the definition."""
-    if differences := list(_differences(definition, target)):
-        return "; ".join(differences)
     schema = schema_of(target)
-    returned = _returned(definition, schema)
-    assert returned is not None
-    return Binding(target, definition, _paired(definition, schema), returned)
+    returned = tuple(range(len(definition.results)))
+    if not _returns_fit(definition, schema, returned):
+        returned = own_results(definition)
+    binding = Binding(target, definition, _paired(definition, schema), returned)
+    return "; ".join(_differences(binding)) or binding
 
 
 def _operators_named_like(definition: NodeDef) -> Iterator[object]:

@@ -90,3 +90,64 @@ def test_registering_leaves_a_users_operator_in_place(build):
     space, _ = program_with("(Tensor x) -> Tensor")
     with pytest.raises(GraphError, match="exists, but the definition lacks"):
         fx.register(build(named % space)).leaky_relu(torch.ones(2))
+
+
+PLAIN = "inputs: [x, z], results: {Y: x.type}"
+PAIR = "f(Tensor x, Tensor z) -> Tensor"
+VIEW = "f(Tensor x, Tensor(a) z) -> Tensor(a)"
+RANDOM = [torch.Tag.nondeterministic_seeded]
+
+
+def loaded_call(build, schema, tags, keys):
+    """The node for a call of a new operator, given a definition named `f`."""
+    space, name = f"mine{next(_numbers)}", schema.partition("(")[0]
+    with torch.library._scoped_library(space, "DEF") as library:
+        library.define(schema, tags=tags)
+        library.impl(
+            name,
+            lambda x, z: z[:] if schema == VIEW else x + z,
+            "CompositeExplicitAutograd",
+        )
+
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                packet = getattr(getattr(torch.ops, space), name.partition(".")[0])
+                return packet(x + 1, x + 2)
+
+        program = torch.export.export(Model(), (torch.ones(2),))
+        package = build(f"dialect: {{domain: {space}}}\nnodes: {{f: {{{keys}}}}}")
+        return fx.load(program, [package]).main.saves[0].input.node
+
+
+@pytest.mark.parametrize(
+    ("schema", "tags", "keys", "message", "right_keys"),
+    [
+        (PAIR.replace("f", "f.Two"), [], PLAIN, "`op: f.Two`", f"{PLAIN}, op: f.Two"),
+        (PAIR.replace("f", "f_"), [], PLAIN, "`op: f_`", f"{PLAIN}, op: f_"),
+        (PAIR, RANDOM, PLAIN, "it is random", f"{PLAIN}, random: true"),
+        (PAIR, [], f"{PLAIN}, serialize: false", "`serialize: false`", PLAIN),
+        (
+            PAIR.replace("Tensor x", "Tensor(a!) x"),
+            [],
+            PLAIN,
+            "whether they are overwritten",
+            f"{PLAIN}, overwrites: [x]",
+        ),
+        *(
+            (
+                VIEW,
+                [],
+                keys,
+                "a view of 'z'",
+                PLAIN.replace("x.type", "{type: x.type, aliases: z}"),
+            )
+            for keys in (PLAIN, PLAIN.replace("x.type", "{type: x.type, aliases: x}"))
+        ),
+    ],
+)
+def test_what_a_definition_leaves_unsaid_is_named(
+    build, schema, tags, keys, message, right_keys
+):
+    with pytest.warns(UserWarning, match=message):
+        assert isinstance(loaded_call(build, schema, tags, keys), OpaqueNode)
+    assert loaded_call(build, schema, tags, right_keys).definition.name == "f"

@@ -180,10 +180,13 @@ def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
     for dialect in dialects:
         for definition in namesakes(dialect, target):
             if (importer := dialect.importers.get(definition.kind)) is None:
-                continue
-            if isinstance(binding := bind(definition, target), Binding):
+                misses.append(
+                    (definition, "it has no importer, as with `serialize: false`")
+                )
+            elif isinstance(binding := bind(definition, target), Binding):
                 return _Row.of(binding, importer)
-            misses.append((definition, binding))
+            else:
+                misses.append((definition, binding))
     if misses:
         _warn_of_near_miss(target, *misses[0])
     return None
