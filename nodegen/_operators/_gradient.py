@@ -8,7 +8,7 @@ import torch
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..fx._internal import own_results
-from ..graph import Function, GraphError, Node, NodeValue
+from ..graph import Function, GraphError, Node, NodeDef, NodeValue
 from ..graph._internal import NotKnown, field_results, home
 from ._forms import Form, Tensors, add_inputs, allow_expansion, example_types
 from ._graphs import Preparations, Runner, Types, on_device_of, runner_for
@@ -22,6 +22,11 @@ class Question(NamedTuple):
 
     form: Form
     wanted: tuple[bool, ...]
+
+    @property
+    def definition(self) -> NodeDef:
+        """That of the node."""
+        return self.form.definition
 
 
 def returned_values(node: Node) -> list[NodeValue | None]:
@@ -78,7 +83,7 @@ _GRADIENTS = Preparations(_prepare)
 
 def needs_results(question: Question, inputs: Types, results: Types) -> bool:
     """Whether the derivative may read the results, which must then be kept."""
-    if not question.form.definition.has_derivative:
+    if not question.definition.has_derivative:
         return False
     try:
         function = gradient_function(question, (*inputs, *results, *results))

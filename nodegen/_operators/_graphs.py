@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy
 import torch
@@ -15,11 +15,18 @@ from torch.utils._pytree import tree_map_only
 from .. import fx
 from ..execute._internal import Program
 from ..fx._internal import target_of, to_numpy, to_tensor
-from ..graph import Function, GraphError, Node, TensorType
+from ..graph import Function, GraphError, Node, NodeDef, TensorType
 from ..graph._internal import Array, Dim, NotKnown, operations
 from ..passes import lower
+from ._own_code import has_own_code
 
-K = TypeVar("K", bound=Hashable)
+
+class _Key(Hashable, Protocol):
+    @property
+    def definition(self) -> NodeDef: ...
+
+
+K = TypeVar("K", bound=_Key)
 T = TypeVar("T")
 Types = tuple[TensorType | None, ...]
 # Takes a function's inputs, and gives its outputs.
@@ -58,7 +65,8 @@ class Preparations(Generic[K, T]):
 
     def _vaguest(self, key: K, types: Types) -> T:
         """Raises the GraphError for the exact types, if none will do."""
-        for tell in _TOLD:
+        needs_all = has_own_code(key.definition.dialect)
+        for tell in _TOLD[-1:] if needs_all else _TOLD:
             told = tuple(t and replace(t, dims=tell(t.dims)) for t in types)
             found = self._attempt(key, told)
             if not isinstance(found, GraphError):

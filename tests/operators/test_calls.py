@@ -232,3 +232,32 @@ def test_a_package_that_is_built_again_takes_its_operators_over(build):
     assert fx.register(build(REBUILT % ("X, Z", 3))).shift(x, x) == 3
     with pytest.raises(GraphError, match="has been defined anew"):
         first.shift(x)
+
+
+OWN_CODE = """
+    dialect: {name: own_%s, uses: [onnx], imports: [own_helpers]}
+    nodes:
+      Flip:
+        inputs: [A, B]
+        results: {Y: a.type}
+        methods: |
+          def is_even(self):
+              return self.a.dims == self.b.dims
+        expand: onnx.Neg(a) if %s else onnx.Identity(a)
+      Outer: {inputs: [A, B], results: {Y: a.type}, expand: "Flip(a, b)"}
+    """
+
+
+@pytest.mark.parametrize(
+    ("name", "condition"),
+    [("method", "self.is_even()"), ("module", "own_helpers.is_even(a, b)")],
+)
+def test_python_of_ones_own_reads_real_sizes(build, tmp_path, name, condition):
+    helpers = "def is_even(a, b):\n    return a.dims == b.dims\n"
+    (tmp_path / "own_helpers.py").write_text(helpers)
+    ops = fx.register(build(OWN_CODE % (name, condition)))
+    for size, sign in [(3, -1), (2, 1)]:
+        x = numbers(3)
+        y = ops.outer(x, numbers(size))
+        assert_close(y, sign * x)
+        assert torch.autograd.grad(y.sum(), x)[0].tolist() == [sign] * 3
