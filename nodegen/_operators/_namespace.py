@@ -23,6 +23,7 @@ from ..fx._internal import (
 )
 from ..graph import GraphError, NodeDef
 from ..graph._internal import Dialect, find_dialects
+from ._autocast import register_autocast
 from ._autograd import Autograd
 from ._fake import fake
 from ._forward import forward
@@ -66,6 +67,7 @@ class _Operator:
         own.register_torch_dispatch(
             FunctionalTensorMode, lambda *call: export_rule(self.definition, *call)
         )
+        register_autocast(own._lib, own._opoverload, lambda: self.definition)
         if not written and own_results(definition):
             autograd = Autograd(lambda: self.definition, name)
             own.register_autograd(

@@ -205,3 +205,23 @@ def test_the_example(tmp_path):
     loss, difference = (float(line.split(": ")[1]) for line in (lines[0], lines[-1]))
     assert loss < 0.05
     assert difference < 1e-5
+
+
+@pytest.mark.parametrize("how", ["eager", "compiled", "exported"])
+def test_autocast_gives_an_operator_float32(ops, how):
+    def code(x):
+        with torch.autocast("cpu"):
+            narrow = x @ torch.eye(4)
+            ops.relu_into(written := narrow.detach().clone())
+            return ops.soft_clip(ops.affine(narrow, x), limit=2.0), written
+
+    model, x = Model(code), torch.randn(3, 4)
+    hidden = model.linear(x)
+    expected = 2 * (hidden.bfloat16() * hidden / 2).tanh(), hidden.bfloat16().relu()
+    if how == "compiled":
+        model = torch.compile(model, backend="aot_eager", fullgraph=True)
+    elif how == "exported":
+        model = torch.export.export(model, (x,)).module()
+    found = model(x)
+    assert_close(found, expected)
+    found[0].sum().backward()
