@@ -39,6 +39,29 @@ def _flat(given: Any) -> list[torch.Tensor | None]:
     return [given]
 
 
+def refuse_gradients(
+    library: torch.library.Library, operator: torch._ops.OpOverload
+) -> None:
+    """Autograd does not see what an operator writes, and would go wrong silently."""
+
+    def kernel(
+        keys: torch.DispatchKeySet, /, *args: object, **kwargs: object
+    ) -> object:
+        tensors = (tensor for tensor in _flat(args) if tensor is not None)
+        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            raise GraphError(
+                f"{operator.name()} has no gradient, since it overwrites an input; "
+                "call it under torch.no_grad()"
+            )
+        with torch._C._AutoDispatchBelowAutograd():
+            below = keys & torch._C._after_autograd_keyset
+            return operator.redispatch(below, *args, **kwargs)
+
+    # `custom_op` has taken the key for all devices, which these go before.
+    for device in ("CPU", "CUDA", "MPS", "XPU"):
+        library.impl(operator, kernel, f"Autograd{device}", with_keyset=True)
+
+
 class Autograd:
     """The backward of one operator. It defines a second operator for that."""
 

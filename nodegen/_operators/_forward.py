@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy
 import torch
+from torch.autograd import forward_ad
 
 from .._kernels import kernel_for_fixed_sizes
 from ..fx._internal import is_written_input, own_results, to_tensor
@@ -177,6 +178,9 @@ def forward(
     definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
 ) -> Any:
     """Computes a call on the CPU. The results go to the device of the first input."""
+    if forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled():
+        # PyTorch would take the tangent to be zero.
+        raise GraphError(f"{definition.name} has no derivative in forward mode")
     tensors, lengths = flattened(definition, args)
     shapes = tuple([None if t is None else (t.dtype, t.shape) for t in tensors])
     results = _kernel(definition, Members(kwargs), tuple(lengths), shapes)(tensors)

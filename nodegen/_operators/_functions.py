@@ -75,18 +75,7 @@ def _signature(binding: Binding) -> inspect.Signature:
     return inspect.Signature(parameters, return_annotation=returns)
 
 
-def _refuse_gradients(name: str, arguments: Sequence[Any]) -> None:
-    """Autograd does not see what such an operator writes, and would go wrong silently."""
-    for argument in arguments:
-        for tensor in argument if isinstance(argument, list | tuple) else [argument]:
-            if tensor is not None and tensor.requires_grad and torch.is_grad_enabled():
-                raise GraphError(
-                    f"{name} has no gradient, since it overwrites an input; "
-                    "call it under torch.no_grad()"
-                )
-
-
-def _source(binding: Binding, is_own: bool) -> str:
+def _source(binding: Binding) -> str:
     """Real parameters make a call quick, and give Python's own errors for a wrong one.
 
     The text holds nothing but identifiers.
@@ -116,8 +105,6 @@ def _source(binding: Binding, is_own: bool) -> str:
     ]
     parameters = ", ".join([*inputs, *["*"] * bool(members), *members])
     lines = [f"def _function({parameters}):"]
-    if definition.overwrites and is_own:
-        lines.append(f"_refuse_gradients(_name, [{', '.join(inputs)}])")
     lines.append(f"{', '.join(returned) or '_'} = _operator({', '.join(arguments)})")
     lines.append(f"return {', '.join(given)}")
     return "\n    ".join(lines)
@@ -131,17 +118,16 @@ def _named(function: Plain, definition: NodeDef, module: str, note: str) -> Plai
     return function
 
 
-def plain_function(binding: Binding, module: str, is_own: bool) -> Plain:
-    """Calls the operator. `is_own` says that nodegen has defined that."""
+def plain_function(binding: Binding, module: str) -> Plain:
+    """Calls the operator."""
     signature, target = _signature(binding), binding.target
     space, name = schema_of(target)[:2]
     scope: dict[str, Any] = {
         "_for_torch": for_torch,
         "_name": f"{space}::{name}",
         "_operator": target,
-        "_refuse_gradients": _refuse_gradients,
     }
-    exec(_source(binding, is_own), scope)
+    exec(_source(binding), scope)
     function: Any = scope["_function"]
     given = [p for p in signature.parameters.values() if p.default is not p.empty]
     function.__defaults__ = tuple(p.default for p in given if p.kind != p.KEYWORD_ONLY)

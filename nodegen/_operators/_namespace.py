@@ -24,7 +24,7 @@ from ..fx._internal import (
 from ..graph import GraphError, NodeDef
 from ..graph._internal import Dialect, find_dialects
 from ._autocast import register_autocast
-from ._autograd import Autograd
+from ._autograd import Autograd, refuse_gradients
 from ._fake import fake
 from ._forward import forward
 from ._functions import Plain, plain_function, refusing_function, retire
@@ -68,7 +68,9 @@ class _Operator:
             FunctionalTensorMode, lambda *call: export_rule(self.definition, *call)
         )
         register_autocast(own._lib, own._opoverload, lambda: self.definition)
-        if not written and own_results(definition):
+        if written:
+            refuse_gradients(own._lib, own._opoverload)
+        elif own_results(definition):
             autograd = Autograd(lambda: self.definition, name)
             own.register_autograd(
                 autograd.backward, setup_context=autograd.setup_context
@@ -107,7 +109,7 @@ def _function(definition: NodeDef, space: str, module: str) -> Plain:
     binding = bind(definition, target)
     if not isinstance(binding, Binding):
         return refusing_function(definition, module, f"{name} exists, but {binding}")
-    function = plain_function(binding, module, is_own)
+    function = plain_function(binding, module)
     if is_own:
         _operators[name].functions.append(function)
     return function

@@ -261,3 +261,21 @@ def test_python_of_ones_own_reads_real_sizes(build, tmp_path, name, condition):
         y = ops.outer(x, numbers(size))
         assert_close(y, sign * x)
         assert torch.autograd.grad(y.sum(), x)[0].tolist() == [sign] * 3
+
+
+def test_a_gradient_that_would_be_wrong_is_refused(ops):
+    x = numbers(3)
+    target = x * 2
+    with pytest.raises(GraphError, match="no gradient, since it overwrites an input"):
+        torch.ops.kernels.relu_into(target)
+    assert_close(target, x * 2)
+    with pytest.raises(GraphError, match="Cube has no derivative in forward mode"):
+        torch.func.jvp(ops.cube, (x.detach(),), (x.detach(),))
+
+
+def test_a_write_under_no_grad_is_noticed_by_autograd(ops):
+    y = numbers(3).exp()
+    with torch.no_grad():
+        ops.relu_into(y)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
