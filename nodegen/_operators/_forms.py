@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import torch
 
-from .._rewrite import expansion_of, new_nodes, version_for
 from ..fx._internal import KINDS, member_from, own_results
 from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue, TensorType
 from ..graph._internal import UNKNOWN, Dim, field_results, items, type_rules
@@ -160,21 +159,3 @@ def _open_results(definition: NodeDef) -> dict[str, Any]:
         for result in results
         if rules[definition.results.index(result)] is None and not result.variadic
     }
-
-
-def _expanded(node: Node) -> Iterator[Node]:
-    for inner in new_nodes(expansion_of(node)):
-        yield inner
-        if inner.definition.expands and type(inner) is not type(node):
-            yield from _expanded(inner)
-
-
-def allow_expansion(node: Node, function: Function) -> None:
-    """Raises the module's opsets to what the node's expansion needs."""
-    if not node.definition.expands:
-        return
-    module = function.module
-    for inner in _expanded(node):
-        row = inner.definition
-        if row.domain is not None and (row.since or 0) > version_for(module, row):
-            module.opsets[row.domain] = row.since or 0

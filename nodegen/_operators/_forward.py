@@ -11,7 +11,7 @@ import torch
 from torch.autograd import forward_ad
 
 from .._kernels import kernel_for_fixed_sizes
-from ..fx._internal import is_written_input, own_results, to_tensor
+from ..fx._internal import allow_expansion, is_written_input, own_results, to_tensor
 from ..graph import Function, GraphError, Node, NodeDef
 from ..graph._internal import (
     aliased,
@@ -24,7 +24,6 @@ from ._forms import (
     Form,
     Members,
     Tensors,
-    allow_expansion,
     as_returned,
     flattened,
     tensor_type,
@@ -48,7 +47,7 @@ def forward_function(form: Form, types: Types) -> Function:
     """It gives the node's results, and then the inputs that it has overwritten."""
     node = form._replace(types=types).build()
     function = home(node)
-    allow_expansion(node, function)
+    allow_expansion(node)
     for index, value in enumerate((*filter(None, node.results), *written_inputs(node))):
         function.create_save(f"output{index}", value)
     return function

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import torch
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
-from ..fx._internal import own_results
+from ..fx._internal import allow_expansion, own_results
 from ..graph import Function, GraphError, Node, NodeDef, NodeValue
 from ..graph._internal import NotKnown, field_results, home
-from ._forms import Form, Tensors, add_inputs, allow_expansion, example_types
+from ._forms import Form, Tensors, add_inputs, example_types
 from ._graphs import Preparations, Runner, Types, on_device_of, runner_for
 
 REDRAWN = "its expansion would draw other random numbers; give it a `derivative`"
@@ -46,7 +46,7 @@ def gradient_function(question: Question, types: Types) -> Function:
     count = len(question.wanted)
     node = question.form._replace(types=types[:count]).build()
     function, returned = home(node), returned_values(node)
-    allow_expansion(node, function)
+    allow_expansion(node)
     results = add_inputs(function, _RESULT, types[count : count + len(returned)])
     grads = add_inputs(function, "grad", types[count + len(returned) :])
     pairs = enumerate(zip(node.inputs, question.wanted, strict=True))

@@ -24,6 +24,7 @@ from ._binding import (
     operator_name,
     own_results,
 )
+from ._opsets import allow_expansion
 from ._residue import held_as
 from ._schema import Argument, Return, find_target, is_operator, schema_of
 from ._tensors import DTYPES, KINDS, to_numpy, to_tensor
@@ -68,6 +69,7 @@ __all__ = [
     "ProgramResidue",
     "Return",
     "Stretch",
+    "allow_expansion",
     "argument_lists",
     "bind",
     "call_with_bodies",

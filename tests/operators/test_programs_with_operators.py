@@ -225,3 +225,15 @@ def test_autocast_gives_an_operator_float32(ops, how):
     found = model(x)
     assert_close(found, expected)
     found[0].sum().backward()
+
+
+def test_a_loaded_program_has_the_opset_that_its_expansions_need(build):
+    ops = fx.register(build("""
+        dialect: {name: newer, uses: [onnx]}
+        nodes:
+          Norm: {inputs: [X, W], results: {Y: x.type}, expand: "onnx.RMSNormalization(x, w)"}
+        """))
+    model, x = Model(lambda x: ops.norm(x, x[0])), torch.randn(3, 4)
+    module = fx.load(torch.export.export(model, (x,)))
+    [y] = run(module, {"x": x}).values()
+    assert_close(torch.from_numpy(y), model(x))

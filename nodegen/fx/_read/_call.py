@@ -60,6 +60,8 @@ class CallReader:
         self._dialects = dialects
         self._literal = literal
         self.types = Types()
+        # The typed ones that are not of a standard dialect.
+        self.custom_nodes: list[Node] = []
         self._rows: dict[OpOverload, _Row | None] = {}
 
     def read(
@@ -78,6 +80,8 @@ class CallReader:
         if isinstance(target, OpOverload) and (row := self._row(target)):
             node = self._typed_node(name, row, args, kwargs, example)
             returned = row.binding.returned
+            if node is not None and _is_custom(node.definition):
+                self.custom_nodes.append(node)
         if node is None:
             node = opaque_node(name, target, args, kwargs, example, self.types)
             if find_target(*wire_name(target)) is not target:
@@ -165,9 +169,13 @@ class CallReader:
         return types
 
 
+def _is_custom(definition: NodeDef) -> bool:
+    return definition.dialect is not None and not definition.dialect.standard
+
+
 def _warn_of_near_miss(target: OpOverload, definition: NodeDef, reason: object) -> None:
     """PyTorch's own operators change between releases, which is no fault of the user's."""
-    if definition.dialect is not None and not definition.dialect.standard:
+    if _is_custom(definition):
         warnings.warn(
             f"{target} is loaded as an opaque node, and not as {definition.class_name}: "
             f"{reason}",

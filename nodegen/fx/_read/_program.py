@@ -38,6 +38,7 @@ from ...graph._internal import (
 from .._binding import REGISTERED
 from .._logging import silenced
 from .._memory import Layout
+from .._opsets import allow_expansions
 from .._residue import (
     BodyResidue,
     CallResidue,
@@ -153,6 +154,7 @@ class _ProgramReader:
         set_residue(self.main, MainResidue(len(self.main.saves), tuple(self._casts)))
         set_provider(self.module, PROVIDER)
         take_as_loaded(self.module)
+        allow_expansions(self.calls.custom_nodes)
         return self.module
 
     def _example_inputs(self) -> dict[NodeValue, torch.Tensor]:
