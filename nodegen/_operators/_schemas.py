@@ -137,6 +137,8 @@ def obstacles(definition: NodeDef) -> Iterator[str]:
         if _member_type(member) is None:
             type = getattr(member.type, "name", member.type)
             yield f"an operator cannot take its member {member.name}, of type {type}"
+        if member.python_name == "keyset":
+            yield "PyTorch uses the keyword 'keyset' itself; give a `python_name`"
     fields = (*definition.inputs, *definition.members)
     for name in (operator_name(definition), *(field.python_name for field in fields)):
         if not name.isascii():

@@ -147,6 +147,7 @@ def test_one_tensor_in_two_places_and_an_unused_result(ops):
     [
         ("meaningless", "neither a `reference` nor an `expand`"),
         ("tabled", "cannot take its member Table, of type tensor"),
+        ("keyed", "PyTorch uses the keyword 'keyset' itself"),
         ("given", "its result Y has no type expression"),
     ],
 )
