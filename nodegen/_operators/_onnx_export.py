@@ -50,13 +50,17 @@ def _attributes(node: Node, attributes: Sequence[AttributeProto]) -> dict[str, A
     return found
 
 
-def _proto(node: Node) -> tuple[NodeProto, int]:
-    """The node as nodegen writes it, and the version of its domain."""
+def _proto(node: Node) -> tuple[NodeProto, int | None]:
+    """The node as nodegen writes it, and the version of its domain.
+
+    That of ONNX's own domain is for the exporter to choose.
+    """
     function = home(node)
     for value in filter(None, node.results):
         function.create_save(f"output{value.index}", value)
     graph, opsets = bare_graph(function)
-    return graph.node[0], opsets[graph.node[0].domain]
+    proto = graph.node[0]
+    return proto, opsets[proto.domain] if proto.domain else None
 
 
 def _custom_node(form: Form, call: SymbolicCall) -> list[torch.Tensor | None]:

@@ -11,7 +11,7 @@ from kit import ROOT, cli, nodegen, opaque_nodes, python
 from nodegen import fx, onnx
 from nodegen.execute import run
 from nodegen.graph import GraphError
-from nodegen.passes import eliminate_dead_code
+from nodegen.passes import eliminate_dead_code, lower
 from partition_kit import stock_run
 
 BATCH = ({0: Dim("batch", min=2)},)
@@ -236,4 +236,20 @@ def test_a_loaded_program_has_the_opset_that_its_expansions_need(build):
     model, x = Model(lambda x: ops.norm(x, x[0])), torch.randn(3, 4)
     module = fx.load(torch.export.export(model, (x,)))
     [y] = run(module, {"x": x}).values()
+    assert_close(torch.from_numpy(y), model(x))
+
+
+def test_a_node_in_onnxs_own_domain_is_exported(build, tmp_path):
+    package = build("""
+        dialect: {name: guest, domain: "", op_prefix: Guest_, uses: [onnx]}
+        nodes:
+          Twice: {inputs: [X], results: {Y: x.type}, expand: "onnx.Add(x, x)"}
+        """)
+    model, x = Model(fx.register(package).twice).eval(), torch.randn(5, 4)
+    to_onnx(model, tmp_path / "model.onnx")
+    module = onnx.load(tmp_path / "model.onnx", [package])
+    assert any(isinstance(node, package.TwiceNode) for node in module.main)
+    lower(module.main)
+    onnx.save(module, tmp_path / "stock.onnx")
+    [y] = stock_run(tmp_path / "stock.onnx", {"x": x.numpy()}).values()
     assert_close(torch.from_numpy(y), model(x))
