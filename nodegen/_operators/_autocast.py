@@ -27,7 +27,7 @@ def _widened(field: InputDef, argument: object) -> object:
 
 
 def register_autocast(
-    library: torch.library.Library,
+    library: Any,
     operator: torch._ops.OpOverload,
     definition: Callable[[], NodeDef],
 ) -> None:

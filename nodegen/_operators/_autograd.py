@@ -39,9 +39,7 @@ def _flat(given: Any) -> list[torch.Tensor | None]:
     return [given]
 
 
-def refuse_gradients(
-    library: torch.library.Library, operator: torch._ops.OpOverload
-) -> None:
+def refuse_gradients(library: Any, operator: Any) -> None:
     """Autograd does not see what an operator writes, and would go wrong silently."""
 
     def kernel(
