@@ -18,6 +18,8 @@ from . import _defs
 
 
 class ArrayFeatureExtractorNode(Node):
+    """Picks the elements at the given indices along the last axis."""
+
     __doc__ = (
         "Picks the elements at the given indices along the last axis.\n"
         "\n"
@@ -47,6 +49,8 @@ class ArrayFeatureExtractorNode(Node):
 
 
 class BinarizerNode(Node):
+    """Gives 1 where an element is above `threshold`, and 0 elsewhere."""
+
     __doc__ = (
         "Gives 1 where an element is above `threshold`, and 0 elsewhere.\n"
         "\n"
@@ -80,6 +84,8 @@ class BinarizerNode(Node):
 
 
 class CastMapNode(Node):
+    """Turns a map with integer keys into a tensor of its values, ordered by key."""
+
     __doc__ = (
         "Turns a map with integer keys into a tensor of its values, ordered by key.\n"
         "\n"
@@ -121,6 +127,8 @@ class CastMapNode(Node):
 
 
 class CategoryMapperNode(Node):
+    """Translates strings to integers, or integers to strings, by two paired lists."""
+
     __doc__ = (
         "Translates strings to integers, or integers to strings, by two paired lists.\n"
         "\n"
@@ -169,6 +177,8 @@ class CategoryMapperNode(Node):
 
 
 class DictVectorizerNode(Node):
+    """Turns a map into a row, with each value at its key's place in a vocabulary."""
+
     __doc__ = (
         "Turns a map into a row, with each value at its key's place in a vocabulary.\n"
         "\n"
@@ -211,6 +221,8 @@ class DictVectorizerNode(Node):
 
 
 class FeatureVectorizerNode(Node):
+    """Joins several feature tensors side by side into one float matrix."""
+
     __doc__ = (
         "Joins several feature tensors side by side into one float matrix.\n"
         "\n"
@@ -244,6 +256,8 @@ class FeatureVectorizerNode(Node):
 
 
 class ImputerNode(Node):
+    """Fills in missing features, which are marked by a chosen value or NaN."""
+
     __doc__ = (
         "Fills in missing features, which are marked by a chosen value or NaN.\n"
         "\n"
@@ -292,6 +306,8 @@ class ImputerNode(Node):
 
 
 class LabelEncoderNode(Node):
+    """Looks each element up in a table of keys and values, with a default."""
+
     __doc__ = (
         "Looks each element up in a table of keys and values, with a default.\n"
         "\n"
@@ -377,6 +393,8 @@ class LabelEncoderNode(Node):
 
 
 class LinearClassifierNode(Node):
+    """Scores each class with a linear model, and gives the best label and the scores."""
+
     __doc__ = (
         "Scores each class with a linear model, and gives the best label and the scores.\n"
         "\n"
@@ -442,6 +460,8 @@ class LinearClassifierNode(Node):
 
 
 class LinearRegressorNode(Node):
+    """Predicts targets as a weighted sum of the features plus an intercept."""
+
     __doc__ = (
         "Predicts targets as a weighted sum of the features plus an intercept.\n"
         "\n"
@@ -490,6 +510,8 @@ class LinearRegressorNode(Node):
 
 
 class NormalizerNode(Node):
+    """Divides each row by its maximum, its L1 norm or its L2 norm."""
+
     __doc__ = (
         "Divides each row by its maximum, its L1 norm or its L2 norm.\n"
         "\n"
@@ -523,6 +545,8 @@ class NormalizerNode(Node):
 
 
 class OneHotEncoderNode(Node):
+    """Turns each category into a vector with a 1 at its place in a given list."""
+
     __doc__ = (
         "Turns each category into a vector with a 1 at its place in a given list.\n"
         "\n"
@@ -568,6 +592,8 @@ class OneHotEncoderNode(Node):
 
 
 class SVMClassifierNode(Node):
+    """Predicts labels and scores with a support vector machine."""
+
     __doc__ = (
         "Predicts labels and scores with a support vector machine.\n"
         "\n"
@@ -658,6 +684,8 @@ class SVMClassifierNode(Node):
 
 
 class SVMRegressorNode(Node):
+    """Predicts a number, or flags outliers, with a support vector machine."""
+
     __doc__ = (
         "Predicts a number, or flags outliers, with a support vector machine.\n"
         "\n"
@@ -722,6 +750,8 @@ class SVMRegressorNode(Node):
 
 
 class ScalerNode(Node):
+    """Computes `(x - offset) * scale` for each feature."""
+
     __doc__ = (
         "Computes `(x - offset) * scale` for each feature.\n"
         "\n"
@@ -761,6 +791,8 @@ class ScalerNode(Node):
 
 
 class TreeEnsembleNode(Node):
+    """Evaluates a set of decision trees, and combines their leaves for each target."""
+
     __doc__ = (
         "Evaluates a set of decision trees, and combines their leaves for each target.\n"
         "\n"
@@ -853,6 +885,8 @@ class TreeEnsembleNode(Node):
 
 
 class TreeEnsembleClassifierNode(Node):
+    """Predicts labels and class scores with a set of decision trees."""
+
     __doc__ = (
         "Predicts labels and class scores with a set of decision trees.\n"
         "\n"
@@ -995,6 +1029,8 @@ class TreeEnsembleClassifierNode(Node):
 
 
 class TreeEnsembleRegressorNode(Node):
+    """Predicts numbers with a set of decision trees."""
+
     __doc__ = (
         "Predicts numbers with a set of decision trees.\n"
         "\n"
@@ -1126,6 +1162,8 @@ class TreeEnsembleRegressorNode(Node):
 
 
 class ZipMapNode(Node):
+    """Pairs each row of scores with the class labels, giving a sequence of maps."""
+
     __doc__ = (
         "Pairs each row of scores with the class labels, giving a sequence of maps.\n"
         "\n"

@@ -10,6 +10,8 @@ from . import _defs
 
 
 class FlexAttentionNode(Node):
+    """Computes attention, with optional bodies that alter its scores and probabilities."""
+
     __doc__ = (
         "Computes attention, with optional bodies that alter its scores and probabilities.\n"
         "\n"

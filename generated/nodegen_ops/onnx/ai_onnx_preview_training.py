@@ -17,6 +17,8 @@ from . import _defs
 
 
 class AdagradNode(Node):
+    """Takes one Adagrad step, giving new weights and sums of squared gradients."""
+
     __doc__ = (
         "Takes one Adagrad step, giving new weights and sums of squared gradients.\n"
         "\n"
@@ -64,6 +66,8 @@ class AdagradNode(Node):
 
 
 class AdamNode(Node):
+    """Takes one Adam step, giving new weights and both running moments."""
+
     __doc__ = (
         "Takes one Adam step, giving new weights and both running moments.\n"
         "\n"
@@ -115,6 +119,8 @@ class AdamNode(Node):
 
 
 class GradientNode(Node):
+    """Differentiates one named value of the graph with respect to others."""
+
     __doc__ = (
         "Differentiates one named value of the graph with respect to others.\n"
         "\n"
@@ -152,6 +158,8 @@ class GradientNode(Node):
 
 
 class MomentumNode(Node):
+    """Takes one step of gradient descent with plain or Nesterov momentum."""
+
     __doc__ = (
         "Takes one step of gradient descent with plain or Nesterov momentum.\n"
         "\n"

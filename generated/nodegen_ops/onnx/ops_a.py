@@ -28,6 +28,8 @@ from . import _defs
 
 
 class AbsNode(Node):
+    """Takes the absolute value of each element."""
+
     __doc__ = (
         "Takes the absolute value of each element.\n"
         "\n"
@@ -69,6 +71,8 @@ class AbsNode(Node):
 
 
 class AcosNode(Node):
+    """Takes the inverse cosine of each element."""
+
     __doc__ = (
         "Takes the inverse cosine of each element.\n"
         "\n"
@@ -99,6 +103,8 @@ class AcosNode(Node):
 
 
 class AcoshNode(Node):
+    """Takes the inverse hyperbolic cosine of each element."""
+
     __doc__ = (
         "Takes the inverse hyperbolic cosine of each element.\n"
         "\n"
@@ -129,6 +135,8 @@ class AcoshNode(Node):
 
 
 class AddNode(Node):
+    """Adds two tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Adds two tensors element by element, with broadcasting.\n"
         "\n"
@@ -164,6 +172,8 @@ class AddNode(Node):
 
 
 class AddV1Node(Node):
+    """Add before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Add before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -219,6 +229,8 @@ class AddV1Node(Node):
 
 
 class AffineGridNode(Node):
+    """Turns a batch of affine matrices into sampling coordinates for GridSample."""
+
     __doc__ = (
         "Turns a batch of affine matrices into sampling coordinates for GridSample.\n"
         "\n"
@@ -255,6 +267,8 @@ class AffineGridNode(Node):
 
 
 class AndNode(Node):
+    """Takes the logical and of two boolean tensors, with broadcasting."""
+
     __doc__ = (
         "Takes the logical and of two boolean tensors, with broadcasting.\n"
         "\n"
@@ -290,6 +304,8 @@ class AndNode(Node):
 
 
 class AndV1Node(Node):
+    """And before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "And before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -337,6 +353,8 @@ class AndV1Node(Node):
 
 
 class ArgMaxNode(Node):
+    """Finds the index of the largest element along an axis."""
+
     __doc__ = (
         "Finds the index of the largest element along an axis.\n"
         "\n"
@@ -383,6 +401,8 @@ class ArgMaxNode(Node):
 
 
 class ArgMinNode(Node):
+    """Finds the index of the smallest element along an axis."""
+
     __doc__ = (
         "Finds the index of the smallest element along an axis.\n"
         "\n"
@@ -429,6 +449,8 @@ class ArgMinNode(Node):
 
 
 class AsinNode(Node):
+    """Takes the inverse sine of each element."""
+
     __doc__ = (
         "Takes the inverse sine of each element.\n"
         "\n"
@@ -459,6 +481,8 @@ class AsinNode(Node):
 
 
 class AsinhNode(Node):
+    """Takes the inverse hyperbolic sine of each element."""
+
     __doc__ = (
         "Takes the inverse hyperbolic sine of each element.\n"
         "\n"
@@ -489,6 +513,8 @@ class AsinhNode(Node):
 
 
 class AtanNode(Node):
+    """Takes the inverse tangent of each element."""
+
     __doc__ = (
         "Takes the inverse tangent of each element.\n"
         "\n"
@@ -519,6 +545,8 @@ class AtanNode(Node):
 
 
 class AtanhNode(Node):
+    """Takes the inverse hyperbolic tangent of each element."""
+
     __doc__ = (
         "Takes the inverse hyperbolic tangent of each element.\n"
         "\n"
@@ -549,6 +577,8 @@ class AtanhNode(Node):
 
 
 class AttentionNode(Node):
+    """Weights values by the softmax of query-key products, with optional mask and cache."""
+
     __doc__ = (
         "Weights values by the softmax of query-key products, with optional mask and cache.\n"
         "\n"
@@ -723,6 +753,8 @@ class AttentionNode(Node):
 
 
 class AveragePoolNode(Node):
+    """Takes the mean of each sliding window over the spatial axes."""
+
     __doc__ = (
         "Takes the mean of each sliding window over the spatial axes.\n"
         "\n"

@@ -21,6 +21,8 @@ from . import _defs
 
 
 class BatchNormalizationNode(Node):
+    """Normalises each channel by a mean and a variance, then scales and shifts it."""
+
     __doc__ = (
         "Normalises each channel by a mean and a variance, then scales and shifts it.\n"
         "\n"
@@ -91,6 +93,8 @@ class BatchNormalizationNode(Node):
 
 
 class BatchNormalizationV1Node(Node):
+    """BatchNormalization before opset 7, where `is_test` chooses inference."""
+
     __doc__ = (
         "BatchNormalization before opset 7, where `is_test` chooses inference.\n"
         "\n"
@@ -177,6 +181,8 @@ class BatchNormalizationV1Node(Node):
 
 
 class BatchNormalizationV7Node(Node):
+    """BatchNormalization in opsets 7 to 13, which trains if it has further results."""
+
     __doc__ = (
         "BatchNormalization in opsets 7 to 13, which trains if it has further results.\n"
         "\n"
@@ -257,6 +263,8 @@ class BatchNormalizationV7Node(Node):
 
 
 class BernoulliNode(Node):
+    """Draws 0 or 1 for each element, which is the probability of a 1."""
+
     __doc__ = (
         "Draws 0 or 1 for each element, which is the probability of a 1.\n"
         "\n"
@@ -301,6 +309,8 @@ class BernoulliNode(Node):
 
 
 class BitCastNode(Node):
+    """Reads each element's bits as another element type of the same width."""
+
     __doc__ = (
         "Reads each element's bits as another element type of the same width.\n"
         "\n"
@@ -334,6 +344,8 @@ class BitCastNode(Node):
 
 
 class BitShiftNode(Node):
+    """Shifts the bits of each integer left or right, with broadcasting."""
+
     __doc__ = (
         "Shifts the bits of each integer left or right, with broadcasting.\n"
         "\n"
@@ -373,6 +385,8 @@ class BitShiftNode(Node):
 
 
 class BitwiseAndNode(Node):
+    """Takes the and of two integer tensors bit by bit, with broadcasting."""
+
     __doc__ = (
         "Takes the and of two integer tensors bit by bit, with broadcasting.\n"
         "\n"
@@ -405,6 +419,8 @@ class BitwiseAndNode(Node):
 
 
 class BitwiseNotNode(Node):
+    """Flips every bit of each integer."""
+
     __doc__ = (
         "Flips every bit of each integer.\n"
         "\n"
@@ -435,6 +451,8 @@ class BitwiseNotNode(Node):
 
 
 class BitwiseOrNode(Node):
+    """Takes the or of two integer tensors bit by bit, with broadcasting."""
+
     __doc__ = (
         "Takes the or of two integer tensors bit by bit, with broadcasting.\n"
         "\n"
@@ -467,6 +485,8 @@ class BitwiseOrNode(Node):
 
 
 class BitwiseXorNode(Node):
+    """Takes the exclusive or of two integer tensors bit by bit, with broadcasting."""
+
     __doc__ = (
         "Takes the exclusive or of two integer tensors bit by bit, with broadcasting.\n"
         "\n"
@@ -499,6 +519,8 @@ class BitwiseXorNode(Node):
 
 
 class BlackmanWindowNode(Node):
+    """Makes a Blackman window of the given length, for signal processing."""
+
     __doc__ = (
         "Makes a Blackman window of the given length, for signal processing.\n"
         "\n"

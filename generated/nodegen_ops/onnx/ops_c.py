@@ -30,6 +30,8 @@ from . import _defs
 
 
 class CastNode(Node):
+    """Converts each element to the element type `to`."""
+
     __doc__ = (
         "Converts each element to the element type `to`.\n"
         "\n"
@@ -77,6 +79,8 @@ class CastNode(Node):
 
 
 class CastLikeNode(Node):
+    """Converts the first input to the element type of the second."""
+
     __doc__ = (
         "Converts the first input to the element type of the second.\n"
         "\n"
@@ -121,6 +125,8 @@ class CastLikeNode(Node):
 
 
 class CastV1Node(Node):
+    """Cast before opset 6, where `to` is the name of a type and not its number."""
+
     __doc__ = (
         "Cast before opset 6, where `to` is the name of a type and not its number.\n"
         "\n"
@@ -157,6 +163,8 @@ class CastV1Node(Node):
 
 
 class CausalConvWithStateNode(Node):
+    """Convolves each channel over its past only, carrying state from call to call."""
+
     __doc__ = (
         "Convolves each channel over its past only, carrying state from call to call.\n"
         "\n"
@@ -208,6 +216,8 @@ class CausalConvWithStateNode(Node):
 
 
 class CeilNode(Node):
+    """Rounds each element up to a whole number."""
+
     __doc__ = (
         "Rounds each element up to a whole number.\n"
         "\n"
@@ -249,6 +259,8 @@ class CeilNode(Node):
 
 
 class CeluNode(Node):
+    """Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`."""
+
     __doc__ = (
         "Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`.\n"
         "\n"
@@ -285,6 +297,8 @@ class CeluNode(Node):
 
 
 class CenterCropPadNode(Node):
+    """Crops or zero-pads a tensor around its centre to the given sizes."""
+
     __doc__ = (
         "Crops or zero-pads a tensor around its centre to the given sizes.\n"
         "\n"
@@ -335,6 +349,8 @@ class CenterCropPadNode(Node):
 
 
 class ClipNode(Node):
+    """Limits each element to the range from `min` to `max`."""
+
     __doc__ = (
         "Limits each element to the range from `min` to `max`.\n"
         "\n"
@@ -378,6 +394,8 @@ class ClipNode(Node):
 
 
 class ClipV1Node(Node):
+    """Clip before opset 6, where the bounds are members that have no defaults."""
+
     __doc__ = (
         "Clip before opset 6, where the bounds are members that have no defaults.\n"
         "\n"
@@ -436,6 +454,8 @@ class ClipV1Node(Node):
 
 
 class ClipV6Node(Node):
+    """Clip in opsets 6 to 10, where the bounds are members and not inputs."""
+
     __doc__ = (
         "Clip in opsets 6 to 10, where the bounds are members and not inputs.\n"
         "\n"
@@ -474,6 +494,8 @@ class ClipV6Node(Node):
 
 
 class Col2ImNode(Node):
+    """Folds columns of sliding blocks back into an image, summing where they overlap."""
+
     __doc__ = (
         "Folds columns of sliding blocks back into an image, summing where they overlap.\n"
         "\n"
@@ -555,6 +577,8 @@ class Col2ImNode(Node):
 
 
 class CompressNode(Node):
+    """Keeps the slices along an axis for which a boolean vector is true."""
+
     __doc__ = (
         "Keeps the slices along an axis for which a boolean vector is true.\n"
         "\n"
@@ -591,6 +615,8 @@ class CompressNode(Node):
 
 
 class ConcatNode(Node):
+    """Joins tensors along an existing axis."""
+
     __doc__ = (
         "Joins tensors along an existing axis.\n"
         "\n"
@@ -628,6 +654,8 @@ class ConcatNode(Node):
 
 
 class ConcatFromSequenceNode(Node):
+    """Joins the tensors of a sequence along an existing axis, or stacks them on a new one."""
+
     __doc__ = (
         "Joins the tensors of a sequence along an existing axis, or stacks them on a new one.\n"
         "\n"
@@ -663,6 +691,8 @@ class ConcatFromSequenceNode(Node):
 
 
 class ConcatV1Node(Node):
+    """Concat before opset 4, where `axis` may be omitted and then means 1."""
+
     __doc__ = (
         "Concat before opset 4, where `axis` may be omitted and then means 1.\n"
         "\n"
@@ -706,6 +736,8 @@ class ConcatV1Node(Node):
 
 
 class ConstantNode(Node):
+    """Gives the fixed value that one of its members holds."""
+
     __doc__ = (
         "Gives the fixed value that one of its members holds.\n"
         "\n"
@@ -766,6 +798,8 @@ class ConstantNode(Node):
 
 
 class ConstantOfShapeNode(Node):
+    """Makes a tensor of the given shape, filled with one value."""
+
     __doc__ = (
         "Makes a tensor of the given shape, filled with one value.\n"
         "\n"
@@ -813,6 +847,8 @@ class ConstantOfShapeNode(Node):
 
 
 class ConstantV1Node(Node):
+    """Constant before opset 11, whose only member is the dense tensor `value`."""
+
     __doc__ = (
         "Constant before opset 11, whose only member is the dense tensor `value`.\n"
         "\n"
@@ -840,6 +876,8 @@ class ConstantV1Node(Node):
 
 
 class ConvNode(Node):
+    """Convolves the input with filters over its spatial axes, and adds an optional bias."""
+
     __doc__ = (
         "Convolves the input with filters over its spatial axes, and adds an optional bias.\n"
         "\n"
@@ -962,6 +1000,8 @@ class ConvNode(Node):
 
 
 class ConvIntegerNode(Node):
+    """Convolves 8-bit integers, less their zero points, into 32-bit sums."""
+
     __doc__ = (
         "Convolves 8-bit integers, less their zero points, into 32-bit sums.\n"
         "\n"
@@ -1092,6 +1132,8 @@ class ConvIntegerNode(Node):
 
 
 class ConvTransposeNode(Node):
+    """Applies the transpose of a convolution, usually to enlarge the spatial axes."""
+
     __doc__ = (
         "Applies the transpose of a convolution, usually to enlarge the spatial axes.\n"
         "\n"
@@ -1236,6 +1278,8 @@ class ConvTransposeNode(Node):
 
 
 class CosNode(Node):
+    """Takes the cosine of each element."""
+
     __doc__ = (
         "Takes the cosine of each element.\n"
         "\n"
@@ -1266,6 +1310,8 @@ class CosNode(Node):
 
 
 class CoshNode(Node):
+    """Takes the hyperbolic cosine of each element."""
+
     __doc__ = (
         "Takes the hyperbolic cosine of each element.\n"
         "\n"
@@ -1296,6 +1342,8 @@ class CoshNode(Node):
 
 
 class CumProdNode(Node):
+    """Gives the running product along an axis."""
+
     __doc__ = (
         "Gives the running product along an axis.\n"
         "\n"
@@ -1337,6 +1385,8 @@ class CumProdNode(Node):
 
 
 class CumSumNode(Node):
+    """Gives the running sum along an axis."""
+
     __doc__ = (
         "Gives the running sum along an axis.\n"
         "\n"

@@ -25,6 +25,8 @@ from . import _defs
 
 
 class DFTNode(Node):
+    """Takes the discrete Fourier transform along an axis, or its inverse."""
+
     __doc__ = (
         "Takes the discrete Fourier transform along an axis, or its inverse.\n"
         "\n"
@@ -70,6 +72,8 @@ class DFTNode(Node):
 
 
 class DFTV17Node(Node):
+    """DFT in opsets 17 to 19, where `axis` is a member and defaults to 1."""
+
     __doc__ = (
         "DFT in opsets 17 to 19, where `axis` is a member and defaults to 1.\n"
         "\n"
@@ -114,6 +118,8 @@ class DFTV17Node(Node):
 
 
 class DeformConvNode(Node):
+    """Convolves with sampling points that are moved by an input of offsets."""
+
     __doc__ = (
         "Convolves with sampling points that are moved by an input of offsets.\n"
         "\n"
@@ -238,6 +244,8 @@ class DeformConvNode(Node):
 
 
 class DepthToSpaceNode(Node):
+    """Moves channels into spatial blocks, which makes an image higher and wider."""
+
     __doc__ = (
         "Moves channels into spatial blocks, which makes an image higher and wider.\n"
         "\n"
@@ -276,6 +284,8 @@ class DepthToSpaceNode(Node):
 
 
 class DequantizeLinearNode(Node):
+    """Turns quantised numbers into floats, as `(x - zero_point) * scale`."""
+
     __doc__ = (
         "Turns quantised numbers into floats, as `(x - zero_point) * scale`.\n"
         "\n"
@@ -333,6 +343,8 @@ class DequantizeLinearNode(Node):
 
 
 class DequantizePackedNode(Node):
+    """Decodes the bytes of a block-quantised tensor, such as a GGUF one, into floats."""
+
     __doc__ = (
         "Decodes the bytes of a block-quantised tensor, such as a GGUF one, into floats.\n"
         "\n"
@@ -374,6 +386,8 @@ class DequantizePackedNode(Node):
 
 
 class DetNode(Node):
+    """Takes the determinant of each square matrix in the last two axes."""
+
     __doc__ = (
         "Takes the determinant of each square matrix in the last two axes.\n"
         "\n"
@@ -401,6 +415,8 @@ class DetNode(Node):
 
 
 class DivNode(Node):
+    """Divides one tensor by another element by element, with broadcasting."""
+
     __doc__ = (
         "Divides one tensor by another element by element, with broadcasting.\n"
         "\n"
@@ -436,6 +452,8 @@ class DivNode(Node):
 
 
 class DivV1Node(Node):
+    """Div before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Div before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -491,6 +509,8 @@ class DivV1Node(Node):
 
 
 class DropoutNode(Node):
+    """In training, zeroes random elements and scales up the rest; otherwise copies."""
+
     __doc__ = (
         "In training, zeroes random elements and scales up the rest; otherwise copies.\n"
         "\n"
@@ -543,6 +563,8 @@ class DropoutNode(Node):
 
 
 class DropoutV1Node(Node):
+    """Dropout before opset 7, where `ratio` and `is_test` are members."""
+
     __doc__ = (
         "Dropout before opset 7, where `ratio` and `is_test` are members.\n"
         "\n"
@@ -595,6 +617,8 @@ class DropoutV1Node(Node):
 
 
 class DropoutV7Node(Node):
+    """Dropout in opsets 7 to 11, with `ratio` as a member and no switch for training."""
+
     __doc__ = (
         "Dropout in opsets 7 to 11, with `ratio` as a member and no switch for training.\n"
         "\n"
@@ -632,6 +656,8 @@ class DropoutV7Node(Node):
 
 
 class DynamicQuantizeLinearNode(Node):
+    """Quantises to uint8, with a scale and zero point found from the data's range."""
+
     __doc__ = (
         "Quantises to uint8, with a scale and zero point found from the data's range.\n"
         "\n"

@@ -27,6 +27,8 @@ from . import _defs
 
 
 class EinsumNode(Node):
+    """Multiplies and sums tensors as an equation in Einstein notation says."""
+
     __doc__ = (
         "Multiplies and sums tensors as an equation in Einstein notation says.\n"
         "\n"
@@ -61,6 +63,8 @@ class EinsumNode(Node):
 
 
 class EluNode(Node):
+    """Keeps positive elements, and maps the others to `alpha * (exp(x) - 1)`."""
+
     __doc__ = (
         "Keeps positive elements, and maps the others to `alpha * (exp(x) - 1)`.\n"
         "\n"
@@ -101,6 +105,8 @@ class EluNode(Node):
 
 
 class EqualNode(Node):
+    """Tests `a == b` element by element, with broadcasting."""
+
     __doc__ = (
         "Tests `a == b` element by element, with broadcasting.\n"
         "\n"
@@ -136,6 +142,8 @@ class EqualNode(Node):
 
 
 class EqualV1Node(Node):
+    """Equal before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Equal before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -183,6 +191,8 @@ class EqualV1Node(Node):
 
 
 class ErfNode(Node):
+    """Applies the Gauss error function to each element."""
+
     __doc__ = (
         "Applies the Gauss error function to each element.\n"
         "\n"
@@ -213,6 +223,8 @@ class ErfNode(Node):
 
 
 class ExpNode(Node):
+    """Raises e to the power of each element."""
+
     __doc__ = (
         "Raises e to the power of each element.\n"
         "\n"
@@ -251,6 +263,8 @@ class ExpNode(Node):
 
 
 class ExpandNode(Node):
+    """Broadcasts a tensor against the given shape."""
+
     __doc__ = (
         "Broadcasts a tensor against the given shape.\n"
         "\n"
@@ -291,6 +305,8 @@ class ExpandNode(Node):
 
 
 class Expm1Node(Node):
+    """Gives `exp(x) - 1` for each element, without losing accuracy near zero."""
+
     __doc__ = (
         "Gives `exp(x) - 1` for each element, without losing accuracy near zero.\n"
         "\n"
@@ -321,6 +337,8 @@ class Expm1Node(Node):
 
 
 class EyeLikeNode(Node):
+    """Makes a matrix of the input's shape, with ones on one diagonal and zeros elsewhere."""
+
     __doc__ = (
         "Makes a matrix of the input's shape, with ones on one diagonal and zeros elsewhere.\n"
         "\n"

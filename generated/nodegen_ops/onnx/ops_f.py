@@ -16,6 +16,8 @@ from . import _defs
 
 
 class FlattenNode(Node):
+    """Reshapes to a matrix, with the axes before `axis` as rows and the rest as columns."""
+
     __doc__ = (
         "Reshapes to a matrix, with the axes before `axis` as rows and the rest as columns.\n"
         "\n"
@@ -55,6 +57,8 @@ class FlattenNode(Node):
 
 
 class FloorNode(Node):
+    """Rounds each element down to a whole number."""
+
     __doc__ = (
         "Rounds each element down to a whole number.\n"
         "\n"

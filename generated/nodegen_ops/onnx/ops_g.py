@@ -26,6 +26,8 @@ from . import _defs
 
 
 class GRUNode(Node):
+    """Runs one layer of gated recurrent units over a sequence."""
+
     __doc__ = (
         "Runs one layer of gated recurrent units over a sequence.\n"
         "\n"
@@ -144,6 +146,8 @@ class GRUNode(Node):
 
 
 class GRUV1Node(Node):
+    """GRU before opset 3, which has no `linear_before_reset`."""
+
     __doc__ = (
         "GRU before opset 3, which has no `linear_before_reset`.\n"
         "\n"
@@ -252,6 +256,8 @@ class GRUV1Node(Node):
 
 
 class GatherNode(Node):
+    """Picks whole slices along an axis by their indices, as `numpy.take` does."""
+
     __doc__ = (
         "Picks whole slices along an axis by their indices, as `numpy.take` does.\n"
         "\n"
@@ -294,6 +300,8 @@ class GatherNode(Node):
 
 
 class GatherElementsNode(Node):
+    """Picks one element along an axis for each index, as `numpy.take_along_axis` does."""
+
     __doc__ = (
         "Picks one element along an axis for each index, as `numpy.take_along_axis` does.\n"
         "\n"
@@ -333,6 +341,8 @@ class GatherElementsNode(Node):
 
 
 class GatherNDNode(Node):
+    """Picks elements or slices by tuples of indices."""
+
     __doc__ = (
         "Picks elements or slices by tuples of indices.\n"
         "\n"
@@ -372,6 +382,8 @@ class GatherNDNode(Node):
 
 
 class GeGLUNode(Node):
+    """Multiplies the Gelu of the first input by the second."""
+
     __doc__ = (
         "Multiplies the Gelu of the first input by the second.\n"
         "\n"
@@ -408,6 +420,8 @@ class GeGLUNode(Node):
 
 
 class GeluNode(Node):
+    """Multiplies each element by the normal distribution's CDF at it, or a tanh estimate."""
+
     __doc__ = (
         "Multiplies each element by the normal distribution's CDF at it, or a tanh estimate.\n"
         "\n"
@@ -444,6 +458,8 @@ class GeluNode(Node):
 
 
 class GemmNode(Node):
+    """Computes `alpha * A @ B + beta * C`, where A and B may be transposed first."""
+
     __doc__ = (
         "Computes `alpha * A @ B + beta * C`, where A and B may be transposed first.\n"
         "\n"
@@ -500,6 +516,8 @@ class GemmNode(Node):
 
 
 class GlobalAveragePoolNode(Node):
+    """Takes the mean of each channel over all spatial axes."""
+
     __doc__ = (
         "Takes the mean of each channel over all spatial axes.\n"
         "\n"
@@ -532,6 +550,8 @@ class GlobalAveragePoolNode(Node):
 
 
 class GlobalLpPoolNode(Node):
+    """Takes the p-norm of each channel over all spatial axes."""
+
     __doc__ = (
         "Takes the p-norm of each channel over all spatial axes.\n"
         "\n"
@@ -565,6 +585,8 @@ class GlobalLpPoolNode(Node):
 
 
 class GlobalLpPoolV1Node(Node):
+    """GlobalLpPool in opset 1, where `p` is a float."""
+
     __doc__ = (
         "GlobalLpPool in opset 1, where `p` is a float.\n"
         "\n"
@@ -598,6 +620,8 @@ class GlobalLpPoolV1Node(Node):
 
 
 class GlobalMaxPoolNode(Node):
+    """Takes the maximum of each channel over all spatial axes."""
+
     __doc__ = (
         "Takes the maximum of each channel over all spatial axes.\n"
         "\n"
@@ -630,6 +654,8 @@ class GlobalMaxPoolNode(Node):
 
 
 class GreaterNode(Node):
+    """Tests `a > b` element by element, with broadcasting."""
+
     __doc__ = (
         "Tests `a > b` element by element, with broadcasting.\n"
         "\n"
@@ -665,6 +691,8 @@ class GreaterNode(Node):
 
 
 class GreaterOrEqualNode(Node):
+    """Tests `a >= b` element by element, with broadcasting."""
+
     __doc__ = (
         "Tests `a >= b` element by element, with broadcasting.\n"
         "\n"
@@ -700,6 +728,8 @@ class GreaterOrEqualNode(Node):
 
 
 class GreaterV1Node(Node):
+    """Greater before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Greater before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -747,6 +777,8 @@ class GreaterV1Node(Node):
 
 
 class GridSampleNode(Node):
+    """Interpolates the input at the coordinates that a grid holds."""
+
     __doc__ = (
         "Interpolates the input at the coordinates that a grid holds.\n"
         "\n"
@@ -791,6 +823,8 @@ class GridSampleNode(Node):
 
 
 class GridSampleV16Node(Node):
+    """GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`."""
+
     __doc__ = (
         "GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`.\n"
         "\n"
@@ -835,6 +869,8 @@ class GridSampleV16Node(Node):
 
 
 class GroupNormalizationNode(Node):
+    """Normalises each sample's groups of channels, then scales and shifts each channel."""
+
     __doc__ = (
         "Normalises each sample's groups of channels, then scales and shifts each channel.\n"
         "\n"
@@ -885,6 +921,8 @@ class GroupNormalizationNode(Node):
 
 
 class GroupNormalizationV18Node(Node):
+    """GroupNormalization in opsets 18 to 20, with one scale and bias for each group."""
+
     __doc__ = (
         "GroupNormalization in opsets 18 to 20, with one scale and bias for each group.\n"
         "\n"
@@ -929,6 +967,8 @@ class GroupNormalizationV18Node(Node):
 
 
 class GroupedMatMulNode(Node):
+    """Multiplies each row by the weight matrices of the experts chosen for it."""
+
     __doc__ = (
         "Multiplies each row by the weight matrices of the experts chosen for it.\n"
         "\n"

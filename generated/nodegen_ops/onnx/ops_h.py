@@ -12,6 +12,8 @@ from . import _defs
 
 
 class HammingWindowNode(Node):
+    """Makes a Hamming window of the given length, for signal processing."""
+
     __doc__ = (
         "Makes a Hamming window of the given length, for signal processing.\n"
         "\n"
@@ -56,6 +58,8 @@ class HammingWindowNode(Node):
 
 
 class HannWindowNode(Node):
+    """Makes a Hann window of the given length, for signal processing."""
+
     __doc__ = (
         "Makes a Hann window of the given length, for signal processing.\n"
         "\n"
@@ -91,6 +95,8 @@ class HannWindowNode(Node):
 
 
 class HardSigmoidNode(Node):
+    """Limits `alpha * x + beta` to the range from 0 to 1, for each element."""
+
     __doc__ = (
         "Limits `alpha * x + beta` to the range from 0 to 1, for each element.\n"
         "\n"
@@ -137,6 +143,8 @@ class HardSigmoidNode(Node):
 
 
 class HardSwishNode(Node):
+    """Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1."""
+
     __doc__ = (
         "Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1.\n"
         "\n"
@@ -167,6 +175,8 @@ class HardSwishNode(Node):
 
 
 class HardmaxNode(Node):
+    """Gives 1 for the first largest element along an axis, and 0 for the others."""
+
     __doc__ = (
         "Gives 1 for the first largest element along an axis, and 0 for the others.\n"
         "\n"
@@ -203,6 +213,8 @@ class HardmaxNode(Node):
 
 
 class HardmaxV1Node(Node):
+    """Hardmax before opset 13, which treats all the axes from `axis` on as one."""
+
     __doc__ = (
         "Hardmax before opset 13, which treats all the axes from `axis` on as one.\n"
         "\n"

@@ -21,6 +21,8 @@ from . import _defs
 
 
 class IdentityNode(Node):
+    """Gives its input unchanged."""
+
     __doc__ = (
         "Gives its input unchanged.\n"
         "\n"
@@ -54,6 +56,8 @@ class IdentityNode(Node):
 
 
 class IfNode(Node):
+    """Runs one of two bodies, as a boolean says, and gives that body's outputs."""
+
     __doc__ = (
         "Runs one of two bodies, as a boolean says, and gives that body's outputs.\n"
         "\n"
@@ -98,6 +102,8 @@ class IfNode(Node):
 
 
 class ImageDecoderNode(Node):
+    """Decodes the bytes of an image file, such as a JPEG or PNG, into pixels."""
+
     __doc__ = (
         "Decodes the bytes of an image file, such as a JPEG or PNG, into pixels.\n"
         "\n"
@@ -131,6 +137,8 @@ class ImageDecoderNode(Node):
 
 
 class InstanceNormalizationNode(Node):
+    """Normalises each channel of each sample on its own, then scales and shifts it."""
+
     __doc__ = (
         "Normalises each channel of each sample on its own, then scales and shifts it.\n"
         "\n"
@@ -177,6 +185,8 @@ class InstanceNormalizationNode(Node):
 
 
 class IsInfNode(Node):
+    """Tests whether each element is infinite, with a chosen sign or either."""
+
     __doc__ = (
         "Tests whether each element is infinite, with a chosen sign or either.\n"
         "\n"
@@ -218,6 +228,8 @@ class IsInfNode(Node):
 
 
 class IsNaNNode(Node):
+    """Tests whether each element is NaN."""
+
     __doc__ = (
         "Tests whether each element is NaN.\n"
         "\n"

@@ -30,6 +30,8 @@ from . import _defs
 
 
 class LRNNode(Node):
+    """Scales each element down by the squares of its neighbours across channels."""
+
     __doc__ = (
         "Scales each element down by the squares of its neighbours across channels.\n"
         "\n"
@@ -77,6 +79,8 @@ class LRNNode(Node):
 
 
 class LSTMNode(Node):
+    """Runs one layer of long short-term memory cells over a sequence."""
+
     __doc__ = (
         "Runs one layer of long short-term memory cells over a sequence.\n"
         "\n"
@@ -209,6 +213,8 @@ class LSTMNode(Node):
 
 
 class LayerNormalizationNode(Node):
+    """Normalises over the axes from `axis` on, then scales and shifts."""
+
     __doc__ = (
         "Normalises over the axes from `axis` on, then scales and shifts.\n"
         "\n"
@@ -275,6 +281,8 @@ class LayerNormalizationNode(Node):
 
 
 class LeakyReluNode(Node):
+    """Multiplies the negative elements by `alpha`, and keeps the others."""
+
     __doc__ = (
         "Multiplies the negative elements by `alpha`, and keeps the others.\n"
         "\n"
@@ -315,6 +323,8 @@ class LeakyReluNode(Node):
 
 
 class LessNode(Node):
+    """Tests `a < b` element by element, with broadcasting."""
+
     __doc__ = (
         "Tests `a < b` element by element, with broadcasting.\n"
         "\n"
@@ -350,6 +360,8 @@ class LessNode(Node):
 
 
 class LessOrEqualNode(Node):
+    """Tests `a <= b` element by element, with broadcasting."""
+
     __doc__ = (
         "Tests `a <= b` element by element, with broadcasting.\n"
         "\n"
@@ -385,6 +397,8 @@ class LessOrEqualNode(Node):
 
 
 class LessV1Node(Node):
+    """Less before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Less before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -432,6 +446,8 @@ class LessV1Node(Node):
 
 
 class LinearAttentionNode(Node):
+    """Computes attention from a state of fixed size that is updated token by token."""
+
     __doc__ = (
         "Computes attention from a state of fixed size that is updated token by token.\n"
         "\n"
@@ -500,6 +516,8 @@ class LinearAttentionNode(Node):
 
 
 class LogNode(Node):
+    """Takes the natural logarithm of each element."""
+
     __doc__ = (
         "Takes the natural logarithm of each element.\n"
         "\n"
@@ -538,6 +556,8 @@ class LogNode(Node):
 
 
 class Log1pNode(Node):
+    """Gives `log(1 + x)` for each element, without losing accuracy near zero."""
+
     __doc__ = (
         "Gives `log(1 + x)` for each element, without losing accuracy near zero.\n"
         "\n"
@@ -568,6 +588,8 @@ class Log1pNode(Node):
 
 
 class LogCumSumExpNode(Node):
+    """Gives the logarithm of the running sum of exponentials along an axis."""
+
     __doc__ = (
         "Gives the logarithm of the running sum of exponentials along an axis.\n"
         "\n"
@@ -596,6 +618,8 @@ class LogCumSumExpNode(Node):
 
 
 class LogSoftmaxNode(Node):
+    """Takes the logarithm of the softmax along an axis."""
+
     __doc__ = (
         "Takes the logarithm of the softmax along an axis.\n"
         "\n"
@@ -632,6 +656,8 @@ class LogSoftmaxNode(Node):
 
 
 class LogSoftmaxV1Node(Node):
+    """LogSoftmax before opset 13, which treats all the axes from `axis` on as one."""
+
     __doc__ = (
         "LogSoftmax before opset 13, which treats all the axes from `axis` on as one.\n"
         "\n"
@@ -672,6 +698,8 @@ class LogSoftmaxV1Node(Node):
 
 
 class LoopNode(Node):
+    """Repeats a body up to a count or while a condition holds, carrying values along."""
+
     __doc__ = (
         "Repeats a body up to a count or while a condition holds, carrying values along.\n"
         "\n"
@@ -721,6 +749,8 @@ class LoopNode(Node):
 
 
 class LpNormalizationNode(Node):
+    """Divides by the L1 or L2 norm along an axis."""
+
     __doc__ = (
         "Divides by the L1 or L2 norm along an axis.\n"
         "\n"
@@ -759,6 +789,8 @@ class LpNormalizationNode(Node):
 
 
 class LpPoolNode(Node):
+    """Takes the p-norm of each sliding window over the spatial axes."""
+
     __doc__ = (
         "Takes the p-norm of each sliding window over the spatial axes.\n"
         "\n"
@@ -861,6 +893,8 @@ class LpPoolNode(Node):
 
 
 class LpPoolV1Node(Node):
+    """LpPool in opset 1, where `p` is a float."""
+
     __doc__ = (
         "LpPool in opset 1, where `p` is a float.\n"
         "\n"

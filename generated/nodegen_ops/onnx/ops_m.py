@@ -26,6 +26,8 @@ from . import _defs
 
 
 class MatMulNode(Node):
+    """Multiplies matrices, with broadcasting over the leading axes."""
+
     __doc__ = (
         "Multiplies matrices, with broadcasting over the leading axes.\n"
         "\n"
@@ -58,6 +60,8 @@ class MatMulNode(Node):
 
 
 class MatMulIntegerNode(Node):
+    """Multiplies 8-bit integer matrices, less their zero points, into 32-bit sums."""
+
     __doc__ = (
         "Multiplies 8-bit integer matrices, less their zero points, into 32-bit sums.\n"
         "\n"
@@ -106,6 +110,8 @@ class MatMulIntegerNode(Node):
 
 
 class MaxNode(Node):
+    """Takes the largest of several tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Takes the largest of several tensors element by element, with broadcasting.\n"
         "\n"
@@ -145,6 +151,8 @@ class MaxNode(Node):
 
 
 class MaxPoolNode(Node):
+    """Takes the maximum of each sliding window, and optionally gives its index."""
+
     __doc__ = (
         "Takes the maximum of each sliding window, and optionally gives its index.\n"
         "\n"
@@ -257,6 +265,8 @@ class MaxPoolNode(Node):
 
 
 class MaxRoiPoolNode(Node):
+    """Max-pools each region of interest to a fixed height and width."""
+
     __doc__ = (
         "Max-pools each region of interest to a fixed height and width.\n"
         "\n"
@@ -295,6 +305,8 @@ class MaxRoiPoolNode(Node):
 
 
 class MaxUnpoolNode(Node):
+    """Puts pooled values back at the indices that MaxPool gave, with zeros elsewhere."""
+
     __doc__ = (
         "Puts pooled values back at the indices that MaxPool gave, with zeros elsewhere.\n"
         "\n"
@@ -376,6 +388,8 @@ class MaxUnpoolNode(Node):
 
 
 class MeanNode(Node):
+    """Averages several tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Averages several tensors element by element, with broadcasting.\n"
         "\n"
@@ -412,6 +426,8 @@ class MeanNode(Node):
 
 
 class MeanVarianceNormalizationNode(Node):
+    """Subtracts the mean over `axes`, and divides by the standard deviation."""
+
     __doc__ = (
         "Subtracts the mean over `axes`, and divides by the standard deviation.\n"
         "\n"
@@ -459,6 +475,8 @@ class MeanVarianceNormalizationNode(Node):
 
 
 class MelWeightMatrixNode(Node):
+    """Makes the matrix that maps the bins of a spectrum to bands on the mel scale."""
+
     __doc__ = (
         "Makes the matrix that maps the bins of a spectrum to bands on the mel scale.\n"
         "\n"
@@ -510,6 +528,8 @@ class MelWeightMatrixNode(Node):
 
 
 class MinNode(Node):
+    """Takes the smallest of several tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Takes the smallest of several tensors element by element, with broadcasting.\n"
         "\n"
@@ -549,6 +569,8 @@ class MinNode(Node):
 
 
 class MishNode(Node):
+    """Gives `x * tanh(softplus(x))` for each element."""
+
     __doc__ = (
         "Gives `x * tanh(softplus(x))` for each element.\n"
         "\n"
@@ -579,6 +601,8 @@ class MishNode(Node):
 
 
 class ModNode(Node):
+    """Takes the remainder of a division, signed as the divisor or, with `fmod`, the dividend."""
+
     __doc__ = (
         "Takes the remainder of a division, signed as the divisor or, with `fmod`, the dividend.\n"
         "\n"
@@ -626,6 +650,8 @@ class ModNode(Node):
 
 
 class MulNode(Node):
+    """Multiplies two tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Multiplies two tensors element by element, with broadcasting.\n"
         "\n"
@@ -661,6 +687,8 @@ class MulNode(Node):
 
 
 class MulV1Node(Node):
+    """Mul before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Mul before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -716,6 +744,8 @@ class MulV1Node(Node):
 
 
 class MultinomialNode(Node):
+    """Draws class indices at random from rows of unnormalised log-probabilities."""
+
     __doc__ = (
         "Draws class indices at random from rows of unnormalised log-probabilities.\n"
         "\n"

@@ -22,6 +22,8 @@ from . import _defs
 
 
 class NegNode(Node):
+    """Changes the sign of each element."""
+
     __doc__ = (
         "Changes the sign of each element.\n"
         "\n"
@@ -63,6 +65,8 @@ class NegNode(Node):
 
 
 class NegativeLogLikelihoodLossNode(Node):
+    """Gives as a loss the negated log-probability of each target class."""
+
     __doc__ = (
         "Gives as a loss the negated log-probability of each target class.\n"
         "\n"
@@ -108,6 +112,8 @@ class NegativeLogLikelihoodLossNode(Node):
 
 
 class NonMaxSuppressionNode(Node):
+    """Picks the best-scoring boxes, and drops those that overlap them too much."""
+
     __doc__ = (
         "Picks the best-scoring boxes, and drops those that overlap them too much.\n"
         "\n"
@@ -159,6 +165,8 @@ class NonMaxSuppressionNode(Node):
 
 
 class NonZeroNode(Node):
+    """Lists the indices of the elements that are not zero, with one row for each axis."""
+
     __doc__ = (
         "Lists the indices of the elements that are not zero, with one row for each axis.\n"
         "\n"
@@ -189,6 +197,8 @@ class NonZeroNode(Node):
 
 
 class NotNode(Node):
+    """Inverts each boolean."""
+
     __doc__ = (
         "Inverts each boolean.\n"
         "\n"

@@ -21,6 +21,8 @@ from . import _defs
 
 
 class OneHotNode(Node):
+    """Turns each index into a vector with one value at that place and another elsewhere."""
+
     __doc__ = (
         "Turns each index into a vector with one value at that place and another elsewhere.\n"
         "\n"
@@ -67,6 +69,8 @@ class OneHotNode(Node):
 
 
 class OptionalNode(Node):
+    """Wraps a value as an optional, or makes an empty optional of a given type."""
+
     __doc__ = (
         "Wraps a value as an optional, or makes an empty optional of a given type.\n"
         "\n"
@@ -100,6 +104,8 @@ class OptionalNode(Node):
 
 
 class OptionalGetElementNode(Node):
+    """Unwraps an optional, which must not be empty."""
+
     __doc__ = (
         "Unwraps an optional, which must not be empty.\n"
         "\n"
@@ -127,6 +133,8 @@ class OptionalGetElementNode(Node):
 
 
 class OptionalHasElementNode(Node):
+    """Tests whether an optional holds a value."""
+
     __doc__ = (
         "Tests whether an optional holds a value.\n"
         "\n"
@@ -158,6 +166,8 @@ class OptionalHasElementNode(Node):
 
 
 class OrNode(Node):
+    """Takes the logical or of two boolean tensors, with broadcasting."""
+
     __doc__ = (
         "Takes the logical or of two boolean tensors, with broadcasting.\n"
         "\n"
@@ -193,6 +203,8 @@ class OrNode(Node):
 
 
 class OrV1Node(Node):
+    """Or before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Or before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"

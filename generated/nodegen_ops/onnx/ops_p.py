@@ -23,6 +23,8 @@ from . import _defs
 
 
 class PReluNode(Node):
+    """Multiplies the negative elements by the tensor `slope`, and keeps the others."""
+
     __doc__ = (
         "Multiplies the negative elements by the tensor `slope`, and keeps the others.\n"
         "\n"
@@ -61,6 +63,8 @@ class PReluNode(Node):
 
 
 class PReluV1Node(Node):
+    """PRelu before opset 7, where `slope` is not broadcast by numpy's rule."""
+
     __doc__ = (
         "PRelu before opset 7, where `slope` is not broadcast by numpy's rule.\n"
         "\n"
@@ -102,6 +106,8 @@ class PReluV1Node(Node):
 
 
 class PackNode(Node):
+    """Stores several small unsigned codes in each 8-bit or 32-bit word along an axis."""
+
     __doc__ = (
         "Stores several small unsigned codes in each 8-bit or 32-bit word along an axis.\n"
         "\n"
@@ -149,6 +155,8 @@ class PackNode(Node):
 
 
 class PadNode(Node):
+    """Extends the edges of a tensor with a constant, a reflection, the edge or a wrap."""
+
     __doc__ = (
         "Extends the edges of a tensor with a constant, a reflection, the edge or a wrap.\n"
         "\n"
@@ -199,6 +207,8 @@ class PadNode(Node):
 
 
 class PadV1Node(Node):
+    """Pad in opset 1, where the amounts are the member `paddings`."""
+
     __doc__ = (
         "Pad in opset 1, where the amounts are the member `paddings`.\n"
         "\n"
@@ -243,6 +253,8 @@ class PadV1Node(Node):
 
 
 class PadV2Node(Node):
+    """Pad in opsets 2 to 10, where `pads` and `value` are members and not inputs."""
+
     __doc__ = (
         "Pad in opsets 2 to 10, where `pads` and `value` are members and not inputs.\n"
         "\n"
@@ -287,6 +299,8 @@ class PadV2Node(Node):
 
 
 class PowNode(Node):
+    """Raises one tensor to the power of another element by element, with broadcasting."""
+
     __doc__ = (
         "Raises one tensor to the power of another element by element, with broadcasting.\n"
         "\n"
@@ -322,6 +336,8 @@ class PowNode(Node):
 
 
 class PowV1Node(Node):
+    """Pow before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Pow before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"

@@ -22,6 +22,8 @@ from . import _defs
 
 
 class QLinearConvNode(Node):
+    """Convolves quantised data with quantised filters, and quantises the result."""
+
     __doc__ = (
         "Convolves quantised data with quantised filters, and quantises the result.\n"
         "\n"
@@ -172,6 +174,8 @@ class QLinearConvNode(Node):
 
 
 class QLinearMatMulNode(Node):
+    """Multiplies two quantised matrices, and quantises the result."""
+
     __doc__ = (
         "Multiplies two quantised matrices, and quantises the result.\n"
         "\n"
@@ -236,6 +240,8 @@ class QLinearMatMulNode(Node):
 
 
 class QuantizeLinearNode(Node):
+    """Quantises as `round(x / scale) + zero_point`, limited to the result type's range."""
+
     __doc__ = (
         "Quantises as `round(x / scale) + zero_point`, limited to the result type's range.\n"
         "\n"

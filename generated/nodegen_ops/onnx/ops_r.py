@@ -29,6 +29,8 @@ from . import _defs
 
 
 class RMSNormalizationNode(Node):
+    """Divides by the root mean square over the axes from `axis` on, then scales."""
+
     __doc__ = (
         "Divides by the root mean square over the axes from `axis` on, then scales.\n"
         "\n"
@@ -76,6 +78,8 @@ class RMSNormalizationNode(Node):
 
 
 class RNNNode(Node):
+    """Runs one plain recurrent layer over a sequence."""
+
     __doc__ = (
         "Runs one plain recurrent layer over a sequence.\n"
         "\n"
@@ -178,6 +182,8 @@ class RNNNode(Node):
 
 
 class RandomNormalNode(Node):
+    """Draws a tensor of the given shape from a normal distribution."""
+
     __doc__ = (
         "Draws a tensor of the given shape from a normal distribution.\n"
         "\n"
@@ -223,6 +229,8 @@ class RandomNormalNode(Node):
 
 
 class RandomNormalLikeNode(Node):
+    """Draws a tensor of the input's shape from a normal distribution."""
+
     __doc__ = (
         "Draws a tensor of the input's shape from a normal distribution.\n"
         "\n"
@@ -276,6 +284,8 @@ class RandomNormalLikeNode(Node):
 
 
 class RandomUniformNode(Node):
+    """Draws a tensor of the given shape evenly between `low` and `high`."""
+
     __doc__ = (
         "Draws a tensor of the given shape evenly between `low` and `high`.\n"
         "\n"
@@ -321,6 +331,8 @@ class RandomUniformNode(Node):
 
 
 class RandomUniformLikeNode(Node):
+    """Draws a tensor of the input's shape evenly between `low` and `high`."""
+
     __doc__ = (
         "Draws a tensor of the input's shape evenly between `low` and `high`.\n"
         "\n"
@@ -374,6 +386,8 @@ class RandomUniformLikeNode(Node):
 
 
 class RangeNode(Node):
+    """Counts from `start` towards `limit`, which is left out, in steps of `delta`."""
+
     __doc__ = (
         "Counts from `start` towards `limit`, which is left out, in steps of `delta`.\n"
         "\n"
@@ -425,6 +439,8 @@ class RangeNode(Node):
 
 
 class ReciprocalNode(Node):
+    """Gives `1 / x` for each element."""
+
     __doc__ = (
         "Gives `1 / x` for each element.\n"
         "\n"
@@ -463,6 +479,8 @@ class ReciprocalNode(Node):
 
 
 class ReduceL1Node(Node):
+    """Sums the absolute values over the given axes."""
+
     __doc__ = (
         "Sums the absolute values over the given axes.\n"
         "\n"
@@ -509,6 +527,8 @@ class ReduceL1Node(Node):
 
 
 class ReduceL1V1Node(Node):
+    """ReduceL1 before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceL1 before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -556,6 +576,8 @@ class ReduceL1V1Node(Node):
 
 
 class ReduceL2Node(Node):
+    """Takes the square root of the sum of squares over the given axes."""
+
     __doc__ = (
         "Takes the square root of the sum of squares over the given axes.\n"
         "\n"
@@ -602,6 +624,8 @@ class ReduceL2Node(Node):
 
 
 class ReduceL2V1Node(Node):
+    """ReduceL2 before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceL2 before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -649,6 +673,8 @@ class ReduceL2V1Node(Node):
 
 
 class ReduceLogSumNode(Node):
+    """Takes the logarithm of the sum over the given axes."""
+
     __doc__ = (
         "Takes the logarithm of the sum over the given axes.\n"
         "\n"
@@ -695,6 +721,8 @@ class ReduceLogSumNode(Node):
 
 
 class ReduceLogSumExpNode(Node):
+    """Takes the logarithm of the sum of exponentials over the given axes."""
+
     __doc__ = (
         "Takes the logarithm of the sum of exponentials over the given axes.\n"
         "\n"
@@ -741,6 +769,8 @@ class ReduceLogSumExpNode(Node):
 
 
 class ReduceLogSumExpV1Node(Node):
+    """ReduceLogSumExp before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceLogSumExp before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -788,6 +818,8 @@ class ReduceLogSumExpV1Node(Node):
 
 
 class ReduceLogSumV1Node(Node):
+    """ReduceLogSum before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceLogSum before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -835,6 +867,8 @@ class ReduceLogSumV1Node(Node):
 
 
 class ReduceMaxNode(Node):
+    """Takes the maximum over the given axes."""
+
     __doc__ = (
         "Takes the maximum over the given axes.\n"
         "\n"
@@ -890,6 +924,8 @@ class ReduceMaxNode(Node):
 
 
 class ReduceMaxV1Node(Node):
+    """ReduceMax before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceMax before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -942,6 +978,8 @@ class ReduceMaxV1Node(Node):
 
 
 class ReduceMeanNode(Node):
+    """Takes the mean over the given axes."""
+
     __doc__ = (
         "Takes the mean over the given axes.\n"
         "\n"
@@ -988,6 +1026,8 @@ class ReduceMeanNode(Node):
 
 
 class ReduceMeanV1Node(Node):
+    """ReduceMean before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceMean before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -1035,6 +1075,8 @@ class ReduceMeanV1Node(Node):
 
 
 class ReduceMinNode(Node):
+    """Takes the minimum over the given axes."""
+
     __doc__ = (
         "Takes the minimum over the given axes.\n"
         "\n"
@@ -1086,6 +1128,8 @@ class ReduceMinNode(Node):
 
 
 class ReduceMinV1Node(Node):
+    """ReduceMin before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceMin before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -1138,6 +1182,8 @@ class ReduceMinV1Node(Node):
 
 
 class ReduceProdNode(Node):
+    """Multiplies the elements over the given axes."""
+
     __doc__ = (
         "Multiplies the elements over the given axes.\n"
         "\n"
@@ -1189,6 +1235,8 @@ class ReduceProdNode(Node):
 
 
 class ReduceProdV1Node(Node):
+    """ReduceProd before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceProd before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -1241,6 +1289,8 @@ class ReduceProdV1Node(Node):
 
 
 class ReduceSumNode(Node):
+    """Sums the elements over the given axes."""
+
     __doc__ = (
         "Sums the elements over the given axes.\n"
         "\n"
@@ -1292,6 +1342,8 @@ class ReduceSumNode(Node):
 
 
 class ReduceSumSquareNode(Node):
+    """Sums the squares over the given axes."""
+
     __doc__ = (
         "Sums the squares over the given axes.\n"
         "\n"
@@ -1338,6 +1390,8 @@ class ReduceSumSquareNode(Node):
 
 
 class ReduceSumSquareV1Node(Node):
+    """ReduceSumSquare before opset 18, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceSumSquare before opset 18, where `axes` is a member and not an input.\n"
         "\n"
@@ -1385,6 +1439,8 @@ class ReduceSumSquareV1Node(Node):
 
 
 class ReduceSumV1Node(Node):
+    """ReduceSum before opset 13, where `axes` is a member and not an input."""
+
     __doc__ = (
         "ReduceSum before opset 13, where `axes` is a member and not an input.\n"
         "\n"
@@ -1437,6 +1493,8 @@ class ReduceSumV1Node(Node):
 
 
 class RegexFullMatchNode(Node):
+    """Tests whether each whole string matches a regular expression."""
+
     __doc__ = (
         "Tests whether each whole string matches a regular expression.\n"
         "\n"
@@ -1470,6 +1528,8 @@ class RegexFullMatchNode(Node):
 
 
 class ReluNode(Node):
+    """Replaces the negative elements by zero."""
+
     __doc__ = (
         "Replaces the negative elements by zero.\n"
         "\n"
@@ -1511,6 +1571,8 @@ class ReluNode(Node):
 
 
 class ReshapeNode(Node):
+    """Gives the same elements a new shape, in which one size may be -1 to be worked out."""
+
     __doc__ = (
         "Gives the same elements a new shape, in which one size may be -1 to be worked out.\n"
         "\n"
@@ -1553,6 +1615,8 @@ class ReshapeNode(Node):
 
 
 class ReshapeV1Node(Node):
+    """Reshape before opset 5, where `shape` is a member and not an input."""
+
     __doc__ = (
         "Reshape before opset 5, where `shape` is a member and not an input.\n"
         "\n"
@@ -1602,6 +1666,8 @@ class ReshapeV1Node(Node):
 
 
 class ResizeNode(Node):
+    """Resamples a tensor to new sizes, by nearest, linear or cubic interpolation."""
+
     __doc__ = (
         "Resamples a tensor to new sizes, by nearest, linear or cubic interpolation.\n"
         "\n"
@@ -1694,6 +1760,8 @@ class ResizeNode(Node):
 
 
 class ResizeV10Node(Node):
+    """Resize in opset 10, which takes only `scales`, and is nearest or linear."""
+
     __doc__ = (
         "Resize in opset 10, which takes only `scales`, and is nearest or linear.\n"
         "\n"
@@ -1733,6 +1801,8 @@ class ResizeV10Node(Node):
 
 
 class ReverseSequenceNode(Node):
+    """Reverses the start of each sequence in a batch, up to its own length."""
+
     __doc__ = (
         "Reverses the start of each sequence in a batch, up to its own length.\n"
         "\n"
@@ -1771,6 +1841,8 @@ class ReverseSequenceNode(Node):
 
 
 class RoiAlignNode(Node):
+    """Pools each region of interest to a fixed size, from interpolated samples."""
+
     __doc__ = (
         "Pools each region of interest to a fixed size, from interpolated samples.\n"
         "\n"
@@ -1831,6 +1903,8 @@ class RoiAlignNode(Node):
 
 
 class RoiAlignV10Node(Node):
+    """RoiAlign in opsets 10 to 15, which does not shift coordinates by half a pixel."""
+
     __doc__ = (
         "RoiAlign in opsets 10 to 15, which does not shift coordinates by half a pixel.\n"
         "\n"
@@ -1888,6 +1962,8 @@ class RoiAlignV10Node(Node):
 
 
 class RotaryEmbeddingNode(Node):
+    """Encodes each token's position by rotating pairs of its features."""
+
     __doc__ = (
         "Encodes each token's position by rotating pairs of its features.\n"
         "\n"
@@ -1952,6 +2028,8 @@ class RotaryEmbeddingNode(Node):
 
 
 class RoundNode(Node):
+    """Rounds each element to the nearest whole number, and halves to the even one."""
+
     __doc__ = (
         "Rounds each element to the nearest whole number, and halves to the even one.\n"
         "\n"

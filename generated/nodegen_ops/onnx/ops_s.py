@@ -32,6 +32,8 @@ from . import _defs
 
 
 class STFTNode(Node):
+    """Takes the Fourier transform of each sliding, windowed frame of a signal."""
+
     __doc__ = (
         "Takes the Fourier transform of each sliding, windowed frame of a signal.\n"
         "\n"
@@ -84,6 +86,8 @@ class STFTNode(Node):
 
 
 class ScanNode(Node):
+    """Runs a body on each slice of its inputs, carrying state and stacking the outputs."""
+
     __doc__ = (
         "Runs a body on each slice of its inputs, carrying state and stacking the outputs.\n"
         "\n"
@@ -211,6 +215,8 @@ class ScanNode(Node):
 
 
 class ScanV8Node(Node):
+    """Scan in opset 8, which has a batch axis first and takes `sequence_lens`."""
+
     __doc__ = (
         "Scan in opset 8, which has a batch axis first and takes `sequence_lens`.\n"
         "\n"
@@ -276,6 +282,8 @@ class ScanV8Node(Node):
 
 
 class ScatterNode(Node):
+    """Writes single elements into a copy. ScatterElements replaces it from opset 11."""
+
     __doc__ = (
         "Writes single elements into a copy. ScatterElements replaces it from opset 11.\n"
         "\n"
@@ -322,6 +330,8 @@ class ScatterNode(Node):
 
 
 class ScatterElementsNode(Node):
+    """Copies a tensor, and writes or combines single elements at indices along an axis."""
+
     __doc__ = (
         "Copies a tensor, and writes or combines single elements at indices along an axis.\n"
         "\n"
@@ -370,6 +380,8 @@ class ScatterElementsNode(Node):
 
 
 class ScatterNDNode(Node):
+    """Copies a tensor, and writes or combines elements or slices at tuples of indices."""
+
     __doc__ = (
         "Copies a tensor, and writes or combines elements or slices at tuples of indices.\n"
         "\n"
@@ -416,6 +428,8 @@ class ScatterNDNode(Node):
 
 
 class SeluNode(Node):
+    """Applies Elu with `alpha`, and multiplies the result by `gamma`."""
+
     __doc__ = (
         "Applies Elu with `alpha`, and multiplies the result by `gamma`.\n"
         "\n"
@@ -454,6 +468,8 @@ class SeluNode(Node):
 
 
 class SeluV1Node(Node):
+    """Selu before opset 6, whose defaults for `alpha` and `gamma` have fewer digits."""
+
     __doc__ = (
         "Selu before opset 6, whose defaults for `alpha` and `gamma` have fewer digits.\n"
         "\n"
@@ -500,6 +516,8 @@ class SeluV1Node(Node):
 
 
 class SequenceAtNode(Node):
+    """Gives the tensor at one position of a sequence."""
+
     __doc__ = (
         "Gives the tensor at one position of a sequence.\n"
         "\n"
@@ -537,6 +555,8 @@ class SequenceAtNode(Node):
 
 
 class SequenceConstructNode(Node):
+    """Makes a sequence of its input tensors."""
+
     __doc__ = (
         "Makes a sequence of its input tensors.\n"
         "\n"
@@ -572,6 +592,8 @@ class SequenceConstructNode(Node):
 
 
 class SequenceEmptyNode(Node):
+    """Makes a sequence that holds no tensors yet."""
+
     __doc__ = (
         "Makes a sequence that holds no tensors yet.\n"
         "\n"
@@ -606,6 +628,8 @@ class SequenceEmptyNode(Node):
 
 
 class SequenceEraseNode(Node):
+    """Copies a sequence without the tensor at one position, by default the last."""
+
     __doc__ = (
         "Copies a sequence without the tensor at one position, by default the last.\n"
         "\n"
@@ -640,6 +664,8 @@ class SequenceEraseNode(Node):
 
 
 class SequenceInsertNode(Node):
+    """Copies a sequence with one more tensor at a position, by default the end."""
+
     __doc__ = (
         "Copies a sequence with one more tensor at a position, by default the end.\n"
         "\n"
@@ -681,6 +707,8 @@ class SequenceInsertNode(Node):
 
 
 class SequenceLengthNode(Node):
+    """Counts the tensors in a sequence."""
+
     __doc__ = (
         "Counts the tensors in a sequence.\n"
         "\n"
@@ -712,6 +740,8 @@ class SequenceLengthNode(Node):
 
 
 class SequenceMapNode(Node):
+    """Runs a body on each tensor of a sequence, and gathers the outputs in sequences."""
+
     __doc__ = (
         "Runs a body on each tensor of a sequence, and gathers the outputs in sequences.\n"
         "\n"
@@ -758,6 +788,8 @@ class SequenceMapNode(Node):
 
 
 class ShapeNode(Node):
+    """Gives a tensor's sizes, or a range of them, as a vector of int64."""
+
     __doc__ = (
         "Gives a tensor's sizes, or a range of them, as a vector of int64.\n"
         "\n"
@@ -814,6 +846,8 @@ class ShapeNode(Node):
 
 
 class ShrinkNode(Node):
+    """Zeroes the elements within `lambd` of zero, and moves the rest inwards by `bias`."""
+
     __doc__ = (
         "Zeroes the elements within `lambd` of zero, and moves the rest inwards by `bias`.\n"
         "\n"
@@ -852,6 +886,8 @@ class ShrinkNode(Node):
 
 
 class SigmoidNode(Node):
+    """Gives `1 / (1 + exp(-x))` for each element."""
+
     __doc__ = (
         "Gives `1 / (1 + exp(-x))` for each element.\n"
         "\n"
@@ -890,6 +926,8 @@ class SigmoidNode(Node):
 
 
 class SignNode(Node):
+    """Gives -1, 0 or 1 for each element, as it is negative, zero or positive."""
+
     __doc__ = (
         "Gives -1, 0 or 1 for each element, as it is negative, zero or positive.\n"
         "\n"
@@ -920,6 +958,8 @@ class SignNode(Node):
 
 
 class SinNode(Node):
+    """Takes the sine of each element."""
+
     __doc__ = (
         "Takes the sine of each element.\n"
         "\n"
@@ -950,6 +990,8 @@ class SinNode(Node):
 
 
 class SinhNode(Node):
+    """Takes the hyperbolic sine of each element."""
+
     __doc__ = (
         "Takes the hyperbolic sine of each element.\n"
         "\n"
@@ -980,6 +1022,8 @@ class SinhNode(Node):
 
 
 class SizeNode(Node):
+    """Counts a tensor's elements."""
+
     __doc__ = (
         "Counts a tensor's elements.\n"
         "\n"
@@ -1013,6 +1057,8 @@ class SizeNode(Node):
 
 
 class SliceNode(Node):
+    """Cuts out a range along each of some axes, with optional steps."""
+
     __doc__ = (
         "Cuts out a range along each of some axes, with optional steps.\n"
         "\n"
@@ -1068,6 +1114,8 @@ class SliceNode(Node):
 
 
 class SliceV1Node(Node):
+    """Slice before opset 10, where the ranges are members and there are no steps."""
+
     __doc__ = (
         "Slice before opset 10, where the ranges are members and there are no steps.\n"
         "\n"
@@ -1128,6 +1176,8 @@ class SliceV1Node(Node):
 
 
 class SoftmaxNode(Node):
+    """Turns the elements along an axis into probabilities, in ratio to `exp(x)`."""
+
     __doc__ = (
         "Turns the elements along an axis into probabilities, in ratio to `exp(x)`.\n"
         "\n"
@@ -1164,6 +1214,8 @@ class SoftmaxNode(Node):
 
 
 class SoftmaxCrossEntropyLossNode(Node):
+    """Gives the cross-entropy loss between the softmax of scores and class labels."""
+
     __doc__ = (
         "Gives the cross-entropy loss between the softmax of scores and class labels.\n"
         "\n"
@@ -1212,6 +1264,8 @@ class SoftmaxCrossEntropyLossNode(Node):
 
 
 class SoftmaxV1Node(Node):
+    """Softmax before opset 13, which treats all the axes from `axis` on as one."""
+
     __doc__ = (
         "Softmax before opset 13, which treats all the axes from `axis` on as one.\n"
         "\n"
@@ -1252,6 +1306,8 @@ class SoftmaxV1Node(Node):
 
 
 class SoftplusNode(Node):
+    """Gives `log(1 + exp(x))` for each element."""
+
     __doc__ = (
         "Gives `log(1 + exp(x))` for each element.\n"
         "\n"
@@ -1282,6 +1338,8 @@ class SoftplusNode(Node):
 
 
 class SoftsignNode(Node):
+    """Gives `x / (1 + abs(x))` for each element."""
+
     __doc__ = (
         "Gives `x / (1 + abs(x))` for each element.\n"
         "\n"
@@ -1312,6 +1370,8 @@ class SoftsignNode(Node):
 
 
 class SpaceToDepthNode(Node):
+    """Moves spatial blocks into channels, which makes an image lower and narrower."""
+
     __doc__ = (
         "Moves spatial blocks into channels, which makes an image lower and narrower.\n"
         "\n"
@@ -1350,6 +1410,8 @@ class SpaceToDepthNode(Node):
 
 
 class SplitNode(Node):
+    """Cuts a tensor along an axis into parts of given or equal sizes."""
+
     __doc__ = (
         "Cuts a tensor along an axis into parts of given or equal sizes.\n"
         "\n"
@@ -1396,6 +1458,8 @@ class SplitNode(Node):
 
 
 class SplitToSequenceNode(Node):
+    """Cuts a tensor along an axis, and gives the parts as one sequence."""
+
     __doc__ = (
         "Cuts a tensor along an axis, and gives the parts as one sequence.\n"
         "\n"
@@ -1440,6 +1504,8 @@ class SplitToSequenceNode(Node):
 
 
 class SplitV1Node(Node):
+    """Split in opset 1, where the sizes may be either an input or a member."""
+
     __doc__ = (
         "Split in opset 1, where the sizes may be either an input or a member.\n"
         "\n"
@@ -1485,6 +1551,8 @@ class SplitV1Node(Node):
 
 
 class SplitV2Node(Node):
+    """Split in opsets 2 to 12, where the sizes are a member and not an input."""
+
     __doc__ = (
         "Split in opsets 2 to 12, where the sizes are a member and not an input.\n"
         "\n"
@@ -1533,6 +1601,8 @@ class SplitV2Node(Node):
 
 
 class SqrtNode(Node):
+    """Takes the square root of each element."""
+
     __doc__ = (
         "Takes the square root of each element.\n"
         "\n"
@@ -1574,6 +1644,8 @@ class SqrtNode(Node):
 
 
 class SqueezeNode(Node):
+    """Removes the given axes of size 1, or all of them."""
+
     __doc__ = (
         "Removes the given axes of size 1, or all of them.\n"
         "\n"
@@ -1614,6 +1686,8 @@ class SqueezeNode(Node):
 
 
 class SqueezeV1Node(Node):
+    """Squeeze before opset 13, where `axes` is a member and not an input."""
+
     __doc__ = (
         "Squeeze before opset 13, where `axes` is a member and not an input.\n"
         "\n"
@@ -1662,6 +1736,8 @@ class SqueezeV1Node(Node):
 
 
 class StringConcatNode(Node):
+    """Joins the strings of two tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Joins the strings of two tensors element by element, with broadcasting.\n"
         "\n"
@@ -1691,6 +1767,8 @@ class StringConcatNode(Node):
 
 
 class StringNormalizerNode(Node):
+    """Drops stop words from a list of strings, and can change the case of the rest."""
+
     __doc__ = (
         "Drops stop words from a list of strings, and can change the case of the rest.\n"
         "\n"
@@ -1737,6 +1815,8 @@ class StringNormalizerNode(Node):
 
 
 class StringSplitNode(Node):
+    """Splits each string at a delimiter, and gives the pieces and their number."""
+
     __doc__ = (
         "Splits each string at a delimiter, and gives the pieces and their number.\n"
         "\n"
@@ -1773,6 +1853,8 @@ class StringSplitNode(Node):
 
 
 class SubNode(Node):
+    """Subtracts one tensor from another element by element, with broadcasting."""
+
     __doc__ = (
         "Subtracts one tensor from another element by element, with broadcasting.\n"
         "\n"
@@ -1808,6 +1890,8 @@ class SubNode(Node):
 
 
 class SubV1Node(Node):
+    """Sub before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Sub before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
@@ -1863,6 +1947,8 @@ class SubV1Node(Node):
 
 
 class SumNode(Node):
+    """Adds any number of tensors element by element, with broadcasting."""
+
     __doc__ = (
         "Adds any number of tensors element by element, with broadcasting.\n"
         "\n"
@@ -1899,6 +1985,8 @@ class SumNode(Node):
 
 
 class SwiGLUNode(Node):
+    """Multiplies the Swish of the first input by the second."""
+
     __doc__ = (
         "Multiplies the Swish of the first input by the second.\n"
         "\n"
@@ -1935,6 +2023,8 @@ class SwiGLUNode(Node):
 
 
 class SwishNode(Node):
+    """Gives `x * sigmoid(alpha * x)` for each element."""
+
     __doc__ = (
         "Gives `x * sigmoid(alpha * x)` for each element.\n"
         "\n"

@@ -24,6 +24,8 @@ from . import _defs
 
 
 class TanNode(Node):
+    """Takes the tangent of each element."""
+
     __doc__ = (
         "Takes the tangent of each element.\n"
         "\n"
@@ -54,6 +56,8 @@ class TanNode(Node):
 
 
 class TanhNode(Node):
+    """Takes the hyperbolic tangent of each element."""
+
     __doc__ = (
         "Takes the hyperbolic tangent of each element.\n"
         "\n"
@@ -92,6 +96,8 @@ class TanhNode(Node):
 
 
 class TensorScatterNode(Node):
+    """Copies a key or value cache, with new entries written at each sample's position."""
+
     __doc__ = (
         "Copies a key or value cache, with new entries written at each sample's position.\n"
         "\n"
@@ -137,6 +143,8 @@ class TensorScatterNode(Node):
 
 
 class TfIdfVectorizerNode(Node):
+    """Counts the listed n-grams in a sequence of tokens, and can weight the counts."""
+
     __doc__ = (
         "Counts the listed n-grams in a sequence of tokens, and can weight the counts.\n"
         "\n"
@@ -202,6 +210,8 @@ class TfIdfVectorizerNode(Node):
 
 
 class ThresholdedReluNode(Node):
+    """Keeps the elements above `alpha`, and replaces the others by zero."""
+
     __doc__ = (
         "Keeps the elements above `alpha`, and replaces the others by zero.\n"
         "\n"
@@ -238,6 +248,8 @@ class ThresholdedReluNode(Node):
 
 
 class TileNode(Node):
+    """Repeats a tensor a given number of times along each axis."""
+
     __doc__ = (
         "Repeats a tensor a given number of times along each axis.\n"
         "\n"
@@ -278,6 +290,8 @@ class TileNode(Node):
 
 
 class TileV1Node(Node):
+    """Tile before opset 6, which repeats along one axis only."""
+
     __doc__ = (
         "Tile before opset 6, which repeats along one axis only.\n"
         "\n"
@@ -319,6 +333,8 @@ class TileV1Node(Node):
 
 
 class TopKNode(Node):
+    """Finds the k largest or smallest elements along an axis, and their indices."""
+
     __doc__ = (
         "Finds the k largest or smallest elements along an axis, and their indices.\n"
         "\n"
@@ -372,6 +388,8 @@ class TopKNode(Node):
 
 
 class TopKV1Node(Node):
+    """TopK before opset 10, where `k` is a member and only the largest can be found."""
+
     __doc__ = (
         "TopK before opset 10, where `k` is a member and only the largest can be found.\n"
         "\n"
@@ -414,6 +432,8 @@ class TopKV1Node(Node):
 
 
 class TransposeNode(Node):
+    """Reorders the axes as `perm` says, or reverses them."""
+
     __doc__ = (
         "Reorders the axes as `perm` says, or reverses them.\n"
         "\n"
@@ -462,6 +482,8 @@ class TransposeNode(Node):
 
 
 class TriluNode(Node):
+    """Keeps the upper or lower triangle of each matrix, and zeroes the rest."""
+
     __doc__ = (
         "Keeps the upper or lower triangle of each matrix, and zeroes the rest.\n"
         "\n"

@@ -21,6 +21,8 @@ from . import _defs
 
 
 class UniqueNode(Node):
+    """Finds the distinct elements or slices, with their indices and counts."""
+
     __doc__ = (
         "Finds the distinct elements or slices, with their indices and counts.\n"
         "\n"
@@ -69,6 +71,8 @@ class UniqueNode(Node):
 
 
 class UnpackNode(Node):
+    """Undoes Pack, giving each of the small codes in a word a byte of its own."""
+
     __doc__ = (
         "Undoes Pack, giving each of the small codes in a word a byte of its own.\n"
         "\n"
@@ -116,6 +120,8 @@ class UnpackNode(Node):
 
 
 class UnsqueezeNode(Node):
+    """Inserts axes of size 1 at the given places."""
+
     __doc__ = (
         "Inserts axes of size 1 at the given places.\n"
         "\n"
@@ -156,6 +162,8 @@ class UnsqueezeNode(Node):
 
 
 class UnsqueezeV1Node(Node):
+    """Unsqueeze before opset 13, where `axes` is a member and not an input."""
+
     __doc__ = (
         "Unsqueeze before opset 13, where `axes` is a member and not an input.\n"
         "\n"
@@ -195,6 +203,8 @@ class UnsqueezeV1Node(Node):
 
 
 class UpsampleNode(Node):
+    """Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10."""
+
     __doc__ = (
         "Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10.\n"
         "\n"
@@ -234,6 +244,8 @@ class UpsampleNode(Node):
 
 
 class UpsampleV1Node(Node):
+    """Upsample before opset 9, where the factors are members and not an input."""
+
     __doc__ = (
         "Upsample before opset 9, where the factors are members and not an input.\n"
         "\n"

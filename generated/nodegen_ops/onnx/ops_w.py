@@ -13,6 +13,8 @@ from . import _defs
 
 
 class WhereNode(Node):
+    """Takes elements from `x` where a condition is true, and from `y` elsewhere."""
+
     __doc__ = (
         "Takes elements from `x` where a condition is true, and from `y` elsewhere.\n"
         "\n"

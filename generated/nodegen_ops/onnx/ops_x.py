@@ -14,6 +14,8 @@ from . import _defs
 
 
 class XorNode(Node):
+    """Takes the exclusive or of two boolean tensors, with broadcasting."""
+
     __doc__ = (
         "Takes the exclusive or of two boolean tensors, with broadcasting.\n"
         "\n"
@@ -49,6 +51,8 @@ class XorNode(Node):
 
 
 class XorV1Node(Node):
+    """Xor before opset 7, where only the second input is broadcast, if `broadcast` is set."""
+
     __doc__ = (
         "Xor before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
         "\n"
