@@ -183,7 +183,7 @@ def _is_exact(definition: NodeDef, schema: Schema) -> bool:
     return is_namesake and fields == {argument.name for argument in schema.arguments}
 
 
-def _undeclared(binding: Binding) -> Iterator[str]:
+def undeclared(binding: Binding) -> Iterator[str]:
     """What a pass would have to know of, so as not to merge, move or drop a call."""
     target, definition, fields, returned = binding
     schema = schema_of(target)
@@ -209,10 +209,10 @@ def _undeclared(binding: Binding) -> Iterator[str]:
 def _differences(binding: Binding) -> Iterator[str]:
     target, definition, fields, returned = binding
     schema = schema_of(target)
-    if not _is_named(definition, schema):
-        yield f"that needs `op: {schema.op}` in the definition"
     if has_effects(target) and not definition.side_effects:
         yield "it has side effects, which the definition does not declare"
+    if not _is_named(definition, schema):
+        yield f"that needs `op: {schema.op}` in the definition"
     for argument in schema.arguments:
         if argument.name not in fields:
             yield f"the definition lacks its argument '{argument.name}'"
@@ -224,13 +224,12 @@ def _differences(binding: Binding) -> Iterator[str]:
         results = [r.name + "[]" * r.variadic for r in definition.results]
         returns = ["a list" if r.is_list else "a tensor" for r in schema.returns]
         yield f"it returns ({', '.join(returns)}), not ({', '.join(results)})"
-    # The same spelling throughout shows that the types were chosen for it.
+    # The same spelling throughout shows that the definition was written for it.
     if not _is_exact(definition, schema):
         for argument in (a for a in schema.arguments if a.name in fields):
             if reason := _field_difference(fields[argument.name], argument):
                 yield f"its argument '{argument.name}' {reason}"
-    if definition.dialect is None or not definition.dialect.standard:
-        yield from _undeclared(binding)
+        yield from undeclared(binding)
 
 
 @cache

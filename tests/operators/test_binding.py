@@ -149,5 +149,11 @@ def test_what_a_definition_leaves_unsaid_is_named(
     build, schema, tags, keys, message, right_keys
 ):
     with pytest.warns(UserWarning, match=message):
-        assert isinstance(loaded_call(build, schema, tags, keys), OpaqueNode)
+        other_case = keys.replace("[x, z]", "[x, Z]")
+        assert isinstance(loaded_call(build, schema, tags, other_case), OpaqueNode)
     assert loaded_call(build, schema, tags, right_keys).definition.name == "f"
+
+
+def test_a_definition_with_the_very_names_binds_but_is_warned_of(build):
+    with pytest.warns(UserWarning, match=r"is loaded as FNode, but .*: it is random"):
+        assert loaded_call(build, PAIR, RANDOM, PLAIN).definition.name == "f"

@@ -17,7 +17,7 @@ from ...graph._internal import (
     declare,
     set_residue,
 )
-from .._binding import Binding, bind, member_from, namesakes
+from .._binding import Binding, bind, member_from, namesakes, undeclared
 from .._residue import CallResidue, Origin, Target
 from .._results import Given, given_by
 from .._schema import Argument, find_target, schema_of, wire_name
@@ -183,6 +183,16 @@ def _warn_of_near_miss(target: OpOverload, definition: NodeDef, reason: object) 
         )
 
 
+def _warn_of_undeclared(binding: Binding) -> None:
+    """A definition with the operator's very names binds even if it leaves these out."""
+    if _is_custom(binding.definition) and (reasons := list(undeclared(binding))):
+        warnings.warn(
+            f"{binding.target} is loaded as {binding.definition.class_name}, but a pass "
+            f"may change what it computes: {'; '.join(reasons)}",
+            stacklevel=2,
+        )
+
+
 def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
     misses = []
     for dialect in dialects:
@@ -192,6 +202,7 @@ def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
                     (definition, "it has no importer, as with `serialize: false`")
                 )
             elif isinstance(binding := bind(definition, target), Binding):
+                _warn_of_undeclared(binding)
                 return _Row.of(binding, importer)
             else:
                 misses.append((definition, binding))
