@@ -125,7 +125,10 @@ def _member_type(
         return name
     if name not in types:
         known = [*MEMBER_ROWS, *types]
-        options.report.unknown(options.at("type"), "member type", name, known)
+        hint = did_you_mean(name, known) or f"; the types are {', '.join(known)}"
+        options.report.error(
+            locate(name, options.at("type")), f"unknown member type '{name}'{hint}"
+        )
     return types.get(name)
 
 

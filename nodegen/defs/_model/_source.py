@@ -98,13 +98,13 @@ def fail(position: Position, message: str) -> DefinitionError:
     return DefinitionError([Diagnostic(position, message)])
 
 
-def did_you_mean(name: object, known: Iterable[str]) -> str:
+def did_you_mean(name: object, known: Iterable[str], prefix: str = "") -> str:
     """The end of a message that suggests the nearest known name, if one is near."""
     by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
     close = difflib.get_close_matches(str(name).lower()[:200], by_lower, n=1)
     if not close:
         return ""
-    return f"; did you mean '{by_lower[close[0]]}'?"
+    return f"; did you mean '{prefix}{by_lower[close[0]]}'?"
 
 
 class Report:

@@ -70,4 +70,5 @@ class Catalog:
             return FORM_HINT
         if table is self.own:
             return did_you_mean(name, [*table, *known])
-        return did_you_mean(name, table)
+        owner = next(q for q, nodes in self.qualified.items() if nodes is table)
+        return did_you_mean(name, table, prefix=f"{owner}.")

@@ -15,6 +15,9 @@ from ._yaml import Entries, Items, Tree, as_items
 INVALID = object()
 _SCALAR = ["string", "number", "boolean"]
 
+# By spelling alone, the nearest key to `outputs` would be `inputs`.
+_ONNX_WORDS = {"outputs": "results", "attributes": "members"}
+
 
 class Shape(Protocol):
     """What may stand at one place in a file."""
@@ -195,7 +198,8 @@ class Record:
     def _unknown(self, key: Text, item: Tree, report: Report) -> None:
         if key.was_split:
             return
-        hint = did_you_mean(key, self.keys)
+        ours = _ONNX_WORDS.get(key, key)
+        hint = did_you_mean(ours if ours in self.keys else key, self.keys)
         if not hint and _is_null(item):
             hint = "; inside { }, quote text that contains a comma"
         hint = hint or f"; the keys are {', '.join(self.keys)}"

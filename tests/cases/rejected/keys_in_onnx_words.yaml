@@ -1,0 +1,5 @@
+nodes:
+  Scale:
+    inputs: [X]
+    attributes: {Factor: float}
+    outputs: [Y]

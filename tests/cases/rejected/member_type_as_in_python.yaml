@@ -1,0 +1,4 @@
+nodes:
+  Pool:
+    members:
+      Strides: list[int]

@@ -1,0 +1,5 @@
+dialect: {uses: [onnx]}
+rules:
+  R:
+    match: onnx.ReLU(x)
+    replace: x
