@@ -122,6 +122,11 @@ class FeedChecker:
     def check(self, feeds: Mapping[str, object]) -> Mapping[str, object]:
         """The feeds that it takes. Others may be meant for the graph it was cut from."""
         # The usual case is kept quick, since a small graph runs in microseconds.
+        if type(feeds) is not dict and not isinstance(feeds, Mapping):
+            raise GraphError(
+                "expected the feeds as a dict from input names to arrays, "
+                f"not {type(feeds).__name__}"
+            )
         count = 0
         for name, dtype, rank, pick, sizes in self._plain:
             feed = feeds.get(name)

@@ -37,6 +37,12 @@ def test_a_session_is_prepared_once_and_ignores_later_edits(middle, monkeypatch)
     assert_same(session.capture(feeds), captured)
 
 
+@pytest.mark.parametrize("feeds", [[numbers(3, 2)], numbers(3, 2), None])
+def test_feeds_without_names_are_refused(feeds):
+    with pytest.raises(GraphError, match="a dict from input names to arrays"):
+        Session(chain(ops.NegNode)[0]).run(feeds)
+
+
 def test_a_session_checks_every_feed():
     session = Session(chain(ops.NegNode)[0])
     expected = session.run({"x": numbers(3, 2)})
