@@ -74,9 +74,8 @@ def _init(arguments: argparse.Namespace) -> int:
     from ..emit._internal import create_project
 
     create_project(arguments.folder)
-    print(
-        f"Created {arguments.folder}. Edit defs/nodes.yaml there, then run `nodegen build`, `nodegen test` and `pytest`."
-    )
+    print(f'Created {arguments.folder}. In it, run `pip install -e ".[test]"` once.')
+    print("Edit defs/nodes.yaml, and run `nodegen build`, `nodegen test` and `pytest`.")
     return DONE
 
 

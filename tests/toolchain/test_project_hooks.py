@@ -155,7 +155,7 @@ def test_a_bad_definition_fails_the_build(project):
 
 def test_init_gives_a_project_that_builds_and_passes(tmp_path):
     folder = tmp_path / "My Nodes"
-    nodegen("init", folder, check=True)
+    assert 'pip install -e ".[test]"' in nodegen("init", folder, check=True).stdout
     python("-m", "pytest", "-q", cwd=folder, check=True)
     python(
         "-m", "build", "--wheel", folder, check=True
