@@ -98,12 +98,11 @@ def docstring(text: str, indent: int = 4) -> str:
     if len(lines) == 1:
         return f"__doc__ = {lines[0]}"
     margin = "\n" + " " * indent
-    exact = f"__doc__ = ({''.join(f'{margin}    {line}' for line in lines)}{margin})"
-    # Editors show only a literal docstring.
     summary = text.partition("\n\n")[0]
     if is_plain_docstring(summary):
-        return f'"""{summary}"""\n{margin}{exact}'
-    return exact
+        # Editors show only a literal docstring.
+        return f'"""{summary}"""\n{margin}__doc__ = {string(text)}'
+    return f"__doc__ = ({''.join(f'{margin}    {line}' for line in lines)}{margin})"
 
 
 def note(text: str) -> str:

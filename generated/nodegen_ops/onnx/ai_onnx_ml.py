@@ -20,11 +20,7 @@ from . import _defs
 class ArrayFeatureExtractorNode(Node):
     """Picks the elements at the given indices along the last axis."""
 
-    __doc__ = (
-        "Picks the elements at the given indices along the last axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ArrayFeatureExtractor-1"
-    )
+    __doc__ = "Picks the elements at the given indices along the last axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ArrayFeatureExtractor-1"
 
     __slots__ = ()
     definition = _defs.ARRAY_FEATURE_EXTRACTOR_DEF
@@ -51,11 +47,7 @@ class ArrayFeatureExtractorNode(Node):
 class BinarizerNode(Node):
     """Gives 1 where an element is above `threshold`, and 0 elsewhere."""
 
-    __doc__ = (
-        "Gives 1 where an element is above `threshold`, and 0 elsewhere.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Binarizer-1"
-    )
+    __doc__ = "Gives 1 where an element is above `threshold`, and 0 elsewhere.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Binarizer-1"
 
     __slots__ = ()
     definition = _defs.BINARIZER_DEF
@@ -86,11 +78,7 @@ class BinarizerNode(Node):
 class CastMapNode(Node):
     """Turns a map with integer keys into a tensor of its values, ordered by key."""
 
-    __doc__ = (
-        "Turns a map with integer keys into a tensor of its values, ordered by key.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CastMap-1"
-    )
+    __doc__ = "Turns a map with integer keys into a tensor of its values, ordered by key.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CastMap-1"
 
     __slots__ = ()
     definition = _defs.CAST_MAP_DEF
@@ -129,11 +117,7 @@ class CastMapNode(Node):
 class CategoryMapperNode(Node):
     """Translates strings to integers, or integers to strings, by two paired lists."""
 
-    __doc__ = (
-        "Translates strings to integers, or integers to strings, by two paired lists.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CategoryMapper-1"
-    )
+    __doc__ = "Translates strings to integers, or integers to strings, by two paired lists.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.CategoryMapper-1"
 
     __slots__ = ()
     definition = _defs.CATEGORY_MAPPER_DEF
@@ -179,11 +163,7 @@ class CategoryMapperNode(Node):
 class DictVectorizerNode(Node):
     """Turns a map into a row, with each value at its key's place in a vocabulary."""
 
-    __doc__ = (
-        "Turns a map into a row, with each value at its key's place in a vocabulary.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.DictVectorizer-1"
-    )
+    __doc__ = "Turns a map into a row, with each value at its key's place in a vocabulary.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.DictVectorizer-1"
 
     __slots__ = ()
     definition = _defs.DICT_VECTORIZER_DEF
@@ -223,11 +203,7 @@ class DictVectorizerNode(Node):
 class FeatureVectorizerNode(Node):
     """Joins several feature tensors side by side into one float matrix."""
 
-    __doc__ = (
-        "Joins several feature tensors side by side into one float matrix.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.FeatureVectorizer-1"
-    )
+    __doc__ = "Joins several feature tensors side by side into one float matrix.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.FeatureVectorizer-1"
 
     __slots__ = ()
     definition = _defs.FEATURE_VECTORIZER_DEF
@@ -258,11 +234,7 @@ class FeatureVectorizerNode(Node):
 class ImputerNode(Node):
     """Fills in missing features, which are marked by a chosen value or NaN."""
 
-    __doc__ = (
-        "Fills in missing features, which are marked by a chosen value or NaN.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Imputer-1"
-    )
+    __doc__ = "Fills in missing features, which are marked by a chosen value or NaN.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Imputer-1"
 
     __slots__ = ()
     definition = _defs.IMPUTER_DEF
@@ -308,11 +280,7 @@ class ImputerNode(Node):
 class LabelEncoderNode(Node):
     """Looks each element up in a table of keys and values, with a default."""
 
-    __doc__ = (
-        "Looks each element up in a table of keys and values, with a default.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LabelEncoder-4"
-    )
+    __doc__ = "Looks each element up in a table of keys and values, with a default.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LabelEncoder-4"
 
     __slots__ = ()
     definition = _defs.LABEL_ENCODER_DEF
@@ -395,11 +363,7 @@ class LabelEncoderNode(Node):
 class LinearClassifierNode(Node):
     """Scores each class with a linear model, and gives the best label and the scores."""
 
-    __doc__ = (
-        "Scores each class with a linear model, and gives the best label and the scores.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearClassifier-1"
-    )
+    __doc__ = "Scores each class with a linear model, and gives the best label and the scores.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearClassifier-1"
 
     __slots__ = ()
     definition = _defs.LINEAR_CLASSIFIER_DEF
@@ -462,11 +426,7 @@ class LinearClassifierNode(Node):
 class LinearRegressorNode(Node):
     """Predicts targets as a weighted sum of the features plus an intercept."""
 
-    __doc__ = (
-        "Predicts targets as a weighted sum of the features plus an intercept.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearRegressor-1"
-    )
+    __doc__ = "Predicts targets as a weighted sum of the features plus an intercept.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.LinearRegressor-1"
 
     __slots__ = ()
     definition = _defs.LINEAR_REGRESSOR_DEF
@@ -512,11 +472,7 @@ class LinearRegressorNode(Node):
 class NormalizerNode(Node):
     """Divides each row by its maximum, its L1 norm or its L2 norm."""
 
-    __doc__ = (
-        "Divides each row by its maximum, its L1 norm or its L2 norm.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Normalizer-1"
-    )
+    __doc__ = "Divides each row by its maximum, its L1 norm or its L2 norm.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Normalizer-1"
 
     __slots__ = ()
     definition = _defs.NORMALIZER_DEF
@@ -547,11 +503,7 @@ class NormalizerNode(Node):
 class OneHotEncoderNode(Node):
     """Turns each category into a vector with a 1 at its place in a given list."""
 
-    __doc__ = (
-        "Turns each category into a vector with a 1 at its place in a given list.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.OneHotEncoder-1"
-    )
+    __doc__ = "Turns each category into a vector with a 1 at its place in a given list.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.OneHotEncoder-1"
 
     __slots__ = ()
     definition = _defs.ONE_HOT_ENCODER_DEF
@@ -594,11 +546,7 @@ class OneHotEncoderNode(Node):
 class SVMClassifierNode(Node):
     """Predicts labels and scores with a support vector machine."""
 
-    __doc__ = (
-        "Predicts labels and scores with a support vector machine.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMClassifier-1"
-    )
+    __doc__ = "Predicts labels and scores with a support vector machine.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMClassifier-1"
 
     __slots__ = ()
     definition = _defs.SVM_CLASSIFIER_DEF
@@ -686,11 +634,7 @@ class SVMClassifierNode(Node):
 class SVMRegressorNode(Node):
     """Predicts a number, or flags outliers, with a support vector machine."""
 
-    __doc__ = (
-        "Predicts a number, or flags outliers, with a support vector machine.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMRegressor-1"
-    )
+    __doc__ = "Predicts a number, or flags outliers, with a support vector machine.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.SVMRegressor-1"
 
     __slots__ = ()
     definition = _defs.SVM_REGRESSOR_DEF
@@ -752,11 +696,7 @@ class SVMRegressorNode(Node):
 class ScalerNode(Node):
     """Computes `(x - offset) * scale` for each feature."""
 
-    __doc__ = (
-        "Computes `(x - offset) * scale` for each feature.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Scaler-1"
-    )
+    __doc__ = "Computes `(x - offset) * scale` for each feature.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.Scaler-1"
 
     __slots__ = ()
     definition = _defs.SCALER_DEF
@@ -793,11 +733,7 @@ class ScalerNode(Node):
 class TreeEnsembleNode(Node):
     """Evaluates a set of decision trees, and combines their leaves for each target."""
 
-    __doc__ = (
-        "Evaluates a set of decision trees, and combines their leaves for each target.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsemble-5"
-    )
+    __doc__ = "Evaluates a set of decision trees, and combines their leaves for each target.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsemble-5"
 
     __slots__ = ()
     definition = _defs.TREE_ENSEMBLE_DEF
@@ -887,11 +823,7 @@ class TreeEnsembleNode(Node):
 class TreeEnsembleClassifierNode(Node):
     """Predicts labels and class scores with a set of decision trees."""
 
-    __doc__ = (
-        "Predicts labels and class scores with a set of decision trees.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleClassifier-5"
-    )
+    __doc__ = "Predicts labels and class scores with a set of decision trees.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleClassifier-5"
 
     __slots__ = ()
     definition = _defs.TREE_ENSEMBLE_CLASSIFIER_DEF
@@ -1031,11 +963,7 @@ class TreeEnsembleClassifierNode(Node):
 class TreeEnsembleRegressorNode(Node):
     """Predicts numbers with a set of decision trees."""
 
-    __doc__ = (
-        "Predicts numbers with a set of decision trees.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleRegressor-5"
-    )
+    __doc__ = "Predicts numbers with a set of decision trees.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.TreeEnsembleRegressor-5"
 
     __slots__ = ()
     definition = _defs.TREE_ENSEMBLE_REGRESSOR_DEF
@@ -1164,11 +1092,7 @@ class TreeEnsembleRegressorNode(Node):
 class ZipMapNode(Node):
     """Pairs each row of scores with the class labels, giving a sequence of maps."""
 
-    __doc__ = (
-        "Pairs each row of scores with the class labels, giving a sequence of maps.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ZipMap-1"
-    )
+    __doc__ = "Pairs each row of scores with the class labels, giving a sequence of maps.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog-ml.md#ai.onnx.ml.ZipMap-1"
 
     __slots__ = ()
     definition = _defs.ZIP_MAP_DEF

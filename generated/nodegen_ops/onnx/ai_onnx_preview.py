@@ -12,11 +12,7 @@ from . import _defs
 class FlexAttentionNode(Node):
     """Computes attention, with optional bodies that alter its scores and probabilities."""
 
-    __doc__ = (
-        "Computes attention, with optional bodies that alter its scores and probabilities.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.FlexAttention-1"
-    )
+    __doc__ = "Computes attention, with optional bodies that alter its scores and probabilities.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.FlexAttention-1"
 
     __slots__ = ()
     definition = _defs.FLEX_ATTENTION_DEF

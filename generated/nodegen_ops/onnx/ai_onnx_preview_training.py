@@ -19,11 +19,7 @@ from . import _defs
 class AdagradNode(Node):
     """Takes one Adagrad step, giving new weights and sums of squared gradients."""
 
-    __doc__ = (
-        "Takes one Adagrad step, giving new weights and sums of squared gradients.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adagrad-1"
-    )
+    __doc__ = "Takes one Adagrad step, giving new weights and sums of squared gradients.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adagrad-1"
 
     __slots__ = ()
     definition = _defs.ADAGRAD_DEF
@@ -68,11 +64,7 @@ class AdagradNode(Node):
 class AdamNode(Node):
     """Takes one Adam step, giving new weights and both running moments."""
 
-    __doc__ = (
-        "Takes one Adam step, giving new weights and both running moments.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adam-1"
-    )
+    __doc__ = "Takes one Adam step, giving new weights and both running moments.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Adam-1"
 
     __slots__ = ()
     definition = _defs.ADAM_DEF
@@ -121,11 +113,7 @@ class AdamNode(Node):
 class GradientNode(Node):
     """Differentiates one named value of the graph with respect to others."""
 
-    __doc__ = (
-        "Differentiates one named value of the graph with respect to others.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Gradient-1"
-    )
+    __doc__ = "Differentiates one named value of the graph with respect to others.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Gradient-1"
 
     __slots__ = ()
     definition = _defs.GRADIENT_DEF
@@ -160,11 +148,7 @@ class GradientNode(Node):
 class MomentumNode(Node):
     """Takes one step of gradient descent with plain or Nesterov momentum."""
 
-    __doc__ = (
-        "Takes one step of gradient descent with plain or Nesterov momentum.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Momentum-1"
-    )
+    __doc__ = "Takes one step of gradient descent with plain or Nesterov momentum.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ai.onnx.preview.training.Momentum-1"
 
     __slots__ = ()
     definition = _defs.MOMENTUM_DEF

@@ -30,11 +30,7 @@ from . import _defs
 class AbsNode(Node):
     """Takes the absolute value of each element."""
 
-    __doc__ = (
-        "Takes the absolute value of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Abs-13"
-    )
+    __doc__ = "Takes the absolute value of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Abs-13"
 
     __slots__ = ()
     definition = _defs.ABS_DEF
@@ -73,11 +69,7 @@ class AbsNode(Node):
 class AcosNode(Node):
     """Takes the inverse cosine of each element."""
 
-    __doc__ = (
-        "Takes the inverse cosine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acos-22"
-    )
+    __doc__ = "Takes the inverse cosine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acos-22"
 
     __slots__ = ()
     definition = _defs.ACOS_DEF
@@ -105,11 +97,7 @@ class AcosNode(Node):
 class AcoshNode(Node):
     """Takes the inverse hyperbolic cosine of each element."""
 
-    __doc__ = (
-        "Takes the inverse hyperbolic cosine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acosh-22"
-    )
+    __doc__ = "Takes the inverse hyperbolic cosine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Acosh-22"
 
     __slots__ = ()
     definition = _defs.ACOSH_DEF
@@ -137,11 +125,7 @@ class AcoshNode(Node):
 class AddNode(Node):
     """Adds two tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Adds two tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-14"
-    )
+    __doc__ = "Adds two tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-14"
 
     __slots__ = ()
     definition = _defs.ADD_DEF
@@ -174,11 +158,7 @@ class AddNode(Node):
 class AddV1Node(Node):
     """Add before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Add before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-6"
-    )
+    __doc__ = "Add before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Add-6"
 
     __slots__ = ()
     definition = _defs.ADD_V1_DEF
@@ -231,11 +211,7 @@ class AddV1Node(Node):
 class AffineGridNode(Node):
     """Turns a batch of affine matrices into sampling coordinates for GridSample."""
 
-    __doc__ = (
-        "Turns a batch of affine matrices into sampling coordinates for GridSample.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AffineGrid-20"
-    )
+    __doc__ = "Turns a batch of affine matrices into sampling coordinates for GridSample.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AffineGrid-20"
 
     __slots__ = ()
     definition = _defs.AFFINE_GRID_DEF
@@ -269,11 +245,7 @@ class AffineGridNode(Node):
 class AndNode(Node):
     """Takes the logical and of two boolean tensors, with broadcasting."""
 
-    __doc__ = (
-        "Takes the logical and of two boolean tensors, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-7"
-    )
+    __doc__ = "Takes the logical and of two boolean tensors, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-7"
 
     __slots__ = ()
     definition = _defs.AND_DEF
@@ -306,11 +278,7 @@ class AndNode(Node):
 class AndV1Node(Node):
     """And before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "And before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-1"
-    )
+    __doc__ = "And before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#And-1"
 
     __slots__ = ()
     definition = _defs.AND_V1_DEF
@@ -355,11 +323,7 @@ class AndV1Node(Node):
 class ArgMaxNode(Node):
     """Finds the index of the largest element along an axis."""
 
-    __doc__ = (
-        "Finds the index of the largest element along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMax-13"
-    )
+    __doc__ = "Finds the index of the largest element along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMax-13"
 
     __slots__ = ()
     definition = _defs.ARG_MAX_DEF
@@ -403,11 +367,7 @@ class ArgMaxNode(Node):
 class ArgMinNode(Node):
     """Finds the index of the smallest element along an axis."""
 
-    __doc__ = (
-        "Finds the index of the smallest element along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMin-13"
-    )
+    __doc__ = "Finds the index of the smallest element along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ArgMin-13"
 
     __slots__ = ()
     definition = _defs.ARG_MIN_DEF
@@ -451,11 +411,7 @@ class ArgMinNode(Node):
 class AsinNode(Node):
     """Takes the inverse sine of each element."""
 
-    __doc__ = (
-        "Takes the inverse sine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asin-22"
-    )
+    __doc__ = "Takes the inverse sine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asin-22"
 
     __slots__ = ()
     definition = _defs.ASIN_DEF
@@ -483,11 +439,7 @@ class AsinNode(Node):
 class AsinhNode(Node):
     """Takes the inverse hyperbolic sine of each element."""
 
-    __doc__ = (
-        "Takes the inverse hyperbolic sine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asinh-22"
-    )
+    __doc__ = "Takes the inverse hyperbolic sine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Asinh-22"
 
     __slots__ = ()
     definition = _defs.ASINH_DEF
@@ -515,11 +467,7 @@ class AsinhNode(Node):
 class AtanNode(Node):
     """Takes the inverse tangent of each element."""
 
-    __doc__ = (
-        "Takes the inverse tangent of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atan-22"
-    )
+    __doc__ = "Takes the inverse tangent of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atan-22"
 
     __slots__ = ()
     definition = _defs.ATAN_DEF
@@ -547,11 +495,7 @@ class AtanNode(Node):
 class AtanhNode(Node):
     """Takes the inverse hyperbolic tangent of each element."""
 
-    __doc__ = (
-        "Takes the inverse hyperbolic tangent of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atanh-22"
-    )
+    __doc__ = "Takes the inverse hyperbolic tangent of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Atanh-22"
 
     __slots__ = ()
     definition = _defs.ATANH_DEF
@@ -579,11 +523,7 @@ class AtanhNode(Node):
 class AttentionNode(Node):
     """Weights values by the softmax of query-key products, with optional mask and cache."""
 
-    __doc__ = (
-        "Weights values by the softmax of query-key products, with optional mask and cache.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Attention-25"
-    )
+    __doc__ = "Weights values by the softmax of query-key products, with optional mask and cache.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Attention-25"
 
     __slots__ = ()
     definition = _defs.ATTENTION_DEF
@@ -755,11 +695,7 @@ class AttentionNode(Node):
 class AveragePoolNode(Node):
     """Takes the mean of each sliding window over the spatial axes."""
 
-    __doc__ = (
-        "Takes the mean of each sliding window over the spatial axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AveragePool-22"
-    )
+    __doc__ = "Takes the mean of each sliding window over the spatial axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#AveragePool-22"
 
     __slots__ = ()
     definition = _defs.AVERAGE_POOL_DEF

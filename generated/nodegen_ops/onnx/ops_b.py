@@ -23,11 +23,7 @@ from . import _defs
 class BatchNormalizationNode(Node):
     """Normalises each channel by a mean and a variance, then scales and shifts it."""
 
-    __doc__ = (
-        "Normalises each channel by a mean and a variance, then scales and shifts it.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-15"
-    )
+    __doc__ = "Normalises each channel by a mean and a variance, then scales and shifts it.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-15"
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_DEF
@@ -95,11 +91,7 @@ class BatchNormalizationNode(Node):
 class BatchNormalizationV1Node(Node):
     """BatchNormalization before opset 7, where `is_test` chooses inference."""
 
-    __doc__ = (
-        "BatchNormalization before opset 7, where `is_test` chooses inference.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-6"
-    )
+    __doc__ = "BatchNormalization before opset 7, where `is_test` chooses inference.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-6"
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_V1_DEF
@@ -183,11 +175,7 @@ class BatchNormalizationV1Node(Node):
 class BatchNormalizationV7Node(Node):
     """BatchNormalization in opsets 7 to 13, which trains if it has further results."""
 
-    __doc__ = (
-        "BatchNormalization in opsets 7 to 13, which trains if it has further results.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-9"
-    )
+    __doc__ = "BatchNormalization in opsets 7 to 13, which trains if it has further results.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BatchNormalization-9"
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_V7_DEF
@@ -265,11 +253,7 @@ class BatchNormalizationV7Node(Node):
 class BernoulliNode(Node):
     """Draws 0 or 1 for each element, which is the probability of a 1."""
 
-    __doc__ = (
-        "Draws 0 or 1 for each element, which is the probability of a 1.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"
-    )
+    __doc__ = "Draws 0 or 1 for each element, which is the probability of a 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"
 
     __slots__ = ()
     definition = _defs.BERNOULLI_DEF
@@ -311,11 +295,7 @@ class BernoulliNode(Node):
 class BitCastNode(Node):
     """Reads each element's bits as another element type of the same width."""
 
-    __doc__ = (
-        "Reads each element's bits as another element type of the same width.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitCast-26"
-    )
+    __doc__ = "Reads each element's bits as another element type of the same width.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitCast-26"
 
     __slots__ = ()
     definition = _defs.BIT_CAST_DEF
@@ -346,11 +326,7 @@ class BitCastNode(Node):
 class BitShiftNode(Node):
     """Shifts the bits of each integer left or right, with broadcasting."""
 
-    __doc__ = (
-        "Shifts the bits of each integer left or right, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitShift-28"
-    )
+    __doc__ = "Shifts the bits of each integer left or right, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitShift-28"
 
     __slots__ = ()
     definition = _defs.BIT_SHIFT_DEF
@@ -387,11 +363,7 @@ class BitShiftNode(Node):
 class BitwiseAndNode(Node):
     """Takes the and of two integer tensors bit by bit, with broadcasting."""
 
-    __doc__ = (
-        "Takes the and of two integer tensors bit by bit, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseAnd-18"
-    )
+    __doc__ = "Takes the and of two integer tensors bit by bit, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseAnd-18"
 
     __slots__ = ()
     definition = _defs.BITWISE_AND_DEF
@@ -421,11 +393,7 @@ class BitwiseAndNode(Node):
 class BitwiseNotNode(Node):
     """Flips every bit of each integer."""
 
-    __doc__ = (
-        "Flips every bit of each integer.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseNot-18"
-    )
+    __doc__ = "Flips every bit of each integer.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseNot-18"
 
     __slots__ = ()
     definition = _defs.BITWISE_NOT_DEF
@@ -453,11 +421,7 @@ class BitwiseNotNode(Node):
 class BitwiseOrNode(Node):
     """Takes the or of two integer tensors bit by bit, with broadcasting."""
 
-    __doc__ = (
-        "Takes the or of two integer tensors bit by bit, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseOr-18"
-    )
+    __doc__ = "Takes the or of two integer tensors bit by bit, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseOr-18"
 
     __slots__ = ()
     definition = _defs.BITWISE_OR_DEF
@@ -487,11 +451,7 @@ class BitwiseOrNode(Node):
 class BitwiseXorNode(Node):
     """Takes the exclusive or of two integer tensors bit by bit, with broadcasting."""
 
-    __doc__ = (
-        "Takes the exclusive or of two integer tensors bit by bit, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseXor-18"
-    )
+    __doc__ = "Takes the exclusive or of two integer tensors bit by bit, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BitwiseXor-18"
 
     __slots__ = ()
     definition = _defs.BITWISE_XOR_DEF
@@ -521,11 +481,7 @@ class BitwiseXorNode(Node):
 class BlackmanWindowNode(Node):
     """Makes a Blackman window of the given length, for signal processing."""
 
-    __doc__ = (
-        "Makes a Blackman window of the given length, for signal processing.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BlackmanWindow-17"
-    )
+    __doc__ = "Makes a Blackman window of the given length, for signal processing.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#BlackmanWindow-17"
 
     __slots__ = ()
     definition = _defs.BLACKMAN_WINDOW_DEF

@@ -32,11 +32,7 @@ from . import _defs
 class CastNode(Node):
     """Converts each element to the element type `to`."""
 
-    __doc__ = (
-        "Converts each element to the element type `to`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-28"
-    )
+    __doc__ = "Converts each element to the element type `to`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-28"
 
     __slots__ = ()
     definition = _defs.CAST_DEF
@@ -81,11 +77,7 @@ class CastNode(Node):
 class CastLikeNode(Node):
     """Converts the first input to the element type of the second."""
 
-    __doc__ = (
-        "Converts the first input to the element type of the second.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CastLike-25"
-    )
+    __doc__ = "Converts the first input to the element type of the second.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CastLike-25"
 
     __slots__ = ()
     definition = _defs.CAST_LIKE_DEF
@@ -127,11 +119,7 @@ class CastLikeNode(Node):
 class CastV1Node(Node):
     """Cast before opset 6, where `to` is the name of a type and not its number."""
 
-    __doc__ = (
-        "Cast before opset 6, where `to` is the name of a type and not its number.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-1"
-    )
+    __doc__ = "Cast before opset 6, where `to` is the name of a type and not its number.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cast-1"
 
     __slots__ = ()
     definition = _defs.CAST_V1_DEF
@@ -165,11 +153,7 @@ class CastV1Node(Node):
 class CausalConvWithStateNode(Node):
     """Convolves each channel over its past only, carrying state from call to call."""
 
-    __doc__ = (
-        "Convolves each channel over its past only, carrying state from call to call.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CausalConvWithState-29"
-    )
+    __doc__ = "Convolves each channel over its past only, carrying state from call to call.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CausalConvWithState-29"
 
     __slots__ = ()
     definition = _defs.CAUSAL_CONV_WITH_STATE_DEF
@@ -218,11 +202,7 @@ class CausalConvWithStateNode(Node):
 class CeilNode(Node):
     """Rounds each element up to a whole number."""
 
-    __doc__ = (
-        "Rounds each element up to a whole number.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Ceil-13"
-    )
+    __doc__ = "Rounds each element up to a whole number.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Ceil-13"
 
     __slots__ = ()
     definition = _defs.CEIL_DEF
@@ -261,11 +241,7 @@ class CeilNode(Node):
 class CeluNode(Node):
     """Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`."""
 
-    __doc__ = (
-        "Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Celu-28"
-    )
+    __doc__ = "Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Celu-28"
 
     __slots__ = ()
     definition = _defs.CELU_DEF
@@ -299,11 +275,7 @@ class CeluNode(Node):
 class CenterCropPadNode(Node):
     """Crops or zero-pads a tensor around its centre to the given sizes."""
 
-    __doc__ = (
-        "Crops or zero-pads a tensor around its centre to the given sizes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CenterCropPad-18"
-    )
+    __doc__ = "Crops or zero-pads a tensor around its centre to the given sizes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CenterCropPad-18"
 
     __slots__ = ()
     definition = _defs.CENTER_CROP_PAD_DEF
@@ -351,11 +323,7 @@ class CenterCropPadNode(Node):
 class ClipNode(Node):
     """Limits each element to the range from `min` to `max`."""
 
-    __doc__ = (
-        "Limits each element to the range from `min` to `max`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-13"
-    )
+    __doc__ = "Limits each element to the range from `min` to `max`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-13"
 
     __slots__ = ()
     definition = _defs.CLIP_DEF
@@ -396,11 +364,7 @@ class ClipNode(Node):
 class ClipV1Node(Node):
     """Clip before opset 6, where the bounds are members that have no defaults."""
 
-    __doc__ = (
-        "Clip before opset 6, where the bounds are members that have no defaults.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-1"
-    )
+    __doc__ = "Clip before opset 6, where the bounds are members that have no defaults.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-1"
 
     __slots__ = ()
     definition = _defs.CLIP_V1_DEF
@@ -456,11 +420,7 @@ class ClipV1Node(Node):
 class ClipV6Node(Node):
     """Clip in opsets 6 to 10, where the bounds are members and not inputs."""
 
-    __doc__ = (
-        "Clip in opsets 6 to 10, where the bounds are members and not inputs.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-6"
-    )
+    __doc__ = "Clip in opsets 6 to 10, where the bounds are members and not inputs.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Clip-6"
 
     __slots__ = ()
     definition = _defs.CLIP_V6_DEF
@@ -496,11 +456,7 @@ class ClipV6Node(Node):
 class Col2ImNode(Node):
     """Folds columns of sliding blocks back into an image, summing where they overlap."""
 
-    __doc__ = (
-        "Folds columns of sliding blocks back into an image, summing where they overlap.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Col2Im-18"
-    )
+    __doc__ = "Folds columns of sliding blocks back into an image, summing where they overlap.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Col2Im-18"
 
     __slots__ = ()
     definition = _defs.COL2_IM_DEF
@@ -579,11 +535,7 @@ class Col2ImNode(Node):
 class CompressNode(Node):
     """Keeps the slices along an axis for which a boolean vector is true."""
 
-    __doc__ = (
-        "Keeps the slices along an axis for which a boolean vector is true.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Compress-28"
-    )
+    __doc__ = "Keeps the slices along an axis for which a boolean vector is true.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Compress-28"
 
     __slots__ = ()
     definition = _defs.COMPRESS_DEF
@@ -617,11 +569,7 @@ class CompressNode(Node):
 class ConcatNode(Node):
     """Joins tensors along an existing axis."""
 
-    __doc__ = (
-        "Joins tensors along an existing axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-13"
-    )
+    __doc__ = "Joins tensors along an existing axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-13"
 
     __slots__ = ()
     definition = _defs.CONCAT_DEF
@@ -656,11 +604,7 @@ class ConcatNode(Node):
 class ConcatFromSequenceNode(Node):
     """Joins the tensors of a sequence along an existing axis, or stacks them on a new one."""
 
-    __doc__ = (
-        "Joins the tensors of a sequence along an existing axis, or stacks them on a new one.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConcatFromSequence-11"
-    )
+    __doc__ = "Joins the tensors of a sequence along an existing axis, or stacks them on a new one.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConcatFromSequence-11"
 
     __slots__ = ()
     definition = _defs.CONCAT_FROM_SEQUENCE_DEF
@@ -693,11 +637,7 @@ class ConcatFromSequenceNode(Node):
 class ConcatV1Node(Node):
     """Concat before opset 4, where `axis` may be omitted and then means 1."""
 
-    __doc__ = (
-        "Concat before opset 4, where `axis` may be omitted and then means 1.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-1"
-    )
+    __doc__ = "Concat before opset 4, where `axis` may be omitted and then means 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Concat-1"
 
     __slots__ = ()
     definition = _defs.CONCAT_V1_DEF
@@ -738,11 +678,7 @@ class ConcatV1Node(Node):
 class ConstantNode(Node):
     """Gives the fixed value that one of its members holds."""
 
-    __doc__ = (
-        "Gives the fixed value that one of its members holds.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-25"
-    )
+    __doc__ = "Gives the fixed value that one of its members holds.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-25"
 
     __slots__ = ()
     definition = _defs.CONSTANT_DEF
@@ -800,11 +736,7 @@ class ConstantNode(Node):
 class ConstantOfShapeNode(Node):
     """Makes a tensor of the given shape, filled with one value."""
 
-    __doc__ = (
-        "Makes a tensor of the given shape, filled with one value.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConstantOfShape-25"
-    )
+    __doc__ = "Makes a tensor of the given shape, filled with one value.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConstantOfShape-25"
 
     __slots__ = ()
     definition = _defs.CONSTANT_OF_SHAPE_DEF
@@ -849,11 +781,7 @@ class ConstantOfShapeNode(Node):
 class ConstantV1Node(Node):
     """Constant before opset 11, whose only member is the dense tensor `value`."""
 
-    __doc__ = (
-        "Constant before opset 11, whose only member is the dense tensor `value`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-9"
-    )
+    __doc__ = "Constant before opset 11, whose only member is the dense tensor `value`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Constant-9"
 
     __slots__ = ()
     definition = _defs.CONSTANT_V1_DEF
@@ -878,11 +806,7 @@ class ConstantV1Node(Node):
 class ConvNode(Node):
     """Convolves the input with filters over its spatial axes, and adds an optional bias."""
 
-    __doc__ = (
-        "Convolves the input with filters over its spatial axes, and adds an optional bias.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Conv-22"
-    )
+    __doc__ = "Convolves the input with filters over its spatial axes, and adds an optional bias.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Conv-22"
 
     __slots__ = ()
     definition = _defs.CONV_DEF
@@ -1002,11 +926,7 @@ class ConvNode(Node):
 class ConvIntegerNode(Node):
     """Convolves 8-bit integers, less their zero points, into 32-bit sums."""
 
-    __doc__ = (
-        "Convolves 8-bit integers, less their zero points, into 32-bit sums.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvInteger-10"
-    )
+    __doc__ = "Convolves 8-bit integers, less their zero points, into 32-bit sums.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvInteger-10"
 
     __slots__ = ()
     definition = _defs.CONV_INTEGER_DEF
@@ -1134,11 +1054,7 @@ class ConvIntegerNode(Node):
 class ConvTransposeNode(Node):
     """Applies the transpose of a convolution, usually to enlarge the spatial axes."""
 
-    __doc__ = (
-        "Applies the transpose of a convolution, usually to enlarge the spatial axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvTranspose-22"
-    )
+    __doc__ = "Applies the transpose of a convolution, usually to enlarge the spatial axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ConvTranspose-22"
 
     __slots__ = ()
     definition = _defs.CONV_TRANSPOSE_DEF
@@ -1280,11 +1196,7 @@ class ConvTransposeNode(Node):
 class CosNode(Node):
     """Takes the cosine of each element."""
 
-    __doc__ = (
-        "Takes the cosine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cos-22"
-    )
+    __doc__ = "Takes the cosine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cos-22"
 
     __slots__ = ()
     definition = _defs.COS_DEF
@@ -1312,11 +1224,7 @@ class CosNode(Node):
 class CoshNode(Node):
     """Takes the hyperbolic cosine of each element."""
 
-    __doc__ = (
-        "Takes the hyperbolic cosine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cosh-22"
-    )
+    __doc__ = "Takes the hyperbolic cosine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Cosh-22"
 
     __slots__ = ()
     definition = _defs.COSH_DEF
@@ -1344,11 +1252,7 @@ class CoshNode(Node):
 class CumProdNode(Node):
     """Gives the running product along an axis."""
 
-    __doc__ = (
-        "Gives the running product along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumProd-26"
-    )
+    __doc__ = "Gives the running product along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumProd-26"
 
     __slots__ = ()
     definition = _defs.CUM_PROD_DEF
@@ -1387,11 +1291,7 @@ class CumProdNode(Node):
 class CumSumNode(Node):
     """Gives the running sum along an axis."""
 
-    __doc__ = (
-        "Gives the running sum along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumSum-14"
-    )
+    __doc__ = "Gives the running sum along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CumSum-14"
 
     __slots__ = ()
     definition = _defs.CUM_SUM_DEF

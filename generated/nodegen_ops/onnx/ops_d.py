@@ -27,11 +27,7 @@ from . import _defs
 class DFTNode(Node):
     """Takes the discrete Fourier transform along an axis, or its inverse."""
 
-    __doc__ = (
-        "Takes the discrete Fourier transform along an axis, or its inverse.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-20"
-    )
+    __doc__ = "Takes the discrete Fourier transform along an axis, or its inverse.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-20"
 
     __slots__ = ()
     definition = _defs.DFT_DEF
@@ -74,11 +70,7 @@ class DFTNode(Node):
 class DFTV17Node(Node):
     """DFT in opsets 17 to 19, where `axis` is a member and defaults to 1."""
 
-    __doc__ = (
-        "DFT in opsets 17 to 19, where `axis` is a member and defaults to 1.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-17"
-    )
+    __doc__ = "DFT in opsets 17 to 19, where `axis` is a member and defaults to 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DFT-17"
 
     __slots__ = ()
     definition = _defs.DFTV17_DEF
@@ -120,11 +112,7 @@ class DFTV17Node(Node):
 class DeformConvNode(Node):
     """Convolves with sampling points that are moved by an input of offsets."""
 
-    __doc__ = (
-        "Convolves with sampling points that are moved by an input of offsets.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DeformConv-22"
-    )
+    __doc__ = "Convolves with sampling points that are moved by an input of offsets.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DeformConv-22"
 
     __slots__ = ()
     definition = _defs.DEFORM_CONV_DEF
@@ -246,11 +234,7 @@ class DeformConvNode(Node):
 class DepthToSpaceNode(Node):
     """Moves channels into spatial blocks, which makes an image higher and wider."""
 
-    __doc__ = (
-        "Moves channels into spatial blocks, which makes an image higher and wider.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DepthToSpace-28"
-    )
+    __doc__ = "Moves channels into spatial blocks, which makes an image higher and wider.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DepthToSpace-28"
 
     __slots__ = ()
     definition = _defs.DEPTH_TO_SPACE_DEF
@@ -286,11 +270,7 @@ class DepthToSpaceNode(Node):
 class DequantizeLinearNode(Node):
     """Turns quantised numbers into floats, as `(x - zero_point) * scale`."""
 
-    __doc__ = (
-        "Turns quantised numbers into floats, as `(x - zero_point) * scale`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizeLinear-28"
-    )
+    __doc__ = "Turns quantised numbers into floats, as `(x - zero_point) * scale`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizeLinear-28"
 
     __slots__ = ()
     definition = _defs.DEQUANTIZE_LINEAR_DEF
@@ -345,11 +325,7 @@ class DequantizeLinearNode(Node):
 class DequantizePackedNode(Node):
     """Decodes the bytes of a block-quantised tensor, such as a GGUF one, into floats."""
 
-    __doc__ = (
-        "Decodes the bytes of a block-quantised tensor, such as a GGUF one, into floats.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizePacked-29"
-    )
+    __doc__ = "Decodes the bytes of a block-quantised tensor, such as a GGUF one, into floats.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DequantizePacked-29"
 
     __slots__ = ()
     definition = _defs.DEQUANTIZE_PACKED_DEF
@@ -388,11 +364,7 @@ class DequantizePackedNode(Node):
 class DetNode(Node):
     """Takes the determinant of each square matrix in the last two axes."""
 
-    __doc__ = (
-        "Takes the determinant of each square matrix in the last two axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Det-22"
-    )
+    __doc__ = "Takes the determinant of each square matrix in the last two axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Det-22"
 
     __slots__ = ()
     definition = _defs.DET_DEF
@@ -417,11 +389,7 @@ class DetNode(Node):
 class DivNode(Node):
     """Divides one tensor by another element by element, with broadcasting."""
 
-    __doc__ = (
-        "Divides one tensor by another element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-14"
-    )
+    __doc__ = "Divides one tensor by another element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-14"
 
     __slots__ = ()
     definition = _defs.DIV_DEF
@@ -454,11 +422,7 @@ class DivNode(Node):
 class DivV1Node(Node):
     """Div before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Div before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-6"
-    )
+    __doc__ = "Div before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Div-6"
 
     __slots__ = ()
     definition = _defs.DIV_V1_DEF
@@ -511,11 +475,7 @@ class DivV1Node(Node):
 class DropoutNode(Node):
     """In training, zeroes random elements and scales up the rest; otherwise copies."""
 
-    __doc__ = (
-        "In training, zeroes random elements and scales up the rest; otherwise copies.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-22"
-    )
+    __doc__ = "In training, zeroes random elements and scales up the rest; otherwise copies.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-22"
 
     __slots__ = ()
     definition = _defs.DROPOUT_DEF
@@ -565,11 +525,7 @@ class DropoutNode(Node):
 class DropoutV1Node(Node):
     """Dropout before opset 7, where `ratio` and `is_test` are members."""
 
-    __doc__ = (
-        "Dropout before opset 7, where `ratio` and `is_test` are members.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-6"
-    )
+    __doc__ = "Dropout before opset 7, where `ratio` and `is_test` are members.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-6"
 
     __slots__ = ()
     definition = _defs.DROPOUT_V1_DEF
@@ -619,11 +575,7 @@ class DropoutV1Node(Node):
 class DropoutV7Node(Node):
     """Dropout in opsets 7 to 11, with `ratio` as a member and no switch for training."""
 
-    __doc__ = (
-        "Dropout in opsets 7 to 11, with `ratio` as a member and no switch for training.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-10"
-    )
+    __doc__ = "Dropout in opsets 7 to 11, with `ratio` as a member and no switch for training.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Dropout-10"
 
     __slots__ = ()
     definition = _defs.DROPOUT_V7_DEF
@@ -658,11 +610,7 @@ class DropoutV7Node(Node):
 class DynamicQuantizeLinearNode(Node):
     """Quantises to uint8, with a scale and zero point found from the data's range."""
 
-    __doc__ = (
-        "Quantises to uint8, with a scale and zero point found from the data's range.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DynamicQuantizeLinear-11"
-    )
+    __doc__ = "Quantises to uint8, with a scale and zero point found from the data's range.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#DynamicQuantizeLinear-11"
 
     __slots__ = ()
     definition = _defs.DYNAMIC_QUANTIZE_LINEAR_DEF

@@ -29,11 +29,7 @@ from . import _defs
 class EinsumNode(Node):
     """Multiplies and sums tensors as an equation in Einstein notation says."""
 
-    __doc__ = (
-        "Multiplies and sums tensors as an equation in Einstein notation says.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Einsum-28"
-    )
+    __doc__ = "Multiplies and sums tensors as an equation in Einstein notation says.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Einsum-28"
 
     __slots__ = ()
     definition = _defs.EINSUM_DEF
@@ -65,11 +61,7 @@ class EinsumNode(Node):
 class EluNode(Node):
     """Keeps positive elements, and maps the others to `alpha * (exp(x) - 1)`."""
 
-    __doc__ = (
-        "Keeps positive elements, and maps the others to `alpha * (exp(x) - 1)`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Elu-22"
-    )
+    __doc__ = "Keeps positive elements, and maps the others to `alpha * (exp(x) - 1)`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Elu-22"
 
     __slots__ = ()
     definition = _defs.ELU_DEF
@@ -107,11 +99,7 @@ class EluNode(Node):
 class EqualNode(Node):
     """Tests `a == b` element by element, with broadcasting."""
 
-    __doc__ = (
-        "Tests `a == b` element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-19"
-    )
+    __doc__ = "Tests `a == b` element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-19"
 
     __slots__ = ()
     definition = _defs.EQUAL_DEF
@@ -144,11 +132,7 @@ class EqualNode(Node):
 class EqualV1Node(Node):
     """Equal before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Equal before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-1"
-    )
+    __doc__ = "Equal before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Equal-1"
 
     __slots__ = ()
     definition = _defs.EQUAL_V1_DEF
@@ -193,11 +177,7 @@ class EqualV1Node(Node):
 class ErfNode(Node):
     """Applies the Gauss error function to each element."""
 
-    __doc__ = (
-        "Applies the Gauss error function to each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Erf-13"
-    )
+    __doc__ = "Applies the Gauss error function to each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Erf-13"
 
     __slots__ = ()
     definition = _defs.ERF_DEF
@@ -225,11 +205,7 @@ class ErfNode(Node):
 class ExpNode(Node):
     """Raises e to the power of each element."""
 
-    __doc__ = (
-        "Raises e to the power of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Exp-13"
-    )
+    __doc__ = "Raises e to the power of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Exp-13"
 
     __slots__ = ()
     definition = _defs.EXP_DEF
@@ -265,11 +241,7 @@ class ExpNode(Node):
 class ExpandNode(Node):
     """Broadcasts a tensor against the given shape."""
 
-    __doc__ = (
-        "Broadcasts a tensor against the given shape.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expand-13"
-    )
+    __doc__ = "Broadcasts a tensor against the given shape.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expand-13"
 
     __slots__ = ()
     definition = _defs.EXPAND_DEF
@@ -307,11 +279,7 @@ class ExpandNode(Node):
 class Expm1Node(Node):
     """Gives `exp(x) - 1` for each element, without losing accuracy near zero."""
 
-    __doc__ = (
-        "Gives `exp(x) - 1` for each element, without losing accuracy near zero.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expm1-29"
-    )
+    __doc__ = "Gives `exp(x) - 1` for each element, without losing accuracy near zero.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Expm1-29"
 
     __slots__ = ()
     definition = _defs.EXPM1_DEF
@@ -339,11 +307,7 @@ class Expm1Node(Node):
 class EyeLikeNode(Node):
     """Makes a matrix of the input's shape, with ones on one diagonal and zeros elsewhere."""
 
-    __doc__ = (
-        "Makes a matrix of the input's shape, with ones on one diagonal and zeros elsewhere.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#EyeLike-22"
-    )
+    __doc__ = "Makes a matrix of the input's shape, with ones on one diagonal and zeros elsewhere.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#EyeLike-22"
 
     __slots__ = ()
     definition = _defs.EYE_LIKE_DEF

@@ -18,11 +18,7 @@ from . import _defs
 class FlattenNode(Node):
     """Reshapes to a matrix, with the axes before `axis` as rows and the rest as columns."""
 
-    __doc__ = (
-        "Reshapes to a matrix, with the axes before `axis` as rows and the rest as columns.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Flatten-25"
-    )
+    __doc__ = "Reshapes to a matrix, with the axes before `axis` as rows and the rest as columns.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Flatten-25"
 
     __slots__ = ()
     definition = _defs.FLATTEN_DEF
@@ -59,11 +55,7 @@ class FlattenNode(Node):
 class FloorNode(Node):
     """Rounds each element down to a whole number."""
 
-    __doc__ = (
-        "Rounds each element down to a whole number.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Floor-13"
-    )
+    __doc__ = "Rounds each element down to a whole number.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Floor-13"
 
     __slots__ = ()
     definition = _defs.FLOOR_DEF

@@ -28,11 +28,7 @@ from . import _defs
 class GRUNode(Node):
     """Runs one layer of gated recurrent units over a sequence."""
 
-    __doc__ = (
-        "Runs one layer of gated recurrent units over a sequence.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-22"
-    )
+    __doc__ = "Runs one layer of gated recurrent units over a sequence.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-22"
 
     __slots__ = ()
     definition = _defs.GRU_DEF
@@ -148,11 +144,7 @@ class GRUNode(Node):
 class GRUV1Node(Node):
     """GRU before opset 3, which has no `linear_before_reset`."""
 
-    __doc__ = (
-        "GRU before opset 3, which has no `linear_before_reset`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-1"
-    )
+    __doc__ = "GRU before opset 3, which has no `linear_before_reset`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GRU-1"
 
     __slots__ = ()
     definition = _defs.GRUV1_DEF
@@ -258,11 +250,7 @@ class GRUV1Node(Node):
 class GatherNode(Node):
     """Picks whole slices along an axis by their indices, as `numpy.take` does."""
 
-    __doc__ = (
-        "Picks whole slices along an axis by their indices, as `numpy.take` does.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gather-13"
-    )
+    __doc__ = "Picks whole slices along an axis by their indices, as `numpy.take` does.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gather-13"
 
     __slots__ = ()
     definition = _defs.GATHER_DEF
@@ -302,11 +290,7 @@ class GatherNode(Node):
 class GatherElementsNode(Node):
     """Picks one element along an axis for each index, as `numpy.take_along_axis` does."""
 
-    __doc__ = (
-        "Picks one element along an axis for each index, as `numpy.take_along_axis` does.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherElements-13"
-    )
+    __doc__ = "Picks one element along an axis for each index, as `numpy.take_along_axis` does.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherElements-13"
 
     __slots__ = ()
     definition = _defs.GATHER_ELEMENTS_DEF
@@ -343,11 +327,7 @@ class GatherElementsNode(Node):
 class GatherNDNode(Node):
     """Picks elements or slices by tuples of indices."""
 
-    __doc__ = (
-        "Picks elements or slices by tuples of indices.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherND-29"
-    )
+    __doc__ = "Picks elements or slices by tuples of indices.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GatherND-29"
 
     __slots__ = ()
     definition = _defs.GATHER_ND_DEF
@@ -384,11 +364,7 @@ class GatherNDNode(Node):
 class GeGLUNode(Node):
     """Multiplies the Gelu of the first input by the second."""
 
-    __doc__ = (
-        "Multiplies the Gelu of the first input by the second.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GeGLU-29"
-    )
+    __doc__ = "Multiplies the Gelu of the first input by the second.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GeGLU-29"
 
     __slots__ = ()
     definition = _defs.GE_GLU_DEF
@@ -422,11 +398,7 @@ class GeGLUNode(Node):
 class GeluNode(Node):
     """Multiplies each element by the normal distribution's CDF at it, or a tanh estimate."""
 
-    __doc__ = (
-        "Multiplies each element by the normal distribution's CDF at it, or a tanh estimate.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gelu-20"
-    )
+    __doc__ = "Multiplies each element by the normal distribution's CDF at it, or a tanh estimate.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gelu-20"
 
     __slots__ = ()
     definition = _defs.GELU_DEF
@@ -460,11 +432,7 @@ class GeluNode(Node):
 class GemmNode(Node):
     """Computes `alpha * A @ B + beta * C`, where A and B may be transposed first."""
 
-    __doc__ = (
-        "Computes `alpha * A @ B + beta * C`, where A and B may be transposed first.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gemm-29"
-    )
+    __doc__ = "Computes `alpha * A @ B + beta * C`, where A and B may be transposed first.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Gemm-29"
 
     __slots__ = ()
     definition = _defs.GEMM_DEF
@@ -518,11 +486,7 @@ class GemmNode(Node):
 class GlobalAveragePoolNode(Node):
     """Takes the mean of each channel over all spatial axes."""
 
-    __doc__ = (
-        "Takes the mean of each channel over all spatial axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalAveragePool-22"
-    )
+    __doc__ = "Takes the mean of each channel over all spatial axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalAveragePool-22"
 
     __slots__ = ()
     definition = _defs.GLOBAL_AVERAGE_POOL_DEF
@@ -552,11 +516,7 @@ class GlobalAveragePoolNode(Node):
 class GlobalLpPoolNode(Node):
     """Takes the p-norm of each channel over all spatial axes."""
 
-    __doc__ = (
-        "Takes the p-norm of each channel over all spatial axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-22"
-    )
+    __doc__ = "Takes the p-norm of each channel over all spatial axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-22"
 
     __slots__ = ()
     definition = _defs.GLOBAL_LP_POOL_DEF
@@ -587,11 +547,7 @@ class GlobalLpPoolNode(Node):
 class GlobalLpPoolV1Node(Node):
     """GlobalLpPool in opset 1, where `p` is a float."""
 
-    __doc__ = (
-        "GlobalLpPool in opset 1, where `p` is a float.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-1"
-    )
+    __doc__ = "GlobalLpPool in opset 1, where `p` is a float.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalLpPool-1"
 
     __slots__ = ()
     definition = _defs.GLOBAL_LP_POOL_V1_DEF
@@ -622,11 +578,7 @@ class GlobalLpPoolV1Node(Node):
 class GlobalMaxPoolNode(Node):
     """Takes the maximum of each channel over all spatial axes."""
 
-    __doc__ = (
-        "Takes the maximum of each channel over all spatial axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalMaxPool-22"
-    )
+    __doc__ = "Takes the maximum of each channel over all spatial axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GlobalMaxPool-22"
 
     __slots__ = ()
     definition = _defs.GLOBAL_MAX_POOL_DEF
@@ -656,11 +608,7 @@ class GlobalMaxPoolNode(Node):
 class GreaterNode(Node):
     """Tests `a > b` element by element, with broadcasting."""
 
-    __doc__ = (
-        "Tests `a > b` element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-13"
-    )
+    __doc__ = "Tests `a > b` element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-13"
 
     __slots__ = ()
     definition = _defs.GREATER_DEF
@@ -693,11 +641,7 @@ class GreaterNode(Node):
 class GreaterOrEqualNode(Node):
     """Tests `a >= b` element by element, with broadcasting."""
 
-    __doc__ = (
-        "Tests `a >= b` element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GreaterOrEqual-16"
-    )
+    __doc__ = "Tests `a >= b` element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GreaterOrEqual-16"
 
     __slots__ = ()
     definition = _defs.GREATER_OR_EQUAL_DEF
@@ -730,11 +674,7 @@ class GreaterOrEqualNode(Node):
 class GreaterV1Node(Node):
     """Greater before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Greater before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-1"
-    )
+    __doc__ = "Greater before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Greater-1"
 
     __slots__ = ()
     definition = _defs.GREATER_V1_DEF
@@ -779,11 +719,7 @@ class GreaterV1Node(Node):
 class GridSampleNode(Node):
     """Interpolates the input at the coordinates that a grid holds."""
 
-    __doc__ = (
-        "Interpolates the input at the coordinates that a grid holds.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-22"
-    )
+    __doc__ = "Interpolates the input at the coordinates that a grid holds.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-22"
 
     __slots__ = ()
     definition = _defs.GRID_SAMPLE_DEF
@@ -825,11 +761,7 @@ class GridSampleNode(Node):
 class GridSampleV16Node(Node):
     """GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`."""
 
-    __doc__ = (
-        "GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-16"
-    )
+    __doc__ = "GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-16"
 
     __slots__ = ()
     definition = _defs.GRID_SAMPLE_V16_DEF
@@ -871,11 +803,7 @@ class GridSampleV16Node(Node):
 class GroupNormalizationNode(Node):
     """Normalises each sample's groups of channels, then scales and shifts each channel."""
 
-    __doc__ = (
-        "Normalises each sample's groups of channels, then scales and shifts each channel.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-21"
-    )
+    __doc__ = "Normalises each sample's groups of channels, then scales and shifts each channel.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-21"
 
     __slots__ = ()
     definition = _defs.GROUP_NORMALIZATION_DEF
@@ -923,11 +851,7 @@ class GroupNormalizationNode(Node):
 class GroupNormalizationV18Node(Node):
     """GroupNormalization in opsets 18 to 20, with one scale and bias for each group."""
 
-    __doc__ = (
-        "GroupNormalization in opsets 18 to 20, with one scale and bias for each group.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-18"
-    )
+    __doc__ = "GroupNormalization in opsets 18 to 20, with one scale and bias for each group.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupNormalization-18"
 
     __slots__ = ()
     definition = _defs.GROUP_NORMALIZATION_V18_DEF
@@ -969,11 +893,7 @@ class GroupNormalizationV18Node(Node):
 class GroupedMatMulNode(Node):
     """Multiplies each row by the weight matrices of the experts chosen for it."""
 
-    __doc__ = (
-        "Multiplies each row by the weight matrices of the experts chosen for it.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupedMatMul-29"
-    )
+    __doc__ = "Multiplies each row by the weight matrices of the experts chosen for it.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GroupedMatMul-29"
 
     __slots__ = ()
     definition = _defs.GROUPED_MAT_MUL_DEF

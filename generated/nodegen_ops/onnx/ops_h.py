@@ -14,11 +14,7 @@ from . import _defs
 class HammingWindowNode(Node):
     """Makes a Hamming window of the given length, for signal processing."""
 
-    __doc__ = (
-        "Makes a Hamming window of the given length, for signal processing.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HammingWindow-29"
-    )
+    __doc__ = "Makes a Hamming window of the given length, for signal processing.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HammingWindow-29"
 
     __slots__ = ()
     definition = _defs.HAMMING_WINDOW_DEF
@@ -60,11 +56,7 @@ class HammingWindowNode(Node):
 class HannWindowNode(Node):
     """Makes a Hann window of the given length, for signal processing."""
 
-    __doc__ = (
-        "Makes a Hann window of the given length, for signal processing.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HannWindow-17"
-    )
+    __doc__ = "Makes a Hann window of the given length, for signal processing.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HannWindow-17"
 
     __slots__ = ()
     definition = _defs.HANN_WINDOW_DEF
@@ -97,11 +89,7 @@ class HannWindowNode(Node):
 class HardSigmoidNode(Node):
     """Limits `alpha * x + beta` to the range from 0 to 1, for each element."""
 
-    __doc__ = (
-        "Limits `alpha * x + beta` to the range from 0 to 1, for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSigmoid-22"
-    )
+    __doc__ = "Limits `alpha * x + beta` to the range from 0 to 1, for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSigmoid-22"
 
     __slots__ = ()
     definition = _defs.HARD_SIGMOID_DEF
@@ -145,11 +133,7 @@ class HardSigmoidNode(Node):
 class HardSwishNode(Node):
     """Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1."""
 
-    __doc__ = (
-        "Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSwish-22"
-    )
+    __doc__ = "Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSwish-22"
 
     __slots__ = ()
     definition = _defs.HARD_SWISH_DEF
@@ -177,11 +161,7 @@ class HardSwishNode(Node):
 class HardmaxNode(Node):
     """Gives 1 for the first largest element along an axis, and 0 for the others."""
 
-    __doc__ = (
-        "Gives 1 for the first largest element along an axis, and 0 for the others.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Hardmax-13"
-    )
+    __doc__ = "Gives 1 for the first largest element along an axis, and 0 for the others.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Hardmax-13"
 
     __slots__ = ()
     definition = _defs.HARDMAX_DEF
@@ -215,11 +195,7 @@ class HardmaxNode(Node):
 class HardmaxV1Node(Node):
     """Hardmax before opset 13, which treats all the axes from `axis` on as one."""
 
-    __doc__ = (
-        "Hardmax before opset 13, which treats all the axes from `axis` on as one.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Hardmax-11"
-    )
+    __doc__ = "Hardmax before opset 13, which treats all the axes from `axis` on as one.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Hardmax-11"
 
     __slots__ = ()
     definition = _defs.HARDMAX_V1_DEF

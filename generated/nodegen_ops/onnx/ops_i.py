@@ -23,11 +23,7 @@ from . import _defs
 class IdentityNode(Node):
     """Gives its input unchanged."""
 
-    __doc__ = (
-        "Gives its input unchanged.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Identity-25"
-    )
+    __doc__ = "Gives its input unchanged.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Identity-25"
 
     __slots__ = ()
     definition = _defs.IDENTITY_DEF
@@ -58,11 +54,7 @@ class IdentityNode(Node):
 class IfNode(Node):
     """Runs one of two bodies, as a boolean says, and gives that body's outputs."""
 
-    __doc__ = (
-        "Runs one of two bodies, as a boolean says, and gives that body's outputs.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#If-25"
-    )
+    __doc__ = "Runs one of two bodies, as a boolean says, and gives that body's outputs.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#If-25"
 
     __slots__ = ()
     definition = _defs.IF_DEF
@@ -104,11 +96,7 @@ class IfNode(Node):
 class ImageDecoderNode(Node):
     """Decodes the bytes of an image file, such as a JPEG or PNG, into pixels."""
 
-    __doc__ = (
-        "Decodes the bytes of an image file, such as a JPEG or PNG, into pixels.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ImageDecoder-20"
-    )
+    __doc__ = "Decodes the bytes of an image file, such as a JPEG or PNG, into pixels.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ImageDecoder-20"
 
     __slots__ = ()
     definition = _defs.IMAGE_DECODER_DEF
@@ -139,11 +127,7 @@ class ImageDecoderNode(Node):
 class InstanceNormalizationNode(Node):
     """Normalises each channel of each sample on its own, then scales and shifts it."""
 
-    __doc__ = (
-        "Normalises each channel of each sample on its own, then scales and shifts it.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#InstanceNormalization-22"
-    )
+    __doc__ = "Normalises each channel of each sample on its own, then scales and shifts it.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#InstanceNormalization-22"
 
     __slots__ = ()
     definition = _defs.INSTANCE_NORMALIZATION_DEF
@@ -187,11 +171,7 @@ class InstanceNormalizationNode(Node):
 class IsInfNode(Node):
     """Tests whether each element is infinite, with a chosen sign or either."""
 
-    __doc__ = (
-        "Tests whether each element is infinite, with a chosen sign or either.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsInf-20"
-    )
+    __doc__ = "Tests whether each element is infinite, with a chosen sign or either.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsInf-20"
 
     __slots__ = ()
     definition = _defs.IS_INF_DEF
@@ -230,11 +210,7 @@ class IsInfNode(Node):
 class IsNaNNode(Node):
     """Tests whether each element is NaN."""
 
-    __doc__ = (
-        "Tests whether each element is NaN.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsNaN-20"
-    )
+    __doc__ = "Tests whether each element is NaN.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#IsNaN-20"
 
     __slots__ = ()
     definition = _defs.IS_NAN_DEF

@@ -32,11 +32,7 @@ from . import _defs
 class LRNNode(Node):
     """Scales each element down by the squares of its neighbours across channels."""
 
-    __doc__ = (
-        "Scales each element down by the squares of its neighbours across channels.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LRN-13"
-    )
+    __doc__ = "Scales each element down by the squares of its neighbours across channels.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LRN-13"
 
     __slots__ = ()
     definition = _defs.LRN_DEF
@@ -81,11 +77,7 @@ class LRNNode(Node):
 class LSTMNode(Node):
     """Runs one layer of long short-term memory cells over a sequence."""
 
-    __doc__ = (
-        "Runs one layer of long short-term memory cells over a sequence.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LSTM-22"
-    )
+    __doc__ = "Runs one layer of long short-term memory cells over a sequence.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LSTM-22"
 
     __slots__ = ()
     definition = _defs.LSTM_DEF
@@ -215,11 +207,7 @@ class LSTMNode(Node):
 class LayerNormalizationNode(Node):
     """Normalises over the axes from `axis` on, then scales and shifts."""
 
-    __doc__ = (
-        "Normalises over the axes from `axis` on, then scales and shifts.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LayerNormalization-17"
-    )
+    __doc__ = "Normalises over the axes from `axis` on, then scales and shifts.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LayerNormalization-17"
 
     __slots__ = ()
     definition = _defs.LAYER_NORMALIZATION_DEF
@@ -283,11 +271,7 @@ class LayerNormalizationNode(Node):
 class LeakyReluNode(Node):
     """Multiplies the negative elements by `alpha`, and keeps the others."""
 
-    __doc__ = (
-        "Multiplies the negative elements by `alpha`, and keeps the others.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LeakyRelu-16"
-    )
+    __doc__ = "Multiplies the negative elements by `alpha`, and keeps the others.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LeakyRelu-16"
 
     __slots__ = ()
     definition = _defs.LEAKY_RELU_DEF
@@ -325,11 +309,7 @@ class LeakyReluNode(Node):
 class LessNode(Node):
     """Tests `a < b` element by element, with broadcasting."""
 
-    __doc__ = (
-        "Tests `a < b` element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-13"
-    )
+    __doc__ = "Tests `a < b` element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-13"
 
     __slots__ = ()
     definition = _defs.LESS_DEF
@@ -362,11 +342,7 @@ class LessNode(Node):
 class LessOrEqualNode(Node):
     """Tests `a <= b` element by element, with broadcasting."""
 
-    __doc__ = (
-        "Tests `a <= b` element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LessOrEqual-16"
-    )
+    __doc__ = "Tests `a <= b` element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LessOrEqual-16"
 
     __slots__ = ()
     definition = _defs.LESS_OR_EQUAL_DEF
@@ -399,11 +375,7 @@ class LessOrEqualNode(Node):
 class LessV1Node(Node):
     """Less before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Less before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-1"
-    )
+    __doc__ = "Less before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Less-1"
 
     __slots__ = ()
     definition = _defs.LESS_V1_DEF
@@ -448,11 +420,7 @@ class LessV1Node(Node):
 class LinearAttentionNode(Node):
     """Computes attention from a state of fixed size that is updated token by token."""
 
-    __doc__ = (
-        "Computes attention from a state of fixed size that is updated token by token.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LinearAttention-29"
-    )
+    __doc__ = "Computes attention from a state of fixed size that is updated token by token.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LinearAttention-29"
 
     __slots__ = ()
     definition = _defs.LINEAR_ATTENTION_DEF
@@ -518,11 +486,7 @@ class LinearAttentionNode(Node):
 class LogNode(Node):
     """Takes the natural logarithm of each element."""
 
-    __doc__ = (
-        "Takes the natural logarithm of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log-13"
-    )
+    __doc__ = "Takes the natural logarithm of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log-13"
 
     __slots__ = ()
     definition = _defs.LOG_DEF
@@ -558,11 +522,7 @@ class LogNode(Node):
 class Log1pNode(Node):
     """Gives `log(1 + x)` for each element, without losing accuracy near zero."""
 
-    __doc__ = (
-        "Gives `log(1 + x)` for each element, without losing accuracy near zero.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log1p-29"
-    )
+    __doc__ = "Gives `log(1 + x)` for each element, without losing accuracy near zero.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Log1p-29"
 
     __slots__ = ()
     definition = _defs.LOG1P_DEF
@@ -590,11 +550,7 @@ class Log1pNode(Node):
 class LogCumSumExpNode(Node):
     """Gives the logarithm of the running sum of exponentials along an axis."""
 
-    __doc__ = (
-        "Gives the logarithm of the running sum of exponentials along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogCumSumExp-29"
-    )
+    __doc__ = "Gives the logarithm of the running sum of exponentials along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogCumSumExp-29"
 
     __slots__ = ()
     definition = _defs.LOG_CUM_SUM_EXP_DEF
@@ -620,11 +576,7 @@ class LogCumSumExpNode(Node):
 class LogSoftmaxNode(Node):
     """Takes the logarithm of the softmax along an axis."""
 
-    __doc__ = (
-        "Takes the logarithm of the softmax along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-13"
-    )
+    __doc__ = "Takes the logarithm of the softmax along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-13"
 
     __slots__ = ()
     definition = _defs.LOG_SOFTMAX_DEF
@@ -658,11 +610,7 @@ class LogSoftmaxNode(Node):
 class LogSoftmaxV1Node(Node):
     """LogSoftmax before opset 13, which treats all the axes from `axis` on as one."""
 
-    __doc__ = (
-        "LogSoftmax before opset 13, which treats all the axes from `axis` on as one.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-11"
-    )
+    __doc__ = "LogSoftmax before opset 13, which treats all the axes from `axis` on as one.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LogSoftmax-11"
 
     __slots__ = ()
     definition = _defs.LOG_SOFTMAX_V1_DEF
@@ -700,11 +648,7 @@ class LogSoftmaxV1Node(Node):
 class LoopNode(Node):
     """Repeats a body up to a count or while a condition holds, carrying values along."""
 
-    __doc__ = (
-        "Repeats a body up to a count or while a condition holds, carrying values along.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Loop-25"
-    )
+    __doc__ = "Repeats a body up to a count or while a condition holds, carrying values along.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Loop-25"
 
     __slots__ = ()
     definition = _defs.LOOP_DEF
@@ -751,11 +695,7 @@ class LoopNode(Node):
 class LpNormalizationNode(Node):
     """Divides by the L1 or L2 norm along an axis."""
 
-    __doc__ = (
-        "Divides by the L1 or L2 norm along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpNormalization-22"
-    )
+    __doc__ = "Divides by the L1 or L2 norm along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpNormalization-22"
 
     __slots__ = ()
     definition = _defs.LP_NORMALIZATION_DEF
@@ -791,11 +731,7 @@ class LpNormalizationNode(Node):
 class LpPoolNode(Node):
     """Takes the p-norm of each sliding window over the spatial axes."""
 
-    __doc__ = (
-        "Takes the p-norm of each sliding window over the spatial axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-22"
-    )
+    __doc__ = "Takes the p-norm of each sliding window over the spatial axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-22"
 
     __slots__ = ()
     definition = _defs.LP_POOL_DEF
@@ -895,11 +831,7 @@ class LpPoolNode(Node):
 class LpPoolV1Node(Node):
     """LpPool in opset 1, where `p` is a float."""
 
-    __doc__ = (
-        "LpPool in opset 1, where `p` is a float.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-1"
-    )
+    __doc__ = "LpPool in opset 1, where `p` is a float.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LpPool-1"
 
     __slots__ = ()
     definition = _defs.LP_POOL_V1_DEF

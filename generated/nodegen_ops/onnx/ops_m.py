@@ -28,11 +28,7 @@ from . import _defs
 class MatMulNode(Node):
     """Multiplies matrices, with broadcasting over the leading axes."""
 
-    __doc__ = (
-        "Multiplies matrices, with broadcasting over the leading axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMul-13"
-    )
+    __doc__ = "Multiplies matrices, with broadcasting over the leading axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMul-13"
 
     __slots__ = ()
     definition = _defs.MAT_MUL_DEF
@@ -62,11 +58,7 @@ class MatMulNode(Node):
 class MatMulIntegerNode(Node):
     """Multiplies 8-bit integer matrices, less their zero points, into 32-bit sums."""
 
-    __doc__ = (
-        "Multiplies 8-bit integer matrices, less their zero points, into 32-bit sums.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMulInteger-10"
-    )
+    __doc__ = "Multiplies 8-bit integer matrices, less their zero points, into 32-bit sums.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MatMulInteger-10"
 
     __slots__ = ()
     definition = _defs.MAT_MUL_INTEGER_DEF
@@ -112,11 +104,7 @@ class MatMulIntegerNode(Node):
 class MaxNode(Node):
     """Takes the largest of several tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Takes the largest of several tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Max-13"
-    )
+    __doc__ = "Takes the largest of several tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Max-13"
 
     __slots__ = ()
     definition = _defs.MAX_DEF
@@ -153,11 +141,7 @@ class MaxNode(Node):
 class MaxPoolNode(Node):
     """Takes the maximum of each sliding window, and optionally gives its index."""
 
-    __doc__ = (
-        "Takes the maximum of each sliding window, and optionally gives its index.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxPool-22"
-    )
+    __doc__ = "Takes the maximum of each sliding window, and optionally gives its index.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxPool-22"
 
     __slots__ = ()
     definition = _defs.MAX_POOL_DEF
@@ -267,11 +251,7 @@ class MaxPoolNode(Node):
 class MaxRoiPoolNode(Node):
     """Max-pools each region of interest to a fixed height and width."""
 
-    __doc__ = (
-        "Max-pools each region of interest to a fixed height and width.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxRoiPool-22"
-    )
+    __doc__ = "Max-pools each region of interest to a fixed height and width.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxRoiPool-22"
 
     __slots__ = ()
     definition = _defs.MAX_ROI_POOL_DEF
@@ -307,11 +287,7 @@ class MaxRoiPoolNode(Node):
 class MaxUnpoolNode(Node):
     """Puts pooled values back at the indices that MaxPool gave, with zeros elsewhere."""
 
-    __doc__ = (
-        "Puts pooled values back at the indices that MaxPool gave, with zeros elsewhere.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxUnpool-22"
-    )
+    __doc__ = "Puts pooled values back at the indices that MaxPool gave, with zeros elsewhere.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MaxUnpool-22"
 
     __slots__ = ()
     definition = _defs.MAX_UNPOOL_DEF
@@ -390,11 +366,7 @@ class MaxUnpoolNode(Node):
 class MeanNode(Node):
     """Averages several tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Averages several tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mean-13"
-    )
+    __doc__ = "Averages several tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mean-13"
 
     __slots__ = ()
     definition = _defs.MEAN_DEF
@@ -428,11 +400,7 @@ class MeanNode(Node):
 class MeanVarianceNormalizationNode(Node):
     """Subtracts the mean over `axes`, and divides by the standard deviation."""
 
-    __doc__ = (
-        "Subtracts the mean over `axes`, and divides by the standard deviation.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MeanVarianceNormalization-29"
-    )
+    __doc__ = "Subtracts the mean over `axes`, and divides by the standard deviation.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MeanVarianceNormalization-29"
 
     __slots__ = ()
     definition = _defs.MEAN_VARIANCE_NORMALIZATION_DEF
@@ -477,11 +445,7 @@ class MeanVarianceNormalizationNode(Node):
 class MelWeightMatrixNode(Node):
     """Makes the matrix that maps the bins of a spectrum to bands on the mel scale."""
 
-    __doc__ = (
-        "Makes the matrix that maps the bins of a spectrum to bands on the mel scale.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MelWeightMatrix-17"
-    )
+    __doc__ = "Makes the matrix that maps the bins of a spectrum to bands on the mel scale.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#MelWeightMatrix-17"
 
     __slots__ = ()
     definition = _defs.MEL_WEIGHT_MATRIX_DEF
@@ -530,11 +494,7 @@ class MelWeightMatrixNode(Node):
 class MinNode(Node):
     """Takes the smallest of several tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Takes the smallest of several tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Min-13"
-    )
+    __doc__ = "Takes the smallest of several tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Min-13"
 
     __slots__ = ()
     definition = _defs.MIN_DEF
@@ -571,11 +531,7 @@ class MinNode(Node):
 class MishNode(Node):
     """Gives `x * tanh(softplus(x))` for each element."""
 
-    __doc__ = (
-        "Gives `x * tanh(softplus(x))` for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mish-22"
-    )
+    __doc__ = "Gives `x * tanh(softplus(x))` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mish-22"
 
     __slots__ = ()
     definition = _defs.MISH_DEF
@@ -603,11 +559,7 @@ class MishNode(Node):
 class ModNode(Node):
     """Takes the remainder of a division, signed as the divisor or, with `fmod`, the dividend."""
 
-    __doc__ = (
-        "Takes the remainder of a division, signed as the divisor or, with `fmod`, the dividend.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mod-28"
-    )
+    __doc__ = "Takes the remainder of a division, signed as the divisor or, with `fmod`, the dividend.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mod-28"
 
     __slots__ = ()
     definition = _defs.MOD_DEF
@@ -652,11 +604,7 @@ class ModNode(Node):
 class MulNode(Node):
     """Multiplies two tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Multiplies two tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-14"
-    )
+    __doc__ = "Multiplies two tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-14"
 
     __slots__ = ()
     definition = _defs.MUL_DEF
@@ -689,11 +637,7 @@ class MulNode(Node):
 class MulV1Node(Node):
     """Mul before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Mul before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-6"
-    )
+    __doc__ = "Mul before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Mul-6"
 
     __slots__ = ()
     definition = _defs.MUL_V1_DEF
@@ -746,11 +690,7 @@ class MulV1Node(Node):
 class MultinomialNode(Node):
     """Draws class indices at random from rows of unnormalised log-probabilities."""
 
-    __doc__ = (
-        "Draws class indices at random from rows of unnormalised log-probabilities.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Multinomial-22"
-    )
+    __doc__ = "Draws class indices at random from rows of unnormalised log-probabilities.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Multinomial-22"
 
     __slots__ = ()
     definition = _defs.MULTINOMIAL_DEF

@@ -24,11 +24,7 @@ from . import _defs
 class NegNode(Node):
     """Changes the sign of each element."""
 
-    __doc__ = (
-        "Changes the sign of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Neg-13"
-    )
+    __doc__ = "Changes the sign of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Neg-13"
 
     __slots__ = ()
     definition = _defs.NEG_DEF
@@ -67,11 +63,7 @@ class NegNode(Node):
 class NegativeLogLikelihoodLossNode(Node):
     """Gives as a loss the negated log-probability of each target class."""
 
-    __doc__ = (
-        "Gives as a loss the negated log-probability of each target class.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NegativeLogLikelihoodLoss-22"
-    )
+    __doc__ = "Gives as a loss the negated log-probability of each target class.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NegativeLogLikelihoodLoss-22"
 
     __slots__ = ()
     definition = _defs.NEGATIVE_LOG_LIKELIHOOD_LOSS_DEF
@@ -114,11 +106,7 @@ class NegativeLogLikelihoodLossNode(Node):
 class NonMaxSuppressionNode(Node):
     """Picks the best-scoring boxes, and drops those that overlap them too much."""
 
-    __doc__ = (
-        "Picks the best-scoring boxes, and drops those that overlap them too much.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonMaxSuppression-11"
-    )
+    __doc__ = "Picks the best-scoring boxes, and drops those that overlap them too much.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonMaxSuppression-11"
 
     __slots__ = ()
     definition = _defs.NON_MAX_SUPPRESSION_DEF
@@ -167,11 +155,7 @@ class NonMaxSuppressionNode(Node):
 class NonZeroNode(Node):
     """Lists the indices of the elements that are not zero, with one row for each axis."""
 
-    __doc__ = (
-        "Lists the indices of the elements that are not zero, with one row for each axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonZero-13"
-    )
+    __doc__ = "Lists the indices of the elements that are not zero, with one row for each axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#NonZero-13"
 
     __slots__ = ()
     definition = _defs.NON_ZERO_DEF
@@ -199,11 +183,7 @@ class NonZeroNode(Node):
 class NotNode(Node):
     """Inverts each boolean."""
 
-    __doc__ = (
-        "Inverts each boolean.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Not-1"
-    )
+    __doc__ = "Inverts each boolean.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Not-1"
 
     __slots__ = ()
     definition = _defs.NOT_DEF

@@ -23,11 +23,7 @@ from . import _defs
 class OneHotNode(Node):
     """Turns each index into a vector with one value at that place and another elsewhere."""
 
-    __doc__ = (
-        "Turns each index into a vector with one value at that place and another elsewhere.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OneHot-28"
-    )
+    __doc__ = "Turns each index into a vector with one value at that place and another elsewhere.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OneHot-28"
 
     __slots__ = ()
     definition = _defs.ONE_HOT_DEF
@@ -71,11 +67,7 @@ class OneHotNode(Node):
 class OptionalNode(Node):
     """Wraps a value as an optional, or makes an empty optional of a given type."""
 
-    __doc__ = (
-        "Wraps a value as an optional, or makes an empty optional of a given type.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Optional-28"
-    )
+    __doc__ = "Wraps a value as an optional, or makes an empty optional of a given type.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Optional-28"
 
     __slots__ = ()
     definition = _defs.OPTIONAL_DEF
@@ -106,11 +98,7 @@ class OptionalNode(Node):
 class OptionalGetElementNode(Node):
     """Unwraps an optional, which must not be empty."""
 
-    __doc__ = (
-        "Unwraps an optional, which must not be empty.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalGetElement-28"
-    )
+    __doc__ = "Unwraps an optional, which must not be empty.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalGetElement-28"
 
     __slots__ = ()
     definition = _defs.OPTIONAL_GET_ELEMENT_DEF
@@ -135,11 +123,7 @@ class OptionalGetElementNode(Node):
 class OptionalHasElementNode(Node):
     """Tests whether an optional holds a value."""
 
-    __doc__ = (
-        "Tests whether an optional holds a value.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalHasElement-28"
-    )
+    __doc__ = "Tests whether an optional holds a value.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#OptionalHasElement-28"
 
     __slots__ = ()
     definition = _defs.OPTIONAL_HAS_ELEMENT_DEF
@@ -168,11 +152,7 @@ class OptionalHasElementNode(Node):
 class OrNode(Node):
     """Takes the logical or of two boolean tensors, with broadcasting."""
 
-    __doc__ = (
-        "Takes the logical or of two boolean tensors, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-7"
-    )
+    __doc__ = "Takes the logical or of two boolean tensors, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-7"
 
     __slots__ = ()
     definition = _defs.OR_DEF
@@ -205,11 +185,7 @@ class OrNode(Node):
 class OrV1Node(Node):
     """Or before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Or before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-1"
-    )
+    __doc__ = "Or before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Or-1"
 
     __slots__ = ()
     definition = _defs.OR_V1_DEF

@@ -25,11 +25,7 @@ from . import _defs
 class PReluNode(Node):
     """Multiplies the negative elements by the tensor `slope`, and keeps the others."""
 
-    __doc__ = (
-        "Multiplies the negative elements by the tensor `slope`, and keeps the others.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#PRelu-16"
-    )
+    __doc__ = "Multiplies the negative elements by the tensor `slope`, and keeps the others.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#PRelu-16"
 
     __slots__ = ()
     definition = _defs.P_RELU_DEF
@@ -65,11 +61,7 @@ class PReluNode(Node):
 class PReluV1Node(Node):
     """PRelu before opset 7, where `slope` is not broadcast by numpy's rule."""
 
-    __doc__ = (
-        "PRelu before opset 7, where `slope` is not broadcast by numpy's rule.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#PRelu-6"
-    )
+    __doc__ = "PRelu before opset 7, where `slope` is not broadcast by numpy's rule.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#PRelu-6"
 
     __slots__ = ()
     definition = _defs.P_RELU_V1_DEF
@@ -108,11 +100,7 @@ class PReluV1Node(Node):
 class PackNode(Node):
     """Stores several small unsigned codes in each 8-bit or 32-bit word along an axis."""
 
-    __doc__ = (
-        "Stores several small unsigned codes in each 8-bit or 32-bit word along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pack-29"
-    )
+    __doc__ = "Stores several small unsigned codes in each 8-bit or 32-bit word along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pack-29"
 
     __slots__ = ()
     definition = _defs.PACK_DEF
@@ -157,11 +145,7 @@ class PackNode(Node):
 class PadNode(Node):
     """Extends the edges of a tensor with a constant, a reflection, the edge or a wrap."""
 
-    __doc__ = (
-        "Extends the edges of a tensor with a constant, a reflection, the edge or a wrap.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-25"
-    )
+    __doc__ = "Extends the edges of a tensor with a constant, a reflection, the edge or a wrap.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-25"
 
     __slots__ = ()
     definition = _defs.PAD_DEF
@@ -209,11 +193,7 @@ class PadNode(Node):
 class PadV1Node(Node):
     """Pad in opset 1, where the amounts are the member `paddings`."""
 
-    __doc__ = (
-        "Pad in opset 1, where the amounts are the member `paddings`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-1"
-    )
+    __doc__ = "Pad in opset 1, where the amounts are the member `paddings`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-1"
 
     __slots__ = ()
     definition = _defs.PAD_V1_DEF
@@ -255,11 +235,7 @@ class PadV1Node(Node):
 class PadV2Node(Node):
     """Pad in opsets 2 to 10, where `pads` and `value` are members and not inputs."""
 
-    __doc__ = (
-        "Pad in opsets 2 to 10, where `pads` and `value` are members and not inputs.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-2"
-    )
+    __doc__ = "Pad in opsets 2 to 10, where `pads` and `value` are members and not inputs.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pad-2"
 
     __slots__ = ()
     definition = _defs.PAD_V2_DEF
@@ -301,11 +277,7 @@ class PadV2Node(Node):
 class PowNode(Node):
     """Raises one tensor to the power of another element by element, with broadcasting."""
 
-    __doc__ = (
-        "Raises one tensor to the power of another element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pow-15"
-    )
+    __doc__ = "Raises one tensor to the power of another element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pow-15"
 
     __slots__ = ()
     definition = _defs.POW_DEF
@@ -338,11 +310,7 @@ class PowNode(Node):
 class PowV1Node(Node):
     """Pow before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Pow before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pow-1"
-    )
+    __doc__ = "Pow before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pow-1"
 
     __slots__ = ()
     definition = _defs.POW_V1_DEF

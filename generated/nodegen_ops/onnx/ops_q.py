@@ -24,11 +24,7 @@ from . import _defs
 class QLinearConvNode(Node):
     """Convolves quantised data with quantised filters, and quantises the result."""
 
-    __doc__ = (
-        "Convolves quantised data with quantised filters, and quantises the result.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearConv-10"
-    )
+    __doc__ = "Convolves quantised data with quantised filters, and quantises the result.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearConv-10"
 
     __slots__ = ()
     definition = _defs.Q_LINEAR_CONV_DEF
@@ -176,11 +172,7 @@ class QLinearConvNode(Node):
 class QLinearMatMulNode(Node):
     """Multiplies two quantised matrices, and quantises the result."""
 
-    __doc__ = (
-        "Multiplies two quantised matrices, and quantises the result.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearMatMul-21"
-    )
+    __doc__ = "Multiplies two quantised matrices, and quantises the result.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QLinearMatMul-21"
 
     __slots__ = ()
     definition = _defs.Q_LINEAR_MAT_MUL_DEF
@@ -242,11 +234,7 @@ class QLinearMatMulNode(Node):
 class QuantizeLinearNode(Node):
     """Quantises as `round(x / scale) + zero_point`, limited to the result type's range."""
 
-    __doc__ = (
-        "Quantises as `round(x / scale) + zero_point`, limited to the result type's range.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QuantizeLinear-28"
-    )
+    __doc__ = "Quantises as `round(x / scale) + zero_point`, limited to the result type's range.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#QuantizeLinear-28"
 
     __slots__ = ()
     definition = _defs.QUANTIZE_LINEAR_DEF

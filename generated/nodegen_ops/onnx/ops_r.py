@@ -31,11 +31,7 @@ from . import _defs
 class RMSNormalizationNode(Node):
     """Divides by the root mean square over the axes from `axis` on, then scales."""
 
-    __doc__ = (
-        "Divides by the root mean square over the axes from `axis` on, then scales.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RMSNormalization-23"
-    )
+    __doc__ = "Divides by the root mean square over the axes from `axis` on, then scales.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RMSNormalization-23"
 
     __slots__ = ()
     definition = _defs.RMS_NORMALIZATION_DEF
@@ -80,11 +76,7 @@ class RMSNormalizationNode(Node):
 class RNNNode(Node):
     """Runs one plain recurrent layer over a sequence."""
 
-    __doc__ = (
-        "Runs one plain recurrent layer over a sequence.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RNN-22"
-    )
+    __doc__ = "Runs one plain recurrent layer over a sequence.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RNN-22"
 
     __slots__ = ()
     definition = _defs.RNN_DEF
@@ -184,11 +176,7 @@ class RNNNode(Node):
 class RandomNormalNode(Node):
     """Draws a tensor of the given shape from a normal distribution."""
 
-    __doc__ = (
-        "Draws a tensor of the given shape from a normal distribution.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormal-22"
-    )
+    __doc__ = "Draws a tensor of the given shape from a normal distribution.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormal-22"
 
     __slots__ = ()
     definition = _defs.RANDOM_NORMAL_DEF
@@ -231,11 +219,7 @@ class RandomNormalNode(Node):
 class RandomNormalLikeNode(Node):
     """Draws a tensor of the input's shape from a normal distribution."""
 
-    __doc__ = (
-        "Draws a tensor of the input's shape from a normal distribution.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormalLike-22"
-    )
+    __doc__ = "Draws a tensor of the input's shape from a normal distribution.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomNormalLike-22"
 
     __slots__ = ()
     definition = _defs.RANDOM_NORMAL_LIKE_DEF
@@ -286,11 +270,7 @@ class RandomNormalLikeNode(Node):
 class RandomUniformNode(Node):
     """Draws a tensor of the given shape evenly between `low` and `high`."""
 
-    __doc__ = (
-        "Draws a tensor of the given shape evenly between `low` and `high`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniform-22"
-    )
+    __doc__ = "Draws a tensor of the given shape evenly between `low` and `high`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniform-22"
 
     __slots__ = ()
     definition = _defs.RANDOM_UNIFORM_DEF
@@ -333,11 +313,7 @@ class RandomUniformNode(Node):
 class RandomUniformLikeNode(Node):
     """Draws a tensor of the input's shape evenly between `low` and `high`."""
 
-    __doc__ = (
-        "Draws a tensor of the input's shape evenly between `low` and `high`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniformLike-22"
-    )
+    __doc__ = "Draws a tensor of the input's shape evenly between `low` and `high`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RandomUniformLike-22"
 
     __slots__ = ()
     definition = _defs.RANDOM_UNIFORM_LIKE_DEF
@@ -388,11 +364,7 @@ class RandomUniformLikeNode(Node):
 class RangeNode(Node):
     """Counts from `start` towards `limit`, which is left out, in steps of `delta`."""
 
-    __doc__ = (
-        "Counts from `start` towards `limit`, which is left out, in steps of `delta`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Range-27"
-    )
+    __doc__ = "Counts from `start` towards `limit`, which is left out, in steps of `delta`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Range-27"
 
     __slots__ = ()
     definition = _defs.RANGE_DEF
@@ -441,11 +413,7 @@ class RangeNode(Node):
 class ReciprocalNode(Node):
     """Gives `1 / x` for each element."""
 
-    __doc__ = (
-        "Gives `1 / x` for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reciprocal-13"
-    )
+    __doc__ = "Gives `1 / x` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reciprocal-13"
 
     __slots__ = ()
     definition = _defs.RECIPROCAL_DEF
@@ -481,11 +449,7 @@ class ReciprocalNode(Node):
 class ReduceL1Node(Node):
     """Sums the absolute values over the given axes."""
 
-    __doc__ = (
-        "Sums the absolute values over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-18"
-    )
+    __doc__ = "Sums the absolute values over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-18"
 
     __slots__ = ()
     definition = _defs.REDUCE_L1_DEF
@@ -529,11 +493,7 @@ class ReduceL1Node(Node):
 class ReduceL1V1Node(Node):
     """ReduceL1 before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceL1 before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-13"
-    )
+    __doc__ = "ReduceL1 before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL1-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_L1V1_DEF
@@ -578,11 +538,7 @@ class ReduceL1V1Node(Node):
 class ReduceL2Node(Node):
     """Takes the square root of the sum of squares over the given axes."""
 
-    __doc__ = (
-        "Takes the square root of the sum of squares over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-18"
-    )
+    __doc__ = "Takes the square root of the sum of squares over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-18"
 
     __slots__ = ()
     definition = _defs.REDUCE_L2_DEF
@@ -626,11 +582,7 @@ class ReduceL2Node(Node):
 class ReduceL2V1Node(Node):
     """ReduceL2 before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceL2 before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-13"
-    )
+    __doc__ = "ReduceL2 before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceL2-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_L2V1_DEF
@@ -675,11 +627,7 @@ class ReduceL2V1Node(Node):
 class ReduceLogSumNode(Node):
     """Takes the logarithm of the sum over the given axes."""
 
-    __doc__ = (
-        "Takes the logarithm of the sum over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-28"
-    )
+    __doc__ = "Takes the logarithm of the sum over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-28"
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_DEF
@@ -723,11 +671,7 @@ class ReduceLogSumNode(Node):
 class ReduceLogSumExpNode(Node):
     """Takes the logarithm of the sum of exponentials over the given axes."""
 
-    __doc__ = (
-        "Takes the logarithm of the sum of exponentials over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-28"
-    )
+    __doc__ = "Takes the logarithm of the sum of exponentials over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-28"
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_EXP_DEF
@@ -771,11 +715,7 @@ class ReduceLogSumExpNode(Node):
 class ReduceLogSumExpV1Node(Node):
     """ReduceLogSumExp before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceLogSumExp before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-13"
-    )
+    __doc__ = "ReduceLogSumExp before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSumExp-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_EXP_V1_DEF
@@ -820,11 +760,7 @@ class ReduceLogSumExpV1Node(Node):
 class ReduceLogSumV1Node(Node):
     """ReduceLogSum before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceLogSum before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-13"
-    )
+    __doc__ = "ReduceLogSum before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceLogSum-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_LOG_SUM_V1_DEF
@@ -869,11 +805,7 @@ class ReduceLogSumV1Node(Node):
 class ReduceMaxNode(Node):
     """Takes the maximum over the given axes."""
 
-    __doc__ = (
-        "Takes the maximum over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-20"
-    )
+    __doc__ = "Takes the maximum over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-20"
 
     __slots__ = ()
     definition = _defs.REDUCE_MAX_DEF
@@ -926,11 +858,7 @@ class ReduceMaxNode(Node):
 class ReduceMaxV1Node(Node):
     """ReduceMax before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceMax before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-13"
-    )
+    __doc__ = "ReduceMax before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMax-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_MAX_V1_DEF
@@ -980,11 +908,7 @@ class ReduceMaxV1Node(Node):
 class ReduceMeanNode(Node):
     """Takes the mean over the given axes."""
 
-    __doc__ = (
-        "Takes the mean over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-18"
-    )
+    __doc__ = "Takes the mean over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-18"
 
     __slots__ = ()
     definition = _defs.REDUCE_MEAN_DEF
@@ -1028,11 +952,7 @@ class ReduceMeanNode(Node):
 class ReduceMeanV1Node(Node):
     """ReduceMean before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceMean before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-13"
-    )
+    __doc__ = "ReduceMean before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMean-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_MEAN_V1_DEF
@@ -1077,11 +997,7 @@ class ReduceMeanV1Node(Node):
 class ReduceMinNode(Node):
     """Takes the minimum over the given axes."""
 
-    __doc__ = (
-        "Takes the minimum over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-20"
-    )
+    __doc__ = "Takes the minimum over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-20"
 
     __slots__ = ()
     definition = _defs.REDUCE_MIN_DEF
@@ -1130,11 +1046,7 @@ class ReduceMinNode(Node):
 class ReduceMinV1Node(Node):
     """ReduceMin before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceMin before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-13"
-    )
+    __doc__ = "ReduceMin before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceMin-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_MIN_V1_DEF
@@ -1184,11 +1096,7 @@ class ReduceMinV1Node(Node):
 class ReduceProdNode(Node):
     """Multiplies the elements over the given axes."""
 
-    __doc__ = (
-        "Multiplies the elements over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-18"
-    )
+    __doc__ = "Multiplies the elements over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-18"
 
     __slots__ = ()
     definition = _defs.REDUCE_PROD_DEF
@@ -1237,11 +1145,7 @@ class ReduceProdNode(Node):
 class ReduceProdV1Node(Node):
     """ReduceProd before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceProd before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-13"
-    )
+    __doc__ = "ReduceProd before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceProd-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_PROD_V1_DEF
@@ -1291,11 +1195,7 @@ class ReduceProdV1Node(Node):
 class ReduceSumNode(Node):
     """Sums the elements over the given axes."""
 
-    __doc__ = (
-        "Sums the elements over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-13"
-    )
+    __doc__ = "Sums the elements over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_DEF
@@ -1344,11 +1244,7 @@ class ReduceSumNode(Node):
 class ReduceSumSquareNode(Node):
     """Sums the squares over the given axes."""
 
-    __doc__ = (
-        "Sums the squares over the given axes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-18"
-    )
+    __doc__ = "Sums the squares over the given axes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-18"
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_SQUARE_DEF
@@ -1392,11 +1288,7 @@ class ReduceSumSquareNode(Node):
 class ReduceSumSquareV1Node(Node):
     """ReduceSumSquare before opset 18, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceSumSquare before opset 18, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-13"
-    )
+    __doc__ = "ReduceSumSquare before opset 18, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSumSquare-13"
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_SQUARE_V1_DEF
@@ -1441,11 +1333,7 @@ class ReduceSumSquareV1Node(Node):
 class ReduceSumV1Node(Node):
     """ReduceSum before opset 13, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "ReduceSum before opset 13, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-11"
-    )
+    __doc__ = "ReduceSum before opset 13, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReduceSum-11"
 
     __slots__ = ()
     definition = _defs.REDUCE_SUM_V1_DEF
@@ -1495,11 +1383,7 @@ class ReduceSumV1Node(Node):
 class RegexFullMatchNode(Node):
     """Tests whether each whole string matches a regular expression."""
 
-    __doc__ = (
-        "Tests whether each whole string matches a regular expression.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RegexFullMatch-20"
-    )
+    __doc__ = "Tests whether each whole string matches a regular expression.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RegexFullMatch-20"
 
     __slots__ = ()
     definition = _defs.REGEX_FULL_MATCH_DEF
@@ -1530,11 +1414,7 @@ class RegexFullMatchNode(Node):
 class ReluNode(Node):
     """Replaces the negative elements by zero."""
 
-    __doc__ = (
-        "Replaces the negative elements by zero.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Relu-14"
-    )
+    __doc__ = "Replaces the negative elements by zero.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Relu-14"
 
     __slots__ = ()
     definition = _defs.RELU_DEF
@@ -1573,11 +1453,7 @@ class ReluNode(Node):
 class ReshapeNode(Node):
     """Gives the same elements a new shape, in which one size may be -1 to be worked out."""
 
-    __doc__ = (
-        "Gives the same elements a new shape, in which one size may be -1 to be worked out.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-25"
-    )
+    __doc__ = "Gives the same elements a new shape, in which one size may be -1 to be worked out.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-25"
 
     __slots__ = ()
     definition = _defs.RESHAPE_DEF
@@ -1617,11 +1493,7 @@ class ReshapeNode(Node):
 class ReshapeV1Node(Node):
     """Reshape before opset 5, where `shape` is a member and not an input."""
 
-    __doc__ = (
-        "Reshape before opset 5, where `shape` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-1"
-    )
+    __doc__ = "Reshape before opset 5, where `shape` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Reshape-1"
 
     __slots__ = ()
     definition = _defs.RESHAPE_V1_DEF
@@ -1668,11 +1540,7 @@ class ReshapeV1Node(Node):
 class ResizeNode(Node):
     """Resamples a tensor to new sizes, by nearest, linear or cubic interpolation."""
 
-    __doc__ = (
-        "Resamples a tensor to new sizes, by nearest, linear or cubic interpolation.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-19"
-    )
+    __doc__ = "Resamples a tensor to new sizes, by nearest, linear or cubic interpolation.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-19"
 
     __slots__ = ()
     definition = _defs.RESIZE_DEF
@@ -1762,11 +1630,7 @@ class ResizeNode(Node):
 class ResizeV10Node(Node):
     """Resize in opset 10, which takes only `scales`, and is nearest or linear."""
 
-    __doc__ = (
-        "Resize in opset 10, which takes only `scales`, and is nearest or linear.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-10"
-    )
+    __doc__ = "Resize in opset 10, which takes only `scales`, and is nearest or linear.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Resize-10"
 
     __slots__ = ()
     definition = _defs.RESIZE_V10_DEF
@@ -1803,11 +1667,7 @@ class ResizeV10Node(Node):
 class ReverseSequenceNode(Node):
     """Reverses the start of each sequence in a batch, up to its own length."""
 
-    __doc__ = (
-        "Reverses the start of each sequence in a batch, up to its own length.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReverseSequence-28"
-    )
+    __doc__ = "Reverses the start of each sequence in a batch, up to its own length.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ReverseSequence-28"
 
     __slots__ = ()
     definition = _defs.REVERSE_SEQUENCE_DEF
@@ -1843,11 +1703,7 @@ class ReverseSequenceNode(Node):
 class RoiAlignNode(Node):
     """Pools each region of interest to a fixed size, from interpolated samples."""
 
-    __doc__ = (
-        "Pools each region of interest to a fixed size, from interpolated samples.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-22"
-    )
+    __doc__ = "Pools each region of interest to a fixed size, from interpolated samples.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-22"
 
     __slots__ = ()
     definition = _defs.ROI_ALIGN_DEF
@@ -1905,11 +1761,7 @@ class RoiAlignNode(Node):
 class RoiAlignV10Node(Node):
     """RoiAlign in opsets 10 to 15, which does not shift coordinates by half a pixel."""
 
-    __doc__ = (
-        "RoiAlign in opsets 10 to 15, which does not shift coordinates by half a pixel.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-10"
-    )
+    __doc__ = "RoiAlign in opsets 10 to 15, which does not shift coordinates by half a pixel.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RoiAlign-10"
 
     __slots__ = ()
     definition = _defs.ROI_ALIGN_V10_DEF
@@ -1964,11 +1816,7 @@ class RoiAlignV10Node(Node):
 class RotaryEmbeddingNode(Node):
     """Encodes each token's position by rotating pairs of its features."""
 
-    __doc__ = (
-        "Encodes each token's position by rotating pairs of its features.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RotaryEmbedding-23"
-    )
+    __doc__ = "Encodes each token's position by rotating pairs of its features.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#RotaryEmbedding-23"
 
     __slots__ = ()
     definition = _defs.ROTARY_EMBEDDING_DEF
@@ -2030,11 +1878,7 @@ class RotaryEmbeddingNode(Node):
 class RoundNode(Node):
     """Rounds each element to the nearest whole number, and halves to the even one."""
 
-    __doc__ = (
-        "Rounds each element to the nearest whole number, and halves to the even one.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Round-22"
-    )
+    __doc__ = "Rounds each element to the nearest whole number, and halves to the even one.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Round-22"
 
     __slots__ = ()
     definition = _defs.ROUND_DEF

@@ -34,11 +34,7 @@ from . import _defs
 class STFTNode(Node):
     """Takes the Fourier transform of each sliding, windowed frame of a signal."""
 
-    __doc__ = (
-        "Takes the Fourier transform of each sliding, windowed frame of a signal.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#STFT-17"
-    )
+    __doc__ = "Takes the Fourier transform of each sliding, windowed frame of a signal.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#STFT-17"
 
     __slots__ = ()
     definition = _defs.STFT_DEF
@@ -88,11 +84,7 @@ class STFTNode(Node):
 class ScanNode(Node):
     """Runs a body on each slice of its inputs, carrying state and stacking the outputs."""
 
-    __doc__ = (
-        "Runs a body on each slice of its inputs, carrying state and stacking the outputs.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-25"
-    )
+    __doc__ = "Runs a body on each slice of its inputs, carrying state and stacking the outputs.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-25"
 
     __slots__ = ()
     definition = _defs.SCAN_DEF
@@ -217,11 +209,7 @@ class ScanNode(Node):
 class ScanV8Node(Node):
     """Scan in opset 8, which has a batch axis first and takes `sequence_lens`."""
 
-    __doc__ = (
-        "Scan in opset 8, which has a batch axis first and takes `sequence_lens`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-8"
-    )
+    __doc__ = "Scan in opset 8, which has a batch axis first and takes `sequence_lens`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scan-8"
 
     __slots__ = ()
     definition = _defs.SCAN_V8_DEF
@@ -284,11 +272,7 @@ class ScanV8Node(Node):
 class ScatterNode(Node):
     """Writes single elements into a copy. ScatterElements replaces it from opset 11."""
 
-    __doc__ = (
-        "Writes single elements into a copy. ScatterElements replaces it from opset 11.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scatter-11"
-    )
+    __doc__ = "Writes single elements into a copy. ScatterElements replaces it from opset 11.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Scatter-11"
 
     __slots__ = ()
     definition = _defs.SCATTER_DEF
@@ -332,11 +316,7 @@ class ScatterNode(Node):
 class ScatterElementsNode(Node):
     """Copies a tensor, and writes or combines single elements at indices along an axis."""
 
-    __doc__ = (
-        "Copies a tensor, and writes or combines single elements at indices along an axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterElements-29"
-    )
+    __doc__ = "Copies a tensor, and writes or combines single elements at indices along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterElements-29"
 
     __slots__ = ()
     definition = _defs.SCATTER_ELEMENTS_DEF
@@ -382,11 +362,7 @@ class ScatterElementsNode(Node):
 class ScatterNDNode(Node):
     """Copies a tensor, and writes or combines elements or slices at tuples of indices."""
 
-    __doc__ = (
-        "Copies a tensor, and writes or combines elements or slices at tuples of indices.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterND-29"
-    )
+    __doc__ = "Copies a tensor, and writes or combines elements or slices at tuples of indices.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ScatterND-29"
 
     __slots__ = ()
     definition = _defs.SCATTER_ND_DEF
@@ -430,11 +406,7 @@ class ScatterNDNode(Node):
 class SeluNode(Node):
     """Applies Elu with `alpha`, and multiplies the result by `gamma`."""
 
-    __doc__ = (
-        "Applies Elu with `alpha`, and multiplies the result by `gamma`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-22"
-    )
+    __doc__ = "Applies Elu with `alpha`, and multiplies the result by `gamma`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-22"
 
     __slots__ = ()
     definition = _defs.SELU_DEF
@@ -470,11 +442,7 @@ class SeluNode(Node):
 class SeluV1Node(Node):
     """Selu before opset 6, whose defaults for `alpha` and `gamma` have fewer digits."""
 
-    __doc__ = (
-        "Selu before opset 6, whose defaults for `alpha` and `gamma` have fewer digits.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-1"
-    )
+    __doc__ = "Selu before opset 6, whose defaults for `alpha` and `gamma` have fewer digits.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Selu-1"
 
     __slots__ = ()
     definition = _defs.SELU_V1_DEF
@@ -518,11 +486,7 @@ class SeluV1Node(Node):
 class SequenceAtNode(Node):
     """Gives the tensor at one position of a sequence."""
 
-    __doc__ = (
-        "Gives the tensor at one position of a sequence.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceAt-11"
-    )
+    __doc__ = "Gives the tensor at one position of a sequence.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceAt-11"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_AT_DEF
@@ -557,11 +521,7 @@ class SequenceAtNode(Node):
 class SequenceConstructNode(Node):
     """Makes a sequence of its input tensors."""
 
-    __doc__ = (
-        "Makes a sequence of its input tensors.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceConstruct-11"
-    )
+    __doc__ = "Makes a sequence of its input tensors.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceConstruct-11"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_CONSTRUCT_DEF
@@ -594,11 +554,7 @@ class SequenceConstructNode(Node):
 class SequenceEmptyNode(Node):
     """Makes a sequence that holds no tensors yet."""
 
-    __doc__ = (
-        "Makes a sequence that holds no tensors yet.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceEmpty-11"
-    )
+    __doc__ = "Makes a sequence that holds no tensors yet.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceEmpty-11"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_EMPTY_DEF
@@ -630,11 +586,7 @@ class SequenceEmptyNode(Node):
 class SequenceEraseNode(Node):
     """Copies a sequence without the tensor at one position, by default the last."""
 
-    __doc__ = (
-        "Copies a sequence without the tensor at one position, by default the last.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceErase-11"
-    )
+    __doc__ = "Copies a sequence without the tensor at one position, by default the last.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceErase-11"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_ERASE_DEF
@@ -666,11 +618,7 @@ class SequenceEraseNode(Node):
 class SequenceInsertNode(Node):
     """Copies a sequence with one more tensor at a position, by default the end."""
 
-    __doc__ = (
-        "Copies a sequence with one more tensor at a position, by default the end.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceInsert-11"
-    )
+    __doc__ = "Copies a sequence with one more tensor at a position, by default the end.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceInsert-11"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_INSERT_DEF
@@ -709,11 +657,7 @@ class SequenceInsertNode(Node):
 class SequenceLengthNode(Node):
     """Counts the tensors in a sequence."""
 
-    __doc__ = (
-        "Counts the tensors in a sequence.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceLength-11"
-    )
+    __doc__ = "Counts the tensors in a sequence.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceLength-11"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_LENGTH_DEF
@@ -742,11 +686,7 @@ class SequenceLengthNode(Node):
 class SequenceMapNode(Node):
     """Runs a body on each tensor of a sequence, and gathers the outputs in sequences."""
 
-    __doc__ = (
-        "Runs a body on each tensor of a sequence, and gathers the outputs in sequences.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceMap-17"
-    )
+    __doc__ = "Runs a body on each tensor of a sequence, and gathers the outputs in sequences.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SequenceMap-17"
 
     __slots__ = ()
     definition = _defs.SEQUENCE_MAP_DEF
@@ -790,11 +730,7 @@ class SequenceMapNode(Node):
 class ShapeNode(Node):
     """Gives a tensor's sizes, or a range of them, as a vector of int64."""
 
-    __doc__ = (
-        "Gives a tensor's sizes, or a range of them, as a vector of int64.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shape-25"
-    )
+    __doc__ = "Gives a tensor's sizes, or a range of them, as a vector of int64.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shape-25"
 
     __slots__ = ()
     definition = _defs.SHAPE_DEF
@@ -848,11 +784,7 @@ class ShapeNode(Node):
 class ShrinkNode(Node):
     """Zeroes the elements within `lambd` of zero, and moves the rest inwards by `bias`."""
 
-    __doc__ = (
-        "Zeroes the elements within `lambd` of zero, and moves the rest inwards by `bias`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shrink-9"
-    )
+    __doc__ = "Zeroes the elements within `lambd` of zero, and moves the rest inwards by `bias`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Shrink-9"
 
     __slots__ = ()
     definition = _defs.SHRINK_DEF
@@ -888,11 +820,7 @@ class ShrinkNode(Node):
 class SigmoidNode(Node):
     """Gives `1 / (1 + exp(-x))` for each element."""
 
-    __doc__ = (
-        "Gives `1 / (1 + exp(-x))` for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sigmoid-13"
-    )
+    __doc__ = "Gives `1 / (1 + exp(-x))` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sigmoid-13"
 
     __slots__ = ()
     definition = _defs.SIGMOID_DEF
@@ -928,11 +856,7 @@ class SigmoidNode(Node):
 class SignNode(Node):
     """Gives -1, 0 or 1 for each element, as it is negative, zero or positive."""
 
-    __doc__ = (
-        "Gives -1, 0 or 1 for each element, as it is negative, zero or positive.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sign-13"
-    )
+    __doc__ = "Gives -1, 0 or 1 for each element, as it is negative, zero or positive.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sign-13"
 
     __slots__ = ()
     definition = _defs.SIGN_DEF
@@ -960,11 +884,7 @@ class SignNode(Node):
 class SinNode(Node):
     """Takes the sine of each element."""
 
-    __doc__ = (
-        "Takes the sine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sin-22"
-    )
+    __doc__ = "Takes the sine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sin-22"
 
     __slots__ = ()
     definition = _defs.SIN_DEF
@@ -992,11 +912,7 @@ class SinNode(Node):
 class SinhNode(Node):
     """Takes the hyperbolic sine of each element."""
 
-    __doc__ = (
-        "Takes the hyperbolic sine of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sinh-22"
-    )
+    __doc__ = "Takes the hyperbolic sine of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sinh-22"
 
     __slots__ = ()
     definition = _defs.SINH_DEF
@@ -1024,11 +940,7 @@ class SinhNode(Node):
 class SizeNode(Node):
     """Counts a tensor's elements."""
 
-    __doc__ = (
-        "Counts a tensor's elements.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Size-25"
-    )
+    __doc__ = "Counts a tensor's elements.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Size-25"
 
     __slots__ = ()
     definition = _defs.SIZE_DEF
@@ -1059,11 +971,7 @@ class SizeNode(Node):
 class SliceNode(Node):
     """Cuts out a range along each of some axes, with optional steps."""
 
-    __doc__ = (
-        "Cuts out a range along each of some axes, with optional steps.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-13"
-    )
+    __doc__ = "Cuts out a range along each of some axes, with optional steps.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-13"
 
     __slots__ = ()
     definition = _defs.SLICE_DEF
@@ -1116,11 +1024,7 @@ class SliceNode(Node):
 class SliceV1Node(Node):
     """Slice before opset 10, where the ranges are members and there are no steps."""
 
-    __doc__ = (
-        "Slice before opset 10, where the ranges are members and there are no steps.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-1"
-    )
+    __doc__ = "Slice before opset 10, where the ranges are members and there are no steps.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Slice-1"
 
     __slots__ = ()
     definition = _defs.SLICE_V1_DEF
@@ -1178,11 +1082,7 @@ class SliceV1Node(Node):
 class SoftmaxNode(Node):
     """Turns the elements along an axis into probabilities, in ratio to `exp(x)`."""
 
-    __doc__ = (
-        "Turns the elements along an axis into probabilities, in ratio to `exp(x)`.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-13"
-    )
+    __doc__ = "Turns the elements along an axis into probabilities, in ratio to `exp(x)`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-13"
 
     __slots__ = ()
     definition = _defs.SOFTMAX_DEF
@@ -1216,11 +1116,7 @@ class SoftmaxNode(Node):
 class SoftmaxCrossEntropyLossNode(Node):
     """Gives the cross-entropy loss between the softmax of scores and class labels."""
 
-    __doc__ = (
-        "Gives the cross-entropy loss between the softmax of scores and class labels.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SoftmaxCrossEntropyLoss-13"
-    )
+    __doc__ = "Gives the cross-entropy loss between the softmax of scores and class labels.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SoftmaxCrossEntropyLoss-13"
 
     __slots__ = ()
     definition = _defs.SOFTMAX_CROSS_ENTROPY_LOSS_DEF
@@ -1266,11 +1162,7 @@ class SoftmaxCrossEntropyLossNode(Node):
 class SoftmaxV1Node(Node):
     """Softmax before opset 13, which treats all the axes from `axis` on as one."""
 
-    __doc__ = (
-        "Softmax before opset 13, which treats all the axes from `axis` on as one.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-11"
-    )
+    __doc__ = "Softmax before opset 13, which treats all the axes from `axis` on as one.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softmax-11"
 
     __slots__ = ()
     definition = _defs.SOFTMAX_V1_DEF
@@ -1308,11 +1200,7 @@ class SoftmaxV1Node(Node):
 class SoftplusNode(Node):
     """Gives `log(1 + exp(x))` for each element."""
 
-    __doc__ = (
-        "Gives `log(1 + exp(x))` for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softplus-22"
-    )
+    __doc__ = "Gives `log(1 + exp(x))` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softplus-22"
 
     __slots__ = ()
     definition = _defs.SOFTPLUS_DEF
@@ -1340,11 +1228,7 @@ class SoftplusNode(Node):
 class SoftsignNode(Node):
     """Gives `x / (1 + abs(x))` for each element."""
 
-    __doc__ = (
-        "Gives `x / (1 + abs(x))` for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softsign-22"
-    )
+    __doc__ = "Gives `x / (1 + abs(x))` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Softsign-22"
 
     __slots__ = ()
     definition = _defs.SOFTSIGN_DEF
@@ -1372,11 +1256,7 @@ class SoftsignNode(Node):
 class SpaceToDepthNode(Node):
     """Moves spatial blocks into channels, which makes an image lower and narrower."""
 
-    __doc__ = (
-        "Moves spatial blocks into channels, which makes an image lower and narrower.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SpaceToDepth-28"
-    )
+    __doc__ = "Moves spatial blocks into channels, which makes an image lower and narrower.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SpaceToDepth-28"
 
     __slots__ = ()
     definition = _defs.SPACE_TO_DEPTH_DEF
@@ -1412,11 +1292,7 @@ class SpaceToDepthNode(Node):
 class SplitNode(Node):
     """Cuts a tensor along an axis into parts of given or equal sizes."""
 
-    __doc__ = (
-        "Cuts a tensor along an axis into parts of given or equal sizes.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-18"
-    )
+    __doc__ = "Cuts a tensor along an axis into parts of given or equal sizes.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-18"
 
     __slots__ = ()
     definition = _defs.SPLIT_DEF
@@ -1460,11 +1336,7 @@ class SplitNode(Node):
 class SplitToSequenceNode(Node):
     """Cuts a tensor along an axis, and gives the parts as one sequence."""
 
-    __doc__ = (
-        "Cuts a tensor along an axis, and gives the parts as one sequence.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SplitToSequence-24"
-    )
+    __doc__ = "Cuts a tensor along an axis, and gives the parts as one sequence.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SplitToSequence-24"
 
     __slots__ = ()
     definition = _defs.SPLIT_TO_SEQUENCE_DEF
@@ -1506,11 +1378,7 @@ class SplitToSequenceNode(Node):
 class SplitV1Node(Node):
     """Split in opset 1, where the sizes may be either an input or a member."""
 
-    __doc__ = (
-        "Split in opset 1, where the sizes may be either an input or a member.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-1"
-    )
+    __doc__ = "Split in opset 1, where the sizes may be either an input or a member.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-1"
 
     __slots__ = ()
     definition = _defs.SPLIT_V1_DEF
@@ -1553,11 +1421,7 @@ class SplitV1Node(Node):
 class SplitV2Node(Node):
     """Split in opsets 2 to 12, where the sizes are a member and not an input."""
 
-    __doc__ = (
-        "Split in opsets 2 to 12, where the sizes are a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-11"
-    )
+    __doc__ = "Split in opsets 2 to 12, where the sizes are a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Split-11"
 
     __slots__ = ()
     definition = _defs.SPLIT_V2_DEF
@@ -1603,11 +1467,7 @@ class SplitV2Node(Node):
 class SqrtNode(Node):
     """Takes the square root of each element."""
 
-    __doc__ = (
-        "Takes the square root of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sqrt-13"
-    )
+    __doc__ = "Takes the square root of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sqrt-13"
 
     __slots__ = ()
     definition = _defs.SQRT_DEF
@@ -1646,11 +1506,7 @@ class SqrtNode(Node):
 class SqueezeNode(Node):
     """Removes the given axes of size 1, or all of them."""
 
-    __doc__ = (
-        "Removes the given axes of size 1, or all of them.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-25"
-    )
+    __doc__ = "Removes the given axes of size 1, or all of them.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-25"
 
     __slots__ = ()
     definition = _defs.SQUEEZE_DEF
@@ -1688,11 +1544,7 @@ class SqueezeNode(Node):
 class SqueezeV1Node(Node):
     """Squeeze before opset 13, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "Squeeze before opset 13, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-11"
-    )
+    __doc__ = "Squeeze before opset 13, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Squeeze-11"
 
     __slots__ = ()
     definition = _defs.SQUEEZE_V1_DEF
@@ -1738,11 +1590,7 @@ class SqueezeV1Node(Node):
 class StringConcatNode(Node):
     """Joins the strings of two tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Joins the strings of two tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringConcat-20"
-    )
+    __doc__ = "Joins the strings of two tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringConcat-20"
 
     __slots__ = ()
     definition = _defs.STRING_CONCAT_DEF
@@ -1769,11 +1617,7 @@ class StringConcatNode(Node):
 class StringNormalizerNode(Node):
     """Drops stop words from a list of strings, and can change the case of the rest."""
 
-    __doc__ = (
-        "Drops stop words from a list of strings, and can change the case of the rest.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringNormalizer-10"
-    )
+    __doc__ = "Drops stop words from a list of strings, and can change the case of the rest.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringNormalizer-10"
 
     __slots__ = ()
     definition = _defs.STRING_NORMALIZER_DEF
@@ -1817,11 +1661,7 @@ class StringNormalizerNode(Node):
 class StringSplitNode(Node):
     """Splits each string at a delimiter, and gives the pieces and their number."""
 
-    __doc__ = (
-        "Splits each string at a delimiter, and gives the pieces and their number.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringSplit-20"
-    )
+    __doc__ = "Splits each string at a delimiter, and gives the pieces and their number.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#StringSplit-20"
 
     __slots__ = ()
     definition = _defs.STRING_SPLIT_DEF
@@ -1855,11 +1695,7 @@ class StringSplitNode(Node):
 class SubNode(Node):
     """Subtracts one tensor from another element by element, with broadcasting."""
 
-    __doc__ = (
-        "Subtracts one tensor from another element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-14"
-    )
+    __doc__ = "Subtracts one tensor from another element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-14"
 
     __slots__ = ()
     definition = _defs.SUB_DEF
@@ -1892,11 +1728,7 @@ class SubNode(Node):
 class SubV1Node(Node):
     """Sub before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Sub before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-6"
-    )
+    __doc__ = "Sub before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sub-6"
 
     __slots__ = ()
     definition = _defs.SUB_V1_DEF
@@ -1949,11 +1781,7 @@ class SubV1Node(Node):
 class SumNode(Node):
     """Adds any number of tensors element by element, with broadcasting."""
 
-    __doc__ = (
-        "Adds any number of tensors element by element, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sum-13"
-    )
+    __doc__ = "Adds any number of tensors element by element, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Sum-13"
 
     __slots__ = ()
     definition = _defs.SUM_DEF
@@ -1987,11 +1815,7 @@ class SumNode(Node):
 class SwiGLUNode(Node):
     """Multiplies the Swish of the first input by the second."""
 
-    __doc__ = (
-        "Multiplies the Swish of the first input by the second.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SwiGLU-28"
-    )
+    __doc__ = "Multiplies the Swish of the first input by the second.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#SwiGLU-28"
 
     __slots__ = ()
     definition = _defs.SWI_GLU_DEF
@@ -2025,11 +1849,7 @@ class SwiGLUNode(Node):
 class SwishNode(Node):
     """Gives `x * sigmoid(alpha * x)` for each element."""
 
-    __doc__ = (
-        "Gives `x * sigmoid(alpha * x)` for each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Swish-24"
-    )
+    __doc__ = "Gives `x * sigmoid(alpha * x)` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Swish-24"
 
     __slots__ = ()
     definition = _defs.SWISH_DEF

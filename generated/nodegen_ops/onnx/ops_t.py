@@ -26,11 +26,7 @@ from . import _defs
 class TanNode(Node):
     """Takes the tangent of each element."""
 
-    __doc__ = (
-        "Takes the tangent of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tan-22"
-    )
+    __doc__ = "Takes the tangent of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tan-22"
 
     __slots__ = ()
     definition = _defs.TAN_DEF
@@ -58,11 +54,7 @@ class TanNode(Node):
 class TanhNode(Node):
     """Takes the hyperbolic tangent of each element."""
 
-    __doc__ = (
-        "Takes the hyperbolic tangent of each element.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tanh-13"
-    )
+    __doc__ = "Takes the hyperbolic tangent of each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tanh-13"
 
     __slots__ = ()
     definition = _defs.TANH_DEF
@@ -98,11 +90,7 @@ class TanhNode(Node):
 class TensorScatterNode(Node):
     """Copies a key or value cache, with new entries written at each sample's position."""
 
-    __doc__ = (
-        "Copies a key or value cache, with new entries written at each sample's position.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TensorScatter-24"
-    )
+    __doc__ = "Copies a key or value cache, with new entries written at each sample's position.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TensorScatter-24"
 
     __slots__ = ()
     definition = _defs.TENSOR_SCATTER_DEF
@@ -145,11 +133,7 @@ class TensorScatterNode(Node):
 class TfIdfVectorizerNode(Node):
     """Counts the listed n-grams in a sequence of tokens, and can weight the counts."""
 
-    __doc__ = (
-        "Counts the listed n-grams in a sequence of tokens, and can weight the counts.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TfIdfVectorizer-9"
-    )
+    __doc__ = "Counts the listed n-grams in a sequence of tokens, and can weight the counts.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TfIdfVectorizer-9"
 
     __slots__ = ()
     definition = _defs.TF_IDF_VECTORIZER_DEF
@@ -212,11 +196,7 @@ class TfIdfVectorizerNode(Node):
 class ThresholdedReluNode(Node):
     """Keeps the elements above `alpha`, and replaces the others by zero."""
 
-    __doc__ = (
-        "Keeps the elements above `alpha`, and replaces the others by zero.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ThresholdedRelu-22"
-    )
+    __doc__ = "Keeps the elements above `alpha`, and replaces the others by zero.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#ThresholdedRelu-22"
 
     __slots__ = ()
     definition = _defs.THRESHOLDED_RELU_DEF
@@ -250,11 +230,7 @@ class ThresholdedReluNode(Node):
 class TileNode(Node):
     """Repeats a tensor a given number of times along each axis."""
 
-    __doc__ = (
-        "Repeats a tensor a given number of times along each axis.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-13"
-    )
+    __doc__ = "Repeats a tensor a given number of times along each axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-13"
 
     __slots__ = ()
     definition = _defs.TILE_DEF
@@ -292,11 +268,7 @@ class TileNode(Node):
 class TileV1Node(Node):
     """Tile before opset 6, which repeats along one axis only."""
 
-    __doc__ = (
-        "Tile before opset 6, which repeats along one axis only.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-1"
-    )
+    __doc__ = "Tile before opset 6, which repeats along one axis only.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Tile-1"
 
     __slots__ = ()
     definition = _defs.TILE_V1_DEF
@@ -335,11 +307,7 @@ class TileV1Node(Node):
 class TopKNode(Node):
     """Finds the k largest or smallest elements along an axis, and their indices."""
 
-    __doc__ = (
-        "Finds the k largest or smallest elements along an axis, and their indices.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-24"
-    )
+    __doc__ = "Finds the k largest or smallest elements along an axis, and their indices.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-24"
 
     __slots__ = ()
     definition = _defs.TOP_K_DEF
@@ -390,11 +358,7 @@ class TopKNode(Node):
 class TopKV1Node(Node):
     """TopK before opset 10, where `k` is a member and only the largest can be found."""
 
-    __doc__ = (
-        "TopK before opset 10, where `k` is a member and only the largest can be found.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-1"
-    )
+    __doc__ = "TopK before opset 10, where `k` is a member and only the largest can be found.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#TopK-1"
 
     __slots__ = ()
     definition = _defs.TOP_KV1_DEF
@@ -434,11 +398,7 @@ class TopKV1Node(Node):
 class TransposeNode(Node):
     """Reorders the axes as `perm` says, or reverses them."""
 
-    __doc__ = (
-        "Reorders the axes as `perm` says, or reverses them.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Transpose-25"
-    )
+    __doc__ = "Reorders the axes as `perm` says, or reverses them.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Transpose-25"
 
     __slots__ = ()
     definition = _defs.TRANSPOSE_DEF
@@ -484,11 +444,7 @@ class TransposeNode(Node):
 class TriluNode(Node):
     """Keeps the upper or lower triangle of each matrix, and zeroes the rest."""
 
-    __doc__ = (
-        "Keeps the upper or lower triangle of each matrix, and zeroes the rest.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Trilu-14"
-    )
+    __doc__ = "Keeps the upper or lower triangle of each matrix, and zeroes the rest.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Trilu-14"
 
     __slots__ = ()
     definition = _defs.TRILU_DEF

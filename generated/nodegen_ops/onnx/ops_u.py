@@ -23,11 +23,7 @@ from . import _defs
 class UniqueNode(Node):
     """Finds the distinct elements or slices, with their indices and counts."""
 
-    __doc__ = (
-        "Finds the distinct elements or slices, with their indices and counts.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unique-28"
-    )
+    __doc__ = "Finds the distinct elements or slices, with their indices and counts.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unique-28"
 
     __slots__ = ()
     definition = _defs.UNIQUE_DEF
@@ -73,11 +69,7 @@ class UniqueNode(Node):
 class UnpackNode(Node):
     """Undoes Pack, giving each of the small codes in a word a byte of its own."""
 
-    __doc__ = (
-        "Undoes Pack, giving each of the small codes in a word a byte of its own.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unpack-29"
-    )
+    __doc__ = "Undoes Pack, giving each of the small codes in a word a byte of its own.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unpack-29"
 
     __slots__ = ()
     definition = _defs.UNPACK_DEF
@@ -122,11 +114,7 @@ class UnpackNode(Node):
 class UnsqueezeNode(Node):
     """Inserts axes of size 1 at the given places."""
 
-    __doc__ = (
-        "Inserts axes of size 1 at the given places.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-25"
-    )
+    __doc__ = "Inserts axes of size 1 at the given places.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-25"
 
     __slots__ = ()
     definition = _defs.UNSQUEEZE_DEF
@@ -164,11 +152,7 @@ class UnsqueezeNode(Node):
 class UnsqueezeV1Node(Node):
     """Unsqueeze before opset 13, where `axes` is a member and not an input."""
 
-    __doc__ = (
-        "Unsqueeze before opset 13, where `axes` is a member and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-11"
-    )
+    __doc__ = "Unsqueeze before opset 13, where `axes` is a member and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unsqueeze-11"
 
     __slots__ = ()
     definition = _defs.UNSQUEEZE_V1_DEF
@@ -205,11 +189,7 @@ class UnsqueezeV1Node(Node):
 class UpsampleNode(Node):
     """Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10."""
 
-    __doc__ = (
-        "Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-10"
-    )
+    __doc__ = "Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-10"
 
     __slots__ = ()
     definition = _defs.UPSAMPLE_DEF
@@ -246,11 +226,7 @@ class UpsampleNode(Node):
 class UpsampleV1Node(Node):
     """Upsample before opset 9, where the factors are members and not an input."""
 
-    __doc__ = (
-        "Upsample before opset 9, where the factors are members and not an input.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-7"
-    )
+    __doc__ = "Upsample before opset 9, where the factors are members and not an input.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Upsample-7"
 
     __slots__ = ()
     definition = _defs.UPSAMPLE_V1_DEF

@@ -15,11 +15,7 @@ from . import _defs
 class WhereNode(Node):
     """Takes elements from `x` where a condition is true, and from `y` elsewhere."""
 
-    __doc__ = (
-        "Takes elements from `x` where a condition is true, and from `y` elsewhere.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Where-16"
-    )
+    __doc__ = "Takes elements from `x` where a condition is true, and from `y` elsewhere.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Where-16"
 
     __slots__ = ()
     definition = _defs.WHERE_DEF

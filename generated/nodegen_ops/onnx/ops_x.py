@@ -16,11 +16,7 @@ from . import _defs
 class XorNode(Node):
     """Takes the exclusive or of two boolean tensors, with broadcasting."""
 
-    __doc__ = (
-        "Takes the exclusive or of two boolean tensors, with broadcasting.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-7"
-    )
+    __doc__ = "Takes the exclusive or of two boolean tensors, with broadcasting.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-7"
 
     __slots__ = ()
     definition = _defs.XOR_DEF
@@ -53,11 +49,7 @@ class XorNode(Node):
 class XorV1Node(Node):
     """Xor before opset 7, where only the second input is broadcast, if `broadcast` is set."""
 
-    __doc__ = (
-        "Xor before opset 7, where only the second input is broadcast, if `broadcast` is set.\n"
-        "\n"
-        "See https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-1"
-    )
+    __doc__ = "Xor before opset 7, where only the second input is broadcast, if `broadcast` is set.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Xor-1"
 
     __slots__ = ()
     definition = _defs.XOR_V1_DEF
