@@ -17,6 +17,7 @@ from nodegen.graph import ElemKind, GraphError, OpaqueNode, TensorType, hook_nod
 from nodegen.passes import eliminate_dead_code, merge_duplicates
 from nodegen_ops import glow
 from nodegen_ops import onnx as ops
+from partition_kit import stock_run
 from random_models import FEEDS, Editor, evaluate, random_model
 
 
@@ -282,11 +283,8 @@ def test_a_node_with_bodies_and_an_expansion(build, reads_an_input):
     cond = module.create_placeholder("c", TensorType(ElemKind.BOOL, ()))
     either = groups.EitherNode(cond, yes=yes, no=no, result_type=x.type)
     f.create_save("y", f.add(either))
-    if reads_an_input:
-        with pytest.raises(GraphError, match="lower the graph before saving"):
-            onnx.to_proto(module)
-        return
-    feeds = {"x": numpy.ones(4, "f"), "c": True}
+    feeds = {"x": numpy.ones(4, "f"), "c": numpy.array(True)}
+    assert stock_run(checked(module), feeds)["y"].tolist() == [-1] * 4
     loaded = assert_lossless(checked(module), [groups])
     assert run(loaded, feeds)["y"].tolist() == [-1] * 4
 
