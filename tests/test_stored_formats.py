@@ -2,7 +2,6 @@
 
 import importlib
 import pickle
-import re
 
 import onnx as reference
 import pytest
@@ -11,7 +10,7 @@ import torch
 from kit import ROOT, assert_lossless, assert_round_trips, model_of, opaque_nodes
 from nodegen import fx, onnx
 from nodegen.execute import run
-from nodegen.graph import SaveNode, abi
+from nodegen.graph import SaveNode
 from nodegen.passes import apply_rules, differentiate, lower
 
 STORED = ROOT / "tests/fixtures/format_1"
@@ -43,15 +42,6 @@ def test_compiled_rules_and_expansions():
         apply_rules(module.main, importlib.import_module("old_rules").RULES).count == 1
     )
     assert len(lower(module.main)) == 1
-
-
-def test_the_second_package_uses_all_of_the_contract():
-    code = "".join(path.read_text() for path in (STORED / "old_full").glob("*.py"))
-    unused = set(abi.__all__) - set(re.findall(r"\w+", code))
-    added_since = {"ReferenceTable", "known_values", "maximum", "minimum"}
-    added_since |= {"is_between", "knows_member", "means_default"}
-    added_since |= {"by_name", "if_known", "member_is_between", "member_means"}
-    assert unused == {"FORMAT_VERSION", *added_since}
 
 
 def test_every_kind_of_field():

@@ -1,0 +1,100 @@
+"""What users have stored since definitions carry their meaning: types, references, groups
+and operators. It is still format 1. Never regenerate these fixtures."""
+
+import importlib
+import pickle
+import re
+
+import numpy
+import onnx as reference
+import pytest
+import torch
+
+from kit import ROOT, assert_lossless, cli, floats, opaque_nodes
+from nodegen import Builder, fx, onnx, testing
+from nodegen.execute import run
+from nodegen.graph import abi
+from nodegen.passes import apply_rules, differentiate, inline, lower
+from partition_kit import stock_run
+from running_kit import loaded
+
+FIXTURE = ROOT / "tests/fixtures/format_1_with_meaning"
+STORED = FIXTURE / "stored"
+X = numpy.float32([[-4, 4] * 20] * 3)
+
+
+@pytest.fixture
+def ops(monkeypatch):
+    monkeypatch.syspath_prepend(FIXTURE)
+    return importlib.import_module("meant_ops")
+
+
+def unpickled(name):
+    return pickle.loads((STORED / f"{name}.pickle").read_bytes())
+
+
+def test_the_frozen_packages_use_all_of_the_contract():
+    paths = (ROOT / "tests/fixtures").glob("format_1*/*/*.py")
+    words = {word for path in paths for word in re.findall(r"\w+", path.read_text())}
+    assert set(abi.__all__) - words == {"FORMAT_VERSION"}
+
+
+def test_the_definitions_build_with_their_template_and_pass_their_checks(tmp_path):
+    Builder().load(FIXTURE / "defs").write(tmp_path, FIXTURE / "templates")
+    assert (tmp_path / "opcodes.txt").read_text().endswith("revision 3\nLeaky 16 1\n")
+    cases = {case.name: case for case in testing.cases(FIXTURE / "defs")}
+    for name in ("Leaky.expand", "Select.rule", "Halve.rule"):
+        assert cases[name].run(trials=1) > 0
+
+
+def test_the_generated_package(ops):
+    f = loaded("""g (float[1, 1, 4] x) => (float[1, 1, 2] y) <float s = {0.25}> {
+        m = Mul(x, s)  a = Max(x, m)  b = LeakyRelu<alpha = 0.25>(a)
+        y = MaxPool<kernel_shape = [1], strides = [2]>(b) }""")
+    assert apply_rules(f, ops.RULES, "select").fired == {"Select": 2, "Halve": 1}
+    feeds = {"x": [[[-16, 0, 3, 0]]]}
+    assert run(f, feeds)["y"].tolist() == [[[-1, 3]]]
+    f.saves[0].input = f.value("b")
+    f.outputs[0].result.set_type_unsafe(floats(1, 1, 4))
+    assert run(differentiate(f, "y", ["x"]), feeds)["grad_x"][0, 0, 0] == 1 / 16
+    assert ops.LeakyNode.definition.annotations == {"opcode": 16, "units": ("vector",)}
+
+
+def test_a_model_with_groups(ops):
+    model = reference.load(STORED / "grouped.onnx")
+    expected = [[1, -1] * 20] * 3
+    assert stock_run(model, {"x": X})["y"].tolist() == expected
+    for module in (assert_lossless(model, [ops]), unpickled("grouped")):
+        assert not opaque_nodes(module)
+        assert run(module, {"x": X})["y"].tolist() == expected
+        inline(module.main.value("y").node)
+        module.main.value("y").node.alpha = 0.5
+        found = stock_run(onnx.to_proto(module), {"x": X})
+        assert found["y"].tolist() == [[1, -2] * 20] * 3
+    assert unpickled("grouped").main.value("y").type == floats(3, 40)
+
+
+def test_derived_types_follow_an_edit(ops):
+    model = reference.load(STORED / "typed.onnx")
+    for module in (assert_lossless(model, [ops]), unpickled("typed")):
+        module.main.value("x").set_type_unsafe(floats(5, 8))
+        assert module.main.value("z").type == floats(3, 4)
+
+
+def test_captured_values_feed_a_cut(ops, capsys):
+    back, values = STORED / "back.onnx", STORED / "values.npz"
+    assert cli("hook", back, "y", "--dialect", "meant_ops", "--inputs", values) == 0
+    assert "y: float32[1, 40]" in capsys.readouterr().out
+
+
+def test_programs_with_an_operator(ops):
+    namespace = fx.register(ops)
+    assert unpickled("functions") == (namespace, namespace.leaky)
+    x, expected = torch.tensor([[-2.0, 2.0]] * 5), [[-1, 4]] * 5
+    for module in (fx.load(STORED / "operator.pt2"), unpickled("operator")):
+        assert module.main.node("leaky").alpha == 0.5
+        assert fx.to_graph_module(module)(x)[0].tolist() == expected
+    exported = onnx.load(STORED / "exported.onnx", [ops])
+    found = stock_run(onnx.to_proto(exported, functions=True), {"x": x.numpy()})
+    assert found["y"].tolist() == expected
+    assert len(lower(exported)) == 1
