@@ -59,11 +59,10 @@ class Project:
         return self.build()
 
     def edit_and_build(self) -> None:
-        """Gives one node in the largest file a new member, which every table shows."""
-        text = max(
-            self.defs.glob("*.yaml"), key=lambda path: path.stat().st_size
-        ).read_text()
-        name = text.partition("nodes:\n")[2].split(":")[0].strip()
+        """Gives one node in the largest file of nodes a new member, which every table shows."""
+        texts = ("\n" + path.read_text() for path in self.defs.glob("*.yaml"))
+        text = max((text for text in texts if "\nnodes:\n" in text), key=len)
+        name = text.partition("\nnodes:\n")[2].split(":")[0].strip()
         member = f"{{Edit{next(self.edits)}: {{type: int, default: 0}}}}"
         (self.defs / "edit.yaml").write_text(
             f"amend: {{{name}: {{members: {member}}}}}"
