@@ -17,7 +17,6 @@ from nodegen.graph import ElemKind, GraphError, OpaqueNode, TensorType, hook_nod
 from nodegen.passes import eliminate_dead_code, merge_duplicates
 from nodegen_ops import glow
 from nodegen_ops import onnx as ops
-from partition_kit import stock_run
 from random_models import FEEDS, Editor, evaluate, random_model
 
 
@@ -284,7 +283,7 @@ def test_a_node_with_bodies_and_an_expansion(build, reads_an_input):
     either = groups.EitherNode(cond, yes=yes, no=no, result_type=x.type)
     f.create_save("y", f.add(either))
     feeds = {"x": numpy.ones(4, "f"), "c": numpy.array(True)}
-    assert stock_run(checked(module), feeds)["y"].tolist() == [-1] * 4
+    assert stock_run(checked(module), feeds)[0].tolist() == [-1] * 4
     loaded = assert_lossless(checked(module), [groups])
     assert run(loaded, feeds)["y"].tolist() == [-1] * 4
 
