@@ -185,8 +185,7 @@ class FXIRWrapper:
         """Returns the node whose buffer receives the result of `node`.
 
         That is the node that `kwargs.out_memref.alloc` names, or else the only user of
-        `node`. If the user is the graph's output, it is `node` itself. If that is the
-        output, it is the node itself.
+        `node`. If the user is the graph's output, it is `node` itself.
         """
         if isinstance(node, str):
             node = self.node(node)
