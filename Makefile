@@ -55,6 +55,6 @@ $(VENV)/.docs: $(VENV)/.base
 $(OLDEST)/.installed: pyproject.toml .ci/lower_bounds.py
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/python .ci/lower_bounds.py > $(OLDEST)/bounds.txt
-	$(OLDEST)/bin/pip install --quiet -r $(OLDEST)/bounds.txt editables pytest
+	$(OLDEST)/bin/pip install --quiet -r $(OLDEST)/bounds.txt editables onnxscript pytest
 	$(OLDEST)/bin/pip install --quiet --no-build-isolation --no-deps -e .
 	touch $@
