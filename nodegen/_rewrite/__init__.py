@@ -18,6 +18,7 @@ from ._opsets import (
     missing_feature,
     version_for,
 )
+from ._outer_writes import outer_writes, outermost, write_scope
 from ._randomness import is_random
 from ._replacement import Replacement
 from ._splice import Splicer, merge_metadata
@@ -49,5 +50,8 @@ __all__ = [
     "missing_feature",
     "must_stay",
     "new_nodes",
+    "outer_writes",
+    "outermost",
     "version_for",
+    "write_scope",
 ]

@@ -22,6 +22,7 @@ from ..graph._internal import (
     written_values,
 )
 from ..graph.helpers import is_constant
+from ._outer_writes import write_scope
 from ._replacement import Replacement
 
 # Memory with more uses than this is taken to be seen, which keeps each match quick.
@@ -60,10 +61,10 @@ class WriteGuard:
     """Knows the order of a function's nodes, from when it first has a write."""
 
     def __init__(self, function: Function) -> None:
-        self._function = function
+        self._function = write_scope(function)
         self._positions: dict[Node, int] = {}
         self._regions = Regions()
-        if may_write(function):
+        if may_write(self._function):
             self._start()
 
     def _start(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from functools import cache
 
-from .._rewrite import is_random, merge_metadata, must_stay
+from .._rewrite import is_random, merge_metadata, must_stay, outer_writes
 from ..graph import Function, Module, Node, SaveNode, execution_order
 from ..graph._internal import (
     Dialect,
@@ -123,4 +123,5 @@ def _merge_within(function: Function, memory: Regions) -> int:
 
 def merge_duplicates(function: Function | Module) -> int:
     """Replaces each node that equals an earlier one in its graph, and returns how many."""
-    return _merge_within(function_of(function), Regions())
+    function = function_of(function)
+    return _merge_within(function, outer_writes(function))

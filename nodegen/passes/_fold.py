@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from .._kernels import known_array
-from .._rewrite import erase_unused
+from .._rewrite import erase_unused, write_scope
 from ..graph import (
     Constant,
     Function,
@@ -82,7 +82,7 @@ class Folder:
     def functions(self, reads_files: bool) -> Iterator[Function]:
         """Starts a sweep, in which `fold` is given the nodes of each in their order."""
         self._held.clear()
-        self._may_write = may_write(self.function)
+        self._may_write = may_write(write_scope(self.function))
         self._reads_files, self._has_passed_files = reads_files, False
         for function in nested_functions(self.function):
             # A body goes with its node.

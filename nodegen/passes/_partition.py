@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._rewrite import outermost
 from ..graph import Function, Module, Node, NodeValue, SaveNode, Type
 from ..graph._internal import (
     captures,
@@ -51,12 +52,6 @@ class PartitionReport:
         ]
         left = _counted(node for nodes in self.left.values() for node in nodes)
         return "\n".join(map(printable, [*lines, f"left: {left or 'nothing'}"]))
-
-
-def _outermost(function: Function) -> Function:
-    while function.owner is not None and function.owner.function is not None:
-        function = function.owner.function
-    return function
 
 
 def _values_in_order(nodes: Iterable[Node]) -> Iterator[NodeValue]:
@@ -139,7 +134,7 @@ def partition(
     supported = set(filter(supports, nodes))
     if supported and _is_reached_by_edits(function):
         forget_edits(function.module)
-    memory = write_order(_outermost(function)).regions
+    memory = write_order(outermost(function)).regions
     outlines = [
         outline(group, f"group{index}", wrap, memory)
         for index, group in enumerate(choose_groups(predecessors, supported))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from .._rewrite import outer_writes
 from ..graph import Function, GraphError, Module, execution_order, nested_functions
 from ..graph._internal import Regions, Rule, declared_types_ignored, function_of
 from ._apply_rules import apply_rules
@@ -41,7 +42,7 @@ def _sweep(function: Function, folder: Folder, memory: Regions) -> int:
 def _fold_and_merge(function: Function, folder: Folder) -> int:
     count = eliminate_dead_code(function) + merge_constants(function)
     # A rule may remove the only node that would need an external weight to be read.
-    functions, memory = folder.functions(reads_files=False), Regions()
+    functions, memory = folder.functions(reads_files=False), outer_writes(function)
     return count + sum(_sweep(f, folder, memory) for f in functions)
 
 
