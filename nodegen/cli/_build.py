@@ -6,6 +6,7 @@ import argparse
 import gc
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from .._folders import real_path
@@ -70,7 +71,8 @@ def _run(arguments: argparse.Namespace) -> int:
     pyproject = None
     if not arguments.defs:
         pyproject = nearest_pyproject(Path())
-    return watch(lambda: _jobs(arguments), _build, pyproject)
+    build = partial(_build, git=arguments.git)
+    return watch(lambda: _jobs(arguments), build, pyproject)
 
 
 def _untracked(out: Path) -> list[str]:

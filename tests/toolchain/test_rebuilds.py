@@ -11,7 +11,7 @@ from pathlib import Path
 import black
 import pytest
 
-from kit import contents, python
+from kit import contents, git, python
 from nodegen.cli import main
 from nodegen.emit import _format
 
@@ -150,6 +150,20 @@ def test_watch_survives_a_mistake(defs, tmp_path):
         finally:
             process.terminate()
     assert "N1Node" in (out / "nodes.py").read_text()
+
+
+def test_watch_names_what_git_does_not_track(defs, tmp_path):
+    git("init", cwd=tmp_path)
+    arguments = ["build", defs(many(1)), "-o", "out", "--watch", "--git"]
+    command = ["timeout", "60", *NODEGEN, *arguments]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            _, second = process.stdout.readline(), process.stdout.readline()
+        finally:
+            process.terminate()
+    assert second.startswith("not added to git: out/")
 
 
 def test_the_progress_bar_is_for_terminals_alone(monkeypatch):
