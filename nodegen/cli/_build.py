@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import gc
+import keyword
 import os
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -97,6 +99,17 @@ def _prepared(build: Build) -> bool:
     return True
 
 
+def _warn_if_not_importable(out: Path) -> None:
+    """It is no error: `importlib` and the commands can still load such a package."""
+    name = Path(os.path.abspath(out)).name
+    if not name.isidentifier() or keyword.iskeyword(name):
+        warnings.warn(
+            f"an `import` statement cannot name '{name}'; "
+            "give the output folder a Python name, such as my_ops",
+            stacklevel=1,
+        )
+
+
 def _finish(build: Build, check: bool, git: bool) -> bool:
     """Writes or checks one package. Gives whether it counts as stale."""
     out = build.job.out
@@ -105,6 +118,8 @@ def _finish(build: Build, check: bool, git: bool) -> bool:
         for change in changes:
             print(change.diff())
     print(f"{out}: {_summary(changes, check)}", flush=True)
+    if changes and not check:
+        _warn_if_not_importable(out)
     if git and (untracked := _untracked(out)):
         print(f"not added to git: {', '.join(untracked)}")
         return True

@@ -166,6 +166,13 @@ def test_watch_names_what_git_does_not_track(defs, tmp_path):
     assert second.startswith("not added to git: out/")
 
 
+@pytest.mark.parametrize("name", ["acme-ops", "class", "acme_ops"])
+def test_an_output_that_cannot_be_imported_gets_a_warning(name, defs, tmp_path):
+    done = python("-m", "nodegen", "build", defs(many(1)), "-o", tmp_path / name)
+    assert done.returncode == 0 and (tmp_path / name / "nodes.py").exists()
+    assert (f"cannot name '{name}'" in done.stderr) == (name != "acme_ops")
+
+
 def test_the_progress_bar_is_for_terminals_alone(monkeypatch):
     batches = [[]]
     assert _format._with_progress(batches, 1) is batches
