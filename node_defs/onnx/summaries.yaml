@@ -23,7 +23,7 @@ amend:
   BatchNormalization: {doc: "Normalises each channel by a mean and a variance, then scales and shifts it."}
   BatchNormalizationV1: {doc: "BatchNormalization before opset 7, where `is_test` chooses inference."}
   BatchNormalizationV7: {doc: "BatchNormalization in opsets 7 to 13, which trains if it has further results."}
-  Bernoulli: {doc: "Draws 0 or 1 for each element, which is the probability of a 1."}
+  Bernoulli: {doc: "Draws 0 or 1 for each element, taking that element as the chance of a 1."}
   Binarizer: {doc: "Gives 1 where an element is above `threshold`, and 0 elsewhere."}
   BitCast: {doc: "Reads each element's bits as another element type of the same width."}
   BitShift: {doc: "Shifts the bits of each integer left or right, with broadcasting."}
@@ -37,7 +37,7 @@ amend:
   CastMap: {doc: "Turns a map with integer keys into a tensor of its values, ordered by key."}
   CastV1: {doc: "Cast before opset 6, where `to` is the name of a type and not its number."}
   CategoryMapper: {doc: "Translates strings to integers, or integers to strings, by two paired lists."}
-  CausalConvWithState: {doc: "Convolves each channel over its past only, carrying state from call to call."}
+  CausalConvWithState: {doc: "Convolves each channel over its present and past, carrying state between calls."}
   Ceil: {doc: "Rounds each element up to a whole number."}
   Celu: {doc: "Keeps positive elements, and maps the others to `alpha * (exp(x / alpha) - 1)`."}
   CenterCropPad: {doc: "Crops or zero-pads a tensor around its centre to the given sizes."}
@@ -103,14 +103,14 @@ amend:
   GreaterOrEqual: {doc: "Tests `a >= b` element by element, with broadcasting."}
   GreaterV1: {doc: "Greater before opset 7, where only the second input is broadcast, if `broadcast` is set."}
   GridSample: {doc: "Interpolates the input at the coordinates that a grid holds."}
-  GridSampleV16: {doc: "GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`."}
+  GridSampleV16: {doc: "GridSample in opsets 16 to 19, for 2-D images, by `bilinear`, `nearest` or `bicubic`."}
   GroupNormalization: {doc: "Normalises each sample's groups of channels, then scales and shifts each channel."}
   GroupNormalizationV18: {doc: "GroupNormalization in opsets 18 to 20, with one scale and bias for each group."}
   GroupedMatMul: {doc: "Multiplies each row by the weight matrices of the experts chosen for it."}
   HammingWindow: {doc: "Makes a Hamming window of the given length, for signal processing."}
   HannWindow: {doc: "Makes a Hann window of the given length, for signal processing."}
   HardSigmoid: {doc: "Limits `alpha * x + beta` to the range from 0 to 1, for each element."}
-  HardSwish: {doc: "Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1."}
+  HardSwish: {doc: "Gives `x * clip(x / 6 + 0.5, 0, 1)` for each element."}
   Hardmax: {doc: "Gives 1 for the first largest element along an axis, and 0 for the others."}
   HardmaxV1: {doc: "Hardmax before opset 13, which treats all the axes from `axis` on as one."}
   Identity: {doc: "Gives its input unchanged."}
@@ -120,7 +120,7 @@ amend:
   InstanceNormalization: {doc: "Normalises each channel of each sample on its own, then scales and shifts it."}
   IsInf: {doc: "Tests whether each element is infinite, with a chosen sign or either."}
   IsNaN: {doc: "Tests whether each element is NaN."}
-  LRN: {doc: "Scales each element down by the squares of its neighbours across channels."}
+  LRN: {doc: "Divides each element by a power of `bias` plus the scaled squares in nearby channels."}
   LSTM: {doc: "Runs one layer of long short-term memory cells over a sequence."}
   LabelEncoder: {doc: "Looks each element up in a table of keys and values, with a default."}
   LayerNormalization: {doc: "Normalises over the axes from `axis` on, then scales and shifts."}
@@ -171,7 +171,7 @@ amend:
   OrV1: {doc: "Or before opset 7, where only the second input is broadcast, if `broadcast` is set."}
   PRelu: {doc: "Multiplies the negative elements by the tensor `slope`, and keeps the others."}
   PReluV1: {doc: "PRelu before opset 7, where `slope` is not broadcast by numpy's rule."}
-  Pack: {doc: "Stores several small unsigned codes in each 8-bit or 32-bit word along an axis."}
+  Pack: {doc: "Stores small unsigned codes densely in 8-bit or 32-bit words along an axis."}
   Pad: {doc: "Extends the edges of a tensor with a constant, a reflection, the edge or a wrap."}
   PadV1: {doc: "Pad in opset 1, where the amounts are the member `paddings`."}
   PadV2: {doc: "Pad in opsets 2 to 10, where `pads` and `value` are members and not inputs."}
@@ -282,7 +282,7 @@ amend:
   TreeEnsembleRegressor: {doc: "Predicts numbers with a set of decision trees."}
   Trilu: {doc: "Keeps the upper or lower triangle of each matrix, and zeroes the rest."}
   Unique: {doc: "Finds the distinct elements or slices, with their indices and counts."}
-  Unpack: {doc: "Undoes Pack, giving each of the small codes in a word a byte of its own."}
+  Unpack: {doc: "Undoes Pack, giving each of the small codes a byte of its own."}
   Unsqueeze: {doc: "Inserts axes of size 1 at the given places."}
   UnsqueezeV1: {doc: "Unsqueeze before opset 13, where `axes` is a member and not an input."}
   Upsample: {doc: "Enlarges a tensor by a factor for each axis. Resize replaces it from opset 10."}

@@ -251,9 +251,9 @@ class BatchNormalizationV7Node(Node):
 
 
 class BernoulliNode(Node):
-    """Draws 0 or 1 for each element, which is the probability of a 1."""
+    """Draws 0 or 1 for each element, taking that element as the chance of a 1."""
 
-    __doc__ = "Draws 0 or 1 for each element, which is the probability of a 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"
+    __doc__ = "Draws 0 or 1 for each element, taking that element as the chance of a 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Bernoulli-22"
 
     __slots__ = ()
     definition = _defs.BERNOULLI_DEF

@@ -151,9 +151,9 @@ class CastV1Node(Node):
 
 
 class CausalConvWithStateNode(Node):
-    """Convolves each channel over its past only, carrying state from call to call."""
+    """Convolves each channel over its present and past, carrying state between calls."""
 
-    __doc__ = "Convolves each channel over its past only, carrying state from call to call.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CausalConvWithState-29"
+    __doc__ = "Convolves each channel over its present and past, carrying state between calls.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#CausalConvWithState-29"
 
     __slots__ = ()
     definition = _defs.CAUSAL_CONV_WITH_STATE_DEF

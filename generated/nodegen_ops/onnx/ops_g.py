@@ -759,9 +759,9 @@ class GridSampleNode(Node):
 
 
 class GridSampleV16Node(Node):
-    """GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`."""
+    """GridSample in opsets 16 to 19, for 2-D images, by `bilinear`, `nearest` or `bicubic`."""
 
-    __doc__ = "GridSample in opsets 16 to 19, for 2-D images, with modes `bilinear` and `bicubic`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-16"
+    __doc__ = "GridSample in opsets 16 to 19, for 2-D images, by `bilinear`, `nearest` or `bicubic`.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#GridSample-16"
 
     __slots__ = ()
     definition = _defs.GRID_SAMPLE_V16_DEF

@@ -131,9 +131,9 @@ class HardSigmoidNode(Node):
 
 
 class HardSwishNode(Node):
-    """Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1."""
+    """Gives `x * clip(x / 6 + 0.5, 0, 1)` for each element."""
 
-    __doc__ = "Multiplies each element by `x / 6 + 0.5`, limited to the range from 0 to 1.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSwish-22"
+    __doc__ = "Gives `x * clip(x / 6 + 0.5, 0, 1)` for each element.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#HardSwish-22"
 
     __slots__ = ()
     definition = _defs.HARD_SWISH_DEF

@@ -30,9 +30,9 @@ from . import _defs
 
 
 class LRNNode(Node):
-    """Scales each element down by the squares of its neighbours across channels."""
+    """Divides each element by a power of `bias` plus the scaled squares in nearby channels."""
 
-    __doc__ = "Scales each element down by the squares of its neighbours across channels.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LRN-13"
+    __doc__ = "Divides each element by a power of `bias` plus the scaled squares in nearby channels.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#LRN-13"
 
     __slots__ = ()
     definition = _defs.LRN_DEF

@@ -98,9 +98,9 @@ class PReluV1Node(Node):
 
 
 class PackNode(Node):
-    """Stores several small unsigned codes in each 8-bit or 32-bit word along an axis."""
+    """Stores small unsigned codes densely in 8-bit or 32-bit words along an axis."""
 
-    __doc__ = "Stores several small unsigned codes in each 8-bit or 32-bit word along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pack-29"
+    __doc__ = "Stores small unsigned codes densely in 8-bit or 32-bit words along an axis.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Pack-29"
 
     __slots__ = ()
     definition = _defs.PACK_DEF

@@ -67,9 +67,9 @@ class UniqueNode(Node):
 
 
 class UnpackNode(Node):
-    """Undoes Pack, giving each of the small codes in a word a byte of its own."""
+    """Undoes Pack, giving each of the small codes a byte of its own."""
 
-    __doc__ = "Undoes Pack, giving each of the small codes in a word a byte of its own.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unpack-29"
+    __doc__ = "Undoes Pack, giving each of the small codes a byte of its own.\n\nSee https://github.com/onnx/onnx/blob/main/docs/Changelog.md#Unpack-29"
 
     __slots__ = ()
     definition = _defs.UNPACK_DEF
