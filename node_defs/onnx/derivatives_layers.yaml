@@ -8,12 +8,8 @@ amend:
       B: derive.matmul_b(self, grad)
   Gemm:
     derivative:
-      A: |
-        straight = Gemm(grad, b, alpha=alpha, trans_b=1 - trans_b)
-        Transpose(straight) if trans_a else straight
-      B: |
-        straight = Gemm(a, grad, alpha=alpha, trans_a=1 - trans_a)
-        Transpose(straight) if trans_b else straight
+      A: derive.gemm_a(self, grad)
+      B: derive.gemm_b(self, grad)
       C: derive.unbroadcast(Mul(grad, beta), c) if c else None
   Einsum:
     derivative:

@@ -66,6 +66,8 @@ rules:
         z = BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
         z
     where:
+      # Since opset 29 the product may have more axes, and then its columns are no channels.
+      - y.type.rank == 2
       - facts.is_read_once(y) and facts.is_sole_result(z)
       - after = fusing.normalising(scale, shift, mean, var, epsilon)
       - layer = fusing.absorbing(w, b, after, int(not turned))

@@ -133,6 +133,44 @@ def matmul_b(node: onnx.MatMulNode, grad: NodeValue) -> Operand:
     return reshape_like(unbroadcast(onnx.MatMulNode(_swapped(a), grad), b), node.b)
 
 
+def _turned(x: NodeValue) -> Operand:
+    """What Gemm's `transA` makes of `x`. A vector becomes one row."""
+    if _is_matrix(x):
+        return _swapped(x)
+    ones = onnx.ExpandNode(ints([1]), _lacking_axes(x))
+    return _swapped(reshape_exactly(x, shape(x), ones))
+
+
+def _rows(x: Operand) -> Operand:
+    """All axes but the last as one. Since opset 29, Gemm's `A` may have any rank but 0."""
+    return x if rank(x) == 2 else onnx.FlattenNode(x, axis=-1)
+
+
+def gemm_a(node: onnx.GemmNode, grad: NodeValue) -> Operand:
+    """The gradient of the left operand."""
+    a = node.a
+    rows = onnx.GemmNode(
+        _rows(grad), node.b, alpha=node.alpha, trans_b=int(not node.trans_b)
+    )
+    if rank(a) == 2:
+        return transpose(rows, [1, 0]) if node.trans_a else rows
+    if node.trans_a:
+        return reshape_like(_swapped(reshape_like(rows, _turned(a))), a)
+    return reshape_like(rows, a)
+
+
+def gemm_b(node: onnx.GemmNode, grad: NodeValue) -> Operand:
+    """The gradient of the right operand. One product sums over the batch too."""
+    a: Operand = node.a
+    is_turned = bool(node.trans_a)
+    if is_turned and rank(a) != 2:
+        a, is_turned = _turned(node.a), False
+    straight = onnx.GemmNode(
+        _rows(a), _rows(grad), alpha=node.alpha, trans_a=int(not is_turned)
+    )
+    return transpose(straight, [1, 0]) if node.trans_b else straight
+
+
 def masked(grad: Operand, mask: Operand) -> NodeValue:
     """`grad` where `mask` holds, and 0 elsewhere."""
     return onnx.WhereNode(mask, grad, literal(0.0, grad)).output

@@ -25,8 +25,6 @@ from .onnx_terms import (
     total,
 )
 
-# What ONNX adds to the deviation in MeanVarianceNormalization.
-_DEVIATION_EPSILON = 1e-9
 # What PyTorch's `normalize` divides by in the place of a zero norm.
 _LEAST_NORM = 1e-12
 
@@ -72,7 +70,7 @@ def mean_variance_input(
     """Unlike the other normalisations, it adds its epsilon outside the root."""
     offset = _centred(node.x, node.axes)
     deviation = onnx.SqrtNode(mean(mul(offset, offset), node.axes))
-    divisor = add(deviation, _DEVIATION_EPSILON)
+    divisor = add(deviation, node.epsilon)
     along = mean(mul(grad, ratio_or_zero(offset, divisor)), node.axes)
     through_deviation = mul(ratio_or_zero(offset, deviation), along)
     return ratio_or_zero(sub(_centred(grad, node.axes), through_deviation), divisor)

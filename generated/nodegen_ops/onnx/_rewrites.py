@@ -611,19 +611,13 @@ def derive_gelu_0(node: GeluNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.GEMM, 0, (0,))
 def derive_gemm_0(node: GemmNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    straight = value_of(
-        GemmNode(grad, node.b, alpha=node.alpha, trans_b=1 - node.trans_b)
-    )
-    return TransposeNode(straight) if node.trans_a else straight
+    return derive.gemm_a(node, grad)
 
 
 @DERIVATIVES.register(Kind.GEMM, 1, (0,))
 def derive_gemm_1(node: GemmNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    straight = value_of(
-        GemmNode(node.a, grad, alpha=node.alpha, trans_a=1 - node.trans_a)
-    )
-    return TransposeNode(straight) if node.trans_b else straight
+    return derive.gemm_b(node, grad)
 
 
 @DERIVATIVES.register(Kind.GEMM, 2, (0,))
@@ -4008,27 +4002,32 @@ def rule_normalisation_into_gemm(
     shift = batch_normalization.b
     mean = batch_normalization.input_mean
     var = batch_normalization.input_var
+    if not holds(lambda: known(y.type.rank) == 2):
+        attempt.miss(
+            5, "`y.type.rank == 2` does not hold, or needs a type that is not known"
+        )
+        return
     if not facts.is_read_once(y):
         attempt.miss(
-            5, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            6, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
     if not facts.is_sole_result(z):
         attempt.miss(
-            6, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            7,
+            8,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after, int(not turned))
     if layer is None:
         attempt.miss(
-            8, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+            9, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
         )
         return
     yield [batch_normalization, gemm], terms.rewired(y, x, layer.weights, layer.bias)
@@ -4074,27 +4073,32 @@ def rule_normalisation_into_gemm__2(
     shift = batch_normalization_v7.b
     mean = batch_normalization_v7.mean
     var = batch_normalization_v7.var
+    if not holds(lambda: known(y.type.rank) == 2):
+        attempt.miss(
+            6, "`y.type.rank == 2` does not hold, or needs a type that is not known"
+        )
+        return
     if not facts.is_read_once(y):
         attempt.miss(
-            6, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
     if not facts.is_sole_result(z):
         attempt.miss(
-            7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            8, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
     after = fusing.normalising(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
-            8,
+            9,
             "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
         )
         return
     layer = fusing.absorbing(w, b, after, int(not turned))
     if layer is None:
         attempt.miss(
-            9, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+            10, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
         )
         return
     yield [batch_normalization_v7, gemm], terms.rewired(y, x, layer.weights, layer.bias)
