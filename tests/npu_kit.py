@@ -13,6 +13,11 @@ def built_example(folder):
     return project
 
 
+def assert_typed(*sources):
+    command = "-m", "mypy", "--strict", "--cache-dir", ROOT / ".mypy_cache"
+    python(*command, *sources, cwd=ROOT, check=True)
+
+
 def compiled(project, model):
     """The lines that the example prints. It writes compiled.onnx."""
     path = os.pathsep.join(filter(None, ["src", os.environ.get("PYTHONPATH")]))

@@ -7,7 +7,7 @@ import pytest
 from kit import cli, python
 from nodegen import onnx
 from nodegen.passes import inline, partition
-from npu_kit import built_example, compiled
+from npu_kit import assert_typed, built_example, compiled
 from partition_kit import group, stock_run, structure
 from real_models import minilm, minilm_feeds
 
@@ -57,6 +57,7 @@ def test_minilm_is_partitioned_and_put_together_again():
 
 def test_the_accelerator_example(tmp_path):
     project = built_example(tmp_path)
+    assert_typed(project / "fetch_models.py")
     python("fetch_models.py", cwd=project, check=True)
 
     assert compiled(project, "resnet.onnx")[:2] == [

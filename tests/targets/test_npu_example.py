@@ -7,8 +7,8 @@ import onnx
 import pytest
 
 from exported_models import example_feeds, exported
-from kit import ROOT, nodegen, python, run
-from npu_kit import built_example, compiled
+from kit import nodegen, run
+from npu_kit import assert_typed, built_example, compiled
 from partition_kit import stock_run
 from running_kit import saved
 
@@ -74,9 +74,7 @@ def test_its_definitions_pass_their_checks(project):
 def test_it_is_short_and_typed(project):
     scripts = [*project.glob("*.py"), *project.glob("tests/*.py")]
     assert sum(len(path.read_text().splitlines()) for path in scripts) < 100
-    command = "-m", "mypy", "--strict", "--cache-dir", ROOT / ".mypy_cache"
-    sources = project / "compile_model.py", project / "src/npu_ops"
-    python(*command, *sources, cwd=ROOT, check=True)
+    assert_typed(project / "compile_model.py", project / "src/npu_ops")
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
