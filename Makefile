@@ -31,6 +31,8 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/black --check --quiet --diff .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 -p nodegen
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin -p nodegen
 	$(BIN)/lint-imports
 	$(BIN)/nodegen build --check
 

@@ -102,10 +102,14 @@ def plan(
         for path in owned_files(out, is_owned)
         if real_path(out) / path.name not in needed
     ]
+    orphans = {change.path.name.casefold(): change.path for change in changes}
     for name, new in sorted(files.items()):
         old = None
         if (out / name).exists():
-            old = read(out / name)
+            # Windows and macOS find a file under its old name in another case.
+            twin = orphans.get(name.casefold())
+            if twin is None or not twin.samefile(out / name):
+                old = read(out / name)
         if old != new:
             changes.append(Change(out / name, old, new))
     return changes
@@ -138,9 +142,10 @@ def apply(out: Path, changes: list[Change], is_owned: Owns = is_owned) -> None:
             _drop_bytecode(path)
             if new is not None:
                 stage.path_for(path).write_text(new, encoding="utf-8", newline="\n")
-    for path, _, new in changes:
-        if new is None:
-            path.unlink()
+        # Before the new files move in, since one may be an orphan's name in another case.
+        for path, _, new in changes:
+            if new is None:
+                path.unlink()
 
 
 def _drop_bytecode(path: Path) -> None:

@@ -20,7 +20,8 @@ def nearest_pyproject(start: Path) -> Path:
     """The one in `start` or above it. Raises ProjectError if there is none."""
     for folder in (real_path(start), *real_path(start).parents):
         if (folder / "pyproject.toml").is_file():
-            return Path(os.path.relpath(folder / "pyproject.toml"))
+            # From the real folder, since on Windows a mapped drive's is on another.
+            return Path(os.path.relpath(folder / "pyproject.toml", real_path(Path())))
     raise ProjectError(
         f"no pyproject.toml here or above; pass DEFS -o OUT, or add one with {_TABLE}"
     )

@@ -14,10 +14,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection, wait
-from multiprocessing.context import ForkContext, SpawnContext
+from multiprocessing.connection import wait
+from multiprocessing.context import DefaultContext
 from pathlib import Path
 from typing import TypeVar, cast
+
+if sys.platform == "win32":
+    from multiprocessing.connection import PipeConnection as Connection
+else:
+    from multiprocessing.connection import Connection
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,7 +36,10 @@ def core_count() -> int:
 
 
 def _can_fork() -> bool:
-    return sys.platform == "linux" and threading.active_count() == 1
+    """Windows has no fork, and macOS's own libraries do not survive one."""
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    return "fork" in multiprocessing.get_all_start_methods()
 
 
 def _can_spawn() -> bool:
@@ -42,13 +50,13 @@ def _can_spawn() -> bool:
     return Path(script).name in ("nodegen", "__main__.py")
 
 
-def _context(may_spawn: bool) -> ForkContext | SpawnContext | None:
+def _start_method(may_spawn: bool) -> str | None:
     if multiprocessing.current_process().daemon:
         return None
     if _can_fork():
-        return multiprocessing.get_context("fork")
+        return "fork"
     if may_spawn and _can_spawn():
-        return multiprocessing.get_context("spawn")
+        return "spawn"
     return None
 
 
@@ -73,9 +81,11 @@ def _start(
     cleanup: contextlib.ExitStack,
 ) -> list[Connection]:
     """The pipes to as many of `count` workers as the system lets start."""
-    context = _context(may_spawn)
-    if count < 2 or context is None:
+    method = _start_method(may_spawn)
+    if count < 2 or method is None:
         return []
+    # Every context has the default one's interface.
+    context = cast(DefaultContext, multiprocessing.get_context(method))
     pipes: list[Connection] = []
     with contextlib.suppress(OSError):
         for _ in range(count):

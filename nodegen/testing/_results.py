@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from multiprocessing import get_all_start_methods, get_context
 from typing import NamedTuple
 from unittest import SkipTest
 
@@ -47,6 +47,8 @@ def _process_count(cases: Sequence[Case]) -> int:
     if sys.platform != "linux" or len(cases) < _LEAST_CASES:
         return 1
     if threading.active_count() > 1 or "torch" in sys.modules:
+        return 1
+    if "fork" not in get_all_start_methods():
         return 1
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
 
