@@ -36,6 +36,8 @@ def _installed_from() -> str | None:
     origin = json.loads(noted)
     url: str = origin["url"]
     if vcs := origin.get("vcs_info"):
+        # An older pip refuses a VCS URL without a host.
+        url = re.sub("^file:///", "file://localhost/", url)
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     if subdirectory := origin.get("subdirectory"):
         url += f"#subdirectory={subdirectory}"
