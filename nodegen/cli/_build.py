@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from .._folders import real_path
-from .._wording import counted
+from .._wording import counted, printable, printable_lines
 from ..emit._internal import (
     Build,
     Change,
@@ -116,12 +116,12 @@ def _finish(build: Build, check: bool, git: bool) -> bool:
     changes = build.finish(check)
     if check:
         for change in changes:
-            print(change.diff())
-    print(f"{out}: {_summary(changes, check)}", flush=True)
+            print(printable_lines(change.diff()))
+    print(printable(f"{out}: {_summary(changes, check)}"), flush=True)
     if changes and not check:
         _warn_if_not_importable(out)
     if git and (untracked := _untracked(out)):
-        print(f"not added to git: {', '.join(untracked)}")
+        print(printable(f"not added to git: {', '.join(untracked)}"))
         return True
     return bool(changes) and (check or git)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._files import replace_file
 from .._folders import shipped_dialect
-from .._wording import counted
+from .._wording import counted, printable, printable_lines
 from ._errors import DIFFERENT, DONE
 from ._parsing import Commands
 
@@ -64,7 +64,7 @@ def _add_docs(commands: Commands) -> None:
 
 def _emit(text: str, out: Path | None) -> int:
     if out is None:
-        sys.stdout.write(text)
+        sys.stdout.write(printable_lines(text))
     else:
         replace_file(out, text.encode())
     return DONE
@@ -74,7 +74,8 @@ def _init(arguments: argparse.Namespace) -> int:
     from ..emit._internal import create_project
 
     create_project(arguments.folder)
-    print(f'Created {arguments.folder}. In it, run `pip install -e ".[test]"` once.')
+    folder = printable(str(arguments.folder))
+    print(f'Created {folder}. In it, run `pip install -e ".[test]"` once.')
     print("Edit defs/nodes.yaml, and run `nodegen build`, `nodegen test` and `pytest`.")
     return DONE
 
@@ -90,7 +91,7 @@ def _compat(arguments: argparse.Namespace) -> int:
         print("No breaking changes.")
         return DONE
     for finding in found:
-        print(finding)
+        print(printable_lines(str(finding)))
     print(f"{counted(len(found), 'breaking change')}.")
     return DIFFERENT
 

@@ -7,6 +7,8 @@ import sys
 import warnings
 from collections.abc import Iterator
 
+from .._wording import printable
+
 DONE = 0
 DIFFERENT = 1
 BAD_INPUT = 2
@@ -29,8 +31,6 @@ def _reason(error: Exception) -> str | None:
 
 def _print_lines(message: str, indent: str) -> None:
     """A message may quote a file's own text, which must not steer the terminal."""
-    from ..graph._internal import printable
-
     print(f"\n{indent}".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
@@ -59,8 +59,6 @@ def report_unexpected(error: Exception) -> None:
 
 
 def _print_warning(message: Warning | str, *where: object, **how: object) -> None:
-    from ..graph._internal import printable
-
     print(printable(f"nodegen: warning: {message}"), file=sys.stderr)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from .._wording import printable
 from ._errors import users_code
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ _LARGEST_NUMBER = 2**63 - 1
 
 def say(*lines: object) -> None:
     """Prints lines that may hold a model's own text."""
-    from ..graph._internal import printable
-
     for line in lines:
         print(printable(str(line)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from .._wording import counted
+from .._wording import counted, printable
 from ._errors import DONE
 from ._parsing import Commands
 
@@ -46,5 +46,5 @@ def _run(arguments: argparse.Namespace) -> int:
         arguments.source, arguments.out, arguments.ops or (), arguments.all
     )
     write(scaffold, arguments.out)
-    print(f"{arguments.out}: {counted(len(scaffold.nodes), 'definition')}")
+    print(printable(f"{arguments.out}: {counted(len(scaffold.nodes), 'definition')}"))
     return DONE

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .._wording import counted
+from .._wording import counted, printable_lines
 from ._errors import DIFFERENT, DONE, users_code
 from ._parsing import Commands
 
@@ -61,9 +61,7 @@ def register(commands: Commands) -> None:
 
 
 def _say(text: str = "") -> None:
-    from ..graph._internal import printable
-
-    print("\n".join(map(printable, text.split("\n"))), flush=True)
+    print(printable_lines(text), flush=True)
 
 
 def _matching(cases: Sequence[Case], name: str) -> list[Case]:

@@ -5,6 +5,7 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 `_label`, `_members`, `_name`, `_results`, `_type` and `_uses`.
 """
 
+from .._wording import printable
 from ._analysis._equality import node_key
 from ._analysis._order import (
     cycle_text,
@@ -97,7 +98,6 @@ from ._printing._excerpt import Excerpt
 from ._printing._labels import kind_text, name_text, reference_text, value_text
 from ._printing._listing import excerpt_text
 from ._printing._numbers import numbers_text
-from ._printing._text import printable
 from ._schema._definition import ValueDef
 from ._schema._dialect import Derivative, Dialect
 from ._schema._members import UserType, plain_key, resolve, shortest_float32

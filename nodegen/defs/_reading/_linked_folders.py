@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..._folders import real_path
+from ..._wording import printable
 from .._model._source import DefinitionError, Report, Source
 from . import _format, _yaml
 from ._collector import Collector
@@ -57,10 +58,9 @@ def own_sources(
         for document in _documents(source):
             if objection := _objection(document, builder):
                 logging.getLogger("nodegen").warning(
-                    "%s: warning: this linked folder is not read, because %s %s",
-                    link,
-                    source.name,
-                    objection,
+                    "%s: warning: this linked folder is not read, because %s",
+                    printable(str(link)),
+                    printable(f"{source.name} {objection}"),
                 )
                 return []
     return unused

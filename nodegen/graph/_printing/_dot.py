@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Collection, Container, Iterable, Iterator
 
+from ..._wording import printable
 from .._ir._bodies import nested_functions
 from .._ir._function import Function
 from .._ir._node import Node
@@ -15,7 +16,6 @@ from .._typesystem._errors import GraphError
 from .._typesystem._types import UnknownType
 from ._excerpt import MOST_CLIPPED, Excerpt, contents, kinds_text, with_bodies
 from ._labels import ambiguous_kinds, detail_texts, kind_text
-from ._text import printable
 
 # In nodes. Graphviz takes minutes on a few thousand.
 _LARGEST_IN_A_NOTEBOOK = 500

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
+from ..._wording import printable
 from .._ir._bodies import operands
 from .._ir._function import Function
 from .._ir._layout import field_inputs
@@ -21,7 +22,6 @@ from ._labels import (
     reference_text,
     value_text,
 )
-from ._text import printable
 
 _OMITTED = "_"
 
