@@ -12,7 +12,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
 if TYPE_CHECKING:
-    from ..emit._internal import Job
+    from ..emit._internal import Build, Job
 
 
 class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -23,9 +23,10 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         from ._generate import generate_project
 
-        jobs = generate_project(Path(self.root))
+        builds = generate_project(Path(self.root))
+        jobs = [build.job for build in builds]
         if self.target_name == "sdist":
-            build_data["force_include"].update(self._copies_of_linked_sources(jobs))
+            build_data["force_include"].update(self._sdist_files(builds))
         elif self.target_name == "wheel" and version == "editable":
             # Only a folder in which hatchling sees a module gets on the import path.
             build_data["artifacts"] += [self._pattern(job.out) for job in jobs]
@@ -49,21 +50,22 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
                 files[str(path)] = self.build_config.get_distribution_path(relative)
         return files
 
-    def _copies_of_linked_sources(self, jobs: list[Job]) -> dict[str, str]:
-        """hatchling stores a linked file as a link, and a folder under one name only."""
-        from .._files import replace_file
+    def _sdist_files(self, builds: list[Build]) -> dict[str, str]:
+        """Each file's path, with its path in the sdist."""
         from .._folders import real_path
-        from ._sources import project_sources
+        from ._generate import sdist_files
 
         self._scratch = tempfile.TemporaryDirectory()
         root = Path(self.root)
-        copies: dict[str, str] = {}
-        for name, path in project_sources(jobs, root).items():
+        files: dict[str, str] = {}
+        for name, path in sdist_files(builds, root).items():
+            source = root / name
+            # hatchling stores a linked file as a link, and a folder under one name only.
             if real_path(path) != real_path(root) / name:
-                copy = Path(self._scratch.name, str(len(copies)))
-                replace_file(copy, path.read_bytes())
-                copies[str(copy)] = name
-        return copies
+                source = Path(self._scratch.name, str(len(files)))
+                source.write_bytes(path.read_bytes())
+            files[str(source)] = name
+        return files
 
     def finalize(self, version: str, build_data: object, artifact_path: str) -> None:
         if self.target_name == "sdist":

@@ -4,11 +4,12 @@ import sysconfig
 import tarfile
 import venv
 import zipfile
+from pathlib import Path
 
 import pytest
 import yaml
 
-from kit import ROOT, git, nodegen, python, run
+from kit import ROOT, contents, git, nodegen, python, run
 
 DEFS = "nodes: {Relu: {inputs: [X]}}"
 DIALECT = '[[tool.nodegen.dialects]]\ndefs = "defs"\nout = "src/shop/ops"\n'
@@ -94,6 +95,33 @@ def test_a_wheel_has_the_nodes(project, tmp_path, flags):
         assert wheel.namelist().count("shop/ops/py.typed") == 1
         wheel.extractall(tmp_path / "site")
     python("-c", IMPORT, cwd=tmp_path / "site", check=True)
+
+
+def test_archives_hold_what_was_generated_and_no_more(project, defs):
+    defs({"table.json.jinja": "[{{ nodes | length }}]"}, "shop/templates")
+    defs({"old.h.jinja": "int n;", "kinds.h.jinja": "int k;"}, "shop/templates")
+    defs({"old.yaml": "nodes: {Old: }"}, "shop/defs")
+    pyproject = project / "pyproject.toml"
+    text = pyproject.read_text().replace(DIALECT, DIALECT + 'templates = "templates"\n')
+    # Neither backend is told of the definitions, or of the generated package.
+    text += '[tool.hatch.build.targets.sdist]\nonly-include = ["src"]\n'
+    text += '[tool.setuptools]\npackages = ["shop"]\npackage-dir = {"" = "src"}\n'
+    pyproject.write_text(text + "include-package-data = false\n")
+    python("-m", "build", "--no-isolation", "--wheel", project, check=True)
+    (project / "defs/old.yaml").unlink()
+    (project / "templates/old.h.jinja").unlink()
+    python("-m", "build", "--no-isolation", "--wheel", "--sdist", project, check=True)
+
+    generated = contents(project / "src/shop/ops")
+    assert {"table.json", "kinds.h"} < generated.keys()
+    with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
+        names = [name for name in wheel.namelist() if name.startswith("shop/ops/")]
+        assert {Path(name).name: wheel.read(name) for name in names} == generated
+    with tarfile.open(next(project.glob("dist/*.tar.gz"))) as sdist:
+        names = [name.removeprefix("shop-1/") for name in sdist.getnames()]
+    assert {"defs/sub/a.yaml", "templates/kinds.h.jinja"} < set(names)
+    shipped = [Path(name).name for name in names if name.startswith("src/shop/ops/")]
+    assert sorted(shipped) == sorted(generated)
 
 
 def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
