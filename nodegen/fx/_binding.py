@@ -5,14 +5,16 @@ from __future__ import annotations
 import keyword
 from collections.abc import Iterator, Mapping
 from functools import cache
+from types import CodeType
 from typing import NamedTuple
 
 import torch
 from torch._higher_order_ops.effects import has_effects
 from torch._ops import OpOverload
+from torch.fx.node import _side_effectful_functions
 
 from ..graph import GraphError, InputDef, MemberDef, NodeDef, ResultDef
-from ..graph._internal import Dialect, suggestion
+from ..graph._internal import Dialect, find_dialects, suggestion
 from ._schema import Argument, Schema, find_target, is_operator, schema_of
 from ._tensors import KINDS
 
@@ -121,6 +123,31 @@ def own_results(definition: NodeDef) -> tuple[int, ...]:
     )
 
 
+def names_in(code: CodeType) -> Iterator[str]:
+    """Yields the globals and attributes that compiled code reads."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from names_in(constant)
+
+
+@cache
+def may_draw(definition: NodeDef) -> bool:
+    """Whether the node is random, or its expansion names a node that may be."""
+    reached = [definition]
+    for row in reached:
+        if row.random:
+            return True
+        if row.dialect is None or row.kind not in row.dialect.expansions:
+            continue
+        names = set(names_in(row.dialect.expansions[row.kind].__code__))
+        for dialect in find_dialects([row.dialect.package], installed=False):
+            for inner in dialect.node_defs.values():
+                if inner.class_name in names and inner not in reached:
+                    reached.append(inner)
+    return False
+
+
 def member_from(field: MemberDef, value: object) -> object:
     """What a node holds for a value of PyTorch's. Raises GraphError for an unknown case."""
     if isinstance(value, torch.dtype):
@@ -187,11 +214,15 @@ def undeclared(binding: Binding) -> Iterator[str]:
     """What a pass would have to know of, so as not to merge, move or drop a call."""
     target, definition, fields, returned = binding
     schema = schema_of(target)
-    if torch.Tag.nondeterministic_seeded in target.tags and not definition.random:
+    has_side_effects = has_effects(target) or target in _side_effectful_functions
+    if has_side_effects and not definition.side_effects:
+        yield "it has side effects, which the definition does not declare"
+    if torch.Tag.nondeterministic_seeded in target.tags and not may_draw(definition):
         yield "it is random, which the definition does not declare"
     for argument in schema.arguments:
         field = fields.get(argument.name)
-        if isinstance(field, InputDef) and argument.is_written != field.overwritten:
+        is_overwritten = isinstance(field, InputDef) and field.overwritten
+        if field is not None and argument.is_written != is_overwritten:
             yield (
                 f"its argument '{argument.name}' and {field.name} differ in whether "
                 "they are overwritten"
@@ -209,8 +240,6 @@ def undeclared(binding: Binding) -> Iterator[str]:
 def _differences(binding: Binding) -> Iterator[str]:
     target, definition, fields, returned = binding
     schema = schema_of(target)
-    if has_effects(target) and not definition.side_effects:
-        yield "it has side effects, which the definition does not declare"
     if not _is_named(definition, schema):
         yield f"that needs `op: {schema.op}` in the definition"
     for argument in schema.arguments:
@@ -229,7 +258,7 @@ def _differences(binding: Binding) -> Iterator[str]:
         for argument in (a for a in schema.arguments if a.name in fields):
             if reason := _field_difference(fields[argument.name], argument):
                 yield f"its argument '{argument.name}' {reason}"
-        yield from undeclared(binding)
+    yield from undeclared(binding)
 
 
 @cache

@@ -149,11 +149,13 @@ def test_what_a_definition_leaves_unsaid_is_named(
     build, schema, tags, keys, message, right_keys
 ):
     with pytest.warns(UserWarning, match=message):
-        other_case = keys.replace("[x, z]", "[x, Z]")
-        assert isinstance(loaded_call(build, schema, tags, other_case), OpaqueNode)
+        assert isinstance(loaded_call(build, schema, tags, keys), OpaqueNode)
     assert loaded_call(build, schema, tags, right_keys).definition.name == "f"
 
 
-def test_a_definition_with_the_very_names_binds_but_is_warned_of(build):
-    with pytest.warns(UserWarning, match=r"is loaded as FNode, but .*: it is random"):
-        assert loaded_call(build, PAIR, RANDOM, PLAIN).definition.name == "f"
+def test_a_side_effect_that_only_fx_knows_of_keeps_a_definition_from_binding(build):
+    space, program = program_with(FITTING)
+    torch.fx.node.has_side_effect(getattr(torch.ops, space).leaky_relu.default)
+    with pytest.warns(UserWarning, match="it has side effects"):
+        f = fx.load(program, [build(DEFS % space)]).main
+    assert isinstance(f.node("leaky_relu"), OpaqueNode)
