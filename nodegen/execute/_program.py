@@ -6,22 +6,26 @@ from collections.abc import Collection, Sequence
 
 from .._rewrite import Splicer, can_lower, lower_with
 from .._spec import DEFAULT_OPSETS
-from ..graph import Function, GraphError, execution_order, nested_functions
+from ..graph import Function, GraphError, Node, execution_order, nested_functions
 from ..graph._internal import operand_problems, operations, raise_any
 from ._backends import Runner
 from ._feeds import FeedChecker
 from ._mixed import MixedRunner
-from ._placement import Engine, Placement, runs_by_reference
+from ._placement import Engine, Placement, operators_near_writes, runs_by_reference
 from ._places import Spot, holders_of
 from ._probes import Probes, add_probes
+from ._seeds import reseed, seed_nodes, seeded
 
 
-def _lower(function: Function) -> None:
-    nodes = [node for node in operations(function) if not runs_by_reference(node)]
+def _lower(function: Function, operators: Collection[Node]) -> None:
+    def keep(node: Node) -> bool:
+        return node in operators or runs_by_reference(node)
+
+    nodes = [node for node in operations(function) if not keep(node)]
     if all(node.definition.domain == "" and can_lower(node) for node in nodes):
         # These only borrow ONNX's domain, so its version in their file says nothing.
         function.module.opsets[""] = DEFAULT_OPSETS[""]
-    lower_with(function, Splicer(function.module), keep=runs_by_reference)
+    lower_with(function, Splicer(function.module), keep)
 
 
 def _refuse_hidden(spots: Sequence[Spot]) -> None:
@@ -48,6 +52,7 @@ class Program:
     """It takes `function` over. `run(check(feeds))` gives the outputs in order.
 
     With `seed_names`, random nodes draw as in any other program with these names.
+    With `seed`, what onnxruntime draws depends on that number alone.
     What was seen at each of the `spots`, which are in bodies, follows the outputs.
     With `shares_cores`, other work comes between the runs, so no idle thread may spin.
     """
@@ -58,6 +63,7 @@ class Program:
         seed_names: Collection[str] | None = None,
         spots: Sequence[Spot] = (),
         shares_cores: bool = False,
+        seed: int | None = None,
     ) -> None:
         nodes = [n for f in nested_functions(function) for n in execution_order(f)]
         raise_any(problem for node in nodes for problem in operand_problems(node))
@@ -65,12 +71,13 @@ class Program:
         self.check = FeedChecker(function).check
         _refuse_hidden(spots)
         add_probes(spots)
-        _lower(function)
-        placement, probes = Placement(function), Probes(function, len(spots))
+        operators = operators_near_writes(function)
+        _lower(function, operators)
+        if seed is not None:
+            reseed(function, seed)
+        placement, probes = Placement(function, operators), Probes(function, len(spots))
         if seed_names is None:
             self.run = _runner(function, placement, probes, shares_cores)
             return
-        from ._seeds import seed_nodes, seeded
-
         seed_nodes(function, seed_names)
         self.run = seeded(_runner(function, placement, probes), placement)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 
@@ -52,6 +53,18 @@ def seed_nodes(function: Function, shared: Collection[str]) -> None:
                 key = f"number {unshared}"
             set_member(node, index, _seed_for(key))
     _seed_local_functions(function.module)
+
+
+def reseed(function: Function, seed: int) -> None:
+    """Gives each of a runtime's random nodes a seed from `seed`, and from any that it has."""
+    nodes = [n for f in nested_functions(function) for n in execution_order(f)]
+    for position, node in enumerate(nodes):
+        definition = node.definition
+        if definition.random and definition.dialect and definition.dialect.has_kernels:
+            for index, member in enumerate(definition.members):
+                if member.name == _SEED:
+                    key = f"{seed} {position} {member_value(node, index)}"
+                    set_member(node, index, random.Random(key).getrandbits(24))
 
 
 def _all_nodes(nodes: Iterable[NodeProto]) -> list[NodeProto]:
