@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ..fx._internal import may_draw
 from ..graph import GraphError, NodeDef
 from ._aten_expansions import pytorch_expansion
 from ._forms import (
@@ -19,6 +20,7 @@ from ._forms import (
     example_types,
     flattened,
     map_sizes,
+    refuse_forward_mode,
 )
 from ._gradient import Question, gradients, needs_results
 from ._schemas import member_arguments
@@ -84,7 +86,9 @@ class Autograd:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            yield
+            # The forward ran without autocast, wherever `backward` is called.
+            with torch._C._DisableAutocast():
+                yield
         except GraphError as error:
             raise GraphError(f"{self._name} has no gradient: {error}") from None
 
@@ -122,7 +126,7 @@ class Autograd:
     ) -> None:
         """Keeps the results only if they are needed, so that others may overwrite them."""
         tensors, ctx.lengths = flattened(self._definition, inputs)
-        ctx.members = keyword_only_inputs or {}
+        ctx.definition, ctx.members = self._definition, keyword_only_inputs or {}
         ctx.wanted = [t is not None and t.requires_grad for t in tensors]
         if ctx.lengths:
             self._refuse_gaps(inputs)
@@ -140,7 +144,7 @@ class Autograd:
         if key not in self._keeps_results:
             members = {n: map_sizes(v, example_size) for n, v in ctx.members.items()}
             question = Question(self._form(members, ctx.lengths), tuple(ctx.wanted))
-            self._keeps_results[key] = definition.random or needs_results(
+            self._keeps_results[key] = may_draw(definition) or needs_results(
                 question, example_types(inputs), example_types(results)
             )
         return self._keeps_results[key]
@@ -156,10 +160,13 @@ class Autograd:
 
     def backward(self, ctx: Any, *given: object) -> tuple[object, ...]:
         """A gradient, a list of them or None for each input."""
+        if ctx.definition is not self._definition:
+            raise GraphError(f"{self._name} has been defined anew since its forward")
         saved, count = list(ctx.saved_tensors), len(ctx.wanted)
         inputs, results, grads = saved[:count], saved[count:], _flat(given)
         found = self._by_pytorch(ctx, inputs, grads)
         if found is None:
+            refuse_forward_mode(self._definition)
             arguments = inputs, results, grads, ctx.lengths, ctx.wanted
             found = self._operator(*arguments, **ctx.members)
         rest = iter(found)

@@ -26,6 +26,7 @@ from ._forms import (
     example_size,
     flattened,
     map_sizes,
+    refuse_forward_mode,
     tensor_type,
 )
 from ._forward import checked_node
@@ -177,6 +178,7 @@ def fake(
     definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
 ) -> object:
     """Empty tensors of the results' types."""
+    refuse_forward_mode(definition)
     call = SymbolicCall(definition, args, kwargs)
     results = [value and _empty(call, value.index) for value in call.node.results]
     return as_returned(call.node, results)

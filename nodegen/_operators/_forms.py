@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from torch.autograd import forward_ad
 
 from ..fx._internal import KINDS, member_from, own_results
 from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue, TensorType
@@ -79,6 +80,12 @@ def tensor_type(dtype: torch.dtype, dims: Iterable[Dim]) -> TensorType:
     if dtype not in KINDS:
         raise GraphError(f"nodegen has no element kind for {dtype}")
     return TensorType(KINDS[dtype], tuple(dims))
+
+
+def refuse_forward_mode(definition: NodeDef) -> None:
+    """PyTorch would take the tangent to be zero."""
+    if forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled():
+        raise GraphError(f"{definition.name} has no derivative in forward mode")
 
 
 def assume_equal(size: int | torch.SymInt, other: object) -> None:

@@ -8,10 +8,15 @@ from typing import Any
 
 import numpy
 import torch
-from torch.autograd import forward_ad
 
 from .._kernels import kernel_for_fixed_sizes
-from ..fx._internal import allow_expansion, is_written_input, own_results, to_tensor
+from ..fx._internal import (
+    allow_expansion,
+    is_written_input,
+    may_draw,
+    own_results,
+    to_tensor,
+)
 from ..graph import Function, GraphError, Node, NodeDef
 from ..graph._internal import (
     aliased,
@@ -26,6 +31,7 @@ from ._forms import (
     Tensors,
     as_returned,
     flattened,
+    refuse_forward_mode,
     tensor_type,
 )
 from ._graphs import (
@@ -34,10 +40,13 @@ from ._graphs import (
     Runner,
     Types,
     array_of,
+    device_of,
+    draws,
     on_device_of,
     owned_tensor,
     runner_for,
 )
+from ._random import new_seed, seeded_numpy
 
 # Takes a tensor or None for each operand, and gives the same for each result.
 _Compute = Callable[[Tensors], Sequence[torch.Tensor | None]]
@@ -54,7 +63,11 @@ def forward_function(form: Form, types: Types) -> Function:
 
 
 def _prepare(form: Form, types: Types) -> Runner:
-    return runner_for(forward_function(form, types))
+    function = forward_function(form, types)
+    # An imported function may build what the expansion does not name.
+    if not may_draw(form.definition) and draws(function):
+        raise GraphError(f"{form.definition.name} draws, so it needs `random: true`")
+    return runner_for(function)
 
 
 _EXPANSIONS = Preparations(_prepare)
@@ -120,6 +133,33 @@ def _by_reference(node: Node) -> _Compute:
     return compute
 
 
+def _seeded(node: Node, compute: _Compute) -> _Compute:
+    """The first call is made twice, to find a generator that the seed does not reach."""
+    is_checked = node.definition.side_effects or bool(node.definition.overwrites)
+
+    def draw(tensors: Tensors) -> Tensors:
+        nonlocal is_checked
+        seed = new_seed(device_of(tensors))
+        with seeded_numpy(seed):
+            results = compute(tensors)
+        if not is_checked:
+            with seeded_numpy(seed):
+                again = compute(tensors)
+            if _contents(again) != _contents(results):
+                raise GraphError(
+                    f"the reference of {node._label} has a generator that PyTorch cannot "
+                    "seed; call numpy.random's functions, or default_rng() each time"
+                )
+            is_checked = True
+        return results
+
+    return draw
+
+
+def _contents(tensors: Tensors) -> list[bytes]:
+    return [array_of(tensor).tobytes() for tensor in tensors if tensor is not None]
+
+
 def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
     """No two results of an operator may share memory."""
     if array is None:
@@ -159,10 +199,12 @@ def _kernel(
     types = tuple(tensor and tensor_type(*tensor) for tensor in tensors)
     form = Form(definition, members, lengths, types)
     node = checked_node(form)
-    if definition.has_reference:
-        compute = _by_reference(node)
-    else:
+    if not definition.has_reference:
         compute = _by_expansion(form, node)
+    elif may_draw(definition):
+        compute = _seeded(node, _by_reference(node))
+    else:
+        compute = _by_reference(node)
     results = definition.results
     if (
         own_results(definition) == (0,)
@@ -177,9 +219,7 @@ def forward(
     definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
 ) -> Any:
     """Computes a call on the CPU. The results go to the device of the first input."""
-    if forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled():
-        # PyTorch would take the tangent to be zero.
-        raise GraphError(f"{definition.name} has no derivative in forward mode")
+    refuse_forward_mode(definition)
     tensors, lengths = flattened(definition, args)
     shapes = tuple([None if t is None else (t.dtype, t.shape) for t in tensors])
     results = _kernel(definition, Members(kwargs), tuple(lengths), shapes)(tensors)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
-from ..fx._internal import allow_expansion, own_results
+from ..fx._internal import DTYPES, allow_expansion, own_results
 from ..graph import Function, GraphError, Node, NodeDef, NodeValue
 from ..graph._internal import NotKnown, field_results, home
 from ._forms import Form, Tensors, add_inputs, example_types
@@ -43,6 +43,11 @@ def gradient_function(question: Question, types: Types) -> Function:
     The function takes those that are not None. It has an output, named by its position,
     for each wanted operand that a gradient reaches.
     """
+    if any(t and t.elem_kind and DTYPES[t.elem_kind].is_complex for t in types):
+        raise GraphError(
+            "PyTorch needs the conjugate for complex numbers, which only an expansion "
+            "to ATen operators gives, without a `derivative`"
+        )
     count = len(question.wanted)
     node = question.form._replace(types=types[:count]).build()
     function, returned = home(node), returned_values(node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Generic, Protocol, TypeVar
 
 import numpy
@@ -14,11 +14,12 @@ from torch.utils._pytree import tree_map_only
 
 from .. import fx
 from ..execute._internal import Program
-from ..fx._internal import target_of, to_numpy, to_tensor
-from ..graph import Function, GraphError, Node, NodeDef, TensorType
+from ..fx._internal import may_draw, target_of, to_numpy, to_tensor
+from ..graph import Function, GraphError, Node, NodeDef, TensorType, nested_functions
 from ..graph._internal import Array, Dim, NotKnown, operations
 from ..passes import lower
 from ._own_code import has_own_code
+from ._random import new_seed, seeded_numpy
 
 
 class _Key(Hashable, Protocol):
@@ -108,21 +109,39 @@ def as_graph_module(function: Function) -> torch.fx.GraphModule | None:
     return None
 
 
+def draws(function: Function) -> bool:
+    """Whether running the function may draw random numbers."""
+    lowered = function.module.clone().main
+    lower(lowered, keep=lambda node: node.definition.has_reference)
+    scopes = nested_functions(lowered)
+    return any(may_draw(node.definition) for f in scopes for node in operations(f))
+
+
 def runner_for(function: Function) -> Runner:
-    """It takes the function over. Each output has contiguous memory of its own."""
+    """Each output has contiguous memory of its own."""
     inputs = function.inputs
     if (module := as_graph_module(function)) is not None:
         dense = torch.contiguous_format
         return lambda tensors: [t.clone(memory_format=dense) for t in module(*tensors)]
-    program = Program(function, shares_cores=True)
     names = [input.name for input in inputs]
 
-    def run(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    def run(program: Program, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         feeds = dict(zip(names, map(array_of, tensors), strict=True))
         arrays = map(numpy.asarray, program.run(program.check(feeds)))
         return list(map(owned_tensor, arrays))
 
-    return run
+    def draw(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        # onnxruntime takes seeds only when it makes a session.
+        seed = new_seed(device_of(tensors))
+        program = Program(function.module.clone().main, shares_cores=True, seed=seed)
+        with seeded_numpy(seed):
+            return run(program, tensors)
+
+    # Preparing it shows whether the types say enough.
+    program = Program(function.module.clone().main, shares_cores=True)
+    if draws(function):
+        return draw
+    return partial(run, program)
 
 
 def device_of(tensors: Sequence[torch.Tensor | None]) -> torch.device:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import sys
 import threading
+from collections.abc import Sequence
 from types import ModuleType
+from typing import Any
 
 import torch
 from torch._higher_order_ops.effects import _EffectType
+from torch._inductor import config as compiler_config
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 from .. import fx
@@ -17,6 +20,7 @@ from ..fx._internal import (
     bind,
     find_target,
     is_operator,
+    may_draw,
     namespace_of,
     operator_name,
     own_results,
@@ -28,7 +32,9 @@ from ._autograd import Autograd, refuse_gradients
 from ._fake import fake
 from ._forward import forward
 from ._functions import Plain, plain_function, refusing_function, retire
-from ._onnx_export import export_rule
+from ._onnx_export import call_for_onnx
+from ._own_code import fingerprint
+from ._random import register_random
 from ._schemas import obstacles, schema_text
 
 
@@ -43,7 +49,18 @@ class Namespace(ModuleType):
 
 def _traits(definition: NodeDef) -> tuple[str, bool, bool]:
     """All that PyTorch is told when an operator is defined."""
-    return schema_text(definition), definition.random, definition.side_effects
+    return schema_text(definition), may_draw(definition), definition.side_effects
+
+
+def _key_compiler_caches(dialect: Dialect) -> None:
+    """The caches on disk go by an operator's name, yet hold its types and its backward.
+
+    This setting is PyTorch's place for adding to their keys.
+    """
+    keys = dict(compiler_config.unsafe_marked_cacheable_functions)
+    keys[f"torch.ops.{namespace_of(dialect)}"] = fingerprint(dialect)
+    # PyTorch would not notice a change in place.
+    compiler_config.unsafe_marked_cacheable_functions = dict(sorted(keys.items()))
 
 
 class _Operator:
@@ -61,12 +78,12 @@ class _Operator:
             lambda *args, **kwargs: forward(self.definition, args, kwargs),
             mutates_args=written,
             schema=schema_text(definition),
-            tags=[torch.Tag.nondeterministic_seeded] if definition.random else None,
+            tags=[torch.Tag.nondeterministic_seeded] if may_draw(definition) else None,
         )
-        own.register_fake(lambda *args, **kwargs: fake(self.definition, args, kwargs))
-        own.register_torch_dispatch(
-            FunctionalTensorMode, lambda *call: export_rule(self.definition, *call)
-        )
+        own.register_fake(self._fake)
+        own.register_torch_dispatch(FunctionalTensorMode, self._make_functional)
+        if may_draw(definition):
+            register_random(own._lib, own._opoverload)
         register_autocast(own._lib, own._opoverload, lambda: self.definition)
         if written:
             refuse_gradients(own._lib, own._opoverload)
@@ -78,6 +95,36 @@ class _Operator:
         if definition.side_effects and not written:
             own._lib._register_effectful_op(name, _EffectType.ORDERED)
         self._own = own
+
+    def _fake(self, /, *args: object, **kwargs: object) -> object:
+        # Each thread has its own setting, which the user may also have replaced.
+        assert self.definition.dialect is not None
+        _key_compiler_caches(self.definition.dialect)
+        return fake(self.definition, args, kwargs)
+
+    def _make_functional(
+        self,
+        mode: Any,
+        operator: torch._ops.OpOverload,
+        types: Sequence[type],
+        args: Sequence[object],
+        kwargs: dict[str, object],
+    ) -> object:
+        """The compiler and the ONNX exporter both start so, even on an exported program."""
+        definition = self.definition
+        if torch.onnx.is_in_onnx_export():
+            try:
+                with mode:
+                    return call_for_onnx(definition, args, kwargs)
+            except GraphError as error:
+                message = f"{operator} cannot be written to ONNX: {error}"
+                raise GraphError(message) from None
+        if definition.overwrites and (definition.side_effects or may_draw(definition)):
+            raise GraphError(
+                f"{operator} cannot be compiled: PyTorch may merge or drop calls that "
+                "overwrite an input, even if they are random or have side effects"
+            )
+        return mode.__torch_dispatch__(operator, types, args, kwargs)
 
 
 _lock = threading.RLock()
@@ -138,6 +185,10 @@ def register_package(package: ModuleType | str) -> ModuleType:
         )
     with _lock:
         if REGISTERED.get(space) is not dialect:
+            if space in REGISTERED:
+                # What is compiled holds the earlier types and backward.
+                torch.compiler.reset()
+            _key_compiler_caches(dialect)
             _namespaces[space] = _new_namespace(dialect, space)
             REGISTERED[space] = dialect
         return _namespaces[space]

@@ -2,51 +2,74 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy
 import torch
 from onnx import AttributeProto, NodeProto
+from torch.fx.experimental.symbolic_shapes import is_concrete_int
+from torch.utils._pytree import tree_leaves
 
-from ..graph import GraphError, Node, NodeDef
-from ..graph._internal import Payload, home, shortest_float32
+from .._rewrite import is_random
+from ..graph import ElemKind, GraphError, Node, NodeDef
+from ..graph._internal import Payload, home, member_value, plain_key, shortest_float32
 from ..onnx._internal import bare_graph, read_plain
-from ._aten_expansions import pytorch_expansion
+from ._aten_expansions import Expansion, pytorch_expansion
 from ._fake import SymbolicCall
 from ._forms import Form, Members, as_returned, example_types, flattened, map_sizes
 from ._gradient import returned_values
 
+_draws = itertools.count()
 
-def _numbers(node: Node, name: str, value: object) -> object:
-    """The exporter has no tensor attributes, which is where a double is kept otherwise."""
+
+def _plain(name: str, value: object) -> object:
+    """The exporter has no tensor attributes, which is where a double is kept otherwise.
+
+    It writes 32 bits, which nodegen reads as the shortest number that has them.
+    """
+    if value == () or (isinstance(value, Payload) and not value.array.size):
+        raise GraphError(f"PyTorch's exporter cannot write an empty list for {name}")
     if isinstance(value, tuple):
-        return [_numbers(node, name, item) for item in value]
+        items = [_plain(name, item) for item in value]
+        if len(set(map(type, items))) > 1:
+            raise GraphError(f"PyTorch's exporter would give all of {name} one type")
+        return items
     if not isinstance(value, Payload):
         return value
-    numbers = value.array.tolist()
+    if value.array.dtype.kind not in "if":
+        raise GraphError(f"PyTorch's exporter has no {value.array.dtype} for {name}")
     for number in value.array.flat if value.array.dtype.kind == "f" else ():
         with numpy.errstate(over="ignore"):
             rounded = shortest_float32(number)
         if rounded != number and not math.isnan(number):
-            warnings.warn(
-                f"{node._label}: PyTorch's exporter rounds {name} from {number} to {rounded}",
-                stacklevel=2,
+            raise GraphError(
+                f"PyTorch's exporter would round {name} from {number} to {rounded}; "
+                "round it yourself, or make it an input"
             )
-    return numbers
+    return value.array.tolist()
 
 
 def _attributes(node: Node, attributes: Sequence[AttributeProto]) -> dict[str, Any]:
-    defaults = {member.name: member.default for member in node.definition.members}
-    found = {a.name: _numbers(node, a.name, read_plain(a)) for a in attributes}
-    for name in [name for name, value in found.items() if value == []]:
-        if defaults.get(name) != ():
-            raise GraphError(
-                f"PyTorch's exporter cannot write an empty list for {name}"
-            )
-        del found[name]
+    members = enumerate(node.definition.members)
+    defaults = {
+        member.name
+        for index, member in members
+        if plain_key(member_value(node, index)) == plain_key(member.default)
+    }
+    found: dict[str, Any] = {}
+    for attribute in attributes:
+        try:
+            found[attribute.name] = _plain(attribute.name, read_plain(attribute))
+        except GraphError:
+            # A default can be left to the reader.
+            if attribute.name not in defaults:
+                raise
+    if is_random(node):
+        # The exporter merges equal custom nodes. ONNX ignores a name that starts so.
+        found["__draw"] = next(_draws)
     return found
 
 
@@ -86,41 +109,56 @@ def _custom_node(form: Form, call: SymbolicCall) -> list[torch.Tensor | None]:
     return [*results, *[None] * (len(node.results) - len(results))]
 
 
-def _exported(
+def _fixed(size: torch.SymInt) -> int:
+    """The exporter has settled the model's dynamic dims, and would ignore a guard."""
+    if not is_concrete_int(size):
+        raise GraphError(
+            "it needs a dynamic size as a number; export with a fixed size"
+        )
+    return int(size)
+
+
+def _check_expansion(expansion: Expansion, form: Form, call: SymbolicCall) -> None:
+    """Refuses ATen operators that hold a dynamic size, or a number that would be rounded."""
+    for tensor, type in zip(call.tensors, expansion.types, strict=True):
+        for axis, dim in enumerate((type and type.dims) or ()):
+            if dim is not None:
+                _fixed(tensor.shape[axis])
+    values = filter(None, (*call.node.inputs, *call.node.results))
+    if all(value.elem_kind is not ElemKind.FLOAT64 for value in values):
+        return
+    for name, member in form.members.values.items():
+        for number in tree_leaves(member):
+            if isinstance(number, int | float) and not _fits_float32(number):
+                raise GraphError(
+                    f"PyTorch's exporter would round {name}, {number}, to 32 bits; "
+                    "make it an input"
+                )
+
+
+def _fits_float32(number: float) -> bool:
+    with numpy.errstate(over="ignore"):
+        return float(numpy.float32(number)) == number or math.isnan(number)
+
+
+def call_for_onnx(
     definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
 ) -> object:
+    """Makes the calls that the exporter writes for the node. Raises GraphError if none do."""
     if definition.overwrites:
         raise GraphError("it overwrites an input, which ONNX cannot express")
+    if definition.side_effects:
+        raise GraphError("it has side effects, which ONNX cannot express")
     tensors, lengths = flattened(definition, args)
-    members = {name: map_sizes(value, int) for name, value in kwargs.items()}
+    members = {name: map_sizes(value, _fixed) for name, value in kwargs.items()}
     form = Form(definition, Members(members), tuple(lengths), ())
     call = SymbolicCall(definition, args, members)
     if not any(call.node.results):
         raise GraphError("it has no result")
     # No ONNX runtime could run a local function of PyTorch's operators.
     if expansion := pytorch_expansion(form, tensors):
+        _check_expansion(expansion, form, call)
         pairs = zip(returned_values(call.node), expansion.results(tensors), strict=True)
         found = dict(pairs)
         return as_returned(call.node, list(map(found.get, call.node.results)))
     return as_returned(call.node, _custom_node(form, call))
-
-
-def export_rule(
-    definition: NodeDef,
-    mode: Any,
-    operator: Any,
-    types: Sequence[type],
-    args: Sequence[Any],
-    kwargs: Mapping[str, object],
-) -> object:
-    """What a call does while its program is made functional, as the exporter does first.
-
-    This also reaches the calls in a program that was exported earlier.
-    """
-    if not torch.onnx.is_in_onnx_export():
-        return mode.__torch_dispatch__(operator, types, args, kwargs)
-    try:
-        with mode:
-            return _exported(definition, args, kwargs)
-    except GraphError as error:
-        raise GraphError(f"{operator} cannot be written to ONNX: {error}") from None

@@ -13,6 +13,8 @@ from ..fx._internal import (
     DTYPES,
     is_typed,
     is_written_input,
+    may_draw,
+    names_in,
     operator_name,
     own_results,
 )
@@ -128,11 +130,25 @@ def _result_obstacles(definition: NodeDef) -> Iterator[str]:
             yield f"its result {result.name} has no type expression"
 
 
+def _reference_draws(definition: NodeDef) -> bool:
+    """A generator that it makes itself may have a fixed seed."""
+    assert definition.dialect is not None
+    code = definition.dialect.references[definition.kind].code
+    names = set(names_in(code.__code__))
+    return "random" in names and names.isdisjoint({"default_rng", "RandomState"})
+
+
 def obstacles(definition: NodeDef) -> Iterator[str]:
     """Why the node cannot be an operator."""
     if not (definition.has_reference or definition.expands):
         yield "it has neither a `reference` nor an `expand`"
         return
+    if (
+        definition.has_reference
+        and not may_draw(definition)
+        and _reference_draws(definition)
+    ):
+        yield "its reference draws random numbers, so it needs `random: true`"
     for member in definition.members:
         if _member_type(member) is None:
             type = getattr(member.type, "name", member.type)
