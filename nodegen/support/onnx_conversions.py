@@ -44,6 +44,11 @@ _WITH_AXES = (
     "Squeeze",
     "TopK",
 )
+# Runtimes still have these for old models, although onnx has no schemas for them.
+_EXPERIMENTAL = """
+    Affine ConstantFill Crop DynamicSlice GivenTensorFill GRUUnit ImageScaler
+    ParametricSoftplus Scale ScaledTanh
+"""
 
 
 def _each(ops: Iterable[str], opset: int, rule: Rule) -> dict[tuple[str, int], Rule]:
@@ -80,6 +85,7 @@ _UP: dict[tuple[str, int], Rule] = {
     **_each(("BatchNormalization", "Dropout"), 7, up.is_test_7),
     ("PRelu", 7): up.prelu_7,
     ("Upsample", 7): up.upsample_7,
+    ("MeanVarianceNormalization", 9): up.mean_variance_9,
     ("Upsample", 9): up.upsample_9,
     ("Slice", 10): up.ints_to_inputs("starts", "ends", "axes"),
     ("TopK", 10): up.top_k_10,
@@ -122,6 +128,7 @@ _DOWN: dict[tuple[str, int], Rule] = {
     **_each(_WITH_AXES, 11, down.axes_11),
     ("Clip", 11): down.clip_11,
     ("Gemm", 11): down.gemm_11,
+    ("If", 11): down.if_11,
     ("OneHot", 11): down.one_hot_11,
     ("Pad", 11): down.pad_11,
     ("Resize", 11): down.resize_11,
@@ -172,4 +179,5 @@ CONVERSIONS = Conversions(
     early=frozenset(
         {"LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"}
     ),
+    removed=dict.fromkeys(_EXPERIMENTAL.split(), 10),
 )

@@ -186,6 +186,14 @@ def axes_11(site: Site) -> None:
         site.set(name, _from_front(site, axes))
 
 
+def if_11(site: Site) -> None:
+    """Both branches gave one shape, so runtimes take what they know of either for both."""
+    ours, theirs = site.body_dims("then_branch"), site.body_dims("else_branch")
+    for name, first, second in zip(site.node.output, ours, theirs, strict=True):
+        if first != second:
+            raise GraphError(f"its branches may give '{name}' different shapes")
+
+
 def unsqueeze_11(site: Site) -> None:
     """Axes could not count from the back of the result."""
     axes = list(site.get("axes").ints)
@@ -223,6 +231,8 @@ def clip_11(site: Site) -> None:
             site.set(name, _take_float(site, index))
         elif is_double:
             site.set(name, unbounded)
+    if site.real("min", -math.inf) > site.real("max", math.inf):
+        raise GraphError("opset 10 needs its lower bound to be at most its upper one")
 
 
 def gemm_11(site: Site) -> None:

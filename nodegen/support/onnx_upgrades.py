@@ -210,14 +210,28 @@ def softmax_13(site: Site) -> None:
     """It worked on all axes from `axis` on, as one; now it works on `axis` alone."""
     if is_on_last_axis(site):
         return
-    x = site.input(0)
+    x, dims = site.input(0), site.dims(0)
     shape = site.before("Shape", [x])
     site.set_input(0, site.before("Flatten", [x], axis=site.integer("axis", 1)))
     site.set("axis", -1)
     if site.job.target >= 14:
         site.after("Reshape", [shape], at=14, allowzero=1)
-    else:
-        site.after("Reshape", [shape])
+        return
+    site.after("Reshape", [shape])
+    if dims is None or not all(isinstance(dim, int) and dim for dim in dims):
+        # A 0 in a shape copies a dim, so an empty result first gets its zeros by
+        # broadcasting. Each call puts its node ahead of the last one.
+        site.after("Expand", [site.before("Sign", [shape])])
+        site.after("Reshape", [site.constant([-1])])
+
+
+def mean_variance_9(site: Site) -> None:
+    """The experimental operator had two switches where the standard one has axes."""
+    if not site.integer("normalize_variance", 1):
+        raise GraphError("opset 9 always normalizes the variance")
+    if site.integer("across_channels", 0):
+        site.set("axes", [0, 1, 2, 3])
+    site.drop("across_channels", "normalize_variance")
 
 
 def mean_variance_13(site: Site) -> None:

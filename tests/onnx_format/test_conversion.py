@@ -330,3 +330,50 @@ def test_real_models(opset):
         assert is_valid(converted)
         expected = by_runtime(reference.load(path), feeds)
         assert same(by_runtime(converted, feeds), expected)
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Hardmax"])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_flattened_softmax_keeps_the_shape_of_an_empty_input(op, axis):
+    text = f"g (float[a,b,c,d] x) => (float[?,?,?,?] y) {{ y = {op}<axis={axis}>(x) }}"
+    model = parse(text, 11)
+    converted = convert(model, 13)
+    for x in X, X[:0], X[:, :0], X[:, :, :0], X[:0, :, :, :0]:
+        assert same(by_runtime(converted, {"x": x}), by_runtime(model, {"x": x}))
+
+
+def test_an_experimental_operator_goes_no_further_than_opset_9():
+    model = model_with("y = Affine<alpha=2.0, beta=1.0>(x)", 7)
+    assert same(by_runtime(convert(model, 9), {"x": X}), [2 * X + 1])
+    with pytest.raises(GraphError, match=r"Affine.*opset 10 removed"):
+        convert(model, 10)
+
+
+@pytest.mark.parametrize("switches", ["", "<across_channels=1, normalize_variance=1>"])
+def test_an_experimental_operator_becomes_the_standard_one(switches):
+    assert_same_values(model_with(f"y = MeanVarianceNormalization{switches}(x)", 8), 13)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "source", "target", "reason"),
+    [
+        ("y = MeanVarianceNormalization<normalize_variance=0>(x)", 8, 9, "variance"),
+        ("y = Softmax<axis=1, heat=2.0>(x)", 11, 13, "no attribute 'heat'"),
+        ("y = Clip(x, two, one)", 13, 10, "lower bound"),
+    ],
+)
+def test_a_meaning_that_the_opset_lacks_is_refused(nodes, source, target, reason):
+    model = model_with(nodes, source, "float one = {1}, float two = {2}")
+    with pytest.raises(GraphError, match=reason):
+        convert(model, target)
+
+
+def test_the_branches_of_an_old_if_have_one_shape():
+    def branching(other):
+        nodes = f"""y = If(c) <then_branch = t () => (p) {{ p = Abs(x) }},
+            else_branch = e () => (q) {{ q = {other}(x) }}>"""
+        return model_with(nodes, 13, "bool c = {0}")
+
+    assert_same_values(branching("Neg"), 10)
+    with pytest.raises(GraphError, match="different shapes"):
+        convert(branching("ReduceMax"), 10)

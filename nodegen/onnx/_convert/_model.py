@@ -162,16 +162,18 @@ class _Converter:
             bodies = graphs_in(node.attribute), graphs_in(twin.attribute)
             for body, typed_body in zip(*bodies, strict=True):
                 self.convert(body, typed_body, scope)
-            groups.append(self._converted(node, scope))
+            groups.append(self._converted(node, twin, scope))
         if any(len(group) != 1 for group in groups):
             set_nodes(graph, [node for group in groups for node in group])
 
-    def _converted(self, node: NodeProto, scope: Scope) -> list[NodeProto]:
+    def _converted(
+        self, node: NodeProto, typed: NodeProto, scope: Scope
+    ) -> list[NodeProto]:
         if canonical(node.domain) != "":
             return [node]
         name = label(node)
         try:
-            return Site(node, self.source, scope, self.job).convert()
+            return Site(node, self.source, scope, self.job, typed).convert()
         except GraphError as error:
             raise GraphError(
                 f"cannot convert {name} from opset {self.source} "

@@ -12,6 +12,7 @@ from onnx import AttributeProto, NodeProto, TypeProto, helper, numpy_helper
 
 from ...graph import GraphError
 from ...graph._internal import types_agree
+from .._protos import graphs_in
 from .._types import read_type
 from ._names import FreshNames
 from ._schema import (
@@ -21,6 +22,7 @@ from ._schema import (
     fit_values,
     keep_defaults,
     output_types,
+    refuse_unknown_attributes,
     schema_at,
 )
 from ._scope import Scope
@@ -44,7 +46,9 @@ class Conversions:
     hints: frozenset[str]
     """Attributes that never affect a result, and go where an opset lacks them."""
     early: frozenset[str]
-    """Operators that runtimes ran, with the same meaning, before the standard had them."""
+    """Operators that runtimes ran before the standard had them."""
+    removed: Mapping[str, int]
+    """Operators that only runtimes know, each with the opset in which they dropped it."""
 
 
 @dataclass
@@ -62,8 +66,16 @@ class Job:
 class Site:
     """A node under conversion. Rules edit it, and put nodes around it, through this."""
 
-    def __init__(self, node: NodeProto, opset: int, scope: Scope, job: Job) -> None:
+    def __init__(
+        self,
+        node: NodeProto,
+        opset: int,
+        scope: Scope,
+        job: Job,
+        typed: NodeProto | None = None,
+    ) -> None:
         self.node, self.scope, self.job = node, scope, job
+        self._typed = typed or node
         self.opset = opset
         """While a rule runs, the opset that it must bring the node to."""
         self.first_op = node.op_type
@@ -99,6 +111,18 @@ class Site:
         if dims is None:
             raise GraphError(f"the rank of '{self.input(index)}' is unknown")
         return len(dims)
+
+    def body_dims(self, name: str) -> list[Dims | None]:
+        """The dims of each output of a body, without names that inference made up."""
+        found: list[Dims | None] = []
+        for body in graphs_in(a for a in self._typed.attribute if a.name == name):
+            for info in body.output:
+                dims = read_type(info.type).dims
+                found.append(
+                    dims
+                    and tuple(None if str(d).startswith("unk__") else d for d in dims)
+                )
+        return found
 
     def dtype(self, name: str) -> numpy.dtype[numpy.generic] | None:
         """The element type of a value, if it is known."""
@@ -225,9 +249,12 @@ class Site:
         """The nodes that do this one's work at the job's opset. Raises GraphError."""
         op, target = self.node.op_type, self.job.target
         old, new = schema_at(op, self.opset), schema_at(op, target)
-        if old is new or (old is None and op in self.job.rules.early):
+        removed_at = self.job.rules.removed.get(op)
+        if removed_at is not None and self.opset < removed_at <= target:
+            raise GraphError(f"opset {removed_at} removed the operator")
+        if old is new:
             return self._nodes
-        if old is None:
+        if old is None and op not in self.job.rules.early:
             raise GraphError(
                 f"it is not ONNX's operator at opset {self.opset}, but would become it"
             )
@@ -256,15 +283,18 @@ class Site:
             changed_at, table = self.opset, rules.down
             self.opset -= 1
         new = schema_at(node.op_type, self.opset)
-        if old is None or old is new:
+        if old is new:
             return
         if changed_at > rules.newest:
             raise GraphError(f"nodegen does not know how opset {changed_at} changed it")
-        if new is not None:
+        rule = table.get((node.op_type, changed_at))
+        if old is not None and new is not None:
             keep_defaults(node, old, new)
-        if rule := table.get((node.op_type, changed_at)):
+        if rule is not None:
+            if old is not None:
+                refuse_unknown_attributes(node, old)
             self._apply(rule)
-        self._fit(old)
+        self._fit(old or self._schema())
 
     def _apply(self, rule: Rule) -> None:
         try:

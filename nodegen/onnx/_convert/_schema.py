@@ -16,6 +16,7 @@ from onnx import (
 )
 
 from ...graph import GraphError
+from .._codec import DEFAULT_CODEC
 from .._failures import OBJECTIONS, one_line
 from .._protos import graphs_in
 from ._scope import Scope
@@ -68,6 +69,14 @@ def keep_defaults(node: NodeProto, old: Schema, new: Schema) -> None:
             continue
         if name not in new.defaults or not _same_value(default, new.defaults[name]):
             node.attribute.append(default)
+
+
+def refuse_unknown_attributes(node: NodeProto, schema: Schema) -> None:
+    """A rule relies on the operator's meaning, which such an attribute may change."""
+    for attribute in node.attribute:
+        is_note = attribute.name.startswith(DEFAULT_CODEC.note_prefixes)
+        if attribute.name not in schema.attributes and not is_note:
+            raise GraphError(f"the operator has no attribute '{attribute.name}'")
 
 
 def fit_attributes(node: NodeProto, old: Schema, new: Schema, opset: int) -> None:
