@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from onnx import GraphProto, ModelProto, TypeProto, defs
 
+from ..graph import ElemKind, Type
 from ..graph._internal import types_agree
 from ._protos import all_graphs
 from ._types import read_type
@@ -18,7 +19,13 @@ def _graphs(model: ModelProto) -> list[GraphProto]:
     return [graph for graph in all_graphs(model) if isinstance(graph, GraphProto)]
 
 
-def without_declared_types(model: ModelProto) -> ModelProto:
+def is_list_of_sizes(type: Type) -> bool:
+    """Whether it is that of an int64 vector whose length is a number."""
+    is_vector = type.elem_kind is ElemKind.INT64 and type.rank == 1
+    return is_vector and isinstance(type.dims[0], int)
+
+
+def without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto:
     """A copy that declares only the types which onnx cannot infer."""
     bare = ModelProto()
     bare.CopyFrom(model)
@@ -29,6 +36,9 @@ def without_declared_types(model: ModelProto) -> ModelProto:
             is_call = (node.domain, node.op_type) in local
             if not is_call and not defs.has(node.op_type, canonical(node.domain)):
                 given.update(node.output)
+        for info in (*graph.value_info, *graph.output) if keeps_lengths else ():
+            if is_list_of_sizes(read_type(info.type)):
+                given.add(info.name)
         for info in graph.output:
             if info.name not in given:
                 info.ClearField("type")

@@ -59,24 +59,43 @@ def _refuse(problem: str | None) -> None:
         raise GraphError(f"the model would not pass onnx's checker: {problem}")
 
 
-def _settle_types(model: ModelProto, light: ModelProto) -> None:
-    """Declares nothing that onnx disputes. Any other misfit is the graph's own."""
-    bare = without_declared_types(light)
-    _refuse(type_problem(bare))
+def _settle_types(
+    model: ModelProto, light: ModelProto, keeps_lengths: bool
+) -> str | None:
+    """Declares nothing that onnx disputes. Any other misfit is the graph's own, and is given."""
+    bare = without_declared_types(light, keeps_lengths)
+    if problem := type_problem(bare):
+        return problem
     inferred = strictly_inferred(bare)
     drop_disputed_parts(light, inferred)
-    _refuse(type_problem(light))
     drop_disputed_parts(model, inferred)
+    return type_problem(light)
 
 
-def _validate(model: ModelProto, source: bytes) -> None:
+def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
+    """onnx and onnxruntime take a list of sizes whose length they cannot infer for empty.
+
+    They lose sight of the constants behind one at the border of a body or a function.
+    """
+    again = ModelWriter(writer.root, ir_version, adds_functions=writer.adds_functions)
+    again.context.declares_lengths = True
+    model = again.write()
+    _refuse(_settle_types(model, checkable(outline(model)), keeps_lengths=True))
+    return model
+
+
+def _validated(writer: ModelWriter, model: ModelProto, source: bytes) -> ModelProto:
     light = checkable(outline(model))
     problem = structure_problem(light)
     if problem is not None:
         if not _source_fails(structure_problem, source):
             _refuse(problem)
-    elif type_problem(light) and not _source_fails(type_problem, source):
-        _settle_types(model, light)
+        return model
+    if not type_problem(light) or _source_fails(type_problem, source):
+        return model
+    if _settle_types(model, light, keeps_lengths=False) is None:
+        return model
+    return _with_lengths(writer, model.ir_version)
 
 
 def export(function: Function, adds_functions: bool = False) -> Export:
@@ -89,6 +108,5 @@ def export(function: Function, adds_functions: bool = False) -> Export:
         return Export(model, is_edited=True)
     if source and outline(model) == source:
         return Export(model, is_edited=False)
-    model = _as_edited(writer, model)
-    _validate(model, source)
+    model = _validated(writer, _as_edited(writer, model), source)
     return Export(model, is_edited=True)

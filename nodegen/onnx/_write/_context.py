@@ -52,6 +52,8 @@ class Context:
         self.passed: dict[Node, list[NodeValue]] = {}
         # Whether the IR version wants initializers to be inputs too.
         self.lists_constants = False
+        # Whether to declare the length of each list of sizes, where that can be derived.
+        self.declares_lengths = False
         if self.residue is None:
             self.require("", None)
 

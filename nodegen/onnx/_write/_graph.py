@@ -34,7 +34,7 @@ from .._types import is_complete, write_type
 from ._context import Context
 from ._node import NodeWriter
 from ._references import by_loaded_name, follow_annotations
-from ._value_info import write_value_info
+from ._value_info import declare_lengths, write_value_info
 
 
 def _by_position(items: Sequence[Storage], positions: dict[str, int]) -> list[Storage]:
@@ -184,6 +184,8 @@ class GraphWriter:
         nodes = (*storage, *self.nodes)
         values = [value for node in nodes for value in node._results if value]
         write_value_info(self.proto, values, self.names, self.residue)
+        if self.context.declares_lengths:
+            declare_lengths(self.proto, values, self.names)
 
     def _follow_annotations(self, residue: GraphResidue) -> None:
         outputs = [save.output for save in self.function.saves]

@@ -8,9 +8,10 @@ from onnx import GraphProto, ValueInfoProto
 
 from ...graph import Constant, NodeValue, Storage, Type, UnknownType
 from ...graph._internal import payload_of, stated_type
+from .._disputed_types import is_list_of_sizes
 from .._residue import GraphResidue, NodeResidue, residue_of
 from .._tensors import DensePayload
-from .._types import details_of, is_complete, write_type
+from .._types import details_of, is_complete, read_type, write_type
 from ._references import by_loaded_name
 
 Names = Mapping[NodeValue | None, str]
@@ -83,3 +84,16 @@ def write_value_info(
             continue
         if _needs_entry(value, type := stated_type(value)):
             write_type(type, graph.value_info.add(name=names[value]).type)
+
+
+def declare_lengths(
+    graph: GraphProto, values: Sequence[NodeValue], names: Names
+) -> None:
+    """Declares the derived type of each computed list of sizes."""
+    entries = {info.name: info for info in (*graph.value_info, *graph.output)}
+    for value in values:
+        if not isinstance(value.node, Storage) and is_list_of_sizes(value.type):
+            info = entries.get(names[value]) or graph.value_info.add(name=names[value])
+            if not is_list_of_sizes(read_type(info.type)):
+                info.ClearField("type")
+                write_type(value.type, info.type)
