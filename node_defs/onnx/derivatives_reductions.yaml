@@ -27,7 +27,7 @@ amend:
   ReduceLogSum:
     derivative:
       data: |
-        ratio = Div(derive.with_reduced_axes(self, grad), reducing.sums(self, data))
+        ratio = Div(derive.with_reduced_axes(self, grad), derive.sums(self, data))
         derive.spread(ratio, data)
   ReduceLogSumExp:
     derivative:

@@ -25,16 +25,31 @@ rules:
     replace: Softmax(Mul(product, scale), axis=axis)
     examples: [{a: "float32[n, 2, 3]", b: "float32[3, 2]", divisor: "constant float32[] = 3", axis: -1}]
 
-  # PyTorch scales both sides so that 16 bits do not overflow.
+  # PyTorch scales both sides so that 16 bits do not overflow. The product is larger without
+  # the scales, so they are joined only for attention, whose scores are nowhere near 1e37.
+  JoinMaskedScales:
+    group: simplify
+    match: |
+      left = Mul(q, a)
+      right = Mul(k, b)
+      scores = MatMul(left, right)
+      masked = Add(scores, mask)
+      Softmax(masked, axis=axis)
+    where:
+      - q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)
+      - scale = fusing.joined_scale(a, b)
+    replace: Softmax(Add(Mul(MatMul(q, k), scale), mask), axis=axis)
+    examples:
+      - {q: &queries "float32[n, 2, 3]", k: &keys "float32[3, 2]", a: &half "constant float32[] = 0.5", b: *half, mask: "float32[2]", axis: -1}
+
   JoinScales:
     group: simplify
-    match: left = Mul(q, a); right = Mul(k, b); MatMul(left, right)
+    match: left = Mul(q, a); right = Mul(k, b); scores = MatMul(left, right); Softmax(scores, axis=axis)
     where:
-      - q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right)
-      - first = fusing.fraction(a)
-      - second = fusing.fraction(b)
-    replace: Mul(MatMul(q, k), first * second)
-    examples: [{q: "float32[n, 2, 3]", k: "float32[3, 2]", a: &half "constant float32[] = 0.5", b: *half}]
+      - q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)
+      - scale = fusing.joined_scale(a, b)
+    replace: Softmax(Mul(MatMul(q, k), scale), axis=axis)
+    examples: [{q: *queries, k: *keys, a: *half, b: *half, axis: -1}]
 
   SwapLastAxes:
     group: simplify

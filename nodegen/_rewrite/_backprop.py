@@ -15,8 +15,10 @@ from ..graph._internal import (
     field_results,
     find_dialects,
     items,
+    provider_for,
     state,
     stated_type,
+    unknown_meaning,
 )
 from ._built import Values, evaluate
 from ._expand import check_built, expand
@@ -32,7 +34,11 @@ def is_continuous(kind: ElemKind | None) -> bool:
 def _derivatives(node: Node) -> Mapping[int, Derivative]:
     """By input field."""
     definition = node.definition
-    if definition.dialect is None or not definition.has_derivative:
+    if (
+        definition.dialect is None
+        or not definition.has_derivative
+        or unknown_meaning(node)
+    ):
         return {}
     return definition.dialect.derivatives[node.kind]
 
@@ -172,6 +178,10 @@ class Backprop(GraphGradMapper):
 
     def _step(self, node: Node, fields: set[int]) -> Sequence[Node]:
         """Gives the nodes that are still to be gone through in the place of `node`."""
+        if name := unknown_meaning(node):
+            raise GraphError(
+                f"{node._label} has the attribute {name}, which its definition lacks"
+            )
         missing = fields - _derivatives(node).keys()
         if self.use_grad_classes and hasattr(node, "get_grad"):
             node.get_grad(self)
@@ -206,10 +216,15 @@ class Backprop(GraphGradMapper):
         assert node.definition.dialect is not None
         self._check_version(node.definition.dialect)
         grads, groups = self._result_gradients(node), field_inputs(node)
+        widen = getattr(provider_for(node, self.function.module), "widened", None)
+        wide = None if widen is None else widen(node, grads)
         for field in fields:
             code, inputs = _derivatives(node)[field].code, items(groups[field])
             assert code is not None
-            values = evaluate("derivative", node, code, node, grads)
+            if wide is None:
+                values = evaluate("derivative", node, code, node, grads)
+            else:
+                values = evaluate("derivative", node, wide, code, inputs)
             if len(values) != len(inputs):
                 raise GraphError(
                     f"the derivative of {node._label} gives {len(values)} values "

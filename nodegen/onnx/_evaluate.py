@@ -8,21 +8,14 @@ from collections.abc import Mapping
 import numpy
 
 from ..graph import NodeValue
-from ..graph._internal import Array, dtype_of
+from ..graph._internal import Array
 from ._question import Question
-
-
-def _in_its_kind(result: object, value: NodeValue) -> Array | None:
-    """numpy widens some results on the way."""
-    if not isinstance(result, numpy.ndarray | numpy.generic) or value.elem_kind is None:
-        return None
-    return numpy.asarray(result).astype(dtype_of(value.elem_kind), copy=False)
 
 
 def answer(
     question: Question, data: Mapping[NodeValue | None, Array | None]
 ) -> dict[NodeValue | None, Array | None]:
-    """The results by their values. It is empty if the evaluator fails."""
+    """The results by their values, in numpy's kinds. It is empty if the evaluator fails."""
     from onnx.reference import ReferenceEvaluator
 
     proto = question.proto
@@ -40,4 +33,4 @@ def answer(
     except Exception:
         return {}
     pairs = zip(filter(None, question.results), results, strict=False)
-    return {value: _in_its_kind(result, value) for value, result in pairs}
+    return {value: numpy.asarray(result) for value, result in pairs}

@@ -201,19 +201,13 @@ class OnnxProvider:
         named = canonical(node.domain), node.op
         return any(key[:2] == named for key in self._functions(module))
 
-    def may_evaluate(self, node: Node, arrays: Sequence[Array | None]) -> bool:
-        """Whether onnx's evaluator is to be believed about the node."""
-        return False
-
-    def evaluate(
-        self, node: Node, arrays: Sequence[Array | None], module: Module | None
-    ) -> Sequence[Array | None] | None:
-        """The results for these inputs, if the node may be folded."""
-        if isinstance(node, OpaqueNode) or not self.may_evaluate(node, arrays):
-            return None
+    def ask_evaluator(
+        self, node: Node, module: Module | None, arrays: Sequence[Array | None]
+    ) -> Sequence[Array | None]:
+        """What onnx's evaluator gives for these inputs. It is not always right."""
         question = _question(node, canonical(node.definition.domain or ""), module)
         if question is None:
-            return None
+            return ()
         results = answer(question, dict(zip(node.inputs, arrays, strict=True)))
         return list(map(results.get, node.results))
 

@@ -26,10 +26,13 @@ from ..graph import (
 )
 from ..graph._internal import Literal, NotKnown, Rule, function_of, home, may_write
 from ._agenda import Agenda, rules_in
+from ._branches import sources_of_failures
 from ._generations import Cycle, Generations
 from ._obstacles import obstacle
 from ._report import RewriteReport, Tally, report_of
 from ._verification import objection
+
+SIMPLIFY = "simplify"
 
 
 class _Rewriter:
@@ -37,6 +40,8 @@ class _Rewriter:
         self.function, self.module, self.verify = function, function.module, verify
         self.splicer = Splicer(self.module)
         self.agenda = Agenda()
+        is_simplifying = any(rule.group == SIMPLIFY for rule in rules)
+        self.kept = sources_of_failures(function) if is_simplifying else set()
         # Each alternative has its own.
         self.tallies: dict[Rule, Tally] = {}
         for rule in rules:
@@ -94,6 +99,8 @@ class _Rewriter:
                     values = as_values(built)
                     change = Replacement(matched, values, new_nodes(values))
                     reason = obstacle(change, self.module)
+                    if reason is None and root in self.kept:
+                        reason = "it leads to an invalid node in a body"
                     if reason is None:
                         reason = self._crossed_write(change)
                     if reason is None and (self.verify or rule.verify):

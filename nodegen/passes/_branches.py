@@ -1,10 +1,20 @@
-"""Puts the body that a node is sure to run in the node's place."""
+"""Handles bodies that are sure to run, and bodies that are sure to fail."""
 
 from __future__ import annotations
 
-from ..graph import Constant, Function, Node, NodeValue, SaveNode, execution_order
+from ..graph import (
+    Constant,
+    Function,
+    Node,
+    NodeValue,
+    SaveNode,
+    VerificationError,
+    execution_order,
+    nested_functions,
+)
 from ..graph._internal import (
     copy_nodes,
+    depth_first,
     home,
     local_storage,
     may_write,
@@ -54,3 +64,30 @@ def inline_chosen_body(node: Node) -> bool:
             substitute(result, values.get(save.input, save.input), adopts=False)
     function.erase(node)
     return True
+
+
+def _fails(node: Node) -> bool:
+    try:
+        node.verify()
+    except VerificationError:
+        return True
+    return False
+
+
+def sources_of_failures(function: Function) -> set[Node]:
+    """The nodes that lead to an invalid node in a body. Simplifying must leave them.
+
+    Such a body may never run, as a branch for other sizes does not. But a runtime refuses
+    the whole model if constants let it see the failure in advance.
+    """
+    bodies = [f for f in nested_functions(function) if f is not function]
+    failing = [n for body in bodies for n in body if not n.bodies and _fails(n)]
+    if not failing:
+        return set()
+    owners: dict[Node, Node | None] = {p: f.owner for f in bodies for p in f.inputs}
+
+    def sources(node: Node) -> list[Node]:
+        found = [value.node for value in (owners.get(node) or node).inputs if value]
+        return found + [save for body in node.bodies for save in body.saves]
+
+    return set(depth_first(failing, sources, cycles=[]))

@@ -30,7 +30,7 @@ from ..graph._internal import (
     is_heavy,
     may_write,
 )
-from ._branches import inline_chosen_body
+from ._branches import inline_chosen_body, sources_of_failures
 from ._constants import Pool, data_of, merge_constants, tidy_constants
 from ._evaluate import Arrays, NoValue, evaluate, readable_array
 from ._foldable import any_written, can_be_stored, dequantises, is_number, is_pure
@@ -43,11 +43,15 @@ _SCRATCH = 2**26
 def _known_arrays(node: Node) -> list[Array | None] | None:
     """Its results, if the types know each of their elements."""
     arrays: list[Array | None] = []
+    reads_constants = all(isinstance(v.node, Constant) for v in node._inputs if v)
     for value in node._results:
         array = None
         if value is not None:
             array = known_array(value)
             if array is None or value.scale is not None:
+                return None
+            # Types follow whole numbers, without a float's rounding or its -0.
+            if reads_constants and array.dtype.kind not in "biu":
                 return None
         arrays.append(array)
     return arrays
@@ -77,11 +81,14 @@ class Folder:
         self._scratch: dict[NodeValue | None, Array | None] = {}
         self._scratch_size = 0
         self._failed: set[Node] = set()
+        self._kept: set[Node] = set()
+        self._has_bodies = any(node.bodies for node in function)
         self._may_write = self._reads_files = self._has_passed_files = False
 
     def functions(self, reads_files: bool) -> Iterator[Function]:
         """Starts a sweep, in which `fold` is given the nodes of each in their order."""
         self._held.clear()
+        self._kept = sources_of_failures(self.function)
         self._may_write = may_write(write_scope(self.function))
         self._reads_files, self._has_passed_files = reads_files, False
         for function in nested_functions(self.function):
@@ -112,6 +119,8 @@ class Folder:
         """Whether it added next to nothing, and is gone."""
         if node.definition.role == "constant":
             return self.fold_literal(node)
+        if node in self._kept:
+            return False
         if node.bodies:
             return inline_chosen_body(node)
         if not node._results or node in self._failed:
@@ -188,6 +197,9 @@ class Folder:
             arrays = self._computed(node)
             size = sum(array.nbytes for array in arrays if array is not None)
             if most is None or size <= most:
+                if self._has_bodies:
+                    # With these numbers, the next sweep may find that a body fails.
+                    self._kept.update(node.users)
                 return self._replace(node, self._payloads(node, arrays))
         self._failed.add(node)
         return False

@@ -8,14 +8,13 @@ from itertools import islice
 from .._rewrite import outer_writes
 from ..graph import Function, GraphError, Module, execution_order, nested_functions
 from ..graph._internal import Regions, Rule, declared_types_ignored, function_of
-from ._apply_rules import apply_rules
+from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import merge_constants, tidy_constants
 from ._dead_code import eliminate_dead_code
 from ._duplicates import Twins
 from ._fold import Folder
 from ._same_sizes import SameSizes
 
-_GROUP = "simplify"
 _LEAST_ROUNDS = 50
 
 
@@ -23,7 +22,7 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
     """One for each dialect, since two may have rules of one name."""
     nodes = (node for f in nested_functions(function) for node in f)
     dialects = filter(None, dict.fromkeys(node.definition.dialect for node in nodes))
-    found = ([r for r in dialect.rules if r.group == _GROUP] for dialect in dialects)
+    found = ([r for r in dialect.rules if r.group == SIMPLIFY] for dialect in dialects)
     return list(filter(None, found))
 
 
@@ -47,7 +46,7 @@ def _fold_and_merge(function: Function, folder: Folder) -> int:
 
 
 def _apply_rules(function: Function) -> int:
-    return sum(apply_rules(function, r, _GROUP).count for r in _rule_sets(function))
+    return sum(apply_rules(function, r, SIMPLIFY).count for r in _rule_sets(function))
 
 
 def _rounds(function: Function) -> Iterator[int]:
@@ -80,6 +79,6 @@ def simplify(function: Function | Module) -> int:
     with declared_types_ignored(function):
         counts = list(islice(_rounds(function), most))
     if len(counts) == most:
-        raise GraphError(f"a cycle: the rules of '{_GROUP}' keep being undone")
+        raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
     tidy_constants(function)
     return sum(counts)

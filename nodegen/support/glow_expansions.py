@@ -12,8 +12,11 @@ from ..graph.abi import known
 from ..graph.helpers import literal, unknown
 from .glow_types import channels_first, pad_pairs
 from .onnx_gradients import unpick
+from .onnx_rule_facts import HALVES
 from .onnx_terms import (
     add,
+    as_float32,
+    cast_like,
     div,
     ints,
     mul,
@@ -174,7 +177,10 @@ def _offset(node: glow.BatchNormalizationNode) -> NodeValue:
 
 
 def _deviation(node: glow.BatchNormalizationNode) -> Operand:
-    return onnx.SqrtNode(add(node.var, node.epsilon))
+    if node.var.elem_kind not in HALVES:
+        return onnx.SqrtNode(add(node.var, node.epsilon))
+    # A small epsilon is 0 in 16 bits.
+    return cast_like(onnx.SqrtNode(add(as_float32(node.var), node.epsilon)), node.var)
 
 
 def batch_normalization(node: glow.BatchNormalizationNode) -> Operand:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from nodegen_ops import onnx
 
-from ..graph import GraphError, NodeValue, Operand
+from ..graph import GraphError, Node, NodeValue, Operand
 from ..graph.abi import value_of
 from ..graph.helpers import constant_value, literal, unknown
+from .onnx_rule_facts import HALVES
 from .onnx_terms import (
     add,
+    as_float32,
+    cast_like,
     div,
     filled,
     ints,
@@ -23,6 +26,7 @@ from .onnx_terms import (
     reshape,
     reshape_exactly,
     reshape_like,
+    rewired,
     scattered,
     shape,
     sub,
@@ -47,6 +51,45 @@ if TYPE_CHECKING:
 # TensorProto's numbers for the bool, string and integer types.
 _NOT_REAL = frozenset({2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 21, 22, 25, 26})
 _DOUBLE = 11
+# Their derivatives add an epsilon, count elements, or square or magnify a number on the way.
+_NEEDING_32_BITS = """
+    Acosh Asinh Atan AveragePool BatchNormalization CumProd Div Elu Gelu GlobalAveragePool
+    GlobalLpPool GroupNormalization InstanceNormalization LayerNormalization LpPool LRN
+    MeanVarianceNormalization Mod NegativeLogLikelihoodLoss Pow Reciprocal ReduceL2
+    ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd RMSNormalization
+    Selu SoftmaxCrossEntropyLoss Softsign
+"""
+
+
+def _is_half(value: object) -> bool:
+    return isinstance(value, NodeValue) and value.elem_kind in HALVES
+
+
+def _wide(value: object) -> object:
+    return (
+        as_float32(value) if isinstance(value, NodeValue) and _is_half(value) else value
+    )
+
+
+def widened(node: Node, grads: Sequence[object]) -> Callable[..., object] | None:
+    """A function that applies a derivative of `node` to its twin in float32.
+
+    It takes the derivative and its one input, and gives a gradient of that input's kind.
+    """
+    if node.definition.op not in _NEEDING_32_BITS.split():
+        return None
+    if not any(map(_is_half, node.inputs)):
+        return None
+    twin = rewired(node.results[0], *map(_wide, node.inputs))
+    wide_grads = list(map(_wide, grads))
+
+    def apply(
+        derivative: Callable[..., Operand | None], inputs: Sequence[NodeValue]
+    ) -> Operand | None:
+        gradient = derivative(twin, wide_grads)
+        return None if gradient is None else cast_like(gradient, inputs[0])
+
+    return apply
 
 
 def is_definite(dim: int | str | None) -> bool:
@@ -242,7 +285,19 @@ def with_reduced_axes(node: Reduction, x: Operand) -> Operand:
     fixed = constant_value(node.axes)
     if node.keepdims or node.axes is None or (fixed is not None and fixed.size == 0):
         return x
-    return onnx.UnsqueezeNode(x, node.axes)
+    count = rank(node.data)
+    if fixed is not None and (count or fixed.min() >= 0 or fixed.max() < 0):
+        places = fixed % count if count else fixed
+        return onnx.UnsqueezeNode(x, ints(sorted(set(places.ravel().tolist()))))
+    # An axis may be named twice, which an Unsqueeze would add twice.
+    return reshape_like(x, sums(node, node.data))
+
+
+def sums(node: Reduction, x: Operand) -> NodeValue:
+    """The sums of `x` over the node's axes, which are kept with size 1."""
+    return onnx.ReduceSumNode(
+        x, node.axes, noop_with_empty_axes=node.noop_with_empty_axes
+    ).reduced
 
 
 def spread(x: Operand, like: Operand) -> NodeValue:
@@ -260,11 +315,7 @@ def spread_mean(x: Operand, like: Operand) -> NodeValue:
 def reduce_extremum(node: _Extremum, grad: NodeValue) -> Operand:
     """Of ReduceMax and ReduceMin: elements that tie share the gradient."""
     hits = onnx.EqualNode(node.data, with_reduced_axes(node, node.reduced))
-    count = onnx.ReduceSumNode(
-        onnx.CastLikeNode(hits, grad),
-        node.axes,
-        noop_with_empty_axes=node.noop_with_empty_axes,
-    )
+    count = sums(node, onnx.CastLikeNode(hits, grad))
     return masked(div(with_reduced_axes(node, grad), count), hits)
 
 
@@ -290,8 +341,8 @@ def unpick(grad: Operand, places: Operand, x: NodeValue) -> NodeValue:
 def unpick_padded(grad: Operand, places: Operand, x: NodeValue) -> NodeValue:
     """As `unpick`, with places counted from 1. A 0 stands for padding."""
     size = add(reshape(onnx.SizeNode(x), [1]), ints([1]))
-    sums = scatter_add(grad, places, size)
-    return reshape_like(onnx.SliceNode(sums, ints([1]), size), x)
+    summed = scatter_add(grad, places, size)
+    return reshape_like(onnx.SliceNode(summed, ints([1]), size), x)
 
 
 def _pad_places(node: onnx.PadNode) -> Operand:
@@ -326,5 +377,4 @@ def gather(node: onnx.GatherNode, grad: NodeValue) -> Operand:
     length = onnx.GatherNode(shape(data), ints([axis]))
     zeros = filled(0.0, grad, joined(before, length, after))
     places = spread(reshape(node.indices, [1, -1, 1]), rows)
-    sums = scattered(zeros, places, rows, axis=1)
-    return reshape_like(sums, data)
+    return reshape_like(scattered(zeros, places, rows, axis=1), data)

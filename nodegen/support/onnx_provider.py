@@ -5,18 +5,18 @@ A correction takes back what onnx claims wrongly, or what runtimes do not agree 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import ClassVar
 
-from ..graph import Type
+from ..graph import Module, Node, Type
 from ..graph._internal import UNKNOWN, Dim, broadcast_dim
 from ..graph.helpers import with_dims
 from ..onnx import _internal
 from ..onnx._internal import Correction, Question
 from .onnx_bodies import flow_of, runs_once
 from .onnx_body_types import without_dims
-from .onnx_folding import chosen_branch, is_folded
+from .onnx_folding import Arrays, chosen_branch, folded
 from .onnx_layer_types import is_rank_disputed
 
 __all__ = ["OnnxProvider"]
@@ -191,4 +191,18 @@ class OnnxProvider(_internal.OnnxProvider):
     flow_of = staticmethod(flow_of)
     runs_once = staticmethod(runs_once)
     chosen_body = staticmethod(chosen_branch)
-    may_evaluate = staticmethod(is_folded)
+
+    def widened(
+        self, node: Node, grads: Sequence[object]
+    ) -> Callable[..., object] | None:
+        """What applies the node's derivatives in float32, if 16 bits are too few for them."""
+        # It builds nodes, so it needs the dialect's classes.
+        from .onnx_gradients import widened
+
+        return widened(node, grads)
+
+    def evaluate(
+        self, node: Node, arrays: Arrays, module: Module | None
+    ) -> Arrays | None:
+        """The results for these inputs, if the node may be folded."""
+        return folded(node, arrays, partial(self.ask_evaluator, node, module))

@@ -2,24 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from nodegen_ops import onnx
 
 from ..graph import NodeValue, Operand
 from ..graph.helpers import literal
-from .onnx_gradients import masked, with_reduced_axes
+from .onnx_gradients import masked, sums, with_reduced_axes
 from .onnx_terms import cast_like, div, equal, filled, mul, ratio_or_zero, where
-
-if TYPE_CHECKING:
-    from .onnx_gradients import Reduction
-
-
-def sums(node: Reduction, x: Operand) -> NodeValue:
-    """The sums of `x` over the node's axes, which are kept with size 1."""
-    return onnx.ReduceSumNode(
-        x, node.axes, noop_with_empty_axes=node.noop_with_empty_axes
-    ).reduced
 
 
 class Factors:

@@ -13,10 +13,12 @@ from ..graph._internal import (
     is_heavy,
     is_written,
     payload_of,
+    unknown_meaning,
 )
 from ..graph.helpers import shape_value, uniform_value
 
 FLOATS = (ElemKind.FLOAT16, ElemKind.FLOAT32, ElemKind.FLOAT64)
+HALVES = (ElemKind.FLOAT16, ElemKind.BFLOAT16)
 # Casts between these mean the same in every runtime.
 _PLAIN_KINDS = {
     *(ElemKind(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -79,7 +81,9 @@ def filler(value: NodeValue) -> object:
 
 def _is(value: NodeValue, op: str) -> bool:
     definition = value.node.definition
-    return definition.op == op and definition.domain == "" and not is_written(value)
+    if definition.op != op or definition.domain != "":
+        return False
+    return not (is_written(value) or unknown_meaning(value.node))
 
 
 def is_same_dim(a: Dim, b: Dim) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import prod
+from math import isfinite, prod
 from typing import NamedTuple
 
 from ..graph import NodeValue
@@ -12,6 +12,8 @@ from .onnx_rule_facts import FLOATS, is_weight, number, same_dims
 
 # A filter with other readers is changed only if it has no more elements.
 _MOST_COPIED = 64
+# A layer's terms grow by its factor, and could overflow where their sum does not.
+_LARGEST_FACTOR = 2**16
 # 16 bits still hold it with all their digits.
 _LEAST_SCALE = 1e-3
 
@@ -83,24 +85,37 @@ def shifting(shift: NodeValue, result: NodeValue) -> Affine | None:
     return None if numbers is None else Affine(None, numbers)
 
 
-def _scaled(w: NodeValue, factor: Array, axis: int, groups: int) -> Array | None:
-    """Within each group of axis 0, `axis` counts that group's channels."""
-    weights = _wide(w, "float32")
-    if weights is None:
-        return None
-    grouped = weights.reshape(groups, -1, *weights.shape[1:])
-    shape = [1] * grouped.ndim
-    shape[0], shape[axis + 1] = groups, -1
-    scaled: Array = grouped * factor.reshape(shape).astype(weights.dtype)
-    return scaled.reshape(weights.shape)
-
-
-def _narrowed(data: Array, like: NodeValue) -> NodeValue | None:
+def _narrowed(data: Array, like: NodeValue, is_zero: Array) -> NodeValue | None:
+    """None if a number overflows, or becomes 0 where `is_zero` does not say so."""
     import numpy
 
     assert like.elem_kind is not None
     array = data.astype(dtype_of(like.elem_kind), copy=False)
-    return literal(array, like.elem_kind) if numpy.isfinite(array).all() else None
+    if not numpy.isfinite(array).all() or ((array == 0) & ~is_zero).any():
+        return None
+    return literal(array, like.elem_kind)
+
+
+def _scaled(w: NodeValue, factor: Array, axis: int, groups: int) -> NodeValue | None:
+    """Within each group of axis 0, `axis` counts that group's channels."""
+    import numpy
+
+    weights = _wide(w, "float32")
+    if weights is None or numpy.abs(factor).max() > _LARGEST_FACTOR:
+        return None
+    grouped = weights.reshape(groups, -1, *weights.shape[1:])
+    shape = [1] * grouped.ndim
+    shape[0], shape[axis + 1] = groups, -1
+    factor = factor.reshape(shape)
+    scaled = grouped * factor.astype(weights.dtype)
+    # Subnormal numbers have few digits, which matters if a channel has no larger ones.
+    within = tuple(i for i in range(1, grouped.ndim) if i != axis + 1)
+    largest = numpy.abs(scaled).max(axis=within)
+    assert w.elem_kind is not None
+    if ((largest > 0) & (largest < numpy.finfo(dtype_of(w.elem_kind)).tiny)).any():
+        return None
+    is_zero = (grouped == 0) | (factor == 0)
+    return _narrowed(scaled.reshape(weights.shape), w, is_zero.reshape(weights.shape))
 
 
 def _channel_count(w: NodeValue, axis: int, groups: int) -> int | None:
@@ -124,7 +139,8 @@ def absorbing(
     """The layer that gives at once what `after` makes of the result of `w` and `b`.
 
     The result's channels lie along `axis` of `w`, in `groups` parts along axis 0. It is
-    None if something is not constant, a large filter would be copied, or a number overflows.
+    None if something is not constant, a large filter would be copied, or a number would
+    leave the range of its element kind.
     """
     import numpy
 
@@ -138,26 +154,29 @@ def absorbing(
         return None
     factor = numpy.broadcast_to(factor, count)
     with numpy.errstate(all="ignore"):
-        shifted = _narrowed(bias * factor + after.shift, w)
+        sums = bias * factor + after.shift
+        shifted = _narrowed(sums, w, sums == 0)
         if shifted is None:
             return None
         if after.factor is None:
             return Layer(w, shifted)
-        scaled = _scaled(w, factor, axis, groups)
-        weights = None if scaled is None else _narrowed(scaled, w)
+        weights = _scaled(w, factor, axis, groups)
     if weights is None:
         return None
     return Layer(weights, shifted)
 
 
-def fraction(value: NodeValue) -> float | None:
-    """The number in a scalar float constant, if it is at most 1 and far from 0."""
-    held = number(value) if value.dims == () and value.elem_kind in FLOATS else None
-    return held if held is not None and _LEAST_SCALE <= held <= 1 else None
+def joined_scale(a: NodeValue, b: NodeValue) -> float | None:
+    """The product of two scalar constants, if it is 1 over the root of a head's size."""
+    first, second = number(a), number(b)
+    if first is None or second is None or a.dims != () or b.dims != ():
+        return None
+    is_usual = 0 < first <= 1 and 0 < second <= 1 and first * second >= 1 / 32
+    return first * second if is_usual else None
 
 
 def inverse(value: NodeValue) -> float | None:
-    """1 over a scalar float constant, if that is such a fraction."""
+    """1 over a scalar float constant, if that is at most 1 and far from 0."""
     held = number(value) if value.dims == () and value.elem_kind in FLOATS else None
     return 1 / held if held is not None and 1 <= held <= 1 / _LEAST_SCALE else None
 
@@ -173,10 +192,13 @@ def joined_bounds(
     inner: tuple[NodeValue | float | None, NodeValue | None],
     outer: tuple[NodeValue | float | None, NodeValue | None],
 ) -> Bounds | None:
-    """The bounds of one Clip for two, if all are constant and the ranges meet."""
-    given = [bound for bound in (*inner, *outer) if isinstance(bound, NodeValue)]
-    if any(number(bound) is None or number(bound) != number(bound) for bound in given):
-        return None
+    """The bounds of one Clip for two, if all are finite constants and the ranges meet."""
+    for bound in (*inner, *outer):
+        # An omitted bound is the largest finite number, so an infinite one is wider.
+        if isinstance(bound, NodeValue):
+            held = number(bound)
+            if held is None or not isfinite(held):
+                return None
     lows, highs = (_numbers(pair) for pair in zip(inner, outer, strict=True))
     low, high = max(lows, default=None), min(highs, default=None)
     if low is not None and high is not None and low > high:

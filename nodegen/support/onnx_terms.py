@@ -13,6 +13,7 @@ from nodegen_ops import onnx
 from ..graph import ElemKind, Node, NodeValue, Operand
 from ..graph.abi import value_of
 from ..graph.helpers import literal, unknown
+from .onnx_rule_facts import HALVES
 
 # Numbers become literals.
 Term: TypeAlias = Operand | float | Sequence[int]
@@ -131,7 +132,7 @@ def scattered(
     x: Operand, places: Operand, updates: Operand, axis: int = 0, reduction: str = "add"
 ) -> NodeValue:
     """ScatterElements. onnxruntime's does no arithmetic in 16 bits, so those are widened."""
-    if value_of(updates).elem_kind not in (ElemKind.FLOAT16, ElemKind.BFLOAT16):
+    if value_of(updates).elem_kind not in HALVES:
         return onnx.ScatterElementsNode(
             x, places, updates, axis=axis, reduction=reduction
         ).output

@@ -1052,7 +1052,7 @@ def derive_reduce_log_sum_0(node: ReduceLogSumNode, grads: Sequence[Any]) -> obj
     ratio = value_of(
         DivNode(
             literal(derive.with_reduced_axes(node, grad)),
-            literal(reducing.sums(node, node.data)),
+            literal(derive.sums(node, node.data)),
         )
     )
     return derive.spread(ratio, node.data)
@@ -3461,6 +3461,60 @@ def rule_join_concat_in_front(concat: ConcatNode, attempt: Attempt) -> Matches:
     yield [concat, concat_2], ConcatNode([*parts, last], axis=axis)
 
 
+def rule_join_masked_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax.axis
+    add = softmax.input.node
+    if not (isinstance(add, AddNode) and softmax.input.index == 0):
+        attempt.miss(1, "{} is not a Add", add)
+        return
+    masked = add.results[0]
+    for add_0, add_1 in permutations((add.a, add.b)):
+        mat_mul = add_0.node
+        if not (isinstance(mat_mul, MatMulNode) and add_0.index == 0):
+            attempt.miss(2, "{} is not a MatMul", mat_mul)
+            continue
+        scores = mat_mul.results[0]
+        mul = mat_mul.a.node
+        if not (isinstance(mul, MulNode) and mat_mul.a.index == 0):
+            attempt.miss(3, "{} is not a Mul", mul)
+            continue
+        left = mul.results[0]
+        for mul_0, mul_1 in permutations((mul.a, mul.b)):
+            q = mul_0
+            a = mul_1
+            mul_2 = mat_mul.b.node
+            if not (isinstance(mul_2, MulNode) and mat_mul.b.index == 0):
+                attempt.miss(4, "{} is not a Mul", mul_2)
+                continue
+            right = mul_2.results[0]
+            for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
+                k = mul_2_0
+                b = mul_2_1
+                mask = add_1
+                if not holds(
+                    lambda: known(q.elem_kind)
+                    in ("float32", "float64", ElemKind.FLOAT32, ElemKind.FLOAT64)
+                ):
+                    attempt.miss(
+                        5,
+                        '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)` does not hold, or needs a type that is not known',
+                    )
+                    continue
+                if not facts.is_read_once(left, right, scores, masked):
+                    attempt.miss(
+                        6,
+                        '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)` does not hold',
+                    )
+                    continue
+                scale = fusing.joined_scale(a, b)
+                if scale is None:
+                    attempt.miss(7, "`scale = fusing.joined_scale(a, b)` gives None")
+                    continue
+                yield [softmax, add, mat_mul, mul, mul_2], SoftmaxNode(
+                    AddNode(MulNode(MatMulNode(q, k), literal(scale)), mask), axis=axis
+                )
+
+
 def rule_join_relu_and_clip(clip: ClipNode, attempt: Attempt) -> Matches:
     relu = clip.input.node
     if not (isinstance(relu, ReluNode) and clip.input.index == 0):
@@ -3552,10 +3606,16 @@ def rule_join_relus(relu: ReluNode, attempt: Attempt) -> Matches:
     yield [relu, relu_2], y
 
 
-def rule_join_scales(mat_mul: MatMulNode, attempt: Attempt) -> Matches:
+def rule_join_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax.axis
+    mat_mul = softmax.input.node
+    if not (isinstance(mat_mul, MatMulNode) and softmax.input.index == 0):
+        attempt.miss(1, "{} is not a MatMul", mat_mul)
+        return
+    scores = mat_mul.results[0]
     mul = mat_mul.a.node
     if not (isinstance(mul, MulNode) and mat_mul.a.index == 0):
-        attempt.miss(1, "{} is not a Mul", mul)
+        attempt.miss(2, "{} is not a Mul", mul)
         return
     left = mul.results[0]
     for mul_0, mul_1 in permutations((mul.a, mul.b)):
@@ -3563,7 +3623,7 @@ def rule_join_scales(mat_mul: MatMulNode, attempt: Attempt) -> Matches:
         a = mul_1
         mul_2 = mat_mul.b.node
         if not (isinstance(mul_2, MulNode) and mat_mul.b.index == 0):
-            attempt.miss(2, "{} is not a Mul", mul_2)
+            attempt.miss(3, "{} is not a Mul", mul_2)
             continue
         right = mul_2.results[0]
         for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
@@ -3574,26 +3634,22 @@ def rule_join_scales(mat_mul: MatMulNode, attempt: Attempt) -> Matches:
                 in ("float32", "float64", ElemKind.FLOAT32, ElemKind.FLOAT64)
             ):
                 attempt.miss(
-                    3,
-                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right)` does not hold, or needs a type that is not known',
-                )
-                continue
-            if not facts.is_read_once(left, right):
-                attempt.miss(
                     4,
-                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right)` does not hold',
+                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)` does not hold, or needs a type that is not known',
                 )
                 continue
-            first = fusing.fraction(a)
-            if first is None:
-                attempt.miss(5, "`first = fusing.fraction(a)` gives None")
+            if not facts.is_read_once(left, right, scores):
+                attempt.miss(
+                    5,
+                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)` does not hold',
+                )
                 continue
-            second = fusing.fraction(b)
-            if second is None:
-                attempt.miss(6, "`second = fusing.fraction(b)` gives None")
+            scale = fusing.joined_scale(a, b)
+            if scale is None:
+                attempt.miss(6, "`scale = fusing.joined_scale(a, b)` gives None")
                 continue
-            yield [mat_mul, mul, mul_2], MulNode(
-                MatMulNode(q, k), literal(first * second)
+            yield [softmax, mat_mul, mul, mul_2], SoftmaxNode(
+                MulNode(MatMulNode(q, k), literal(scale)), axis=axis
             )
 
 
@@ -4961,6 +5017,65 @@ def rule_unflatten_log_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matche
     yield [reshape, log_softmax, flatten], LogSoftmaxNode(x)
 
 
+def rule_unflatten_log_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    if not has_default(reshape, "allowzero"):
+        attempt.miss(
+            1, "{} sets allowzero, which the pattern leaves at its default", reshape
+        )
+        return
+    expand = reshape.data.node
+    if not (isinstance(expand, ExpandNode) and reshape.data.index == 0):
+        attempt.miss(2, "{} is not a Expand", expand)
+        return
+    reshape_2 = expand.input.node
+    if not (isinstance(reshape_2, ReshapeNode) and expand.input.index == 0):
+        attempt.miss(3, "{} is not a Reshape", reshape_2)
+        return
+    if not has_default(reshape_2, "allowzero"):
+        attempt.miss(
+            4, "{} sets allowzero, which the pattern leaves at its default", reshape_2
+        )
+        return
+    log_softmax = reshape_2.data.node
+    if not (isinstance(log_softmax, LogSoftmaxNode) and reshape_2.data.index == 0):
+        attempt.miss(5, "{} is not a LogSoftmax", log_softmax)
+        return
+    inner = log_softmax.axis
+    flatten = log_softmax.input.node
+    if not (isinstance(flatten, FlattenNode) and log_softmax.input.index == 0):
+        attempt.miss(6, "{} is not a Flatten", flatten)
+        return
+    axis = flatten.axis
+    x = flatten.input
+    if not is_literal(reshape_2.shape, [-1]):
+        attempt.miss(7, "{} is not the constant [-1]", reshape_2.shape)
+        return
+    sign = expand.shape.node
+    if not (isinstance(sign, SignNode) and expand.shape.index == 0):
+        attempt.miss(8, "{} is not a Sign", sign)
+        return
+    if inner not in (1, -1):
+        attempt.miss(
+            9,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
+        attempt.miss(
+            10,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+        )
+        return
+    if not facts.same_dims(x, y):
+        attempt.miss(
+            11,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    yield [reshape, expand, reshape_2, log_softmax, flatten, sign], LogSoftmaxNode(x)
+
+
 def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     y = reshape.results[0]
     softmax = reshape.data.node
@@ -4993,6 +5108,65 @@ def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         )
         return
     yield [reshape, softmax, flatten], SoftmaxNode(x)
+
+
+def rule_unflatten_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Matches:
+    y = reshape.results[0]
+    if not has_default(reshape, "allowzero"):
+        attempt.miss(
+            1, "{} sets allowzero, which the pattern leaves at its default", reshape
+        )
+        return
+    expand = reshape.data.node
+    if not (isinstance(expand, ExpandNode) and reshape.data.index == 0):
+        attempt.miss(2, "{} is not a Expand", expand)
+        return
+    reshape_2 = expand.input.node
+    if not (isinstance(reshape_2, ReshapeNode) and expand.input.index == 0):
+        attempt.miss(3, "{} is not a Reshape", reshape_2)
+        return
+    if not has_default(reshape_2, "allowzero"):
+        attempt.miss(
+            4, "{} sets allowzero, which the pattern leaves at its default", reshape_2
+        )
+        return
+    softmax = reshape_2.data.node
+    if not (isinstance(softmax, SoftmaxNode) and reshape_2.data.index == 0):
+        attempt.miss(5, "{} is not a Softmax", softmax)
+        return
+    inner = softmax.axis
+    flatten = softmax.input.node
+    if not (isinstance(flatten, FlattenNode) and softmax.input.index == 0):
+        attempt.miss(6, "{} is not a Flatten", flatten)
+        return
+    axis = flatten.axis
+    x = flatten.input
+    if not is_literal(reshape_2.shape, [-1]):
+        attempt.miss(7, "{} is not the constant [-1]", reshape_2.shape)
+        return
+    sign = expand.shape.node
+    if not (isinstance(sign, SignNode) and expand.shape.index == 0):
+        attempt.miss(8, "{} is not a Sign", sign)
+        return
+    if inner not in (1, -1):
+        attempt.miss(
+            9,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
+        attempt.miss(
+            10,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+        )
+        return
+    if not facts.same_dims(x, y):
+        attempt.miss(
+            11,
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+        )
+        return
+    yield [reshape, expand, reshape_2, softmax, flatten, sign], SoftmaxNode(x)
 
 
 RULES: tuple[Rule, ...] = (
@@ -5498,6 +5672,14 @@ RULES: tuple[Rule, ...] = (
         group="simplify",
     ),
     Rule(
+        "JoinMaskedScales",
+        SoftmaxNode,
+        rule_join_masked_scales,
+        5,
+        [AddNode, MatMulNode, MulNode, SoftmaxNode],
+        group="simplify",
+    ),
+    Rule(
         "JoinReluAndClip",
         ClipNode,
         rule_join_relu_and_clip,
@@ -5518,10 +5700,10 @@ RULES: tuple[Rule, ...] = (
     Rule("JoinRelus", ReluNode, rule_join_relus, 2, [ReluNode], group="simplify"),
     Rule(
         "JoinScales",
-        MatMulNode,
+        SoftmaxNode,
         rule_join_scales,
-        3,
-        [MatMulNode, MulNode],
+        4,
+        [MatMulNode, MulNode, SoftmaxNode],
         group="simplify",
     ),
     Rule("JoinSlices", SliceNode, rule_join_slices, 2, [SliceNode], group="simplify"),
@@ -5943,6 +6125,17 @@ RULES: tuple[Rule, ...] = (
         [FlattenNode, LogSoftmaxNode, ReshapeNode],
         priority=1,
         group="simplify",
+        others=[
+            Rule(
+                "UnflattenLogSoftmax",
+                ReshapeNode,
+                rule_unflatten_log_softmax__2,
+                6,
+                [ExpandNode, FlattenNode, LogSoftmaxNode, ReshapeNode, SignNode],
+                priority=1,
+                group="simplify",
+            )
+        ],
     ),
     Rule(
         "UnflattenSoftmax",
@@ -5952,5 +6145,16 @@ RULES: tuple[Rule, ...] = (
         [FlattenNode, ReshapeNode, SoftmaxNode],
         priority=1,
         group="simplify",
+        others=[
+            Rule(
+                "UnflattenSoftmax",
+                ReshapeNode,
+                rule_unflatten_softmax__2,
+                6,
+                [ExpandNode, FlattenNode, ReshapeNode, SignNode, SoftmaxNode],
+                priority=1,
+                group="simplify",
+            )
+        ],
     ),
 )
