@@ -7,7 +7,15 @@ from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
-from ..graph import Function, NodeValue, SaveNode, Storage, Type, UnknownType
+from ..graph import (
+    Function,
+    NodeValue,
+    OpaqueNode,
+    SaveNode,
+    Storage,
+    Type,
+    UnknownType,
+)
 from ..graph._internal import result_field_at, stated_type, types_agree
 from . import _texts as texts
 from ._details import Details, change_text
@@ -36,12 +44,13 @@ class Change(NamedTuple):
     kind: str
     text: Callable[[], str]
     follows: bool = False
+    item: Item | None = None
 
 
 def _change(
     verb: Verb, item: Item, text: Callable[[], str], follows: bool = False
 ) -> Change:
-    return Change(verb, item.role, texts.kind(item), text, follows)
+    return Change(verb, item.role, texts.kind(item), text, follows, item)
 
 
 def _differing(old: Details, new: Details) -> list[str]:
@@ -126,26 +135,58 @@ def _reordered(old: list[Item], new: list[Item]) -> Iterator[Change]:
         yield _change(Verb.CHANGED, old[0], partial(texts.reordered, old, new))
 
 
+def _item_changes(old: Flattened, new: Flattened) -> list[Change]:
+    found = [*_unpaired(old, Verb.REMOVED), *_unpaired(new, Verb.ADDED)]
+    for item in old.items:
+        if item.partner is not None:
+            found += _compared(item, item.partner)
+    return found
+
+
+def _holders(item: Item | None) -> list[Item]:
+    """The nodes or the function in whose bodies the item lies, inside out."""
+    holders = []
+    while item is not None and PLACE in item.operands:
+        body, _ = item.operands[PLACE]
+        item = next(user for slot, user in body.users if slot != PLACE)
+        holders.append(item)
+    return holders
+
+
+def _without_echoes(found: list[Change]) -> list[Change]:
+    """A file has the body of a node such as a group twice: again in its expansion."""
+    operators = set()
+    for change in found:
+        for holder in _holders(change.item):
+            if not isinstance(holder.node, OpaqueNode):
+                operators.add(
+                    (holder.node.definition.domain, holder.node.definition.op)
+                )
+
+    def is_echo(change: Change) -> bool:
+        functions = [h.node for h in _holders(change.item) if h.role is Role.FUNCTION]
+        return any(
+            isinstance(node, OpaqueNode) and (node.domain, node.op) in operators
+            for node in functions
+        )
+
+    return [change for change in found if not is_echo(change)]
+
+
 def changes(a: Function, b: Function) -> list[Change]:
     """What makes `b` differ from `a`. Raises GraphError if a weight cannot be read."""
     formats = format_of(a), format_of(b)
     old, new = Flattened(a, formats[0]), Flattened(b, formats[1])
     match(old, new)
     before, after = (format.settings() for format in formats)
-    found = [
-        Change(
-            Verb.CHANGED,
-            Role.SETTING,
-            Role.SETTING,
-            partial(change_text, name, before.get(name), after.get(name)),
-        )
-        for name in _differing(before, after)
-    ]
-    found += _reordered(old.inputs, new.inputs)
-    found += _reordered(old.outputs, new.outputs)
-    found += _unpaired(old, Verb.REMOVED)
-    found += _unpaired(new, Verb.ADDED)
-    for item in old.items:
-        if item.partner is not None:
-            found += _compared(item, item.partner)
-    return found
+    found = [*_reordered(old.inputs, new.inputs), *_reordered(old.outputs, new.outputs)]
+    found += _without_echoes(_item_changes(old, new))
+    names = _differing(before, after)
+    # Saving raises it to what an edit needs, which is no change of its own.
+    if found or len(names) > 1:
+        names = [name for name in names if name != "IR version"]
+    settings = []
+    for name in names:
+        text = partial(change_text, name, before.get(name), after.get(name))
+        settings.append(Change(Verb.CHANGED, Role.SETTING, Role.SETTING, text))
+    return settings + found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..execute._internal import is_from_torch
 from ..graph import Function, Node, OpaqueNode, Storage
 from ..graph._internal import NumberPayload, payload_of, residue
-from ..onnx._internal import function_holders, unmodelled_parts
+from ..onnx._internal import function_holders, model_settings, unmodelled_parts
 from ._details import Details, detail
 
 
@@ -15,12 +15,13 @@ class Format:
     names_outputs = True
 
     def __init__(self, function: Function) -> None:
-        self.module = function.module
+        self.function, self.module = function, function.module
 
     def settings(self) -> Details:
         """What holds for the whole model."""
         opsets = self.module.opsets.items()
-        return {f"opset {domain or 'ai.onnx'}": detail(v) for domain, v in opsets}
+        found = {f"opset {domain or 'ai.onnx'}": detail(v) for domain, v in opsets}
+        return found | {k: detail(v) for k, v in model_settings(self.function).items()}
 
     def functions(self) -> list[Node]:
         """A node for each local function, with its content as a body."""

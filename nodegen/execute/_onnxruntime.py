@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ from ..graph import (
     Placeholder,
     Storage,
 )
-from ..graph._internal import functions_in, home, provider_for, stored_attributes
+from ..graph._internal import home, provider_for
 from ..graph.helpers import is_constant
 from ..onnx._internal import (
     ModelResidue,
@@ -30,6 +30,7 @@ from ..onnx._internal import (
     extent,
     external_tensors,
     import_onnxruntime,
+    load_file,
     residue_of,
     spilled_tensors,
     write_file,
@@ -44,25 +45,9 @@ if TYPE_CHECKING:
     from onnxruntime import SessionOptions
 
 
-def _names(module: Module) -> Iterator[object]:
-    """Every name that came from the file."""
-    yield from module.opsets
-    for function in functions_in(module.functions):
-        yield function.name
-        for node in function:
-            yield from (value._name for value in node.results if value)
-            if isinstance(node, OpaqueNode):
-                yield from (node.op, node.domain, *stored_attributes(node))
-
-
 def load(path: Path, dialects: Iterable[ModuleType | str], opset: int | None) -> Module:
-    """Reads a model, and refuses one whose names could not be printed."""
-    module = onnx.load(path, dialects, opset)
-    for name in _names(module):
-        # protobuf hands over as bytes what it cannot decode.
-        if isinstance(name, bytes):
-            raise GraphError(f"{path}: the name {name!r} is not UTF-8")
-    return module
+    """Reads a model, and refuses one with a name that is not UTF-8."""
+    return load_file(path, dialects, opset, checks_names=True)
 
 
 def save(function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:

@@ -4,13 +4,14 @@ from ._attributes import attribute_type, read_plain
 from ._convert._node import Conversions, Rule, Site
 from ._convert._scope import constant_tensor
 from ._external import data_files, drop_origin, extent
+from ._load import load_file
 from ._provider import Correction, OnnxProvider
 from ._question import Question
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
 from ._save import external_tensors, write_file
 from ._types import KINDS
-from ._unmodelled import function_holders, unmodelled_parts
+from ._unmodelled import function_holders, model_settings, unmodelled_parts
 from ._write._model import ModelWriter, bare_graph
 from ._write._place_data import spilled_tensors
 
@@ -35,6 +36,8 @@ __all__ = [
     "external_tensors",
     "function_holders",
     "import_onnxruntime",
+    "load_file",
+    "model_settings",
     "read_plain",
     "residue_of",
     "spilled_tensors",

@@ -11,7 +11,7 @@ from types import ModuleType
 
 import onnx
 from google.protobuf import json_format, text_format
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
 from ..graph import GraphError, Module
@@ -29,6 +29,8 @@ _UNREADABLE = (
     ValueError,
     RecursionError,
 )
+# These are only kept and written back, so they may hold any bytes.
+_NOTES = ("doc_string", "metadata_props", "producer_name", "producer_version")
 
 
 def _as_text(data: bytes, format: str) -> tuple[str, str]:
@@ -69,6 +71,41 @@ def _read(
     return read_model(model, find_dialects(dialects), path, format == ONNX_SYNTAX)
 
 
+def _check_names(model: ModelProto) -> None:
+    """protobuf hands over as bytes the text that it cannot decode."""
+    messages: list[Message] = [model]
+    while messages:
+        message = messages.pop()
+        for field in message.DESCRIPTOR.fields:
+            holds_text = field.type in (field.TYPE_STRING, field.TYPE_MESSAGE)
+            if not holds_text or field.name in _NOTES:
+                continue
+            value = getattr(message, field.name)
+            if isinstance(value, Message) and not message.HasField(field.name):
+                continue
+            for item in [value] if isinstance(value, str | bytes | Message) else value:
+                if isinstance(item, bytes):
+                    raise GraphError(f"the name {item!r} is not UTF-8")
+                if isinstance(item, Message):
+                    messages.append(item)
+
+
+def load_file(
+    path: Path,
+    dialects: Iterable[ModuleType | str],
+    opset: int | None,
+    checks_names: bool,
+) -> Module:
+    """As `load`. With `checks_names`, it refuses any name that is not UTF-8."""
+    try:
+        model, format = _parse(path)
+        if checks_names:
+            _check_names(model)
+        return _read(model, path.absolute(), format, dialects, opset)
+    except GraphError as error:
+        raise GraphError(f"{path}: {error}") from None
+
+
 def load(
     path_or_proto: str | PathLike[str] | ModelProto,
     dialects: Iterable[ModuleType | str] = (),
@@ -83,9 +120,9 @@ def load(
     if isinstance(path_or_proto, ModelProto):
         # Reading consumes the proto, and the caller may edit theirs.
         return _read(deepcopy(path_or_proto), None, "protobuf", dialects, opset)
-    path = Path(path_or_proto)
+    path, dialects = Path(path_or_proto), list(dialects)
     try:
-        model, format = _parse(path)
-        return _read(model, path.absolute(), format, dialects, opset)
-    except GraphError as error:
-        raise GraphError(f"{path}: {error}") from None
+        return load_file(path, dialects, opset, checks_names=False)
+    except TypeError:
+        # The check takes time, so it is left until such a name may have been met.
+        return load_file(path, dialects, opset, checks_names=True)

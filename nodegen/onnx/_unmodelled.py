@@ -14,11 +14,17 @@ from onnx import (
     helper,
 )
 
-from ..graph import Module, Node
+from ..graph import Function, Module, Node
 from ._external import extent, has_origin, is_external, origin
 from ._protos import all_tensors, with_bodies
 from ._read._model import read_model
-from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
+from ._residue import (
+    GraphResidue,
+    ModelResidue,
+    NodeResidue,
+    TrainingResidue,
+    residue_of,
+)
 from ._versions import canonical, opset_versions
 
 
@@ -64,6 +70,23 @@ def function_holders(module: Module) -> list[Node]:
     model = ModelProto(ir_version=IR_VERSION, graph=graph)
     path = next(map(origin, filter(has_origin, all_tensors(model))), None)
     return list(read_model(model, (), path, is_onnx_syntax=False).main)
+
+
+def model_settings(function: Function) -> dict[str, object]:
+    """What a file tells the programs that use it, beside its graph and opsets."""
+    found: dict[str, object] = {}
+    if residue := residue_of(function.module, ModelResidue):
+        model = residue.proto
+        found["IR version"] = model.ir_version
+        found |= {"model domain": model.domain, "model version": model.model_version}
+        found |= {f"metadata {e.key}": e.value for e in model.metadata_props}
+    if rest := residue_of(function, GraphResidue):
+        graph = GraphProto.FromString(rest.rest)
+        found |= {f"graph metadata {e.key}": e.value for e in graph.metadata_props}
+        for note in graph.quantization_annotation:
+            for entry in note.quant_parameter_tensor_names:
+                found[f"{entry.key} of {note.tensor_name}"] = entry.value
+    return found
 
 
 def _fingerprint(info: TrainingInfoProto) -> str:

@@ -6,10 +6,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import onnx
 from .._folders import real_path
 from ..graph import Module, NodeValue, OpaqueNode, nested_functions
-from ..onnx._internal import NodeResidue, TrainingResidue, attribute_type, residue_of
+from ..onnx._internal import (
+    NodeResidue,
+    TrainingResidue,
+    attribute_type,
+    load_file,
+    residue_of,
+)
 from ._files import Scaffold
 from ._onnx import dialect_settings, scaffold_versions
 from ._schemas import MEMBER_TYPES, Attribute, Parameter, Version
@@ -82,7 +87,7 @@ def _guessed_versions(module: Module) -> list[Version]:
 
 def from_model(path: Path, out: Path) -> Scaffold:
     """Raises ValueError if the model has no unknown operator."""
-    module = onnx.load(path)
+    module = load_file(path, (), None, checks_names=True)
     versions = _guessed_versions(module)
     if not versions:
         raise ValueError(

@@ -11,7 +11,10 @@ from onnx import TensorProto, helper, numpy_helper, parser
 from kit import FLOAT4, cli, floats, model_of, start
 from nodegen._diff import changes, report_lines
 from nodegen.graph import OpaqueNode
+from nodegen.onnx import load, to_proto
+from nodegen.passes import partition
 from nodegen_ops import glow
+from partition_kit import group
 
 
 @pytest.fixture
@@ -103,6 +106,31 @@ def edited(*replacements):
 )
 def test_one_edit(diff, edit, expected):
     assert diff(edited(), edited(*edit)) == expected
+
+
+def test_what_a_file_tells_its_users(diff):
+    labelled = edited()
+    labelled.metadata_props.add(key="labels", value="cat, dog")
+    assert diff(edited(), labelled) == ["~ metadata labels: None -> 'cat, dog'"]
+    newer = ("ir_version: 10", "ir_version: 11")
+    assert diff(edited(), edited(*newer)) == ["~ IR version: 10 -> 11"]
+    assert len(diff(edited(), edited(*newer, "0.5", "0.25"))) == 1
+
+
+def test_a_change_in_a_group_is_not_listed_again_in_its_expansion(diff):
+    def grouped(alpha):
+        f = load(model_of(f"y = Elu<alpha = {alpha}>(x)")).main
+        partition(f, lambda node: True, group)
+        return to_proto(f)
+
+    a, b = grouped(0.5), grouped(0.25)
+    [line] = diff(a, b, "--dialect", "target_ops")
+    assert "in Body of Group" in line
+    # The expansion is what a runtime computes, so a change in it alone still shows.
+    a_with_b = grouped(0.5)
+    a_with_b.functions[0].CopyFrom(b.functions[0])
+    [line] = diff(a, a_with_b, "--dialect", "target_ops")
+    assert "in function" in line
 
 
 def test_swapped_branches_and_a_hoisted_node(diff):

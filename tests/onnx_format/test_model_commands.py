@@ -89,15 +89,26 @@ COMMANDS = [
     "hook bad.onnx first --hook-inputs -o out.npz",
     "hook bad.onnx out -o out.onnx",
     "compare bad.onnx m.onnx",
+    "simplify bad.onnx -o out.onnx --opset 19",
 ]
 
 
-@pytest.mark.parametrize("word", [b"xin", b"mid", b"rows", b"Add", b"first"])
+@pytest.mark.parametrize("word", [b"xin", b"mid", b"rows", b"Add", b"first", b"alpha"])
 def test_text_that_is_not_utf8(capsys, word):
     data = Path("m.onnx").read_bytes()
     Path("bad.onnx").write_bytes(data.replace(word, b"\xff" + word[1:]))
     for command in COMMANDS:
         assert f"\\xff{word[1:].decode()}" in refusal(capsys, command)
+
+
+def test_notes_may_hold_any_bytes(capsys):
+    model = proto(MODEL)
+    model.doc_string = "note"
+    model.metadata_props.add(key="k", value="note")
+    Path("bad.onnx").write_bytes(model.SerializeToString().replace(b"note", b"not\xff"))
+    assert cli("simplify", "bad.onnx", "-o", "out.onnx", "--verify") == 0
+    assert Path("out.onnx").read_bytes().count(b"not\xff") == 2
+    assert cli("diff", "m.onnx", "bad.onnx") == 1
 
 
 def test_damaged_models_are_refused_with_a_reason(capsys):
