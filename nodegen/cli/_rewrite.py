@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from .._wording import printable
 from ..emit._internal import Job, generate, update
 from . import _model_options as options
 from . import _transforming
@@ -21,7 +22,9 @@ from ._simplify import simplify_and_say
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
-    from ..graph import Function
+    from ..graph import Function, Node
+
+_MOST_PROBLEMS = 10
 
 
 def register(commands: Commands) -> None:
@@ -84,6 +87,17 @@ def _import_rules(
         return importlib.import_module(job.out.name)
 
 
+def _problems(function: Function) -> dict[tuple[Node, str | None], str]:
+    """What `verify` finds, by node and field, since a rule may change a message's types."""
+    from ..graph import VerificationError
+
+    try:
+        function.verify()
+    except VerificationError as error:
+        return {(p.node, p.field): printable(str(p)) for p in error.problems}
+    return {}
+
+
 def _rewrite(
     function: Function, arguments: argparse.Namespace, package: ModuleType
 ) -> None:
@@ -91,12 +105,19 @@ def _rewrite(
 
     if arguments.simplify:
         simplify_and_say(function)
+    known = set(_problems(function))
     for group in _groups(arguments):
         with users_code("a rule"):
             report = apply_rules(function, package.RULES, group)
         # One rule at a time, so that a line break in a node's name is escaped too.
         for name, count in report.fired.items():
             options.say(dataclasses.replace(report, fired={name: count}))
+    caused = [text for key, text in _problems(function).items() if key not in known]
+    if caused:
+        heading = (
+            f"the rules made the model invalid, so {arguments.out} was not written"
+        )
+        raise ValueError("\n".join([heading, *caused[:_MOST_PROBLEMS]]))
 
 
 def _run(arguments: argparse.Namespace) -> int:
