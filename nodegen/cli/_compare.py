@@ -97,7 +97,7 @@ def _compare(arguments: argparse.Namespace) -> int:
     for out, function in itertools.product(writers, [a, b]):
         inputs = [arguments.a, arguments.b, arguments.inputs]
         options.refuse_to_overwrite(out, function, inputs)
-    feeds = options.feeds_for([a, b], arguments)
+    feeds = options.feed_sets([a, b], arguments)
     tolerance = Tolerance(arguments.rtol, arguments.atol)
     measures = arguments.all or bool(writers)
     result = compare_pairs(a, b, pairs_for(a, b), feeds, tolerance, measures)

@@ -79,8 +79,17 @@ def dim_and_size(text: str) -> tuple[str, int]:
     return name, _int64(size)
 
 
+def _dim_and_formula(text: str) -> tuple[str, int | str]:
+    from ..graph._internal import names_in
+
+    name, _, formula = text.rpartition("=")
+    if name and names_in(formula.strip()):
+        return name, formula.strip()
+    return dim_and_size(text)
+
+
 def add_feed_options(parser: argparse.ArgumentParser) -> None:
-    """Adds the options that `feeds_for` reads."""
+    """Adds the options that `feed_sets` reads."""
     parser.add_argument(
         "--inputs", type=Path, metavar="FEEDS.npz", help="default: random inputs"
     )
@@ -90,20 +99,20 @@ def add_feed_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dim",
         action="append",
-        type=dim_and_size,
+        type=_dim_and_formula,
         default=[],
         metavar="NAME=SIZE",
-        help="an open dim of the random inputs; default: a small size of its own",
+        help="an open dim of the random inputs, as in n=4 or total=past+new; default: a small size that fits",
     )
 
 
 def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
     """Adds `--rtol` and `--atol`."""
+    parser.add_argument("--rtol", type=_tolerance, help="default: by the element kind")
     parser.add_argument(
-        "--rtol", type=_tolerance, default=1e-4, help="default: %(default)s"
-    )
-    parser.add_argument(
-        "--atol", type=_tolerance, default=1e-5, help="default: %(default)s"
+        "--atol",
+        type=_tolerance,
+        help="default: by that, and by the size of the values",
     )
 
 
@@ -162,22 +171,29 @@ def refuse_to_overwrite(
             raise ValueError(f"{out} is the input {path}; choose another output")
 
 
+def feed_sets(
+    functions: Sequence[Function],
+    arguments: argparse.Namespace,
+    trial: Function | None = None,
+) -> Iterable[dict[str, object]]:
+    """Sets of feeds for all of `functions`. Random ones suit `trial`, or else the first."""
+    from ..execute._internal import RandomFeeds
+    from ._npz import load_feeds
+
+    if arguments.inputs is not None:
+        return [load_feeds(arguments.inputs, functions)]
+    if trial is None:
+        trial = functions[0]
+    feeds = RandomFeeds(functions, trial, dict(arguments.dim), arguments.seed)
+    if feeds.sizes:
+        say(f"Random inputs, with {feeds.sizes_text()}.")
+    return feeds
+
+
 def feeds_for(
     functions: Sequence[Function],
     arguments: argparse.Namespace,
     trial: Function | None = None,
 ) -> dict[str, object]:
-    """Feeds for all of `functions`. Random ones suit `trial`, or else the first."""
-    from ..execute._internal import RandomFeeds
-    from ._npz import load_feeds
-
-    if arguments.inputs is not None:
-        return load_feeds(arguments.inputs, functions)
-    if trial is None:
-        trial = functions[0]
-    feeds = RandomFeeds(functions, arguments.seed)
-    sizes = feeds.choose_sizes(dict(arguments.dim), trial)
-    if sizes:
-        listed = ", ".join(f"{name}={size}" for name, size in sizes.items())
-        say(f"Random inputs, with {listed}.")
-    return feeds.make(sizes)
+    """The first of `feed_sets`, whose numbers are the most ordinary."""
+    return next(iter(feed_sets(functions, arguments, trial)))

@@ -38,7 +38,7 @@ def _agree(
 ) -> bool:
     from ..execute._internal import Tolerance, compare_pairs, pairs_by_name
 
-    feeds = options.feeds_for([original, changed], arguments)
+    feeds = options.feed_sets([original, changed], arguments)
     # A rule hands each name on to the value's replacement, which must keep its kind.
     pairs = pairs_by_name(original, changed)
     if outputs_decide:

@@ -14,9 +14,9 @@ from ._mismatch import Incomparable, array_pairs, is_blank
 
 # Elements that are widened at a time, so that a large value is never copied whole.
 _CHUNK = 1 << 16
-# Attention masks add -1e9 or the lowest float, beside which any error would vanish.
-_MASK = 1e9
-_FLOAT16_MASK = 6e4
+# Attention masks add -10000 or less, beside which any error would vanish.
+_MASK = -5e3
+_MASK_RATIO = 100
 
 
 class Accuracy(NamedTuple):
@@ -42,37 +42,48 @@ def _integer_chunk(a: Array, b: Array) -> _Chunk:
     return _Chunk(a.astype("float64"), b.astype("float64"), (high - low).astype(float))
 
 
-def _float_chunk(a: Array, b: Array) -> _Chunk:
-    mask = _FLOAT16_MASK if a.dtype == "float16" else _MASK
+def _float_chunk(a: Array, b: Array, mask: float) -> _Chunk:
     wide = numpy.promote_types(a.dtype, "float64")
     a, b = a.astype(wide), b.astype(wide)
-    is_masked = (a == b) & (abs(a) >= mask)
-    counts = ~(is_masked | (numpy.isnan(a) & numpy.isnan(b)))
-    a, b = a[counts], b[counts]
+    is_masked = (a.real < mask) & (abs(a - b) < abs(a) / _MASK_RATIO)
+    is_same = ((a == b) & numpy.isinf(a)) | (numpy.isnan(a) & numpy.isnan(b))
+    a, b = a[~(is_masked | is_same)], b[~(is_masked | is_same)]
     return _Chunk(a, b, abs(a - b))
 
 
-def _chunks(pairs: Sequence[tuple[Array, Array]]) -> Iterator[_Chunk]:
+def _chunks(pairs: Sequence[tuple[Array, Array]], mask: float) -> Iterator[_Chunk]:
+    """Leaves out the floats below `mask` that are nearly equal."""
     for a, b in pairs:
         for start in range(0, a.size, _CHUNK):
             x, y = (widened(array.flat[start : start + _CHUNK]) for array in (a, b))
-            yield _integer_chunk(x, y) if x.dtype.kind in "biu" else _float_chunk(x, y)
+            if x.dtype.kind in "biu":
+                yield _integer_chunk(x, y)
+            else:
+                yield _float_chunk(x, y, mask)
 
 
-def _peaks(pairs: Sequence[tuple[Array, Array]]) -> Array:
+def _peaks(pairs: Sequence[tuple[Array, Array]], mask: float) -> Array:
     """The largest magnitude in each field of the chunks, or NaN if it holds one."""
     peaks = numpy.zeros(len(_Chunk._fields))
-    for chunk in _chunks(pairs):
+    for chunk in _chunks(pairs, mask):
         peaks = numpy.maximum(peaks, [abs(part).max(initial=0) for part in chunk])
     return peaks
 
 
+def _mask_bound(pairs: Sequence[tuple[Array, Array]]) -> float:
+    """The number below which elements are a mask: they dwarf the others, which differ."""
+    largest, _, error = _peaks(pairs, _MASK)
+    if not error:
+        return -math.inf
+    return min(_MASK, -_MASK_RATIO * float(largest))
+
+
 def _cosine_and_snr(
-    pairs: Sequence[tuple[Array, Array]], peaks: Array
+    pairs: Sequence[tuple[Array, Array]], peaks: Array, mask: float
 ) -> tuple[float | None, float]:
     """Each sum is of numbers scaled by their peak, so it cannot overflow or vanish."""
     sums, scales = numpy.zeros(4), numpy.where(peaks > 0, peaks, 1)
-    for chunk in _chunks(pairs):
+    for chunk in _chunks(pairs, mask):
         a, b, d = (part / scale for part, scale in zip(chunk, scales, strict=True))
         sums += [numpy.vdot(x, y).real for x, y in ((a, a), (b, b), (a, b), (d, d))]
     signal, theirs, product, noise = sums
@@ -86,13 +97,14 @@ def _cosine_and_snr(
 
 
 def _of_numbers(pairs: Sequence[tuple[Array, Array]]) -> Accuracy:
-    peaks = _peaks(pairs)
+    mask = _mask_bound(pairs)
+    peaks = _peaks(pairs, mask)
     largest, _, error = map(float, peaks)
     if not math.isfinite(error):
         return Accuracy(math.inf, None, -math.inf, "NaN or infinity in one only")
     if not error:
         return Accuracy(0.0, 1.0 if largest else None, math.inf)
-    return Accuracy(error, *_cosine_and_snr(pairs, peaks))
+    return Accuracy(error, *_cosine_and_snr(pairs, peaks, mask))
 
 
 def accuracy(ours: object, theirs: object) -> Accuracy:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._kernels import converted, is_float
-from .._wording import counted
+from .._wording import counted, printable
 from ..graph import (
     Function,
     GraphError,
@@ -17,16 +19,18 @@ from ..graph import (
     SaveNode,
     Storage,
     TensorType,
+    execution_order,
 )
-from ..graph._internal import dtype_of, may_write, printable
+from ..graph._internal import DType, dtype_of, may_write, operands
 from ._accuracy import Accuracy, accuracy
-from ._backends import is_from_torch
+from ._backends import Feeds, is_from_torch
 from ._feeds import feed_array, unreadable_feed
-from ._mismatch import Tolerance, is_blank, mismatch
+from ._mismatch import Scale, Tolerance, is_blank, is_finite, mismatch, peak_of
 from ._pairing import Pair, pairs_by_name, pairs_of_programs, value_of
 from ._places import Spot
+from ._program import Program
 from ._random_feeds import RandomFeeds
-from ._run import Watcher, as_function, output_values
+from ._run import Watcher, as_function, scratch_copy
 
 _log = logging.getLogger("nodegen.execute")
 
@@ -117,96 +121,174 @@ def _feeds_for(
     return result
 
 
-def _evaluate(
-    function: Function,
-    feeds: Mapping[str, object],
-    sides: Sequence[Side],
-    seed_names: Collection[str],
-) -> list[object]:
-    """What each side holds. Only the nodes that the sides need are run, if possible."""
-    spots = [Spot(side) for side in sides if isinstance(side, NodeValue)]
-    captured = Watcher(function, spots, seed_names).run(feeds)
-    found: dict[Side, object] = {spot.value: data for spot, data in captured.items()}
-    saves = [side for side in sides if isinstance(side, SaveNode)]
-    # Without writes, an output is its value as that was made.
-    if all(save.input in found for save in saves) and not may_write(function):
-        found |= {save: found[save.input] for save in saves}
-    elif saves:
-        outputs = output_values(function, feeds, seed_names)
-        found |= {save: outputs[save.placeholder.name] for save in saves}
-    return [found[side] for side in sides]
+class _Evaluator:
+    """Finds what each side holds. Only the nodes that they need are run, if possible."""
 
+    def __init__(
+        self, function: Function, sides: Sequence[Side], seed_names: Collection[str]
+    ) -> None:
+        self._sides = sides
+        values = dict.fromkeys(side for side in sides if isinstance(side, NodeValue))
+        self._watcher = Watcher(function, map(Spot, values), seed_names)
+        self._saves = [side for side in sides if isinstance(side, SaveNode)]
+        self._whole = None
+        # Without writes, an output is its value as that was made.
+        is_watched = all(save.input in values for save in self._saves)
+        if self._saves and (may_write(function) or not is_watched):
+            self._whole = Program(scratch_copy(function), seed_names)
 
-def _judge(
-    pairs: Sequence[Pair],
-    ours: Sequence[object],
-    theirs: Sequence[object],
-    tolerance: Tolerance,
-) -> Comparison:
-    result = Comparison()
-    first = None
-    for pair, x, y in zip(pairs, ours, theirs, strict=True):
-        found = mismatch(x, y, tolerance)
-        if found is not None:
-            result.differing.append(pair)
-            if first is None:
-                first = Difference(pair.name, value_of(pair.ours).node, *found)
-        elif is_blank(x):
-            result.blank.append(pair)
+    def run(self, feeds: Feeds) -> list[object]:
+        captured = self._watcher.run(feeds).items()
+        found: dict[Side, object] = {spot.value: data for spot, data in captured}
+        if self._whole is None:
+            found |= {save: found[save.input] for save in self._saves}
         else:
-            result.agreed.append(pair)
-    if all(pair.is_guess for pair in result.differing):
-        result.differing.clear()
-    else:
-        result.difference = first
-    return result
+            results = self._whole.run(self._whole.check(feeds))
+            outputs = dict(zip(self._whole.names, results, strict=True))
+            found |= {save: outputs[save.placeholder.name] for save in self._saves}
+        return [found[side] for side in self._sides]
 
 
-def _require_evidence(result: Comparison, has_outputs: bool) -> None:
-    """Refuses an agreement that a wrong graph could have reached as well."""
+def _float_dtypes(function: Function) -> dict[Node, frozenset[DType]]:
+    """The floats in which each node, or anything before it, computes and so rounds."""
+    found: dict[Node, frozenset[DType]] = {}
+    for node in execution_order(function):
+        read = list(operands(node))
+        dtypes = {dtype for value in read for dtype in found.get(value.node, ())}
+        for value in filter(None, node.results if read else ()):
+            if value.elem_kind and is_float(dtype_of(value.elem_kind)):
+                dtypes.add(dtype_of(value.elem_kind))
+        found[node] = frozenset(dtypes)
+    return found
+
+
+class _Judge:
+    """Judges the same pairs in one run after another."""
+
+    def __init__(
+        self, function: Function, pairs: Sequence[Pair], tolerance: Tolerance
+    ) -> None:
+        self._pairs, self._tolerance = pairs, tolerance
+        dtypes = _float_dtypes(function)
+        self._scales = {
+            pair: Scale(dtypes.get(value_of(pair.ours).node, frozenset()), 0)
+            for pair in pairs
+        }
+
+    def _is_proof(self, pair: Pair, x: object, y: object) -> bool:
+        """A tiny inner value may be all rounding, as the mean of centred numbers is."""
+        if pair.is_guess or pair.has_output:
+            return not pair.is_guess
+        scale = self._scales[pair]._replace(peak=math.inf)
+        return mismatch(x, y, self._tolerance, scale) is not None
+
+    def judge(self, ours: Sequence[object], theirs: Sequence[object]) -> Comparison:
+        result = Comparison()
+        first, is_proven = None, False
+        for pair, x, y in zip(self._pairs, ours, theirs, strict=True):
+            dtypes, peak = self._scales[pair]
+            scale = self._scales[pair] = Scale(dtypes, max(peak, peak_of(x)))
+            found = mismatch(x, y, self._tolerance, scale)
+            if found is not None:
+                result.differing.append(pair)
+                first = first or Difference(pair.name, value_of(pair.ours).node, *found)
+                is_proven = is_proven or self._is_proof(pair, x, y)
+            elif is_blank(x):
+                result.blank.append(pair)
+            else:
+                result.agreed.append(pair)
+        if is_proven:
+            result.difference = first
+        else:
+            result.differing.clear()
+        return result
+
+
+def _has_evidence(result: Comparison, has_outputs: bool) -> bool:
+    """Whether a wrong graph would have been unlikely to agree as well."""
     agreed, blank = result.agreed, result.blank
     if has_outputs:
         agreed = [pair for pair in agreed if pair.has_output]
         blank = [pair for pair in blank if pair.has_output]
     # An input that both hand back says nothing of what else they compute.
     if blank:
-        agreed = [
-            pair for pair in agreed if not isinstance(value_of(pair.ours).node, Storage)
-        ]
-    if agreed:
-        return
+        return not all(isinstance(value_of(p.ours).node, Storage) for p in agreed)
+    return bool(agreed)
+
+
+def _lack_of_evidence(result: Comparison, has_outputs: bool) -> GraphError:
+    blank = [pair for pair in result.blank if pair.has_output or not has_outputs]
     if blank:
         names = ", ".join(f"'{pair.name}'" for pair in blank[:5])
-        raise GraphError(
+        return GraphError(
             f"nothing was compared: both graphs give only NaN or no elements for "
             f"{names}; try other inputs"
         )
-    raise GraphError(
+    return GraphError(
         "no output was compared: neither graph has an output or a value with the name "
         "of an output of the other"
     )
+
+
+def _runs(
+    a: Function, b: Function, pairs: Sequence[Pair], feed_sets: Iterable[Feeds]
+) -> Iterator[tuple[list[object], list[object]]]:
+    """Yields what both sides hold, for the first feeds and all others that suit `a`.
+
+    Later feeds do not suit it if it refuses them, or if they make a value overflow.
+    """
+    names = {pair.name for pair in pairs if not pair.has_output}
+    evaluators = None
+    was_finite = None
+    for feeds in feed_sets:
+        evaluators = evaluators or (
+            _Evaluator(a, [pair.ours for pair in pairs], names),
+            _Evaluator(b, [pair.theirs for pair in pairs], names),
+        )
+        try:
+            ours = evaluators[0].run(_feeds_for(a, b, feeds))
+        except GraphError:
+            if was_finite is None:
+                raise
+            evaluators = None  # their random nodes are out of step
+            continue
+        theirs = evaluators[1].run(_feeds_for(b, a, feeds))
+        was_finite = was_finite or list(map(is_finite, ours))
+        if all(map(is_finite, itertools.compress(ours, was_finite))):
+            yield ours, theirs
 
 
 def compare_pairs(
     a: Function,
     b: Function,
     pairs: Sequence[Pair],
-    feeds: Mapping[str, object],
+    feed_sets: Iterable[Feeds],
     tolerance: Tolerance,
     measures: bool = False,
 ) -> Comparison:
-    """Runs both functions and judges the pairs. Raises if that would prove nothing."""
+    """Runs both functions on each set of feeds until they differ, and judges the pairs.
+
+    Returns the run that differs, or else the first with evidence. Raises GraphError if an
+    agreement would prove nothing.
+    """
     if not pairs:
         raise GraphError("the two graphs have no value or output name in common")
-    names = {pair.name for pair in pairs if not pair.has_output}
-    ours = _evaluate(a, _feeds_for(a, b, feeds), [p.ours for p in pairs], names)
-    theirs = _evaluate(b, _feeds_for(b, a, feeds), [p.theirs for p in pairs], names)
-    result = _judge(pairs, ours, theirs, tolerance)
-    if result.difference is None:
-        _require_evidence(result, has_outputs=bool(a.saves or b.saves))
-    if measures:
-        result.accuracies = dict(zip(pairs, map(accuracy, ours, theirs), strict=True))
-    return result
+    judge, has_outputs = _Judge(a, pairs, tolerance), bool(a.saves or b.saves)
+    best = None
+    for ours, theirs in _runs(a, b, pairs, feed_sets):
+        result = judge.judge(ours, theirs)
+        if best and _has_evidence(best, has_outputs) and not result.difference:
+            continue
+        best = result
+        if measures:
+            figures = map(accuracy, ours, theirs)
+            best.accuracies = dict(zip(pairs, figures, strict=True))
+        if best.difference:
+            return best
+    assert best is not None
+    if not _has_evidence(best, has_outputs):
+        raise _lack_of_evidence(best, has_outputs)
+    return best
 
 
 def pairs_for(a: Function, b: Function) -> list[Pair]:
@@ -221,22 +303,21 @@ def compare(
     b: Function | Module,
     feeds: Mapping[str, object] | None = None,
     *,
-    rtol: float = 1e-4,
-    atol: float = 1e-5,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> Difference | None:
     """Runs two functions, and returns the first value in which they differ, or None.
 
     Values are paired by name, and compared in the order of `a`. Floats agree if |a - b|
-    <= atol + rtol * |a|, or both are NaN. Others must be equal. Without `feeds`, the
-    inputs are random, and the same each time. How many values were compared is logged
-    to `nodegen.execute`, at level INFO.
+    <= atol + rtol * |a|, or both are NaN. Others must be equal. By default, `rtol` and
+    `atol` suit each value's element kind and size. Without `feeds`, the inputs are random,
+    and the same each time. How many values were compared is logged to `nodegen.execute`,
+    at level INFO.
 
     Raises GraphError if no output was compared, or only ones that are empty or all NaN.
     """
     a, b = as_function(a), as_function(b)
-    if feeds is None:
-        random = RandomFeeds([a, b], seed=0)
-        feeds = random.make(random.choose_sizes({}, a))
-    result = compare_pairs(a, b, pairs_for(a, b), feeds, Tolerance(rtol, atol))
+    feed_sets = RandomFeeds([a, b], a, {}, seed=0) if feeds is None else [feeds]
+    result = compare_pairs(a, b, pairs_for(a, b), feed_sets, Tolerance(rtol, atol))
     _log.info("%s", result)
     return result.difference

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy
 
 from .._kernels import is_float, widened
 from ..graph import GraphError
-from ..graph._internal import Array
+from ..graph._internal import Array, DType
 
 
 class Mismatch(NamedTuple):
@@ -19,18 +19,49 @@ class Mismatch(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
-class Tolerance:
-    """With `mixes_floats`, floats of two widths are compared by their numbers."""
+class _Precision(NamedTuple):
+    """How far rounding may move an element: by its own size, and by its tensor's."""
 
     rtol: float
     atol: float
+
+
+_SINGLE = _Precision(1e-4, 1e-5)
+_PRECISIONS = {
+    "float64": _Precision(1e-7, 1e-7),
+    "complex128": _Precision(1e-7, 1e-7),
+    "float16": _Precision(4e-3, 8e-3),
+    "bfloat16": _Precision(3e-2, 6e-2),
+}
+# However small a tensor's values are, this share of the largest may be rounding.
+_LEAST_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """`rtol` and `atol` are None where they are to suit the values.
+
+    With `mixes_floats`, floats of two widths are compared by their numbers.
+    """
+
+    rtol: float | None = None
+    atol: float | None = None
     mixes_floats: bool = True
 
     def __post_init__(self) -> None:
         for name, value in (("rtol", self.rtol), ("atol", self.atol)):
-            if math.isnan(value) or value < 0:
+            if value is not None and (math.isnan(value) or value < 0):
                 raise GraphError(f"{name} is a number from 0 up, not {value}")
+
+
+class Scale(NamedTuple):
+    """What is known of a value beyond its elements.
+
+    `dtypes` are the floats that it was computed in, and `peak` its largest magnitude.
+    """
+
+    dtypes: frozenset[DType]
+    peak: float
 
 
 def _summary(value: object) -> str:
@@ -82,53 +113,93 @@ def array_pairs(
         yield x, y
 
 
-def _errors(a: Array, b: Array, tolerance: Tolerance) -> Array:
+def _bounds(
+    dtypes: Iterable[DType], unequal: Array, tolerance: Tolerance, peak: float
+) -> _Precision:
+    """`unequal` has the elements that differ at all, so a mask of -1e9 does not count."""
+    rtol, atol = max(_PRECISIONS.get(dtype.name, _SINGLE) for dtype in dtypes)
+    finite = abs(unequal[numpy.isfinite(unequal)])
+    typical = float(numpy.median(finite)) if finite.size else 0.0
+    atol = max(atol * typical, min(atol, max(rtol, _LEAST_SHARE) * peak))
+    return _Precision(
+        rtol if tolerance.rtol is None else tolerance.rtol,
+        atol if tolerance.atol is None else tolerance.atol,
+    )
+
+
+def _errors(a: Array, b: Array, tolerance: Tolerance, scale: Scale) -> Array:
     """How far apart the elements are that do not agree."""
+    dtypes = {a.dtype, b.dtype, *scale.dtypes}
+    a, b = widened(a), widened(b)
+    is_unequal = a != b
+    a, b = a[is_unequal], b[is_unequal]
     if a.dtype.kind in "biu":
-        is_wrong = a != b
         # Python's integers neither overflow nor round.
-        distances = abs(a[is_wrong].astype(object) - b[is_wrong].astype(object))
-        return numpy.array(distances, "float64")
+        return numpy.array(abs(a.astype(object) - b.astype(object)), "float64")
     wide = numpy.promote_types(a.dtype, "float64")
     a, b = a.astype(wide), b.astype(wide)
     with numpy.errstate(all="ignore"):
-        is_wrong = ~numpy.isclose(b, a, tolerance.rtol, tolerance.atol, equal_nan=True)
+        rtol, atol = _bounds(dtypes, a, tolerance, scale.peak)
+        is_wrong = ~numpy.isclose(b, a, rtol, atol, equal_nan=True)
         distances = abs(a[is_wrong] - b[is_wrong])
     return numpy.where(numpy.isnan(distances), math.inf, distances)
 
 
-def _array_mismatch(a: Array, b: Array, tolerance: Tolerance) -> Mismatch | None:
+def _array_mismatch(
+    a: Array, b: Array, tolerance: Tolerance, scale: Scale
+) -> Mismatch | None:
     if a.dtype.kind in "OSU":
         if (a == b).all():
             return None
         return Mismatch(math.inf, "the texts differ")
-    errors = _errors(widened(a), widened(b), tolerance)
+    errors = _errors(a, b, tolerance, scale)
     if not errors.size:
         return None
     error = float(errors.max())
     return Mismatch(error, f"{errors.size} of {a.size} elements, by up to {error:.6g}")
 
 
-def mismatch(a: object, b: object, tolerance: Tolerance) -> Mismatch | None:
+def mismatch(
+    a: object, b: object, tolerance: Tolerance, scale: Scale
+) -> Mismatch | None:
     """How two tensors, sequences, maps or optionals disagree, if they do."""
     try:
         for x, y in array_pairs(a, b, tolerance.mixes_floats):
-            if found := _array_mismatch(x, y, tolerance):
+            if found := _array_mismatch(x, y, tolerance, scale):
                 return found
     except Incomparable as error:
         return Mismatch(math.inf, str(error))
     return None
 
 
+def _arrays(value: object) -> Iterator[Array]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _arrays(item)
+    elif value is not None:
+        yield widened(numpy.asarray(value))
+
+
+def _floats(value: object) -> Iterator[Array]:
+    return (array for array in _arrays(value) if array.dtype.kind in "fc")
+
+
 def is_blank(value: object) -> bool:
     """Whether a value is empty or all NaN, so that its agreement proves nothing."""
-    if value is None:
-        return True
-    if isinstance(value, dict):
-        return is_blank(list(value.values()))
-    if isinstance(value, list | tuple):
-        return all(map(is_blank, value))
-    array = widened(numpy.asarray(value))
-    if array.dtype.kind in "fc":
-        return bool(numpy.isnan(array).all())
-    return array.size == 0
+    return all(
+        numpy.isnan(array).all() if array.dtype.kind in "fc" else not array.size
+        for array in _arrays(value)
+    )
+
+
+def is_finite(value: object) -> bool:
+    """Whether a value holds no NaN and no infinity."""
+    return all(numpy.isfinite(array).all() for array in _floats(value))
+
+
+def peak_of(value: object) -> float:
+    """The largest finite magnitude among a value's floats."""
+    peaks = (abs(a).max(initial=0, where=numpy.isfinite(a)) for a in _floats(value))
+    return float(max(peaks, default=0))

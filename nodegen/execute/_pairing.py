@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from .._kernels import is_narrow
 from ..graph import (
     Constant,
     Function,
@@ -19,6 +20,8 @@ from ..graph import (
 from ..graph._internal import (
     NumberPayload,
     aliased,
+    dims_agree,
+    dtype_of,
     node_key,
     payload_of,
     write_order,
@@ -78,14 +81,47 @@ def _visible_values(function: Function) -> dict[str, NodeValue]:
     return found
 
 
+def _is_quantised(value: NodeValue) -> bool:
+    if value.elem_kind is None:
+        return False
+    dtype = dtype_of(value.elem_kind)
+    return dtype.itemsize <= 2 and (dtype.kind in "iu" or is_narrow(dtype))
+
+
+def _made_from(value: NodeValue) -> list[NodeValue]:
+    return [result for use in value.uses for result in use.user.results if result]
+
+
+def _dequantised(value: NodeValue, others: Container[str]) -> NodeValue:
+    """What `value` becomes, if it is only quantised and restored, under new names.
+
+    A quantiser drops an activation that the quantised range does the work of, and gives
+    its name to the value before it. The name is true again after the round trip.
+    """
+    codes = _made_from(value)
+    if not codes or _is_quantised(value) or not all(map(_is_quantised, codes)):
+        return value
+    for restored in _made_from(codes[0]):
+        is_new = codes[0].name not in others and restored.name not in others
+        is_same_kind = restored.elem_kind is value.elem_kind
+        if is_new and is_same_kind and dims_agree(restored.type, value.type):
+            return restored
+    return value
+
+
 def _pairs_of_values(a: Function, b: Function) -> list[Pair]:
     """An expansion may run a body in any way, so a value in one is only a guess."""
-    theirs = _visible_values(b)
-    return [
-        Pair(name, value, other, is_guess=value.node not in a or other.node not in b)
-        for name, value in _visible_values(a).items()
-        if (other := theirs.get(name))
-    ]
+    ours, theirs = _visible_values(a), _visible_values(b)
+    pairs = []
+    for name, value in ours.items():
+        other = theirs.get(name)
+        if other is None:
+            continue
+        if value.node.definition.op != other.node.definition.op:
+            value, other = _dequantised(value, theirs), _dequantised(other, ours)
+        is_guess = value.node not in a or other.node not in b
+        pairs.append(Pair(name, value, other, is_guess))
+    return pairs
 
 
 def _saves_by_name(function: Function) -> dict[str, SaveNode]:

@@ -32,17 +32,9 @@ def as_function(x: Function | Module) -> Function:
     return function
 
 
-def _scratch_copy(function: Function) -> Function:
+def scratch_copy(function: Function) -> Function:
     """A copy in a module of its own, so that the caller's stays as it is."""
     return clone_module(function.module, only=function).main
-
-
-def output_values(
-    function: Function, feeds: Feeds, seed_names: Collection[str]
-) -> dict[str, object]:
-    """The outputs by name, from a seeded run of a copy."""
-    program = Program(_scratch_copy(function), seed_names)
-    return dict(zip(program.names, program.run(program.check(feeds)), strict=True))
 
 
 def _twin(node: Node, clones: Mapping[str, Node]) -> Node:
@@ -80,7 +72,7 @@ class Watcher:
         self._spots = outer + inner
         if not unique:
             return
-        scratch = _scratch_copy(function)
+        scratch = scratch_copy(function)
         roots = {scratch.node(outermost(spot.node).name): None for spot in unique}
         mapping = cut(scratch, list(roots), "capture")
         clones = {root.name: mapping[root] for root in roots}
@@ -110,7 +102,7 @@ class Session:
         self, function: Function | Module, capture: Iterable[str] = ()
     ) -> None:
         function = as_function(function)
-        self._function = _scratch_copy(function)
+        self._function = scratch_copy(function)
         self._captures = _Captures(function, capture)
         # Whoever captures may never ask for the outputs, which need more of the graph.
         if not self._captures.spots:
@@ -118,7 +110,7 @@ class Session:
 
     @cached_property
     def _program(self) -> Program:
-        return Program(_scratch_copy(self._function))
+        return Program(scratch_copy(self._function))
 
     def run(self, feeds: Feeds) -> dict[str, Any]:
         """Runs the function on `feeds`, and returns its outputs by name.

@@ -8,11 +8,16 @@ import pytest
 from kit import cli
 from nodegen import onnx
 from nodegen.execute import compare
-from nodegen.execute._open_dims import size_choices
+from nodegen.execute._open_dims import OpenDims
 from nodegen.graph import GraphError
 from running_kit import loaded, saved
 
 FEEDS = {"x": numpy.float32([1, -2, 3])}
+
+
+def first_sizes(shapes, given):
+    dims = OpenDims(shapes, given, {})
+    return dims.sizes(dims.small_choices()[0])
 
 
 def graph(nodes, outputs="float[3] y"):
@@ -114,12 +119,12 @@ def test_two_draws_are_not_one():
 
 def test_open_dims_differ_from_each_other_and_from_the_fixed_ones():
     shapes = {"x": ("n", "m", 3), "y": ("n", "k", "2*n + 1")}
-    assert size_choices(shapes, {"k": 4})[0] == {"n": 2, "m": 5, "k": 4, "2*n + 1": 5}
+    assert first_sizes(shapes, {"k": 4}) == {"n": 2, "m": 5, "k": 4, "2*n + 1": 5}
 
 
 def test_very_many_open_dims_stay_small():
     shapes = {f"x{i}": tuple(f"d{i}_{axis}" for axis in range(4)) for i in range(60)}
-    assert set(size_choices(shapes, {})[0].values()) == {2, 3, 4, 5}
+    assert set(first_sizes(shapes, {}).values()) == {2, 3, 4, 5}
 
 
 def test_dims_without_names_get_their_own_sizes(capsys):
@@ -132,7 +137,7 @@ def test_dims_without_names_get_their_own_sizes(capsys):
 
 
 @pytest.mark.parametrize(
-    ("op", "sizes"), [("Add", "a=2, b=3, c=2, d=3"), ("MatMul", "a=2, b=2, c=2, d=2")]
+    ("op", "sizes"), [("Add", "a=2, b=3, c=2, d=3"), ("MatMul", "a=2, b=4, c=4, d=5")]
 )
 def test_dims_that_must_be_equal_share_a_size(capsys, op, sizes):
     inputs = "float[a, b] x, float[c, d] z"
@@ -158,5 +163,5 @@ def test_without_feeds_the_inputs_are_random():
 
 def test_a_dim_may_be_any_formula_that_types_use():
     shapes = {"x": ("n", "max(n, 9)", "(n + 5)%4", "2*n + 1")}
-    [sizes] = size_choices(shapes, {"n": 6})
+    sizes = first_sizes(shapes, {"n": 6})
     assert [sizes[dim] for dim in shapes["x"]] == [6, 9, 3, 13]
