@@ -4,8 +4,11 @@ import numpy
 import pytest
 
 from nodegen import onnx
-from nodegen.graph import GraphError
+from nodegen.execute import run
+from nodegen.graph import GraphError, Module
+from nodegen.graph.helpers import tensor
 from nodegen.passes import differentiate
+from nodegen_ops import glow
 from opset_sweep import by_runtime
 from running_kit import loaded
 
@@ -64,3 +67,15 @@ def test_an_unknown_attribute_is_refused(op):
     f = loaded(f"g (float[2] x) => (float[2] y) {{ y = {op}<base=2.0>(x) }}")
     with pytest.raises(GraphError, match="attribute base, which its definition lacks"):
         differentiate(f, "y", ["x"])
+
+
+def test_glows_normalisation_keeps_a_small_epsilon_in_16_bits():
+    f = Module().create_function("main")
+    x = f.create_input("x", tensor("float16", [1, 1]))
+    one = f.module.create_constant("one", numpy.float16([1]))
+    zero = f.module.create_constant("zero", numpy.float16([0]))
+    members = {"channel_idx": 1, "epsilon": 1e-8, "momentum": 0.9}
+    norm = glow.BatchNormalizationNode(x, one, zero, zero, zero, **members)
+    f.create_save("y", f.add(norm))
+    found = run(differentiate(f, "y", ["one"]), {"x": numpy.float16([[1]])})
+    numpy.testing.assert_allclose(found["grad_one"], [1e4], 1e-2)
