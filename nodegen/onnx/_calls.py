@@ -4,24 +4,13 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from onnx import IR_VERSION, FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import IR_VERSION, FunctionProto, GraphProto, ModelProto
 
 from ..graph import GraphError, Type
 from ._load import load
-from ._protos import Functions, callee, with_bodies
+from ._protos import Functions, callee, reachable, with_bodies
 from ._question import Question
 from ._versions import opset_versions
-
-
-def _reachable(call: NodeProto, functions: Functions) -> list[FunctionProto]:
-    """The function that is called comes first."""
-    found, seen = [functions[callee(call)]], {callee(call)}
-    for function in found:
-        keys = {callee(n): None for g in with_bodies([function]) for n in g.node}
-        new = [key for key in keys if key in functions and key not in seen]
-        seen.update(new)
-        found += [functions[key] for key in new]
-    return found
 
 
 def _forget_types(function: FunctionProto) -> None:
@@ -35,7 +24,8 @@ def _forget_types(function: FunctionProto) -> None:
 
 def _model(question: Question, functions: Functions) -> ModelProto:
     call = question.proto
-    model = ModelProto(ir_version=IR_VERSION, functions=_reachable(call, functions))
+    called = reachable([callee(call)], functions)
+    model = ModelProto(ir_version=IR_VERSION, functions=called.values())
     model.opset_import.extend(model.functions[0].opset_import)
     for function in model.functions:
         _forget_types(function)

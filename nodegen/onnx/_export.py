@@ -13,8 +13,10 @@ from onnx import ModelProto, ValueInfoProto
 
 from ..graph import Function, GraphError
 from ._disputed_types import drop_disputed_parts, without_declared_types
-from ._outline import outline
-from ._residue import ModelResidue, residue_of
+from ._outline import outline, parsed
+from ._protos import Functions, by_callee, callees, reachable, training_graphs
+from ._residue import InfoResidue, ModelResidue, is_whole, residue_of
+from ._types import is_complete
 from ._versions import IR_WITH_DEFAULTS
 from ._write import _ir_version
 from ._write._check import checkable, strictly_inferred, structure_problem, type_problem
@@ -45,6 +47,33 @@ def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
     if model.ir_version < needed:
         model.ir_version = needed
     return model
+
+
+def _called_functions(model: ModelProto) -> Functions:
+    calls = callees([model.graph, *training_graphs(model)])
+    return reachable(calls, by_callee(model.functions))
+
+
+def _drop_uncalled_functions(model: ModelProto, source: bytes) -> None:
+    """Drops them, since they may hold weights. What `source` never called stays."""
+    functions, kept = by_callee(model.functions), set(_called_functions(model))
+    if source and len(kept) < len(functions):
+        loaded = parsed(source)
+        idle = by_callee(loaded.functions).keys() - _called_functions(loaded).keys()
+        kept.update(reachable(idle, functions))
+    for index in reversed(range(len(model.functions))):
+        if kept.isdisjoint(by_callee([model.functions[index]])):
+            del model.functions[index]
+
+
+def _refuse_untyped_inputs(function: Function) -> None:
+    """No runtime loads a model with such an input, unless its file had it so."""
+    for input in function.inputs:
+        if not is_complete(input.type) and not residue_of(input, InfoResidue):
+            raise GraphError(
+                f"the element kind of the input '{input.name}' is not known, and no "
+                "runtime loads a model without it"
+            )
 
 
 def _source_fails(check: Callable[[ModelProto], str | None], source: bytes) -> bool:
@@ -108,5 +137,8 @@ def export(function: Function, adds_functions: bool = False) -> Export:
         return Export(model, is_edited=True)
     if source and outline(model) == source:
         return Export(model, is_edited=False)
+    _refuse_untyped_inputs(function)
     model = _validated(writer, _as_edited(writer, model), source)
+    if model.functions:
+        _drop_uncalled_functions(model, source if is_whole(function) else b"")
     return Export(model, is_edited=True)

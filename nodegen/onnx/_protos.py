@@ -159,3 +159,19 @@ def by_callee(functions: Iterable[FunctionProto]) -> Functions:
 def callee(node: NodeProto) -> Callee:
     """The key of the function that a node would call."""
     return canonical(node.domain), node.op_type, node.overload
+
+
+def callees(graphs: Iterable[Graph]) -> list[Callee]:
+    """The `callee` of each node in `graphs` and their bodies."""
+    return [callee(node) for graph in with_bodies(graphs) for node in graph.node]
+
+
+def reachable(calls: Iterable[Callee], functions: Functions) -> Functions:
+    """The functions that `calls` lead to, the directly called ones first."""
+    found: dict[Callee, FunctionProto] = {}
+    pending = list(calls)
+    for key in pending:
+        if key in functions and key not in found:
+            found[key] = functions[key]
+            pending += callees([functions[key]])
+    return found

@@ -6,11 +6,18 @@ immutable, so clones share them.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from onnx import AttributeProto, ModelProto, TrainingInfoProto, ValueInfoProto
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    ModelProto,
+    TensorAnnotation,
+    TrainingInfoProto,
+    ValueInfoProto,
+)
 
 from ..graph import Function, Module, Node, NodeValue, Type
 from ..graph._internal import (
@@ -50,6 +57,8 @@ class NodeResidue(NamedTuple):
     outputs: tuple[str, ...] | None = None
     undefined: tuple[UndefinedAttribute, ...] = ()
     has_predicate: bool = False
+    # Its file's local functions, if it calls one. A clone in another module needs them.
+    functions: Mapping[tuple[str, str, str], FunctionProto] | None = None
 
 
 class TrainingResidue(NamedTuple):
@@ -80,6 +89,8 @@ class GraphResidue(NamedTuple):
     stale: frozenset[str]
     annotated: frozenset[str] = frozenset()  # its values that annotations named
     annotated_outside: frozenset[str] = frozenset()  # and the storage around it
+    annotations: tuple[TensorAnnotation, ...] = ()
+    annotation_parameters: frozenset[str] = frozenset()  # such as their scales
 
 
 class ModelResidue(NamedTuple):
@@ -92,6 +103,7 @@ class ModelResidue(NamedTuple):
     data_files: frozenset[Path] = frozenset()
     outline: bytes | None = None  # a pickle of format 1 has none
     dialects: tuple[str, ...] = ()  # the packages that it was loaded with
+    annotated_graphs: tuple[GraphResidue, ...] = ()
 
 
 def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:
@@ -100,6 +112,11 @@ def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:
     if type(found) is cls:
         return found
     return None
+
+
+def is_whole(function: Function) -> bool:
+    """Whether this is a file's own graph or a clone of it, and not a part or a new one."""
+    return residue_of(function, GraphResidue) is not None
 
 
 def _stated_types(values: Iterable[NodeValue | None]) -> tuple[Type | None, ...]:

@@ -16,7 +16,7 @@ from ._encodings import file_format
 from ._export import export, lacks_rank
 from ._external import data_files, extent, has_origin, inline, is_external, set_origin
 from ._protos import all_tensors
-from ._residue import ModelResidue, residue_of
+from ._residue import ModelResidue, is_whole, residue_of
 from ._write._encode import encoded
 from ._write._place_data import INLINE_LIMIT, DataPlacer
 
@@ -65,7 +65,7 @@ def write_file(proto: ModelProto, function: Function, path: Path) -> None:
     if real_path(path) in needed | data_files(function.module):
         raise GraphError("it holds the model's weights; choose another name")
     with Stage() as stage:
-        DataPlacer(path, stage).place(proto, external)
+        DataPlacer(path, stage, is_whole(function)).place(proto, external)
         was_onnx_syntax = residue is not None and residue.is_onnx_syntax
         data = encoded(proto, file_format(path), was_onnx_syntax)
         stage.path_for(path).write_bytes(data)

@@ -130,8 +130,10 @@ class _Part:
         placeholder._claimed = True
         self.function._declared.append(placeholder)
 
-    def add_constant(self, constant: Constant) -> None:
-        self._storage.enter(copy_storage(constant, self.values, self.function.module))
+    def add_constant(self, constant: Constant) -> Constant:
+        copy = copy_storage(constant, self.values, self.function.module)
+        self._storage.enter(copy)
+        return copy
 
     def add_nodes(self, nodes: Sequence[Node]) -> list[Node]:
         """A node may be needed for one result while an input stands for another."""
@@ -220,4 +222,9 @@ def extract(
     nodes = [*_take_operands(part, function, read), *nodes]
     copies = dict(zip(nodes, part.add_nodes(nodes), strict=True))
     _save_outputs(part, ends, copies)
+    # The file's annotations of the part's values need their scales.
+    parameters = getattr(function._residue, "annotation_parameters", ())
+    for constant in function.module.constants if parameters else ():
+        if constant.name in parameters and constant.result not in part.values:
+            part.add_constant(constant)._claimed = True
     return part.function.module

@@ -12,6 +12,8 @@ from ...graph import Function, Module, Type
 from ...graph._internal import Dialect
 from .._codec import DEFAULT_CODEC
 from .._external import is_external, set_origin
+from .._protos import by_callee
+from .._residue import GraphResidue
 from .._types import read_type
 from .._versions import find_definition, opset_versions
 from ._typed_node import TypedImport
@@ -27,6 +29,8 @@ class Context:
         self.proto = proto
         self.module = Module()
         self.opsets = self.module.opsets = opset_versions(proto.opset_import)
+        self.functions = by_callee(proto.functions)
+        self.annotated_graphs: list[GraphResidue] = []
         self.has_external_data = False
         self.data_files: set[Path] = set()
         self.forms: dict[bytes, Form] = {}

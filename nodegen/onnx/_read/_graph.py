@@ -95,6 +95,8 @@ class GraphReader:
         """Settles the codec, which storage needs, and finds attributes' external data."""
         for form in dict.fromkeys([wire.form for wire in wires]):
             self.context.import_for(form.op)
+            if (*form.op, form.overload) in self.context.functions:
+                form.functions = self.context.functions
             if form.values is None:
                 for attribute in form.attributes:
                     self.context.locate(attribute_tensors(attribute))
@@ -259,22 +261,15 @@ class GraphReader:
             return False
         return isinstance(self.scope.value(name).node, Storage)
 
-    def _unread(self, initializers: list[str]) -> frozenset[str]:
-        """Those that no node reads, and those that an annotation needs all the same."""
-        notes = self.graph.quantization_annotation
-        parameters = {name for note in notes for name in parameter_names(note)}
-        return frozenset(
-            name
-            for name in initializers
-            if name in parameters or not self.scope.value(name)._uses
-        )
-
     def _keep_residue(self, initializers: list[str], reserved: set[str]) -> None:
         graph, defined = self.graph, self.scope.keys()
         wire_name, value_info = graph.name, tuple(graph.value_info)
         inputs = [info.name for info in graph.input]
         mentioned = reserved.union(info.name for info in value_info)
         outside = filter(self._is_outer_storage, self.annotated - defined)
+        notes = tuple(graph.quantization_annotation)
+        parameters = {name for note in notes for name in parameter_names(note)}
+        unread = {name for name in initializers if not self.scope.value(name)._uses}
         for field in _MODELLED:
             graph.ClearField(field)
         # A name that is set but empty stays among the rest.
@@ -286,10 +281,14 @@ class GraphReader:
             given_name=self.function.name,
             inputs=_positions(inputs),
             initializers=_positions(initializers),
-            unread=self._unread(initializers),
+            unread=frozenset(unread | parameters.intersection(initializers)),
             value_info=value_info,
             stale=frozenset(mentioned - defined),
             annotated=frozenset(self.annotated & defined),
             annotated_outside=frozenset(outside),
+            annotations=notes,
+            annotation_parameters=frozenset(parameters),
         )
+        if notes:
+            self.context.annotated_graphs.append(residue)
         set_residue(self.function, residue)

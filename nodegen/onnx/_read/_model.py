@@ -40,6 +40,7 @@ def read_model(
         data_files=frozenset(context.data_files),
         outline=source,
         dialects=tuple(dialect.package for dialect in dialects),
+        annotated_graphs=tuple(context.annotated_graphs),
     )
     set_residue(context.module, residue)
     set_provider(context.module, PROVIDER)

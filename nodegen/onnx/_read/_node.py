@@ -88,6 +88,7 @@ def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
         inputs=tuple(wire.inputs),
         outputs=tuple(wire.outputs),
         undefined=form.undefined,
+        functions=form.functions,
     )
 
 

@@ -6,7 +6,7 @@ from onnx import NodeProto
 
 from ...graph._internal import UndefinedAttribute
 from .._codec import Layout
-from .._protos import graphs_in
+from .._protos import Functions, graphs_in
 from .._residue import NodeResidue, StoredAttribute
 from .._versions import canonical
 
@@ -32,6 +32,7 @@ class Form:
         # What importing its first node worked out, for the others.
         self.values: dict[str, object] | None = None
         self.layout = _NO_LAYOUT
+        self.functions: Functions | None = None
         self.stored: tuple[StoredAttribute, ...] | None = None
         self.capture_count = 0
         self.predicate: str | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, cached_property
 
 from onnx import ModelProto
 
@@ -10,7 +10,8 @@ from ..._rewrite import default_version
 from ...graph import Function, GraphError, Node, NodeDef, NodeValue, nested_functions
 from ...graph._internal import Dialect
 from .._codec import DEFAULT_CODEC, Codec, codec_of
-from .._residue import ModelResidue, residue_of
+from .._protos import Callee, Functions
+from .._residue import GraphResidue, ModelResidue, residue_of
 from .._versions import Shape, canonical, shape_at
 from ._value_names import ValueNames
 
@@ -50,12 +51,28 @@ class Context:
         self.overloads: dict[Node, str] = {}
         # The values that follow a node's own inputs, for its local function.
         self.passed: dict[Node, list[NodeValue]] = {}
+        # The local functions that came with each loaded call, by what it calls.
+        self.callees: dict[tuple[Callee, int], Functions] = {}
         # Whether the IR version wants initializers to be inputs too.
         self.lists_constants = False
         # Whether to declare the length of each list of sizes, where that can be derived.
         self.declares_lengths = False
         if self.residue is None:
             self.require("", None)
+
+    @cached_property
+    def _written_graphs(self) -> set[int]:
+        return {id(residue_of(f, GraphResidue)) for f in nested_functions(self.root)}
+
+    def annotated_sources(self, function: Function) -> list[GraphResidue]:
+        """The annotated graphs of the file that `function` may have taken values from.
+
+        A group or a part may have any, and a loaded graph those of an inlined body.
+        """
+        graphs = self.residue.annotated_graphs if self.residue else ()
+        if residue_of(function, GraphResidue) is None:
+            return list(graphs)
+        return [graph for graph in graphs if id(graph) not in self._written_graphs]
 
     def require(self, domain: str, dialect: Dialect | None) -> int:
         """The version of a domain, which the model then imports."""

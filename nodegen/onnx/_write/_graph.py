@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
-from onnx import GraphProto, ValueInfoProto
+from onnx import GraphProto, TensorAnnotation, ValueInfoProto
 
 from ...graph import (
     Constant,
@@ -25,9 +25,11 @@ from ...graph._internal import (
     is_given,
     is_listed,
     local_storage,
+    operands,
     payload_of,
     stated_type,
 )
+from .._protos import annotated_names, parameter_names
 from .._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from .._tensors import DensePayload, SparsePayload, dense_proto
 from .._types import is_complete, write_type
@@ -55,6 +57,7 @@ class GraphWriter:
         self.is_root = function is context.root
         self.residue = residue_of(function, GraphResidue)
         self.nodes = execution_order(function)
+        self.adopted = self._adopted_annotations()
 
     def write(self) -> None:
         """Raises GraphError for what ONNX cannot hold."""
@@ -68,8 +71,8 @@ class GraphWriter:
         for save in function.saves:
             self._write_output(save, outputs[save])
         self._write_value_info([*inputs, *constants])
-        if self.residue is not None and self.proto.quantization_annotation:
-            self._follow_annotations(self.residue)
+        if self.proto.quantization_annotation or self.adopted:
+            self._follow_annotations()
         self.names.leave()
 
     def _write_header(self) -> None:
@@ -88,18 +91,34 @@ class GraphWriter:
         codec = self.context.codec
         return codec.saves_are_nodes and not _was_declared(save.placeholder)
 
+    def _adopted_annotations(self) -> list[TensorAnnotation]:
+        """Those of the values that have come here from another graph of the file."""
+        sources = self.context.annotated_sources(self.function)
+        if not sources:
+            return []
+        values = [value for node in self.nodes for value in node._results if value]
+        if self.is_root:
+            values += [value for node in self.nodes for value in operands(node)]
+        names = set(by_loaded_name(values))
+        if self.residue is not None:
+            names -= self.residue.annotated
+        return [n for s in sources for n in s.annotations if n.tensor_name in names]
+
     def _constants(self) -> list[Constant]:
-        """A body's own; for the root, those that it reads and those that none ever read."""
-        local = [s for s in local_storage(self.function) if isinstance(s, Constant)]
-        if not self.is_root:
-            return local
+        """Those that are read, that nothing has ever read, or that annotations need."""
         module, inside = self.function.module, set(nested_functions(self.function))
+        found = [s for s in local_storage(self.function) if isinstance(s, Constant)]
+        if self.is_root:
+            found += module.constants
+        needed = {name for note in self.adopted for name in parameter_names(note)}
+        if self.residue is not None:
+            needed |= self.residue.unread
         is_main = is_listed(self.function) and self.function is module.main
-        return local + [
+        return [
             constant
-            for constant in module.constants
+            for constant in found
             if (is_main and not is_claimed(constant))
-            or (self.residue and constant._name in self.residue.unread)
+            or constant._name in needed
             or any(user._function in inside for user in constant.users)
         ]
 
@@ -187,17 +206,19 @@ class GraphWriter:
         if self.context.declares_lengths:
             declare_lengths(self.proto, values, self.names)
 
-    def _follow_annotations(self, residue: GraphResidue) -> None:
+    def _follow_annotations(self) -> None:
         outputs = [save.output for save in self.function.saves]
         own, outer = self.names.own_values(), self.names.outer_values()
-        follow_annotations(
-            self.proto,
-            self._new_names(residue.annotated, [*outputs, *own])
-            | self._new_names(residue.annotated_outside, outer),
-        )
+        adopted = GraphProto(quantization_annotation=self.adopted)
+        self.proto.MergeFrom(adopted)
+        new_names = self._new_names(annotated_names(adopted), [*own, *outer])
+        if self.residue is not None:
+            new_names |= self._new_names(self.residue.annotated, [*outputs, *own])
+            new_names |= self._new_names(self.residue.annotated_outside, outer)
+        follow_annotations(self.proto, new_names)
 
     def _new_names(
-        self, loaded: frozenset[str], values: Sequence[NodeValue]
+        self, loaded: Set[str], values: Sequence[NodeValue]
     ) -> dict[str, str | None]:
         holders = by_loaded_name(values)
         return {name: self.names[holders.get(name)] or None for name in loaded}

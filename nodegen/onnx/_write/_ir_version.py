@@ -28,6 +28,7 @@ _FIRST_VERSIONS = {
 }
 _BY_DATA_TYPE = {n: _FIRST_VERSIONS.get(kind, 0) for n, kind in KINDS.items()}
 _WITH_SPARSE_INITIALIZERS, _WITH_OPTIONAL_AND_SPARSE_TYPES = 6, 8
+WITH_FUNCTIONS, WITH_OVERLOADS = 8, 10
 
 
 def for_opsets(opsets: Iterable[OperatorSetIdProto]) -> int:
@@ -67,8 +68,11 @@ def _for_graph(graph: GraphProto) -> Iterator[int]:
 
 
 def for_content(model: ModelProto) -> int:
-    """The least version that has the model's element kinds and types."""
+    """The least version that has the model's element kinds, types and functions."""
     versions = [_BY_DATA_TYPE.get(t.data_type, 0) for t in all_tensors(model)]
+    if model.functions:
+        has_overloads = any(function.overload for function in model.functions)
+        versions.append(WITH_OVERLOADS if has_overloads else WITH_FUNCTIONS)
     for graph in all_graphs(model):
         if isinstance(graph, GraphProto):
             versions += _for_graph(graph)

@@ -33,8 +33,7 @@ from ...graph.helpers import constant_value
 from .._protos import with_bodies
 from .._versions import CONSTANT
 from ._captures import is_copied
-
-_IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
+from ._ir_version import WITH_FUNCTIONS, WITH_OVERLOADS
 
 WriteGraph = Callable[[Function], tuple[GraphProto, dict[str, int]]]
 
@@ -139,9 +138,9 @@ class LocalFunctions:
     def least_ir_version(self) -> int:
         """The first that has what these functions use."""
         if any(function.overload for function in self._functions):
-            return _IR_WITH_OVERLOADS
+            return WITH_OVERLOADS
         if self._functions:
-            return _IR_WITH_FUNCTIONS
+            return WITH_FUNCTIONS
         return 0
 
     def write(self, model: ModelProto) -> None:

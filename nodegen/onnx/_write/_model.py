@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from onnx import GraphProto, ModelProto, helper
 
-from ...graph import Function
+from ...graph import Function, GraphError
 from ...graph._internal import payload_of
+from .._protos import by_callee, reachable
 from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
 from . import _ir_version
 from ._captures import captures_to_pass
@@ -69,6 +70,7 @@ class ModelWriter:
         else:
             model.CopyFrom(self.residue.proto)
         GraphWriter(self.context, self.root, model.graph).write()
+        self._bring_functions(model)
         self._write_opsets(model)
         if model.ir_version < self.ir_version:
             model.ir_version = self.ir_version
@@ -77,6 +79,21 @@ class ModelWriter:
             model.ir_version = max(model.ir_version, least)
         self.functions.write(model)
         return model
+
+    def _bring_functions(self, model: ModelProto) -> None:
+        """Adds the local functions of calls that were cloned from another model."""
+        present = dict(by_callee(model.functions))
+        for (called, _), functions in self.context.callees.items():
+            for key, function in reachable([called], functions).items():
+                if key not in present:
+                    present[key] = function
+                    model.functions.append(function)
+                    self.context.require(key[0], None)
+                elif present[key] != function:
+                    raise GraphError(
+                        f"it has calls from two models, whose local functions "
+                        f"'{function.name}' differ; use inline_functions on one first"
+                    )
 
     def _write_opsets(self, model: ModelProto) -> None:
         """Loaded entries keep their places and their spelling."""

@@ -16,6 +16,7 @@ from ...graph._internal import (
     result_lengths,
 )
 from .._codec import Layout
+from .._protos import callee
 from .._residue import (
     NodeResidue,
     StoredAttribute,
@@ -170,6 +171,9 @@ class NodeWriter:
             if residue.blank_results:
                 _blank_unread(outputs, results, residue)
             _restore_blanks(node.definition, residue, inputs, outputs)
+            if residue.functions and node not in self._context.overloads:
+                key = callee(proto), id(residue.functions)
+                self._context.callees[key] = residue.functions
         if (passed := self._context.passed.get(node)) is not None:
             _fit(inputs, len(operands))
             inputs += map(name_of, passed)

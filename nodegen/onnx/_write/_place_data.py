@@ -56,11 +56,29 @@ def _set_entries(tensor: TensorProto, **entries: object) -> None:
         tensor.external_data.add(key=key, value=str(value))
 
 
-class DataPlacer:
-    """Stages the data files of the model that is about to be written to `path`."""
+def _holds_only(file: Path, tensors: Sequence[TensorProto]) -> bool:
+    """Whether the file has nothing but these tensors, and zeros that align them."""
+    spans = sorted(extent(tensor)[2:] for tensor in tensors)
+    reached = 0
+    with file.open("rb") as stream:
+        for offset, length in [*spans, (file.stat().st_size, 0)]:
+            gap = max(offset - reached, 0)
+            stream.seek(reached)
+            if gap > _LARGEST_PADDING or stream.read(gap) != bytes(gap):
+                return False
+            reached = max(reached, offset + length)
+    return True
 
-    def __init__(self, path: Path, stage: Stage) -> None:
-        self._path, self._stage = path, stage
+
+class DataPlacer:
+    """Stages the data files of the model that is about to be written to `path`.
+
+    A whole model may go on naming a file of which it no longer needs all. A part must
+    not, since it could be handed over only with the rest of the weights.
+    """
+
+    def __init__(self, path: Path, stage: Stage, is_whole: bool) -> None:
+        self._path, self._stage, self._is_whole = path, stage, is_whole
         # Written through a link, the model has two names, and must load by both.
         self._names = [real_path(path)]
         if real_path(path.parent) != self._names[0].parent:
@@ -68,17 +86,18 @@ class DataPlacer:
         self._taken = {real_path(path)}
 
     def place(self, proto: ModelProto, external: Sequence[TensorProto]) -> None:
-        """Data files keep their names and layout, unless most of one is not needed."""
+        """Data files keep their names and layout, unless they hold other data too."""
         by_file = defaultdict(list)
         for tensor in external:
             location, file, _, _ = extent(tensor)
             by_file[location, file].append(tensor)
         to_pack = []
         for (location, file), tensors in by_file.items():
-            if self._is_in_place(location, file, origin(tensors[0])):
-                self._point(tensors, location)
-            elif 2 * self._needed_bytes(tensors) < file.stat().st_size:
+            is_in_place = self._is_in_place(location, file, origin(tensors[0]))
+            if not ((is_in_place and self._is_whole) or _holds_only(file, tensors)):
                 to_pack += tensors
+            elif is_in_place:
+                self._point(tensors, location)
             else:
                 self._point(tensors, self._publish(file, location))
         to_pack += spilled_tensors(proto)
@@ -95,10 +114,6 @@ class DataPlacer:
             and real_path(name.parent / location) == real_path(file)
             for name in names
         )
-
-    @staticmethod
-    def _needed_bytes(tensors: Sequence[TensorProto]) -> int:
-        return sum(extent(tensor).length + _LARGEST_PADDING for tensor in tensors)
 
     @staticmethod
     def _point(tensors: Sequence[TensorProto], location: str) -> None:
