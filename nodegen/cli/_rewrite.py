@@ -18,7 +18,7 @@ from . import _model_options as options
 from . import _transforming
 from ._errors import users_code
 from ._parsing import Commands
-from ._simplify import simplify_and_say
+from ._simplify import add_folding_option, simplify_and_say
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
@@ -49,6 +49,7 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="first simplify the model, so that exporters' spellings become one",
     )
+    add_folding_option(parser)
     _transforming.add_options(parser)
     parser.set_defaults(run=_run)
 
@@ -104,7 +105,7 @@ def _rewrite(
     from ..passes import apply_rules
 
     if arguments.simplify:
-        simplify_and_say(function)
+        simplify_and_say(function, arguments.fold_parameters)
     known = set(_problems(function))
     for group in _groups(arguments):
         with users_code("a rule"):

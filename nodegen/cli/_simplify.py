@@ -31,8 +31,18 @@ def register(commands: Commands) -> None:
         metavar="NAME=SIZE",
         help="give an open dim of the inputs this size for good; may be repeated",
     )
+    add_folding_option(parser)
     _transforming.add_options(parser)
     parser.set_defaults(run=_run)
+
+
+def add_folding_option(parser: argparse.ArgumentParser) -> None:
+    """Adds `--fold-parameters`."""
+    parser.add_argument(
+        "--fold-parameters",
+        action="store_true",
+        help="also fold and merge a .pt2 file's state dict, so that checkpoints no longer fit",
+    )
 
 
 def _with_sizes(type: Type, sizes: Mapping[str, int]) -> Type:
@@ -60,6 +70,7 @@ def _check_dims(function: Function, names: Iterable[str]) -> None:
 
 def _fix_dims(function: Function, sizes: Mapping[str, int]) -> None:
     """What the file says of opaque nodes and outputs is kept, if nothing better is derived."""
+    from ..execute._internal import is_from_torch
     from ..graph import OpaqueNode, execution_order
     from ..graph._internal import merged
 
@@ -70,6 +81,10 @@ def _fix_dims(function: Function, sizes: Mapping[str, int]) -> None:
     for placeholder in function.inputs:
         if (type := _with_sizes(placeholder.type, sizes)) != placeholder.type:
             placeholder.result.set_type_unsafe(type)
+    if is_from_torch(function):
+        from ..fx._internal import Guards
+
+        Guards(function).check_types()
     for value, old in declared.items():
         fixed = _with_sizes(old, sizes)
         if fixed != old or value.type != old:
@@ -102,13 +117,13 @@ def _say_counts(before: Counter[str], after: Counter[str]) -> None:
     options.say(*(f"{name:{width}}  {old:>7}  {new:>7}" for name, old, new in rows))
 
 
-def simplify_and_say(function: Function) -> None:
+def simplify_and_say(function: Function, fold_parameters: bool) -> None:
     """Prints how many nodes of each operator there were, and are."""
     from ..passes import simplify
 
     before = _operator_counts(function)
     with users_code("a rule"):
-        simplify(function)
+        simplify(function, fold_parameters=fold_parameters)
     _say_counts(before, _operator_counts(function))
 
 
@@ -116,6 +131,6 @@ def _run(arguments: argparse.Namespace) -> int:
     def change(function: Function) -> None:
         if arguments.fix_dim:
             _fix_dims(function, dict(arguments.fix_dim))
-        simplify_and_say(function)
+        simplify_and_say(function, arguments.fold_parameters)
 
     return _transforming.transform(arguments, change, outputs_decide=True)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 
-from ..graph import Constant, Function, NodeValue, SaveNode, nested_functions
+from ..graph import Constant, Function, Node, NodeValue, SaveNode, nested_functions
 from ..graph._internal import (
     NumberPayload,
     Payload,
@@ -21,6 +22,7 @@ from ..graph._internal import (
     local_storage,
     noted_names,
     payload_of,
+    residue,
     rewire,
     stated_type,
     substitute_equal,
@@ -28,6 +30,7 @@ from ..graph._internal import (
 from ._growth import FREE
 
 _SAMPLE = 64
+_MERGED = "merged"
 # Only a use of the data should fail if it cannot be read.
 UNREADABLE = OSError, ValueError, RuntimeError
 
@@ -44,6 +47,21 @@ def is_saved(value: NodeValue) -> bool:
     return any(isinstance(use.user, SaveNode) for use in value.uses)
 
 
+def is_parameter(node: Node) -> bool:
+    """Whether this is a constant that its format keeps by name, for a checkpoint to fill."""
+    return getattr(residue(node), "is_in_state_dict", False)
+
+
+def rename_merged(value: NodeValue) -> None:
+    """Renames a constant that now stands for several.
+
+    Under its old name it would pass for one of them, say when a gradient is asked for.
+    """
+    if not re.fullmatch(rf"{_MERGED}(_\d+)?", value.name):
+        value.node.name = _MERGED
+        value.name = value.node.name
+
+
 def new_constant(function: Function, name: str, payload: Payload) -> Constant:
     """It belongs to a body, or else to the module, and is saved only if it is read."""
     constant = Constant(name, payload)
@@ -55,11 +73,12 @@ def new_constant(function: Function, name: str, payload: Payload) -> Constant:
 class Pool:
     """Puts constants in the place of values, and makes a small one only once."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, fold_parameters: bool) -> None:
         self._known: dict[Hashable, Constant] = {}
-        for constant in _constants(function):
-            is_shared = constant._function is None and constant.result.num_uses
-            if is_shared and not is_written(constant.result):
+        for constant in _constants(function, fold_parameters):
+            value = constant.result
+            is_shared = constant._function is None and value.num_uses
+            if is_shared and not (is_written(value) or is_saved(value)):
                 with suppress(*UNREADABLE):
                     self._known.setdefault(_small_key(data_of(constant)), constant)
         self._known.pop(None, None)
@@ -77,6 +96,8 @@ class Pool:
             constant = new_constant(function, value.name, payload)
             if key is not None:
                 self._known[key] = constant
+        else:
+            rename_merged(constant.result)
         substitute_equal(value, constant.result)
 
 
@@ -87,20 +108,22 @@ def _small_key(payload: Payload) -> Hashable | None:
     return payload.key(), payload.array.strides
 
 
-def _constants(function: Function) -> Iterator[Constant]:
-    """Those of the module, and then those of the bodies. A note's are left out."""
+def _constants(function: Function, fold_parameters: bool) -> Iterator[Constant]:
+    """Yields the module's constants and then the bodies', but for those that must stay."""
     functions = nested_functions(function)
     noted = {name for f in functions for name in noted_names(f)}
     own = (storage for f in functions for storage in local_storage(f))
     for storage in (*function.module.constants, *own):
-        if isinstance(storage, Constant) and storage.name not in noted:
+        if not isinstance(storage, Constant) or storage.name in noted:
+            continue
+        if fold_parameters or not is_parameter(storage):
             yield storage
 
 
-def _erase_unread(function: Function) -> None:
+def _erase_unread(function: Function, fold_parameters: bool) -> None:
     """Of the module's, only those that are `main`'s or that something has read."""
     is_main = function is function.module.main
-    for constant in list(_constants(function)):
+    for constant in list(_constants(function, fold_parameters)):
         if not constant.result.num_uses and (is_main or is_claimed(constant)):
             erase_constant(constant)
 
@@ -111,13 +134,14 @@ def _give_own_constant(save: SaveNode, old: Constant) -> None:
     if old.name == name and (old.function is function or function.owner is None):
         return
     is_cheap = old.result.num_uses == 1 or (byte_size(old.type) or 0) <= FREE
-    if is_cheap and data_of(old).is_dense and not is_written(old.result):
+    is_fixed = not (is_written(old.result) or is_parameter(old))
+    if is_cheap and is_fixed and data_of(old).is_dense:
         new = new_constant(function, name, data_of(old))
         if new.name == name:
             rewire(save, 0, new.result)
 
 
-def tidy_constants(function: Function) -> None:
+def tidy_constants(function: Function, fold_parameters: bool) -> None:
     """The last step of a pass that has folded. It erases the constants that are unread."""
     for save in (save for f in nested_functions(function) for save in f.saves):
         if isinstance(constant := save.input.node, Constant):
@@ -125,7 +149,7 @@ def tidy_constants(function: Function) -> None:
             # A file's checker infers no type for an output that no node gives.
             if stated_type(save.output).elem_kind is None:
                 save.output.set_type_unsafe(constant.type)
-    _erase_unread(function)
+    _erase_unread(function, fold_parameters)
 
 
 def _may_merge(payload: Payload) -> bool:
@@ -162,12 +186,12 @@ def _equal_groups(constants: Sequence[Constant]) -> Iterator[list[Constant]]:
     return iter(groups)
 
 
-def merge_constants(function: Function) -> int:
+def merge_constants(function: Function, fold_parameters: bool) -> int:
     """Makes the readers of equal constants read one. Gives how many are read no longer."""
     inside = set(nested_functions(function))
     candidates = [
         constant
-        for constant in _constants(function)
+        for constant in _constants(function, fold_parameters)
         if constant.result.num_uses and _may_merge(data_of(constant))
     ]
     count = 0
@@ -181,5 +205,6 @@ def merge_constants(function: Function) -> int:
             is_own = all(user._function in inside for user in constant.users)
             if original is not constant and is_own:
                 substitute_equal(constant.result, original.result)
+                rename_merged(original.result)
                 count += 1
     return count

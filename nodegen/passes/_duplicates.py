@@ -19,6 +19,7 @@ from ..graph._internal import (
     substitute_equal,
     write_order,
 )
+from ._constants import rename_merged
 
 
 @cache
@@ -58,6 +59,8 @@ def _merge(original: Node, duplicate: Node) -> None:
         substitute_equal(old, new, adopts=True)
     merge_metadata(original, duplicate)
     home(duplicate).erase(duplicate)
+    if original.definition.role == "constant" and not _is_output(original):
+        rename_merged(original.results[0])
 
 
 def _is_output(node: Node) -> bool:

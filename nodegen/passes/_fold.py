@@ -31,7 +31,7 @@ from ..graph._internal import (
     may_write,
 )
 from ._branches import inline_chosen_body, sources_of_failures
-from ._constants import Pool, data_of, merge_constants, tidy_constants
+from ._constants import Pool, data_of, is_parameter, merge_constants, tidy_constants
 from ._evaluate import Arrays, NoValue, evaluate, readable_array
 from ._foldable import any_written, can_be_stored, dequantises, is_number, is_pure
 from ._growth import FREE, Budget, results_size
@@ -73,9 +73,10 @@ class Folder:
     A node is *held* if it depends only on constants, but would make the model grow.
     """
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, fold_parameters: bool) -> None:
         self.function, self.module = function, function.module
-        self._budget, self._pool = Budget(function), Pool(function)
+        self.fold_parameters = fold_parameters
+        self._budget, self._pool = Budget(function), Pool(function, fold_parameters)
         # With the bytes of the constants that would go with each.
         self._held: dict[Node, int] = {}
         self._scratch: dict[NodeValue | None, Array | None] = {}
@@ -141,6 +142,9 @@ class Folder:
 
     def _may_replace(self, node: Node) -> bool:
         if self._may_write and any_written((*node._inputs, *node._results)):
+            return False
+        sources = (value.node for value in node._inputs if value)
+        if not self.fold_parameters and any(map(is_parameter, sources)):
             return False
         return is_pure(node) and can_be_stored(node)
 
@@ -228,20 +232,24 @@ def _payload(value: NodeValue, array: Array | None) -> Payload:
     return Payload(type, array.copy(order="K"))
 
 
-def fold_constants(function: Function | Module) -> int:
+def fold_constants(
+    function: Function | Module, *, fold_parameters: bool = False
+) -> int:
     """Replaces what depends only on constants by constants, and merges equal ones.
 
     Gives the number of nodes that were replaced. It leaves random nodes, writes, the
     defaults of inputs, the dequantising of weights, and what would make the model grow.
+    What is in a PyTorch program's state dict counts as constant only with
+    `fold_parameters`.
     """
     function = function_of(function)
     count = 0
     with declared_types_ignored(function):
-        folder = Folder(function)
+        folder = Folder(function, fold_parameters)
         while True:
             folded = folder.sweep() or folder.fold_rest()
             count += folded
-            if not merge_constants(function) and not folded:
+            if not merge_constants(function, fold_parameters) and not folded:
                 break
-    tidy_constants(function)
+    tidy_constants(function, fold_parameters)
     return count

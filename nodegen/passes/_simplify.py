@@ -39,7 +39,8 @@ def _sweep(function: Function, folder: Folder, memory: Regions) -> int:
 
 
 def _fold_and_merge(function: Function, folder: Folder) -> int:
-    count = eliminate_dead_code(function) + merge_constants(function)
+    count = eliminate_dead_code(function)
+    count += merge_constants(function, folder.fold_parameters)
     # A rule may remove the only node that would need an external weight to be read.
     functions, memory = folder.functions(reads_files=False), outer_writes(function)
     return count + sum(_sweep(f, folder, memory) for f in functions)
@@ -49,9 +50,9 @@ def _apply_rules(function: Function) -> int:
     return sum(apply_rules(function, r, SIMPLIFY).count for r in _rule_sets(function))
 
 
-def _rounds(function: Function) -> Iterator[int]:
+def _rounds(function: Function, fold_parameters: bool) -> Iterator[int]:
     """The number of changes in each, for as long as there are some."""
-    folder, rules_are_done = Folder(function), False
+    folder, rules_are_done = Folder(function, fold_parameters), False
     while True:
         count = _fold_and_merge(function, folder)
         if count or not rules_are_done:
@@ -66,19 +67,20 @@ def _rounds(function: Function) -> Iterator[int]:
         yield count
 
 
-def simplify(function: Function | Module) -> int:
+def simplify(function: Function | Module, *, fold_parameters: bool = False) -> int:
     """Makes a function smaller without changing what it computes.
 
     It folds constants, applies each dialect's rules of the group `simplify`, merges
     equal nodes and erases unused ones. The inputs and outputs stay, and so does the
-    meaning, for every size of the open dims. Gives the number of changes. Raises
-    GraphError if rules and folding would never end.
+    meaning, for every size of the open dims. So does a PyTorch program's state dict,
+    unless `fold_parameters` lets it count as constant. Gives the number of changes.
+    Raises GraphError if rules and folding would never end.
     """
     function = function_of(function)
     most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
     with declared_types_ignored(function):
-        counts = list(islice(_rounds(function), most))
+        counts = list(islice(_rounds(function, fold_parameters), most))
     if len(counts) == most:
         raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
-    tidy_constants(function)
+    tidy_constants(function, fold_parameters)
     return sum(counts)

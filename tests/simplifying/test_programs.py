@@ -131,3 +131,30 @@ def test_the_program_is_saved(make, is_fixed, tmp_path):
     assert cli("simplify", source, "-o", out, *fixing) == 0
     x = torch.rand(2, 4)
     torch.testing.assert_close(torch.export.load(out).module()(x), make()(x))
+
+
+class Twins(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.a, self.b, self.idle = (torch.nn.LayerNorm(4) for _ in range(3))
+        self.register_buffer("shift", torch.ones(4))
+
+    def forward(self, x):
+        self.idle(x)
+        return self.b(self.a(x) * self.a.weight.exp()) + self.shift * 2
+
+
+def test_a_checkpoint_still_fits_unless_parameters_are_folded(tmp_path):
+    model, x = Twins(), torch.randn(2, 4)
+    source, kept, folded = (tmp_path / f"{name}.pt2" for name in "abc")
+    torch.export.save(torch.export.export(model, (x,)), source)
+    assert cli("simplify", source, "-o", kept) == 0
+    assert cli("simplify", source, "-o", folded, "--fold-parameters") == 0
+    small = torch.export.load(folded)
+    torch.testing.assert_close(small.module()(x), model(x))
+    assert not small.state_dict.keys() & model.state_dict().keys()
+    trained = {name: torch.randn(4) for name in model.state_dict()}
+    again = torch.export.load(kept).module()
+    for each in (model, again):
+        each.load_state_dict(trained)
+    torch.testing.assert_close(again(x), model(x))
