@@ -28,7 +28,7 @@ PUBLIC = {
     "nodegen.defs": "",
     "nodegen.emit": "",
     "nodegen.execute": "Difference Session capture compare run",
-    "nodegen.fx": "FXIRWrapper load register serialize to_graph_module",
+    "nodegen.fx": "FXIRWrapper load register save serialize to_graph_module",
     "nodegen.graph": """
         Constant ElemKind Function GraphError GraphGradMapper HookedFunction InputDef
         MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker OpaqueNode

@@ -69,6 +69,11 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--opset", type=_int64, help="convert an ONNX model to this opset first"
     )
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="open a .pt2 file even if that runs code from it",
+    )
 
 
 def dim_and_size(text: str) -> tuple[str, int]:
@@ -123,7 +128,7 @@ def load_model(
     from ..execute._internal import for_file
 
     packages: list[ModuleType | str] = [*dialects, *map(_dialect, arguments.dialect)]
-    return for_file(path).load(path, packages, arguments.opset).main
+    return for_file(path).load(path, packages, arguments.opset, arguments.trust).main
 
 
 def _dialect(package: str) -> str:

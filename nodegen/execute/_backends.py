@@ -24,9 +24,13 @@ class Backend(Protocol):
     """A module that has these functions."""
 
     def load(
-        self, path: Path, dialects: Iterable[ModuleType | str], opset: int | None
+        self,
+        path: Path,
+        dialects: Iterable[ModuleType | str],
+        opset: int | None,
+        trust: bool,
     ) -> Module:
-        """Reads a file. A dialect is a generated package, or its import path."""
+        """Reads a file, which with `trust` may run code. A dialect is a generated package."""
 
     def save(self, function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:
         """`feeds()` gives example inputs, for a format that needs them."""

@@ -1,7 +1,7 @@
 """What the commands may use of this package, beyond its public names."""
 
 from ._accuracy_table import Row, accuracy_table
-from ._backends import TORCH_DOMAIN, Backend, for_file, is_from_torch
+from ._backends import TORCH, TORCH_DOMAIN, Backend, backend, for_file, is_from_torch
 from ._compare import Comparison, compare_pairs, pairs_for
 from ._feeds import unreadable_feed
 from ._mismatch import Tolerance
@@ -12,6 +12,7 @@ from ._random_feeds import RandomFeeds
 from ._run import Watcher
 
 __all__ = [
+    "TORCH",
     "TORCH_DOMAIN",
     "Backend",
     "Comparison",
@@ -24,6 +25,7 @@ __all__ = [
     "Tolerance",
     "Watcher",
     "accuracy_table",
+    "backend",
     "compare_pairs",
     "for_file",
     "is_from_torch",

@@ -13,12 +13,13 @@ from ..graph import (
     NodeValue,
     SaveNode,
     execution_order,
+    nested_functions,
 )
-from ..graph._internal import Regions, operands, payload_of
+from ..graph._internal import Regions, operands, payload_of, written_inputs
 from ..graph.helpers import is_constant
 from ._backends import Feeds
 from ._data import constant_payload, copied, payload_data
-from ._placement import Engine, Placement, written_memory
+from ._placement import Engine, Placement
 from ._probes import Probe, Probes
 from ._schedule import Group, schedule
 from ._steps import (
@@ -32,6 +33,17 @@ from ._steps import (
     save_step,
     stretch_step,
 )
+
+
+def _written_memory(function: Function) -> Regions:
+    """What the nodes of a function and of its bodies write to, with its views."""
+    regions = Regions()
+    nodes = (node for scope in nested_functions(function) for node in scope)
+    for position, node in enumerate(nodes):
+        if not isinstance(node, SaveNode):
+            for value in written_inputs(node):
+                regions.add_write(value, node, position)
+    return regions
 
 
 def _is_constant(node: Node) -> bool:
@@ -104,7 +116,7 @@ class MixedRunner:
         self._probes = probes
         self._function, self._inputs = function, function.inputs
         self._uses_torch = Engine.PYTORCH in placement.used()
-        self._written = written_memory(function)
+        self._written = _written_memory(function)
         self._plan = _Plan(function, placement, self._written, probes)
         self._fixed: dict[NodeValue, object] = {}
         for value in dict.fromkeys(self._plan.reads):

@@ -45,7 +45,9 @@ if TYPE_CHECKING:
     from onnxruntime import SessionOptions
 
 
-def load(path: Path, dialects: Iterable[ModuleType | str], opset: int | None) -> Module:
+def load(
+    path: Path, dialects: Iterable[ModuleType | str], opset: int | None, trust: bool
+) -> Module:
     """Reads a model, and refuses one with a name that is not UTF-8."""
     return load_file(path, dialects, opset, checks_names=True)
 

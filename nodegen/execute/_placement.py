@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from enum import Enum
 
-from ..graph import Function, GraphError, Node, OpaqueNode, SaveNode, nested_functions
-from ..graph._internal import Regions, operations, unknown_meaning, written_inputs
+from ..graph import Function, GraphError, Node, OpaqueNode, nested_functions
+from ..graph._internal import operations, unknown_meaning
 from ._backends import ONNX, TORCH, TORCH_DOMAIN, Backend, backend, is_from_torch
 from ._probes import Probe
 
@@ -37,45 +36,6 @@ def _domain(node: Node) -> str | None:
     return node.definition.domain
 
 
-def _may_use_torch(function: Function) -> bool:
-    nodes = (node for f in nested_functions(function) for node in operations(f))
-    return is_from_torch(function) or TORCH_DOMAIN in map(_domain, nodes)
-
-
-def written_memory(function: Function) -> Regions:
-    """What the nodes of a function and of its bodies write to, with its views."""
-    regions = Regions()
-    nodes = (node for scope in nested_functions(function) for node in scope)
-    for position, node in enumerate(nodes):
-        if not isinstance(node, SaveNode):
-            for value in written_inputs(node):
-                regions.add_write(value, node, position)
-    return regions
-
-
-def operators_near_writes(function: Function) -> set[Node]:
-    """Finds the custom nodes that must run as their PyTorch operators, if they have any.
-
-    A write shows whether a result is a view or a copy, and how it lies in memory. In
-    both, an operator may differ from its node's reference and from its expansion.
-    """
-    found: set[Node] = set()
-    if not _may_use_torch(function):
-        return found
-    written = written_memory(function)
-    for scope in nested_functions(function):
-        for node in operations(scope):
-            dialect = node.definition.dialect
-            is_custom = dialect is not None and not dialect.standard
-            if (
-                is_custom
-                and written.of_all(node.results)
-                and backend(TORCH).can_run(node)
-            ):
-                found.add(node)
-    return found
-
-
 def _obstacle(node: Node) -> str:
     if name := unknown_meaning(node):
         return f"it has the attribute '{name}', which its definition lacks"
@@ -85,13 +45,14 @@ def _obstacle(node: Node) -> str:
 class Placement:
     """The engine of each node in a lowered function and its bodies, saves apart.
 
-    PyTorch runs the `operators`. Raises GraphError for a node that nothing can run.
+    Raises GraphError for a node that nothing can run.
     """
 
-    def __init__(self, function: Function, operators: Collection[Node] = ()) -> None:
-        self._operators = operators
+    def __init__(self, function: Function) -> None:
         self._is_from_torch = is_from_torch(function)
-        self._may_use_torch = _may_use_torch(function)
+        nodes = [n for f in nested_functions(function) for n in operations(f)]
+        has_aten = TORCH_DOMAIN in map(_domain, nodes)
+        self._may_use_torch = self._is_from_torch or has_aten
         self.engines: dict[Node, Engine] = {}
         functions = [function]
         for current in functions:
@@ -112,8 +73,6 @@ class Placement:
     def _choose(self, node: Node) -> Engine:
         if node.predicate is not None:
             raise GraphError(f"cannot run {node._label}: it has a predicate")
-        if node in self._operators:
-            return Engine.PYTORCH
         # A probe has no runtime either, so nodegen itself runs the bodies around it.
         if runs_by_reference(node) or isinstance(node, Probe):
             return Engine.REFERENCE

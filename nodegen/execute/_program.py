@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from .._rewrite import Splicer, can_lower, lower_with
 from .._spec import DEFAULT_OPSETS
-from ..graph import Function, GraphError, Node, execution_order, nested_functions
+from ..graph import Function, GraphError, execution_order, nested_functions
 from ..graph._internal import operand_problems, operations, raise_any
-from ._backends import Runner
+from ._backends import Feeds, Runner, is_from_torch
 from ._feeds import FeedChecker
 from ._mixed import MixedRunner
-from ._placement import Engine, Placement, operators_near_writes, runs_by_reference
+from ._placement import Engine, Placement, runs_by_reference
 from ._places import Spot, holders_of
 from ._probes import Probes, add_probes
 from ._seeds import reseed, seed_nodes, seeded
 
 
-def _lower(function: Function, operators: Collection[Node]) -> None:
-    def keep(node: Node) -> bool:
-        return node in operators or runs_by_reference(node)
-
-    nodes = [node for node in operations(function) if not keep(node)]
+def _lower(function: Function) -> None:
+    nodes = [node for node in operations(function) if not runs_by_reference(node)]
     if all(node.definition.domain == "" and can_lower(node) for node in nodes):
         # These only borrow ONNX's domain, so its version in their file says nothing.
         function.module.opsets[""] = DEFAULT_OPSETS[""]
-    lower_with(function, Splicer(function.module), keep)
+    lower_with(function, Splicer(function.module), keep=runs_by_reference)
 
 
 def _refuse_hidden(spots: Sequence[Spot]) -> None:
@@ -48,6 +45,22 @@ def _runner(
     return engine.backend.prepare(function, shares_cores)
 
 
+def _feed_check(function: Function) -> Callable[[Feeds], Feeds]:
+    check_types = FeedChecker(function).check
+    if not is_from_torch(function):
+        return check_types
+    from ..fx._internal import Guards
+
+    guards = Guards(function)
+
+    def check(feeds: Feeds) -> Feeds:
+        checked = check_types(feeds)
+        guards.check_feeds({**feeds, **checked})
+        return checked
+
+    return check
+
+
 class Program:
     """It takes `function` over. `run(check(feeds))` gives the outputs in order.
 
@@ -68,14 +81,13 @@ class Program:
         nodes = [n for f in nested_functions(function) for n in execution_order(f)]
         raise_any(problem for node in nodes for problem in operand_problems(node))
         self.names = [output.name for output in function.outputs]
-        self.check = FeedChecker(function).check
+        self.check = _feed_check(function)
         _refuse_hidden(spots)
         add_probes(spots)
-        operators = operators_near_writes(function)
-        _lower(function, operators)
+        _lower(function)
         if seed is not None:
             reseed(function, seed)
-        placement, probes = Placement(function, operators), Probes(function, len(spots))
+        placement, probes = Placement(function), Probes(function, len(spots))
         if seed_names is None:
             self.run = _runner(function, placement, probes, shares_cores)
             return

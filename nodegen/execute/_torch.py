@@ -13,8 +13,10 @@ from ..fx._internal import (
     Stretch,
     argument_lists,
     call_with_bodies,
+    expanded,
     is_program_input,
     private_state,
+    register_dialects,
     save_program,
     target_of,
     to_numpy,
@@ -41,23 +43,23 @@ import torch
 T = TypeVar("T")
 
 
-def load(path: Path, dialects: Iterable[ModuleType | str], opset: int | None) -> Module:
+def load(
+    path: Path, dialects: Iterable[ModuleType | str], opset: int | None, trust: bool
+) -> Module:
     if opset is not None:
         raise ValueError(f"{path}: only ONNX models have an opset")
-    packages = list(dialects)
-    try:
-        return fx.load(path, packages)
-    except GraphError:
-        if not packages:
-            raise
-    # PyTorch opens a program only if all its operators are defined.
-    for package in packages:
-        fx.register(package)
-    return fx.load(path, packages)
+    return fx.load(path, dialects, trust=trust)
+
+
+def _expands_to_pytorch(node: Node) -> bool:
+    inner = expanded(node) if node.definition.expands else [node]
+    return all(can_run(each) or each.definition.expands for each in inner)
 
 
 def save(function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:
-    # PyTorch's files have no place for other nodes.
+    """Expands what a stock PyTorch can then run, and makes operators of the rest."""
+    lower(function, keep=lambda node: can_run(node) or not _expands_to_pytorch(node))
+    register_dialects(function)
     lower(function, keep=can_run)
     save_program(function, path, feeds)
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ..graph import Function, Module
-from ..graph._internal import Array, function_of
+from ..graph import Function, Module, nested_functions
+from ..graph._internal import Array, clone_module, function_of
 from ._optional import require_torch
 
 if TYPE_CHECKING:
@@ -18,15 +19,69 @@ if TYPE_CHECKING:
 def load(
     exported_program_or_pt2_path: torch.export.ExportedProgram | str | PathLike[str],
     dialects: Iterable[ModuleType | str] = (),
+    *,
+    trust: bool = False,
 ) -> Module:
     """Loads a program from `torch.export`, or its `.pt2` file, as a module.
 
-    The weights are shared, not copied. `dialects` are further generated packages.
+    The weights are shared, not copied. `dialects` are further generated packages, which
+    are registered if the file needs their operators. Raises GraphError for a bad file.
+    Without `trust`, that includes any file which could run code as it is opened.
     """
     require_torch()
+    from ._read._archive import UnknownOperator
     from ._read._program import read_program
 
-    return read_program(exported_program_or_pt2_path, dialects)
+    packages = list(dialects)
+    try:
+        return read_program(exported_program_or_pt2_path, packages, trust)
+    except UnknownOperator:
+        if not packages:
+            raise
+    for package in packages:
+        register(package)
+    return read_program(exported_program_or_pt2_path, packages, trust)
+
+
+def save(
+    module: Function | Module,
+    path: str | PathLike[str],
+    *,
+    feeds: Mapping[str, object] | None = None,
+) -> None:
+    """Writes a function, or a module's `main`, to a `.pt2` file.
+
+    Your own nodes are saved as operators, for which their packages are registered. One
+    that cannot be an operator is saved as its expansion. An input that is new, or has a
+    new type, gets its example from `feeds`, or else a random one.
+
+    Raises GraphError, and changes no file, if PyTorch cannot store or load the graph.
+    """
+    require_torch()
+    from ..execute._internal import TORCH, Program, RandomFeeds, backend
+
+    function = function_of(module)
+
+    def copy() -> Function:
+        return clone_module(function.module, only=function).main
+
+    def examples() -> Mapping[str, object]:
+        if feeds is not None:
+            return Program(copy()).check(feeds)
+        return RandomFeeds([function], function, given={}, seed=0).make()
+
+    register_dialects(function)
+    backend(TORCH).save(copy(), Path(path), examples)
+
+
+def register_dialects(function: Function) -> None:
+    """Registers the packages of the user's nodes that PyTorch has no operator for."""
+    from ._write._call import target_of
+
+    nodes = (node for scope in nested_functions(function) for node in scope)
+    for dialect in {n.definition.dialect: None for n in nodes if not target_of(n)}:
+        if dialect is not None and not dialect.standard:
+            register(dialect.package)
 
 
 def register(package: ModuleType | str) -> ModuleType:
@@ -46,7 +101,8 @@ def register(package: ModuleType | str) -> ModuleType:
 def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
     """Converts a function, or a module's `main`, to a `torch.fx.GraphModule`.
 
-    That takes the function's inputs in order, and returns a tuple of its outputs.
+    That takes the function's inputs in order, and returns a tuple of its outputs. It raises
+    AssertionError for inputs that the function's program was not exported for.
     """
     require_torch()
     from ._write._function import write_function

@@ -13,6 +13,7 @@ from ._optional import require_torch
 
 require_torch()
 
+from ._api import register_dialects
 from ._binding import (
     REGISTERED,
     Binding,
@@ -26,13 +27,14 @@ from ._binding import (
     operator_name,
     own_results,
 )
-from ._opsets import allow_expansion
+from ._opsets import allow_expansion, expanded
 from ._residue import held_as
 from ._schema import Argument, Return, find_target, is_operator, schema_of
 from ._tensors import DTYPES, KINDS, to_numpy, to_tensor
 
 _LAZY = {
     "AtenProvider": "._provider",
+    "Guards": "._guards",
     "Holder": "._provider",
     "ProgramResidue": "._signature",
     "Stretch": "._write._stretch",
@@ -45,6 +47,7 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from ._guards import Guards
     from ._provider import AtenProvider, Holder
     from ._signature import ProgramResidue
     from ._write._arguments import argument_lists, is_program_input
@@ -67,6 +70,7 @@ __all__ = [
     "Argument",
     "AtenProvider",
     "Binding",
+    "Guards",
     "Holder",
     "ProgramResidue",
     "Return",
@@ -75,6 +79,7 @@ __all__ = [
     "argument_lists",
     "bind",
     "call_with_bodies",
+    "expanded",
     "find_target",
     "held_as",
     "is_operator",
@@ -88,6 +93,7 @@ __all__ = [
     "operator_name",
     "own_results",
     "private_state",
+    "register_dialects",
     "save_program",
     "schema_of",
     "target_of",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple, TypeVar
 
 import torch
@@ -103,6 +103,76 @@ def copy_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     return _unpack(*_pack(tensors))
 
 
+def _bytes_of(tensor: torch.Tensor, block: torch.Tensor, start: int) -> torch.Tensor:
+    """Views the bytes of a tensor's elements in `block`, given its first one's position."""
+    width = tensor.element_size()
+    # Nothing can be written to an expanded view, and one of its repeats will do.
+    shape = [
+        size if step else 1
+        for size, step in zip(tensor.shape, tensor.stride(), strict=True)
+    ]
+    strides = [step * width for step in tensor.stride()]
+    return block.as_strided([*shape, width], [*strides, 1], start)
+
+
+def _trimmed_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    first = min(tensor.data_ptr() for tensor in tensors)
+    first -= first % max(tensor.element_size() for tensor in tensors)
+    places, end = [], 0
+    for tensor in tensors:
+        layout, width = Layout.of(tensor, False), tensor.element_size()
+        assert layout is not None
+        places.append((tensor.data_ptr() - first, tensor))
+        end = max(end, tensor.data_ptr() - first + layout.span() * width)
+    end += -end % max(tensor.element_size() for tensor in tensors)
+    block = torch.zeros(end, dtype=torch.uint8, device=tensors[0].device)
+    copies = []
+    for start, tensor in places:
+        width = tensor.element_size()
+        whole = block.new_empty(0).set_(tensor.untyped_storage())
+        source = _bytes_of(tensor, whole, int(tensor.storage_offset()) * width)
+        _bytes_of(tensor, block, start).copy_(source)
+        copy = tensor.new_empty(0).set_(
+            block.untyped_storage(), start // width, tensor.shape, tensor.stride()
+        )
+        torch._C._set_conj(copy, tensor.is_conj())
+        torch._C._set_neg(copy, tensor.is_neg())
+        if isinstance(tensor, torch.nn.Parameter):
+            copy = torch.nn.Parameter(copy, requires_grad=False)
+        copies.append(copy.requires_grad_(tensor.requires_grad))
+    return copies
+
+
+def _fills_its_storage(tensor: torch.Tensor) -> bool:
+    layout = Layout.of(tensor, False)
+    assert layout is not None
+    is_as_large = tensor.nbytes == tensor.untyped_storage().nbytes()
+    return is_as_large and layout.is_dense(layout.order())
+
+
+def trimmed(
+    tensors: Mapping[K, torch.Tensor], spared: Container[object] = ()
+) -> dict[K, torch.Tensor]:
+    """Copies the tensors whose storage also holds bytes that none of them has.
+
+    A file would get those bytes too. The copies have the same strides, overlap in the
+    same way, and have zeros in their gaps. The memory of `spared` keys is left alone.
+    """
+    copies: dict[K, torch.Tensor] = {}
+    for keys in by_memory(tensors):
+        group = [tensors[key] for key in keys]
+        if any(key in spared for key in keys):
+            continue
+        if not _is_plain(group[0]):
+            if group[0].numel() == 0:
+                copies[keys[0]] = group[0].detach().clone()
+            continue
+        full = {_bounds(tensor) for tensor in group if _fills_its_storage(tensor)}
+        if not full.issuperset(map(_bounds, group)):
+            copies.update(zip(keys, _trimmed_group(group), strict=True))
+    return copies
+
+
 class Group:
     """One group of `by_memory`, pickled as its bytes.
 
@@ -168,6 +238,13 @@ class Layout(NamedTuple):
         """Whether the tensor has this shape and these strides."""
         return (tensor.shape, tensor.stride()) == (self.shape, self.strides)
 
+    def is_like(self, other: Layout) -> bool:
+        """Whether each element lies at the same place in both."""
+        if (self.shape, self.offset) != (other.shape, other.offset):
+            return False
+        steps = zip(self.shape, self.strides, other.strides, strict=True)
+        return all(size == 1 or ours == theirs for size, ours, theirs in steps)
+
     def arrange(self, tensor: torch.Tensor) -> torch.Tensor:
         """The same numbers in this layout; if they do not fit, in its order of dims."""
         if tensor.dim() != len(self.shape):
@@ -176,7 +253,7 @@ class Layout(NamedTuple):
             if self.describes(tensor):
                 return self._shifted(tensor)
             if not self._repeats():
-                room = tensor.new_zeros(self.offset + self._span())
+                room = tensor.new_zeros(self.offset + self.span())
                 return self._view(room).copy_(tensor)
         empty = torch.empty_permuted(tensor.shape, self.order(), dtype=tensor.dtype)
         return empty.copy_(tensor)
@@ -195,7 +272,7 @@ class Layout(NamedTuple):
             step *= self.shape[dim]
         return True
 
-    def _span(self) -> int:
+    def span(self) -> int:
         """The number of elements from the first to the last, gaps included."""
         steps = zip(self.shape, self.strides, strict=True)
         return 1 + sum((size - 1) * stride for size, stride in steps)
@@ -206,8 +283,8 @@ class Layout(NamedTuple):
     def _shifted(self, tensor: torch.Tensor) -> torch.Tensor:
         if tensor.storage_offset() == self.offset:
             return tensor
-        room = tensor.new_zeros(self.offset + self._span())
-        room[self.offset :] = tensor.as_strided([self._span()], [1])
+        room = tensor.new_zeros(self.offset + self.span())
+        room[self.offset :] = tensor.as_strided([self.span()], [1])
         return self._view(room)
 
     def _repeats(self) -> bool:

@@ -10,11 +10,12 @@ from ..graph import GraphError, Node
 from ..graph._internal import home
 
 
-def _expanded(node: Node) -> Iterator[Node]:
+def expanded(node: Node) -> Iterator[Node]:
+    """Yields the nodes of a node's expansion, and those of their own expansions."""
     for inner in new_nodes(expansion_of(node)):
         yield inner
         if inner.definition.expands and type(inner) is not type(node):
-            yield from _expanded(inner)
+            yield from expanded(inner)
 
 
 def allow_expansion(node: Node) -> None:
@@ -22,7 +23,7 @@ def allow_expansion(node: Node) -> None:
     if not node.definition.expands:
         return
     module = home(node).module
-    for inner in _expanded(node):
+    for inner in expanded(node):
         row = inner.definition
         if row.domain is not None and (row.since or 0) > version_for(module, row):
             module.opsets[row.domain] = row.since or 0

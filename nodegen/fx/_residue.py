@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ..graph import ElemKind, Node
+from ..graph import ElemKind, Module, Node
+from ..graph._internal import Dim, residue
 
 if TYPE_CHECKING:
     from ._memory import Layout
@@ -99,6 +100,7 @@ class InputResidue(NamedTuple):
     origin: Origin
     is_number: bool = False
     layout: Layout | None = None
+    dims: tuple[Dim, ...] = ()  # as loaded, which the guards are about
 
 
 class OutputResidue(NamedTuple):
@@ -128,6 +130,32 @@ class WeightResidue(NamedTuple):
 
     name: str
     weights: tuple[Weight, ...]
+    was_unused: bool = False  # whether the program gave the same results without it
+
+    @property
+    def is_in_state_dict(self) -> bool:
+        """Whether it is a parameter or a persistent buffer, under any of its names."""
+        return any(w.kind == "PARAMETER" or w.persistent for w in self.weights)
+
+
+class Archive(NamedTuple):
+    """What a .pt2 file held beside its program."""
+
+    files: Mapping[str, bytes]
+    unwritable: tuple[str, ...]  # in words: what a save could not keep
+
+
+class PlainResidue(NamedTuple):
+    """The part of a module's residue that can be pickled."""
+
+    conditions: tuple[str, ...]
+    archive: Archive
+
+
+def plain_residue(module: Module) -> PlainResidue | None:
+    """Returns that of a module which was loaded from a program."""
+    found = getattr(residue(module), "plain", residue(module))
+    return found if isinstance(found, PlainResidue) else None
 
 
 def residue_of(node: Node, cls: type[R]) -> R | None:
@@ -139,10 +167,10 @@ def residue_of(node: Node, cls: type[R]) -> R | None:
 
 def is_python_number(placeholder: Node) -> bool:
     """Whether the program takes this input as a plain value, not as a tensor."""
-    residue = residue_of(placeholder, InputResidue)
-    if residue is None:
+    loaded = residue_of(placeholder, InputResidue)
+    if loaded is None:
         return residue_of(placeholder, str) == PYTHON_NUMBER
-    return residue.is_number
+    return loaded.is_number
 
 
 def held_as(storage: Node) -> str:

@@ -6,9 +6,22 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from ..graph import Node, NodeValue, OpaqueNode
-from ..graph._internal import field_results
+from ..graph._internal import field_results, items
+from ._binding import Binding
+from ._schema import schema_of
 
 Given: TypeAlias = "NodeValue | tuple[Given, ...] | None"
+
+
+def new_memory_results(node: Node, binding: Binding) -> list[NodeValue]:
+    """Returns the results that the node's operator never gives as views."""
+    fields, returns = field_results(node), schema_of(binding.target).returns
+    return [
+        value
+        for index, returned in zip(binding.returned, returns, strict=False)
+        for value in items(fields[index])
+        if value is not None and returned.aliases is None
+    ]
 
 
 def given_by(

@@ -194,10 +194,24 @@ def schema_of(target: OpOverload) -> Schema:
     return declared
 
 
-def reads_strides(target: OpOverload) -> bool:
-    """Whether the operator's numbers depend on how its first argument lies in memory."""
+def _has_trait(target: object, trait: str) -> bool:
     domain, op = wire_name(target)
-    return domain == "aten" and op.partition(".")[0] in _UNDECLARED["reads_strides"]
+    return domain == "aten" and op.partition(".")[0] in _UNDECLARED[trait]
+
+
+def reads_strides(target: object) -> bool:
+    """Whether the operator's numbers depend on how its first argument lies in memory."""
+    return _has_trait(target, "reads_strides")
+
+
+def copies_by_strides(target: object) -> bool:
+    """Whether the operator gives a view for some strides, and a copy for others."""
+    return _has_trait(target, "copies_by_strides")
+
+
+def reaches_outside(domain: str, op: str) -> bool:
+    """Whether the operator may touch files, Python objects or other processes."""
+    return not {domain, f"{domain}.{op}"}.isdisjoint(_UNDECLARED["reaches_outside"])
 
 
 def gives_list(target: object) -> bool:

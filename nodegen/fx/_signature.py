@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -12,17 +11,18 @@ from torch._export.verifier import Verifier
 from torch.export import ExportedProgram, ModuleCallEntry
 from torch.utils._pytree import (
     TreeSpec,
+    keystr,
     tree_leaves,
+    tree_leaves_with_path,
     tree_structure,
     tree_unflatten,
     treespec_pprint,
 )
 
-from ._residue import Meta
+from ._guards import conditions_of
+from ._residue import Archive, Meta, PlainResidue
 
 Examples = tuple[tuple[object, ...], dict[str, object]]
-# A guard is Python text, in which L holds the arguments by name.
-_GUARDED_NAME = re.compile(r"L\['(\w+)'\]")
 
 
 class Parameters(NamedTuple):
@@ -31,7 +31,7 @@ class Parameters(NamedTuple):
     structure: TreeSpec
     names: list[str] | None = None
     examples: Examples | None = None
-    guards: tuple[str, ...] = ()
+    guards: tuple[str, ...] | None = None  # as loaded, until the parameters change
 
     def spans(self) -> list[range]:
         """For each argument, the positions of its leaves among the flattened inputs."""
@@ -40,8 +40,17 @@ class Parameters(NamedTuple):
         starts = accumulate(sizes, initial=0)
         return [range(s, s + size) for s, size in zip(starts, sizes, strict=False)]
 
+    def paths(self) -> list[str]:
+        """For each flattened input, its key path in a guard, as in `['batch']['x']`."""
+        args, kwargs = self.examples or tree_unflatten(
+            range(self.structure.num_leaves), self.structure
+        )
+        names = self.names or [*(f"arg_{i}" for i in range(len(args))), *kwargs]
+        by_name = dict(zip(names[: len(args)], args, strict=False)) | kwargs
+        return [keystr(path) for path, _ in tree_leaves_with_path(by_name)]
+
     def with_examples(self, new: Mapping[int, object]) -> Parameters:
-        """With other examples at these positions, and without the guards on them."""
+        """With other examples at these positions."""
         if not new:
             return self
         examples = self.examples
@@ -50,10 +59,7 @@ class Parameters(NamedTuple):
             examples = tree_unflatten(leaves, tree_structure(examples))
         elif len(new) == self.structure.num_leaves:
             examples = tree_unflatten(new.values(), self.structure)
-        spans = zip(self.names or (), self.spans(), strict=False)
-        kept = {name for name, span in spans if new.keys().isdisjoint(span)}
-        guards = [g for g in self.guards if kept.issuperset(_GUARDED_NAME.findall(g))]
-        return self._replace(examples=examples, guards=tuple(guards))
+        return Parameters(self.structure, self.names, examples)
 
     def only(self, kept: list[int]) -> Parameters:
         """Without the other arguments. Keywords are counted after the positional ones."""
@@ -72,9 +78,7 @@ class Parameters(NamedTuple):
         if self.examples is not None:
             args, kwargs = self.examples
             examples = tuple(args[i] for i in places), {k: kwargs[k] for k in keys}
-        known = set(names or ())
-        guards = [g for g in self.guards if known.issuperset(_GUARDED_NAME.findall(g))]
-        return Parameters(TreeSpec(tuple, None, parts), names, examples, tuple(guards))
+        return Parameters(TreeSpec(tuple, None, parts), names, examples)
 
 
 @dataclass(frozen=True)
@@ -87,21 +91,23 @@ class ProgramResidue:
     ranges: dict[object, object]
     verifiers: list[type[Verifier]]
     meta: Meta
+    plain: PlainResidue
 
     @staticmethod
-    def of(program: ExportedProgram) -> ProgramResidue | None:
-        """None for a program that does not say how it is called."""
-        if not program.module_call_graph:
-            return None
-        root, *submodules = program.module_call_graph
-        if root.signature is None:
-            return None
+    def of(
+        program: ExportedProgram, inputs: Sequence[object], archive: Archive
+    ) -> ProgramResidue | PlainResidue:
+        """`inputs` are the example values. A program may not say how it is called."""
+        root, *submodules = program.module_call_graph or [None]
+        if root is None or root.signature is None:
+            return PlainResidue(conditions_of(program, inputs, ()), archive)
         parameters = Parameters(
             root.signature.in_spec,
             root.signature.forward_arg_names,
             program.example_inputs,
             tuple(program._guards_code),
         )
+        paths = parameters.paths() if parameters.guards else []
         return ProgramResidue(
             parameters,
             root.signature.out_spec,
@@ -109,11 +115,12 @@ class ProgramResidue:
             dict(program.range_constraints),
             list(program.verifiers),
             dict(program.graph_module.meta),
+            PlainResidue(conditions_of(program, inputs, paths), archive),
         )
 
     def __reduce__(self) -> tuple[object, ...]:
         # It names the model's own classes, which must not be needed to open a pickle.
-        return type(None), ()
+        return PlainResidue, tuple(self.plain)
 
     def calling_convention(self) -> dict[str, str]:
         """How arguments and results nest, and the range of each size, as text."""

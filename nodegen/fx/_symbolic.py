@@ -75,10 +75,15 @@ def as_dim(expression: sympy.Basic, names: Names) -> Dim:
     return None
 
 
+def in_own_symbols(expression: sympy.Basic) -> Dim:
+    """As `as_dim`, where each symbol keeps its name."""
+    return as_dim(expression, {s: s.name for s in expression.free_symbols})
+
+
 def loaded_dim(size: torch.SymInt) -> int | str:
     """A size of a program, in its own symbols. What dims cannot express stays its text."""
     expression = size.node.expr
-    dim = as_dim(expression, {s: s.name for s in expression.free_symbols})
+    dim = in_own_symbols(expression)
     if dim is None:
         return str(expression)
     return dim

@@ -9,7 +9,7 @@ import torch
 
 from nodegen import Builder, fx
 from nodegen.execute import _torch, run
-from nodegen.graph import hook_node
+from nodegen.graph import GraphError, hook_node
 from nodegen.passes import apply_rules, eliminate_dead_code, merge_duplicates
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -19,6 +19,9 @@ dialect: {name: careless, uses: [aten]}
 rules:
   NoClone: {match: aten.Clone(x), replace: x}
   NoContiguous: {match: aten.Contiguous(x), replace: x}
+  Swapped:
+    match: aten.Maximum(a, b)
+    replace: aten.Neg(aten.Minimum(aten.Neg(b), aten.Neg(a)))
 """
 
 
@@ -248,3 +251,41 @@ def test_the_outputs_of_a_hook_are_not_copied():
     function = fx.load(export(lambda state, x: (x.t().sin(),))).main
     hooked = hook_node(function, "t", hook_inputs=True).function
     assert calls(fx.to_graph_module(hooked).graph) == [torch.ops.aten.t.default]
+
+
+def _reshaped(y):
+    y.reshape(-1).add_(1)
+    return y * 1
+
+
+def _addressed(y):
+    y.as_strided([2], [1]).zero_()
+    return y * 1
+
+
+def _swapped(then, is_transposed, careless):
+    class Maximum(torch.nn.Module):
+        def forward(self, a, b):
+            operands = (b.t(), a) if is_transposed else (a, b.t())
+            return then(torch.maximum(*operands))
+
+    inputs = torch.arange(9.0).reshape(3, 3), torch.full((3, 3), 2.0)
+    module = fx.load(torch.export.export(Maximum(), inputs))
+    assert apply_rules(module, careless.RULES).count >= 1
+    return module, inputs, Maximum()(*inputs)
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+@pytest.mark.parametrize("then", [_reshaped, _addressed])
+def test_a_write_reaches_what_it_did_after_new_strides(then, is_transposed, careless):
+    module, (a, b), expected = _swapped(then, is_transposed, careless)
+    assert torch.equal(fx.to_graph_module(module)(a, b)[0], expected)
+    [found] = run(module, {"a": a, "b": b}).values()
+    assert found.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("then", [_reshaped, _addressed])
+def test_strides_that_no_example_can_vouch_for_are_refused(then, careless):
+    module, _, _ = _swapped(then, False, careless)
+    with pytest.raises(GraphError, match="depends on the strides"):
+        fx.to_graph_module(pickle.loads(pickle.dumps(module)))

@@ -353,7 +353,7 @@ def test_a_hook_takes_the_arguments_that_it_reads(rich, tmp_path):
 def test_another_value_for_a_constant_argument_is_refused():
     module = fx.load(export(lambda m, x, y: x * y, X, 3))
     assert only_output(module, x=X, y=3).tolist() == (X * 3).tolist()
-    with pytest.raises(GraphError, match="exported for 3 only"):
+    with pytest.raises(GraphError, match="exported only for y == 3"):
         run(module, {"x": X, "y": 4})
 
 

@@ -128,7 +128,7 @@ def test_arithmetic_on_sizes():
         ("r", "(c + 1)//2"),
         ("r", "c"),
     ]
-    for shape in [(1, 1), (3, 5)]:
+    for shape in [(1, 3), (3, 5)]:
         assert open_values(function, torch.ones(shape)) == []
     retype(function, floats(2, 7))
     assert function.outputs[0].type == floats(3, 14)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from torch._ops import OpOverload
+from torch.utils._pytree import tree_leaves
 
 from ...graph import GraphError, MemberDef, Node, NodeDef, NodeValue
 from ...graph._internal import (
@@ -17,9 +18,10 @@ from ...graph._internal import (
     declare,
     set_residue,
 )
-from .._binding import Binding, bind, member_from, namesakes, undeclared
+from .._binding import Binding, bind, member_from, namesakes
+from .._memory import Layout
 from .._residue import CallResidue, Origin, Target
-from .._results import Given, given_by
+from .._results import Given, given_by, new_memory_results
 from .._schema import Argument, find_target, schema_of, wire_name
 from .._tensors import Types
 from ._opaque import opaque_node
@@ -62,6 +64,8 @@ class CallReader:
         self.types = Types()
         # The typed ones that are not of a standard dialect.
         self.custom_nodes: list[Node] = []
+        # Their results that have new, contiguous memory.
+        self.dense_results: list[NodeValue] = []
         self._rows: dict[OpOverload, _Row | None] = {}
 
     def read(
@@ -82,6 +86,8 @@ class CallReader:
             returned = row.binding.returned
             if node is not None and _is_custom(node.definition):
                 self.custom_nodes.append(node)
+                if all(map(_is_contiguous, tree_leaves(example))):
+                    self.dense_results += new_memory_results(node, row.binding)
         if node is None:
             node = opaque_node(name, target, args, kwargs, example, self.types)
             if find_target(*wire_name(target)) is not target:
@@ -169,6 +175,11 @@ class CallReader:
         return types
 
 
+def _is_contiguous(example: object) -> bool:
+    layout = Layout.of(example, is_assumed=False)
+    return layout is not None and layout.is_dense(tuple(range(len(layout.shape))))
+
+
 def _is_custom(definition: NodeDef) -> bool:
     return definition.dialect is not None and not definition.dialect.standard
 
@@ -183,16 +194,6 @@ def _warn_of_near_miss(target: OpOverload, definition: NodeDef, reason: object) 
         )
 
 
-def _warn_of_undeclared(binding: Binding) -> None:
-    """A definition with the operator's very names binds even if it leaves these out."""
-    if _is_custom(binding.definition) and (reasons := list(undeclared(binding))):
-        warnings.warn(
-            f"{binding.target} is loaded as {binding.definition.class_name}, but a pass "
-            f"may change what it computes: {'; '.join(reasons)}",
-            stacklevel=2,
-        )
-
-
 def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
     misses = []
     for dialect in dialects:
@@ -202,7 +203,6 @@ def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
                     (definition, "it has no importer, as with `serialize: false`")
                 )
             elif isinstance(binding := bind(definition, target), Binding):
-                _warn_of_undeclared(binding)
                 return _Row.of(binding, importer)
             else:
                 misses.append((definition, binding))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -21,12 +21,24 @@ from torch.export.graph_signature import (
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
-from ...graph import ElemKind, Function, GraphError, Module, NodeValue
+from ..._rewrite import must_stay
+from ...graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    nested_functions,
+)
 from ...graph._internal import (
     Dialect,
     Regions,
     declare,
     find_dialects,
+    home,
+    may_write,
+    operands,
     outputs_by_name,
     set_default,
     set_provider,
@@ -34,12 +46,14 @@ from ...graph._internal import (
     storage_by_name,
     take_as_loaded,
     unique_name,
+    write_order,
 )
 from .._binding import REGISTERED
-from .._logging import silenced
+from .._guards import dims_of
 from .._memory import Layout
 from .._opsets import allow_expansions
 from .._residue import (
+    Archive,
     BodyResidue,
     CallResidue,
     InputResidue,
@@ -50,9 +64,10 @@ from .._residue import (
     WeightResidue,
     residue_of,
 )
-from .._schema import AUTOCAST, CLONE, COPY
+from .._schema import AUTOCAST, CLONE, COPY, wire_name
 from .._signature import ProgramResidue
 from .._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
+from ._archive import open_archive
 from ._call import CallReader
 from ._effects import TOKEN, without_token
 from ._outputs import record_outputs
@@ -66,20 +81,6 @@ _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
 T = TypeVar("T")
 # For each FX node: a value, a tuple of them, a token or None.
 _Values = dict[torch.fx.Node, object]
-
-
-def _open(path: Path) -> ExportedProgram:
-    with path.open("rb") as file, silenced("torch.export"):
-        try:
-            if not zipfile.is_zipfile(file):
-                raise ValueError("it is no archive")
-            file.seek(0)
-            return torch.export.load(file)
-        except Exception as error:
-            reason = " ".join(str(error).split())[:200]
-            raise GraphError(
-                f"{path}: it is corrupt or not an exported program ({reason})"
-            ) from None
 
 
 def _mapped(arguments: T, stand_in: Callable[[torch.fx.Node], object]) -> T:
@@ -140,7 +141,7 @@ class _ProgramReader:
         self._has_tokens = False
         self._casts: dict[ElemKind, None] = {}
 
-    def read(self) -> Module:
+    def read(self, archive: Archive) -> Module:
         program = self.program
         placeholders = program.graph.find_nodes(op="placeholder")
         specs = program.graph_signature.input_specs
@@ -149,13 +150,51 @@ class _ProgramReader:
             for node, spec in zip(placeholders, specs, strict=True)
         }
         self._outputs(_listed(self._nodes(self.main, program.graph_module, values)))
+        self._mark_unused_weights()
         join_overlapping(self.main, self._tensors | self._example_inputs())
-        set_residue(self.module, ProgramResidue.of(program))
+        if may_write(self.main):
+            self._copy_written_results()
+        inputs = [example_of(n) for n in placeholders if n.name in self._inputs]
+        set_residue(self.module, ProgramResidue.of(program, inputs, archive))
         set_residue(self.main, MainResidue(len(self.main.saves), tuple(self._casts)))
         set_provider(self.module, PROVIDER)
         take_as_loaded(self.module)
         allow_expansions(self.calls.custom_nodes)
         return self.module
+
+    def _copy_written_results(self) -> None:
+        """Spells out that a custom operator gives new, dense memory, if a write shows it.
+
+        The node's reference or expansion may give a view, or other strides.
+        """
+        written = write_order(self.main).regions
+        layout = {"memory_format": torch.contiguous_format}
+        following = {a: b for f in nested_functions(self.main) for a, b in pairwise(f)}
+        for value in self.calls.dense_results:
+            function = home(value.node)
+            is_copied = [wire_name(CLONE)] == [
+                (use.user.definition.domain, use.user.definition.op)
+                for use in value.uses
+            ]
+            if not is_copied and (function is not self.main or written.of(value)):
+                name = f"{value.name}_copy"
+                copy, _ = self.calls.read(
+                    name, CLONE, [value], layout, None, Origin({})
+                )
+                value.replace_all_uses_with(
+                    function.add(copy, following.get(value.node))
+                )
+
+    def _mark_unused_weights(self) -> None:
+        """Tells them from the weights that an edit leaves unread, which are not saved."""
+        needed: set[Node] = set()
+        for node in reversed(self.main):
+            if node in needed or must_stay(node):
+                needed.update(value.node for value in operands(node))
+        for value in self._state.values():
+            held = residue_of(value.node, WeightResidue)
+            if held is not None and value.node not in needed:
+                set_residue(value.node, held._replace(was_unused=True))
 
     def _example_inputs(self) -> dict[NodeValue, torch.Tensor]:
         examples = tree_leaves(self.program.example_inputs)
@@ -243,6 +282,7 @@ class _ProgramReader:
             Origin(dict(node.meta)),
             is_number=not isinstance(example, torch.Tensor),
             layout=Layout.of(example, is_assumed=self.program.dialect != "TRAINING"),
+            dims=dims_of(example),
         )
         set_residue(placeholder, residue)
         if isinstance(spec.arg, ConstantArgument):
@@ -380,13 +420,16 @@ class _ProgramReader:
 
 
 def read_program(
-    source: ExportedProgram | str | PathLike[str], dialects: Iterable[ModuleType | str]
+    source: ExportedProgram | str | PathLike[str],
+    dialects: Iterable[ModuleType | str],
+    trust: bool,
 ) -> Module:
     """Loads a program, or the .pt2 file at a path."""
     if isinstance(source, torch.nn.Module):
         raise TypeError(
             "expected an ExportedProgram; make one with torch.export.export"
         )
+    archive = Archive({}, ())
     if not isinstance(source, ExportedProgram):
-        source = _open(Path(source))
-    return _ProgramReader(source, dialects).read()
+        source, archive = open_archive(Path(source), trust)
+    return _ProgramReader(source, dialects).read(archive)

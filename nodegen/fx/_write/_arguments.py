@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy
 import torch
 
-from ...graph import Function, GraphError, Placeholder
+from ...graph import Function, Placeholder
 from ...graph._internal import NumberPayload, dtype_of, may_write, payload_of
 from .._memory import Layout, by_memory, copy_group
 from .._residue import InputResidue, is_python_number, residue_of
@@ -38,18 +38,6 @@ def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
     return tensor
 
 
-def _check_constant(placeholder: Placeholder, argument: object) -> None:
-    """The graph has a constant argument's value built in, and would ignore another."""
-    default = payload_of(placeholder)
-    if not (is_python_number(placeholder) and isinstance(default, NumberPayload)):
-        return
-    if repr(argument) != repr(default.value):
-        raise GraphError(
-            f"the feed '{placeholder.name}' is {argument!r}, "
-            f"but the program was exported for {default.value!r} only"
-        )
-
-
 def _arranged(
     placeholder: Placeholder, tensor: torch.Tensor, as_exported: bool
 ) -> torch.Tensor:
@@ -72,8 +60,6 @@ def _arguments(
 ) -> list[object]:
     """Copies, since the program may write to its inputs."""
     arguments = {p: _argument(p, feeds) for p in inputs}
-    for placeholder, argument in arguments.items():
-        _check_constant(placeholder, argument)
     tensors = {p: a for p, a in arguments.items() if isinstance(a, torch.Tensor)}
     for group in by_memory(tensors):
         copies = copy_group([tensors[placeholder] for placeholder in group])

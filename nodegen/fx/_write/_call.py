@@ -10,6 +10,7 @@ from torch.fx.node import Argument, map_aggregate
 
 from ...graph import Node, NodeValue, OpaqueNode
 from ...graph._internal import (
+    aliased,
     exported_fields,
     field_inputs,
     field_results,
@@ -19,6 +20,7 @@ from ...graph._internal import (
 )
 from .._binding import Binding, bind, binding_for
 from .._residue import CallResidue, Input, Target, residue_of
+from .._results import new_memory_results
 from .._schema import Schema, find_target, is_operator, schema_of
 
 
@@ -37,7 +39,8 @@ def target_of(node: Node) -> Target | None:
             return residue.target
         return find_target(node.domain, node.op)
     target = find_target(node.definition.domain or "", node.definition.op)
-    if is_operator(target):
+    dialect = node.definition.dialect
+    if is_operator(target) and (dialect is None or dialect.standard):
         return target
     binding = binding_for(node.definition)
     return binding and binding.target
@@ -49,6 +52,14 @@ def _binding(node: Node, target: Target) -> Binding | None:
         return None
     binding = bind(node.definition, target)
     return binding if isinstance(binding, Binding) else None
+
+
+def would_copy_a_view(node: Node, target: Target) -> bool:
+    """Whether the definition gives a view where the operator gives a copy."""
+    binding = _binding(node, target)
+    if binding is None or residue_of(node, CallResidue) is not None:
+        return False
+    return any(map(aliased, new_memory_results(node, binding)))
 
 
 def returned_by(node: Node, target: Target) -> Sequence[int]:

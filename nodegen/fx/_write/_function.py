@@ -19,6 +19,7 @@ from ...graph import (
     execution_order,
 )
 from ...graph._internal import residue, stated_type, write_order
+from .._guards import add_guards
 from .._overlap import overlap
 from .._residue import (
     BodyResidue,
@@ -31,7 +32,13 @@ from .._residue import (
 )
 from .._results import Given, given_by
 from .._tensors import Types, constant_content, holds_tensor
-from ._call import arguments_of, returned_by, target_of, written_results
+from ._call import (
+    arguments_of,
+    returned_by,
+    target_of,
+    would_copy_a_view,
+    written_results,
+)
 from ._independence import independent_outputs
 from ._meta import restore_meta
 from ._notes import Notes
@@ -148,10 +155,15 @@ class FunctionWriter:
             raise GraphError(f"PyTorch has no such operator{hint}")
         if node.predicate is not None:
             raise GraphError("FX has no predicates")
+        if node in self._before_writes and would_copy_a_view(node, target):
+            raise GraphError(
+                "its result is a view of memory that is written later, but a custom "
+                "operator can only give a copy; `lower` it first"
+            )
         if target is overlap:
             for source, result in zip(node.inputs, node.results, strict=True):
-                assert result is not None
-                self.values[result] = self.argument(source)
+                if result.num_uses:
+                    self.values[result] = self.argument(source)
         else:
             self._call(node, target)
 
@@ -232,4 +244,7 @@ def write_function(function: Function) -> torch.fx.GraphModule:
     notes = Notes()
     graph_module = FunctionWriter(function, private_state(function), notes).write()
     restore_meta(graph_module, notes)
+    if function.owner is None:
+        add_guards(graph_module.graph, function)
+        graph_module.recompile()
     return graph_module

@@ -6,7 +6,7 @@ import contextlib
 import copy
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
@@ -17,12 +17,14 @@ from torch.fx.experimental.symbolic_shapes import (
 from torch.fx.node import Argument, map_aggregate, map_arg
 from torch.utils._pytree import tree_leaves
 
+from ...graph import GraphError
 from ...graph._internal import plain_key
 from .._logging import silenced
 from .._residue import VALUE_KEYS, Origin
+from .._schema import copies_by_strides, is_operator, reads_strides, schema_of
 from .._tensors import example_of
 from ._notes import Notes
-from ._strides import Copies, arranged, order_to_read, order_to_view
+from ._strides import Copies, arranged, keeps_layout, lost_order, order_to_view
 
 T = TypeVar("T")
 _Call = tuple[tuple[Argument, ...], dict[str, Argument]]
@@ -58,6 +60,60 @@ def _attribute(node: torch.fx.Node) -> object:
 def _bodies(node: torch.fx.Node) -> dict[torch.fx.Node, torch.fx.GraphModule]:
     held = {n: _attribute(n) for n in node.all_input_nodes if n.op == "get_attr"}
     return {n: m for n, m in held.items() if isinstance(m, torch.fx.GraphModule)}
+
+
+def _makes_view(node: torch.fx.Node) -> bool:
+    if not is_operator(node.target):
+        return False
+    return any(result.aliases for result in schema_of(node.target).returns)
+
+
+def _makes_memory(node: torch.fx.Node) -> bool:
+    """Whether no other node's result is known to share the memory of this one's."""
+    if node.target is operator.getitem:
+        node = node.all_input_nodes[0]
+    return is_operator(node.target) and not _makes_view(node)
+
+
+def _gives_view(node: torch.fx.Node, call: object) -> bool:
+    """Whether the call would share its first argument's memory, given those arguments."""
+    args, kwargs = cast(_Call, call)
+    assert isinstance(args[0], FakeTensor) and callable(node.target)
+    with args[0].fake_mode, torch.no_grad():
+        result = node.target(*args, **kwargs)
+    return bool(result.untyped_storage()._cdata == args[0].untyped_storage()._cdata)
+
+
+def _refuse_other_strides(graph: torch.fx.Graph, notes: Notes) -> None:
+    """Refuses a loaded call whose meaning may have changed with its operand's strides.
+
+    Without examples to tell, any new call upstream may have changed them.
+    """
+    after_new: set[torch.fx.Node] = set()
+    for node in graph.nodes:
+        origin = notes.origins.get(node)
+        is_new = origin is None and is_operator(node.target)
+        if is_new or not after_new.isdisjoint(node.all_input_nodes):
+            after_new.add(node)
+        may_miss_write = node in notes.pinned and copies_by_strides(node.target)
+        if origin is None or not (may_miss_write or reads_strides(node.target)):
+            continue
+        if keeps_layout(node, origin):
+            continue
+        if origin.call is None or not all(
+            "val" in n.meta for n in node.all_input_nodes
+        ):
+            is_safe = node not in after_new
+        else:
+            now = map_arg((node.args, node.kwargs), example_of)
+            is_safe = may_miss_write and (
+                _gives_view(node, now) == _gives_view(node, origin.call)
+            )
+        if not is_safe:
+            raise GraphError(
+                f"what '{node.name}' gives depends on the strides of its operand, and "
+                "an edit may have changed them"
+            )
 
 
 def fake_mode_of(origins: Iterable[Origin]) -> FakeTensorMode | None:
@@ -139,7 +195,8 @@ class _Examples:
     def _run_edited(self, node: torch.fx.Node) -> None:
         """Runs a call, on a copy of its operand if it needs other strides."""
         may_copy = node not in self.notes.pinned
-        if may_copy and (order := order_to_read(node, self._loaded(node))):
+        needs_layout = may_copy and reads_strides(node.target)
+        if needs_layout and (order := lost_order(node, self._loaded(node))):
             self.copies.rearrange_operand(node, order)
         changes = self.copies.changes
         self._run(node)
@@ -149,6 +206,18 @@ class _Examples:
         if self.copies.changes != changes:
             self.failures.pop(node, None)
             self._run(node)
+        self._mend_written(node)
+
+    def _mend_written(self, node: torch.fx.Node) -> None:
+        """Memory that is written later can be laid out anew only where it is made."""
+        if not _makes_memory(node):
+            return
+        for user in list(node.users):
+            if user in self.notes.pinned and user.args[:1] == (node,):
+                order = lost_order(user, self._loaded(user))
+                if order is not None and _makes_view(user):
+                    self.copies.rearrange_result(node, order)
+                    return
 
     def _mend_view(self, node: torch.fx.Node) -> None:
         order = order_to_view(node, self._loaded(node))
@@ -232,6 +301,7 @@ def restore_meta(
 
     Those, and the nodes that depend on them, are left without an example value. Where
     the examples show that an edit has changed strides which matter, a copy is added.
+    Raises GraphError where none would do.
     """
     for node, origin in notes.origins.items():
         for key, value in origin.meta.items():
@@ -240,13 +310,17 @@ def restore_meta(
                     value = copy.copy(value)
                 node.meta[key] = value
     mode = fake_mode_of(notes.origins.values())
-    if mode is None:
-        return {}
-    examples = _Examples(mode, notes)
+    failures: dict[torch.fx.Node, Exception] = {}
     with contextlib.ExitStack() as stack:
         stack.enter_context(silenced("torch._subclasses.fake_tensor"))
-        if mode.shape_env is not None:
+        if mode is not None and mode.shape_env is not None:
             # It is the loaded program's too, whose dynamic dims must stay so.
             stack.enter_context(mode.shape_env.suppress_guards())
-        examples.fill(root)
-    return examples.failures
+        if mode is not None:
+            examples = _Examples(mode, notes)
+            examples.fill(root)
+            failures = examples.failures
+        for owner in root.modules():
+            if isinstance(owner, torch.fx.GraphModule):
+                _refuse_other_strides(owner.graph, notes)
+    return failures

@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Mapping
 from keyword import iskeyword
+from typing import cast
 
 import torch
 from sympy import sympify
@@ -18,6 +19,7 @@ from torch.export import ExportedProgram, ModuleCallEntry, ModuleCallSignature
 from torch.export import graph_signature as specs
 from torch.export.graph_signature import InputKind, InputSpec, OutputKind, OutputSpec
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from ...graph import (
     Constant,
@@ -27,13 +29,18 @@ from ...graph import (
     Placeholder,
     SaveNode,
     execution_order,
+    nested_functions,
 )
-from ...graph._internal import residue, unique_name, written_values
-from .._residue import CallResidue, Origin, Weight, residue_of
-from .._schema import CLONE
-from .._signature import Parameters, ProgramResidue
+from ...graph._internal import enclosing, residue, unique_name, written_values
+from .._guards import guards_of
+from .._memory import trimmed
+from .._residue import CallResidue, Origin, Weight, WeightResidue, residue_of
+from .._schema import CLONE, reads_strides
+from .._sharing import memory_of
+from .._signature import Examples, Parameters, ProgramResidue
 from .._tensors import constant_content, holds_tensor
 from ._arguments import argument_lists, is_program_input
+from ._call import target_of
 from ._function import FunctionWriter, _snapshot
 from ._meta import fake_mode_of, restore_meta
 from ._new_inputs import fake_input, loaded_sizes, symbolic_sizes
@@ -139,12 +146,19 @@ class _ProgramWriter:
             state,
             self._ranges(),
             [self._own_entry(parameters), *self._submodules()],
-            parameters.examples,
+            _trimmed_examples(parameters.examples),
             dict(constants),
             verifiers=self._verifiers(is_functional=updates == _writes(order)),
         )
-        program._guards_code = list(parameters.guards)
+        program._guards_code = self._guards(parameters, inputs)
         return program
+
+    def _guards(self, parameters: Parameters, inputs: list[Placeholder]) -> list[str]:
+        if parameters.guards is not None:
+            return list(parameters.guards)
+        sources = [f"L{path}" for path in parameters.paths()]
+        guards = guards_of(self.function.module, inputs, with_fixed=False)
+        return [guard.format(*sources) for guard in guards]
 
     def _add_output(self, updates: list[Node]) -> list[torch.fx.Node]:
         """The updates' values go before the function's outputs. Gives their targets."""
@@ -176,12 +190,12 @@ class _ProgramWriter:
         return {size: r for size, r in ranges if used >= sympify(size).free_symbols}
 
     def _add_weights(self) -> None:
-        """The whole program keeps unread weights too, so that its checkpoints fit."""
-        read = tensors_read(self.function)
+        """The whole program keeps those that it never used, so that its checkpoints fit."""
+        read, keeps_unused = tensors_read(self.function), is_whole(self.function)
         constants = [
             constant
             for constant in self.function.module.constants
-            if constant in read or (is_whole(self.function) and weights_of(constant))
+            if constant in read or (keeps_unused and _was_unused(constant))
         ]
         taken = {weight.target for c in constants for weight in weights_of(c)}
         listed = [
@@ -189,13 +203,15 @@ class _ProgramWriter:
             for constant in constants
             for weight in weights_of(constant) or [self._new_weight(constant, taken)]
         ]
+        tensors = {constant: _storable(constant) for constant in constants}
+        tensors |= trimmed(tensors, spared=_read_by_strides(self.function))
         # PyTorch lists parameters, then buffers, then constants.
         listed.sort(key=lambda pair: InputKind[pair[0].kind].value)
         for weight, constant in listed:
             node = self.writer.graph.create_node("placeholder", weight.placeholder)
             node.target = node.name
             self.writer.values.setdefault(constant.result, node)
-            self.weights[node] = weight, _storable(constant)
+            self.weights[node] = weight, tensors[constant]
             self.origins[node] = weight.origin
 
     @staticmethod
@@ -305,6 +321,33 @@ class _ProgramWriter:
         if self.loaded is not None and is_functional:
             return self.loaded.verifiers
         return [TrainingIRVerifier]
+
+
+def _was_unused(constant: Constant) -> bool:
+    held = residue_of(constant, WeightResidue)
+    return held is not None and held.was_unused
+
+
+def _read_by_strides(function: Function) -> set[Node]:
+    """Finds the nodes whose memory an operator may read beyond their own elements."""
+    found: set[Node] = set()
+    for scope in nested_functions(function):
+        for node in scope:
+            if node.inputs and node.inputs[0] and reads_strides(target_of(node)):
+                found.update(value.node for value in memory_of(node.inputs[0]))
+                # A body's parameter may be any operand of its node.
+                for holder in list(enclosing(node))[1:]:
+                    for operand in filter(None, holder.inputs):
+                        found.update(value.node for value in memory_of(operand))
+    return found
+
+
+def _trimmed_examples(examples: Examples | None) -> Examples | None:
+    leaves, structure = tree_flatten(examples)
+    tensors = {i: leaf for i, leaf in enumerate(leaves) if torch.is_tensor(leaf)}
+    for index, tensor in trimmed(tensors).items():
+        leaves[index] = tensor
+    return cast("Examples | None", tree_unflatten(leaves, structure))
 
 
 def _storable(constant: Constant) -> torch.Tensor:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import warnings
+import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 
 from ..._files import Stage
 from ...graph import Function, GraphError
+from .._guards import Guards
 from .._logging import silenced
+from .._residue import plain_residue
 from ._program import Feeds, write_program
+from ._signature import is_whole
 
 
 def _reason(error: BaseException) -> str:
@@ -21,21 +27,44 @@ def _reason(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
+def _other_files(function: Function) -> Mapping[str, bytes]:
+    """Returns what the program's archive held beside it."""
+    plain = plain_residue(function.module)
+    if plain is None:
+        return {}
+    if plain.archive.unwritable and is_whole(function):
+        raise GraphError(
+            f"its source also has {' and '.join(plain.archive.unwritable)}, which would "
+            "be lost; save the program alone with torch.export.save first"
+        )
+    return plain.archive.files
+
+
 def _write(function: Function, path: Path, feeds: Feeds) -> None:
-    buffer = io.BytesIO()
+    Guards(function).check_types()
+    files, buffer = _other_files(function), io.BytesIO()
     try:
         torch.export.save(write_program(function, feeds), buffer)
     except (GraphError, OSError):
         raise
     except Exception as error:
         raise GraphError(f"PyTorch cannot store it ({_reason(error)})") from None
+    with zipfile.ZipFile(buffer, "a") as archive:
+        folder = archive.namelist()[0].partition("/")[0]
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), data)
     path.write_bytes(buffer.getbuffer())
 
 
 def _load_again(path: Path) -> None:
     try:
         with path.open("rb") as file, silenced("torch.export"):
-            torch.export.load(file).module()
+            program = torch.export.load(file)
+        # Building its guards would paste the file's text into Python code.
+        forward = program.module(check_guards=False).forward
+        if program.example_inputs:
+            args, kwargs = program.example_inputs
+            inspect.signature(forward).bind(*args, **kwargs)
     except Exception as error:
         raise GraphError(f"it would not load again ({_reason(error)})") from None
 

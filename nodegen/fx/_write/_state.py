@@ -7,10 +7,12 @@ from functools import cache
 
 import torch
 
-from ...graph import Constant, Function, Node, nested_functions
+from ...graph import Constant, Function, Node, NodeValue, OpaqueNode, nested_functions
 from ...graph._internal import Regions, may_write, unique_name, written_values
 from .._memory import by_memory, copy_group
+from .._overlap import overlap
 from .._residue import Weight, WeightResidue, residue_of
+from .._schema import wire_name
 from .._tensors import constant_content, holds_tensor
 
 
@@ -25,10 +27,17 @@ def weights_of(constant: Constant) -> tuple[Weight, ...]:
     return (first, *tied)
 
 
+def _read_by(node: Node) -> Iterable[NodeValue | None]:
+    if not isinstance(node, OpaqueNode) or (node.domain, node.op) != wire_name(overlap):
+        return node.inputs
+    pairs = zip(node.inputs, node.results, strict=True)
+    return [value for value, result in pairs if result.num_uses]
+
+
 def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
     """The constants that a function or its bodies read, apart from plain numbers."""
     nodes = (node for scope in nested_functions(function) for node in scope)
-    producers = (value.node for node in nodes for value in node.inputs if value)
+    producers = (value.node for node in nodes for value in _read_by(node) if value)
     return _tensors_of(node for node in producers if isinstance(node, Constant))
 
 

@@ -30,6 +30,7 @@ from ...graph._internal import (
 from .._memory import Layout
 from .._residue import BodyResidue, CallResidue, Origin, residue_of
 from .._results import Given, given_by
+from .._schema import copies_by_strides, reads_strides
 from .._tensors import can_share, to_tensor
 from ._call import arguments_of, target_of
 from ._function import FunctionWriter
@@ -72,12 +73,22 @@ def _as_number(data: object) -> object:
     return data
 
 
-def _shared(input: Placeholder, data: object) -> object:
-    if isinstance(data, numpy.ndarray) and not can_share(data):
+def _shared(input: Placeholder, needed: Layout | None, data: object) -> object:
+    if not isinstance(data, numpy.ndarray):
+        return as_tensors(data)
+    if not can_share(data):
         raise GraphError(
             f"'{input.name}' is written in place, but PyTorch cannot share its memory"
         )
-    return as_tensors(data)
+    tensor = to_tensor(data)
+    found = Layout.of(tensor, is_assumed=False)
+    if needed and found and tensor.numel() and tensor.dim() == len(needed.shape):
+        order = needed.order()
+        if found.is_dense(order) != needed.is_dense(order):
+            raise GraphError(
+                f"'{input.name}' is written in place, and an edit has changed its strides"
+            )
+    return tensor
 
 
 def _arranged(example: Layout | None, data: object) -> object:
@@ -106,6 +117,11 @@ class Stretch:
         ).write()
         self._converters: list[Callable[[object], object]] = []
         nodes = self.graph_module.graph.find_nodes(op="placeholder")
+        calls = self.graph_module.graph.nodes
+        needs_strides = any(
+            reads_strides(call.target) or copies_by_strides(call.target)
+            for call in calls
+        )
         for input, node in zip(function.inputs, nodes, strict=True):
             example = _example(node, notes)
             if example is not None:
@@ -113,12 +129,15 @@ class Stretch:
             if isinstance(example, torch.SymInt) or _is_read_as_a_number(input):
                 self._converters.append(_as_number)
             elif input in written:
-                self._converters.append(partial(_shared, input))
+                needed = Layout.of(example, True) if needs_strides else None
+                self._converters.append(partial(_shared, input, needed))
             else:
                 self._converters.append(partial(_arranged, Layout.of(example, True)))
-        # It may add a copy, which would miss a write that it cannot see.
-        if not written:
-            restore_meta(self.graph_module, notes)
+        if written:
+            # A copy would miss the writes of the other parts.
+            notes.pinned.update(calls)
+            notes.outputs[self.graph_module.graph] = []
+        restore_meta(self.graph_module, notes)
 
     def arguments(self, inputs: Sequence[object]) -> list[object]:
         """Those for `graph_module`."""

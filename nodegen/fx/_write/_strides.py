@@ -10,7 +10,7 @@ from torch.fx.node import Argument
 
 from .._memory import Layout
 from .._residue import Origin, OutputResidue, Target
-from .._schema import CLONE, PERMUTE, is_operator, reads_strides, schema_of
+from .._schema import CLONE, PERMUTE, is_operator, schema_of
 from .._tensors import example_of
 
 Order = tuple[int, ...]
@@ -33,14 +33,18 @@ def _operand(node: torch.fx.Node) -> Layout | None:
     return _layout(example_of(node.args[0]))
 
 
-def order_to_read(node: torch.fx.Node, origin: Origin) -> Order | None:
-    """For a call that addresses memory by strides, the layout that its operand has lost."""
-    if not (is_operator(node.target) and reads_strides(node.target)):
-        return None
+def keeps_layout(node: torch.fx.Node, origin: Origin) -> bool:
+    """Whether a call's first argument is known to lie in memory as it did when loaded."""
+    loaded, now = _loaded_operand(origin), _operand(node)
+    return loaded is not None and now is not None and loaded.is_like(now)
+
+
+def lost_order(node: torch.fx.Node, origin: Origin) -> Order | None:
+    """The dense layout that a call's first argument had, if an edit has changed it."""
     loaded, now = _loaded_operand(origin), _operand(node)
     if loaded is None or now is None or loaded.shape != now.shape:
         return None
-    if loaded == now or loaded.offset or not loaded.is_dense(loaded.order()):
+    if loaded.is_like(now) or loaded.offset or not loaded.is_dense(loaded.order()):
         return None
     return loaded.order()
 
@@ -94,6 +98,13 @@ class Copies:
         source = node.args[0]
         assert isinstance(source, torch.fx.Node)
         node.update_arg(0, self.of(source, order, before=node))
+        self.changes += 1
+
+    def rearrange_result(self, node: torch.fx.Node, order: Order) -> None:
+        """Hands all users of a call a copy of its result, so that they still share it."""
+        users = set(node.users)
+        copy = self.of(node, order, before=node.next)
+        node.replace_all_uses_with(copy, users.__contains__)
         self.changes += 1
 
     def rearrange_outputs(
