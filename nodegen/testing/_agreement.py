@@ -30,6 +30,8 @@ Sides: TypeAlias = Callable[[Instance], tuple[Outputs, Outputs]]
 _CLOSE = {ElemKind.FLOAT64: (1e-6, 1e-7), ElemKind.FLOAT32: (1e-5, 2e-6)}
 _CLOSE_IF_NARROW = (1e-2, 1e-2)
 _SHAKES = 6
+_TINY_SHARE = 0.01
+_LEAST_NORMAL = 1e-37
 
 
 class Difference(NamedTuple):
@@ -221,6 +223,27 @@ def _is_rounding(
     return not (is_jump and _is_exact(instance))
 
 
+def _tiny_difference(
+    pair: _Pair, sides: Sides, instance: Instance
+) -> Difference | None:
+    """One that is large beside a tiny result, and that more precision does not change."""
+    for at, (expected, got) in enumerate(zip(pair.expected, pair.got, strict=True)):
+        if expected.dtype != numpy.float32 or not expected.size:
+            continue
+        distance = _distance(expected, got)
+        worst = distance.max()
+        if not worst > _TINY_SHARE * numpy.nan_to_num(abs(expected)).max():
+            continue
+        wide = _other_pair(sides, widened(instance), pair, 0.0)
+        if wide is None or wide.expected[at].dtype != numpy.float64:
+            continue
+        moved = _distance(wide.expected[at], expected) + _distance(wide.got[at], got)
+        if moved.max() < _TINY_SHARE * worst and worst > _LEAST_NORMAL:
+            index = numpy.unravel_index(distance.argmax(), distance.shape)
+            return Difference(pair.places[at], expected, got, tuple(map(int, index)))
+    return None
+
+
 def value_difference(
     expected: Outputs, got: Outputs, sides: Sides, instance: Instance, tolerance: float
 ) -> Difference | None:
@@ -230,7 +253,7 @@ def value_difference(
     """
     pair = _Pair(expected, got, tolerance)
     if pair.agrees():
-        return None
+        return None if tolerance else _tiny_difference(pair, sides, instance)
     difference = pair.worst()
     return None if _is_rounding(pair, sides, instance, tolerance) else difference
 

@@ -94,3 +94,17 @@ def test_faults(errors, keys, expected):
 def test_an_unknown_variable(errors):
     text = PLAIN.rstrip(" ") + "        examples: [{b: 1}]\n"
     assert "unknown variable 'b'" in errors(text)
+
+
+@pytest.mark.parametrize(("factor", "code"), [("1e-9", 0), ("2e-9", 1)])
+def test_tiny_results_are_not_all_alike(defs, factor, code):
+    folder = defs(f"""
+        dialect: {{uses: [onnx]}}
+        nodes:
+          Shrink:
+            inputs: [X]
+            results: {{Y: x.type}}
+            reference: x * 1e-9
+            expand: onnx.Mul(x, {factor})
+        """)
+    assert cli("test", folder, "-k", "Shrink.expand", "--trials", 5) == code
