@@ -50,6 +50,8 @@ class _Torch(Format):
         if isinstance(program, ProgramResidue):
             parts = program.calling_convention()
             found |= {name: detail(text) for name, text in parts.items()}
+            guards = program.parameters.guards or ()
+            found["guards"] = detail(" and ".join(sorted(guards)))
         return found
 
     def details(self, node: Node) -> Details:

@@ -75,6 +75,16 @@ def test_how_it_is_called(diff):
     assert line.startswith("~ range of ")
 
 
+def test_guards(tmp_path, capsys):
+    for name, modulus in (("a.pt2", 2), ("b.pt2", 3)):
+        model = Model(lambda x, w, n=modulus: x @ w if x.size(0) % n == 0 else x)
+        shapes = [{0: torch.export.Dim.DYNAMIC}]
+        program = torch.export.export(model, (torch.ones(6, 3),), dynamic_shapes=shapes)
+        torch.export.save(program, tmp_path / name)
+    assert cli("diff", tmp_path / "a.pt2", tmp_path / "b.pt2") == 1
+    assert capsys.readouterr().out.startswith("~ guards")
+
+
 def test_a_write_to_a_view(diff):
     def before(x, w):
         y = x @ w
