@@ -148,6 +148,10 @@ class OpenDims:
         ]
         for total, a in itertools.permutations(inner, 2):
             sums += [(total, a, size) for size in sorted(fixed | {1})]
+        if self._ranges:
+            # A program's guards mostly rule out what is odd, or is 1 after a pool.
+            for factor in (2, 8):
+                yield self._in_range({name: factor * start[name] for name in start})
         for total, a, size in sums:
             yield start | {total: sizes[a] + size}
         for size in _IMAGE_SIDES:
