@@ -29,7 +29,7 @@ def load(
     Without `trust`, that includes any file which could run code as it is opened.
     """
     require_torch()
-    from ._read._archive import UnknownOperator
+    from ._archive import UnknownOperator
     from ._read._program import read_program
 
     packages = list(dialects)

@@ -119,8 +119,10 @@ def _sizes_by_spelling(
         starred = re.sub(r"^\['(\w+)_(\d+)'\]", r"['\1'][\2]", path)
         for source in (f"['flat_args'][{index}]", starred, path):
             for axis, dim in enumerate(dims_of(example)):
-                part = f".size()[{axis}]" if torch.is_tensor(example) else ""
-                sizes[f"L{source}{part}"] = dim
+                # PyTorch writes the first spelling, and `guards_of` the second.
+                parts = [f".size()[{axis}]", f".shape[{axis}]"]
+                for part in parts if torch.is_tensor(example) else [""]:
+                    sizes[f"L{source}{part}"] = dim
     return sizes
 
 

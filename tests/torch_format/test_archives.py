@@ -1,6 +1,7 @@
 """Opening a .pt2 file runs no code, and saving one loses and leaks nothing."""
 
 import collections
+import dataclasses
 import io
 import json
 import pickle
@@ -86,6 +87,17 @@ def in_program(change):
     return changed
 
 
+def sized(text):
+    quoted = json.dumps(text)[:-1]
+    return replacing('"expr_str": "', f'"expr_str": {quoted}", "old": "')
+
+
+def looking_up(program, module):
+    key = {"__enum__": True, "fqn": "os:environ", "name": "PATH"}
+    spec = {"type": "builtins.dict", "context": json.dumps([key]), "children_spec": []}
+    module["module_call_graph"][0]["signature"]["out_spec"] = json.dumps([1, spec])
+
+
 def importing(program, module):
     context = {"default_factory_module": "planted", "default_factory_name": "x"}
     spec = {"type": "collections.defaultdict", "context": context, "children_spec": []}
@@ -111,6 +123,9 @@ UNSAFE = {
     "compiled code": lambda _: {"data/aotinductor/model/a.so": b""},
     "size": replacing('"expr_str": "', f'"expr_str": "{CODE} and '),
     "size as text": replacing("Symbol(", f'Max(\\"{CODE}\\", 1) + Symbol('),
+    "size on two lines": sized(f"Max(1, Symbol('a\\\n')) #'), {CODE})"),
+    "size with a function": sized("ImmutableMatrix(1, 1, print)"),
+    "key": in_program(looking_up),
     "guard": in_program(lambda program, _: program["guards_code"].append(CODE)),
     "input's name": replacing('"name": "x"', f'"name": "x={CODE}"'),
     "parameter's name": replacing('["x", "more"]', f'["x", "more={CODE}"]'),
@@ -119,6 +134,9 @@ UNSAFE = {
     "module": in_program(importing),
     "function": in_program(calling),
     "file": replacing("aten.mul.Tensor", "aten.from_file.default"),
+    "file by a detour": replacing(
+        "ops.aten.mul.Tensor", "_ops.ops.aten.from_file.default"
+    ),
 }
 
 
@@ -144,6 +162,26 @@ def test_a_trusted_file_opens(capsys):
     assert cli("show", "a.pt2") == 2 and "pickled" in capsys.readouterr().err
     assert cli("show", "a.pt2", "--trust") == 0
     assert len(fx.load("a.pt2", trust=True).main.inputs) == 2
+
+
+def test_the_class_of_a_result_need_not_be_imported(monkeypatch):
+    @dataclasses.dataclass
+    class Scores:
+        logits: torch.Tensor
+
+    class Scoring(torch.nn.Module):
+        def forward(self, x):
+            return Scores(x.neg())
+
+    torch.export.register_dataclass(Scores, serialized_type_name="library.Scores")
+    torch.export.save(torch.export.export(Scoring(), (X,)), "a.pt2")
+    known = torch.utils._pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE
+    with monkeypatch.context() as patch:
+        patch.delitem(known, "library.Scores")
+        assert cli("simplify", "a.pt2", "-o", "b.pt2", "--verify") == 0
+        assert cli("diff", "a.pt2", "b.pt2") == 0
+        assert "library.Scores" not in known
+    assert torch.equal(torch.export.load("b.pt2").module()(X).logits, -X)
 
 
 def contents(path):
@@ -210,6 +248,16 @@ def test_a_file_has_no_bytes_of_a_weight_that_it_lost():
     with torch.no_grad():
         found = torch.export.load("front.pt2").module(check_guards=False)(X)
         assert torch.equal(found, Shared()(X) / SECRET)
+
+
+def test_a_part_that_reads_a_shared_block_by_strides_is_refused():
+    class Strided(Shared):
+        def forward(self, x):
+            return (x + self.front.as_strided([4, 2], [6, 1])) * self.back
+
+    part = extract(fx.load(torch.export.export(Strided(), (X,))), outputs=["add"])
+    with pytest.raises(GraphError, match="'front' is read by strides"):
+        fx.save(part, "part.pt2")
 
 
 def test_your_own_nodes_are_saved_as_operators(build):

@@ -76,6 +76,7 @@ def test_every_way_to_run_refuses_what_pytorch_refuses(name, tmp_path):
         copy.deepcopy(graph_module),
         pickle.loads(pickle.dumps(graph_module)),
         torch.export.load(tmp_path / "a.pt2").module(),
+        fx.to_graph_module(fx.load(tmp_path / "a.pt2")),
         lambda x, y: run(unpickled, {"x": x, "y": y}).values(),
     ]
     reference, seen = program.module(), set()
@@ -84,7 +85,7 @@ def test_every_way_to_run_refuses_what_pytorch_refuses(name, tmp_path):
         expected = outcome(reference, *inputs)
         if name == "only derived" and sizes[0] % 2:
             expected = None  # PyTorch does not check this
-        assert [outcome(way, *inputs) for way in ways] == [expected] * 5, sizes
+        assert [outcome(way, *inputs) for way in ways] == [expected] * 6, sizes
         seen.add(expected is None)
     assert seen == {True, False}
 
@@ -98,7 +99,8 @@ def test_a_part_keeps_the_guards_on_its_own_inputs(tmp_path):
     part = extract(fx.load(program), "neg")
     fx.save(part, tmp_path / "part.pt2")
     saved = torch.export.load(tmp_path / "part.pt2").module()
-    for way in (saved, fx.to_graph_module(part)):
+    reloaded = fx.load(tmp_path / "part.pt2")
+    for way in (saved, fx.to_graph_module(part), fx.to_graph_module(reloaded)):
         assert way(torch.ones(6))[0].tolist() == [2] * 6
         with pytest.raises(AssertionError, match="% 2 == 0"):
             way(torch.ones(5))

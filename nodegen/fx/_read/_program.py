@@ -48,6 +48,7 @@ from ...graph._internal import (
     unique_name,
     write_order,
 )
+from .._archive import open_archive
 from .._binding import REGISTERED
 from .._guards import dims_of
 from .._memory import Layout
@@ -67,7 +68,6 @@ from .._residue import (
 from .._schema import AUTOCAST, CLONE, COPY, wire_name
 from .._signature import ProgramResidue
 from .._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
-from ._archive import open_archive
 from ._call import CallReader
 from ._effects import TOKEN, without_token
 from ._outputs import record_outputs

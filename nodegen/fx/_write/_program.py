@@ -204,7 +204,14 @@ class _ProgramWriter:
             for weight in weights_of(constant) or [self._new_weight(constant, taken)]
         ]
         tensors = {constant: _storable(constant) for constant in constants}
-        tensors |= trimmed(tensors, spared=_read_by_strides(self.function))
+        spared = _read_by_strides(self.function)
+        if spared and not is_whole(self.function):
+            for constant in filter(spared.__contains__, trimmed(tensors)):
+                raise GraphError(
+                    f"'{constant.name}' is read by strides, so the part would need all "
+                    "of the memory that it is a view of; clone that weight first"
+                )
+        tensors |= trimmed(tensors, spared)
         # PyTorch lists parameters, then buffers, then constants.
         listed.sort(key=lambda pair: InputKind[pair[0].kind].value)
         for weight, constant in listed:

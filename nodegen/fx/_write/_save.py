@@ -13,6 +13,7 @@ import torch
 
 from ..._files import Stage
 from ...graph import Function, GraphError
+from .._archive import read_archive
 from .._guards import Guards
 from .._logging import silenced
 from .._residue import plain_residue
@@ -59,7 +60,7 @@ def _write(function: Function, path: Path, feeds: Feeds) -> None:
 def _load_again(path: Path) -> None:
     try:
         with path.open("rb") as file, silenced("torch.export"):
-            program = torch.export.load(file)
+            program, _ = read_archive(file, trust=True)
         # Building its guards would paste the file's text into Python code.
         forward = program.module(check_guards=False).forward
         if program.example_inputs:

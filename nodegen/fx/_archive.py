@@ -10,10 +10,14 @@ from __future__ import annotations
 import ast
 import io
 import json
+import pkgutil
 import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import EnumType
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,14 +26,14 @@ import torch
 from torch.export import ExportedProgram
 from torch.export.pt2_archive import PT2ArchiveReader
 from torch.export.pt2_archive._package import load_pt2
-from torch.utils._pytree import treespec_loads
+from torch.utils import _pytree as pytree
 from torch.utils._sympy import functions
 
-from ...graph import GraphError
-from .._guards import is_plain_guard
-from .._logging import silenced
-from .._residue import Archive
-from .._schema import reaches_outside
+from ..graph import GraphError
+from ._guards import is_plain_guard
+from ._logging import silenced
+from ._residue import Archive
+from ._schema import reaches_outside
 
 _MODEL = "models/model.json"
 _COMPILED = ("data/aotinductor/", "data/executorch/", "data/mtia/")
@@ -45,8 +49,17 @@ _NAME = re.compile(r"\w*")
 # FX puts the parts of a weight's path between quotes, and does not escape them.
 _PATH = re.compile(r"[^\"'\\\r\n]*")
 _OPERATOR = re.compile(r"torch\.ops\.(\w+)\.(\w+)(\.(?!__)\w+)?")
+# A longer path could lead to an operator, under another name than its own.
+_FUNCTION = re.compile(
+    r"(_operator|math|torch(\._C|\._functorch\.predispatch|\.amp\.autocast_mode"
+    r"|\.autograd\.grad_mode|\.fx\.experimental\.symbolic_shapes)?)\.\w+"
+)
+# sympy drops line breaks before it parses, which can move the end of a text or a comment.
+_SIZE = re.compile(r"[\w ()'=,.+*/%<>-]*", re.ASCII)
+# sympy also knows Python's builtins by name, and some of its classes call an argument.
+_SIZE_ATOM = re.compile(r"[a-z]+\d+|true|false|oo|int_oo|zoo|nan")
 _SYNTAX_OF_SIZES = (
-    *(ast.Expression, ast.Tuple, ast.keyword, ast.Name, ast.Load, ast.Constant),
+    *(ast.Expression, ast.Tuple, ast.keyword, ast.Load, ast.Constant),
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
 )
 
@@ -67,19 +80,24 @@ def _is_sympy_class(callee: ast.expr) -> bool:
 
 def _is_plain_size(text: str) -> bool:
     """Whether it only builds a sympy expression. sympy evaluates text arguments too."""
-    labels = set()
+    if not _SIZE.fullmatch(text):
+        return False
+    checked: set[ast.AST] = set()
     for node in ast.walk(ast.parse(text, mode="eval")):
         match node:
             case ast.Call(ast.Name("Symbol"), [ast.Constant(str(name)) as label]):
                 is_plain = name.isidentifier()
-                labels.add(label)
+                checked |= {node.func, label}
             case ast.Call(ast.Name("Float"), [ast.Constant(str(digits)) as label]):
                 is_plain = bool(re.fullmatch(r"[\d.e+-]+", digits))
-                labels.add(label)
+                checked |= {node.func, label}
             case ast.Call(callee):
                 is_plain = _is_sympy_class(callee)
+                checked.add(callee)
+            case ast.Name(name):
+                is_plain = node in checked or bool(_SIZE_ATOM.fullmatch(name))
             case ast.Constant(str() | bytes()):
-                is_plain = node in labels
+                is_plain = node in checked
             case _:
                 is_plain = isinstance(node, _SYNTAX_OF_SIZES)
         if not is_plain:
@@ -96,29 +114,36 @@ def _is_plain_target(name: str) -> bool:
     """PyTorch's verifier refuses all but a few Python functions, before any is called."""
     if name.startswith("torch.ops."):
         return _is_plain_operator(name)
-    return "custom_autograd_function" not in name
+    return bool(_FUNCTION.fullmatch(name))
 
 
-def _imported_by(spec: Any) -> Iterator[str]:
-    """Yields the modules that loading a pytree spec imports. JSON nests in it as text."""
+def _dicts_in(spec: Any) -> Iterator[dict[str, Any]]:
+    """Yields the JSON objects of a pytree spec. JSON nests in it as text."""
     if isinstance(spec, str) and spec.lstrip().startswith(("[", "{")):
         try:
-            yield from _imported_by(json.loads(spec))
+            yield from _dicts_in(json.loads(spec))
         except json.JSONDecodeError:
             return
     elif isinstance(spec, dict):
-        if "default_factory_module" in spec:
-            yield spec["default_factory_module"]
-        if "__enum__" in spec:
-            yield spec["fqn"].partition(":")[0]
-        yield from _imported_by(list(spec.values()))
+        yield spec
+        yield from _dicts_in(list(spec.values()))
     elif isinstance(spec, list):
         for item in spec:
-            yield from _imported_by(item)
+            yield from _dicts_in(item)
 
 
 def _is_plain_spec(text: str) -> bool:
-    return all(module in sys.modules for module in _imported_by(text))
+    """Whether loading it imports no module, and looks names up only in enums."""
+    for part in _dicts_in(text):
+        if part.get("default_factory_module", "builtins") not in sys.modules:
+            return False
+        if "__enum__" in part:
+            module, colon, _ = part["fqn"].partition(":")
+            if not colon or module not in sys.modules:
+                return False
+            if not isinstance(pkgutil.resolve_name(part["fqn"]), EnumType):
+                return False
+    return True
 
 
 # By its key in a program's JSON, what a text is called, and the test that it must pass.
@@ -156,7 +181,7 @@ def _check_keywords(program: dict[str, Any]) -> None:
     """The keywords of a call become the parameters of a Python function."""
     for entry in program["graph_module"]["module_call_graph"][:1]:
         if signature := entry.get("signature"):
-            _, keywords = treespec_loads(signature["in_spec"]).children()
+            _, keywords = pytree.treespec_loads(signature["in_spec"]).children()
             _check_json("name", keywords.context)
 
 
@@ -192,6 +217,42 @@ def _check_records(reader: PT2ArchiveReader) -> None:
             _check_pickle(name, reader.read_bytes(name))
 
 
+@cache
+def _stand_in(name: str) -> type:
+    """Makes a class that pytree specs hold, and write again, in the named one's place."""
+    cls = type(name, (list,), {})
+    pytree._private_register_pytree_node(
+        cls,
+        lambda items: (list(items), None),
+        lambda items, context: cls([context, *items]),
+        serialized_type_name=name,
+        to_dumpable_context=lambda context: context,
+        from_dumpable_context=lambda context: context,
+    )
+    return cls
+
+
+@contextmanager
+def _stand_ins_for_results(program: dict[str, Any]) -> Iterator[None]:
+    """Lets a program load though its results' classes, say a library's, are not imported."""
+    known = pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE
+    names: dict[str, set[str]] = {"in_spec": set(), "out_spec": set()}
+    for entry in program["graph_module"]["module_call_graph"]:
+        for key, found in names.items():
+            parts = _dicts_in((entry.get("signature") or {}).get(key))
+            found.update(p["type"] for p in parts if p.get("children_spec"))
+    # The guards refer to arguments by their keys, which only the real class knows.
+    unknown = names["out_spec"] - names["in_spec"] - known.keys()
+    known.update({name: _stand_in(name) for name in unknown})
+    try:
+        yield
+    finally:
+        pytree.treespec_loads.cache_clear()
+        for name in unknown:
+            if known[name] is _stand_in(name):
+                del known[name]
+
+
 def _rest_of(reader: PT2ArchiveReader) -> Archive:
     files: dict[str, bytes] = {}
     unwritable: dict[str, None] = {}
@@ -205,7 +266,8 @@ def _rest_of(reader: PT2ArchiveReader) -> Archive:
     return Archive(files, tuple(unwritable))
 
 
-def _open(file: IO[bytes], trust: bool) -> tuple[ExportedProgram, Archive]:
+def read_archive(file: IO[bytes], trust: bool) -> tuple[ExportedProgram, Archive]:
+    """Like `open_archive`, but lets PyTorch's own errors through."""
     if not zipfile.is_zipfile(file):
         raise ValueError("it is no archive")
     with zipfile.ZipFile(file) as archive:
@@ -225,9 +287,11 @@ def _open(file: IO[bytes], trust: bool) -> tuple[ExportedProgram, Archive]:
         raise ValueError("it has no program called 'model'")
     if not trust:
         _check_records(reader)
+    program = json.loads(reader.read_string(_MODEL))
     rest = _rest_of(reader)
     file.seek(0)
-    return load_pt2(file).exported_programs["model"], rest
+    with _stand_ins_for_results(program):
+        return load_pt2(file).exported_programs["model"], rest
 
 
 def open_archive(path: Path, trust: bool) -> tuple[ExportedProgram, Archive]:
@@ -238,7 +302,7 @@ def open_archive(path: Path, trust: bool) -> tuple[ExportedProgram, Archive]:
         silenced("torch._export.serde.serialize"),
     ):
         try:
-            return _open(file, trust)
+            return read_archive(file, trust)
         except _NotPlain as found:
             raise GraphError(
                 f"{path}: it has {found}, so opening it could run code. If you trust "
