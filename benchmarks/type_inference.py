@@ -1,9 +1,11 @@
 """Deriving every type, against onnx-shape-inference, and how that grows."""
 
 import logging
+import math
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from harness import print_table, timed, verdict
 from onnx_shape_inference import infer_symbolic_shapes
 
 from nodegen import Builder, onnx
-from nodegen.graph import ElemKind, Module, TensorType
+from nodegen.graph import ElemKind, Module, TensorType, extract
 from nodegen_ops import onnx as ops
 from real_models import minilm, piper
 
@@ -24,6 +26,16 @@ Layer = Callable[[Module, Any], Any]
 def without_value_info(path: Path) -> reference.ModelProto:
     model = reference.load(path)
     del model.graph.value_info[:]
+    return model
+
+
+def without_weights(model: reference.ModelProto) -> reference.ModelProto:
+    """They become inputs. Otherwise onnx would spend most of its time copying them."""
+    graph = model.graph
+    for tensor in [t for t in graph.initializer if math.prod(t.dims) > 64]:
+        info = reference.helper.make_tensor_value_info
+        graph.input.append(info(tensor.name, tensor.data_type, tensor.dims))
+        graph.initializer.remove(tensor)
     return model
 
 
@@ -44,6 +56,33 @@ def model_row(name: str, path: Path) -> list[str]:
     ours, theirs = map(min, zip(*rounds, strict=True))
     times = [f"{seconds * 1000:.0f} ms" for seconds in (ours, theirs)]
     return [name, *times, verdict(theirs / ours, 1)]
+
+
+def rows_against_onnx(path: Path) -> list[list[str]]:
+    """Each job starts from a model that is loaded anew, and so derives every type."""
+    model = without_weights(without_value_info(path))
+    last = [node.output[0] for node in model.graph.node if node.op_type == "Conv"][-1]
+
+    def infer() -> object:
+        return reference.shape_inference.infer_shapes(model, data_prop=True)
+
+    def check() -> None:
+        reference.checker.check_model(model, full_check=True)
+
+    jobs: list[tuple[str, Callable[[Module], object], Callable[[], object], int]] = [
+        ("Every type", onnx.infer_types, infer, 5),
+        ("`extract`", lambda module: extract(module.main, outputs=last), infer, 8),
+        ("`verify`", lambda module: module.main.verify(), check, 8),
+    ]
+    rows = []
+    for name, job, peer, most in jobs:
+        rounds = [
+            (timed(partial(job, onnx.load(model)))[0], timed(peer)[0]) for _ in range(5)
+        ]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        times = [f"{seconds * 1000:.0f} ms" for seconds in (ours, theirs)]
+        rows.append([name, *times, verdict(ours / theirs, most, at_most=True)])
+    return rows
 
 
 def relu(module: Module, x: Any) -> Any:
@@ -75,8 +114,10 @@ def chain(layer: Layer, nodes: int) -> Module:
 
 def seconds_per_node(layer: Layer, nodes: int) -> float:
     module = chain(layer, nodes)
+    # A constructor may have derived the types already.
+    module.main.inputs[0].result.set_type_unsafe(TensorType(ElemKind.FLOAT32, ("n", 8)))
     seconds, type = timed(lambda: module.main.outputs[0].type)
-    assert type.dims == ("batch", 8)
+    assert type.dims == ("n", 8)
     return seconds / nodes
 
 
@@ -108,6 +149,11 @@ def main() -> None:
         "Deriving every type",
         ["Model", "nodegen", "onnx-shape-inference", "Speed-up"],
         [model_row("MiniLM", minilm()), model_row("Piper", piper())],
+    )
+    print_table(
+        "Piper, against onnx's C++",
+        ["Job", "nodegen", "onnx", "Ratio"],
+        rows_against_onnx(piper()),
     )
     jobs: dict[str, Callable[[int], float]] = {
         "A chain, per node": lambda n: seconds_per_node(relu, n),

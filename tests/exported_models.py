@@ -1,6 +1,7 @@
 """Small models with random weights, as PyTorch's two exporters write them to ONNX."""
 
 import functools
+import io
 import tempfile
 import warnings
 from pathlib import Path
@@ -83,3 +84,47 @@ def _file_content(name, exporter, attention):
 def exported(name, exporter, attention="eager"):
     """`exporter` is "legacy" or "dynamo". Neither optimises."""
     return onnx.load_from_string(_file_content(name, exporter, attention))
+
+
+class _Step(torch.nn.Module):
+    """One step of a decoder, whose cache goes in and out as tensors."""
+
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, data, mask, keys, values):
+        cache = tf.DynamicCache()
+        cache.update(keys, values, 0)
+        state = self.inner(data, attention_mask=mask, past_key_values=cache)[0]
+        return state, cache.layers[0].keys, cache.layers[0].values
+
+
+def step_feeds(batch, seq, past):
+    rng = numpy.random.default_rng(0)
+    keys, values = rng.standard_normal((2, batch, 2, past, 16), "float32")
+    mask = numpy.ones((batch, past + seq), "int64")
+    data = rng.integers(0, 256, (batch, seq))
+    return {"data": data, "mask": mask, "keys": keys, "values": values}
+
+
+def exported_step(name):
+    """A "llama" or a "gpt2" of one layer. The mask's length is called `past + 1`."""
+    sizes = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 2}
+    config = tf.AutoConfig.for_model(name, **_TEXT | sizes)
+    torch.manual_seed(0)
+    inner = tf.AutoModel.from_config(config, attn_implementation="eager")
+    feeds, cache, file = step_feeds(2, 3, 4), {0: "batch", 2: "past"}, io.BytesIO()
+    axes = {"data": {0: "batch", 1: "seq"}, "mask": {0: "batch", 1: "past + 1"}}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Step(inner).eval(),
+            tuple(map(torch.from_numpy, feeds.values())),
+            file,
+            input_names=list(feeds),
+            dynamo=False,
+            opset_version=17,
+            dynamic_axes=axes | {"keys": cache, "values": cache},
+        )
+    return onnx.load_from_string(file.getvalue())

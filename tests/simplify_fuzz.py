@@ -14,7 +14,7 @@ from opset_sweep import attempt, by_runtime, is_valid
 from simplify_kit import assert_same, noise, simplified
 
 # A node is kept only if it runs at the first two.
-SIZES = [(2, 3), (4, 6), (1, 1), (3, 3), (0, 2), (2, 0)]
+SIZES = [(2, 3), (4, 6), (1, 1), (3, 3), (0, 2), (2, 0), (0, 0), (0, 1)]
 KINDS = [
     TensorProto.FLOAT,
     TensorProto.DOUBLE,
@@ -200,11 +200,6 @@ class Grower:
         return self.model(list(map(self.output, sorted(outputs))))
 
 
-def takes_0_as_copy(node):
-    """It then also does so for a size that it is given, by accident."""
-    return node.op_type == "Reshape" and not node.attribute
-
-
 def check(seed):
     """Gives the number of nodes that went."""
     grower = Grower(seed)
@@ -214,8 +209,6 @@ def check(seed):
     try:
         result = simplified(model)
         for feeds in grower.feeds:
-            if not feeds["x"].size and any(map(takes_0_as_copy, model.graph.node)):
-                continue
             if expected := attempt(by_runtime, model, feeds):
                 assert_same(expected, by_runtime(result, feeds))
     except Exception as error:

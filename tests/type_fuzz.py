@@ -131,6 +131,7 @@ def computed_indices(rng):
             f"s = Concat<axis=0>({a}, back) y = Reshape(x, s)",
             f"s = Concat<axis=0>({a}, {b}, back) y = Reshape(x, s)",
             f"s = Concat<axis=0>(n, two, {a}, {b}) y = Reshape(x, s)",
+            f"s = Concat<axis=0>({a}, {b}, h, w) y = Reshape(x, s)",
             f"s = Concat<axis=0>({a}, {b}) y = Expand(x, s)",
             f"s = Concat<axis=0>(one, one, {a}, {b}) y = Tile(x, s)",
             f"c = Less({a}, {b}) y = Where(c, {a}, {b})",
@@ -182,8 +183,12 @@ def trial(make, seed):
     except REFUSALS:
         return [], 0, False
     named, faults, runs = computed(load(model)), [], 0
-    for _ in range(6):
-        sizes = dict(zip("nhw", [rng.randint(1, 3), *some(rng, 1, 12)], strict=True))
+    for _ in range(12):
+        chosen = [rng.randint(1, 3), *some(rng, 1, 12)]
+        sizes = {
+            name: rng.choice([0, 1, n, n, n])
+            for name, n in zip("nhw", chosen, strict=True)
+        }
         try:
             found = watch(feeds_for(model, sizes))
         except REFUSALS:
@@ -192,9 +197,7 @@ def trial(make, seed):
         fixed = load(with_sizes(model, sizes))
         fixed.main.verify()
         faults += wrong_claims(computed(fixed), found, sizes)
-        # A formula does not cover a window that is larger than the padded input.
-        if make is not pool or is_known(computed(fixed)["y0"].type):
-            faults += wrong_claims(named, found, sizes)
+        faults += wrong_claims(named, found, sizes)
     if faults:
         faults.insert(0, onnx.printer.to_text(model.graph))
     return faults, runs, all(is_known(value.type) for value in named.values())

@@ -17,7 +17,7 @@ amend:
         parameters: flow.loop_parameters(v_initial, body)
     results:
       v_final_and_scan_outputs:
-        infer: flow.looped(v_initial, body)
+        infer: flow.looped(m, cond, v_initial, body)
 
   Scan:
     members:

@@ -93,6 +93,10 @@ amend:
     results:
       output:
         infer: indexing.one_hot(indices, depth, values, axis)
+  StringNormalizer:
+    results:
+      Y:
+        infer: with_dims(x, [*x.dims[:-1], None])
   # Runtimes differ on the first dim for a scalar.
   NonZero:
     results:

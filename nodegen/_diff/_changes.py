@@ -16,7 +16,7 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import result_field_at, stated_type, types_agree
+from ..graph._internal import declared_type, result_field_at, types_agree
 from . import _texts as texts
 from ._details import Details, change_text
 from ._formats import format_of
@@ -92,7 +92,7 @@ def _own_values(item: Item) -> Sequence[NodeValue | None]:
 
 def _contradicts(old: NodeValue, new: NodeValue) -> bool:
     """A file may state more or less of a type, unless the node depends on it."""
-    before, after = stated_type(old), stated_type(new)
+    before, after = declared_type(old), declared_type(new)
     if before == after or UnknownType in (type(before), type(after)):
         return False
     is_needed = result_field_at(old.node, old.index).needs_type

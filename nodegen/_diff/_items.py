@@ -17,12 +17,12 @@ from ..graph import (
 )
 from ..graph._internal import (
     Region,
+    declared_type,
     input_field_at,
     items,
     kind_text,
     local_storage,
     payload_of,
-    stated_type,
     stored_attributes,
     write_order,
     written_inputs,
@@ -197,7 +197,7 @@ class Flattened:
         else:
             output = save.placeholder
             name = output.name if self._format.names_outputs else position
-            details = {"name": detail(name), "type": detail(stated_type(save.output))}
+            details = {"name": detail(name), "type": detail(declared_type(save.output))}
             item = Item(Role.OUTPUT, save, details)
         self._read(item, "value", save.input)
         if save.predicate is not None:

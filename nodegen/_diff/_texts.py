@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ..graph import NodeValue, SaveNode
 from ..graph._internal import (
+    declared_type,
     kind_text,
     name_text,
     reference_text,
-    stated_type,
     value_text,
 )
 from ._details import change_text
@@ -89,7 +89,7 @@ def changed(old: Item, new: Item, names: Sequence[str]) -> str:
 
 def retyped(item: Item, old: NodeValue, new: NodeValue) -> str:
     """For a result that has another type for no other reason."""
-    return f"{_title(item)}: type: {stated_type(old)} -> {stated_type(new)}"
+    return f"{_title(item)}: type: {declared_type(old)} -> {declared_type(new)}"
 
 
 def _source(item: Item, slot: str) -> str:

@@ -18,6 +18,7 @@ from ..graph._internal import (
     field_inputs,
     items,
     map_items,
+    shared_facts,
     written_inputs,
 )
 from ._reference_results import Misfit, as_result, check_results, one_for_each_result
@@ -39,12 +40,12 @@ def read_only(data: object) -> object:
 
 def _facts(data: object, type: Type) -> Facts:
     if not isinstance(data, numpy.ndarray):
-        return Facts(type)
+        return shared_facts(type)
     kind = type.elem_kind or elem_kind_of(data.dtype)
     found = TensorType(kind, data.shape, type.scale, type.offset)
     if data.dtype.kind in "biu" and data.size <= MOST_ELEMENTS:
-        return Facts(found, tuple(map(int, data.flat)))
-    return Facts(found)
+        return shared_facts(found, tuple(map(int, data.flat)))
+    return shared_facts(found)
 
 
 def _stored(result: object, target: object) -> object:

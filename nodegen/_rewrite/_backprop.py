@@ -10,14 +10,12 @@ from ..graph._internal import (
     Derivative,
     Dialect,
     captures,
-    copy_type,
     field_inputs,
     field_results,
     find_dialects,
     items,
+    keep_type,
     provider_for,
-    state,
-    stated_type,
     unknown_meaning,
 )
 from ._built import Values, evaluate
@@ -126,9 +124,7 @@ class Backprop(GraphGradMapper):
         for value, like in zip(values, likes, strict=True):
             # Later derivatives may need the rank.
             if value and like and value.node in new and like.dims is not None:
-                copy_type(value, like.type)
-                if like._type.dims is not None:
-                    state(value, stated_type(like))
+                keep_type(value, like.type)
         return values
 
     def _sum(self, a: NodeValue, b: NodeValue) -> NodeValue:

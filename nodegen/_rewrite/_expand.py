@@ -11,7 +11,6 @@ from ..graph._internal import (
     elem_kind_problems,
     home,
     noting_inlined,
-    stated_types,
     written_inputs,
 )
 from ._built import Values, count_problem, evaluate, expand_code, new_nodes
@@ -27,9 +26,7 @@ def check_built(what: str, node: Node, values: Values, module: Module) -> None:
     if reason := missing_feature(nodes, module):
         raise GraphError(f"the {what} of {node._label} {reason}")
     for new in nodes:
-        with stated_types():
-            is_suspect = any(elem_kind_problems(new))
-        if is_suspect and (problem := next(elem_kind_problems(new), None)):
+        if problem := next(elem_kind_problems(new), None):
             raise GraphError(
                 f"the {what} of {node._label} does not fit its inputs: {problem}"
             )

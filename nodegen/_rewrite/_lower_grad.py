@@ -111,7 +111,7 @@ class _GradLowering:
         ):
             # The graph has computed it already.
             if result is not None and original is not None:
-                substitute(result, original, adopts=False)
+                substitute(result, original)
         return [
             backprop.gradient_or_zeros(value) if value else None for value in wanted
         ]
@@ -126,7 +126,7 @@ class _GradLowering:
         """Their users read the inputs themselves."""
         for value in filter(None, _flat(self.inputs)):
             [source] = filter(None, value.node.inputs)
-            substitute(value, source, adopts=False)
+            substitute(value, source)
             self.function.erase(value.node)
 
 

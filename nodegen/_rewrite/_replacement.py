@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..graph import Node, NodeValue
-from ..graph._internal import UNKNOWN, operands, types_differ
+from ..graph._internal import operands, types_agree
 from ._built import Values
 
 
@@ -45,7 +45,7 @@ class Replacement:
             if old is not None and old in read:
                 return "reads the node that it replaces"
         for old, new in self.pairs:
-            if old._type is not UNKNOWN and types_differ(old, new):
+            if not types_agree(old.type, new.type):
                 return f"is {new.type}, not {old.type}"
         return None
 

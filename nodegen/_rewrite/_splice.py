@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..graph import Function, Module, Node, NodeValue
+from ..graph import Function, Module, Node
 from ..graph._internal import (
-    UNKNOWN,
     Literal,
     default_name,
     home,
     metadata_of,
-    state,
     substitute,
 )
 from ._built import Values, new_nodes
@@ -34,14 +32,6 @@ def _hand_over_notes(change: Replacement) -> None:
             merge_metadata(node, source)
             if predicate is not None:
                 node.predicate = predicate
-
-
-def _take_over(old: NodeValue, new: NodeValue) -> None:
-    """A new value gets the name of the one that it replaces, and its stated type if better."""
-    if not new._name and old._name:
-        new.name = old._name
-    if new._type.dims is None and (new._type is UNKNOWN or old._type.dims is not None):
-        state(new, old._type)
 
 
 class Splicer:
@@ -102,8 +92,8 @@ class Splicer:
         self.add(change.nodes, function, name, before=root)
         _hand_over_notes(change)
         for old, new in change.pairs:
-            if new.node in added:
-                _take_over(old, new)
+            if new.node in added and old._name and not new._name:
+                new.name = old._name
             substitute(old, new, adopts=new.node in added)
         function.erase(root)
         if values and values[0] is not None and values[0].node in added:

@@ -6,13 +6,15 @@ import contextlib
 import random
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from copy import deepcopy
+from typing import Any
 
 import numpy
-from onnx import ModelProto, NodeProto, defs, helper
+from onnx import FunctionProto, NodeProto, defs, helper
 
-from ..graph import Function, Module, Node, execution_order, nested_functions
+from ..graph import Function, Node, execution_order, nested_functions
 from ..graph._internal import member_value, set_member, set_residue
-from ..onnx._internal import ModelResidue, residue_of
+from ..onnx._internal import ModelResidue, NodeResidue, residue_of
 from ._backends import Feeds, Runner
 from ._placement import Engine, Placement
 
@@ -52,7 +54,7 @@ def seed_nodes(function: Function, shared: Collection[str]) -> None:
                 unshared += 1
                 key = f"number {unshared}"
             set_member(node, index, _seed_for(key))
-    _seed_local_functions(function.module)
+    _seed_local_functions(function)
 
 
 def reseed(function: Function, seed: int) -> None:
@@ -87,17 +89,29 @@ def _seed_proto(node: NodeProto, seed: int) -> None:
         node.attribute.append(helper.make_attribute(_SEED, seed))
 
 
-def _seed_local_functions(module: Module) -> None:
-    """A loaded model's own functions stay protos, which the module's clones share."""
-    residue = residue_of(module, ModelResidue)
-    if residue is None or not residue.proto.functions:
-        return
-    model = ModelProto()
-    model.CopyFrom(residue.proto)
-    for function in model.functions:
-        for index, node in enumerate(_all_nodes(function.node)):
-            _seed_proto(node, _seed_for(f"{function.name} {index}"))
-    set_residue(module, residue._replace(proto=model))
+def _seeded_copy(function: FunctionProto) -> FunctionProto:
+    copy = deepcopy(function)
+    for index, node in enumerate(_all_nodes(copy.node)):
+        _seed_proto(node, _seed_for(f"{copy.name} {index}"))
+    return copy
+
+
+def _seed_local_functions(root: Function) -> None:
+    """They stay protos, which a module and its calls share with their clones."""
+    model = residue_of(root.module, ModelResidue)
+    if model is not None and model.proto.functions:
+        proto = deepcopy(model.proto)
+        del proto.functions[:]
+        proto.functions.extend(map(_seeded_copy, model.proto.functions))
+        set_residue(root.module, model._replace(proto=proto))
+    seeded: dict[int, dict[Any, FunctionProto]] = {}
+    for node in (node for scope in nested_functions(root) for node in scope):
+        call = residue_of(node, NodeResidue)
+        if call is not None and (functions := call.functions):
+            if id(functions) not in seeded:
+                copies = map(_seeded_copy, functions.values())
+                seeded[id(functions)] = dict(zip(functions, copies, strict=True))
+            set_residue(node, call._replace(functions=seeded[id(functions)]))
 
 
 @contextlib.contextmanager

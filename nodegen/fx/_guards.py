@@ -26,9 +26,9 @@ from ..graph import Function, GraphError, Module, Placeholder
 from ..graph._internal import (
     Dim,
     NumberPayload,
+    declared_type,
     names_in,
     payload_of,
-    stated_type,
     substituted,
 )
 from ._residue import InputResidue, plain_residue, residue_of
@@ -156,14 +156,17 @@ def _is_in_symbols(dim: Dim) -> bool:
 
 def _sizes(input: Placeholder, source: str) -> list[tuple[str, Dim]]:
     """Pairs each size of an input with its dim as loaded, and with its fixed size now."""
-    loaded, dims = residue_of(input, InputResidue), stated_type(input.result).dims or ()
+    loaded, dims = (
+        residue_of(input, InputResidue),
+        declared_type(input.result).dims or (),
+    )
     if loaded is not None and loaded.is_number:
         return [(source, dim) for dim in loaded.dims if dim is not None]
     symbols = dims
     if loaded is not None and len(loaded.dims) == len(dims):
         symbols = loaded.dims
     sizes: list[tuple[str, Dim]] = []
-    if stated_type(input.result).dims is not None:
+    if declared_type(input.result).dims is not None:
         sizes.append((f"{source}.ndim", len(dims)))
     for axis, (dim, symbol) in enumerate(zip(dims, symbols, strict=True)):
         if isinstance(dim, int):
@@ -282,7 +285,7 @@ class Guards:
         """Raises GraphError if an input has been given a size that is out of bounds."""
         shapes = {}
         for index, input in enumerate(self._inputs):
-            if dims := stated_type(input.result).dims:
+            if dims := declared_type(input.result).dims:
                 fixed = {a: dim for a, dim in enumerate(dims) if isinstance(dim, int)}
                 shapes[index] = SimpleNamespace(ndim=len(dims), shape=fixed)
         self._check(shapes)

@@ -103,7 +103,12 @@ def _content(finding: Finding, operands: Operands) -> list[Dim] | None:
         return None
     [fit] = finding.sizes
     dim = _dim(fit, operands)
-    if type(dim) is str and operands.are_sizes and exceeds(fit[0], 0):
+    if (
+        isinstance(dim, str)
+        and not dim.isidentifier()
+        and operands.are_sizes
+        and exceeds(fit[0], 0)
+    ):
         return [Size(dim)]
     return [dim]
 
@@ -155,7 +160,6 @@ def _answer(node: Node, module: Module | None) -> _Answer:
 class AtenProvider:
     """Types PyTorch's operators, and Python's arithmetic on sizes."""
 
-    trusts_files = True
     has_closed_bodies = True
     # By domain and operator.
     holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}

@@ -2,7 +2,7 @@
 
 They never assign to a private attribute of a graph's objects. Where a property would
 cost too much, they may read `_extra` (None for a plain node), `_function`, `_inputs`,
-`_label`, `_members`, `_name`, `_results`, `_type` and `_uses`.
+`_label`, `_members`, `_name`, `_results` and `_uses`.
 """
 
 from .._wording import printable
@@ -22,26 +22,29 @@ from ._generated._grad import with_members_of
 from ._generated._literal import Literal, literal
 from ._generated._rules import Rule, results_of
 from ._generated._wire import FieldReader, Importer, exported_fields
-from ._inference._claims import (
-    copy_type,
+from ._inference._access import (
+    adds_to_definition,
     declare,
-    has_claim,
-    is_changed,
-    is_given,
+    declared_type,
+    forget_declared,
+    has_changed,
+    has_type_expressions,
+    held_content,
+    is_declared,
+    is_edited,
+    keep_type,
+    mark_edited,
+    mark_for_saving,
     set_provider,
-    state,
-    stated_type,
     substitute,
-    substitute_equal,
     take_as_loaded,
+    trust_parameters,
+    type_to_declare,
 )
-from ._inference._content import held_content
-from ._inference._derive import derive_all
-from ._inference._distrust import declared_types_ignored
-from ._inference._in_a_run import as_in_a_run, with_open_sizes
-from ._inference._keeping import drop_claim, forget_edits, give_type, keep_type
+from ._inference._dependencies import is_written
+from ._inference._derive import record_of
+from ._inference._evaluate import as_in_a_run, shared_facts, with_open_sizes
 from ._inference._provider import provider_for
-from ._inference._written import is_written
 from ._ir._access import (
     add_constant,
     add_input,
@@ -86,13 +89,13 @@ from ._ir._layout import (
     result_field_at,
     result_lengths,
 )
-from ._ir._ledger import Facts, stated_types
+from ._ir._ledger import Facts
 from ._ir._lookup import values_by_name
 from ._ir._module import function_of
 from ._ir._names import unique_name
 from ._ir._shell import ValueMap
 from ._ir._undefined import UndefinedAttribute, undefined_attributes, unknown_meaning
-from ._ir._value import checked_value, move_uses, types_differ, use_slots
+from ._ir._value import checked_value, move_uses, use_slots
 from ._printing._dot import excerpt_dot, to_dot, to_svg
 from ._printing._excerpt import Excerpt
 from ._printing._labels import kind_text, name_text, reference_text, value_text
@@ -115,7 +118,15 @@ from ._typesystem._dims import (
 )
 from ._typesystem._errors import suggestion
 from ._typesystem._merge import merged
-from ._typesystem._partial import NotKnown, Ratio, Symbol, is_at_least, is_multiple
+from ._typesystem._partial import (
+    NotKnown,
+    Ratio,
+    Symbol,
+    is_at_least,
+    is_multiple,
+    is_zero_with,
+    require_positive,
+)
 from ._typesystem._payload import (
     CHUNK,
     Array,
@@ -166,6 +177,7 @@ __all__ = [
     "add_constant",
     "add_input",
     "add_output",
+    "adds_to_definition",
     "aliased",
     "append_result",
     "as_content",
@@ -182,16 +194,13 @@ __all__ = [
     "clone_node",
     "compute",
     "copy_nodes",
-    "copy_type",
     "cut",
     "cycle_text",
     "declare",
-    "declared_types_ignored",
+    "declared_type",
     "default_name",
     "depth_first",
-    "derive_all",
     "dims_agree",
-    "drop_claim",
     "dtype_of",
     "elem_kind_of",
     "elem_kind_problems",
@@ -205,29 +214,32 @@ __all__ = [
     "field_results",
     "find_dialects",
     "fold_dim",
-    "forget_edits",
+    "forget_declared",
     "function_of",
     "functions_in",
-    "give_type",
-    "has_claim",
+    "has_changed",
+    "has_type_expressions",
     "held_content",
     "home",
     "input_field_at",
     "input_lengths",
     "is_at_least",
-    "is_changed",
     "is_claimed",
-    "is_given",
+    "is_declared",
+    "is_edited",
     "is_heavy",
     "is_listed",
     "is_multiple",
     "is_written",
+    "is_zero_with",
     "items",
     "keep_type",
     "kind_text",
     "literal",
     "local_storage",
     "map_items",
+    "mark_edited",
+    "mark_for_saving",
     "may_write",
     "member_value",
     "merged",
@@ -250,8 +262,10 @@ __all__ = [
     "provider_for",
     "raise_any",
     "read_outside",
+    "record_of",
     "reference_text",
     "relist",
+    "require_positive",
     "required_order",
     "residue",
     "resolve",
@@ -265,22 +279,20 @@ __all__ = [
     "set_member",
     "set_provider",
     "set_residue",
+    "shared_facts",
     "shortest_float32",
-    "state",
-    "stated_type",
-    "stated_types",
     "storage_by_name",
     "stored_attributes",
     "substitute",
-    "substitute_equal",
     "substituted",
     "suggestion",
     "take_as_loaded",
     "to_dot",
     "to_svg",
+    "trust_parameters",
     "type_rules",
+    "type_to_declare",
     "types_agree",
-    "types_differ",
     "undefined_attributes",
     "unique_name",
     "unknown_meaning",

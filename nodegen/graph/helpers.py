@@ -12,9 +12,9 @@ from functools import lru_cache
 from .._spec import ElemKind
 from ._copying._inline import inline_body
 from ._generated._literal import literal
-from ._inference._content import whole_content
+from ._inference._access import whole_content
 from ._ir._constants import constant_value, is_constant, uniform_value
-from ._ir._ledger import view
+from ._ir._ledger import clock
 from ._ir._node import Operand
 from ._ir._value import NodeValue, checked_value
 from ._typesystem._dims import broadcast_dim
@@ -96,10 +96,15 @@ def broadcast(first: Operand | Type, *others: Operand | Type | None) -> Type:
     It has the element kind of the first argument.
     """
     # Constructors call this for most nodes, so it spares the calls of `type` there.
-    is_stated = view.is_stated
-    result = first._type if is_stated and type(first) is NodeValue else _type_of(first)
+    now = clock.now
+    is_fresh = type(first) is NodeValue and first.node._derived is now
+    result = first._type if is_fresh else _type_of(first)  # type: ignore[union-attr]
     for other in others:
-        if is_stated and type(other) is NodeValue and other._type is result:
+        if (
+            type(other) is NodeValue
+            and other._type is result
+            and other.node._derived is now
+        ):
             continue
         if other is not None and (theirs := _type_of(other)) is not result:
             result = _broadcast_types(result, theirs)

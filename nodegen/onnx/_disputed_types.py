@@ -73,3 +73,14 @@ def drop_disputed_parts(model: ModelProto, inferred: ModelProto) -> None:
             right = found.get(info.name, TypeProto())
             if not types_agree(read_type(info.type), read_type(right)):
                 _give_way(info.type, right)
+
+
+def drop_unconfirmed_sizes(model: ModelProto, inferred: ModelProto) -> None:
+    """Leaves only the numbers that `inferred` has too. From others, onnx may go astray."""
+    for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
+        found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
+        for info in (*graph.value_info, *graph.output):
+            sizes = read_type(found.get(info.name, TypeProto())).dims or ()
+            for axis, dim in enumerate(info.type.tensor_type.shape.dim):
+                if sizes[axis : axis + 1] != (dim.dim_value,):
+                    dim.ClearField("dim_value")

@@ -12,7 +12,11 @@ from typing import NamedTuple
 from onnx import ModelProto, ValueInfoProto
 
 from ..graph import Function, GraphError
-from ._disputed_types import drop_disputed_parts, without_declared_types
+from ._disputed_types import (
+    drop_disputed_parts,
+    drop_unconfirmed_sizes,
+    without_declared_types,
+)
 from ._outline import outline, parsed
 from ._protos import Functions, by_callee, callees, reachable, training_graphs
 from ._residue import InfoResidue, ModelResidue, is_whole, residue_of
@@ -37,13 +41,19 @@ def lacks_rank(info: ValueInfoProto) -> bool:
     return info.type.WhichOneof("value") is None
 
 
+def _writer_for_edited(first: ModelWriter, ir_version: int) -> ModelWriter:
+    writer = ModelWriter(first.root, ir_version, adds_functions=first.adds_functions)
+    writer.context.checks_types = True
+    return writer
+
+
 def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
     """Drops the habits of the source that only an unedited model keeps."""
     needed = _ir_version.for_content(model)
     lists_constants = model.ir_version < IR_WITH_DEFAULTS <= needed
-    if lists_constants or writer.names.has_clashes or writer.trusts_bodies:
-        adds = writer.adds_functions
-        return ModelWriter(writer.root, needed, adds_functions=adds).write()
+    trusts_source = writer.trusts_bodies or not writer.context.checks_types
+    if lists_constants or writer.names.has_clashes or trusts_source:
+        return _writer_for_edited(writer, needed).write()
     if model.ir_version < needed:
         model.ir_version = needed
     return model
@@ -96,9 +106,12 @@ def _settle_types(
     if problem := type_problem(bare):
         return problem
     inferred = strictly_inferred(bare)
-    drop_disputed_parts(light, inferred)
-    drop_disputed_parts(model, inferred)
-    return type_problem(light)
+    for drop in (drop_disputed_parts, drop_unconfirmed_sizes):
+        drop(light, inferred)
+        drop(model, inferred)
+        if (problem := type_problem(light)) is None:
+            break
+    return problem
 
 
 def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
@@ -106,7 +119,7 @@ def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
 
     They lose sight of the constants behind one at the border of a body or a function.
     """
-    again = ModelWriter(writer.root, ir_version, adds_functions=writer.adds_functions)
+    again = _writer_for_edited(writer, ir_version)
     again.context.declares_lengths = True
     model = again.write()
     _refuse(_settle_types(model, checkable(outline(model)), keeps_lengths=True))

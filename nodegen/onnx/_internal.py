@@ -5,8 +5,7 @@ from ._convert._node import Conversions, Rule, Site
 from ._convert._scope import constant_tensor
 from ._external import data_files, drop_origin, extent
 from ._load import load_file
-from ._provider import Correction, OnnxProvider
-from ._question import Question
+from ._provider import OnnxProvider
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
 from ._save import external_tensors, write_file
@@ -18,12 +17,10 @@ from ._write._place_data import spilled_tensors
 __all__ = [
     "KINDS",
     "Conversions",
-    "Correction",
     "ModelResidue",
     "ModelWriter",
     "NodeResidue",
     "OnnxProvider",
-    "Question",
     "Rule",
     "Site",
     "TrainingResidue",

@@ -15,8 +15,8 @@ from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
 from ..graph import GraphError, Module
-from ..graph._internal import find_dialects
-from ._convert._model import at_opset
+from ..graph._internal import find_dialects, mark_edited
+from ._convert._model import at_opset, default_opset
 from ._encodings import ONNX_SYNTAX, file_format
 from ._failures import one_line
 from ._read._model import read_model
@@ -66,9 +66,16 @@ def _read(
 ) -> Module:
     if not model.HasField("graph"):
         raise GraphError("it is not an ONNX model: it has no graph")
-    if opset is not None:
-        model = at_opset(model, opset, path)
-    return read_model(model, find_dialects(dialects), path, format == ONNX_SYNTAX)
+    found = find_dialects(dialects)
+
+    def read(proto: ModelProto) -> Module:
+        return read_model(proto, found, path, format == ONNX_SYNTAX)
+
+    if opset is None or (opset == default_opset(model) and not model.functions):
+        return read(model)
+    module = read(at_opset(model, opset, path, read))
+    mark_edited(module)
+    return module
 
 
 def _check_names(model: ModelProto) -> None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import ClassVar, TypeAlias
 
 from onnx import TypeProto, defs, helper, shape_inference
 
@@ -19,7 +18,7 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import UNKNOWN, Array, unknown_meaning
+from ..graph._internal import UNKNOWN, Array, has_type_expressions, unknown_meaning
 from ._calls import call_types
 from ._convert._schema import Parameter, Schema, schema_at
 from ._evaluate import answer
@@ -29,9 +28,6 @@ from ._question import Question
 from ._residue import ModelResidue, residue_of
 from ._types import KINDS, is_complete, read_type
 from ._versions import canonical
-
-# Takes what onnx inferred, in the order on the wire, and gives what is true of it.
-Correction: TypeAlias = Callable[[Question, list[Type]], Sequence[Type]]
 
 _TENSOR_KINDS = {
     f"tensor({helper.tensor_dtype_to_string(number).split('.')[-1].lower()})": kind
@@ -153,12 +149,6 @@ def _operator_types(
 class OnnxProvider:
     """Types the operators that onnx knows, and calls of a file's local functions."""
 
-    trusts_files = False
-    # By domain and operator, for those of which onnx claims what may be untrue.
-    corrections: ClassVar[Mapping[tuple[str, str], Correction]] = {}
-    # And those for which it objects to valid nodes.
-    hasty: ClassVar[Collection[tuple[str, str]]] = ()
-
     def __init__(self) -> None:
         self._indexed: tuple[ModelResidue | None, Functions] = None, {}
 
@@ -176,7 +166,12 @@ class OnnxProvider:
         named = node if isinstance(node, OpaqueNode) else node.definition
         domain, dialect = canonical(named.domain or ""), node.definition.dialect
         is_standard = named is node or (dialect is not None and dialect.standard)
-        is_operator = is_standard and defs.has(named.op, domain)
+        # An operator has one source of types, and its own expressions come first.
+        is_operator = (
+            is_standard
+            and not has_type_expressions(node)
+            and defs.has(named.op, domain)
+        )
         functions = self._functions(module)
         if not (is_operator or functions) or unknown_meaning(node):
             return ()
@@ -185,21 +180,13 @@ class OnnxProvider:
             return ()
         found: dict[str, Type] = {}
         if is_operator and (schema := schema_at(named.op, question.version, domain)):
-            is_hasty = (domain, named.op) in self.hasty
-            may_object = not is_hasty and _is_sure(question, node)
-            found = _operator_types(question, schema, may_object)
+            found = _operator_types(question, schema, _is_sure(question, node))
         elif callee(question.proto) in functions:
             found = call_types(question, functions)
-        types = self._restored(question, found)
+        restored, names = question.aliases.restored, question.proto.output
+        types = [restored(found.get(name, UNKNOWN)) for name in names]
         by_value = dict(zip(question.results, types, strict=False))
         return [by_value.get(value) if value else None for value in node._results]
-
-    def sees_into(self, node: Node, module: Module) -> bool:
-        """Whether it is a call of one of the file's local functions."""
-        if not isinstance(node, OpaqueNode):
-            return False
-        named = canonical(node.domain), node.op
-        return any(key[:2] == named for key in self._functions(module))
 
     def ask_evaluator(
         self, node: Node, module: Module | None, arrays: Sequence[Array | None]
@@ -210,11 +197,3 @@ class OnnxProvider:
             return ()
         results = answer(question, dict(zip(node.inputs, arrays, strict=True)))
         return list(map(results.get, node.results))
-
-    def _restored(self, question: Question, found: dict[str, Type]) -> Sequence[Type]:
-        proto = question.proto
-        types = [question.aliases.restored(found.get(n, UNKNOWN)) for n in proto.output]
-        correct = self.corrections.get((proto.domain, proto.op_type))
-        if correct is None:
-            return types
-        return correct(question, types)

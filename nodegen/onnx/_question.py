@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TypeVar, cast
 
-from onnx import GraphProto, NodeProto, TensorProto, TypeProto, helper
+from onnx import GraphProto, NodeProto, TensorProto, TypeProto
 
 from .._kernels import known_array
 from ..graph import Constant, Function, Node, NodeValue, OpaqueNode, Type
@@ -28,8 +27,6 @@ from ._types import data_type, write_type
 from ._versions import canonical, shape_at
 from ._write._members import MemberWriter, write_opaque_attributes
 from ._write._node import Values, wire_values
-
-T = TypeVar("T")
 
 _MOST_ELEMENTS = 1024  # no type depends on the data of a larger tensor
 
@@ -81,25 +78,6 @@ class Question:
     results: Values
     aliases: Aliases
 
-    def type_of(self, index: int) -> Type | None:
-        """The type of an input; None if it is omitted."""
-        if index < len(self.inputs) and (value := self.inputs[index]):
-            return value.type
-        return None
-
-    def data(self, index: int) -> Array | None:
-        """The elements of an input, if onnx is given them."""
-        if index >= len(self.inputs):
-            return None
-        return _data(self.inputs[index])
-
-    def attribute(self, name: str, default: T) -> T:
-        """The value of an attribute, as onnx's helper gives it."""
-        for attribute in self.proto.attribute:
-            if attribute.name == name:
-                return cast(T, helper.get_attribute_value(attribute))
-        return default
-
     def type_proto(self, type: Type) -> TypeProto:
         """With aliases for the names of its dims."""
         proto = TypeProto()
@@ -108,7 +86,7 @@ class Question:
 
     def tensors(self) -> dict[str, TensorProto]:
         """The inputs whose elements are known, by name."""
-        arrays = {name: self.data(i) for i, name in enumerate(self.proto.input)}
+        arrays = dict(zip(self.proto.input, map(_data, self.inputs), strict=False))
         return {
             name: dense_proto(as_payload(array))
             for name, array in arrays.items()

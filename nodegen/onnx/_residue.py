@@ -6,7 +6,7 @@ immutable, so clones share them.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -19,13 +19,15 @@ from onnx import (
     ValueInfoProto,
 )
 
-from ..graph import Function, Module, Node, NodeValue, Type
+from ..graph import Function, Module, Node, Type
 from ..graph._internal import (
+    UNKNOWN,
     UndefinedAttribute,
+    declared_type,
+    has_changed,
     input_lengths,
     residue,
     result_lengths,
-    stated_type,
 )
 
 R = TypeVar("R")
@@ -49,7 +51,7 @@ class NodeResidue(NamedTuple):
     output_count: int
     blank_results: tuple[int, ...]  # required by the definition, but not named
     attributes: tuple[StoredAttribute, ...]
-    types: tuple[Type | None, ...]  # the results' stated ones; others need a value_info
+    types: tuple[Type | None, ...]  # as declared; any other needs a value_info
     metadata: dict[str, str] | None
     signature: object  # of a custom node: while it holds, so do the codec's attributes
     # Its names in the file, if some note may refer to them. A format 1 pickle has None.
@@ -119,21 +121,25 @@ def is_whole(function: Function) -> bool:
     return residue_of(function, GraphResidue) is not None
 
 
-def _stated_types(values: Iterable[NodeValue | None]) -> tuple[Type | None, ...]:
-    return tuple([None if value is None else stated_type(value) for value in values])
+def declared_types(node: Node) -> tuple[Type | None, ...]:
+    """Returns what was said of each result, or None for an omitted one."""
+    return tuple([None if v is None else declared_type(v) for v in node._results])
 
 
 def signature(node: Node) -> object:
-    """All that a codec's attributes may depend on, other than names."""
+    """All that a codec's attributes may depend on, other than names and types."""
     members = [
         field.key(value)
         for field, value in zip(node.definition.members, node._members, strict=True)
         if field.setter and field.type != "function"
     ]
-    return (
-        _stated_types(node._inputs),
-        tuple(members),
-        _stated_types(node._results),
-        input_lengths(node),
-        result_lengths(node),
-    )
+    return tuple(members), input_lengths(node), result_lengths(node)
+
+
+def is_as_loaded(node: Node) -> bool:
+    """Whether a custom node's stored attributes and local function are still true of it."""
+    kept = residue_of(node, NodeResidue)
+    if kept is None or kept.signature != signature(node) or has_changed(node):
+        return False
+    pairs = zip(kept.types, declared_types(node), strict=False)
+    return all((old or UNKNOWN) == (new or UNKNOWN) for old, new in pairs)

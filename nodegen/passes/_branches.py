@@ -61,7 +61,7 @@ def inline_chosen_body(node: Node) -> bool:
     copy_nodes(nodes, function, values, before=node)
     for result, save in zip(node.results, body.saves, strict=True):
         if result is not None:
-            substitute(result, values.get(save.input, save.input), adopts=False)
+            substitute(result, values.get(save.input, save.input))
     function.erase(node)
     return True
 

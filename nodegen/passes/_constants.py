@@ -24,8 +24,7 @@ from ..graph._internal import (
     payload_of,
     residue,
     rewire,
-    stated_type,
-    substitute_equal,
+    substitute,
 )
 from ._growth import FREE
 
@@ -98,7 +97,7 @@ class Pool:
                 self._known[key] = constant
         else:
             rename_merged(constant.result)
-        substitute_equal(value, constant.result)
+        substitute(value, constant.result)
 
 
 def _small_key(payload: Payload) -> Hashable | None:
@@ -146,9 +145,6 @@ def tidy_constants(function: Function, fold_parameters: bool) -> None:
     for save in (save for f in nested_functions(function) for save in f.saves):
         if isinstance(constant := save.input.node, Constant):
             _give_own_constant(save, constant)
-            # A file's checker infers no type for an output that no node gives.
-            if stated_type(save.output).elem_kind is None:
-                save.output.set_type_unsafe(constant.type)
     _erase_unread(function, fold_parameters)
 
 
@@ -204,7 +200,7 @@ def merge_constants(function: Function, fold_parameters: bool) -> int:
             original = originals.get(None) or originals.setdefault(scope, constant)
             is_own = all(user._function in inside for user in constant.users)
             if original is not constant and is_own:
-                substitute_equal(constant.result, original.result)
+                substitute(constant.result, original.result)
                 rename_merged(original.result)
                 count += 1
     return count

@@ -9,8 +9,8 @@ from ..graph import Function, GraphError, Module, NodeValue, Operand, execution_
 from ..graph._internal import (
     checked_value,
     clone_function,
-    copy_type,
     function_of,
+    keep_type,
     may_write,
     outputs_by_name,
     storage_by_name,
@@ -70,7 +70,7 @@ def _add_gradients(
             gradient = backprop.zeros_like(save.input)
         function.erase(save)
         output = function.create_save(save.placeholder.name, gradient).output
-        copy_type(output, value.type)
+        keep_type(output, value.type)
     forward = set(nodes)
     erase_unused(node for node in function if node not in forward)
 

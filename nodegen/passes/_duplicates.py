@@ -15,8 +15,7 @@ from ..graph._internal import (
     function_of,
     home,
     node_key,
-    state,
-    substitute_equal,
+    substitute,
     write_order,
 )
 from ._constants import rename_merged
@@ -52,11 +51,8 @@ def _key(node: Node, writes: WriteOrder) -> Hashable:
 
 def _merge(original: Node, duplicate: Node) -> None:
     for old, new in zip(duplicate.results, original.results, strict=True):
-        if old is None:
-            continue
-        if new._type.dims is None and old._type.dims is not None:
-            state(new, old._type)
-        substitute_equal(old, new, adopts=True)
+        if old is not None:
+            substitute(old, new, adopts=True)
     merge_metadata(original, duplicate)
     home(duplicate).erase(duplicate)
     if original.definition.role == "constant" and not _is_output(original):

@@ -22,7 +22,6 @@ from ..graph._internal import (
     Payload,
     as_payload,
     byte_size,
-    declared_types_ignored,
     depth_first,
     elem_kind_of,
     function_of,
@@ -244,12 +243,11 @@ def fold_constants(
     """
     function = function_of(function)
     count = 0
-    with declared_types_ignored(function):
-        folder = Folder(function, fold_parameters)
-        while True:
-            folded = folder.sweep() or folder.fold_rest()
-            count += folded
-            if not merge_constants(function, fold_parameters) and not folded:
-                break
+    folder = Folder(function, fold_parameters)
+    while True:
+        folded = folder.sweep() or folder.fold_rest()
+        count += folded
+        if not merge_constants(function, fold_parameters) and not folded:
+            break
     tidy_constants(function, fold_parameters)
     return count

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..graph import Function, GraphError, Node, NodeValue
+from ..graph import Function, GraphError, Node, NodeValue, Placeholder, SaveNode
 from ..graph._internal import (
     Regions,
     ValueMap,
     check_addable,
     copy_nodes,
-    give_type,
     home,
     operands,
     read_outside,
@@ -91,6 +90,7 @@ def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Ou
     }
     copy_nodes(nodes, body, copies)
     for value, name in zip(outputs, _unique_names(outputs), strict=True):
-        give_type(body.create_save(name, copies[value]).output, value.type)
+        output = Placeholder(name, value.type)
+        body.add(SaveNode(copies[value], output, name=f"{name}_save"))
     holder = _checked_holder(wrap(list(args), body), body, function)
     return Outline(nodes, holder, body, outputs, copies)

@@ -10,12 +10,9 @@ from typing import Any
 from .._rewrite import outermost
 from ..graph import Function, Module, Node, NodeValue, SaveNode, Type
 from ..graph._internal import (
-    captures,
     depth_first,
-    drop_claim,
-    forget_edits,
+    forget_declared,
     function_of,
-    is_changed,
     keep_type,
     kind_text,
     move_uses,
@@ -54,18 +51,12 @@ class PartitionReport:
         return "\n".join(map(printable, [*lines, f"left: {left or 'nothing'}"]))
 
 
-def _values_in_order(nodes: Iterable[Node]) -> Iterator[NodeValue]:
-    """Each comes after those that its type is derived from."""
+def _typed_in_order(nodes: Iterable[Node]) -> Iterator[Node]:
+    """Each comes after those that its types are derived from."""
     for node in nodes:
         for body in node.bodies:
-            yield from (parameter.result for parameter in body.inputs)
-            yield from _values_in_order(body)
-        yield from filter(None, node.results)
-
-
-def _is_reached_by_edits(function: Function) -> bool:
-    values = (*captures([function]), *_values_in_order(function))
-    return any(map(is_changed, values))
+            yield from (*body.inputs, *_typed_in_order(body), *body.outputs)
+        yield node
 
 
 def _new_order(predecessors: Predecessors, outlines: Sequence[Outline]) -> list[Node]:
@@ -85,7 +76,7 @@ def _put_in_place(function: Function, outlines: Sequence[Outline]) -> None:
     for each in outlines:
         for old, new in zip(each.outputs, each.holder.results, strict=True):
             new.name = old.name
-            move_uses(old, new, is_edit=False)
+            move_uses(old, new, by_user=False)
         for node in reversed(each.nodes):
             function.erase(node)
 
@@ -94,7 +85,7 @@ def _known_types(
     function: Function, outlines: Sequence[Outline]
 ) -> dict[NodeValue, Type]:
     """For the values that there are, and for those that will stand for them."""
-    types = {value: value.type for value in _values_in_order(function)}
+    types = {v: v.type for node in _typed_in_order(function) for v in node.results if v}
     for each in outlines:
         types |= {copy: old.type for old, copy in each.copies.items()}
         pairs = zip(each.holder.results, each.outputs, strict=True)
@@ -109,13 +100,16 @@ def _keep_types(
 
     Those are kept as a pass's word, which unlike the caller's gives way to later edits.
     """
+    holders = {each.holder for each in outlines}
     for each in outlines:
-        for node in (*each.body.inputs, *each.body.outputs, each.holder):
-            for value in node.results:
-                drop_claim(value)
-    for value in _values_in_order(function):
-        if value in types:
-            keep_type(value, types[value])
+        for end in (*each.body.inputs, *each.body.outputs):
+            forget_declared(end)
+    for node in _typed_in_order(function):
+        if node in holders:
+            forget_declared(node)
+        for value in node.results:
+            if value in types:
+                keep_type(value, types[value])
 
 
 def partition(
@@ -132,8 +126,6 @@ def partition(
     predecessors = required_order(function)
     nodes = [node for node in predecessors if not isinstance(node, SaveNode)]
     supported = set(filter(supports, nodes))
-    if supported and _is_reached_by_edits(function):
-        forget_edits(function.module)
     memory = write_order(outermost(function)).regions
     outlines = [
         outline(group, f"group{index}", wrap, memory)

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from .._rewrite import erase_unused
 from ..graph import Node, NodeValue
-from ..graph._internal import substitute_equal
+from ..graph._internal import substitute
 from ..graph.helpers import shape_value
 from ._constants import is_saved
 from ._foldable import is_number, is_pure
@@ -42,7 +42,7 @@ class SameSizes:
         for value in filter(None, node._results):
             original = self._original(value)
             if original is not value and value._uses and not is_saved(value):
-                substitute_equal(value, original)
+                substitute(value, original)
                 has_merged = True
         if has_merged:
             erase_unused([node])

@@ -7,7 +7,7 @@ from itertools import islice
 
 from .._rewrite import outer_writes
 from ..graph import Function, GraphError, Module, execution_order, nested_functions
-from ..graph._internal import Regions, Rule, declared_types_ignored, function_of
+from ..graph._internal import Regions, Rule, function_of
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import merge_constants, tidy_constants
 from ._dead_code import eliminate_dead_code
@@ -78,8 +78,7 @@ def simplify(function: Function | Module, *, fold_parameters: bool = False) -> i
     """
     function = function_of(function)
     most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
-    with declared_types_ignored(function):
-        counts = list(islice(_rounds(function, fold_parameters), most))
+    counts = list(islice(_rounds(function, fold_parameters), most))
     if len(counts) == most:
         raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
     tidy_constants(function, fold_parameters)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..graph import ElemKind, Node, NodeValue, Type
-from ..graph._internal import Dim, Symbol
+from ..graph._internal import Dim, Symbol, declared_type
 from ..graph.helpers import tensor, with_dims
 
 Layout = Any  # a case of ConvolutionLayout, or None for channels last
@@ -165,7 +165,7 @@ def mask_like(type: Type) -> Type:
 
 def chosen_dims(node: Node) -> Sequence[Dim] | None:
     """The dims that the result was made with. For some nodes they are an argument."""
-    dims: Sequence[Dim] | None = node.results[0]._type.dims
+    dims: Sequence[Dim] | None = declared_type(node.results[0]).dims
     return dims
 
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy
 
-from ..graph import Function, GraphError, Node, Type
-from ..graph._internal import Array, dtype_of
+from ..graph import Function, GraphError, Node, Placeholder, Type
+from ..graph._internal import Array, declared_type, dtype_of, merged
 
 # Takes a body and its arguments, and gives its outputs.
 RunBody: TypeAlias = Callable[[Function, Sequence[object]], list[Any]]
@@ -27,6 +27,11 @@ def _stacked(rows: Sequence[Array], type: Type, axis: int = 0) -> Array:
     return numpy.moveaxis(numpy.empty([0, *dims], dtype_of(type.elem_kind)), 0, axis)
 
 
+def _row_type(output: Placeholder) -> Type:
+    """Where no row shows its dims, onnxruntime takes those that the file declares."""
+    return merged(output.type, declared_type(output.result))
+
+
 def _if(node: Any, inputs: list[Any], run: RunBody) -> list[Any]:
     if inputs[0].item():
         return run(node.then_branch, [])
@@ -35,7 +40,7 @@ def _if(node: Any, inputs: list[Any], run: RunBody) -> list[Any]:
 
 def _loop(node: Any, inputs: list[Any], run: RunBody) -> list[Any]:
     limit, going, *state = inputs
-    types = [output.type for output in node.body.outputs[1 + len(state) :]]
+    types = list(map(_row_type, node.body.outputs[1 + len(state) :]))
     columns: list[list[Array]] = [[] for _ in types]
     # Each is a scalar, unless the body declares a dim for it.
     counter, condition = ([1] * (p.type.rank or 0) for p in node.body.inputs[:2])

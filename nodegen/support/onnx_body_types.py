@@ -15,9 +15,9 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import Dim, Symbol
+from ..graph._internal import Dim, Symbol, declared_type, is_at_least
 from ..graph.helpers import shape_value, tensor, unknown, with_dims
-from .onnx_operand_types import Number, counted, position, shared, sizes_of
+from .onnx_operand_types import Number, counted, only, position, shared, sizes_of
 
 _COUNTER_KINDS = (ElemKind.INT64, ElemKind.BOOL)
 
@@ -76,7 +76,7 @@ def loop_parameters(initial: Sequence[NodeValue], body: Function) -> list[Type]:
     """What Loop passes to its body. A carried value may change its dims on the way."""
     # The first two are scalars, or lists of one if the body says so.
     counters = [
-        tensor(kind, [1] * (parameter.result._type.rank == 1))
+        tensor(kind, [1] * (declared_type(parameter.result).rank == 1))
         for kind, parameter in zip(_COUNTER_KINDS, body.inputs, strict=False)
     ]
     return counters + [without_dims(value.type) for value in initial]
@@ -98,11 +98,37 @@ def _carried(first: Type, last: Type) -> Type:
     return without_dims(last)
 
 
-def looped(initial: Sequence[NodeValue], body: Function) -> list[Type]:
+def _is_at_least_one(value: NodeValue | None) -> bool:
+    """An omitted limit or condition lets the body run."""
+    return value is None or is_at_least(only(value), 1)
+
+
+def looped(
+    limit: NodeValue | None,
+    cond: NodeValue | None,
+    initial: Sequence[NodeValue],
+    body: Function,
+) -> list[Type]:
     """The results of Loop."""
     outputs = _outputs(body)[1:]
+    for parameter, output in zip(body.inputs[2:], outputs, strict=False):
+        rank = parameter.type.rank
+        if rank is not None and output.rank not in (rank, None):
+            raise GraphError(
+                f"its body takes {parameter.type}, but gives back {output}"
+            )
     carried = map(_carried, [value.type for value in initial], outputs)
-    return [*carried, *[_stacked(step, 0, None) for step in outputs[len(initial) :]]]
+    steps = outputs[len(initial) :]
+    if not (_is_at_least_one(limit) and _is_at_least_one(cond)):
+        # If the body never runs, onnxruntime gives 0 for each dim that is not a number.
+        steps = [_numbers_only(step) for step in steps]
+    return [*carried, *[_stacked(step, 0, None) for step in steps]]
+
+
+def _numbers_only(type: Type) -> Type:
+    if type.dims is None:
+        return type
+    return with_dims(type, [dim if isinstance(dim, int) else None for dim in type.dims])
 
 
 def _without_axis(value: NodeValue, axis: int) -> Type:

@@ -164,19 +164,19 @@ def shared(a: Number, b: Number) -> Number:
     """The better known of two sizes that are equal in any valid graph."""
     if isinstance(a, int) and isinstance(b, int) and a != b:
         raise GraphError(f"the dims {a} and {b} must be equal")
-    if isinstance(a, Symbol) and (isinstance(b, int) or a.name is None):
-        return b
-    return a
+    if isinstance(a, int) or isinstance(b, int):
+        return a if isinstance(a, int) else b
+    return b if a.name is None or (b.name and len(b.name) < len(a.name)) else a
 
 
 def is_counted_up(index: Number) -> bool:
-    """Whether a computed index is surely not negative, if no input is empty."""
-    return is_at_least(index, 0, least=1)
+    """Whether a computed index is surely not negative."""
+    return is_at_least(index, 0)
 
 
 def is_counted_back(index: Number) -> bool:
-    """Whether a computed index is surely negative, if no input is empty."""
-    return is_at_least(-1, index, least=1)
+    """Whether a computed index is surely negative."""
+    return is_at_least(-1, index)
 
 
 def divided_up(size: Number, divisor: Number) -> Number:

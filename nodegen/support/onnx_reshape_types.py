@@ -1,6 +1,6 @@
 """The type of ONNX's Reshape, in whose shape 0 copies a dim and -1 takes the rest.
 
-To tell a computed entry from those two, each name counts as at least 1.
+A computed entry may be 0 for an empty input, and then it too copies a dim.
 """
 
 from __future__ import annotations
@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..graph import GraphError, NodeValue, Type
-from ..graph._internal import Symbol, is_at_least, is_multiple
+from ..graph._internal import Symbol, is_at_least, is_zero_with, require_positive
+from ..graph.abi import minimum
 from ..graph.helpers import with_dims
 from .onnx_operand_types import (
     Listed,
@@ -19,8 +20,6 @@ from .onnx_operand_types import (
     product,
     sizes_of,
 )
-
-_LARGE = 1 << 16
 
 
 def _is_same(a: Number, b: Number) -> bool:
@@ -47,18 +46,6 @@ def _left_over(sizes: Sequence[Number], taken: Sequence[Number]) -> Number:
     return total // divisor
 
 
-def _is_literal(entry: Symbol, sizes: Sequence[Number] | None, index: int) -> bool:
-    """Whether an entry that is not negative is the dim, although 0 would copy one."""
-    if is_at_least(entry, 1, least=1):
-        return True
-    if sizes is None:
-        return False
-    if index >= len(sizes) or _is_same(entry, sizes[index]):
-        return True
-    # Then it is 0 only for an empty input.
-    return is_multiple(product(sizes), entry)
-
-
 def _copied(sizes: Sequence[Number] | None, index: int) -> Number:
     if sizes is None:
         return Symbol()
@@ -67,30 +54,36 @@ def _copied(sizes: Sequence[Number] | None, index: int) -> Number:
     return sizes[index]
 
 
+def _computed(entry: Symbol, sizes: Sequence[Number] | None, index: int) -> Number:
+    """The dim for an entry that is not negative."""
+    if is_at_least(entry, 1) or (sizes is not None and index >= len(sizes)):
+        return entry
+    copied = _copied(sizes, index)
+    if _is_same(entry, copied) or is_zero_with(copied, entry):
+        return entry
+    dim: Number = entry + copied * (1 - minimum(entry, 1))
+    return dim
+
+
 def _stated(
     sizes: Sequence[Number] | None, shape: Sequence[Number], allowzero: int
 ) -> list[Number | None]:
-    """The dims that a shape is sure to state, with None for the others."""
+    """The dims that a shape is sure to state, with None for an entry that may be -1."""
     numbers = [entry for entry in shape if isinstance(entry, int)]
     if numbers.count(-1) > 1 or min(numbers, default=0) < -1:
         raise GraphError(f"{list(shape)} is not a shape")
     dims: list[Number | None] = []
     for index, entry in enumerate(shape):
-        if isinstance(entry, Symbol):
-            # There cannot be a second -1.
-            is_size = entry.name and (-1 in numbers or is_counted_up(entry))
-            is_dim = is_size and (allowzero or _is_literal(entry, sizes, index))
-            dims.append(entry if is_dim else None)
-        elif entry == 0 and not allowzero:
-            dims.append(_copied(sizes, index))
+        if isinstance(entry, int):
+            if entry == 0 and not allowzero:
+                entry = _copied(sizes, index)
+            dims.append(None if isinstance(entry, int) and entry == -1 else entry)
+        # There cannot be a second -1.
+        elif entry.name and (-1 in numbers or is_counted_up(entry)):
+            dims.append(entry if allowzero else _computed(entry, sizes, index))
         else:
-            dims.append(None if entry == -1 else entry)
+            dims.append(None)
     return dims
-
-
-def _grows(entry: Number) -> bool:
-    """Whether it is 0 only for small inputs, as `h//7` is."""
-    return is_counted_up(entry) and is_at_least(entry, 1, least=_LARGE)
 
 
 def reshaped(data: NodeValue, shape: Listed, allowzero: int = 0) -> Type:
@@ -98,13 +91,19 @@ def reshaped(data: NodeValue, shape: Listed, allowzero: int = 0) -> Type:
     sizes = None if data.dims is None else sizes_of(data)
     listed = entries(shape)
     stated = _stated(sizes, listed, allowzero)
+    if not allowzero and any(_is_same(entry, -1) for entry in listed):
+        # Beside a dim that is 0, -1 is an error. That may settle the other entries.
+        for size in stated:
+            require_positive(size)
+        stated = _stated(sizes, listed, allowzero)
     dims = [size for size in stated if size is not None]
     if sizes is None or len(stated) - len(dims) > 1:
-        # With no -1 to make up for it, copying a dim would change the element count.
-        if all(map(_grows, listed)):
-            return with_dims(data, listed)
         return with_dims(data, stated)
     if len(dims) < len(stated):
+        # Beside a dim that is 0, an entry that is not known could be anything.
+        is_rest = isinstance(listed[[size is None for size in stated].index(True)], int)
+        if not (is_rest or all(is_at_least(size, 1) for size in dims)):
+            return with_dims(data, stated)
         rest = _left_over(sizes, dims)
         dims = [rest if size is None else size for size in stated]
     is_fixed = all_numbers([*sizes, *dims]) is not None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..graph import GraphError, NodeValue, Type
-from ..graph._internal import NotKnown, Symbol
+from ..graph._internal import NotKnown, Symbol, is_at_least, require_positive
 from ..graph.abi import maximum, minimum
 from ..graph.helpers import with_dims
 from .onnx_operand_types import (
@@ -115,10 +115,23 @@ def padding(x: NodeValue, window: Window) -> list[int]:
     return window.spread(totals)
 
 
+def _with_overhang(count: Number, size: Number, axis: Axis) -> Number:
+    """onnxruntime also counts a first window that is too large by less than a stride."""
+    if isinstance(count, int) or count.name is None:
+        return count
+    room = size + axis.before + axis.after - axis.reach
+    exact: Number = maximum(count, minimum(maximum(room + axis.stride, 0), 1))
+    return exact
+
+
 def pooled(x: NodeValue, window: Window, ceil_mode: int = 0) -> Type:
     """The result of a pool."""
     batch, channels, *sizes = window.sizes_of(x)
+    if is_at_least(batch, 1):
+        require_positive(product(sizes))
     counts = window.counts(sizes, ceil_mode)
+    if not (ceil_mode or window.is_same):
+        counts = list(map(_with_overhang, counts, sizes, window.axes))
     if window.is_same:
         # onnxruntime pads as if there were no dilation, and the spec does not.
         pairs = zip(counts, window.dilations, strict=True)
@@ -136,7 +149,10 @@ def convolved(x: NodeValue, w: NodeValue, window: Window, group: int) -> list[Nu
         and channels != depth * group
     ):
         raise GraphError(f"{w.type} in {group} groups does not fit {x.type}")
-    return [batch, filters, *window.counts(sizes)]
+    counts = window.counts(sizes)
+    for count in counts:
+        require_positive(count)
+    return [batch, filters, *counts]
 
 
 def _covered(

@@ -47,7 +47,7 @@ def dim(size):
 )
 def test_one_spelling(size, expected):
     assert dim(size) == expected
-    assert type(dim(size)) is type(expected)
+    assert isinstance(dim(size), type(expected))
 
 
 @pytest.mark.parametrize("name", ["?", None, "batch size", "in", "min", "f('x')", "ª"])

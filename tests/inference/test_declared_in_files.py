@@ -36,7 +36,7 @@ def test_a_size_that_rested_on_a_large_constant_goes_with_its_data():
         }""",
         mask=numpy.arange(100) >= 10,
     )
-    assert f.node("compress").output.dims == (10,)
+    assert stock_run(f, x=numpy.ones(100, "float32")) == [10]
     f.module.constants[0].payload = numpy.arange(100) >= 20
     assert stock_run(f, x=numpy.ones(100, "float32")) == [20]
 
@@ -50,14 +50,12 @@ def test_an_unknown_operator_keeps_its_type_with_new_weights():
     assert f.outputs[0].type == floats("n", 10)
 
 
-def test_a_declared_name_is_shown_but_not_derived_from():
+def test_only_an_output_shows_a_declared_name():
     f = loaded("""g (float[n,4] x) => (float[rows,4] y) <float[unk,4] r> {
             r = Relu(x)  sum = Add(r, x)  y = Concat<axis=0>(sum, r)
         }""")
-    dims = [node.results[0].dims[0] for node in list(f)[:3]]
-    assert dims == ["unk", "n", "rows"]
-    assert f.create_save("again", f.node("relu")).placeholder.type == floats("unk", 4)
-    assert f.add(ops.NegNode(f.node("concat"))).y.dims == ("2*n", 4)
+    assert [node.results[0].dims[0] for node in list(f)[:3]] == ["n", "n", "2*n"]
+    assert f.outputs[0].type == floats("rows", 4)
 
 
 def test_a_pass_that_changes_a_dim_is_noticed_under_any_name():

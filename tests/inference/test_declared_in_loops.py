@@ -1,4 +1,4 @@
-"""What a file says of a Loop's carried value holds only while the body keeps it so."""
+"""A Loop's carried value has the rank that its file declares, and sizes that may change."""
 
 import numpy
 import onnx as reference
@@ -8,6 +8,7 @@ from onnx import parser
 
 from kit import floats
 from nodegen import onnx
+from nodegen.graph import VerificationError
 from nodegen_ops import onnx as ops
 
 TEXT = """
@@ -47,7 +48,7 @@ def outputs(f, x=1, step=1):
 
 def test_an_edit_that_changes_no_type(f):
     f.node("loop").body.node("leak").alpha = 0.5
-    assert carried(f) == f.outputs[0].type == floats(1)
+    assert carried(f) == f.outputs[0].type == floats(None)
     assert outputs(f) == (1, 1)
 
 
@@ -75,3 +76,11 @@ def test_another_number_of_trips(f):
     f.module.constants[0].payload = numpy.int64(5)
     assert f.outputs[0].type.rank == 1
     assert outputs(f) == (1, 1)
+
+
+def test_a_body_that_changes_the_declared_rank_is_reported(f):
+    body = f.node("loop").body
+    body.node("leak").x = body.add(ops.FlattenNode(body.node("add"), axis=0))
+    assert f.outputs[0].type.dims is None
+    with pytest.raises(VerificationError, match="gives back float32"):
+        f.verify()

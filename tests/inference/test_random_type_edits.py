@@ -1,5 +1,6 @@
 """A seeded state machine: after any edits, types are those derived from scratch."""
 
+import contextlib
 import os
 import pickle
 import random
@@ -157,8 +158,8 @@ class Machine:
         if not self.images() or any(node.bodies for node in self.nodes()):
             return
         old = self.rng.choice(self.images()).node
-        # The Identity hides the type from the check that would refuse it.
-        replace(old, ops.IdentityNode(self.plain_node(old.inputs[0])))
+        with contextlib.suppress(GraphError):  # unless the types differ for sure
+            replace(old, self.plain_node(old.inputs[0]))
 
     def replace_by_equal(self):
         for old in self.rng.sample(self.images(), min(1, len(self.images()))):

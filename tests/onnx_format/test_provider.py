@@ -1,4 +1,4 @@
-"""What onnx says of one node, against what its cases expect and onnxruntime computes."""
+"""The types of single nodes, against what onnx's cases expect and onnxruntime computes."""
 
 import numpy
 import onnx as reference
@@ -13,21 +13,16 @@ from nodegen.graph import (
     SequenceType,
     VerificationError,
 )
+from nodegen.graph._internal import substituted
 from nodegen.graph._typesystem._payload import Payload
 from nodegen.graph.helpers import tensor, unknown
-from nodegen.support.onnx_provider import OnnxProvider
 from nodegen_ops import onnx as ops
 from opset_sweep import node_cases
 from running_kit import loaded, proto
 
-PROVIDER = OnnxProvider()
-
 
 def asked(function):
-    """The provider's types for the outputs, which the last node gives."""
-    node = [n for n in function if not isinstance(n, SaveNode)][-1]
-    types = dict(zip(node.results, PROVIDER.infer(node, function.module), strict=False))
-    return [types.get(save.input) or unknown() for save in function.saves]
+    return [save.input.type for save in function.saves]
 
 
 def assert_fits(type, array, sizes):
@@ -37,7 +32,7 @@ def assert_fits(type, array, sizes):
     elif type.dims is not None:
         shape = array.dims if hasattr(array, "dims") else numpy.shape(array)
         for dim, size in zip(type.dims, shape, strict=True):
-            assert dim is None or sizes.get(dim, dim) == size
+            assert dim is None or substituted(dim, sizes) == size
 
 
 def opened(case, how):
@@ -108,8 +103,13 @@ def test_names_are_kept_and_none_is_made_up():
     function = loaded("g (float[n, 8, 2, 2] x) => (y) { y = NonZero(x) }")
     assert asked(function) == [tensor("int64", [4, None])]
     function.inputs[0].result.set_type_unsafe(floats("my batch", 8, "?", 2))
-    node = ops.DepthToSpaceNode(function.inputs[0], blocksize=2)
-    assert PROVIDER.infer(node, None) == [floats("my batch", 2, None, 4)]
+    node = OpaqueNode(
+        "DepthToSpace",
+        function.inputs,
+        attributes={"blocksize": 2},
+        result_types=[unknown()],
+    )
+    assert function.add(node).results[0].type == floats("my batch", 2, None, 4)
 
 
 def test_followed_contents_are_data():
@@ -129,7 +129,7 @@ def test_no_weight_is_read(tmp_path, monkeypatch):
     large = ops.ConstantNode(value=numpy.ones((40, 40), "float32"))
     monkeypatch.delattr(Payload, "array")
     assert asked(function) == [floats("n", 2, 4)]
-    assert PROVIDER.infer(large, None) == [floats(40, 40)]
+    assert large.output.type == floats(40, 40)
 
 
 def test_an_opaque_node_at_the_modules_opset():

@@ -66,7 +66,10 @@ def test_an_output_keeps_a_type_that_the_part_cannot_derive():
     f = loaded("""g (float[n, 4] x) => (float[n, 4] y) {
         shape = Shape(x)  zeros = ConstantOfShape(shape)  y = Add(x, zeros) }""")
     part = extract(f, "shape", "zeros")
-    assert onnx.load(onnx.to_proto(part)).main.outputs[0].type == floats("n", 4)
+    assert part.main.outputs[0].type == floats("n", 4)
+    assert (
+        onnx.to_proto(part).graph.output[0].type == onnx.to_proto(f).graph.input[0].type
+    )
 
 
 def test_the_types_are_those_after_an_edit():

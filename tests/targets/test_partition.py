@@ -33,7 +33,7 @@ from running_kit import loaded, proto
 LAYERS = """g (float[n, 4] x) => (float[n, 4] y) <float[4] w = {1, 2, 3, 4}> {
     a = Mul(x, w)  b = Relu(a)  c = Softmax(b)  d = Add(c, a)  y = Tanh(d) }"""
 RESHAPES = """g (float[n, 4] x, float[p, q] like) => (float[?, ?] y) {
-    shape = Shape(like)  a = Softmax(x)  b = Reshape(a, shape)  y = Relu(b) }"""
+    shape = Shape(like)  a = Softmax(x)  b = Reshape<allowzero = 1>(a, shape)  y = Relu(b) }"""
 
 
 def all_but(*ops):

@@ -10,7 +10,7 @@ from kit import floats
 from nodegen import Builder, fx
 from nodegen.execute import _torch, capture, run
 from nodegen.graph import SaveNode, VerificationError, nested_functions
-from nodegen.graph._inference._evaluation import Evaluation
+from nodegen.graph._inference import _derive
 from nodegen.graph.helpers import shape_value, tensor, unknown
 from nodegen.passes import apply_rules
 from nodegen_ops import aten
@@ -107,7 +107,7 @@ def test_an_image_model_with_every_dim_named():
 def test_an_unedited_program_derives_nothing(monkeypatch, tmp_path):
     program = torch.export.export(Model(branch), (torch.ones(2, 3),))
     made = []
-    monkeypatch.setattr(Evaluation, "__init__", lambda *args: made.append(args))
+    monkeypatch.setattr(_derive, "derive_types", lambda *args: made.append(args))
     function = fx.load(program).main
     fx.to_graph_module(function)
     _torch.save(function, tmp_path / "same.pt2", dict)

@@ -689,7 +689,7 @@ class LoopNode(Node):
         return flow.loop_parameters(self.v_initial, self.body)
 
     def _infer_v_final_and_scan_outputs(self) -> Sequence[Type | None] | None:
-        return flow.looped(self.v_initial, self.body)
+        return flow.looped(self.m, self.cond, self.v_initial, self.body)
 
 
 class LpNormalizationNode(Node):

@@ -26,7 +26,7 @@ from nodegen.graph.abi import (
     variadic_input_field,
     variadic_result_field,
 )
-from nodegen.graph.helpers import broadcast, tensor
+from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
 
@@ -1656,6 +1656,9 @@ class StringNormalizerNode(Node):
             self._member(3, stopwords),
         )
         self._finish(name, y_type)
+
+    def _infer_y(self) -> Type | None:
+        return with_dims(self.x, [*known(self.x.dims)[:-1], None])
 
 
 class StringSplitNode(Node):

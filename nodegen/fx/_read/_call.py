@@ -95,7 +95,7 @@ class CallReader:
         set_residue(node, residue)
         for result in node._results:
             if result is not None:
-                declare(result)
+                declare(result, is_trusted=True)
         return node, given_by(node, gives_sequence, returned)
 
     def _row(self, target: OpOverload) -> _Row | None:

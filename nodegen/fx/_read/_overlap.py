@@ -7,7 +7,13 @@ from collections.abc import Mapping
 import torch
 
 from ...graph import Constant, Function, NodeValue, OpaqueNode
-from ...graph._internal import declare, may_write, payload_of, write_order
+from ...graph._internal import (
+    declare,
+    declared_type,
+    may_write,
+    payload_of,
+    write_order,
+)
 from .._memory import Group, by_memory
 from .._overlap import overlap
 from .._schema import wire_name
@@ -45,11 +51,11 @@ def _join(function: Function, values: list[NodeValue]) -> None:
         op,
         values,
         domain=domain,
-        result_types=[value._type for value in values],
+        result_types=[declared_type(value) for value in values],
         aliases=range(len(values)),
         name="overlap",
     )
     function.add(node, before=next(iter(function)))
     for value, result in zip(values, node.results, strict=True):
-        declare(result)
-        value.replace_all_uses_with(result)
+        declare(result, is_trusted=True)
+        value.type_unsafe_replace_all_uses_with(result)

@@ -35,6 +35,7 @@ from ...graph._internal import (
     Dialect,
     Regions,
     declare,
+    declared_type,
     find_dialects,
     home,
     may_write,
@@ -181,7 +182,7 @@ class _ProgramReader:
                 copy, _ = self.calls.read(
                     name, CLONE, [value], layout, None, Origin({})
                 )
-                value.replace_all_uses_with(
+                value.type_unsafe_replace_all_uses_with(
                     function.add(copy, following.get(value.node))
                 )
 
@@ -311,8 +312,8 @@ class _ProgramReader:
         """Adds a call whose result has the type of its first argument."""
         node, _ = self.calls.read(name, target, args, {}, None)
         result: NodeValue = node.results[0]
-        result.set_type(args[0]._type)
-        declare(result)
+        result.set_type_unsafe(declared_type(args[0]))
+        declare(result, is_trusted=True)
         self.main.add(node)
         return result
 
@@ -400,7 +401,7 @@ class _ProgramReader:
         for position, node in enumerate(parameters[tokens:]):
             example = example_of(node)
             parameter = body.create_input(node.name, self.calls.types.of(example))
-            declare(parameter.result)
+            declare(parameter.result, is_trusted=True)
             origin, is_number = Origin(dict(node.meta)), bool(number_kind(example))
             set_residue(parameter, InputResidue(position, origin, is_number))
             values[node] = parameter.result

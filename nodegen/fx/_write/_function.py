@@ -18,7 +18,7 @@ from ...graph import (
     SaveNode,
     execution_order,
 )
-from ...graph._internal import residue, stated_type, write_order
+from ...graph._internal import declared_type, residue, write_order
 from .._guards import add_guards
 from .._overlap import overlap
 from .._residue import (
@@ -227,7 +227,7 @@ def _input_origin(placeholder: Placeholder) -> Origin | None:
     if loaded is None:
         return None
     meta = loaded.origin.meta
-    if Types().of(meta.get("val")) == stated_type(placeholder.result):
+    if Types().of(meta.get("val")) == declared_type(placeholder.result):
         return loaded.origin
     return Origin({key: value for key, value in meta.items() if key != "val"})
 

@@ -26,7 +26,8 @@ def loaded_sizes(origins: Iterable[Origin]) -> dict[Dim, torch.SymInt]:
     """The program's size for each of its dims, but for those that depend on the data."""
     sizes = symbolic_sizes([(o.call, o.meta.get("val")) for o in origins])
     distinct = {size.node.expr: size for size in sizes if size.node.has_hint()}
-    return {loaded_dim(size): size for size in distinct.values()}
+    # As plain text, an expression is also found by an input's dim that is named so.
+    return {str(loaded_dim(size)): size for size in distinct.values()}
 
 
 def fake_input(

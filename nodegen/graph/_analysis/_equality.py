@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from .._inference._claims import stated_type
 from .._ir._bodies import nested_functions
 from .._ir._function import Function
 from .._ir._layout import input_lengths, result_lengths
@@ -55,7 +54,7 @@ def _member_keys(node: Node, numbers: Numbering | None) -> Hashable:
 
 def _result_keys(node: Node, with_types: bool) -> Hashable:
     if with_types:
-        return tuple([None if r is None else stated_type(r) for r in node._results])
+        return tuple([None if r is None else r.type for r in node._results])
     return tuple([result is None for result in node._results])
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 
 from .._inference._derive import record_of
-from .._inference._evaluation import parameter_types
+from .._inference._evaluate import parameter_types
 from .._ir._function import Function
 from .._ir._layout import field_inputs, field_results, items
 from .._ir._node import Node

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
-from .._inference._claims import pass_claims_on, settle_claims
+from .._inference._access import prepare_to_copy
 from .._ir._function import Function
 from .._ir._module import Module
 from .._ir._node import Node
@@ -47,11 +47,10 @@ def _redirect(copy: Node, values: ValueMap, module: Module | None) -> None:
         copy._swap_bodies(copies)
 
 
-def copy_storage(storage: S, values: ValueMap, module: Module | None) -> S:
-    """A copy that is meant for `module`, but belongs to nothing yet."""
+def copy_storage(storage: S, values: ValueMap) -> S:
+    """A copy that belongs to nothing yet."""
     copy = shell(storage, values)
     copy._table = None
-    pass_claims_on([storage], values, module)
     return copy
 
 
@@ -62,8 +61,10 @@ def copy_nodes(
     before: Node | None = None,
 ) -> list[Node]:
     """Adds copies of `nodes` to `target`. `values` gains each result's copy."""
+    source = next((node._ledger for node in nodes), None)
+    if source is not None and (values or source.module is not target._module):
+        prepare_to_copy(source.module, target._module)
     copies = [shell(node, values) for node in nodes]
-    pass_claims_on(nodes, values, target._module)
     for copy in copies:
         if isinstance(copy, SaveNode) and copy.output not in values:
             _copy_output(copy.placeholder, target, values)
@@ -73,7 +74,7 @@ def copy_nodes(
 
 def _copy_output(output: Placeholder, target: Function, values: ValueMap) -> None:
     if output._function is not None:
-        copy = copy_storage(output, values, target._module)
+        copy = copy_storage(output, values)
         # A file may list one output twice; the table has the first.
         if copy._name not in target._outputs.by_name:
             target._outputs.enter(copy)
@@ -82,16 +83,14 @@ def _copy_output(output: Placeholder, target: Function, values: ValueMap) -> Non
 
 def _fill(target: Function, source: Function, values: ValueMap) -> None:
     """Copies all of `source` into the empty `target`, without the checks of `add`."""
-    settle_claims(source._module._ledger)
     for storage in source._locals.in_order():
-        local = copy_storage(storage, values, target._module)
+        local = copy_storage(storage, values)
         target._locals.enter(local)
         local._function = target
     for output in source.outputs:
         if output.result not in values:
             _copy_output(output, target, values)
     copies = [shell(node, values) for node in source]
-    pass_claims_on(source, values, target._module)
     by_name, end = target._nodes.by_name, target._end
     last: Link = end
     for copy in copies:
@@ -133,12 +132,14 @@ def clone_node(
     node: N, values: ValueMap | None = None, module: Module | None = None
 ) -> N:
     """A detached copy that reads what `values` gives. Its bodies belong to `module`."""
+    ledger = node._ledger
+    if ledger is not None and (values is None or module is not None):
+        prepare_to_copy(ledger.module, module or ledger.module)
     if values is None:
         values = {}
     if isinstance(node, Storage):
-        return copy_storage(node, values, module)
+        return copy_storage(node, values)
     copy = shell(node, values)
-    pass_claims_on([node], values, module)
     for result in filter(None, copy._results):
         result._name = None  # the original keeps its place in a saved file
     _redirect(copy, values, module)
@@ -161,7 +162,6 @@ def clone_function(
 
 def clone_module(source: Module, only: Function | None = None) -> Module:
     """A copy of the whole module, or of its storage and one function."""
-    settle_claims(source._ledger)
     module = Module()
     module.opsets = dict(source.opsets)
     module._residue = source._residue
@@ -170,7 +170,7 @@ def clone_module(source: Module, only: Function | None = None) -> Module:
     module._storage.counters = dict(source._storage.counters)
     values: ValueMap = {}
     for storage in source._storage.in_order():
-        copy = copy_storage(storage, values, module)
+        copy = copy_storage(storage, values)
         if only is not None:
             # What no function has read is the source's main's, not the new one's.
             copy._claimed = True

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from ..._spec import mismatch
 from .._analysis._between import nodes_between
-from .._inference._keeping import keep_type
+from .._inference._access import held_content, keep_type, prepare_to_copy
 from .._ir._bodies import nested_functions, operands
 from .._ir._constants import is_constant
 from .._ir._function import Function
@@ -113,17 +113,23 @@ class _Part:
         module.opsets = dict(source.module.opsets)
         module._residue = source.module._residue
         module._ledger.provider = source.module._ledger.provider
+        prepare_to_copy(source.module, module)
         self.function = module.create_function(source.name)
         self.values: ValueMap = {}
+        self.hides_sizes = False
         self._storage = module._storage
         self._counters: dict[str, int] = {}
 
     def add_input(self, value: NodeValue, name: str) -> None:
         node = value.node
         if isinstance(node, Placeholder) and node._function is None:
-            placeholder = copy_storage(node, self.values, self.function.module)
+            placeholder = copy_storage(node, self.values)
         else:
             placeholder = Placeholder(name, value.type)
+            # An input has no content, and its dims are names, however they were computed.
+            self.hides_sizes |= (
+                held_content(value) is not None or placeholder.type != value.type
+            )
             self.values[value] = placeholder.result
         placeholder._name = unique_name(name, self._storage.by_name, self._counters)
         self._storage.enter(placeholder)
@@ -131,7 +137,7 @@ class _Part:
         self.function._declared.append(placeholder)
 
     def add_constant(self, constant: Constant) -> Constant:
-        copy = copy_storage(constant, self.values, self.function.module)
+        copy = copy_storage(constant, self.values)
         self._storage.enter(copy)
         return copy
 
@@ -193,7 +199,8 @@ def _save_outputs(
             before = following.get(producer) if producer in function else first
             value, save = end, part.add_output(end, name, before)
         assert isinstance(save, SaveNode)
-        keep_type(save.input, value.type)
+        if part.hides_sizes:
+            keep_type(save.input, value.type)
         saves.append(save)
     function._saves = dict.fromkeys(saves)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from .._ir._layout import Extra
 from .._ir._ledger import Declared, Ledger
@@ -16,6 +17,8 @@ from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._ring import DETACHED, ERASED, End
 from .._ir._value import NodeValue, as_claim
+from .._typesystem._types import UNKNOWN
+from ._pickling import State, Unpickler, restore
 
 _GRAPH = "nodegen.graph"
 # By the old module in nodegen.graph, the one that has its classes now.
@@ -39,35 +42,85 @@ _MOVED = {
 }
 
 
-def _upgrade(item: object, state: dict[str, object]) -> None:
-    """Brings the slots of one object up to date."""
-    if isinstance(item, Node):
-        _upgrade_node(state)
-    elif isinstance(item, NodeValue):
-        # Who gave a type was not recorded.
-        type = as_claim(state["_type"])
-        state["_claim"] = None if type is None else Declared(type)
-    elif isinstance(item, Module):
-        state["_ledger"] = Ledger(item, has_claims=True)
+class _OldExtra:
+    """Takes the slots that `Extra` had."""
+
+    def upgraded(self) -> Extra:
+        extra = Extra()
+        for name, value in vars(self).items():
+            if name != "origin":
+                setattr(extra, name, value)
+        return extra
 
 
-def _upgrade_node(state: dict[str, object]) -> None:
-    state["_derived"] = None
-    if isinstance(extra := state["_extra"], Extra):
-        extra.origin = None
-    if state.get("_next", False) is None:
-        state["_next"] = DETACHED
-    elif state.get("_next") is True:
-        state["_next"] = state["_prev"] = ERASED
+def _old_ledger(
+    module: Module,
+    has_declared: bool = True,
+    is_edited: bool = False,
+    provider: str | None = None,
+) -> Ledger:
+    ledger = Ledger(module)
+    ledger.has_declared, ledger.provider, ledger.has_writes = (
+        has_declared,
+        provider,
+        True,
+    )
+    ledger.is_edited = ledger.has_user_edits = is_edited
+    return ledger
 
 
-def _restore(root: type, data: bytes) -> object:
-    from ._pickling import restore
+def _upgrade_results(node: Node) -> None:
+    """Whether a declared type was trusted was not recorded. Only ONNX's own were not."""
+    residue = node._extra and node._extra.residue
+    is_onnx = type(residue).__module__.startswith("nodegen.onnx")
+    signature = getattr(residue, "signature", None)
+    for value in filter(None, node._results):
+        if isinstance(value._claim, Declared):
+            value._claim = Declared(value._claim.type, not is_onnx or bool(signature))
+        elif value._claim is None and value._type != UNKNOWN and residue is None:
+            value._claim = None if node._is_storage else Declared(UNKNOWN)
+    if signature and node._extra:
+        # It held types, which stood for edits upstream.
+        is_edited = node._ledger is None or node._ledger.is_edited
+        kept = None if is_edited else (signature[1], *signature[3:])
+        types = tuple(getattr(v and v._claim, "type", UNKNOWN) for v in node._results)
+        node._extra.residue = residue._replace(signature=kept, types=types)  # type: ignore[attr-defined]
 
-    return restore(root, data, _upgrade)
+
+class OldUnpickler(Unpickler):
+    """Brings the objects of an old pickle up to date."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return {Extra: _OldExtra, Ledger: _old_ledger}.get(found, found)
+
+    def state_of(self, item: object) -> State:
+        state = super().state_of(item)
+        if isinstance(item, Node):
+            state["_derived"] = None
+            if isinstance(extra := state["_extra"], _OldExtra):
+                state["_extra"] = extra.upgraded()
+            if state.get("_next", False) is None:
+                state["_next"] = DETACHED
+            elif state.get("_next") is True:
+                state["_next"] = state["_prev"] = ERASED
+        elif isinstance(item, NodeValue) and "_claim" not in state:
+            # Who gave a type was not recorded.
+            type = as_claim(state["_type"])
+            state["_claim"] = None if type is None else Declared(type)
+        elif isinstance(item, Module):
+            state.setdefault("_ledger", _old_ledger(item))
+        return state
+
+    def restore(self) -> object:
+        root = super().restore()
+        for item in self.objects:
+            if isinstance(item, Node):
+                _upgrade_results(item)
+        return root
 
 
-_RENAMED = {"_End": End, "_restore": _restore}
+_RENAMED = {"_End": End, "_restore": restore}
 
 
 class _OldModule(ModuleType):

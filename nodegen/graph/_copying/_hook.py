@@ -98,7 +98,7 @@ def _share_or_copy(storage: Storage, target: Function, values: ValueMap) -> Stor
     ):
         values[storage.result] = twin.result
         return twin
-    copy = copy_storage(storage, values, target._module)
+    copy = copy_storage(storage, values)
     target._module._storage.enter(copy)
     return copy
 

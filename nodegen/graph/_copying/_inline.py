@@ -50,7 +50,7 @@ def inline_body(body: Function, args: Iterable[Operand]) -> list[NodeValue]:
     """
     values = _bound_parameters(body, args)
     own = [s for s in body._locals.in_order() if isinstance(s, Constant)]
-    constants = [copy_storage(constant, values, None) for constant in own]
+    constants = [copy_storage(constant, values) for constant in own]
     nodes = [n for n in execution_order(body) if not isinstance(n, SaveNode)]
     copied = Inlined([_named_clone(node, values) for node in nodes], constants)
     inlined = current_inlined.get()

@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Callable
 from operator import attrgetter
 
-from .._inference._claims import lasting_claim, settle_claims
 from .._ir._function import Function
 from .._ir._module import Module
 from .._ir._node import Node
@@ -29,19 +27,9 @@ _LINKED = (Node, NodeValue, Function, Module, End)
 def _state(item: object) -> State:
     slots = all_slots(type(item))
     state = {slot: getattr(item, slot) for slot in slots if hasattr(item, slot)}
-    return state | getattr(item, "__dict__", {}) | _without_history(item)
-
-
-def _without_history(item: object) -> State:
-    """A pickle has the claims that hold, and nothing that is derived or was edited away."""
-    if isinstance(item, NodeValue):
-        return {"_claim": lasting_claim(item)}
     if isinstance(item, Node):
-        extra = None if item._extra is None else item._extra.copy()
-        return {"_derived": None, "_extra": extra}
-    if isinstance(item, Module):
-        settle_claims(item._ledger)
-    return {}
+        state["_derived"] = None
+    return state | getattr(item, "__dict__", {})
 
 
 class _Pickler(pickle.Pickler):
@@ -59,7 +47,9 @@ class _Pickler(pickle.Pickler):
         return number, type(item)
 
 
-class _Unpickler(pickle.Unpickler):
+class Unpickler(pickle.Unpickler):
+    """Reads what `reduce_whole` wrote."""
+
     def __init__(self, data: bytes, root: type) -> None:
         super().__init__(io.BytesIO(data))
         self.objects: list[object] = [object.__new__(root)]
@@ -70,6 +60,21 @@ class _Unpickler(pickle.Unpickler):
             self.objects.append(object.__new__(cls))
         return self.objects[number]
 
+    def state_of(self, item: object) -> State:
+        """Reads the slots of the next object."""
+        state: State = self.load()
+        return state
+
+    def restore(self) -> object:
+        """Fills all the objects, and returns the first."""
+        for item in self.objects:  # grows as references are met
+            for name, value in self.state_of(item).items():
+                object.__setattr__(item, name, value)
+        nodes = [item for item in self.objects if isinstance(item, Node)]
+        for node in sorted(nodes, key=attrgetter("_serial")):
+            node._serial = next_serial()
+        return self.objects[0]
+
 
 def reduce_whole(root: object) -> tuple[object, ...]:
     """The `__reduce__` of an object that is no part of another."""
@@ -77,24 +82,19 @@ def reduce_whole(root: object) -> tuple[object, ...]:
     pickler = _Pickler(file, root)
     for item in pickler.objects:  # grows as references are met
         pickler.dump(_state(item))
-    return restore, (type(root), file.getvalue())
+    return unpickle, (type(root), file.getvalue())
 
 
-def restore(
-    root: type, data: bytes, upgrade: Callable[[object, State], None] | None = None
-) -> object:
-    """The inverse of `reduce_whole`. `upgrade` mends the slots of an older format."""
-    unpickler = _Unpickler(data, root)
-    for item in unpickler.objects:
-        state = unpickler.load()
-        if upgrade is not None:
-            upgrade(item, state)
-        for name, value in state.items():
-            object.__setattr__(item, name, value)
-    nodes = [item for item in unpickler.objects if isinstance(item, Node)]
-    for node in sorted(nodes, key=attrgetter("_serial")):
-        node._serial = next_serial()
-    return unpickler.objects[0]
+def unpickle(root: type, data: bytes) -> object:
+    """The inverse of `reduce_whole`."""
+    return Unpickler(data, root).restore()
+
+
+def restore(root: type, data: bytes) -> object:
+    """What the pickles of format 1 call."""
+    from ._format_1 import OldUnpickler
+
+    return OldUnpickler(data, root).restore()
 
 
 def _find(owner: object, path: str, key: int | str) -> object:

@@ -15,16 +15,15 @@ from .._typesystem._types import Type
 class Provider(Protocol):
     """A dialect names such a class by its dotted path. It is made with no arguments.
 
-    It may have more attributes. With `trusts_files`, it is not asked about a node whose
-    declared types say all. `contents(node, module)` gives for each result what `content`
+    It may have more attributes. `contents(node, module)` gives for each result what `content`
     would, and `parameters(node, body)` the types of the inputs of one of the node's bodies.
     `flow_of(node)` gives None, or a function of the node, its inputs' arrays and
     `run(body, arrays)`, for when the node's bodies hold nodes that onnxruntime lacks.
     `evaluate(node, arrays, module)` gives an array for each result, or None if the node is
     not to be folded; `is_number(value)` then says which results are Python's numbers.
     `chosen_body(node)` gives the one body that the node is sure to run once, if it has no
-    parameters and its outputs are the node's results. `sees_into(node, module)` says that
-    it can type an opaque node. With `has_closed_bodies`, a body can read no constant tensor.
+    parameters and its outputs are the node's results. With
+    `has_closed_bodies`, a body can read no constant tensor.
     """
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:

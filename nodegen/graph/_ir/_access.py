@@ -90,7 +90,7 @@ def check_addable(node: Node, function: Function) -> None:
 
 def rewire(node: Node, index: int, value: NodeValue) -> None:
     """As `set_input`, for a value that stands for the same: declared types stay."""
-    node._edit(index, value, is_edit=False)
+    node._edit(index, value, by_user=False)
 
 
 def type_rules(node_class: type[Node]) -> Sequence[object]:
@@ -158,7 +158,7 @@ def add_output(
     function: Function, output: Placeholder, value: NodeValue, save_name: str
 ) -> SaveNode:
     """As `create_save`, but the output's name may be taken: a file may list one twice."""
-    output._function = function
+    output._function, output._derived = function, None
     if output.name not in function._outputs.by_name:
         function._outputs.enter(output)
     return function.add(SaveNode(value, output, name=save_name))

@@ -113,8 +113,6 @@ def _take_out_of_module(body: Function) -> None:
 
 def _forget_types(body: Function) -> None:
     """Its parameters are about to take their types from a node."""
-    if body._module._ledger.opsets is None:
-        return
     for function in nested_functions(body):
         for node in (*function._declared, *function, *function.outputs):
             if node._function is function:

@@ -24,6 +24,12 @@ def _content(value: Operand | None) -> object:
     return None
 
 
+def constant_payload(value: NodeValue) -> Payload | None:
+    """Returns the tensor that a constant holds, without reading its data."""
+    content = _content(value)
+    return content if isinstance(content, Payload) else None
+
+
 def is_constant(value: Operand | None) -> bool:
     """Whether `value` is a constant, or the result of a node with the role `constant`."""
     return _content(value) is not None

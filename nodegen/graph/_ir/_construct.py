@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,9 +13,8 @@ from .._typesystem._errors import ArgumentError
 from .._typesystem._partial import NotKnown
 from .._typesystem._types import UNKNOWN, Type
 from ._bodies import set_bodies
-from ._edits import note_change, note_edit, origin_of
 from ._layout import EXTRA_RESULT, field_inputs, map_items, member_values
-from ._ledger import stated_types
+from ._ledger import Facts, Record, note_edit
 from ._value import NodeValue, as_claim, as_value, new_value, unlink
 
 if TYPE_CHECKING:
@@ -164,8 +163,13 @@ def _create_results(node: Node, types: Sequence[object]) -> None:
             field_types = [None]
         else:
             field_types = [plain_result_type(node, index, given)]
-        # The rule of a later result may read this one.
         node._results += _new_results(node, field_types, is_given)
+        if index + 1 < len(fields):
+            # The rule of a later result may read this one.
+            made = [Facts(value._type if value else UNKNOWN) for value in node._results]
+            record = node._derived = Record(made)
+            record.stamp = record
+    node._derived = None
 
 
 def _new_results(
@@ -186,30 +190,18 @@ def rule_type(node: Node, field: int) -> object:
     rule = node._type_rules[field]
     if rule is None:
         return None
-    # How many results there are cannot be put right later.
-    if node.definition.results[field].variadic:
-        with contextlib.suppress(Exception):
-            return node._try_rule(rule)
     try:
-        with stated_types():
-            return rule(node)
+        return rule(node)
     except Exception as error:
         return type_after_failure(node, field, error)
 
 
 def type_after_failure(node: Node, field: int, error: Exception) -> object:
-    """Raises, unless the rule only lacked a type, or read one that an edit has outdated."""
+    """Raises, unless the rule only lacked a type."""
     if isinstance(error, NotKnown):
         return UNKNOWN
-    rule = node._type_rules[field]
-    assert rule is not None
-    try:
-        return node._try_rule(rule)
-    except NotKnown:
-        return UNKNOWN
-    except Exception:
-        result = node.definition.results[field]
-        raise _bad_type(node, result, f"its type rule failed: {error}") from error
+    result = node.definition.results[field]
+    raise _bad_type(node, result, f"its type rule failed: {error}") from error
 
 
 def _bad_type(node: Node, field: ResultDef, reason: object) -> ArgumentError:
@@ -250,10 +242,11 @@ def append_result(node: Node, type: Type) -> NodeValue:
     node._refuse_if_erased()
     if not isinstance(type, Type):
         raise node._bad_argument(EXTRA_RESULT.name, mismatch("a Type", type))
+    note_edit(node)
     value = new_value(node, len(node._results), type, as_claim(type))
     node._results += (value,)
-    origin = origin_of(node)
-    if origin is not None:
-        origin._results += (new_value(origin, value.index, type, value._claim),)
-    note_change(node, node._ledger)
+    if node._derived is not None:
+        # Its users may go on reading the other results, until the edit is carried.
+        old, node._derived = node._derived, copy.copy(node._derived)
+        node._derived.facts = [*old.facts, Facts(type)]
     return value

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from ..._spec import mismatch
 from .._schema._members import Body
 from .._typesystem._errors import ArgumentError, GraphError, suggestion
-from .._typesystem._types import Type
+from .._typesystem._types import UNKNOWN, Type
 from . import _bodies
-from ._edits import note_arrival, note_change, note_new_signature
+from ._ledger import note_change, note_edit
 from ._lookup import value_named
 from ._names import NameTable
 from ._node import Node, Operand
@@ -113,7 +113,7 @@ class Function(Body):
                 raise GraphError(f"{item!r} is not a placeholder of this module")
         if len(set(declared)) != len(declared):
             raise GraphError("an input is listed twice")
-        note_new_signature(self._owner)
+        self._note_new_signature()
         read = {value.node for node in self for value in _bodies.operands(node)}
         self._claims = {p: own for p, own in self._claims.items() if p in read}
         for placeholder in (*self.inputs, *declared):
@@ -218,7 +218,7 @@ class Function(Body):
         if self._is_listed:
             self._claims[placeholder] = True
         else:
-            note_new_signature(self._owner)
+            self._note_new_signature()
             self._declared.append(placeholder)
         return placeholder
 
@@ -230,8 +230,7 @@ class Function(Body):
         The output's type follows that of the value.
         """
         value = checked_value(value)
-        placeholder = Placeholder(name, value._type)
-        placeholder.result._claim = None
+        placeholder = Placeholder(name, UNKNOWN)
         return self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
 
     def clone(self, name: str | None = None) -> Function:
@@ -279,6 +278,11 @@ class Function(Body):
     def _is_listed(self) -> bool:
         return self._module._functions.get(self._name) is self
 
+    def _note_new_signature(self) -> None:
+        """Comes before a change to which inputs or outputs a body has."""
+        if self._owner is not None:
+            note_edit(self._owner)
+
     def _operations(self) -> Iterator[Node]:
         """The nodes other than saves."""
         return (node for node in self if node not in self._saves)
@@ -308,14 +312,12 @@ class Function(Body):
         self._check_operands(node)
         if isinstance(node, SaveNode):
             self._adopt_output(node.placeholder)
-            note_new_signature(self._owner)
+            self._note_new_signature()
         self._nodes.enter(node)
         if before is not None:
             self._listing = None
         self._insert(node, before or self._end)
         self._connect(node)
-        if node._extra is not None:
-            note_arrival(node, self._module._ledger)
         return node
 
     def _check_operands(self, node: Node) -> None:
@@ -328,7 +330,7 @@ class Function(Body):
     def _adopt_output(self, output: Placeholder) -> None:
         if output._table is None and output._function is None:
             self._outputs.enter(output)
-            output._function = self
+            output._function, output._derived = self, None
 
     def _insert(self, node: Node, successor: Link) -> None:
         predecessor = node._prev = successor._prev
@@ -355,6 +357,7 @@ class Function(Body):
             self._saves[node] = None
         elif node._extra.bodies or node._written_inputs():
             self._writers[node] = None
+            self._module._ledger.has_writes |= bool(node._written_inputs())
             note_change(node, self._module._ledger)
             _bodies.relink_captures(node._extra.bodies)
 
@@ -383,7 +386,7 @@ class Function(Body):
             users = ", ".join(user._label for user in node.users[:5])
             raise GraphError(f"cannot erase {node._label}: it is used by {users}")
         if node in self._saves:
-            note_new_signature(self._owner)
+            self._note_new_signature()
 
     def _remove(self, node: Node) -> None:
         index = 0

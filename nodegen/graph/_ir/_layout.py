@@ -12,6 +12,7 @@ from ._value import NodeValue
 
 if TYPE_CHECKING:
     from ._function import Function
+    from ._ledger import Snapshot
     from ._node import Node
 
 T = TypeVar("T")
@@ -30,10 +31,10 @@ class Extra:
         "bodies",
         "input_lengths",
         "metadata",
-        "origin",
         "predicate",
         "residue",
         "result_lengths",
+        "snapshot",
     )
 
     def __init__(self) -> None:
@@ -42,19 +43,19 @@ class Extra:
         self.input_lengths: tuple[int, ...] | None = None
         self.result_lengths: tuple[int, ...] | None = None
         self.metadata: dict[str, Any] | None = None
-        self.origin: Node | None = None  # the node before its first edit
+        self.snapshot: Snapshot | None = None
         self.predicate: NodeValue | None = None
         # A format's immutable record of what is not modelled.
         self.residue: object = None
 
     def copy(self) -> Extra:
-        """It has metadata of its own and no origin, and shares the rest."""
+        """It has metadata of its own, and shares the rest."""
         copy = object.__new__(Extra)
         copy.bodies = self.bodies
         copy.input_lengths = self.input_lengths
         copy.result_lengths = self.result_lengths
         copy.metadata = dict(self.metadata) if self.metadata else None
-        copy.origin = None
+        copy.snapshot = self.snapshot
         copy.predicate = self.predicate
         copy.residue = self.residue
         return copy

@@ -1,188 +1,186 @@
-"""What a graph keeps so that its types can follow its edits. `_inference` does the work.
-
-A value has three types:
-
-- Its *stated* type, `_type`, is the one that it was given or constructed with. It costs
-  nothing to read, and decides what is refused and what a file declares.
-- Its *claim*, `_claim`, is what somebody asserts of it: a type that the caller gave, or a
-  `Declared` one.
-- Its *present* type, `type`, is derived from its node and its claim when it is read.
-"""
+"""What a graph keeps so that its types can follow its edits. `_inference` does the work."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
+from .._typesystem._dims import LeastSizes
 from .._typesystem._types import Dim, Type
 
 if TYPE_CHECKING:
-    from ._function import Function
     from ._module import Module
     from ._node import Node
-    from ._value import NodeValue
 
 
-class Facts(NamedTuple):
-    """All that the types after a value can rest on.
-
-    `is_static` tells a tensor that does not depend on the inputs' data. `mark` stands
-    for whatever is not known, so that two values of unknown dims do not pass for equal.
-    """
+@dataclass(frozen=True, slots=True, eq=False)
+class Facts:
+    """All that later types may depend on in a value. Equal ones are mostly one object."""
 
     type: Type
-    content: tuple[Dim, ...] | None = None
-    is_static: bool = False
-    mark: object = None
-
-
-class Basis(NamedTuple):
-    """A node's members, and the facts of its operands, at some moment."""
-
-    members: tuple[object, ...]
-    operands: tuple[Facts, ...]
+    content: tuple[Dim, ...] | None = None  # the elements of a small integer tensor
+    is_static: bool = False  # whether it is independent of the inputs' data
+    data: Hashable = None  # of a constant: its bytes if it is small, or else a token
+    doubt: int = 0  # which of its unknown parts an edit may have changed
+    least: LeastSizes = ()  # of names: at smaller sizes, a node before it would fail
 
 
 class Declared(NamedTuple):
-    """A type from a file or a pass, which holds while what it rests on stays the same.
+    """A type from a file or a pass, which unlike the caller's gives way to edits.
 
-    Without a `basis`, it rests on the graph as it was before any edit.
+    The sizes count only if it `is_trusted`, as those of a PyTorch program are.
     """
 
     type: Type
-    basis: Basis | None = None
+    is_trusted: bool = False
 
 
-Claim: TypeAlias = Type | Declared | None
+class Snapshot(NamedTuple):
+    """What a node's types rested on before an edit, and what its definition gave then."""
 
-
-class Substitution(NamedTuple):
-    """A pass made `slots` read `new` for `old`. With `adopts`, `new` may take its type."""
-
-    old: NodeValue
-    new: NodeValue
-    slots: list[tuple[Node, int]]
-    adopts: bool
+    members: tuple[object, ...]
+    sources: tuple[Facts, ...]
+    derived: Sequence[Type]
+    is_edited: bool = False  # whether the user has since edited this very node
 
 
 class Ledger:
-    """A module's edits that the derived types do not show yet."""
+    """A module's edits that its types do not show yet, and what is known of its past."""
 
     __slots__ = (
         "credit",
         "edited",
-        "has_claims",
+        "has_declared",
+        "has_snapshots",
+        "has_user_edits",
+        "has_writes",
         "is_edited",
         "is_settled",
         "is_settling",
+        "memo",
         "module",
         "opsets",
         "provider",
-        "substitutions",
+    )
+    _LASTING = (
+        "has_declared",
+        "has_snapshots",
+        "has_user_edits",
+        "has_writes",
+        "is_edited",
+        "provider",
     )
 
-    def __init__(
-        self,
-        module: Module,
-        has_claims: bool = False,
-        is_edited: bool = False,
-        provider: str | None = None,
-    ) -> None:
+    def __init__(self, module: Module) -> None:
         self.module = module
-        self.has_claims = has_claims  # whether any type may be `Declared`
-        self.is_edited = is_edited  # ever, so that a stated type may be stale
-        self.provider = provider  # for the nodes whose dialect has none
-        self.credit = 0  # the steps that carrying edits downstream may still take
+        self.has_declared = False  # whether any type may be `Declared`
+        self.has_snapshots = False
+        self.has_writes = False
+        self.is_edited = False  # by the user or by a pass
+        self.has_user_edits = False
+        self.provider: str | None = None  # for the nodes whose dialect has none
         self.edited: set[Node] = set()
-        self.substitutions: list[Substitution] = []
+        self.credit = 0  # the steps that carrying edits downstream may still take
         # Those that the types were derived for; None until the first is.
         self.opsets: dict[str, int] | None = None
         self.is_settled = self.is_settling = False
+        # The record of each distinct node, so that its repeats are not derived again.
+        self.memo: dict[Hashable, Record] = {}
+
+    def prepare_for_edit(self) -> None:
+        """Gives the nodes their snapshots, if types are declared and they have none yet."""
+        if self.has_declared and not self.has_snapshots:
+            from .._inference._derive import take_snapshots
+
+            take_snapshots(self)
+
+    def note_user_edit(self) -> None:
+        """After the first, what is declared of a body's parameters is in doubt."""
+        if not self.has_user_edits and self.has_declared:
+            from ._bodies import functions_in
+
+            for function in functions_in(self.module.functions):
+                if function._owner is not None:
+                    note_change(function._owner, self)
+        self.has_user_edits = True
 
     def copy_for(self, module: Module) -> Ledger:
-        """For a copy of the module, in which nothing is derived yet."""
-        return Ledger(module, self.has_claims, self.is_edited, self.provider)
+        """Returns the ledger for a copy of the module, in which nothing is derived yet."""
+        copy = Ledger(module)
+        for name in self._LASTING:
+            setattr(copy, name, getattr(self, name))
+        return copy
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Ledger, (self.module, self.has_claims, self.is_edited, self.provider)
+        state = {name: getattr(self, name) for name in self._LASTING}
+        return Ledger, (self.module,), (None, state)
+
+
+class Record:
+    """What is derived for a node. Equal nodes with equal operands share one.
+
+    With a `ledger`, it hears of every edit that concerns it. Any other, such as a detached
+    node's, is good only while the clock shows its `stamp`.
+    """
+
+    __slots__ = ("derived", "facts", "ledger", "misfit", "module", "stamp")
+
+    def __init__(self, facts: Sequence[Facts], module: Module | None = None) -> None:
+        self.facts = facts
+        self.module = module
+        # By the definition alone, if something given or declared is in `facts` too.
+        self.derived: Sequence[Type] | None = None
+        self.misfit: str | None = None
+        self.ledger: Ledger | None = None
+        self.stamp: Record | None = None
+
+    @property
+    def derived_types(self) -> Sequence[Type]:
+        """The types by the definition alone."""
+        return self.derived or [facts.type for facts in self.facts]
+
+    def is_current(self) -> bool:
+        """Whether it can be read as it is."""
+        ledger = self.ledger
+        if ledger is None:
+            return self.stamp is clock.now or self.stamp is self
+        return ledger.is_settled and ledger.opsets == ledger.module.opsets
 
 
 class _Clock:
-    """Advances with every edit that a derived type could depend on."""
+    """Advances with every edit that a type could depend on.
 
-    time = 0
+    `now` also serves as the record of a node whose constructor has worked out its type.
+    """
+
+    def __init__(self) -> None:
+        self.now = Record(())
+
+    def tick(self) -> None:
+        self.now = Record(())
 
 
 clock = _Clock()
 
 
-class Record:
-    """What is derived for a node: one item for each result.
-
-    `before` has the facts as they were before any edit, and `claims` the claimed types
-    that hold. With a `ledger`, the record hears of every edit that concerns it. Any other,
-    such as a detached node's, is good only while the clock shows its `stamp`.
-    """
-
-    __slots__ = (
-        "before",
-        "claims",
-        "facts",
-        "function",
-        "ledger",
-        "misfit",
-        "module",
-        "shown",
-        "stamp",
-    )
-
-    def __init__(self, facts: Sequence[Facts], module: Module | None) -> None:
-        self.facts = self.before = facts
-        self.module = module
-        self.claims: Sequence[Type] = ()
-        # The types with their declared names, if those differ from the derived ones.
-        self.shown: Sequence[Type] | None = None
-        self.misfit: str | None = None
-        self.function: Function | None = None
-        self.ledger: Ledger | None = None
-        self.stamp: int | None = None
-
-    def type_shown(self, index: int) -> Type:
-        """A result's present type."""
-        if self.shown is None:
-            return self.facts[index].type
-        return self.shown[index]
-
-    def is_current(self, node: Node) -> bool:
-        """Whether it can be read as it is."""
-        ledger = self.ledger
-        if node._function is not self.function:
-            return False
-        if ledger is None:
-            return self.stamp == clock.time
-        return ledger.is_settled and ledger.opsets == ledger.module.opsets
+def note_change(node: Node, ledger: Ledger | None) -> None:
+    """Has the node's types, and those after it, derived again."""
+    clock.tick()
+    if ledger is not None and ledger.opsets is not None:
+        ledger.edited.add(node)
+        ledger.is_settled = False
 
 
-class _View(threading.local):
-    """While a constructor evaluates a type rule, values show their stated types.
-
-    While types are being derived, values show the derived names of their dims.
-    """
-
-    is_stated = False
-    is_deriving = False
-
-
-view = _View()
-
-
-@contextmanager
-def stated_types(is_stated: bool = True) -> Iterator[None]:
-    """Within it, `type` gives a value's stated type; with False, its present one."""
-    was_stated, view.is_stated = view.is_stated, is_stated
-    try:
-        yield
-    finally:
-        view.is_stated = was_stated
+def note_edit(node: Node, by_user: bool = True) -> None:
+    """Comes before an edit. A pass that edits a node keeps its meaning; a user may not."""
+    ledger = node._ledger
+    if ledger is not None:
+        ledger.prepare_for_edit()
+        ledger.is_edited = True
+        if by_user:
+            ledger.note_user_edit()
+    extra = node._extra
+    if by_user and extra is not None and extra.snapshot is not None:
+        extra.snapshot = extra.snapshot._replace(is_edited=True)
+    note_change(node, ledger)

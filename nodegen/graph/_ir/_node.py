@@ -74,6 +74,7 @@ class Node(Source, Link):
     kind: ClassVar[Any]
     _default_name: ClassVar[str]
     _type_rules: ClassVar[tuple[Callable[[Node], object] | None, ...]]
+    _infers: ClassVar[bool] = False  # whether each result has an `infer` expression
     _has_fixed_type: ClassVar[bool] = False
     _has_own_state: ClassVar[bool] = False
     _is_storage: ClassVar[bool] = False
@@ -98,6 +99,10 @@ class Node(Source, Link):
         cls._default_name = getattr(cls.kind, "name", definition.name).lower()
         cls._type_rules = tuple(
             getattr(cls, f"_type_of_{result.python_name}", None)
+            for result in definition.results
+        )
+        cls._infers = bool(cls.definition.results) and all(
+            hasattr(cls, f"_infer_{result.python_name}")
             for result in definition.results
         )
 
@@ -330,16 +335,6 @@ class Node(Source, Link):
         from .._inference._derive import record_of
 
         return record_of(self)
-
-    def _try_rule(self, rule: Callable[[Node], object]) -> object:
-        from .._inference._derive import with_present_types
-
-        return with_present_types(self, rule)
-
-    def _shell(self) -> Self:
-        from ._shell import shell
-
-        return shell(self, {})
 
     def _as_value(self) -> NodeValue:
         present = [result for result in self._results if result is not None]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .._typesystem._errors import GraphError
-from ._edits import note_change, note_edit
+from ._ledger import note_edit
 from ._value import PREDICATE, NodeValue, unlink
 
 if TYPE_CHECKING:
@@ -29,18 +29,15 @@ def slots(node: Node) -> list[tuple[int, NodeValue]]:
     return slots
 
 
-def edit(node: Node, index: int, value: NodeValue | None, is_edit: bool = True) -> None:
-    """Changes one operand slot. Without `is_edit`, declared types stay."""
+def edit(node: Node, index: int, value: NodeValue | None, by_user: bool = True) -> None:
+    """Changes one operand slot. A pass, unlike a user, keeps the operand's meaning."""
     node._refuse_if_erased()
     if node._is_storage or node._is_output_slot(index):
         raise GraphError(f"this operand of {node._label} cannot be changed")
     if value is not None:
         value.node._refuse_if_erased()
     old = node._operand(index)
-    if is_edit and index != PREDICATE:
-        note_edit(node)
-    else:
-        note_change(node, node._ledger)
+    note_edit(node, by_user and index != PREDICATE)
     node._store(index, value)
     if node._function is not None:
         if old is not None:

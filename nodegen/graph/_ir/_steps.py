@@ -6,9 +6,9 @@ import itertools
 from typing import TYPE_CHECKING
 
 from ..._spec import mismatch
-from .._typesystem._types import UNKNOWN, Type
+from .._typesystem._types import UNKNOWN, TensorType, Type
 from ._construct import plain_result_type, type_after_failure
-from ._ledger import view
+from ._ledger import clock
 from ._ring import DETACHED
 from ._value import NodeValue, as_claim, as_value
 
@@ -56,14 +56,18 @@ def finish(node: Node, name: str, result_type: object) -> None:
     node._serial = next_serial()
     claim = None
     if result_type is None and (rule := node._type_rules[0]):
-        # `stated_types`, spelt out for speed.
-        view.is_stated = True
         try:
             result_type = rule(node)
         except Exception as error:
             result_type = type_after_failure(node, 0, error)
-        finally:
-            view.is_stated = False
+        # Then there is no more to derive, and the next constructor reads it at no cost.
+        if (
+            type(result_type) is TensorType
+            and not node._infers
+            and result_type.dims is not None
+            and result_type.elem_kind is not None
+        ):
+            node._derived = clock.now
     elif result_type is not UNKNOWN:
         claim = as_claim(result_type)
     if not isinstance(result_type, Type):

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from .._schema._definition import InputDef, NodeDef, ResultDef
 from .._typesystem._errors import ArgumentError, GraphError
+from .._typesystem._merge import as_input
 from .._typesystem._payload import Array, Payload, as_payload
 from .._typesystem._types import Type, types_agree
-from ._edits import note_edit
 from ._fields import input_field, result_field
 from ._layout import Extra
-from ._ledger import Ledger
+from ._ledger import Ledger, clock, note_edit
 from ._names import NameTable
 from ._node import Conditions, Node, Operand
 
@@ -85,6 +85,7 @@ class Placeholder(Storage):
     def __init__(self, name: str, type: Type, default: object = None) -> None:
         super().__init__(name, type)
         self._default: Payload | None = None
+        self.result._type, self._derived = as_input(self.result._type), clock.now
         if default is not None:
             self._default = as_payload(default)
 

@@ -11,8 +11,7 @@ from ..._spec import ElemKind, mismatch
 from .._schema._members import Source
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
-from ._edits import keep_origin, note_change, note_edit
-from ._ledger import Claim, view
+from ._ledger import Declared, clock, note_edit
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -55,9 +54,9 @@ class NodeValue(Source):
 
     __slots__ = ("_claim", "_name", "_type", "_uses", "index", "node")
 
-    _claim: Claim
+    _claim: Type | Declared | None  # what the caller gave, or else a file or a pass
     _name: str | None
-    _type: Type
+    _type: Type  # as last derived
     _uses: Any  # a flat tuple or a dict, which mypy cannot tell apart cheaply
     node: Node
     index: int
@@ -80,17 +79,12 @@ class NodeValue(Source):
     @property
     def type(self) -> Type:
         """The value's type, which is kept up to date through every edit."""
-        if view.is_stated:
+        record = self.node._derived
+        if record is clock.now or (record is not None and record.is_current()):
             return self._type
-        node = self.node
-        record = node._derived
-        if record is None or not record.is_current(node):
-            if node._has_fixed_type:
-                return self._type
-            record = node._derive()
-        if record.shown is None or view.is_deriving:
-            return record.facts[self.index].type
-        return record.shown[self.index]
+        if not self.node._has_fixed_type:
+            self.node._derive()
+        return self._type
 
     @property
     def dims(self) -> tuple[Any, ...] | Any:
@@ -144,8 +138,7 @@ class NodeValue(Source):
 
         The type stays through edits. What it leaves unknown is derived.
         """
-        is_new = isinstance(type, Type) and not dims_agree(self._type, type)
-        if is_new and not dims_agree(self.type, type):
+        if isinstance(type, Type) and not dims_agree(self.type, type):
             raise GraphError(
                 f"the dims of {type} differ from those of {self!r}; "
                 "set_type_unsafe does not compare them"
@@ -156,12 +149,8 @@ class NodeValue(Source):
         """Declares the value's type as `set_type` does, without checking the dims."""
         if not isinstance(type, Type):
             raise ArgumentError(f"{self!r}: {mismatch('a Type', type)}")
-        node = self.node
-        if node._is_storage or not types_agree(self._type, type):
-            note_edit(node)
-        else:
-            # It only says more of the same value, so declared types after it still hold.
-            note_change(node, node._ledger)
+        # To say more of a result is no change to what it holds.
+        note_edit(self.node, by_user=self.node._is_storage)
         self._type, self._claim = type, as_claim(type)
 
     def replace_all_uses_with(
@@ -177,7 +166,8 @@ class NodeValue(Source):
         two types disagree where both are known.
         """
         value = new if type(new) is NodeValue else checked_value(new)
-        if value._type is not self._type and types_differ(self, value):
+        ours, theirs = self.type, value.type
+        if ours is not theirs and not types_agree(ours, theirs):
             raise GraphError(
                 f"cannot replace {self!r} with {value!r}: the types differ; "
                 "type_unsafe_replace_all_uses_with does not compare them"
@@ -219,19 +209,14 @@ def as_claim(given: object) -> Type | None:
     return None
 
 
-def types_differ(a: NodeValue, b: NodeValue) -> bool:
-    """Whether the stated types disagree, and not just because an edit outdated one."""
-    return not types_agree(a._type, b._type) and not types_agree(a.type, b.type)
-
-
 def move_uses(
     old: NodeValue,
     new: NodeValue,
     function: Function | None = None,
     skip: Node | Iterable[Node] | None = None,
-    is_edit: bool = True,
+    by_user: bool = True,
 ) -> None:
-    """As `type_unsafe_replace_all_uses_with`. Without `is_edit`, declared types stay."""
+    """As `type_unsafe_replace_all_uses_with`. A pass, unlike a user, keeps the meaning."""
     producer = new.node
     home = producer._function
     if home is None:
@@ -243,6 +228,11 @@ def move_uses(
     ):
         raise GraphError(f"{old!r} is an output; replace the value that is saved to it")
     spared = (producer,) if skip is None else _spared(producer, skip)
+    # While only constructors have worked out types, equal ones can be swapped unseen.
+    is_same = old.node._derived is producer._derived is clock.now
+    is_same = is_same and (old._type is new._type or old._type == new._type)
+    if (ledger := old.node._ledger) is not None and ledger.has_declared:
+        ledger.prepare_for_edit()
     uses, old._uses = old._uses, ()
     slots = iter(uses if type(uses) is tuple else chain.from_iterable(uses))
     for user in slots:
@@ -256,12 +246,10 @@ def move_uses(
             link(old, user, index)
             continue
         ledger = scope._module._ledger
-        if is_edit:
+        if is_same and ledger.opsets is None and not ledger.has_declared:
             ledger.is_edited = True
-            if ledger.has_claims:
-                keep_origin(user)
-        if ledger.opsets is not None:
-            note_change(user, ledger)
+        else:
+            note_edit(user, by_user)
         user._store(index, new)
         if scope is home:
             link(new, user, index)
@@ -287,7 +275,7 @@ def _is_selected(
     return inside
 
 
-def new_value(node: Node, index: int, type: Type, claim: Claim) -> NodeValue:
+def new_value(node: Node, index: int, type: Type, claim: Type | None) -> NodeValue:
     """A result of `node`, which the caller must enter among its results."""
     value = object.__new__(NodeValue)
     value.node = node

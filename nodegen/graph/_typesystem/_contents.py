@@ -10,7 +10,7 @@ from ..._spec import ElemKind
 from ._dims import NAMELESS, exceeds
 from ._partial import NotKnown, Ratio, Symbol, as_dim, is_multiple, is_size
 from ._payload import Array
-from ._types import Dim, Label, Size
+from ._types import Dim, Formula, Label, Size
 
 MOST_ELEMENTS = 64
 
@@ -75,7 +75,7 @@ def _stored(item: object) -> Dim:
             return _quotient(as_dim(item.top), as_dim(item.bottom))
         item = math.floor(item)
     dim = as_dim(item)
-    if type(dim) is str and is_size(item) and not exceeds(dim, 0):
+    if isinstance(dim, Formula) and is_size(item) and not exceeds(dim, 0):
         return Size(dim)
     return dim
 

@@ -8,17 +8,20 @@ import operator
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, reduce
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from ._bounds import never_negative
 from ._polynomial import Factor, Polynomial
 from ._simplify import add, choose, floor_divide, remainder
-from ._types import Dim, Label
+from ._types import Dim, Formula, Label
 
 T = TypeVar("T")
+# Names with the least size that each can have, sorted. Any other name may be 0.
+LeastSizes: TypeAlias = tuple[tuple[str, int], ...]
 
 _LONGEST = 256  # characters; a longer expression is an unknown dim
 _MOST_TERMS = 64
+_LARGEST_LEAST = 1024
 NAMELESS = "?"
 _QUOTES = frozenset("'\"")
 
@@ -85,7 +88,8 @@ def _dim(polynomial: Polynomial) -> Dim:
         return polynomial.number
     if len(polynomial.text) > _LONGEST:
         return None
-    return polynomial.text
+    text = polynomial.text
+    return text if text.isidentifier() else Formula(text)
 
 
 @lru_cache(maxsize=8192, typed=True)
@@ -97,13 +101,71 @@ def compute(sign: str, a: Dim, b: Dim) -> Dim:
     return _dim(_OPERATIONS[sign](left, right))
 
 
+def _with(dim: Dim, name: str, size: Dim) -> Dim:
+    return substituted(dim, {other: other for other in names_in(dim)} | {name: size})
+
+
+def _shifted(dim: Dim, sign: str, least: LeastSizes) -> Dim:
+    """With `+`, the dim in names that count from their least sizes, and so may be 0."""
+    shifts = {name: compute(sign, name, size) for name, size in least}
+    return substituted(dim, {name: shifts.get(name, name) for name in names_in(dim)})
+
+
 @lru_cache(maxsize=8192, typed=True)
-def exceeds(a: Dim, b: Dim, by: int = 0, least: int = 0) -> bool:
-    """Whether `a >= b + by` is sure, wherever each name is at least `least`."""
+def simplest(dim: Dim, least: LeastSizes) -> Dim:
+    """The dim without the cases that only sizes below the least would reach."""
+    if not isinstance(dim, Formula) or ("min(" not in dim and "max(" not in dim):
+        return dim
+    found = _shifted(_shifted(dim, "+", least), "-", least)
+    return dim if found is None or len(str(found)) >= len(dim) else found
+
+
+@lru_cache(maxsize=8192, typed=True)
+def vanishes_with(a: Dim, b: Dim) -> bool:
+    """Whether `a` is sure to be 0 wherever `b` is."""
+    names = sorted(names_in(b))
+    if not exceeds(b, 1, least=tuple((name, 1) for name in names)):
+        return divides(b, a)
+    return all(_with(a, n, 0) == 0 or exceeds(_with(b, n, 0), 1) for n in names)
+
+
+def _holds_by_cases(gap: Dim) -> bool:
+    """A dim with `min(n, 1)` in it is plain at 0, and plain from 1 on."""
+    for name in sorted(names_in(gap)):
+        if f"min({name}, 1)" in str(gap):
+            cases = [_with(gap, name, size) for size in (0, compute("+", name, 1))]
+            return all(exceeds(case, 0) for case in cases)
+    return False
+
+
+@lru_cache(maxsize=8192, typed=True)
+def exceeds(a: Dim, b: Dim, by: int = 0, least: LeastSizes = ()) -> bool:
+    """Whether `a >= b + by` is sure."""
     left, right = _polynomial(a), _polynomial(b)
     if left is None or right is None:
         return False
-    return never_negative(left - right - by, least)
+    gap: Polynomial | None = left - right - by
+    if gap is not None and least and not never_negative(gap):
+        gap = _polynomial(_shifted(_dim(gap), "+", least))
+    return gap is not None and (never_negative(gap) or _holds_by_cases(_dim(gap)))
+
+
+@lru_cache(maxsize=8192)
+def joined_sizes(a: LeastSizes, b: LeastSizes) -> LeastSizes:
+    """The least sizes where both hold."""
+    return tuple(dict(sorted(a + b)).items())
+
+
+@lru_cache(maxsize=8192, typed=True)
+def least_for_positive(dim: Dim, least: LeastSizes) -> LeastSizes:
+    """The least sizes that are left once those are ruled out at which `dim` is below 1."""
+    for name in sorted(names_in(dim)):
+        size = dict(least).get(name, 0)
+        while size < _LARGEST_LEAST and exceeds(0, _with(dim, name, size), 0, least):
+            size += 1
+        if size:
+            least = joined_sizes(least, ((name, size),))
+    return least
 
 
 @lru_cache(maxsize=8192, typed=True)
@@ -178,24 +240,22 @@ def substituted(dim: Dim, values: Mapping[str, Dim]) -> Dim:
         return None
 
 
+def _is_same_unless_zero(a: Dim, b: Dim) -> bool:
+    """Whether `b` is sure to be `a` wherever that is not 0."""
+    least = least_for_positive(a, ())
+    return bool(least) and simplest(b, least) == a
+
+
 def _covers(a: str, b: str) -> bool:
     """Whether `a` is the result wherever the two broadcast."""
-    if exceeds(a, 2) or _has_absorbed(a, b):
+    if exceeds(a, 2) or _has_absorbed(a, b) or _is_same_unless_zero(a, b):
         return True
     # Then `a` is 1 only where `b` is, and `b` is 1 only where `a` is no less.
     return exceeds(a, b) and exceeds(b, compute("min", a, 1))
 
 
-def _only_look_alike(a: Dim, b: Dim) -> bool:
-    """An input's dim may be called what an expression in other dims is spelt as."""
-    is_one_a_label = isinstance(a, Label) != isinstance(b, Label)
-    return is_one_a_label and bool(names_in(str(a)))
-
-
 def broadcast_dim(a: Dim, b: Dim) -> Dim:
     """The size that two dims broadcast to. Raises ValueError if there is none."""
-    if a == b and type(a) is not type(b) and _only_look_alike(a, b):
-        return None
     if a == b or b == 1:
         return a
     if a == 1:

@@ -21,8 +21,8 @@ from ._types import (
 _Container = SequenceType | OptionalType | MapType
 _Tensor = TensorType | SparseTensorType
 
-# What exporters write, besides "?", for a dim of which they know nothing.
-_STAND_INS = ("None", "-1", "*")
+# What exporters write for a dim of which they know nothing.
+_STAND_INS = (NAMELESS, "None", "-1", "*")
 
 
 def has_rank(type: Type) -> bool:
@@ -44,8 +44,6 @@ def _better_dim(first: Dim, second: Dim) -> Dim:
     if isinstance(first, int):
         return first
     if isinstance(second, int) or first is None:
-        return second
-    if first == NAMELESS and second is not None:
         return second
     return first
 
@@ -73,15 +71,6 @@ def merged(first: Type, second: Type) -> Type:
     if isinstance(first, _Tensor) and dims != first.dims:
         return replace(first, dims=dims)
     return first
-
-
-def with_names_of(type: Type, other: Type) -> Type:
-    """`type`, with the name that `other` has for a dim wherever both have one."""
-    if not isinstance(type, _Tensor) or type.dims is None or type.dims == other.dims:
-        return type
-    if other.dims is None or not dims_agree(type, other):
-        return type
-    return replace(type, dims=tuple(map(_better_dim, other.dims, type.dims)))
 
 
 def without_dims(type: Type) -> Type:
@@ -127,8 +116,8 @@ def refines(full: Type, partial: Type) -> bool:
 
 def _labelled(dim: Dim) -> Dim:
     if dim in _STAND_INS:
-        dim = NAMELESS
-    if isinstance(dim, str) and not is_identifier(dim):
+        return None
+    if isinstance(dim, str) and not is_identifier(dim) and type(dim) is not Label:
         return Label(dim)
     return dim
 
@@ -145,7 +134,7 @@ def as_input(type: Type) -> Type:
         return replace(type, element=as_input(type.element))
     if isinstance(type, _Tensor) and type.dims is not None:
         dims = tuple(map(_labelled, type.dims))
-        if any(isinstance(dim, Label) for dim in dims):
+        if any(new is not old for new, old in zip(dims, type.dims, strict=True)):
             return replace(type, dims=dims)
     return type
 

@@ -10,11 +10,20 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import reduce
 from typing import Any, NoReturn, TypeVar, cast
 
 from ..._spec import is_bool
-from ._dims import NAMELESS, compute, divides, exceeds
+from ._dims import (
+    NAMELESS,
+    LeastSizes,
+    compute,
+    divides,
+    exceeds,
+    least_for_positive,
+    vanishes_with,
+)
 from ._types import Dim, Label, OpenDim, TensorType, UnknownType
 
 T = TypeVar("T")
@@ -22,6 +31,10 @@ T = TypeVar("T")
 _LARGEST_POWER = 8
 # A product with a float is exact only if that has few binary places.
 _FINEST_FRACTION = 1024
+
+
+# While a node's types are derived: how small each name can be in a run that gets past it.
+least_sizes: ContextVar[LeastSizes | None] = ContextVar("least_sizes", default=None)
 
 
 class NotKnown(Exception):
@@ -172,8 +185,8 @@ def _combined(sign: str, a: object, b: object) -> int | Symbol:
     return Symbol(result, sign != "-" and is_size(a) and is_size(b))
 
 
-def is_at_least(a: object, b: object, by: int = 0, least: int = 0) -> bool:
-    """Whether `a >= b + by` is sure, wherever each name is at least `least`."""
+def is_at_least(a: object, b: object, by: int = 0) -> bool:
+    """Whether `a >= b + by` is sure."""
     left, right = as_dim(a), as_dim(b)
     if left is not None and left == right:
         return by == 0
@@ -181,8 +194,20 @@ def is_at_least(a: object, b: object, by: int = 0, least: int = 0) -> bool:
         if is_size(a) and right + by <= 0:
             return True
         if isinstance(left, Label):
-            return right + by <= least
-    return exceeds(left, right, by, least)
+            return right + by <= 0
+    return exceeds(left, right, by, least_sizes.get() or ())
+
+
+def require_positive(size: object) -> None:
+    """Notes that the node fails unless `size` is at least 1. Later types may rely on that."""
+    least = least_sizes.get()
+    if least is not None and isinstance(size, Symbol):
+        least_sizes.set(least_for_positive(size.name, least))
+
+
+def is_zero_with(a: object, b: object) -> bool:
+    """Whether `a` is sure to be 0 wherever `b` is."""
+    return vanishes_with(as_dim(a), as_dim(b))
 
 
 def is_multiple(a: object, b: object) -> bool:
@@ -240,11 +265,45 @@ def maximum(*arguments: Any, **options: object) -> Any:
     return _extreme(max, _larger, arguments, options)
 
 
+class _OpenDims(tuple[Any, ...]):
+    """Dims that are unequal if their ranks or any two of them are, whatever the others."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, tuple) or len(self) != len(other):
+            return False
+        is_known = True
+        for ours, theirs in zip(self, other, strict=True):
+            try:
+                if ours != theirs:
+                    return False
+            except NotKnown:
+                is_known = False
+        if not is_known:
+            raise NotKnown
+        return True
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return _OpenDims(found) if isinstance(index, slice) else found
+
+    def __add__(self, other: Any) -> Any:
+        return _OpenDims(super().__add__(other))
+
+    __hash__ = tuple.__hash__
+
+
 def known(facet: T) -> T:
     """Returns `facet`, a part of a type, in a form that is safe to compute with."""
     if isinstance(facet, tuple):
+        if all(isinstance(dim, int) for dim in facet):
+            return facet
         dims = [d if isinstance(d, int) else Symbol(d, is_size=True) for d in facet]
-        return cast(T, tuple(dims))
+        return cast(T, _OpenDims(dims))
     if facet is None or isinstance(facet, UnknownType):
         raise NotKnown
     if isinstance(facet, TensorType):

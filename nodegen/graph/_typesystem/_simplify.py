@@ -43,6 +43,17 @@ def _divided_by_number(a: Polynomial, divisor: int) -> Polynomial:
     """Under the `//`, only coefficients from 1 to `divisor - 1` are left."""
     if a.number is None and a.terms[0][1] < 0:
         return -_divided_by_number(-a + (divisor - 1), divisor)
+    for factor in a.factors():
+        cofactor, others = a.split(factor)
+        if (
+            factor.operator in ("min", "max")
+            and cofactor.number == 1
+            and others.number is not None
+        ):
+            cases = [
+                _divided_by_number(case + others, divisor) for case in factor.arguments
+            ]
+            return choose(factor.operator, cases)
     whole = a.sum_of((monomial, c // divisor) for monomial, c in a.terms)
     rest = a - whole * divisor
     if rest.number is not None:

@@ -49,6 +49,10 @@ class Type:
         """The number that stands for zero in a quantised tensor."""
         return None
 
+    @property
+    def _has_details(self) -> bool:
+        return self.scale is not None or getattr(self, "strides", None) is not None
+
 
 @dataclass(frozen=True, slots=True)
 class UnknownType(Type):
@@ -61,13 +65,34 @@ class UnknownType(Type):
 UNKNOWN = UnknownType()
 
 
-class Label(str):
+class _Text(str):
+    """A dim that equals its plain text, but not a dim of the other sort with that text."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, _Text) and (type(self) is Label) != (type(other) is Label):
+            return False
+        return str.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+class Label(_Text):
     """The name of an input's dim that is no identifier. It is never an expression."""
 
     __slots__ = ()
 
 
-class Size(str):
+class Formula(_Text):
+    """A dim that is computed from names: the text of its expression."""
+
+    __slots__ = ()
+
+
+class Size(Formula):
     """An expression that cannot be negative, as it is a dim, although it looks as if it could."""
 
     __slots__ = ()
@@ -88,7 +113,7 @@ def _dim(dim: object) -> Dim:
     if isinstance(dim, OpenDim):
         return _dim(dim.name)
     if isinstance(dim, Size):
-        return str(dim)
+        return Formula(dim)
     if isinstance(dim, str):
         return dim
     if hasattr(dim, "__index__") and not isinstance(dim, bool):

@@ -19,20 +19,20 @@ from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
 from ._inline import Inliner
 from ._names import FreshNames, label, needed_names, own_graphs, set_nodes
 from ._node import Conversions, Job, Site
-from ._scope import Scope, constant_tensor, inferred, variable_names
+from ._scope import Reader, Scope, constant_tensor, inferred, variable_names
 
 
-def at_opset(model: ModelProto, opset: int, path: Path | None) -> ModelProto:
+def at_opset(
+    model: ModelProto, opset: int, path: Path | None, read: Reader
+) -> ModelProto:
     """Inlines the model's functions and converts it, in place. Raises GraphError."""
     source = default_opset(model)
-    if source == opset and not model.functions:
-        return model
     names = FreshNames(model)
     if model.functions:
         inliner_for(model, names, path).inline([model.graph, *training_graphs(model)])
         del model.functions[:]
     if source != opset:
-        _Converter(model, source, opset, names, path).convert_model()
+        _Converter(model, source, opset, names, path).convert_model(read)
         _set_default_opset(model, opset)
         _raise_ir_version(model, opset)
     return model
@@ -129,26 +129,25 @@ class _Converter:
         self.model, self.source, self.path = model, source, path
         self.job = Job(_conversions(find_dialects(())), target, names, set())
 
-    def convert_model(self) -> None:
+    def convert_model(self, read: Reader) -> None:
         model = self.model
+
+        def with_types(*graphs: GraphProto) -> GraphProto:
+            return inferred(model, graphs, self.source, self.path, read)
+
         self.job.needed = needed_names(model)
         for info in model.training_info:
             if info.HasField("initialization"):
-                self.convert(
-                    info.initialization, self._typed(info.initialization), None
-                )
+                self.convert(info.initialization, with_types(info.initialization), None)
             if info.HasField("algorithm"):
                 # A training step runs as the continuation of the main graph.
                 main = Scope(model.graph, None)
                 main.learn_constants(variable_names(model, model.graph), self.path)
-                typed = self._typed(model.graph, info.algorithm)
+                typed = with_types(model.graph, info.algorithm)
                 del typed.node[: len(model.graph.node)]
                 self.convert(info.algorithm, typed, main)
-        self.convert(model.graph, self._typed(model.graph), None)
+        self.convert(model.graph, with_types(model.graph), None)
         self._drop_released()
-
-    def _typed(self, *graphs: GraphProto) -> GraphProto:
-        return inferred(self.model, graphs, self.source, self.path)
 
     def convert(
         self, graph: GraphProto, typed: GraphProto, outer: Scope | None

@@ -113,16 +113,9 @@ class Site:
         return len(dims)
 
     def body_dims(self, name: str) -> list[Dims | None]:
-        """The dims of each output of a body, without names that inference made up."""
-        found: list[Dims | None] = []
-        for body in graphs_in(a for a in self._typed.attribute if a.name == name):
-            for info in body.output:
-                dims = read_type(info.type).dims
-                found.append(
-                    dims
-                    and tuple(None if str(d).startswith("unk__") else d for d in dims)
-                )
-        return found
+        """The dims of each output of a body."""
+        bodies = graphs_in(a for a in self._typed.attribute if a.name == name)
+        return [read_type(info.type).dims for body in bodies for info in body.output]
 
     def dtype(self, name: str) -> numpy.dtype[numpy.generic] | None:
         """The element type of a value, if it is known."""

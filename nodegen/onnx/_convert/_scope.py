@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
 from pathlib import Path
+from typing import TypeAlias
 
 from onnx import (
     AttributeProto,
@@ -17,14 +18,15 @@ from onnx import (
     TypeProto,
     ValueInfoProto,
     helper,
-    shape_inference,
 )
 
-from ...graph import GraphError
+from ...graph import Function, Module, nested_functions
 from .._external import inline, is_external, set_origin
-from .._failures import OBJECTIONS
 from .._protos import trained_names, with_bodies
+from .._types import is_complete, write_type
 from .._versions import CONSTANT, IR_WITH_DEFAULTS, canonical, opset_versions
+
+Reader: TypeAlias = Callable[[ModelProto], Module]
 
 # In elements. Axes, shapes and bounds are smaller; weights are never read.
 _LARGEST_READ = 256
@@ -149,24 +151,41 @@ def _add_storage(
     sketch.input.extend(inputs.values())
 
 
+def _declare_derived(graph: GraphProto, function: Function) -> None:
+    """Replaces what the graph declares of the values that it takes, computes and gives."""
+    del graph.value_info[:]
+    pairs = [
+        (graph.value_info.add(name=value.name), value.type)
+        for node in function
+        for value in filter(None, node.results)
+    ]
+    if function.owner is not None:
+        pairs += zip(graph.input, [p.type for p in function.inputs], strict=False)
+    pairs += zip(graph.output, [o.type for o in function.outputs], strict=True)
+    for info, type in pairs:
+        info.ClearField("type")
+        if is_complete(type):
+            write_type(type, info.type)
+
+
 def inferred(
-    model: ModelProto, graphs: Sequence[GraphProto], opset: int, path: Path | None
+    model: ModelProto,
+    graphs: Sequence[GraphProto],
+    opset: int,
+    path: Path | None,
+    read: Reader,
 ) -> GraphProto:
-    """A copy of `graphs`, joined and without weights, with the types that onnx infers."""
+    """A copy of `graphs`, joined and without weights, with the types that `load` derives."""
     sketch = ModelProto(ir_version=max(model.ir_version, IR_WITH_DEFAULTS))
-    versions = opset_versions(model.opset_import)
-    versions[""] = opset
     for graph in graphs:
         _add_storage(sketch.graph, graph, variable_names(model, graph), path)
         sketch.graph.node.extend(graph.node)
         sketch.graph.value_info.extend((*graph.value_info, *graph.output))
-    for graph in with_bodies([sketch.graph]):
-        for node in graph.node:
-            node.domain = canonical(node.domain)
-            versions.setdefault(node.domain, 1)
-    for domain, version in versions.items():
+    for domain, version in (opset_versions(model.opset_import) | {"": opset}).items():
         sketch.opset_import.add(domain=domain, version=version)
-    try:
-        return shape_inference.infer_shapes(sketch, data_prop=True).graph
-    except OBJECTIONS as error:
-        raise GraphError(f"onnx cannot infer the types: {error}") from None
+    typed = list(with_bodies([sketch.graph]))
+    for index, graph in enumerate(typed):
+        graph.name = f"graph{index}"
+    for function in nested_functions(read(deepcopy(sketch)).main):
+        _declare_derived(typed[int(function.name.removeprefix("graph"))], function)
+    return sketch.graph

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from onnx import GraphProto, TensorProto, ValueInfoProto
 
@@ -18,7 +18,6 @@ from ...graph import (
 )
 from ...graph._internal import (
     ABSENT,
-    UNKNOWN,
     Payload,
     add_constant,
     add_input,
@@ -26,6 +25,7 @@ from ...graph._internal import (
     declare,
     order_outputs,
     set_residue,
+    trust_parameters,
 )
 from .._protos import (
     all_tensors,
@@ -162,8 +162,10 @@ class GraphReader:
         typed = self.context.import_for(wire.form.op)
         node, results = (typed or import_opaque)(wire, inputs, types, self._read_body)
         self.place(node)
-        self._name_results(wire.outputs, results)
+        self._name_results(wire.outputs, results, wire.form.layout.result_types)
         is_custom = typed is not None and typed.shape.is_custom
+        if is_custom:
+            trust_parameters(node)
         keep_residue(node, wire, is_custom, self.noted)
         if wire.form.predicate:
             self.predicated.append((node, wire.form.predicate))
@@ -177,18 +179,20 @@ class GraphReader:
             return None
         return self.context.type_of(info)
 
-    def _name_results(self, names: list[str], results: Results) -> None:
+    def _name_results(
+        self, names: list[str], results: Results, stored: Sequence[Type | None]
+    ) -> None:
+        """A type that a codec has `stored` was set on purpose, unlike a declared one."""
         if len(names) > len(results) and any(names[len(results) :]):
             raise GraphError("its importer gave too few results")
         # Either may be the longer, and passing `strict` makes the call slower.
-        for name, value in zip(names, results):  # noqa: B905
+        for index, (name, value) in enumerate(zip(names, results)):  # noqa: B905
             if not name:
                 continue
             if value is None:
                 raise GraphError(f"its definition leaves out the output '{name}'")
             value.name = name
-            if value._type is not UNKNOWN:
-                declare(value)
+            declare(value, index < len(stored) and stored[index] is not None)
             self.scope.define(name, value)
 
     def _read_body(self, graph: GraphProto) -> Function:

@@ -8,10 +8,10 @@ from typing import TypeAlias
 from onnx import AttributeProto, GraphProto
 
 from ...graph import Function, Node, NodeValue, OpaqueNode, Type
-from ...graph._internal import ABSENT, UNKNOWN, set_residue
+from ...graph._internal import ABSENT, UNKNOWN, is_declared, set_residue
 from .._attributes import read_plain
 from .._protos import holds_graphs
-from .._residue import NodeResidue, StoredAttribute, signature
+from .._residue import NodeResidue, StoredAttribute, declared_types, signature
 from ._wire_node import WireNode
 
 ReadBody: TypeAlias = Callable[[GraphProto], Function]
@@ -82,7 +82,7 @@ def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
         output_count=len(wire.outputs),
         blank_results=tuple(blank),
         attributes=attributes,
-        types=tuple([None if r is None else r._type for r in node._results]),
+        types=declared_types(node),
         metadata=form.metadata,
         signature=signature(node) if is_custom else None,
         inputs=tuple(wire.inputs),
@@ -100,7 +100,7 @@ def _is_usual(node: Node, wire: WireNode) -> bool:
         and node._name == wire.name
         and wire.outputs[0] != ""
         and results[0] is not None
-        and results[0]._type is UNKNOWN
+        and not is_declared(results[0])
         and not wire.form.is_sharded
     )
 

@@ -17,7 +17,6 @@ from ...graph._internal import (
     ValueDef,
     append_result,
     result_field_at,
-    type_rules,
 )
 from .._attributes import read_member, read_plain
 from .._codec import CAPTURES, Layout, codec_of
@@ -84,8 +83,6 @@ class TypedImport:
         self.definition = definition = row.node_class.definition
         self.shape = shape_at(definition, version)
         self.codec = codec_of(dialect)
-        rules = zip(definition.results, type_rules(definition.node_class), strict=True)
-        self.results_with_rules = {result.name for result, rule in rules if rule}
         self.has_one_plain_result = _has_one_plain_result(definition)
         self.has_every_result = len(self.shape.results) == len(definition.results)
         self.missing_lists = [
@@ -206,9 +203,7 @@ class TypedImport:
         """The constructor's argument for each result field, and the types of extra results."""
         fields = self.definition.results
         if self.has_one_plain_result and len(types) == 1 and types[0] is not ABSENT:
-            if types[0] is None and fields[0].needs_type:
-                return {fields[0].name: UNKNOWN}, []
-            return {fields[0].name: types[0]}, []
+            return {fields[0].name: types[0] or UNKNOWN}, []
         found, extra = _spread(self.shape.results, types, layout.result_lengths)
         arguments = {
             f.name: self._argument(f, found.get(f.name, ABSENT)) for f in fields
@@ -222,7 +217,7 @@ class TypedImport:
 
     def _argument(
         self, field: ValueDef, given: Type | OutputTypes | None
-    ) -> Type | list[Type] | None:
+    ) -> Type | list[Type]:
         if isinstance(given, list):
             return [_item_type(field, type) for type in given]
         if field.variadic:
@@ -231,8 +226,7 @@ class TypedImport:
             return ABSENT
         if given is not None and given is not ABSENT:
             return given
-        if field.name in self.results_with_rules:
-            return None
+        # Not None, for which the constructor would derive a type.
         return UNKNOWN
 
     def _wire_results(self, node: Node) -> Results:

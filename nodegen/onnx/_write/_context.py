@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from functools import cache, cached_property
 
-from onnx import ModelProto
+from onnx import ModelProto, ValueInfoProto
 
 from ..._rewrite import default_version
-from ...graph import Function, GraphError, Node, NodeDef, NodeValue, nested_functions
-from ...graph._internal import Dialect
+from ...graph import (
+    Function,
+    GraphError,
+    Node,
+    NodeDef,
+    NodeValue,
+    Type,
+    nested_functions,
+)
+from ...graph._internal import Dialect, is_edited
 from .._codec import DEFAULT_CODEC, Codec, codec_of
 from .._protos import Callee, Functions
 from .._residue import GraphResidue, ModelResidue, residue_of
+from .._types import read_type
 from .._versions import Shape, canonical, shape_at
 from ._value_names import ValueNames
 
@@ -43,6 +52,7 @@ class Context:
     def __init__(self, root: Function, names: ValueNames) -> None:
         self.root, self.names = root, names
         self.proto = ModelProto()
+        self._types: dict[bytes, Type] = {}
         self.residue = residue_of(root.module, ModelResidue)
         self.opsets = {canonical(d): v for d, v in root.module.opsets.items()}
         self.shape_of = cache(self._shape_of)
@@ -53,6 +63,8 @@ class Context:
         self.passed: dict[Node, list[NodeValue]] = {}
         # The local functions that came with each loaded call, by what it calls.
         self.callees: dict[tuple[Callee, int], Functions] = {}
+        # Whether declared types are held to the derived ones, as an edited model's are.
+        self.checks_types = is_edited(root.module) or self.residue is None
         # Whether the IR version wants initializers to be inputs too.
         self.lists_constants = False
         # Whether to declare the length of each list of sizes, where that can be derived.
@@ -73,6 +85,13 @@ class Context:
         if residue_of(function, GraphResidue) is None:
             return list(graphs)
         return [graph for graph in graphs if id(graph) not in self._written_graphs]
+
+    def declared_by(self, info: ValueInfoProto) -> Type:
+        """Returns the type in an entry. Each different one is read only once."""
+        key = info.type.SerializeToString()
+        if key not in self._types:
+            self._types[key] = read_type(info.type)
+        return self._types[key]
 
     def require(self, domain: str, dialect: Dialect | None) -> int:
         """The version of a domain, which the model then imports."""

@@ -8,7 +8,7 @@ from typing import cast
 from onnx import NodeProto
 
 from ...graph import GraphError, Node, NodeValue
-from ...graph._internal import FieldValue, ValueDef, has_claim, rule_type, stated_type
+from ...graph._internal import FieldValue, ValueDef, adds_to_definition
 from .._attributes import read_plain, write_plain
 from .._codec import CAPTURES, DEFAULT_CODEC, Codec, Layout, codec_of
 from .._residue import NodeResidue, StoredAttribute, residue_of
@@ -41,18 +41,6 @@ def without_layout(
     ]
 
 
-def _rules_give_types(node: Node) -> bool:
-    """Whether importing the node without stored types would give it those it has."""
-    claimed = [value for value in node._results if value and has_claim(value)]
-    definition = node.definition
-    if definition.has_variadic_results or len(node._results) != len(definition.results):
-        return not claimed
-    try:
-        return all(stated_type(v) == rule_type(node, v.index) for v in claimed)
-    except GraphError:
-        return False
-
-
 def variadic_lengths(
     fields: Sequence[ValueDef], given: Mapping[str, FieldValue]
 ) -> dict[str, int]:
@@ -62,7 +50,8 @@ def variadic_lengths(
 
 def write_layout(node: Node, layout: Layout, proto: NodeProto) -> None:
     """Adds the attributes from which `layout` can be read back."""
-    plain = _codec(node).write_layout(node, layout, not _rules_give_types(node))
+    needs_types = any(adds_to_definition(v) for v in node._results if v is not None)
+    plain = _codec(node).write_layout(node, layout, needs_types)
     proto.attribute.extend([write_plain(name, value) for name, value in plain.items()])
 
 

@@ -21,13 +21,13 @@ from ...graph import (
 )
 from ...graph._internal import (
     Payload,
+    declared_type,
     is_claimed,
-    is_given,
     is_listed,
     local_storage,
     operands,
     payload_of,
-    stated_type,
+    type_to_declare,
 )
 from .._protos import annotated_names, parameter_names
 from .._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
@@ -132,11 +132,21 @@ class GraphWriter:
             if self.context.lists_constants:
                 listed = _by_position(listed, self.residue.inputs)
         for storage in listed:
-            name, type = self.names[storage.result], stated_type(storage.result)
-            self._write_info(storage, name, self.proto.input.add(), type)
+            value = storage.result
+            type = declared_type(value) if self.is_root else self._type_of(storage)
+            self._write_info(storage, self.names[value], self.proto.input.add(), type)
         for storage in filled:
             if (payload := payload_of(storage)) is not None:
                 self._write_initializer(payload, self.names[storage.result])
+
+    def _type_of(self, storage: Storage) -> Type:
+        """Returns what to declare of a parameter or an output."""
+        value, loaded = storage.result, residue_of(storage, InfoResidue)
+        if loaded is None:
+            return value.type
+        if self.context.checks_types:
+            return type_to_declare(value, loaded.type)
+        return loaded.type
 
     def _is_listed(self, constant: Constant) -> bool:
         """Below IR version 4, initializers are inputs too, unless the file left one out."""
@@ -192,17 +202,13 @@ class GraphWriter:
         GraphWriter(self.context, body, proto).write()
 
     def _write_output(self, save: SaveNode, name: str) -> None:
-        output = save.output
-        type = stated_type(output)
-        is_chosen = is_given(output) and type.dims is not None
-        if not is_chosen and not _was_declared(save.placeholder):
-            type = output.type
+        type = self._type_of(save.placeholder)
         self._write_info(save.placeholder, name, self.proto.output.add(), type)
 
     def _write_value_info(self, storage: Sequence[Storage]) -> None:
         nodes = (*storage, *self.nodes)
         values = [value for node in nodes for value in node._results if value]
-        write_value_info(self.proto, values, self.names, self.residue)
+        write_value_info(self.proto, values, self.context, self.residue)
         if self.context.declares_lengths:
             declare_lengths(self.proto, values, self.names)
 

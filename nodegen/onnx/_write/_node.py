@@ -21,8 +21,8 @@ from .._residue import (
     NodeResidue,
     StoredAttribute,
     TrainingResidue,
+    is_as_loaded,
     residue_of,
-    signature,
 )
 from .._versions import IDENTITY, Shape
 from ._context import Context
@@ -222,9 +222,7 @@ class NodeWriter:
         stored: Sequence[StoredAttribute] | None = None
         if residue is not None:
             stored = residue.attributes
-        is_changed = shape.is_custom and (
-            residue is None or residue.signature != signature(node)
-        )
+        is_changed = shape.is_custom and not is_as_loaded(node)
         if is_changed and stored:
             stored = without_layout(node, shape, stored)
         if stored or members:

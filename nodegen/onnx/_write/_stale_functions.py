@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from ..._rewrite import can_lower
 from ...graph import Function, Node, NodeDef, nested_functions
-from .._residue import ModelResidue, NodeResidue, residue_of, signature
+from .._residue import ModelResidue, is_as_loaded, residue_of
 
 
 class ExpandingKinds:
@@ -47,8 +47,7 @@ class ExpandingKinds:
         return self._is_in_file(kind) and any(n.bodies for n in self._by_kind[kind])
 
     def _is_unchanged(self, node: Node) -> bool:
-        residue = residue_of(node, NodeResidue)
-        if residue is None or self._model is None:
+        if self._model is None:
             return False
         operator = node.definition.domain, node.definition.op
-        return operator in self._model.ops and residue.signature == signature(node)
+        return operator in self._model.ops and is_as_loaded(node)

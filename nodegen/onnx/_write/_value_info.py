@@ -6,84 +6,105 @@ from collections.abc import Mapping, Sequence
 
 from onnx import GraphProto, ValueInfoProto
 
-from ...graph import Constant, NodeValue, Storage, Type, UnknownType
-from ...graph._internal import payload_of, stated_type
+from ...graph import Constant, NodeValue, Storage
+from ...graph._internal import (
+    UNKNOWN,
+    declared_type,
+    has_type_expressions,
+    is_declared,
+    payload_of,
+    type_to_declare,
+)
 from .._disputed_types import is_list_of_sizes
 from .._residue import GraphResidue, NodeResidue, residue_of
 from .._tensors import DensePayload
 from .._types import details_of, is_complete, read_type, write_type
+from ._context import Context
 from ._references import by_loaded_name
 
 Names = Mapping[NodeValue | None, str]
 
 
-def _is_as_loaded(value: NodeValue, type: Type) -> bool:
-    """Whether the value is the file's, and had this stated type there."""
+def _needs_entry(value: NodeValue) -> bool:
+    """Whether a value for which the file had no entry gets one."""
     node = value.node
-    if isinstance(node, Constant):
-        return isinstance(payload_of(node), DensePayload)
     if isinstance(node, Storage):
-        return True
-    loaded = residue_of(node, NodeResidue)
-    if loaded is None:
-        return False
-    return loaded.types[value.index : value.index + 1] == (type,)
-
-
-def _needs_entry(value: NodeValue, type: Type) -> bool:
-    if isinstance(value.node, Storage):
         # An initializer says all but the details itself.
-        return isinstance(value.node, Constant) and bool(details_of(type))
-    return is_complete(type)
+        is_new = isinstance(node, Constant) and not isinstance(
+            payload_of(node), DensePayload
+        )
+        return is_new and bool(details_of(value.type))
+    loaded = residue_of(node, NodeResidue)
+    if not is_declared(value):
+        # A runtime may know a custom node's kernel, and not its types.
+        dialect = node.definition.dialect
+        is_custom = (
+            dialect is not None
+            and not dialect.standard
+            and not has_type_expressions(node)
+        )
+        return loaded is None and is_custom
+    type = declared_type(value)
+    if loaded is None or type == UNKNOWN:
+        return True
+    return loaded.types[value.index : value.index + 1] != (type,)
 
 
 def _write_loaded_entry(
-    graph: GraphProto, info: ValueInfoProto, value: NodeValue, name: str
+    graph: GraphProto, info: ValueInfoProto, value: NodeValue, context: Context
 ) -> None:
-    """An entry that an edit has outdated is corrected, or else dropped."""
-    type = stated_type(value)
-    is_as_loaded = _is_as_loaded(value, type)
-    if not is_as_loaded and not is_complete(type):
+    """An entry that the derived type contradicts is corrected, or else dropped."""
+    corrected = None
+    if context.checks_types and info.type.WhichOneof("value"):
+        declared = context.declared_by(info)
+        if (type := type_to_declare(value, declared)) is not declared:
+            corrected = type
+    if corrected is not None and not is_complete(corrected):
         return
     graph.value_info.append(info)
     entry = graph.value_info[-1]
-    entry.name = name
-    if not is_as_loaded:
+    entry.name = context.names[value]
+    if corrected is not None:
         entry.ClearField("type")
-        write_type(type, entry.type)
+        write_type(corrected, entry.type)
 
 
 def _write_loaded_entries(
-    graph: GraphProto, values: Sequence[NodeValue], names: Names, residue: GraphResidue
+    graph: GraphProto,
+    values: Sequence[NodeValue],
+    context: Context,
+    residue: GraphResidue,
 ) -> None:
     holders = by_loaded_name(values)
-    taken = {names[value] for value in values}
+    taken = {context.names[value] for value in values}
     for info in residue.value_info:
         value = holders.get(info.name)
         if value is None:
             if info.name in residue.stale and info.name not in taken:
                 graph.value_info.append(info)
         else:
-            _write_loaded_entry(graph, info, value, names[value])
+            _write_loaded_entry(graph, info, value, context)
 
 
 def write_value_info(
     graph: GraphProto,
     values: Sequence[NodeValue],
-    names: Names,
+    context: Context,
     residue: GraphResidue | None,
 ) -> None:
     """Loaded entries keep their places. New ones are for the types that came later."""
     if residue is not None and residue.value_info:
-        _write_loaded_entries(graph, values, names, residue)
-    declared = {info.name for info in (*graph.output, *graph.value_info)}
+        _write_loaded_entries(graph, values, context, residue)
+    declared, names = {
+        info.name for info in (*graph.output, *graph.value_info)
+    }, context.names
     for value in values:
-        if isinstance(value._type, UnknownType) or names[value] in declared:
-            continue
-        if residue is not None and _is_as_loaded(value, value._type):
-            continue
-        if _needs_entry(value, type := stated_type(value)):
-            write_type(type, graph.value_info.add(name=names[value]).type)
+        if (
+            _needs_entry(value)
+            and names[value] not in declared
+            and is_complete(value.type)
+        ):
+            write_type(value.type, graph.value_info.add(name=names[value]).type)
 
 
 def declare_lengths(
