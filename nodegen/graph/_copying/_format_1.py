@@ -20,25 +20,24 @@ from .._ir._value import NodeValue, as_claim
 from .._typesystem._types import UNKNOWN
 from ._pickling import State, Unpickler, restore
 
-_GRAPH = "nodegen.graph"
-# By the old module in nodegen.graph, the one that has its classes now.
+# For each module of nodegen that a pickle may name, the one that has its classes now.
 _MOVED = {
-    "_definition": "._schema._definition",
-    "_elem_kind": ".._spec",
-    "_errors": "._typesystem._errors",
-    "_function": "._ir._function",
-    "_hook": "._copying._hook",
-    "_layout": "._ir._layout",
-    "_members": "._schema._members",
-    "_module": "._ir._module",
-    "_names": "._ir._names",
-    "_node": "._ir._node",
-    "_opaque": "._ir._opaque",
-    "_payload": "._typesystem._payload",
-    "_pickling": "._copying._pickling",
-    "_storage": "._ir._storage",
-    "_types": "._typesystem._types",
-    "_value": "._ir._value",
+    "graph._definition": "graph._schema._definition",
+    "graph._elem_kind": "_spec",
+    "graph._errors": "graph._typesystem._errors",
+    "graph._function": "graph._ir._function",
+    "graph._hook": "graph._copying._hook",
+    "graph._layout": "graph._ir._layout",
+    "graph._members": "graph._schema._members",
+    "graph._module": "graph._ir._module",
+    "graph._names": "graph._ir._names",
+    "graph._node": "graph._ir._node",
+    "graph._opaque": "graph._ir._opaque",
+    "graph._payload": "graph._typesystem._payload",
+    "graph._pickling": "graph._copying._pickling",
+    "graph._storage": "graph._ir._storage",
+    "graph._types": "graph._typesystem._types",
+    "graph._value": "graph._ir._value",
 }
 
 
@@ -129,11 +128,11 @@ class _OldModule(ModuleType):
             raise AttributeError(name)
         if name in _RENAMED:
             return _RENAMED[name]
-        moved = _MOVED[self.__name__.removeprefix(f"{_GRAPH}.")]
-        return getattr(import_module(moved, _GRAPH), name)
+        moved = _MOVED[self.__name__.removeprefix("nodegen.")]
+        return getattr(import_module(f"nodegen.{moved}"), name)
 
 
 def register_old_modules() -> None:
     """Makes the old names importable."""
     for name in _MOVED:
-        sys.modules.setdefault(f"{_GRAPH}.{name}", _OldModule(f"{_GRAPH}.{name}"))
+        sys.modules.setdefault(f"nodegen.{name}", _OldModule(f"nodegen.{name}"))
