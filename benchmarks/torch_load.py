@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy
 from harness import best_of, print_table, timed, verdict
+from toolchain import python
 
 from nodegen import fx
-from toolchain import python
 from torch_models import MODELS, exported
 
 

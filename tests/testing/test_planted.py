@@ -1,6 +1,6 @@
 """Every planted mistake is caught without an example, and no right twin is blamed.
 
-tests/planted_sweep.py does the same under twenty seeds.
+tests/sweeps/planted_sweep.py does the same under twenty seeds.
 """
 
 import re

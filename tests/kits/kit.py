@@ -22,7 +22,7 @@ from nodegen.graph import (
     nested_functions,
 )
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FLOAT4 = TensorType(ElemKind.FLOAT32, (4,))
 
 

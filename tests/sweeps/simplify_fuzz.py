@@ -1,6 +1,6 @@
 """Random graphs of the operators that the simplifier's rules are about.
 
-python tests/simplify_fuzz.py FIRST_SEED COUNT
+PYTHONPATH=tests/kits python tests/sweeps/simplify_fuzz.py FIRST_SEED COUNT
 """
 
 import sys

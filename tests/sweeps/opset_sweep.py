@@ -1,6 +1,6 @@
 """Converts onnx's node cases between opsets, and judges each result.
 
-`python tests/opset_sweep.py` prints the counts of the full sweep.
+`PYTHONPATH=tests/kits python tests/sweeps/opset_sweep.py` prints the counts of the full sweep.
 """
 
 import functools

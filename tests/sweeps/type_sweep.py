@@ -1,6 +1,6 @@
 """Derives the output types of onnx's node cases, and judges them by the expected outputs.
 
-`python tests/type_sweep.py` prints the counts.
+`PYTHONPATH=tests/kits python tests/sweeps/type_sweep.py` prints the counts.
 """
 
 import re

@@ -1,6 +1,6 @@
 """Runs the planted mistakes and their right twins under many seeds. It takes minutes.
 
-python tests/planted_sweep.py [FIRST_SEED [COUNT]]
+PYTHONPATH=tests/kits python tests/sweeps/planted_sweep.py [FIRST_SEED [COUNT]]
 """
 
 import sys
