@@ -37,13 +37,13 @@ from ..graph._internal import (
     set_residue,
     storage_by_name,
 )
-from ._convert._model import default_opset, inliner_for
-from ._convert._names import FreshNames
+from ._convert_model import inliner_for
+from ._inliner import FreshNames
+from ._opsets import canonical, default_opset, find_definition, opset_versions
 from ._protos import Graph, by_callee, callee, with_bodies
-from ._read._instance import InstanceContext, InstanceReader
+from ._read_graph import InstanceContext, InstanceReader
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
-from ._versions import canonical, find_definition, opset_versions
-from ._write._members import write_opaque_attributes
+from ._write_node import write_opaque_attributes
 
 _Operator: TypeAlias = tuple[str, str]  # a domain and a name
 

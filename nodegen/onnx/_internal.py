@@ -1,18 +1,16 @@
 """What nodegen's other packages may use of this one, beyond its public names."""
 
 from ._attributes import attribute_type, read_plain
-from ._convert._node import Conversions, Rule, Site
-from ._convert._scope import constant_tensor
+from ._convert_node import Conversions, Rule, Site, constant_tensor
 from ._external import data_files, drop_origin, extent
 from ._load import load_file
 from ._provider import OnnxProvider
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
-from ._save import external_tensors, write_file
+from ._save import external_tensors, spilled_tensors, write_file
 from ._types import KINDS
 from ._unmodelled import function_holders, model_settings, unmodelled_parts
-from ._write._model import ModelWriter, bare_graph
-from ._write._place_data import spilled_tensors
+from ._write_model import ModelWriter, bare_graph
 
 __all__ = [
     "KINDS",

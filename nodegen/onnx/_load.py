@@ -1,4 +1,4 @@
-"""Reads model files."""
+"""Reads model files, and derives the types of a whole module."""
 
 from __future__ import annotations
 
@@ -14,12 +14,22 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
-from ..graph import GraphError, Module
-from ..graph._internal import find_dialects, mark_edited
-from ._convert._model import at_opset, default_opset
-from ._encodings import ONNX_SYNTAX, file_format
-from ._failures import one_line
-from ._read._model import read_model
+from nodegen.graph import GraphError, Module
+from nodegen.graph._internal import (
+    find_dialects,
+    functions_in,
+    has_changed,
+    mark_edited,
+    mark_for_saving,
+    record_of,
+    set_provider,
+)
+
+from ._convert_model import at_opset
+from ._opsets import PROVIDER, default_opset
+from ._protos import ONNX_SYNTAX, file_format, one_line
+from ._read_graph import read_model
+from ._residue import NodeResidue, residue_of
 
 _UNREADABLE = (
     DecodeError,
@@ -133,3 +143,17 @@ def load(
     except TypeError:
         # The check takes time, so it is left until such a name may have been met.
         return load_file(path, dialects, opset, checks_names=True)
+
+
+def infer_types(module: Module) -> None:
+    """Derives every type now, and makes a save declare those of new and changed values.
+
+    Reading a type does not need this: it is derived on demand.
+    """
+    set_provider(module, PROVIDER)
+    for function in functions_in(module.functions):
+        for node in function:
+            record_of(node)
+            if residue_of(node, NodeResidue) is None or has_changed(node):
+                for value in filter(None, node._results):
+                    mark_for_saving(value)

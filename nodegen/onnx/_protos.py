@@ -1,10 +1,18 @@
-"""Finds the graphs, functions, tensors and names within ONNX's messages."""
+"""Helpers for ONNX's messages: the graphs, tensors, names and functions within them.
+
+It also makes a model's *outline*: the model without its weights, which is all that
+onnx's checker needs, and is cheap to keep and to compare.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+import onnx
+from google.protobuf.message import DecodeError, EncodeError
 from onnx import (
     AttributeProto,
     FunctionProto,
@@ -15,10 +23,40 @@ from onnx import (
     TensorAnnotation,
     TensorProto,
     TrainingInfoProto,
+    checker,
+    shape_inference,
 )
 
+from nodegen.graph import GraphError
+
 from ._attributes import attribute_type
-from ._versions import canonical
+from ._external import is_external
+from ._opsets import canonical
+
+# Its checker and its inference are C++, whose failures surface under several classes.
+OBJECTIONS = (
+    checker.ValidationError,
+    shape_inference.InferenceError,
+    RuntimeError,
+    ValueError,
+)
+
+
+def one_line(error: Exception) -> str:
+    """The message of an error, without its line breaks."""
+    return " ".join(str(error).split())
+
+
+ONNX_SYNTAX = "onnxtxt"
+
+
+def file_format(path: Path) -> str:
+    """onnx's name for the encoding that goes with a file's extension."""
+    return (
+        onnx.serialization.registry.get_format_from_file_extension(path.suffix)
+        or "protobuf"
+    )
+
 
 Graph = GraphProto | FunctionProto
 G = TypeVar("G", bound=Graph)
@@ -175,3 +213,90 @@ def reachable(calls: Iterable[Callee], functions: Functions) -> Functions:
             found[key] = functions[key]
             pending += callees([functions[key]])
     return found
+
+
+def label(node: NodeProto) -> str:
+    """How an error names a node."""
+    return f"{node.op_type} '{node.name or ', '.join(node.output)}'"
+
+
+def own_graphs(model: ModelProto) -> list[GraphProto]:
+    """Every graph outside the model's local functions."""
+    return with_bodies([model.graph, *training_graphs(model)])
+
+
+def set_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
+    """Replaces a graph's nodes. Protobuf copies them, so finish editing them first."""
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+_MOST_KEPT = 1024  # elements; shapes are computed from small tensors alone
+_LARGEST_UNSEARCHED = 2**23  # bytes
+# The checker does not look for a file whose name starts with this.
+_NO_FILE = "#"
+
+
+def is_weight(tensor: TensorProto) -> bool:
+    """Whether no type can depend on this tensor's data."""
+    if tensor.data_type == TensorProto.INT64 and len(tensor.dims) < 2:
+        return False
+    return math.prod(tensor.dims) > _MOST_KEPT
+
+
+def stand_in(tensor: TensorProto) -> TensorProto:
+    """A tensor of the same name and type, whose data is elsewhere."""
+    empty = TensorProto(name=tensor.name, data_type=tensor.data_type, dims=tensor.dims)
+    empty.data_location = TensorProto.EXTERNAL
+    empty.external_data.add(key="location", value=_NO_FILE)
+    return empty
+
+
+def _light_graph(graph: GraphProto, light: GraphProto) -> None:
+    light.name = "graph" if graph.name else ""
+    light.node.extend(graph.node)
+    light.input.extend(graph.input)
+    light.output.extend(graph.output)
+    light.value_info.extend(graph.value_info)
+    light.sparse_initializer.extend(graph.sparse_initializer)
+    for tensor in graph.initializer:
+        light.initializer.append(stand_in(tensor) if is_weight(tensor) else tensor)
+
+
+def _too_deep() -> GraphError:
+    return GraphError(
+        "it nests deeper than protobuf can read; an ONNX file holds at most 31 levels "
+        "of bodies"
+    )
+
+
+def parsed(outline: bytes) -> ModelProto:
+    """The model that an outline is."""
+    try:
+        return ModelProto.FromString(outline)
+    except DecodeError:
+        raise _too_deep() from None
+
+
+def outline(model: ModelProto) -> bytes:
+    """The bytes of a model that is valid exactly if `model` is."""
+    try:
+        return _outline(model)
+    except (DecodeError, EncodeError):
+        raise _too_deep() from None
+
+
+def _outline(model: ModelProto) -> bytes:
+    light = ModelProto(ir_version=model.ir_version)
+    light.opset_import.extend(model.opset_import)
+    light.functions.extend(model.functions)
+    light.configuration.extend(model.configuration)
+    _light_graph(model.graph, light.graph)
+    data: bytes = light.SerializeToString()
+    if len(data) <= _LARGEST_UNSEARCHED:
+        return data
+    # Searching every node takes longer than copying them, unless they hold weights.
+    for tensor in all_tensors(light):
+        if is_weight(tensor) and not is_external(tensor):
+            tensor.CopyFrom(stand_in(tensor))
+    return bytes(light.SerializeToString())

@@ -1,38 +1,245 @@
-"""Asks onnx for the types of one node's results."""
+"""The provider for ONNX models, which asks onnx for one node's types or values.
+
+A node is put to onnx without its graph, and without weights.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
 
-from onnx import TypeProto, defs, helper, shape_inference
+import numpy
+from onnx import (
+    IR_VERSION,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    TypeProto,
+    defs,
+    helper,
+    shape_inference,
+)
 
-from .._rewrite import default_version
-from ..graph import (
+from nodegen._kernels import known_array
+from nodegen._rewrite import default_version
+from nodegen.graph import (
+    Constant,
     ElemKind,
+    Function,
     GraphError,
     Module,
     Node,
+    NodeValue,
     OpaqueNode,
     TensorType,
     Type,
     UnknownType,
 )
-from ..graph._internal import UNKNOWN, Array, has_type_expressions, unknown_meaning
-from ._calls import call_types
-from ._convert._schema import Parameter, Schema, schema_at
-from ._evaluate import answer
-from ._failures import OBJECTIONS, one_line
-from ._protos import Functions, by_callee, callee
-from ._question import Question
-from ._residue import ModelResidue, residue_of
-from ._types import KINDS, is_complete, read_type
-from ._versions import canonical
+from nodegen.graph._internal import (
+    UNKNOWN,
+    Aliases,
+    Array,
+    Payload,
+    as_payload,
+    exported_fields,
+    has_type_expressions,
+    payload_of,
+    stored_attributes,
+    unknown_meaning,
+)
+from nodegen.graph.helpers import constant_value, is_constant
+
+from ._attributes import write_plain
+from ._load import load
+from ._opsets import Parameter, Schema, canonical, opset_versions, schema_at, shape_at
+from ._protos import (
+    OBJECTIONS,
+    Functions,
+    by_callee,
+    callee,
+    one_line,
+    reachable,
+    stand_in,
+    with_bodies,
+)
+from ._residue import ModelResidue, NodeResidue, residue_of
+from ._tensors import DensePayload, dense_proto
+from ._types import KINDS, data_type, is_complete, read_type, write_type
+from ._write_node import MemberWriter, Values, wire_values, write_opaque_attributes
+
+_MOST_ELEMENTS = 1024  # no type depends on the data of a larger tensor
+
 
 _TENSOR_KINDS = {
     f"tensor({helper.tensor_dtype_to_string(number).split('.')[-1].lower()})": kind
     for number, kind in KINDS.items()
 }
+
+
+class OnnxProvider:
+    """Types the operators that onnx knows, and calls of a file's local functions."""
+
+    def __init__(self) -> None:
+        self._indexed: tuple[ModelResidue | None, Functions] = None, {}
+
+    def _functions(self, module: Module | None) -> Functions:
+        residue = None if module is None else residue_of(module, ModelResidue)
+        if residue is None or not residue.proto.functions:
+            return {}
+        indexed = self._indexed
+        if indexed[0] is not residue:
+            indexed = self._indexed = residue, by_callee(residue.proto.functions)
+        return indexed[1]
+
+    def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
+        """A type for each result. Raises GraphError if the node is surely invalid."""
+        named = node if isinstance(node, OpaqueNode) else node.definition
+        domain, dialect = canonical(named.domain or ""), node.definition.dialect
+        is_standard = named is node or (dialect is not None and dialect.standard)
+        # An operator has one source of types, and its own expressions come first.
+        is_operator = (
+            is_standard
+            and not has_type_expressions(node)
+            and defs.has(named.op, domain)
+        )
+        functions = self._functions(module)
+        if not (is_operator or functions) or unknown_meaning(node):
+            return ()
+        question = _question(node, domain, module)
+        if question is None:
+            return ()
+        found: dict[str, Type] = {}
+        if is_operator and (schema := schema_at(named.op, question.version, domain)):
+            found = _operator_types(question, schema, _is_sure(question, node))
+        elif callee(question.proto) in functions:
+            found = call_types(question, functions)
+        restored, names = question.aliases.restored, question.proto.output
+        types = [restored(found.get(name, UNKNOWN)) for name in names]
+        by_value = dict(zip(question.results, types, strict=False))
+        return [by_value.get(value) if value else None for value in node._results]
+
+    def ask_evaluator(
+        self, node: Node, module: Module | None, arrays: Sequence[Array | None]
+    ) -> Sequence[Array | None]:
+        """What onnx's evaluator gives for these inputs. It is not always right."""
+        question = _question(node, canonical(node.definition.domain or ""), module)
+        if question is None:
+            return ()
+        results = answer(question, dict(zip(node.inputs, arrays, strict=True)))
+        return list(map(results.get, node.results))
+
+
+def _is_heavy(item: object) -> bool:
+    if not isinstance(item, Payload):
+        return False
+    return item.is_external or math.prod(item.type.dims or ()) > _MOST_ELEMENTS
+
+
+def _light(item: object) -> object:
+    """A member, with only the type of any weight in it."""
+    if not isinstance(item, Payload) or not _is_heavy(item):
+        return item
+    kind, dims = data_type(item.type.elem_kind), item.type.dims
+    return DensePayload(stand_in(TensorProto(data_type=kind, dims=dims)))
+
+
+def _data(value: NodeValue | None) -> Array | None:
+    """The elements of a small operand, if they are all known numbers."""
+    if value is None:
+        return None
+    if is_constant(value):
+        held = value.node._members
+        if isinstance(value.node, Constant):
+            held = (payload_of(value.node),)
+        if any(map(_is_heavy, held)):
+            return None
+        array: Array = constant_value(value)
+        return array
+    return known_array(value)
+
+
+def _names(prefix: str, values: Values) -> list[str]:
+    """Blanks at the end are left off, since onnx takes some of them for values."""
+    names = [f"{prefix}{i}" if value else "" for i, value in enumerate(values)]
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+@dataclass
+class Question:
+    """`inputs` and `results` are in their order on the wire, as in `proto`."""
+
+    proto: NodeProto
+    version: int
+    inputs: Values
+    results: Values
+    aliases: Aliases
+
+    def type_proto(self, type: Type) -> TypeProto:
+        """With aliases for the names of its dims."""
+        proto = TypeProto()
+        write_type(self.aliases.hidden(type), proto)
+        return proto
+
+    def tensors(self) -> dict[str, TensorProto]:
+        """The inputs whose elements are known, by name."""
+        arrays = dict(zip(self.proto.input, map(_data, self.inputs), strict=False))
+        return {
+            name: dense_proto(as_payload(array))
+            for name, array in arrays.items()
+            if array is not None
+        }
+
+    def _write_body(self, body: Function, graph: GraphProto) -> None:
+        """A graph without nodes, which declares what the body gives."""
+        graph.name = "body"
+        for index in range(len(body.inputs)):
+            graph.input.add(name=f"parameter{index}")
+        for index, output in enumerate(body.outputs):
+            graph.output.add(name=f"result{index}", type=self.type_proto(output.type))
+
+    def _write_opaque(self, node: OpaqueNode) -> None:
+        self.proto.op_type, self.proto.domain = node.op, canonical(node.domain)
+        self.inputs, self.results = node._inputs, node._results
+        attributes = stored_attributes(node)
+        if any(map(_is_heavy, attributes.values())):
+            self.proto.attribute.extend(
+                write_plain(name, _light(value)) for name, value in attributes.items()
+            )
+        else:
+            residue = residue_of(node, NodeResidue)
+            write_opaque_attributes(node, residue, self.proto, self._write_body)
+
+    def _write_typed(self, node: Node) -> None:
+        definition = node.definition
+        self.proto.op_type = definition.op
+        self.proto.domain = canonical(definition.domain or "")
+        shape = shape_at(definition, self.version)
+        inputs, members, results = exported_fields(node)
+        self.inputs, self.results = wire_values(node, shape, inputs, results)
+        light = {name: _light(value) for name, value in members.items()}
+        # As for a loaded node, so that a default stays omitted.
+        MemberWriter(self._write_body).write(shape, light, (), self.proto)
+
+    @classmethod
+    def about(cls, node: Node, version: int) -> Question:
+        """Raises GraphError or ValueError if that version cannot express the node."""
+        question = cls(NodeProto(), version, (), (), Aliases())
+        if isinstance(node, OpaqueNode):
+            question._write_opaque(node)
+        else:
+            question._write_typed(node)
+        question.proto.input.extend(_names("input", question.inputs))
+        question.proto.output.extend(_names("output", question.results))
+        if (residue := residue_of(node, NodeResidue)) and residue.rest:
+            question.proto.overload = NodeProto.FromString(residue.rest).overload
+        return question
 
 
 def _module_version(node: Node, domain: str, module: Module | None) -> int:
@@ -146,54 +353,73 @@ def _operator_types(
     return found
 
 
-class OnnxProvider:
-    """Types the operators that onnx knows, and calls of a file's local functions."""
+def _forget_types(function: FunctionProto) -> None:
+    """What a function declares may be true of another call only."""
+    for graph in with_bodies([function]):
+        del graph.value_info[:]
+        if isinstance(graph, GraphProto):
+            for info in (*graph.input, *graph.output):
+                info.ClearField("type")
 
-    def __init__(self) -> None:
-        self._indexed: tuple[ModelResidue | None, Functions] = None, {}
 
-    def _functions(self, module: Module | None) -> Functions:
-        residue = None if module is None else residue_of(module, ModelResidue)
-        if residue is None or not residue.proto.functions:
-            return {}
-        indexed = self._indexed
-        if indexed[0] is not residue:
-            indexed = self._indexed = residue, by_callee(residue.proto.functions)
-        return indexed[1]
+def _model(question: Question, functions: Functions) -> ModelProto:
+    call = question.proto
+    called = reachable([callee(call)], functions)
+    model = ModelProto(ir_version=IR_VERSION, functions=called.values())
+    model.opset_import.extend(model.functions[0].opset_import)
+    for function in model.functions:
+        _forget_types(function)
+    graph, tensors = model.graph, question.tensors()
+    graph.node.append(call)
+    for name, value in zip(call.input, question.inputs, strict=False):
+        if name in tensors:
+            graph.initializer.append(tensors[name])
+            graph.initializer[-1].name = name
+        elif value is not None:
+            graph.input.add(name=name, type=question.type_proto(value.type))
+    for name in filter(None, call.output):
+        graph.output.add(name=name)
+    return model
 
-    def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
-        """A type for each result. Raises GraphError if the node is surely invalid."""
-        named = node if isinstance(node, OpaqueNode) else node.definition
-        domain, dialect = canonical(named.domain or ""), node.definition.dialect
-        is_standard = named is node or (dialect is not None and dialect.standard)
-        # An operator has one source of types, and its own expressions come first.
-        is_operator = (
-            is_standard
-            and not has_type_expressions(node)
-            and defs.has(named.op, domain)
-        )
-        functions = self._functions(module)
-        if not (is_operator or functions) or unknown_meaning(node):
-            return ()
-        question = _question(node, domain, module)
-        if question is None:
-            return ()
-        found: dict[str, Type] = {}
-        if is_operator and (schema := schema_at(named.op, question.version, domain)):
-            found = _operator_types(question, schema, _is_sure(question, node))
-        elif callee(question.proto) in functions:
-            found = call_types(question, functions)
-        restored, names = question.aliases.restored, question.proto.output
-        types = [restored(found.get(name, UNKNOWN)) for name in names]
-        by_value = dict(zip(question.results, types, strict=False))
-        return [by_value.get(value) if value else None for value in node._results]
 
-    def ask_evaluator(
-        self, node: Node, module: Module | None, arrays: Sequence[Array | None]
-    ) -> Sequence[Array | None]:
-        """What onnx's evaluator gives for these inputs. It is not always right."""
-        question = _question(node, canonical(node.definition.domain or ""), module)
-        if question is None:
-            return ()
-        results = answer(question, dict(zip(node.inputs, arrays, strict=True)))
-        return list(map(results.get, node.results))
+@lru_cache(maxsize=64)
+def _output_types(serialized: bytes) -> dict[str, Type]:
+    model = ModelProto.FromString(serialized)
+    # Asking for an opset has the functions inlined.
+    opset = opset_versions(model.opset_import).get("", 1)
+    try:
+        saves = load(model, opset=opset).main.saves
+    except GraphError:
+        return {}
+    return {save.placeholder.name: save.input.type for save in saves}
+
+
+def call_types(question: Question, functions: Functions) -> dict[str, Type]:
+    """By the names of the call's outputs. Nothing, if the call cannot be inlined."""
+    if any(a.HasField("g") or a.graphs for a in question.proto.attribute):
+        return {}
+    return _output_types(_model(question, functions).SerializeToString())
+
+
+def answer(
+    question: Question, data: Mapping[NodeValue | None, Array | None]
+) -> dict[NodeValue | None, Array | None]:
+    """The results by their values, in numpy's kinds. It is empty if the evaluator fails."""
+    from onnx.reference import ReferenceEvaluator
+
+    proto = question.proto
+    named = zip(proto.input, question.inputs, strict=False)
+    feeds = {name: data[value] for name, value in named if name}
+    try:
+        with warnings.catch_warnings(action="ignore"), numpy.errstate(all="ignore"):
+            evaluator = ReferenceEvaluator(
+                proto, opsets={proto.domain: question.version}
+            )
+            results = evaluator.run(list(filter(None, proto.output)), feeds)
+    except MemoryError:
+        raise
+    # It raises whatever numpy does.
+    except Exception:
+        return {}
+    pairs = zip(filter(None, question.results), results, strict=False)
+    return {value: numpy.asarray(result) for value, result in pairs}

@@ -1,24 +1,53 @@
-"""Writes model files. The model is replaced last, so a failure leaves the old one whole."""
+"""Writes model files and their external data.
+
+The model is replaced last, so a failure leaves the old one whole. A data file that
+exists is never changed, so every model that names it stays loadable.
+"""
 
 from __future__ import annotations
 
+import filecmp
+import hashlib
+import os
+import shutil
 import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from copy import deepcopy
+from itertools import count
 from os import PathLike
 from pathlib import Path
 
-from onnx import ModelProto, TensorProto
+import onnx
+from google.protobuf import json_format, text_format
+from google.protobuf.message import EncodeError, Message
+from onnx import ModelProto, TensorProto, numpy_helper
 
-from .._files import Stage
-from .._folders import real_path
-from ..graph import Function, GraphError, Module, nested_functions
-from ..graph._internal import function_of
-from ._encodings import file_format
-from ._export import export, lacks_rank
-from ._external import data_files, extent, has_origin, inline, is_external, set_origin
-from ._protos import all_tensors
+from nodegen._files import Stage
+from nodegen._folders import real_path
+from nodegen.graph import Function, GraphError, Module, nested_functions
+from nodegen.graph._internal import function_of
+
+from ._external import (
+    data_files,
+    drop_origin,
+    extent,
+    has_origin,
+    inline,
+    is_external,
+    is_reachable,
+    least_bytes,
+    origin,
+    set_origin,
+)
+from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
 from ._residue import ModelResidue, is_whole, residue_of
-from ._write._encode import encoded
-from ._write._place_data import INLINE_LIMIT, DataPlacer
+from ._validate import export, lacks_rank
+
+INLINE_LIMIT = 2**31 - 2**26  # protobuf's 2 GiB, less room for the graph
+_SMALLEST_SPILLED = 1024
+_ALIGNMENT = 4096
+_LARGEST_PADDING = 2**16  # that onnx's own writer puts before a tensor
 
 
 def external_tensors(model: ModelProto) -> list[TensorProto]:
@@ -115,3 +144,234 @@ def save(
         _warn_of_missing_functions(function, model)
     if is_edited:
         _warn_of_open_ranks(model, path)
+
+
+def spilled_tensors(proto: ModelProto) -> list[TensorProto]:
+    """The inline tensors that must go to a file, for protobuf to hold the rest."""
+    raw = [tensor for tensor in all_tensors(proto) if tensor.HasField("raw_data")]
+    if sum(map(least_bytes, raw)) <= INLINE_LIMIT:
+        return []
+    return [tensor for tensor in raw if least_bytes(tensor) >= _SMALLEST_SPILLED]
+
+
+def _has_same_bytes(a: Path, b: Path) -> bool:
+    filecmp.clear_cache()
+    return a.samefile(b) or filecmp.cmp(a, b, shallow=False)
+
+
+def _set_entries(tensor: TensorProto, **entries: object) -> None:
+    for entry in tensor.external_data:
+        if entry.key in entries:
+            entry.value = str(entries.pop(entry.key))
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=str(value))
+
+
+def _holds_only(file: Path, tensors: Sequence[TensorProto]) -> bool:
+    """Whether the file has nothing but these tensors, and zeros that align them."""
+    spans = sorted(extent(tensor)[2:] for tensor in tensors)
+    reached = 0
+    with file.open("rb") as stream:
+        for offset, length in [*spans, (file.stat().st_size, 0)]:
+            gap = max(offset - reached, 0)
+            stream.seek(reached)
+            if gap > _LARGEST_PADDING or stream.read(gap) != bytes(gap):
+                return False
+            reached = max(reached, offset + length)
+    return True
+
+
+class DataPlacer:
+    """Stages the data files of the model that is about to be written to `path`.
+
+    A whole model may go on naming a file of which it no longer needs all. A part must
+    not, since it could be handed over only with the rest of the weights.
+    """
+
+    def __init__(self, path: Path, stage: Stage, is_whole: bool) -> None:
+        self._path, self._stage, self._is_whole = path, stage, is_whole
+        # Written through a link, the model has two names, and must load by both.
+        self._names = [real_path(path)]
+        if real_path(path.parent) != self._names[0].parent:
+            self._names.append(path)
+        self._taken = {real_path(path)}
+
+    def place(self, proto: ModelProto, external: Sequence[TensorProto]) -> None:
+        """Data files keep their names and layout, unless they hold other data too."""
+        by_file = defaultdict(list)
+        for tensor in external:
+            location, file, _, _ = extent(tensor)
+            by_file[location, file].append(tensor)
+        to_pack = []
+        for (location, file), tensors in by_file.items():
+            is_in_place = self._is_in_place(location, file, origin(tensors[0]))
+            if not ((is_in_place and self._is_whole) or _holds_only(file, tensors)):
+                to_pack += tensors
+            elif is_in_place:
+                self._point(tensors, location)
+            else:
+                self._point(tensors, self._publish(file, location))
+        to_pack += spilled_tensors(proto)
+        if to_pack:
+            self._pack(to_pack)
+
+    def _is_in_place(self, location: str, file: Path, source: Path) -> bool:
+        names = self._names
+        if real_path(source) == names[0]:
+            # The name behind a link in a hub's cache has never been loadable.
+            names = [self._path]
+        return all(
+            is_reachable(location, name)
+            and real_path(name.parent / location) == real_path(file)
+            for name in names
+        )
+
+    @staticmethod
+    def _point(tensors: Sequence[TensorProto], location: str) -> None:
+        for tensor in tensors:
+            drop_origin(tensor)
+            _set_entries(tensor, location=location)
+
+    def _is_usable(self, location: str, source: Path) -> bool:
+        """Whether, for each of the model's names, it is free or has this very data."""
+        for name in self._names:
+            file = name.parent / location
+            if real_path(file) in self._taken or not is_reachable(location, name):
+                return False
+            if os.path.lexists(file):
+                if not (file.is_file() and _has_same_bytes(source, file)):
+                    return False
+            elif any(p.exists() and not p.is_dir() for p in file.parents):
+                return False
+        return True
+
+    def _location_for(self, source: Path, wanted: str) -> str:
+        if self._is_usable(wanted, source):
+            return wanted
+        with source.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        location = f"{Path(wanted).name}.{digest}"
+        numbers = count(1)
+        while not self._is_usable(location, source):
+            location = f"{Path(wanted).name}.{digest}.{next(numbers)}"
+        return location
+
+    def _publish(self, source: Path, wanted: str, is_staged: bool = False) -> str:
+        """Gives the file's location, which has a suffix if other data has its name."""
+        if self._path.exists() and not self._path.is_file():
+            raise GraphError("a model with external data needs a regular file")
+        location = self._location_for(source, wanted)
+        for name in self._names:
+            target = name.parent / location
+            if target.exists():
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._taken.add(real_path(target))
+            if is_staged and name is self._names[0]:
+                self._stage.schedule(source, target)
+            else:
+                shutil.copyfile(source, self._stage.path_for(target))
+        return location
+
+    def _pack(self, tensors: Sequence[TensorProto]) -> None:
+        """Writes the data of `tensors` to one new file, a chunk at a time."""
+        packed, spans = self._stage.temporary_for(self._path), []
+        with packed.open("wb") as file:
+            for tensor in tensors:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                start = file.tell()
+                if is_external(tensor):
+                    file.writelines(extent(tensor).chunks())
+                else:
+                    file.write(tensor.raw_data)
+                spans.append((start, file.tell() - start))
+        location = self._publish(packed, f"{self._path.name}.data", is_staged=True)
+        for tensor, (offset, length) in zip(tensors, spans, strict=True):
+            tensor.ClearField("raw_data")
+            del tensor.external_data[:]
+            tensor.data_location = TensorProto.EXTERNAL
+            _set_entries(tensor, location=location, offset=offset, length=length)
+
+
+# onnx's printer and parser are C++, whose failures surface under several classes.
+_FAILURES = (
+    json_format.Error,
+    text_format.Error,
+    onnx.parser.ParseError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def _drop_defaults(message: Message) -> None:
+    """Text does not tell a field at its default from one that is not set."""
+    for field, value in message.ListFields():
+        if isinstance(value, Message):
+            _drop_defaults(value)
+        elif field.message_type is not None:
+            for item in value:
+                _drop_defaults(item)
+        elif field.containing_oneof is None and not value:
+            message.ClearField(field.name)
+
+
+def _content(model: ModelProto) -> ModelProto:
+    """A copy in which equal content has one spelling."""
+    copy = deepcopy(model)
+    for tensor in all_tensors(copy):
+        if not is_external(tensor) and tensor.data_type != tensor.STRING:
+            data = numpy_helper.from_array(numpy_helper.to_array(tensor)).raw_data
+            tensor.ClearField(onnx.helper.tensor_dtype_to_field(tensor.data_type))
+            tensor.raw_data = data
+    _drop_defaults(copy)
+    return copy
+
+
+def _text_and_echo(model: ModelProto, format: str) -> tuple[bytes, ModelProto]:
+    """The text, and the model that it loads as."""
+    serializer = onnx.serialization.registry.get(format)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # onnx calls its own syntax experimental
+        text = bytes(serializer.serialize_proto(model))
+        return text, serializer.deserialize_proto(text, ModelProto())
+
+
+def _in_onnx_syntax(model: ModelProto) -> bytes | None:
+    """None if that syntax cannot hold all of the model."""
+    try:
+        text, echo = _text_and_echo(model, ONNX_SYNTAX)
+        is_whole = _content(echo) == _content(model)
+    except (*_FAILURES, KeyError):
+        return None
+    if not is_whole:
+        return None
+    return text
+
+
+def _in_text(model: ModelProto, format: str) -> bytes:
+    try:
+        text, echo = _text_and_echo(model, format)
+    except _FAILURES as error:
+        reason = one_line(error)[:200]
+        raise GraphError(f"{format} cannot hold it ({reason}); use .onnx") from None
+    if echo.ByteSize() != model.ByteSize():
+        raise GraphError(
+            f"{format} cannot hold the fields in it that this onnx does not know; "
+            "use .onnx"
+        )
+    return text
+
+
+def encoded(model: ModelProto, format: str, was_onnx_syntax: bool) -> bytes:
+    """Bytes that load as `model`. Raises GraphError if the format has none."""
+    if format == "protobuf":
+        try:
+            return bytes(model.SerializeToString())
+        except (EncodeError, ValueError) as error:
+            raise GraphError(f"protobuf cannot hold it: {error}") from None
+    if format != ONNX_SYNTAX:
+        return _in_text(model, format)
+    if was_onnx_syntax and (text := _in_onnx_syntax(model)):
+        return text
+    return _in_text(model, "textproto")

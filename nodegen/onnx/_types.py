@@ -8,10 +8,15 @@ from __future__ import annotations
 
 import json
 
-from onnx import TensorProto, TensorShapeProto, TypeProto, helper
+from onnx import (
+    TensorProto,
+    TensorShapeProto,
+    TypeProto,
+    helper,
+)
 
-from .._spec import storage_kind
-from ..graph import (
+from nodegen._spec import storage_kind
+from nodegen.graph import (
     ElemKind,
     GraphError,
     MapType,
@@ -21,7 +26,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN, Dim
+from nodegen.graph._internal import UNKNOWN, Dim
 
 _DETAILS = "nodegen:"
 _CONTAINERS = (SequenceType, OptionalType, MapType)
@@ -149,3 +154,9 @@ def is_complete(type: Type) -> bool:
     if isinstance(type, _CONTAINERS):
         return is_complete(type.element)
     return type.elem_kind is not None
+
+
+def is_list_of_sizes(type: Type) -> bool:
+    """Whether it is that of an int64 vector whose length is a number."""
+    is_vector = type.elem_kind is ElemKind.INT64 and type.rank == 1
+    return is_vector and isinstance(type.dims[0], int)

@@ -16,8 +16,9 @@ from onnx import (
 
 from ..graph import Function, Module, Node
 from ._external import extent, has_origin, is_external, origin
+from ._opsets import canonical, opset_versions
 from ._protos import all_tensors, with_bodies
-from ._read._model import read_model
+from ._read_graph import read_model
 from ._residue import (
     GraphResidue,
     ModelResidue,
@@ -25,7 +26,6 @@ from ._residue import (
     TrainingResidue,
     residue_of,
 )
-from ._versions import canonical, opset_versions
 
 
 def _spell_out_references(graph: GraphProto) -> None:

@@ -12,7 +12,7 @@ from kit import cli, contents, model_of, python
 from nodegen import onnx
 from nodegen.execute import run
 from nodegen.graph import GraphError, hook_node
-from nodegen.onnx._write import _place_data
+from nodegen.onnx import _save
 
 FEEDS = {"x": numpy.ones((2, 2), "float32")}
 
@@ -91,7 +91,7 @@ def test_bad_external_data(tmp_path, location):
 
 
 def test_save_goes_external_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(_place_data, "INLINE_LIMIT", 5000)
+    monkeypatch.setattr(_save, "INLINE_LIMIT", 5000)
     module = onnx.load(model_of("y = Relu(x)"))
     module.create_constant("big", numpy.arange(1000.0))
     onnx.save(module, tmp_path / "m.onnx")

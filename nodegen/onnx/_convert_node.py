@@ -1,31 +1,68 @@
-"""Carries one node from opset to opset, by the schemas and its dialect's rules."""
+"""Carries one NodeProto from opset to opset, by onnx's schemas and its dialect's rules."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections import ChainMap
+from collections.abc import (
+    Callable,
+    Collection,
+    Iterator,
+    Mapping,
+    MutableSequence,
+    Sequence,
+)
+from copy import deepcopy
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from onnx import AttributeProto, NodeProto, TypeProto, helper, numpy_helper
+from onnx import (
+    AttributeProto,
+    GraphProto,
+    NodeProto,
+    TensorProto,
+    TypeProto,
+    ValueInfoProto,
+    defs,
+    helper,
+    numpy_helper,
+    shape_inference,
+)
 
-from ...graph import GraphError
-from ...graph._internal import types_agree
-from .._protos import graphs_in
-from .._types import read_type
-from ._names import FreshNames
-from ._schema import (
+from nodegen.graph import GraphError
+from nodegen.graph._internal import types_agree
+
+from ._codec import DEFAULT_CODEC
+from ._external import inline, is_external, set_origin
+from ._inliner import FreshNames
+from ._opsets import (
+    CONSTANT,
+    Parameter,
     Schema,
-    check_types,
-    fit_attributes,
-    fit_values,
-    keep_defaults,
-    output_types,
-    refuse_unknown_attributes,
+    canonical,
     schema_at,
 )
-from ._scope import Scope
+from ._protos import OBJECTIONS, graphs_in, one_line
+from ._types import read_type
+
+_OPTION = defs.OpSchema.FormalParameterOption
+
+
+# In elements. Axes, shapes and bounds are smaller; weights are never read.
+_LARGEST_READ = 256
+
+_PLAIN_VALUES: dict[int, int] = {
+    AttributeProto.INT: TensorProto.INT64,
+    AttributeProto.INTS: TensorProto.INT64,
+    AttributeProto.FLOAT: TensorProto.FLOAT,
+    AttributeProto.FLOATS: TensorProto.FLOAT,
+    AttributeProto.STRING: TensorProto.STRING,
+    AttributeProto.STRINGS: TensorProto.STRING,
+}
+
 
 Dims: TypeAlias = tuple[int | str | None, ...]
 Rule: TypeAlias = Callable[["Site"], None]
@@ -333,3 +370,209 @@ class Site:
                     raise GraphError(
                         f"it shards '{spec.tensor_name}', which it would no longer use"
                     )
+
+
+def constant_tensor(node: NodeProto) -> TensorProto | None:
+    """The dense tensor that a node holds, if it is the format's constant."""
+    if node.op_type != CONSTANT or canonical(node.domain) or len(node.attribute) != 1:
+        return None
+    attribute: AttributeProto = node.attribute[0]
+    if attribute.HasField("t"):
+        return attribute.t
+    if attribute.type not in _PLAIN_VALUES:
+        return None
+    kind, value = _PLAIN_VALUES[attribute.type], helper.get_attribute_value(attribute)
+    if isinstance(value, list):
+        return helper.make_tensor("", kind, [len(value)], value)
+    return helper.make_tensor("", kind, [], [value])
+
+
+def small_copy(tensor: TensorProto, path: Path | None) -> TensorProto | None:
+    """A copy with its data in memory, unless it is large or its file is unknown."""
+    if math.prod(tensor.dims) > _LARGEST_READ:
+        return None
+    copy = deepcopy(tensor)
+    if is_external(copy):
+        if path is None:
+            return None
+        set_origin(copy, path)
+        inline(copy)
+    return copy
+
+
+class Scope:
+    """The values that one graph's nodes can read."""
+
+    def __init__(self, graph: GraphProto, outer: Scope | None) -> None:
+        self.graph = graph
+        self.types: ChainMap[str, TypeProto | None] = ChainMap()
+        self.constants: ChainMap[str, TensorProto | None] = ChainMap()
+        if outer is not None:
+            self.types = outer.types.new_child()
+            self.constants = outer.constants.new_child()
+        # A body may reuse a name that the outer graph defines further down.
+        own = [info.name for info in graph.input]
+        own.extend(name for node in graph.node for name in node.output)
+        own.extend(sparse.values.name for sparse in graph.sparse_initializer)
+        self.types.update(dict.fromkeys(own))
+        self.constants.update(dict.fromkeys(own))
+
+    def learn_types(self, typed: GraphProto) -> None:
+        """`typed` is this graph after inference."""
+        for info in (*typed.output, *typed.value_info):
+            self._declare(info)
+        for tensor in typed.initializer:
+            self._learn_type_of(tensor)
+        for info in typed.input:
+            self._declare(info)
+
+    def _declare(self, info: ValueInfoProto) -> None:
+        if info.type.WhichOneof("value") not in (None, "sparse_tensor_type"):
+            self.types[info.name] = info.type
+
+    def learn_constants(self, variables: Collection[str], path: Path | None) -> None:
+        """An initializer in `variables` can be fed or trained, so it is no constant."""
+        for tensor in self.graph.initializer:
+            self.constants[tensor.name] = small_copy(tensor, path)
+        for name in variables:
+            self.constants[name] = None
+        for node in self.graph.node:
+            held = constant_tensor(node)
+            if held is not None and node.output:
+                self.constants[node.output[0]] = small_copy(held, path)
+
+    def add_initializer(self, tensor: TensorProto) -> None:
+        """Stores a named tensor in the graph."""
+        self.graph.initializer.append(tensor)
+        self.constants[tensor.name] = small_copy(tensor, None)
+        self._learn_type_of(tensor)
+
+    def _learn_type_of(self, tensor: TensorProto) -> None:
+        type = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
+        self.types[tensor.name] = type
+
+
+def _same_value(a: AttributeProto, b: AttributeProto) -> bool:
+    return bool(helper.get_attribute_value(a) == helper.get_attribute_value(b))
+
+
+def keep_defaults(node: NodeProto, old: Schema, new: Schema) -> None:
+    """Writes out each omitted attribute whose default is about to change."""
+    present = {attribute.name for attribute in node.attribute}
+    clashes = present & (new.attributes.keys() - old.attributes.keys())
+    if clashes:
+        raise GraphError(
+            f"its own attribute '{min(clashes)}' would become the operator's"
+        )
+    for name, default in old.defaults.items():
+        if name in present or name not in new.attributes:
+            continue
+        if name not in new.defaults or not _same_value(default, new.defaults[name]):
+            node.attribute.append(default)
+
+
+def refuse_unknown_attributes(node: NodeProto, schema: Schema) -> None:
+    """A rule relies on the operator's meaning, which such an attribute may change."""
+    for attribute in node.attribute:
+        is_note = attribute.name.startswith(DEFAULT_CODEC.note_prefixes)
+        if attribute.name not in schema.attributes and not is_note:
+            raise GraphError(f"the operator has no attribute '{attribute.name}'")
+
+
+def fit_attributes(node: NodeProto, old: Schema, new: Schema, opset: int) -> None:
+    """Drops attributes that `new` lacks if they are at their defaults, or refuses."""
+    for attribute in list(node.attribute):
+        name = attribute.name
+        if name in new.attributes:
+            # onnx's stubs leave out that its attribute types are numbers.
+            wanted = int(new.attributes[name].type)  # type: ignore[call-overload]
+            if attribute.type and attribute.type != wanted:
+                raise GraphError(f"its '{name}' has another type at opset {opset}")
+        elif name in old.defaults and _same_value(attribute, old.defaults[name]):
+            node.attribute.remove(attribute)
+        elif name in old.attributes:
+            raise GraphError(f"opset {opset} cannot express its attribute '{name}'")
+    present = {attribute.name for attribute in node.attribute}
+    for name, declared in new.attributes.items():
+        if declared.required and name not in present:
+            raise GraphError(f"opset {opset} requires the attribute '{name}'")
+
+
+def fit_values(
+    names: MutableSequence[str], parameters: Sequence[Parameter], role: str, opset: int
+) -> None:
+    """Refuses inputs or outputs that are too many or too few for `parameters`."""
+    if parameters and parameters[-1].option == _OPTION.Variadic:
+        return
+    while len(names) > len(parameters):
+        if names[-1]:
+            raise GraphError(f"opset {opset} has no place for its {role} '{names[-1]}'")
+        del names[-1]
+    for index, parameter in enumerate(parameters):
+        is_given = index < len(names) and names[index] != ""
+        if parameter.option == _OPTION.Single and not is_given:
+            raise GraphError(f"opset {opset} requires the {role} '{parameter.name}'")
+
+
+def _spelling(type: TypeProto | None) -> str | None:
+    """A type as a schema lists it, such as `seq(tensor(float))`; None if unknown."""
+    if type is None:
+        return None
+    kind = type.tensor_type.elem_type
+    if kind and kind in TensorProto.DataType.values():
+        return f"tensor({TensorProto.DataType.Name(kind).lower()})"
+    if type.HasField("sequence_type"):
+        container, element = "seq", _spelling(type.sequence_type.elem_type)
+    elif type.HasField("optional_type"):
+        container, element = "optional", _spelling(type.optional_type.elem_type)
+    else:
+        return None
+    if element is None:
+        return None
+    return f"{container}({element})"
+
+
+def _paired(node: NodeProto, schema: Schema) -> Iterator[tuple[str, Parameter]]:
+    for names, parameters in (node.input, schema.inputs), (node.output, schema.outputs):
+        for index, name in enumerate(names):
+            yield name, parameters[min(index, len(parameters) - 1)]
+
+
+def check_types(node: NodeProto, schema: Schema, scope: Scope) -> None:
+    """Refuses values whose types `schema` does not take, as far as they are known."""
+    bound: dict[str, str] = {}
+    for name, parameter in _paired(node, schema):
+        type = _spelling(scope.types.get(name))
+        if type is None:
+            continue
+        if type not in parameter.types:
+            raise GraphError(f"there, its '{parameter.name}' cannot be a {type}")
+        if parameter.is_homogeneous:
+            other = bound.setdefault(parameter.type_str, type)
+            if other != type:
+                raise GraphError(f"there, it cannot mix a {other} with a {type}")
+
+
+def output_types(node: NodeProto, opset: int, scope: Scope) -> dict[str, TypeProto]:
+    """What onnx infers for one node; nothing if an input's type is unknown.
+
+    Raises GraphError if the node is not valid at that opset.
+    """
+    schema = schema_at(node.op_type, opset)
+    if schema is None or graphs_in(node.attribute):
+        return {}
+    types, data = {"": TypeProto()}, {}
+    for name in filter(None, node.input):
+        type, constant = scope.types.get(name), scope.constants.get(name)
+        if type is None or _spelling(type) is None:
+            return {}
+        types[name] = type
+        if constant is not None:
+            data[name] = constant
+    imports = [helper.make_opsetid("", opset)]
+    try:
+        return shape_inference.infer_node_outputs(
+            schema.onnx, node, types, data, opset_imports=imports
+        )
+    except OBJECTIONS as error:
+        raise GraphError(one_line(error)) from None

@@ -7,19 +7,44 @@ and changes the values of some operators.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from pathlib import Path
+from typing import TypeAlias
 
-from onnx import GraphProto, ModelProto, NodeProto, defs, helper
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    defs,
+    helper,
+)
 
-from ...graph import GraphError
-from ...graph._internal import Dialect, find_dialects, resolve
-from .._protos import graphs_in, training_graphs, with_bodies
-from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
-from ._inline import Inliner
-from ._names import FreshNames, label, needed_names, own_graphs, set_nodes
-from ._node import Conversions, Job, Site
-from ._scope import Reader, Scope, constant_tensor, inferred, variable_names
+from nodegen.graph import Function, GraphError, Module, nested_functions
+from nodegen.graph._internal import Dialect, find_dialects, resolve
+
+from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
+from ._inliner import FreshNames, Inliner
+from ._opsets import (
+    IR_WITH_DEFAULTS,
+    canonical,
+    default_opset,
+    opset_versions,
+)
+from ._protos import (
+    annotated_names,
+    graphs_in,
+    label,
+    own_graphs,
+    set_nodes,
+    trained_names,
+    training_graphs,
+    with_bodies,
+)
+from ._types import is_complete, write_type
+
+Reader: TypeAlias = Callable[[ModelProto], Module]
 
 
 def at_opset(
@@ -53,17 +78,6 @@ def inliner_for(model: ModelProto, names: FreshNames, path: Path | None) -> Inli
 def _every_output(root: GraphProto) -> set[str]:
     nodes = (node for graph in with_bodies([root]) for node in graph.node)
     return {name for node in nodes for name in node.output}
-
-
-def default_opset(model: ModelProto) -> int:
-    """The version of the default domain."""
-    # The functions have the say if only they use the default domain.
-    for imports in (model.opset_import, *(f.opset_import for f in model.functions)):
-        versions = opset_versions(imports)
-        if "" in versions:
-            return versions[""]
-    # Before IR version 3 there were no opsets, and only the first operators.
-    return 1
 
 
 def _set_default_opset(model: ModelProto, opset: int) -> None:
@@ -202,3 +216,84 @@ def _drop_constants(graph: GraphProto, names: set[str]) -> None:
     for index in reversed(range(len(graph.value_info))):
         if graph.value_info[index].name in dropped:
             del graph.value_info[index]
+
+
+def needed_names(model: ModelProto) -> set[str]:
+    """The values that a node, an output, an annotation or training refers to."""
+    names = trained_names(model.training_info)
+    for graph in own_graphs(model):
+        names.update(info.name for info in graph.output)
+        for node in graph.node:
+            names.update(node.input)
+        names.update(annotated_names(graph))
+    return names
+
+
+def variable_names(model: ModelProto, graph: GraphProto) -> set[str]:
+    """The names in a graph whose values can differ from their initializers."""
+    names = trained_names(model.training_info) | {info.name for info in graph.input}
+    if model.ir_version < IR_WITH_DEFAULTS:
+        # There, every initializer is listed as an input, and is constant all the same.
+        names -= {tensor.name for tensor in graph.initializer}
+    return names
+
+
+def _add_storage(
+    sketch: GraphProto, graph: GraphProto, variables: set[str], path: Path | None
+) -> None:
+    """Small constants keep their data. The other initializers become inputs."""
+    inputs = {info.name: info for info in graph.input}
+
+    def declare(tensor: TensorProto, dims: Sequence[int]) -> None:
+        info = helper.make_tensor_value_info(tensor.name, tensor.data_type, dims)
+        inputs.setdefault(tensor.name, info)
+
+    for tensor in graph.initializer:
+        small = small_copy(tensor, path)
+        if small is None or tensor.name in variables:
+            declare(tensor, tensor.dims)
+        else:
+            sketch.initializer.append(small)
+    for sparse in graph.sparse_initializer:
+        declare(sparse.values, sparse.dims)
+    sketch.input.extend(inputs.values())
+
+
+def _declare_derived(graph: GraphProto, function: Function) -> None:
+    """Replaces what the graph declares of the values that it takes, computes and gives."""
+    del graph.value_info[:]
+    pairs = [
+        (graph.value_info.add(name=value.name), value.type)
+        for node in function
+        for value in filter(None, node.results)
+    ]
+    if function.owner is not None:
+        pairs += zip(graph.input, [p.type for p in function.inputs], strict=False)
+    pairs += zip(graph.output, [o.type for o in function.outputs], strict=True)
+    for info, type in pairs:
+        info.ClearField("type")
+        if is_complete(type):
+            write_type(type, info.type)
+
+
+def inferred(
+    model: ModelProto,
+    graphs: Sequence[GraphProto],
+    opset: int,
+    path: Path | None,
+    read: Reader,
+) -> GraphProto:
+    """A copy of `graphs`, joined and without weights, with the types that `load` derives."""
+    sketch = ModelProto(ir_version=max(model.ir_version, IR_WITH_DEFAULTS))
+    for graph in graphs:
+        _add_storage(sketch.graph, graph, variable_names(model, graph), path)
+        sketch.graph.node.extend(graph.node)
+        sketch.graph.value_info.extend((*graph.value_info, *graph.output))
+    for domain, version in (opset_versions(model.opset_import) | {"": opset}).items():
+        sketch.opset_import.add(domain=domain, version=version)
+    typed = list(with_bodies([sketch.graph]))
+    for index, graph in enumerate(typed):
+        graph.name = f"graph{index}"
+    for function in nested_functions(read(deepcopy(sketch)).main):
+        _declare_derived(typed[int(function.name.removeprefix("graph"))], function)
+    return sketch.graph

@@ -1,50 +1,85 @@
-"""Turns a GraphProto into a function. The proto is consumed: the rest is the residue."""
+"""Turns a ModelProto into a module, and each of its graphs into a function.
+
+The proto is consumed: what is left of it is the residue.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 
-from onnx import GraphProto, TensorProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
 
-from ...graph import (
+from nodegen._folders import real_path
+from nodegen.graph import (
     Constant,
     Function,
     GraphError,
+    Module,
     Node,
+    NodeValue,
+    OpaqueNode,
     Placeholder,
     SaveNode,
     Storage,
     Type,
 )
-from ...graph._internal import (
+from nodegen.graph._internal import (
     ABSENT,
+    Dialect,
     Payload,
     add_constant,
     add_input,
     add_output,
+    cycle_text,
     declare,
+    depth_first,
     order_outputs,
+    set_provider,
     set_residue,
+    take_as_loaded,
     trust_parameters,
 )
-from .._protos import (
+
+from ._codec import DEFAULT_CODEC
+from ._external import is_external, set_origin
+from ._opsets import (
+    IDENTITY,
+    IR_WITH_DEFAULTS,
+    PROVIDER,
+    find_definition,
+    opset_versions,
+)
+from ._protos import (
     all_tensors,
     annotated_names,
     attribute_tensors,
+    by_callee,
+    free_names,
     initializer_tensors,
     names_of_training,
+    outline,
     parameter_names,
+    trained_names,
 )
-from .._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
-from .._tensors import DensePayload, SparsePayload
-from .._types import has_details
-from .._versions import IDENTITY, IR_WITH_DEFAULTS
-from ._context import Context
-from ._node import Results, import_opaque, keep_residue
-from ._scope import Scope
-from ._sort import in_dependency_order
-from ._training import read_training
-from ._wire_node import WireNode
+from ._read_node import (
+    Form,
+    Results,
+    TypedImport,
+    WireNode,
+    import_opaque,
+    keep_residue,
+)
+from ._residue import (
+    GraphResidue,
+    InfoResidue,
+    ModelResidue,
+    NodeResidue,
+    TrainingResidue,
+    residue_of,
+)
+from ._tensors import DensePayload, SparsePayload
+from ._types import has_details, read_type
 
 _MODELLED = (
     "node",
@@ -54,6 +89,123 @@ _MODELLED = (
     "sparse_initializer",
     "value_info",
 )
+
+
+def read_model(
+    model: ModelProto,
+    dialects: Sequence[Dialect],
+    path: Path | None,
+    is_onnx_syntax: bool,
+) -> Module:
+    """Consumes `model`: what is left of it is the module's residue."""
+    context = Context(model, dialects, path)
+    context.locate(initializer_tensors(model.graph))
+    source = outline(model)
+    function = context.module.create_function(model.graph.name or "main")
+    GraphReader(context, model.graph, function, None).read()
+    model.ClearField("graph")
+    # Only those of local functions are left.
+    context.locate(all_tensors(model))
+    residue = ModelResidue(
+        proto=model,
+        ops=frozenset(context.imports),
+        has_external_data=context.has_external_data,
+        is_onnx_syntax=is_onnx_syntax,
+        data_files=frozenset(context.data_files),
+        outline=source,
+        dialects=tuple(dialect.package for dialect in dialects),
+        annotated_graphs=tuple(context.annotated_graphs),
+    )
+    set_residue(context.module, residue)
+    set_provider(context.module, PROVIDER)
+    take_as_loaded(context.module)
+    return context.module
+
+
+class Context:
+    """The module that is being built, and what has been learnt of its file so far."""
+
+    def __init__(
+        self, proto: ModelProto, dialects: Sequence[Dialect], path: Path | None
+    ) -> None:
+        self.proto = proto
+        self.module = Module()
+        self.opsets = self.module.opsets = opset_versions(proto.opset_import)
+        self.functions = by_callee(proto.functions)
+        self.annotated_graphs: list[GraphResidue] = []
+        self.has_external_data = False
+        self.data_files: set[Path] = set()
+        self.forms: dict[bytes, Form] = {}
+        self.codec = DEFAULT_CODEC
+        self.imports: dict[tuple[str, str], TypedImport | None] = {}
+        # By the name of an empty graph, what makes the body that it stands for.
+        self.stand_ins: dict[str, Callable[[], Function]] = {}
+        self._dialects, self._path = dialects, path
+        self._types: dict[bytes, Type] = {}
+
+    def locate(self, tensors: Iterable[TensorProto]) -> None:
+        """Ties the tensors that have external data to the model's file."""
+        for tensor in filter(is_external, tensors):
+            self.has_external_data = True
+            if file := set_origin(tensor, self._path):
+                self.data_files.add(real_path(file))
+
+    def import_for(self, op: tuple[str, str]) -> TypedImport | None:
+        """`op` is a domain and a name. None if no dialect defines that operator."""
+        if op not in self.imports:
+            typed = self.imports[op] = self._new_import(*op)
+            if typed is not None and self.codec is DEFAULT_CODEC:
+                self.codec = typed.codec
+        return self.imports[op]
+
+    def _new_import(self, domain: str, op: str) -> TypedImport | None:
+        version = self.opsets.get(domain)
+        if version is None and not domain:
+            # Before IR version 3 there were no opsets, and only the first operators.
+            version = 1
+        found = find_definition(self._dialects, domain, op, version)
+        if found is None:
+            return None
+        return TypedImport(*found)
+
+    def type_of(self, info: ValueInfoProto) -> Type:
+        """The type that `info` declares. Each different one is read only once."""
+        key = info.type.SerializeToString()
+        if key not in self._types:
+            self._types[key] = read_type(info.type)
+        return self._types[key]
+
+
+class Scope(dict[str, NodeValue | None]):
+    """Those of the enclosing graphs are behind its own. The empty name gives None."""
+
+    def __init__(self, outer: Scope | None) -> None:
+        super().__init__({"": None})
+        self.outer = outer
+
+    def __missing__(self, name: str) -> NodeValue | None:
+        if self.outer is None:
+            raise GraphError(f"nothing defines the value '{name}'")
+        return self.outer[name]
+
+    def value(self, name: str) -> NodeValue:
+        """Raises GraphError if the name is empty or undefined."""
+        value = self[name]
+        if value is None:
+            raise GraphError("a value has no name")
+        return value
+
+    def sees(self, name: str) -> bool:
+        """Whether this graph or an enclosing one has defined the name so far."""
+        return name in self or (self.outer is not None and self.outer.sees(name))
+
+    def define(self, name: str, value: NodeValue) -> None:
+        """Raises GraphError if the name is empty, or this graph has it already."""
+        if not name:
+            raise GraphError("a value has no name")
+        if name in self:
+            raise GraphError(f"the value '{name}' is defined twice")
+        self[name] = value
 
 
 def _positions(names: list[str]) -> dict[str, int]:
@@ -296,3 +448,94 @@ class GraphReader:
         if notes:
             self.context.annotated_graphs.append(residue)
         set_residue(self.function, residue)
+
+
+def _needs(wire: WireNode) -> list[str]:
+    if not wire.form.graphs:
+        return wire.inputs
+    return wire.inputs + sorted(set().union(*map(free_names, wire.form.graphs)))
+
+
+def in_dependency_order(wires: list[WireNode]) -> list[WireNode]:
+    pending = {name for wire in wires for name in wire.outputs if name}
+    for wire in wires:
+        if not pending.isdisjoint(_needs(wire)):
+            return _sorted(wires)
+        pending.difference_update(wire.outputs)
+    return wires
+
+
+def _sorted(wires: list[WireNode]) -> list[WireNode]:
+    producers = {name: wire for wire in wires for name in wire.outputs if name}
+    cycles: list[list[WireNode]] = []
+    order = depth_first(
+        wires,
+        lambda wire: [producers[n] for n in _needs(wire) if n in producers],
+        cycles,
+    )
+    if cycles:
+        raise GraphError(f"the graph has {cycle_text(cycles[0])}")
+    return order
+
+
+def read_training(model: ModelProto, scope: Scope) -> Node:
+    """Takes the training info out of `model`. `scope` has the values of its graph."""
+    infos = tuple(model.training_info)
+    model.ClearField("training_info")
+    updated = trained_names(infos)
+    read = updated.union(*(free_names(info.algorithm) for info in infos))
+    read.update(entry.value for info in infos for entry in info.update_binding)
+    names = sorted(name for name in read if name and name in scope)
+    node = OpaqueNode(
+        "TrainingInfo",
+        [scope[name] for name in names],
+        domain="nodegen",
+        overwrites=[index for index, name in enumerate(names) if name in updated],
+        name="training_info",
+    )
+    set_residue(node, TrainingResidue(infos, tuple(names)))
+    return node
+
+
+class InstanceContext(Context):
+    """`proto` has the opsets at which the nodes are read."""
+
+    def __init__(
+        self, proto: ModelProto, dialects: Sequence[Dialect], module: Module
+    ) -> None:
+        super().__init__(proto, dialects, None)
+        self.module = module
+
+    def locate(self, tensors: Iterable[TensorProto]) -> None:
+        """The load has tied them to their files."""
+
+
+class InstanceReader(GraphReader):
+    """Fills `nodes` and `constants`, which are meant for `function` but not added to it."""
+
+    def __init__(
+        self,
+        context: InstanceContext,
+        graph: GraphProto,
+        function: Function,
+        operands: Mapping[str, NodeValue],
+    ) -> None:
+        outer = Scope(None)
+        outer.update(operands)
+        super().__init__(context, graph, function, outer)
+        self.nodes: list[Node] = []
+        self.constants: list[Constant] = []
+        self.place = self.nodes.append
+
+    def read(self) -> None:
+        """Raises GraphError if the graph is malformed."""
+        wires = [WireNode(proto, self.context.forms) for proto in self.graph.node]
+        self._survey(wires)
+        for name, payload in self._read_initializers():
+            self.constants.append(Constant(name, payload))
+            self._define(self.constants[-1], None)
+        self._add_nodes(wires)
+        self._set_predicates()
+
+    def _save_wires(self, wires: list[WireNode]) -> set[WireNode]:
+        return set()

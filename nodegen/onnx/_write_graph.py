@@ -1,13 +1,13 @@
-"""Writes a function as a GraphProto."""
+"""Writes a function as a GraphProto, with its declared types and its annotations."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 from onnx import GraphProto, TensorAnnotation, ValueInfoProto
 
-from ...graph import (
+from nodegen.graph import (
     Constant,
     Function,
     GraphError,
@@ -19,24 +19,26 @@ from ...graph import (
     execution_order,
     nested_functions,
 )
-from ...graph._internal import (
+from nodegen.graph._internal import (
+    UNKNOWN,
     Payload,
     declared_type,
+    has_type_expressions,
     is_claimed,
+    is_declared,
     is_listed,
     local_storage,
     operands,
     payload_of,
     type_to_declare,
 )
-from .._protos import annotated_names, parameter_names
-from .._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
-from .._tensors import DensePayload, SparsePayload, dense_proto
-from .._types import is_complete, write_type
-from ._context import Context
-from ._node import NodeWriter
-from ._references import by_loaded_name, follow_annotations
-from ._value_info import declare_lengths, write_value_info
+
+from ._protos import annotated_names, parameter_names
+from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
+from ._tensors import DensePayload, SparsePayload, dense_proto
+from ._types import details_of, is_complete, is_list_of_sizes, read_type, write_type
+from ._write_context import Context
+from ._write_node import NodeWriter
 
 
 def _by_position(items: Sequence[Storage], positions: dict[str, int]) -> list[Storage]:
@@ -228,3 +230,148 @@ class GraphWriter:
     ) -> dict[str, str | None]:
         holders = by_loaded_name(values)
         return {name: self.names[holders.get(name)] or None for name in loaded}
+
+
+Names = Mapping[NodeValue | None, str]
+
+
+def _needs_entry(value: NodeValue) -> bool:
+    """Whether a value for which the file had no entry gets one."""
+    node = value.node
+    if isinstance(node, Storage):
+        # An initializer says all but the details itself.
+        is_new = isinstance(node, Constant) and not isinstance(
+            payload_of(node), DensePayload
+        )
+        return is_new and bool(details_of(value.type))
+    loaded = residue_of(node, NodeResidue)
+    if not is_declared(value):
+        # A runtime may know a custom node's kernel, and not its types.
+        dialect = node.definition.dialect
+        is_custom = (
+            dialect is not None
+            and not dialect.standard
+            and not has_type_expressions(node)
+        )
+        return loaded is None and is_custom
+    type = declared_type(value)
+    if loaded is None or type == UNKNOWN:
+        return True
+    return loaded.types[value.index : value.index + 1] != (type,)
+
+
+def _write_loaded_entry(
+    graph: GraphProto, info: ValueInfoProto, value: NodeValue, context: Context
+) -> None:
+    """An entry that the derived type contradicts is corrected, or else dropped."""
+    corrected = None
+    if context.checks_types and info.type.WhichOneof("value"):
+        declared = context.declared_by(info)
+        if (type := type_to_declare(value, declared)) is not declared:
+            corrected = type
+    if corrected is not None and not is_complete(corrected):
+        return
+    graph.value_info.append(info)
+    entry = graph.value_info[-1]
+    entry.name = context.names[value]
+    if corrected is not None:
+        entry.ClearField("type")
+        write_type(corrected, entry.type)
+
+
+def _write_loaded_entries(
+    graph: GraphProto,
+    values: Sequence[NodeValue],
+    context: Context,
+    residue: GraphResidue,
+) -> None:
+    holders = by_loaded_name(values)
+    taken = {context.names[value] for value in values}
+    for info in residue.value_info:
+        value = holders.get(info.name)
+        if value is None:
+            if info.name in residue.stale and info.name not in taken:
+                graph.value_info.append(info)
+        else:
+            _write_loaded_entry(graph, info, value, context)
+
+
+def write_value_info(
+    graph: GraphProto,
+    values: Sequence[NodeValue],
+    context: Context,
+    residue: GraphResidue | None,
+) -> None:
+    """Loaded entries keep their places. New ones are for the types that came later."""
+    if residue is not None and residue.value_info:
+        _write_loaded_entries(graph, values, context, residue)
+    declared, names = {
+        info.name for info in (*graph.output, *graph.value_info)
+    }, context.names
+    for value in values:
+        if (
+            _needs_entry(value)
+            and names[value] not in declared
+            and is_complete(value.type)
+        ):
+            write_type(value.type, graph.value_info.add(name=names[value]).type)
+
+
+def declare_lengths(
+    graph: GraphProto, values: Sequence[NodeValue], names: Names
+) -> None:
+    """Declares the derived type of each computed list of sizes."""
+    entries = {info.name: info for info in (*graph.value_info, *graph.output)}
+    for value in values:
+        if not isinstance(value.node, Storage) and is_list_of_sizes(value.type):
+            info = entries.get(names[value]) or graph.value_info.add(name=names[value])
+            if not is_list_of_sizes(read_type(info.type)):
+                info.ClearField("type")
+                write_type(value.type, info.type)
+
+
+def _loaded_name(value: NodeValue) -> str | None:
+    """Empty for a loaded value that no note named, and None for a new one."""
+    node = value.node
+    if residue := residue_of(node, NodeResidue):
+        if residue.outputs is None:
+            return None
+        return "".join(residue.outputs[value.index : value.index + 1])
+    if info := residue_of(node, InfoResidue):
+        return str(info.proto.name)
+    if isinstance(node, Constant):
+        payload = payload_of(node)
+        if isinstance(payload, DensePayload):
+            return str(payload.proto.name)
+    return None
+
+
+def by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
+    """The value that each name of the file now stands for.
+
+    That is the value which was loaded under it, or else a new one that took it over.
+    """
+    found: dict[str, NodeValue] = {}
+    successors: dict[str, NodeValue] = {}
+    for value in values:
+        name = _loaded_name(value)
+        if name is None:
+            successors.setdefault(value.name, value)
+        elif name not in found or value.name == name != found[name].name:
+            found[name] = value
+    return successors | found
+
+
+def follow_annotations(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
+    """`new_names` has None for a tensor that is gone, whose annotations go too."""
+    for index in reversed(range(len(graph.quantization_annotation))):
+        note = graph.quantization_annotation[index]
+        names = (note.tensor_name, *parameter_names(note))
+        if any(new_names.get(name, name) is None for name in names):
+            del graph.quantization_annotation[index]
+            continue
+        if name := new_names.get(note.tensor_name):
+            note.tensor_name = name
+        for entry in note.quant_parameter_tensor_names:
+            if name := new_names.get(entry.value):
+                entry.value = name

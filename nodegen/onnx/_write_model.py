@@ -1,20 +1,29 @@
-"""Writes a function as a ModelProto. External data is still where it was loaded from."""
+"""Writes a function as a ModelProto, at the IR version that its content needs.
+
+External data is still where it was loaded from.
+"""
 
 from __future__ import annotations
 
-from onnx import GraphProto, ModelProto, helper
+from collections.abc import Iterable, Iterator
 
-from ...graph import Function, GraphError
-from ...graph._internal import payload_of
-from .._protos import by_callee, reachable
-from .._versions import IR_WITH_DEFAULTS, canonical, opset_versions
-from . import _ir_version
-from ._captures import captures_to_pass
-from ._context import Context
-from ._graph import GraphWriter
-from ._local_functions import LocalFunctions
-from ._stale_functions import ExpandingKinds
-from ._value_names import ValueNames
+from onnx import GraphProto, ModelProto, OperatorSetIdProto, TypeProto, helper
+
+from nodegen.graph import ElemKind, Function, GraphError
+from nodegen.graph._internal import payload_of
+
+from ._opsets import IR_WITH_DEFAULTS, canonical, opset_versions
+from ._protos import all_graphs, all_tensors, by_callee, reachable
+from ._types import KINDS
+from ._write_context import Context, ValueNames
+from ._write_functions import (
+    WITH_FUNCTIONS,
+    WITH_OVERLOADS,
+    ExpandingKinds,
+    LocalFunctions,
+    captures_to_pass,
+)
+from ._write_graph import GraphWriter
 
 
 class ModelWriter:
@@ -57,7 +66,7 @@ class ModelWriter:
             for domain, version in self.opsets.items()
             if version > before.get(domain, version)
         ]
-        version = max(int(loaded.ir_version), _ir_version.for_opsets(raised))
+        version = max(int(loaded.ir_version), ir_version_for_opsets(raised))
         if any(payload_of(input) is not None for input in self.root.inputs):
             return max(version, IR_WITH_DEFAULTS)
         return version
@@ -75,7 +84,7 @@ class ModelWriter:
         if model.ir_version < self.ir_version:
             model.ir_version = self.ir_version
         if self.residue is None:
-            least = _ir_version.for_opsets(model.opset_import)
+            least = ir_version_for_opsets(model.opset_import)
             model.ir_version = max(model.ir_version, least)
         self.functions.write(model)
         return model
@@ -119,3 +128,74 @@ def bare_graph(function: Function) -> tuple[GraphProto, dict[str, int]]:
 def _function_body(function: Function) -> tuple[GraphProto, dict[str, int]]:
     writer = ModelWriter(function)
     return writer.write().graph, writer.opsets
+
+
+_FIRST_VERSIONS = {
+    ElemKind.BFLOAT16: 4,
+    ElemKind.FLOAT8_E4M3FN: 9,
+    ElemKind.FLOAT8_E4M3FNUZ: 9,
+    ElemKind.FLOAT8_E5M2: 9,
+    ElemKind.FLOAT8_E5M2FNUZ: 9,
+    ElemKind.INT4: 10,
+    ElemKind.UINT4: 10,
+    ElemKind.FLOAT4_E2M1FN: 11,
+    ElemKind.FLOAT8_E8M0FNU: 12,
+    ElemKind.INT2: 13,
+    ElemKind.UINT2: 13,
+    ElemKind.FLOAT6_E2M3FN: 14,
+    ElemKind.FLOAT6_E3M2FN: 14,
+}
+_BY_DATA_TYPE = {n: _FIRST_VERSIONS.get(kind, 0) for n, kind in KINDS.items()}
+_WITH_SPARSE_INITIALIZERS, _WITH_OPTIONAL_AND_SPARSE_TYPES = 6, 8
+
+
+def ir_version_for_opsets(opsets: Iterable[OperatorSetIdProto]) -> int:
+    """That of the onnx release which brought the newest of `opsets`."""
+    named = [helper.make_opsetid(canonical(o.domain), o.version) for o in opsets]
+    return max(
+        (helper.find_min_ir_version_for([o], ignore_unknown=True) for o in named),
+        default=0,
+    )
+
+
+def _ir_version_for_type(type: TypeProto) -> int:
+    match type.WhichOneof("value"):
+        case "tensor_type":
+            return _BY_DATA_TYPE.get(type.tensor_type.elem_type, 0)
+        case "sparse_tensor_type":
+            kind = _BY_DATA_TYPE.get(type.sparse_tensor_type.elem_type, 0)
+            return max(kind, _WITH_OPTIONAL_AND_SPARSE_TYPES)
+        case "optional_type":
+            element = _ir_version_for_type(type.optional_type.elem_type)
+            return max(element, _WITH_OPTIONAL_AND_SPARSE_TYPES)
+        case "sequence_type":
+            return _ir_version_for_type(type.sequence_type.elem_type)
+        case "map_type":
+            return _ir_version_for_type(type.map_type.value_type)
+    return 0
+
+
+def _ir_versions_for_graph(graph: GraphProto) -> Iterator[int]:
+    for info in (*graph.input, *graph.output, *graph.value_info):
+        yield _ir_version_for_type(info.type)
+    if graph.sparse_initializer:
+        yield _WITH_SPARSE_INITIALIZERS
+    inputs = {info.name for info in graph.input}
+    if any(tensor.name not in inputs for tensor in graph.initializer):
+        yield IR_WITH_DEFAULTS
+
+
+def ir_version_for_content(model: ModelProto) -> int:
+    """The least version that has the model's element kinds, types and functions."""
+    versions = [_BY_DATA_TYPE.get(t.data_type, 0) for t in all_tensors(model)]
+    if model.functions:
+        has_overloads = any(function.overload for function in model.functions)
+        versions.append(WITH_OVERLOADS if has_overloads else WITH_FUNCTIONS)
+    for graph in all_graphs(model):
+        if isinstance(graph, GraphProto):
+            versions += _ir_versions_for_graph(graph)
+        for node in graph.node:
+            versions += [
+                _ir_version_for_type(a.tp) for a in node.attribute if a.HasField("tp")
+            ]
+    return max(versions, default=0)

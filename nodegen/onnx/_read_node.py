@@ -1,14 +1,26 @@
-"""Turns one NodeProto into a node, through its generated importer."""
+"""Turns one NodeProto into a node.
+
+An operator with a definition goes through its generated importer, and any other becomes
+an `OpaqueNode`. What the node does not model is kept as its residue.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import TypeAlias, TypeVar
 
-from onnx import AttributeProto
+from onnx import AttributeProto, GraphProto, NodeProto
 
-from ...graph import Function, GraphError, Node, NodeDef, Type
-from ...graph._internal import (
+from nodegen.graph import (
+    Function,
+    GraphError,
+    Node,
+    NodeDef,
+    NodeValue,
+    OpaqueNode,
+    Type,
+)
+from nodegen.graph._internal import (
     ABSENT,
     UNKNOWN,
     Dialect,
@@ -16,17 +28,84 @@ from ...graph._internal import (
     UndefinedAttribute,
     ValueDef,
     append_result,
+    is_declared,
     result_field_at,
+    set_residue,
 )
-from .._attributes import read_member, read_plain
-from .._codec import CAPTURES, Layout, codec_of
-from .._protos import holds_graphs
-from .._residue import StoredAttribute
-from .._versions import shape_at
-from ._node import Inputs, OutputTypes, ReadBody, Results, take_bodies
-from ._wire_node import Form, WireNode
+
+from ._attributes import read_member, read_plain
+from ._codec import CAPTURES, Layout, codec_of
+from ._opsets import canonical, shape_at
+from ._protos import Functions, graphs_in, holds_graphs
+from ._residue import NodeResidue, StoredAttribute, declared_types, signature
+
+ReadBody: TypeAlias = Callable[[GraphProto], Function]
+Inputs: TypeAlias = list[NodeValue | None]
+# ABSENT for a blank output, and None where the file gives no type.
+OutputTypes: TypeAlias = list[Type | None]
+# In their order on the wire.
+Results: TypeAlias = Sequence[NodeValue | None]
+
 
 T = TypeVar("T")
+
+
+_LARGEST_SHARED = 4096  # bytes
+_NO_LAYOUT = Layout({}, {}, ())
+
+
+class Form:
+    """All of a node but its name and edges. Most nodes of a model share theirs."""
+
+    def __init__(self, proto: NodeProto) -> None:
+        self.op = canonical(proto.domain), proto.op_type
+        self.attributes = proto.attribute[:]
+        self.graphs = graphs_in(self.attributes)
+        self.metadata = {
+            entry.key: entry.value for entry in proto.metadata_props
+        } or None
+        self.overload = proto.overload
+        self.is_sharded = bool(proto.device_configurations)
+        proto.ClearField("op_type")
+        proto.ClearField("attribute")
+        self.rest = proto.SerializeToString()
+        # What importing its first node worked out, for the others.
+        self.values: dict[str, object] | None = None
+        self.layout = _NO_LAYOUT
+        self.functions: Functions | None = None
+        self.stored: tuple[StoredAttribute, ...] | None = None
+        self.capture_count = 0
+        self.predicate: str | None = None
+        self.undefined: tuple[UndefinedAttribute, ...] = ()
+        # By the number of inputs.
+        self.residues: dict[int, NodeResidue] = {}
+
+
+class WireNode:
+    """Empties the proto that it is given."""
+
+    __slots__ = ("form", "inputs", "name", "outputs")
+
+    def __init__(self, proto: NodeProto, forms: dict[bytes, Form]) -> None:
+        self.inputs = proto.input[:]
+        self.outputs = proto.output[:]
+        self.name = proto.name
+        clear = proto.ClearField
+        clear("input")
+        clear("output")
+        if self.name:
+            clear("name")
+        key = proto.SerializeToString()
+        form = forms.get(key)
+        if form is None:
+            form = Form(proto)
+            if not form.graphs and len(key) <= _LARGEST_SHARED:
+                forms[key] = form
+        self.form = form
+
+    @property
+    def _label(self) -> str:
+        return f"{self.form.op[1]} '{self.name or ', '.join(self.outputs)}'"
 
 
 def _spread(
@@ -235,3 +314,103 @@ class TypedImport:
             for index, value in enumerate(node._results)
             if result_field_at(node, index).exists_at(self.shape.version)
         ]
+
+
+def take_bodies(
+    attribute: AttributeProto, read_body: ReadBody
+) -> Function | tuple[Function, ...]:
+    """Reads the graphs of an attribute, and leaves it without them."""
+    if attribute.HasField("g"):
+        body = read_body(attribute.g)
+        attribute.ClearField("g")
+        return body
+    bodies = tuple(map(read_body, attribute.graphs))
+    attribute.ClearField("graphs")
+    return bodies
+
+
+def _opaque_value(attribute: AttributeProto, read_body: ReadBody) -> object:
+    if holds_graphs(attribute):
+        return take_bodies(attribute, read_body)
+    return read_plain(attribute)
+
+
+def _opaque_type(type: Type | None) -> Type | None:
+    if type is ABSENT:
+        return None
+    return type or UNKNOWN
+
+
+def import_opaque(
+    wire: WireNode, inputs: Inputs, types: OutputTypes, read_body: ReadBody
+) -> tuple[Node, Results]:
+    """The node for an operator that no dialect defines, and its results."""
+    form = wire.form
+    domain, op = form.op
+    if form.values is None:
+        form.values = {a.name: _opaque_value(a, read_body) for a in form.attributes}
+    node = OpaqueNode(
+        op,
+        inputs,
+        domain=domain,
+        attributes=form.values,
+        result_types=[_opaque_type(type) for type in types],
+        name=wire.name or op.lower(),
+    )
+    return node, node._results
+
+
+def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
+    form = wire.form
+    renamed = None
+    if node._name != wire.name:
+        renamed = wire.name, node._name
+    blank = [r.index for r in node._results if r is not None and r._name is None]
+    attributes = form.stored
+    if attributes is None:
+        attributes = tuple(StoredAttribute(a.name, None, a) for a in form.attributes)
+    return NodeResidue(
+        rest=form.rest,
+        renamed=renamed,
+        input_count=len(wire.inputs),
+        output_count=len(wire.outputs),
+        blank_results=tuple(blank),
+        attributes=attributes,
+        types=declared_types(node),
+        metadata=form.metadata,
+        signature=signature(node) if is_custom else None,
+        inputs=tuple(wire.inputs),
+        outputs=tuple(wire.outputs),
+        undefined=form.undefined,
+        functions=form.functions,
+    )
+
+
+def _is_usual(node: Node, wire: WireNode) -> bool:
+    """Whether only its input count tells a node's residue from others of its form."""
+    results = node._results
+    return (
+        len(results) == len(wire.outputs) == 1
+        and node._name == wire.name
+        and wire.outputs[0] != ""
+        and results[0] is not None
+        and not is_declared(results[0])
+        and not wire.form.is_sharded
+    )
+
+
+def keep_residue(
+    node: Node, wire: WireNode, is_custom: bool, noted: Container[str] = ()
+) -> None:
+    """`noted` has the names of the values that other parts of the file refer to."""
+    form = wire.form
+    if form.metadata:
+        node.metadata.update(form.metadata)
+    if is_custom or not _is_usual(node, wire) or wire.outputs[0] in noted:
+        set_residue(node, _residue(node, wire, is_custom))
+        return
+    count = len(wire.inputs)
+    if count not in form.residues:
+        residue = _residue(node, wire, is_custom)
+        form.residues[count] = residue._replace(inputs=(), outputs=())
+    set_residue(node, form.residues[count])

@@ -1,15 +1,20 @@
-"""Domains and their versions, and which fields a node has in one of them."""
+"""Domains and their versions, and what an operator is like in one of them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from onnx import OperatorSetIdProto, defs
+from onnx import (
+    AttributeProto,
+    ModelProto,
+    OperatorSetIdProto,
+    defs,
+)
 
-from .._spec import DEFAULT_OPSETS
-from ..graph import NodeDef
-from ..graph._internal import Dialect
+from nodegen._spec import DEFAULT_OPSETS
+from nodegen.graph import NodeDef
+from nodegen.graph._internal import Dialect
 
 # The operators that are part of the format itself: it has no other way to give a value
 # a second name, or to hold a constant in a function.
@@ -83,3 +88,44 @@ def find_definition(
 
 # It asks onnx for the types of a node that has no definition.
 PROVIDER = "nodegen.support.onnx_provider.OnnxProvider"
+
+
+def default_opset(model: ModelProto) -> int:
+    """The version of the default domain."""
+    # The functions have the say if only they use the default domain.
+    for imports in (model.opset_import, *(f.opset_import for f in model.functions)):
+        versions = opset_versions(imports)
+        if "" in versions:
+            return versions[""]
+    # Before IR version 3 there were no opsets, and only the first operators.
+    return 1
+
+
+Parameter = defs.OpSchema.FormalParameter
+
+
+class Schema:
+    """One version of an operator. onnx builds these tables anew at each access."""
+
+    def __init__(self, schema: defs.OpSchema) -> None:
+        self.onnx = schema
+        self.since = schema.since_version
+        self.attributes = schema.attributes
+        self.inputs, self.outputs = schema.inputs, schema.outputs
+        self.defaults: dict[str, AttributeProto] = {
+            name: attribute.default_value
+            for name, attribute in self.attributes.items()
+            if attribute.default_value.type
+        }
+
+
+@cache
+def schema_at(op: str, opset: int, domain: str = "") -> Schema | None:
+    """None if onnx has no such operator at that opset."""
+    if not defs.has(op, opset, domain):
+        return None
+    schema = defs.get_schema(op, opset, domain)
+    if schema.since_version < opset:
+        # One object for each version, so that `is` tells whether it changed.
+        return schema_at(op, schema.since_version, domain)
+    return Schema(schema)

@@ -1,18 +1,27 @@
-"""Replaces each call of a local function by the function's nodes."""
+"""Replaces each call of a local function in a ModelProto by the function's nodes."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
-from ...graph import GraphError
-from .._protos import Callee, by_callee, callee, graphs_in, with_bodies
-from .._versions import IDENTITY, canonical, opset_versions
-from ._names import FreshNames, label, set_nodes
-from ._schema import schema_at
+from nodegen.graph import GraphError
+
+from ._opsets import IDENTITY, canonical, opset_versions, schema_at
+from ._protos import (
+    Callee,
+    by_callee,
+    callee,
+    graphs_in,
+    label,
+    own_graphs,
+    set_nodes,
+    with_bodies,
+)
 
 # A few functions that each call the next twice would otherwise fill the memory.
 _MOST_NODES = 2_000_000
@@ -205,3 +214,27 @@ class Inliner:
                 f"{label(node)} needs version {version} of the domain '{domain}', "
                 f"and the model has {other}"
             )
+
+
+class FreshNames:
+    """Hands out names that no value or node of a model has, and are not `taken`."""
+
+    def __init__(self, model: ModelProto, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._counts: Counter[str] = Counter()
+        for graph in own_graphs(model):
+            infos = (*graph.input, *graph.output, *graph.value_info)
+            self._taken.update(info.name for info in infos)
+            self._taken.update(tensor.name for tensor in graph.initializer)
+            self._taken.update(s.values.name for s in graph.sparse_initializer)
+            for node in graph.node:
+                self._taken.update((node.name, *node.input, *node.output))
+
+    def make(self, stem: str) -> str:
+        """`stem`, with a number after it if it is taken."""
+        name = stem
+        while name in self._taken:
+            self._counts[stem] += 1
+            name = f"{stem}_{self._counts[stem]}"
+        self._taken.add(name)
+        return name

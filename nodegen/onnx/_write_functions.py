@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections import defaultdict
+from collections.abc import Callable, Container
 
-from onnx import FunctionProto, GraphProto, ModelProto, helper
+from onnx import (
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    helper,
+)
 
-from ..._rewrite import Splicer, lower_with, version_for
-from ...graph import (
+from nodegen._rewrite import Splicer, can_lower, lower_with, version_for
+from nodegen.graph import (
     Constant,
     Function,
     GraphError,
     Module,
     Node,
+    NodeDef,
+    NodeValue,
+    OpaqueNode,
     Placeholder,
     Type,
+    nested_functions,
 )
-from ...graph._internal import (
+from nodegen.graph._internal import (
     UNKNOWN,
     ValueMap,
     captures,
     claim,
     clone_node,
+    home,
     input_field_at,
     node_key,
     payload_of,
@@ -29,13 +41,68 @@ from ...graph._internal import (
     rewire,
     set_residue,
 )
-from ...graph.helpers import constant_value
-from .._protos import with_bodies
-from .._versions import CONSTANT
-from ._captures import is_copied
-from ._ir_version import WITH_FUNCTIONS, WITH_OVERLOADS
+from nodegen.graph.helpers import constant_value, is_constant
+
+from ._codec import CAPTURES
+from ._opsets import CONSTANT
+from ._protos import with_bodies
+from ._residue import ModelResidue, NodeResidue, is_as_loaded, residue_of
+from ._tensors import SparsePayload
+
+WITH_FUNCTIONS, WITH_OVERLOADS = 8, 10
+
+
+# A smaller constant is copied into the function, where a size may depend on it.
+_MOST_COPIED = 1024  # elements
+# Before this opset, a function can hold only constants that are floats.
+_OPSET_WITH_ANY_CONSTANT = 9
+
 
 WriteGraph = Callable[[Function], tuple[GraphProto, dict[str, int]]]
+
+
+class ExpandingKinds:
+    """The nodes that a local function can stand for, by kind."""
+
+    def __init__(self, root: Function) -> None:
+        self._model = model = residue_of(root.module, ModelResidue)
+        functions = model.proto.functions if model else ()
+        self._in_file = {(function.domain, function.name) for function in functions}
+        self._by_kind: dict[NodeDef, list[Node]] = defaultdict(list)
+        for function in nested_functions(root):
+            for node in function:
+                definition = node.definition
+                has_expansion = definition.expands or definition.grad_of
+                # The default domain is ONNX's own, and cannot have local functions.
+                if has_expansion and definition.domain and can_lower(node):
+                    self._by_kind[definition].append(node)
+
+    @property
+    def has_loaded_bodies(self) -> bool:
+        """Whether a function of the file may have been made from a node's body."""
+        return any(map(self._has_loaded_bodies, self._by_kind))
+
+    def stale(self, renews_bodies: bool, adds_missing: bool) -> list[list[Node]]:
+        """The nodes of each kind that the file's functions do not serve."""
+        return [
+            nodes
+            for kind, nodes in self._by_kind.items()
+            if not all(map(self._is_unchanged, nodes))
+            or (renews_bodies and self._has_loaded_bodies(kind))
+            or (adds_missing and not self._is_in_file(kind))
+        ]
+
+    def _is_in_file(self, kind: NodeDef) -> bool:
+        return (kind.domain, kind.op) in self._in_file
+
+    def _has_loaded_bodies(self, kind: NodeDef) -> bool:
+        return self._is_in_file(kind) and any(n.bodies for n in self._by_kind[kind])
+
+    def _is_unchanged(self, node: Node) -> bool:
+        if self._model is None:
+            return False
+        operator = node.definition.domain, node.definition.op
+        return operator in self._model.ops and is_as_loaded(node)
 
 
 def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
@@ -150,3 +217,40 @@ class LocalFunctions:
             if (model.functions[index].domain, model.functions[index].name) in names:
                 del model.functions[index]
         model.functions.extend(self._functions)
+
+
+def is_copied(value: NodeValue, node: Node) -> bool:
+    """Whether the node's function holds this captured value itself."""
+    opset = home(node).module.opsets.get("", _OPSET_WITH_ANY_CONSTANT)
+    if opset < _OPSET_WITH_ANY_CONSTANT or not is_constant(value):
+        return False
+    # onnxruntime crashes on a sparse Constant in a function.
+    data = payload_of(value.node) if isinstance(value.node, Constant) else None
+    if isinstance(data, SparsePayload):
+        return False
+    dims = value.dims
+    return dims is not None and math.prod(dims) <= _MOST_COPIED
+
+
+def _passed_captures(node: Node) -> list[NodeValue]:
+    """In the order of the function's last inputs."""
+    return [value for value in captures(node.bodies) if not is_copied(value, node)]
+
+
+def _passed_in_its_file(node: Node) -> bool:
+    residue = residue_of(node, NodeResidue)
+    if residue is None or isinstance(node, OpaqueNode):
+        return False
+    return any(attribute.name == CAPTURES for attribute in residue.attributes)
+
+
+def captures_to_pass(
+    root: Function, renewed: Container[Node]
+) -> dict[Node, list[NodeValue]]:
+    """By node. `renewed` are those whose functions are written anew."""
+    owners = {body.owner for body in nested_functions(root)[1:]}
+    return {
+        node: _passed_captures(node)
+        for node in filter(None, owners)
+        if node in renewed or _passed_in_its_file(node)
+    }

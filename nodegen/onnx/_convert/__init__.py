@@ -1,1 +1,0 @@
-"""Brings a ModelProto to another opset, before it is read."""

@@ -1,1 +1,0 @@
-"""Turns a ModelProto into a module. Knows nothing of writing."""

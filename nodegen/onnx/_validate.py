@@ -1,0 +1,307 @@
+"""Makes a valid model of a function, or says why there is none.
+
+An unedited model is not judged, and a check that its source failed is not held against
+an edited one: such files exist, and runtimes accept many of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import NamedTuple
+
+from onnx import (
+    GraphProto,
+    ModelProto,
+    TensorProto,
+    TypeProto,
+    ValueInfoProto,
+    checker,
+    defs,
+    shape_inference,
+)
+
+from nodegen.graph import Function, GraphError
+from nodegen.graph._internal import types_agree
+
+from ._external import has_origin, inline, is_external
+from ._opsets import IR_WITH_DEFAULTS, canonical
+from ._protos import (
+    OBJECTIONS,
+    Functions,
+    all_graphs,
+    all_tensors,
+    by_callee,
+    callees,
+    is_weight,
+    one_line,
+    outline,
+    parsed,
+    reachable,
+    stand_in,
+    training_graphs,
+)
+from ._residue import InfoResidue, ModelResidue, is_whole, residue_of
+from ._types import is_complete, is_list_of_sizes, read_type
+from ._write_model import ModelWriter, ir_version_for_content
+
+
+class Export(NamedTuple):
+    """`model` still has its external data where it was loaded from."""
+
+    model: ModelProto
+    is_edited: bool
+
+
+def lacks_rank(info: ValueInfoProto) -> bool:
+    """Whether the checker would refuse this as an input or output of a model."""
+    if info.type.HasField("tensor_type"):
+        return not info.type.tensor_type.HasField("shape")
+    return info.type.WhichOneof("value") is None
+
+
+def _writer_for_edited(first: ModelWriter, ir_version: int) -> ModelWriter:
+    writer = ModelWriter(first.root, ir_version, adds_functions=first.adds_functions)
+    writer.context.checks_types = True
+    return writer
+
+
+def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
+    """Drops the habits of the source that only an unedited model keeps."""
+    needed = ir_version_for_content(model)
+    lists_constants = model.ir_version < IR_WITH_DEFAULTS <= needed
+    trusts_source = writer.trusts_bodies or not writer.context.checks_types
+    if lists_constants or writer.names.has_clashes or trusts_source:
+        return _writer_for_edited(writer, needed).write()
+    if model.ir_version < needed:
+        model.ir_version = needed
+    return model
+
+
+def _called_functions(model: ModelProto) -> Functions:
+    calls = callees([model.graph, *training_graphs(model)])
+    return reachable(calls, by_callee(model.functions))
+
+
+def _drop_uncalled_functions(model: ModelProto, source: bytes) -> None:
+    """Drops them, since they may hold weights. What `source` never called stays."""
+    functions, kept = by_callee(model.functions), set(_called_functions(model))
+    if source and len(kept) < len(functions):
+        loaded = parsed(source)
+        idle = by_callee(loaded.functions).keys() - _called_functions(loaded).keys()
+        kept.update(reachable(idle, functions))
+    for index in reversed(range(len(model.functions))):
+        if kept.isdisjoint(by_callee([model.functions[index]])):
+            del model.functions[index]
+
+
+def _refuse_untyped_inputs(function: Function) -> None:
+    """No runtime loads a model with such an input, unless its file had it so."""
+    for input in function.inputs:
+        if not is_complete(input.type) and not residue_of(input, InfoResidue):
+            raise GraphError(
+                f"the element kind of the input '{input.name}' is not known, and no "
+                "runtime loads a model without it"
+            )
+
+
+def _source_fails(check: Callable[[ModelProto], str | None], source: bytes) -> bool:
+    try:
+        return bool(source) and check(checkable(source)) is not None
+    except GraphError:
+        return True
+
+
+def _refuse(problem: str | None) -> None:
+    if problem is not None:
+        raise GraphError(f"the model would not pass onnx's checker: {problem}")
+
+
+def _settle_types(
+    model: ModelProto, light: ModelProto, keeps_lengths: bool
+) -> str | None:
+    """Declares nothing that onnx disputes. Any other misfit is the graph's own, and is given."""
+    bare = without_declared_types(light, keeps_lengths)
+    if problem := type_problem(bare):
+        return problem
+    inferred = strictly_inferred(bare)
+    for drop in (drop_disputed_parts, drop_unconfirmed_sizes):
+        drop(light, inferred)
+        drop(model, inferred)
+        if (problem := type_problem(light)) is None:
+            break
+    return problem
+
+
+def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
+    """onnx and onnxruntime take a list of sizes whose length they cannot infer for empty.
+
+    They lose sight of the constants behind one at the border of a body or a function.
+    """
+    again = _writer_for_edited(writer, ir_version)
+    again.context.declares_lengths = True
+    model = again.write()
+    _refuse(_settle_types(model, checkable(outline(model)), keeps_lengths=True))
+    return model
+
+
+def _validated(writer: ModelWriter, model: ModelProto, source: bytes) -> ModelProto:
+    light = checkable(outline(model))
+    problem = structure_problem(light)
+    if problem is not None:
+        if not _source_fails(structure_problem, source):
+            _refuse(problem)
+        return model
+    if not type_problem(light) or _source_fails(type_problem, source):
+        return model
+    if _settle_types(model, light, keeps_lengths=False) is None:
+        return model
+    return _with_lengths(writer, model.ir_version)
+
+
+def export(function: Function, adds_functions: bool = False) -> Export:
+    """Raises GraphError if the model would not be valid."""
+    writer = ModelWriter(function, as_loaded=True, adds_functions=adds_functions)
+    model = writer.write()
+    residue = residue_of(function.module, ModelResidue)
+    source = residue.outline if residue else b""
+    if source is None:
+        return Export(model, is_edited=True)
+    if source and outline(model) == source:
+        return Export(model, is_edited=False)
+    _refuse_untyped_inputs(function)
+    model = _validated(writer, _as_edited(writer, model), source)
+    if model.functions:
+        _drop_uncalled_functions(model, source if is_whole(function) else b"")
+    return Export(model, is_edited=True)
+
+
+_ONNX_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview.training")
+_UNCHECKED_DOMAIN = "nodegen.unchecked"
+
+
+def _fill_in_data(model: ModelProto) -> None:
+    for tensor in filter(is_external, all_tensors(model)):
+        if has_origin(tensor) and not is_weight(tensor):
+            inline(tensor)
+        else:
+            tensor.CopyFrom(stand_in(tensor))
+
+
+def _set_foreign_nodes_apart(model: ModelProto) -> None:
+    """Some tools put operators of their own in ONNX's domain, where onnx refuses them."""
+    local = {(function.domain, function.name) for function in model.functions}
+    for graph in all_graphs(model):
+        for node in graph.node:
+            domain = canonical(node.domain)
+            if domain not in _ONNX_DOMAINS or (domain, node.op_type) in local:
+                continue
+            if not defs.has(node.op_type, domain):
+                node.domain = _UNCHECKED_DOMAIN
+    for opsets in (model.opset_import, *(f.opset_import for f in model.functions)):
+        opsets.add(domain=_UNCHECKED_DOMAIN, version=1)
+
+
+def checkable(outline: bytes) -> ModelProto:
+    """The model of an outline, without what onnx cannot judge."""
+    model = parsed(outline)
+    _fill_in_data(model)
+    _set_foreign_nodes_apart(model)
+    return model
+
+
+def _objection(check: Callable[[], object]) -> str | None:
+    try:
+        check()
+    except OBJECTIONS as error:
+        return one_line(error)[:600]
+    return None
+
+
+def structure_problem(model: ModelProto) -> str | None:
+    """What the checker says of names, operators and attributes.
+
+    It also wants the type and rank of each input and output, which may not be known.
+    """
+    typed = deepcopy(model)
+    for info in (*typed.graph.input, *typed.graph.output):
+        if info.type.WhichOneof("value") in (None, "tensor_type"):
+            tensor = info.type.tensor_type
+            tensor.elem_type = tensor.elem_type or TensorProto.FLOAT
+            tensor.shape.SetInParent()
+    return _objection(lambda: checker.check_model(typed))
+
+
+def strictly_inferred(model: ModelProto) -> ModelProto:
+    """Raises what onnx does, if a type does not fit."""
+    return shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+
+
+def type_problem(model: ModelProto) -> str | None:
+    """What the full checker says beyond `structure_problem`."""
+    return _objection(lambda: strictly_inferred(model))
+
+
+def _graphs(model: ModelProto) -> list[GraphProto]:
+    return [graph for graph in all_graphs(model) if isinstance(graph, GraphProto)]
+
+
+def without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto:
+    """A copy that declares only the types which onnx cannot infer."""
+    bare = ModelProto()
+    bare.CopyFrom(model)
+    local = {(function.domain, function.name) for function in model.functions}
+    for graph in _graphs(bare):
+        given = {info.name for info in graph.input}
+        for node in graph.node:
+            is_call = (node.domain, node.op_type) in local
+            if not is_call and not defs.has(node.op_type, canonical(node.domain)):
+                given.update(node.output)
+        for info in (*graph.value_info, *graph.output) if keeps_lengths else ():
+            if is_list_of_sizes(read_type(info.type)):
+                given.add(info.name)
+        for info in graph.output:
+            if info.name not in given:
+                info.ClearField("type")
+        kept = [info for info in graph.value_info if info.name in given]
+        del graph.value_info[:]
+        graph.value_info.extend(kept)
+    return bare
+
+
+def _give_way(declared: TypeProto, inferred: TypeProto) -> None:
+    ours, theirs = read_type(declared), read_type(inferred)
+    is_same_form = (ours.elem_kind, ours.rank) == (theirs.elem_kind, theirs.rank)
+    if is_same_form and declared.tensor_type.shape.dim:
+        for dim, size in zip(declared.tensor_type.shape.dim, theirs.dims, strict=True):
+            if (
+                dim.HasField("dim_value")
+                and isinstance(size, int)
+                and dim.dim_value != size
+            ):
+                dim.ClearField("dim_value")
+        return
+    declared.CopyFrom(inferred)
+    for dim in declared.tensor_type.shape.dim:
+        dim.ClearField("value")
+
+
+def drop_disputed_parts(model: ModelProto, inferred: ModelProto) -> None:
+    """Makes each entry of `model` agree with the one that `inferred` has."""
+    for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
+        found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
+        for info in (*graph.value_info, *graph.output):
+            right = found.get(info.name, TypeProto())
+            if not types_agree(read_type(info.type), read_type(right)):
+                _give_way(info.type, right)
+
+
+def drop_unconfirmed_sizes(model: ModelProto, inferred: ModelProto) -> None:
+    """Leaves only the numbers that `inferred` has too. From others, onnx may go astray."""
+    for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
+        found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
+        for info in (*graph.value_info, *graph.output):
+            sizes = read_type(found.get(info.name, TypeProto())).dims or ()
+            for axis, dim in enumerate(info.type.tensor_type.shape.dim):
+                if sizes[axis : axis + 1] != (dim.dim_value,):
+                    dim.ClearField("dim_value")

@@ -1,0 +1,525 @@
+"""Writes one node as a NodeProto, through its generated exporter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from typing import TypeAlias, cast
+
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TrainingInfoProto
+
+from nodegen.graph import (
+    Function,
+    GraphError,
+    MemberDef,
+    Node,
+    NodeDef,
+    NodeValue,
+    OpaqueNode,
+    SaveNode,
+    Storage,
+)
+from nodegen.graph._internal import (
+    FieldValue,
+    ValueDef,
+    adds_to_definition,
+    exported_fields,
+    metadata_of,
+    result_lengths,
+    stored_attributes,
+    written_inputs,
+)
+
+from ._attributes import read_plain, write_member, write_plain
+from ._codec import CAPTURES, DEFAULT_CODEC, Codec, Layout, codec_of
+from ._opsets import IDENTITY, Shape
+from ._protos import callee, names_of_training, with_bodies
+from ._residue import (
+    NodeResidue,
+    StoredAttribute,
+    TrainingResidue,
+    is_as_loaded,
+    residue_of,
+)
+from ._write_context import Context, ValueNames
+
+# The inputs or the outputs of a node, in their order on the wire.
+Values: TypeAlias = Sequence[NodeValue | None]
+Fields: TypeAlias = Mapping[str, FieldValue]
+
+
+def _flatten(fields: Sequence[ValueDef], given: Fields, shape: Shape) -> Values:
+    flat: list[NodeValue | None] = []
+    for field in fields:
+        value = given.get(field.name)
+        if field.since is not None or field.until is not None:
+            if not field.exists_at(shape.version):
+                if value:
+                    raise no_such_field(field.name, shape)
+                continue
+            if value is None and not field.optional:
+                raise GraphError(f"{field.name} is required at version {shape.version}")
+        if field.variadic:
+            flat += cast(Values, value or ())
+        else:
+            flat.append(cast("NodeValue | None", value))
+    return flat
+
+
+def wire_values(
+    node: Node, shape: Shape, inputs: Fields, results: Fields
+) -> tuple[Values, Values]:
+    """The operands and the results, each in their order on the wire."""
+    definition = node.definition
+    if shape.is_flat:
+        # No field is variadic, so none holds a tuple.
+        operands = cast(Values, list(map(inputs.get, shape.input_names)))
+        outputs = cast(Values, list(map(results.get, shape.result_names)))
+    else:
+        operands = _flatten(definition.inputs, inputs, shape)
+        outputs = _flatten(definition.results, results, shape)
+    if definition.extra_results:
+        outputs = [*outputs, *node._results[sum(result_lengths(node)) :]]
+    return operands, outputs
+
+
+def _fit(names: list[str], count: int) -> None:
+    """Adds or drops blank names at the end, to come as near to `count` as may be."""
+    while len(names) > count and not names[-1]:
+        names.pop()
+    names += [""] * (count - len(names))
+
+
+def _trim_blanks(definition: NodeDef, inputs: list[str], outputs: list[str]) -> None:
+    """Drops a new node's last blank names, but for those of a variadic field."""
+    trimmable = []
+    if not definition.has_variadic_inputs:
+        trimmable.append(inputs)
+    if not definition.has_variadic_results:
+        trimmable.append(outputs)
+    for names in trimmable:
+        _fit(names, 0)
+    if trimmable and not inputs and not outputs:
+        # The checker wants an input or an output, and a blank one will do.
+        trimmable[0].append("")
+
+
+def _restore_blanks(
+    definition: NodeDef, residue: NodeResidue, inputs: list[str], outputs: list[str]
+) -> None:
+    """Blanks at the end of a variadic input count; others stay as the file had them."""
+    if len(inputs) != residue.input_count and not definition.has_variadic_inputs:
+        _fit(inputs, residue.input_count)
+    if len(outputs) != residue.output_count:
+        _fit(outputs, residue.output_count)
+
+
+def _blank_unread(outputs: list[str], results: Values, residue: NodeResidue) -> None:
+    """A result that the file left blank stays so while nothing reads or names it."""
+    for position, value in enumerate(results):
+        if value is None or value._name is not None or value._uses:
+            continue
+        if value.index in residue.blank_results:
+            outputs[position] = ""
+
+
+def _write_header(
+    node: Node, residue: NodeResidue | None, proto: NodeProto, domain: str | None
+) -> None:
+    """Writes what every node has besides its operands and attributes."""
+    name, loaded_metadata = node._name, None
+    if residue is not None:
+        loaded_metadata = residue.metadata
+        if residue.rest:
+            proto.MergeFromString(residue.rest)
+        if residue.renamed and name == residue.renamed[1]:
+            name = residue.renamed[0]
+    elif domain:
+        proto.domain = domain
+    if name:
+        proto.name = name
+    metadata = metadata_of(node)
+    if metadata != loaded_metadata:
+        del proto.metadata_props[:]
+        for key, value in (metadata or {}).items():
+            proto.metadata_props.add(key=str(key), value=str(value))
+
+
+class NodeWriter:
+    """Appends nodes to one graph."""
+
+    def __init__(
+        self, context: Context, graph: GraphProto, write_body: WriteBody
+    ) -> None:
+        self._context, self._names = context, context.names
+        self._add_proto = graph.node.add
+        self._write_body = write_body
+        self._members = MemberWriter(write_body)
+
+    def write(self, node: Node) -> None:
+        """Writes any node but a save. Raises GraphError for what ONNX cannot hold."""
+        residue = residue_of(node, NodeResidue)
+        if residue is None and (training := residue_of(node, TrainingResidue)):
+            names = [self._names[value] for value in node.inputs]
+            write_training(node, training, names, self._context.proto)
+            return
+        proto = self._add_proto()
+        if type(node) is OpaqueNode:
+            operands, results = self._write_opaque(node, residue, proto)
+        else:
+            operands, results = self._write_typed(node, residue, proto)
+        name_of = self._names.__getitem__
+        inputs, outputs = list(map(name_of, operands)), list(map(name_of, results))
+        if residue is None:
+            _trim_blanks(node.definition, inputs, outputs)
+        else:
+            if residue.blank_results:
+                _blank_unread(outputs, results, residue)
+            _restore_blanks(node.definition, residue, inputs, outputs)
+            if residue.functions and node not in self._context.overloads:
+                key = callee(proto), id(residue.functions)
+                self._context.callees[key] = residue.functions
+        if (passed := self._context.passed.get(node)) is not None:
+            _fit(inputs, len(operands))
+            inputs += map(name_of, passed)
+            write_capture_count(len(passed), proto)
+        proto.input.extend(inputs)
+        proto.output.extend(outputs)
+        if residue is not None and residue.outputs and residue.rest:
+            follow_sharding(proto, residue)
+
+    def write_save(self, save: SaveNode, output: str) -> None:
+        """A save needs a node only if its value has another name than `output`."""
+        source = self._names[save.input]
+        refuse_predicate(save)
+        if source == output:
+            return
+        residue = residue_of(save, NodeResidue)
+        proto = self._add_proto(op_type=IDENTITY, input=[source], output=[output])
+        _write_header(save, residue, proto, "")
+        if residue is None:
+            self._context.require("", None)
+        else:
+            proto.attribute.extend(attribute.proto for attribute in residue.attributes)
+
+    def _write_opaque(
+        self, node: OpaqueNode, residue: NodeResidue | None, proto: NodeProto
+    ) -> tuple[Values, Values]:
+        refuse_predicate(node)
+        proto.op_type = node.op
+        _write_header(node, residue, proto, node.domain)
+        self._context.version_for(node.domain, node.op, None)
+        write_opaque_attributes(node, residue, proto, self._write_body)
+        return node._inputs, node._results
+
+    def _write_typed(
+        self, node: Node, residue: NodeResidue | None, proto: NodeProto
+    ) -> tuple[Values, Values]:
+        inputs, members, results = exported_fields(node)
+        definition = node.definition
+        shape = self._context.shape_of(definition)
+        proto.op_type = definition.op
+        _write_header(node, residue, proto, definition.domain)
+        if (overload := self._context.overloads.get(node)) is not None:
+            proto.ClearField("overload")
+            proto.MergeFrom(NodeProto(overload=overload or None))
+        operands, outputs = wire_values(node, shape, inputs, results)
+        stored: Sequence[StoredAttribute] | None = None
+        if residue is not None:
+            stored = residue.attributes
+        is_changed = shape.is_custom and not is_as_loaded(node)
+        if is_changed and stored:
+            stored = without_layout(node, shape, stored)
+        if stored or members:
+            self._members.write(shape, members, stored, proto)
+        if is_changed:
+            layout = Layout(
+                variadic_lengths(shape.inputs, inputs),
+                variadic_lengths(shape.results, results),
+                [None if value is None else value.type for value in outputs],
+            )
+            write_layout(node, layout, proto)
+        if shape.is_custom:
+            write_names(node, self._names, operands, is_changed, proto)
+        else:
+            refuse_predicate(node)
+        return operands, outputs
+
+
+def follow_sharding(node: NodeProto, residue: NodeResidue) -> None:
+    """A sharding spec names an input or output of its node, and stays with that slot."""
+    slots = [
+        *zip(residue.inputs, node.input, strict=False),
+        *zip(residue.outputs or (), node.output, strict=False),
+    ]
+    new_names = dict.fromkeys([*residue.inputs, *(residue.outputs or ())], "")
+    new_names.update(reversed(slots))
+    for configuration in node.device_configurations:
+        specs = configuration.sharding_spec
+        for index in reversed(range(len(specs))):
+            name = new_names.get(specs[index].tensor_name)
+            if name:
+                specs[index].tensor_name = name
+            elif name is not None:
+                del specs[index]
+
+
+WriteBody: TypeAlias = Callable[[Function, GraphProto], None]
+
+
+def no_such_field(name: str, shape: Shape) -> GraphError:
+    """The error for a field that has a value, in a version that lacks the field."""
+    return GraphError(
+        f"{name} does not exist at version {shape.version} "
+        f"of the domain '{shape.definition.domain}'"
+    )
+
+
+def _holds_bodies(value: object) -> bool:
+    if isinstance(value, list | tuple) and value:
+        return isinstance(value[0], Function)
+    return isinstance(value, Function)
+
+
+def _write_bodies(
+    attribute: AttributeProto, bodies: object, write_body: WriteBody
+) -> None:
+    if isinstance(bodies, Function):
+        write_body(bodies, attribute.g)
+        return
+    for body in cast(Iterable[Function], bodies):
+        write_body(body, attribute.graphs.add())
+
+
+def _new_attribute(name: str, value: object) -> AttributeProto:
+    """One for bodies is still empty."""
+    if isinstance(value, Function):
+        return AttributeProto(name=name, type=AttributeProto.GRAPH)
+    if _holds_bodies(value):
+        return AttributeProto(name=name, type=AttributeProto.GRAPHS)
+    return write_plain(name, value)
+
+
+def write_opaque_attributes(
+    node: OpaqueNode,
+    residue: NodeResidue | None,
+    proto: NodeProto,
+    write_body: WriteBody,
+) -> None:
+    """Those of a loaded node keep their bytes, but for the bodies."""
+    values = stored_attributes(node)
+    if residue is None:
+        proto.attribute.extend([_new_attribute(*item) for item in values.items()])
+    else:
+        proto.attribute.extend([stored.proto for stored in residue.attributes])
+    if not node.bodies:
+        return
+    for attribute in proto.attribute:
+        if _holds_bodies(values[attribute.name]):
+            _write_bodies(attribute, values[attribute.name], write_body)
+
+
+def _is_same(member: MemberDef, a: object, b: object) -> bool:
+    if a is None or b is None:
+        return a is b
+    return a is b or member.key(a) == member.key(b)
+
+
+def _attribute(
+    member: MemberDef, value: object, old: StoredAttribute | None
+) -> AttributeProto:
+    """`old` is what the file had. An attribute for a body is still empty."""
+    if member.type == "function":
+        if old is None:
+            return AttributeProto(name=member.name, type=AttributeProto.GRAPH)
+        return old.proto
+    if old is not None and _is_same(member, value, old.value):
+        return old.proto
+    try:
+        attribute = write_member(member, value)
+    except (ValueError, TypeError) as error:
+        raise GraphError(f"{member.name}: {error}") from None
+    if old is not None and old.proto.doc_string and isinstance(member.type, str):
+        attribute.doc_string = old.proto.doc_string
+    return attribute
+
+
+def _needs_attribute(
+    member: MemberDef, value: object, shape: Shape, was_loaded: bool
+) -> bool:
+    """For a member that the file did not spell out: a loaded default stays omitted."""
+    if value is None:
+        raise GraphError(f"{member.name} is None, which would load as its default")
+    is_default = _is_same(member, value, member.default)
+    if member.name in shape.members:
+        return not (was_loaded and is_default)
+    if not is_default:
+        raise no_such_field(member.name, shape)
+    return False
+
+
+class MemberWriter:
+    """Writes the members of typed nodes."""
+
+    def __init__(self, write_body: WriteBody) -> None:
+        self._write_body = write_body
+
+    def write(
+        self,
+        shape: Shape,
+        values: Mapping[str, object],
+        stored: Sequence[StoredAttribute] | None,
+        proto: NodeProto,
+    ) -> None:
+        """`stored` is None for a new node. Attributes that were loaded keep their places."""
+        for name in shape.required:
+            if values.get(name) is None:
+                raise GraphError(f"{name} is required at version {shape.version}")
+        written = self._write_loaded(shape, values, stored or (), proto)
+        was_loaded = stored is not None
+        for member in shape.definition.members:
+            value = values.get(member.name, member.default)
+            is_untouched = value is member.default and (was_loaded or value is None)
+            if is_untouched or member.name in written:
+                continue
+            if _needs_attribute(member, value, shape, was_loaded):
+                self._write_one(member, value, None, proto)
+
+    def _write_loaded(
+        self,
+        shape: Shape,
+        values: Mapping[str, object],
+        stored: Sequence[StoredAttribute],
+        proto: NodeProto,
+    ) -> set[str]:
+        """Gives the names of the members that it wrote."""
+        written = set()
+        for old in stored:
+            member = shape.members.get(old.name)
+            if member is None:
+                if old.value is None:  # it was no member when it was loaded, either
+                    proto.attribute.append(old.proto)
+            elif (value := values.get(old.name)) is not None:
+                if value is old.value:
+                    proto.attribute.append(old.proto)
+                else:
+                    self._write_one(member, value, old, proto)
+                written.add(old.name)
+        return written
+
+    def _write_one(
+        self,
+        member: MemberDef,
+        value: object,
+        old: StoredAttribute | None,
+        proto: NodeProto,
+    ) -> None:
+        proto.attribute.append(_attribute(member, value, old))
+        if member.type == "function":
+            _write_bodies(proto.attribute[-1], value, self._write_body)
+
+
+def _codec(node: Node) -> Codec:
+    dialect = node.definition.dialect
+    if dialect is None:
+        return DEFAULT_CODEC
+    return codec_of(dialect)
+
+
+def refuse_predicate(node: Node) -> None:
+    """For a node whose format has no place for one."""
+    if node.predicate is not None:
+        raise GraphError("ONNX has no way to store its predicate")
+
+
+def without_layout(
+    node: Node, shape: Shape, stored: Sequence[StoredAttribute]
+) -> list[StoredAttribute]:
+    """The loaded attributes that stay when the layout is written anew."""
+    codec = _codec(node)
+    return [
+        old
+        for old in stored
+        if old.name in shape.members or not codec.owns(node.definition, old.name)
+    ]
+
+
+def variadic_lengths(
+    fields: Sequence[ValueDef], given: Mapping[str, FieldValue]
+) -> dict[str, int]:
+    """The length of each variadic field among `fields`, by its name."""
+    return {f.name: len(cast(Sized, given[f.name])) for f in fields if f.variadic}
+
+
+def write_layout(node: Node, layout: Layout, proto: NodeProto) -> None:
+    """Adds the attributes from which `layout` can be read back."""
+    needs_types = any(adds_to_definition(v) for v in node._results if v is not None)
+    plain = _codec(node).write_layout(node, layout, needs_types)
+    proto.attribute.extend([write_plain(name, value) for name, value in plain.items()])
+
+
+def _set_attribute(proto: NodeProto, name: str, value: object, may_add: bool) -> None:
+    """An attribute keeps its place, and its bytes if its value is the same."""
+    for index, attribute in enumerate(proto.attribute):
+        if attribute.name != name:
+            continue
+        if value is None:
+            del proto.attribute[index]
+        elif read_plain(attribute) != value:
+            attribute.CopyFrom(write_plain(name, value))
+        return
+    if may_add and value is not None:
+        proto.attribute.append(write_plain(name, value))
+
+
+def write_capture_count(count: int, proto: NodeProto) -> None:
+    """Says how many of the last inputs are not the node's own."""
+    _set_attribute(proto, CAPTURES, count or None, may_add=True)
+
+
+def write_names(
+    node: Node,
+    names: ValueNames,
+    operands: Sequence[NodeValue | None],
+    is_changed: bool,
+    proto: NodeProto,
+) -> None:
+    """Writes the attributes in which a codec names values."""
+    codec, residue = _codec(node), residue_of(node, NodeResidue)
+    is_rewired = residue is None or residue.inputs != tuple(names[v] for v in operands)
+    if is_changed or is_rewired:
+        for name, value in codec.write_names(node, names.__getitem__).items():
+            _set_attribute(proto, name, value, may_add=is_changed)
+    if codec.predicate_attribute is None:
+        refuse_predicate(node)
+    elif node.predicate is not None or (residue and residue.has_predicate):
+        predicate = names[node.predicate] or None
+        _set_attribute(proto, codec.predicate_attribute, predicate, may_add=True)
+
+
+def _rename(info: TrainingInfoProto, new_names: Mapping[str, str]) -> None:
+    for entry in (*info.initialization_binding, *info.update_binding):
+        entry.key = new_names.get(entry.key, entry.key)
+    for entry in info.update_binding:
+        entry.value = new_names.get(entry.value, entry.value)
+    for graph in with_bodies([info.algorithm]):
+        for node in graph.node:
+            node.input[:] = [new_names.get(name, name) for name in node.input]
+        for output in graph.output:
+            output.name = new_names.get(output.name, output.name)
+
+
+def write_training(
+    node: Node, residue: TrainingResidue, names: Sequence[str], model: ModelProto
+) -> None:
+    """`names` are those that the node's inputs have in `model`."""
+    updates_storage = all(isinstance(v.node, Storage) for v in written_inputs(node))
+    if "" in names or not updates_storage:
+        raise GraphError("a value that training reads or updates is no longer there")
+    pairs = zip(residue.inputs, names, strict=True)
+    new_names = {old: new for old, new in pairs if old != new}
+    if clashes := names_of_training(residue.infos) & set(new_names.values()):
+        raise GraphError(f"a training graph also has a value called '{min(clashes)}'")
+    for info in residue.infos:
+        model.training_info.append(info)
+        if new_names:
+            _rename(model.training_info[-1], new_names)
