@@ -2,19 +2,9 @@
 
 from .._spec import ElemKind
 from . import helpers
-from ._analysis._order import execution_order
-from ._analysis._walk import (
-    NodeWalker,
-    PostOrderVisitor,
-    PreOrderVisitor,
-    post_order,
-    pre_order,
-)
-from ._copying._extract import extract
-from ._copying._format_1 import register_old_modules as _register_old_modules
-from ._copying._hook import HookedFunction, hook_node, recursive_clone
-from ._generated._grad import GraphGradMapper
-from ._generated._wire import Reader, Writer, register_serialization
+from ._extract import extract
+from ._gradients import GraphGradMapper
+from ._hook import HookedFunction, hook_node, recursive_clone
 from ._ir._bodies import nested_functions
 from ._ir._function import Function
 from ._ir._module import Module
@@ -22,7 +12,16 @@ from ._ir._node import Node, Operand
 from ._ir._opaque import OpaqueNode
 from ._ir._storage import Constant, Placeholder, SaveNode, Storage
 from ._ir._value import NodeUse, NodeValue
-from ._schema._definition import InputDef, MemberDef, NodeDef, ResultDef
+from ._node_def import InputDef, MemberDef, NodeDef, ResultDef
+from ._old_pickles import register_old_modules as _register_old_modules
+from ._order import (
+    NodeWalker,
+    PostOrderVisitor,
+    PreOrderVisitor,
+    execution_order,
+    post_order,
+    pre_order,
+)
 from ._typesystem._errors import GraphError, VerificationError
 from ._typesystem._types import (
     MapType,
@@ -33,6 +32,7 @@ from ._typesystem._types import (
     Type,
     UnknownType,
 )
+from ._wire import Reader, Writer, register_serialization
 from .helpers import max_dim_other_than_batch, uniform_value
 
 __all__ = [

@@ -6,22 +6,12 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 """
 
 from .._wording import printable
-from ._analysis._equality import node_key
-from ._analysis._order import (
-    cycle_text,
-    depth_first,
-    required_order,
-    write_order,
-)
-from ._analysis._regions import Region, Regions, aliased, views_of
-from ._analysis._verify import elem_kind_problems, operand_problems, raise_any
-from ._analysis._writes import WriteOrder, may_write, written_values
-from ._copying._clone import clone_function, clone_module, clone_node, copy_nodes
-from ._copying._hook import cut, save_values
-from ._generated._grad import with_members_of
-from ._generated._literal import Literal, literal
-from ._generated._rules import Rule, results_of
-from ._generated._wire import FieldReader, Importer, exported_fields
+from ._clone import clone_function, clone_module, clone_node, copy_nodes
+from ._dialect import Derivative, Dialect, find_dialects
+from ._dot import excerpt_dot, to_dot, to_svg
+from ._equality import node_key
+from ._gradients import with_members_of
+from ._hook import cut, save_values
 from ._inference._access import (
     adds_to_definition,
     declare,
@@ -74,9 +64,16 @@ from ._ir._access import (
     type_rules,
     written_inputs,
 )
-from ._ir._bodies import captures, functions_in, operands, read_outside
+from ._ir._bodies import (
+    Inlined,
+    captures,
+    functions_in,
+    noting_inlined,
+    operands,
+    read_outside,
+)
 from ._ir._construct import ABSENT, append_result, rule_type, set_member
-from ._ir._inlined import Inlined, noting_inlined
+from ._ir._function import values_by_name
 from ._ir._layout import (
     FieldValue,
     field_inputs,
@@ -90,25 +87,40 @@ from ._ir._layout import (
     result_lengths,
 )
 from ._ir._ledger import Facts
-from ._ir._lookup import values_by_name
 from ._ir._module import function_of
-from ._ir._names import unique_name
-from ._ir._shell import ValueMap
-from ._ir._undefined import UndefinedAttribute, undefined_attributes, unknown_meaning
+from ._ir._node import ValueMap
+from ._ir._node_list import unique_name
+from ._ir._opaque import UndefinedAttribute, undefined_attributes, unknown_meaning
 from ._ir._value import checked_value, move_uses, use_slots
-from ._printing._dot import excerpt_dot, to_dot, to_svg
-from ._printing._excerpt import Excerpt
-from ._printing._labels import kind_text, name_text, reference_text, value_text
-from ._printing._listing import excerpt_text
-from ._printing._numbers import numbers_text
-from ._schema._definition import ValueDef
-from ._schema._dialect import Derivative, Dialect
-from ._schema._members import UserType, plain_key, resolve, shortest_float32
-from ._schema._registry import find_dialects
-from ._typesystem._aliases import Aliases
-from ._typesystem._contents import MOST_ELEMENTS, as_content
+from ._listing import (
+    Excerpt,
+    excerpt_text,
+    kind_text,
+    name_text,
+    numbers_text,
+    reference_text,
+    value_text,
+)
+from ._memory import (
+    Region,
+    Regions,
+    WriteOrder,
+    aliased,
+    may_write,
+    views_of,
+    written_values,
+)
+from ._node_def import UserType, ValueDef, plain_key, resolve, shortest_float32
+from ._order import (
+    cycle_text,
+    depth_first,
+    required_order,
+    write_order,
+)
+from ._rules import Literal, Rule, literal, results_of
 from ._typesystem._dims import (
     NAMELESS,
+    Aliases,
     broadcast_dim,
     compute,
     exceeds,
@@ -117,11 +129,12 @@ from ._typesystem._dims import (
     substituted,
 )
 from ._typesystem._errors import suggestion
-from ._typesystem._merge import merged
 from ._typesystem._partial import (
+    MOST_ELEMENTS,
     NotKnown,
     Ratio,
     Symbol,
+    as_content,
     is_at_least,
     is_multiple,
     is_zero_with,
@@ -139,7 +152,9 @@ from ._typesystem._payload import (
     elem_kind_of,
     is_heavy,
 )
-from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, types_agree
+from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, merged, types_agree
+from ._verify import elem_kind_problems, operand_problems, raise_any
+from ._wire import FieldReader, Importer, exported_fields
 
 __all__ = [
     "ABSENT",

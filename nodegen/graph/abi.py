@@ -11,19 +11,8 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 
 from .._spec import FORMAT_VERSION
-from ._generated._grad import add_grad_node
-from ._generated._matching import (
-    by_name,
-    has_default,
-    is_between,
-    is_literal,
-    knows_member,
-    means_default,
-    member_is,
-    member_is_between,
-    member_means,
-)
-from ._generated._rules import Attempt, Matches, Rule, holds, if_known, results_of
+from ._dialect import DerivativeTable, Dialect, ReferenceTable, Table
+from ._gradients import add_grad_node
 from ._ir._fields import (
     Field,
     ReadOnly,
@@ -40,11 +29,25 @@ from ._ir._fields import (
 )
 from ._ir._node import Conditions
 from ._ir._value import checked_value as value_of
-from ._schema._definition import DeclaredDef
-from ._schema._dialect import DerivativeTable, Dialect, ReferenceTable, Table
-from ._schema._members import UserType
-from ._typesystem._contents import known_values
-from ._typesystem._partial import known, maximum, minimum
+from ._node_def import DeclaredDef, UserType
+from ._rules import (
+    Attempt,
+    Matches,
+    Rule,
+    by_name,
+    has_default,
+    holds,
+    if_known,
+    is_between,
+    is_literal,
+    knows_member,
+    means_default,
+    member_is,
+    member_is_between,
+    member_means,
+    results_of,
+)
+from ._typesystem._partial import known, known_values, maximum, minimum
 from ._typesystem._payload import Array
 
 __all__ = [

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from .._spec import ElemKind
-from ._copying._inline import inline_body
-from ._generated._literal import literal
+from ._clone import inline_body
 from ._inference._access import whole_content
-from ._ir._constants import constant_value, is_constant, uniform_value
 from ._ir._ledger import clock
 from ._ir._node import Operand
+from ._ir._storage import constant_value, is_constant, uniform_value
 from ._ir._value import NodeValue, checked_value
+from ._rules import literal
 from ._typesystem._dims import broadcast_dim
 from ._typesystem._errors import GraphError
 from ._typesystem._types import UNKNOWN, Dim, OpenDim, TensorType, Type

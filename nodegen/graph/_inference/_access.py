@@ -8,9 +8,16 @@ from .._ir._ledger import Declared, note_change
 from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._value import NodeValue, move_uses
-from .._typesystem._contents import Quotient
-from .._typesystem._merge import is_precise, merged, refines
-from .._typesystem._types import UNKNOWN, Dim, SequenceType, Type
+from .._typesystem._partial import Quotient
+from .._typesystem._types import (
+    UNKNOWN,
+    Dim,
+    SequenceType,
+    Type,
+    is_precise,
+    merged,
+    refines,
+)
 from ._declared_types import ANY_PART, change_at, is_chosen, take_snapshot, text_holds
 from ._derive import facts_of, forget_all, record_of
 

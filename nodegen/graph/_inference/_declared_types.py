@@ -17,24 +17,22 @@ from .._ir._ledger import Declared, Facts, Snapshot
 from .._ir._node import Node
 from .._ir._opaque import OpaqueNode
 from .._ir._value import NodeValue
-from .._typesystem._contents import is_integer
 from .._typesystem._dims import names_in
-from .._typesystem._merge import (
-    has_rank,
-    is_precise,
-    merged,
-    refines,
-    with_unknown_dims,
-    without_dims,
-    without_nameless,
-)
+from .._typesystem._partial import is_integer
 from .._typesystem._types import (
     UNKNOWN,
     Dim,
     TensorType,
     Type,
     dims_agree,
+    has_rank,
+    is_precise,
+    merged,
+    refines,
     types_agree,
+    with_unknown_dims,
+    without_dims,
+    without_nameless,
 )
 from ._dependencies import sources, subject_of
 from ._evaluate import facts_at, small_size

@@ -20,10 +20,9 @@ from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._storage import Constant, SaveNode
 from .._ir._value import NodeValue
-from .._typesystem._merge import as_input, is_precise
 from .._typesystem._partial import least_sizes
 from .._typesystem._payload import Payload
-from .._typesystem._types import UNKNOWN, Type, types_agree
+from .._typesystem._types import UNKNOWN, Type, as_input, is_precise, types_agree
 from . import _declared_types as declared
 from ._dependencies import (
     dependents,

@@ -8,28 +8,36 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
-from .._ir._constants import constant_payload, constant_value, is_constant
+from .._ir._bodies import noting_inlined
 from .._ir._function import Function
-from .._ir._inlined import noting_inlined
 from .._ir._layout import field_inputs, items, result_field_at, result_span
 from .._ir._ledger import Facts, Record
 from .._ir._module import Module
-from .._ir._node import Node
-from .._ir._shell import shell
-from .._ir._undefined import unknown_meaning
+from .._ir._node import Node, shell
+from .._ir._opaque import unknown_meaning
+from .._ir._storage import constant_payload, constant_value, is_constant
 from .._ir._value import NodeValue
-from .._typesystem._contents import (
+from .._typesystem._dims import LeastSizes, joined_sizes, simplest
+from .._typesystem._partial import (
     MOST_ELEMENTS,
+    NotKnown,
     array_content,
     as_content,
     fitted,
     is_integer,
+    least_sizes,
 )
-from .._typesystem._dims import LeastSizes, joined_sizes, simplest
-from .._typesystem._merge import has_rank, merged
-from .._typesystem._partial import NotKnown, least_sizes
 from .._typesystem._payload import as_payload
-from .._typesystem._types import UNKNOWN, Dim, Label, SequenceType, TensorType, Type
+from .._typesystem._types import (
+    UNKNOWN,
+    Dim,
+    Label,
+    SequenceType,
+    TensorType,
+    Type,
+    has_rank,
+    merged,
+)
 from ._dependencies import sources
 from ._provider import provider_for
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._typesystem._errors import GraphError
 from ._value import NodeValue, unlink, use_slots
@@ -11,6 +13,7 @@ from ._value import NodeValue, unlink, use_slots
 if TYPE_CHECKING:
     from ._function import Function
     from ._node import Node
+    from ._storage import Constant
 
 
 # Copying, comparing and printing recurse into bodies, and Python's stack is small.
@@ -143,3 +146,28 @@ def set_bodies(node: Node, bodies: Sequence[Function]) -> None:
             _take_out_of_module(body)
         body._owner = node
     relink_captures(new)
+
+
+class Inlined(NamedTuple):
+    """Detached nodes in their order, and the constants that belong to nothing yet."""
+
+    nodes: list[Node]
+    constants: list[Constant]
+
+
+current_inlined: ContextVar[Inlined | None] = ContextVar("inlined", default=None)
+
+
+@contextmanager
+def noting_inlined() -> Iterator[Inlined]:
+    """Yields the record that `inline_body` fills during the block.
+
+    An expansion returns only values. A write that no value depends on, and the order of
+    writes, would be lost if its nodes were found by following their edges.
+    """
+    inlined = Inlined([], [])
+    token = current_inlined.set(inlined)
+    try:
+        yield inlined
+    finally:
+        current_inlined.reset(token)

@@ -1,20 +1,21 @@
-"""Checks the arguments of a node's fields, and stores them in its flat tuples."""
+"""Constructs a node: checks the argument for each field, and makes the results."""
 
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._spec import as_sequence, mismatch
-from .._schema._definition import InputDef, MemberDef, ResultDef
-from .._schema._members import COMPUTABLE, Computed
+from .._node_def import COMPUTABLE, Computed, InputDef, MemberDef, ResultDef
 from .._typesystem._errors import ArgumentError
 from .._typesystem._partial import NotKnown
-from .._typesystem._types import UNKNOWN, Type
+from .._typesystem._types import UNKNOWN, TensorType, Type
 from ._bodies import set_bodies
 from ._layout import EXTRA_RESULT, field_inputs, map_items, member_values
-from ._ledger import Facts, Record, note_edit
+from ._ledger import Facts, Record, clock, note_edit
+from ._node_list import DETACHED
 from ._value import NodeValue, as_claim, as_value, new_value, unlink
 
 if TYPE_CHECKING:
@@ -250,3 +251,70 @@ def append_result(node: Node, type: Type) -> NodeValue:
         old, node._derived = node._derived, copy.copy(node._derived)
         node._derived.facts = [*old.facts, Facts(type)]
     return value
+
+
+next_serial = itertools.count().__next__
+_new = object.__new__
+
+
+def checked_input(node: Node, field: int, operand: object) -> NodeValue | None:
+    """The value for an input field that is not variadic."""
+    if type(operand) is NodeValue:
+        return operand
+    outcome = getattr(operand, "_outcome", None)
+    if type(outcome) is NodeValue:
+        return outcome
+    definition = node.definition.inputs[field]
+    if operand is None and definition.may_be_none:
+        return None
+    try:
+        return as_value(operand)
+    except TypeError as error:
+        raise node._bad_argument(definition.name, error) from None
+
+
+def checked_member(node: Node, field: int, value: object) -> object:
+    """`value` in the form in which the member is stored."""
+    definition = node.definition.members[field]
+    if value is None and definition.may_be_none:
+        return None
+    try:
+        return definition.convert(value)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise node._bad_argument(definition.name, error) from None
+
+
+def finish(node: Node, name: str, result_type: object) -> None:
+    """Completes a node that has one plain result."""
+    if type(name) is not str and not isinstance(name, str):
+        raise node._bad_argument("name", mismatch("a str", name))
+    node._name = name
+    node._function = node._extra = node._derived = None
+    node._next = DETACHED
+    node._serial = next_serial()
+    claim = None
+    if result_type is None and (rule := node._type_rules[0]):
+        try:
+            result_type = rule(node)
+        except Exception as error:
+            result_type = type_after_failure(node, 0, error)
+        # Then there is no more to derive, and the next constructor reads it at no cost.
+        if (
+            type(result_type) is TensorType
+            and not node._infers
+            and result_type.dims is not None
+            and result_type.elem_kind is not None
+        ):
+            node._derived = clock.now
+    elif result_type is not UNKNOWN:
+        claim = as_claim(result_type)
+    if not isinstance(result_type, Type):
+        result_type = plain_result_type(node, 0, result_type)
+    value = _new(NodeValue)
+    value.node = node
+    value.index = 0
+    value._type = result_type
+    value._claim = claim
+    value._name = None
+    value._uses = ()
+    node._outcome = value

@@ -8,15 +8,13 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from ..._spec import mismatch
-from .._schema._members import Body
+from .._node_def import Body
 from .._typesystem._errors import ArgumentError, GraphError, suggestion
 from .._typesystem._types import UNKNOWN, Type
 from . import _bodies
 from ._ledger import note_change, note_edit
-from ._lookup import value_named
-from ._names import NameTable
 from ._node import Node, Operand
-from ._ring import DETACHED, ERASED, End, Link
+from ._node_list import DETACHED, ERASED, End, Link, NameTable
 from ._storage import OutputTable, Placeholder, SaveNode, Storage, StorageTable
 from ._value import PREDICATE, NodeValue, checked_value, link, link_inputs, unlink
 
@@ -235,29 +233,29 @@ class Function(Body):
 
     def clone(self, name: str | None = None) -> Function:
         """Returns a copy in the same module, which shares its placeholders and constants."""
-        from .._copying._clone import clone_function
+        from .._clone import clone_function
 
         return clone_function(self, self._name if name is None else name)
 
     def verify(self) -> None:
         """Checks the whole graph. Raises VerificationError with every problem."""
-        from .._analysis._verify import function_problems, raise_any
+        from .._verify import function_problems, raise_any
 
         raise_any(function_problems(self))
 
     def to_dot(self) -> str:
         """Returns the graph as text in Graphviz's DOT language."""
-        from .._printing._dot import to_dot
+        from .._dot import to_dot
 
         return to_dot(self)
 
     def _repr_svg_(self) -> str | None:
-        from .._printing._dot import notebook_svg
+        from .._dot import notebook_svg
 
         return notebook_svg(self)
 
     def __str__(self) -> str:
-        from .._printing._listing import function_text
+        from .._listing import function_text
 
         return function_text(self)
 
@@ -265,12 +263,12 @@ class Function(Body):
         return f"<Function '{self._name}', {len(self)} nodes>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        from .._copying._pickling import reduce_function
+        from .._pickles import reduce_function
 
         return reduce_function(self)
 
     def _structure(self) -> Hashable:
-        from .._analysis._equality import body_key
+        from .._equality import body_key
 
         return body_key(self)
 
@@ -423,3 +421,45 @@ class Function(Body):
         """Erases every node, used or not."""
         for node in list(self):
             self._remove(node)
+
+
+def values_by_name(function: Function) -> dict[str, NodeValue]:
+    """The function's results and the storage that it may read.
+
+    Value names need not be unique. As in a saved file, an input keeps its name first,
+    then an output, then the first result that was given the name.
+    """
+    results = [v for node in function for v in node._results if v is not None]
+    table = function._module._storage if function._is_listed else function._locals
+    found = {name: storage.result for name, storage in table.by_name.items()}
+    found |= {value.name: value for value in results if not value._name}
+    found |= {value.name: value for value in reversed(results) if value._name}
+    found |= {save.placeholder.name: save.input for save in function._saves}
+    return found | {input.name: input.result for input in function.inputs}
+
+
+def value_named(function: Function, name: str) -> NodeValue:
+    """Raises GraphError, with the nearest name, if there is none."""
+    values = values_by_name(function)
+    if name not in values:
+        hint = suggestion(name, values)
+        raise GraphError(f"function '{function.name}' has no value '{name}'{hint}")
+    return values[name]
+
+
+def node_named(function: Function, name: str) -> Node:
+    """The node of that name, or else the one that makes the value of that name."""
+    nodes = function._nodes.by_name
+    if name in nodes:
+        return nodes[name]
+    values = values_by_name(function)
+    if name not in values:
+        hint = suggestion(name, [*nodes, *values])
+        raise GraphError(
+            f"function '{function.name}' has no node or value '{name}'{hint}"
+        )
+    if values[name].node._is_storage:
+        raise GraphError(
+            f"'{name}' is an input or a constant; name a node that reads it"
+        )
+    return values[name].node

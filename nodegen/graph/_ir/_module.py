@@ -6,8 +6,7 @@ from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import Type
 from ._function import Function
 from ._ledger import Ledger
-from ._names import unique_name
-from ._ring import ERASED
+from ._node_list import ERASED, unique_name
 from ._storage import Constant, Placeholder, Storage, StorageTable
 
 
@@ -123,7 +122,7 @@ class Module:
 
     def clone(self) -> Module:
         """Returns an independent copy. Constants' data is immutable, so it is shared."""
-        from .._copying._clone import clone_module
+        from .._clone import clone_module
 
         return clone_module(self)
 
@@ -137,6 +136,6 @@ class Module:
         return self.clone()
 
     def __reduce__(self) -> tuple[object, ...]:
-        from .._copying._pickling import reduce_whole
+        from .._pickles import reduce_whole
 
         return reduce_whole(self)

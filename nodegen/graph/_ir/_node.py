@@ -1,23 +1,23 @@
-"""The base class of all nodes."""
+"""The base class of all nodes, and their shallow copies."""
 
 from __future__ import annotations
 
+import copyreg
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
 from ..._spec import mismatch
-from .._schema._definition import NodeDef
-from .._schema._members import Source
+from .._node_def import NodeDef, Source
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type
-from . import _layout, _operands, _steps
-from ._construct import append_result, construct
+from . import _construct, _layout
+from ._construct import append_result, construct, next_serial
 from ._layout import Extra
 from ._ledger import Ledger, Record
-from ._ring import DETACHED, ERASED, Link
-from ._steps import next_serial
+from ._node_list import DETACHED, ERASED, Link
 from ._value import (
     PREDICATE,
     NodeValue,
@@ -27,7 +27,7 @@ from ._value import (
 )
 
 if TYPE_CHECKING:
-    from .._analysis._walk import NodeWalker
+    from .._order import NodeWalker
     from ._function import Function
 
 Conditions: TypeAlias = Iterable[tuple[str, Callable[[], object]]]
@@ -128,9 +128,9 @@ class Node(Source, Link):
         construct(self, inputs, members, result_types)
 
     # The specialised constructors of generated classes are made of these three.
-    _input = _steps.checked_input
-    _member = _steps.checked_member
-    _finish = _steps.finish
+    _input = _construct.checked_input
+    _member = _construct.checked_member
+    _finish = _construct.finish
 
     def _bad_argument(self, field: str, reason: object) -> ArgumentError:
         fields = self.definition.inputs + self.definition.members
@@ -277,41 +277,41 @@ class Node(Source, Link):
 
     def clone(self) -> Self:
         """Returns a detached copy that reads the same inputs. Bodies are copied too."""
-        from .._copying._clone import clone_node
+        from .._clone import clone_node
 
         return clone_node(self)
 
     def is_equal(self, other: Node) -> bool:
         """Whether `other` has the same kind, operands, members and result types."""
-        from .._analysis._equality import node_key
+        from .._equality import node_key
 
         return type(self) is type(other) and node_key(self) == node_key(other)
 
     def structural_hash(self) -> int:
         """Returns a hash that is the same for nodes for which `is_equal` holds."""
-        from .._analysis._equality import node_key
+        from .._equality import node_key
 
         return hash(node_key(self))
 
     def verify(self) -> None:
         """Checks this node and its bodies. Raises VerificationError with every problem."""
-        from .._analysis._verify import node_problems, raise_any
+        from .._verify import node_problems, raise_any
 
         raise_any(node_problems(self))
 
     def visit(self, walker: NodeWalker) -> None:
         """Walks this node and all that it depends on, entering each node once."""
-        from .._analysis._walk import walk_from
+        from .._order import walk_from
 
         walk_from(self, walker)
 
     def __repr__(self) -> str:
-        from .._printing._listing import node_text
+        from .._listing import node_text
 
         return node_text(self)
 
     def __reduce__(self) -> tuple[object, ...]:
-        from .._copying._pickling import reduce_node
+        from .._pickles import reduce_node
 
         return reduce_node(self)
 
@@ -384,10 +384,10 @@ class Node(Source, Link):
             node = node._function._owner
             yield node
 
-    _operand = _operands.operand
-    _slots = _operands.slots
-    _edit = _operands.edit
-    _store = _operands.store
+    _operand = _layout.operand
+    _slots = _layout.slots
+    _edit = _layout.edit
+    _store = _layout.store
 
     def _append_result(self, type: Type = UNKNOWN) -> NodeValue:
         return append_result(self, type)
@@ -395,3 +395,59 @@ class Node(Source, Link):
 
 Operand: TypeAlias = NodeValue | Node
 """What a node accepts as an input: a value, or a node that has one result."""
+
+
+def all_slots(cls: type) -> list[str]:
+    """Those of `cls` and of its bases, by the names that they are stored under."""
+    slots: list[str] = copyreg._slotnames(cls)  # type: ignore[attr-defined]
+    return slots
+
+
+@cache
+def _own_slots(cls: type) -> tuple[str, ...]:
+    return tuple(slot for slot in all_slots(cls) if slot not in all_slots(Node))
+
+
+def own_state(node: Node) -> dict[str, object]:
+    """The node's further attributes, by name."""
+    cls: type = type(node)
+    slots = (slot for slot in _own_slots(cls) if hasattr(node, slot))
+    return {slot: getattr(node, slot) for slot in slots} | getattr(node, "__dict__", {})
+
+
+N = TypeVar("N", bound=Node)
+ValueMap = dict[NodeValue, NodeValue]
+
+_new = object.__new__
+
+
+def shell(node: N, values: ValueMap) -> N:
+    """A detached copy that still reads the original's operands and holds its bodies."""
+    copy = _new(type(node))
+    copy._name = node._name
+    copy._function = copy._derived = None
+    copy._next = DETACHED
+    copy._serial = next_serial()
+    copy._inputs = tuple(node._inputs)
+    copy._members = node._members
+    copy._extra = None if node._extra is None else node._extra.copy()
+    if node._has_own_state:
+        for name, value in own_state(node).items():
+            object.__setattr__(copy, name, value)
+    outcome = node._outcome
+    if isinstance(outcome, NodeValue):
+        copy._outcome = _twin(outcome, copy, values)
+    else:
+        copy._outcome = tuple([r and _twin(r, copy, values) for r in outcome])
+    return copy
+
+
+def _twin(result: NodeValue, node: Node, values: ValueMap) -> NodeValue:
+    twin = values[result] = _new(NodeValue)
+    twin.node = node
+    twin.index = result.index
+    twin._type = result._type
+    twin._claim = result._claim
+    twin._name = result._name
+    twin._uses = ()
+    return twin

@@ -1,13 +1,12 @@
-"""The node for operators that no dialect defines."""
+"""Operators and attributes that a file has, but no definition describes."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._schema._definition import InputDef, MemberDef, NodeDef, ResultDef
-from .._schema._members import plain_key
+from .._node_def import InputDef, MemberDef, NodeDef, ResultDef, plain_key
 from .._typesystem._payload import Payload, as_payload
 from .._typesystem._types import Type
 from ._bodies import set_bodies
@@ -114,3 +113,26 @@ class OpaqueNode(Node):
     @property
     def _label(self) -> str:
         return f"{self.op} '{self._name}'"
+
+
+class UndefinedAttribute(NamedTuple):
+    """`is_note`: the format says that it does not change what the node computes."""
+
+    name: str
+    content: bytes
+    is_note: bool
+
+
+def undefined_attributes(node: Node) -> tuple[UndefinedAttribute, ...]:
+    """A format lists them in the node's residue."""
+    if node._extra is None:
+        return ()
+    return getattr(node._extra.residue, "undefined", ())
+
+
+def unknown_meaning(node: Node) -> str | None:
+    """The name of an attribute that may make `node` differ from its definition."""
+    for attribute in undefined_attributes(node):
+        if not attribute.is_note:
+            return attribute.name
+    return None

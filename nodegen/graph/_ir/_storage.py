@@ -1,21 +1,21 @@
-"""The hand-written nodes: placeholders, constants and saves."""
+"""The hand-written nodes (placeholders, constants and saves), and the data of constants."""
 
 from __future__ import annotations
 
 from enum import StrEnum
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from .._schema._definition import InputDef, NodeDef, ResultDef
+from .._node_def import InputDef, NodeDef, ResultDef
 from .._typesystem._errors import ArgumentError, GraphError
-from .._typesystem._merge import as_input
 from .._typesystem._payload import Array, Payload, as_payload
-from .._typesystem._types import Type, types_agree
+from .._typesystem._types import Type, as_input, types_agree
 from ._fields import input_field, result_field
 from ._layout import Extra
 from ._ledger import Ledger, clock, note_edit
-from ._names import NameTable
 from ._node import Conditions, Node, Operand
+from ._node_list import NameTable
+from ._value import NodeValue, checked_value
 
 if TYPE_CHECKING:
     from ._module import Module
@@ -212,3 +212,59 @@ class OutputTable(StorageTable):
     @property
     def _role(self) -> str:
         return "output of the function"
+
+
+def _content(value: Operand | None) -> object:
+    """A payload, the plain data in a member, or None."""
+    if value is None:
+        return None
+    if type(value) is not NodeValue:
+        value = checked_value(value)
+    node = value.node
+    if isinstance(node, Constant):
+        return node._payload
+    if node.definition.role == "constant":
+        return next((member for member in node._members if member is not None), None)
+    return None
+
+
+def constant_payload(value: NodeValue) -> Payload | None:
+    """Returns the tensor that a constant holds, without reading its data."""
+    content = _content(value)
+    return content if isinstance(content, Payload) else None
+
+
+def is_constant(value: Operand | None) -> bool:
+    """Whether `value` is a constant, or the result of a node with the role `constant`."""
+    return _content(value) is not None
+
+
+def constant_value(value: Operand | None) -> Array | Any:
+    """Returns the array that a constant holds, or None for any other value."""
+    content = _content(value)
+    if content is None:
+        return None
+    if isinstance(content, Payload):
+        return content.array
+    import numpy
+
+    array = numpy.array(content)
+    if array.dtype.kind == "f":
+        return array.astype("float32")
+    return array
+
+
+def uniform_value(constant: Operand | None) -> Any:
+    """Returns the one value that fills a constant.
+
+    Returns None if the elements differ, or if the argument is not a constant.
+    """
+    array = constant_value(constant)
+    if array is None or array.size == 0:
+        return None
+    first = array.flat[0]
+    is_nan = first != first
+    is_same = array != array if is_nan else array == first
+    if not is_same.all():
+        return None
+    return array.item(0)

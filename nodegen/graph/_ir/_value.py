@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from ..._spec import ElemKind, mismatch
-from .._schema._members import Source
+from .._node_def import Source
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
 from ._ledger import Declared, clock, note_edit

@@ -3,17 +3,33 @@
 from __future__ import annotations
 
 import ast
-import keyword
 import operator
-import unicodedata
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache, partial, reduce
 from typing import TypeAlias, TypeVar
 
-from ._bounds import never_negative
-from ._polynomial import Factor, Polynomial
-from ._simplify import add, choose, floor_divide, remainder
-from ._types import Dim, Formula, Label
+from ._polynomial import (
+    Factor,
+    Polynomial,
+    add,
+    choose,
+    floor_divide,
+    never_negative,
+    remainder,
+)
+from ._types import (
+    NAMELESS,
+    Dim,
+    Formula,
+    Label,
+    MapType,
+    OptionalType,
+    SequenceType,
+    Type,
+    is_identifier,
+    reads_as_written,
+)
 
 T = TypeVar("T")
 # Names with the least size that each can have, sorted. Any other name may be 0.
@@ -22,8 +38,6 @@ LeastSizes: TypeAlias = tuple[tuple[str, int], ...]
 _LONGEST = 256  # characters; a longer expression is an unknown dim
 _MOST_TERMS = 64
 _LARGEST_LEAST = 1024
-NAMELESS = "?"
-_QUOTES = frozenset("'\"")
 
 _Operation = Callable[[Polynomial, Polynomial], Polynomial]
 _OPERATIONS: dict[str, _Operation] = {
@@ -36,18 +50,6 @@ _OPERATIONS: dict[str, _Operation] = {
     "max": lambda a, b: choose("max", [a, b]),
 }
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%"}
-
-
-def is_identifier(name: str) -> bool:
-    """Whether `name` can stand in an expression."""
-    if keyword.iskeyword(name) or name in ("min", "max"):
-        return False
-    return name.isidentifier() and _reads_as_written(name)
-
-
-def _reads_as_written(text: str) -> bool:
-    """Python's parser respells some letters, and may warn of what is in quotes."""
-    return unicodedata.is_normalized("NFKC", text) and not _QUOTES.intersection(text)
 
 
 def _read(tree: ast.expr) -> Polynomial:
@@ -75,7 +77,7 @@ def _polynomial(dim: Dim) -> Polynomial | None:
         return None
     if is_identifier(dim):
         return Polynomial.of(Factor(str(dim)))
-    if not _reads_as_written(dim):
+    if not reads_as_written(dim):
         return None
     try:
         return _read(ast.parse(dim, mode="eval").body)
@@ -284,3 +286,39 @@ def _broadcast_names(a: str, b: str) -> Dim:
         return None
     # Either may be 1, and 1 with 0 gives 0.
     return compute("*", compute("max", a, b), compute("min", compute("min", a, b), 1))
+
+
+_PREFIX = "nodegen_dim"
+
+
+def _map_dims(type: Type, change: Callable[[Dim], Dim]) -> Type:
+    if isinstance(type, SequenceType | OptionalType | MapType):
+        return replace(type, element=_map_dims(type.element, change))
+    if type.dims is None:
+        return type
+    return replace(type, dims=tuple(map(change, type.dims)))  # type: ignore[type-var]
+
+
+class Aliases:
+    """A plain identifier for each dim that is a name or an expression."""
+
+    def __init__(self) -> None:
+        self._aliases: dict[str, str] = {}
+        self._dims: dict[str, Dim] = {}
+
+    def _hide(self, dim: Dim) -> Dim:
+        if not isinstance(dim, str):
+            return dim
+        if dim == NAMELESS:
+            return None
+        alias = self._aliases.setdefault(dim, f"{_PREFIX}{len(self._aliases)}")
+        self._dims[alias] = dim
+        return alias
+
+    def hidden(self, type: Type) -> Type:
+        """The type in terms of aliases."""
+        return _map_dims(type, self._hide)
+
+    def restored(self, type: Type) -> Type:
+        """The inverse of `hidden`. A dim with any other name in it is unknown."""
+        return _map_dims(type, lambda dim: substituted(dim, self._dims))

@@ -6,17 +6,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 
-from .._inference._derive import record_of
-from .._inference._evaluate import parameter_types
-from .._ir._function import Function
-from .._ir._layout import field_inputs, field_results, items
-from .._ir._node import Node
-from .._ir._ring import ERASED
-from .._ir._storage import Storage
-from .._ir._value import PREDICATE, NodeValue
-from .._typesystem._errors import Problem, VerificationError
-from .._typesystem._partial import NotKnown
+from ._inference._derive import record_of
+from ._inference._evaluate import parameter_types
+from ._ir._function import Function
+from ._ir._layout import field_inputs, field_results, items
+from ._ir._node import Node
+from ._ir._node_list import ERASED
+from ._ir._storage import Storage
+from ._ir._value import PREDICATE, NodeValue
 from ._order import cycle_text, depth_first, local_producers
+from ._typesystem._errors import Problem, VerificationError
+from ._typesystem._partial import NotKnown
 
 
 def raise_any(problems: Iterable[Problem]) -> None:

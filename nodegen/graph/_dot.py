@@ -6,16 +6,24 @@ import shutil
 import subprocess
 from collections.abc import Collection, Container, Iterable, Iterator
 
-from ..._wording import printable
-from .._ir._bodies import nested_functions
-from .._ir._function import Function
-from .._ir._node import Node
-from .._ir._storage import Constant, Placeholder, SaveNode, Storage
-from .._ir._value import PREDICATE, NodeValue
-from .._typesystem._errors import GraphError
-from .._typesystem._types import UnknownType
-from ._excerpt import MOST_CLIPPED, Excerpt, contents, kinds_text, with_bodies
-from ._labels import ambiguous_kinds, detail_texts, kind_text
+from .._wording import printable
+from ._ir._bodies import nested_functions
+from ._ir._function import Function
+from ._ir._node import Node
+from ._ir._storage import Constant, Placeholder, SaveNode, Storage
+from ._ir._value import PREDICATE, NodeValue
+from ._listing import (
+    MOST_CLIPPED,
+    Excerpt,
+    ambiguous_kinds,
+    contents,
+    detail_texts,
+    kind_text,
+    kinds_text,
+    with_bodies,
+)
+from ._typesystem._errors import GraphError
+from ._typesystem._types import UnknownType
 
 # In nodes. Graphviz takes minutes on a few thousand.
 _LARGEST_IN_A_NOTEBOOK = 500

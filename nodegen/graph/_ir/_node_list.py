@@ -1,4 +1,4 @@
-"""Unique names, chosen the same way on every run."""
+"""The linked list and the name table in which a function keeps its nodes."""
 
 from __future__ import annotations
 
@@ -7,6 +7,44 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
     from ._node import Node
+
+
+class Link:
+    """A place in a ring. A node outside any has a marker for its `_next`."""
+
+    __slots__ = ("_next", "_prev")
+
+    _next: Link
+    _prev: Link
+
+
+class End(Link):
+    """Closes the ring of a function's nodes."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        self._next = self._prev = self
+
+
+class _Marker(Link):
+    """False, so that a walk can skip erased nodes without a call in Python."""
+
+    __slots__ = ("_name",)
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+DETACHED = _Marker("DETACHED")  # not added to a function yet
+ERASED = _Marker("ERASED")  # cannot be used again
+
 
 N = TypeVar("N", bound="Node")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from .._ir._function import Function
-from .._ir._layout import field_inputs, field_results, items, map_items, member_values
-from .._ir._node import Node, Operand
-from .._ir._value import NodeValue, checked_value
-from .._typesystem._errors import GraphError
+from ._ir._function import Function
+from ._ir._layout import field_inputs, field_results, items, map_items, member_values
+from ._ir._node import Node, Operand
+from ._ir._value import NodeValue, checked_value
+from ._typesystem._errors import GraphError
 
 N = TypeVar("N", bound=Node)
 

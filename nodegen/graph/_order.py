@@ -1,4 +1,4 @@
-"""Orders a function's nodes by dependency."""
+"""Orders and walks a function's nodes by dependency. Nothing here recurses."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Protocol, TypeVar
 
-from .._ir._bodies import functions_in, operands
-from .._ir._function import Function
-from .._ir._node import Node
-from .._ir._storage import SaveNode
-from .._typesystem._errors import GraphError
-from ._regions import Regions
-from ._writes import WriteOrder, may_write
+from ._ir._bodies import functions_in, operands
+from ._ir._function import Function
+from ._ir._node import Node
+from ._ir._storage import SaveNode
+from ._memory import Regions, WriteOrder, may_write
+from ._typesystem._errors import GraphError
 
 Edges = Callable[[Node], Iterable[Node]]
 _NAMED_IN_A_CYCLE = 50
@@ -155,3 +154,104 @@ def required_order(function: Function) -> dict[Node, list[Node]]:
         node: [other for other in dict.fromkeys(others) if other is not node]
         for node, others in found.items()
     }
+
+
+class NodeWalker:
+    """The callbacks of `Node.visit`. `parent` is None for the node it starts from."""
+
+    def should_visit(self, parent: Node | None, node: Node) -> bool:
+        """Whether to walk from `parent` to `node`. It is asked for each edge.
+
+        False leaves out `node` and what lies behind it.
+        """
+        return True
+
+    def pre(self, parent: Node | None, node: Node) -> None:
+        """Called before the dependencies of `node` are walked."""
+
+    def post(self, parent: Node | None, node: Node) -> None:
+        """Called after the dependencies of `node` are walked."""
+
+
+class _OrderVisitor(NodeWalker):
+    """Lists each node once, over any number of walks."""
+
+    def __init__(self) -> None:
+        self.order: list[Node] = []
+        self._seen: set[Node] = set()
+
+    def should_visit(self, parent: Node | None, node: Node) -> bool:
+        """Whether `node` has not been listed yet."""
+        return node not in self._seen
+
+    def _list(self, node: Node) -> None:
+        self._seen.add(node)
+        self.order.append(node)
+
+
+class PostOrderVisitor(_OrderVisitor):
+    """A walker that lists each node in `order`, after the nodes that it depends on."""
+
+    def post(self, parent: Node | None, node: Node) -> None:
+        """Appends `node` to `order`."""
+        self._list(node)
+
+
+class PreOrderVisitor(_OrderVisitor):
+    """A walker that lists each node in `order`, when the walk first meets it."""
+
+    def pre(self, parent: Node | None, node: Node) -> None:
+        """Appends `node` to `order`."""
+        self._list(node)
+
+
+def _walk(root: Node, walker: NodeWalker, edges: Edges) -> None:
+    entered: set[Node] = set()
+    stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter([root]))]
+    while True:
+        parent, rest = stack[-1]
+        for node in rest:
+            if walker.should_visit(parent, node) and node not in entered:
+                entered.add(node)
+                walker.pre(parent, node)
+                stack.append((node, iter(edges(node))))
+                break
+        else:
+            if parent is None:
+                return
+            stack.pop()
+            walker.post(stack[-1][0], parent)
+
+
+def walk_from(root: Node, walker: NodeWalker) -> None:
+    seen = write_order(root._function).writes_seen
+    _walk(root, walker, lambda node: producers(node) + seen.get(node, []))
+
+
+def _walk_function(function: Function, visitor: _OrderVisitor) -> list[Node]:
+    writes = write_order(function)
+    nodes = list(function)
+    roots = [n for n in nodes if not any(r is not None and r._uses for r in n._results)]
+    # All nodes come last, because those in a cycle are behind no root.
+    for root in (*function.module.constants, *roots, *nodes):
+        if root not in visitor._seen:
+            _walk(
+                root, visitor, lambda node: producers(node) + writes.predecessors(node)
+            )
+    return visitor.order
+
+
+def post_order(function: Function) -> list[Node]:
+    """Lists the module's constants, then each node after those that it depends on.
+
+    The walk starts from each node that has no users.
+    """
+    return _walk_function(function, PostOrderVisitor())
+
+
+def pre_order(function: Function) -> list[Node]:
+    """Lists the module's constants, then each node when a walk first meets it.
+
+    The walk starts from each node that has no users, and goes towards the inputs.
+    """
+    return _walk_function(function, PreOrderVisitor())

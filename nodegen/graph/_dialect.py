@@ -1,19 +1,21 @@
-"""A generated package, as formats and passes see it."""
+"""A generated package as formats and passes see it, and how installed ones are found."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ..._spec import NO_ANNOTATIONS, Annotations
-from ._definition import DeclaredDef, NodeDef
+from .._spec import NO_ANNOTATIONS, Annotations
+from ._node_def import DeclaredDef, NodeDef
+from ._typesystem._errors import GraphError
 
 if TYPE_CHECKING:
-    from .._generated._rules import Rule
-    from .._generated._wire import Exporter, Importer
+    from ._rules import Rule
+    from ._wire import Exporter, Importer
 
 Code = Callable[..., object]
 F = TypeVar("F", bound=Code)
@@ -202,3 +204,34 @@ class Dialect:
         """
         table: ReferenceTable = self._part("_references").REFERENCES
         return table
+
+
+def _dialect_of(package: object) -> Dialect:
+    module = import_module(package) if isinstance(package, str) else package
+    if not isinstance(module, ModuleType) or not hasattr(module, "NODE_DEFS"):
+        raise GraphError(f"{package!r} is not a package that nodegen generated")
+    dialect: Dialect = import_module(f"{module.__name__}._defs").DIALECT
+    return dialect
+
+
+@cache
+def _installed() -> list[Dialect]:
+    from importlib.metadata import entry_points
+
+    entries = sorted(entry_points(group="nodegen.dialects"), key=lambda e: e.name)
+    return [_dialect_of(entry.load()) for entry in entries]
+
+
+def find_dialects(packages: Iterable[object], installed: bool = True) -> list[Dialect]:
+    """The dialects of `packages` and those that they use, then the installed ones.
+
+    A package is given as a module or by its import path.
+    """
+    if isinstance(packages, str | ModuleType):
+        packages = [packages]
+    found = [_dialect_of(package) for package in packages]
+    for dialect in found:
+        found += [used for used in map(_dialect_of, dialect.uses) if used not in found]
+    if installed:
+        found += _installed()
+    return list(dict.fromkeys(found))

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from .._ir._bodies import nested_functions
-from .._ir._function import Function
-from .._ir._layout import input_lengths, result_lengths
-from .._ir._node import Node
-from .._ir._opaque import OpaqueNode
-from .._ir._own_state import own_state
-from .._ir._storage import Constant, Placeholder
-from .._ir._undefined import undefined_attributes
-from .._schema._members import plain_key
-from .._typesystem._payload import NumberPayload
+from ._ir._bodies import nested_functions
+from ._ir._function import Function
+from ._ir._layout import input_lengths, result_lengths
+from ._ir._node import Node, own_state
+from ._ir._opaque import OpaqueNode, undefined_attributes
+from ._ir._storage import Constant, Placeholder
+from ._node_def import plain_key
+from ._typesystem._payload import NumberPayload
 
 # Inside a body, a value is known by its number; outside, by its identity.
 Numbering = dict[Hashable, int]

@@ -11,30 +11,39 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from .._ir._layout import Extra
-from .._ir._ledger import Declared, Ledger
-from .._ir._module import Module
-from .._ir._node import Node
-from .._ir._ring import DETACHED, ERASED, End
-from .._ir._value import NodeValue, as_claim
-from .._typesystem._types import UNKNOWN
-from ._pickling import State, Unpickler, restore
+from ._ir._layout import Extra
+from ._ir._ledger import Declared, Ledger
+from ._ir._module import Module
+from ._ir._node import Node
+from ._ir._node_list import DETACHED, ERASED, End
+from ._ir._value import NodeValue, as_claim
+from ._pickles import State, Unpickler
+from ._typesystem._types import UNKNOWN
 
 # For each module of nodegen that a pickle may name, the one that has its classes now.
 _MOVED = {
-    "graph._definition": "graph._schema._definition",
+    "graph._copying": "graph",
+    "graph._copying._hook": "graph._hook",
+    "graph._copying._pickling": "graph._pickles",
+    "graph._definition": "graph._node_def",
     "graph._elem_kind": "_spec",
     "graph._errors": "graph._typesystem._errors",
     "graph._function": "graph._ir._function",
-    "graph._hook": "graph._copying._hook",
+    "graph._ir._names": "graph._ir._node_list",
+    "graph._ir._ring": "graph._ir._node_list",
+    "graph._ir._undefined": "graph._ir._opaque",
     "graph._layout": "graph._ir._layout",
-    "graph._members": "graph._schema._members",
+    "graph._members": "graph._node_def",
     "graph._module": "graph._ir._module",
-    "graph._names": "graph._ir._names",
+    "graph._names": "graph._ir._node_list",
     "graph._node": "graph._ir._node",
     "graph._opaque": "graph._ir._opaque",
     "graph._payload": "graph._typesystem._payload",
-    "graph._pickling": "graph._copying._pickling",
+    "graph._pickling": "graph._pickles",
+    "graph._schema": "graph",
+    "graph._schema._definition": "graph._node_def",
+    "graph._schema._dialect": "graph._dialect",
+    "graph._schema._members": "graph._node_def",
     "graph._storage": "graph._ir._storage",
     "graph._types": "graph._typesystem._types",
     "graph._value": "graph._ir._value",
@@ -119,7 +128,11 @@ class OldUnpickler(Unpickler):
         return root
 
 
-_RENAMED = {"_End": End, "_restore": restore}
+def _restore(root: type, data: bytes) -> object:
+    return OldUnpickler(data, root).restore()
+
+
+_RENAMED = {"_End": End, "_restore": _restore, "restore": _restore}
 
 
 class _OldModule(ModuleType):

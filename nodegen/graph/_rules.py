@@ -1,17 +1,153 @@
-"""How compiled patterns compare members and constants."""
+"""What compiled rules and expansions call: literals, and the tests of their patterns."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, TypeVar
 
-from .._ir._constants import constant_value, is_constant
-from .._ir._layout import member_value
-from .._ir._node import Node
-from .._ir._value import NodeValue
-from .._schema._definition import MemberDef
-from .._schema._members import COMPUTABLE
-from .._typesystem._partial import NotKnown
-from .._typesystem._payload import Array
+from .._spec import ElemKind
+from ._ir._layout import member_value
+from ._ir._node import Node, Operand
+from ._ir._storage import constant_value, is_constant
+from ._ir._value import NodeValue, checked_value
+from ._node_def import COMPUTABLE, InputDef, MemberDef, NodeDef, ResultDef
+from ._typesystem._errors import ArgumentError
+from ._typesystem._partial import NotKnown, array_content
+from ._typesystem._payload import Array
+from ._typesystem._types import UNKNOWN, TensorType, Type
+
+
+class Literal(Node):
+    """Never in a function: the pass that adds its user turns it into a constant."""
+
+    __slots__ = ("data",)
+
+    definition = NodeDef(
+        "Literal",
+        inputs=(InputDef("Like", "like", optional=True),),
+        results=(ResultDef("Result", "result"),),
+    )
+
+    def __init__(self, data: object, like: Operand | ElemKind | None) -> None:
+        import numpy
+
+        array = numpy.asarray(data)
+        if array.dtype.kind not in "biufcV":
+            raise ArgumentError(
+                f"expected a value, a number or a list of numbers, not {data!r}"
+            )
+        self.data = data
+        if isinstance(like, ElemKind):
+            super().__init__([None], [], [TensorType(like, array.shape)])
+        else:
+            super().__init__([like], [], [TensorType(None, array.shape)])
+
+    def _infer_result(self) -> Type:
+        [like] = self.inputs
+        if like is None:
+            return UNKNOWN
+        return TensorType(like.elem_kind, None)
+
+    def _content_of_result(self) -> Sequence[int] | None:
+        import numpy
+
+        return array_content(numpy.asarray(self.data))
+
+
+def literal(data: object, like: Operand | ElemKind | None = None) -> NodeValue:
+    """Makes a constant for a rule or an expansion. A graph value is returned as it is.
+
+    It gets the element kind of `like`, or else the one that its user calls for.
+    """
+    if data is None:
+        # An omitted input stays omitted.
+        return data  # type: ignore[return-value]
+    if isinstance(data, NodeValue | Node):
+        return checked_value(data)
+    return checked_value(Literal(data, like))
+
+
+Matches: TypeAlias = Iterator[tuple[list[Node], object]]
+"""The ways in which a pattern matches: its nodes, root first, and the new results."""
+
+
+T = TypeVar("T")
+
+
+class Attempt(Protocol):
+    """Receives a compiled rule's reports while the rule tries to match."""
+
+    def miss(
+        self, step: int, reason: str, subject: Node | NodeValue | None = None
+    ) -> None:
+        """Notes that the match failed its nth check. `subject` fills the `{}` in `reason`."""
+
+    def omitted(self, variable: str, node: Node, implied: str | None) -> None:
+        """Notes that a name is None, since `node` omits the field that it stands for.
+
+        `implied` names the field if it is a member that has an implied value.
+        """
+
+    def orders(
+        self, operands: Sequence[T], places: Sequence[int]
+    ) -> Iterable[tuple[T, ...]]:
+        """Yields each distinct choice of operands for `places`, followed by the others.
+
+        The first choice leaves each operand at its own place.
+        """
+
+    def joint_orders(
+        self, *choices: tuple[Sequence[T], Sequence[int]]
+    ) -> Iterable[tuple[tuple[T, ...], ...]]:
+        """Yields each combination of the `orders` of several nodes."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rule:
+    """A compiled rewrite rule.
+
+    `classes` are the node classes that it names, and `size` counts the nodes of its
+    pattern. `others` are its further alternatives, which go by this one's priority and
+    group.
+    """
+
+    name: str
+    root: type[Node]
+    match: Callable[[Any, Attempt], Matches]
+    size: int
+    classes: Sequence[type[Node]]
+    priority: int = 0
+    group: str | None = None
+    others: Sequence[Rule] = ()
+    verify: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name}>"
+
+
+def results_of(node: Node) -> tuple[NodeValue, ...]:
+    """Returns a node's results, up to the last one that is present."""
+    results = list(node.results)
+    while results and results[-1] is None:
+        results.pop()
+    return tuple(results)
+
+
+def holds(condition: Callable[[], object]) -> bool:
+    """Evaluates a condition, which is false if it depends on an unknown type."""
+    try:
+        return bool(condition())
+    except NotKnown:
+        return False
+
+
+def if_known(compute: Callable[[], T]) -> T | None:
+    """Returns what `compute` gives, or None if that depends on an unknown type."""
+    try:
+        return compute()
+    except NotKnown:
+        return None
 
 
 def _member(node: Node, python_name: str) -> tuple[MemberDef, object]:

@@ -6,19 +6,17 @@ from collections import ChainMap
 from collections.abc import Container, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
 
-from .._analysis._order import depth_first, execution_order, producers, write_order
-from .._ir._access import home
-from .._ir._bodies import operands
-from .._ir._function import Function
-from .._ir._lookup import node_named
-from .._ir._module import Module
-from .._ir._names import unique_name
-from .._ir._node import Node
-from .._ir._shell import ValueMap
-from .._ir._storage import Placeholder, SaveNode, Storage
-from .._ir._value import NodeValue
-from .._typesystem._errors import GraphError
 from ._clone import copy_nodes, copy_storage
+from ._ir._access import home
+from ._ir._bodies import operands
+from ._ir._function import Function, node_named
+from ._ir._module import Module
+from ._ir._node import Node, ValueMap
+from ._ir._node_list import unique_name
+from ._ir._storage import Placeholder, SaveNode, Storage
+from ._ir._value import NodeValue
+from ._order import depth_first, execution_order, producers, write_order
+from ._typesystem._errors import GraphError
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
-from .._ir._layout import FieldValue
-from .._ir._node import Node
-from .._schema._definition import NodeDef
-from .._typesystem._errors import GraphError
+from ._ir._layout import FieldValue
+from ._ir._node import Node
+from ._node_def import NodeDef
+from ._typesystem._errors import GraphError
 
 
 class Reader(Protocol):

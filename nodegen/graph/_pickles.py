@@ -10,14 +10,13 @@ import io
 import pickle
 from operator import attrgetter
 
-from .._ir._function import Function
-from .._ir._module import Module
-from .._ir._node import Node
-from .._ir._own_state import all_slots
-from .._ir._ring import End
-from .._ir._steps import next_serial
-from .._ir._storage import Storage
-from .._ir._value import NodeValue
+from ._ir._construct import next_serial
+from ._ir._function import Function
+from ._ir._module import Module
+from ._ir._node import Node, all_slots
+from ._ir._node_list import End
+from ._ir._storage import Storage
+from ._ir._value import NodeValue
 
 State = dict[str, object]
 
@@ -88,13 +87,6 @@ def reduce_whole(root: object) -> tuple[object, ...]:
 def unpickle(root: type, data: bytes) -> object:
     """The inverse of `reduce_whole`."""
     return Unpickler(data, root).restore()
-
-
-def restore(root: type, data: bytes) -> object:
-    """What the pickles of format 1 call."""
-    from ._format_1 import OldUnpickler
-
-    return OldUnpickler(data, root).restore()
 
 
 def _find(owner: object, path: str, key: int | str) -> object:

@@ -1,1 +1,0 @@
-"""Clones, cut-out functions and pickles."""

@@ -1,1 +1,0 @@
-"""What generated code calls, beyond its fields."""

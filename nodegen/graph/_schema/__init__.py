@@ -1,1 +1,0 @@
-"""What is known of a kind of node without an instance of it."""
