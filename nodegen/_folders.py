@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 MAX_FILE_BYTES = 16 * 2**20
 PACKAGE_FOLDER = Path(__file__).parent
+# The folder of a generated package that holds the copies of the dialect's own Python.
+HELPERS_PACKAGE = "helpers"
 
 
 class Branch(NamedTuple):

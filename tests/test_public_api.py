@@ -10,7 +10,7 @@ PUBLIC = {
     "nodegen.builder": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.graph.abi": """
         Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
-        Field Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node by_name
+        Field LazyModule Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node by_name
         has_default holds if_known input_field is_between is_literal known known_values
         knows_member lazy_exports maximum means_default member_field member_is
         member_is_between member_means minimum optional_input_field

@@ -44,6 +44,7 @@ def _files_of(build: Build) -> Iterator[Path]:
     for folder in (job.defs, *build.used_folders):
         if not folder.is_relative_to(shipped("node_defs")):
             yield from definition_files(folder).values()
+    yield from build.helper_files
     if job.templates is not None and job.templates.is_dir():
         for branch in branches(job.templates, with_hidden=True):
             yield from branch.files

@@ -63,9 +63,10 @@ def _build_py(command: _BuildPy, builds: list[Build], run: Callable[[], None]) -
     run()
     for build in builds:
         if target := _built_folder(command, build.job.out):
-            target.mkdir(parents=True, exist_ok=True)
             for path in owned_files(build.job.out):
-                shutil.copyfile(path, target / path.name)
+                copy = target / path.relative_to(build.job.out)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
 
 
 def generate(distribution: _Distribution) -> None:

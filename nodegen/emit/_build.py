@@ -10,7 +10,13 @@ from .._files import is_temporary
 from .._folders import shipped
 from . import _output
 from ._cache import Cache, digest
-from ._fingerprints import definitions_digest, templates_digest, tools_digest
+from ._fingerprints import (
+    definitions_digest,
+    helper_digests,
+    is_unchanged,
+    templates_digest,
+    tools_digest,
+)
 from ._output import Change
 
 if TYPE_CHECKING:
@@ -43,10 +49,13 @@ def _inputs(job: Job, used: Iterable[str]) -> str | None:
     return digest(*parts)
 
 
+def _files_digest(files: dict[str, str]) -> str:
+    return digest(*(part for item in sorted(files.items()) for part in item))
+
+
 def _outputs(out: Path) -> str:
-    return digest(
-        *(part for p in _output.owned_files(out) for part in (p.name, _output.read(p)))
-    )
+    paths = _output.owned_files(out)
+    return _files_digest({_output.name_in(out, p): _output.read(p) for p in paths})
 
 
 def _state(job: Job, used: list[str]) -> str | None:
@@ -98,11 +107,17 @@ class Build:
         """The other dialects that the last build read."""
         return list(map(Path, self._record.get("used", [])))
 
+    @property
+    def helper_files(self) -> list[Path]:
+        """The dialect's own modules, which the last build copied."""
+        return list(map(Path, self._record.get("helpers", [])))
+
     def prepare(self) -> None:
         """Generates the files in memory, unless nothing changed since the last build."""
         used = self._record.get("used", [])
         state = _state(self.job, used)
-        if state is not None and state == self._record.get("inputs"):
+        is_same = state is not None and state == self._record.get("inputs")
+        if is_same and is_unchanged(self._record["helpers"]):
             is_intact = _outputs(self.job.out) == self._record["outputs"]
             if is_intact and not any(map(is_temporary, self.job.out.glob(".*"))):
                 return
@@ -117,9 +132,8 @@ class Build:
         self._record = {
             "used": now_used,
             "inputs": state if now_used == used else None,
-            "outputs": digest(
-                *(part for item in sorted(self.files.items()) for part in item)
-            ),
+            "helpers": helper_digests(dialect),
+            "outputs": _files_digest(self.files),
         }
 
     def finish(self, check: bool = False) -> list[Change]:

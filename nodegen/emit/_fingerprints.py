@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .._folders import (
     MAX_FILE_BYTES,
@@ -17,6 +19,9 @@ from .._folders import (
     real_path,
 )
 from ._cache import digest
+
+if TYPE_CHECKING:
+    from ..defs._internal import Dialect
 
 _GENERATOR_CODE = ("_folders.py", "_spec/**/*.py", "defs/**/*.py", "emit/**/*.py")
 
@@ -56,6 +61,22 @@ def definitions_digest(folders: Iterable[Path]) -> str:
         for place, files in definition_groups(folder):
             parts += [str(real_path(place)), _contents(files.items())]
     return digest(*parts)
+
+
+def is_unchanged(digests: Mapping[str, str]) -> bool:
+    """Tells whether the files at these paths still have these digests."""
+    try:
+        return all(digest(Path(p).read_bytes()) == old for p, old in digests.items())
+    except OSError:
+        return False
+
+
+def helper_digests(dialect: Dialect) -> dict[str, str]:
+    """Returns the digest of each of the dialect's own modules as it was read, by path."""
+    return {
+        os.path.abspath(source.path): digest(source.content or b"")
+        for source, _ in dialect.helper_modules.values()
+    }
 
 
 @cache

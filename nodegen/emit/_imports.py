@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -18,6 +19,7 @@ from ._guards import ABI_MODULE, HELPERS_MODULE
 from ._layout import WIDTH, Group, lay_out
 
 _OWN_MODULES = ("_defs", "_enums", "_types")
+_OWN_IMPORT = re.compile(r"from (?P<package>\.\S+) import (?P<module>\S+).*")
 _ALIASED_MODULES = {ABI_MODULE: "abi", HELPERS_MODULE: "helpers"}
 
 
@@ -40,6 +42,11 @@ class Imports:
         self._homes |= self._class_homes
         self._homes |= dict.fromkeys(_OWN_MODULES, ".")
         self._homes |= dict.fromkeys(("Kind", "DIALECT"), "._defs")
+        self._helper_modules = {
+            name: match
+            for name, statements in dialect.imports.items()
+            if (match := _OWN_IMPORT.match(statements[0]))
+        }
         self._node_modules = {f"{module}.py" for module in dialect.modules}
 
     def around(self, file: str, names: set[str]) -> tuple[str, str]:
@@ -50,16 +57,30 @@ class Imports:
         classes = names & self._class_homes.keys()
         if file in self._node_modules:
             last = re.sub(r"(?m)^from .*", r"\g<0>  # noqa: E402", self._block(classes))
-            return self._block(names - classes), last
-        if file == f"{BASES_MODULE}.py" and classes:
-            only_typed = "".join(
-                f"    {line}" for line in self._block(classes).splitlines(True)
-            )
-            guard = (
-                f"from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n{only_typed}"
-            )
-            return f"{self._block(names - classes)}\n{guard}", ""
+            return self._above_classes(names - classes, set()), last
+        if file == f"{BASES_MODULE}.py":
+            return self._above_classes(names - classes, classes), ""
         return self._block(names), ""
+
+    def _above_classes(self, names: set[str], only_typed: set[str]) -> str:
+        """Spells the imports of a module that defines classes.
+
+        The dialect's own modules may import those classes, so each is loaded at first use.
+        """
+        lazy = names & self._helper_modules.keys()
+        if not (lazy or only_typed):
+            return self._block(names)
+        text = self._block((names - lazy) | ({ABI_MODULE} if lazy else set()))
+        text += "\nfrom typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n"
+        text += textwrap.indent(self._block(lazy | only_typed), "    ")
+        if lazy:
+            text += "else:\n"
+        for name in sorted(lazy):
+            path = "{package}.{module}".format_map(self._helper_modules[name])
+            text += (
+                f'    {name} = {ABI_MODULE}.LazyModule(globals(), "{name}", "{path}")\n'
+            )
+        return text
 
     def _block(self, names: Iterable[str]) -> str:
         by_module = defaultdict(list)

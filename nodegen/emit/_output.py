@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._files import Stage, clear_leftovers, is_temporary
-from .._folders import real_path
+from .._folders import HELPERS_PACKAGE, real_path
 from ._banner import is_owned
 from ._cache import digest
 
@@ -55,8 +55,13 @@ def owned_files(out: Path, is_owned: Owns = is_owned) -> list[Path]:
     """The files in `out` that nodegen may replace or delete."""
     if not out.is_dir():
         return []
-    files = sorted(out.iterdir())
+    files = sorted([*out.iterdir(), *(out / HELPERS_PACKAGE).rglob("*.py")])
     return [p for p in files if p.is_file() and not is_temporary(p) and is_owned(p)]
+
+
+def name_in(out: Path, path: Path) -> str:
+    """Returns the name under which a build lists a file of `out`."""
+    return path.relative_to(out).as_posix()
 
 
 def link_chain(path: Path) -> list[Path]:
@@ -100,9 +105,9 @@ def plan(
     changes = [
         Change(path, read(path), None)
         for path in owned_files(out, is_owned)
-        if real_path(out) / path.name not in needed
+        if real_path(path.parent) / path.name not in needed
     ]
-    orphans = {change.path.name.casefold(): change.path for change in changes}
+    orphans = {name_in(out, change.path).casefold(): change.path for change in changes}
     for name, new in sorted(files.items()):
         old = None
         if (out / name).exists():
@@ -141,11 +146,25 @@ def apply(out: Path, changes: list[Change], is_owned: Owns = is_owned) -> None:
         for path, _, new in changes:
             _drop_bytecode(path)
             if new is not None:
+                if path.parent != out:
+                    path.parent.mkdir(parents=True, exist_ok=True)
                 stage.path_for(path).write_text(new, encoding="utf-8", newline="\n")
         # Before the new files move in, since one may be an orphan's name in another case.
         for path, _, new in changes:
             if new is None:
                 path.unlink()
+    for path, _, new in changes:
+        if new is None:
+            _remove_empty_folders(path.parent, out)
+
+
+def _remove_empty_folders(folder: Path, out: Path) -> None:
+    """Python would import a folder that is left over, as a namespace package."""
+    while folder != out:
+        for path in (folder / "__pycache__", folder):
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        folder = folder.parent
 
 
 def _drop_bytecode(path: Path) -> None:

@@ -20,6 +20,7 @@ from ._cpp import cpp_string
 from ._environment import Environment
 from ._format import Formatter, Piece
 from ._functions import Functions
+from ._helper_modules import copies, path_literal
 from ._imports import Imports
 
 # Neither can occur in Python source, so no text of a user's is taken for one.
@@ -47,6 +48,7 @@ def environment(folders: Sequence[Path]) -> jinja2.Environment:
     env.filters.update(
         cpp_string=cpp_string,
         literal=_layout.literal,
+        path_literal=path_literal,
         lay_out=_layout.lay_out,
         docstring=_layout.docstring,
         note=_layout.note,
@@ -195,4 +197,4 @@ def render(
         texts[file.name] = with_banner(file.name, text, file.banner)
         if is_code and folders:
             _check_compiles(file.name, texts[file.name])
-    return texts | list_of_unmarked(texts)
+    return texts | list_of_unmarked(texts) | copies(dialect)

@@ -14,6 +14,7 @@ from ..defs._internal import (
     Result,
     UserType,
 )
+from ._helper_modules import path_literal
 from ._layout import Group, call, literal, tuple_of
 from ._spelling import default
 
@@ -116,8 +117,12 @@ def node_row(node: Node, dialect: Dialect) -> Group:
     return call(f"{node.kind}_DEF = NodeDef", arguments)
 
 
+def _paths(**paths: str | None) -> list[str]:
+    return [f"{key}={path_literal(path)}" for key, path in paths.items() if path]
+
+
 def declared_row(node: Declared) -> Group:
-    names = [literal(node.name), literal(node.python_name)]
+    names = [literal(node.name), path_literal(node.python_name)]
     return call(
         f"{node.kind}_DEF = DeclaredDef",
         [*names, f"kind=Kind.{node.kind}", "dialect=DIALECT"],
@@ -125,7 +130,11 @@ def declared_row(node: Declared) -> Group:
 
 
 def user_type_row(type: UserType) -> Group:
-    arguments = [literal(type.name), literal(type.python), *_keywords(**type.functions)]
+    arguments = [
+        literal(type.name),
+        path_literal(type.python),
+        *_paths(**type.functions),
+    ]
     return call(f"{literal(type.name)}: UserType", arguments)
 
 
@@ -149,9 +158,13 @@ def dialect_row(dialect: Dialect) -> Group:
         default_versions=_default_versions(dialect),
         op_prefix=dialect.op_prefix or None,
         standard=dialect.standard,
+    )
+    settings += _paths(
         codec=dialect.codec,
         provider=dialect.provider,
         verification=dialect.verification,
+    )
+    settings += _keywords(
         uses=tuple(use.package for use in dialect.uses),
         annotations=dialect.annotations,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from .._folders import HELPERS_PACKAGE
 from .._spec import MEMBER_ROWS, MemberRow
 from ..defs._internal import (
     Dialect,
@@ -244,13 +245,33 @@ def export_calls(node: Node) -> Iterator[Group]:
 def _module_in(path: str) -> str:
     """The module in a dotted path: up to the first capitalised name, or the last name."""
     parts = path.split(".")
-    capitalised = (i for i, part in enumerate(parts) if i and part[0].isupper())
+    first = 1 if path.startswith(".") else 0
+    capitalised = (i for i, part in enumerate(parts) if i > first and part[0].isupper())
     end = next(capitalised, len(parts) - 1)
     return ".".join(parts[:end]) or "builtins"
 
 
-def user_type_modules(types: Iterable[UserType]) -> list[str]:
-    return sorted({_module_in(type.python) for type in types})
+def user_type_imports(types: Iterable[UserType]) -> list[str]:
+    statements = set()
+    for type in types:
+        module = _module_in(type.python)
+        if type.python.startswith("."):
+            package, _, last = module.rpartition(".")
+            alias = module.replace(".", "_")
+            statements.add(f"from .{HELPERS_PACKAGE}{package} import {last} as {alias}")
+        else:
+            statements.add(f"import {module}")
+    return sorted(statements, key=lambda text: (text.startswith("from"), text))
+
+
+def user_type_class(type: UserType) -> str:
+    """Spells the class of a member type, given `user_type_imports`."""
+    if "." not in type.python:
+        return f"builtins.{type.python}"
+    if type.python.startswith("."):
+        module = _module_in(type.python)
+        return module.replace(".", "_") + type.python.removeprefix(module)
+    return type.python
 
 
 def code(expression: Expression) -> str:

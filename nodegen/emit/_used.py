@@ -8,7 +8,12 @@ from pathlib import Path
 
 from ..defs._internal import Dialect, Loader
 from ._cache import Cache, digest
-from ._fingerprints import definitions_digest, tools_digest
+from ._fingerprints import (
+    definitions_digest,
+    helper_digests,
+    is_unchanged,
+    tools_digest,
+)
 
 
 class CachingLoader(Loader):
@@ -17,11 +22,13 @@ class CachingLoader(Loader):
             folder, "model", digest(tools_digest(), definitions_digest([folder]))
         )
         if stored := cache.read_bytes():
-            dialect: Dialect = pickle.loads(stored)
-            return dialect
+            dialect: Dialect
+            dialect, helpers = pickle.loads(stored)
+            if is_unchanged(helpers):
+                return dialect
         dialect = super().load_used(folder)
         if not dialect.uses:  # the digest does not cover what it would use in turn
             # A long chain in a pattern may be too deep to pickle.
             with contextlib.suppress(RecursionError):
-                cache.write_bytes(pickle.dumps(dialect))
+                cache.write_bytes(pickle.dumps((dialect, helper_digests(dialect))))
         return dialect

@@ -59,6 +59,7 @@ __all__ = [
     "DerivativeTable",
     "Dialect",
     "Field",
+    "LazyModule",
     "Matches",
     "ReadOnly",
     "ReferenceTable",
@@ -123,3 +124,20 @@ def lazy_exports(
         return value
 
     return get, lambda: sorted({*homes, *vars(sys.modules[package])})
+
+
+class LazyModule:
+    """Stands for a module in a generated module's globals, until it is first used.
+
+    Then it imports `path`, which is relative, and puts the module in its own place.
+    """
+
+    def __init__(self, scope: dict[str, object], name: str, path: str) -> None:
+        self.__scope, self.__name, self.__path = scope, name, path
+
+    def __getattr__(self, attribute: str) -> object:
+        if attribute.startswith("__"):  # tools that scan a module must import nothing
+            raise AttributeError(attribute)
+        module = import_module(self.__path, str(self.__scope["__package__"]))
+        self.__scope[self.__name] = module
+        return getattr(module, attribute)

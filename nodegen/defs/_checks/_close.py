@@ -8,8 +8,9 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from ..._folders import HELPERS_PACKAGE
 from .._model import _names
-from .._model._dialect import Dialect, Reference
+from .._model._dialect import Dialect, HelperModule, Reference
 from .._model._drafts import Draft, Given
 from .._model._nodes import Declared, Enum, Field, Named, Node, UserType
 from .._model._source import Position, Report
@@ -20,6 +21,7 @@ from .._reading._collector import Collector
 from ._amend import amended
 from ._annotations import check_annotations
 from ._gradient import grad_node
+from ._helper_modules import HelperFinder
 from ._nodes import NodeChecker, check_field_names
 from ._options import Namespace, Options, by_name
 from ._rewrites import RewriteChecker
@@ -72,6 +74,7 @@ def _check(
         declared=tuple(sorted(declared, key=lambda node: node.name)),
         references=_references(nodes, checker, report),
         trials=_trials(nodes, checker, drafts["amend"], report),
+        helper_modules=_helper_modules(builder, report),
     )
     _check_package_names(dialect, report)
     _check_versions(dialect, report)
@@ -119,24 +122,62 @@ def _other_versions(options: Options) -> dict[str, int]:
 
 
 def _imports(modules: Sequence[Given], report: Report) -> Mapping[str, tuple[str, ...]]:
-    """`a.b` binds `a`, and also `b` if no other import does; `a.b as c` binds `c`."""
+    """`a.b` binds `a`, and also `b` if no other import does; `a.b as c` binds `c`.
+
+    `.a.b`, one of the dialect's own modules, binds only `b`.
+    """
     statements, short = defaultdict(set), defaultdict(set)
     for text, at in modules:
         path, _, alias = str(text).partition(" as ")
-        name = alias or path.partition(".")[0]
-        if not _names.is_dotted_path(path) or not _names.is_identifier(name):
+        package, _, last = path.rpartition(".")
+        is_own = path.startswith(".")
+        name = alias or (last if is_own else path.partition(".")[0])
+        is_path = _names.is_dotted_path(path.removeprefix("."))
+        if not is_path or not _names.is_identifier(name):
             report.error(at, f"'{text}' is not the name of a module")
         elif name in _NEEDED_BY_GENERATED_CODE:
             report.error(at, f"'{name}' is reserved; write '{path} as another_name'")
+        elif is_own:
+            renaming = "" if name == last else f" as {name}"
+            statements[name].add(
+                f"from .{HELPERS_PACKAGE}{package} import {last}{renaming}"
+            )
         else:
             statements[name].add(f"import {text}")
-            package, _, last = path.rpartition(".")
             if package and not alias and last not in _NEEDED_BY_GENERATED_CODE:
                 short[last].add(f"from {package} import {last}")
+        if len(statements.get(name, ())) > 1 and any(
+            statement.startswith("from .") for statement in statements[name]
+        ):
+            report.error(
+                at, f"two imports bind '{name}'; write '{path} as another_name'"
+            )
     unambiguous = {name: found for name, found in short.items() if len(found) == 1}
     return {
         name: tuple(sorted(found)) for name, found in (unambiguous | statements).items()
     }
+
+
+def _helper_modules(builder: Collector, report: Report) -> dict[str, HelperModule]:
+    """Finds the modules that the definitions name with a leading dot."""
+    paths = [("imports", given) for given in builder._dialect.lists["imports"]]
+    paths += [
+        (key, given)
+        for key, given in builder._dialect.settings
+        if key in ("codec", "provider", "verification")
+    ]
+    for draft in (*builder._drafts["types"], *builder._drafts["declare"]):
+        paths += draft.settings
+    finder = HelperFinder(report)
+    for key, (value, at) in paths:
+        path = str(value).partition(" as ")[0]
+        if not (path.startswith(".") and _names.is_dotted_path(path[1:])):
+            continue
+        if key in ("imports", "verification"):
+            finder.add_module(path, at)
+        else:
+            finder.add_object(path, at)
+    return finder.found
 
 
 def _declared(options: Options) -> Declared:
@@ -215,6 +256,12 @@ def _check_package_names(dialect: Dialect, report: Report) -> None:
         owner = _describe(node)
         if not node.python_name or space.claim(node.python_name, owner, node.position):
             kinds.claim(node.kind, owner, node.position)
+    if dialect.helper_modules and HELPERS_PACKAGE in dialect.modules:
+        report.error(
+            dialect.modules[HELPERS_PACKAGE][0].position,
+            f"this file's nodes would go into '{HELPERS_PACKAGE}', where the dialect's "
+            "own Python is copied; rename the file",
+        )
 
 
 def _check_versions(dialect: Dialect, report: Report) -> None:

@@ -91,7 +91,7 @@ class Options:
 
     def path(self, key: str) -> str | None:
         path = self.text(key)
-        if path is not None and not is_dotted_path(path):
+        if path is not None and not is_dotted_path(path.removeprefix(".")):
             self.report.error(
                 self.at(key), f"'{path}' is not a dotted path of Python names"
             )

@@ -14,7 +14,7 @@ from ._expressions import Body, Condition, Variable
 from ._names import field_name
 from ._nodes import Declared, Enum, Named, Node, UserType
 from ._patterns import EqualTo, NodePattern
-from ._source import Position
+from ._source import Position, Source
 from ._trials import Trials
 
 
@@ -107,6 +107,13 @@ class Reference:
     reads: frozenset[str]
 
 
+class HelperModule(NamedTuple):
+    """A file of the dialect's own Python, and its decoded text."""
+
+    source: Source
+    text: str
+
+
 @dataclass(frozen=True)
 class Use:
     """Another dialect, with the import path of its package."""
@@ -141,6 +148,8 @@ class Dialect:
     nodes: tuple[Node, ...] = ()
     declared: tuple[Declared, ...] = ()
     rewrites: Rewrites = field(default_factory=Rewrites)
+    # By file name, relative to the dialect's folder.
+    helper_modules: Mapping[str, HelperModule] = field(default_factory=dict)
     # By node name.
     references: Mapping[str, Reference] = field(default_factory=dict)
     trials: Mapping[str, Trials] = field(default_factory=dict)

@@ -7,7 +7,10 @@ import linecache
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Self
+
+from ..._folders import MAX_FILE_BYTES
 
 _SHOWN_COLUMNS = 160
 
@@ -96,6 +99,20 @@ class DefinitionError(Exception):
 def fail(position: Position, message: str) -> DefinitionError:
     """The error for one fault."""
     return DefinitionError([Diagnostic(position, message)])
+
+
+def read_source(file: Path, name: str) -> Source:
+    """Reads a file. Raises DefinitionError if that fails, or if it is too large."""
+    start = Position(Source(str(file), name, b""))
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise fail(start, f"cannot read it: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        limit = MAX_FILE_BYTES // 2**20
+        raise fail(start, f"the file is larger than the limit of {limit} MiB; split it")
+    return Source(str(file), name, content)
 
 
 def did_you_mean(name: object, known: Iterable[str], prefix: str = "") -> str:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..._folders import MAX_FILE_BYTES, definition_groups, real_path
-from .._model._source import DefinitionError, Position, Source, Text, fail
+from ..._folders import definition_groups, real_path
+from .._model._source import DefinitionError, Position, Source, Text, read_source
 from . import _format, _yaml
 from ._collector import Collector
 from ._linked_folders import own_sources
@@ -57,7 +57,7 @@ def read_definitions(builder: Collector, path: Path) -> None:
         sources = []
         for name, file in files.items():
             with _noting_faults(builder):
-                sources.append(_read(file, name))
+                sources.append(read_source(file, name))
         if place != path:
             sources = own_sources(place, sources, builder)
         for source in sources:
@@ -74,19 +74,6 @@ def _noting_faults(builder: Collector) -> Iterator[None]:
         builder._is_incomplete = True
     finally:
         builder._cursor.in_yaml = None
-
-
-def _read(file: Path, name: str) -> Source:
-    start = Position(Source(str(file), name, b""))
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise fail(start, f"cannot read it: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        limit = MAX_FILE_BYTES // 2**20
-        raise fail(start, f"the file is larger than the limit of {limit} MiB; split it")
-    return Source(str(file), name, content)
 
 
 def _load_file(builder: Collector, source: Source) -> None:
