@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from .. import fx
 from ..fx._internal import (
-    Stretch,
+    Segment,
     argument_lists,
     call_with_bodies,
     expanded,
@@ -121,7 +121,7 @@ def prepare(function: Function, shares_cores: bool = False) -> Runner:
 def prepare_stretch(
     function: Function, written: Collection[Placeholder]
 ) -> StretchRunner:
-    prepared = _for_each_run(function, lambda: Stretch(function, written))
+    prepared = _for_each_run(function, lambda: Segment(function, written))
 
     def run(inputs: Sequence[object]) -> list[object]:
         stretch = prepared()

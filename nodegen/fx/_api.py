@@ -10,10 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module, nested_functions
 from ..graph._internal import Array, clone_module, function_of
-from ._optional import require_torch
 
 if TYPE_CHECKING:
     import torch
+
+
+def require_torch() -> None:
+    """Raises an ImportError that says what to install, if PyTorch is missing."""
+    try:
+        import torch  # noqa: F401
+    except ImportError:
+        raise ImportError(
+            "this needs PyTorch: install nodegen's `torch` extra, or `pip install torch`"
+        ) from None
 
 
 def load(
@@ -30,7 +39,7 @@ def load(
     """
     require_torch()
     from ._archive import UnknownOperator
-    from ._read._program import read_program
+    from ._read_program import read_program
 
     packages = list(dialects)
     try:
@@ -76,7 +85,7 @@ def save(
 
 def register_dialects(function: Function) -> None:
     """Registers the packages of the user's nodes that PyTorch has no operator for."""
-    from ._write._call import target_of
+    from ._calls import target_of
 
     nodes = (node for scope in nested_functions(function) for node in scope)
     for dialect in {n.definition.dialect: None for n in nodes if not target_of(n)}:
@@ -105,7 +114,7 @@ def to_graph_module(function: Function | Module) -> torch.fx.GraphModule:
     AssertionError for inputs that the function's program was not exported for.
     """
     require_torch()
-    from ._write._function import write_function
+    from ._write_graph import write_function
 
     return write_function(function_of(function))
 

@@ -31,9 +31,9 @@ from torch.utils._sympy import functions
 
 from ..graph import GraphError
 from ._guards import is_plain_guard
-from ._logging import silenced
 from ._residue import Archive
 from ._schema import reaches_outside
+from ._tensors import silenced
 
 _MODEL = "models/model.json"
 _COMPILED = ("data/aotinductor/", "data/executorch/", "data/mtia/")

@@ -32,7 +32,7 @@ from ..graph._internal import (
     substituted,
 )
 from ._residue import InputResidue, plain_residue, residue_of
-from ._symbolic import in_own_symbols
+from ._tensors import in_own_symbols
 
 _SYMBOL = re.compile(r"\b[su]\d+\b")
 _FUNCTIONS = re.compile(

@@ -9,11 +9,10 @@ programs are imported on first use, since they bring in PyTorch's tracing machin
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._optional import require_torch
+from ._api import register_dialects, require_torch
 
 require_torch()
 
-from ._api import register_dialects
 from ._binding import (
     REGISTERED,
     Binding,
@@ -27,7 +26,7 @@ from ._binding import (
     operator_name,
     own_results,
 )
-from ._opsets import allow_expansion, expanded
+from ._calls import allow_expansion, expanded, target_of
 from ._residue import held_as
 from ._schema import Argument, Return, find_target, is_operator, schema_of
 from ._tensors import DTYPES, KINDS, to_numpy, to_tensor
@@ -37,24 +36,21 @@ _LAZY = {
     "Guards": "._guards",
     "Holder": "._provider",
     "ProgramResidue": "._signature",
-    "Stretch": "._write._stretch",
-    "argument_lists": "._write._arguments",
-    "call_with_bodies": "._write._stretch",
-    "is_program_input": "._write._arguments",
-    "private_state": "._write._state",
-    "save_program": "._write._save",
-    "target_of": "._write._call",
+    "Segment": "._running",
+    "argument_lists": "._running",
+    "call_with_bodies": "._running",
+    "is_program_input": "._running",
+    "private_state": "._write_graph",
+    "save_program": "._write_program",
 }
 
 if TYPE_CHECKING:
     from ._guards import Guards
     from ._provider import AtenProvider, Holder
+    from ._running import Segment, argument_lists, call_with_bodies, is_program_input
     from ._signature import ProgramResidue
-    from ._write._arguments import argument_lists, is_program_input
-    from ._write._call import target_of
-    from ._write._save import save_program
-    from ._write._state import private_state
-    from ._write._stretch import Stretch, call_with_bodies
+    from ._write_graph import private_state
+    from ._write_program import save_program
 else:
 
     def __getattr__(name: str) -> object:
@@ -74,7 +70,7 @@ __all__ = [
     "Holder",
     "ProgramResidue",
     "Return",
-    "Stretch",
+    "Segment",
     "allow_expansion",
     "argument_lists",
     "bind",

@@ -1,10 +1,279 @@
-"""A call target of nodegen's own. Graphs name it by this module's path."""
+"""Tracks which values share memory, so that edits neither part nor join them.
+
+Stored graphs name `overlap` by this module's path, so it cannot move.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
 import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx.node import Argument
+from torch.utils._pytree import tree_leaves
+
+from ..graph import Constant, Function, Node, NodeValue, OpaqueNode, SaveNode, Storage
+from ..graph._internal import (
+    aliased,
+    declare,
+    declared_type,
+    may_write,
+    payload_of,
+    set_residue,
+    use_slots,
+    write_order,
+    written_inputs,
+)
+from ._memory import Group, by_memory
+from ._residue import CallResidue, Origin, OutputResidue, Target, residue_of
+from ._schema import CLONE, find_target, is_operator, schema_of, wire_name
+from ._tensors import TensorPayload, example_of, silenced
 
 
 def overlap(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """The target of a node each of whose results may share memory with any operand."""
     return tensors
+
+
+def _bind_payloads(values: list[NodeValue]) -> None:
+    """Has the constants among `values` pickled together, so that they still overlap."""
+    found = [payload_of(v.node) for v in values if isinstance(v.node, Constant)]
+    payloads = [payload for payload in found if isinstance(payload, TensorPayload)]
+    group = Group([payload.tensor for payload in payloads])
+    for index, payload in enumerate(payloads):
+        payload.place = group, index
+
+
+def join_overlapping(
+    function: Function, tensors: Mapping[NodeValue, torch.Tensor]
+) -> None:
+    """Leads values that share written memory through one node, which orders their uses."""
+    if not may_write(function):
+        return
+    read = {value: tensor for value, tensor in tensors.items() if value._uses}
+    groups = [group for group in by_memory(read) if len(group) > 1]
+    if not groups:
+        return
+    writes = write_order(function)
+    for group in list(filter(writes.is_ever_written, groups)):
+        _join(function, group)
+        _bind_payloads(group)
+
+
+def _join(function: Function, values: list[NodeValue]) -> None:
+    domain, op = wire_name(overlap)
+    node = OpaqueNode(
+        op,
+        values,
+        domain=domain,
+        result_types=[declared_type(value) for value in values],
+        aliases=range(len(values)),
+        name="overlap",
+    )
+    function.add(node, before=next(iter(function)))
+    for value, result in zip(values, node.results, strict=True):
+        declare(result, is_trusted=True)
+        value.type_unsafe_replace_all_uses_with(result)
+
+
+def sources_of(value: NodeValue) -> list[NodeValue]:
+    """The values that `value` may be a view of."""
+    call = residue_of(value.node, CallResidue)
+    if call is not None and call.copies:
+        return []
+    return aliased(value)
+
+
+def memory_of(
+    value: NodeValue, sources: Callable[[NodeValue], list[NodeValue]] = sources_of
+) -> set[NodeValue]:
+    """`value` and all that is behind it. Values may share memory if these sets meet."""
+    found, pending = {value}, [value]
+    while pending:
+        new = set(sources(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def outlives_the_call(value: NodeValue) -> bool:
+    """Whether this is an input or a weight, or the new value of one.
+
+    PyTorch gives a mutated buffer itself for an output that is its new value.
+    """
+    if isinstance(value.node, Storage):
+        return True
+    calls = (residue_of(user, CallResidue) for user, _ in use_slots(value))
+    return any(call is not None and call.is_update for call in calls)
+
+
+def _is_view_among(example: torch.Tensor, arguments: object) -> bool:
+    tensors = [item for item in tree_leaves(arguments) if torch.is_tensor(item)]
+    storage = example.untyped_storage()._cdata
+    return any(tensor.untyped_storage()._cdata == storage for tensor in tensors)
+
+
+def _copies_again(target: Target, example: FakeTensor, call: object) -> bool:
+    """Runs the call anew, since the examples in a file all have memory of their own."""
+    assert isinstance(call, tuple)
+    args, kwargs = call
+    mode = example.fake_mode
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(silenced("torch._subclasses.fake_tensor"))
+        if mode.shape_env is not None:
+            stack.enter_context(mode.shape_env.suppress_guards())
+        with mode, torch.no_grad():
+            result = target(*args, **kwargs)
+    return isinstance(result, torch.Tensor) and not _is_view_among(result, call)
+
+
+def _copies(node: Node, origin: Origin) -> bool:
+    """Whether a node that may give a view, as a reshape may, is known to have made none."""
+    if isinstance(node, OpaqueNode):
+        target = find_target(node.domain, node.op)
+        if not is_operator(target):
+            return False
+        return not any(result.aliases for result in schema_of(target).returns)
+    example = origin.meta.get("val")
+    if written_inputs(node) or not isinstance(example, FakeTensor):
+        return False
+    target = find_target(node.definition.domain or "", node.definition.op)
+    try:
+        if target is None or _is_view_among(example, origin.call):
+            return False
+        return _copies_again(target, example, origin.call)
+    # An operator may be anyone's Python code, and raise anything.
+    except Exception:
+        return False
+
+
+class _Sources:
+    """As `sources_of`, but first finds out whether the value's node has copied."""
+
+    def __init__(self) -> None:
+        self._seen: set[Node] = set()
+
+    def __call__(self, value: NodeValue) -> list[NodeValue]:
+        node = value.node
+        if node not in self._seen and sources_of(value):
+            self._seen.add(node)
+            call = residue_of(node, CallResidue)
+            if call and call.origin and _copies(node, call.origin):
+                set_residue(node, call._replace(copies=True))
+        return sources_of(value)
+
+
+def _groups(saves: Sequence[SaveNode]) -> list[tuple[list[SaveNode], set[NodeValue]]]:
+    """The saves that may share memory, each group with that memory."""
+    sources = _Sources()
+    groups: list[tuple[list[SaveNode], set[NodeValue]]] = []
+    for save in saves:
+        members, memory = [save], memory_of(save.input, sources)
+        apart = []
+        for others, theirs in groups:
+            if memory.isdisjoint(theirs):
+                apart.append((others, theirs))
+            else:
+                members += others
+                memory |= theirs
+        groups = [*apart, (members, memory)]
+    return groups
+
+
+def record_outputs(function: Function, results: Sequence[object]) -> None:
+    """Gives each save of a tensor its residue. `results` are the saves' FX nodes."""
+    examples = {
+        save: example_of(result)
+        for save, result in zip(function.saves, results, strict=True)
+        if isinstance(result, torch.fx.Node) and torch.is_tensor(example_of(result))
+    }
+    for group, (saves, memory) in enumerate(_groups(list(examples))):
+        is_private = not any(map(outlives_the_call, memory))
+        for save in saves:
+            origin = Origin({"val": examples[save]})
+            set_residue(save, OutputResidue(group, is_private, origin))
+
+
+def _entangled(saves: Iterable[SaveNode]) -> list[list[SaveNode]]:
+    """The groups that had memory of their own, and have it no longer."""
+    taken: set[NodeValue] = set()
+    private: dict[int, list[SaveNode]] = defaultdict(list)
+    for save in saves:
+        loaded = residue_of(save, OutputResidue)
+        if loaded is None:
+            continue
+        if loaded.is_private:
+            private[loaded.group].append(save)
+        else:
+            taken |= memory_of(save.input)
+    entangled = []
+    for group in private.values():
+        memory = {value for save in group for value in memory_of(save.input)}
+        if memory & taken or any(map(outlives_the_call, memory)):
+            entangled.append(group)
+        else:
+            taken |= memory
+    return entangled
+
+
+def _view_chain(value: NodeValue) -> list[NodeValue]:
+    """`value`, what it is a view of, and so on, for as long as a view can be taken again."""
+    chain = [value]
+    while len(sources := sources_of(chain[-1])) == 1:
+        node = chain[-1].node
+        if isinstance(node, OpaqueNode) or written_inputs(node):
+            break
+        chain += sources
+    return chain
+
+
+class _GroupCopy:
+    """Copies what a group's outputs are all views of, and takes the views of the copy."""
+
+    def __init__(
+        self, group: list[SaveNode], values: Mapping[NodeValue, Argument]
+    ) -> None:
+        self._values = values
+        self._chains = {save: _view_chain(save.input) for save in group}
+        first, *others = self._chains.values()
+        self._common = set(first).intersection(*others)
+        self._copies: dict[torch.fx.Node, torch.fx.Node] = {}
+
+    def of(self, save: SaveNode) -> Argument:
+        chain = self._chains[save]
+        depth = next((i for i, value in enumerate(chain) if value in self._common), 0)
+        base, *views = (self._values[value] for value in chain[depth::-1])
+        if not isinstance(base, torch.fx.Node):
+            return self._values[save.input]
+        if base not in self._copies:
+            self._copies[base] = base.graph.call_function(CLONE, (base,))
+        result = self._copies[base]
+        for view in views:
+            assert isinstance(view, torch.fx.Node)
+            result = self._repeat(view)
+        return result
+
+    def _repeat(self, view: torch.fx.Node) -> torch.fx.Node:
+        if view not in self._copies:
+            if view.target is operator.getitem:
+                self._repeat(view.all_input_nodes[0])
+            self._copies[view] = view.graph.node_copy(view, self._copy_or_same)
+        return self._copies[view]
+
+    def _copy_or_same(self, node: torch.fx.Node) -> torch.fx.Node:
+        return self._copies.get(node, node)
+
+
+def independent_outputs(
+    saves: Iterable[SaveNode], values: Mapping[NodeValue, Argument]
+) -> dict[NodeValue, Argument]:
+    """Appends the copies that are needed, and gives them by the saves' outputs."""
+    outputs = {}
+    for group in _entangled(saves):
+        copy = _GroupCopy(group, values)
+        for save in group:
+            outputs[save.output] = copy.of(save)
+    return outputs

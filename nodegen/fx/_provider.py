@@ -1,4 +1,4 @@
-"""Asks PyTorch for the types of one node's results."""
+"""Asks PyTorch for the types of one node's results, or for their values."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias, cast
 
+import numpy
 import torch
+from torch.fx.node import Argument, map_aggregate
+from torch.utils._pytree import tree_leaves
 
 from ..graph import (
     Function,
@@ -28,20 +31,19 @@ from ..graph._internal import (
     NotKnown,
     Size,
     broadcast_dim,
+    depth_first,
     exceeds,
     residue,
     substituted,
+    views_of,
 )
-from ._evaluate import results_of
-from ._infer._explore import Finding, explore
-from ._infer._fake import Call, variable_name
-from ._infer._fit import Fit
-from ._infer._operands import Operands, is_number
+from ._calls import Arguments, arguments_of, returned_by, target_of
+from ._infer_fake import Call, Operands, is_number, isolated, variable_name
+from ._infer_sizes import Finding, Fit, explore
 from ._overlap import overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
-from ._tensors import DTYPES
-from ._write._call import Arguments, arguments_of, returned_by, target_of
+from ._tensors import DTYPES, to_numpy, to_tensor
 
 _ARITHMETIC = (
     (operator, "abs add and_ eq floordiv ge gt le lshift lt mod mul ne neg not_ or_"),
@@ -192,7 +194,7 @@ class AtenProvider:
         """The results for these inputs, unless an autocast may change their kinds."""
         if _autocasts(module):
             return None
-        return results_of(node, dict(zip(node.inputs, arrays, strict=True)))
+        return _evaluate(node, dict(zip(node.inputs, arrays, strict=True)))
 
     def is_number(self, value: NodeValue) -> bool:
         """Whether it is a Python number, and no tensor."""
@@ -216,3 +218,58 @@ class AtenProvider:
         if operands is None or operands.has_tensors:
             return ()
         return [_content(finding, operands) for finding in findings]
+
+
+def _viewers(node: Node) -> list[Node]:
+    return [view.node for value in node.results if value for view in views_of(value)]
+
+
+def _is_layout_read(node: Node) -> bool:
+    """A constant would not lie where the node's result does."""
+    holders = depth_first([node], _viewers)
+    targets = (target_of(user) for holder in holders for user in holder.users)
+    return any(is_operator(target) and reads_strides(target) for target in targets)
+
+
+def _array(result: object) -> Array | None:
+    if isinstance(result, bool | int | float):
+        return numpy.array(result)
+    if not isinstance(result, torch.Tensor) or result.device.type != "cpu":
+        return None
+    if result.layout is not torch.strided or result.is_quantized:
+        return None
+    return to_numpy(result)
+
+
+def _evaluate(
+    node: Node, data: Mapping[NodeValue | None, Array | None]
+) -> list[Array | None] | None:
+    """None if PyTorch refuses, or if more than the numbers may matter."""
+    target = None if isinstance(node, OpaqueNode) else target_of(node)
+    if not is_operator(target) or reads_strides(target) or _is_layout_read(node):
+        return None
+    # A program may rely on such a size being the same symbol as another.
+    if any(
+        value and not all(type(d) is int for d in value.dims or ())
+        for value in node.results
+    ):
+        return None
+
+    def filled(item: object) -> Argument:
+        if not isinstance(item, NodeValue):
+            return cast(Argument, item)
+        array = data[item]
+        assert array is not None
+        if array.ndim == 0 and is_number(item):
+            return cast(Argument, array.item())
+        return to_tensor(array)
+
+    given = cast(Argument, tuple(arguments_of(node, target)))
+    args, kwargs = cast(
+        tuple[tuple[object, ...], dict[str, object]], map_aggregate(given, filled)
+    )
+    try:
+        with isolated():
+            return list(map(_array, tree_leaves(target(*args, **kwargs))))
+    except (RuntimeError, IndexError, TypeError, ValueError):
+        return None

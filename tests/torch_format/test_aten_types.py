@@ -147,7 +147,7 @@ def test_what_may_fit_is_no_misfit():
 
 
 def test_an_operator_that_takes_too_many_steps_is_given_up(monkeypatch):
-    monkeypatch.setattr("nodegen.fx._infer._fake._MOST_STEPS", 20)
+    monkeypatch.setattr("nodegen.fx._infer_fake._MOST_STEPS", 20)
     function = function_of(aten.MatmulNode, ("n", "m", 13), (13, 17))
     assert function.outputs[0].type == unknown()
     function.verify()

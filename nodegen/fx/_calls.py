@@ -1,27 +1,29 @@
-"""Spells one node as a call: through its generated exporter, or from its attributes."""
+"""Spells a node as a PyTorch call: its target, its arguments and its results."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias, cast
 
 from torch._ops import OpOverload
 from torch.fx.node import Argument, map_aggregate
 
-from ...graph import Node, NodeValue, OpaqueNode
-from ...graph._internal import (
+from .._rewrite import expansion_of, new_nodes, version_for
+from ..graph import GraphError, Node, NodeValue, OpaqueNode
+from ..graph._internal import (
     aliased,
     exported_fields,
     field_inputs,
     field_results,
+    home,
     items,
     plain_key,
     stored_attributes,
 )
-from .._binding import Binding, bind, binding_for
-from .._residue import CallResidue, Input, Target, residue_of
-from .._results import new_memory_results
-from .._schema import Schema, find_target, is_operator, schema_of
+from ._binding import Binding, bind, binding_for
+from ._residue import CallResidue, Input, Target, residue_of
+from ._schema import Schema, find_target, is_operator, schema_of
 
 
 class Arguments(NamedTuple):
@@ -139,3 +141,69 @@ def _opaque_arguments(node: OpaqueNode) -> Arguments:
         else:
             kwargs[key] = value
     return Arguments(tuple(args), kwargs)
+
+
+Given: TypeAlias = "NodeValue | tuple[Given, ...] | None"
+
+
+def new_memory_results(node: Node, binding: Binding) -> list[NodeValue]:
+    """Returns the results that the node's operator never gives as views."""
+    fields, returns = field_results(node), schema_of(binding.target).returns
+    return [
+        value
+        for index, returned in zip(binding.returned, returns, strict=False)
+        for value in items(fields[index])
+        if value is not None and returned.aliases is None
+    ]
+
+
+def given_by(
+    node: Node, gives_sequence: bool, returned: Sequence[int] | None = None
+) -> Given:
+    """Only an opaque node needs `gives_sequence`; another's definition tells.
+
+    `returned` are the result fields that its operator gives, if not all.
+    """
+    if isinstance(node, OpaqueNode):
+        if gives_sequence:
+            return node._results
+        return next(iter(node._results), None)
+    definitions = node.definition.results
+    if (
+        len(definitions) == 1
+        and not definitions[0].variadic
+        and (returned is None or returned)
+    ):
+        return node._results[0]
+    fields = field_results(node)
+    if returned is not None:
+        fields = [fields[index] for index in returned]
+    if len(fields) > 1:
+        return tuple(fields)
+    return next(iter(fields), None)
+
+
+def expanded(node: Node) -> Iterator[Node]:
+    """Yields the nodes of a node's expansion, and those of their own expansions."""
+    for inner in new_nodes(expansion_of(node)):
+        yield inner
+        if inner.definition.expands and type(inner) is not type(node):
+            yield from expanded(inner)
+
+
+def allow_expansion(node: Node) -> None:
+    """Raises the module's opsets to what the node's expansion needs."""
+    if not node.definition.expands:
+        return
+    module = home(node).module
+    for inner in expanded(node):
+        row = inner.definition
+        if row.domain is not None and (row.since or 0) > version_for(module, row):
+            module.opsets[row.domain] = row.since or 0
+
+
+def allow_expansions(nodes: list[Node]) -> None:
+    """An expansion that fails is reported when something needs it."""
+    for node in nodes:
+        with suppress(GraphError):
+            allow_expansion(node)

@@ -8,9 +8,10 @@ from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import torch
+from torch._higher_order_ops.effects import with_effects
 from torch.export import ExportedProgram
 from torch.export.graph_signature import (
     ConstantArgument,
@@ -19,10 +20,10 @@ from torch.export.graph_signature import (
     OutputKind,
 )
 from torch.fx.node import map_arg
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import KeyPath, SequenceKey, tree_leaves
 
-from ..._rewrite import must_stay
-from ...graph import (
+from .._rewrite import must_stay
+from ..graph import (
     ElemKind,
     Function,
     GraphError,
@@ -31,7 +32,7 @@ from ...graph import (
     NodeValue,
     nested_functions,
 )
-from ...graph._internal import (
+from ..graph._internal import (
     Dialect,
     Regions,
     declare,
@@ -49,12 +50,15 @@ from ...graph._internal import (
     unique_name,
     write_order,
 )
-from .._archive import open_archive
-from .._binding import REGISTERED
-from .._guards import dims_of
-from .._memory import Layout
-from .._opsets import allow_expansions
-from .._residue import (
+from ._archive import open_archive
+from ._binding import REGISTERED
+from ._calls import allow_expansions
+from ._guards import dims_of
+from ._memory import Layout
+from ._overlap import join_overlapping, record_outputs
+from ._read_call import CallReader
+from ._residue import (
+    VALUE_KEYS,
     Archive,
     BodyResidue,
     CallResidue,
@@ -66,13 +70,9 @@ from .._residue import (
     WeightResidue,
     residue_of,
 )
-from .._schema import AUTOCAST, CLONE, COPY, wire_name
-from .._signature import ProgramResidue
-from .._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
-from ._call import CallReader
-from ._effects import TOKEN, without_token
-from ._outputs import record_outputs
-from ._overlap import join_overlapping
+from ._schema import AUTOCAST, CLONE, COPY, is_operator, schema_of, wire_name
+from ._signature import ProgramResidue
+from ._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
 
 DOMAIN = "aten"
 PROVIDER = "nodegen.support.aten_provider.AtenProvider"
@@ -434,3 +434,48 @@ def read_program(
     if not isinstance(source, ExportedProgram):
         source, archive = open_archive(Path(source), trust)
     return _ProgramReader(source, dialects).read(archive)
+
+
+# Stands for any token while a program is read.
+TOKEN = object()
+
+
+class PlainCall(NamedTuple):
+    """`is_bare` says that it gives one value or none, and no sequence."""
+
+    target: Target
+    args: tuple[object, ...]
+    origin: Origin
+    is_bare: bool
+
+
+def without_token(target: Target, args: Sequence[object], origin: Origin) -> PlainCall:
+    """The call behind one that takes a token and gives another before its results."""
+    rest = [argument for argument in args if argument is not TOKEN]
+    examples = tuple(origin.meta["val"][1:])
+    is_bare = False
+    if target is with_effects:
+        target = cast(Target, rest.pop(0))
+        if is_operator(target):
+            is_bare = len(schema_of(target).returns) <= 1
+        else:
+            is_bare = all(example is None for example in examples)
+    meta = {key: value for key, value in origin.meta.items() if key not in VALUE_KEYS}
+    if is_bare:
+        meta["val"] = next(iter(examples), None)
+    else:
+        meta["val"] = examples
+    if bindings := origin.meta.get("unbacked_bindings"):
+        meta["unbacked_bindings"] = {
+            symbol: _path_without_token(path, is_bare)
+            for symbol, path in bindings.items()
+        }
+    return PlainCall(target, tuple(rest), Origin(meta), is_bare)
+
+
+def _path_without_token(path: KeyPath, is_bare: bool) -> KeyPath:
+    """The way from a call's value to one of its sizes."""
+    first, *rest = path
+    if is_bare or not isinstance(first, SequenceKey):
+        return tuple(rest)
+    return (SequenceKey(first.idx - 1), *rest)

@@ -9,22 +9,30 @@ from typing import NamedTuple
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 
-from ...graph import GraphError, MemberDef, Node, NodeDef, NodeValue
-from ...graph._internal import (
+from ..graph import (
+    Function,
+    GraphError,
+    MemberDef,
+    Node,
+    NodeDef,
+    NodeValue,
+    OpaqueNode,
+)
+from ..graph._internal import (
     ABSENT,
     Dialect,
     FieldReader,
     Importer,
     declare,
+    may_write,
     set_residue,
 )
-from .._binding import Binding, bind, member_from, namesakes
-from .._memory import Layout
-from .._residue import CallResidue, Origin, Target
-from .._results import Given, given_by, new_memory_results
-from .._schema import Argument, find_target, schema_of, wire_name
-from .._tensors import Types
-from ._opaque import opaque_node
+from ._binding import Binding, bind, member_from, namesakes
+from ._calls import Given, given_by, new_memory_results
+from ._memory import Layout
+from ._residue import CallResidue, Input, Origin, Target, positional_key
+from ._schema import Argument, find_target, is_operator, schema_of, wire_name
+from ._tensors import Types, map_leaves
 
 _NUMBERS = (int, float, complex)
 _SEQUENCES = (list, tuple)
@@ -209,3 +217,74 @@ def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
     if misses:
         _warn_of_near_miss(target, *misses[0])
     return None
+
+
+class _Arguments:
+    """A call's arguments as attributes, in which an `Input` stands for each value."""
+
+    def __init__(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
+        self.inputs: list[NodeValue] = []
+        self.attributes: dict[str, object] = {}
+        # For each attribute, the positions of its values among the inputs.
+        self._spans: dict[str, range] = {}
+        for index, value in enumerate(args):
+            self._add(positional_key(index), value)
+        for key, value in kwargs.items():
+            self._add(key, value)
+
+    def _add(self, key: str, value: object) -> None:
+        start = len(self.inputs)
+        self.attributes[key] = map_leaves(value, self._marked)
+        self._spans[key] = range(start, len(self.inputs))
+
+    def _marked(self, item: object) -> object:
+        if not isinstance(item, NodeValue):
+            return item
+        self.inputs.append(item)
+        return Input(len(self.inputs) - 1)
+
+    def written_by(self, target: object) -> list[int]:
+        """The positions of the inputs that the call may write to."""
+        if not is_operator(target):
+            bodies = [v for v in self.attributes.values() if isinstance(v, Function)]
+            if any(map(may_write, bodies)):
+                return list(range(len(self.inputs)))
+            return []
+        written: list[int] = []
+        for index, argument in enumerate(schema_of(target).arguments):
+            if argument.is_written:
+                written += self._spans.get(positional_key(index), ())
+                written += self._spans.get(argument.name, ())
+        return written
+
+
+def _result_examples(target: object, example: object) -> Sequence[object]:
+    if isinstance(example, list | tuple):
+        return example
+    if is_operator(target) and not schema_of(target).returns:
+        return []
+    return [example]
+
+
+def opaque_node(
+    name: str,
+    target: object,
+    args: Sequence[object],
+    kwargs: Mapping[str, object],
+    example: object,
+    types: Types,
+) -> OpaqueNode:
+    """A detached node whose attributes are the arguments, by position or name."""
+    arguments = _Arguments(args, kwargs)
+    domain, op = wire_name(target)
+    return OpaqueNode(
+        op,
+        arguments.inputs,
+        domain=domain,
+        attributes=arguments.attributes,
+        result_types=list(map(types.of, _result_examples(target, example))),
+        overwrites=arguments.written_by(target),
+        # Some operators give views without saying so.
+        aliases=range(len(arguments.inputs)),
+        name=name,
+    )

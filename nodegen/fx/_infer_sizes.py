@@ -9,24 +9,41 @@ at all those points. A point at which the call fails says nothing.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from itertools import combinations, permutations
+from typing import NamedTuple, TypeAlias
 
 import sympy
+from sympy.core.relational import Relational
 
-from ...graph import ElemKind
-from ...graph._internal import Dim
-from .._schema import gives_list
-from .._symbolic import as_dim
-from ._fake import Call, Point, Result, Runner, TooCostly, Trace, isolated
-from ._fit import Fit, fit, value_at
-from ._probes import Space, edge_points, guard_points
+from ..graph import ElemKind
+from ..graph._internal import Dim, compute, substituted
+from ._infer_fake import (
+    Call,
+    Point,
+    Result,
+    Runner,
+    Space,
+    TooCostly,
+    Trace,
+    isolated,
+    variable_name,
+)
+from ._schema import gives_list
+from ._tensors import as_dim
 
 _MOST_TRACES = 8
 _LONGEST_LIST = 1024
 # PyTorch's own subclasses of these say that it cannot tell, and not that the call is wrong.
 _REFUSALS = (RuntimeError, IndexError, ValueError, AssertionError)
+_SMALL = (2, 3, 5, 67)
+_LARGEST = 2**24
+_MOST_CANDIDATES = 64
+# The dims that broadcast to a size; most often, that is one. None of them: unknown.
+Fit: TypeAlias = tuple[Dim, ...]
+# What a dim comes to at each of the points.
+_Values: TypeAlias = tuple[Dim, ...]
 
 
 class Finding(NamedTuple):
@@ -171,3 +188,137 @@ def explore(call: Call, space: Space) -> Outcome:
             return _Exploration(call, space).outcome()
     except TooCostly:
         return Outcome()
+
+
+def _with(point: Point, indices: Iterable[int], value: int) -> Point:
+    changed = set(indices)
+    return tuple(value if i in changed else old for i, old in enumerate(point))
+
+
+def edge_points(space: Space, point: Point) -> Iterator[Point]:
+    """Where no guard speaks: PyTorch takes every symbol to be at least 2."""
+    indices = range(len(point))
+    for value in (1, 0):
+        for index in indices:
+            yield _with(point, [index], value)
+        for pair in combinations(indices, 2):
+            if value or point[pair[0]] == point[pair[1]]:
+                yield _with(point, pair, value)
+        yield _with(point, indices, value)
+    for index in space.signed:
+        yield from (_with(point, [index], value) for value in (-1, -2, -67))
+    yield from space.related
+
+
+def _turning_point(gap: sympy.Expr, symbol: sympy.Basic) -> int | None:
+    """The least value of `symbol` at which `gap` has another sign than at 2."""
+
+    def sign(value: int) -> object:
+        return sympy.sign(gap.xreplace({symbol: sympy.Integer(value)}))
+
+    low, high, first = 2, _LARGEST, sign(2)
+    if sign(high) == first:
+        return None
+    while high - low > 1:
+        middle = (low + high) // 2
+        if sign(middle) == first:
+            low = middle
+        else:
+            high = middle
+    return high
+
+
+def _turning_points(
+    guard: sympy.Basic, symbol: sympy.Basic, examples: dict[sympy.Basic, sympy.Integer]
+) -> Iterator[int]:
+    others = {other: value for other, value in examples.items() if other != symbol}
+    for relation in guard.atoms(Relational):
+        try:
+            gap = (relation.lhs - relation.rhs).xreplace(others)
+            found = _turning_point(gap, symbol)
+        except (ZeroDivisionError, TypeError, AssertionError):
+            continue
+        if found is not None:
+            yield from (found - 1, found, found + 1, 2 * found + 1)
+
+
+def guard_points(space: Space, point: Point, trace: Trace) -> Iterator[Point]:
+    """Points on both sides of each guard, and others for each variable without a symbol."""
+    by_name = {variable_name(index): index for index in range(len(point))}
+    indices = {symbol: by_name[name] for symbol, name in trace.names.items()}
+    examples = {symbol: sympy.Integer(point[i]) for symbol, i in indices.items()}
+    doubted = set(range(len(point))).difference(indices.values())
+    for guard in trace.guards:
+        for symbol in sorted(guard.free_symbols & indices.keys(), key=str):
+            doubted.add(indices[symbol])
+            for value in _turning_points(guard, symbol, examples):
+                yield _with(point, [indices[symbol]], value)
+    for index in sorted(doubted):
+        near = (point[index] + 1, point[index] + 2)
+        for value in (*_SMALL, *near, *(number + 1 for number in space.numbers)):
+            yield _with(point, [index], value)
+    for index, other in permutations(sorted(doubted), 2):
+        yield _with(point, [index], point[other])
+        if point[index] == point[other]:
+            yield from (_with(point, [index, other], value) for value in _SMALL)
+    if doubted:
+        yield tuple(2 * value for value in point)
+        yield from (_with(point, doubted, value) for value in _SMALL)
+
+
+def value_at(dim: Dim, point: Point) -> Dim:
+    """Evaluates a dim in a call's variables. Gives None where it divides by 0."""
+    return substituted(dim, {variable_name(i): value for i, value in enumerate(point)})
+
+
+def _broadcast(a: int, b: int) -> int:
+    if a == 1:
+        return b
+    return a
+
+
+def _broadcasts(points: Sequence[Point]) -> Iterator[tuple[Fit, _Values]]:
+    for count in (1, 2, 3):
+        for indices in combinations(range(len(points[0])), count):
+            sizes = [[point[index] for index in indices] for point in points]
+            # Where they do not broadcast, the call must have been refused.
+            if all(len(set(row) - {1}) <= 1 for row in sizes):
+                values = tuple(reduce(_broadcast, row) for row in sizes)
+                yield tuple(map(variable_name, indices)), values
+
+
+def _clamps(known: dict[_Values, Dim]) -> dict[_Values, Dim]:
+    """Returns `known`, and the `min` and `max` of each two of its dims."""
+    found = dict(known)
+    whole = [(values, dim) for values, dim in known.items() if None not in values]
+    for (left, a), (right, b) in combinations(whole[:_MOST_CANDIDATES], 2):
+        for choose in (min, max):
+            values = tuple(map(choose, left, right))
+            if values not in found:
+                found[values] = compute(choose.__name__, a, b)
+    return found
+
+
+def fit(answers: Sequence[Dim], points: Sequence[Point], seen: Sequence[Dim]) -> Fit:
+    """`answers` are what PyTorch gave for a size, each under some guards.
+
+    It is one of them, a broadcast of variables, or a `min` or `max` of those.
+    """
+    wanted = tuple(seen)
+    if not all(isinstance(size, int) for size in wanted) or answers[0] is None:
+        return ()
+    known: dict[_Values, Dim] = {}
+    for answer in answers:
+        known.setdefault(tuple(value_at(answer, point) for point in points), answer)
+    if wanted in known:
+        return (known[wanted],)
+    for dims, values in _broadcasts(points):
+        if values == wanted:
+            return dims
+        if len(dims) == 1:
+            known.setdefault(values, dims[0])
+    for _ in range(2):
+        known = _clamps(known)
+        if wanted in known:
+            return (known[wanted],)
+    return ()

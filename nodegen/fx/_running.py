@@ -1,8 +1,11 @@
-"""Runs a part of a graph whose other parts are not PyTorch's. Memory is shared."""
+"""Hands data to PyTorch: a whole program's feeds, or the inputs of one segment.
+
+A segment is a part of a graph whose other parts are not PyTorch's. It shares their memory.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -11,7 +14,7 @@ import torch
 from torch.fx.node import Argument, map_aggregate
 from torch.utils._pytree import tree_leaves
 
-from ...graph import (
+from ..graph import (
     Constant,
     Function,
     GraphError,
@@ -20,23 +23,117 @@ from ...graph import (
     NodeValue,
     Placeholder,
 )
-from ...graph._internal import (
+from ..graph._internal import (
     NumberPayload,
+    dtype_of,
     input_field_at,
+    may_write,
     payload_of,
     residue,
     use_slots,
 )
-from .._memory import Layout
-from .._residue import BodyResidue, CallResidue, Origin, residue_of
-from .._results import Given, given_by
-from .._schema import copies_by_strides, reads_strides
-from .._tensors import can_share, to_tensor
-from ._call import arguments_of, target_of
-from ._function import FunctionWriter
-from ._meta import restore_meta
-from ._notes import Notes
-from ._state import private_state
+from ._calls import Given, arguments_of, given_by, target_of
+from ._memory import Layout, by_memory, copy_group
+from ._residue import (
+    BodyResidue,
+    CallResidue,
+    InputResidue,
+    Origin,
+    is_python_number,
+    residue_of,
+)
+from ._schema import copies_by_strides, reads_strides
+from ._tensors import DTYPES, can_share, to_tensor
+from ._write_graph import FunctionWriter, private_state
+from ._write_meta import Notes, restore_meta
+
+
+def _layout(placeholder: Placeholder) -> Layout | None:
+    residue = residue_of(placeholder, InputResidue)
+    if residue is None:
+        return None
+    return residue.layout
+
+
+def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
+    """A tensor that this gives shares the feed's memory."""
+    default = payload_of(placeholder)
+    if placeholder.name not in feeds and isinstance(default, NumberPayload):
+        return default.value
+    feed = feeds.get(placeholder.name, placeholder.default)
+    if not isinstance(feed, numpy.ndarray):
+        return feed
+    if is_python_number(placeholder):
+        return feed.item()
+    tensor, kind = to_tensor(feed), placeholder.type.elem_kind
+    # An array holds a packed kind as plain integers.
+    if _layout(placeholder) and kind in DTYPES and dtype_of(kind) == feed.dtype:
+        return tensor.view(DTYPES[kind])
+    return tensor
+
+
+def _arranged(
+    placeholder: Placeholder, tensor: torch.Tensor, as_exported: bool
+) -> torch.Tensor:
+    layout = _layout(placeholder)
+    if layout is None:
+        if as_exported:
+            return tensor.contiguous()
+        return tensor
+    # An array has no storage offset, so one that is like the example gets its offset.
+    if as_exported or layout.is_assumed or layout.describes(tensor):
+        return layout.arrange(tensor)
+    return tensor
+
+
+def _arguments(
+    function: Function,
+    inputs: Sequence[Placeholder],
+    feeds: Mapping[str, object],
+    as_exported: bool,
+) -> list[object]:
+    """Copies, since the program may write to its inputs."""
+    arguments = {p: _argument(p, feeds) for p in inputs}
+    tensors = {p: a for p, a in arguments.items() if isinstance(a, torch.Tensor)}
+    for group in by_memory(tensors):
+        copies = copy_group([tensors[placeholder] for placeholder in group])
+        must_overlap = len(group) > 1 and may_write(function)
+        for placeholder, copy in zip(group, copies, strict=True):
+            if not must_overlap:
+                copy = _arranged(placeholder, copy, as_exported)
+            arguments[placeholder] = copy
+    return list(arguments.values())
+
+
+def _strides(arguments: list[object]) -> list[tuple[int, ...]]:
+    return [item.stride() for item in arguments if isinstance(item, torch.Tensor)]
+
+
+def is_program_input(placeholder: Placeholder) -> bool:
+    """Whether it was loaded from a program."""
+    is_loaded = residue_of(placeholder, InputResidue) is not None
+    return is_loaded or is_python_number(placeholder)
+
+
+def argument_lists(
+    function: Function,
+    feeds: Mapping[str, object],
+    inputs: Sequence[Placeholder] | None = None,
+) -> Iterator[list[object]]:
+    """The arguments to try: laid out as they were fed, then as the examples were.
+
+    Export drops a `contiguous()` that its example did not need, so a program may refuse
+    a layout that its model took. With `inputs`, the arguments are for those alone.
+    """
+    if inputs is None:
+        inputs = function.inputs
+    as_fed = _arguments(function, inputs, feeds, as_exported=False)
+    tried = _strides(as_fed)
+    yield as_fed
+    as_exported = _arguments(function, inputs, feeds, as_exported=True)
+    if _strides(as_exported) != tried:
+        yield as_exported
+
 
 RunBody = Callable[[Function, Sequence[object]], list[object]]
 
@@ -91,7 +188,7 @@ def _shared(input: Placeholder, needed: Layout | None, data: object) -> object:
     return tensor
 
 
-def _arranged(example: Layout | None, data: object) -> object:
+def _in_example_layout(example: Layout | None, data: object) -> object:
     """Views count on the strides that the program had, or else on plain ones."""
     if isinstance(data, numpy.ndarray) and example is None:
         return to_tensor(data).contiguous()
@@ -107,7 +204,7 @@ def _arranged(example: Layout | None, data: object) -> object:
     return data
 
 
-class Stretch:
+class Segment:
     """`written` has the inputs and outputs whose memory some node of the graph writes."""
 
     def __init__(self, function: Function, written: Collection[Placeholder]) -> None:
@@ -132,7 +229,9 @@ class Stretch:
                 needed = Layout.of(example, True) if needs_strides else None
                 self._converters.append(partial(_shared, input, needed))
             else:
-                self._converters.append(partial(_arranged, Layout.of(example, True)))
+                self._converters.append(
+                    partial(_in_example_layout, Layout.of(example, True))
+                )
         if written:
             # A copy would miss the writes of the other parts.
             notes.pinned.update(calls)

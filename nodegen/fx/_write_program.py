@@ -1,14 +1,19 @@
-"""Writes a function as an exported program.
+"""Writes a function as an exported program, and saves that as a .pt2 file.
 
-It is assembled, not traced anew, so that nodes keep their names and `meta`, and dynamic
-dims their symbols and ranges.
+The program is assembled, not traced anew, so that nodes keep their names and `meta`, and
+dynamic dims their symbols and ranges.
 """
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Mapping
+import inspect
+import io
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from keyword import iskeyword
+from pathlib import Path
 from typing import cast
 
 import torch
@@ -18,10 +23,15 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram, ModuleCallEntry, ModuleCallSignature
 from torch.export import graph_signature as specs
 from torch.export.graph_signature import InputKind, InputSpec, OutputKind, OutputSpec
-from torch.fx.experimental.symbolic_shapes import ShapeEnv
-from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.fx.experimental.symbolic_shapes import (
+    DimDynamic,
+    ShapeEnv,
+    StatelessSymbolicContext,
+)
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
-from ...graph import (
+from .._files import Stage
+from ..graph import (
     Constant,
     Function,
     GraphError,
@@ -31,22 +41,33 @@ from ...graph import (
     execution_order,
     nested_functions,
 )
-from ...graph._internal import enclosing, residue, unique_name, written_values
-from .._guards import guards_of
-from .._memory import trimmed
-from .._residue import CallResidue, Origin, Weight, WeightResidue, residue_of
-from .._schema import CLONE, reads_strides
-from .._sharing import memory_of
-from .._signature import Examples, Parameters, ProgramResidue
-from .._tensors import constant_content, holds_tensor
-from ._arguments import argument_lists, is_program_input
-from ._call import target_of
-from ._function import FunctionWriter, _snapshot
-from ._meta import fake_mode_of, restore_meta
-from ._new_inputs import fake_input, loaded_sizes, symbolic_sizes
-from ._notes import Notes
-from ._signature import is_whole, parameters_of, results_of
-from ._state import tensors_read, weights_of
+from ..graph._internal import Dim, enclosing, residue, unique_name, written_values
+from ._archive import read_archive
+from ._calls import target_of
+from ._guards import Guards, guards_of
+from ._memory import trimmed
+from ._overlap import memory_of
+from ._residue import (
+    CallResidue,
+    Origin,
+    Weight,
+    WeightResidue,
+    plain_residue,
+    residue_of,
+)
+from ._running import argument_lists, is_program_input
+from ._schema import CLONE, reads_strides
+from ._signature import (
+    Examples,
+    Parameters,
+    ProgramResidue,
+    is_whole,
+    parameters_of,
+    results_of,
+)
+from ._tensors import constant_content, holds_tensor, loaded_dim, silenced
+from ._write_graph import FunctionWriter, snapshot, tensors_read, weights_of
+from ._write_meta import Notes, fake_mode_of, restore_meta
 
 Feeds = Callable[[], Mapping[str, object]]
 
@@ -98,7 +119,7 @@ def _spell_snapshots(root: torch.fx.GraphModule) -> None:
     for owner in root.modules():
         if not isinstance(owner, torch.fx.GraphModule):
             continue
-        for node in [n for n in owner.graph.nodes if n.target is _snapshot]:
+        for node in [n for n in owner.graph.nodes if n.target is snapshot]:
             if isinstance(node.meta["val"], torch.Tensor):
                 node.target = CLONE
             else:
@@ -381,3 +402,102 @@ def _as_plain(tensor: torch.Tensor) -> torch.Tensor:
 def write_program(function: Function, feeds: Feeds) -> ExportedProgram:
     """`feeds()` gives examples, and is called only if a loaded one is missing."""
     return _ProgramWriter(function).write(feeds)
+
+
+def symbolic_sizes(examples: object) -> Iterator[torch.SymInt]:
+    """Those among nested example values, and in the shapes of their tensors."""
+    for example in tree_leaves(examples):
+        sizes = example.shape if isinstance(example, torch.Tensor) else [example]
+        yield from (size for size in sizes if isinstance(size, torch.SymInt))
+
+
+def loaded_sizes(origins: Iterable[Origin]) -> dict[Dim, torch.SymInt]:
+    """The program's size for each of its dims, but for those that depend on the data."""
+    sizes = symbolic_sizes([(o.call, o.meta.get("val")) for o in origins])
+    distinct = {size.node.expr: size for size in sizes if size.node.has_hint()}
+    # As plain text, an expression is also found by an input's dim that is named so.
+    return {str(loaded_dim(size)): size for size in distinct.values()}
+
+
+def fake_input(
+    mode: FakeTensorMode,
+    placeholder: Placeholder,
+    example: object,
+    sizes: Mapping[Dim, torch.SymInt],
+) -> object:
+    """Its open dims are dynamic. One in `sizes` stays equal to its namesakes elsewhere."""
+    if not isinstance(example, torch.Tensor):
+        return example
+    dims = placeholder.type.dims or example.shape
+    kinds = [DimDynamic.STATIC if isinstance(d, int) else DimDynamic.DUCK for d in dims]
+    fake = mode.from_tensor(example, symbolic_context=StatelessSymbolicContext(kinds))
+    if not any(dim in sizes for dim in dims):
+        return fake
+    shape = [sizes.get(dim, own) for dim, own in zip(dims, fake.shape, strict=True)]
+    with mode:
+        return fake.new_empty(shape)
+
+
+def _reason(error: BaseException) -> str:
+    """PyTorch wraps the error that says what is wrong in ones that quote a traceback."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+
+
+def _other_files(function: Function) -> Mapping[str, bytes]:
+    """Returns what the program's archive held beside it."""
+    plain = plain_residue(function.module)
+    if plain is None:
+        return {}
+    if plain.archive.unwritable and is_whole(function):
+        raise GraphError(
+            f"its source also has {' and '.join(plain.archive.unwritable)}, which would "
+            "be lost; save the program alone with torch.export.save first"
+        )
+    return plain.archive.files
+
+
+def _write(function: Function, path: Path, feeds: Feeds) -> None:
+    Guards(function).check_types()
+    files, buffer = _other_files(function), io.BytesIO()
+    try:
+        torch.export.save(write_program(function, feeds), buffer)
+    except (GraphError, OSError):
+        raise
+    except Exception as error:
+        raise GraphError(f"PyTorch cannot store it ({_reason(error)})") from None
+    with zipfile.ZipFile(buffer, "a") as archive:
+        folder = archive.namelist()[0].partition("/")[0]
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), data)
+    path.write_bytes(buffer.getbuffer())
+
+
+def _load_again(path: Path) -> None:
+    try:
+        with path.open("rb") as file, silenced("torch.export"):
+            program, _ = read_archive(file, trust=True)
+        # Building its guards would paste the file's text into Python code.
+        forward = program.module(check_guards=False).forward
+        if program.example_inputs:
+            args, kwargs = program.example_inputs
+            inspect.signature(forward).bind(*args, **kwargs)
+    except Exception as error:
+        raise GraphError(f"it would not load again ({_reason(error)})") from None
+
+
+def save_program(function: Function, path: Path, feeds: Feeds) -> None:
+    """Raises GraphError, and leaves `path` alone, if PyTorch cannot hold the function."""
+    # The warnings are about PyTorch's own internals.
+    with (
+        Stage() as stage,
+        warnings.catch_warnings(action="ignore"),
+        silenced("torch._export.serde.serialize"),
+    ):
+        temporary = stage.path_for(path)
+        try:
+            _write(function, temporary, feeds)
+            _load_again(temporary)
+        except GraphError as error:
+            raise GraphError(f"cannot save {path}: {error}") from None

@@ -1,1 +1,0 @@
-"""Works out the types of one call with PyTorch's fake tensors."""

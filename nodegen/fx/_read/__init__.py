@@ -1,1 +1,0 @@
-"""From exported programs to modules."""

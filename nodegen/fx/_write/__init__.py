@@ -1,1 +1,0 @@
-"""From functions to graph modules, exported programs and .pt2 files."""
