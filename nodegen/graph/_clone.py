@@ -176,7 +176,7 @@ def clone_module(source: Module, only: Function | None = None) -> Module:
         copy = copy_storage(storage, values)
         if only is not None:
             # What no function has read is the source's main's, not the new one's.
-            copy._claimed = True
+            copy._is_used = True
         module._storage.enter(copy)
     functions = source.functions if only is None else (only,)
     for function in functions:

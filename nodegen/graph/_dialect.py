@@ -35,7 +35,10 @@ class Table(dict[Hashable, Code]):
 
 
 class Derivative(NamedTuple):
-    """`reads` are the result fields whose gradients `code` reads. No code: none flows."""
+    """A node's derivative for one input. `reads` are the results whose gradients it needs.
+
+    Without `code`, no gradient flows.
+    """
 
     code: Code | None
     reads: tuple[int, ...]
@@ -61,7 +64,10 @@ class DerivativeTable(dict[Hashable, dict[int, Derivative]]):
 
 
 class Reference(NamedTuple):
-    """`code` takes the node, then the fields that it `reads`. `place` is `file:line`."""
+    """A node's reference. `code` takes the node, then the fields that it `reads`.
+
+    `place` is its `file:line`.
+    """
 
     code: Code
     place: str

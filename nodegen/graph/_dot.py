@@ -65,7 +65,7 @@ def _color(node: Node) -> str:
 
 
 def _value_lines(value: NodeValue) -> list[str]:
-    """Which result it is, if there are several, and its type, if that is known."""
+    """Returns an edge's label: the result's name if there are several, and its type."""
     lines = []
     if len(value.node.results) > 1:
         lines.append(f"{value.index}: {value.node.result_name(value.index)}")
@@ -101,7 +101,7 @@ def _name(node: Node) -> str:
 
 
 def _reads(user: Node) -> Iterator[tuple[int, NodeValue]]:
-    """Each operand with its slot. A save's box stands for its output."""
+    """Returns each operand with its slot. A save's box stands for its output."""
     for index, value in user._slots():
         if not user._is_output_slot(index):
             yield index, value
@@ -118,7 +118,7 @@ class _Drawing:
         self._ids: dict[Node, str] = {}
 
     def lines(self) -> Iterator[str]:
-        """What the nodes read is drawn too."""
+        """Yields the DOT lines for the nodes and for what they read."""
         yield from self._boxes(self._nodes)
         for user in self._users:
             yield from self._edges_to(user)
@@ -166,7 +166,7 @@ class _Drawing:
 
 
 class _ExcerptDrawing(_Drawing):
-    """It marks the centre, and ends each clipped edge in a note on what lies beyond."""
+    """A picture that marks the centre, and ends each clipped edge in a note."""
 
     def __init__(self, excerpt: Excerpt) -> None:
         super().__init__(excerpt.nodes, ambiguous_kinds(excerpt.function))
@@ -250,7 +250,7 @@ def to_svg(dot: str) -> str:
 
 
 def notebook_svg(function: Function) -> str | None:
-    """None makes a notebook fall back to text."""
+    """Returns the picture for a notebook, or None to make it fall back to text."""
     size = sum(map(len, nested_functions(function)))
     if size > _LARGEST_IN_A_NOTEBOOK or shutil.which("dot") is None:
         return None

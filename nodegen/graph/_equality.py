@@ -23,7 +23,7 @@ def node_key(
     operands: Sequence[Hashable] | None = None,
     with_types: bool = True,
 ) -> Hashable:
-    """`operands` stand in for the node's inputs."""
+    """Returns a key that equal nodes share. `operands` stand in for the node's inputs."""
     operands = (*(operands or node._inputs), node.predicate)
     if numbers:
         operands = tuple(map(numbers.get, operands, operands))
@@ -67,7 +67,7 @@ def _own_key(node: Node, numbers: Numbering | None) -> Hashable:
 
 
 def body_key(body: Function, numbers: Numbering | None = None) -> Hashable:
-    """Equal for bodies that differ only in their names."""
+    """Returns a key that is equal for bodies which differ only in their names."""
     if not numbers:
         numbers = {None: -1}
         for function in nested_functions(body):

@@ -96,7 +96,7 @@ class _Cut:
 def nodes_between(
     function: Function, starts: Collection[NodeValue], ends: Iterable[NodeValue | Node]
 ) -> list[Node]:
-    """What `ends` need if `starts` are given, with the writes that they see, in order.
+    """Returns, in order, the nodes and writes that `ends` need if `starts` are given.
 
     Raises GraphError if a start shares written memory with a value that is not made of it.
     """
@@ -125,7 +125,7 @@ class _Finder:
         self._saves = {save.placeholder.name: save for save in function.saves}
 
     def inputs(self, ends: Ends) -> dict[NodeValue, str]:
-        """Each value, with the name that it is to have."""
+        """Returns each value with the name that it is to have."""
         return {v: name for end in _listed(ends) for name, v in self._meant(end)}
 
     def outputs(self, ends: Ends) -> dict[NodeValue | SaveNode, str]:
@@ -223,7 +223,7 @@ class _Part:
             self.values[value] = placeholder.result
         placeholder._name = unique_name(name, self._storage.by_name, self._counters)
         self._storage.enter(placeholder)
-        placeholder._claimed = True
+        placeholder._is_used = True
         self.function._declared.append(placeholder)
 
     def add_constant(self, constant: Constant) -> Constant:
@@ -277,7 +277,7 @@ def _read_by(nodes: Iterable[Node]) -> Iterable[NodeValue]:
 def _save_outputs(
     part: _Part, outputs: dict[NodeValue | SaveNode, str], copies: dict[Node, Node]
 ) -> None:
-    """Each value is saved as soon as it is made, before a later write can change it."""
+    """Saves each value as soon as it is made, before a later write can change it."""
     function = part.function
     following, first = dict(pairwise(function)), next(iter(function), None)
     saves = []
@@ -323,5 +323,5 @@ def extract(
     parameters = getattr(function._residue, "annotation_parameters", ())
     for constant in function.module.constants if parameters else ():
         if constant.name in parameters and constant.result not in part.values:
-            part.add_constant(constant)._claimed = True
+            part.add_constant(constant)._is_used = True
     return part.function.module

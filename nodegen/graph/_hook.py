@@ -36,7 +36,7 @@ class HookedFunction:
 def _dependencies(
     roots: Sequence[Node], mapped: Container[Node], keep_order: bool
 ) -> list[Node]:
-    """`roots` and what they need, earlier writes included, short of what is mapped."""
+    """Returns `roots` and what they need, earlier writes included, up to the mapped nodes."""
     function = roots[0]._function
     writes = write_order(function)
 

@@ -68,7 +68,7 @@ def name_text(name: str) -> str:
 
 
 def reference_text(value: NodeValue) -> str:
-    """How a value is written where it is read."""
+    """Returns a value's text in the places where it is read."""
     return "%" + name_text(value.name or value.node._default_name)
 
 
@@ -124,7 +124,7 @@ def ambiguous_kinds(function: Function) -> set[str]:
 
 
 def detail_texts(node: Node) -> list[str]:
-    """What a node holds beside its operands: its members, or a constant's numbers."""
+    """Returns the texts of a node's members, or of a constant's numbers."""
     if isinstance(node, Constant):
         numbers = numbers_text(node._payload)
         return [] if numbers is None else [numbers]
@@ -156,7 +156,7 @@ def _shown_members(node: Node) -> dict[str, object]:
 
 
 def _version(node: Node) -> int | None:
-    """Its module's version of its domain. None if it has no module or no dialect."""
+    """Returns the module's version of the node's domain, if it has both."""
     dialect, domain = node.definition.dialect, node.definition.domain or ""
     if node.function is None or dialect is None:
         return None
@@ -176,12 +176,12 @@ MOST_CLIPPED = 4
 
 
 def contents(body: Function) -> list[Node]:
-    """Its own storage, then its nodes."""
+    """Returns the function's own storage, then its nodes."""
     return [*body._locals.in_order(), *body]
 
 
 def with_bodies(nodes: Iterable[Node]) -> Iterator[Node]:
-    """Each node, and after it all that its bodies hold."""
+    """Yields each node, and after it all that its bodies hold."""
     for node in nodes:
         yield node
         for body in node.bodies:
@@ -230,7 +230,7 @@ class Excerpt:
         return (outer for user in node.users for outer in user._enclosing())
 
     def clipped_operands(self, node: Node) -> list[NodeValue]:
-        """What `node` itself reads from nodes that are left out, each once."""
+        """Returns the values that `node` itself reads from nodes that are left out."""
         values = dict.fromkeys(value for _, value in node._slots())
         return [v for v in values if not (v.node._is_storage or v.node in self._shown)]
 
@@ -241,7 +241,7 @@ class Excerpt:
 
     @property
     def place(self) -> str | None:
-        """Which body it lies in, if any."""
+        """Says which body the excerpt lies in, if any."""
         owner = self.function.owner
         if owner is None:
             return None
@@ -252,13 +252,13 @@ _OMITTED = "_"
 
 
 def function_text(function: Function) -> str:
-    """One line for each node, with each body below the node that holds it."""
+    """Returns a line for each node, with each body below the node that holds it."""
     lines = _lines(function, "", ambiguous_kinds(function))
     return "\n".join(map(printable, lines))
 
 
 def node_text(node: Node) -> str:
-    """One line, in which the model's own text cannot steer a terminal.
+    """Returns one line, in which the model's own text cannot steer a terminal.
 
     It names no dialect: to find out whether that is needed would read the whole function.
     """
@@ -266,7 +266,7 @@ def node_text(node: Node) -> str:
 
 
 def excerpt_text(excerpt: Excerpt) -> str:
-    """`>` marks the centre, and a line that starts with `...` tells of clipped edges."""
+    """Returns a listing in which `>` marks the centre, and `...` tells of clipped edges."""
     ambiguous = ambiguous_kinds(excerpt.function)
     lines = [] if excerpt.place is None else [f"{excerpt.place}:"]
     for node in excerpt.nodes:
@@ -303,7 +303,7 @@ def _lines(function: Function, indent: str, ambiguous: Container[str]) -> Iterat
 
 
 def _own_constants(function: Function) -> list[Node]:
-    """Those that it reads: a body's own, or else the module's."""
+    """Returns the constants that a function reads: a body's own, or else the module's."""
     home = None if function.owner is None else function
     read = {value.node: None for node in function for value in operands(node)}
     return [n for n in read if isinstance(n, Constant) and n._function is home]

@@ -89,7 +89,7 @@ class Regions:
         insort(self._mark_written(value).writes, write)
 
     def remove_writes(self, node: Node, position: int) -> None:
-        """Forgets those of an erased node. Its memory stays a region."""
+        """Forgets the writes of an erased node. Its memory stays a region."""
         for region in self.of_all(node._written_inputs()):
             writes = region.writes
             at = bisect_left(writes, (position, node._serial))
@@ -150,7 +150,7 @@ def may_write(function: Function) -> bool:
 
 
 def written_values(node: Node) -> list[NodeValue]:
-    """What `node` writes to, itself or through a node in its bodies."""
+    """Returns the values that `node` writes to, itself or through a node in its bodies."""
     inner = (n for body in functions_in(node.bodies) for n in body._writers)
     return [value for writer in (node, *inner) for value in writer._written_inputs()]
 

@@ -41,7 +41,7 @@ def _itself(value: Hashable) -> Hashable:
 
 
 class MemberCodec(NamedTuple):
-    """`convert` gives the stored form or raises; equal values have an equal `key`."""
+    """How a member is stored: `convert` checks a value, and equal values have an equal `key`."""
 
     convert: Convert
     key: Callable[[Any], Hashable] = _itself
@@ -54,17 +54,17 @@ class Computed(NamedTuple):
 
 
 class Body:
-    """What a member needs of a Function, which is defined in terms of members."""
+    """The base of Function, which members need before that class can be defined."""
 
     __slots__ = ()
 
     def _structure(self) -> Hashable:
-        """Equal for bodies that differ only in their names."""
+        """Returns a key that is equal for bodies which differ only in their names."""
         raise NotImplementedError
 
 
 class Source:
-    """What a member needs of a value or a node: it may stand for a number."""
+    """The base of values and nodes, which may stand for a number in a member."""
 
     __slots__ = ()
 
@@ -196,7 +196,7 @@ class _UserKey:
 
 
 def member_codec(declared: str | type[Enum] | UserType) -> MemberCodec:
-    """For a member type's name, an enum class or a user's type."""
+    """Returns the codec for a member type's name, an enum class or a user's type."""
     if isinstance(declared, str):
         return _built_in(declared)
     if isinstance(declared, UserType):
@@ -225,7 +225,7 @@ class _Versioned:
 
 @dataclass(eq=False)
 class FieldDef(_Versioned):
-    """What inputs, members and results share. `name` is the name on the wire."""
+    """The base of inputs, members and results. `name` is the name on the wire."""
 
     python_name: str
     _: KW_ONLY

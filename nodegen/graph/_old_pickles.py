@@ -16,7 +16,7 @@ from ._ir._ledger import Declared, Ledger
 from ._ir._module import Module
 from ._ir._node import Node
 from ._ir._node_list import DETACHED, ERASED, End
-from ._ir._value import NodeValue, as_claim
+from ._ir._value import NodeValue, as_declaration
 from ._pickles import State, Unpickler
 from ._typesystem._types import UNKNOWN
 
@@ -48,6 +48,7 @@ _MOVED = {
     "graph._types": "graph._typesystem._types",
     "graph._value": "graph._ir._value",
 }
+_SLOTS = {"_claim": "_declaration", "_claimed": "_is_used", "_claims": "_read_inputs"}
 
 
 class _OldExtra:
@@ -63,13 +64,13 @@ class _OldExtra:
 
 def _old_ledger(
     module: Module,
-    has_declared: bool = True,
+    has_declaration: bool = True,
     is_edited: bool = False,
     provider: str | None = None,
 ) -> Ledger:
     ledger = Ledger(module)
-    ledger.has_declared, ledger.provider, ledger.has_writes = (
-        has_declared,
+    ledger.has_declaration, ledger.provider, ledger.has_writes = (
+        has_declaration,
         provider,
         True,
     )
@@ -83,15 +84,19 @@ def _upgrade_results(node: Node) -> None:
     is_onnx = type(residue).__module__.startswith("nodegen.onnx")
     signature = getattr(residue, "signature", None)
     for value in filter(None, node._results):
-        if isinstance(value._claim, Declared):
-            value._claim = Declared(value._claim.type, not is_onnx or bool(signature))
-        elif value._claim is None and value._type != UNKNOWN and residue is None:
-            value._claim = None if node._is_storage else Declared(UNKNOWN)
+        if isinstance(value._declaration, Declared):
+            value._declaration = Declared(
+                value._declaration.type, not is_onnx or bool(signature)
+            )
+        elif value._declaration is None and value._type != UNKNOWN and residue is None:
+            value._declaration = None if node._is_storage else Declared(UNKNOWN)
     if signature and node._extra:
         # It held types, which stood for edits upstream.
         is_edited = node._ledger is None or node._ledger.is_edited
         kept = None if is_edited else (signature[1], *signature[3:])
-        types = tuple(getattr(v and v._claim, "type", UNKNOWN) for v in node._results)
+        types = tuple(
+            getattr(v and v._declaration, "type", UNKNOWN) for v in node._results
+        )
         node._extra.residue = residue._replace(signature=kept, types=types)  # type: ignore[attr-defined]
 
 
@@ -103,7 +108,8 @@ class OldUnpickler(Unpickler):
         return {Extra: _OldExtra, Ledger: _old_ledger}.get(found, found)
 
     def state_of(self, item: object) -> State:
-        state = super().state_of(item)
+        old = super().state_of(item)
+        state = {_SLOTS.get(slot, slot): value for slot, value in old.items()}
         if isinstance(item, Node):
             state["_derived"] = None
             if isinstance(extra := state["_extra"], _OldExtra):
@@ -112,10 +118,10 @@ class OldUnpickler(Unpickler):
                 state["_next"] = DETACHED
             elif state.get("_next") is True:
                 state["_next"] = state["_prev"] = ERASED
-        elif isinstance(item, NodeValue) and "_claim" not in state:
+        elif isinstance(item, NodeValue) and "_declaration" not in state:
             # Who gave a type was not recorded.
-            type = as_claim(state["_type"])
-            state["_claim"] = None if type is None else Declared(type)
+            type = as_declaration(state["_type"])
+            state["_declaration"] = None if type is None else Declared(type)
         elif isinstance(item, Module):
             state.setdefault("_ledger", _old_ledger(item))
         return state

@@ -19,7 +19,7 @@ from ._typesystem._types import UNKNOWN, TensorType, Type
 
 
 class Literal(Node):
-    """Never in a function: the pass that adds its user turns it into a constant."""
+    """A number in the place of an input. The pass that adds its user makes it a constant."""
 
     __slots__ = ("data",)
 
@@ -159,7 +159,7 @@ def _member(node: Node, python_name: str) -> tuple[MemberDef, object]:
 
 
 def _implied(node: Node, member: MemberDef) -> object:
-    """None if the member implies nothing, or nothing that is known to the last number."""
+    """Returns what an omitted member means, or None unless that is fully known."""
     implied = getattr(node, f"_implied_{member.python_name}", None)
     if implied is None:
         return None
@@ -229,7 +229,7 @@ def _has_fractions(array: Array) -> bool:
 
 
 def _rounded_like(array: Array, data: object) -> Array:
-    """`data` as a float of that kind would hold it. Nothing is rounded to an integer."""
+    """Returns `data` as a float of that kind would hold it. Nothing is rounded to an integer."""
     import numpy
 
     if not _has_fractions(array):
@@ -239,7 +239,7 @@ def _rounded_like(array: Array, data: object) -> Array:
 
 
 def _constant_like(value: NodeValue, data: object) -> Array | None:
-    """Its array, if that has the shape of `data`. A weight is not read to find out."""
+    """Returns a constant's array if it has the shape of `data`, without reading any other."""
     import numpy
 
     shape = numpy.asarray(data).shape

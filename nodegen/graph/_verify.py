@@ -26,7 +26,7 @@ def raise_any(problems: Iterable[Problem]) -> None:
 
 
 def function_problems(function: Function) -> Iterator[Problem]:
-    """Those of a function as a whole, and of each of its nodes."""
+    """Yields the problems of a function as a whole, and of each of its nodes."""
     cycles: list[list[Node]] = []
     depth_first(function, local_producers, cycles)
     for cycle in cycles:
@@ -46,7 +46,7 @@ def _output_problems(function: Function) -> Iterator[Problem]:
 
 
 def node_problems(node: Node) -> Iterator[Problem]:
-    """Those of one node and of its bodies."""
+    """Yields the problems of one node and of its bodies."""
     yield from operand_problems(node)
     stated = [*elem_kind_problems(node), *_condition_problems(node)]
     # A misfit is mostly the same fault again, in worse words.
@@ -174,7 +174,7 @@ def _messages(verdict: object, verifier: str) -> list[str]:
 
 
 def _backend_problems(node: Node) -> Iterator[Problem]:
-    """`verify(node)` objects by raising, or by returning False or messages."""
+    """Asks the backend's `verify(node)`, which raises, or returns False or messages."""
     dialect = node.definition.dialect
     if node.is_canonical or dialect is None or dialect.verification is None:
         return

@@ -37,19 +37,23 @@ def whole_content(value: NodeValue) -> tuple[Dim, ...] | None:
 
 def declared_type(value: NodeValue) -> Type:
     """Returns what the caller, a file or a pass said of the value, right or not."""
-    claim = value._claim
-    return claim.type if isinstance(claim, Declared) else claim or UNKNOWN
+    declaration = value._declaration
+    return (
+        declaration.type
+        if isinstance(declaration, Declared)
+        else declaration or UNKNOWN
+    )
 
 
 def is_declared(value: NodeValue) -> bool:
     """Whether anyone has said what its type is, or asked for that to be saved."""
-    return value._claim is not None
+    return value._declaration is not None
 
 
 def mark_for_saving(value: NodeValue) -> None:
     """Has a file declare the value's type, whatever that is by then."""
-    if value._claim is None:
-        value._claim = Declared(UNKNOWN)
+    if value._declaration is None:
+        value._declaration = Declared(UNKNOWN)
 
 
 def adds_to_definition(value: NodeValue) -> bool:
@@ -67,7 +71,7 @@ def is_edited(module: Module) -> bool:
 
 
 def mark_edited(module: Module) -> None:
-    """For a module that was read from something other than what its file holds."""
+    """Marks a module as edited, since it was converted on the way from its file."""
     module._ledger.is_edited = True
 
 
@@ -88,20 +92,20 @@ def type_to_declare(value: NodeValue, declared: Type) -> Type:
 
 def declare(value: NodeValue, is_trusted: bool = False) -> None:
     """Takes the type that a new value was constructed with for a file's, not the caller's."""
-    if isinstance(value._claim, Type):
-        value._claim = Declared(value._claim, is_trusted)
+    if isinstance(value._declaration, Type):
+        value._declaration = Declared(value._declaration, is_trusted)
         value.node._derived = None
 
 
 def trust_parameters(node: Node) -> None:
-    """Where a definition does not type a body's parameters, whoever built the body did."""
+    """Trusts the types of the body parameters that the definition does not derive."""
     for field, body in zip(node.definition.members, node._members, strict=True):
         if isinstance(body, Function) and not hasattr(
             node, f"_parameters_of_{field.python_name}"
         ):
             for parameter in body._declared:
                 value = parameter.result
-                value._claim = Declared(declared_type(value), is_trusted=True)
+                value._declaration = Declared(declared_type(value), is_trusted=True)
 
 
 def has_type_expressions(node: Node) -> bool:
@@ -112,7 +116,7 @@ def has_type_expressions(node: Node) -> bool:
 def take_as_loaded(module: Module) -> None:
     """Ends a load. Whatever an importer changed on the way was no edit."""
     ledger = module._ledger
-    ledger.has_declared, ledger.is_edited, ledger.has_user_edits = True, False, False
+    ledger.has_declaration, ledger.is_edited, ledger.has_user_edits = True, False, False
     if ledger.opsets is not None:
         forget_all(module)
 
@@ -129,7 +133,7 @@ def set_provider(module: Module, path: str) -> None:
 def forget_declared(node: Node) -> None:
     """Takes back all that was said of the node's types."""
     for value in filter(None, node._results):
-        value._claim = None
+        value._declaration = None
     node._ensure_extra().snapshot = None
     note_change(node, node._ledger)
 
@@ -140,12 +144,12 @@ def keep_type(value: NodeValue, known: Type) -> None:
     if refines(value.type, known) or type == value.type:
         return
     assert ledger is not None
-    ledger.has_declared = True
+    ledger.has_declaration = True
     # A new snapshot must not revive the outdated type of another result.
     others = [v for v in node._results if v and v is not value and is_declared(v)]
     if ledger.has_snapshots and not (others and has_changed(node)):
         take_snapshot(node, record_of(node).derived_types)
-    value._claim = Declared(type, is_trusted=True)
+    value._declaration = Declared(type, is_trusted=True)
     note_change(node, ledger)
 
 
@@ -156,16 +160,16 @@ def substitute(old: NodeValue, new: NodeValue, adopts: bool = False) -> None:
     """
     known = old.type if adopts and not is_precise(new.type) else UNKNOWN
     move_uses(old, new, by_user=False)
-    if known is not UNKNOWN and not isinstance(new._claim, Type):
+    if known is not UNKNOWN and not isinstance(new._declaration, Type):
         keep_type(new, known)
 
 
 def prepare_to_copy(source: Module, target: Module) -> None:
-    """Comes before nodes are copied to where they may have other operands."""
+    """Takes snapshots before nodes are copied to where they may have other operands."""
     ours, theirs = target._ledger, source._ledger
     theirs.prepare_for_edit()
-    if theirs.has_declared and ours is not theirs:
-        ours.has_declared = ours.is_edited = True
+    if theirs.has_declaration and ours is not theirs:
+        ours.has_declaration = ours.is_edited = True
         ours.prepare_for_edit()
         if theirs.has_user_edits:
             ours.note_user_edit()

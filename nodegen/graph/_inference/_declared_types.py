@@ -55,8 +55,10 @@ def may_override(node: Node) -> bool:
 
 def is_chosen(value: NodeValue | None) -> bool:
     """Whether the caller, or a source that is trusted, has said what its type is."""
-    claim = None if value is None else value._claim
-    return claim is not None and (not isinstance(claim, Declared) or claim.is_trusted)
+    declaration = None if value is None else value._declaration
+    return declaration is not None and (
+        not isinstance(declaration, Declared) or declaration.is_trusted
+    )
 
 
 def _may_hold_sizes(facts: Facts) -> bool:
@@ -140,7 +142,7 @@ def change_at(node: Node) -> int:
     # A parameter may be fed what its own body gave, so any edit can reach it.
     if by_user and subject is not node and subject.bodies:
         [value] = node.results
-        change |= 0 if value._claim is None or is_chosen(value) else SIZES
+        change |= 0 if value._declaration is None or is_chosen(value) else SIZES
     if len(now) != len(snapshot.sources) or not _has_members(subject, snapshot.members):
         return change | ANY_PART
     is_edited = (snapshot_of(subject) or snapshot).is_edited
@@ -168,10 +170,12 @@ def _lasting_dims(node: Node, dims: Sequence[Dim]) -> list[Dim] | None:
     """Returns declared dims that cannot be stale: they name each open dim of the operands."""
     names: dict[Dim, Dim] = {}
     for value in filter(None, sources(node)):
-        facts, claim = facts_at(value), value._claim
+        facts, declaration = facts_at(value), value._declaration
         if unknown_parts(facts):
             return None
-        if isinstance(claim, Declared) and not dims_agree(claim.type, facts.type):
+        if isinstance(declaration, Declared) and not dims_agree(
+            declaration.type, facts.type
+        ):
             return None
         for dim in (*facts.type.dims, *(facts.content or ())):
             if isinstance(dim, str):
@@ -227,10 +231,14 @@ def _evidence(value: NodeValue, declared: Declared, derived: Type, change: int) 
 
 def combined(value: NodeValue, derived: Type, change: int) -> Type:
     """Returns a result's derived type, with what was given or still holds of a file's."""
-    claim = value._claim
-    if isinstance(claim, Declared):
-        return merged(_evidence(value, claim, derived, change), derived)
-    return derived if claim is None else merged(without_nameless(claim), derived)
+    declaration = value._declaration
+    if isinstance(declaration, Declared):
+        return merged(_evidence(value, declaration, derived, change), derived)
+    return (
+        derived
+        if declaration is None
+        else merged(without_nameless(declaration), derived)
+    )
 
 
 def _input_dims(function: Function) -> Collection[Dim]:
@@ -260,14 +268,14 @@ def outermost_function(node: Node) -> Function:
 
 def with_declared_names(output: Node, type: Type, change: int) -> Type:
     """Returns an output's type with the file's names for the dims that are as they were."""
-    claim, snapshot = output.results[0]._claim, snapshot_of(output)
-    if not isinstance(claim, Declared) or not isinstance(type, TensorType):
+    declaration, snapshot = output.results[0]._declaration, snapshot_of(output)
+    if not isinstance(declaration, Declared) or not isinstance(type, TensorType):
         return type
     before = type if snapshot is None else snapshot.derived[0]
-    if type.dims is None or type.rank != claim.type.rank:
+    if type.dims is None or type.rank != declaration.type.rank:
         return type
     function, dims = outermost_function(output), list(type.dims)
-    for axis, name in enumerate(without_nameless(claim.type).dims):
+    for axis, name in enumerate(without_nameless(declaration.type).dims):
         dim = dims[axis]
         if not isinstance(name, str) or isinstance(dim, int):
             continue
@@ -306,7 +314,7 @@ def text_holds(value: NodeValue, declared: Type) -> bool:
                 return False
     if refines(type, declared):
         return True
-    if not isinstance(value._claim, Declared) or change_at(node) & ANY_PART:
+    if not isinstance(value._declaration, Declared) or change_at(node) & ANY_PART:
         return False
     # Runtimes fold with declared sizes, so none stays that looks like that of one run.
     operands = () if node._is_storage else source_facts(node)

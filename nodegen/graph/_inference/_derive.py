@@ -57,7 +57,10 @@ _lock = threading.RLock()
 
 @cache
 def _has_plain_members(cls: type) -> bool | None:
-    """None for a class whose expressions might read more than its operands' facts."""
+    """Whether `==` compares the class's members, or None if it cannot use the memo.
+
+    A user's expression might read more than its operands' facts.
+    """
     assert issubclass(cls, Node)
     definition = cls.definition
     if definition.dialect is None or not definition.dialect.fixes_result_types:
@@ -124,7 +127,7 @@ def _types_beside_chosen(
     results = node._results
     known = [declared.combined(v, UNKNOWN, change) if v else UNKNOWN for v in results]
     are_whole = all(
-        isinstance(v._claim, Declared) and is_precise(known[v.index])
+        isinstance(v._declaration, Declared) and is_precise(known[v.index])
         for v in results
         if v
     )
@@ -191,11 +194,11 @@ def _node_record(
     for facts in own.facts:
         if facts.content is not None and ledger.has_writes:
             return _combined_record(node, own, module)
-        if ledger.has_declared and declared.unknown_parts(facts):
+        if ledger.has_declaration and declared.unknown_parts(facts):
             return _combined_record(node, own, module)
     for value in node._results:
         # A file may add a scale or strides.
-        if value is not None and value._claim is not None and value._claim.type._has_details:  # type: ignore[union-attr]
+        if value is not None and value._declaration is not None and value._declaration.type._has_details:  # type: ignore[union-attr]
             return _combined_record(node, own, module)
     return own
 
@@ -227,14 +230,14 @@ def _storage_record(node: Node, derived: Type, module: Module | None) -> Record:
 
 
 def _is_attached(function: Function | None) -> bool:
-    """Only then are its reads of outer values among their uses."""
+    """Whether it lies in a module's function, so that its outer reads count as uses."""
     while function is not None and function._owner is not None:
         function = function._owner._function
     return function is not None and function._is_listed
 
 
 def _install(node: Node, record: Record, ledger: Ledger | None) -> None:
-    """`ledger` hears of every edit that the node's types depend on, if one does."""
+    """Gives the node its record. `ledger` hears of every edit that concerns it, if one does."""
     if ledger is None:
         record = copy.copy(record)
         record.ledger, record.stamp = None, clock.now
@@ -247,7 +250,7 @@ def _install(node: Node, record: Record, ledger: Ledger | None) -> None:
 
 
 def _derive(node: Node, values: Sequence[NodeValue | None]) -> None:
-    """Gives a record to a node whose sources, the `values`, have theirs."""
+    """Derives a node whose sources, the `values`, have their records."""
     ledger = node._ledger
     module = None if ledger is None else ledger.module
     if node._function is not None and not _is_attached(node._function):

@@ -174,7 +174,9 @@ def derive_types(
 
     def is_left_to_expansion(value: NodeValue) -> bool:
         is_chosen = result_field_at(node, value.index).needs_type
-        return types[value.index] == UNKNOWN and (value._claim is None or not is_chosen)
+        return types[value.index] == UNKNOWN and (
+            value._declaration is None or not is_chosen
+        )
 
     if unknown_meaning(node):
         return types, None
@@ -340,7 +342,7 @@ def as_in_a_run(
         results.get(value, UNKNOWN) if value else UNKNOWN for value in node._results
     ]
     for value in filter(None, twin._results):
-        value._claim = known[value.index]
+        value._declaration = known[value.index]
     derive_types(twin, known, module)
     return twin
 

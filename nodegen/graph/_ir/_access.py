@@ -61,7 +61,7 @@ def payload_of(storage: Storage) -> Payload | None:
 
 
 def stored_attributes(node: OpaqueNode) -> Mapping[str, object]:
-    """As `attributes`, with a payload in the place of each array."""
+    """Returns the attributes, with a payload in the place of each array."""
     return node._attributes
 
 
@@ -78,7 +78,7 @@ def metadata_of(node: Node) -> Mapping[str, object] | None:
 
 
 def default_name(node: Node) -> str:
-    """What a node of this kind is called if it is given no name."""
+    """Returns the name that a node of this kind gets if it is given none."""
     return node._default_name
 
 
@@ -89,12 +89,12 @@ def check_addable(node: Node, function: Function) -> None:
 
 
 def rewire(node: Node, index: int, value: NodeValue) -> None:
-    """As `set_input`, for a value that stands for the same: declared types stay."""
+    """Sets an input to an equivalent value, so that declared types stay."""
     node._edit(index, value, by_user=False)
 
 
 def type_rules(node_class: type[Node]) -> Sequence[object]:
-    """For each result field, its type expression or None."""
+    """Returns the type expression of each result field, or None for one that has none."""
     return node_class._type_rules
 
 
@@ -117,12 +117,12 @@ def set_residue(holder: Node | Function | Module, record: object) -> None:
 
 def is_claimed(storage: Storage) -> bool:
     """Whether any function has ever read or listed it. What none has belongs to `main`."""
-    return storage._claimed
+    return storage._is_used
 
 
 def claim(storage: Storage) -> None:
     """Keeps `storage` from counting as a part of `main` while nothing reads it."""
-    storage._claimed = True
+    storage._is_used = True
 
 
 def set_default(placeholder: Placeholder, payload: Payload) -> None:
@@ -136,7 +136,7 @@ def add_constant(function: Function, constant: Constant) -> None:
 
 
 def erase_constant(constant: Constant) -> None:
-    """Takes one that nothing reads from its body or its module."""
+    """Takes a constant that nothing reads from its body or its module."""
     assert constant._table is not None
     constant._table.module._erase_storage(constant)
 
@@ -151,13 +151,13 @@ def add_input(function: Function, placeholder: Placeholder) -> None:
     """Appends a new placeholder to the inputs whose order is fixed."""
     function._own(placeholder)
     function._declared.append(placeholder)
-    placeholder._claimed = True
+    placeholder._is_used = True
 
 
 def add_output(
     function: Function, output: Placeholder, value: NodeValue, save_name: str
 ) -> SaveNode:
-    """As `create_save`, but the output's name may be taken: a file may list one twice."""
+    """Adds a save. Unlike `create_save`, it allows a taken name: a file may list one twice."""
     output._function, output._derived = function, None
     if output.name not in function._outputs.by_name:
         function._outputs.enter(output)
@@ -165,7 +165,7 @@ def add_output(
 
 
 def order_outputs(function: Function, saves: Sequence[SaveNode]) -> None:
-    """`saves` are all that the function has."""
+    """Puts the function's saves, which are `saves`, in that order."""
     function._saves = dict.fromkeys(saves)
 
 

@@ -21,7 +21,7 @@ MAX_NESTING = 64
 
 
 def functions_in(roots: Iterable[Function]) -> list[Function]:
-    """`roots` and the bodies within them, outer ones first."""
+    """Returns `roots` and the bodies within them, outer ones first."""
     found = list(roots)
     for function in found:
         found += [body for node in function._writers for body in node.bodies]
@@ -45,7 +45,7 @@ def captures(bodies: Sequence[Function]) -> list[NodeValue]:
 
 
 def operands(node: Node) -> list[NodeValue]:
-    """All that `node` reads: its inputs, its predicate and its bodies' captures."""
+    """Returns all that `node` reads: its inputs, its predicate and its bodies' captures."""
     values = [value for value in node._inputs if value is not None]
     extra = node._extra
     if extra is not None:
@@ -79,7 +79,7 @@ def relink_captures(bodies: Sequence[Function]) -> None:
 
 
 def _check_nesting(bodies: Sequence[Function], depth: int) -> None:
-    """`depth` is the number of bodies around the node that holds `bodies`."""
+    """Refuses bodies that nest too deeply. `depth` bodies lie around their node."""
     while bodies:
         depth += 1
         if depth > MAX_NESTING:
@@ -106,7 +106,9 @@ def _take_out_of_module(body: Function) -> None:
     """A function becomes a body. The inputs that it declared become its parameters."""
     module, inside = body._module, set(nested_functions(body))
     del module._functions[body.name]
-    created = (placeholder for placeholder, is_own in body._claims.items() if is_own)
+    created = (
+        placeholder for placeholder, is_own in body._read_inputs.items() if is_own
+    )
     body._declared = list(dict.fromkeys([*body._declared, *created]))
     for parameter in body._declared:
         if all(user._function in inside for user in parameter.users):
@@ -115,7 +117,7 @@ def _take_out_of_module(body: Function) -> None:
 
 
 def _forget_types(body: Function) -> None:
-    """Its parameters are about to take their types from a node."""
+    """Has the body's types derived anew, since its parameters are about to get an owner."""
     for function in nested_functions(body):
         for node in (*function._declared, *function, *function.outputs):
             if node._function is function:

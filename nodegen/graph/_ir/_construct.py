@@ -16,7 +16,7 @@ from ._bodies import set_bodies
 from ._layout import EXTRA_RESULT, field_inputs, map_items, member_values
 from ._ledger import Facts, Record, clock, note_edit
 from ._node_list import DETACHED
-from ._value import NodeValue, as_claim, as_value, new_value, unlink
+from ._value import NodeValue, as_declaration, as_value, new_value, unlink
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -26,7 +26,7 @@ ABSENT = Type()  # as a result's type: leave it out, although it has a type rule
 
 
 class _Arranged(NamedTuple):
-    """`lengths` is None unless some input field is variadic."""
+    """A node's flat operands and members. `lengths` is None unless an input is variadic."""
 
     operands: tuple[NodeValue | None, ...]
     members: tuple[object, ...]
@@ -181,13 +181,13 @@ def _new_results(
         if type is None:
             results.append(None)
         else:
-            claim = as_claim(type) if is_given else None
-            results.append(new_value(node, index, type, claim))
+            declaration = as_declaration(type) if is_given else None
+            results.append(new_value(node, index, type, declaration))
     return tuple(results)
 
 
 def rule_type(node: Node, field: int) -> object:
-    """What the type rule of a result field gives a new node; None if there is no rule."""
+    """Evaluates the type expression of a new node's result field, or returns None."""
     rule = node._type_rules[field]
     if rule is None:
         return None
@@ -244,7 +244,7 @@ def append_result(node: Node, type: Type) -> NodeValue:
     if not isinstance(type, Type):
         raise node._bad_argument(EXTRA_RESULT.name, mismatch("a Type", type))
     note_edit(node)
-    value = new_value(node, len(node._results), type, as_claim(type))
+    value = new_value(node, len(node._results), type, as_declaration(type))
     node._results += (value,)
     if node._derived is not None:
         # Its users may go on reading the other results, until the edit is carried.
@@ -274,7 +274,7 @@ def checked_input(node: Node, field: int, operand: object) -> NodeValue | None:
 
 
 def checked_member(node: Node, field: int, value: object) -> object:
-    """`value` in the form in which the member is stored."""
+    """Returns `value` in the form in which the member is stored."""
     definition = node.definition.members[field]
     if value is None and definition.may_be_none:
         return None
@@ -292,7 +292,7 @@ def finish(node: Node, name: str, result_type: object) -> None:
     node._function = node._extra = node._derived = None
     node._next = DETACHED
     node._serial = next_serial()
-    claim = None
+    declaration = None
     if result_type is None and (rule := node._type_rules[0]):
         try:
             result_type = rule(node)
@@ -307,14 +307,14 @@ def finish(node: Node, name: str, result_type: object) -> None:
         ):
             node._derived = clock.now
     elif result_type is not UNKNOWN:
-        claim = as_claim(result_type)
+        declaration = as_declaration(result_type)
     if not isinstance(result_type, Type):
         result_type = plain_result_type(node, 0, result_type)
     value = _new(NodeValue)
     value.node = node
     value.index = 0
     value._type = result_type
-    value._claim = claim
+    value._declaration = declaration
     value._name = None
     value._uses = ()
     node._outcome = value

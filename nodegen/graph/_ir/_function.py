@@ -35,7 +35,6 @@ class Function(Body):
     """
 
     __slots__ = (
-        "_claims",
         "_declared",
         "_end",
         "_listing",
@@ -45,6 +44,7 @@ class Function(Body):
         "_nodes",
         "_outputs",
         "_owner",
+        "_read_inputs",
         "_residue",
         "_saves",
         "_writers",
@@ -62,7 +62,7 @@ class Function(Body):
         self._outputs = OutputTable(module)
         self._declared: list[Placeholder] = []  # inputs whose order is fixed
         # Those ever read, and with True those made by `create_input`.
-        self._claims: dict[Placeholder, bool] = {}
+        self._read_inputs: dict[Placeholder, bool] = {}
         self._saves: dict[SaveNode, None] = {}
         self._writers: dict[Node, None] = {}  # nodes that write, or whose bodies may
         self._residue: object = None
@@ -95,9 +95,9 @@ class Function(Body):
         """
         if not self._is_listed:
             return tuple(self._declared)
-        found = dict(self._claims)
+        found = dict(self._read_inputs)
         if self is self._module.main:
-            found |= {p: False for p in self._module.placeholders if not p._claimed}
+            found |= {p: False for p in self._module.placeholders if not p._is_used}
         for listed in (*self._declared, *self.outputs):
             found.pop(listed, None)
         return (*self._declared, *sorted(found, key=attrgetter("_serial")))
@@ -113,9 +113,11 @@ class Function(Body):
             raise GraphError("an input is listed twice")
         self._note_new_signature()
         read = {value.node for node in self for value in _bodies.operands(node)}
-        self._claims = {p: own for p, own in self._claims.items() if p in read}
+        self._read_inputs = {
+            p: own for p, own in self._read_inputs.items() if p in read
+        }
         for placeholder in (*self.inputs, *declared):
-            placeholder._claimed = True
+            placeholder._is_used = True
         self._declared = declared
 
     @property
@@ -212,9 +214,9 @@ class Function(Body):
         """Appends an input: a placeholder of the module, or a parameter of a body."""
         placeholder = Placeholder(name, type)
         self._own(placeholder)
-        placeholder._claimed = True
+        placeholder._is_used = True
         if self._is_listed:
-            self._claims[placeholder] = True
+            self._read_inputs[placeholder] = True
         else:
             self._note_new_signature()
             self._declared.append(placeholder)
@@ -277,7 +279,7 @@ class Function(Body):
         return self._module._functions.get(self._name) is self
 
     def _note_new_signature(self) -> None:
-        """Comes before a change to which inputs or outputs a body has."""
+        """Notes an edit of the owner, before a body's inputs or outputs change."""
         if self._owner is not None:
             note_edit(self._owner)
 
@@ -370,14 +372,14 @@ class Function(Body):
             if scope._module._functions.get(scope._name) is not scope:
                 return
             if producer._function is None and isinstance(producer, Storage):
-                scope._claim(producer)
+                scope._note_read(producer)
         link(value, user, index)
 
-    def _claim(self, storage: Storage) -> None:
+    def _note_read(self, storage: Storage) -> None:
         """Notes that this function reads storage of the module."""
-        storage._claimed = True
+        storage._is_used = True
         if type(storage) is Placeholder and storage._table is self._module._storage:
-            self._claims.setdefault(storage, False)
+            self._read_inputs.setdefault(storage, False)
 
     def _prepare_to_erase(self, node: Node) -> None:
         if node.users:
@@ -412,7 +414,7 @@ class Function(Body):
         elif isinstance(node, SaveNode):
             del self._saves[node]
             output = node.placeholder
-            self._claims.pop(output, None)
+            self._read_inputs.pop(output, None)
             if output._table is self._outputs and not output.result._uses:
                 del self._outputs.by_name[output._name]
                 output._table = output._function = None

@@ -49,7 +49,7 @@ class Extra:
         self.residue: object = None
 
     def copy(self) -> Extra:
-        """It has metadata of its own, and shares the rest."""
+        """Returns a copy that has metadata of its own, and shares the rest."""
         copy = object.__new__(Extra)
         copy.bodies = self.bodies
         copy.input_lengths = self.input_lengths
@@ -62,14 +62,14 @@ class Extra:
 
 
 def input_lengths(node: Node) -> tuple[int, ...]:
-    """How many operands each input field has."""
+    """Returns the number of operands in each input field."""
     if node._extra is not None and node._extra.input_lengths:
         return node._extra.input_lengths
     return (1,) * len(node.definition.inputs)
 
 
 def result_lengths(node: Node) -> tuple[int, ...]:
-    """How many results each result field has."""
+    """Returns the number of results in each result field."""
     if node._extra is not None and node._extra.result_lengths:
         return node._extra.result_lengths
     return (1,) * len(node.definition.results)
@@ -81,12 +81,12 @@ def _span(lengths: tuple[int, ...], field: int) -> slice:
 
 
 def input_span(node: Node, field: int) -> slice:
-    """Where an input field lies among the operands."""
+    """Returns the place of an input field among the operands."""
     return _span(input_lengths(node), field)
 
 
 def result_span(node: Node, field: int) -> slice:
-    """Where a result field lies among the results."""
+    """Returns the place of a result field among the results."""
     return _span(result_lengths(node), field)
 
 
@@ -130,7 +130,7 @@ def allows_none(field: FieldDef) -> bool:
 
 
 def items(content: T | tuple[T, ...]) -> tuple[T, ...]:
-    """What a field holds, whether that is one thing or several."""
+    """Returns a field's content as a tuple, whether that is one thing or several."""
     if type(content) is tuple:
         return content
     return (content,)  # type: ignore[return-value]
@@ -139,7 +139,7 @@ def items(content: T | tuple[T, ...]) -> tuple[T, ...]:
 def map_items(
     content: T | tuple[T, ...], change: Callable[[T], U]
 ) -> U | tuple[U, ...]:
-    """What a field holds, with `change` applied to each item."""
+    """Returns a field's content, with `change` applied to each item."""
     changed = tuple(map(change, items(content)))
     if type(content) is tuple:
         return changed
@@ -162,17 +162,17 @@ def member_value(node: Node, field: int) -> Any:
 
 
 def member_values(node: Node) -> list[object]:
-    """`member_value` for each member."""
+    """Returns all members as they were given."""
     return [member_value(node, field) for field in range(len(node._members))]
 
 
 def field_inputs(node: Node) -> list[FieldValue]:
-    """What each input field holds."""
+    """Returns the content of each input field."""
     return _by_field(node.definition.inputs, input_lengths(node), node._inputs)
 
 
 def field_results(node: Node) -> list[FieldValue]:
-    """What each result field holds."""
+    """Returns the content of each result field."""
     return _by_field(node.definition.results, result_lengths(node), node._results)
 
 
@@ -194,14 +194,14 @@ _WIDE = 32  # more operands than this are edited in a list, not copied per edit
 
 
 def operand(node: Node, index: int) -> NodeValue | None:
-    """What one slot reads."""
+    """Returns the value that one slot reads."""
     if index == PREDICATE:
         return node.predicate
     return node._inputs[index]
 
 
 def slots(node: Node) -> list[tuple[int, NodeValue]]:
-    """Each operand that is present, the predicate included, with its index."""
+    """Returns each operand that is present, the predicate included, with its index."""
     slots = [(i, value) for i, value in enumerate(node._inputs) if value is not None]
     if node._extra is not None and node._extra.predicate is not None:
         slots.append((PREDICATE, node._extra.predicate))

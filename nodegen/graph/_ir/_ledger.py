@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Facts:
-    """All that later types may depend on in a value. Equal ones are mostly one object."""
+    """A value's type, and all else that later types may depend on. Equal facts are shared."""
 
     type: Type
     content: tuple[Dim, ...] | None = None  # the elements of a small integer tensor
@@ -37,7 +37,7 @@ class Declared(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """What a node's types rested on before an edit, and what its definition gave then."""
+    """A node's members, operand facts and derived types, as they were before an edit."""
 
     members: tuple[object, ...]
     sources: tuple[Facts, ...]
@@ -118,7 +118,7 @@ class Ledger:
 
 
 class Record:
-    """What is derived for a node. Equal nodes with equal operands share one.
+    """The derived facts of a node's results. Equal nodes with equal operands share one.
 
     With a `ledger`, it hears of every edit that concerns it. Any other, such as a detached
     node's, is good only while the clock shows its `stamp`.
@@ -173,7 +173,7 @@ def note_change(node: Node, ledger: Ledger | None) -> None:
 
 
 def note_edit(node: Node, by_user: bool = True) -> None:
-    """Comes before an edit. A pass that edits a node keeps its meaning; a user may not."""
+    """Notes an edit that is about to be made. A pass keeps a node's meaning; a user may not."""
     ledger = node._ledger
     if ledger is not None:
         ledger.prepare_for_edit()

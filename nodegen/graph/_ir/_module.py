@@ -117,7 +117,7 @@ class Module:
         storage._table, storage._function, storage._next = None, None, ERASED
         if isinstance(storage, Placeholder):
             for function in self._functions.values():
-                function._claims.pop(storage, None)
+                function._read_inputs.pop(storage, None)
                 function._declared = [p for p in function._declared if p is not storage]
 
     def clone(self) -> Module:

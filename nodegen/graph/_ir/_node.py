@@ -326,7 +326,7 @@ class Node(Source, Link):
 
     @property
     def _ledger(self) -> Ledger | None:
-        """That of the node's module, if it is in one."""
+        """The ledger of the node's module, if it is in one."""
         if self._function is None:
             return None
         return self._function._module._ledger
@@ -398,7 +398,7 @@ Operand: TypeAlias = NodeValue | Node
 
 
 def all_slots(cls: type) -> list[str]:
-    """Those of `cls` and of its bases, by the names that they are stored under."""
+    """Returns the slots of `cls` and of its bases, by the names that they are stored under."""
     slots: list[str] = copyreg._slotnames(cls)  # type: ignore[attr-defined]
     return slots
 
@@ -447,7 +447,7 @@ def _twin(result: NodeValue, node: Node, values: ValueMap) -> NodeValue:
     twin.node = node
     twin.index = result.index
     twin._type = result._type
-    twin._claim = result._claim
+    twin._declaration = result._declaration
     twin._name = result._name
     twin._uses = ()
     return twin

@@ -28,7 +28,7 @@ class End(Link):
 
 
 class _Marker(Link):
-    """False, so that a walk can skip erased nodes without a call in Python."""
+    """A link that is false, so that a walk can skip erased nodes without a call in Python."""
 
     __slots__ = ("_name",)
 
@@ -50,7 +50,7 @@ N = TypeVar("N", bound="Node")
 
 
 def unique_name(base: str, taken: Container[str], counters: dict[str, int]) -> str:
-    """`base`, or `base_N` if it is taken. `counters` remembers N, to stay linear."""
+    """Returns `base`, or `base_N` if it is taken. `counters` remembers N, to stay linear."""
     if base not in taken:
         return base
     number = counters.get(base, 0) + 1
@@ -79,7 +79,7 @@ class NameTable(Generic[N]):
         node._name = name
 
     def rename(self, node: N, name: str) -> None:
-        """As `enter`, for a node that is in the table."""
+        """Renames a node that is in the table, with a number if the name is taken."""
         del self.by_name[node._name]
         node._name = name
         self.enter(node)

@@ -116,7 +116,7 @@ class OpaqueNode(Node):
 
 
 class UndefinedAttribute(NamedTuple):
-    """`is_note`: the format says that it does not change what the node computes."""
+    """An attribute for which a node has no member. A note does not change what it computes."""
 
     name: str
     content: bytes

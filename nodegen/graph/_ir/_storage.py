@@ -41,9 +41,9 @@ class Storage(Node):
     Storage belongs to a module, or to one body.
     """
 
-    __slots__ = ("_claimed", "_table")
+    __slots__ = ("_is_used", "_table")
 
-    _claimed: bool  # whether any function has ever read or listed it
+    _is_used: bool  # whether any function has ever read or listed it
     _table: StorageTable | None
     _is_storage = True
 
@@ -54,7 +54,7 @@ class Storage(Node):
         self._inputs = self._members = ()
         self._finish(name, type)
         self._extra = Extra()
-        self._claimed = False
+        self._is_used = False
         self._table = None
 
     @property

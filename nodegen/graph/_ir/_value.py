@@ -52,9 +52,11 @@ class NodeUse(NamedTuple):
 class NodeValue(Source):
     """One result of a node. Each result has one object, so `==` is identity."""
 
-    __slots__ = ("_claim", "_name", "_type", "_uses", "index", "node")
+    __slots__ = ("_declaration", "_name", "_type", "_uses", "index", "node")
 
-    _claim: Type | Declared | None  # what the caller gave, or else a file or a pass
+    _declaration: (
+        Type | Declared | None
+    )  # what the caller gave, or else a file or a pass
     _name: str | None
     _type: Type  # as last derived
     _uses: Any  # a flat tuple or a dict, which mypy cannot tell apart cheaply
@@ -151,7 +153,7 @@ class NodeValue(Source):
             raise ArgumentError(f"{self!r}: {mismatch('a Type', type)}")
         # To say more of a result is no change to what it holds.
         note_edit(self.node, by_user=self.node._is_storage)
-        self._type, self._claim = type, as_claim(type)
+        self._type, self._declaration = type, as_declaration(type)
 
     def replace_all_uses_with(
         self,
@@ -202,8 +204,8 @@ def _result_of(node: Node, index: int) -> NodeValue:
     return node.results[index]
 
 
-def as_claim(given: object) -> Type | None:
-    """The claim of a value for which the caller has passed `given`."""
+def as_declaration(given: object) -> Type | None:
+    """Returns the type to record as given, for what the caller has passed."""
     if isinstance(given, Type) and given != UNKNOWN:
         return given
     return None
@@ -216,7 +218,7 @@ def move_uses(
     skip: Node | Iterable[Node] | None = None,
     by_user: bool = True,
 ) -> None:
-    """As `type_unsafe_replace_all_uses_with`. A pass, unlike a user, keeps the meaning."""
+    """Moves uses without checking types. A pass, unlike a user, keeps their meaning."""
     producer = new.node
     home = producer._function
     if home is None:
@@ -231,7 +233,7 @@ def move_uses(
     # While only constructors have worked out types, equal ones can be swapped unseen.
     is_same = old.node._derived is producer._derived is clock.now
     is_same = is_same and (old._type is new._type or old._type == new._type)
-    if (ledger := old.node._ledger) is not None and ledger.has_declared:
+    if (ledger := old.node._ledger) is not None and ledger.has_declaration:
         ledger.prepare_for_edit()
     uses, old._uses = old._uses, ()
     slots = iter(uses if type(uses) is tuple else chain.from_iterable(uses))
@@ -246,7 +248,7 @@ def move_uses(
             link(old, user, index)
             continue
         ledger = scope._module._ledger
-        if is_same and ledger.opsets is None and not ledger.has_declared:
+        if is_same and ledger.opsets is None and not ledger.has_declaration:
             ledger.is_edited = True
         else:
             note_edit(user, by_user)
@@ -275,13 +277,15 @@ def _is_selected(
     return inside
 
 
-def new_value(node: Node, index: int, type: Type, claim: Type | None) -> NodeValue:
+def new_value(
+    node: Node, index: int, type: Type, declaration: Type | None
+) -> NodeValue:
     """A result of `node`, which the caller must enter among its results."""
     value = object.__new__(NodeValue)
     value.node = node
     value.index = index
     value._type = type
-    value._claim = claim
+    value._declaration = declaration
     value._name = None
     value._uses = ()
     return value
@@ -327,7 +331,7 @@ def link(value: NodeValue, user: Node, index: int) -> None:
 
 
 def link_inputs(user: Node) -> None:
-    """`link` for each operand of a node that has them all, without a call for each."""
+    """Links all operands of a node that omits none, without a call for each."""
     index = 0
     for value in user._inputs:
         assert value is not None

@@ -96,7 +96,7 @@ def _dim(polynomial: Polynomial) -> Dim:
 
 @lru_cache(maxsize=8192, typed=True)
 def compute(sign: str, a: Dim, b: Dim) -> Dim:
-    """`a + b` for the sign `+`, and so on. None unless both have a part in arithmetic."""
+    """Returns `a + b` for the sign `+`, and so on, or None for an unknown dim or a label."""
     left, right = _polynomial(a), _polynomial(b)
     if left is None or right is None:
         return None
@@ -108,7 +108,7 @@ def _with(dim: Dim, name: str, size: Dim) -> Dim:
 
 
 def _shifted(dim: Dim, sign: str, least: LeastSizes) -> Dim:
-    """With `+`, the dim in names that count from their least sizes, and so may be 0."""
+    """Shifts each name by its least size. With `+`, the names may then be 0 again."""
     shifts = {name: compute(sign, name, size) for name, size in least}
     return substituted(dim, {name: shifts.get(name, name) for name in names_in(dim)})
 
@@ -227,7 +227,7 @@ def fold_dim(
 
 
 def substituted(dim: Dim, values: Mapping[str, Dim]) -> Dim:
-    """`dim` with `values` for its names. None if one is missing, or it divides by 0."""
+    """Returns `dim` with `values` for its names, or None if one is missing or it divides by 0."""
     if not isinstance(dim, str):
         return dim
     if dim in values:

@@ -139,7 +139,7 @@ class Symbol(OpenDim):
 
 
 class Ratio(Symbol):
-    """What `/` gives. It is of use once it is rounded."""
+    """The result of `/`. It is of use once it is rounded."""
 
     __slots__ = ("bottom", "top")
 
@@ -217,7 +217,7 @@ def is_multiple(a: object, b: object) -> bool:
 
 
 def _decided(a: object, b: object) -> bool:
-    """`a >= b`."""
+    """Whether `a >= b`. Raises NotKnown if that could go either way."""
     if is_at_least(a, b):
         return True
     if is_at_least(b, a, by=1):
@@ -409,7 +409,7 @@ def _fitted(item: Dim, kind: ElemKind | None) -> Dim:
 def fitted(
     items: Iterable[object], kind: ElemKind | None, size: int
 ) -> tuple[Dim, ...] | None:
-    """`items` as the content of a tensor, with None for each that it could not hold."""
+    """Returns `items` as a tensor's content, with None for each that it could not hold."""
     content = as_content(items)
     if kind not in _RANGES or len(content) != size:
         return None

@@ -57,7 +57,7 @@ class Payload:
         return self._array
 
     def chunks(self) -> Iterator[bytes]:
-        """Its data, a CHUNK at a time. It keeps nothing that it reads from a file."""
+        """Yields the data, a CHUNK at a time, and keeps nothing that it reads from a file."""
         array = self.array
         if array.dtype.kind == "O":
             yield repr(array.tolist()).encode()
@@ -68,7 +68,7 @@ class Payload:
             yield flat[start : start + step].tobytes()
 
     def key(self) -> Hashable:
-        """Equal for payloads with the same type and bits."""
+        """Returns a key that is equal for payloads with the same type and bits."""
         import hashlib
 
         array = self.array
@@ -138,7 +138,7 @@ def as_payload(data: object, type: Type | None = None) -> Payload:
 
 
 def byte_size(type: Type) -> int | None:
-    """That of a tensor's data in memory, if the type tells it."""
+    """Returns the size of a tensor's data in memory, if the type tells it."""
     if type.elem_kind is None or type.dims is None:
         return None
     if not all(isinstance(dim, int) for dim in type.dims):

@@ -33,7 +33,7 @@ def _term_order(term: Term) -> tuple[int, list[str]]:
 
 @dataclass(frozen=True)
 class Polynomial:
-    """`terms` are sorted, highest degree first, and no coefficient is 0."""
+    """A sum of `terms`. They are sorted, highest degree first, and no coefficient is 0."""
 
     terms: tuple[Term, ...]
 
@@ -73,7 +73,7 @@ class Polynomial:
 
     @property
     def number(self) -> int | None:
-        """Its value, if it has no factor."""
+        """The polynomial's value, if it has no factor."""
         if not self.terms:
             return 0
         monomial, coefficient = self.terms[0]
@@ -82,7 +82,7 @@ class Polynomial:
         return coefficient
 
     def factors(self) -> list[Factor]:
-        """Each once, without those in the arguments of another."""
+        """Returns each factor once, without those in the arguments of another."""
         return sorted({factor for monomial, _ in self.terms for factor in monomial})
 
     def names(self) -> Iterator[str]:
@@ -94,7 +94,7 @@ class Polynomial:
                 yield from argument.names()
 
     def split(self, factor: Factor) -> tuple[Polynomial, Polynomial]:
-        """`a` and `b` such that this is `a * factor + b`, and `b` lacks the factor."""
+        """Returns `a` and `b` such that this is `a * factor + b`, and `b` lacks the factor."""
         having = [(without(m, [factor]), c) for m, c in self.terms if factor in m]
         lacking = tuple(term for term in self.terms if factor not in term[0])
         return self.sum_of(having), Polynomial(lacking)
@@ -126,7 +126,7 @@ class Polynomial:
 
 
 def without(monomial: Monomial, factors: Iterable[Factor]) -> Monomial:
-    """`monomial`, less one occurrence of each of `factors` that it has."""
+    """Returns `monomial`, less one occurrence of each of `factors` that it has."""
     left = list(monomial)
     for factor in factors:
         if factor in left:
@@ -148,7 +148,7 @@ def applied(operator: str, *arguments: Polynomial) -> Factor:
 
 
 def _with_remainders(polynomial: Polynomial) -> Polynomial:
-    """`a % b` is kept as `a - b*(a//b)`, which cancels better. This is for reading."""
+    """Respells `a - b*(a//b)`, which cancels better, as `a % b`, which reads better."""
     for factor in polynomial.factors():
         if factor.operator != "//":
             continue
@@ -198,7 +198,7 @@ def never_negative(polynomial: Polynomial, depth: int = 0) -> bool:
 
 
 def _is_plainly_so(polynomial: Polynomial, depth: int) -> bool:
-    """No coefficient and no factor is negative."""
+    """Whether no coefficient and no factor is negative."""
     if any(coefficient < 0 for _, coefficient in polynomial.terms):
         return False
     return all(_factor_is_so(factor, depth) for factor in polynomial.factors())
@@ -212,7 +212,7 @@ def _factor_is_so(factor: Factor, depth: int) -> bool:
 
 
 def _by_bounding(polynomial: Polynomial, floor: Factor, depth: int) -> bool:
-    """`a//c` lies between `(a - c + 1)/c` and `a/c`."""
+    """Tries a proof from `a//c` lying between `(a - c + 1)/c` and `a/c`."""
     dividend, divisor = floor.arguments[0], floor.arguments[1].number
     if divisor is None:
         return False
@@ -239,7 +239,7 @@ def _by_cases(polynomial: Polynomial, choice: Factor, depth: int) -> bool:
 
 
 def floor_divide(a: Polynomial, b: Polynomial) -> Polynomial:
-    """`a // b`. Raises ZeroDivisionError."""
+    """Returns `a // b`. Raises ZeroDivisionError."""
     if not b.terms:
         raise ZeroDivisionError("a dim is divided by 0")
     exact = a.divided(b)
@@ -252,7 +252,7 @@ def floor_divide(a: Polynomial, b: Polynomial) -> Polynomial:
 
 
 def _cancelled(a: Polynomial, b: Polynomial) -> tuple[Polynomial, Polynomial]:
-    """Both, divided by what all their terms share. `b` then starts with a plus."""
+    """Divides both by what all their terms share. `b` then starts with a plus."""
     terms = (*a.terms, *b.terms)
     shared = terms[0][0]
     for monomial, _ in terms:
@@ -292,7 +292,7 @@ def _divided_by_number(a: Polynomial, divisor: int) -> Polynomial:
 
 
 def _one_floor(a: Polynomial, divisor: int) -> Polynomial:
-    """`(x//m + y)//c` is `(x + m*y)//(m*c)`."""
+    """Divides, and writes `(x//m + y)//c` as `(x + m*y)//(m*c)`."""
     for factor in a.factors():
         cofactor, rest = a.split(factor)
         if factor.operator != "//" or cofactor.number != 1:
@@ -304,12 +304,12 @@ def _one_floor(a: Polynomial, divisor: int) -> Polynomial:
 
 
 def remainder(a: Polynomial, b: Polynomial) -> Polynomial:
-    """`a % b`. Raises ZeroDivisionError."""
+    """Returns `a % b`. Raises ZeroDivisionError."""
     return a - b * floor_divide(a, b)
 
 
 def _candidates(operator: str, argument: Polynomial) -> Iterator[Polynomial]:
-    """`min(min(a, b) + 1, c)` chooses among `a + 1`, `b + 1` and `c`."""
+    """Flattens nested choices: `min(min(a, b) + 1, c)` is among `a + 1`, `b + 1` and `c`."""
     for factor in argument.factors():
         cofactor, rest = argument.split(factor)
         if factor.operator == operator and (cofactor.number or 0) > 0:
@@ -346,7 +346,7 @@ def _in_terms_of(factor: Factor, twin: Factor) -> Polynomial | None:
 
 
 def add(a: Polynomial, b: Polynomial) -> Polynomial:
-    """`a + b`, in which `min(n, 1) + max(n - 1, 0)` is `n`."""
+    """Returns `a + b`, in which `min(n, 1) + max(n - 1, 0)` is `n`."""
     total = a + b
     choices = [
         factor

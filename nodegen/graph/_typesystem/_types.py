@@ -283,7 +283,7 @@ _STAND_INS = (NAMELESS, "None", "-1", "*")
 
 
 def has_rank(type: Type) -> bool:
-    """For a container, whether its elements have."""
+    """Whether the rank of a tensor, or of a container's elements, is known."""
     if isinstance(type, _Container):
         return has_rank(type.element)
     return type.dims is not None
@@ -315,7 +315,7 @@ def _merged_dims(first: Type, second: Type) -> tuple[Dim, ...] | None:
 
 
 def merged(first: Type, second: Type) -> Type:
-    """All that `first` says, and what `second` adds. A number wins over a name."""
+    """Returns all that `first` says, and what `second` adds. A number wins over a name."""
     if isinstance(first, UnknownType) or first == second:
         return second
     if type(first) is not type(second):
@@ -331,7 +331,7 @@ def merged(first: Type, second: Type) -> Type:
 
 
 def without_dims(type: Type) -> Type:
-    """Only what the type says of the elements."""
+    """Returns only what the type says of the elements."""
     if isinstance(type, _Container):
         return replace(type, element=without_dims(type.element))
     if isinstance(type, TensorType):
