@@ -1,13 +1,16 @@
-"""Compares two models, item by item."""
+"""Lists what differs between two models whose items are paired, and words the report."""
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from enum import StrEnum
+from enum import IntEnum, StrEnum, auto
 from functools import partial
 from typing import NamedTuple
 
-from ..graph import (
+import numpy
+
+from nodegen.graph import (
     Function,
     NodeValue,
     OpaqueNode,
@@ -16,12 +19,41 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import declared_type, result_field_at, types_agree
-from . import _texts as texts
-from ._details import Details, change_text
-from ._formats import format_of
-from ._items import PLACE, Flattened, Item, Role
+from nodegen.graph._internal import (
+    Payload,
+    byte_size,
+    declared_type,
+    dtype_of,
+    kind_text,
+    name_text,
+    numbers_text,
+    reference_text,
+    result_field_at,
+    types_agree,
+    value_text,
+)
+
+from ._items import (
+    AFTER,
+    PLACE,
+    WEIGHTS,
+    Detail,
+    Details,
+    Flattened,
+    Item,
+    Role,
+    format_of,
+)
 from ._matching import match
+
+_MOST_LISTED = 8
+
+
+_MOST_PARTS = 4
+_LONGEST_STATEMENT = 240
+
+
+_INTERFACE = (Role.SETTING, Role.INPUT, Role.OUTPUT)
 
 
 class Verb(StrEnum):
@@ -31,6 +63,9 @@ class Verb(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     REWIRED = "rewired"
+
+
+_SIGNS = {Verb.REMOVED: "-", Verb.ADDED: "+", Verb.CHANGED: "~", Verb.REWIRED: "~"}
 
 
 class Change(NamedTuple):
@@ -47,10 +82,29 @@ class Change(NamedTuple):
     item: Item | None = None
 
 
+def changes(a: Function, b: Function) -> list[Change]:
+    """What makes `b` differ from `a`. Raises GraphError if a weight cannot be read."""
+    formats = format_of(a), format_of(b)
+    old, new = Flattened(a, formats[0]), Flattened(b, formats[1])
+    match(old, new)
+    before, after = (format.settings() for format in formats)
+    found = [*_reordered(old.inputs, new.inputs), *_reordered(old.outputs, new.outputs)]
+    found += _without_echoes(_item_changes(old, new))
+    names = _differing(before, after)
+    # Saving raises it to what an edit needs, which is no change of its own.
+    if found or len(names) > 1:
+        names = [name for name in names if name != "IR version"]
+    settings = []
+    for name in names:
+        text = partial(change_text, name, before.get(name), after.get(name))
+        settings.append(Change(Verb.CHANGED, Role.SETTING, Role.SETTING, text))
+    return settings + found
+
+
 def _change(
     verb: Verb, item: Item, text: Callable[[], str], follows: bool = False
 ) -> Change:
-    return Change(verb, item.role, texts.kind(item), text, follows, item)
+    return Change(verb, item.role, _kind(item), text, follows, item)
 
 
 def _differing(old: Details, new: Details) -> list[str]:
@@ -67,7 +121,7 @@ def _unpaired(model: Flattened, verb: Verb) -> Iterator[Change]:
         if item.partner is not None or item.role is Role.BODY:
             continue
         if PLACE not in item.operands or item.operands[PLACE][0].partner is not None:
-            yield _change(verb, item, partial(texts.statement, item))
+            yield _change(verb, item, partial(_statement_text, item))
 
 
 def _rewired_slots(old: Item, new: Item) -> list[str]:
@@ -112,17 +166,17 @@ def _retyped(old: Item, new: Item) -> Iterator[Change]:
         if ours is None or theirs is None or not _contradicts(ours, theirs):
             continue
         if _operand_types(old) == _operand_types(new):
-            yield _change(Verb.CHANGED, old, partial(texts.retyped, old, ours, theirs))
+            yield _change(Verb.CHANGED, old, partial(_retyped_text, old, ours, theirs))
         return
 
 
 def _compared(old: Item, new: Item) -> Iterator[Change]:
     if old.label != new.label:
         names = _differing(old.details, new.details)
-        yield _change(Verb.CHANGED, old, partial(texts.changed, old, new, names))
+        yield _change(Verb.CHANGED, old, partial(_changed_text, old, new, names))
     if slots := _rewired_slots(old, new):
         follows = all(_follows(old, new, slot) for slot in slots)
-        text = partial(texts.rewired, old, new, slots)
+        text = partial(_rewired_text, old, new, slots)
         yield _change(Verb.REWIRED, old, text, follows)
     elif old.label == new.label:
         yield from _retyped(old, new)
@@ -132,7 +186,7 @@ def _reordered(old: list[Item], new: list[Item]) -> Iterator[Change]:
     """One change if the inputs, or the outputs, that both have are in another order."""
     expected = [item.partner for item in old if item.partner is not None]
     if expected != [item for item in new if item.partner is not None]:
-        yield _change(Verb.CHANGED, old[0], partial(texts.reordered, old, new))
+        yield _change(Verb.CHANGED, old[0], partial(_reordered_text, old, new))
 
 
 def _item_changes(old: Flattened, new: Flattened) -> list[Change]:
@@ -173,20 +227,212 @@ def _without_echoes(found: list[Change]) -> list[Change]:
     return [change for change in found if not is_echo(change)]
 
 
-def changes(a: Function, b: Function) -> list[Change]:
-    """What makes `b` differ from `a`. Raises GraphError if a weight cannot be read."""
-    formats = format_of(a), format_of(b)
-    old, new = Flattened(a, formats[0]), Flattened(b, formats[1])
-    match(old, new)
-    before, after = (format.settings() for format in formats)
-    found = [*_reordered(old.inputs, new.inputs), *_reordered(old.outputs, new.outputs)]
-    found += _without_echoes(_item_changes(old, new))
-    names = _differing(before, after)
-    # Saving raises it to what an edit needs, which is no change of its own.
-    if found or len(names) > 1:
-        names = [name for name in names if name != "IR version"]
-    settings = []
-    for name in names:
-        text = partial(change_text, name, before.get(name), after.get(name))
-        settings.append(Change(Verb.CHANGED, Role.SETTING, Role.SETTING, text))
-    return settings + found
+def _kind(item: Item) -> str:
+    """Its operator, or else its role."""
+    if item.role is Role.NODE:
+        return kind_text(item.node)
+    return item.role
+
+
+def _name(item: Item) -> str:
+    node = item.node
+    if item.role is Role.FUNCTION:
+        return kind_text(node)
+    if item.role in (Role.PARAMETER, Role.RESULT):
+        return str(item.details["position"].value)
+    if isinstance(node, SaveNode):
+        return name_text(node.placeholder.name)
+    # Many nodes have no name in their file, and a result always has one.
+    first = next(filter(None, node.results), None)
+    if item.role is Role.NODE and first is not None:
+        return reference_text(first)
+    return name_text(node.name)
+
+
+def _body(scope: Item) -> str:
+    owner = next(user for slot, user in scope.users if slot != PLACE)
+    if owner.role is Role.FUNCTION:
+        return _title(owner)
+    return f"{name_text(str(scope.details['member'].value))} of {_title(owner)}"
+
+
+def _place(item: Item) -> str:
+    if PLACE not in item.operands:
+        return ""
+    return f" in {_body(item.operands[PLACE][0])}"
+
+
+def _title(item: Item) -> str:
+    if item.role is Role.BODY:
+        return _body(item)
+    return f"{_kind(item)} {_name(item)}{_place(item)}"
+
+
+def _joined(parts: Sequence[str], separator: str = "; ") -> str:
+    shown = list(parts[:_MOST_PARTS])
+    if len(parts) > _MOST_PARTS:
+        shown.append(f"and {len(parts) - _MOST_PARTS} more")
+    return separator.join(shown)
+
+
+def _statement_text(item: Item) -> str:
+    """For an item that only one model has."""
+    if item.role is Role.NODE:
+        text = repr(item.node).removesuffix(f"  # {name_text(item.node.name)}")
+        if len(text) > _LONGEST_STATEMENT:
+            text = text[:_LONGEST_STATEMENT] + "..."
+        return text + _place(item)
+    if item.role is Role.CONSTANT:
+        return f"{_title(item)}: {value_text(item.details[WEIGHTS].value)}"
+    if "type" in item.details and item.role is not Role.FUNCTION:
+        return f"{_title(item)}: {item.details['type'].value}"
+    return _title(item)
+
+
+def _changed_text(old: Item, new: Item, names: Sequence[str]) -> str:
+    """For the details of those names."""
+    parts = [change_text(n, old.details.get(n), new.details.get(n)) for n in names]
+    return f"{_title(old)}: {'; '.join(parts)}"
+
+
+def _retyped_text(item: Item, old: NodeValue, new: NodeValue) -> str:
+    """For a result that has another type for no other reason."""
+    return f"{_title(item)}: type: {declared_type(old)} -> {declared_type(new)}"
+
+
+def _source(item: Item, slot: str) -> str:
+    if slot not in item.operands:
+        return "the main graph" if slot == PLACE else "none"
+    source, index = item.operands[slot]
+    if slot.startswith(AFTER) or source.role in (Role.BODY, Role.RESULT):
+        return _title(source)
+    return reference_text(source.node.results[index])
+
+
+def _rewired_text(old: Item, new: Item, slots: Sequence[str]) -> str:
+    """For the operands in those slots."""
+    parts = []
+    for slot in slots:
+        before, after = _source(old, slot), _source(new, slot)
+        if before == after:
+            after = f"another {after}"
+        parts.append(f"{slot}: {before} -> {after}")
+    return f"{_title(old)}: {_joined(parts)}"
+
+
+def _reordered_text(old: Sequence[Item], new: Sequence[Item]) -> str:
+    """For the inputs, or the outputs, that have changed places."""
+    ours, theirs = ([i for i in side if i.partner is not None] for side in (old, new))
+    pairs = zip(ours, theirs, strict=True)
+    moved = [(a, b) for a, b in pairs if a.partner is not b]
+    before = _joined([_name(a) for a, _ in moved], ", ")
+    after = _joined([_name(b) for _, b in moved], ", ")
+    return f"order of {old[0].role}s: {before} -> {after}"
+
+
+def _elements_text(old: Payload, new: Payload) -> str | None:
+    """How far apart two tensors of one type are. None unless both are plain numbers."""
+    kind, size = old.type.elem_kind, byte_size(old.type)
+    if size is None or not (old.is_dense and new.is_dense):
+        return None
+    dtype = dtype_of(kind)
+    # Narrower elements may be packed, and wider ones are complex.
+    if dtype.kind not in "biuf" and dtype.itemsize != 2:
+        return None
+    bits = f"u{dtype.itemsize}"
+    count, largest = 0, 0.0
+    for ours, theirs in zip(old.chunks(), new.chunks(), strict=False):
+        if len(ours) != len(theirs) or len(ours) % dtype.itemsize:
+            return None
+        a, b = numpy.frombuffer(ours, dtype), numpy.frombuffer(theirs, dtype)
+        differs = a.view(bits) != b.view(bits)
+        count += int(differs.sum())
+        with numpy.errstate(all="ignore"):
+            gaps = abs(a[differs].astype(float) - b[differs].astype(float))
+            largest = gaps.max(initial=largest)
+    total = size // dtype.itemsize
+    return f"{count} of {total} elements differ, by up to {largest:.3g}"
+
+
+def _tensors_text(old: Payload, new: Payload) -> str:
+    if old.type == new.type and old.is_dense == new.is_dense:
+        before, after = numbers_text(old), numbers_text(new)
+        if before and after and before != after:
+            return f"{before} -> {after}"
+        return _elements_text(old, new) or "the elements differ"
+    before, after = (
+        value_text(payload) + ("" if payload.is_dense else " (not dense)")
+        for payload in (old, new)
+    )
+    return f"{before} -> {after}"
+
+
+def change_text(name: str, old: Detail | None, new: Detail | None) -> str:
+    """Says how one detail changed. None stands for one that is not set."""
+    before, after = (None if side is None else side.value for side in (old, new))
+    if isinstance(before, Payload) and isinstance(after, Payload):
+        return f"{name}: {_tensors_text(before, after)}"
+    if value_text(before) == value_text(after):
+        return f"{name} differs"
+    return f"{name}: {value_text(before)} -> {value_text(after)}"
+
+
+class _Topic(IntEnum):
+    """Each is listed or counted by itself, so a fusion does not bury a changed member."""
+
+    INTERFACE = auto()
+    FUNCTIONS = auto()
+    NODES = auto()
+    CONSTANTS = auto()
+    MEMBERS = auto()
+    WEIGHTS = auto()
+    OPERANDS = auto()
+    CONSEQUENCES = auto()
+
+
+def _topic(change: Change) -> _Topic:
+    is_constant = change.role is Role.CONSTANT
+    if change.verb is Verb.REWIRED:
+        return _Topic.CONSEQUENCES if change.follows else _Topic.OPERANDS
+    if change.role in _INTERFACE:
+        return _Topic.INTERFACE
+    if change.role is Role.FUNCTION:
+        return _Topic.FUNCTIONS
+    if change.verb is Verb.CHANGED:
+        return _Topic.WEIGHTS if is_constant else _Topic.MEMBERS
+    return _Topic.CONSTANTS if is_constant else _Topic.NODES
+
+
+def _line(change: Change) -> str:
+    return f"{_SIGNS[change.verb]} {change.text()}"
+
+
+def _amount(count: int, role: Role, kind: str) -> str:
+    is_plural = count > 1 and role is not Role.NODE
+    return f"{count} {kind}{'s' if is_plural else ''}"
+
+
+def _summary(changes: Sequence[Change]) -> str:
+    clauses = []
+    for verb in Verb:
+        counts = Counter((c.role, c.kind) for c in changes if c.verb is verb)
+        amounts = [_amount(count, *what) for what, count in counts.most_common()]
+        if amounts:
+            clauses.append(f"{', '.join(amounts)} {verb}")
+    return "; ".join(clauses)
+
+
+def report_lines(changes: Sequence[Change], lists_all: bool = False) -> Iterator[str]:
+    """At least one line, if there is any change."""
+    topics = defaultdict(list)
+    for change in changes:
+        topics[_topic(change)].append(change)
+    is_counted = False
+    for topic, group in sorted(topics.items()):
+        if topic is _Topic.CONSEQUENCES and is_counted:
+            continue
+        if lists_all or len(group) <= _MOST_LISTED:
+            yield from map(_line, group)
+        else:
+            is_counted = True
+            yield _summary(group)

@@ -1,11 +1,18 @@
-"""Flattens a model into one acyclic graph, in which all that orders or nests is an edge."""
+"""Flattens a model into one acyclic graph, in which all that orders or nests is an edge.
+
+Each item has *details*: what it holds beside its operands, in a form that two models
+can share.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Hashable, Iterator, Mapping
 from enum import StrEnum
+from typing import NamedTuple
 
-from ..graph import (
+from nodegen.execute._internal import is_from_torch
+from nodegen.graph import (
     Constant,
     Function,
     Node,
@@ -15,26 +22,159 @@ from ..graph import (
     Storage,
     execution_order,
 )
-from ..graph._internal import (
+from nodegen.graph._internal import (
+    NumberPayload,
+    Payload,
     Region,
     declared_type,
     input_field_at,
     items,
     kind_text,
     local_storage,
+    member_value,
     payload_of,
+    plain_key,
+    residue,
     stored_attributes,
+    undefined_attributes,
     write_order,
     written_inputs,
 )
-from ._details import Details, detail, node_details
-from ._formats import Format
+from nodegen.onnx._internal import function_holders, model_settings, unmodelled_parts
 
 # The slot of the edge from a body to each item in it.
 PLACE = "(place)"
 # How the slots start whose edges only keep an order.
 AFTER = "(after"
 WEIGHTS = "data"
+
+
+class Detail(NamedTuple):
+    """`key` is compared, and `value` is shown."""
+
+    key: Hashable
+    value: object
+
+
+Details = dict[str, Detail]
+
+
+def _digest(payload: Payload) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in payload.chunks():
+        digest.update(chunk)
+    return digest.digest()
+
+
+def _key(value: object) -> Hashable:
+    """As `plain_key`, but it keeps no tensor in memory, and leaves bodies out."""
+    if isinstance(value, Payload):
+        return value.type, value.is_dense, _digest(value)
+    if isinstance(value, Function):
+        return Function
+    if isinstance(value, list | tuple):
+        return tuple(map(_key, value))
+    if isinstance(value, Mapping):
+        return tuple((name, _key(value[name])) for name in sorted(value))
+    if not isinstance(value, Hashable):
+        return repr(value)
+    return plain_key(value)
+
+
+def detail(value: object) -> Detail:
+    """For a value that no definition describes."""
+    return Detail(_key(value), value)
+
+
+def _members(node: Node) -> Iterator[tuple[str, Detail]]:
+    for index, field in enumerate(node.definition.members):
+        stored = node._members[index]
+        if stored is None:
+            continue
+        if any(isinstance(item, Payload | Function) for item in items(stored)):
+            yield field.name, detail(stored)
+        else:
+            yield field.name, Detail(field.key(stored), member_value(node, index))
+
+
+def node_details(node: Node) -> Details:
+    """Its members or attributes, and which results it has."""
+    if isinstance(node, OpaqueNode):
+        found = {name: detail(v) for name, v in stored_attributes(node).items()}
+    else:
+        found = dict(_members(node))
+    for attribute in undefined_attributes(node):
+        if not attribute.is_note:
+            found[attribute.name] = detail(attribute.content)
+    present = [value.index for value in node.results if value is not None]
+    if present != [0]:
+        found["(results)"] = detail(present)
+    return found
+
+
+class Format:
+    """For ONNX files, and for graphs that came from no file."""
+
+    names_outputs = True
+
+    def __init__(self, function: Function) -> None:
+        self.function, self.module = function, function.module
+
+    def settings(self) -> Details:
+        """What holds for the whole model."""
+        opsets = self.module.opsets.items()
+        found = {f"opset {domain or 'ai.onnx'}": detail(v) for domain, v in opsets}
+        return found | {k: detail(v) for k, v in model_settings(self.function).items()}
+
+    def functions(self) -> list[Node]:
+        """A node for each local function, with its content as a body."""
+        return function_holders(self.module)
+
+    def details(self, node: Node) -> Details:
+        """What the file says of a node, which its members do not."""
+        if not isinstance(node, OpaqueNode):
+            return {}
+        return {name: detail(part) for name, part in unmodelled_parts(node).items()}
+
+    def keeps_its_turn(self, node: Node) -> bool:
+        """Whether its order among such nodes matters, although no edge shows it."""
+        return False
+
+
+class _Torch(Format):
+    # An output is named after whichever node gives it.
+    names_outputs = False
+
+    def settings(self) -> Details:
+        from nodegen.fx._internal import ProgramResidue
+
+        found = super().settings()
+        program = residue(self.module)
+        if isinstance(program, ProgramResidue):
+            parts = program.calling_convention()
+            found |= {name: detail(text) for name, text in parts.items()}
+            guards = program.parameters.guards or ()
+            found["guards"] = detail(" and ".join(sorted(guards)))
+        return found
+
+    def details(self, node: Node) -> Details:
+        from nodegen.fx._internal import held_as
+
+        if not isinstance(node, Storage):
+            return {}
+        if isinstance(payload_of(node), NumberPayload):
+            return {"held as": detail("number")}
+        return {"held as": detail(held_as(node))}
+
+    def keeps_its_turn(self, node: Node) -> bool:
+        return node.definition.side_effects or node.definition.random
+
+
+def format_of(function: Function) -> Format:
+    """That of the file that it was loaded from."""
+    if is_from_torch(function):
+        return _Torch(function)
+    return Format(function)
 
 
 class Role(StrEnum):

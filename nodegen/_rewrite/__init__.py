@@ -1,29 +1,26 @@
 """What passes and formats share: splicing, literals, expansion and write safety."""
 
 from ._backprop import Backprop, is_continuous
-from ._built import (
-    DEEPEST_EXPANSION,
-    MISTAKES,
-    Values,
-    as_values,
-    count_problem,
-    expansion_of,
-    new_nodes,
-)
-from ._expand import check_built, expand
-from ._lowering import can_lower, lower_with
+from ._expand import DEEPEST_EXPANSION, check_built, expand, expansion_of, is_random
+from ._lower import can_lower, lower_with
 from ._opsets import (
     default_version,
     missing_class,
     missing_feature,
     version_for,
 )
-from ._outer_writes import outer_writes, outermost, write_scope
-from ._randomness import is_random
-from ._replacement import Replacement
-from ._splice import Splicer, merge_metadata
+from ._splice import (
+    MISTAKES,
+    Replacement,
+    Splicer,
+    Values,
+    as_values,
+    count_problem,
+    merge_metadata,
+    new_nodes,
+)
 from ._unused import erase_unused, is_used, must_stay
-from ._write_safety import WriteGuard
+from ._write_safety import WriteGuard, outer_writes, outermost, write_scope
 
 __all__ = [
     "DEEPEST_EXPANSION",

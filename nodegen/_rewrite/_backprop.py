@@ -18,10 +18,9 @@ from ..graph._internal import (
     provider_for,
     unknown_meaning,
 )
-from ._built import Values, evaluate
 from ._expand import check_built, expand
 from ._opsets import version_of
-from ._splice import Splicer
+from ._splice import Splicer, Values, run_definition_code
 
 
 def is_continuous(kind: ElemKind | None) -> bool:
@@ -101,7 +100,7 @@ class Backprop(GraphGradMapper):
         source = values[0].node
         code = self._summing_dialect(source.definition.dialect).gradients[key]
         [result] = self._place(
-            evaluate("gradient", source, code, *values), values[:1], source
+            run_definition_code("gradient", source, code, *values), values[:1], source
         )
         assert result is not None
         return result
@@ -218,9 +217,9 @@ class Backprop(GraphGradMapper):
             code, inputs = _derivatives(node)[field].code, items(groups[field])
             assert code is not None
             if wide is None:
-                values = evaluate("derivative", node, code, node, grads)
+                values = run_definition_code("derivative", node, code, node, grads)
             else:
-                values = evaluate("derivative", node, wide, code, inputs)
+                values = run_definition_code("derivative", node, wide, code, inputs)
             if len(values) != len(inputs):
                 raise GraphError(
                     f"the derivative of {node._label} gives {len(values)} values "

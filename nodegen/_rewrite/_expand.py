@@ -1,23 +1,68 @@
-"""Replaces one node by its expansion."""
+"""Replaces one node by its expansion, and tells which nodes draw random numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..graph import GraphError, Module, Node
-from ..graph._internal import (
+from nodegen.graph import GraphError, Module, Node
+from nodegen.graph._internal import (
     Inlined,
     add_constant,
     elem_kind_problems,
+    functions_in,
     home,
     noting_inlined,
     written_inputs,
 )
-from ._built import Values, count_problem, evaluate, expand_code, new_nodes
+
 from ._opsets import missing_feature
-from ._replacement import Replacement
-from ._splice import Splicer
+from ._splice import (
+    Replacement,
+    Splicer,
+    Values,
+    count_problem,
+    new_nodes,
+    run_definition_code,
+)
 from ._write_safety import WriteGuard
+
+# A build rules out an expansion that reaches itself, but not through imported functions.
+DEEPEST_EXPANSION = 100
+
+
+def expand_code(node: Node) -> Callable[[Node], object]:
+    """The compiled `expand` of a node that has one."""
+    dialect = node.definition.dialect
+    assert dialect is not None
+    return dialect.expansions[node.kind]
+
+
+def expansion_of(node: Node) -> Values:
+    """What the node's `expand` builds for its results."""
+    with noting_inlined():
+        return run_definition_code("expansion", node, expand_code(node), node)
+
+
+def expand(
+    node: Node,
+    splicer: Splicer,
+    guard: WriteGuard | None = None,
+    code: Callable[[Node], object] | None = None,
+) -> Replacement:
+    """Gives the replacement that was made. `code` stands in for the node's `expand`."""
+    with noting_inlined() as inlined:
+        values = run_definition_code("expansion", node, code or expand_code(node), node)
+    if reason := count_problem(node, values):
+        raise GraphError(f"the expansion of {node._label} {reason}")
+    check_built("expansion", node, values, splicer.module)
+    _check_predicates(node, inlined)
+    try:
+        change = splicer.settled(Replacement([node], values, ()), inlined.nodes)
+    except GraphError as error:
+        raise GraphError(f"the expansion of {node._label} failed: {error}") from None
+    _check_writes(change, guard, inlines=bool(inlined.nodes))
+    _splice(change, inlined, splicer)
+    return change
 
 
 def check_built(what: str, node: Node, values: Values, module: Module) -> None:
@@ -67,23 +112,19 @@ def _splice(change: Replacement, inlined: Inlined, splicer: Splicer) -> None:
             node.name = name
 
 
-def expand(
-    node: Node,
-    splicer: Splicer,
-    guard: WriteGuard | None = None,
-    code: Callable[[Node], object] | None = None,
-) -> Replacement:
-    """Gives the replacement that was made. `code` stands in for the node's `expand`."""
-    with noting_inlined() as inlined:
-        values = evaluate("expansion", node, code or expand_code(node), node)
-    if reason := count_problem(node, values):
-        raise GraphError(f"the expansion of {node._label} {reason}")
-    check_built("expansion", node, values, splicer.module)
-    _check_predicates(node, inlined)
+def _expansion_is_random(node: Node, depth: int) -> bool:
+    """An expansion that cannot be built yet may be."""
     try:
-        change = splicer.settled(Replacement([node], values, ()), inlined.nodes)
-    except GraphError as error:
-        raise GraphError(f"the expansion of {node._label} failed: {error}") from None
-    _check_writes(change, guard, inlines=bool(inlined.nodes))
-    _splice(change, inlined, splicer)
-    return change
+        nodes = new_nodes(expansion_of(node))
+    except GraphError:
+        return True
+    return depth == DEEPEST_EXPANSION or any(is_random(new, depth + 1) for new in nodes)
+
+
+def is_random(node: Node, depth: int = 0) -> bool:
+    """Whether its definition says so, or that of a node in its bodies or expansion."""
+    inner = [n for body in functions_in(node.bodies) for n in body]
+    return any(
+        n.definition.random or (n.definition.expands and _expansion_is_random(n, depth))
+        for n in (node, *inner)
+    )

@@ -1,20 +1,192 @@
-"""Adds the detached nodes that a rule, an expansion or a derivative has built."""
+"""Adds to a graph what the code of a rule, an expansion or a derivative has built.
+
+That code only constructs detached nodes. A `Replacement` proposes them in the place of a
+node, and a `Splicer` turns their literals into constants and adds them.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from ..graph import Function, Module, Node
-from ..graph._internal import (
-    Literal,
-    default_name,
-    home,
-    metadata_of,
-    substitute,
+from nodegen._spec import is_real
+from nodegen.graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    InputDef,
+    Module,
+    Node,
+    NodeValue,
+    Storage,
+    TensorType,
 )
-from ._built import Values, new_nodes
-from ._literals import Literals
-from ._replacement import Replacement
+from nodegen.graph._internal import (
+    Array,
+    Literal,
+    NotKnown,
+    NumberPayload,
+    Payload,
+    claim,
+    default_name,
+    depth_first,
+    dtype_of,
+    field_inputs,
+    find_dialects,
+    home,
+    input_field_at,
+    items,
+    literal,
+    metadata_of,
+    operands,
+    results_of,
+    rewire,
+    substitute,
+    types_agree,
+)
+
+from ._opsets import version_for
+
+# What a definition's code raises when it does not fit the node that it is given.
+MISTAKES = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
+# None stands where there is no result.
+Values = Sequence[NodeValue | None]
+
+
+# By numpy's letter for the data. Any other is a float.
+_NATURAL = {
+    "b": ElemKind.BOOL,
+    "i": ElemKind.INT64,
+    "u": ElemKind.INT64,
+    "c": ElemKind.COMPLEX64,
+}
+
+
+def as_values(built: object) -> list[NodeValue | None]:
+    """What generated code returned, as a flat list."""
+    if isinstance(built, Node):
+        if all(built._results):
+            return list(built._results)
+        return list(results_of(built))
+    if not isinstance(built, list | tuple):
+        return [literal(built)]
+    values: list[NodeValue | None] = []
+    for item in built:
+        if isinstance(item, list | tuple):
+            values += as_values(item)
+        else:
+            values.append(literal(item))
+    return values
+
+
+def run_definition_code(
+    what: str, node: Node, code: Callable[..., object], *arguments: object
+) -> Values:
+    """Runs generated code, and says whose it was if it fails."""
+    try:
+        return as_values(code(*arguments))
+    except NotKnown:
+        raise GraphError(
+            f"the {what} of {node._label} needs a type that is not known"
+        ) from None
+    except MISTAKES as error:
+        raise GraphError(f"the {what} of {node._label} failed: {error}") from error
+
+
+def _new_among(values: Iterable[NodeValue | None]) -> list[Node]:
+    return [
+        v.node
+        for v in values
+        if v is not None
+        and v.node._function is None
+        and not isinstance(v.node, Storage)
+    ]
+
+
+def _new_producers(node: Node) -> list[Node]:
+    return _new_among(node._inputs if node._extra is None else operands(node))
+
+
+def new_nodes(
+    values: Iterable[NodeValue | None], first: Sequence[Node] = ()
+) -> list[Node]:
+    """`first` and the detached nodes behind `values`, each after those that it reads."""
+    roots = _new_among(values)
+    if first:
+        roots[:0] = first
+    if len(roots) == 1 and not _new_producers(roots[0]):
+        return roots
+    return depth_first(roots, _new_producers)
+
+
+def count_problem(root: Node, values: Values) -> str | None:
+    """Why `values` cannot stand for the results of `root`, if they cannot."""
+    count = len(root._results)
+    if len(values) == count and None not in values:
+        return None
+    for result in filter(None, root._results):
+        if result._uses and not any(values[result.index : result.index + 1]):
+            name = root.result_name(result.index)
+            return f"gives nothing for the result {name} of {root._label}"
+    if len(values) > count and list(values) != [None]:
+        return f"gives {len(values)} results, but {root._label} has {count}"
+    return None
+
+
+class Replacement:
+    """`values` would stand for the results of the first of `matched`, the root.
+
+    `nodes` are the new nodes behind them.
+    """
+
+    __slots__ = ("_added", "matched", "nodes", "pairs", "root", "values")
+
+    def __init__(
+        self, matched: Sequence[Node], values: Values, nodes: Sequence[Node]
+    ) -> None:
+        self.matched, self.values, self.nodes = matched, values, nodes
+        self.root = matched[0]
+        self._added: set[Node] | None = None
+        # Each result of the root, with the value that takes its place.
+        self.pairs: list[tuple[NodeValue, NodeValue]] = []
+        for old, new in zip(self.root._results, values):  # noqa: B905 - strict= is slow
+            if old is not None and new is not None:
+                self.pairs.append((old, new))
+
+    @property
+    def added(self) -> set[Node]:
+        """`nodes`, for asking whether one is among them."""
+        if self._added is None:
+            self._added = set(self.nodes)
+        return self._added
+
+    def misfit(self) -> str | None:
+        """Why the values cannot take the results' places, if they cannot."""
+        read = list(self.values)
+        for node in self.nodes:
+            read += node._inputs if node._extra is None else operands(node)
+        for old in self.root._results:
+            if old is not None and old in read:
+                return "reads the node that it replaces"
+        for old, new in self.pairs:
+            if not types_agree(old.type, new.type):
+                return f"is {new.type}, not {old.type}"
+        return None
+
+    def going(self) -> set[Node]:
+        """The matched nodes that nothing outside the match depends on."""
+        going = set(self.matched)
+        while staying := [n for n in going if self._is_read_outside(n, going)]:
+            going.difference_update(staying)
+        return going
+
+    def _is_read_outside(self, node: Node, going: set[Node]) -> bool:
+        if node is self.root:
+            return False
+        # Counting spares a walk over all the users of a value that has many.
+        read = (value for user in going for value in filter(None, user._inputs))
+        inside = sum(value.node is node for value in read)
+        return sum(result.num_uses for result in filter(None, node._results)) > inside
 
 
 def merge_metadata(target: Node, source: Node) -> None:
@@ -98,3 +270,139 @@ class Splicer:
         function.erase(root)
         if values and values[0] is not None and values[0].node in added:
             values[0].node.name = name
+
+
+def _sharing(node: Node, type_var: str | None) -> Iterator[NodeValue]:
+    """The inputs of `node` that have this type variable."""
+    if type_var is None:
+        return
+    for field, group in zip(node.definition.inputs, field_inputs(node), strict=True):
+        if field.type_var == type_var:
+            values = filter(None, items(group))
+            yield from (v for v in values if not isinstance(v.node, Literal))
+
+
+def _natural_kind(data: object) -> ElemKind:
+    import numpy
+
+    return _NATURAL.get(numpy.asarray(data).dtype.kind, ElemKind.FLOAT32)
+
+
+def _allowed_kind(data: object, allowed: Sequence[ElemKind]) -> ElemKind:
+    natural = _natural_kind(data)
+    if natural in allowed or not allowed:
+        return natural
+    fitting = (kind for kind in allowed if is_real(kind) or not is_real(natural))
+    return next(fitting, allowed[0])
+
+
+def _converted(data: object, kind: ElemKind) -> Array:
+    import numpy
+
+    with numpy.errstate(all="ignore"):
+        array = numpy.asarray(data).astype(dtype_of(kind))
+    if array.dtype.kind in "biu" and (array != numpy.asarray(data)).any():
+        raise GraphError(f"the constant {data!r} does not fit in {kind.value}")
+    return array
+
+
+class Literals:
+    """With `generic`, a cast is preferred to a known kind, so the graph serves every kind."""
+
+    def __init__(self, module: Module, generic: bool = False) -> None:
+        self.module, self.generic = module, generic
+        self._constants: dict[Hashable, NodeValue] = {}
+
+    def resolve_inputs(self, user: Node) -> None:
+        """Makes a detached node read constants, or detached casts, for its literals."""
+        for index, value in enumerate(user.inputs):
+            if value is None or not isinstance(value.node, Literal):
+                continue
+            field = input_field_at(user, index)
+            if isinstance(field, InputDef):
+                peers = list(_sharing(user, field.type_var))
+                resolved = self._resolve(value.node, peers, field.elem_kinds, user)
+            else:
+                resolved = self._resolve(value.node, [], (), user)
+            rewire(user, index, resolved)
+
+    def like(
+        self, literal: Literal, peer: NodeValue | None, user: Node | None
+    ) -> NodeValue:
+        """What stands for a literal that must have the element kind of `peer`."""
+        return self._resolve(literal, [peer] if peer else [], (), user)
+
+    def erase_constants(self) -> None:
+        """Takes back the constants that were made. Only detached nodes may read them."""
+        while self._constants:
+            _, value = self._constants.popitem()
+            assert isinstance(value.node, Storage)
+            self.module.erase(value.node)
+
+    def _resolve(
+        self,
+        literal: Literal,
+        peers: Sequence[NodeValue],
+        allowed: Sequence[ElemKind],
+        user: Node | None,
+    ) -> NodeValue:
+        data, [like], [result] = literal.data, literal.inputs, literal.results
+        if like is None and result.elem_kind is not None:
+            return self._constant(data, result.elem_kind)
+        if like is not None:
+            return self._in_the_kind_of([like], data, user)
+        if peers and len(allowed) != 1:
+            return self._in_the_kind_of(peers, data, user)
+        return self._constant(data, _allowed_kind(data, allowed), is_free=not allowed)
+
+    def _in_the_kind_of(
+        self, peers: Sequence[NodeValue], data: object, user: Node | None
+    ) -> NodeValue:
+        kind = next(filter(None, (peer.elem_kind for peer in peers)), None)
+        if kind is not None and not self.generic:
+            return self._constant(data, kind)
+        cast = self._cast_class(user or peers[0].node)
+        if cast is None:
+            if kind is not None:
+                return self._constant(data, kind)
+            raise GraphError(
+                f"the constant {data!r} needs the element kind of {peers[0]!r}, which is "
+                "not known; give its type, or load the model with a later opset="
+            )
+        if kind is not None:
+            # The cast would round in silence what this refuses.
+            _converted(data, kind)
+        widest = _natural_kind(data)
+        if is_real(widest):
+            widest = ElemKind.FLOAT64
+        return cast(self._constant(data, widest), peers[0]).results[0]
+
+    def _cast_class(self, user: Node) -> Callable[..., Node] | None:
+        dialect = user.definition.dialect
+        if dialect is None:
+            return None
+        for candidate in find_dialects([dialect.package], installed=False):
+            row = candidate.by_role.get("cast_like")
+            if row is not None and row.exists_at(version_for(self.module, row)):
+                return row.node_class
+        return None
+
+    def _constant(
+        self, data: object, kind: ElemKind, is_free: bool = False
+    ) -> NodeValue:
+        """`is_free`: nothing asks for a kind, so a format may keep a Python number as one."""
+        import numpy
+
+        exact, array = numpy.asarray(data), _converted(data, kind)
+        is_number = is_free and type(data) in (bool, int, float, complex)
+        # A rule may make whole weights, so their bytes are not kept as keys.
+        digest = hashlib.sha256(exact.tobytes()).digest()
+        key = kind, array.shape, exact.dtype, digest, is_number
+        if key not in self._constants:
+            payload = Payload(TensorType(kind, array.shape), array)
+            if is_number:
+                payload = NumberPayload(data, payload.type, array)
+            constant = self.module.create_constant("literal", payload)
+            claim(constant)
+            self._constants[key] = constant.result
+        return self._constants[key]

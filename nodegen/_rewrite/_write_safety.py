@@ -6,27 +6,68 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from ..graph import Function, Node, NodeValue, execution_order
-from ..graph._internal import (
+from nodegen.graph import Function, Node, NodeValue, execution_order
+from nodegen.graph._internal import (
     Region,
     Regions,
     aliased,
+    captures,
     enclosing,
     functions_in,
     home,
+    is_written,
     may_write,
     operands,
     use_slots,
     views_of,
+    write_order,
     written_inputs,
     written_values,
 )
-from ..graph.helpers import is_constant
-from ._outer_writes import write_scope
-from ._replacement import Replacement
+from nodegen.graph.helpers import is_constant
+
+from ._splice import Replacement
 
 # Memory with more uses than this is taken to be seen, which keeps each match quick.
 _MOST_SEARCHED_USES = 256
+
+
+def outermost(function: Function) -> Function:
+    """The function that holds this one at any depth, or else itself."""
+    while function.owner is not None and function.owner.function is not None:
+        function = function.owner.function
+    return function
+
+
+def _bases(values: Iterable[NodeValue]) -> Iterator[NodeValue]:
+    """The values that own the memory behind `values`."""
+    pending, seen = list(values), set()
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            sources = aliased(value)
+            pending += sources
+            if not sources:
+                yield value
+
+
+def write_scope(function: Function) -> Function:
+    """The function that has all the writes to the memory of this one.
+
+    Only a body that shares written memory pays for a look at the whole graph.
+    """
+    if function.owner is None:
+        return function
+    border = [*captures([function]), *(save.input for save in function.saves)]
+    if any(map(is_written, _bases(border))):
+        return outermost(function)
+    return function
+
+
+def outer_writes(function: Function) -> Regions:
+    """The written memory that a pass on `function` must know of from the start."""
+    scope = write_scope(function)
+    return Regions() if scope is function else write_order(scope).regions
 
 
 def _in_order(function: Function) -> Iterator[Node]:

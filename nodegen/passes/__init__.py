@@ -1,16 +1,14 @@
 """Transformations that work on any dialect, through its def table."""
 
 from ._apply_rules import apply_rules
-from ._dead_code import eliminate_dead_code
 from ._differentiate import differentiate
 from ._duplicates import merge_duplicates
 from ._edits import insert, replace
 from ._fold import fold_constants
-from ._inline import inline
-from ._lower import NodeNameAndKind, lower
+from ._lower import NodeNameAndKind, inline, lower
 from ._partition import PartitionReport, partition
 from ._report import RewriteReport
-from ._simplify import simplify
+from ._simplify import eliminate_dead_code, simplify
 
 __all__ = [
     "NodeNameAndKind",

@@ -2,37 +2,165 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
+from typing import TypeAlias
 
-from .._rewrite import (
+from nodegen._rewrite import (
     MISTAKES,
     Replacement,
     Splicer,
     WriteGuard,
     as_values,
+    count_problem,
     erase_unused,
+    is_random,
     is_used,
     missing_class,
+    missing_feature,
     new_nodes,
 )
-from ..graph import (
+from nodegen.graph import (
     Function,
     GraphError,
     Module,
     Node,
+    NodeValue,
+    VerificationError,
     execution_order,
     nested_functions,
 )
-from ..graph._internal import Literal, NotKnown, Rule, function_of, home, may_write
-from ._agenda import Agenda, rules_in
-from ._branches import sources_of_failures
-from ._generations import Cycle, Generations
-from ._obstacles import obstacle
+from nodegen.graph._internal import (
+    Literal,
+    NotKnown,
+    Rule,
+    function_of,
+    home,
+    may_write,
+    rewire,
+    unknown_meaning,
+)
+
+from ._fold import sources_of_failures
 from ._report import RewriteReport, Tally, report_of
-from ._verification import objection
 
 SIMPLIFY = "simplify"
+
+
+_LEAST_GENERATIONS = 200
+
+
+def apply_rules(
+    function: Function | Module,
+    rules: Iterable[Rule] | ModuleType,
+    group: str | None = None,
+    verify: bool = False,
+) -> RewriteReport:
+    """Rewrites `function` and its bodies with a package's `RULES`, and returns a report.
+
+    Only the rules in `group` are used, and None stands for the rules without a group. A
+    higher priority goes first, then the earlier name. With `verify`, a match is refused
+    if its replacement fails its own verifier.
+
+    Raises GraphError if a named group has no rule, if a rule's code fails, or if the
+    rules would never end.
+    """
+    listed: Iterable[Rule] = rules.RULES if hasattr(rules, "RULES") else rules
+    rewriter = _Rewriter(function_of(function), rules_in(group, listed), verify)
+    rewriter.run()
+    return report_of(list(rewriter.tallies.values()), rewriter.classes_met)
+
+
+def _unknown_group(group: str, rules: Sequence[Rule]) -> GraphError:
+    groups = sorted({rule.group for rule in rules if rule.group is not None})
+    known = f"the groups are: {', '.join(groups)}" if groups else "none has a group"
+    return GraphError(f"no rule is in the group {group!r}; {known}")
+
+
+def rules_in(group: str | None, rules: Iterable[Rule]) -> list[Rule]:
+    """The rules of a group, in the order in which they are tried."""
+    given = list(dict.fromkeys(rules))
+    chosen = [rule for rule in given if rule.group == group]
+    if group is not None and not chosen:
+        raise _unknown_group(group, given)
+    if len({rule.name for rule in chosen}) < len(chosen):
+        raise GraphError("two of the rules have the same name")
+    return sorted(chosen, key=lambda rule: (-rule.priority, rule.name))
+
+
+# The rules of one priority, by their roots, and the nodes that wait for them.
+_Level: TypeAlias = tuple[dict[type[Node], list[Rule]], dict[Node, None]]
+
+
+class Agenda:
+    """No node is offered to a rule while one waits for a rule of higher priority.
+
+    Ordering only the rules of one root would let a small pattern take a node that a
+    large one, which ends further down, has a better right to.
+    """
+
+    def __init__(self) -> None:
+        self._levels: dict[int, _Level] = {}
+
+    @property
+    def has_priorities(self) -> bool:
+        return len(self._levels) > 1
+
+    def add_rule(self, rule: Rule, priority: int) -> None:
+        """Rules must be added in the order in which they are tried."""
+        rules, _ = self._levels.setdefault(priority, ({}, {}))
+        rules.setdefault(rule.root, []).append(rule)
+
+    def add_nodes(self, nodes: Sequence[Node]) -> None:
+        """They come next, in this order, except for those that already wait."""
+        for rules, waiting in self._levels.values():
+            for node in reversed(nodes):
+                if type(node) in rules:
+                    waiting.setdefault(node)
+
+    def drain(self) -> Iterator[tuple[Node, list[Rule]]]:
+        """Each node with the rules to try at it, until none waits."""
+        levels = list(self._levels.values())
+        while True:
+            for rules, waiting in levels:
+                if waiting:
+                    node, _ = waiting.popitem()
+                    yield node, rules[type(node)]
+                    break
+            else:
+                return
+
+
+class Cycle(GraphError):
+    """Rules undo each other, or one matches what it makes."""
+
+
+class Generations:
+    """A new node is one generation past the oldest that it replaced.
+
+    Rules that end use the old nodes up, so only a cycle gets far past the graph's size.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self.by_node: dict[Node, int] = {}
+        self._limit = _LEAST_GENERATIONS + sum(map(len, nested_functions(function)))
+        self._recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
+
+    def record(self, rule: Rule, change: Replacement) -> None:
+        self._recent.append(rule.name)
+        generation = 1
+        if change.root in self.by_node:
+            erased = (node for node in change.matched if node.function is None)
+            generation += min(self.by_node.get(node, 0) for node in erased)
+        if generation > self._limit:
+            names = ", ".join(sorted(set(self._recent)))
+            raise Cycle(
+                f"a cycle: these rules keep rewriting their own results: {names}"
+            )
+        for node in change.nodes:
+            self.by_node[node] = generation
 
 
 class _Rewriter:
@@ -98,13 +226,13 @@ class _Rewriter:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
                     change = Replacement(matched, values, new_nodes(values))
-                    reason = obstacle(change, self.module)
+                    reason = _why_not_replaceable(change, self.module)
                     if reason is None and root in self.kept:
                         reason = "it leads to an invalid node in a body"
                     if reason is None:
                         reason = self._crossed_write(change)
                     if reason is None and (self.verify or rule.verify):
-                        reason = objection(change, self.module)
+                        reason = _verifier_problem(change, self.module)
                     if reason is None:
                         return self._rewrite(rule, change)
                     tally.refuse(reason)
@@ -170,22 +298,75 @@ def _erase_leftovers(matched: Sequence[Node]) -> None:
         erase_unused(unread)
 
 
-def apply_rules(
-    function: Function | Module,
-    rules: Iterable[Rule] | ModuleType,
-    group: str | None = None,
-    verify: bool = False,
-) -> RewriteReport:
-    """Rewrites `function` and its bodies with a package's `RULES`, and returns a report.
+def _misplaced(change: Replacement) -> str | None:
+    function = change.root._function
+    for node in change.matched:
+        if node._function is not function:
+            return f"{node._label} is outside the body"
+        if node._extra is None:
+            continue
+        if node.predicate is not None:
+            return f"{node._label} has a predicate"
+        if name := unknown_meaning(node):
+            return f"{node._label} has the attribute {name}, which its definition lacks"
+    return None
 
-    Only the rules in `group` are used, and None stands for the rules without a group. A
-    higher priority goes first, then the earlier name. With `verify`, a match is refused
-    if its replacement fails its own verifier.
 
-    Raises GraphError if a named group has no rule, if a rule's code fails, or if the
-    rules would never end.
-    """
-    listed: Iterable[Rule] = rules.RULES if hasattr(rules, "RULES") else rules
-    rewriter = _Rewriter(function_of(function), rules_in(group, listed), verify)
-    rewriter.run()
-    return report_of(list(rewriter.tallies.values()), rewriter.classes_met)
+def _repeated_draw(change: Replacement) -> str | None:
+    """Numbers that have two readers must not be drawn again for one of them."""
+    for node in change.matched[1:]:
+        definition = node.definition
+        if not (definition.random or definition.expands or node.bodies):
+            continue
+        is_shared = change.matched.count(node) > 1 or node not in change.going()
+        if is_shared and is_random(node) and any(map(is_random, change.nodes)):
+            return f"would draw the random numbers of {node._label} again"
+    return None
+
+
+def _why_not_replaceable(change: Replacement, module: Module) -> str | None:
+    """Why the replacement may not be made, writes aside."""
+    if reason := _misplaced(change):
+        return reason
+    reason = (
+        count_problem(change.root, change.values)
+        or missing_feature(change.nodes, module)
+        or change.misfit()
+        or _repeated_draw(change)
+    )
+    if reason:
+        return f"its replacement {reason}"
+    return None
+
+
+@contextmanager
+def _with_constants(change: Replacement, module: Module) -> Iterator[Replacement]:
+    """For the length of the block, the literals are constants, which a verifier may read."""
+    if Literal not in map(type, change.nodes):
+        yield change
+        return
+    splicer = Splicer(module)
+    operands = {node: node.inputs for node in change.nodes}
+    try:
+        yield splicer.settled(change)
+    finally:
+        for node, inputs in operands.items():
+            _restore(node, inputs)
+        splicer.literals.erase_constants()
+
+
+def _restore(node: Node, inputs: Sequence[NodeValue | None]) -> None:
+    for index, value in enumerate(inputs):
+        if value is not None and value is not node.inputs[index]:
+            rewire(node, index, value)
+
+
+def _verifier_problem(change: Replacement, module: Module) -> str | None:
+    """What `verify` says of the first new node that it refuses. Nothing is changed."""
+    with _with_constants(change, module) as settled:
+        for node in settled.nodes:
+            try:
+                node.verify()
+            except VerificationError as error:
+                return f"its replacement is not valid: {error.problems[0]}"
+    return None

@@ -1,4 +1,4 @@
-"""Makes, merges and removes a function's constants."""
+"""How much folding may add to a model."""
 
 from __future__ import annotations
 
@@ -7,8 +7,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 
-from ..graph import Constant, Function, Node, NodeValue, SaveNode, nested_functions
-from ..graph._internal import (
+from nodegen.graph import (
+    Constant,
+    Function,
+    Node,
+    NodeValue,
+    SaveNode,
+    nested_functions,
+)
+from nodegen.graph._internal import (
     NumberPayload,
     Payload,
     add_constant,
@@ -26,7 +33,10 @@ from ..graph._internal import (
     rewire,
     substitute,
 )
-from ._growth import FREE
+
+# About what a node takes in a file, with its names. Any fold may add that much.
+FREE = 256
+
 
 _SAMPLE = 64
 _MERGED = "merged"

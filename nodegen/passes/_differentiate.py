@@ -13,23 +13,18 @@ from ..graph._internal import (
     keep_type,
     may_write,
     outputs_by_name,
-    storage_by_name,
     suggestion,
     unique_name,
+    values_by_name,
 )
 
 
-def _values_by_name(function: Function) -> dict[str, NodeValue]:
-    named = {node.name: node.results[0] for node in function if len(node.results) == 1}
-    named |= {save.placeholder.name: save.input for save in function.saves}
-    named |= {value.name: value for node in function for value in node.results if value}
-    return named | {
-        name: s.result for name, s in storage_by_name(function.module).items()
-    }
-
-
 def _targets(function: Function, wrt: Iterable[str | Operand]) -> dict[str, NodeValue]:
-    named, targets = _values_by_name(function), {}
+    """Returns the values that `wrt` means, by the names that their gradients get."""
+    # A node with one result may stand for it, unless a value has its name.
+    named = {node.name: node.results[0] for node in function if len(node.results) == 1}
+    named |= values_by_name(function)
+    targets = {}
     for item in wrt:
         if not isinstance(item, str):
             value = checked_value(item)

@@ -1,13 +1,19 @@
-"""Merges nodes that compute the same thing."""
+"""Merges nodes that compute the same thing, and values that hold the same sizes."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import cache
 
-from .._rewrite import is_random, merge_metadata, must_stay, outer_writes
-from ..graph import Function, Module, Node, SaveNode, execution_order
-from ..graph._internal import (
+from nodegen._rewrite import (
+    erase_unused,
+    is_random,
+    merge_metadata,
+    must_stay,
+    outer_writes,
+)
+from nodegen.graph import Function, Module, Node, NodeValue, SaveNode, execution_order
+from nodegen.graph._internal import (
     Dialect,
     Regions,
     WriteOrder,
@@ -18,7 +24,26 @@ from ..graph._internal import (
     substitute,
     write_order,
 )
-from ._constants import rename_merged
+from nodegen.graph.helpers import shape_value
+
+from ._constants import is_saved, rename_merged
+from ._fold import is_number, is_pure
+
+
+def _merge_within(function: Function, memory: Regions) -> int:
+    twins, count = Duplicates(function, memory), 0
+    for node in execution_order(function):
+        if not twins.is_written(node):
+            for body in node.bodies:
+                count += _merge_within(body, memory)
+            count += twins.merge(node)
+    return count
+
+
+def merge_duplicates(function: Function | Module) -> int:
+    """Replaces each node that equals an earlier one in its graph, and returns how many."""
+    function = function_of(function)
+    return _merge_within(function, outer_writes(function))
 
 
 @cache
@@ -40,7 +65,7 @@ def _may_swap(node: Node) -> bool:
     return sum(rank not in (0, 1) for rank in ranks) < 2
 
 
-def _key(node: Node, writes: WriteOrder) -> Hashable:
+def _duplicate_key(node: Node, writes: WriteOrder) -> Hashable:
     """Equal nodes give equal values only if the same writes came before both."""
     dialect = node.definition.dialect
     operands = sorted(filter(None, node.inputs)) if _may_swap(node) else None
@@ -63,7 +88,7 @@ def _is_output(node: Node) -> bool:
     return any(isinstance(user, SaveNode) for user in node.users)
 
 
-class Twins:
+class Duplicates:
     """Merges the nodes of one function, which it is given in the order of execution.
 
     A function and its bodies share `memory`, and the outer ones come first.
@@ -86,7 +111,7 @@ class Twins:
         if first is node:
             return False
         if first is not None and first._function is not None:
-            self._originals[_key(first, self._writes)] = first
+            self._originals[_duplicate_key(first, self._writes)] = first
         self._alone[outline] = None
         return True
 
@@ -98,7 +123,7 @@ class Twins:
         """Whether an earlier node has taken its place."""
         if self.is_written(node) or must_stay(node) or not self._has_rival(node):
             return False
-        key = _key(node, self._writes)
+        key = _duplicate_key(node, self._writes)
         original = self._originals.setdefault(key, node)
         if original._function is None:
             original = self._originals[key] = node
@@ -110,17 +135,38 @@ class Twins:
         return True
 
 
-def _merge_within(function: Function, memory: Regions) -> int:
-    twins, count = Twins(function, memory), 0
-    for node in execution_order(function):
-        if not twins.is_written(node):
-            for body in node.bodies:
-                count += _merge_within(body, memory)
-            count += twins.merge(node)
-    return count
+def _sizes_key(value: NodeValue) -> Hashable | None:
+    content = shape_value(value)
+    if not content or None in content or value.elem_kind is None:
+        return None
+    return value.type, content, is_number(value)
 
 
-def merge_duplicates(function: Function | Module) -> int:
-    """Replaces each node that equals an earlier one in its graph, and returns how many."""
-    function = function_of(function)
-    return _merge_within(function, outer_writes(function))
+class SameSizes:
+    """Each layer of a model asks its own input for `batch`, and only the first need.
+
+    It is given the nodes of one function, in the order of execution.
+    """
+
+    def __init__(self) -> None:
+        self._originals: dict[Hashable, NodeValue] = {}
+
+    def _original(self, value: NodeValue) -> NodeValue:
+        key = _sizes_key(value)
+        if key is None or not is_pure(value.node):
+            return value
+        if self._originals.setdefault(key, value).node._function is None:
+            self._originals[key] = value
+        return self._originals[key]
+
+    def merge(self, node: Node) -> bool:
+        """Whether an earlier value has taken the place of one of its results."""
+        has_merged = False
+        for value in filter(None, node._results):
+            original = self._original(value)
+            if original is not value and value._uses and not is_saved(value):
+                substitute(value, original)
+                has_merged = True
+        if has_merged:
+            erase_unused([node])
+        return has_merged

@@ -1,42 +1,84 @@
-"""Replaces the nodes that depend only on constants."""
+"""Replaces the nodes that depend only on constants, and branches that are sure to run.
+
+Folding must not make a model much larger, so a budget chooses among the nodes whose
+results outweigh their operands.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from .._kernels import known_array
-from .._rewrite import erase_unused, write_scope
-from ..graph import (
+from nodegen._kernels import known_array
+from nodegen._rewrite import erase_unused, is_random, is_used, must_stay, write_scope
+from nodegen.graph import (
     Constant,
+    ElemKind,
     Function,
     Module,
     Node,
     NodeValue,
     TensorType,
+    VerificationError,
     execution_order,
     nested_functions,
 )
-from ..graph._internal import (
+from nodegen.graph._internal import (
     Array,
     Payload,
     as_payload,
     byte_size,
     depth_first,
+    dtype_of,
     elem_kind_of,
     function_of,
     home,
     is_heavy,
+    is_written,
+    local_storage,
     may_write,
+    noted_names,
+    provider_for,
+    substitute,
+    unknown_meaning,
 )
-from ._branches import inline_chosen_body, sources_of_failures
-from ._constants import Pool, data_of, is_parameter, merge_constants, tidy_constants
+
+from ..graph._internal import add_constant, claim, noting_inlined
+from ..graph.helpers import inline_body
+from ._constants import (
+    FREE,
+    Pool,
+    data_of,
+    is_parameter,
+    merge_constants,
+    tidy_constants,
+)
 from ._evaluate import Arrays, NoValue, evaluate, readable_array
-from ._foldable import any_written, can_be_stored, dequantises, is_number, is_pure
-from ._growth import FREE, Budget, results_size
 
 # A result may be this large on its way to a smaller one, and so may all that are kept.
 _SCRATCH = 2**26
+
+
+def fold_constants(
+    function: Function | Module, *, fold_parameters: bool = False
+) -> int:
+    """Replaces what depends only on constants by constants, and merges equal ones.
+
+    Gives the number of nodes that were replaced. It leaves random nodes, writes, the
+    defaults of inputs, the dequantising of weights, and what would make the model grow.
+    What is in a PyTorch program's state dict counts as constant only with
+    `fold_parameters`.
+    """
+    function = function_of(function)
+    count = 0
+    folder = Folder(function, fold_parameters)
+    while True:
+        folded = folder.sweep() or folder.fold_rest()
+        count += folded
+        if not merge_constants(function, fold_parameters) and not folded:
+            break
+    tidy_constants(function, fold_parameters)
+    return count
 
 
 def _known_arrays(node: Node) -> list[Array | None] | None:
@@ -231,23 +273,199 @@ def _payload(value: NodeValue, array: Array | None) -> Payload:
     return Payload(type, array.copy(order="K"))
 
 
-def fold_constants(
-    function: Function | Module, *, fold_parameters: bool = False
-) -> int:
-    """Replaces what depends only on constants by constants, and merges equal ones.
+def _is_narrow(value: NodeValue) -> bool:
+    kind = value.elem_kind
+    if kind in (None, ElemKind.BOOL):
+        return False
+    return value.scale is not None or dtype_of(kind).itemsize == 1
 
-    Gives the number of nodes that were replaced. It leaves random nodes, writes, the
-    defaults of inputs, the dequantising of weights, and what would make the model grow.
-    What is in a PyTorch program's state dict counts as constant only with
-    `fold_parameters`.
+
+def _is_several(value: NodeValue) -> bool:
+    return value.dims is None or any(dim != 1 for dim in value.dims)
+
+
+def dequantises(node: Node) -> bool:
+    """Whether it widens a tensor of 8 bits or fewer, or one with a scale."""
+    if not any(_is_narrow(v) and _is_several(v) for v in node._inputs if v):
+        return False
+    results = filter(None, node._results)
+    return not all(_is_narrow(v) or v.elem_kind is ElemKind.BOOL for v in results)
+
+
+def any_written(values: Iterable[NodeValue | None]) -> bool:
+    """Whether a node writes to one of them, or to a view of it."""
+    return any(is_written(value) for value in values if value is not None)
+
+
+def is_pure(node: Node) -> bool:
+    """Whether its results matter, and follow from its inputs and its definition alone."""
+    if not is_used(node) or must_stay(node):
+        return False
+    if node._extra is not None and (node.predicate or unknown_meaning(node)):
+        return False
+    return not (node.bodies or is_random(node))
+
+
+def is_number(value: NodeValue) -> bool:
+    """Whether its format holds it as a Python number, and not as a tensor."""
+    ask = getattr(provider_for(value.node, home(value.node).module), "is_number", None)
+    return ask is not None and bool(ask(value))
+
+
+def can_be_stored(node: Node) -> bool:
+    """Whether its format can hold constants for its results, where the node is."""
+    function = home(node)
+    if function.owner is None:
+        return True
+    if not getattr(provider_for(node, function.module), "has_closed_bodies", False):
+        return True
+    return all(map(is_number, filter(None, node._results)))
+
+
+# All larger ones together may add so many bytes, and this share of the weights.
+_LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
+
+
+def results_size(node: Node) -> int | None:
+    """In bytes, if the types tell it."""
+    sizes = [byte_size(value.type) for value in node._results if value]
+    if None in sizes:
+        return None
+    return sum(filter(None, sizes))
+
+
+def _weights_size(function: Function) -> int:
+    nodes = (node for f in nested_functions(function) for node in f)
+    read = {value for node in nodes for value in node._inputs if value}
+    weights = (value for value in read if isinstance(value.node, Constant))
+    return sum(byte_size(value.type) or 0 for value in weights)
+
+
+def _weights_of(node: Node) -> Iterator[Node]:
+    for value in filter(None, node._inputs):
+        if isinstance(value.node, Constant) and (byte_size(value.type) or 0) > FREE:
+            yield value.node
+
+
+def _connected_groups(held: Sequence[Node]) -> Iterator[list[Node]]:
+    """Those that read each other or one weight, with those weights."""
+    left = set(held)
+    seen: set[Node] = set()
+    for first in held:
+        if first in seen:
+            continue
+        group = [first]
+        seen.add(first)
+        for node in group:
+            near = [*node.users, *(value.node for value in node._inputs if value)]
+            found = {n: None for n in near if n in left}
+            found.update(dict.fromkeys(_weights_of(node)))
+            group += [n for n in found if n not in seen]
+            seen.update(found)
+        yield group
+
+
+def _ends_and_growth(group: Sequence[Node]) -> tuple[list[Node], int]:
+    """The nodes that others read, and what constants in their place would add."""
+    inside = set(group)
+    ends, growth = [], 0
+    for node in group:
+        is_read_outside = not inside.issuperset(node.users)
+        if isinstance(node, Constant):
+            if not is_read_outside:
+                growth -= results_size(node) or 0
+        elif is_read_outside:
+            ends.append(node)
+            growth += results_size(node) or 0
+    return ends, growth
+
+
+class Budget:
+    """Chooses among the nodes whose folding would make the model grow."""
+
+    def __init__(self, function: Function) -> None:
+        self._function, self._spent = function, 0
+
+    def choose(self, held: Sequence[Node]) -> list[Node]:
+        """The ones to fold, in the order of `held`.
+
+        Three slices of one weight add nothing together. Of those that do add something,
+        all that are small go or none does, so that a second run finds nothing to do.
+        """
+        if not held:
+            return []
+        room = (
+            _LEAST_GROWTH
+            + _SHARE_OF_WEIGHTS * _weights_size(self._function)
+            - self._spent
+        )
+        plans = list(map(_ends_and_growth, _connected_groups(held)))
+        total = sum(growth for _, growth in plans if FREE < growth <= room)
+        most: float = FREE
+        if total <= room:
+            most = max(room, FREE)
+            self._spent += total
+        chosen = {node for ends, growth in plans if growth <= most for node in ends}
+        return [node for node in held if node in chosen]
+
+
+def _chosen_body(node: Node) -> Function | None:
+    ask = getattr(provider_for(node, home(node).module), "chosen_body", None)
+    if ask is None or node.predicate is not None or unknown_meaning(node):
+        return None
+    body: Function | None = ask(node)
+    if body is None or len(body.saves) != len(node.results) or noted_names(body):
+        return None
+    if not all(isinstance(storage, Constant) for storage in local_storage(body)):
+        return None
+    # Its results are copies, which a write could tell from the values themselves.
+    returned = [save.input for save in body.saves]
+    if may_write(body) or any_written([*node.results, *returned]):
+        return None
+    return body
+
+
+def inline_chosen_body(node: Node) -> bool:
+    """Replaces a branch by the body that is sure to run. Returns whether there was one."""
+    body, function = _chosen_body(node), home(node)
+    if body is None:
+        return False
+    with noting_inlined() as inlined:
+        outputs = inline_body(body, [])
+    for constant in inlined.constants:
+        add_constant(function, constant)
+        claim(constant)
+    for copy in inlined.nodes:
+        function.add(copy, node)
+    for result, output in zip(node.results, outputs, strict=True):
+        if result is not None:
+            substitute(result, output)
+    function.erase(node)
+    return True
+
+
+def _fails(node: Node) -> bool:
+    try:
+        node.verify()
+    except VerificationError:
+        return True
+    return False
+
+
+def sources_of_failures(function: Function) -> set[Node]:
+    """The nodes that lead to an invalid node in a body. Simplifying must leave them.
+
+    Such a body may never run, as a branch for other sizes does not. But a runtime refuses
+    the whole model if constants let it see the failure in advance.
     """
-    function = function_of(function)
-    count = 0
-    folder = Folder(function, fold_parameters)
-    while True:
-        folded = folder.sweep() or folder.fold_rest()
-        count += folded
-        if not merge_constants(function, fold_parameters) and not folded:
-            break
-    tidy_constants(function, fold_parameters)
-    return count
+    bodies = [f for f in nested_functions(function) if f is not function]
+    failing = [n for body in bodies for n in body if not n.bodies and _fails(n)]
+    if not failing:
+        return set()
+    owners: dict[Node, Node | None] = {p: f.owner for f in bodies for p in f.inputs}
+
+    def sources(node: Node) -> list[Node]:
+        found = [value.node for value in (owners.get(node) or node).inputs if value]
+        return found + [save for body in node.bodies for save in body.saves]
+
+    return set(depth_first(failing, sources, cycles=[]))

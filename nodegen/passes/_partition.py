@@ -1,29 +1,55 @@
-"""Gathers the nodes that a target supports into groups."""
+"""Gathers the nodes that a target supports into groups.
+
+It chooses the groups, copies each into a body that the caller wraps in a node, and only
+then puts those nodes in place, so that a refusal changes nothing.
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._rewrite import outermost
-from ..graph import Function, Module, Node, NodeValue, SaveNode, Type
-from ..graph._internal import (
+from nodegen._rewrite import outermost
+from nodegen.graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    Placeholder,
+    SaveNode,
+    Type,
+)
+from nodegen.graph._internal import (
+    Regions,
+    ValueMap,
+    check_addable,
+    copy_nodes,
     depth_first,
     forget_declared,
     function_of,
+    home,
     keep_type,
     kind_text,
     move_uses,
+    operands,
     operations,
     printable,
+    read_outside,
     relist,
     required_order,
+    unique_name,
     write_order,
+    written_values,
 )
-from ._grouping import Predecessors, choose_groups
-from ._outlining import Outline, Wrap, outline
+from nodegen.graph.helpers import is_constant
+
+Predecessors = Mapping[Node, Sequence[Node]]
+
+
+Wrap = Callable[[list[NodeValue], Function], Node]
 
 
 def _counted(nodes: Iterable[Node]) -> str:
@@ -49,6 +75,155 @@ class PartitionReport:
         ]
         left = _counted(node for nodes in self.left.values() for node in nodes)
         return "\n".join(map(printable, [*lines, f"left: {left or 'nothing'}"]))
+
+
+def partition(
+    function: Function | Module, supports: Callable[[Node], bool], wrap: Wrap
+) -> PartitionReport:
+    """Gathers the nodes that `supports` accepts into as few groups as can be.
+
+    Each group becomes a body, and `wrap(args, body)` gives a detached node that holds it,
+    with one result for each of the body's outputs. A node takes its own bodies along;
+    those of the nodes that are left are not entered. Raises GraphError, and changes
+    nothing, if the graph has a cycle or `wrap` gives anything else.
+    """
+    function = function_of(function)
+    predecessors = required_order(function)
+    nodes = [node for node in predecessors if not isinstance(node, SaveNode)]
+    supported = set(filter(supports, nodes))
+    memory = write_order(outermost(function)).regions
+    outlines = [
+        outline(group, f"group{index}", wrap, memory)
+        for index, group in enumerate(choose_groups(predecessors, supported))
+    ]
+    if outlines:
+        types = _known_types(function, outlines)
+        _put_in_place(function, outlines)
+        relist(function, _new_order(predecessors, outlines))
+        _keep_types(function, outlines, types)
+    left = defaultdict(list)
+    for node in nodes:
+        if node not in supported:
+            left[node.kind].append(node)
+    return PartitionReport([each.holder for each in outlines], dict(left))
+
+
+def choose_groups(
+    predecessors: Predecessors, supported: Container[Node]
+) -> list[list[Node]]:
+    """`predecessors` lists the nodes in a valid order, which each group keeps."""
+    stages = _earliest_stages(predecessors, supported)
+    _delay_constants(stages, predecessors)
+    groups = defaultdict(list)
+    for node, stage in stages.items():
+        if node in supported:
+            groups[stage].append(node)
+    return [groups[stage] for stage in sorted(groups)]
+
+
+def _earliest_stages(
+    predecessors: Predecessors, supported: Container[Node]
+) -> dict[Node, int]:
+    stages: dict[Node, int] = {}
+    for node, earlier in predecessors.items():
+        stage = max((stages[other] for other in earlier), default=0)
+        is_group = stage % 2 == 1
+        stages[node] = stage if is_group == (node in supported) else stage + 1
+    return stages
+
+
+def _made_of_constants(nodes: Predecessors) -> set[Node]:
+    found: set[Node] = set()
+    for node in nodes:
+        if all(value.node in found or is_constant(value) for value in operands(node)):
+            found.add(node)
+    return found
+
+
+def _delay_constants(stages: dict[Node, int], predecessors: Predecessors) -> None:
+    """Moves what prepares a weight to its first reader, so that it crosses no border."""
+    movable = _made_of_constants(predecessors)
+    needed_at: dict[Node, int] = {}
+    for node in reversed(stages):
+        if node in movable and node in needed_at:
+            latest = needed_at[node]
+            stages[node] = latest - (latest - stages[node]) % 2
+        for other in predecessors[node]:
+            needed_at[other] = min(stages[node], needed_at.get(other, stages[node]))
+
+
+class Outline(NamedTuple):
+    """`holder` is detached. Its results are to stand for `outputs`."""
+
+    nodes: Sequence[Node]
+    holder: Node
+    body: Function
+    outputs: list[NodeValue]
+    copies: ValueMap
+
+
+def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Outline:
+    """The nodes' function does not change. `memory` has all that anything writes to."""
+    function, outputs = home(nodes[0]), read_outside(nodes)
+    args = _arguments(nodes, outputs, memory)
+    if not args and not outputs:
+        # Nothing needs these nodes, but ONNX cannot hold a node without any edge.
+        outputs = list(filter(None, nodes[-1].results))
+    body = function.module.create_body(name)
+    copies = {
+        value: body.create_input(name, value.type).result
+        for value, name in zip(args, _unique_names(args), strict=True)
+    }
+    copy_nodes(nodes, body, copies)
+    for value, name in zip(outputs, _unique_names(outputs), strict=True):
+        output = Placeholder(name, value.type)
+        body.add(SaveNode(copies[value], output, name=f"{name}_save"))
+    holder = _checked_holder(wrap(list(args), body), body, function)
+    return Outline(nodes, holder, body, outputs, copies)
+
+
+def _arguments(
+    nodes: Sequence[Node], outputs: Sequence[NodeValue], memory: Regions
+) -> list[NodeValue]:
+    """What the body does not read where it is.
+
+    A parameter would hide that a value is constant. It would also hide, from the nodes
+    around, a write to the value or a view of it.
+    """
+    inside = set(nodes)
+    written = (value for node in nodes for value in written_values(node))
+    shared = set(memory.of_all([*written, *outputs]))
+    read = dict.fromkeys(value for node in nodes for value in operands(node))
+    return [
+        value
+        for value in read
+        if value.node not in inside
+        and not is_constant(value)
+        and memory.of(value) not in shared
+    ]
+
+
+def _unique_names(values: Sequence[NodeValue]) -> list[str]:
+    names: dict[str, None] = {}
+    counters: dict[str, int] = {}
+    for value in values:
+        names[unique_name(value.name, names, counters)] = None
+    return list(names)
+
+
+def _checked_holder(holder: object, body: Function, function: Function) -> Node:
+    if not isinstance(holder, Node) or body not in holder.bodies:
+        raise GraphError(f"`wrap` must give a node that holds the body, not {holder!r}")
+    if holder.function is not None:
+        raise GraphError(f"`wrap` must not add {holder._label} to a function")
+    count = len(body.outputs)
+    if len(holder.results) != count or None in holder.results:
+        raise GraphError(
+            f"`wrap` gave {holder._label} with {len(holder.results)} results, "
+            f"but its body has {count} outputs"
+        )
+    check_addable(holder, function)
+    return holder
 
 
 def _typed_in_order(nodes: Iterable[Node]) -> Iterator[Node]:
@@ -110,34 +285,3 @@ def _keep_types(
         for value in node.results:
             if value in types:
                 keep_type(value, types[value])
-
-
-def partition(
-    function: Function | Module, supports: Callable[[Node], bool], wrap: Wrap
-) -> PartitionReport:
-    """Gathers the nodes that `supports` accepts into as few groups as can be.
-
-    Each group becomes a body, and `wrap(args, body)` gives a detached node that holds it,
-    with one result for each of the body's outputs. A node takes its own bodies along;
-    those of the nodes that are left are not entered. Raises GraphError, and changes
-    nothing, if the graph has a cycle or `wrap` gives anything else.
-    """
-    function = function_of(function)
-    predecessors = required_order(function)
-    nodes = [node for node in predecessors if not isinstance(node, SaveNode)]
-    supported = set(filter(supports, nodes))
-    memory = write_order(outermost(function)).regions
-    outlines = [
-        outline(group, f"group{index}", wrap, memory)
-        for index, group in enumerate(choose_groups(predecessors, supported))
-    ]
-    if outlines:
-        types = _known_types(function, outlines)
-        _put_in_place(function, outlines)
-        relist(function, _new_order(predecessors, outlines))
-        _keep_types(function, outlines, types)
-    left = defaultdict(list)
-    for node in nodes:
-        if node not in supported:
-            left[node.kind].append(node)
-    return PartitionReport([each.holder for each in outlines], dict(left))

@@ -1,21 +1,53 @@
-"""Repeats the passes that keep a graph's meaning, until none finds anything to do."""
+"""Erases dead code, and repeats the passes that keep a graph's meaning until all are done."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
 
-from .._rewrite import outer_writes
-from ..graph import Function, GraphError, Module, execution_order, nested_functions
-from ..graph._internal import Regions, Rule, function_of
+from nodegen._rewrite import erase_unused, outer_writes
+from nodegen.graph import (
+    Function,
+    GraphError,
+    Module,
+    execution_order,
+    nested_functions,
+)
+from nodegen.graph._internal import Regions, Rule, function_of
+
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import merge_constants, tidy_constants
-from ._dead_code import eliminate_dead_code
-from ._duplicates import Twins
+from ._duplicates import Duplicates, SameSizes
 from ._fold import Folder
-from ._same_sizes import SameSizes
 
 _LEAST_ROUNDS = 50
+
+
+def eliminate_dead_code(function: Function | Module) -> int:
+    """Erases unused nodes, in bodies too, and returns how many it erased."""
+    functions = nested_functions(function_of(function))
+    # Outer nodes come off first, so a dead node counts once, without its bodies.
+    return erase_unused(
+        (node for f in reversed(functions) for node in f), set(functions)
+    )
+
+
+def simplify(function: Function | Module, *, fold_parameters: bool = False) -> int:
+    """Makes a function smaller without changing what it computes.
+
+    It folds constants, applies each dialect's rules of the group `simplify`, merges
+    equal nodes and erases unused ones. The inputs and outputs stay, and so does the
+    meaning, for every size of the open dims. So does a PyTorch program's state dict,
+    unless `fold_parameters` lets it count as constant. Gives the number of changes.
+    Raises GraphError if rules and folding would never end.
+    """
+    function = function_of(function)
+    most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
+    counts = list(islice(_rounds(function, fold_parameters), most))
+    if len(counts) == most:
+        raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
+    tidy_constants(function, fold_parameters)
+    return sum(counts)
 
 
 def _rule_sets(function: Function) -> list[list[Rule]]:
@@ -28,7 +60,7 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
 
 def _sweep(function: Function, folder: Folder, memory: Regions) -> int:
     """A node's inputs are final when it is reached, so its type is derived only once."""
-    twins, sizes = Twins(function, memory, keeps_outputs=True), SameSizes()
+    twins, sizes = Duplicates(function, memory, keeps_outputs=True), SameSizes()
     return sum(
         folder.fold_literal(node)
         or twins.merge(node)
@@ -65,21 +97,3 @@ def _rounds(function: Function, fold_parameters: bool) -> Iterator[int]:
         if not count:
             return
         yield count
-
-
-def simplify(function: Function | Module, *, fold_parameters: bool = False) -> int:
-    """Makes a function smaller without changing what it computes.
-
-    It folds constants, applies each dialect's rules of the group `simplify`, merges
-    equal nodes and erases unused ones. The inputs and outputs stay, and so does the
-    meaning, for every size of the open dims. So does a PyTorch program's state dict,
-    unless `fold_parameters` lets it count as constant. Gives the number of changes.
-    Raises GraphError if rules and folding would never end.
-    """
-    function = function_of(function)
-    most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
-    counts = list(islice(_rounds(function, fold_parameters), most))
-    if len(counts) == most:
-        raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
-    tidy_constants(function, fold_parameters)
-    return sum(counts)

@@ -1,27 +1,99 @@
-"""Lowers a Grad node, through the derivative or the expansion of its forward node."""
+"""Expands nodes, and then the nodes that this gave.
+
+A Grad node is lowered through the derivative or the expansion of its forward node.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
-from ..graph import GraphError, InputDef, Node, NodeDef, NodeValue, ResultDef, Type
-from ..graph._internal import (
+from nodegen.graph import (
+    Function,
+    GraphError,
+    InputDef,
+    Node,
+    NodeDef,
+    NodeValue,
+    ResultDef,
+    Type,
+    execution_order,
+    nested_functions,
+)
+from nodegen.graph._internal import (
     ABSENT,
     FieldValue,
     depth_first,
     field_inputs,
+    functions_in,
     home,
     items,
     map_items,
     substitute,
+    unknown_meaning,
     with_members_of,
 )
+
 from ._backprop import Backprop
-from ._built import Values
-from ._randomness import is_random
-from ._replacement import Replacement
-from ._splice import Splicer
+from ._expand import DEEPEST_EXPANSION, expand, is_random
+from ._splice import Replacement, Splicer, Values
 from ._unused import is_used
+from ._write_safety import WriteGuard
+
+
+def can_lower(node: Node) -> bool:
+    """An attribute that the definition lacks may change the meaning, so it cannot go."""
+    definition = node.definition
+    if definition.grad_of is None:
+        is_defined = definition.expands
+    else:
+        forward = forward_definition(definition)
+        is_defined = forward.expands or forward.has_derivative
+    return is_defined and unknown_meaning(node) is None
+
+
+def lower_with(
+    function: Function, splicer: Splicer, keep: Callable[[Node], bool] | None = None
+) -> dict[NodeValue, set[NodeValue]]:
+    """Lowers all that can be, but for the nodes that `keep` accepts.
+
+    Gives, for each new value, the results that it replaced.
+    """
+    origins: dict[NodeValue, set[NodeValue]] = defaultdict(set)
+    nodes = [node for f in nested_functions(function) for node in execution_order(f)]
+    pending = [(node, 0) for node in reversed(nodes)]
+    guard = WriteGuard(function)
+    while pending:
+        node, depth = pending.pop()
+        if node.function is None or not can_lower(node) or (keep and keep(node)):
+            continue
+        if depth > DEEPEST_EXPANSION:
+            raise GraphError(f"the expansion of {node._label} reaches itself")
+        if node.definition.grad_of:
+            change = lower_grad_node(node, splicer)
+        else:
+            change = expand(node, splicer, guard)
+        guard.record(change)
+        for old, new in change.pairs:
+            origins[new] |= origins.pop(old, set()) | {old}
+        bodies = functions_in(body for added in change.nodes for body in added.bodies)
+        added = [*change.nodes, *(inner for body in bodies for inner in body)]
+        pending += [(node, depth + 1) for node in reversed(added)]
+    return origins
+
+
+def lower_grad_node(grad: Node, splicer: Splicer) -> Replacement:
+    """Gives the replacement that was made."""
+    lowering = _GradLowering(grad, splicer)
+    try:
+        values = lowering.gradients()
+        lowering.refuse_new_draws(values)
+        splicer.replace(Replacement([grad], values, ()))
+    finally:
+        lowering.erase_unused()
+        lowering.erase_aliases()
+    added = [node for node in lowering.backprop.added if node.function is not None]
+    return Replacement([grad], values, added)
 
 
 class _Alias(Node):
@@ -128,17 +200,3 @@ class _GradLowering:
             [source] = filter(None, value.node.inputs)
             substitute(value, source)
             self.function.erase(value.node)
-
-
-def lower_grad_node(grad: Node, splicer: Splicer) -> Replacement:
-    """Gives the replacement that was made."""
-    lowering = _GradLowering(grad, splicer)
-    try:
-        values = lowering.gradients()
-        lowering.refuse_new_draws(values)
-        splicer.replace(Replacement([grad], values, ()))
-    finally:
-        lowering.erase_unused()
-        lowering.erase_aliases()
-    added = [node for node in lowering.backprop.added if node.function is not None]
-    return Replacement([grad], values, added)
