@@ -9,7 +9,8 @@ from typing import Self
 class ElemKind(Enum):
     """The element types of tensors, covering ONNX, PyTorch and Glow.
 
-    Each case's value is its name in lower case.
+    Each case's value is its name in lower case. A case equals its name, and hashes as
+    its value does.
     """
 
     _value_: str
@@ -80,8 +81,13 @@ class ElemKind(Enum):
     UINT4_FUSED = "uint4_fused", "uint8"
     UINT4_FUSED_FP16 = "uint4_fused_fp16", "uint8"
 
-    # Enum's own hash is a slow call.
-    __hash__ = object.__hash__
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return other.lower() == self._value_
+        return self is other
+
+    def __hash__(self) -> int:
+        return hash(self._value_)
 
     def __repr__(self) -> str:
         return f"ElemKind.{self.name}"

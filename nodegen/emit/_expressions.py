@@ -32,7 +32,6 @@ from ..defs._internal import (
     Variable,
 )
 from ._guards import ABI_MODULE, HELPERS_MODULE, guarded
-from ._kinds_as_text import kind_path
 
 _PARAMETERS = ("node", "grads", "attempt")
 _TAKEN = ALL_RUNTIME_NAMES.union(_PARAMETERS)
@@ -78,7 +77,8 @@ def _is_enum_member(part: ast.expr) -> bool:
             fields = [m for m in node.members if m.python_name == name]
         case _:
             return False
-    return any(isinstance(f, Member) and isinstance(f.type, Enum) for f in fields)
+    types = [field.type for field in fields if isinstance(field, Member)]
+    return any(isinstance(type, Enum) or type == "elem_kind" for type in types)
 
 
 def _may_meet_text(part: ast.AST) -> bool:
@@ -111,6 +111,11 @@ def code_of(tree: ast.expr) -> str:
 
 def _source(tree: ast.expr) -> str:
     return code_of(guarded(tree).tree)
+
+
+def kind_path(name: str) -> str:
+    """Spells the element kind of this name."""
+    return f"ElemKind.{name.upper()}"
 
 
 class Speller:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple, TypeGuard, TypeVar
 
-from ..defs._internal import HELPERS
-from ._kinds_as_text import KindsAsText
+from ..defs._internal import ELEM_KINDS, HELPERS
+
+Tree = TypeVar("Tree", bound=ast.AST)
 
 # They are private, since a user's import may be called `helpers` or `abi`.
 HELPERS_MODULE = "_helpers"
@@ -21,10 +22,36 @@ class Guarded(NamedTuple):
     may_stop: bool
 
 
+def accepting_names(tree: Tree) -> Tree:
+    """Adapts, in place, the look-ups in which a name may stand for a case or a kind."""
+    for part in ast.walk(tree):
+        match part:
+            # A case hashes as its name on the wire, so a set would miss its name in Python.
+            case ast.Compare(_, [*_, ast.In() | ast.NotIn()], [*_, ast.Set(items)]):
+                part.comparators[-1] = ast.Tuple(items)
+            case ast.Subscript(ast.Dict() as table, key) if _has_kind_name(table):
+                part.slice = _by_name(key)
+            case ast.Call(ast.Attribute(ast.Dict() as table, "get"), [key, *_]):
+                if _has_kind_name(table):
+                    part.args[0] = _by_name(key)
+    return tree
+
+
+def _has_kind_name(table: ast.Dict) -> bool:
+    return any(
+        isinstance(k, ast.Constant) and k.value in ELEM_KINDS for k in table.keys
+    )
+
+
+def _by_name(key: ast.expr) -> ast.expr:
+    """Lets mypy accept an element kind where the keys are text."""
+    return ast.Call(ast.Name(f"{ABI_MODULE}.by_name"), [key], [])
+
+
 def guarded(tree: ast.expr) -> Guarded:
     """The form in which a spelt expression runs. `tree` is used up."""
     guard = _UnknownGuard()
-    tree = guard.visit(KindsAsText().visit(tree))
+    tree = guard.visit(accepting_names(tree))
     return Guarded(tree, guard.has_wrapped)
 
 

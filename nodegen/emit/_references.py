@@ -8,8 +8,7 @@ from pathlib import PurePath
 
 from ..defs._internal import Enum, Node, Reference, assigned_in, own_parts
 from ._expressions import call_of
-from ._guards import ABI_MODULE
-from ._kinds_as_text import KindsAsText
+from ._guards import ABI_MODULE, accepting_names
 from ._layout import Group, call, literal
 
 
@@ -39,7 +38,7 @@ def function(node: Node, reference: Reference) -> str:
     for part in list(ast.walk(tree)):
         if isinstance(part, ast.FunctionDef):
             _annotate(part)
-    return ast.unparse(KindsAsText().visit(_CasesByName(node).visit(tree)))
+    return ast.unparse(accepting_names(_CasesByName(node).visit(tree)))
 
 
 class _CasesByName(ast.NodeTransformer):

@@ -20,9 +20,8 @@ from ..defs._internal import (
     Value,
     index_name,
 )
-from ._expressions import Speller
+from ._expressions import Speller, kind_path
 from ._guards import HELPERS_MODULE
-from ._kinds_as_text import kind_path
 from ._layout import WIDTH, Group, call, literal, tuple_of
 
 

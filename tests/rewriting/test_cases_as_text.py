@@ -126,3 +126,9 @@ def test_mypy_accepts_such_comparisons(build):
     python(
         "-m", "mypy", "--strict", "--cache-dir", cache, *folders, cwd=ROOT, check=True
     )
+
+
+def test_an_element_kind_equals_its_name_in_any_code():
+    assert ElemKind.FLOAT32 == "float32"
+    assert ElemKind.FLOAT32 != "float16"
+    assert {"int8": 1}[ElemKind.INT8] == 1

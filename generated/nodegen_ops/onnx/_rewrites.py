@@ -34,7 +34,7 @@ from nodegen.graph.abi import (
     member_is,
     value_of,
 )
-from nodegen.graph.helpers import ElemKind, is_constant, literal
+from nodegen.graph.helpers import is_constant, literal
 
 from ._defs import Kind
 from .ops_a import (
@@ -1481,10 +1481,7 @@ def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
                 "`x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
             )
             continue
-        if not holds(
-            lambda: known(x.elem_kind) in facts.FLOATS
-            or known(x.elem_kind).value in [*facts.FLOATS]
-        ):
+        if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
             attempt.miss(
                 3,
                 "`x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
@@ -2058,10 +2055,7 @@ def rule_fuse_gelu(mul: MulNode, attempt: Attempt) -> Matches:
                 if not is_literal(mul_1, 0.5):
                     attempt.miss(8, "{} is not the constant 0.5", mul_1)
                     continue
-                if not holds(
-                    lambda: known(x.elem_kind)
-                    in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-                ):
+                if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                     attempt.miss(
                         9,
                         '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2105,10 +2099,7 @@ def rule_fuse_gelu__2(mul: MulNode, attempt: Attempt) -> Matches:
                 if not is_literal(add_1, 1):
                     attempt.miss(8, "{} is not the constant 1", add_1)
                     continue
-                if not holds(
-                    lambda: known(x.elem_kind)
-                    in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-                ):
+                if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                     attempt.miss(
                         9,
                         '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2152,10 +2143,7 @@ def rule_fuse_gelu__3(mul: MulNode, attempt: Attempt) -> Matches:
                 if not is_literal(mul_2_1, 0.5):
                     attempt.miss(8, "{} is not the constant 0.5", mul_2_1)
                     continue
-                if not holds(
-                    lambda: known(x.elem_kind)
-                    in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-                ):
+                if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                     attempt.miss(
                         9,
                         '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2202,10 +2190,7 @@ def rule_fuse_gelu__4(mul: MulNode, attempt: Attempt) -> Matches:
                     if not is_literal(mul_1, 0.5):
                         attempt.miss(8, "{} is not the constant 0.5", mul_1)
                         continue
-                    if not holds(
-                        lambda: known(x.elem_kind)
-                        in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-                    ):
+                    if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                         attempt.miss(
                             9,
                             '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2252,10 +2237,7 @@ def rule_fuse_gelu__5(mul: MulNode, attempt: Attempt) -> Matches:
                     if not is_literal(add_1, 1):
                         attempt.miss(8, "{} is not the constant 1", add_1)
                         continue
-                    if not holds(
-                        lambda: known(x.elem_kind)
-                        in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-                    ):
+                    if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                         attempt.miss(
                             9,
                             '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2302,10 +2284,7 @@ def rule_fuse_gelu__6(mul: MulNode, attempt: Attempt) -> Matches:
                     if not is_literal(mul_2_1, 0.5):
                         attempt.miss(8, "{} is not the constant 0.5", mul_2_1)
                         continue
-                    if not holds(
-                        lambda: known(x.elem_kind)
-                        in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-                    ):
+                    if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                         attempt.miss(
                             9,
                             '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2427,10 +2406,7 @@ def rule_fuse_layer_normalization(div: DivNode, attempt: Attempt) -> Matches:
             continue
         axes2 = reduce_mean_2.axes
         epsilon = add_1
-        if not holds(
-            lambda: known(x.elem_kind)
-            in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-        ):
+        if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
             attempt.miss(
                 17,
                 '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2548,10 +2524,7 @@ def rule_fuse_layer_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
                 continue
             axes2 = reduce_mean_2.axes
             epsilon = add_1
-            if not holds(
-                lambda: known(x.elem_kind)
-                in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-            ):
+            if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                 attempt.miss(
                     17,
                     '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2646,10 +2619,7 @@ def rule_fuse_layer_normalization__3(div: DivNode, attempt: Attempt) -> Matches:
             attempt.miss(12, "{} is not the constant 2", pow_2.y)
             continue
         epsilon = add_1
-        if not holds(
-            lambda: known(x.elem_kind)
-            in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-        ):
+        if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
             attempt.miss(
                 13,
                 '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2745,10 +2715,7 @@ def rule_fuse_layer_normalization__4(div: DivNode, attempt: Attempt) -> Matches:
                 attempt.miss(12, "{} does not read the same centred", mul)
                 continue
             epsilon = add_1
-            if not holds(
-                lambda: known(x.elem_kind)
-                in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-            ):
+            if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                 attempt.miss(
                     13,
                     '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2833,10 +2800,7 @@ def rule_fuse_rms_normalization(div: DivNode, attempt: Attempt) -> Matches:
             continue
         axes = reduce_mean.axes
         epsilon = add_1
-        if not holds(
-            lambda: known(x.elem_kind)
-            in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-        ):
+        if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
             attempt.miss(
                 11,
                 '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -2912,10 +2876,7 @@ def rule_fuse_rms_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
                 continue
             axes = reduce_mean.axes
             epsilon = add_1
-            if not holds(
-                lambda: known(x.elem_kind)
-                in ("float16", "float32", ElemKind.FLOAT16, ElemKind.FLOAT32)
-            ):
+            if not holds(lambda: known(x.elem_kind) in ("float16", "float32")):
                 attempt.miss(
                     11,
                     '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
@@ -3011,13 +2972,7 @@ def rule_fuse_tanh_gelu(mul: MulNode, attempt: Attempt) -> Matches:
                                 attempt.miss(15, "{} is not the constant 1", add_1)
                                 continue
                             if not holds(
-                                lambda: known(x.elem_kind)
-                                in (
-                                    "float16",
-                                    "float32",
-                                    ElemKind.FLOAT16,
-                                    ElemKind.FLOAT32,
-                                )
+                                lambda: known(x.elem_kind) in ("float16", "float32")
                             ):
                                 attempt.miss(
                                     16,
@@ -3110,13 +3065,7 @@ def rule_fuse_tanh_gelu__2(mul: MulNode, attempt: Attempt) -> Matches:
                                 attempt.miss(15, "{} is not the constant 0.5", mul_2_1)
                                 continue
                             if not holds(
-                                lambda: known(x.elem_kind)
-                                in (
-                                    "float16",
-                                    "float32",
-                                    ElemKind.FLOAT16,
-                                    ElemKind.FLOAT32,
-                                )
+                                lambda: known(x.elem_kind) in ("float16", "float32")
                             ):
                                 attempt.miss(
                                     16,
@@ -3238,12 +3187,7 @@ def rule_fuse_tanh_gelu__3(mul: MulNode, attempt: Attempt) -> Matches:
                                         continue
                                     if not holds(
                                         lambda: known(x.elem_kind)
-                                        in (
-                                            "float16",
-                                            "float32",
-                                            ElemKind.FLOAT16,
-                                            ElemKind.FLOAT32,
-                                        )
+                                        in ("float16", "float32")
                                     ):
                                         attempt.miss(
                                             18,
@@ -3397,10 +3341,7 @@ def rule_join_clips(clip: ClipNode, attempt: Attempt) -> Matches:
     d = clip.max
     if d is None:
         attempt.omitted("d", clip, None)
-    if not holds(
-        lambda: known(x.elem_kind) in facts.FLOATS
-        or known(x.elem_kind).value in [*facts.FLOATS]
-    ):
+    if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
         attempt.miss(
             2,
             "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
@@ -3491,10 +3432,7 @@ def rule_join_masked_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
                 k = mul_2_0
                 b = mul_2_1
                 mask = add_1
-                if not holds(
-                    lambda: known(q.elem_kind)
-                    in ("float32", "float64", ElemKind.FLOAT32, ElemKind.FLOAT64)
-                ):
+                if not holds(lambda: known(q.elem_kind) in ("float32", "float64")):
                     attempt.miss(
                         5,
                         '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)` does not hold, or needs a type that is not known',
@@ -3532,10 +3470,7 @@ def rule_join_relu_and_clip(clip: ClipNode, attempt: Attempt) -> Matches:
     high = clip.max
     if high is None:
         attempt.omitted("high", clip, None)
-    if not holds(
-        lambda: known(x.elem_kind) in facts.FLOATS
-        or known(x.elem_kind).value in [*facts.FLOATS]
-    ):
+    if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
         attempt.miss(
             3,
             "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
@@ -3567,10 +3502,7 @@ def rule_join_relu_and_clip__2(relu: ReluNode, attempt: Attempt) -> Matches:
     high = clip.max
     if high is None:
         attempt.omitted("high", clip, None)
-    if not holds(
-        lambda: known(x.elem_kind) in facts.FLOATS
-        or known(x.elem_kind).value in [*facts.FLOATS]
-    ):
+    if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
         attempt.miss(
             3,
             "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
@@ -3629,10 +3561,7 @@ def rule_join_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
         for mul_2_0, mul_2_1 in permutations((mul_2.a, mul_2.b)):
             k = mul_2_0
             b = mul_2_1
-            if not holds(
-                lambda: known(q.elem_kind)
-                in ("float32", "float64", ElemKind.FLOAT32, ElemKind.FLOAT64)
-            ):
+            if not holds(lambda: known(q.elem_kind) in ("float32", "float64")):
                 attempt.miss(
                     4,
                     '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)` does not hold, or needs a type that is not known',
