@@ -82,6 +82,10 @@ def test_examples(page, tmp_path):
         assert not missing, printed
 
 
+def slug(heading):
+    return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for target, anchor in re.findall(
@@ -92,4 +96,4 @@ def test_links(page):
         headings = (
             re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
         )
-        assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        assert anchor in [slug(heading) for heading in headings]
