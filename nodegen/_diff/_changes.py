@@ -69,7 +69,7 @@ _SIGNS = {Verb.REMOVED: "-", Verb.ADDED: "+", Verb.CHANGED: "~", Verb.REWIRED: "
 
 
 class Change(NamedTuple):
-    """`kind` is what a summary counts it as, and `text` makes its own line.
+    """One difference. `kind` is what a summary counts it as, and `text` makes its own line.
 
     `follows` marks a rewiring that only takes in, or goes around, an added or removed item.
     """
@@ -83,7 +83,7 @@ class Change(NamedTuple):
 
 
 def changes(a: Function, b: Function) -> list[Change]:
-    """What makes `b` differ from `a`. Raises GraphError if a weight cannot be read."""
+    """Returns what makes `b` differ from `a`. Raises GraphError if a weight cannot be read."""
     formats = format_of(a), format_of(b)
     old, new = Flattened(a, formats[0]), Flattened(b, formats[1])
     match(old, new)
@@ -116,7 +116,7 @@ def _differing(old: Details, new: Details) -> list[str]:
 
 
 def _unpaired(model: Flattened, verb: Verb) -> Iterator[Change]:
-    """A body that comes or goes with its node is not listed apart from it."""
+    """Yields the items that only this model has. A body is not listed apart from its node."""
     for item in model.items:
         if item.partner is not None or item.role is Role.BODY:
             continue
@@ -136,7 +136,7 @@ def _follows(old: Item, new: Item, slot: str) -> bool:
 
 
 def _own_values(item: Item) -> Sequence[NodeValue | None]:
-    """Those whose types are not among its details."""
+    """Returns the values whose types are not among the item's details."""
     if item.role in (Role.NODE, Role.PARAMETER):
         return item.node.results
     if item.role is Role.RESULT and isinstance(item.node, SaveNode):
@@ -145,7 +145,7 @@ def _own_values(item: Item) -> Sequence[NodeValue | None]:
 
 
 def _contradicts(old: NodeValue, new: NodeValue) -> bool:
-    """A file may state more or less of a type, unless the node depends on it."""
+    """Whether two declared types conflict, or differ where the node depends on them."""
     before, after = declared_type(old), declared_type(new)
     if before == after or UnknownType in (type(before), type(after)):
         return False
@@ -161,7 +161,7 @@ def _operand_types(item: Item) -> list[Type | None]:
 
 
 def _retyped(old: Item, new: Item) -> Iterator[Change]:
-    """For items that are the same otherwise. It skips a type that follows the operands'."""
+    """Yields a change of type between otherwise equal items, unless it follows the operands."""
     for ours, theirs in zip(_own_values(old), _own_values(new), strict=True):
         if ours is None or theirs is None or not _contradicts(ours, theirs):
             continue
@@ -183,7 +183,7 @@ def _compared(old: Item, new: Item) -> Iterator[Change]:
 
 
 def _reordered(old: list[Item], new: list[Item]) -> Iterator[Change]:
-    """One change if the inputs, or the outputs, that both have are in another order."""
+    """Yields a change if the inputs, or the outputs, that both have are in another order."""
     expected = [item.partner for item in old if item.partner is not None]
     if expected != [item for item in new if item.partner is not None]:
         yield _change(Verb.CHANGED, old[0], partial(_reordered_text, old, new))
@@ -208,7 +208,7 @@ def _holders(item: Item | None) -> list[Item]:
 
 
 def _without_echoes(found: list[Change]) -> list[Change]:
-    """A file has the body of a node such as a group twice: again in its expansion."""
+    """Drops the changes that a local function repeats from the body of its node."""
     operators = set()
     for change in found:
         for holder in _holders(change.item):
@@ -228,7 +228,7 @@ def _without_echoes(found: list[Change]) -> list[Change]:
 
 
 def _kind(item: Item) -> str:
-    """Its operator, or else its role."""
+    """Returns the item's operator, or else its role."""
     if item.role is Role.NODE:
         return kind_text(item.node)
     return item.role
@@ -276,7 +276,7 @@ def _joined(parts: Sequence[str], separator: str = "; ") -> str:
 
 
 def _statement_text(item: Item) -> str:
-    """For an item that only one model has."""
+    """Describes an item that only one model has."""
     if item.role is Role.NODE:
         text = repr(item.node).removesuffix(f"  # {name_text(item.node.name)}")
         if len(text) > _LONGEST_STATEMENT:
@@ -290,13 +290,13 @@ def _statement_text(item: Item) -> str:
 
 
 def _changed_text(old: Item, new: Item, names: Sequence[str]) -> str:
-    """For the details of those names."""
+    """Says how the details of these names changed."""
     parts = [change_text(n, old.details.get(n), new.details.get(n)) for n in names]
     return f"{_title(old)}: {'; '.join(parts)}"
 
 
 def _retyped_text(item: Item, old: NodeValue, new: NodeValue) -> str:
-    """For a result that has another type for no other reason."""
+    """Says that a result has another type, for no other reason."""
     return f"{_title(item)}: type: {declared_type(old)} -> {declared_type(new)}"
 
 
@@ -310,7 +310,7 @@ def _source(item: Item, slot: str) -> str:
 
 
 def _rewired_text(old: Item, new: Item, slots: Sequence[str]) -> str:
-    """For the operands in those slots."""
+    """Says how the operands in these slots changed."""
     parts = []
     for slot in slots:
         before, after = _source(old, slot), _source(new, slot)
@@ -321,7 +321,7 @@ def _rewired_text(old: Item, new: Item, slots: Sequence[str]) -> str:
 
 
 def _reordered_text(old: Sequence[Item], new: Sequence[Item]) -> str:
-    """For the inputs, or the outputs, that have changed places."""
+    """Names the inputs, or the outputs, that have changed places."""
     ours, theirs = ([i for i in side if i.partner is not None] for side in (old, new))
     pairs = zip(ours, theirs, strict=True)
     moved = [(a, b) for a, b in pairs if a.partner is not b]
@@ -331,7 +331,7 @@ def _reordered_text(old: Sequence[Item], new: Sequence[Item]) -> str:
 
 
 def _elements_text(old: Payload, new: Payload) -> str | None:
-    """How far apart two tensors of one type are. None unless both are plain numbers."""
+    """Says how far apart two tensors of one type are, if both are plain numbers."""
     kind, size = old.type.elem_kind, byte_size(old.type)
     if size is None or not (old.is_dense and new.is_dense):
         return None
@@ -378,7 +378,7 @@ def change_text(name: str, old: Detail | None, new: Detail | None) -> str:
 
 
 class _Topic(IntEnum):
-    """Each is listed or counted by itself, so a fusion does not bury a changed member."""
+    """A class of changes that is listed or counted by itself, so that many do not bury few."""
 
     INTERFACE = auto()
     FUNCTIONS = auto()
@@ -423,7 +423,7 @@ def _summary(changes: Sequence[Change]) -> str:
 
 
 def report_lines(changes: Sequence[Change], lists_all: bool = False) -> Iterator[str]:
-    """At least one line, if there is any change."""
+    """Yields a line for each change, or a count by operator where there are many."""
     topics = defaultdict(list)
     for change in changes:
         topics[_topic(change)].append(change)

@@ -50,7 +50,7 @@ WEIGHTS = "data"
 
 
 class Detail(NamedTuple):
-    """`key` is compared, and `value` is shown."""
+    """One thing that an item holds. `key` is compared, and `value` is shown."""
 
     key: Hashable
     value: object
@@ -67,7 +67,7 @@ def _digest(payload: Payload) -> bytes:
 
 
 def _key(value: object) -> Hashable:
-    """As `plain_key`, but it keeps no tensor in memory, and leaves bodies out."""
+    """Returns a key as `plain_key` does, but keeps no tensor in memory, and leaves out bodies."""
     if isinstance(value, Payload):
         return value.type, value.is_dense, _digest(value)
     if isinstance(value, Function):
@@ -82,7 +82,7 @@ def _key(value: object) -> Hashable:
 
 
 def detail(value: object) -> Detail:
-    """For a value that no definition describes."""
+    """Returns the detail for a value that no definition describes."""
     return Detail(_key(value), value)
 
 
@@ -98,7 +98,7 @@ def _members(node: Node) -> Iterator[tuple[str, Detail]]:
 
 
 def node_details(node: Node) -> Details:
-    """Its members or attributes, and which results it has."""
+    """Returns a node's members or attributes, and which results it has."""
     if isinstance(node, OpaqueNode):
         found = {name: detail(v) for name, v in stored_attributes(node).items()}
     else:
@@ -113,7 +113,7 @@ def node_details(node: Node) -> Details:
 
 
 class Format:
-    """For ONNX files, and for graphs that came from no file."""
+    """What a format gives a meaning to, beyond the graph. This class serves ONNX, or none."""
 
     names_outputs = True
 
@@ -121,7 +121,7 @@ class Format:
         self.function, self.module = function, function.module
 
     def settings(self) -> Details:
-        """What holds for the whole model."""
+        """Returns what holds for the whole model."""
         opsets = self.module.opsets.items()
         found = {f"opset {domain or 'ai.onnx'}": detail(v) for domain, v in opsets}
         return found | {k: detail(v) for k, v in model_settings(self.function).items()}
@@ -131,17 +131,19 @@ class Format:
         return function_holders(self.module)
 
     def details(self, node: Node) -> Details:
-        """What the file says of a node, which its members do not."""
+        """Returns what the file says of a node, and its members do not."""
         if not isinstance(node, OpaqueNode):
             return {}
         return {name: detail(part) for name, part in unmodelled_parts(node).items()}
 
     def keeps_its_turn(self, node: Node) -> bool:
-        """Whether its order among such nodes matters, although no edge shows it."""
+        """Whether the node's order among such nodes matters, although no edge shows it."""
         return False
 
 
 class _Torch(Format):
+    """What PyTorch's programs give a meaning to."""
+
     # An output is named after whichever node gives it.
     names_outputs = False
 
@@ -171,7 +173,7 @@ class _Torch(Format):
 
 
 def format_of(function: Function) -> Format:
-    """That of the file that it was loaded from."""
+    """Returns the format of the file that the function was loaded from."""
     if is_from_torch(function):
         return _Torch(function)
     return Format(function)
@@ -231,7 +233,7 @@ class Item:
 
 
 def _slots(node: Node) -> Iterator[tuple[str, NodeValue]]:
-    """Each operand, under the name of its field."""
+    """Yields each operand, under the name of its field."""
     counts: dict[str, int] = {}
     for index, value in enumerate(node.inputs):
         field = input_field_at(node, index)
@@ -247,7 +249,7 @@ def _slots(node: Node) -> Iterator[tuple[str, NodeValue]]:
 
 
 def _bodies(node: Node) -> Iterator[tuple[str, Function]]:
-    """Each body under the name of its member, in an order that no file affects."""
+    """Yields each body under the name of its member, in an order that no file affects."""
     if not node.bodies:
         return
     if isinstance(node, OpaqueNode):
@@ -288,7 +290,7 @@ class Flattened:
         return item
 
     def _storage(self, storage: Storage, position: int | None = None) -> Item:
-        """Adds it unless it is there. A body's parameter has a `position`."""
+        """Returns the item for storage, and adds it if it is new. A parameter has a `position`."""
         if storage in self._item_of:
             return self._item_of[storage]
         details = self._format.details(storage)
@@ -322,7 +324,7 @@ class Flattened:
             self._last_write[region] = item
 
     def _add_nodes(self, function: Function) -> list[Item]:
-        """Gives the items of its outputs, in order."""
+        """Adds a function's nodes. Returns the items of its outputs, in order."""
         positions = {save: index for index, save in enumerate(function.saves)}
         for node in execution_order(function):
             if isinstance(node, SaveNode):

@@ -56,7 +56,7 @@ def _is_free(item: Item) -> bool:
 
 
 def _alike(ours: Keyed, theirs: Keyed, guesses: bool) -> Pairs:
-    """Free items with equal keys. The caller may pair others between two of them."""
+    """Yields pairs of free items with equal keys. The caller may pair others meanwhile."""
     our_groups = _grouped(ours)
     if not our_groups:
         return
@@ -117,6 +117,8 @@ def _summarise(free: Sequence[Item], own: Key) -> None:
 
 
 class _Matcher:
+    """Pairs the items that are still free in two models."""
+
     def __init__(self, ours: Flattened, theirs: Flattened) -> None:
         self._all = ours.items
         self._free = ours.items, theirs.items
@@ -159,7 +161,7 @@ class _Matcher:
                 search.queue.append(pair[0])
 
     def landmarks(self) -> dict[Item, int]:
-        """For each free item, the latest paired one that it depends on; -1 if none."""
+        """Returns, for each free item, the position of the latest pair it depends on, or -1."""
         latest: dict[Item, int] = {}
         for position, item in enumerate(self._all):
             if item.partner is not None:

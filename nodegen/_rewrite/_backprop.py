@@ -29,7 +29,7 @@ def is_continuous(kind: ElemKind | None) -> bool:
 
 
 def _derivatives(node: Node) -> Mapping[int, Derivative]:
-    """By input field."""
+    """Returns the node's derivatives, by input field."""
     definition = node.definition
     if (
         definition.dialect is None
@@ -66,7 +66,10 @@ def _no_derivative(node: Node, field: int) -> GraphError:
 
 
 class Backprop(GraphGradMapper):
-    """New nodes go before `before`, or at the end. `origins` choose the dialect that sums."""
+    """Adds the nodes that compute gradients, ahead of `before` or at the end.
+
+    The dialects of `origins` say how gradients are summed.
+    """
 
     def __init__(
         self,
@@ -96,7 +99,7 @@ class Backprop(GraphGradMapper):
         )
 
     def _basic(self, key: str, *values: NodeValue) -> NodeValue:
-        """`add`, `ones_like` or `zeros_like`, as the graph's dialects define it."""
+        """Adds `add`, `ones_like` or `zeros_like`, as the graph's dialects define it."""
         source = values[0].node
         code = self._summing_dialect(source.definition.dialect).gradients[key]
         [result] = self._place(
@@ -156,7 +159,7 @@ class Backprop(GraphGradMapper):
         return value in self._gradients and value in self.active
 
     def run(self, nodes: Sequence[Node]) -> None:
-        """`nodes` are in execution order, and the active ones are marked."""
+        """Goes back through `nodes`, which are in execution order, after `mark_active`."""
         pending = list(nodes)
         while pending:
             node = pending.pop()
@@ -172,7 +175,7 @@ class Backprop(GraphGradMapper):
                 pending += self._step(node, fields)
 
     def _step(self, node: Node, fields: set[int]) -> Sequence[Node]:
-        """Gives the nodes that are still to be gone through in the place of `node`."""
+        """Passes gradients through a node. Returns its expansion, if that must be gone through."""
         if name := unknown_meaning(node):
             raise GraphError(
                 f"{node._label} has the attribute {name}, which its definition lacks"
@@ -189,7 +192,7 @@ class Backprop(GraphGradMapper):
         return ()
 
     def _result_gradients(self, node: Node) -> list[object]:
-        """For each result field, what the node's derivatives see as its gradient."""
+        """Returns each result field's gradient, as the node's derivatives see it."""
         read = {field for d in _derivatives(node).values() for field in d.reads}
         grads: list[object] = []
         for index, group in enumerate(field_results(node)):

@@ -38,7 +38,7 @@ def expand_code(node: Node) -> Callable[[Node], object]:
 
 
 def expansion_of(node: Node) -> Values:
-    """What the node's `expand` builds for its results."""
+    """Returns the detached values that the node's `expand` builds for its results."""
     with noting_inlined():
         return run_definition_code("expansion", node, expand_code(node), node)
 
@@ -49,7 +49,7 @@ def expand(
     guard: WriteGuard | None = None,
     code: Callable[[Node], object] | None = None,
 ) -> Replacement:
-    """Gives the replacement that was made. `code` stands in for the node's `expand`."""
+    """Replaces a node, and returns the replacement. `code` stands in for its `expand`."""
     with noting_inlined() as inlined:
         values = run_definition_code("expansion", node, code or expand_code(node), node)
     if reason := count_problem(node, values):
@@ -98,7 +98,7 @@ def _check_predicates(node: Node, inlined: Inlined) -> None:
 
 
 def _splice(change: Replacement, inlined: Inlined, splicer: Splicer) -> None:
-    """A node that comes from a body keeps its name. Its result takes the outer one."""
+    """Makes the replacement. A node from a body keeps its name; its result takes the outer."""
     function = home(change.root)
     for constant in inlined.constants:
         add_constant(function, constant)
@@ -113,7 +113,7 @@ def _splice(change: Replacement, inlined: Inlined, splicer: Splicer) -> None:
 
 
 def _expansion_is_random(node: Node, depth: int) -> bool:
-    """An expansion that cannot be built yet may be."""
+    """Whether the expansion draws random numbers. One that cannot be built yet may."""
     try:
         nodes = new_nodes(expansion_of(node))
     except GraphError:
@@ -122,7 +122,7 @@ def _expansion_is_random(node: Node, depth: int) -> bool:
 
 
 def is_random(node: Node, depth: int = 0) -> bool:
-    """Whether its definition says so, or that of a node in its bodies or expansion."""
+    """Whether the node draws random numbers, or one in its bodies or its expansion does."""
     inner = [n for body in functions_in(node.bodies) for n in body]
     return any(
         n.definition.random or (n.definition.expands and _expansion_is_random(n, depth))

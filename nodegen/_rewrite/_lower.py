@@ -42,7 +42,7 @@ from ._write_safety import WriteGuard
 
 
 def can_lower(node: Node) -> bool:
-    """An attribute that the definition lacks may change the meaning, so it cannot go."""
+    """Whether the node has an expansion, and no unknown attribute that may change it."""
     definition = node.definition
     if definition.grad_of is None:
         is_defined = definition.expands
@@ -83,7 +83,7 @@ def lower_with(
 
 
 def lower_grad_node(grad: Node, splicer: Splicer) -> Replacement:
-    """Gives the replacement that was made."""
+    """Replaces a Grad node, and returns the replacement."""
     lowering = _GradLowering(grad, splicer)
     try:
         values = lowering.gradients()
@@ -157,7 +157,7 @@ class _GradLowering:
         ]
 
     def refuse_new_draws(self, gradients: Values) -> None:
-        """The numbers that the forward node drew are not among the Grad node's inputs."""
+        """Refuses gradients that would draw the forward node's random numbers again."""
         added = set(self.backprop.added)
 
         def producers(values: Values) -> list[Node]:
@@ -171,7 +171,7 @@ class _GradLowering:
             )
 
     def gradients(self) -> Values:
-        """None stands for each that nothing reads."""
+        """Adds and returns the inputs' gradients, with None for each that nothing reads."""
         backprop, forward, wanted = self.backprop, self._add_forward(), self._wanted()
         backprop.mark_active([forward], list(filter(None, wanted)))
         for result, seed in zip(forward.results, self.seeds, strict=False):
@@ -189,13 +189,13 @@ class _GradLowering:
         ]
 
     def erase_unused(self) -> None:
-        """After a failure, that is all that was added."""
+        """Erases the added nodes that nothing reads, which after a failure is all of them."""
         for node in reversed(self.backprop.added):
             if node.function is not None and not is_used(node):
                 self.function.erase(node)
 
     def erase_aliases(self) -> None:
-        """Their users read the inputs themselves."""
+        """Erases the aliases, whose users then read the inputs themselves."""
         for value in filter(None, _flat(self.inputs)):
             [source] = filter(None, value.node.inputs)
             substitute(value, source)

@@ -63,7 +63,7 @@ _NATURAL = {
 
 
 def as_values(built: object) -> list[NodeValue | None]:
-    """What generated code returned, as a flat list."""
+    """Returns what generated code built, as a flat list."""
     if isinstance(built, Node):
         if all(built._results):
             return list(built._results)
@@ -110,7 +110,7 @@ def _new_producers(node: Node) -> list[Node]:
 def new_nodes(
     values: Iterable[NodeValue | None], first: Sequence[Node] = ()
 ) -> list[Node]:
-    """`first` and the detached nodes behind `values`, each after those that it reads."""
+    """Returns `first` and the detached nodes behind `values`, each after those it reads."""
     roots = _new_among(values)
     if first:
         roots[:0] = first
@@ -134,7 +134,7 @@ def count_problem(root: Node, values: Values) -> str | None:
 
 
 class Replacement:
-    """`values` would stand for the results of the first of `matched`, the root.
+    """A proposal that `values` stand for the results of the root, the first of `matched`.
 
     `nodes` are the new nodes behind them.
     """
@@ -155,7 +155,7 @@ class Replacement:
 
     @property
     def added(self) -> set[Node]:
-        """`nodes`, for asking whether one is among them."""
+        """The set of `nodes`."""
         if self._added is None:
             self._added = set(self.nodes)
         return self._added
@@ -190,7 +190,7 @@ class Replacement:
 
 
 def merge_metadata(target: Node, source: Node) -> None:
-    """What `target` says stands; `source` fills in the rest."""
+    """Gives `target` the entries of `source` that it lacks."""
     if metadata_of(source):
         target.metadata.update(source.metadata | target.metadata)
 
@@ -207,7 +207,10 @@ def _hand_over_notes(change: Replacement) -> None:
 
 
 class Splicer:
-    """With `generic`, literals are cast in the graph, so it serves every element kind."""
+    """Adds detached nodes to a module.
+
+    With `generic`, literals are cast in the graph, so that it serves every element kind.
+    """
 
     def __init__(self, module: Module, generic: bool = False) -> None:
         self.module = module
@@ -238,7 +241,7 @@ class Splicer:
         return settled, new_nodes(settled, first)
 
     def settled(self, change: Replacement, first: Sequence[Node] = ()) -> Replacement:
-        """`change`, with its literals resolved."""
+        """Returns `change` with its literals resolved."""
         root, count = change.root, len(change.values)
         likes = (*root._results, *[None] * count)[:count]
         values, nodes = self.settle(change.values, likes, root, first)
@@ -251,7 +254,7 @@ class Splicer:
         prefix: str,
         before: Node | None = None,
     ) -> None:
-        """The name of a node that has none starts with `prefix`."""
+        """Adds nodes to a function. One without a name gets one that starts with `prefix`."""
         for node in nodes:
             if not node._name:
                 node.name = f"{prefix}_{default_name(node)}"
@@ -307,7 +310,10 @@ def _converted(data: object, kind: ElemKind) -> Array:
 
 
 class Literals:
-    """With `generic`, a cast is preferred to a known kind, so the graph serves every kind."""
+    """Turns literals into constants of the element kind that their users call for.
+
+    With `generic`, a cast is preferred to a known kind, so the graph serves every kind.
+    """
 
     def __init__(self, module: Module, generic: bool = False) -> None:
         self.module, self.generic = module, generic
@@ -329,7 +335,7 @@ class Literals:
     def like(
         self, literal: Literal, peer: NodeValue | None, user: Node | None
     ) -> NodeValue:
-        """What stands for a literal that must have the element kind of `peer`."""
+        """Returns what stands for a literal that must have the element kind of `peer`."""
         return self._resolve(literal, [peer] if peer else [], (), user)
 
     def erase_constants(self) -> None:
@@ -390,7 +396,7 @@ class Literals:
     def _constant(
         self, data: object, kind: ElemKind, is_free: bool = False
     ) -> NodeValue:
-        """`is_free`: nothing asks for a kind, so a format may keep a Python number as one."""
+        """Returns a constant. With `is_free`, a format may keep a Python number as one."""
         import numpy
 
         exact, array = numpy.asarray(data), _converted(data, kind)

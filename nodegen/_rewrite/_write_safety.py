@@ -99,7 +99,10 @@ def _anchors(values: Iterable[NodeValue], change: Replacement) -> set[NodeValue]
 
 
 class WriteGuard:
-    """Knows the order of a function's nodes, from when it first has a write."""
+    """Finds the writes that a replacement would disturb.
+
+    It tracks the order of a function's nodes, from when the function first has a write.
+    """
 
     def __init__(self, function: Function) -> None:
         self._function = write_scope(function)

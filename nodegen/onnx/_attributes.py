@@ -61,7 +61,7 @@ class Wire(NamedTuple):
     is_list: bool = False
 
     def decode(self, attribute: Attribute) -> object:
-        """The value of an attribute of this type. A list gives a tuple."""
+        """Returns the value of an attribute of this type. A list gives a tuple."""
         stored = getattr(attribute, self.field)
         if self.is_list:
             return tuple(map(self.read, stored))
@@ -133,7 +133,7 @@ _ALSO_READ = {
 
 
 def attribute_type(attribute: Attribute) -> int:
-    """Before IR version 2, only the field that is set shows the type."""
+    """Returns the attribute's type. Before IR version 2, only the field that is set shows it."""
     if attribute.type:
         return attribute.type
     fields = {field.name for field, _ in attribute.ListFields()}
@@ -214,7 +214,7 @@ def _read_user_type(type: UserType, attribute: Attribute) -> object:
 
 
 def _write_user_type(type: UserType, name: str, value: object) -> Attribute:
-    """The doc string says which form `decode` must be given back."""
+    """Encodes a value. The doc string says which form `decode` must be given back."""
     encoded = _user_function(type, "encode")(value)
     if isinstance(encoded, str):
         return write_plain(name, encoded)
@@ -228,7 +228,7 @@ def _write_user_type(type: UserType, name: str, value: object) -> Attribute:
 
 
 def read_member(member: MemberDef, attribute: Attribute) -> object:
-    """Raises ValueError or TypeError if the attribute does not suit the member."""
+    """Returns the member's value. Raises ValueError or TypeError if the attribute misfits."""
     if isinstance(member.type, UserType):
         return _read_user_type(member.type, attribute)
     if member.is_enum:
@@ -244,7 +244,7 @@ def read_member(member: MemberDef, attribute: Attribute) -> object:
 
 
 def write_member(member: MemberDef, value: object) -> Attribute:
-    """Raises ValueError or TypeError if no attribute can hold the value."""
+    """Returns the member's attribute. Raises ValueError or TypeError if none can hold it."""
     if isinstance(member.type, UserType):
         return _write_user_type(member.type, member.name, value)
     if member.is_enum and member.by_number:

@@ -21,6 +21,8 @@ _ORIGIN, _STAMP = "nodegen.origin", "nodegen.stamp"
 
 
 class Extent(NamedTuple):
+    """The bytes of a file that hold one tensor. `location` is the model's name for the file."""
+
     location: str
     file: Path
     offset: int
@@ -44,10 +46,12 @@ def is_external(tensor: TensorProto) -> bool:
 
 
 def has_origin(tensor: TensorProto) -> bool:
+    """Whether the tensor is tied to the model's file that its location is relative to."""
     return any(entry.key == _ORIGIN for entry in tensor.external_data)
 
 
 def drop_origin(tensor: TensorProto) -> None:
+    """Removes the entries that must not reach a file."""
     for index in reversed(range(len(tensor.external_data))):
         if tensor.external_data[index].key in (_ORIGIN, _STAMP):
             del tensor.external_data[index]
@@ -107,6 +111,7 @@ def _inside(location: str, model: Path, tensor: str) -> Path:
 
 
 def extent(tensor: TensorProto) -> Extent:
+    """Returns where an external tensor's data lies. Raises GraphError if it cannot be read."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     label, location = f"tensor '{tensor.name}'", entries.get("location", "")
     if _ORIGIN not in entries:

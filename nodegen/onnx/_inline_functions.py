@@ -76,7 +76,7 @@ def inline_functions(module: Module) -> int:
 
 
 class _Instance(NamedTuple):
-    """What takes the place of one call. `calls` counts it, and those within it."""
+    """The nodes that take the place of one call. `calls` counts it, and those within it."""
 
     change: Replacement
     constants: list[Constant]
@@ -84,7 +84,7 @@ class _Instance(NamedTuple):
 
 
 def _splice(instance: _Instance) -> int:
-    """Gives the number of calls that it stands for."""
+    """Puts an instance in its call's place. Returns the number of calls that it stands for."""
     function = instance.change.root.function
     if function is None:  # it lay in a body of another call
         return 0
@@ -137,7 +137,7 @@ def _header(node: OpaqueNode) -> NodeProto:
 
 
 def _take_name(old: NodeValue, new: NodeValue) -> None:
-    """What the file declares for the call's result may be outdated, so a save looks again."""
+    """Passes on a result's name, but not its declared type, which may be outdated."""
     new.name = old.name
     if residue := residue_of(new.node, NodeResidue):
         set_residue(new.node, residue._replace(types=()))
@@ -157,7 +157,7 @@ class _Inlining:
         self.successors: ValueMap = {}
 
     def calls(self) -> list[OpaqueNode]:
-        """Each comes after those that it reads, and after the one around it."""
+        """Returns the calls, each after those that it reads and after the one around it."""
         return [
             node
             for function in functions_in(self.module.functions)
@@ -166,7 +166,7 @@ class _Inlining:
         ]
 
     def instances(self, calls: Sequence[OpaqueNode]) -> list[_Instance]:
-        """Changes nothing in the module."""
+        """Returns an instance for each call, and changes nothing in the module."""
         protos = list(map(self._written, calls))
         graphs = [GraphProto(node=[proto]) for proto in protos]
         counts = inliner_for(self.library, self.names, None).inline(graphs)
@@ -248,7 +248,7 @@ def _training(module: Module) -> Iterator[GraphProto]:
 
 
 def _used_operators(module: Module, model: ModelProto) -> Collection[_Operator]:
-    """Those of the module and of training, and of the functions that these lead to."""
+    """Returns the operators of the module, of training, and of the functions that they call."""
     functions: dict[_Operator, list[FunctionProto]] = defaultdict(list)
     for key, function in by_callee(model.functions).items():
         functions[key[:2]].append(function)
@@ -262,7 +262,7 @@ def _used_operators(module: Module, model: ModelProto) -> Collection[_Operator]:
 
 
 def _without_uncalled(module: Module, loaded: ModelProto) -> ModelProto:
-    """A copy, since clones share `loaded`. The module loses the domains that fall empty."""
+    """Returns a copy without uncalled functions, and drops their domains from the module."""
     used = _used_operators(module, loaded)
     domains = {"", *(domain for domain, _ in used)}
     model = ModelProto()

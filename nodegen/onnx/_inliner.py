@@ -70,7 +70,7 @@ class _Renaming:
 def _bind_attributes(
     attributes: MutableSequence[AttributeProto], given: dict[str, AttributeProto]
 ) -> None:
-    """A reference to an attribute that has no value leaves the attribute out."""
+    """Resolves references to the call's attributes. One that has no value is left out."""
     for index in reversed(range(len(attributes))):
         attribute = attributes[index]
         if attribute.ref_attr_name in given:
@@ -82,7 +82,7 @@ def _bind_attributes(
 
 
 def _pass_on_notes(call: NodeProto, nodes: Iterable[NodeProto]) -> None:
-    """Each node takes the call's doc string and metadata, where it has none of its own."""
+    """Gives each node the call's doc string and metadata, where it has none of its own."""
     for node in nodes:
         if call.doc_string and not node.doc_string:
             node.doc_string = call.doc_string
@@ -114,7 +114,7 @@ class Inliner:
             )
 
     def _size(self, nodes: Iterable[NodeProto], callers: tuple[Callee, ...]) -> int:
-        """How many nodes and calls these stand for."""
+        """Counts the nodes and calls that `nodes` stand for."""
         size = 0
         for node in nodes:
             size += sum(self._size(g.node, callers) for g in graphs_in(node.attribute))

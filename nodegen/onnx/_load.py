@@ -89,7 +89,7 @@ def _read(
 
 
 def _check_names(model: ModelProto) -> None:
-    """protobuf hands over as bytes the text that it cannot decode."""
+    """Refuses a name that is not UTF-8, which protobuf hands over as bytes."""
     messages: list[Message] = [model]
     while messages:
         message = messages.pop()
@@ -113,7 +113,7 @@ def load_file(
     opset: int | None,
     checks_names: bool,
 ) -> Module:
-    """As `load`. With `checks_names`, it refuses any name that is not UTF-8."""
+    """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8."""
     try:
         model, format = _parse(path)
         if checks_names:

@@ -24,7 +24,7 @@ IR_WITH_DEFAULTS = 4
 
 
 def canonical(domain: str) -> str:
-    """The default domain has two spellings; this gives the empty one."""
+    """Returns the domain's usual spelling: the default one is empty, not `ai.onnx`."""
     if domain == "ai.onnx":
         return ""
     return domain
@@ -121,7 +121,7 @@ class Schema:
 
 @cache
 def schema_at(op: str, opset: int, domain: str = "") -> Schema | None:
-    """None if onnx has no such operator at that opset."""
+    """Returns onnx's schema of an operator, or None if that opset has no such operator."""
     if not defs.has(op, opset, domain):
         return None
     schema = defs.get_schema(op, opset, domain)

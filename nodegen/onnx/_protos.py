@@ -90,7 +90,7 @@ def _attributes(graph: Graph) -> list[AttributeProto]:
 
 
 def with_bodies(roots: Iterable[G]) -> list[G | GraphProto]:
-    """`roots` and the graphs within them, outer ones first."""
+    """Returns `roots` and the graphs within them, outer ones first."""
     graphs: list[G | GraphProto] = list(roots)
     for graph in graphs:
         for attribute in _attributes(graph):
@@ -125,7 +125,7 @@ def initializer_tensors(graph: GraphProto) -> list[TensorProto]:
 
 
 def attribute_tensors(attribute: AttributeProto) -> list[TensorProto]:
-    """Those that it holds itself, not in graphs."""
+    """Returns the tensors that an attribute holds itself, and not in its graphs."""
     match attribute.type or (attribute.HasField("t") and AttributeProto.TENSOR):
         case AttributeProto.TENSOR:
             return [attribute.t]
@@ -190,7 +190,7 @@ def names_of_training(infos: Iterable[TrainingInfoProto]) -> set[str]:
 
 
 def by_callee(functions: Iterable[FunctionProto]) -> Functions:
-    """By domain, name and overload."""
+    """Indexes functions by domain, name and overload."""
     return {(canonical(f.domain), f.name, f.overload): f for f in functions}
 
 
@@ -216,7 +216,7 @@ def reachable(calls: Iterable[Callee], functions: Functions) -> Functions:
 
 
 def label(node: NodeProto) -> str:
-    """How an error names a node."""
+    """Returns the words by which an error names a node."""
     return f"{node.op_type} '{node.name or ', '.join(node.output)}'"
 
 
@@ -271,7 +271,7 @@ def _too_deep() -> GraphError:
 
 
 def parsed(outline: bytes) -> ModelProto:
-    """The model that an outline is."""
+    """Parses an outline. Raises GraphError if its bodies nest too deeply."""
     try:
         return ModelProto.FromString(outline)
     except DecodeError:
@@ -279,7 +279,7 @@ def parsed(outline: bytes) -> ModelProto:
 
 
 def outline(model: ModelProto) -> bytes:
-    """The bytes of a model that is valid exactly if `model` is."""
+    """Returns the bytes of a model without weights, which is valid exactly if `model` is."""
     try:
         return _outline(model)
     except (DecodeError, EncodeError):

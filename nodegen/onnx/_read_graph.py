@@ -97,7 +97,7 @@ def read_model(
     path: Path | None,
     is_onnx_syntax: bool,
 ) -> Module:
-    """Consumes `model`: what is left of it is the module's residue."""
+    """Returns the module, and consumes `model`: what is left of it is the residue."""
     context = Context(model, dialects, path)
     context.locate(initializer_tensors(model.graph))
     source = outline(model)
@@ -151,7 +151,7 @@ class Context:
                 self.data_files.add(real_path(file))
 
     def import_for(self, op: tuple[str, str]) -> TypedImport | None:
-        """`op` is a domain and a name. None if no dialect defines that operator."""
+        """Returns the importer for a domain and an operator, or None if no dialect has one."""
         if op not in self.imports:
             typed = self.imports[op] = self._new_import(*op)
             if typed is not None and self.codec is DEFAULT_CODEC:
@@ -177,7 +177,7 @@ class Context:
 
 
 class Scope(dict[str, NodeValue | None]):
-    """Those of the enclosing graphs are behind its own. The empty name gives None."""
+    """The values that a graph's nodes can read, by name. The empty name gives None."""
 
     def __init__(self, outer: Scope | None) -> None:
         super().__init__({"": None})
@@ -189,7 +189,7 @@ class Scope(dict[str, NodeValue | None]):
         return self.outer[name]
 
     def value(self, name: str) -> NodeValue:
-        """Raises GraphError if the name is empty or undefined."""
+        """Returns a value. Raises GraphError if the name is empty or undefined."""
         value = self[name]
         if value is None:
             raise GraphError("a value has no name")
@@ -200,7 +200,7 @@ class Scope(dict[str, NodeValue | None]):
         return name in self or (self.outer is not None and self.outer.sees(name))
 
     def define(self, name: str, value: NodeValue) -> None:
-        """Raises GraphError if the name is empty, or this graph has it already."""
+        """Adds a value. Raises GraphError if the name is empty, or this graph has it already."""
         if not name:
             raise GraphError("a value has no name")
         if name in self:
@@ -232,7 +232,7 @@ class GraphReader:
         self.predicated: list[tuple[Node, str]] = []
 
     def read(self) -> None:
-        """Raises GraphError if the graph is malformed."""
+        """Reads the graph. Raises GraphError if it is malformed."""
         wires = [WireNode(proto, self.context.forms) for proto in self.graph.node]
         self._survey(wires)
         initializers = self._read_initializers()
@@ -323,7 +323,7 @@ class GraphReader:
             self.predicated.append((node, wire.form.predicate))
 
     def _declared_type(self, name: str) -> Type | None:
-        """ABSENT for a blank output, and None where the file gives no type."""
+        """Returns an output's type: ABSENT if it is blank, and None if the file gives none."""
         if not name:
             return ABSENT
         info = self.infos.get(name)
@@ -334,7 +334,7 @@ class GraphReader:
     def _name_results(
         self, names: list[str], results: Results, stored: Sequence[Type | None]
     ) -> None:
-        """A type that a codec has `stored` was set on purpose, unlike a declared one."""
+        """Names the results. A type that a codec has `stored` is trusted over a derived one."""
         if len(names) > len(results) and any(names[len(results) :]):
             raise GraphError("its importer gave too few results")
         # Either may be the longer, and passing `strict` makes the call slower.
@@ -457,6 +457,7 @@ def _needs(wire: WireNode) -> list[str]:
 
 
 def in_dependency_order(wires: list[WireNode]) -> list[WireNode]:
+    """Orders the nodes so that each can be built from those before it."""
     pending = {name for wire in wires for name in wire.outputs if name}
     for wire in wires:
         if not pending.isdisjoint(_needs(wire)):
@@ -498,7 +499,7 @@ def read_training(model: ModelProto, scope: Scope) -> Node:
 
 
 class InstanceContext(Context):
-    """`proto` has the opsets at which the nodes are read."""
+    """The context for reading a call's nodes into a loaded module, at the opsets of `proto`."""
 
     def __init__(
         self, proto: ModelProto, dialects: Sequence[Dialect], module: Module
@@ -507,7 +508,7 @@ class InstanceContext(Context):
         self.module = module
 
     def locate(self, tensors: Iterable[TensorProto]) -> None:
-        """The load has tied them to their files."""
+        """Does nothing, since the load has tied the tensors to their files."""
 
 
 class InstanceReader(GraphReader):
@@ -528,7 +529,7 @@ class InstanceReader(GraphReader):
         self.place = self.nodes.append
 
     def read(self) -> None:
-        """Raises GraphError if the graph is malformed."""
+        """Reads the nodes. Raises GraphError if the graph is malformed."""
         wires = [WireNode(proto, self.context.forms) for proto in self.graph.node]
         self._survey(wires)
         for name, payload in self._read_initializers():

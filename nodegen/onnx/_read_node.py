@@ -82,7 +82,7 @@ class Form:
 
 
 class WireNode:
-    """Empties the proto that it is given."""
+    """A NodeProto, taken apart once, since each read of a field is slow. It empties the proto."""
 
     __slots__ = ("form", "inputs", "name", "outputs")
 
@@ -133,7 +133,7 @@ def _spread(
 
 
 def _apply_stored_types(types: OutputTypes, layout: Layout) -> None:
-    """What a codec has stored says more than a declaration does."""
+    """Puts the types that a codec has stored in the place of the declared ones."""
     for index, type in enumerate(layout.result_types[: len(types)]):
         if type is not None and types[index] is not ABSENT:
             types[index] = type
@@ -402,7 +402,7 @@ def _is_usual(node: Node, wire: WireNode) -> bool:
 def keep_residue(
     node: Node, wire: WireNode, is_custom: bool, noted: Container[str] = ()
 ) -> None:
-    """`noted` has the names of the values that other parts of the file refer to."""
+    """Sets the node's residue. `noted` has the names that other parts of the file refer to."""
     form = wire.form
     if form.metadata:
         node.metadata.update(form.metadata)

@@ -34,7 +34,7 @@ R = TypeVar("R")
 
 
 class StoredAttribute(NamedTuple):
-    """`value` is what the member loaded as. For a body, `proto` lacks the graph."""
+    """An attribute, and the member's value that it loaded as. A body's lacks its graph."""
 
     name: str
     value: object
@@ -122,12 +122,12 @@ def is_whole(function: Function) -> bool:
 
 
 def declared_types(node: Node) -> tuple[Type | None, ...]:
-    """Returns what was said of each result, or None for an omitted one."""
+    """Returns the declared type of each result, or None for an omitted one."""
     return tuple([None if v is None else declared_type(v) for v in node._results])
 
 
 def signature(node: Node) -> object:
-    """All that a codec's attributes may depend on, other than names and types."""
+    """Returns all that a codec's attributes may depend on, other than names and types."""
     members = [
         field.key(value)
         for field, value in zip(node.definition.members, node._members, strict=True)

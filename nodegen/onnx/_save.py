@@ -76,7 +76,7 @@ def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
 
 
 def _adopt_data_beside(path: Path, model: ModelProto) -> None:
-    """The data of a proto that was loaded without its path must lie beside `path`."""
+    """Ties the data of a proto that was loaded without its path to the folder of `path`."""
     for tensor in all_tensors(model):
         if is_external(tensor) and not has_origin(tensor):
             set_origin(tensor, path.absolute())
@@ -111,7 +111,7 @@ def _warn_of_open_ranks(model: ModelProto, path: str | PathLike[str]) -> None:
 
 
 def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
-    """Only of nodes with a reference: a runtime may have a kernel for any other."""
+    """Warns of custom nodes that only have a reference. A runtime may know any other."""
     defined = {(local.domain, local.name) for local in model.functions}
     rows = {node.definition for f in nested_functions(function) for node in f}
     lacking = (row for row in rows if (row.domain, row.op) not in defined)
@@ -197,7 +197,7 @@ class DataPlacer:
         self._taken = {real_path(path)}
 
     def place(self, proto: ModelProto, external: Sequence[TensorProto]) -> None:
-        """Data files keep their names and layout, unless they hold other data too."""
+        """Points the tensors at files, which keep their layout unless they hold other data too."""
         by_file = defaultdict(list)
         for tensor in external:
             location, file, _, _ = extent(tensor)
@@ -233,7 +233,7 @@ class DataPlacer:
             _set_entries(tensor, location=location)
 
     def _is_usable(self, location: str, source: Path) -> bool:
-        """Whether, for each of the model's names, it is free or has this very data."""
+        """Whether, beside each of the model's names, the location is free or has this data."""
         for name in self._names:
             file = name.parent / location
             if real_path(file) in self._taken or not is_reachable(location, name):
@@ -257,7 +257,7 @@ class DataPlacer:
         return location
 
     def _publish(self, source: Path, wanted: str, is_staged: bool = False) -> str:
-        """Gives the file's location, which has a suffix if other data has its name."""
+        """Stages a data file. Returns its location, with a suffix if other data has its name."""
         if self._path.exists() and not self._path.is_file():
             raise GraphError("a model with external data needs a regular file")
         location = self._location_for(source, wanted)
@@ -305,7 +305,7 @@ _FAILURES = (
 
 
 def _drop_defaults(message: Message) -> None:
-    """Text does not tell a field at its default from one that is not set."""
+    """Clears fields at their defaults, which text does not tell from those that are not set."""
     for field, value in message.ListFields():
         if isinstance(value, Message):
             _drop_defaults(value)
@@ -338,7 +338,7 @@ def _text_and_echo(model: ModelProto, format: str) -> tuple[bytes, ModelProto]:
 
 
 def _in_onnx_syntax(model: ModelProto) -> bytes | None:
-    """None if that syntax cannot hold all of the model."""
+    """Returns the model in onnx's own syntax, or None if that cannot hold all of it."""
     try:
         text, echo = _text_and_echo(model, ONNX_SYNTAX)
         is_whole = _content(echo) == _content(model)

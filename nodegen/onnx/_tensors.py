@@ -15,7 +15,7 @@ from ._types import KINDS
 
 
 def as_text(data: bytes) -> str:
-    """Bytes that are not UTF-8 come back unchanged from `as_bytes`."""
+    """Decodes bytes. Those that are not UTF-8 come back unchanged from `as_bytes`."""
     return data.decode(errors="surrogateescape")
 
 
@@ -79,12 +79,12 @@ class DensePayload(Payload):
         return _decode(self.proto)
 
     def chunks(self) -> Iterator[bytes]:
-        """As the file has them: elements of less than a byte are packed."""
+        """Yields the bytes as the file has them: elements of less than a byte are packed."""
         return _chunks(self.proto)
 
 
 class SparsePayload(Payload):
-    """Reads as the dense array."""
+    """A sparse tensor, which reads as the dense array."""
 
     __slots__ = ("proto",)
 
@@ -94,7 +94,7 @@ class SparsePayload(Payload):
 
     @property
     def is_dense(self) -> bool:
-        """It is not."""
+        """Whether every element is stored, which is never so."""
         return False
 
     @property
@@ -138,7 +138,7 @@ def _nonzero_indices(array: Array) -> Array:
 
 
 def sparse_proto(payload: Payload) -> SparseTensorProto:
-    """As `dense_proto`, for a sparse tensor."""
+    """Returns the payload as a sparse tensor. That may be its own proto, as for `dense_proto`."""
     if isinstance(payload, SparsePayload):
         return payload.proto
     array = payload.array

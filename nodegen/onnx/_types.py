@@ -88,7 +88,7 @@ def _read_tensor_type(proto: TypeProto) -> TensorType:
 
 
 def read_type(proto: TypeProto) -> Type:
-    """Unknown for a type that nodegen has no class for."""
+    """Returns the type that a proto describes, or UNKNOWN if nodegen has no class for it."""
     match proto.WhichOneof("value"):
         case "tensor_type":
             return _read_tensor_type(proto)
@@ -119,7 +119,7 @@ def _write_shape(type: Type, tensor: TypeProto.Tensor | TypeProto.SparseTensor) 
 
 
 def details_of(type: Type) -> dict[str, object]:
-    """What ONNX has no field for."""
+    """Returns the parts of a type that ONNX has no field for."""
     if not isinstance(type, TensorType):
         return {}
     details: dict[str, object] = {}
@@ -130,7 +130,7 @@ def details_of(type: Type) -> dict[str, object]:
 
 
 def write_type(type: Type, proto: TypeProto) -> None:
-    """An unknown type leaves `proto` as it is."""
+    """Writes a type into `proto`. An unknown one leaves it as it is."""
     match type:
         case TensorType():
             _write_shape(type, proto.tensor_type)
@@ -157,6 +157,6 @@ def is_complete(type: Type) -> bool:
 
 
 def is_list_of_sizes(type: Type) -> bool:
-    """Whether it is that of an int64 vector whose length is a number."""
+    """Whether this is the type of an int64 vector whose length is a number."""
     is_vector = type.elem_kind is ElemKind.INT64 and type.rank == 1
     return is_vector and isinstance(type.dims[0], int)

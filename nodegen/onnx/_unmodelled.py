@@ -29,7 +29,7 @@ from ._residue import (
 
 
 def _spell_out_references(graph: GraphProto) -> None:
-    """An attribute that stands for one of the caller's becomes the text `@name`."""
+    """Turns each attribute that stands for one of the caller's into the text `@name`."""
     for inner in with_bodies([graph]):
         for attribute in (a for node in inner.node for a in node.attribute):
             if attribute.ref_attr_name:
@@ -59,7 +59,7 @@ def _holder(function: FunctionProto) -> NodeProto:
 
 
 def function_holders(module: Module) -> list[Node]:
-    """For each local function, an opaque node of its name in a module of their own.
+    """Returns an opaque node for each local function, in a module of their own.
 
     Its attributes are the function's defaults, its opsets and, as a body, its nodes.
     """
@@ -73,7 +73,7 @@ def function_holders(module: Module) -> list[Node]:
 
 
 def model_settings(function: Function) -> dict[str, object]:
-    """What a file tells the programs that use it, beside its graph and opsets."""
+    """Returns what a file tells the programs that use it, beside its graph and opsets."""
     found: dict[str, object] = {}
     if residue := residue_of(function.module, ModelResidue):
         model = residue.proto
@@ -90,7 +90,7 @@ def model_settings(function: Function) -> dict[str, object]:
 
 
 def _fingerprint(info: TrainingInfoProto) -> str:
-    """It takes external tensors by their data, not by where that lies."""
+    """Hashes training info. External tensors count by their data, not by where that lies."""
     model, digest = ModelProto(training_info=[info]), hashlib.sha256()
     for tensor in filter(is_external, all_tensors(model)):
         for chunk in extent(tensor).chunks():
@@ -101,7 +101,7 @@ def _fingerprint(info: TrainingInfoProto) -> str:
 
 
 def unmodelled_parts(node: Node) -> dict[str, object]:
-    """What decides the meaning of an opaque node, beside its operator and attributes."""
+    """Returns what decides an opaque node's meaning, beside its operator and attributes."""
     if training := residue_of(node, TrainingResidue):
         return {"(training)": list(map(_fingerprint, training.infos))}
     residue = residue_of(node, NodeResidue)

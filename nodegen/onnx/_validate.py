@@ -47,7 +47,7 @@ from ._write_model import ModelWriter, ir_version_for_content
 
 
 class Export(NamedTuple):
-    """`model` still has its external data where it was loaded from."""
+    """A model that is ready to save. Its external data is still where it was loaded from."""
 
     model: ModelProto
     is_edited: bool
@@ -84,7 +84,7 @@ def _called_functions(model: ModelProto) -> Functions:
 
 
 def _drop_uncalled_functions(model: ModelProto, source: bytes) -> None:
-    """Drops them, since they may hold weights. What `source` never called stays."""
+    """Drops the functions whose calls are gone, since they may hold weights."""
     functions, kept = by_callee(model.functions), set(_called_functions(model))
     if source and len(kept) < len(functions):
         loaded = parsed(source)
@@ -96,7 +96,7 @@ def _drop_uncalled_functions(model: ModelProto, source: bytes) -> None:
 
 
 def _refuse_untyped_inputs(function: Function) -> None:
-    """No runtime loads a model with such an input, unless its file had it so."""
+    """Refuses an input without an element kind, unless its file had it so."""
     for input in function.inputs:
         if not is_complete(input.type) and not residue_of(input, InfoResidue):
             raise GraphError(
@@ -120,7 +120,7 @@ def _refuse(problem: str | None) -> None:
 def _settle_types(
     model: ModelProto, light: ModelProto, keeps_lengths: bool
 ) -> str | None:
-    """Declares nothing that onnx disputes. Any other misfit is the graph's own, and is given."""
+    """Takes back the declarations that onnx disputes. Returns any problem that remains."""
     bare = without_declared_types(light, keeps_lengths)
     if problem := type_problem(bare):
         return problem
@@ -134,9 +134,10 @@ def _settle_types(
 
 
 def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
-    """onnx and onnxruntime take a list of sizes whose length they cannot infer for empty.
+    """Writes the model again, declaring the length of each list of sizes.
 
-    They lose sight of the constants behind one at the border of a body or a function.
+    onnx and onnxruntime take a list whose length they cannot infer for empty. They lose
+    sight of the constants behind one at the border of a body or a function.
     """
     again = _writer_for_edited(writer, ir_version)
     again.context.declares_lengths = True
@@ -160,7 +161,7 @@ def _validated(writer: ModelWriter, model: ModelProto, source: bytes) -> ModelPr
 
 
 def export(function: Function, adds_functions: bool = False) -> Export:
-    """Raises GraphError if the model would not be valid."""
+    """Returns the model of a function. Raises GraphError if it would not be valid."""
     writer = ModelWriter(function, as_loaded=True, adds_functions=adds_functions)
     model = writer.write()
     residue = residue_of(function.module, ModelResidue)
@@ -189,7 +190,7 @@ def _fill_in_data(model: ModelProto) -> None:
 
 
 def _set_foreign_nodes_apart(model: ModelProto) -> None:
-    """Some tools put operators of their own in ONNX's domain, where onnx refuses them."""
+    """Hides from the checker the operators that other tools put in ONNX's domains."""
     local = {(function.domain, function.name) for function in model.functions}
     for graph in all_graphs(model):
         for node in graph.node:
@@ -219,7 +220,7 @@ def _objection(check: Callable[[], object]) -> str | None:
 
 
 def structure_problem(model: ModelProto) -> str | None:
-    """What the checker says of names, operators and attributes.
+    """Returns the checker's objection to names, operators or attributes, if it has one.
 
     It also wants the type and rank of each input and output, which may not be known.
     """
@@ -233,12 +234,12 @@ def structure_problem(model: ModelProto) -> str | None:
 
 
 def strictly_inferred(model: ModelProto) -> ModelProto:
-    """Raises what onnx does, if a type does not fit."""
+    """Returns the model with onnx's types. Raises what onnx does if a type does not fit."""
     return shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
 
 
 def type_problem(model: ModelProto) -> str | None:
-    """What the full checker says beyond `structure_problem`."""
+    """Returns the objection of onnx's strict inference, if it has one."""
     return _objection(lambda: strictly_inferred(model))
 
 
@@ -270,6 +271,7 @@ def without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto
 
 
 def _give_way(declared: TypeProto, inferred: TypeProto) -> None:
+    """Takes out of a declared type what the inferred one contradicts."""
     ours, theirs = read_type(declared), read_type(inferred)
     is_same_form = (ours.elem_kind, ours.rank) == (theirs.elem_kind, theirs.rank)
     if is_same_form and declared.tensor_type.shape.dim:
@@ -287,7 +289,11 @@ def _give_way(declared: TypeProto, inferred: TypeProto) -> None:
 
 
 def drop_disputed_parts(model: ModelProto, inferred: ModelProto) -> None:
-    """Makes each entry of `model` agree with the one that `inferred` has."""
+    """Takes out of the declared types what onnx's inference contradicts.
+
+    Its checker would refuse them. It is not always right: before opset 22 it gives a pool
+    with `ceil_mode` a window too many. So its dims are not taken over.
+    """
     for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
         found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
         for info in (*graph.value_info, *graph.output):

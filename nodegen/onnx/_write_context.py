@@ -114,7 +114,7 @@ class Context:
         return self.opsets.setdefault(domain, default_version(domain, dialect))
 
     def version_for(self, domain: str, op: str, dialect: Dialect | None) -> int:
-        """As `require`, but a file that used an operator without its import stays so."""
+        """Returns the version as `require` does, but adds no import that the file did without."""
         if domain in self.opsets:
             return self.opsets[domain]
         if self.residue is None or (domain, op) not in self.residue.ops:
@@ -143,7 +143,7 @@ def _is_around(node: Node, body: Function) -> bool:
 
 
 def _names_in(function: Function) -> set[str]:
-    """Those that a graph asks for, or that its file still mentions."""
+    """Returns the names that a graph asks for, or that its file still mentions."""
     names = {storage._name for storage in local_storage(function)}
     names.update(outputs_by_name(function))
     names.update(r._name for node in function for r in node._results if r and r._name)
@@ -216,15 +216,15 @@ class ValueNames(dict[NodeValue | None, str]):
             self._scope = self._outer.pop()
 
     def own_values(self) -> list[NodeValue]:
-        """Those of the graph that is being written."""
+        """Returns the values of the graph that is being written."""
         return list(self._scope.values.values())
 
     def outer_values(self) -> list[NodeValue]:
-        """Those of the graphs around it, from the nearest."""
+        """Returns the values of the graphs around it, from the nearest."""
         return [v for scope in reversed(self._outer) for v in scope.values.values()]
 
     def _used_anywhere(self) -> set[str]:
-        """A made-up name must not be one that any graph asks for, inside or out."""
+        """Returns the names that any graph asks for, which a made-up name must avoid."""
         if self._everywhere is None:
             self._everywhere = set(storage_by_name(self._root.module))
             self._everywhere.update(*map(_names_in, nested_functions(self._root)))

@@ -150,7 +150,7 @@ class LocalFunctions:
             self.overloads[node] = by_key[key]
 
     def _add_overload(self, function: FunctionProto, by_body: dict[bytes, str]) -> str:
-        """Gives its overload, which is empty for the first. `by_body` has the others."""
+        """Adds a function unless `by_body` has it. Returns its overload, empty for the first."""
         body = function.SerializeToString()
         if body not in by_body:
             if by_body:
@@ -203,7 +203,7 @@ class LocalFunctions:
 
     @property
     def least_ir_version(self) -> int:
-        """The first that has what these functions use."""
+        """The first IR version that has what these functions use."""
         if any(function.overload for function in self._functions):
             return WITH_OVERLOADS
         if self._functions:
@@ -211,7 +211,7 @@ class LocalFunctions:
         return 0
 
     def write(self, model: ModelProto) -> None:
-        """They take the place of the file's own functions of the same names."""
+        """Adds the functions, in the place of the file's own of the same names."""
         names = {(function.domain, function.name) for function in self._functions}
         for index in reversed(range(len(model.functions))):
             if (model.functions[index].domain, model.functions[index].name) in names:
@@ -233,7 +233,7 @@ def is_copied(value: NodeValue, node: Node) -> bool:
 
 
 def _passed_captures(node: Node) -> list[NodeValue]:
-    """In the order of the function's last inputs."""
+    """Returns the outer values that become the last inputs of the node's function."""
     return [value for value in captures(node.bodies) if not is_copied(value, node)]
 
 
@@ -247,7 +247,12 @@ def _passed_in_its_file(node: Node) -> bool:
 def captures_to_pass(
     root: Function, renewed: Container[Node]
 ) -> dict[Node, list[NodeValue]]:
-    """By node. `renewed` are those whose functions are written anew."""
+    """Returns, by node, the values that its bodies read and its function must be given.
+
+    A function sees only its inputs, so these follow the node's own, and an attribute
+    counts them. Weights are passed too, or each would be in the file twice. `renewed`
+    are the nodes whose functions are written anew.
+    """
     owners = {body.owner for body in nested_functions(root)[1:]}
     return {
         node: _passed_captures(node)

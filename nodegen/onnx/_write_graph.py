@@ -62,7 +62,7 @@ class GraphWriter:
         self.adopted = self._adopted_annotations()
 
     def write(self) -> None:
-        """Raises GraphError for what ONNX cannot hold."""
+        """Writes the graph. Raises GraphError for what ONNX cannot hold."""
         function = self.function
         self._write_header()
         inputs, constants = function.inputs, self._constants()
@@ -94,7 +94,7 @@ class GraphWriter:
         return codec.saves_are_nodes and not _was_declared(save.placeholder)
 
     def _adopted_annotations(self) -> list[TensorAnnotation]:
-        """Those of the values that have come here from another graph of the file."""
+        """Returns the annotations of values that have come from another graph of the file."""
         sources = self.context.annotated_sources(self.function)
         if not sources:
             return []
@@ -107,7 +107,7 @@ class GraphWriter:
         return [n for s in sources for n in s.annotations if n.tensor_name in names]
 
     def _constants(self) -> list[Constant]:
-        """Those that are read, that nothing has ever read, or that annotations need."""
+        """Returns the constants that are read, were never read, or that annotations need."""
         module, inside = self.function.module, set(nested_functions(self.function))
         found = [s for s in local_storage(self.function) if isinstance(s, Constant)]
         if self.is_root:
@@ -151,7 +151,7 @@ class GraphWriter:
         return loaded.type
 
     def _is_listed(self, constant: Constant) -> bool:
-        """Below IR version 4, initializers are inputs too, unless the file left one out."""
+        """Whether an initializer is an input too, as it usually is below IR version 4."""
         if not self.context.lists_constants:
             return False
         is_new = self.residue is None or constant._name not in self.residue.initializers
@@ -263,7 +263,7 @@ def _needs_entry(value: NodeValue) -> bool:
 def _write_loaded_entry(
     graph: GraphProto, info: ValueInfoProto, value: NodeValue, context: Context
 ) -> None:
-    """An entry that the derived type contradicts is corrected, or else dropped."""
+    """Writes an entry of the file. One that the derived type contradicts is fixed or dropped."""
     corrected = None
     if context.checks_types and info.type.WhichOneof("value"):
         declared = context.declared_by(info)
@@ -302,7 +302,7 @@ def write_value_info(
     context: Context,
     residue: GraphResidue | None,
 ) -> None:
-    """Loaded entries keep their places. New ones are for the types that came later."""
+    """Declares types: the loaded entries in their places, then those that came later."""
     if residue is not None and residue.value_info:
         _write_loaded_entries(graph, values, context, residue)
     declared, names = {
@@ -331,7 +331,7 @@ def declare_lengths(
 
 
 def _loaded_name(value: NodeValue) -> str | None:
-    """Empty for a loaded value that no note named, and None for a new one."""
+    """Returns a value's name in the file: empty if no note named it, and None if it is new."""
     node = value.node
     if residue := residue_of(node, NodeResidue):
         if residue.outputs is None:
@@ -363,7 +363,7 @@ def by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
 
 
 def follow_annotations(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
-    """`new_names` has None for a tensor that is gone, whose annotations go too."""
+    """Renames what annotations refer to. Those of a tensor whose new name is None go."""
     for index in reversed(range(len(graph.quantization_annotation))):
         note = graph.quantization_annotation[index]
         names = (note.tensor_name, *parameter_names(note))

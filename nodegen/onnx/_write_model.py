@@ -27,9 +27,10 @@ from ._write_graph import GraphWriter
 
 
 class ModelWriter:
-    """With `as_loaded`, the model is taken to be unedited: names that the source repeated
-    stay repeated, and its functions are trusted to match the bodies of their nodes.
+    """Writes one function, with the local functions and the opsets that it needs.
 
+    With `as_loaded`, the model is taken to be unedited: names that the source repeated
+    stay repeated, and its functions are trusted to match the bodies of their nodes.
     With `adds_functions`, loaded nodes get the local functions that their file lacked.
     """
 
@@ -56,7 +57,7 @@ class ModelWriter:
         context.lists_constants = self.ir_version < IR_WITH_DEFAULTS
 
     def _own_ir_version(self) -> int:
-        """A loaded model keeps its version, unless an edit calls for a later one."""
+        """Returns the loaded IR version, unless an edit calls for a later one."""
         if self.residue is None:
             return IR_WITH_DEFAULTS
         loaded = self.residue.proto
@@ -72,7 +73,7 @@ class ModelWriter:
         return version
 
     def write(self) -> ModelProto:
-        """The model. A writer serves for one call."""
+        """Returns the model. A writer serves for one call."""
         model = self.context.proto
         if self.residue is None:
             model.producer_name = "nodegen"
@@ -105,7 +106,7 @@ class ModelWriter:
                     )
 
     def _write_opsets(self, model: ModelProto) -> None:
-        """Loaded entries keep their places and their spelling."""
+        """Updates the imports. Loaded entries keep their places and their spelling."""
         loaded = opset_versions(model.opset_import)
         for index in reversed(range(len(model.opset_import))):
             entry = model.opset_import[index]
@@ -150,7 +151,7 @@ _WITH_SPARSE_INITIALIZERS, _WITH_OPTIONAL_AND_SPARSE_TYPES = 6, 8
 
 
 def ir_version_for_opsets(opsets: Iterable[OperatorSetIdProto]) -> int:
-    """That of the onnx release which brought the newest of `opsets`."""
+    """Returns the IR version of the onnx release that brought the newest of `opsets`."""
     named = [helper.make_opsetid(canonical(o.domain), o.version) for o in opsets]
     return max(
         (helper.find_min_ir_version_for([o], ignore_unknown=True) for o in named),

@@ -106,7 +106,7 @@ def _trim_blanks(definition: NodeDef, inputs: list[str], outputs: list[str]) -> 
 def _restore_blanks(
     definition: NodeDef, residue: NodeResidue, inputs: list[str], outputs: list[str]
 ) -> None:
-    """Blanks at the end of a variadic input count; others stay as the file had them."""
+    """Ends the lists with the blanks that the file had, but for a variadic input's."""
     if len(inputs) != residue.input_count and not definition.has_variadic_inputs:
         _fit(inputs, residue.input_count)
     if len(outputs) != residue.output_count:
@@ -114,7 +114,7 @@ def _restore_blanks(
 
 
 def _blank_unread(outputs: list[str], results: Values, residue: NodeResidue) -> None:
-    """A result that the file left blank stays so while nothing reads or names it."""
+    """Blanks the results that the file left blank, while nothing reads or names them."""
     for position, value in enumerate(results):
         if value is None or value._name is not None or value._uses:
             continue
@@ -188,7 +188,7 @@ class NodeWriter:
             follow_sharding(proto, residue)
 
     def write_save(self, save: SaveNode, output: str) -> None:
-        """A save needs a node only if its value has another name than `output`."""
+        """Writes an Identity node, if the saved value has another name than `output`."""
         source = self._names[save.input]
         refuse_predicate(save)
         if source == output:
@@ -246,7 +246,7 @@ class NodeWriter:
 
 
 def follow_sharding(node: NodeProto, residue: NodeResidue) -> None:
-    """A sharding spec names an input or output of its node, and stays with that slot."""
+    """Renames the values in sharding specs, which stay with their slots of the node."""
     slots = [
         *zip(residue.inputs, node.input, strict=False),
         *zip(residue.outputs or (), node.output, strict=False),
@@ -291,7 +291,7 @@ def _write_bodies(
 
 
 def _new_attribute(name: str, value: object) -> AttributeProto:
-    """One for bodies is still empty."""
+    """Returns an attribute for a value. One for bodies is still empty."""
     if isinstance(value, Function):
         return AttributeProto(name=name, type=AttributeProto.GRAPH)
     if _holds_bodies(value):
@@ -305,7 +305,7 @@ def write_opaque_attributes(
     proto: NodeProto,
     write_body: WriteBody,
 ) -> None:
-    """Those of a loaded node keep their bytes, but for the bodies."""
+    """Writes an opaque node's attributes. Loaded ones keep their bytes, but for bodies."""
     values = stored_attributes(node)
     if residue is None:
         proto.attribute.extend([_new_attribute(*item) for item in values.items()])
@@ -327,7 +327,7 @@ def _is_same(member: MemberDef, a: object, b: object) -> bool:
 def _attribute(
     member: MemberDef, value: object, old: StoredAttribute | None
 ) -> AttributeProto:
-    """`old` is what the file had. An attribute for a body is still empty."""
+    """Returns a member's attribute: `old`, if that still holds. One for a body is empty."""
     if member.type == "function":
         if old is None:
             return AttributeProto(name=member.name, type=AttributeProto.GRAPH)
@@ -346,7 +346,7 @@ def _attribute(
 def _needs_attribute(
     member: MemberDef, value: object, shape: Shape, was_loaded: bool
 ) -> bool:
-    """For a member that the file did not spell out: a loaded default stays omitted."""
+    """Whether to write a member that the file omitted. A loaded default stays omitted."""
     if value is None:
         raise GraphError(f"{member.name} is None, which would load as its default")
     is_default = _is_same(member, value, member.default)
@@ -426,7 +426,7 @@ def _codec(node: Node) -> Codec:
 
 
 def refuse_predicate(node: Node) -> None:
-    """For a node whose format has no place for one."""
+    """Raises GraphError if the node has a predicate, for which its format has no place."""
     if node.predicate is not None:
         raise GraphError("ONNX has no way to store its predicate")
 
@@ -458,7 +458,7 @@ def write_layout(node: Node, layout: Layout, proto: NodeProto) -> None:
 
 
 def _set_attribute(proto: NodeProto, name: str, value: object, may_add: bool) -> None:
-    """An attribute keeps its place, and its bytes if its value is the same."""
+    """Sets or removes an attribute. It keeps its place, and its bytes if it is unchanged."""
     for index, attribute in enumerate(proto.attribute):
         if attribute.name != name:
             continue
@@ -511,7 +511,7 @@ def _rename(info: TrainingInfoProto, new_names: Mapping[str, str]) -> None:
 def write_training(
     node: Node, residue: TrainingResidue, names: Sequence[str], model: ModelProto
 ) -> None:
-    """`names` are those that the node's inputs have in `model`."""
+    """Writes back the training info that the node holds, with its inputs' new `names`."""
     updates_storage = all(isinstance(v.node, Storage) for v in written_inputs(node))
     if "" in names or not updates_storage:
         raise GraphError("a value that training reads or updates is no longer there")

@@ -95,7 +95,7 @@ _Level: TypeAlias = tuple[dict[type[Node], list[Rule]], dict[Node, None]]
 
 
 class Agenda:
-    """No node is offered to a rule while one waits for a rule of higher priority.
+    """The nodes that wait to be offered to rules, with higher priorities first.
 
     Ordering only the rules of one root would let a small pattern take a node that a
     large one, which ends further down, has a better right to.
@@ -109,19 +109,19 @@ class Agenda:
         return len(self._levels) > 1
 
     def add_rule(self, rule: Rule, priority: int) -> None:
-        """Rules must be added in the order in which they are tried."""
+        """Adds a rule. Rules must be added in the order in which they are tried."""
         rules, _ = self._levels.setdefault(priority, ({}, {}))
         rules.setdefault(rule.root, []).append(rule)
 
     def add_nodes(self, nodes: Sequence[Node]) -> None:
-        """They come next, in this order, except for those that already wait."""
+        """Puts nodes first in line, in this order, except for those that already wait."""
         for rules, waiting in self._levels.values():
             for node in reversed(nodes):
                 if type(node) in rules:
                     waiting.setdefault(node)
 
     def drain(self) -> Iterator[tuple[Node, list[Rule]]]:
-        """Each node with the rules to try at it, until none waits."""
+        """Yields each node with the rules to try at it, until none waits."""
         levels = list(self._levels.values())
         while True:
             for rules, waiting in levels:
@@ -138,7 +138,7 @@ class Cycle(GraphError):
 
 
 class Generations:
-    """A new node is one generation past the oldest that it replaced.
+    """Notices rules that never end: a new node is one generation past those it replaced.
 
     Rules that end use the old nodes up, so only a cycle gets far past the graph's size.
     """
@@ -164,6 +164,8 @@ class Generations:
 
 
 class _Rewriter:
+    """Applies a list of rules to one function and its bodies."""
+
     def __init__(self, function: Function, rules: Sequence[Rule], verify: bool) -> None:
         self.function, self.module, self.verify = function, function.module, verify
         self.splicer = Splicer(self.module)
@@ -217,7 +219,7 @@ class _Rewriter:
         return has_fired
 
     def _try(self, root: Node, rules: Sequence[Rule]) -> Sequence[Node] | None:
-        """If a rule fires, gives the nodes at which one may now match."""
+        """Tries the rules at a node. If one fires, returns the nodes where one may now match."""
         for rule in rules:
             tally = self.tallies[rule]
             tally.root, tally.furthest_here = root, 0
@@ -280,7 +282,7 @@ class _Rewriter:
 
 
 def _erase_leftovers(matched: Sequence[Node]) -> None:
-    """A write that was matched is a part of what was replaced, so it goes too."""
+    """Erases the matched nodes that nothing reads any more, writes included."""
     unread, gone = [], [matched[0]]
     for node in gone:
         for value in node._inputs:
@@ -313,7 +315,7 @@ def _misplaced(change: Replacement) -> str | None:
 
 
 def _repeated_draw(change: Replacement) -> str | None:
-    """Numbers that have two readers must not be drawn again for one of them."""
+    """Refuses to draw random numbers again for only one of their readers."""
     for node in change.matched[1:]:
         definition = node.definition
         if not (definition.random or definition.expands or node.bodies):
@@ -341,7 +343,7 @@ def _why_not_replaceable(change: Replacement, module: Module) -> str | None:
 
 @contextmanager
 def _with_constants(change: Replacement, module: Module) -> Iterator[Replacement]:
-    """For the length of the block, the literals are constants, which a verifier may read."""
+    """Turns literals into constants, which a verifier may read, for the length of the block."""
     if Literal not in map(type, change.nodes):
         yield change
         return
@@ -362,7 +364,7 @@ def _restore(node: Node, inputs: Sequence[NodeValue | None]) -> None:
 
 
 def _verifier_problem(change: Replacement, module: Module) -> str | None:
-    """What `verify` says of the first new node that it refuses. Nothing is changed."""
+    """Returns what `verify` says of the first new node that it refuses. Changes nothing."""
     with _with_constants(change, module) as settled:
         for node in settled.nodes:
             try:

@@ -45,14 +45,14 @@ UNREADABLE = OSError, ValueError, RuntimeError
 
 
 def data_of(constant: Constant) -> Payload:
-    """Without reading it."""
+    """Returns a constant's payload, without reading its data."""
     payload = payload_of(constant)
     assert payload is not None
     return payload
 
 
 def is_saved(value: NodeValue) -> bool:
-    """Whether it is an output of some function."""
+    """Whether the value is an output of some function."""
     return any(isinstance(use.user, SaveNode) for use in value.uses)
 
 
@@ -72,7 +72,7 @@ def rename_merged(value: NodeValue) -> None:
 
 
 def new_constant(function: Function, name: str, payload: Payload) -> Constant:
-    """It belongs to a body, or else to the module, and is saved only if it is read."""
+    """Adds a constant to a body, or else to the module. It is saved only if it is read."""
     constant = Constant(name, payload)
     add_constant(function, constant)
     claim(constant)
@@ -130,7 +130,7 @@ def _constants(function: Function, fold_parameters: bool) -> Iterator[Constant]:
 
 
 def _erase_unread(function: Function, fold_parameters: bool) -> None:
-    """Of the module's, only those that are `main`'s or that something has read."""
+    """Erases unread constants: all for `main`, and otherwise those that were once read."""
     is_main = function is function.module.main
     for constant in list(_constants(function, fold_parameters)):
         if not constant.result.num_uses and (is_main or is_claimed(constant)):
@@ -151,7 +151,7 @@ def _give_own_constant(save: SaveNode, old: Constant) -> None:
 
 
 def tidy_constants(function: Function, fold_parameters: bool) -> None:
-    """The last step of a pass that has folded. It erases the constants that are unread."""
+    """Gives outputs constants of their own and erases unread ones, after a pass has folded."""
     for save in (save for f in nested_functions(function) for save in f.saves):
         if isinstance(constant := save.input.node, Constant):
             _give_own_constant(save, constant)
@@ -159,7 +159,7 @@ def tidy_constants(function: Function, fold_parameters: bool) -> None:
 
 
 def _may_merge(payload: Payload) -> bool:
-    """A format may keep a Python number as one."""
+    """Whether a payload is worth comparing. A format may keep a Python number as one."""
     is_number = isinstance(payload, NumberPayload)
     return payload.is_dense and not (is_number or is_heavy(payload))
 
@@ -180,7 +180,7 @@ def _sample(payload: Payload) -> Hashable:
 
 
 def _equal_groups(constants: Sequence[Constant]) -> Iterator[list[Constant]]:
-    """Types go first and samples next, so that most weights are never read or hashed."""
+    """Groups equal constants, by type and a sample first, so that few weights are hashed."""
     groups = [list(constants)]
     for key in (_type, _sample, _bits):
         finer: dict[Hashable, list[Constant]] = defaultdict(list)

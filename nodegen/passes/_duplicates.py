@@ -48,7 +48,7 @@ def merge_duplicates(function: Function | Module) -> int:
 
 @cache
 def _has_strides(dialect: Dialect | None) -> bool:
-    """Where there are views, the layout of a value in memory can be seen."""
+    """Whether a dialect has views, through which the layout of a value can be seen."""
     if dialect is None:
         return False
     dialects = find_dialects([dialect.package], installed=False)
@@ -56,7 +56,7 @@ def _has_strides(dialect: Dialect | None) -> bool:
 
 
 def _may_swap(node: Node) -> bool:
-    """A result takes its strides from the first operand that has several dims."""
+    """Whether the operands' order is of no account, even to the result's strides."""
     if not node.definition.commutative or not all(node.inputs):
         return False
     if not _has_strides(node.definition.dialect):
@@ -66,7 +66,7 @@ def _may_swap(node: Node) -> bool:
 
 
 def _duplicate_key(node: Node, writes: WriteOrder) -> Hashable:
-    """Equal nodes give equal values only if the same writes came before both."""
+    """Returns a key that is equal for equal nodes which come after the same writes."""
     dialect = node.definition.dialect
     operands = sorted(filter(None, node.inputs)) if _may_swap(node) else None
     types_follow = dialect is not None and dialect.fixes_result_types
@@ -105,6 +105,7 @@ class Duplicates:
         self._alone: dict[Hashable, Node | None] = {}
 
     def _has_rival(self, node: Node) -> bool:
+        """Whether an earlier node has the same class and operands."""
         cls: type = type(node)
         outline = cls, frozenset(node._inputs)
         first = self._alone.setdefault(outline, node)
@@ -116,11 +117,11 @@ class Duplicates:
         return True
 
     def is_written(self, node: Node) -> bool:
-        """Two results that are written to later must stay two buffers."""
+        """Whether something writes to a result, which must then stay a buffer of its own."""
         return self._writes.is_ever_written(node._results)
 
     def merge(self, node: Node) -> bool:
-        """Whether an earlier node has taken its place."""
+        """Replaces the node by an earlier, equal one. Returns whether there was one."""
         if self.is_written(node) or must_stay(node) or not self._has_rival(node):
             return False
         key = _duplicate_key(node, self._writes)
@@ -143,7 +144,7 @@ def _sizes_key(value: NodeValue) -> Hashable | None:
 
 
 class SameSizes:
-    """Each layer of a model asks its own input for `batch`, and only the first need.
+    """Merges values that hold the same sizes, such as each layer's query for `batch`.
 
     It is given the nodes of one function, in the order of execution.
     """
@@ -160,7 +161,7 @@ class SameSizes:
         return self._originals[key]
 
     def merge(self, node: Node) -> bool:
-        """Whether an earlier value has taken the place of one of its results."""
+        """Replaces results by earlier values with the same sizes. Returns whether it did."""
         has_merged = False
         for value in filter(None, node._results):
             original = self._original(value)

@@ -82,7 +82,7 @@ def fold_constants(
 
 
 def _known_arrays(node: Node) -> list[Array | None] | None:
-    """Its results, if the types know each of their elements."""
+    """Returns the node's results, if the types know each of their elements."""
     arrays: list[Array | None] = []
     reads_constants = all(isinstance(v.node, Constant) for v in node._inputs if v)
     for value in node._results:
@@ -99,7 +99,7 @@ def _known_arrays(node: Node) -> list[Array | None] | None:
 
 
 def _held_payload(node: Node) -> Payload | None:
-    """That of a node with the role `constant`. It is not read, if it is a tensor."""
+    """Returns the data of a node with the role `constant`, without reading a tensor."""
     held = next((member for member in node._members if member is not None), None)
     if isinstance(held, Payload):
         return held if held.is_dense else None
@@ -144,21 +144,21 @@ class Folder:
         return sum(self.fold(node) for f in functions for node in execution_order(f))
 
     def fold_rest(self) -> int:
-        """After a sweep that changed nothing: external weights, or else what may grow."""
+        """Folds external weights, or else what may grow, after a sweep that changed nothing."""
         if self._has_passed_files and (count := self.sweep()):
             return count
         chosen = self._budget.choose([n for n in self._held if n.function is not None])
         return sum(self._fold(node, None) for node in chosen)
 
     def fold_literal(self, node: Node) -> bool:
-        """Whether it had the role `constant`, and is gone. No type is read."""
+        """Replaces a node with the role `constant`, and reads no type. Returns whether it did."""
         if node.definition.role != "constant" or not self._may_replace(node):
             return False
         payload = _held_payload(node)
         return payload is not None and self._replace(node, [payload])
 
     def fold(self, node: Node) -> bool:
-        """Whether it added next to nothing, and is gone."""
+        """Folds a node if that adds next to nothing. Returns whether it did."""
         if node.definition.role == "constant":
             return self.fold_literal(node)
         if node in self._kept:
@@ -327,7 +327,7 @@ _LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
 
 
 def results_size(node: Node) -> int | None:
-    """In bytes, if the types tell it."""
+    """Returns the size of the node's results in bytes, if the types tell it."""
     sizes = [byte_size(value.type) for value in node._results if value]
     if None in sizes:
         return None
@@ -348,7 +348,7 @@ def _weights_of(node: Node) -> Iterator[Node]:
 
 
 def _connected_groups(held: Sequence[Node]) -> Iterator[list[Node]]:
-    """Those that read each other or one weight, with those weights."""
+    """Groups the nodes that read each other or one weight, with those weights."""
     left = set(held)
     seen: set[Node] = set()
     for first in held:
@@ -387,7 +387,7 @@ class Budget:
         self._function, self._spent = function, 0
 
     def choose(self, held: Sequence[Node]) -> list[Node]:
-        """The ones to fold, in the order of `held`.
+        """Returns the nodes to fold, in the order of `held`.
 
         Three slices of one weight add nothing together. Of those that do add something,
         all that are small go or none does, so that a second run finds nothing to do.

@@ -111,7 +111,13 @@ def partition(
 def choose_groups(
     predecessors: Predecessors, supported: Container[Node]
 ) -> list[list[Node]]:
-    """`predecessors` lists the nodes in a valid order, which each group keeps."""
+    """Chooses the fewest groups of supported nodes that can run one after the other.
+
+    Each node gets a stage. Odd stages are groups; even ones hold the nodes between them. A
+    node takes the earliest stage that it can, so each group waits for a node that waits
+    for the group before it, and no two could be one. `predecessors` lists the nodes in a
+    valid order, which each group keeps.
+    """
     stages = _earliest_stages(predecessors, supported)
     _delay_constants(stages, predecessors)
     groups = defaultdict(list)
@@ -153,7 +159,7 @@ def _delay_constants(stages: dict[Node, int], predecessors: Predecessors) -> Non
 
 
 class Outline(NamedTuple):
-    """`holder` is detached. Its results are to stand for `outputs`."""
+    """A group's copy in a body. The results of the detached `holder` will replace `outputs`."""
 
     nodes: Sequence[Node]
     holder: Node
@@ -163,7 +169,7 @@ class Outline(NamedTuple):
 
 
 def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Outline:
-    """The nodes' function does not change. `memory` has all that anything writes to."""
+    """Copies nodes into a body, and has `wrap` hold it. `memory` is all that is written to."""
     function, outputs = home(nodes[0]), read_outside(nodes)
     args = _arguments(nodes, outputs, memory)
     if not args and not outputs:
@@ -185,7 +191,7 @@ def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Ou
 def _arguments(
     nodes: Sequence[Node], outputs: Sequence[NodeValue], memory: Regions
 ) -> list[NodeValue]:
-    """What the body does not read where it is.
+    """Returns the values that become parameters. The body reads any other where it is.
 
     A parameter would hide that a value is constant. It would also hide, from the nodes
     around, a write to the value or a view of it.
@@ -227,7 +233,7 @@ def _checked_holder(holder: object, body: Function, function: Function) -> Node:
 
 
 def _typed_in_order(nodes: Iterable[Node]) -> Iterator[Node]:
-    """Each comes after those that its types are derived from."""
+    """Yields each node, in bodies too, after those that its types are derived from."""
     for node in nodes:
         for body in node.bodies:
             yield from (*body.inputs, *_typed_in_order(body), *body.outputs)
@@ -235,7 +241,7 @@ def _typed_in_order(nodes: Iterable[Node]) -> Iterator[Node]:
 
 
 def _new_order(predecessors: Predecessors, outlines: Sequence[Outline]) -> list[Node]:
-    """The old one, as far as the groups allow."""
+    """Returns the nodes in their old order, as far as the groups allow."""
     holders = {node: each.holder for each in outlines for node in each.nodes}
     edges: dict[Node, list[Node]] = defaultdict(list)
     for node, earlier in predecessors.items():
@@ -259,7 +265,7 @@ def _put_in_place(function: Function, outlines: Sequence[Outline]) -> None:
 def _known_types(
     function: Function, outlines: Sequence[Outline]
 ) -> dict[NodeValue, Type]:
-    """For the values that there are, and for those that will stand for them."""
+    """Returns the types of the present values, and of those that will stand for them."""
     types = {v: v.type for node in _typed_in_order(function) for v in node.results if v}
     for each in outlines:
         types |= {copy: old.type for old, copy in each.copies.items()}
@@ -271,9 +277,9 @@ def _known_types(
 def _keep_types(
     function: Function, outlines: Sequence[Outline], types: Mapping[NodeValue, Type]
 ) -> None:
-    """A border hides the sizes that a value holds, and with them some types.
+    """Keeps the types that a border would hide, with the sizes that a value holds.
 
-    Those are kept as a pass's word, which unlike the caller's gives way to later edits.
+    Unlike a type that the user sets, these give way to later edits.
     """
     holders = {each.holder for each in outlines}
     for each in outlines:

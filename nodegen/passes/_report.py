@@ -80,7 +80,7 @@ def _distinct_choices(operands: list[T], count: int) -> Iterator[tuple[T, ...]]:
 
 
 class _Omission(NamedTuple):
-    """`variable` is None. `implied` is the member, if that has an implied value."""
+    """A pattern's variable that is None. `implied` is the member, if it has an implied value."""
 
     variable: str
     node: Node
@@ -133,7 +133,7 @@ class Tally:
         return "".join(f". Here {omission}" for omission in self.omissions.values())
 
     def _advice_on(self, reason: str) -> str:
-        """A condition that reads None for an implied value is seldom meant to."""
+        """Returns a hint if the failed condition read None for an implied value."""
         if not reason.startswith("`"):
             return ""
         words = re.findall(r"(?<![.\w])\w+", reason.rpartition("`")[0])
@@ -170,7 +170,7 @@ class Tally:
 def _miss_of(
     alternatives: Sequence[Tally], present: Container[type[Node]]
 ) -> str | None:
-    """What stopped a rule. One that fired wherever it was tried has no miss."""
+    """Returns what stopped a rule, or None if it fired wherever it was tried."""
     tried = [tally for tally in alternatives if not tally.is_skipped]
     if not tried:
         return alternatives[0].explanation
@@ -188,7 +188,10 @@ def _miss_of(
 def report_of(
     tallies: Sequence[Tally], present: Container[type[Node]]
 ) -> RewriteReport:
-    """The alternatives of a rule count as one. `present` are the classes that were there."""
+    """Returns the report, in which a rule's alternatives count as one.
+
+    `present` are the classes of node that the graph had.
+    """
     by_name: dict[str, list[Tally]] = {}
     for tally in tallies:
         by_name.setdefault(tally.rule.name, []).append(tally)

@@ -51,7 +51,7 @@ def simplify(function: Function | Module, *, fold_parameters: bool = False) -> i
 
 
 def _rule_sets(function: Function) -> list[list[Rule]]:
-    """One for each dialect, since two may have rules of one name."""
+    """Returns each dialect's rules apart, since two may have rules of one name."""
     nodes = (node for f in nested_functions(function) for node in f)
     dialects = filter(None, dict.fromkeys(node.definition.dialect for node in nodes))
     found = ([r for r in dialect.rules if r.group == SIMPLIFY] for dialect in dialects)
@@ -59,7 +59,7 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
 
 
 def _sweep(function: Function, folder: Folder, memory: Regions) -> int:
-    """A node's inputs are final when it is reached, so its type is derived only once."""
+    """Folds and merges in one walk, so that each node's type is derived only once."""
     twins, sizes = Duplicates(function, memory, keeps_outputs=True), SameSizes()
     return sum(
         folder.fold_literal(node)
@@ -83,7 +83,7 @@ def _apply_rules(function: Function) -> int:
 
 
 def _rounds(function: Function, fold_parameters: bool) -> Iterator[int]:
-    """The number of changes in each, for as long as there are some."""
+    """Yields the number of changes in each round, for as long as there are some."""
     folder, rules_are_done = Folder(function, fold_parameters), False
     while True:
         count = _fold_and_merge(function, folder)
