@@ -26,7 +26,8 @@ def _sources(jobs: Sequence[Job], pyproject: Path | None) -> set[Path]:
     """The files and folders that builds read, and the links on the way to them."""
     roots = [pyproject]
     for job in jobs:
-        roots += [job.defs, job.templates, *Build(job).used_folders]
+        build = Build(job)
+        roots += [job.defs, job.templates, *build.used_folders, *build.helper_files]
     sources: set[Path] = set()
     for root in filter(None, roots):
         if not root.exists():
@@ -54,10 +55,17 @@ def _changes(sources: set[Path], jobs: Sequence[Job]) -> Iterator[object]:
     import watchfiles
 
     outputs = [real_path(job.out) for job in jobs]
+    helper_folders = {
+        real_path(j.defs if j.defs.is_dir() else j.defs.parent) for j in jobs
+    }
 
     def matters(change: object, name: str) -> bool:
         # A folder that links lead to is reported under any one of its names.
         path = real_path(Path(name).parent) / Path(name).name
+        # Such a module may be the one that the last build missed.
+        is_beside = path.suffix == ".py" and path.parent in helper_folders
+        if path in sources or (is_beside and path.parent not in outputs):
+            return path not in outputs
         is_definition = path.suffix in (".yaml", ".yml")
         if not is_definition and any(map(path.is_relative_to, outputs)):
             return False

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kit import ROOT, contents, git, nodegen, python, run
+from kit import ROOT, git, nodegen, python, run
 
 DEFS = "nodes: {Relu: {inputs: [X]}}"
+OWN_IMPORT = "dialect: {imports: [.own]}"
 DIALECT = '[[tool.nodegen.dialects]]\ndefs = "defs"\nout = "src/shop/ops"\n'
 BACKENDS = {
     "hatchling": ("hatchling.build", "[tool.hatch.build.hooks.nodegen]"),
@@ -49,6 +50,12 @@ def test_pre_commit_stops_a_commit_with_stale_output(defs, tmp_path, checkout):
         == 1
     )
     assert commit("nodegen-check", ".").returncode == 0
+    defs({"defs/d.yaml": OWN_IMPORT, "defs/own.py": "A = 1\n"}, "repo")
+    commit("nodegen-build", "defs")
+    assert "helpers/own.py" in commit("nodegen-build").stderr
+    assert commit("nodegen-check", ".").returncode == 0
+    defs({"defs/own.py": "A = 2\n"}, "repo")
+    assert "+A = 2" in commit("nodegen-check", ".").stderr
 
 
 def test_the_hooks_stay_out_of_other_stages(defs, tmp_path):
@@ -80,12 +87,15 @@ def project(request, defs):
     files = {
         "pyproject.toml": pyproject,
         "defs/sub/a.yaml": DEFS,
+        "defs/dialect.yaml": OWN_IMPORT,
+        "defs/own.py": "from .. import ReluNode\nfrom .sub import deep\n",
+        "defs/sub/deep.py": "",
         "src/shop/__init__.py": "",
     }
     return defs({**files, ".gitignore": "src/shop/ops/\n"}, "shop")
 
 
-IMPORT = "from shop.ops import ReluNode"
+IMPORT = "from shop.ops.helpers.own import ReluNode"
 
 
 @pytest.mark.parametrize("flags", [["--wheel"], []], ids=["wheel", "wheel-from-sdist"])
@@ -107,20 +117,32 @@ def test_archives_hold_what_was_generated_and_no_more(project, defs):
     text += '[tool.hatch.build.targets.sdist]\nonly-include = ["src"]\n'
     text += '[tool.setuptools]\npackages = ["shop"]\npackage-dir = {"" = "src"}\n'
     pyproject.write_text(text + "include-package-data = false\n")
+    defs({"own.py": "from . import old", "old.py": ""}, "shop/defs")
     python("-m", "build", "--no-isolation", "--wheel", project, check=True)
+    defs({"own.py": "from .sub import deep"}, "shop/defs")
     (project / "defs/old.yaml").unlink()
     (project / "templates/old.h.jinja").unlink()
     python("-m", "build", "--no-isolation", "--wheel", "--sdist", project, check=True)
 
-    generated = contents(project / "src/shop/ops")
-    assert {"table.json", "kinds.h"} < generated.keys()
+    out = project / "src/shop/ops"
+    files = filter(Path.is_file, out.rglob("*"))
+    generated = {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
+    assert {"table.json", "kinds.h", "helpers/sub/deep.py"} < generated.keys()
     with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
         names = [name for name in wheel.namelist() if name.startswith("shop/ops/")]
-        assert {Path(name).name: wheel.read(name) for name in names} == generated
+        assert {
+            name.removeprefix("shop/ops/"): wheel.read(name) for name in names
+        } == generated
     with tarfile.open(next(project.glob("dist/*.tar.gz"))) as sdist:
-        names = [name.removeprefix("shop-1/") for name in sdist.getnames()]
-    assert {"defs/sub/a.yaml", "templates/kinds.h.jinja"} < set(names)
-    shipped = [Path(name).name for name in names if name.startswith("src/shop/ops/")]
+        names = [item.name.removeprefix("shop-1/") for item in sdist if item.isfile()]
+    assert {"defs/sub/a.yaml", "defs/sub/deep.py", "templates/kinds.h.jinja"} < set(
+        names
+    )
+    shipped = [
+        name.removeprefix("src/shop/ops/")
+        for name in names
+        if name.startswith("src/shop/ops/")
+    ]
     assert sorted(shipped) == sorted(generated)
 
 
@@ -129,7 +151,10 @@ def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
     defs({"part": "text"}, "shop/a_parts")
     defs({"t.txt.jinja": "{% include 'parts/part' %}"}, "shop/templates")
     defs("nodes: {D: }", "shop/base")
-    defs({"d.yaml": "dialect: {uses: [{defs: ../base, package: base}]}"}, "shop/defs")
+    defs(
+        {"dialect.yaml": "dialect: {uses: [{defs: ../base, package: base}]}"},
+        "shop/defs",
+    )
     (project / "defs/b.yaml").symlink_to(tmp_path / "far/b.yaml")
     (project / "defs/lib").symlink_to(tmp_path / "far/lib")
     (project / "templates/parts").symlink_to("../a_parts")

@@ -139,7 +139,7 @@ DIALECT = Record(
             FLAG,
             "The operators are specified elsewhere: store no types on them.",
         ),
-        "imports": (_NAMES, "Modules that expressions and methods may use."),
+        "imports": (_NAMES, "Modules for expressions and methods; `.x` is x.py here."),
         "verification": (TEXT, "A module whose `verify(node)` checks backend nodes."),
         "uses": (ListOf(_USE), "Dialects that rules and expansions may name."),
         "codec": (TEXT, "The dotted path of a `nodegen.onnx.Codec` subclass."),
