@@ -70,9 +70,12 @@ nav:
       - api/nodegen.md
       - api/nodegen.graph.md
       - api/nodegen.graph.helpers.md
+      - api/nodegen.graph.dims.md
+      - api/nodegen.graph.queries.md
       - api/nodegen.passes.md
       - api/nodegen.onnx.md
       - api/nodegen.fx.md
+      - api/nodegen.fx.provider.md
       - api/nodegen.execute.md
       - api/nodegen.testing.md
       - api/nodegen.support.md

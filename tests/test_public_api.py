@@ -18,6 +18,14 @@ PUBLIC = {
         sparse_result_field stored_member value_of variadic_input_field
         variadic_result_field
         """,
+    "nodegen.graph.dims": """
+        Dim NotKnown Ratio Symbol is_at_least is_multiple is_same_dim is_zero_with known
+        maximum minimum require_positive
+        """,
+    "nodegen.graph.queries": """
+        as_content declared_type dtype_of elem_kind_of held_content is_result_of
+        is_weight merged peek_members small_array types_agree
+        """,
     "nodegen.graph.helpers": """
         ElemKind broadcast constant_value inline_body is_constant literal matmul
         max_dim_other_than_batch shape_value tensor uniform_value unknown with_dims
@@ -29,16 +37,20 @@ PUBLIC = {
     "nodegen.emit": "",
     "nodegen.execute": "Difference Session capture compare run",
     "nodegen.fx": "FXIRWrapper load register save serialize to_graph_module",
+    "nodegen.fx.provider": "FakeTensorProvider Holder",
     "nodegen.graph": """
         Constant ElemKind Function GraphError GraphGradMapper HookedFunction InputDef
         MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker OpaqueNode
-        Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor Reader
+        Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor Provider Reader
         ResultDef SaveNode SequenceType SparseTensorType Storage TensorType Type
         UnknownType VerificationError Writer execution_order extract helpers hook_node
         max_dim_other_than_batch nested_functions post_order pre_order recursive_clone
         register_serialization uniform_value
         """,
-    "nodegen.onnx": "Codec Layout infer_types inline_functions load save to_proto",
+    "nodegen.onnx": """
+        Codec Conversions Layout SchemaProvider Site infer_types inline_functions load
+        save to_proto
+        """,
     "nodegen.passes": """
         NodeNameAndKind PartitionReport RewriteReport apply_rules differentiate
         eliminate_dead_code fold_constants inline insert lower merge_duplicates

@@ -25,6 +25,13 @@ CARRIED = ("examples", "node_defs")
 LANGUAGES = {".py": "python", ".yaml": "yaml", ".toml": "toml", ".jinja": "jinja"}
 # Code is matched too, so that what looks like a link inside it is left alone.
 CODE_OR_LINK = re.compile(r"(`+).*?\1|\]\((?P<target>[^)#:\s]+)(?=[)#])", re.DOTALL)
+PUBLIC_MODULES = (
+    "nodegen.fx.provider",
+    "nodegen.graph.abi",
+    "nodegen.graph.dims",
+    "nodegen.graph.helpers",
+    "nodegen.graph.queries",
+)
 # Classes that the public API hands out, though no `__all__` lists them.
 RETURNED = {
     "nodegen.graph": "nodegen.graph._typesystem._errors.Problem",
@@ -113,7 +120,7 @@ def _is_source(path: Path) -> bool:
 def _api_pages() -> Iterator[tuple[str, str]]:
     found = pkgutil.walk_packages(nodegen.__path__, "nodegen.")
     packages = [m.name for m in found if m.ispkg and "._" not in m.name]
-    for name in ["nodegen", "nodegen.graph.abi", "nodegen.graph.helpers", *packages]:
+    for name in ["nodegen", *PUBLIC_MODULES, *packages]:
         module = importlib.import_module(name)
         public = sorted(getattr(module, "__all__", ()), key=str.lower)
         if not public:

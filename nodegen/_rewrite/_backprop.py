@@ -214,8 +214,7 @@ class Backprop(GraphGradMapper):
         assert node.definition.dialect is not None
         self._check_version(node.definition.dialect)
         grads, groups = self._result_gradients(node), field_inputs(node)
-        widen = getattr(provider_for(node, self.function.module), "widened", None)
-        wide = None if widen is None else widen(node, grads)
+        wide = provider_for(node, self.function.module).widened(node, grads)
         for field in fields:
             code, inputs = _derivatives(node)[field].code, items(groups[field])
             assert code is not None

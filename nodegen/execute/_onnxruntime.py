@@ -185,8 +185,7 @@ def prepare_stretch(
 
 def prepare_holder(node: Node) -> HolderRunner:
     """The provider of the node's dialect knows its control flow."""
-    flow_of = getattr(provider_for(node, home(node).module), "flow_of", None)
-    flow = None if flow_of is None else flow_of(node)
+    flow = provider_for(node, home(node).module).flow_of(node)
     if flow is None:
         raise GraphError(
             f"cannot run {node._label}: only onnxruntime can run its bodies, "

@@ -43,8 +43,7 @@ class Frame:
 
 def _runs_once(holder: Node) -> bool:
     """Without its provider's word, it may run a body any number of times."""
-    ask = getattr(provider_for(holder, home(holder).module), "runs_once", None)
-    return ask is not None and bool(ask(holder))
+    return provider_for(holder, home(holder).module).runs_once(holder)
 
 
 def _bodies_around(node: Node) -> list[Function]:

@@ -32,9 +32,7 @@ from ._schema import Argument, Return, find_target, is_operator, schema_of
 from ._tensors import DTYPES, KINDS, to_numpy, to_tensor
 
 _LAZY = {
-    "AtenProvider": "._provider",
     "Guards": "._guards",
-    "Holder": "._provider",
     "ProgramResidue": "._signature",
     "Segment": "._running",
     "argument_lists": "._running",
@@ -46,7 +44,6 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from ._guards import Guards
-    from ._provider import AtenProvider, Holder
     from ._running import Segment, argument_lists, call_with_bodies, is_program_input
     from ._signature import ProgramResidue
     from ._write_graph import private_state
@@ -64,10 +61,8 @@ __all__ = [
     "KINDS",
     "REGISTERED",
     "Argument",
-    "AtenProvider",
     "Binding",
     "Guards",
-    "Holder",
     "ProgramResidue",
     "Return",
     "Segment",

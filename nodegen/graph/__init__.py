@@ -5,6 +5,7 @@ from . import helpers
 from ._extract import extract
 from ._gradients import GraphGradMapper
 from ._hook import HookedFunction, hook_node, recursive_clone
+from ._inference._provider import Provider
 from ._ir._bodies import nested_functions
 from ._ir._function import Function
 from ._ir._module import Module
@@ -57,6 +58,7 @@ __all__ = [
     "Placeholder",
     "PostOrderVisitor",
     "PreOrderVisitor",
+    "Provider",
     "Reader",
     "ResultDef",
     "SaveNode",

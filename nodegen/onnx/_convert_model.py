@@ -21,8 +21,8 @@ from onnx import (
     helper,
 )
 
-from nodegen.graph import Function, GraphError, Module, nested_functions
-from nodegen.graph._internal import Dialect, find_dialects, resolve
+from nodegen.graph import Function, GraphError, Module, Provider, nested_functions
+from nodegen.graph._internal import Dialect, find_dialects
 
 from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
 from ._inliner import FreshNames, Inliner
@@ -108,13 +108,12 @@ def _unlist_initializers(graph: GraphProto) -> None:
 
 
 def _conversions(dialects: Sequence[Dialect]) -> Conversions:
-    """The rules of the default domain's standard dialect, from among its helpers."""
+    """Asks the provider of the default domain's standard dialect for its rules."""
     for dialect in dialects:
         if dialect.standard and dialect.domain == "":
-            rules: Conversions = resolve(
-                f"nodegen.support.{dialect.name}_conversions.CONVERSIONS"
-            )
-            return rules
+            rules = Provider.load(dialect.provider).conversions()
+            if isinstance(rules, Conversions):
+                return rules
     raise GraphError("no installed dialect defines ONNX's operators")
 
 

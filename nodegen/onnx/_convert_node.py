@@ -15,7 +15,7 @@ from collections.abc import (
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -120,6 +120,15 @@ class Site:
         self._nodes = [node]
         self._position = 0
 
+    @property
+    def target(self) -> int:
+        """The opset that the whole model is being brought to."""
+        return self.job.target
+
+    def is_read(self, name: str) -> bool:
+        """Whether anything in the model reads the value with this name."""
+        return name in self.job.needed
+
     def input(self, index: int) -> str:
         """The name of an input; empty if it is omitted."""
         if index >= len(self.node.input):
@@ -134,6 +143,13 @@ class Site:
         inputs[index] = name
         while inputs and not inputs[-1]:
             del inputs[-1]
+
+    def keep_first_output(self) -> None:
+        """Omits the other outputs, with their declared types."""
+        infos, gone = self.scope.graph.value_info, self.node.output[1:]
+        for info in [info for info in infos if info.name in gone]:
+            infos.remove(info)
+        del self.node.output[1:]
 
     def dims(self, index: int) -> Dims | None:
         """The dims of an input, if its rank is known."""
@@ -161,14 +177,14 @@ class Site:
             return None
         return helper.tensor_dtype_to_np_dtype(type.tensor_type.elem_type)
 
-    def known(self, index: int) -> NDArray[numpy.generic] | None:
+    def known(self, index: int) -> NDArray[Any] | None:
         """The value of an input, if it is a small constant."""
         tensor = self.scope.constants.get(self.input(index))
         if tensor is None:
             return None
         return numpy_helper.to_array(tensor)
 
-    def take_input(self, index: int) -> NDArray[numpy.generic]:
+    def take_input(self, index: int) -> NDArray[Any]:
         """Omits an input and gives its value. Raises GraphError if it is no constant."""
         value = self.known(index)
         if value is None:
@@ -257,8 +273,16 @@ class Site:
         for name, value in attributes.items():
             self.set(name, value)
 
-    def remove(self) -> None:
-        """Leaves the node out of the graph."""
+    def held_tensor(self) -> TensorProto | None:
+        """The dense tensor that the node holds, if it is the format's constant."""
+        return constant_tensor(self.node)
+
+    def become_initializer(self, tensor: TensorProto) -> None:
+        """Replaces the node by an initializer, which takes its output's name and its notes."""
+        tensor.name = self.node.output[0]
+        tensor.doc_string = tensor.doc_string or self.node.doc_string
+        tensor.metadata_props.extend(self.node.metadata_props)
+        self.scope.add_initializer(tensor)
         del self._nodes[self._position]
 
     def _converted(

@@ -1,10 +1,8 @@
 """What nodegen's other packages may use of this one, beyond its public names."""
 
 from ._attributes import attribute_type, read_plain
-from ._convert_node import Conversions, Rule, Site, constant_tensor
 from ._external import data_files, drop_origin, extent
 from ._load import load_file
-from ._provider import OnnxProvider
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
 from ._save import external_tensors, spilled_tensors, write_file
@@ -14,17 +12,12 @@ from ._write_model import ModelWriter, bare_graph
 
 __all__ = [
     "KINDS",
-    "Conversions",
     "ModelResidue",
     "ModelWriter",
     "NodeResidue",
-    "OnnxProvider",
-    "Rule",
-    "Site",
     "TrainingResidue",
     "attribute_type",
     "bare_graph",
-    "constant_tensor",
     "data_files",
     "drop_origin",
     "extent",

@@ -36,6 +36,7 @@ from nodegen.graph import (
     Node,
     NodeValue,
     OpaqueNode,
+    Provider,
     TensorType,
     Type,
     UnknownType,
@@ -81,7 +82,7 @@ _TENSOR_KINDS = {
 }
 
 
-class OnnxProvider:
+class SchemaProvider(Provider):
     """Types the operators that onnx knows, and calls of a file's local functions."""
 
     def __init__(self) -> None:

@@ -57,11 +57,7 @@ def _computed(node: Node, arrays: Arrays, module: Module, depth: int) -> Arrays 
         return evaluate_reference(node, arrays)
     if node.definition.expands:
         return _by_expansion(node, arrays, module, depth)
-    ask = getattr(provider_for(node, module), "evaluate", None)
-    if ask is None:
-        return None
-    results: Arrays | None = ask(node, arrays, module)
-    return results
+    return provider_for(node, module).evaluate(node, arrays, module)
 
 
 def _is_tensor_for(value: NodeValue, result: object) -> bool:

@@ -308,8 +308,7 @@ def is_pure(node: Node) -> bool:
 
 def is_number(value: NodeValue) -> bool:
     """Whether its format holds it as a Python number, and not as a tensor."""
-    ask = getattr(provider_for(value.node, home(value.node).module), "is_number", None)
-    return ask is not None and bool(ask(value))
+    return provider_for(value.node, home(value.node).module).is_number(value)
 
 
 def can_be_stored(node: Node) -> bool:
@@ -317,7 +316,7 @@ def can_be_stored(node: Node) -> bool:
     function = home(node)
     if function.owner is None:
         return True
-    if not getattr(provider_for(node, function.module), "has_closed_bodies", False):
+    if not provider_for(node, function.module).has_closed_bodies:
         return True
     return all(map(is_number, filter(None, node._results)))
 
@@ -410,10 +409,9 @@ class Budget:
 
 
 def _chosen_body(node: Node) -> Function | None:
-    ask = getattr(provider_for(node, home(node).module), "chosen_body", None)
-    if ask is None or node.predicate is not None or unknown_meaning(node):
+    if node.predicate is not None or unknown_meaning(node):
         return None
-    body: Function | None = ask(node)
+    body = provider_for(node, home(node).module).chosen_body(node)
     if body is None or len(body.saves) != len(node.results) or noted_names(body):
         return None
     if not all(isinstance(storage, Constant) for storage in local_storage(body)):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ..fx import _internal
-from ..fx._internal import Holder
+from ..fx.provider import FakeTensorProvider, Holder
 from ..graph import Function, GraphError, Node, NodeValue, OpaqueNode, TensorType, Type
 from ..graph._internal import NAMELESS, UNKNOWN, types_agree
 from ..graph.helpers import tensor
@@ -79,12 +78,11 @@ _HOLDERS = {
 _RUN_ONCE = ("cond", "wrap_with_set_grad_enabled", "wrap_with_autocast")
 
 
-class AtenProvider(_internal.AtenProvider):
+class AtenProvider(FakeTensorProvider):
     """Asks PyTorch's fake tensors about one node at a time."""
 
     holders: ClassVar = {("higher_order", op): held for op, held in _HOLDERS.items()}
 
-    @staticmethod
-    def runs_once(node: Node) -> bool:
+    def runs_once(self, node: Node) -> bool:
         """Whether no body of the node runs twice in one run of the node."""
         return isinstance(node, OpaqueNode) and node.op in _RUN_ONCE

@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..graph import GraphError
-from ..onnx._internal import Conversions, Rule, Site
+from ..onnx import Conversions, Site
 from . import onnx_downgrades as down
 from . import onnx_rebuilds as rebuilt
 from . import onnx_upgrades as up
+from .onnx_upgrades import Rule
 
 _ARITHMETIC = ("Add", "Div", "Mul", "Pow", "Sub")
 _LOGIC = ("And", "Equal", "Greater", "Less", "Or", "Xor")

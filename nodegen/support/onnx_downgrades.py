@@ -11,8 +11,8 @@ import numpy
 from onnx import TensorProto
 
 from ..graph import GraphError
-from ..onnx._internal import Rule, Site, constant_tensor
-from .onnx_upgrades import OLD_HAMMING, refuse_read_mask
+from ..onnx import Site
+from .onnx_upgrades import OLD_HAMMING, Rule, refuse_read_mask
 
 # With no axes, these give their input back. The others still square it, or the like.
 _PLAIN_REDUCTIONS = {"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"}
@@ -138,14 +138,10 @@ def broadcast_8(site: Site) -> None:
 
 def constant_9(site: Site) -> None:
     """The operator held only floats. An initializer holds anything."""
-    tensor = constant_tensor(site.node)
+    tensor = site.held_tensor()
     floats = TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE
     if tensor is not None and tensor.data_type not in floats:
-        tensor.name = site.node.output[0]
-        tensor.doc_string = tensor.doc_string or site.node.doc_string
-        tensor.metadata_props.extend(site.node.metadata_props)
-        site.scope.add_initializer(tensor)
-        site.remove()
+        site.become_initializer(tensor)
 
 
 def upsample_9(site: Site) -> None:
@@ -267,7 +263,7 @@ def resize_11(site: Site) -> None:
 
 def constant_12(site: Site) -> None:
     """The value was always a tensor."""
-    tensor = constant_tensor(site.node)
+    tensor = site.held_tensor()
     if tensor is not None and not site.has("value"):
         site.node.attribute[0].name = "value"
         site.set("value", tensor)

@@ -6,19 +6,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ..graph import Module, Node
-from ..onnx import _internal
+from ..onnx import Conversions, SchemaProvider
 from .onnx_bodies import flow_of, runs_once
 from .onnx_folding import Arrays, chosen_branch, folded
 
 __all__ = ["OnnxProvider"]
 
 
-class OnnxProvider(_internal.OnnxProvider):
+class OnnxProvider(SchemaProvider):
     """Asks onnx about one node at a time."""
 
     flow_of = staticmethod(flow_of)
     runs_once = staticmethod(runs_once)
     chosen_body = staticmethod(chosen_branch)
+
+    def conversions(self) -> Conversions:
+        """The rules between opsets."""
+        from .onnx_conversions import CONVERSIONS
+
+        return CONVERSIONS
 
     def widened(
         self, node: Node, grads: Sequence[object]

@@ -11,7 +11,7 @@ import numpy
 from onnx import TensorProto, helper
 
 from ..graph import GraphError
-from ..onnx._internal import Site
+from ..onnx import Site
 from .onnx_upgrades import MEAN_VARIANCE_AXES, is_on_last_axis
 
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy
 from onnx import TensorProto
 
 from ..graph import GraphError
-from ..onnx._internal import Rule, Site
+from ..onnx import Site
+
+Rule = Callable[[Site], None]
 
 FLOAT_MAX = float(numpy.finfo(numpy.float32).max)
 MEAN_VARIANCE_AXES = (0, 2, 3)
@@ -31,7 +35,7 @@ def _like_first_input(site: Site, value: float) -> str:
         # A bound beyond the range of float16 is rightly infinite.
         with numpy.errstate(over="ignore"):
             return site.constant(value, dtype)
-    if site.job.target < 15:
+    if site.target < 15:
         raise GraphError(f"the element type of '{site.input(0)}' is unknown")
     inputs = [site.constant(value, numpy.float32), site.input(0)]
     return site.before("CastLike", inputs, at=15)
@@ -107,18 +111,14 @@ def upsample_9(site: Site) -> None:
 def refuse_read_mask(site: Site) -> None:
     """Before opset 12, a Dropout's mask has no defined value outside training."""
     for mask in filter(None, site.node.output[1:]):
-        if mask in site.job.needed:
+        if site.is_read(mask):
             raise GraphError(f"its mask '{mask}' is in use, and would change")
 
 
 def dropout_10(site: Site) -> None:
     """The mask changes its element type, so it goes."""
     refuse_read_mask(site)
-    for mask in site.node.output[1:]:
-        infos = site.scope.graph.value_info
-        for info in [info for info in infos if info.name == mask]:
-            infos.remove(info)
-    del site.node.output[1:]
+    site.keep_first_output()
 
 
 def top_k_10(site: Site) -> None:
@@ -214,7 +214,7 @@ def softmax_13(site: Site) -> None:
     shape = site.before("Shape", [x])
     site.set_input(0, site.before("Flatten", [x], axis=site.integer("axis", 1)))
     site.set("axis", -1)
-    if site.job.target >= 14:
+    if site.target >= 14:
         site.after("Reshape", [shape], at=14, allowzero=1)
         return
     site.after("Reshape", [shape])

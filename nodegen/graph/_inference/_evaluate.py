@@ -188,8 +188,8 @@ def derive_types(
                 learn(_evaluated(node, expression))
         if node.definition.expands and any(map(is_left_to_expansion, results)):
             learn(zip(node._results, _expansion_types(node, module), strict=False))
-        provider = provider_for(node, module)
-        if provider is not None and not all(has_rank(types[v.index]) for v in results):
+        if not all(has_rank(types[v.index]) for v in results):
+            provider = provider_for(node, module)
             with contextlib.suppress(NotKnown):
                 learn(zip(node._results, provider.infer(node, module), strict=False))
     except Exception as error:
@@ -219,9 +219,8 @@ def derive_parameters(
     misfit = None
     try:
         found += parameter_types(owner, body) or ()
-        ask = getattr(provider_for(owner, module), "parameters", None)
-        if ask is not None and not found:
-            found += ask(owner, body)
+        if not found:
+            found += provider_for(owner, module).parameters(owner, body)
     except NotKnown:
         pass
     except Exception as error:
@@ -248,10 +247,11 @@ def _contents(node: Node, module: Module | None) -> dict[NodeValue | None, Any]:
     for expression in expressions:
         with contextlib.suppress(Exception):  # the type is right all the same
             found.update((v, c and list(c)) for v, c in _evaluated(node, expression))
-    ask = getattr(provider_for(node, module), "contents", None)
-    if ask is not None and not expressions:
+    if not expressions:
+        provider = provider_for(node, module)
         with contextlib.suppress(Exception):
-            found.update(zip(node._results, ask(node, module), strict=False))
+            contents = provider.contents(node, module)
+            found.update(zip(node._results, contents, strict=False))
     return found
 
 

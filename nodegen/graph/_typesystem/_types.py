@@ -13,6 +13,7 @@ from ..._spec import ElemKind
 from ._errors import ArgumentError
 
 Dim: TypeAlias = int | str | None
+"""The size of one axis: a number, a name, or None if it is unknown."""
 
 
 class Type:

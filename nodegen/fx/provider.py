@@ -1,4 +1,4 @@
-"""Asks PyTorch for the types of one node's results, or for their values."""
+"""A provider that asks PyTorch about one node at a time. Importing it imports torch."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from ..graph import (
     Node,
     NodeValue,
     OpaqueNode,
+    Provider,
     TensorType,
     Type,
 )
@@ -44,6 +45,8 @@ from ._overlap import overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
 from ._tensors import DTYPES, to_numpy, to_tensor
+
+__all__ = ["FakeTensorProvider", "Holder"]
 
 _ARITHMETIC = (
     (operator, "abs add and_ eq floordiv ge gt le lshift lt mod mul ne neg not_ or_"),
@@ -159,12 +162,12 @@ def _answer(node: Node, module: Module | None) -> _Answer:
     return outcomes[0].findings, operands
 
 
-class AtenProvider:
-    """Types PyTorch's operators, and Python's arithmetic on sizes."""
+class FakeTensorProvider(Provider):
+    """Types and folds PyTorch's operators, and Python's arithmetic on sizes."""
 
     has_closed_bodies = True
-    # By domain and operator.
     holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}
+    """The types of the operators that have bodies, by domain and operator."""
 
     def _holder(self, node: Node) -> tuple[Holder, Arguments] | None:
         if not isinstance(node, OpaqueNode):

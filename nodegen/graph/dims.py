@@ -1,0 +1,39 @@
+"""Arithmetic on dims that may be named or unknown, for a dialect's own Python.
+
+`known(value.dims)` gives ints and `Symbol`s, which compute as numbers do. A comparison
+that could go either way raises `NotKnown`, and the type being derived is then unknown.
+"""
+
+from ._typesystem._partial import (
+    NotKnown,
+    Ratio,
+    Symbol,
+    is_at_least,
+    is_multiple,
+    is_zero_with,
+    known,
+    maximum,
+    minimum,
+    require_positive,
+)
+from ._typesystem._types import NAMELESS, Dim
+
+__all__ = [
+    "Dim",
+    "NotKnown",
+    "Ratio",
+    "Symbol",
+    "is_at_least",
+    "is_multiple",
+    "is_same_dim",
+    "is_zero_with",
+    "known",
+    "maximum",
+    "minimum",
+    "require_positive",
+]
+
+
+def is_same_dim(a: Dim, b: Dim) -> bool:
+    """Whether two dims of a type are sure to be one size."""
+    return a is not None and a != NAMELESS and a == b and type(a) is type(b)
