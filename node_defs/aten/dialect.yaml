@@ -2,5 +2,5 @@ dialect:
   name: aten
   domain: aten
   standard: true
-  provider: nodegen.support.aten_provider.AtenProvider
+  provider: .provider.AtenProvider
   imports: [math]

@@ -5,6 +5,7 @@ nodes:
     doc: Sets negative elements to zero.
     extends: Unary
     gradient: true
+    expand: onnx.Relu(input)
 
   LeakyRelu:
     doc: Multiplies negative elements by Alpha.
@@ -32,11 +33,13 @@ nodes:
     doc: The logistic function.
     extends: Unary
     gradient: true
+    expand: onnx.Sigmoid(input)
 
   Tanh:
     doc: The hyperbolic tangent.
     extends: Unary
     gradient: true
+    expand: onnx.Tanh(input)
 
   Swish:
     doc: The input times its sigmoid.

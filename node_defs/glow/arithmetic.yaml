@@ -6,22 +6,26 @@ nodes:
     extends: Binary
     gradient: true
     commutative: true
+    expand: onnx.Add(lhs, rhs)
 
   Mul:
     doc: Multiplies two tensors.
     extends: Binary
     gradient: true
     commutative: true
+    expand: onnx.Mul(lhs, rhs)
 
   Sub:
     doc: Subtracts RHS from LHS.
     extends: Binary
     gradient: true
+    expand: onnx.Sub(lhs, rhs)
 
   Div:
     doc: Divides LHS by RHS.
     extends: Binary
     gradient: true
+    expand: onnx.Div(lhs, rhs)
 
   FloorDiv:
     doc: Divides and rounds down, or towards zero if Truncate is set.
@@ -145,7 +149,7 @@ nodes:
     doc: True where the input is not a number.
     inputs: [Input]
     results:
-      Result: glow_types.mask_like(input.type)
+      Result: shapes.mask_like(input.type)
     data_parallel: true
 
   ReplaceNaN:

@@ -22,7 +22,7 @@ nodes:
     abstract: true
     inputs: [LHS, RHS]
     results:
-      Result: glow_types.mask_like(broadcast(lhs, rhs))
+      Result: shapes.mask_like(broadcast(lhs, rhs))
     data_parallel: true
 
   Pool:
@@ -37,7 +37,9 @@ nodes:
     verify:
       - len(kernels) == len(strides) == len(pads) / 2
       - input.type.rank == len(kernels) + 2
-      - glow_types.windows_fit(self)
+      - convolution.windows_fit(self)
+    examples:
+      - {input: "float32[2, 5, 6, 3]", kernels: [3, 2], strides: [2, 1], pads: [1, 0, 2, 1], layout: NHWC}
 
   AxisReduction:
     doc: Removes one axis by combining its elements.
@@ -46,7 +48,7 @@ nodes:
     members:
       Axis: uint
     results:
-      Result: glow_types.reduced(batch, [axis])
+      Result: shapes.reduced(batch, [axis])
     verify:
       - axis < batch.type.rank
 
@@ -57,7 +59,7 @@ nodes:
     members:
       Axes: uints
     results:
-      Result: glow_types.reduced(batch, axes)
+      Result: shapes.reduced(batch, axes)
     verify:
       - all(axis < batch.type.rank for axis in axes)
 
@@ -69,6 +71,6 @@ nodes:
       Axis: uint
       KeepDims: bool
     results:
-      Result: glow_types.indices_like(glow_types.reduced(input, [axis], keep_dims))
+      Result: shapes.indices_like(shapes.reduced(input, [axis], keep_dims))
     verify:
       - axis < input.type.rank

@@ -12,13 +12,26 @@ nodes:
       Dilation: uints
       Layout: ConvolutionLayout
     results:
-      Result: glow_types.windowed(self, filter)
+      Result: convolution.result_type(self, filter)
     fused_activation: true
     gradient: true
     verify:
       - len(kernels) == len(strides) == len(dilation) == len(pads) / 2
       - input.type.rank == len(kernels) + 2
-      - glow_types.windows_fit(self)
+      - convolution.windows_fit(self)
+    expand: convolution.expand_convolution(self)
+    examples:
+      - &convolution
+        input: float32[2, 5, 6, 4]
+        filter: float32[6, 3, 2, 2]
+        bias: float32[6]
+        kernels: [3, 2]
+        strides: [2, 1]
+        pads: [1, 0, 2, 1]
+        group: 2
+        dilation: [1, 2]
+        layout: NHWC
+      - {<<: *convolution, input: "float32[2, 4, 5, 6]", filter: "float32[6, 2, 3, 2]", layout: NCHW}
 
   ChannelwiseQuantizedConvolution:
     doc: A convolution whose filter and bias have a scale and offset per output channel.
@@ -42,7 +55,7 @@ nodes:
       Group: uint
       Dilation: uints
     results:
-      Result: glow_types.transposed_convolution(self)
+      Result: convolution.transposed_type(self)
 
   Convolution3D:
     doc: A convolution over three spatial axes.
@@ -53,16 +66,19 @@ nodes:
       Pads: uints
       Group: uint
     results:
-      Result: glow_types.windowed(self, filter)
+      Result: convolution.result_type(self, filter)
     gradient: true
 
   MaxPool:
     doc: Keeps the largest element of each window, and where it was.
     extends: Pool
     results:
-      Result: glow_types.windowed(self)
-      Argmax: glow_types.indices_like(result.type)
+      Result: convolution.result_type(self)
+      Argmax: shapes.indices_like(result.type)
     gradient: true
+    expand: convolution.expand_max_pool(self)
+    derivative:
+      Input: convolution.max_pool_grad(self, grad)
 
   AvgPool:
     doc: Averages each window.
@@ -70,12 +86,13 @@ nodes:
     members:
       CountIncludePads: bool
     results:
-      Result: glow_types.windowed(self)
+      Result: convolution.result_type(self)
     gradient: true
+    expand: convolution.expand_average_pool(self)
 
   AdaptiveAvgPool:
     doc: Averages over windows sized so that the result has the given type.
     inputs: [Input]
     results:
-      Result: {infer: "glow_types.pooled_to(input, glow_types.chosen_dims(self))"}
+      Result: {infer: "convolution.adaptive_pool_type(input, shapes.chosen_dims(self))"}
     gradient: true

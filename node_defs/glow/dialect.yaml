@@ -1,12 +1,13 @@
 # The node set of Glow (github.com/pytorch/glow, Apache-2.0, by the Glow contributors).
 # Names and signatures follow Glow, so that its model files load.
+# An `expand` says what a node means in ONNX operators; its Grad node lowers through that too.
 
 dialect:
   name: glow
   domain: ""
   op_prefix: Glow_
-  codec: nodegen.support.glow_codec.GlowCodec
-  imports: [math, nodegen.support.glow_expansions, nodegen.support.glow_types]
+  codec: .codec.GlowCodec
+  imports: [math, .convolution, .shapes, .training]
   uses: [onnx]
 
 declare:

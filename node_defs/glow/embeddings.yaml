@@ -9,7 +9,7 @@ nodes:
       Scale: bool
       Sparse: bool
     results:
-      Result: glow_types.gathered(weights, indices, 0)
+      Result: shapes.gathered(weights, indices, 0)
 
   EmbeddingBag:
     doc: Sums weighted rows over bags that start at Offsets.
@@ -19,7 +19,7 @@ nodes:
       LengthsMode: LengthsMode
       AvgLength: float
     results:
-      Result: glow_types.with_dim(data, 0, None)
+      Result: shapes.with_dim(data, 0, None)
 
   EmbeddingBagByteRowwiseOffsets:
     doc: An EmbeddingBag whose rows are quantised and carry their own scale and offset.
@@ -35,7 +35,7 @@ nodes:
     doc: Sums consecutive rows, in runs of the given lengths.
     inputs: [Data, Lengths]
     results:
-      Result: glow_types.segments(data, lengths)
+      Result: shapes.segments(data, lengths)
 
   SparseLengthsSum:
     doc: Gathers rows by index and sums them in runs of the given lengths.
@@ -44,7 +44,7 @@ nodes:
       LengthsMode: LengthsMode
       AvgLength: float
     results:
-      Result: glow_types.segments(data, lengths)
+      Result: shapes.segments(data, lengths)
     gradient: true
 
   SparseLengthsWeightedSum:
@@ -54,7 +54,7 @@ nodes:
       LengthsMode: LengthsMode
       AvgLength: float
     results:
-      Result: glow_types.segments(data, lengths)
+      Result: shapes.segments(data, lengths)
     gradient: true
 
   RowwiseQuantizedSparseLengthsWeightedSum:

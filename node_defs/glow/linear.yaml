@@ -20,6 +20,9 @@ nodes:
     gradient: true
     verify:
       - weights.type.rank == 2 and bias.dims == weights.dims[1:]
+    expand: onnx.Add(onnx.MatMul(onnx.Flatten(input), weights), bias)
+    examples:
+      - {input: "float32[2, 3, 2]", weights: "float32[6, 4]", bias: "float32[4]"}
 
   RowwiseQuantizedFullyConnected:
     doc: A fully connected layer whose weights have a scale and offset per row.
@@ -49,6 +52,7 @@ nodes:
     inputs: [LHS, RHS]
     results:
       Result: matmul(lhs, rhs)
+    expand: onnx.MatMul(lhs, rhs)
 
   BatchMatMul:
     doc: Multiplies the matrices of two batches, pair by pair.

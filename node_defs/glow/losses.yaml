@@ -7,6 +7,7 @@ nodes:
     results:
       Result: input.type
     gradient: true
+    expand: onnx.Softmax(input)
 
   LogSoftMax:
     doc: The logarithm of SoftMax, computed stably.
@@ -14,6 +15,7 @@ nodes:
     results:
       Result: input.type
     gradient: true
+    expand: onnx.LogSoftmax(input)
 
   CrossEntropyLoss:
     doc: Sums, over the batch, the negative log of each label's probability.
@@ -21,6 +23,11 @@ nodes:
     results:
       CE: with_dims(p, [1])
     gradient: true
+    expand: |
+      chosen = onnx.GatherElements(p, onnx.Reshape(labels, [-1, 1]), axis=1)
+      onnx.Neg(onnx.ReduceSum(onnx.Log(chosen), [0], keepdims=0))
+    examples:
+      - {p: "float32[2, 3]", labels: [2, 0]}
 
   Regression:
     doc: Passes its input on; in training, its gradient is the distance from Expected.
@@ -30,12 +37,18 @@ nodes:
     gradient: true
     verify:
       - expected.dims == input.dims
+    expand: input
+    derivative:
+      # That of half the squared error, although the node passes its input on.
+      Input: onnx.Mul(grad, onnx.Sub(input, expected))
+      Expected: None
+    tolerance: {derivative: .inf}
 
   SigmoidCrossEntropyWithLogits:
     doc: The binary cross entropy of logits, averaged over the last axis.
     inputs: [Logits, Targets]
     results:
-      Result: glow_types.reduced(logits, [logits.type.rank - 1])
+      Result: shapes.reduced(logits, [logits.type.rank - 1])
 
   BinaryCrossEntropyWithLogits:
     doc: The binary cross entropy of logits, with element and positive-class weights.
@@ -87,3 +100,4 @@ nodes:
     side_effects: true
     verify:
       - gradient.dims == weight.dims
+    expand: training.expand_sgd(self)

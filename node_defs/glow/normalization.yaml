@@ -13,6 +13,23 @@ nodes:
     gradient: true
     verify:
       - scale.dims == bias.dims == mean.dims == var.dims == (input.dims[channel_idx],)
+    expand: training.expand_batch_norm(self)
+    derivative:
+      # Mean and Var count as the batch's own statistics, so their share goes to Input.
+      Input: training.batch_norm_input_grad(self, grad)
+      Scale: training.batch_norm_scale_grad(self, grad)
+      Bias: training.channel_sums(self, grad)
+      Mean: None
+      Var: None
+    # On purpose it is not the derivative of what the node computes from its inputs.
+    tolerance: {derivative: .inf}
+    examples:
+      - input: float32[2, 3, 4]
+        scale: &channels float32[3]
+        bias: *channels
+        mean: *channels
+        var: "float32[3] = [1, 0.5, 2]"
+        channel_idx: 1
 
   InstanceNormalization:
     doc: Normalises each channel of each sample by its own mean and variance.

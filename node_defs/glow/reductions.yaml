@@ -40,7 +40,7 @@ nodes:
       Axis: uint
       P: uint
     results:
-      Result: glow_types.reduced(input, [axis])
+      Result: shapes.reduced(input, [axis])
 
   CumSum:
     doc: Running totals along an axis.
@@ -56,8 +56,8 @@ nodes:
     members:
       K: uint
     results:
-      Values: glow_types.with_dim(input, -1, k)
-      Indices: glow_types.indices_like(values.type)
+      Values: shapes.with_dim(input, -1, k)
+      Indices: shapes.indices_like(values.type)
     verify:
       - k <= input.dims[-1]
 

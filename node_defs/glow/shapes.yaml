@@ -11,6 +11,7 @@ nodes:
       Result: with_dims(input, dims)
     verify:
       - math.prod(dims) == math.prod(input.dims)
+    expand: onnx.Reshape(input, dims, allowzero=1)
 
   Transpose:
     doc: Reorders the axes.
@@ -19,9 +20,10 @@ nodes:
       Shuffle: uints
       Layout: {type: str, default: "*"}
     results:
-      Result: glow_types.permuted(input, shuffle)
+      Result: shapes.permuted(input, shuffle)
     verify:
       - sorted(shuffle) == list(range(input.type.rank))
+    expand: onnx.Transpose(input, perm=shuffle)
 
   Concat:
     doc: Joins tensors along one axis.
@@ -30,9 +32,10 @@ nodes:
     members:
       Dim: uint
     results:
-      Result: glow_types.concatenated(inputs_, dim)
+      Result: shapes.concatenated(inputs_, dim)
     verify:
       - all(dim < value.type.rank for value in inputs_)
+    expand: onnx.Concat(inputs_, axis=dim)
 
   Slice:
     doc: Cuts out a block that begins at Start and has the result's dims.
@@ -40,7 +43,7 @@ nodes:
     members:
       Start: uints
     results:
-      Result: {infer: "tensor(None, glow_types.chosen_dims(self))"}
+      Result: {infer: "tensor(None, shapes.chosen_dims(self))"}
     verify:
       - len(start) == input.type.rank == result.type.rank
 
@@ -62,7 +65,7 @@ nodes:
       Pads: ints
       Value: float
     results:
-      Result: glow_types.padded(input, pads)
+      Result: shapes.padded(input, pads)
     verify:
       - len(pads) == 2 * input.type.rank
 
@@ -73,7 +76,7 @@ nodes:
       Count: uint
       Axis: uint
     results:
-      Result: glow_types.with_dim(input, axis, input.dims[axis] * count)
+      Result: shapes.with_dim(input, axis, input.dims[axis] * count)
 
   Broadcast:
     doc: Repeats the input to fill TargetDim, lining its first axis up with Axis.
@@ -129,7 +132,7 @@ nodes:
     members:
       BatchDims: uint
     results:
-      Result: glow_types.gathered(data, indices, batch_dims)
+      Result: shapes.gathered(data, indices, batch_dims)
 
   GatherND:
     doc: Picks slices by tuples of indices.
@@ -173,6 +176,7 @@ nodes:
     members:
       Value: float
     results: [Result]
+    expand: onnx.Expand(literal(value, result.elem_kind), [int(d) for d in result.dims])
 
   Touch:
     doc: A tensor whose elements are not initialised.

@@ -25,7 +25,7 @@ nodes:
     doc: Puts the rows of Data where Indicator is set, and zeros elsewhere.
     inputs: [Data, Indicator]
     results:
-      Result: glow_types.segments(data, indicator)
+      Result: shapes.segments(data, indicator)
 
   SparseToDenseMask:
     doc: Lays out the values whose ids are in Mask, in the order of Mask.

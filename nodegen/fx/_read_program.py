@@ -75,7 +75,7 @@ from ._signature import ProgramResidue
 from ._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
 
 DOMAIN = "aten"
-PROVIDER = "nodegen.support.aten_provider.AtenProvider"
+PROVIDER = "nodegen_ops.aten.helpers.provider.AtenProvider"
 # The name of an output that has none of its own.
 _OUTPUT = "output"
 _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)

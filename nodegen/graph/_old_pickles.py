@@ -22,31 +22,34 @@ from ._typesystem._types import UNKNOWN
 
 # For each module of nodegen that a pickle may name, the one that has its classes now.
 _MOVED = {
-    "graph._copying": "graph",
-    "graph._copying._hook": "graph._hook",
-    "graph._copying._pickling": "graph._pickles",
-    "graph._definition": "graph._node_def",
-    "graph._elem_kind": "_spec",
-    "graph._errors": "graph._typesystem._errors",
-    "graph._function": "graph._ir._function",
-    "graph._ir._names": "graph._ir._node_list",
-    "graph._ir._ring": "graph._ir._node_list",
-    "graph._ir._undefined": "graph._ir._opaque",
-    "graph._layout": "graph._ir._layout",
-    "graph._members": "graph._node_def",
-    "graph._module": "graph._ir._module",
-    "graph._names": "graph._ir._node_list",
-    "graph._node": "graph._ir._node",
-    "graph._opaque": "graph._ir._opaque",
-    "graph._payload": "graph._typesystem._payload",
-    "graph._pickling": "graph._pickles",
-    "graph._schema": "graph",
-    "graph._schema._definition": "graph._node_def",
-    "graph._schema._dialect": "graph._dialect",
-    "graph._schema._members": "graph._node_def",
-    "graph._storage": "graph._ir._storage",
-    "graph._types": "graph._typesystem._types",
-    "graph._value": "graph._ir._value",
+    "graph._copying": "nodegen.graph",
+    "graph._copying._hook": "nodegen.graph._hook",
+    "graph._copying._pickling": "nodegen.graph._pickles",
+    "graph._definition": "nodegen.graph._node_def",
+    "graph._elem_kind": "nodegen._spec",
+    "graph._errors": "nodegen.graph._typesystem._errors",
+    "graph._function": "nodegen.graph._ir._function",
+    "graph._ir._names": "nodegen.graph._ir._node_list",
+    "graph._ir._ring": "nodegen.graph._ir._node_list",
+    "graph._ir._undefined": "nodegen.graph._ir._opaque",
+    "graph._layout": "nodegen.graph._ir._layout",
+    "graph._members": "nodegen.graph._node_def",
+    "graph._module": "nodegen.graph._ir._module",
+    "graph._names": "nodegen.graph._ir._node_list",
+    "graph._node": "nodegen.graph._ir._node",
+    "graph._opaque": "nodegen.graph._ir._opaque",
+    "graph._payload": "nodegen.graph._typesystem._payload",
+    "graph._pickling": "nodegen.graph._pickles",
+    "graph._schema": "nodegen.graph",
+    "graph._schema._definition": "nodegen.graph._node_def",
+    "graph._schema._dialect": "nodegen.graph._dialect",
+    "graph._schema._members": "nodegen.graph._node_def",
+    "graph._storage": "nodegen.graph._ir._storage",
+    "graph._types": "nodegen.graph._typesystem._types",
+    "graph._value": "nodegen.graph._ir._value",
+    # Older scaffolds and their packages name these too, as their `provider`.
+    "support.aten_provider": "nodegen_ops.aten.helpers.provider",
+    "support.onnx_provider": "nodegen_ops.onnx.helpers.provider",
 }
 _SLOTS = {"_claim": "_declaration", "_claimed": "_is_used", "_claims": "_read_inputs"}
 
@@ -148,7 +151,7 @@ class _OldModule(ModuleType):
         if name in _RENAMED:
             return _RENAMED[name]
         moved = _MOVED[self.__name__.removeprefix("nodegen.")]
-        return getattr(import_module(f"nodegen.{moved}"), name)
+        return getattr(import_module(moved), name)
 
 
 def register_old_modules() -> None:

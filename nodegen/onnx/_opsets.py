@@ -87,7 +87,7 @@ def find_definition(
 
 
 # It asks onnx for the types of a node that has no definition.
-PROVIDER = "nodegen.support.onnx_provider.OnnxProvider"
+PROVIDER = "nodegen_ops.onnx.helpers.provider.OnnxProvider"
 
 
 def default_opset(model: ModelProto) -> int:

@@ -145,7 +145,7 @@ def from_aten(out: Path, wanted: Sequence[str], everything: bool) -> Scaffold:
     # Scaffolding again only adds.
     chosen |= {node["op"] for node in own.values()}.intersection(ops)
     settings = {"name": "aten", "domain": "aten", "standard": True}
-    settings["provider"] = "nodegen.support.aten_provider.AtenProvider"
+    settings["provider"] = "nodegen_ops.aten.helpers.provider.AtenProvider"
     settings["imports"] = ["math"]
     return Scaffold(
         "the schemas of PyTorch",

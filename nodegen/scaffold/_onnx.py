@@ -225,7 +225,7 @@ def from_onnx(out: Path) -> Scaffold:
     versions = list(map(read_schema, onnx.defs.get_all_schemas_with_history()))
     newest = _newest(versions) | {"": onnx.defs.onnx_opset_version()}
     settings = dialect_settings("onnx", "", newest)
-    settings["provider"] = "nodegen.support.onnx_provider.OnnxProvider"
+    settings["provider"] = "nodegen_ops.onnx.helpers.provider.OnnxProvider"
     _, own_nodes = existing(out)
     earlier = out
     if not own_nodes:

@@ -9,8 +9,8 @@ import type_sweep
 from kit import floats, start
 from nodegen.graph import VerificationError, helpers
 from nodegen.onnx import load, to_proto
-from nodegen.support import onnx_kind_types as kinds
 from nodegen_ops import onnx as ops
+from nodegen_ops.onnx.helpers.cast import kind_of_number
 from opset_sweep import all_node_cases
 from type_fuzz import ints
 from type_kit import (
@@ -318,8 +318,8 @@ def test_every_numbered_kind_is_the_one_that_a_file_loads_as():
         model = single("Identity", [[1]])
         model.graph.input[0].type.tensor_type.elem_type = number
         [x] = load(model).main.inputs
-        assert kinds.numbered(number) in (x.result.elem_kind, None)
-        assert kinds.numbered(number) or number > 28
+        assert kind_of_number(number) in (x.result.elem_kind, None)
+        assert kind_of_number(number) or number > 28
 
 
 def test_a_constructor_refuses_nothing_on_account_of_a_derived_type():

@@ -7,7 +7,7 @@ from onnx import numpy_helper
 
 from nodegen import onnx
 from nodegen.passes import simplify
-from nodegen.support.onnx_folding import FOLDED
+from nodegen_ops.onnx.helpers.provider import FOLDED
 from opset_sweep import (
     RANDOM,
     all_node_cases,

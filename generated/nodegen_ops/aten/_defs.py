@@ -383,7 +383,7 @@ DIALECT = Dialect(
     domain="aten",
     version=1,
     standard=True,
-    provider="nodegen.support.aten_provider.AtenProvider",
+    provider=f"{__package__}.helpers.provider.AtenProvider",
 )
 
 NODE_DEFS: Mapping[Kind, NodeDef] = MappingProxyType(DIALECT.node_defs)

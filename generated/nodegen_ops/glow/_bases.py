@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import Node, Type
+from nodegen.graph import Node, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     Field,
@@ -18,9 +18,17 @@ from nodegen.graph.abi import (
     result_field,
 )
 from nodegen.graph.helpers import broadcast
-from nodegen.support import glow_types
 
 from . import _enums
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import convolution
+    from .helpers import shapes
+else:
+    convolution = _abi.LazyModule(globals(), "convolution", ".helpers.convolution")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class UnaryNode(Node):
@@ -78,8 +86,8 @@ class ArgExtremumNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return glow_types.indices_like(
-            glow_types.reduced(self.input, [self.axis], self.keep_dims)
+        return shapes.indices_like(
+            shapes.reduced(self.input, [self.axis], self.keep_dims)
         )
 
     def _conditions(self) -> Conditions:
@@ -104,7 +112,7 @@ class PoolNode(Node):
     layout: Final[ReadOnly[_enums.ConvolutionLayout]] = member_field(3)
 
     def _conditions(self) -> Conditions:
-        yield ("glow_types.windows_fit(self)", lambda: glow_types.windows_fit(self))
+        yield ("convolution.windows_fit(self)", lambda: convolution.windows_fit(self))
         yield (
             "input.type.rank == len(kernels) + 2",
             lambda: known(self.input.type.rank) == len(self.kernels) + 2,
@@ -131,7 +139,7 @@ class AxesReductionNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return glow_types.reduced(self.batch, self.axes)
+        return shapes.reduced(self.batch, self.axes)
 
     def _conditions(self) -> Conditions:
         yield (
@@ -156,7 +164,7 @@ class AxisReductionNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return glow_types.reduced(self.batch, [self.axis])
+        return shapes.reduced(self.batch, [self.axis])
 
     def _conditions(self) -> Conditions:
         yield (
@@ -182,4 +190,4 @@ class ComparisonNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return glow_types.mask_like(broadcast(self.lhs, self.rhs))
+        return shapes.mask_like(broadcast(self.lhs, self.rhs))

@@ -224,7 +224,7 @@ DIALECT = Dialect(
     version=1,
     default_versions={"": 21},
     op_prefix="Glow_",
-    codec="nodegen.support.glow_codec.GlowCodec",
+    codec=f"{__package__}.helpers.codec.GlowCodec",
     uses=("nodegen_ops.onnx",),
 )
 

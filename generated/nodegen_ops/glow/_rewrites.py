@@ -6,13 +6,14 @@ from typing import Any
 
 from nodegen.graph.abi import DerivativeTable, Rule, Table, known, value_of
 from nodegen.graph.helpers import literal
-from nodegen.support import glow_expansions
 from nodegen_ops import onnx
 
 from ._defs import Kind
 from .activations import ReluNode, SigmoidNode, TanhNode
 from .arithmetic import AddNode, DivNode, MulNode, SubNode
 from .convolution import AvgPoolNode, ConvolutionNode, MaxPoolNode
+from .helpers import convolution
+from .helpers import training
 from .linear import FullyConnectedNode, MatMulNode
 from .losses import (
     CrossEntropyLossNode,
@@ -36,12 +37,12 @@ def expand_add(node: AddNode) -> object:
 
 @EXPANSIONS.register(Kind.AVG_POOL)
 def expand_avg_pool(node: AvgPoolNode) -> object:
-    return glow_expansions.average_pool(node)
+    return convolution.expand_average_pool(node)
 
 
 @EXPANSIONS.register(Kind.BATCH_NORMALIZATION)
 def expand_batch_normalization(node: BatchNormalizationNode) -> object:
-    return glow_expansions.batch_normalization(node)
+    return training.expand_batch_norm(node)
 
 
 @EXPANSIONS.register(Kind.CONCAT)
@@ -51,7 +52,7 @@ def expand_concat(node: ConcatNode) -> object:
 
 @EXPANSIONS.register(Kind.CONVOLUTION)
 def expand_convolution(node: ConvolutionNode) -> object:
-    return glow_expansions.convolution(node)
+    return convolution.expand_convolution(node)
 
 
 @EXPANSIONS.register(Kind.CROSS_ENTROPY_LOSS)
@@ -90,7 +91,7 @@ def expand_mat_mul(node: MatMulNode) -> object:
 
 @EXPANSIONS.register(Kind.MAX_POOL)
 def expand_max_pool(node: MaxPoolNode) -> object:
-    return glow_expansions.max_pool(node)
+    return convolution.expand_max_pool(node)
 
 
 @EXPANSIONS.register(Kind.MUL)
@@ -115,7 +116,7 @@ def expand_reshape(node: ReshapeNode) -> object:
 
 @EXPANSIONS.register(Kind.SGD)
 def expand_sgd(node: SGDNode) -> object:
-    return glow_expansions.sgd(node)
+    return training.expand_sgd(node)
 
 
 @EXPANSIONS.register(Kind.SIGMOID)
@@ -156,7 +157,7 @@ def derive_batch_normalization_0(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return glow_expansions.batch_normalization_input(node, grad)
+    return training.batch_norm_input_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 1, (0,))
@@ -164,7 +165,7 @@ def derive_batch_normalization_1(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return glow_expansions.batch_normalization_scale(node, grad)
+    return training.batch_norm_scale_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 2, (0,))
@@ -172,7 +173,7 @@ def derive_batch_normalization_2(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return glow_expansions.channel_sums(node, grad)
+    return training.channel_sums(node, grad)
 
 
 DERIVATIVES.block(Kind.BATCH_NORMALIZATION, 3)
@@ -183,7 +184,7 @@ DERIVATIVES.block(Kind.BATCH_NORMALIZATION, 4)
 @DERIVATIVES.register(Kind.MAX_POOL, 0, (0,))
 def derive_max_pool_0(node: MaxPoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return glow_expansions.max_pool_input(node, grad)
+    return convolution.max_pool_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.REGRESSION, 0, (0,))

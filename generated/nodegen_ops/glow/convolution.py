@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import GraphGradMapper, Node, Operand, Type
+from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     Field,
@@ -17,10 +17,18 @@ from nodegen.graph.abi import (
     optional_input_field,
     result_field,
 )
-from nodegen.support import glow_types
 
 from . import _defs, _enums
 from ._bases import PoolNode
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import convolution
+    from .helpers import shapes
+else:
+    convolution = _abi.LazyModule(globals(), "convolution", ".helpers.convolution")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class AdaptiveAvgPoolNode(Node):
@@ -44,7 +52,7 @@ class AdaptiveAvgPoolNode(Node):
         self._finish(name, result_type)
 
     def _infer_result(self) -> Type | None:
-        return glow_types.pooled_to(self.input, glow_types.chosen_dims(self))
+        return convolution.adaptive_pool_type(self.input, shapes.chosen_dims(self))
 
     def get_grad(self, mapper: GraphGradMapper) -> AdaptiveAvgPoolGradNode:
         return add_grad_node(self, AdaptiveAvgPoolGradNode, mapper)
@@ -125,7 +133,7 @@ class AvgPoolNode(PoolNode):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.windowed(self)
+        return convolution.result_type(self)
 
     def get_grad(self, mapper: GraphGradMapper) -> AvgPoolGradNode:
         return add_grad_node(self, AvgPoolGradNode, mapper)
@@ -323,7 +331,7 @@ class ConvTransposeNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.transposed_convolution(self)
+        return convolution.transposed_type(self)
 
 
 class ConvolutionNode(Node):
@@ -392,10 +400,10 @@ class ConvolutionNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.windowed(self, self.filter)
+        return convolution.result_type(self, self.filter)
 
     def _conditions(self) -> Conditions:
-        yield ("glow_types.windows_fit(self)", lambda: glow_types.windows_fit(self))
+        yield ("convolution.windows_fit(self)", lambda: convolution.windows_fit(self))
         yield (
             "input.type.rank == len(kernels) + 2",
             lambda: known(self.input.type.rank) == len(self.kernels) + 2,
@@ -466,7 +474,7 @@ class Convolution3DNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.windowed(self, self.filter)
+        return convolution.result_type(self, self.filter)
 
     def get_grad(self, mapper: GraphGradMapper) -> Convolution3DGradNode:
         return add_grad_node(self, Convolution3DGradNode, mapper)
@@ -683,10 +691,10 @@ class MaxPoolNode(PoolNode):
         )
 
     def _type_of_result(self) -> Type:
-        return glow_types.windowed(self)
+        return convolution.result_type(self)
 
     def _type_of_argmax(self) -> Type:
-        return glow_types.indices_like(self.result.type)
+        return shapes.indices_like(self.result.type)
 
     def get_grad(self, mapper: GraphGradMapper) -> MaxPoolGradNode:
         return add_grad_node(self, MaxPoolGradNode, mapper)

@@ -4,7 +4,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import GraphGradMapper, Node, Operand, Type
+from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     ReadOnly,
@@ -13,9 +13,15 @@ from nodegen.graph.abi import (
     member_field,
     result_field,
 )
-from nodegen.support import glow_types
 
 from . import _defs, _enums
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import shapes
+else:
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BatchedUnaryEmbeddingsBagsNode(Node):
@@ -99,7 +105,7 @@ class EmbeddingNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.gathered(self.weights, self.indices, 0)
+        return shapes.gathered(self.weights, self.indices, 0)
 
 
 class EmbeddingBagNode(Node):
@@ -153,7 +159,7 @@ class EmbeddingBagNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.with_dim(self.data, 0, None)
+        return shapes.with_dim(self.data, 0, None)
 
 
 class EmbeddingBagByteRowwiseOffsetsNode(Node):
@@ -476,7 +482,7 @@ class LengthsSumNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.segments(self.data, self.lengths)
+        return shapes.segments(self.data, self.lengths)
 
 
 class PermutePooledEmbeddingsNode(Node):
@@ -627,7 +633,7 @@ class SparseLengthsSumNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.segments(self.data, self.lengths)
+        return shapes.segments(self.data, self.lengths)
 
     def get_grad(self, mapper: GraphGradMapper) -> SparseLengthsSumGradNode:
         return add_grad_node(self, SparseLengthsSumGradNode, mapper)
@@ -750,7 +756,7 @@ class SparseLengthsWeightedSumNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.segments(self.data, self.lengths)
+        return shapes.segments(self.data, self.lengths)
 
     def get_grad(self, mapper: GraphGradMapper) -> SparseLengthsWeightedSumGradNode:
         return add_grad_node(self, SparseLengthsWeightedSumGradNode, mapper)

@@ -4,7 +4,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import GraphGradMapper, Node, Operand, Type
+from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     ReadOnly,
@@ -15,9 +15,15 @@ from nodegen.graph.abi import (
     result_field,
 )
 from nodegen.graph.helpers import with_dims
-from nodegen.support import glow_types
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import shapes
+else:
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BinaryCrossEntropyWithLogitsNode(Node):
@@ -458,7 +464,7 @@ class SigmoidCrossEntropyWithLogitsNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.reduced(self.logits, [known(self.logits.type.rank) - 1])
+        return shapes.reduced(self.logits, [known(self.logits.type.rank) - 1])
 
 
 class SimpleBinaryCrossEntropyWithLogitsNode(Node):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     ReadOnly,
@@ -17,9 +17,15 @@ from nodegen.graph.abi import (
     variadic_input_field,
 )
 from nodegen.graph.helpers import tensor, with_dims
-from nodegen.support import glow_types
 
 from . import _defs, _enums
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import shapes
+else:
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BroadcastNode(Node):
@@ -117,7 +123,7 @@ class ConcatNode(Node):
         Node.__init__(self, (inputs_,), (dim,), (result_type,), name=name)
 
     def _type_of_result(self) -> Type:
-        return glow_types.concatenated(self.inputs_, self.dim)
+        return shapes.concatenated(self.inputs_, self.dim)
 
     def _conditions(self) -> Conditions:
         yield (
@@ -190,7 +196,7 @@ class GatherNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.gathered(self.data, self.indices, self.batch_dims)
+        return shapes.gathered(self.data, self.indices, self.batch_dims)
 
 
 class GatherElementsNode(Node):
@@ -452,7 +458,7 @@ class PadNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.padded(self.input, self.pads)
+        return shapes.padded(self.input, self.pads)
 
     def _conditions(self) -> Conditions:
         yield (
@@ -625,7 +631,7 @@ class SliceNode(Node):
         self._finish(name, result_type)
 
     def _infer_result(self) -> Type | None:
-        return tensor(None, glow_types.chosen_dims(self))
+        return tensor(None, shapes.chosen_dims(self))
 
     def _conditions(self) -> Conditions:
         yield (
@@ -725,7 +731,7 @@ class TileNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.with_dim(
+        return shapes.with_dim(
             self.input, self.axis, known(self.input.dims)[self.axis] * self.count
         )
 
@@ -778,7 +784,7 @@ class TransposeNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.permuted(self.input, self.shuffle)
+        return shapes.permuted(self.input, self.shuffle)
 
     def _conditions(self) -> Conditions:
         yield (

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import ReadOnly, input_field, known, member_field, result_field
 from nodegen.graph.helpers import with_dims
-from nodegen.support import glow_types
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import shapes
+else:
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BatchOneHotNode(Node):
@@ -134,7 +140,7 @@ class FillExamplesWithIndicatorNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return glow_types.segments(self.data, self.indicator)
+        return shapes.segments(self.data, self.indicator)
 
 
 class LengthsRangeFillNode(Node):

@@ -312,7 +312,7 @@ DIALECT = Dialect(
     versions={"ai.onnx.ml": 5, "ai.onnx.preview": 1, "ai.onnx.preview.training": 1},
     default_versions={"": 21},
     standard=True,
-    provider="nodegen.support.onnx_provider.OnnxProvider",
+    provider=f"{__package__}.helpers.provider.OnnxProvider",
     gradients_since=18,
 )
 

@@ -6,21 +6,8 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
-import nodegen.support.onnx_einsum_gradients as einsum
-import nodegen.support.onnx_gradients as derive
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_loss_gradients as losses
-import nodegen.support.onnx_move_gradients as moving
-import nodegen.support.onnx_norm_gradients as norms
-import nodegen.support.onnx_reduction_gradients as reducing
-import nodegen.support.onnx_resize_gradients as resampling
-import nodegen.support.onnx_rule_facts as facts
-import nodegen.support.onnx_rule_shapes as extents
-import nodegen.support.onnx_rule_weights as fusing
-import nodegen.support.onnx_terms as terms
-import nodegen.support.onnx_transposed_gradients as transposed
-import nodegen.support.onnx_window_gradients as windows
 from nodegen.graph import NodeValue, abi as _abi
+from nodegen.graph import queries
 from nodegen.graph.abi import (
     Attempt,
     DerivativeTable,
@@ -37,6 +24,22 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import is_constant, literal
 
 from ._defs import Kind
+from .helpers import attention
+from .helpers import cast
+from .helpers import control_flow
+from .helpers import conv
+from .helpers import elementwise
+from .helpers import facts
+from .helpers import indexing
+from .helpers import linear
+from .helpers import norm
+from .helpers import pool
+from .helpers import reduce
+from .helpers import resize
+from .helpers import shapes
+from .helpers import slicing
+from .helpers import softmax
+from .helpers import terms
 from .ops_a import (
     AbsNode,
     AcosNode,
@@ -209,13 +212,13 @@ def derive_acosh_0(node: AcoshNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.ADD, 0, (0,))
 def derive_add_0(node: AddNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(grad, node.a, node.c)
+    return terms.unbroadcast(grad, node.a, node.c)
 
 
 @DERIVATIVES.register(Kind.ADD, 1, (0,))
 def derive_add_1(node: AddNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(grad, node.b, node.c)
+    return terms.unbroadcast(grad, node.b, node.c)
 
 
 DERIVATIVES.block(Kind.ARG_MAX, 0)
@@ -257,7 +260,7 @@ def derive_atanh_0(node: AtanhNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.AVERAGE_POOL, 0, (0,))
 def derive_average_pool_0(node: AveragePoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.average_pool(node, grad)
+    return pool.average_pool_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 0, (0,))
@@ -265,7 +268,7 @@ def derive_batch_normalization_0(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.batch_input(node, grad)
+    return norm.batch_input_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 1, (0,))
@@ -273,7 +276,7 @@ def derive_batch_normalization_1(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.channel_sums(MulNode(grad, literal(norms.batch_unit(node))))
+    return terms.channel_sums(MulNode(grad, literal(norm.batch_standardised(node))))
 
 
 @DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 2, (0,))
@@ -281,7 +284,7 @@ def derive_batch_normalization_2(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.channel_sums(grad)
+    return terms.channel_sums(grad)
 
 
 @DERIVATIVES.register(Kind.BATCH_NORMALIZATION, 3, (0,))
@@ -289,13 +292,13 @@ def derive_batch_normalization_3(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    sums = norms.channel_sums(grad)
+    sums = terms.channel_sums(grad)
     return (
         None
         if node.training_mode
         else NegNode(
             DivNode(
-                MulNode(literal(sums), node.scale), literal(norms.batch_deviation(node))
+                MulNode(literal(sums), node.scale), literal(norm.batch_deviation(node))
             )
         )
     )
@@ -306,7 +309,7 @@ def derive_batch_normalization_4(
     node: BatchNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    sums = norms.channel_sums(MulNode(grad, literal(norms.batch_unit(node))))
+    sums = terms.channel_sums(MulNode(grad, literal(norm.batch_standardised(node))))
     return (
         None
         if node.training_mode
@@ -323,7 +326,7 @@ def derive_batch_normalization_4(
 @DERIVATIVES.register(Kind.CAST, 0, (0,))
 def derive_cast_0(node: CastNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.cast(node, grad)
+    return cast.cast_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CAST_LIKE, 0, (0,))
@@ -357,31 +360,31 @@ def derive_center_crop_pad_0(node: CenterCropPadNode, grads: Sequence[Any]) -> o
             axes=node.axes,
         )
     )
-    return derive.unpick_padded(grad, places, node.input_data)
+    return terms.scatter_back_padded(grad, places, node.input_data)
 
 
 @DERIVATIVES.register(Kind.CLIP, 0, (0,))
 def derive_clip_0(node: ClipNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.clip_input(node, grad)
+    return elementwise.clip_input_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CLIP, 1, (0,))
 def derive_clip_1(node: ClipNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.clip_min(node, grad)
+    return elementwise.clip_min_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CLIP, 2, (0,))
 def derive_clip_2(node: ClipNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.clip_max(node, grad)
+    return elementwise.clip_max_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.COMPRESS, 0, (0,))
 def derive_compress_0(node: CompressNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unpick(
+    return terms.scatter_back(
         grad,
         CompressNode(
             literal(terms.positions(node.input)), node.condition, axis=node.axis
@@ -393,43 +396,43 @@ def derive_compress_0(node: CompressNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.CONCAT, 0, (0,))
 def derive_concat_0(node: ConcatNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.concat(node, grad)
+    return slicing.concat_grads(node, grad)
 
 
 @DERIVATIVES.register(Kind.CONV, 0, (0,))
 def derive_conv_0(node: ConvNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.conv_input(node, grad)
+    return conv.input_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CONV, 1, (0,))
 def derive_conv_1(node: ConvNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.conv_weights(node, grad)
+    return conv.weights_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CONV, 2, (0,))
 def derive_conv_2(node: ConvNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return norms.channel_sums(grad)
+    return terms.channel_sums(grad)
 
 
 @DERIVATIVES.register(Kind.CONV_TRANSPOSE, 0, (0,))
 def derive_conv_transpose_0(node: ConvTransposeNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return transposed.of_input(node, grad)
+    return conv.transposed_input_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CONV_TRANSPOSE, 1, (0,))
 def derive_conv_transpose_1(node: ConvTransposeNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return transposed.of_weights(node, grad)
+    return conv.transposed_weights_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CONV_TRANSPOSE, 2, (0,))
 def derive_conv_transpose_2(node: ConvTransposeNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return norms.channel_sums(grad)
+    return terms.channel_sums(grad)
 
 
 @DERIVATIVES.register(Kind.COS, 0, (0,))
@@ -447,31 +450,31 @@ def derive_cosh_0(node: CoshNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.CUM_PROD, 0, (0,))
 def derive_cum_prod_0(node: CumProdNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return reducing.running_product(node, grad)
+    return reduce.running_product_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.CUM_SUM, 0, (0,))
 def derive_cum_sum_0(node: CumSumNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return reducing.sums_backwards(node, grad)
+    return reduce.sums_backwards(node, grad)
 
 
 @DERIVATIVES.register(Kind.DEPTH_TO_SPACE, 0, (0,))
 def derive_depth_to_space_0(node: DepthToSpaceNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return moving.depth_to_space(node, grad)
+    return shapes.depth_to_space_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.DIV, 0, (0,))
 def derive_div_0(node: DivNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(DivNode(grad, node.b), node.a, node.c)
+    return terms.unbroadcast(DivNode(grad, node.b), node.a, node.c)
 
 
 @DERIVATIVES.register(Kind.DIV, 1, (0,))
 def derive_div_1(node: DivNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(
+    return terms.unbroadcast(
         NegNode(MulNode(grad, DivNode(node.c, node.b))), node.b, node.c
     )
 
@@ -479,13 +482,13 @@ def derive_div_1(node: DivNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.DROPOUT, 0, (0,))
 def derive_dropout_0(node: DropoutNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.dropout(node, grad)
+    return elementwise.dropout_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.EINSUM, 0, (0,))
 def derive_einsum_0(node: EinsumNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return einsum.operands(node, grad)
+    return linear.einsum_grads(node, grad)
 
 
 @DERIVATIVES.register(Kind.ELU, 0, (0,))
@@ -524,7 +527,7 @@ def derive_exp_0(node: ExpNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.EXPAND, 0, (0,))
 def derive_expand_0(node: ExpandNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(grad, node.input)
+    return terms.unbroadcast(grad, node.input)
 
 
 DERIVATIVES.block(Kind.EYE_LIKE, 0)
@@ -542,13 +545,13 @@ DERIVATIVES.block(Kind.FLOOR, 0)
 @DERIVATIVES.register(Kind.GATHER, 0, (0,))
 def derive_gather_0(node: GatherNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.gather(node, grad)
+    return indexing.gather_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.GATHER_ELEMENTS, 0, (0,))
 def derive_gather_elements_0(node: GatherElementsNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unpick(
+    return terms.scatter_back(
         grad,
         GatherElementsNode(
             literal(terms.positions(node.data)), node.indices, axis=node.axis
@@ -567,7 +570,7 @@ def derive_gather_nd_0(node: GatherNDNode, grads: Sequence[Any]) -> object:
             batch_dims=node.batch_dims,
         )
     )
-    return derive.unpick(grad, places, node.data)
+    return terms.scatter_back(grad, places, node.data)
 
 
 @DERIVATIVES.register(Kind.GELU, 0, (0,))
@@ -611,22 +614,20 @@ def derive_gelu_0(node: GeluNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.GEMM, 0, (0,))
 def derive_gemm_0(node: GemmNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.gemm_a(node, grad)
+    return linear.gemm_a_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.GEMM, 1, (0,))
 def derive_gemm_1(node: GemmNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.gemm_b(node, grad)
+    return linear.gemm_b_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.GEMM, 2, (0,))
 def derive_gemm_2(node: GemmNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return (
-        derive.unbroadcast(MulNode(grad, literal(node.beta)), node.c)
-        if node.c
-        else None
+        terms.unbroadcast(MulNode(grad, literal(node.beta)), node.c) if node.c else None
     )
 
 
@@ -635,19 +636,19 @@ def derive_global_average_pool_0(
     node: GlobalAveragePoolNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return derive.spread_mean(grad, node.x)
+    return reduce.mean_grad(grad, node.x)
 
 
 @DERIVATIVES.register(Kind.GLOBAL_LP_POOL, 0, (0,))
 def derive_global_lp_pool_0(node: GlobalLpPoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return MulNode(grad, literal(reducing.norm_slope(node.x, node.y, node.p)))
+    return MulNode(grad, literal(reduce.norm_slope(node.x, node.y, node.p)))
 
 
 @DERIVATIVES.register(Kind.GLOBAL_MAX_POOL, 0, (0,))
 def derive_global_max_pool_0(node: GlobalMaxPoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.global_max_pool(node, grad)
+    return pool.global_max_pool_grad(node, grad)
 
 
 DERIVATIVES.block(Kind.GREATER, 0)
@@ -664,7 +665,7 @@ def derive_group_normalization_0(
     node: GroupNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.group_input(node, grad)
+    return norm.group_input_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.GROUP_NORMALIZATION, 1, (0,))
@@ -672,7 +673,7 @@ def derive_group_normalization_1(
     node: GroupNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.channel_sums(MulNode(grad, literal(norms.group_unit(node))))
+    return terms.channel_sums(MulNode(grad, literal(norm.group_standardised(node))))
 
 
 @DERIVATIVES.register(Kind.GROUP_NORMALIZATION, 2, (0,))
@@ -680,13 +681,13 @@ def derive_group_normalization_2(
     node: GroupNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.channel_sums(grad)
+    return terms.channel_sums(grad)
 
 
 @DERIVATIVES.register(Kind.HARD_SIGMOID, 0, (0,))
 def derive_hard_sigmoid_0(node: HardSigmoidNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.masked(
+    return terms.masked(
         MulNode(grad, literal(node.alpha)),
         AndNode(GreaterNode(node.y, literal(0)), LessNode(node.y, literal(1))),
     )
@@ -698,7 +699,7 @@ def derive_hard_swish_0(node: HardSwishNode, grads: Sequence[Any]) -> object:
     between = value_of(
         MulNode(grad, AddNode(DivNode(node.x, literal(3)), literal(0.5)))
     )
-    return derive.masked(
+    return terms.masked(
         WhereNode(LessNode(node.x, literal(3)), between, grad),
         GreaterNode(node.x, literal(-3)),
     )
@@ -718,8 +719,8 @@ def derive_instance_normalization_0(
     node: InstanceNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    scaled = value_of(MulNode(grad, literal(norms.per_channel(node.scale, node.input))))
-    return norms.through(
+    scaled = value_of(MulNode(grad, literal(norm.per_channel(node.scale, node.input))))
+    return norm.standardised_grad(
         scaled, node.input, terms.axes_from(2, node.input), node.epsilon
     )
 
@@ -729,8 +730,8 @@ def derive_instance_normalization_1(
     node: InstanceNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    unit = norms.standardised(node.input, terms.axes_from(2, node.input), node.epsilon)
-    return norms.channel_sums(MulNode(grad, literal(unit)))
+    unit = norm.standardised(node.input, terms.axes_from(2, node.input), node.epsilon)
+    return terms.channel_sums(MulNode(grad, literal(unit)))
 
 
 @DERIVATIVES.register(Kind.INSTANCE_NORMALIZATION, 2, (0,))
@@ -738,7 +739,7 @@ def derive_instance_normalization_2(
     node: InstanceNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.channel_sums(grad)
+    return terms.channel_sums(grad)
 
 
 DERIVATIVES.block(Kind.IS_INF, 0)
@@ -749,7 +750,7 @@ DERIVATIVES.block(Kind.IS_NAN, 0)
 @DERIVATIVES.register(Kind.LRN, 0, (0,))
 def derive_lrn_0(node: LRNNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.lrn(node, grad)
+    return norm.lrn_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.LAYER_NORMALIZATION, 0, (0,))
@@ -757,7 +758,7 @@ def derive_layer_normalization_0(
     node: LayerNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.through(
+    return norm.standardised_grad(
         MulNode(grad, node.scale),
         node.x,
         terms.axes_from(node.axis, node.x),
@@ -770,8 +771,8 @@ def derive_layer_normalization_1(
     node: LayerNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    unit = norms.standardised(node.x, terms.axes_from(node.axis, node.x), node.epsilon)
-    return derive.unbroadcast(MulNode(grad, literal(unit)), node.scale)
+    unit = norm.standardised(node.x, terms.axes_from(node.axis, node.x), node.epsilon)
+    return terms.unbroadcast(MulNode(grad, literal(unit)), node.scale)
 
 
 @DERIVATIVES.register(Kind.LAYER_NORMALIZATION, 2, (0,))
@@ -779,7 +780,7 @@ def derive_layer_normalization_2(
     node: LayerNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return derive.unbroadcast(grad, node.b) if node.b else None
+    return terms.unbroadcast(grad, node.b) if node.b else None
 
 
 @DERIVATIVES.register(Kind.LEAKY_RELU, 0, (0,))
@@ -818,44 +819,44 @@ def derive_lp_normalization_0(
     node: LpNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.lp_input(node, grad)
+    return norm.lp_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.LP_POOL, 0, (0,))
 def derive_lp_pool_0(node: LpPoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.lp_pool(node, grad)
+    return pool.lp_pool_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.MAT_MUL, 0, (0,))
 def derive_mat_mul_0(node: MatMulNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.matmul_a(node, grad)
+    return linear.matmul_a_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.MAT_MUL, 1, (0,))
 def derive_mat_mul_1(node: MatMulNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.matmul_b(node, grad)
+    return linear.matmul_b_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.MAX, 0, (0,))
 def derive_max_0(node: MaxNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.extremum(node.data_0, node.max, grad)
+    return elementwise.extremum_grads(node.data_0, node.max, grad)
 
 
 @DERIVATIVES.register(Kind.MAX_POOL, 0, (0,))
 def derive_max_pool_0(node: MaxPoolNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return windows.max_pool(node, grad)
+    return pool.max_pool_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.MEAN, 0, (0,))
 def derive_mean_0(node: MeanNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     return [
-        derive.unbroadcast(DivNode(grad, literal(len(node.data_0))), x, node.mean)
+        terms.unbroadcast(DivNode(grad, literal(len(node.data_0))), x, node.mean)
         for x in node.data_0
     ]
 
@@ -865,13 +866,13 @@ def derive_mean_variance_normalization_0(
     node: MeanVarianceNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.mean_variance_input(node, grad)
+    return norm.mean_variance_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.MIN, 0, (0,))
 def derive_min_0(node: MinNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.extremum(node.data_0, node.min, grad)
+    return elementwise.extremum_grads(node.data_0, node.min, grad)
 
 
 @DERIVATIVES.register(Kind.MISH, 0, (0,))
@@ -893,26 +894,26 @@ def derive_mish_0(node: MishNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.MOD, 0, (0,))
 def derive_mod_0(node: ModNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(grad, node.a, node.c)
+    return terms.unbroadcast(grad, node.a, node.c)
 
 
 @DERIVATIVES.register(Kind.MOD, 1, (0,))
 def derive_mod_1(node: ModNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     quotient = value_of(RoundNode(DivNode(SubNode(node.a, node.c), node.b)))
-    return derive.unbroadcast(NegNode(MulNode(grad, quotient)), node.b, node.c)
+    return terms.unbroadcast(NegNode(MulNode(grad, quotient)), node.b, node.c)
 
 
 @DERIVATIVES.register(Kind.MUL, 0, (0,))
 def derive_mul_0(node: MulNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(MulNode(grad, node.b), node.a, node.c)
+    return terms.unbroadcast(MulNode(grad, node.b), node.a, node.c)
 
 
 @DERIVATIVES.register(Kind.MUL, 1, (0,))
 def derive_mul_1(node: MulNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(MulNode(grad, node.a), node.b, node.c)
+    return terms.unbroadcast(MulNode(grad, node.a), node.b, node.c)
 
 
 @DERIVATIVES.register(Kind.NEG, 0, (0,))
@@ -926,9 +927,9 @@ def derive_negative_log_likelihood_loss_0(
     node: NegativeLogLikelihoodLossNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return losses.Likelihood(
+    return softmax.Likelihood(
         node, node.input, node.target, node.weight, grad
-    ).of_log_prob()
+    ).log_prob_grad()
 
 
 @DERIVATIVES.register(Kind.NEGATIVE_LOG_LIKELIHOOD_LOSS, 2, (0,))
@@ -936,9 +937,9 @@ def derive_negative_log_likelihood_loss_2(
     node: NegativeLogLikelihoodLossNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return losses.Likelihood(
+    return softmax.Likelihood(
         node, node.input, node.target, node.weight, grad
-    ).of_weights(node.loss)
+    ).weights_grad(node.loss)
 
 
 DERIVATIVES.block(Kind.NON_ZERO, 0)
@@ -953,7 +954,7 @@ def derive_p_relu_0(node: PReluNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.P_RELU, 1, (0,))
 def derive_p_relu_1(node: PReluNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(
+    return terms.unbroadcast(
         WhereNode(GreaterNode(node.x, literal(0)), literal(0), MulNode(grad, node.x)),
         node.slope,
     )
@@ -962,13 +963,13 @@ def derive_p_relu_1(node: PReluNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.PAD, 0, (0,))
 def derive_pad_0(node: PadNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.pad_data(node, grad)
+    return slicing.pad_data_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.PAD, 2, (0,))
 def derive_pad_2(node: PadNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.pad_constant(node, grad)
+    return slicing.pad_constant_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.POW, 0, (0,))
@@ -976,7 +977,7 @@ def derive_pow_0(node: PowNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
     power = value_of(CastLikeNode(node.y, node.x))
     slope = value_of(MulNode(power, PowNode(node.x, SubNode(power, literal(1)))))
-    return derive.unbroadcast(
+    return terms.unbroadcast(
         WhereNode(EqualNode(power, literal(0)), literal(0), MulNode(grad, slope)),
         node.x,
         node.z,
@@ -993,7 +994,7 @@ def derive_pow_1(node: PowNode, grads: Sequence[Any]) -> object:
         )
     )
     return CastLikeNode(
-        literal(derive.unbroadcast(MulNode(grad, slope), node.y, node.z)), node.y
+        literal(terms.unbroadcast(MulNode(grad, slope), node.y, node.z)), node.y
     )
 
 
@@ -1002,7 +1003,7 @@ def derive_rms_normalization_0(
     node: RMSNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return norms.through(
+    return norm.standardised_grad(
         MulNode(grad, node.scale),
         node.x,
         terms.axes_from(node.axis, node.x),
@@ -1016,10 +1017,10 @@ def derive_rms_normalization_1(
     node: RMSNormalizationNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    unit = norms.standardised(
+    unit = norm.standardised(
         node.x, terms.axes_from(node.axis, node.x), node.epsilon, centred=False
     )
-    return derive.unbroadcast(MulNode(grad, literal(unit)), node.scale)
+    return terms.unbroadcast(MulNode(grad, literal(unit)), node.scale)
 
 
 DERIVATIVES.block(Kind.RANDOM_NORMAL_LIKE, 0)
@@ -1036,14 +1037,14 @@ def derive_reciprocal_0(node: ReciprocalNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.REDUCE_L1, 0, (0,))
 def derive_reduce_l1_0(node: ReduceL1Node, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return MulNode(SignNode(node.data), literal(derive.with_reduced_axes(node, grad)))
+    return MulNode(SignNode(node.data), literal(reduce.with_reduced_axes(node, grad)))
 
 
 @DERIVATIVES.register(Kind.REDUCE_L2, 0, (0,))
 def derive_reduce_l2_0(node: ReduceL2Node, grads: Sequence[Any]) -> object:
     grad = grads[0]
     ratio = terms.ratio_or_zero(grad, node.reduced)
-    return MulNode(node.data, literal(derive.with_reduced_axes(node, ratio)))
+    return MulNode(node.data, literal(reduce.with_reduced_axes(node, ratio)))
 
 
 @DERIVATIVES.register(Kind.REDUCE_LOG_SUM, 0, (0,))
@@ -1051,11 +1052,11 @@ def derive_reduce_log_sum_0(node: ReduceLogSumNode, grads: Sequence[Any]) -> obj
     grad = grads[0]
     ratio = value_of(
         DivNode(
-            literal(derive.with_reduced_axes(node, grad)),
-            literal(derive.sums(node, node.data)),
+            literal(reduce.with_reduced_axes(node, grad)),
+            literal(reduce.sums(node, node.data)),
         )
     )
-    return derive.spread(ratio, node.data)
+    return terms.expand_like(ratio, node.data)
 
 
 @DERIVATIVES.register(Kind.REDUCE_LOG_SUM_EXP, 0, (0,))
@@ -1065,40 +1066,40 @@ def derive_reduce_log_sum_exp_0(
     grad = grads[0]
     shares = value_of(
         ExpNode(
-            SubNode(node.data, literal(derive.with_reduced_axes(node, node.reduced)))
+            SubNode(node.data, literal(reduce.with_reduced_axes(node, node.reduced)))
         )
     )
-    return MulNode(shares, literal(derive.with_reduced_axes(node, grad)))
+    return MulNode(shares, literal(reduce.with_reduced_axes(node, grad)))
 
 
 @DERIVATIVES.register(Kind.REDUCE_MAX, 0, (0,))
 def derive_reduce_max_0(node: ReduceMaxNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.reduce_extremum(node, grad)
+    return reduce.extremum_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.REDUCE_MEAN, 0, (0,))
 def derive_reduce_mean_0(node: ReduceMeanNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.spread_mean(derive.with_reduced_axes(node, grad), node.data)
+    return reduce.mean_grad(reduce.with_reduced_axes(node, grad), node.data)
 
 
 @DERIVATIVES.register(Kind.REDUCE_MIN, 0, (0,))
 def derive_reduce_min_0(node: ReduceMinNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.reduce_extremum(node, grad)
+    return reduce.extremum_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.REDUCE_PROD, 0, (0,))
 def derive_reduce_prod_0(node: ReduceProdNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return reducing.product(node, grad)
+    return reduce.product_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.REDUCE_SUM, 0, (0,))
 def derive_reduce_sum_0(node: ReduceSumNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.spread(derive.with_reduced_axes(node, grad), node.data)
+    return terms.expand_like(reduce.with_reduced_axes(node, grad), node.data)
 
 
 @DERIVATIVES.register(Kind.REDUCE_SUM_SQUARE, 0, (0,))
@@ -1107,14 +1108,14 @@ def derive_reduce_sum_square_0(
 ) -> object:
     grad = grads[0]
     return MulNode(
-        node.data, literal(derive.with_reduced_axes(node, AddNode(grad, grad)))
+        node.data, literal(reduce.with_reduced_axes(node, AddNode(grad, grad)))
     )
 
 
 @DERIVATIVES.register(Kind.RELU, 0, (0,))
 def derive_relu_0(node: ReluNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.masked(grad, GreaterNode(node.x, literal(0)))
+    return terms.masked(grad, GreaterNode(node.x, literal(0)))
 
 
 @DERIVATIVES.register(Kind.RESHAPE, 0, (0,))
@@ -1126,7 +1127,7 @@ def derive_reshape_0(node: ReshapeNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.RESIZE, 0, (0,))
 def derive_resize_0(node: ResizeNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return resampling.resize(node, grad)
+    return resize.resize_grad(node, grad)
 
 
 @DERIVATIVES.register(Kind.REVERSE_SEQUENCE, 0, (0,))
@@ -1147,7 +1148,7 @@ def derive_scatter_elements_0(
     node: ScatterElementsNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return moving.scatter(node, grad)[0]
+    return indexing.scatter_grads(node, grad)[0]
 
 
 @DERIVATIVES.register(Kind.SCATTER_ELEMENTS, 2, (0,))
@@ -1155,19 +1156,19 @@ def derive_scatter_elements_2(
     node: ScatterElementsNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return moving.scatter(node, grad)[1]
+    return indexing.scatter_grads(node, grad)[1]
 
 
 @DERIVATIVES.register(Kind.SCATTER_ND, 0, (0,))
 def derive_scatter_nd_0(node: ScatterNDNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return moving.scatter(node, grad)[0]
+    return indexing.scatter_grads(node, grad)[0]
 
 
 @DERIVATIVES.register(Kind.SCATTER_ND, 2, (0,))
 def derive_scatter_nd_2(node: ScatterNDNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return moving.scatter(node, grad)[1]
+    return indexing.scatter_grads(node, grad)[1]
 
 
 @DERIVATIVES.register(Kind.SELU, 0, (0,))
@@ -1189,7 +1190,7 @@ DERIVATIVES.block(Kind.SHAPE, 0)
 @DERIVATIVES.register(Kind.SHRINK, 0, (0,))
 def derive_shrink_0(node: ShrinkNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.masked(grad, GreaterNode(AbsNode(node.input), literal(node.lambd)))
+    return terms.masked(grad, GreaterNode(AbsNode(node.input), literal(node.lambd)))
 
 
 @DERIVATIVES.register(Kind.SIGMOID, 0, (0,))
@@ -1219,7 +1220,7 @@ DERIVATIVES.block(Kind.SIZE, 0)
 @DERIVATIVES.register(Kind.SLICE, 0, (0,))
 def derive_slice_0(node: SliceNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unpick(
+    return terms.scatter_back(
         grad,
         SliceNode(
             literal(terms.positions(node.data)),
@@ -1248,9 +1249,9 @@ def derive_softmax_cross_entropy_loss_0(
     grad = grads[0]
     grad_log_prob = grads[1]
     logs = value_of(LogSoftmaxNode(node.scores, axis=1))
-    picked = losses.Likelihood(
+    picked = softmax.Likelihood(
         node, logs, node.labels, node.weights, grad
-    ).of_log_prob()
+    ).log_prob_grad()
     both = AddNode(literal(picked), grad_log_prob) if grad_log_prob else picked
     return SubNode(
         literal(both),
@@ -1264,7 +1265,7 @@ def derive_softmax_cross_entropy_loss_2(
 ) -> object:
     grad = grads[0]
     logs = value_of(LogSoftmaxNode(node.scores, axis=1))
-    return losses.Likelihood(node, logs, node.labels, node.weights, grad).of_weights(
+    return softmax.Likelihood(node, logs, node.labels, node.weights, grad).weights_grad(
         node.output
     )
 
@@ -1309,19 +1310,19 @@ def derive_squeeze_0(node: SqueezeNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.SUB, 0, (0,))
 def derive_sub_0(node: SubNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(grad, node.a, node.c)
+    return terms.unbroadcast(grad, node.a, node.c)
 
 
 @DERIVATIVES.register(Kind.SUB, 1, (0,))
 def derive_sub_1(node: SubNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(NegNode(grad), node.b, node.c)
+    return terms.unbroadcast(NegNode(grad), node.b, node.c)
 
 
 @DERIVATIVES.register(Kind.SUM, 0, (0,))
 def derive_sum_0(node: SumNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return [derive.unbroadcast(grad, x, node.sum) for x in node.data_0]
+    return [terms.unbroadcast(grad, x, node.sum) for x in node.data_0]
 
 
 @DERIVATIVES.register(Kind.SWISH, 0, (0,))
@@ -1354,13 +1355,13 @@ def derive_thresholded_relu_0(
     node: ThresholdedReluNode, grads: Sequence[Any]
 ) -> object:
     grad = grads[0]
-    return derive.masked(grad, GreaterNode(node.x, literal(node.alpha)))
+    return terms.masked(grad, GreaterNode(node.x, literal(node.alpha)))
 
 
 @DERIVATIVES.register(Kind.TILE, 0, (0,))
 def derive_tile_0(node: TileNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unpick(
+    return terms.scatter_back(
         grad, TileNode(literal(terms.positions(node.input)), node.repeats), node.input
     )
 
@@ -1400,7 +1401,7 @@ def derive_unsqueeze_0(node: UnsqueezeNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.WHERE, 1, (0,))
 def derive_where_1(node: WhereNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(
+    return terms.unbroadcast(
         WhereNode(node.condition, grad, literal(0)), node.x, node.output
     )
 
@@ -1408,7 +1409,7 @@ def derive_where_1(node: WhereNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.WHERE, 2, (0,))
 def derive_where_2(node: WhereNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return derive.unbroadcast(
+    return terms.unbroadcast(
         WhereNode(node.condition, literal(0), grad), node.y, node.output
     )
 
@@ -1444,25 +1445,25 @@ def rule_add_into_gemm(add: AddNode, attempt: Attempt) -> Matches:
         if not facts.is_read_once(y):
             attempt.miss(
                 3,
-                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
-        if not facts.is_weight(b):
+        if not queries.is_weight(b):
             attempt.miss(
                 4,
-                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
         if not facts.fits_into(b, y):
             attempt.miss(
                 5,
-                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
         if facts.is_dequantised(w):
             attempt.miss(6, "`not facts.is_dequantised(w)` does not hold")
             continue
-        yield [add, gemm], terms.rewired(y, x, w, b, beta=1.0)
+        yield [add, gemm], terms.rebuild(y, x, w, b, beta=1.0)
 
 
 def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
@@ -1490,19 +1491,19 @@ def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
         if not facts.is_read_once(y):
             attempt.miss(
                 4,
-                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
-        if not facts.is_weight(b):
+        if not queries.is_weight(b):
             attempt.miss(
                 5,
-                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
         if not facts.fits_into(b, y):
             attempt.miss(
                 6,
-                "`facts.is_read_once(y) and facts.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
             )
             continue
         if facts.is_dequantised(w):
@@ -1531,22 +1532,22 @@ def rule_bias_into_layer_normalization(add: AddNode, attempt: Attempt) -> Matche
         if not facts.is_only_use(y):
             attempt.miss(
                 3,
-                "`facts.is_only_use(y) and facts.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+                "`facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
             )
             continue
-        if not facts.is_weight(bias):
+        if not queries.is_weight(bias):
             attempt.miss(
                 4,
-                "`facts.is_only_use(y) and facts.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+                "`facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
             )
             continue
         if not facts.same_dims(bias, scale):
             attempt.miss(
                 5,
-                "`facts.is_only_use(y) and facts.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+                "`facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
             )
             continue
-        yield [add, layer_normalization], terms.rewired(y, x, scale, bias)
+        yield [add, layer_normalization], terms.rebuild(y, x, scale, bias)
 
 
 def rule_concat_of_sequence(
@@ -1636,16 +1637,16 @@ def rule_divide_by_root__2(mul: MulNode, attempt: Attempt) -> Matches:
         yield [mul, div, sqrt], DivNode(x, root)
 
 
-def rule_drop_cast(cast: CastNode, attempt: Attempt) -> Matches:
-    y = cast.results[0]
-    x = cast.input
+def rule_drop_cast(cast_2: CastNode, attempt: Attempt) -> Matches:
+    y = cast_2.results[0]
+    x = cast_2.input
     if not holds(lambda: known(x.elem_kind) == known(y.elem_kind)):
         attempt.miss(
             1,
             "`x.elem_kind == y.elem_kind` does not hold, or needs a type that is not known",
         )
         return
-    yield [cast], x
+    yield [cast_2], x
 
 
 def rule_drop_concat(concat: ConcatNode, attempt: Attempt) -> Matches:
@@ -1677,19 +1678,20 @@ def rule_drop_dropout_v7(dropout_v7: DropoutV7Node, attempt: Attempt) -> Matches
 def rule_drop_empty_parts(concat: ConcatNode, attempt: Attempt) -> Matches:
     axis = concat.axis
     parts = concat.inputs_
-    if not 0 < len(extents.filled_parts(parts, axis)) < len(parts):
+    if not 0 < len(slicing.nonempty_parts(parts, axis)) < len(parts):
         attempt.miss(
-            1, "`0 < len(extents.filled_parts(parts, axis)) < len(parts)` does not hold"
+            1,
+            "`0 < len(slicing.nonempty_parts(parts, axis)) < len(parts)` does not hold",
         )
         return
-    yield [concat], ConcatNode(extents.filled_parts(parts, axis), axis=axis)
+    yield [concat], ConcatNode(slicing.nonempty_parts(parts, axis), axis=axis)
 
 
 def rule_drop_identity(identity: IdentityNode, attempt: Attempt) -> Matches:
     y = identity.results[0]
     x = identity.input
-    if facts.renames_for_output(x, y):
-        attempt.miss(1, "`not facts.renames_for_output(x, y)` does not hold")
+    if elementwise.renames_for_output(x, y):
+        attempt.miss(1, "`not elementwise.renames_for_output(x, y)` does not hold")
         return
     yield [identity], x
 
@@ -1698,8 +1700,8 @@ def rule_drop_one(mul: MulNode, attempt: Attempt) -> Matches:
     for mul_0, mul_1 in permutations((mul.a, mul.b)):
         x = mul_0
         one = mul_1
-        if facts.filler(one) != 1:
-            attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+        if facts.fill_value(one) != 1:
+            attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
             continue
         if not facts.fits_into(one, x):
             attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
@@ -1710,8 +1712,8 @@ def rule_drop_one(mul: MulNode, attempt: Attempt) -> Matches:
 def rule_drop_one__2(div: DivNode, attempt: Attempt) -> Matches:
     x = div.a
     one = div.b
-    if facts.filler(one) != 1:
-        attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+    if facts.fill_value(one) != 1:
+        attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
         return
     if not facts.fits_into(one, x):
         attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
@@ -1722,8 +1724,8 @@ def rule_drop_one__2(div: DivNode, attempt: Attempt) -> Matches:
 def rule_drop_one__3(pow_2: PowNode, attempt: Attempt) -> Matches:
     x = pow_2.x
     one = pow_2.y
-    if facts.filler(one) != 1:
-        attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+    if facts.fill_value(one) != 1:
+        attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
         return
     if not facts.fits_into(one, x):
         attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
@@ -1735,8 +1737,8 @@ def rule_drop_one__4(and_2: AndNode, attempt: Attempt) -> Matches:
     for and_2_0, and_2_1 in permutations((and_2.a, and_2.b)):
         x = and_2_0
         one = and_2_1
-        if facts.filler(one) != 1:
-            attempt.miss(1, "`facts.filler(one) == 1` does not hold")
+        if facts.fill_value(one) != 1:
+            attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
             continue
         if not facts.fits_into(one, x):
             attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
@@ -1855,8 +1857,8 @@ def rule_drop_slice(slice_2: SliceNode, attempt: Attempt) -> Matches:
     steps = slice_2.steps
     if steps is None:
         attempt.omitted("steps", slice_2, None)
-    if not extents.takes_all(x, y, starts, ends, steps):
-        attempt.miss(1, "`extents.takes_all(x, y, starts, ends, steps)` does not hold")
+    if not slicing.takes_all(x, y, starts, ends, steps):
+        attempt.miss(1, "`slicing.takes_all(x, y, starts, ends, steps)` does not hold")
         return
     yield [slice_2], x
 
@@ -1866,8 +1868,8 @@ def rule_drop_slice_v1(slice_v1: SliceV1Node, attempt: Attempt) -> Matches:
     ends = slice_v1.ends
     starts = slice_v1.starts
     x = slice_v1.data
-    if not extents.takes_all(x, y, starts, ends, None):
-        attempt.miss(1, "`extents.takes_all(x, y, starts, ends, None)` does not hold")
+    if not slicing.takes_all(x, y, starts, ends, None):
+        attempt.miss(1, "`slicing.takes_all(x, y, starts, ends, None)` does not hold")
         return
     yield [slice_v1], x
 
@@ -1908,27 +1910,27 @@ def rule_drop_where(where: WhereNode, attempt: Attempt) -> Matches:
     condition = where.condition
     a = where.x
     b = where.y
-    if facts.filler(condition) is None:
-        attempt.miss(1, "`facts.filler(condition) is not None` does not hold")
+    if facts.fill_value(condition) is None:
+        attempt.miss(1, "`facts.fill_value(condition) is not None` does not hold")
         return
     if not all(
-        facts.fits_into(v, a if facts.filler(condition) else b)
+        facts.fits_into(v, a if facts.fill_value(condition) else b)
         for v in (condition, a, b)
     ):
         attempt.miss(
             2,
-            "`all(facts.fits_into(v, a if facts.filler(condition) else b) for v in (condition, a, b))` does not hold",
+            "`all(facts.fits_into(v, a if facts.fill_value(condition) else b) for v in (condition, a, b))` does not hold",
         )
         return
-    yield [where], a if facts.filler(condition) else b
+    yield [where], a if facts.fill_value(condition) else b
 
 
 def rule_drop_zero(add: AddNode, attempt: Attempt) -> Matches:
     for add_0, add_1 in permutations((add.a, add.b)):
         x = add_0
         zero = add_1
-        if facts.filler(zero) != 0:
-            attempt.miss(1, "`facts.filler(zero) == 0` does not hold")
+        if facts.fill_value(zero) != 0:
+            attempt.miss(1, "`facts.fill_value(zero) == 0` does not hold")
             continue
         if not facts.fits_into(zero, x):
             attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
@@ -1939,8 +1941,8 @@ def rule_drop_zero(add: AddNode, attempt: Attempt) -> Matches:
 def rule_drop_zero__2(sub: SubNode, attempt: Attempt) -> Matches:
     x = sub.a
     zero = sub.b
-    if facts.filler(zero) != 0:
-        attempt.miss(1, "`facts.filler(zero) == 0` does not hold")
+    if facts.fill_value(zero) != 0:
+        attempt.miss(1, "`facts.fill_value(zero) == 0` does not hold")
         return
     if not facts.fits_into(zero, x):
         attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
@@ -1952,8 +1954,8 @@ def rule_drop_zero__3(or_2: OrNode, attempt: Attempt) -> Matches:
     for or_2_0, or_2_1 in permutations((or_2.a, or_2.b)):
         x = or_2_0
         zero = or_2_1
-        if facts.filler(zero) != 0:
-            attempt.miss(1, "`facts.filler(zero) == 0` does not hold")
+        if facts.fill_value(zero) != 0:
+            attempt.miss(1, "`facts.fill_value(zero) == 0` does not hold")
             continue
         if not facts.fits_into(zero, x):
             attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
@@ -1961,22 +1963,22 @@ def rule_drop_zero__3(or_2: OrNode, attempt: Attempt) -> Matches:
         yield [or_2], x
 
 
-def rule_drop_zero_bias(conv: ConvNode, attempt: Attempt) -> Matches:
-    y = conv.results[0]
-    x = conv.x
-    w = conv.w
-    if not conv.b:
+def rule_drop_zero_bias(conv_2: ConvNode, attempt: Attempt) -> Matches:
+    y = conv_2.results[0]
+    x = conv_2.x
+    w = conv_2.w
+    if not conv_2.b:
         attempt.miss(
             1,
             "{} lacks an input that the pattern has; if it may, write `optional(b)`",
-            conv,
+            conv_2,
         )
         return
-    b = conv.b
-    if facts.filler(b) != 0:
-        attempt.miss(2, "`facts.filler(b) == 0` does not hold")
+    b = conv_2.b
+    if facts.fill_value(b) != 0:
+        attempt.miss(2, "`facts.fill_value(b) == 0` does not hold")
         return
-    yield [conv], terms.rewired(y, x, w, None)
+    yield [conv_2], terms.rebuild(y, x, w, None)
 
 
 def rule_fix_cast_like(cast_like: CastLikeNode, attempt: Attempt) -> Matches:
@@ -1985,7 +1987,7 @@ def rule_fix_cast_like(cast_like: CastLikeNode, attempt: Attempt) -> Matches:
     x = cast_like.input
     like = cast_like.target_type
     yield [cast_like], CastNode(
-        x, to=kinds.number_of(like), saturate=saturate, round_mode=round_mode
+        x, to=cast.number_of(like), saturate=saturate, round_mode=round_mode
     )
 
 
@@ -1996,9 +1998,9 @@ def rule_fix_expansion(expand: ExpandNode, attempt: Attempt) -> Matches:
     if is_constant(shape):
         attempt.miss(1, "`not is_constant(shape)` does not hold")
         return
-    fixed = extents.fixed_expansion(x, y)
+    fixed = shapes.fixed_expansion(x, y)
     if fixed is None:
-        attempt.miss(2, "`fixed = extents.fixed_expansion(x, y)` gives None")
+        attempt.miss(2, "`fixed = shapes.fixed_expansion(x, y)` gives None")
         return
     yield [expand], ExpandNode(x, literal(fixed))
 
@@ -2011,10 +2013,10 @@ def rule_fix_shape(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     if is_constant(shape):
         attempt.miss(1, "`not is_constant(shape)` does not hold")
         return
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape], ReshapeNode(x, literal(fixed))
@@ -2412,15 +2414,15 @@ def rule_fuse_layer_normalization(div: DivNode, attempt: Attempt) -> Matches:
                 '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
             )
             continue
-        axis = extents.first_of_last(x, axes, axes2)
+        axis = norm.first_trailing_axis(x, axes, axes2)
         if axis is None:
             attempt.miss(
-                18, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+                18, "`axis = norm.first_trailing_axis(x, axes, axes2)` gives None"
             )
             continue
-        least = facts.epsilon(epsilon, x)
+        least = norm.epsilon_of(epsilon, x)
         if least is None:
-            attempt.miss(19, "`least = facts.epsilon(epsilon, x)` gives None")
+            attempt.miss(19, "`least = norm.epsilon_of(epsilon, x)` gives None")
             continue
         yield [
             div,
@@ -2530,15 +2532,15 @@ def rule_fuse_layer_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
                     '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
                 )
                 continue
-            axis = extents.first_of_last(x, axes, axes2)
+            axis = norm.first_trailing_axis(x, axes, axes2)
             if axis is None:
                 attempt.miss(
-                    18, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+                    18, "`axis = norm.first_trailing_axis(x, axes, axes2)` gives None"
                 )
                 continue
-            least = facts.epsilon(epsilon, x)
+            least = norm.epsilon_of(epsilon, x)
             if least is None:
-                attempt.miss(19, "`least = facts.epsilon(epsilon, x)` gives None")
+                attempt.miss(19, "`least = norm.epsilon_of(epsilon, x)` gives None")
                 continue
             yield [
                 div,
@@ -2625,15 +2627,15 @@ def rule_fuse_layer_normalization__3(div: DivNode, attempt: Attempt) -> Matches:
                 '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
             )
             continue
-        axis = extents.first_of_last(x, axes, axes2)
+        axis = norm.first_trailing_axis(x, axes, axes2)
         if axis is None:
             attempt.miss(
-                14, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+                14, "`axis = norm.first_trailing_axis(x, axes, axes2)` gives None"
             )
             continue
-        least = facts.epsilon(epsilon, x)
+        least = norm.epsilon_of(epsilon, x)
         if least is None:
-            attempt.miss(15, "`least = facts.epsilon(epsilon, x)` gives None")
+            attempt.miss(15, "`least = norm.epsilon_of(epsilon, x)` gives None")
             continue
         yield [
             div,
@@ -2721,15 +2723,15 @@ def rule_fuse_layer_normalization__4(div: DivNode, attempt: Attempt) -> Matches:
                     '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
                 )
                 continue
-            axis = extents.first_of_last(x, axes, axes2)
+            axis = norm.first_trailing_axis(x, axes, axes2)
             if axis is None:
                 attempt.miss(
-                    14, "`axis = extents.first_of_last(x, axes, axes2)` gives None"
+                    14, "`axis = norm.first_trailing_axis(x, axes, axes2)` gives None"
                 )
                 continue
-            least = facts.epsilon(epsilon, x)
+            least = norm.epsilon_of(epsilon, x)
             if least is None:
-                attempt.miss(15, "`least = facts.epsilon(epsilon, x)` gives None")
+                attempt.miss(15, "`least = norm.epsilon_of(epsilon, x)` gives None")
                 continue
             yield [
                 div,
@@ -2806,13 +2808,13 @@ def rule_fuse_rms_normalization(div: DivNode, attempt: Attempt) -> Matches:
                 '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
             )
             continue
-        axis = extents.first_of_last(x, axes)
+        axis = norm.first_trailing_axis(x, axes)
         if axis is None:
-            attempt.miss(12, "`axis = extents.first_of_last(x, axes)` gives None")
+            attempt.miss(12, "`axis = norm.first_trailing_axis(x, axes)` gives None")
             continue
-        least = facts.epsilon(epsilon, x)
+        least = norm.epsilon_of(epsilon, x)
         if least is None:
-            attempt.miss(13, "`least = facts.epsilon(epsilon, x)` gives None")
+            attempt.miss(13, "`least = norm.epsilon_of(epsilon, x)` gives None")
             continue
         yield [div, sqrt, add, reduce_mean, pow_2], RMSNormalizationNode(
             x,
@@ -2882,13 +2884,15 @@ def rule_fuse_rms_normalization__2(div: DivNode, attempt: Attempt) -> Matches:
                     '`x.elem_kind in ("float16", "float32")` does not hold, or needs a type that is not known',
                 )
                 continue
-            axis = extents.first_of_last(x, axes)
+            axis = norm.first_trailing_axis(x, axes)
             if axis is None:
-                attempt.miss(12, "`axis = extents.first_of_last(x, axes)` gives None")
+                attempt.miss(
+                    12, "`axis = norm.first_trailing_axis(x, axes)` gives None"
+                )
                 continue
-            least = facts.epsilon(epsilon, x)
+            least = norm.epsilon_of(epsilon, x)
             if least is None:
-                attempt.miss(13, "`least = facts.epsilon(epsilon, x)` gives None")
+                attempt.miss(13, "`least = norm.epsilon_of(epsilon, x)` gives None")
                 continue
             yield [div, sqrt, add, reduce_mean, mul], RMSNormalizationNode(
                 x,
@@ -3281,46 +3285,46 @@ def rule_item_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matc
         return
     items = sequence_construct.inputs_
     position = sequence_at.position
-    index = extents.index_in(position, items)
+    index = control_flow.index_in(position, items)
     if index is None:
-        attempt.miss(2, "`index = extents.index_in(position, items)` gives None")
+        attempt.miss(2, "`index = control_flow.index_in(position, items)` gives None")
         return
     yield [sequence_at, sequence_construct], items[index]
 
 
-def rule_join_casts(cast: CastNode, attempt: Attempt) -> Matches:
-    y = cast.results[0]
-    to = cast.to
-    if not has_default(cast, "round_mode"):
-        attempt.miss(
-            1, "{} sets round_mode, which the pattern leaves at its default", cast
-        )
-        return
-    if not has_default(cast, "saturate"):
-        attempt.miss(
-            2, "{} sets saturate, which the pattern leaves at its default", cast
-        )
-        return
-    cast_2 = cast.input.node
-    if not (isinstance(cast_2, CastNode) and cast.input.index == 0):
-        attempt.miss(3, "{} is not a Cast", cast_2)
-        return
-    middle = cast_2.results[0]
+def rule_join_casts(cast_2: CastNode, attempt: Attempt) -> Matches:
+    y = cast_2.results[0]
+    to = cast_2.to
     if not has_default(cast_2, "round_mode"):
         attempt.miss(
-            4, "{} sets round_mode, which the pattern leaves at its default", cast_2
+            1, "{} sets round_mode, which the pattern leaves at its default", cast_2
         )
         return
     if not has_default(cast_2, "saturate"):
         attempt.miss(
-            5, "{} sets saturate, which the pattern leaves at its default", cast_2
+            2, "{} sets saturate, which the pattern leaves at its default", cast_2
         )
         return
-    x = cast_2.input
-    if not facts.may_skip_cast(x, middle, y):
-        attempt.miss(6, "`facts.may_skip_cast(x, middle, y)` does not hold")
+    cast_3 = cast_2.input.node
+    if not (isinstance(cast_3, CastNode) and cast_2.input.index == 0):
+        attempt.miss(3, "{} is not a Cast", cast_3)
         return
-    yield [cast, cast_2], CastNode(x, to=to)
+    middle = cast_3.results[0]
+    if not has_default(cast_3, "round_mode"):
+        attempt.miss(
+            4, "{} sets round_mode, which the pattern leaves at its default", cast_3
+        )
+        return
+    if not has_default(cast_3, "saturate"):
+        attempt.miss(
+            5, "{} sets saturate, which the pattern leaves at its default", cast_3
+        )
+        return
+    x = cast_3.input
+    if not cast.may_skip_cast(x, middle, y):
+        attempt.miss(6, "`cast.may_skip_cast(x, middle, y)` does not hold")
+        return
+    yield [cast_2, cast_3], CastNode(x, to=to)
 
 
 def rule_join_clips(clip: ClipNode, attempt: Attempt) -> Matches:
@@ -3347,9 +3351,11 @@ def rule_join_clips(clip: ClipNode, attempt: Attempt) -> Matches:
             "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
         )
         return
-    bounds = fusing.joined_bounds((a, b), (c, d))
+    bounds = elementwise.joined_bounds((a, b), (c, d))
     if bounds is None:
-        attempt.miss(3, "`bounds = fusing.joined_bounds((a, b), (c, d))` gives None")
+        attempt.miss(
+            3, "`bounds = elementwise.joined_bounds((a, b), (c, d))` gives None"
+        )
         return
     yield [clip, clip_2], ClipNode(x, literal(bounds.low), literal(bounds.high))
 
@@ -3402,10 +3408,10 @@ def rule_join_concat_in_front(concat: ConcatNode, attempt: Attempt) -> Matches:
     yield [concat, concat_2], ConcatNode([*parts, last], axis=axis)
 
 
-def rule_join_masked_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
-    axis = softmax.axis
-    add = softmax.input.node
-    if not (isinstance(add, AddNode) and softmax.input.index == 0):
+def rule_join_masked_scales(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax_2.axis
+    add = softmax_2.input.node
+    if not (isinstance(add, AddNode) and softmax_2.input.index == 0):
         attempt.miss(1, "{} is not a Add", add)
         return
     masked = add.results[0]
@@ -3444,11 +3450,11 @@ def rule_join_masked_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
                         '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)` does not hold',
                     )
                     continue
-                scale = fusing.joined_scale(a, b)
+                scale = attention.joined_scale(a, b)
                 if scale is None:
-                    attempt.miss(7, "`scale = fusing.joined_scale(a, b)` gives None")
+                    attempt.miss(7, "`scale = attention.joined_scale(a, b)` gives None")
                     continue
-                yield [softmax, add, mat_mul, mul, mul_2], SoftmaxNode(
+                yield [softmax_2, add, mat_mul, mul, mul_2], SoftmaxNode(
                     AddNode(MulNode(MatMulNode(q, k), literal(scale)), mask), axis=axis
                 )
 
@@ -3476,10 +3482,10 @@ def rule_join_relu_and_clip(clip: ClipNode, attempt: Attempt) -> Matches:
             "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
         )
         return
-    bounds = fusing.joined_bounds((0, None), (low, high))
+    bounds = elementwise.joined_bounds((0, None), (low, high))
     if bounds is None:
         attempt.miss(
-            4, "`bounds = fusing.joined_bounds((0, None), (low, high))` gives None"
+            4, "`bounds = elementwise.joined_bounds((0, None), (low, high))` gives None"
         )
         return
     yield [clip, relu], ClipNode(x, literal(bounds.low), literal(bounds.high))
@@ -3508,10 +3514,10 @@ def rule_join_relu_and_clip__2(relu: ReluNode, attempt: Attempt) -> Matches:
             "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
         )
         return
-    bounds = fusing.joined_bounds((0, None), (low, high))
+    bounds = elementwise.joined_bounds((0, None), (low, high))
     if bounds is None:
         attempt.miss(
-            4, "`bounds = fusing.joined_bounds((0, None), (low, high))` gives None"
+            4, "`bounds = elementwise.joined_bounds((0, None), (low, high))` gives None"
         )
         return
     yield [relu, clip], ClipNode(x, literal(bounds.low), literal(bounds.high))
@@ -3538,10 +3544,10 @@ def rule_join_relus(relu: ReluNode, attempt: Attempt) -> Matches:
     yield [relu, relu_2], y
 
 
-def rule_join_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
-    axis = softmax.axis
-    mat_mul = softmax.input.node
-    if not (isinstance(mat_mul, MatMulNode) and softmax.input.index == 0):
+def rule_join_scales(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax_2.axis
+    mat_mul = softmax_2.input.node
+    if not (isinstance(mat_mul, MatMulNode) and softmax_2.input.index == 0):
         attempt.miss(1, "{} is not a MatMul", mat_mul)
         return
     scores = mat_mul.results[0]
@@ -3573,11 +3579,11 @@ def rule_join_scales(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
                     '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)` does not hold',
                 )
                 continue
-            scale = fusing.joined_scale(a, b)
+            scale = attention.joined_scale(a, b)
             if scale is None:
-                attempt.miss(6, "`scale = fusing.joined_scale(a, b)` gives None")
+                attempt.miss(6, "`scale = attention.joined_scale(a, b)` gives None")
                 continue
-            yield [softmax, mat_mul, mul, mul_2], SoftmaxNode(
+            yield [softmax_2, mat_mul, mul, mul_2], SoftmaxNode(
                 MulNode(MatMulNode(q, k), literal(scale)), axis=axis
             )
 
@@ -3608,21 +3614,21 @@ def rule_join_slices(slice_2: SliceNode, attempt: Attempt) -> Matches:
     if not facts.is_read_once(part):
         attempt.miss(2, "`facts.is_read_once(part)` does not hold")
         return
-    first = extents.cuts(x, starts, ends, axes, steps)
+    first = slicing.cuts(x, starts, ends, axes, steps)
     if first is None:
         attempt.miss(
-            3, "`first = extents.cuts(x, starts, ends, axes, steps)` gives None"
+            3, "`first = slicing.cuts(x, starts, ends, axes, steps)` gives None"
         )
         return
-    second = extents.cuts(x, starts2, ends2, axes2, steps2)
+    second = slicing.cuts(x, starts2, ends2, axes2, steps2)
     if second is None:
         attempt.miss(
-            4, "`second = extents.cuts(x, starts2, ends2, axes2, steps2)` gives None"
+            4, "`second = slicing.cuts(x, starts2, ends2, axes2, steps2)` gives None"
         )
         return
-    both = extents.joined_cuts(first, second)
+    both = slicing.joined_cuts(first, second)
     if both is None:
-        attempt.miss(5, "`both = extents.joined_cuts(first, second)` gives None")
+        attempt.miss(5, "`both = slicing.joined_cuts(first, second)` gives None")
         return
     yield [slice_2, slice_3], SliceNode(
         x,
@@ -3655,9 +3661,9 @@ def rule_join_squeezes(squeeze: SqueezeNode, attempt: Attempt) -> Matches:
         )
         return
     second = squeeze.axes
-    joined = extents.joined_axes(second, first, x)
+    joined = shapes.joined_axes(second, first, x)
     if joined is None:
-        attempt.miss(4, "`joined = extents.joined_axes(second, first, x)` gives None")
+        attempt.miss(4, "`joined = shapes.joined_axes(second, first, x)` gives None")
         return
     yield [squeeze, squeeze_2], SqueezeNode(x, literal(joined))
 
@@ -3674,9 +3680,9 @@ def rule_join_squeezes_v1(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Matche
     if first is None:
         attempt.omitted("first", squeeze_v1_2, "axes")
     x = squeeze_v1_2.data
-    joined = extents.joined_axes(second, first, x)
+    joined = shapes.joined_axes(second, first, x)
     if joined is None:
-        attempt.miss(2, "`joined = extents.joined_axes(second, first, x)` gives None")
+        attempt.miss(2, "`joined = shapes.joined_axes(second, first, x)` gives None")
         return
     yield [squeeze_v1, squeeze_v1_2], SqueezeV1Node(x, axes=joined)
 
@@ -3715,9 +3721,9 @@ def rule_join_unsqueezes(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
     x = unsqueeze_2.data
     first = unsqueeze_2.axes
     second = unsqueeze.axes
-    joined = extents.joined_axes(first, second, y)
+    joined = shapes.joined_axes(first, second, y)
     if joined is None:
-        attempt.miss(2, "`joined = extents.joined_axes(first, second, y)` gives None")
+        attempt.miss(2, "`joined = shapes.joined_axes(first, second, y)` gives None")
         return
     yield [unsqueeze, unsqueeze_2], UnsqueezeNode(x, literal(joined))
 
@@ -3733,9 +3739,9 @@ def rule_join_unsqueezes_v1(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> 
         return
     first = unsqueeze_v1_2.axes
     x = unsqueeze_v1_2.data
-    joined = extents.joined_axes(first, second, y)
+    joined = shapes.joined_axes(first, second, y)
     if joined is None:
-        attempt.miss(2, "`joined = extents.joined_axes(first, second, y)` gives None")
+        attempt.miss(2, "`joined = shapes.joined_axes(first, second, y)` gives None")
         return
     yield [unsqueeze_v1, unsqueeze_v1_2], UnsqueezeV1Node(x, axes=joined)
 
@@ -3752,16 +3758,16 @@ def rule_normalisation_into_conv(
             batch_normalization,
         )
         return
-    conv = batch_normalization.x.node
-    if not (isinstance(conv, ConvNode) and batch_normalization.x.index == 0):
-        attempt.miss(2, "{} is not a Conv", conv)
+    conv_2 = batch_normalization.x.node
+    if not (isinstance(conv_2, ConvNode) and batch_normalization.x.index == 0):
+        attempt.miss(2, "{} is not a Conv", conv_2)
         return
-    y = conv.results[0]
-    x = conv.x
-    w = conv.w
-    b = conv.b
+    y = conv_2.results[0]
+    x = conv_2.x
+    w = conv_2.w
+    b = conv_2.b
     if b is None:
-        attempt.omitted("b", conv, None)
+        attempt.omitted("b", conv_2, None)
     scale = batch_normalization.scale
     shift = batch_normalization.b
     mean = batch_normalization.input_mean
@@ -3776,18 +3782,18 @@ def rule_normalisation_into_conv(
             4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
-    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
             5,
-            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+            "`after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)` gives None",
         )
         return
-    layer = fusing.absorbing(w, b, after)
+    layer = conv.fold_affine(w, b, after)
     if layer is None:
-        attempt.miss(6, "`layer = fusing.absorbing(w, b, after)` gives None")
+        attempt.miss(6, "`layer = conv.fold_affine(w, b, after)` gives None")
         return
-    yield [batch_normalization, conv], terms.rewired(y, x, layer.weights, layer.bias)
+    yield [batch_normalization, conv_2], terms.rebuild(y, x, layer.weights, layer.bias)
 
 
 def rule_normalisation_into_conv__2(
@@ -3802,16 +3808,16 @@ def rule_normalisation_into_conv__2(
             batch_normalization_v7,
         )
         return
-    conv = batch_normalization_v7.x.node
-    if not (isinstance(conv, ConvNode) and batch_normalization_v7.x.index == 0):
-        attempt.miss(2, "{} is not a Conv", conv)
+    conv_2 = batch_normalization_v7.x.node
+    if not (isinstance(conv_2, ConvNode) and batch_normalization_v7.x.index == 0):
+        attempt.miss(2, "{} is not a Conv", conv_2)
         return
-    y = conv.results[0]
-    x = conv.x
-    w = conv.w
-    b = conv.b
+    y = conv_2.results[0]
+    x = conv_2.x
+    w = conv_2.w
+    b = conv_2.b
     if b is None:
-        attempt.omitted("b", conv, None)
+        attempt.omitted("b", conv_2, None)
     scale = batch_normalization_v7.scale
     shift = batch_normalization_v7.b
     mean = batch_normalization_v7.mean
@@ -3826,18 +3832,20 @@ def rule_normalisation_into_conv__2(
             4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
-    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
             5,
-            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+            "`after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)` gives None",
         )
         return
-    layer = fusing.absorbing(w, b, after)
+    layer = conv.fold_affine(w, b, after)
     if layer is None:
-        attempt.miss(6, "`layer = fusing.absorbing(w, b, after)` gives None")
+        attempt.miss(6, "`layer = conv.fold_affine(w, b, after)` gives None")
         return
-    yield [batch_normalization_v7, conv], terms.rewired(y, x, layer.weights, layer.bias)
+    yield [batch_normalization_v7, conv_2], terms.rebuild(
+        y, x, layer.weights, layer.bias
+    )
 
 
 def rule_normalisation_into_conv_transpose(
@@ -3880,18 +3888,18 @@ def rule_normalisation_into_conv_transpose(
             4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
-    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
             5,
-            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+            "`after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)` gives None",
         )
         return
-    layer = fusing.absorbing(w, b, after, 1, group)
+    layer = conv.fold_affine(w, b, after, 1, group)
     if layer is None:
-        attempt.miss(6, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
+        attempt.miss(6, "`layer = conv.fold_affine(w, b, after, 1, group)` gives None")
         return
-    yield [batch_normalization, conv_transpose], terms.rewired(
+    yield [batch_normalization, conv_transpose], terms.rebuild(
         y, x, layer.weights, layer.bias
     )
 
@@ -3936,18 +3944,18 @@ def rule_normalisation_into_conv_transpose__2(
             4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
-    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
             5,
-            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+            "`after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)` gives None",
         )
         return
-    layer = fusing.absorbing(w, b, after, 1, group)
+    layer = conv.fold_affine(w, b, after, 1, group)
     if layer is None:
-        attempt.miss(6, "`layer = fusing.absorbing(w, b, after, 1, group)` gives None")
+        attempt.miss(6, "`layer = conv.fold_affine(w, b, after, 1, group)` gives None")
         return
-    yield [batch_normalization_v7, conv_transpose], terms.rewired(
+    yield [batch_normalization_v7, conv_transpose], terms.rebuild(
         y, x, layer.weights, layer.bias
     )
 
@@ -4002,20 +4010,20 @@ def rule_normalisation_into_gemm(
             7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
-    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
             8,
-            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+            "`after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)` gives None",
         )
         return
-    layer = fusing.absorbing(w, b, after, int(not turned))
+    layer = conv.fold_affine(w, b, after, int(not turned))
     if layer is None:
         attempt.miss(
-            9, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+            9, "`layer = conv.fold_affine(w, b, after, int(not turned))` gives None"
         )
         return
-    yield [batch_normalization, gemm], terms.rewired(y, x, layer.weights, layer.bias)
+    yield [batch_normalization, gemm], terms.rebuild(y, x, layer.weights, layer.bias)
 
 
 def rule_normalisation_into_gemm__2(
@@ -4073,20 +4081,20 @@ def rule_normalisation_into_gemm__2(
             8, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
         )
         return
-    after = fusing.normalising(scale, shift, mean, var, epsilon)
+    after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
     if after is None:
         attempt.miss(
             9,
-            "`after = fusing.normalising(scale, shift, mean, var, epsilon)` gives None",
+            "`after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)` gives None",
         )
         return
-    layer = fusing.absorbing(w, b, after, int(not turned))
+    layer = conv.fold_affine(w, b, after, int(not turned))
     if layer is None:
         attempt.miss(
-            10, "`layer = fusing.absorbing(w, b, after, int(not turned))` gives None"
+            10, "`layer = conv.fold_affine(w, b, after, int(not turned))` gives None"
         )
         return
-    yield [batch_normalization_v7, gemm], terms.rewired(y, x, layer.weights, layer.bias)
+    yield [batch_normalization_v7, gemm], terms.rebuild(y, x, layer.weights, layer.bias)
 
 
 def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
@@ -4105,24 +4113,24 @@ def rule_one_dim_of_shape(gather: GatherNode, attempt: Attempt) -> Matches:
         return
     x = shape.data
     indices = gather.indices
-    start = extents.dim_index(x, indices)
+    start = shapes.dim_index(x, indices)
     if start is None:
-        attempt.miss(5, "`start = extents.dim_index(x, indices)` gives None")
+        attempt.miss(5, "`start = shapes.dim_index(x, indices)` gives None")
         return
     yield [gather, shape], ShapeNode(x, start=start, end=start + 1)
 
 
-def rule_pad_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
-    y = conv.results[0]
-    auto_pad = conv.auto_pad
-    if not _abi.knows_member(conv, "pads"):
+def rule_pad_into_conv(conv_2: ConvNode, attempt: Attempt) -> Matches:
+    y = conv_2.results[0]
+    auto_pad = conv_2.auto_pad
+    if not _abi.knows_member(conv_2, "pads"):
         attempt.miss(
-            1, "{} omits pads, and the value that this implies is not known", conv
+            1, "{} omits pads, and the value that this implies is not known", conv_2
         )
         return
-    pads = conv._effective_pads()
-    pad = conv.x.node
-    if not (isinstance(pad, PadNode) and conv.x.index == 0):
+    pads = conv_2._effective_pads()
+    pad = conv_2.x.node
+    if not (isinstance(pad, PadNode) and conv_2.x.index == 0):
         attempt.miss(2, "{} is not a Pad", pad)
         return
     wide = pad.results[0]
@@ -4137,10 +4145,10 @@ def rule_pad_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
     axes = pad.axes
     if axes is None:
         attempt.omitted("axes", pad, None)
-    w = conv.w
-    b = conv.b
+    w = conv_2.w
+    b = conv_2.b
     if b is None:
-        attempt.omitted("b", conv, None)
+        attempt.omitted("b", conv_2, None)
     if not facts.is_read_once(wide):
         attempt.miss(
             4,
@@ -4156,24 +4164,24 @@ def rule_pad_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
     if not (value is None or facts.number(value) == 0):
         attempt.miss(6, "`value is None or facts.number(value) == 0` does not hold")
         return
-    joined = extents.conv_pads(amounts, axes, pads)
+    joined = conv.joined_pads(amounts, axes, pads)
     if joined is None:
-        attempt.miss(7, "`joined = extents.conv_pads(amounts, axes, pads)` gives None")
+        attempt.miss(7, "`joined = conv.joined_pads(amounts, axes, pads)` gives None")
         return
-    yield [conv, pad], terms.rewired(y, x, w, b, pads=joined, auto_pad="NOTSET")
+    yield [conv_2, pad], terms.rebuild(y, x, w, b, pads=joined, auto_pad="NOTSET")
 
 
-def rule_pad_v2_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
-    y = conv.results[0]
-    auto_pad = conv.auto_pad
-    if not _abi.knows_member(conv, "pads"):
+def rule_pad_v2_into_conv(conv_2: ConvNode, attempt: Attempt) -> Matches:
+    y = conv_2.results[0]
+    auto_pad = conv_2.auto_pad
+    if not _abi.knows_member(conv_2, "pads"):
         attempt.miss(
-            1, "{} omits pads, and the value that this implies is not known", conv
+            1, "{} omits pads, and the value that this implies is not known", conv_2
         )
         return
-    pads = conv._effective_pads()
-    pad_v2 = conv.x.node
-    if not (isinstance(pad_v2, PadV2Node) and conv.x.index == 0):
+    pads = conv_2._effective_pads()
+    pad_v2 = conv_2.x.node
+    if not (isinstance(pad_v2, PadV2Node) and conv_2.x.index == 0):
         attempt.miss(2, "{} is not a PadV2", pad_v2)
         return
     wide = pad_v2.results[0]
@@ -4187,10 +4195,10 @@ def rule_pad_v2_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
         )
         return
     x = pad_v2.data
-    w = conv.w
-    b = conv.b
+    w = conv_2.w
+    b = conv_2.b
     if b is None:
-        attempt.omitted("b", conv, None)
+        attempt.omitted("b", conv_2, None)
     if not facts.is_read_once(wide):
         attempt.miss(
             5,
@@ -4203,11 +4211,11 @@ def rule_pad_v2_into_conv(conv: ConvNode, attempt: Attempt) -> Matches:
             '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
-    joined = extents.conv_pads(amounts, None, pads)
+    joined = conv.joined_pads(amounts, None, pads)
     if joined is None:
-        attempt.miss(7, "`joined = extents.conv_pads(amounts, None, pads)` gives None")
+        attempt.miss(7, "`joined = conv.joined_pads(amounts, None, pads)` gives None")
         return
-    yield [conv, pad_v2], terms.rewired(y, x, w, b, pads=joined, auto_pad="NOTSET")
+    yield [conv_2, pad_v2], terms.rebuild(y, x, w, b, pads=joined, auto_pad="NOTSET")
 
 
 def rule_part_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matches:
@@ -4236,13 +4244,13 @@ def rule_part_of_sequence(sequence_at: SequenceAtNode, attempt: Attempt) -> Matc
         return
     split = split_to_sequence.split
     position = sequence_at.position
-    parts = extents.part_sizes(x, split, axis)
+    parts = control_flow.part_sizes(x, split, axis)
     if parts is None:
-        attempt.miss(4, "`parts = extents.part_sizes(x, split, axis)` gives None")
+        attempt.miss(4, "`parts = control_flow.part_sizes(x, split, axis)` gives None")
         return
-    index = extents.index_in(position, parts)
+    index = control_flow.index_in(position, parts)
     if index is None:
-        attempt.miss(5, "`index = extents.index_in(position, parts)` gives None")
+        attempt.miss(5, "`index = control_flow.index_in(position, parts)` gives None")
         return
     yield [sequence_at, split_to_sequence], terms.split(x, parts, axis)[index]
 
@@ -4254,9 +4262,9 @@ def rule_reshape_further(flatten: FlattenNode, attempt: Attempt) -> Matches:
         attempt.miss(1, "{} is not a Reshape", reshape)
         return
     x = reshape.data
-    fixed = extents.fixed_shape(x, y)
+    fixed = shapes.fixed_shape(x, y)
     if fixed is None:
-        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        attempt.miss(2, "`fixed = shapes.fixed_shape(x, y)` gives None")
         return
     yield [flatten, reshape], ReshapeNode(x, literal(fixed))
 
@@ -4268,9 +4276,9 @@ def rule_reshape_further__2(squeeze: SqueezeNode, attempt: Attempt) -> Matches:
         attempt.miss(1, "{} is not a Reshape", reshape)
         return
     x = reshape.data
-    fixed = extents.fixed_shape(x, y)
+    fixed = shapes.fixed_shape(x, y)
     if fixed is None:
-        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        attempt.miss(2, "`fixed = shapes.fixed_shape(x, y)` gives None")
         return
     yield [squeeze, reshape], ReshapeNode(x, literal(fixed))
 
@@ -4282,9 +4290,9 @@ def rule_reshape_further__3(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Matc
         attempt.miss(1, "{} is not a Reshape", reshape)
         return
     x = reshape.data
-    fixed = extents.fixed_shape(x, y)
+    fixed = shapes.fixed_shape(x, y)
     if fixed is None:
-        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        attempt.miss(2, "`fixed = shapes.fixed_shape(x, y)` gives None")
         return
     yield [squeeze_v1, reshape], ReshapeNode(x, literal(fixed))
 
@@ -4296,9 +4304,9 @@ def rule_reshape_further__4(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Match
         attempt.miss(1, "{} is not a Reshape", reshape)
         return
     x = reshape.data
-    fixed = extents.fixed_shape(x, y)
+    fixed = shapes.fixed_shape(x, y)
     if fixed is None:
-        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        attempt.miss(2, "`fixed = shapes.fixed_shape(x, y)` gives None")
         return
     yield [unsqueeze, reshape], ReshapeNode(x, literal(fixed))
 
@@ -4310,38 +4318,38 @@ def rule_reshape_further__5(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> 
         attempt.miss(1, "{} is not a Reshape", reshape)
         return
     x = reshape.data
-    fixed = extents.fixed_shape(x, y)
+    fixed = shapes.fixed_shape(x, y)
     if fixed is None:
-        attempt.miss(2, "`fixed = extents.fixed_shape(x, y)` gives None")
+        attempt.miss(2, "`fixed = shapes.fixed_shape(x, y)` gives None")
         return
     yield [unsqueeze_v1, reshape], ReshapeNode(x, literal(fixed))
 
 
 def rule_scale_into_conv(mul: MulNode, attempt: Attempt) -> Matches:
     for mul_0, mul_1 in permutations((mul.a, mul.b)):
-        conv = mul_0.node
-        if not (isinstance(conv, ConvNode) and mul_0.index == 0):
-            attempt.miss(1, "{} is not a Conv", conv)
+        conv_2 = mul_0.node
+        if not (isinstance(conv_2, ConvNode) and mul_0.index == 0):
+            attempt.miss(1, "{} is not a Conv", conv_2)
             continue
-        y = conv.results[0]
-        x = conv.x
-        w = conv.w
-        b = conv.b
+        y = conv_2.results[0]
+        x = conv_2.x
+        w = conv_2.w
+        b = conv_2.b
         if b is None:
-            attempt.omitted("b", conv, None)
+            attempt.omitted("b", conv_2, None)
         factor = mul_1
         if not facts.is_read_once(y):
             attempt.miss(2, "`facts.is_read_once(y)` does not hold")
             continue
-        after = fusing.scaling(factor, y)
+        after = conv.scale_affine(factor, y)
         if after is None:
-            attempt.miss(3, "`after = fusing.scaling(factor, y)` gives None")
+            attempt.miss(3, "`after = conv.scale_affine(factor, y)` gives None")
             continue
-        layer = fusing.absorbing(w, b, after)
+        layer = conv.fold_affine(w, b, after)
         if layer is None:
-            attempt.miss(4, "`layer = fusing.absorbing(w, b, after)` gives None")
+            attempt.miss(4, "`layer = conv.fold_affine(w, b, after)` gives None")
             continue
-        yield [mul, conv], terms.rewired(y, x, layer.weights, layer.bias)
+        yield [mul, conv_2], terms.rebuild(y, x, layer.weights, layer.bias)
 
 
 def rule_scale_into_layer_normalization(mul: MulNode, attempt: Attempt) -> Matches:
@@ -4365,25 +4373,25 @@ def rule_scale_into_layer_normalization(mul: MulNode, attempt: Attempt) -> Match
         if not facts.is_only_use(y):
             attempt.miss(3, "`facts.is_only_use(y)` does not hold")
             continue
-        if not facts.is_weight(scale):
+        if not queries.is_weight(scale):
             attempt.miss(
                 4,
-                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
             )
             continue
         if not facts.same_dims(scale, one):
             attempt.miss(
                 5,
-                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
             )
             continue
-        if facts.filler(one) != 1:
+        if facts.fill_value(one) != 1:
             attempt.miss(
                 6,
-                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
             )
             continue
-        yield [mul, layer_normalization], terms.rewired(y, x, scale)
+        yield [mul, layer_normalization], terms.rebuild(y, x, scale)
 
 
 def rule_scale_into_rms_normalization(mul: MulNode, attempt: Attempt) -> Matches:
@@ -4402,31 +4410,31 @@ def rule_scale_into_rms_normalization(mul: MulNode, attempt: Attempt) -> Matches
         if not facts.is_read_once(y):
             attempt.miss(2, "`facts.is_read_once(y)` does not hold")
             continue
-        if not facts.is_weight(scale):
+        if not queries.is_weight(scale):
             attempt.miss(
                 3,
-                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
             )
             continue
         if not facts.same_dims(scale, one):
             attempt.miss(
                 4,
-                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
             )
             continue
-        if facts.filler(one) != 1:
+        if facts.fill_value(one) != 1:
             attempt.miss(
                 5,
-                "`facts.is_weight(scale) and facts.same_dims(scale, one) and facts.filler(one) == 1` does not hold",
+                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
             )
             continue
-        yield [mul, rms_normalization], terms.rewired(y, x, scale)
+        yield [mul, rms_normalization], terms.rebuild(y, x, scale)
 
 
-def rule_scale_masked_scores(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
-    axis = softmax.axis
-    add = softmax.input.node
-    if not (isinstance(add, AddNode) and softmax.input.index == 0):
+def rule_scale_masked_scores(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax_2.axis
+    add = softmax_2.input.node
+    if not (isinstance(add, AddNode) and softmax_2.input.index == 0):
         attempt.miss(1, "{} is not a Add", add)
         return
     masked = add.results[0]
@@ -4446,19 +4454,19 @@ def rule_scale_masked_scores(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
         if not facts.is_read_once(scores, masked):
             attempt.miss(4, "`facts.is_read_once(scores, masked)` does not hold")
             continue
-        scale = fusing.inverse(divisor)
+        scale = attention.inverse_of(divisor)
         if scale is None:
-            attempt.miss(5, "`scale = fusing.inverse(divisor)` gives None")
+            attempt.miss(5, "`scale = attention.inverse_of(divisor)` gives None")
             continue
-        yield [softmax, add, div, mat_mul], SoftmaxNode(
+        yield [softmax_2, add, div, mat_mul], SoftmaxNode(
             AddNode(MulNode(product, literal(scale)), mask), axis=axis
         )
 
 
-def rule_scale_scores(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
-    axis = softmax.axis
-    div = softmax.input.node
-    if not (isinstance(div, DivNode) and softmax.input.index == 0):
+def rule_scale_scores(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches:
+    axis = softmax_2.axis
+    div = softmax_2.input.node
+    if not (isinstance(div, DivNode) and softmax_2.input.index == 0):
         attempt.miss(1, "{} is not a Div", div)
         return
     scores = div.results[0]
@@ -4471,40 +4479,40 @@ def rule_scale_scores(softmax: SoftmaxNode, attempt: Attempt) -> Matches:
     if not facts.is_read_once(scores):
         attempt.miss(3, "`facts.is_read_once(scores)` does not hold")
         return
-    scale = fusing.inverse(divisor)
+    scale = attention.inverse_of(divisor)
     if scale is None:
-        attempt.miss(4, "`scale = fusing.inverse(divisor)` gives None")
+        attempt.miss(4, "`scale = attention.inverse_of(divisor)` gives None")
         return
-    yield [softmax, div, mat_mul], SoftmaxNode(
+    yield [softmax_2, div, mat_mul], SoftmaxNode(
         MulNode(product, literal(scale)), axis=axis
     )
 
 
 def rule_shift_into_conv(add: AddNode, attempt: Attempt) -> Matches:
     for add_0, add_1 in permutations((add.a, add.b)):
-        conv = add_0.node
-        if not (isinstance(conv, ConvNode) and add_0.index == 0):
-            attempt.miss(1, "{} is not a Conv", conv)
+        conv_2 = add_0.node
+        if not (isinstance(conv_2, ConvNode) and add_0.index == 0):
+            attempt.miss(1, "{} is not a Conv", conv_2)
             continue
-        y = conv.results[0]
-        x = conv.x
-        w = conv.w
-        b = conv.b
+        y = conv_2.results[0]
+        x = conv_2.x
+        w = conv_2.w
+        b = conv_2.b
         if b is None:
-            attempt.omitted("b", conv, None)
+            attempt.omitted("b", conv_2, None)
         shift = add_1
         if not facts.is_read_once(y):
             attempt.miss(2, "`facts.is_read_once(y)` does not hold")
             continue
-        after = fusing.shifting(shift, y)
+        after = conv.shift_affine(shift, y)
         if after is None:
-            attempt.miss(3, "`after = fusing.shifting(shift, y)` gives None")
+            attempt.miss(3, "`after = conv.shift_affine(shift, y)` gives None")
             continue
-        layer = fusing.absorbing(w, b, after)
+        layer = conv.fold_affine(w, b, after)
         if layer is None:
-            attempt.miss(4, "`layer = fusing.absorbing(w, b, after)` gives None")
+            attempt.miss(4, "`layer = conv.fold_affine(w, b, after)` gives None")
             continue
-        yield [add, conv], terms.rewired(y, x, layer.weights, layer.bias)
+        yield [add, conv_2], terms.rebuild(y, x, layer.weights, layer.bias)
 
 
 def rule_skip_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
@@ -4516,8 +4524,8 @@ def rule_skip_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     x = reshape_2.data
     shape = reshape.shape
-    if not extents.copies_no_dim(shape, allowzero):
-        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+    if not shapes.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`shapes.copies_no_dim(shape, allowzero)` does not hold")
         return
     yield [reshape, reshape_2], ReshapeNode(x, shape, allowzero=allowzero)
 
@@ -4531,8 +4539,8 @@ def rule_skip_reshaping__2(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     x = flatten.input
     shape = reshape.shape
-    if not extents.copies_no_dim(shape, allowzero):
-        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+    if not shapes.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`shapes.copies_no_dim(shape, allowzero)` does not hold")
         return
     yield [reshape, flatten], ReshapeNode(x, shape, allowzero=allowzero)
 
@@ -4546,8 +4554,8 @@ def rule_skip_reshaping__3(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     x = squeeze.data
     shape = reshape.shape
-    if not extents.copies_no_dim(shape, allowzero):
-        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+    if not shapes.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`shapes.copies_no_dim(shape, allowzero)` does not hold")
         return
     yield [reshape, squeeze], ReshapeNode(x, shape, allowzero=allowzero)
 
@@ -4561,8 +4569,8 @@ def rule_skip_reshaping__4(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     x = squeeze_v1.data
     shape = reshape.shape
-    if not extents.copies_no_dim(shape, allowzero):
-        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+    if not shapes.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`shapes.copies_no_dim(shape, allowzero)` does not hold")
         return
     yield [reshape, squeeze_v1], ReshapeNode(x, shape, allowzero=allowzero)
 
@@ -4576,8 +4584,8 @@ def rule_skip_reshaping__5(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     x = unsqueeze.data
     shape = reshape.shape
-    if not extents.copies_no_dim(shape, allowzero):
-        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+    if not shapes.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`shapes.copies_no_dim(shape, allowzero)` does not hold")
         return
     yield [reshape, unsqueeze], ReshapeNode(x, shape, allowzero=allowzero)
 
@@ -4591,8 +4599,8 @@ def rule_skip_reshaping__6(reshape: ReshapeNode, attempt: Attempt) -> Matches:
         return
     x = unsqueeze_v1.data
     shape = reshape.shape
-    if not extents.copies_no_dim(shape, allowzero):
-        attempt.miss(2, "`extents.copies_no_dim(shape, allowzero)` does not hold")
+    if not shapes.copies_no_dim(shape, allowzero):
+        attempt.miss(2, "`shapes.copies_no_dim(shape, allowzero)` does not hold")
         return
     yield [reshape, unsqueeze_v1], ReshapeNode(x, shape, allowzero=allowzero)
 
@@ -4606,10 +4614,10 @@ def rule_skip_reshaping_by_types(reshape: ReshapeNode, attempt: Attempt) -> Matc
         return
     x = reshape_2.data
     shape = reshape.shape
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape, reshape_2], ReshapeNode(x, literal(fixed))
@@ -4624,10 +4632,10 @@ def rule_skip_reshaping_by_types__2(reshape: ReshapeNode, attempt: Attempt) -> M
         return
     x = flatten.input
     shape = reshape.shape
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape, flatten], ReshapeNode(x, literal(fixed))
@@ -4642,10 +4650,10 @@ def rule_skip_reshaping_by_types__3(reshape: ReshapeNode, attempt: Attempt) -> M
         return
     x = squeeze.data
     shape = reshape.shape
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape, squeeze], ReshapeNode(x, literal(fixed))
@@ -4660,10 +4668,10 @@ def rule_skip_reshaping_by_types__4(reshape: ReshapeNode, attempt: Attempt) -> M
         return
     x = squeeze_v1.data
     shape = reshape.shape
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape, squeeze_v1], ReshapeNode(x, literal(fixed))
@@ -4678,10 +4686,10 @@ def rule_skip_reshaping_by_types__5(reshape: ReshapeNode, attempt: Attempt) -> M
         return
     x = unsqueeze.data
     shape = reshape.shape
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape, unsqueeze], ReshapeNode(x, literal(fixed))
@@ -4696,10 +4704,10 @@ def rule_skip_reshaping_by_types__6(reshape: ReshapeNode, attempt: Attempt) -> M
         return
     x = unsqueeze_v1.data
     shape = reshape.shape
-    fixed = extents.fixed_shape(x, y, shape, allowzero)
+    fixed = shapes.fixed_shape(x, y, shape, allowzero)
     if fixed is None:
         attempt.miss(
-            2, "`fixed = extents.fixed_shape(x, y, shape, allowzero)` gives None"
+            2, "`fixed = shapes.fixed_shape(x, y, shape, allowzero)` gives None"
         )
         return
     yield [reshape, unsqueeze_v1], ReshapeNode(x, literal(fixed))
@@ -4726,15 +4734,15 @@ def rule_slice_of_shape(slice_2: SliceNode, attempt: Attempt) -> Matches:
     steps = slice_2.steps
     if steps is None:
         attempt.omitted("steps", slice_2, None)
-    cuts = extents.cuts(dims, starts, ends, axes, steps)
+    cuts = slicing.cuts(dims, starts, ends, axes, steps)
     if cuts is None:
         attempt.miss(
-            4, "`cuts = extents.cuts(dims, starts, ends, axes, steps)` gives None"
+            4, "`cuts = slicing.cuts(dims, starts, ends, axes, steps)` gives None"
         )
         return
-    taken = extents.dim_range(x, cuts)
+    taken = shapes.dim_range(x, cuts)
     if taken is None:
-        attempt.miss(5, "`taken = extents.dim_range(x, cuts)` gives None")
+        attempt.miss(5, "`taken = shapes.dim_range(x, cuts)` gives None")
         return
     yield [slice_2, shape], ShapeNode(x, start=taken.start, end=taken.stop)
 
@@ -4754,9 +4762,9 @@ def rule_swap_last_axes(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     if not _abi.member_means(transpose, "perm", [0, 2, 1]):
         attempt.miss(3, "perm of {} is not [0, 2, 1]", transpose)
         return
-    order = extents.swapped_last(x, flat, y)
+    order = shapes.swapped_last(x, flat, y)
     if order is None:
-        attempt.miss(4, "`order = extents.swapped_last(x, flat, y)` gives None")
+        attempt.miss(4, "`order = shapes.swapped_last(x, flat, y)` gives None")
         return
     yield [reshape, transpose, reshape_2], TransposeNode(x, perm=order)
 
@@ -4787,7 +4795,7 @@ def rule_transpose_into_gemm_a(gemm: GemmNode, attempt: Attempt) -> Matches:
     if not _abi.member_means(transpose, "perm", [1, 0]):
         attempt.miss(2, "perm of {} is not [1, 0]", transpose)
         return
-    yield [gemm, transpose], terms.rewired(y, x, w, b, trans_a=int(not turned))
+    yield [gemm, transpose], terms.rebuild(y, x, w, b, trans_a=int(not turned))
 
 
 def rule_transpose_into_gemm_b(gemm: GemmNode, attempt: Attempt) -> Matches:
@@ -4805,7 +4813,7 @@ def rule_transpose_into_gemm_b(gemm: GemmNode, attempt: Attempt) -> Matches:
     if not _abi.member_means(transpose, "perm", [1, 0]):
         attempt.miss(2, "perm of {} is not [1, 0]", transpose)
         return
-    yield [gemm, transpose], terms.rewired(y, x, w, b, trans_b=int(not turned))
+    yield [gemm, transpose], terms.rebuild(y, x, w, b, trans_b=int(not turned))
 
 
 def rule_undo_negation(not_2: NotNode, attempt: Attempt) -> Matches:
@@ -4851,8 +4859,8 @@ def rule_undo_squeeze(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
         return
     first = squeeze.axes
     second = unsqueeze.axes
-    if not extents.same_axes(first, second, x):
-        attempt.miss(3, "`extents.same_axes(first, second, x)` does not hold")
+    if not shapes.same_axes(first, second, x):
+        attempt.miss(3, "`shapes.same_axes(first, second, x)` does not hold")
         return
     yield [unsqueeze, squeeze], x
 
@@ -4867,8 +4875,8 @@ def rule_undo_squeeze__2(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> Mat
     if first is None:
         attempt.omitted("first", squeeze_v1, "axes")
     x = squeeze_v1.data
-    if not extents.same_axes(first, second, x):
-        attempt.miss(2, "`extents.same_axes(first, second, x)` does not hold")
+    if not shapes.same_axes(first, second, x):
+        attempt.miss(2, "`shapes.same_axes(first, second, x)` does not hold")
         return
     yield [unsqueeze_v1, squeeze_v1], x
 
@@ -4889,8 +4897,8 @@ def rule_undo_unsqueeze(squeeze: SqueezeNode, attempt: Attempt) -> Matches:
         )
         return
     second = squeeze.axes
-    if not extents.same_axes(first, second, wide):
-        attempt.miss(3, "`extents.same_axes(first, second, wide)` does not hold")
+    if not shapes.same_axes(first, second, wide):
+        attempt.miss(3, "`shapes.same_axes(first, second, wide)` does not hold")
         return
     yield [squeeze, unsqueeze], x
 
@@ -4906,8 +4914,8 @@ def rule_undo_unsqueeze__2(squeeze_v1: SqueezeV1Node, attempt: Attempt) -> Match
     wide = unsqueeze_v1.results[0]
     first = unsqueeze_v1.axes
     x = unsqueeze_v1.data
-    if not extents.same_axes(first, second, wide):
-        attempt.miss(2, "`extents.same_axes(first, second, wide)` does not hold")
+    if not shapes.same_axes(first, second, wide):
+        attempt.miss(2, "`shapes.same_axes(first, second, wide)` does not hold")
         return
     yield [squeeze_v1, unsqueeze_v1], x
 
@@ -5007,13 +5015,13 @@ def rule_unflatten_log_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Mat
 
 def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     y = reshape.results[0]
-    softmax = reshape.data.node
-    if not (isinstance(softmax, SoftmaxNode) and reshape.data.index == 0):
-        attempt.miss(1, "{} is not a Softmax", softmax)
+    softmax_2 = reshape.data.node
+    if not (isinstance(softmax_2, SoftmaxNode) and reshape.data.index == 0):
+        attempt.miss(1, "{} is not a Softmax", softmax_2)
         return
-    inner = softmax.axis
-    flatten = softmax.input.node
-    if not (isinstance(flatten, FlattenNode) and softmax.input.index == 0):
+    inner = softmax_2.axis
+    flatten = softmax_2.input.node
+    if not (isinstance(flatten, FlattenNode) and softmax_2.input.index == 0):
         attempt.miss(2, "{} is not a Flatten", flatten)
         return
     axis = flatten.axis
@@ -5036,7 +5044,7 @@ def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
             "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
         )
         return
-    yield [reshape, softmax, flatten], SoftmaxNode(x)
+    yield [reshape, softmax_2, flatten], SoftmaxNode(x)
 
 
 def rule_unflatten_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Matches:
@@ -5059,13 +5067,13 @@ def rule_unflatten_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Matches
             4, "{} sets allowzero, which the pattern leaves at its default", reshape_2
         )
         return
-    softmax = reshape_2.data.node
-    if not (isinstance(softmax, SoftmaxNode) and reshape_2.data.index == 0):
-        attempt.miss(5, "{} is not a Softmax", softmax)
+    softmax_2 = reshape_2.data.node
+    if not (isinstance(softmax_2, SoftmaxNode) and reshape_2.data.index == 0):
+        attempt.miss(5, "{} is not a Softmax", softmax_2)
         return
-    inner = softmax.axis
-    flatten = softmax.input.node
-    if not (isinstance(flatten, FlattenNode) and softmax.input.index == 0):
+    inner = softmax_2.axis
+    flatten = softmax_2.input.node
+    if not (isinstance(flatten, FlattenNode) and softmax_2.input.index == 0):
         attempt.miss(6, "{} is not a Flatten", flatten)
         return
     axis = flatten.axis
@@ -5095,7 +5103,7 @@ def rule_unflatten_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Matches
             "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
         )
         return
-    yield [reshape, expand, reshape_2, softmax, flatten, sign], SoftmaxNode(x)
+    yield [reshape, expand, reshape_2, softmax_2, flatten, sign], SoftmaxNode(x)
 
 
 RULES: tuple[Rule, ...] = (

@@ -6,12 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_layer_types as layers
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_shape_types as shapes
-import nodegen.support.onnx_window_types as sliding
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     Field,
@@ -25,6 +20,23 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import attention
+    from .helpers import cast
+    from .helpers import conv
+    from .helpers import elementwise
+    from .helpers import pool
+    from .helpers import reduce
+else:
+    attention = _abi.LazyModule(globals(), "attention", ".helpers.attention")
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    conv = _abi.LazyModule(globals(), "conv", ".helpers.conv")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    pool = _abi.LazyModule(globals(), "pool", ".helpers.pool")
+    reduce = _abi.LazyModule(globals(), "reduce", ".helpers.reduce")
 
 
 class AbsNode(Node):
@@ -63,7 +75,7 @@ class AbsNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(abs, self.y, self.x)
+        return elementwise.each(abs, self.y, self.x)
 
 
 class AcosNode(Node):
@@ -152,7 +164,7 @@ class AddNode(Node):
         return broadcast(self.a, self.b)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.add, self.c, self.a, self.b)
+        return elementwise.each(operator.add, self.c, self.a, self.b)
 
 
 class AddV1Node(Node):
@@ -272,7 +284,7 @@ class AndNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(numbers.least, self.c, self.a, self.b)
+        return elementwise.each(elementwise.least, self.c, self.a, self.b)
 
 
 class AndV1Node(Node):
@@ -360,7 +372,7 @@ class ArgMaxNode(Node):
 
     def _infer_reduced(self) -> Type | None:
         return tensor(
-            "int64", shapes.reduced(self.data, [self.axis], self.keepdims).dims
+            "int64", reduce.reduce_type(self.data, [self.axis], self.keepdims).dims
         )
 
 
@@ -404,7 +416,7 @@ class ArgMinNode(Node):
 
     def _infer_reduced(self) -> Type | None:
         return tensor(
-            "int64", shapes.reduced(self.data, [self.axis], self.keepdims).dims
+            "int64", reduce.reduce_type(self.data, [self.axis], self.keepdims).dims
         )
 
 
@@ -608,7 +620,7 @@ class AttentionNode(Node):
         )
 
     def _implied_kv_num_heads(self) -> Any:
-        return layers.heads(self.k, None).number
+        return attention.heads(self.k, None).number
 
     def _effective_kv_num_heads(self) -> int:
         return (
@@ -618,7 +630,7 @@ class AttentionNode(Node):
         )
 
     def _implied_q_num_heads(self) -> Any:
-        return layers.heads(self.q, None).number
+        return attention.heads(self.q, None).number
 
     def _effective_q_num_heads(self) -> int:
         return (
@@ -628,15 +640,15 @@ class AttentionNode(Node):
         )
 
     def _implied_scale(self) -> Any:
-        return layers.attention_scale(
-            layers.heads(self.q, self._effective_q_num_heads())
+        return attention.default_scale(
+            attention.heads(self.q, self._effective_q_num_heads())
         )
 
     def _effective_scale(self) -> float:
         return self._implied_scale() if self.scale is None else self.scale
 
     def _implied_softmax_precision(self) -> Any:
-        return kinds.number_of(self.q)
+        return cast.number_of(self.q)
 
     def _effective_softmax_precision(self) -> int:
         return (
@@ -648,27 +660,27 @@ class AttentionNode(Node):
     def _infer_y(self) -> Type | None:
         return (
             None
-            if layers.is_rank_disputed(self.q, self.q_num_heads)
-            else layers.attended(
+            if attention.is_rank_disputed(self.q, self.q_num_heads)
+            else attention.attention_type(
                 self.q,
-                layers.heads(self.q, self._effective_q_num_heads()),
-                layers.heads(self.v, self._effective_kv_num_heads()),
+                attention.heads(self.q, self._effective_q_num_heads()),
+                attention.heads(self.v, self._effective_kv_num_heads()),
             )
         )
 
     def _infer_present_key(self) -> Type | None:
         return with_dims(
             self.k,
-            layers.cached(
-                layers.heads(self.k, self._effective_kv_num_heads()), self.past_key
+            attention.with_past(
+                attention.heads(self.k, self._effective_kv_num_heads()), self.past_key
             ),
         )
 
     def _infer_present_value(self) -> Type | None:
         return with_dims(
             self.v,
-            layers.cached(
-                layers.heads(self.v, self._effective_kv_num_heads()), self.past_value
+            attention.with_past(
+                attention.heads(self.v, self._effective_kv_num_heads()), self.past_value
             ),
         )
 
@@ -676,9 +688,10 @@ class AttentionNode(Node):
         return with_dims(
             self.q,
             [
-                *layers.heads(self.q, self._effective_q_num_heads())[:3],
-                layers.cached(
-                    layers.heads(self.k, self._effective_kv_num_heads()), self.past_key
+                *attention.heads(self.q, self._effective_q_num_heads())[:3],
+                attention.with_past(
+                    attention.heads(self.k, self._effective_kv_num_heads()),
+                    self.past_key,
                 ).length,
             ],
         )
@@ -756,9 +769,9 @@ class AveragePoolNode(Node):
         return self._implied_dilations() if self.dilations is None else self.dilations
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.padding(
+        _items: Any = conv.padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -779,9 +792,9 @@ class AveragePoolNode(Node):
         return self._implied_strides() if self.strides is None else self.strides
 
     def _infer_y(self) -> Type | None:
-        return sliding.pooled(
+        return pool.pool_type(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 self._effective_dilations(),

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_layer_types as layers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -18,6 +16,15 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import cast
+    from .helpers import norm
+else:
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    norm = _abi.LazyModule(globals(), "norm", ".helpers.norm")
 
 
 class BatchNormalizationNode(Node):
@@ -77,7 +84,7 @@ class BatchNormalizationNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return layers.per_channel(
+        return norm.per_channel_type(
             self.x, self.scale, self.b, self.input_mean, self.input_var
         )
 
@@ -283,13 +290,13 @@ class BernoulliNode(Node):
         self._finish(name, output_type)
 
     def _implied_dtype(self) -> Any:
-        return kinds.number_of(self.input)
+        return cast.number_of(self.input)
 
     def _effective_dtype(self) -> int:
         return self._implied_dtype() if self.dtype is None else self.dtype
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self._effective_dtype()), self.input.dims)
+        return tensor(cast.kind_of_number(self._effective_dtype()), self.input.dims)
 
 
 class BitCastNode(Node):

@@ -6,14 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_content_types as contents
-import nodegen.support.onnx_index_types as indexing
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_resize_types as resizing
-import nodegen.support.onnx_window_types as sliding
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Array,
     Field,
@@ -27,6 +20,25 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import tensor, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import cast
+    from .helpers import constants
+    from .helpers import conv
+    from .helpers import elementwise
+    from .helpers import operands
+    from .helpers import resize
+    from .helpers import slicing
+else:
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    constants = _abi.LazyModule(globals(), "constants", ".helpers.constants")
+    conv = _abi.LazyModule(globals(), "conv", ".helpers.conv")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    resize = _abi.LazyModule(globals(), "resize", ".helpers.resize")
+    slicing = _abi.LazyModule(globals(), "slicing", ".helpers.slicing")
 
 
 class CastNode(Node):
@@ -68,10 +80,10 @@ class CastNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self.to), self.input.dims)
+        return tensor(cast.kind_of_number(self.to), self.input.dims)
 
     def _content_of_output(self) -> Any:
-        return numbers.converted(self.input, self.output)
+        return cast.cast_content(self.input, self.output)
 
 
 class CastLikeNode(Node):
@@ -113,7 +125,7 @@ class CastLikeNode(Node):
         return tensor(self.target_type.elem_kind, self.input.dims)
 
     def _content_of_output(self) -> Any:
-        return numbers.converted(self.input, self.output)
+        return cast.cast_content(self.input, self.output)
 
 
 class CastV1Node(Node):
@@ -147,7 +159,7 @@ class CastV1Node(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.named(self.to), self.input.dims)
+        return tensor(cast.kind_of_name(self.to), self.input.dims)
 
 
 class CausalConvWithStateNode(Node):
@@ -235,7 +247,7 @@ class CeilNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(math.ceil, self.y, self.x)
+        return elementwise.each(math.ceil, self.y, self.x)
 
 
 class CeluNode(Node):
@@ -315,7 +327,7 @@ class CenterCropPadNode(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_output_data(self) -> Type | None:
-        return resizing.resized(
+        return resize.resize_type(
             self.input_data, None, self.shape, self._effective_axes()
         )
 
@@ -358,7 +370,7 @@ class ClipNode(Node):
         return self.input.type
 
     def _content_of_output(self) -> Any:
-        return numbers.clipped(self.output, self.input, self.min, self.max)
+        return elementwise.clip_content(self.output, self.input, self.min, self.max)
 
 
 class ClipV1Node(Node):
@@ -508,7 +520,7 @@ class Col2ImNode(Node):
         self._finish(name, output_type)
 
     def _implied_dilations(self) -> Any:
-        _items: Any = [1] * len(operands.entries(self.image_shape))
+        _items: Any = [1] * len(operands.integers_of(self.image_shape))
         return None if _items is None else tuple(_items)
 
     def _effective_dilations(self) -> tuple[int, ...]:
@@ -522,14 +534,14 @@ class Col2ImNode(Node):
         return self._implied_pads() if self.pads is None else self.pads
 
     def _implied_strides(self) -> Any:
-        _items: Any = [1] * len(operands.entries(self.image_shape))
+        _items: Any = [1] * len(operands.integers_of(self.image_shape))
         return None if _items is None else tuple(_items)
 
     def _effective_strides(self) -> tuple[int, ...]:
         return self._implied_strides() if self.strides is None else self.strides
 
     def _infer_output(self) -> Type | None:
-        return sliding.from_columns(self.input, self.image_shape, self.block_shape)
+        return conv.col2im_type(self.input, self.image_shape, self.block_shape)
 
 
 class CompressNode(Node):
@@ -595,10 +607,10 @@ class ConcatNode(Node):
         Node.__init__(self, (inputs_,), (axis,), (concat_result_type,), name=name)
 
     def _infer_concat_result(self) -> Type | None:
-        return indexing.joined(self.inputs_, self.axis)
+        return slicing.concat_type(self.inputs_, self.axis)
 
     def _content_of_concat_result(self) -> Any:
-        return contents.joined(self.inputs_, self.axis)
+        return slicing.concat_content(self.inputs_, self.axis)
 
 
 class ConcatFromSequenceNode(Node):
@@ -669,10 +681,10 @@ class ConcatV1Node(Node):
         return self._implied_axis() if self.axis is None else self.axis
 
     def _infer_concat_result(self) -> Type | None:
-        return indexing.joined(self.inputs_, self._effective_axis())
+        return slicing.concat_type(self.inputs_, self._effective_axis())
 
     def _content_of_concat_result(self) -> Any:
-        return contents.joined(self.inputs_, self._effective_axis())
+        return slicing.concat_content(self.inputs_, self._effective_axis())
 
 
 class ConstantNode(Node):
@@ -730,7 +742,7 @@ class ConstantNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return kinds.constant(self)
+        return constants.constant_type(self)
 
 
 class ConstantOfShapeNode(Node):
@@ -764,18 +776,19 @@ class ConstantOfShapeNode(Node):
         self._finish(name, output_type)
 
     def _implied_value(self) -> Any:
-        return contents.zero()
+        return constants.default_fill()
 
     def _effective_value(self) -> Array:
         return self._implied_value() if self.value is None else self.value
 
     def _infer_output(self) -> Type | None:
         return tensor(
-            kinds.of_array(self._effective_value()), operands.entries(self.input)
+            constants.kind_of_array(self._effective_value()),
+            operands.integers_of(self.input),
         )
 
     def _content_of_output(self) -> Any:
-        return contents.filled(self._effective_value(), self.output)
+        return constants.fill_content(self._effective_value(), self.output)
 
 
 class ConstantV1Node(Node):
@@ -800,7 +813,7 @@ class ConstantV1Node(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return kinds.constant(self)
+        return constants.constant_type(self)
 
 
 class ConvNode(Node):
@@ -883,9 +896,9 @@ class ConvNode(Node):
         )
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.padding(
+        _items: Any = conv.padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self._effective_kernel_shape(),
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -908,10 +921,10 @@ class ConvNode(Node):
     def _infer_y(self) -> Type | None:
         return with_dims(
             self.x,
-            sliding.convolved(
+            conv.conv_dims(
                 self.x,
                 self.w,
-                sliding.Window(
+                conv.Window(
                     self._effective_kernel_shape(),
                     self._effective_strides(),
                     self._effective_dilations(),
@@ -1011,9 +1024,9 @@ class ConvIntegerNode(Node):
         )
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.padding(
+        _items: Any = conv.padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self._effective_kernel_shape(),
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -1036,10 +1049,10 @@ class ConvIntegerNode(Node):
     def _infer_y(self) -> Type | None:
         return tensor(
             "int32",
-            sliding.convolved(
+            conv.conv_dims(
                 self.x,
                 self.w,
-                sliding.Window(
+                conv.Window(
                     self._effective_kernel_shape(),
                     self._effective_strides(),
                     self._effective_dilations(),
@@ -1152,9 +1165,9 @@ class ConvTransposeNode(Node):
         )
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.transposed_padding(
+        _items: Any = conv.transposed_padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self._effective_kernel_shape(),
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -1177,10 +1190,10 @@ class ConvTransposeNode(Node):
         return self._implied_strides() if self.strides is None else self.strides
 
     def _infer_y(self) -> Type | None:
-        return sliding.transposed(
+        return conv.transposed_type(
             self.x,
             self.w,
-            sliding.Window(
+            conv.Window(
                 self._effective_kernel_shape(),
                 self._effective_strides(),
                 self._effective_dilations(),

@@ -5,11 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_shape_types as shapes
-import nodegen.support.onnx_window_types as sliding
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -22,6 +18,19 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import cast
+    from .helpers import conv
+    from .helpers import elementwise
+    from .helpers import shapes
+else:
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    conv = _abi.LazyModule(globals(), "conv", ".helpers.conv")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class DFTNode(Node):
@@ -217,10 +226,10 @@ class DeformConvNode(Node):
     def _infer_y(self) -> Type | None:
         return with_dims(
             self.x,
-            sliding.convolved(
+            conv.conv_dims(
                 self.x,
                 self.w,
-                sliding.Window(
+                conv.Window(
                     self._effective_kernel_shape(),
                     self._effective_strides(),
                     self._effective_dilations(),
@@ -264,7 +273,7 @@ class DepthToSpaceNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return shapes.to_space(self.input, self.blocksize)
+        return shapes.depth_to_space_type(self.input, self.blocksize)
 
 
 class DequantizeLinearNode(Node):
@@ -317,7 +326,7 @@ class DequantizeLinearNode(Node):
 
     def _infer_y(self) -> Type | None:
         return tensor(
-            kinds.numbered(self.output_dtype or kinds.number_of(self.x_scale)),
+            cast.kind_of_number(self.output_dtype or cast.number_of(self.x_scale)),
             self.x.dims,
         )
 
@@ -416,7 +425,7 @@ class DivNode(Node):
         return broadcast(self.a, self.b)
 
     def _content_of_c(self) -> Any:
-        return numbers.quotients(self.c, self.a, self.b)
+        return elementwise.div_content(self.c, self.a, self.b)
 
 
 class DivV1Node(Node):

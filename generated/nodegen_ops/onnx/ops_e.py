@@ -6,13 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_content_types as contents
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_layer_types as layers
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_shape_types as shapes
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -24,6 +18,21 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import cast
+    from .helpers import elementwise
+    from .helpers import linear
+    from .helpers import operands
+    from .helpers import shapes
+else:
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    linear = _abi.LazyModule(globals(), "linear", ".helpers.linear")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class EinsumNode(Node):
@@ -55,7 +64,7 @@ class EinsumNode(Node):
         Node.__init__(self, (inputs_,), (equation,), (output_type,), name=name)
 
     def _infer_output(self) -> Type | None:
-        return layers.einsum(self.inputs_, self.equation)
+        return linear.einsum_type(self.inputs_, self.equation)
 
 
 class EluNode(Node):
@@ -126,7 +135,7 @@ class EqualNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.eq, self.c, self.a, self.b)
+        return elementwise.each(operator.eq, self.c, self.a, self.b)
 
 
 class EqualV1Node(Node):
@@ -270,10 +279,10 @@ class ExpandNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return shapes.expanded(self.input, self.shape)
+        return shapes.expand_type(self.input, self.shape)
 
     def _content_of_output(self) -> Any:
-        return contents.repeated(self.input, self.output)
+        return shapes.repeat_content(self.input, self.output)
 
 
 class Expm1Node(Node):
@@ -337,12 +346,13 @@ class EyeLikeNode(Node):
         self._finish(name, output_type)
 
     def _implied_dtype(self) -> Any:
-        return kinds.number_of(self.input)
+        return cast.number_of(self.input)
 
     def _effective_dtype(self) -> int:
         return self._implied_dtype() if self.dtype is None else self.dtype
 
     def _infer_output(self) -> Type | None:
         return tensor(
-            kinds.numbered(self._effective_dtype()), operands.sizes_of(self.input, 2)
+            cast.kind_of_number(self._effective_dtype()),
+            operands.sizes_of(self.input, 2),
         )

@@ -6,13 +6,21 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_shape_types as shapes
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import Field, input_field, member_field, result_field
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+    from .helpers import operands
+    from .helpers import shapes
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class FlattenNode(Node):
@@ -46,7 +54,7 @@ class FlattenNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return shapes.flattened(self.input, self.axis)
+        return shapes.flatten_type(self.input, self.axis)
 
     def _content_of_output(self) -> Any:
         return operands.content_of(self.input)
@@ -88,4 +96,4 @@ class FloorNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(math.floor, self.y, self.x)
+        return elementwise.each(math.floor, self.y, self.x)

@@ -6,11 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_content_types as contents
-import nodegen.support.onnx_index_types as indexing
-import nodegen.support.onnx_layer_types as layers
-import nodegen.support.onnx_number_types as numbers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -23,6 +19,21 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+    from .helpers import indexing
+    from .helpers import linear
+    from .helpers import norm
+    from .helpers import time_series
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    indexing = _abi.LazyModule(globals(), "indexing", ".helpers.indexing")
+    linear = _abi.LazyModule(globals(), "linear", ".helpers.linear")
+    norm = _abi.LazyModule(globals(), "norm", ".helpers.norm")
+    time_series = _abi.LazyModule(globals(), "time_series", ".helpers.time_series")
 
 
 class GRUNode(Node):
@@ -110,7 +121,7 @@ class GRUNode(Node):
         )
 
     def _implied_activations(self) -> Any:
-        _items: Any = ["Sigmoid", "Tanh"] * layers.directions(self.direction)
+        _items: Any = ["Sigmoid", "Tanh"] * time_series.directions(self.direction)
         return None if _items is None else tuple(_items)
 
     def _effective_activations(self) -> tuple[str, ...]:
@@ -131,12 +142,12 @@ class GRUNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return layers.states(
+        return time_series.states_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
     def _infer_y_h(self) -> Type | None:
-        return layers.last_state(
+        return time_series.last_state_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
@@ -220,7 +231,7 @@ class GRUV1Node(Node):
         )
 
     def _implied_activations(self) -> Any:
-        _items: Any = ["Sigmoid", "Tanh"] * layers.directions(self.direction)
+        _items: Any = ["Sigmoid", "Tanh"] * time_series.directions(self.direction)
         return None if _items is None else tuple(_items)
 
     def _effective_activations(self) -> tuple[str, ...]:
@@ -241,10 +252,14 @@ class GRUV1Node(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return layers.states(self.x, self.direction, self._effective_hidden_size())
+        return time_series.states_type(
+            self.x, self.direction, self._effective_hidden_size()
+        )
 
     def _infer_y_h(self) -> Type | None:
-        return layers.last_state(self.x, self.direction, self._effective_hidden_size())
+        return time_series.last_state_type(
+            self.x, self.direction, self._effective_hidden_size()
+        )
 
 
 class GatherNode(Node):
@@ -281,10 +296,10 @@ class GatherNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.gathered(self.data, self.indices, self.axis)
+        return indexing.gather_type(self.data, self.indices, self.axis)
 
     def _content_of_output(self) -> Any:
-        return contents.gathered(self.data, self.indices, self.axis)
+        return indexing.gather_content(self.data, self.indices, self.axis)
 
 
 class GatherElementsNode(Node):
@@ -358,7 +373,7 @@ class GatherNDNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.gathered_nd(self.data, self.indices, self.batch_dims)
+        return indexing.gather_nd_type(self.data, self.indices, self.batch_dims)
 
 
 class GeGLUNode(Node):
@@ -480,7 +495,7 @@ class GemmNode(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return layers.gemm(self.a, self.b, self.c, self.trans_a, self.trans_b)
+        return linear.gemm_type(self.a, self.b, self.c, self.trans_a, self.trans_b)
 
 
 class GlobalAveragePoolNode(Node):
@@ -635,7 +650,7 @@ class GreaterNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.gt, self.c, self.a, self.b)
+        return elementwise.each(operator.gt, self.c, self.a, self.b)
 
 
 class GreaterOrEqualNode(Node):
@@ -668,7 +683,7 @@ class GreaterOrEqualNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.ge, self.c, self.a, self.b)
+        return elementwise.each(operator.ge, self.c, self.a, self.b)
 
 
 class GreaterV1Node(Node):
@@ -845,7 +860,9 @@ class GroupNormalizationNode(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return layers.per_channel(self.x, self.scale, self.bias, groups=self.num_groups)
+        return norm.per_channel_type(
+            self.x, self.scale, self.bias, groups=self.num_groups
+        )
 
 
 class GroupNormalizationV18Node(Node):

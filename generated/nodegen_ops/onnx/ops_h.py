@@ -4,11 +4,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import IntEnum
 
-import nodegen.support.onnx_operand_types as operands
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import Field, input_field, known, member_field, result_field
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import operands
+else:
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
 
 
 class HammingWindowNode(Node):
@@ -189,7 +195,7 @@ class HardmaxNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return operands.along(self.input, self.axis)
+        return operands.check_axis(self.input, self.axis)
 
 
 class HardmaxV1Node(Node):
@@ -226,5 +232,5 @@ class HardmaxV1Node(Node):
         return (
             self.input.type
             if self.axis == known(self.input.type.rank)
-            else operands.along(self.input, self.axis)
+            else operands.check_axis(self.input, self.axis)
         )

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_body_types as flow
-import nodegen.support.onnx_operand_types as operands
-from nodegen.graph import Function, Node, Operand, Type
+from nodegen.graph import Function, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -18,6 +16,15 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import control_flow
+    from .helpers import operands
+else:
+    control_flow = _abi.LazyModule(globals(), "control_flow", ".helpers.control_flow")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
 
 
 class IdentityNode(Node):
@@ -84,13 +91,13 @@ class IfNode(Node):
         )
 
     def _parameters_of_else_branch(self) -> Sequence[Type | None] | None:
-        return flow.branch_parameters(self.cond, False)
+        return control_flow.branch_parameters(self.cond, False)
 
     def _parameters_of_then_branch(self) -> Sequence[Type | None] | None:
-        return flow.branch_parameters(self.cond, True)
+        return control_flow.branch_parameters(self.cond, True)
 
     def _infer_outputs(self) -> Sequence[Type | None] | None:
-        return flow.branched(self.cond, self.then_branch, self.else_branch)
+        return control_flow.if_types(self.cond, self.then_branch, self.else_branch)
 
 
 class ImageDecoderNode(Node):

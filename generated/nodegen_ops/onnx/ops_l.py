@@ -6,13 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_body_types as flow
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_layer_types as layers
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_window_types as sliding
-from nodegen.graph import Function, Node, Operand, Type
+from nodegen.graph import Function, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -27,6 +21,27 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import cast
+    from .helpers import control_flow
+    from .helpers import conv
+    from .helpers import elementwise
+    from .helpers import norm
+    from .helpers import operands
+    from .helpers import pool
+    from .helpers import time_series
+else:
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    control_flow = _abi.LazyModule(globals(), "control_flow", ".helpers.control_flow")
+    conv = _abi.LazyModule(globals(), "conv", ".helpers.conv")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    norm = _abi.LazyModule(globals(), "norm", ".helpers.norm")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    pool = _abi.LazyModule(globals(), "pool", ".helpers.pool")
+    time_series = _abi.LazyModule(globals(), "time_series", ".helpers.time_series")
 
 
 class LRNNode(Node):
@@ -168,7 +183,9 @@ class LSTMNode(Node):
         )
 
     def _implied_activations(self) -> Any:
-        _items: Any = ["Sigmoid", "Tanh", "Tanh"] * layers.directions(self.direction)
+        _items: Any = ["Sigmoid", "Tanh", "Tanh"] * time_series.directions(
+            self.direction
+        )
         return None if _items is None else tuple(_items)
 
     def _effective_activations(self) -> tuple[str, ...]:
@@ -189,17 +206,17 @@ class LSTMNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return layers.states(
+        return time_series.states_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
     def _infer_y_h(self) -> Type | None:
-        return layers.last_state(
+        return time_series.last_state_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
     def _infer_y_c(self) -> Type | None:
-        return layers.last_state(
+        return time_series.last_state_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
@@ -255,16 +272,18 @@ class LayerNormalizationNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return operands.along(self.x, self.axis)
+        return operands.check_axis(self.x, self.axis)
 
     def _infer_mean(self) -> Type | None:
         return tensor(
-            kinds.numbered(self.stash_type), layers.statistics(self.x, self.axis)
+            cast.kind_of_number(self.stash_type),
+            norm.statistics_dims(self.x, self.axis),
         )
 
     def _infer_inv_std_dev(self) -> Type | None:
         return tensor(
-            kinds.numbered(self.stash_type), layers.statistics(self.x, self.axis)
+            cast.kind_of_number(self.stash_type),
+            norm.statistics_dims(self.x, self.axis),
         )
 
 
@@ -336,7 +355,7 @@ class LessNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.lt, self.c, self.a, self.b)
+        return elementwise.each(operator.lt, self.c, self.a, self.b)
 
 
 class LessOrEqualNode(Node):
@@ -369,7 +388,7 @@ class LessOrEqualNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.le, self.c, self.a, self.b)
+        return elementwise.each(operator.le, self.c, self.a, self.b)
 
 
 class LessV1Node(Node):
@@ -604,7 +623,7 @@ class LogSoftmaxNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return operands.along(self.input, self.axis)
+        return operands.check_axis(self.input, self.axis)
 
 
 class LogSoftmaxV1Node(Node):
@@ -641,7 +660,7 @@ class LogSoftmaxV1Node(Node):
         return (
             self.input.type
             if self.axis == known(self.input.type.rank)
-            else operands.along(self.input, self.axis)
+            else operands.check_axis(self.input, self.axis)
         )
 
 
@@ -686,10 +705,10 @@ class LoopNode(Node):
         )
 
     def _parameters_of_body(self) -> Sequence[Type | None] | None:
-        return flow.loop_parameters(self.v_initial, self.body)
+        return control_flow.loop_parameters(self.v_initial, self.body)
 
     def _infer_v_final_and_scan_outputs(self) -> Sequence[Type | None] | None:
-        return flow.looped(self.m, self.cond, self.v_initial, self.body)
+        return control_flow.loop_types(self.m, self.cond, self.v_initial, self.body)
 
 
 class LpNormalizationNode(Node):
@@ -725,7 +744,7 @@ class LpNormalizationNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return operands.along(self.input, self.axis)
+        return operands.check_axis(self.input, self.axis)
 
 
 class LpPoolNode(Node):
@@ -792,9 +811,9 @@ class LpPoolNode(Node):
         return self._implied_dilations() if self.dilations is None else self.dilations
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.padding(
+        _items: Any = conv.padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -815,9 +834,9 @@ class LpPoolNode(Node):
         return self._implied_strides() if self.strides is None else self.strides
 
     def _infer_y(self) -> Type | None:
-        return sliding.pooled(
+        return pool.pool_type(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 self._effective_dilations(),

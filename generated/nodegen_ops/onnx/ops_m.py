@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_window_types as sliding
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     Field,
@@ -23,6 +21,17 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, matmul, tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import conv
+    from .helpers import elementwise
+    from .helpers import pool
+else:
+    conv = _abi.LazyModule(globals(), "conv", ".helpers.conv")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    pool = _abi.LazyModule(globals(), "pool", ".helpers.pool")
 
 
 class MatMulNode(Node):
@@ -135,7 +144,7 @@ class MaxNode(Node):
         return broadcast(*self.data_0)
 
     def _content_of_max(self) -> Any:
-        return numbers.each(numbers.greatest, self.max, *self.data_0)
+        return elementwise.each(elementwise.greatest, self.max, *self.data_0)
 
 
 class MaxPoolNode(Node):
@@ -209,9 +218,9 @@ class MaxPoolNode(Node):
         return self._implied_dilations() if self.dilations is None else self.dilations
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.padding(
+        _items: Any = conv.padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -232,9 +241,9 @@ class MaxPoolNode(Node):
         return self._implied_strides() if self.strides is None else self.strides
 
     def _infer_y(self) -> Type | None:
-        return sliding.pooled(
+        return pool.pool_type(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -351,9 +360,9 @@ class MaxUnpoolNode(Node):
         return self._implied_strides() if self.strides is None else self.strides
 
     def _infer_output(self) -> Type | None:
-        return sliding.unpooled(
+        return pool.unpool_type(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self.kernel_shape,
                 self._effective_strides(),
                 None,
@@ -525,7 +534,7 @@ class MinNode(Node):
         return broadcast(*self.data_0)
 
     def _content_of_min(self) -> Any:
-        return numbers.each(numbers.least, self.min, *self.data_0)
+        return elementwise.each(elementwise.least, self.min, *self.data_0)
 
 
 class MishNode(Node):
@@ -593,8 +602,8 @@ class ModNode(Node):
         return broadcast(self.a, self.b)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(
-            numbers.truncated_remainder if self.fmod else operator.mod,
+        return elementwise.each(
+            elementwise.truncated_remainder if self.fmod else operator.mod,
             self.c,
             self.a,
             self.b,
@@ -631,7 +640,7 @@ class MulNode(Node):
         return broadcast(self.a, self.b)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.mul, self.c, self.a, self.b)
+        return elementwise.each(operator.mul, self.c, self.a, self.b)
 
 
 class MulV1Node(Node):

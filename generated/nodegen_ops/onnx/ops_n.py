@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_number_types as numbers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -19,6 +18,13 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
 
 
 class NegNode(Node):
@@ -57,7 +63,7 @@ class NegNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(operator.neg, self.y, self.x)
+        return elementwise.each(operator.neg, self.y, self.x)
 
 
 class NegativeLogLikelihoodLossNode(Node):
@@ -208,4 +214,4 @@ class NotNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(operator.not_, self.y, self.x)
+        return elementwise.each(operator.not_, self.y, self.x)

@@ -4,9 +4,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_index_types as indexing
-import nodegen.support.onnx_number_types as numbers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -18,6 +16,15 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+    from .helpers import indexing
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    indexing = _abi.LazyModule(globals(), "indexing", ".helpers.indexing")
 
 
 class OneHotNode(Node):
@@ -61,7 +68,7 @@ class OneHotNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.one_hot(self.indices, self.depth, self.values, self.axis)
+        return indexing.one_hot_type(self.indices, self.depth, self.values, self.axis)
 
 
 class OptionalNode(Node):
@@ -179,7 +186,7 @@ class OrNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(numbers.greatest, self.c, self.a, self.b)
+        return elementwise.each(elementwise.greatest, self.c, self.a, self.b)
 
 
 class OrV1Node(Node):

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_index_types as indexing
-import nodegen.support.onnx_number_types as numbers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Conditions,
     Field,
@@ -20,6 +18,15 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+    from .helpers import slicing
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    slicing = _abi.LazyModule(globals(), "slicing", ".helpers.slicing")
 
 
 class PReluNode(Node):
@@ -187,7 +194,7 @@ class PadNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.padded(self.data, self.pads, self.axes)
+        return slicing.pad_type(self.data, self.pads, self.axes)
 
 
 class PadV1Node(Node):
@@ -229,7 +236,7 @@ class PadV1Node(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.padded(self.data, self.paddings)
+        return slicing.pad_type(self.data, self.paddings)
 
 
 class PadV2Node(Node):
@@ -271,7 +278,7 @@ class PadV2Node(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.padded(self.data, self.pads)
+        return slicing.pad_type(self.data, self.pads)
 
 
 class PowNode(Node):
@@ -304,7 +311,7 @@ class PowNode(Node):
         return with_dims(self.x, broadcast(self.x, self.y).dims)
 
     def _content_of_z(self) -> Any:
-        return numbers.each(numbers.power, self.z, self.x, self.y)
+        return elementwise.each(elementwise.power, self.z, self.x, self.y)
 
 
 class PowV1Node(Node):

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_window_types as sliding
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -19,6 +17,15 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import matmul, tensor, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import cast
+    from .helpers import conv
+else:
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    conv = _abi.LazyModule(globals(), "conv", ".helpers.conv")
 
 
 class QLinearConvNode(Node):
@@ -129,9 +136,9 @@ class QLinearConvNode(Node):
         )
 
     def _implied_pads(self) -> Any:
-        _items: Any = sliding.padding(
+        _items: Any = conv.padding(
             self.x,
-            sliding.Window(
+            conv.Window(
                 self._effective_kernel_shape(),
                 self._effective_strides(),
                 self._effective_dilations(),
@@ -154,10 +161,10 @@ class QLinearConvNode(Node):
     def _infer_y(self) -> Type | None:
         return with_dims(
             self.y_zero_point,
-            sliding.convolved(
+            conv.conv_dims(
                 self.x,
                 self.w,
-                sliding.Window(
+                conv.Window(
                     self._effective_kernel_shape(),
                     self._effective_strides(),
                     self._effective_dilations(),
@@ -287,5 +294,5 @@ class QuantizeLinearNode(Node):
 
     def _infer_y(self) -> Type | None:
         return tensor(
-            kinds.quantised(self.y_zero_point, self.output_dtype), self.x.dims
+            cast.quantised_kind(self.y_zero_point, self.output_dtype), self.x.dims
         )

@@ -6,14 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_kind_types as kinds
-import nodegen.support.onnx_layer_types as layers
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_reshape_types as reshaping
-import nodegen.support.onnx_resize_types as resizing
-import nodegen.support.onnx_shape_types as shapes
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -26,6 +19,29 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import tensor, unknown, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import attention
+    from .helpers import cast
+    from .helpers import constants
+    from .helpers import elementwise
+    from .helpers import operands
+    from .helpers import reduce
+    from .helpers import resize
+    from .helpers import shapes
+    from .helpers import time_series
+else:
+    attention = _abi.LazyModule(globals(), "attention", ".helpers.attention")
+    cast = _abi.LazyModule(globals(), "cast", ".helpers.cast")
+    constants = _abi.LazyModule(globals(), "constants", ".helpers.constants")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    reduce = _abi.LazyModule(globals(), "reduce", ".helpers.reduce")
+    resize = _abi.LazyModule(globals(), "resize", ".helpers.resize")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
+    time_series = _abi.LazyModule(globals(), "time_series", ".helpers.time_series")
 
 
 class RMSNormalizationNode(Node):
@@ -70,7 +86,7 @@ class RMSNormalizationNode(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return with_dims(self.scale, operands.along(self.x, self.axis).dims)
+        return with_dims(self.scale, operands.check_axis(self.x, self.axis).dims)
 
 
 class RNNNode(Node):
@@ -163,12 +179,12 @@ class RNNNode(Node):
         )
 
     def _infer_y(self) -> Type | None:
-        return layers.states(
+        return time_series.states_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
     def _infer_y_h(self) -> Type | None:
-        return layers.last_state(
+        return time_series.last_state_type(
             self.x, self.direction, self._effective_hidden_size(), self.layout
         )
 
@@ -213,7 +229,7 @@ class RandomNormalNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self.dtype), self.shape)
+        return tensor(cast.kind_of_number(self.dtype), self.shape)
 
 
 class RandomNormalLikeNode(Node):
@@ -258,13 +274,13 @@ class RandomNormalLikeNode(Node):
         self._finish(name, output_type)
 
     def _implied_dtype(self) -> Any:
-        return kinds.number_of(self.input)
+        return cast.number_of(self.input)
 
     def _effective_dtype(self) -> int:
         return self._implied_dtype() if self.dtype is None else self.dtype
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self._effective_dtype()), self.input.dims)
+        return tensor(cast.kind_of_number(self._effective_dtype()), self.input.dims)
 
 
 class RandomUniformNode(Node):
@@ -307,7 +323,7 @@ class RandomUniformNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self.dtype), self.shape)
+        return tensor(cast.kind_of_number(self.dtype), self.shape)
 
 
 class RandomUniformLikeNode(Node):
@@ -352,13 +368,13 @@ class RandomUniformLikeNode(Node):
         self._finish(name, output_type)
 
     def _implied_dtype(self) -> Any:
-        return kinds.number_of(self.input)
+        return cast.number_of(self.input)
 
     def _effective_dtype(self) -> int:
         return self._implied_dtype() if self.dtype is None else self.dtype
 
     def _infer_output(self) -> Type | None:
-        return tensor(kinds.numbered(self._effective_dtype()), self.input.dims)
+        return tensor(cast.kind_of_number(self._effective_dtype()), self.input.dims)
 
 
 class RangeNode(Node):
@@ -403,11 +419,11 @@ class RangeNode(Node):
 
     def _infer_output(self) -> Type | None:
         return with_dims(
-            self.start, [shapes.range_length(self.start, self.limit, self.delta)]
+            self.start, [constants.range_length(self.start, self.limit, self.delta)]
         )
 
     def _content_of_output(self) -> Any:
-        return numbers.counted_from(self.start, self.delta, self.output)
+        return constants.range_content(self.start, self.delta, self.output)
 
 
 class ReciprocalNode(Node):
@@ -485,7 +501,7 @@ class ReduceL1Node(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
@@ -532,7 +548,7 @@ class ReduceL1V1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
 
 class ReduceL2Node(Node):
@@ -574,7 +590,7 @@ class ReduceL2Node(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
@@ -621,7 +637,7 @@ class ReduceL2V1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
 
 class ReduceLogSumNode(Node):
@@ -663,7 +679,7 @@ class ReduceLogSumNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
@@ -707,7 +723,7 @@ class ReduceLogSumExpNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
@@ -754,7 +770,7 @@ class ReduceLogSumExpV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
 
 class ReduceLogSumV1Node(Node):
@@ -799,7 +815,7 @@ class ReduceLogSumV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
 
 class ReduceMaxNode(Node):
@@ -841,13 +857,13 @@ class ReduceMaxNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
-            numbers.greatest,
+        return reduce.reduce_content(
+            elementwise.greatest,
             self.reduced,
             self.data,
             self.axes,
@@ -897,11 +913,11 @@ class ReduceMaxV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
-            numbers.greatest, self.reduced, self.data, self._effective_axes()
+        return reduce.reduce_content(
+            elementwise.greatest, self.reduced, self.data, self._effective_axes()
         )
 
 
@@ -944,7 +960,7 @@ class ReduceMeanNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
@@ -991,7 +1007,7 @@ class ReduceMeanV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
 
 class ReduceMinNode(Node):
@@ -1033,13 +1049,17 @@ class ReduceMinNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
-            numbers.least, self.reduced, self.data, self.axes, self.noop_with_empty_axes
+        return reduce.reduce_content(
+            elementwise.least,
+            self.reduced,
+            self.data,
+            self.axes,
+            self.noop_with_empty_axes,
         )
 
 
@@ -1085,11 +1105,11 @@ class ReduceMinV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
-            numbers.least, self.reduced, self.data, self._effective_axes()
+        return reduce.reduce_content(
+            elementwise.least, self.reduced, self.data, self._effective_axes()
         )
 
 
@@ -1132,12 +1152,12 @@ class ReduceProdNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
+        return reduce.reduce_content(
             operator.mul, self.reduced, self.data, self.axes, self.noop_with_empty_axes
         )
 
@@ -1184,10 +1204,10 @@ class ReduceProdV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
+        return reduce.reduce_content(
             operator.mul, self.reduced, self.data, self._effective_axes()
         )
 
@@ -1231,12 +1251,12 @@ class ReduceSumNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
+        return reduce.reduce_content(
             operator.add, self.reduced, self.data, self.axes, self.noop_with_empty_axes
         )
 
@@ -1280,7 +1300,7 @@ class ReduceSumSquareNode(Node):
         self._finish(name, reduced_type)
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(
+        return reduce.reduce_type(
             self.data, self.axes, self.keepdims, self.noop_with_empty_axes
         )
 
@@ -1327,7 +1347,7 @@ class ReduceSumSquareV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
 
 class ReduceSumV1Node(Node):
@@ -1372,10 +1392,10 @@ class ReduceSumV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_reduced(self) -> Type | None:
-        return shapes.reduced(self.data, self.axes, self.keepdims)
+        return reduce.reduce_type(self.data, self.axes, self.keepdims)
 
     def _content_of_reduced(self) -> Any:
-        return numbers.folded(
+        return reduce.reduce_content(
             operator.add, self.reduced, self.data, self._effective_axes()
         )
 
@@ -1447,7 +1467,7 @@ class ReluNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(numbers.rectified, self.y, self.x)
+        return elementwise.each(elementwise.relu, self.y, self.x)
 
 
 class ReshapeNode(Node):
@@ -1484,7 +1504,7 @@ class ReshapeNode(Node):
         self._finish(name, reshaped_type)
 
     def _infer_reshaped(self) -> Type | None:
-        return reshaping.reshaped(self.data, self.shape, self.allowzero)
+        return shapes.reshape_type(self.data, self.shape, self.allowzero)
 
     def _content_of_reshaped(self) -> Any:
         return operands.content_of(self.data)
@@ -1530,7 +1550,7 @@ class ReshapeV1Node(Node):
         return (
             unknown()
             if self.shape is None
-            else reshaping.reshaped(self.data, self.shape)
+            else shapes.reshape_type(self.data, self.shape)
         )
 
     def _content_of_reshaped(self) -> Any:
@@ -1617,7 +1637,7 @@ class ResizeNode(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_y(self) -> Type | None:
-        return resizing.resized(
+        return resize.resize_type(
             self.x,
             self.scales,
             self.sizes,
@@ -1661,7 +1681,7 @@ class ResizeV10Node(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return resizing.resized(self.x, self.scales)
+        return resize.resize_type(self.x, self.scales)
 
 
 class ReverseSequenceNode(Node):
@@ -1866,13 +1886,13 @@ class RotaryEmbeddingNode(Node):
         self._finish(name, y_type)
 
     def _implied_num_heads(self) -> Any:
-        return layers.heads(self.x, None).number
+        return attention.heads(self.x, None).number
 
     def _effective_num_heads(self) -> int:
         return self._implied_num_heads() if self.num_heads is None else self.num_heads
 
     def _infer_y(self) -> Type | None:
-        return layers.rotated(self.x, self.num_heads)
+        return attention.rotary_type(self.x, self.num_heads)
 
 
 class RoundNode(Node):
@@ -1903,4 +1923,4 @@ class RoundNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(numbers.rounded, self.y, self.x)
+        return elementwise.each(elementwise.round_half_even, self.y, self.x)

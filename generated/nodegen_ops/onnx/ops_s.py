@@ -6,15 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_body_types as flow
-import nodegen.support.onnx_content_types as contents
-import nodegen.support.onnx_index_types as indexing
-import nodegen.support.onnx_layer_types as layers
-import nodegen.support.onnx_number_types as numbers
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_sequence_types as sequences
-import nodegen.support.onnx_shape_types as shapes
-from nodegen.graph import Function, Node, Operand, Type
+from nodegen.graph import Function, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -29,6 +21,23 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import control_flow
+    from .helpers import elementwise
+    from .helpers import operands
+    from .helpers import shapes
+    from .helpers import slicing
+    from .helpers import time_series
+else:
+    control_flow = _abi.LazyModule(globals(), "control_flow", ".helpers.control_flow")
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
+    slicing = _abi.LazyModule(globals(), "slicing", ".helpers.slicing")
+    time_series = _abi.LazyModule(globals(), "time_series", ".helpers.time_series")
 
 
 class STFTNode(Node):
@@ -76,7 +85,7 @@ class STFTNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return layers.frames(
+        return time_series.stft_type(
             self.signal, self.frame_step, self.window, self.frame_length, self.onesided
         )
 
@@ -141,7 +150,7 @@ class ScanNode(Node):
         )
 
     def _parameters_of_body(self) -> Sequence[Type | None] | None:
-        return flow.scan_parameters(
+        return control_flow.scan_parameters(
             self.initial_state_and_scan_inputs, self._effective_scan_input_axes()
         )
 
@@ -198,7 +207,7 @@ class ScanNode(Node):
         )
 
     def _infer_final_state_and_scan_outputs(self) -> Sequence[Type | None] | None:
-        return flow.scanned(
+        return control_flow.scan_types(
             self.initial_state_and_scan_inputs,
             self.body,
             self._effective_scan_input_axes(),
@@ -250,7 +259,7 @@ class ScanV8Node(Node):
         )
 
     def _parameters_of_body(self) -> Sequence[Type | None] | None:
-        return flow.batched_scan_parameters(
+        return control_flow.batched_scan_parameters(
             self.initial_state_and_scan_inputs, self.num_scan_inputs
         )
 
@@ -264,7 +273,7 @@ class ScanV8Node(Node):
         )
 
     def _infer_final_state_and_scan_outputs(self) -> Sequence[Type | None] | None:
-        return flow.batch_scanned(
+        return control_flow.batched_scan_types(
             self.initial_state_and_scan_inputs, self.body, self.num_scan_inputs
         )
 
@@ -515,7 +524,7 @@ class SequenceAtNode(Node):
         self._finish(name, tensor_type)
 
     def _infer_tensor(self) -> Type | None:
-        return sequences.element(self.input_sequence, self.position)
+        return control_flow.item_type(self.input_sequence, self.position)
 
 
 class SequenceConstructNode(Node):
@@ -545,10 +554,10 @@ class SequenceConstructNode(Node):
         Node.__init__(self, (inputs_,), (), (output_sequence_type,), name=name)
 
     def _infer_output_sequence(self) -> Type | None:
-        return sequences.constructed(self.inputs_)
+        return control_flow.construct_type(self.inputs_)
 
     def _content_of_output_sequence(self) -> Any:
-        return sequences.dims_in_turn(self.inputs_)
+        return control_flow.construct_content(self.inputs_)
 
 
 class SequenceEmptyNode(Node):
@@ -721,10 +730,12 @@ class SequenceMapNode(Node):
         )
 
     def _parameters_of_body(self) -> Sequence[Type | None] | None:
-        return flow.map_parameters([self.input_sequence, *self.additional_inputs])
+        return control_flow.map_parameters(
+            [self.input_sequence, *self.additional_inputs]
+        )
 
     def _infer_out_sequence(self) -> Sequence[Type | None] | None:
-        return flow.mapped(self.body)
+        return control_flow.map_types(self.body)
 
 
 class ShapeNode(Node):
@@ -965,7 +976,7 @@ class SizeNode(Node):
         return tensor("int64", [])
 
     def _content_of_size(self) -> Any:
-        return [operands.product(known(self.data.dims))]
+        return [operands.product_of(known(self.data.dims))]
 
 
 class SliceNode(Node):
@@ -1015,10 +1026,14 @@ class SliceNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return indexing.sliced(self.data, self.starts, self.ends, self.axes, self.steps)
+        return slicing.slice_type(
+            self.data, self.starts, self.ends, self.axes, self.steps
+        )
 
     def _content_of_output(self) -> Any:
-        return contents.sliced(self.data, self.starts, self.ends, self.axes, self.steps)
+        return slicing.slice_content(
+            self.data, self.starts, self.ends, self.axes, self.steps
+        )
 
 
 class SliceV1Node(Node):
@@ -1069,12 +1084,12 @@ class SliceV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_output(self) -> Type | None:
-        return indexing.sliced(
+        return slicing.slice_type(
             self.data, self.starts, self.ends, self._effective_axes()
         )
 
     def _content_of_output(self) -> Any:
-        return contents.sliced(
+        return slicing.slice_content(
             self.data, self.starts, self.ends, self._effective_axes()
         )
 
@@ -1110,7 +1125,7 @@ class SoftmaxNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return operands.along(self.input, self.axis)
+        return operands.check_axis(self.input, self.axis)
 
 
 class SoftmaxCrossEntropyLossNode(Node):
@@ -1193,7 +1208,7 @@ class SoftmaxV1Node(Node):
         return (
             self.input.type
             if self.axis == known(self.input.type.rank)
-            else operands.along(self.input, self.axis)
+            else operands.check_axis(self.input, self.axis)
         )
 
 
@@ -1286,7 +1301,7 @@ class SpaceToDepthNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return shapes.to_depth(self.input, self.blocksize)
+        return shapes.space_to_depth_type(self.input, self.blocksize)
 
 
 class SplitNode(Node):
@@ -1325,12 +1340,12 @@ class SplitNode(Node):
         )
 
     def _infer_outputs(self) -> Sequence[Type | None] | None:
-        return indexing.parts(
+        return slicing.split_types(
             self.input, self.axis, len(self.outputs), self.split, self.num_outputs
         )
 
     def _content_of_outputs(self) -> Any:
-        return contents.parts(self.input, self.axis, self.outputs)
+        return slicing.split_contents(self.input, self.axis, self.outputs)
 
 
 class SplitToSequenceNode(Node):
@@ -1369,10 +1384,10 @@ class SplitToSequenceNode(Node):
         self._finish(name, output_sequence_type)
 
     def _infer_output_sequence(self) -> Type | None:
-        return sequences.pieces(self.input, self.split, self.axis, self.keepdims)
+        return control_flow.split_type(self.input, self.split, self.axis, self.keepdims)
 
     def _content_of_output_sequence(self) -> Any:
-        return sequences.dims_of_pieces(self.input, self.split, self.axis)
+        return control_flow.split_content(self.input, self.split, self.axis)
 
 
 class SplitV1Node(Node):
@@ -1413,7 +1428,7 @@ class SplitV1Node(Node):
         )
 
     def _infer_outputs(self) -> Sequence[Type | None] | None:
-        return indexing.parts(
+        return slicing.split_types(
             self.input, self.axis or 0, len(self.outputs), self.split or self.split_attr
         )
 
@@ -1451,17 +1466,17 @@ class SplitV2Node(Node):
         Node.__init__(self, (input,), (axis, split), (outputs_types,), name=name)
 
     def _implied_split(self) -> Any:
-        _items: Any = indexing.equal_parts(self.input, self.axis, len(self.outputs))
+        _items: Any = slicing.equal_parts(self.input, self.axis, len(self.outputs))
         return None if _items is None else tuple(_items)
 
     def _effective_split(self) -> tuple[int, ...]:
         return self._implied_split() if self.split is None else self.split
 
     def _infer_outputs(self) -> Sequence[Type | None] | None:
-        return indexing.parts(self.input, self.axis, len(self.outputs), self.split)
+        return slicing.split_types(self.input, self.axis, len(self.outputs), self.split)
 
     def _content_of_outputs(self) -> Any:
-        return contents.parts(self.input, self.axis, self.outputs)
+        return slicing.split_contents(self.input, self.axis, self.outputs)
 
 
 class SqrtNode(Node):
@@ -1500,7 +1515,7 @@ class SqrtNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return numbers.each(numbers.root, self.y, self.x)
+        return elementwise.each(elementwise.sqrt, self.y, self.x)
 
 
 class SqueezeNode(Node):
@@ -1535,7 +1550,7 @@ class SqueezeNode(Node):
         self._finish(name, squeezed_type)
 
     def _infer_squeezed(self) -> Type | None:
-        return shapes.squeezed(self.data, self.axes)
+        return shapes.squeeze_type(self.data, self.axes)
 
     def _content_of_squeezed(self) -> Any:
         return operands.content_of(self.data)
@@ -1581,7 +1596,7 @@ class SqueezeV1Node(Node):
         return self._implied_axes() if self.axes is None else self.axes
 
     def _infer_squeezed(self) -> Type | None:
-        return shapes.squeezed(self.data, self.axes)
+        return shapes.squeeze_type(self.data, self.axes)
 
     def _content_of_squeezed(self) -> Any:
         return operands.content_of(self.data)
@@ -1725,7 +1740,7 @@ class SubNode(Node):
         return broadcast(self.a, self.b)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.sub, self.c, self.a, self.b)
+        return elementwise.each(operator.sub, self.c, self.a, self.b)
 
 
 class SubV1Node(Node):

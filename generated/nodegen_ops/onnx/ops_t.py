@@ -5,11 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_content_types as contents
-import nodegen.support.onnx_index_types as indexing
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_shape_types as shapes
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -21,6 +17,17 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import indexing
+    from .helpers import operands
+    from .helpers import shapes
+else:
+    indexing = _abi.LazyModule(globals(), "indexing", ".helpers.indexing")
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class TanNode(Node):
@@ -259,10 +266,10 @@ class TileNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return shapes.tiled(self.input, self.repeats)
+        return shapes.tile_type(self.input, self.repeats)
 
     def _content_of_output(self) -> Any:
-        return contents.repeated(self.input, self.output)
+        return shapes.repeat_content(self.input, self.output)
 
 
 class TileV1Node(Node):
@@ -349,7 +356,7 @@ class TopKNode(Node):
         )
 
     def _infer_values(self) -> Type | None:
-        return indexing.top(self.x, self.axis, self.k)
+        return indexing.top_k_type(self.x, self.axis, self.k)
 
     def _infer_indices(self) -> Type | None:
         return tensor("int64", self.values.dims)
@@ -389,7 +396,7 @@ class TopKV1Node(Node):
         Node.__init__(self, (x,), (axis, k), (values_type, indices_type), name=name)
 
     def _infer_values(self) -> Type | None:
-        return indexing.top(self.x, self.axis, self.k)
+        return indexing.top_k_type(self.x, self.axis, self.k)
 
     def _infer_indices(self) -> Type | None:
         return tensor("int64", self.values.dims)
@@ -435,10 +442,10 @@ class TransposeNode(Node):
         return self._implied_perm() if self.perm is None else self.perm
 
     def _infer_transposed(self) -> Type | None:
-        return shapes.transposed(self.data, self._effective_perm())
+        return shapes.transpose_type(self.data, self._effective_perm())
 
     def _content_of_transposed(self) -> Any:
-        return contents.transposed(self.data, self._effective_perm())
+        return shapes.transpose_content(self.data, self._effective_perm())
 
 
 class TriluNode(Node):
@@ -475,4 +482,4 @@ class TriluNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return operands.ranked(self.input, 2)
+        return operands.check_rank(self.input, 2)

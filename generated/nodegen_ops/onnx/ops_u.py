@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_operand_types as operands
-import nodegen.support.onnx_resize_types as resizing
-import nodegen.support.onnx_shape_types as shapes
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
     Field,
     input_field,
@@ -18,6 +15,17 @@ from nodegen.graph.abi import (
 )
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import operands
+    from .helpers import resize
+    from .helpers import shapes
+else:
+    operands = _abi.LazyModule(globals(), "operands", ".helpers.operands")
+    resize = _abi.LazyModule(globals(), "resize", ".helpers.resize")
+    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class UniqueNode(Node):
@@ -143,7 +151,7 @@ class UnsqueezeNode(Node):
         self._finish(name, expanded_type)
 
     def _infer_expanded(self) -> Type | None:
-        return shapes.unsqueezed(self.data, self.axes)
+        return shapes.unsqueeze_type(self.data, self.axes)
 
     def _content_of_expanded(self) -> Any:
         return operands.content_of(self.data)
@@ -180,7 +188,7 @@ class UnsqueezeV1Node(Node):
         self._finish(name, expanded_type)
 
     def _infer_expanded(self) -> Type | None:
-        return shapes.unsqueezed(self.data, self.axes)
+        return shapes.unsqueeze_type(self.data, self.axes)
 
     def _content_of_expanded(self) -> Any:
         return operands.content_of(self.data)
@@ -220,7 +228,7 @@ class UpsampleNode(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return resizing.resized(self.x, self.scales)
+        return resize.resize_type(self.x, self.scales)
 
 
 class UpsampleV1Node(Node):
@@ -267,6 +275,6 @@ class UpsampleV1Node(Node):
         self._finish(name, y_type)
 
     def _infer_y(self) -> Type | None:
-        return resizing.upsampled(
+        return resize.upsample_type(
             self.x, self.scales or [1, 1, self.height_scale or 1, self.width_scale or 1]
         )

@@ -4,12 +4,18 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_number_types as numbers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import input_field, result_field
 from nodegen.graph.helpers import broadcast, with_dims
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
 
 
 class WhereNode(Node):
@@ -50,4 +56,6 @@ class WhereNode(Node):
         return with_dims(self.x, broadcast(self.condition, self.x, self.y).dims)
 
     def _content_of_output(self) -> Any:
-        return numbers.each(numbers.chosen, self.output, self.condition, self.x, self.y)
+        return elementwise.each(
+            elementwise.select, self.output, self.condition, self.x, self.y
+        )

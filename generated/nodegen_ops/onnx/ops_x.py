@@ -5,12 +5,18 @@ import operator
 from enum import IntEnum
 from typing import Any
 
-import nodegen.support.onnx_number_types as numbers
-from nodegen.graph import Node, Operand, Type
+from nodegen.graph import Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import Field, input_field, known, member_field, result_field
 from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .helpers import elementwise
+else:
+    elementwise = _abi.LazyModule(globals(), "elementwise", ".helpers.elementwise")
 
 
 class XorNode(Node):
@@ -43,7 +49,7 @@ class XorNode(Node):
         return tensor("bool", broadcast(self.a, self.b).dims)
 
     def _content_of_c(self) -> Any:
-        return numbers.each(operator.ne, self.c, self.a, self.b)
+        return elementwise.each(operator.ne, self.c, self.a, self.b)
 
 
 class XorV1Node(Node):
