@@ -67,13 +67,13 @@ class _OldExtra:
 
 def _old_ledger(
     module: Module,
-    has_declaration: bool = True,
+    has_declared: bool = True,
     is_edited: bool = False,
     provider: str | None = None,
 ) -> Ledger:
     ledger = Ledger(module)
-    ledger.has_declaration, ledger.provider, ledger.has_writes = (
-        has_declaration,
+    ledger.has_declared, ledger.provider, ledger.has_writes = (
+        has_declared,
         provider,
         True,
     )

@@ -116,7 +116,7 @@ def has_type_expressions(node: Node) -> bool:
 def take_as_loaded(module: Module) -> None:
     """Ends a load. Whatever an importer changed on the way was no edit."""
     ledger = module._ledger
-    ledger.has_declaration, ledger.is_edited, ledger.has_user_edits = True, False, False
+    ledger.has_declared, ledger.is_edited, ledger.has_user_edits = True, False, False
     if ledger.opsets is not None:
         forget_all(module)
 
@@ -144,7 +144,7 @@ def keep_type(value: NodeValue, known: Type) -> None:
     if refines(value.type, known) or type == value.type:
         return
     assert ledger is not None
-    ledger.has_declaration = True
+    ledger.has_declared = True
     # A new snapshot must not revive the outdated type of another result.
     others = [v for v in node._results if v and v is not value and is_declared(v)]
     if ledger.has_snapshots and not (others and has_changed(node)):
@@ -168,8 +168,8 @@ def prepare_to_copy(source: Module, target: Module) -> None:
     """Takes snapshots before nodes are copied to where they may have other operands."""
     ours, theirs = target._ledger, source._ledger
     theirs.prepare_for_edit()
-    if theirs.has_declaration and ours is not theirs:
-        ours.has_declaration = ours.is_edited = True
+    if theirs.has_declared and ours is not theirs:
+        ours.has_declared = ours.is_edited = True
         ours.prepare_for_edit()
         if theirs.has_user_edits:
             ours.note_user_edit()

@@ -194,7 +194,7 @@ def _node_record(
     for facts in own.facts:
         if facts.content is not None and ledger.has_writes:
             return _combined_record(node, own, module)
-        if ledger.has_declaration and declared.unknown_parts(facts):
+        if ledger.has_declared and declared.unknown_parts(facts):
             return _combined_record(node, own, module)
     for value in node._results:
         # A file may add a scale or strides.

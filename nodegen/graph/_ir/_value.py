@@ -233,7 +233,7 @@ def move_uses(
     # While only constructors have worked out types, equal ones can be swapped unseen.
     is_same = old.node._derived is producer._derived is clock.now
     is_same = is_same and (old._type is new._type or old._type == new._type)
-    if (ledger := old.node._ledger) is not None and ledger.has_declaration:
+    if (ledger := old.node._ledger) is not None and ledger.has_declared:
         ledger.prepare_for_edit()
     uses, old._uses = old._uses, ()
     slots = iter(uses if type(uses) is tuple else chain.from_iterable(uses))
@@ -248,7 +248,7 @@ def move_uses(
             link(old, user, index)
             continue
         ledger = scope._module._ledger
-        if is_same and ledger.opsets is None and not ledger.has_declaration:
+        if is_same and ledger.opsets is None and not ledger.has_declared:
             ledger.is_edited = True
         else:
             note_edit(user, by_user)
