@@ -89,14 +89,14 @@ def changes(a: Function, b: Function) -> list[Change]:
     match(old, new)
     before, after = (format.settings() for format in formats)
     found = [*_reordered(old.inputs, new.inputs), *_reordered(old.outputs, new.outputs)]
-    found += _without_echoes(_item_changes(old, new))
+    found += _without_repeats(_item_changes(old, new))
     names = _differing(before, after)
     # Saving raises it to what an edit needs, which is no change of its own.
     if found or len(names) > 1:
         names = [name for name in names if name != "IR version"]
     settings = []
     for name in names:
-        text = partial(change_text, name, before.get(name), after.get(name))
+        text = partial(_change_text, name, before.get(name), after.get(name))
         settings.append(Change(Verb.CHANGED, Role.SETTING, Role.SETTING, text))
     return settings + found
 
@@ -207,7 +207,7 @@ def _holders(item: Item | None) -> list[Item]:
     return holders
 
 
-def _without_echoes(found: list[Change]) -> list[Change]:
+def _without_repeats(found: list[Change]) -> list[Change]:
     """Drops the changes that a local function repeats from the body of its node."""
     operators = set()
     for change in found:
@@ -217,14 +217,14 @@ def _without_echoes(found: list[Change]) -> list[Change]:
                     (holder.node.definition.domain, holder.node.definition.op)
                 )
 
-    def is_echo(change: Change) -> bool:
+    def is_repeat(change: Change) -> bool:
         functions = [h.node for h in _holders(change.item) if h.role is Role.FUNCTION]
         return any(
             isinstance(node, OpaqueNode) and (node.domain, node.op) in operators
             for node in functions
         )
 
-    return [change for change in found if not is_echo(change)]
+    return [change for change in found if not is_repeat(change)]
 
 
 def _kind(item: Item) -> str:
@@ -291,7 +291,7 @@ def _statement_text(item: Item) -> str:
 
 def _changed_text(old: Item, new: Item, names: Sequence[str]) -> str:
     """Says how the details of these names changed."""
-    parts = [change_text(n, old.details.get(n), new.details.get(n)) for n in names]
+    parts = [_change_text(n, old.details.get(n), new.details.get(n)) for n in names]
     return f"{_title(old)}: {'; '.join(parts)}"
 
 
@@ -367,7 +367,7 @@ def _tensors_text(old: Payload, new: Payload) -> str:
     return f"{before} -> {after}"
 
 
-def change_text(name: str, old: Detail | None, new: Detail | None) -> str:
+def _change_text(name: str, old: Detail | None, new: Detail | None) -> str:
     """Says how one detail changed. None stands for one that is not set."""
     before, after = (None if side is None else side.value for side in (old, new))
     if isinstance(before, Payload) and isinstance(after, Payload):

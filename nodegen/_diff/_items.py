@@ -97,7 +97,7 @@ def _members(node: Node) -> Iterator[tuple[str, Detail]]:
             yield field.name, Detail(field.key(stored), member_value(node, index))
 
 
-def node_details(node: Node) -> Details:
+def _node_details(node: Node) -> Details:
     """Returns a node's members or attributes, and which results it has."""
     if isinstance(node, OpaqueNode):
         found = {name: detail(v) for name, v in stored_attributes(node).items()}
@@ -348,7 +348,7 @@ class Flattened:
         self._note_writes(item)
 
     def _add_node(self, node: Node, role: Role = Role.NODE) -> None:
-        item = Item(role, node, node_details(node) | self._format.details(node))
+        item = Item(role, node, _node_details(node) | self._format.details(node))
         for slot, value in _slots(node):
             self._read(item, slot, value)
         for name, body in _bodies(node):

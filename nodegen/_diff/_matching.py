@@ -152,8 +152,11 @@ class _Matcher:
         frontier = self._frontier()
         searches = [_Search(evidence, frontier) for evidence in ranked]
         while True:
-            found = (search.next_pair() for search in searches)
-            pair = next(filter(None, found), None) or next(last or iter(()), None)
+            for search in searches:
+                if pair := search.next_pair():
+                    break
+            else:
+                pair = None if last is None else next(last, None)
             if pair is None:
                 return
             _join(*pair)

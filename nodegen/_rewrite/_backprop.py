@@ -40,7 +40,7 @@ def _derivatives(node: Node) -> Mapping[int, Derivative]:
     return definition.dialect.derivatives[node.kind]
 
 
-def _carriers(node: Node) -> Iterator[tuple[int, NodeValue]]:
+def _differentiable_inputs(node: Node) -> Iterator[tuple[int, NodeValue]]:
     """The inputs that a gradient could flow to, each with its field."""
     derivatives = _derivatives(node)
     for index, group in enumerate(field_inputs(node)):
@@ -55,11 +55,15 @@ def _carriers(node: Node) -> Iterator[tuple[int, NodeValue]]:
 
 
 def _no_derivative(node: Node, field: int) -> GraphError:
-    row = node.definition
+    definition = node.definition
     message = f"{node._label} has no derivative"
-    if row.has_derivative:
-        return GraphError(f"{message} for its input {row.inputs[field].name}")
-    versions = row.dialect.by_wire_name[row.domain, row.op] if row.dialect else []
+    if definition.has_derivative:
+        return GraphError(f"{message} for its input {definition.inputs[field].name}")
+    versions = (
+        definition.dialect.by_wire_name[definition.domain, definition.op]
+        if definition.dialect
+        else []
+    )
     if later := [other.since or 1 for other in versions if other.has_derivative]:
         message += f" at this opset; load the model with opset={max(later)} or later"
     return GraphError(message)
@@ -150,7 +154,10 @@ class Backprop(GraphGradMapper):
         """Marks `sources`, and the results of `nodes` that depend on a marked value."""
         self.active |= set(sources)
         for node in nodes:
-            read = (*(value for _, value in _carriers(node)), *captures(node.bodies))
+            read = (
+                *(value for _, value in _differentiable_inputs(node)),
+                *captures(node.bodies),
+            )
             if not self.active.isdisjoint(read):
                 results = filter(None, node.results)
                 self.active.update(r for r in results if is_continuous(r.elem_kind))
@@ -165,7 +172,11 @@ class Backprop(GraphGradMapper):
             node = pending.pop()
             if not any(map(self._has_flow, node.results)):
                 continue
-            fields = {index for index, value in _carriers(node) if value in self.active}
+            fields = {
+                index
+                for index, value in _differentiable_inputs(node)
+                if value in self.active
+            }
             reads_in_bodies = not self.active.isdisjoint(captures(node.bodies))
             if reads_in_bodies and not node.definition.expands:
                 raise GraphError(

@@ -30,7 +30,7 @@ from ._write_safety import WriteGuard
 DEEPEST_EXPANSION = 100
 
 
-def expand_code(node: Node) -> Callable[[Node], object]:
+def _expand_code(node: Node) -> Callable[[Node], object]:
     """The compiled `expand` of a node that has one."""
     dialect = node.definition.dialect
     assert dialect is not None
@@ -40,7 +40,7 @@ def expand_code(node: Node) -> Callable[[Node], object]:
 def expansion_of(node: Node) -> Values:
     """Returns the detached values that the node's `expand` builds for its results."""
     with noting_inlined():
-        return run_definition_code("expansion", node, expand_code(node), node)
+        return run_definition_code("expansion", node, _expand_code(node), node)
 
 
 def expand(
@@ -51,7 +51,9 @@ def expand(
 ) -> Replacement:
     """Replaces a node, and returns the replacement. `code` stands in for its `expand`."""
     with noting_inlined() as inlined:
-        values = run_definition_code("expansion", node, code or expand_code(node), node)
+        values = run_definition_code(
+            "expansion", node, code or _expand_code(node), node
+        )
     if reason := count_problem(node, values):
         raise GraphError(f"the expansion of {node._label} {reason}")
     check_built("expansion", node, values, splicer.module)
@@ -84,7 +86,7 @@ def _check_writes(change: Replacement, guard: WriteGuard | None, inlines: bool) 
     if guard is None or not guard.is_needed(change.nodes):
         return
     # What the results of a node with a body alias is a guess, until that is inlined.
-    writes = guard.new_writes(change) if inlines else guard.misled_writes(change)
+    writes = guard.new_writes(change) if inlines else guard.redirected_writes(change)
     if write := next(writes, None):
         raise GraphError(
             f"the expansion of {label} would change what {write._label} overwrites; "

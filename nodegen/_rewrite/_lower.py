@@ -47,7 +47,7 @@ def can_lower(node: Node) -> bool:
     if definition.grad_of is None:
         is_defined = definition.expands
     else:
-        forward = forward_definition(definition)
+        forward = _forward_definition(definition)
         is_defined = forward.expands or forward.has_derivative
     return is_defined and unknown_meaning(node) is None
 
@@ -70,7 +70,7 @@ def lower_with(
         if depth > DEEPEST_EXPANSION:
             raise GraphError(f"the expansion of {node._label} reaches itself")
         if node.definition.grad_of:
-            change = lower_grad_node(node, splicer)
+            change = _lower_grad_node(node, splicer)
         else:
             change = expand(node, splicer, guard)
         guard.record(change)
@@ -82,7 +82,7 @@ def lower_with(
     return origins
 
 
-def lower_grad_node(grad: Node, splicer: Splicer) -> Replacement:
+def _lower_grad_node(grad: Node, splicer: Splicer) -> Replacement:
     """Replaces a Grad node, and returns the replacement."""
     lowering = _GradLowering(grad, splicer)
     try:
@@ -107,8 +107,8 @@ class _Alias(Node):
     )
 
 
-def forward_definition(grad: NodeDef) -> NodeDef:
-    """The row of the node whose gradients a Grad node gives."""
+def _forward_definition(grad: NodeDef) -> NodeDef:
+    """The definition of the node whose gradients a Grad node gives."""
     assert grad.dialect is not None
     assert grad.grad_of is not None
     return grad.dialect.by_name[grad.grad_of]
@@ -127,9 +127,9 @@ class _GradLowering:
 
     def __init__(self, grad: Node, splicer: Splicer) -> None:
         self.grad, self.function = grad, home(grad)
-        self.forward_row = forward_definition(grad.definition)
+        self.forward_def = _forward_definition(grad.definition)
         # The forward node's inputs come first, then each result and its gradient.
-        groups, count = field_inputs(grad), len(self.forward_row.inputs)
+        groups, count = field_inputs(grad), len(self.forward_def.inputs)
         self.inputs = [map_items(group, self._alias) for group in groups[:count]]
         self.originals, self.seeds = groups[count::2], _flat(groups[count + 1 :: 2])
         self.backprop = Backprop(
@@ -144,7 +144,7 @@ class _GradLowering:
 
     def _add_forward(self) -> Node:
         types = [map_items(group, _type_keyword) for group in self.originals]
-        cls, name = self.forward_row.node_class, f"{self.grad.name}_forward"
+        cls, name = self.forward_def.node_class, f"{self.grad.name}_forward"
         forward = with_members_of(self.grad, cls, self.inputs, types, name)
         self.backprop.added.append(self.function.add(forward, self.grad))
         return forward
@@ -167,7 +167,7 @@ class _GradLowering:
         if any(map(is_random, needed)):
             raise GraphError(
                 f"cannot lower {self.grad._label}: it would draw random numbers again; "
-                f"give {self.forward_row.name} a derivative in terms of its results"
+                f"give {self.forward_def.name} a derivative in terms of its results"
             )
 
     def gradients(self) -> Values:

@@ -36,7 +36,6 @@ from nodegen.graph._internal import (
     home,
     input_field_at,
     items,
-    literal,
     metadata_of,
     operands,
     results_of,
@@ -45,6 +44,7 @@ from nodegen.graph._internal import (
     types_agree,
 )
 
+from ..graph.helpers import literal
 from ._opsets import version_for
 
 # What a definition's code raises when it does not fit the node that it is given.
@@ -173,18 +173,18 @@ class Replacement:
                 return f"is {new.type}, not {old.type}"
         return None
 
-    def going(self) -> set[Node]:
+    def erased_nodes(self) -> set[Node]:
         """The matched nodes that nothing outside the match depends on."""
-        going = set(self.matched)
-        while staying := [n for n in going if self._is_read_outside(n, going)]:
-            going.difference_update(staying)
-        return going
+        erased = set(self.matched)
+        while staying := [n for n in erased if self._is_read_outside(n, erased)]:
+            erased.difference_update(staying)
+        return erased
 
-    def _is_read_outside(self, node: Node, going: set[Node]) -> bool:
+    def _is_read_outside(self, node: Node, erased: set[Node]) -> bool:
         if node is self.root:
             return False
         # Counting spares a walk over all the users of a value that has many.
-        read = (value for user in going for value in filter(None, user._inputs))
+        read = (value for user in erased for value in filter(None, user._inputs))
         inside = sum(value.node is node for value in read)
         return sum(result.num_uses for result in filter(None, node._results)) > inside
 
@@ -364,7 +364,7 @@ class Literals:
     def _in_the_kind_of(
         self, peers: Sequence[NodeValue], data: object, user: Node | None
     ) -> NodeValue:
-        kind = next(filter(None, (peer.elem_kind for peer in peers)), None)
+        kind = next((peer.elem_kind for peer in peers if peer.elem_kind), None)
         if kind is not None and not self.generic:
             return self._constant(data, kind)
         cast = self._cast_class(user or peers[0].node)
@@ -388,9 +388,11 @@ class Literals:
         if dialect is None:
             return None
         for candidate in find_dialects([dialect.package], installed=False):
-            row = candidate.by_role.get("cast_like")
-            if row is not None and row.exists_at(version_for(self.module, row)):
-                return row.node_class
+            definition = candidate.by_role.get("cast_like")
+            if definition is not None and definition.exists_at(
+                version_for(self.module, definition)
+            ):
+                return definition.node_class
         return None
 
     def _constant(

@@ -84,7 +84,7 @@ def _is_fresh(value: NodeValue, change: Replacement) -> bool:
     )
 
 
-def _anchors(values: Iterable[NodeValue], change: Replacement) -> set[NodeValue]:
+def _outer_memory(values: Iterable[NodeValue], change: Replacement) -> set[NodeValue]:
     """The memory behind `values` that exists apart from the root and the new nodes."""
     reached, found = list(values), set()
     seen = set(reached)
@@ -150,30 +150,30 @@ class WriteGuard:
         crossed = chain(
             self._lost_writes(change),
             self._before_the_root(change),
-            self.misled_writes(change),
+            self.redirected_writes(change),
         )
         return next(crossed, None)
 
-    def misled_writes(self, change: Replacement) -> Iterator[Node]:
+    def redirected_writes(self, change: Replacement) -> Iterator[Node]:
         """The writes, old or new, that would reach values which they do not reach now."""
         yield from self.new_writes(change)
         matched = change.matched
-        written = _anchors((v for n in matched for v in written_inputs(n)), change)
+        written = _outer_memory((v for n in matched for v in written_inputs(n)), change)
         # In a body, an earlier write may come again in the next iteration.
         first = 0 if home(change.root).owner else self._positions[change.root]
         for old, new in change.pairs:
-            before, after = (_anchors([v], change) - written for v in (old, new))
+            before, after = (_outer_memory([v], change) - written for v in (old, new))
             if before != after:
                 for region in self._regions.of_all([old, *after]):
                     yield from _writers(region, matched, first)
 
     def _lost_writes(self, change: Replacement) -> Iterator[Node]:
         """The matched writes that something else sees, and that no new node repeats."""
-        repeated = _anchors(
+        repeated = _outer_memory(
             (v for n in change.nodes for v in written_values(n)), change
         )
         for node in change.matched:
-            written = _anchors(written_values(node), change)
+            written = _outer_memory(written_values(node), change)
             if node is change.root:
                 written -= repeated
             if written and self._is_seen(written, node, change):
@@ -181,9 +181,9 @@ class WriteGuard:
 
     def new_writes(self, change: Replacement) -> Iterator[Node]:
         """The new nodes that others would see write to memory which the root does not."""
-        known = _anchors(written_values(change.root), change)
+        known = _outer_memory(written_values(change.root), change)
         for node in change.nodes:
-            written = _anchors(written_values(node), change) - known
+            written = _outer_memory(written_values(node), change) - known
             if written and self._is_seen(written, change.root, change):
                 yield node
 
@@ -191,7 +191,7 @@ class WriteGuard:
         self, written: Collection[NodeValue], write: Node, change: Replacement
     ) -> bool:
         """Whether a node that stays, the caller or the next call reads after `write`."""
-        going, position = change.going(), self._positions[write]
+        erased, position = change.erased_nodes(), self._positions[write]
         function, memory, uses = home(change.root), list(written), 0
         for value in memory:
             uses += value.num_uses
@@ -199,7 +199,7 @@ class WriteGuard:
                 return True
             for user, _ in use_slots(value):
                 if (
-                    user not in going
+                    user not in erased
                     and self._positions.get(user, position) >= position
                 ):
                     return True

@@ -51,7 +51,7 @@ def _from_tensor(proto: TensorProto) -> object:
     return DensePayload(proto).array.tolist()
 
 
-class Wire(NamedTuple):
+class _Wire(NamedTuple):
     """An attribute type and its field, with the conversions of one item."""
 
     type: AttributeType
@@ -75,36 +75,36 @@ class Wire(NamedTuple):
             fields = {self.field: self.write(value)}
         return Attribute(name=name, type=self.type, **fields)
 
-    def listed(self, type: AttributeType, field: str) -> Wire:
+    def listed(self, type: AttributeType, field: str) -> _Wire:
         """The wire for a list of such items."""
-        return Wire(type, field, self.read, self.write, is_list=True)
+        return _Wire(type, field, self.read, self.write, is_list=True)
 
 
 _WIRES = {
-    "bool": Wire(Attribute.INT, "i", bool, int),
-    "int": Wire(Attribute.INT, "i"),
-    "uint": Wire(Attribute.INT, "i"),
-    "size": Wire(Attribute.INT, "i", write=_fixed),
-    "float": Wire(Attribute.FLOAT, "f", shortest_float32),
-    "str": Wire(Attribute.STRING, "s", as_text, as_bytes),
-    "bytes": Wire(Attribute.STRING, "s"),
-    "elem_kind": Wire(
+    "bool": _Wire(Attribute.INT, "i", bool, int),
+    "int": _Wire(Attribute.INT, "i"),
+    "uint": _Wire(Attribute.INT, "i"),
+    "size": _Wire(Attribute.INT, "i", write=_fixed),
+    "float": _Wire(Attribute.FLOAT, "f", shortest_float32),
+    "str": _Wire(Attribute.STRING, "s", as_text, as_bytes),
+    "bytes": _Wire(Attribute.STRING, "s"),
+    "elem_kind": _Wire(
         Attribute.STRING,
         "s",
         lambda s: ElemKind(as_text(s)),
         lambda k: as_bytes(k.value),
     ),
-    "type": Wire(Attribute.TYPE_PROTO, "tp", read_type, _type_proto),
-    "tensor": Wire(
+    "type": _Wire(Attribute.TYPE_PROTO, "tp", read_type, _type_proto),
+    "tensor": _Wire(
         Attribute.TENSOR, "t", DensePayload, lambda v: dense_proto(as_payload(v))
     ),
-    "sparse_tensor": Wire(
+    "sparse_tensor": _Wire(
         Attribute.SPARSE_TENSOR, "sparse_tensor", SparsePayload, sparse_proto
     ),
     # ONNX has no attribute for 64-bit floats, but it has tensors of them.
-    "double": Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor("float64")),
-    "doubles": Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor("float64")),
-    "scalar": Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor(None)),
+    "double": _Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor("float64")),
+    "doubles": _Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor("float64")),
+    "scalar": _Wire(Attribute.TENSOR, "t", _from_tensor, _as_tensor(None)),
 }
 for _name, _type, _field in (
     *((name, Attribute.INTS, "ints") for name in ("bool", "int", "uint", "size")),
@@ -118,7 +118,7 @@ for _name, _type, _field in (
     _WIRES[f"{_name}s"] = _WIRES[_name].listed(_type, _field)
 
 _PLAIN = ("int", "float", "str", "type", "tensor", "sparse_tensor")
-_NATURAL: dict[int, Wire] = {
+_NATURAL: dict[int, _Wire] = {
     _WIRES[name].type: _WIRES[name] for one in _PLAIN for name in (one, f"{one}s")
 }
 # Other writers use these for a member of the key's type.
@@ -182,9 +182,8 @@ def write_plain(name: str, value: object) -> Attribute:
 
 
 def _wrong_type(attribute: Attribute, expected: int) -> ValueError:
-    found, wanted = map(
-        Attribute.AttributeType.Name, (attribute_type(attribute), expected)
-    )
+    found = Attribute.AttributeType.Name(attribute_type(attribute))
+    wanted = Attribute.AttributeType.Name(expected)
     return ValueError(f"expected an attribute of type {wanted}, not {found}")
 
 

@@ -103,9 +103,9 @@ DEFAULT_CODEC = Codec()
 
 
 @cache
-def codec_of(dialect: Dialect) -> Codec:
+def codec_of(dialect: Dialect | None) -> Codec:
     """The one instance of the class that the dialect names, or else the default."""
-    if not dialect.codec:
+    if dialect is None or not dialect.codec:
         return DEFAULT_CODEC
     codec: Codec = resolve(dialect.codec)()
     return codec

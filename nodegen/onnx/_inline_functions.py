@@ -68,7 +68,8 @@ def inline_functions(module: Module) -> int:
         except GraphError as error:
             raise GraphError(f"cannot inline the functions: {error}") from None
         inlining.import_domains()
-        count += sum(map(_splice, instances))
+        for instance in instances:
+            count += _splice(instance)
     ops = residue.ops.union(inlining.context.imports)
     model = _without_uncalled(module, residue.proto)
     set_residue(module, residue._replace(proto=model, ops=ops))

@@ -43,6 +43,58 @@ _UNREADABLE = (
 _NOTES = ("doc_string", "metadata_props", "producer_name", "producer_version")
 
 
+def load(
+    path_or_proto: str | PathLike[str] | ModelProto,
+    dialects: Iterable[ModuleType | str] = (),
+    opset: int | None = None,
+) -> Module:
+    """Loads an ONNX model from a path or a `ModelProto`.
+
+    `dialects` are generated packages, which are tried before the installed ones. With
+    `opset`, local functions are inlined and the model is converted to that opset.
+    Raises GraphError for a bad file, and for a node that the opset cannot express.
+    """
+    if isinstance(path_or_proto, ModelProto):
+        # Reading consumes the proto, and the caller may edit theirs.
+        return _read(deepcopy(path_or_proto), None, "protobuf", dialects, opset)
+    path, dialects = Path(path_or_proto), list(dialects)
+    try:
+        return load_file(path, dialects, opset, checks_names=False)
+    except TypeError:
+        # The check takes time, so it is left until such a name may have been met.
+        return load_file(path, dialects, opset, checks_names=True)
+
+
+def infer_types(module: Module) -> None:
+    """Derives every type now, and makes a save declare those of new and changed values.
+
+    Reading a type does not need this: it is derived on demand.
+    """
+    set_provider(module, PROVIDER)
+    for function in functions_in(module.functions):
+        for node in function:
+            record_of(node)
+            if residue_of(node, NodeResidue) is None or has_changed(node):
+                for value in filter(None, node._results):
+                    mark_for_saving(value)
+
+
+def load_file(
+    path: Path,
+    dialects: Iterable[ModuleType | str],
+    opset: int | None,
+    checks_names: bool,
+) -> Module:
+    """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8."""
+    try:
+        model, format = _parse(path)
+        if checks_names:
+            _check_names(model)
+        return _read(model, path.absolute(), format, dialects, opset)
+    except GraphError as error:
+        raise GraphError(f"{path}: {error}") from None
+
+
 def _as_text(data: bytes, format: str) -> tuple[str, str]:
     """The text of a file, and the format that it is really in."""
     text = data.decode("utf-8-sig")
@@ -105,55 +157,3 @@ def _check_names(model: ModelProto) -> None:
                     raise GraphError(f"the name {item!r} is not UTF-8")
                 if isinstance(item, Message):
                     messages.append(item)
-
-
-def load_file(
-    path: Path,
-    dialects: Iterable[ModuleType | str],
-    opset: int | None,
-    checks_names: bool,
-) -> Module:
-    """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8."""
-    try:
-        model, format = _parse(path)
-        if checks_names:
-            _check_names(model)
-        return _read(model, path.absolute(), format, dialects, opset)
-    except GraphError as error:
-        raise GraphError(f"{path}: {error}") from None
-
-
-def load(
-    path_or_proto: str | PathLike[str] | ModelProto,
-    dialects: Iterable[ModuleType | str] = (),
-    opset: int | None = None,
-) -> Module:
-    """Loads an ONNX model from a path or a `ModelProto`.
-
-    `dialects` are generated packages, which are tried before the installed ones. With
-    `opset`, local functions are inlined and the model is converted to that opset.
-    Raises GraphError for a bad file, and for a node that the opset cannot express.
-    """
-    if isinstance(path_or_proto, ModelProto):
-        # Reading consumes the proto, and the caller may edit theirs.
-        return _read(deepcopy(path_or_proto), None, "protobuf", dialects, opset)
-    path, dialects = Path(path_or_proto), list(dialects)
-    try:
-        return load_file(path, dialects, opset, checks_names=False)
-    except TypeError:
-        # The check takes time, so it is left until such a name may have been met.
-        return load_file(path, dialects, opset, checks_names=True)
-
-
-def infer_types(module: Module) -> None:
-    """Derives every type now, and makes a save declare those of new and changed values.
-
-    Reading a type does not need this: it is derived on demand.
-    """
-    set_provider(module, PROVIDER)
-    for function in functions_in(module.functions):
-        for node in function:
-            record_of(node)
-            if residue_of(node, NodeResidue) is None or has_changed(node):
-                for value in filter(None, node._results):
-                    mark_for_saving(value)

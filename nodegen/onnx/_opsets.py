@@ -35,7 +35,7 @@ def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
     return {canonical(entry.domain): entry.version for entry in imports}
 
 
-class Shape:
+class VersionedDef:
     """The fields of a definition that exist in one version of its domain."""
 
     def __init__(self, definition: NodeDef, version: int) -> None:
@@ -58,7 +58,7 @@ class Shape:
         self.is_custom = not (definition.dialect and definition.dialect.standard)
 
 
-shape_at = cache(Shape)
+versioned_def = cache(VersionedDef)
 
 
 def _is_too_new(dialect: Dialect, domain: str, op: str, version: int) -> bool:

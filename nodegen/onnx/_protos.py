@@ -7,7 +7,7 @@ onnx's checker needs, and is cheap to keep and to compare.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -60,9 +60,17 @@ def file_format(path: Path) -> str:
 
 Graph = GraphProto | FunctionProto
 G = TypeVar("G", bound=Graph)
+T = TypeVar("T")
 # A domain, a name and an overload.
 Callee: TypeAlias = tuple[str, str, str]
 Functions: TypeAlias = Mapping[Callee, FunctionProto]
+
+
+def remove_where(items: MutableSequence[T], is_unwanted: Callable[[T], bool]) -> None:
+    """Deletes items of a repeated field in place, since assigning would copy the rest."""
+    for index in reversed(range(len(items))):
+        if is_unwanted(items[index]):
+            del items[index]
 
 
 def holds_graphs(attribute: AttributeProto) -> bool:

@@ -57,7 +57,14 @@ from nodegen.graph.helpers import constant_value, is_constant
 
 from ._attributes import write_plain
 from ._load import load
-from ._opsets import Parameter, Schema, canonical, opset_versions, schema_at, shape_at
+from ._opsets import (
+    Parameter,
+    Schema,
+    canonical,
+    opset_versions,
+    schema_at,
+    versioned_def,
+)
 from ._protos import (
     OBJECTIONS,
     Functions,
@@ -221,12 +228,12 @@ class Question:
         definition = node.definition
         self.proto.op_type = definition.op
         self.proto.domain = canonical(definition.domain or "")
-        shape = shape_at(definition, self.version)
+        versioned = versioned_def(definition, self.version)
         inputs, members, results = exported_fields(node)
-        self.inputs, self.results = wire_values(node, shape, inputs, results)
+        self.inputs, self.results = wire_values(node, versioned, inputs, results)
         light = {name: _light(value) for name, value in members.items()}
         # As for a loaded node, so that a default stays omitted.
-        MemberWriter(self._write_body).write(shape, light, (), self.proto)
+        MemberWriter(self._write_body).write(versioned, light, (), self.proto)
 
     @classmethod
     def about(cls, node: Node, version: int) -> Question:

@@ -63,9 +63,9 @@ from ._protos import (
     trained_names,
 )
 from ._read_node import (
-    Form,
+    NodeTemplate,
     Results,
-    TypedImport,
+    TypedImporter,
     WireNode,
     import_opaque,
     keep_residue,
@@ -79,7 +79,7 @@ from ._residue import (
     residue_of,
 )
 from ._tensors import DensePayload, SparsePayload
-from ._types import has_details, read_type
+from ._types import TypeCache, has_details
 
 _MODELLED = (
     "node",
@@ -98,7 +98,7 @@ def read_model(
     is_onnx_syntax: bool,
 ) -> Module:
     """Returns the module, and consumes `model`: what is left of it is the residue."""
-    context = Context(model, dialects, path)
+    context = ReadContext(model, dialects, path)
     context.locate(initializer_tensors(model.graph))
     source = outline(model)
     function = context.module.create_function(model.graph.name or "main")
@@ -122,7 +122,7 @@ def read_model(
     return context.module
 
 
-class Context:
+class ReadContext:
     """The module that is being built, and what has been learnt of its file so far."""
 
     def __init__(
@@ -135,13 +135,13 @@ class Context:
         self.annotated_graphs: list[GraphResidue] = []
         self.has_external_data = False
         self.data_files: set[Path] = set()
-        self.forms: dict[bytes, Form] = {}
+        self.templates: dict[bytes, NodeTemplate] = {}
         self.codec = DEFAULT_CODEC
-        self.imports: dict[tuple[str, str], TypedImport | None] = {}
+        self.imports: dict[tuple[str, str], TypedImporter | None] = {}
         # By the name of an empty graph, what makes the body that it stands for.
         self.stand_ins: dict[str, Callable[[], Function]] = {}
         self._dialects, self._path = dialects, path
-        self._types: dict[bytes, Type] = {}
+        self.types = TypeCache()
 
     def locate(self, tensors: Iterable[TensorProto]) -> None:
         """Ties the tensors that have external data to the model's file."""
@@ -150,15 +150,15 @@ class Context:
             if file := set_origin(tensor, self._path):
                 self.data_files.add(real_path(file))
 
-    def import_for(self, op: tuple[str, str]) -> TypedImport | None:
+    def importer_for(self, op: tuple[str, str]) -> TypedImporter | None:
         """Returns the importer for a domain and an operator, or None if no dialect has one."""
         if op not in self.imports:
-            typed = self.imports[op] = self._new_import(*op)
+            typed = self.imports[op] = self._new_importer(*op)
             if typed is not None and self.codec is DEFAULT_CODEC:
                 self.codec = typed.codec
         return self.imports[op]
 
-    def _new_import(self, domain: str, op: str) -> TypedImport | None:
+    def _new_importer(self, domain: str, op: str) -> TypedImporter | None:
         version = self.opsets.get(domain)
         if version is None and not domain:
             # Before IR version 3 there were no opsets, and only the first operators.
@@ -166,14 +166,7 @@ class Context:
         found = find_definition(self._dialects, domain, op, version)
         if found is None:
             return None
-        return TypedImport(*found)
-
-    def type_of(self, info: ValueInfoProto) -> Type:
-        """The type that `info` declares. Each different one is read only once."""
-        key = info.type.SerializeToString()
-        if key not in self._types:
-            self._types[key] = read_type(info.type)
-        return self._types[key]
+        return TypedImporter(*found)
 
 
 class Scope(dict[str, NodeValue | None]):
@@ -217,7 +210,7 @@ class GraphReader:
 
     def __init__(
         self,
-        context: Context,
+        context: ReadContext,
         graph: GraphProto,
         function: Function,
         outer: Scope | None,
@@ -233,7 +226,7 @@ class GraphReader:
 
     def read(self) -> None:
         """Reads the graph. Raises GraphError if it is malformed."""
-        wires = [WireNode(proto, self.context.forms) for proto in self.graph.node]
+        wires = [WireNode(proto, self.context.templates) for proto in self.graph.node]
         self._survey(wires)
         initializers = self._read_initializers()
         self._add_storage(initializers)
@@ -245,12 +238,12 @@ class GraphReader:
 
     def _survey(self, wires: list[WireNode]) -> None:
         """Settles the codec, which storage needs, and finds attributes' external data."""
-        for form in dict.fromkeys([wire.form for wire in wires]):
-            self.context.import_for(form.op)
-            if (*form.op, form.overload) in self.context.functions:
-                form.functions = self.context.functions
-            if form.values is None:
-                for attribute in form.attributes:
+        for template in dict.fromkeys([wire.template for wire in wires]):
+            self.context.importer_for(template.op)
+            if (*template.op, template.overload) in self.context.functions:
+                template.functions = self.context.functions
+            if template.values is None:
+                for attribute in template.attributes:
                     self.context.locate(attribute_tensors(attribute))
 
     def _read_initializers(self) -> list[tuple[str, Payload]]:
@@ -265,12 +258,12 @@ class GraphReader:
         payload, info = DensePayload(tensor), self.infos.get(tensor.name)
         type = payload.type
         if info is not None and has_details(info.type):
-            type = self.context.type_of(info)
+            type = self.context.types.read(info.type)
         payload.type = self.context.codec.read_storage_type(type, tensor.doc_string)
         return payload
 
     def _info_residue(self, info: ValueInfoProto) -> InfoResidue:
-        declared = self.context.type_of(info)
+        declared = self.context.types.read(info.type)
         type = self.context.codec.read_storage_type(declared, info.doc_string)
         return InfoResidue(info, type)
 
@@ -299,7 +292,7 @@ class GraphReader:
 
     def _add_nodes(self, wires: list[WireNode]) -> None:
         save_wires = self._save_wires(wires)
-        for wire in in_dependency_order(wires):
+        for wire in _in_dependency_order(wires):
             try:
                 if wire in save_wires:
                     self._add_save_node(wire)
@@ -311,16 +304,16 @@ class GraphReader:
     def _add_node(self, wire: WireNode) -> None:
         inputs = list(map(self.scope.__getitem__, wire.inputs))
         types = list(map(self._declared_type, wire.outputs))
-        typed = self.context.import_for(wire.form.op)
+        typed = self.context.importer_for(wire.template.op)
         node, results = (typed or import_opaque)(wire, inputs, types, self._read_body)
         self.place(node)
-        self._name_results(wire.outputs, results, wire.form.layout.result_types)
-        is_custom = typed is not None and typed.shape.is_custom
+        self._name_results(wire.outputs, results, wire.template.layout.result_types)
+        is_custom = typed is not None and typed.versioned.is_custom
         if is_custom:
             trust_parameters(node)
         keep_residue(node, wire, is_custom, self.noted)
-        if wire.form.predicate:
-            self.predicated.append((node, wire.form.predicate))
+        if wire.template.predicate:
+            self.predicated.append((node, wire.template.predicate))
 
     def _declared_type(self, name: str) -> Type | None:
         """Returns an output's type: ABSENT if it is blank, and None if the file gives none."""
@@ -329,7 +322,7 @@ class GraphReader:
         info = self.infos.get(name)
         if info is None or not info.type.WhichOneof("value"):
             return None
-        return self.context.type_of(info)
+        return self.context.types.read(info.type)
 
     def _name_results(
         self, names: list[str], results: Results, stored: Sequence[Type | None]
@@ -360,13 +353,13 @@ class GraphReader:
         if not self.context.codec.saves_are_nodes:
             return set()
         names = [info.name for info in self.graph.output]
-        if len(set(names)) < len(names) or any(wire.form.graphs for wire in wires):
+        if len(set(names)) < len(names) or any(wire.template.graphs for wire in wires):
             return set()
         unread = set(names).difference(*(wire.inputs for wire in wires))
         return {
             wire
             for wire in wires
-            if wire.form.op == ("", IDENTITY)
+            if wire.template.op == ("", IDENTITY)
             and len(wire.inputs) == len(wire.outputs) == 1
             and wire.outputs[0] in unread
         }
@@ -409,7 +402,7 @@ class GraphReader:
             return set()
         self.context.locate(all_tensors(model))
         names = names_of_training(model.training_info)
-        self.function.add(read_training(model, self.scope))
+        self.function.add(_read_training(model, self.scope))
         return names
 
     def _is_outer_storage(self, name: str) -> bool:
@@ -451,12 +444,12 @@ class GraphReader:
 
 
 def _needs(wire: WireNode) -> list[str]:
-    if not wire.form.graphs:
+    if not wire.template.graphs:
         return wire.inputs
-    return wire.inputs + sorted(set().union(*map(free_names, wire.form.graphs)))
+    return wire.inputs + sorted(set().union(*map(free_names, wire.template.graphs)))
 
 
-def in_dependency_order(wires: list[WireNode]) -> list[WireNode]:
+def _in_dependency_order(wires: list[WireNode]) -> list[WireNode]:
     """Orders the nodes so that each can be built from those before it."""
     pending = {name for wire in wires for name in wire.outputs if name}
     for wire in wires:
@@ -468,19 +461,23 @@ def in_dependency_order(wires: list[WireNode]) -> list[WireNode]:
 
 def _sorted(wires: list[WireNode]) -> list[WireNode]:
     producers = {name: wire for wire in wires for name in wire.outputs if name}
+
+    def sources(wire: WireNode) -> list[WireNode]:
+        return [producers[name] for name in _needs(wire) if name in producers]
+
     cycles: list[list[WireNode]] = []
-    order = depth_first(
-        wires,
-        lambda wire: [producers[n] for n in _needs(wire) if n in producers],
-        cycles,
-    )
+    order = depth_first(wires, sources, cycles)
     if cycles:
         raise GraphError(f"the graph has {cycle_text(cycles[0])}")
     return order
 
 
-def read_training(model: ModelProto, scope: Scope) -> Node:
-    """Takes the training info out of `model`. `scope` has the values of its graph."""
+def _read_training(model: ModelProto, scope: Scope) -> Node:
+    """Moves the training info out of `model`, into an opaque node.
+
+    The node reads the values that training reads, and writes the weights that it
+    updates, so every pass respects them.
+    """
     infos = tuple(model.training_info)
     model.ClearField("training_info")
     updated = trained_names(infos)
@@ -498,7 +495,7 @@ def read_training(model: ModelProto, scope: Scope) -> Node:
     return node
 
 
-class InstanceContext(Context):
+class InstanceContext(ReadContext):
     """The context for reading a call's nodes into a loaded module, at the opsets of `proto`."""
 
     def __init__(
@@ -530,7 +527,7 @@ class InstanceReader(GraphReader):
 
     def read(self) -> None:
         """Reads the nodes. Raises GraphError if the graph is malformed."""
-        wires = [WireNode(proto, self.context.forms) for proto in self.graph.node]
+        wires = [WireNode(proto, self.context.templates) for proto in self.graph.node]
         self._survey(wires)
         for name, payload in self._read_initializers():
             self.constants.append(Constant(name, payload))

@@ -35,7 +35,7 @@ from nodegen.graph._internal import (
 
 from ._attributes import read_member, read_plain
 from ._codec import CAPTURES, Layout, codec_of
-from ._opsets import canonical, shape_at
+from ._opsets import canonical, versioned_def
 from ._protos import Functions, graphs_in, holds_graphs
 from ._residue import NodeResidue, StoredAttribute, declared_types, signature
 
@@ -54,7 +54,7 @@ _LARGEST_SHARED = 4096  # bytes
 _NO_LAYOUT = Layout({}, {}, ())
 
 
-class Form:
+class NodeTemplate:
     """All of a node but its name and edges. Most nodes of a model share theirs."""
 
     def __init__(self, proto: NodeProto) -> None:
@@ -84,9 +84,9 @@ class Form:
 class WireNode:
     """A NodeProto, taken apart once, since each read of a field is slow. It empties the proto."""
 
-    __slots__ = ("form", "inputs", "name", "outputs")
+    __slots__ = ("inputs", "name", "outputs", "template")
 
-    def __init__(self, proto: NodeProto, forms: dict[bytes, Form]) -> None:
+    def __init__(self, proto: NodeProto, templates: dict[bytes, NodeTemplate]) -> None:
         self.inputs = proto.input[:]
         self.outputs = proto.output[:]
         self.name = proto.name
@@ -96,16 +96,16 @@ class WireNode:
         if self.name:
             clear("name")
         key = proto.SerializeToString()
-        form = forms.get(key)
-        if form is None:
-            form = Form(proto)
-            if not form.graphs and len(key) <= _LARGEST_SHARED:
-                forms[key] = form
-        self.form = form
+        template = templates.get(key)
+        if template is None:
+            template = NodeTemplate(proto)
+            if not template.graphs and len(key) <= _LARGEST_SHARED:
+                templates[key] = template
+        self.template = template
 
     @property
     def _label(self) -> str:
-        return f"{self.form.op[1]} '{self.name or ', '.join(self.outputs)}'"
+        return f"{self.template.op[1]} '{self.name or ', '.join(self.outputs)}'"
 
 
 def _spread(
@@ -153,17 +153,17 @@ def _has_one_plain_result(definition: NodeDef) -> bool:
     return not result.variadic and not result.may_be_none
 
 
-class TypedImport:
+class TypedImporter:
     """Imports the nodes of one operator at one version."""
 
     def __init__(self, dialect: Dialect, row: NodeDef, version: int) -> None:
         self.importer = dialect.importers[row.kind]
         # A declared class has a definition of its own.
         self.definition = definition = row.node_class.definition
-        self.shape = shape_at(definition, version)
+        self.versioned = versioned_def(definition, version)
         self.codec = codec_of(dialect)
         self.has_one_plain_result = _has_one_plain_result(definition)
-        self.has_every_result = len(self.shape.results) == len(definition.results)
+        self.has_every_result = len(self.versioned.results) == len(definition.results)
         self.missing_lists = [
             field.name
             for field in definition.inputs
@@ -175,63 +175,67 @@ class TypedImport:
         self, wire: WireNode, inputs: Inputs, types: OutputTypes, read_body: ReadBody
     ) -> tuple[Node, Results]:
         """The node and its results. Raises GraphError if it misfits its definition."""
-        form = wire.form
-        if form.values is None:
-            form.values = self._decode(form, read_body)
-        if form.layout.result_types:
-            _apply_stored_types(types, form.layout)
-        if form.capture_count:
-            inputs = inputs[: -form.capture_count]
-        operands = self._inputs(inputs, form.layout)
-        by_field, extra = self._result_types(types, form.layout)
-        reader = FieldReader(wire.name, operands.get, form.values.get, by_field.get)
+        template = wire.template
+        if template.values is None:
+            template.values = self._decode(template, read_body)
+        if template.layout.result_types:
+            _apply_stored_types(types, template.layout)
+        if template.capture_count:
+            inputs = inputs[: -template.capture_count]
+        operands = self._inputs(inputs, template.layout)
+        by_field, extra = self._result_types(types, template.layout)
+        reader = FieldReader(wire.name, operands.get, template.values.get, by_field.get)
         node = self.importer(reader)
         for type in extra:
             append_result(node, type or UNKNOWN)
-        if form.stored is None:
-            form.stored = tuple([self._stored(node, a) for a in form.attributes])
+        if template.stored is None:
+            template.stored = tuple(
+                [self._stored(node, a) for a in template.attributes]
+            )
         if self.has_every_result:
             return node, node._results
         return node, self._wire_results(node)
 
-    def _decode(self, form: Form, read_body: ReadBody) -> dict[str, object]:
-        """Gives the members, and notes on `form` what the other attributes say."""
-        members, others = self._members(form, read_body)
-        self._note_others(form, others)
-        if self.shape.is_custom:
-            form.layout = self._layout(others)
+    def _decode(self, template: NodeTemplate, read_body: ReadBody) -> dict[str, object]:
+        """Gives the members, and notes on `template` what the other attributes say."""
+        members, others = self._members(template, read_body)
+        self._note_others(template, others)
+        if self.versioned.is_custom:
+            template.layout = self._layout(others)
         return members
 
-    def _note_others(self, form: Form, attributes: list[AttributeProto]) -> None:
+    def _note_others(
+        self, template: NodeTemplate, attributes: list[AttributeProto]
+    ) -> None:
         """Sorts out the attributes that are no members."""
         codec, undefined = self.codec, []
         for attribute in attributes:
             name = attribute.name
             if name == codec.predicate_attribute:
-                form.predicate = attribute.s.decode(errors="replace")
-            elif name == CAPTURES and form.graphs:
-                form.capture_count = max(attribute.i, 0)
+                template.predicate = attribute.s.decode(errors="replace")
+            elif name == CAPTURES and template.graphs:
+                template.capture_count = max(attribute.i, 0)
             elif not codec.owns(self.definition, name):
                 is_note = name.startswith(codec.note_prefixes)
                 content = attribute.SerializeToString()
                 undefined.append(UndefinedAttribute(name, content, is_note))
         # Only nodegen's own overloads follow from the members.
-        if form.overload and not self.definition.expands:
-            content = form.overload.encode()
+        if template.overload and not self.definition.expands:
+            content = template.overload.encode()
             undefined.append(UndefinedAttribute("overload", content, is_note=False))
-        form.undefined = tuple(sorted(undefined))
+        template.undefined = tuple(sorted(undefined))
 
     def _members(
-        self, form: Form, read_body: ReadBody
+        self, template: NodeTemplate, read_body: ReadBody
     ) -> tuple[dict[str, object], list[AttributeProto]]:
         """The value of each member, and the attributes that are no members."""
-        members, others = self.shape.defaults.copy(), []
-        for attribute in form.attributes:
-            member = self.shape.members.get(attribute.name)
-            if form.graphs and holds_graphs(attribute):
+        members, others = self.versioned.defaults.copy(), []
+        for attribute in template.attributes:
+            member = self.versioned.members.get(attribute.name)
+            if template.graphs and holds_graphs(attribute):
                 if member is None or member.type != "function":
                     raise GraphError(f"its definition has no body '{attribute.name}'")
-                members[member.name] = take_bodies(attribute, read_body)
+                members[member.name] = _take_bodies(attribute, read_body)
             elif member is None:
                 others.append(attribute)
             else:
@@ -239,7 +243,7 @@ class TypedImport:
                     members[member.name] = read_member(member, attribute)
                 except (ValueError, TypeError) as error:
                     raise GraphError(f"attribute {member.name}: {error}") from None
-        for name in self.shape.required:
+        for name in self.versioned.required:
             if members[name] is None:
                 raise GraphError(f"the attribute {name} is missing")
         return members, others
@@ -255,7 +259,7 @@ class TypedImport:
 
     def _stored(self, node: Node, attribute: AttributeProto) -> StoredAttribute:
         name = attribute.name
-        if name in self.shape.members:
+        if name in self.versioned.members:
             value = node._members[self.indices[name]]
             if not isinstance(value, Function):
                 return StoredAttribute(name, value, attribute)
@@ -263,9 +267,11 @@ class TypedImport:
 
     def _inputs(self, values: Inputs, layout: Layout) -> Mapping[str, object]:
         """The constructor's argument for each input field."""
-        names = self.shape.input_names
+        names = self.versioned.input_names
         if self.definition.has_variadic_inputs:
-            by_field, extra = _spread(self.shape.inputs, values, layout.input_lengths)
+            by_field, extra = _spread(
+                self.versioned.inputs, values, layout.input_lengths
+            )
             for name in self.missing_lists:
                 by_field[name] = []
         else:
@@ -283,14 +289,14 @@ class TypedImport:
         fields = self.definition.results
         if self.has_one_plain_result and len(types) == 1 and types[0] is not ABSENT:
             return {fields[0].name: types[0] or UNKNOWN}, []
-        found, extra = _spread(self.shape.results, types, layout.result_lengths)
+        found, extra = _spread(self.versioned.results, types, layout.result_lengths)
         arguments = {
             f.name: self._argument(f, found.get(f.name, ABSENT)) for f in fields
         }
         if self.definition.extra_results:
             return arguments, extra
         if any(type is not ABSENT for type in extra):
-            count = len(self.shape.results)
+            count = len(self.versioned.results)
             raise GraphError(f"it has {len(types)} outputs, but gives {count}")
         return arguments, []
 
@@ -312,11 +318,11 @@ class TypedImport:
         return [
             value
             for index, value in enumerate(node._results)
-            if result_field_at(node, index).exists_at(self.shape.version)
+            if result_field_at(node, index).exists_at(self.versioned.version)
         ]
 
 
-def take_bodies(
+def _take_bodies(
     attribute: AttributeProto, read_body: ReadBody
 ) -> Function | tuple[Function, ...]:
     """Reads the graphs of an attribute, and leaves it without them."""
@@ -331,7 +337,7 @@ def take_bodies(
 
 def _opaque_value(attribute: AttributeProto, read_body: ReadBody) -> object:
     if holds_graphs(attribute):
-        return take_bodies(attribute, read_body)
+        return _take_bodies(attribute, read_body)
     return read_plain(attribute)
 
 
@@ -345,15 +351,17 @@ def import_opaque(
     wire: WireNode, inputs: Inputs, types: OutputTypes, read_body: ReadBody
 ) -> tuple[Node, Results]:
     """The node for an operator that no dialect defines, and its results."""
-    form = wire.form
-    domain, op = form.op
-    if form.values is None:
-        form.values = {a.name: _opaque_value(a, read_body) for a in form.attributes}
+    template = wire.template
+    domain, op = template.op
+    if template.values is None:
+        template.values = {
+            a.name: _opaque_value(a, read_body) for a in template.attributes
+        }
     node = OpaqueNode(
         op,
         inputs,
         domain=domain,
-        attributes=form.values,
+        attributes=template.values,
         result_types=[_opaque_type(type) for type in types],
         name=wire.name or op.lower(),
     )
@@ -361,33 +369,35 @@ def import_opaque(
 
 
 def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
-    form = wire.form
+    template = wire.template
     renamed = None
     if node._name != wire.name:
         renamed = wire.name, node._name
     blank = [r.index for r in node._results if r is not None and r._name is None]
-    attributes = form.stored
+    attributes = template.stored
     if attributes is None:
-        attributes = tuple(StoredAttribute(a.name, None, a) for a in form.attributes)
+        attributes = tuple(
+            StoredAttribute(a.name, None, a) for a in template.attributes
+        )
     return NodeResidue(
-        rest=form.rest,
+        rest=template.rest,
         renamed=renamed,
         input_count=len(wire.inputs),
         output_count=len(wire.outputs),
         blank_results=tuple(blank),
         attributes=attributes,
         types=declared_types(node),
-        metadata=form.metadata,
+        metadata=template.metadata,
         signature=signature(node) if is_custom else None,
         inputs=tuple(wire.inputs),
         outputs=tuple(wire.outputs),
-        undefined=form.undefined,
-        functions=form.functions,
+        undefined=template.undefined,
+        functions=template.functions,
     )
 
 
 def _is_usual(node: Node, wire: WireNode) -> bool:
-    """Whether only its input count tells a node's residue from others of its form."""
+    """Whether only its input count tells a node's residue from others of its template."""
     results = node._results
     return (
         len(results) == len(wire.outputs) == 1
@@ -395,7 +405,7 @@ def _is_usual(node: Node, wire: WireNode) -> bool:
         and wire.outputs[0] != ""
         and results[0] is not None
         and not is_declared(results[0])
-        and not wire.form.is_sharded
+        and not wire.template.is_sharded
     )
 
 
@@ -403,14 +413,14 @@ def keep_residue(
     node: Node, wire: WireNode, is_custom: bool, noted: Container[str] = ()
 ) -> None:
     """Sets the node's residue. `noted` has the names that other parts of the file refer to."""
-    form = wire.form
-    if form.metadata:
-        node.metadata.update(form.metadata)
+    template = wire.template
+    if template.metadata:
+        node.metadata.update(template.metadata)
     if is_custom or not _is_usual(node, wire) or wire.outputs[0] in noted:
         set_residue(node, _residue(node, wire, is_custom))
         return
     count = len(wire.inputs)
-    if count not in form.residues:
+    if count not in template.residues:
         residue = _residue(node, wire, is_custom)
-        form.residues[count] = residue._replace(inputs=(), outputs=())
-    set_residue(node, form.residues[count])
+        template.residues[count] = residue._replace(inputs=(), outputs=())
+    set_residue(node, template.residues[count])

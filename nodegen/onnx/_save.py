@@ -21,7 +21,7 @@ from pathlib import Path
 import onnx
 from google.protobuf import json_format, text_format
 from google.protobuf.message import EncodeError, Message
-from onnx import ModelProto, TensorProto, numpy_helper
+from onnx import ModelProto, TensorProto, ValueInfoProto, numpy_helper
 
 from nodegen._files import Stage
 from nodegen._folders import real_path
@@ -42,85 +42,12 @@ from ._external import (
 )
 from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
 from ._residue import ModelResidue, is_whole, residue_of
-from ._validate import export, lacks_rank
+from ._validate import export
 
 INLINE_LIMIT = 2**31 - 2**26  # protobuf's 2 GiB, less room for the graph
 _SMALLEST_SPILLED = 1024
 _ALIGNMENT = 4096
 _LARGEST_PADDING = 2**16  # that onnx's own writer puts before a tensor
-
-
-def external_tensors(model: ModelProto) -> list[TensorProto]:
-    """The tensors whose data lies in a file that is known."""
-    return [t for t in all_tensors(model) if is_external(t) and has_origin(t)]
-
-
-def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
-    """Returns a function, or a module's `main`, as a `ModelProto` that holds all its data.
-
-    `functions` is as for `save`. Raises GraphError if the model would not be valid, or
-    would pass 2 GB.
-    """
-    function = function_of(x)
-    model, is_edited = export(function, functions)
-    if not is_edited and not data_files(function.module):
-        return model
-    external = external_tensors(model)
-    if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
-        raise GraphError(
-            "the model's weights pass protobuf's limit of 2 GB; use save()"
-        )
-    for tensor in external:
-        inline(tensor)
-    return model
-
-
-def _adopt_data_beside(path: Path, model: ModelProto) -> None:
-    """Ties the data of a proto that was loaded without its path to the folder of `path`."""
-    for tensor in all_tensors(model):
-        if is_external(tensor) and not has_origin(tensor):
-            set_origin(tensor, path.absolute())
-
-
-def write_file(proto: ModelProto, function: Function, path: Path) -> None:
-    """Writes what `ModelWriter` made of `function`, with its external data."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    residue = residue_of(function.module, ModelResidue)
-    if residue is not None and residue.has_external_data:
-        _adopt_data_beside(path, proto)
-    external = external_tensors(proto)
-    needed = {real_path(extent(tensor).file) for tensor in external}
-    if real_path(path) in needed | data_files(function.module):
-        raise GraphError("it holds the model's weights; choose another name")
-    with Stage() as stage:
-        DataPlacer(path, stage, is_whole(function)).place(proto, external)
-        was_onnx_syntax = residue is not None and residue.is_onnx_syntax
-        data = encoded(proto, file_format(path), was_onnx_syntax)
-        stage.path_for(path).write_bytes(data)
-
-
-def _warn_of_open_ranks(model: ModelProto, path: str | PathLike[str]) -> None:
-    infos = filter(lacks_rank, (*model.graph.input, *model.graph.output))
-    if names := ", ".join(repr(info.name) for info in infos):
-        warnings.warn(
-            f"{path} does not give the type and rank of {names}, since they are not "
-            "known. onnxruntime accepts that, but onnx's checker does not",
-            stacklevel=3,
-        )
-
-
-def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
-    """Warns of custom nodes that only have a reference. A runtime may know any other."""
-    defined = {(local.domain, local.name) for local in model.functions}
-    rows = {node.definition for f in nested_functions(function) for node in f}
-    lacking = (row for row in rows if (row.domain, row.op) not in defined)
-    if names := sorted(row.name for row in lacking if row.has_reference and row.domain):
-        warnings.warn(
-            "a stock runtime needs a local function for each custom node, but these "
-            f"have no `expand` to make one of: {', '.join(names)}",
-            stacklevel=3,
-        )
 
 
 def save(
@@ -144,6 +71,89 @@ def save(
         _warn_of_missing_functions(function, model)
     if is_edited:
         _warn_of_open_ranks(model, path)
+
+
+def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
+    """Returns a function, or a module's `main`, as a `ModelProto` that holds all its data.
+
+    `functions` is as for `save`. Raises GraphError if the model would not be valid, or
+    would pass 2 GB.
+    """
+    function = function_of(x)
+    model, is_edited = export(function, functions)
+    if not is_edited and not data_files(function.module):
+        return model
+    external = external_tensors(model)
+    if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
+        raise GraphError(
+            "the model's weights pass protobuf's limit of 2 GB; use save()"
+        )
+    for tensor in external:
+        inline(tensor)
+    return model
+
+
+def external_tensors(model: ModelProto) -> list[TensorProto]:
+    """The tensors whose data lies in a file that is known."""
+    return [t for t in all_tensors(model) if is_external(t) and has_origin(t)]
+
+
+def _adopt_data_beside(path: Path, model: ModelProto) -> None:
+    """Ties the data of a proto that was loaded without its path to the folder of `path`."""
+    for tensor in all_tensors(model):
+        if is_external(tensor) and not has_origin(tensor):
+            set_origin(tensor, path.absolute())
+
+
+def write_file(proto: ModelProto, function: Function, path: Path) -> None:
+    """Writes what `ModelWriter` made of `function`, with its external data."""
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    residue = residue_of(function.module, ModelResidue)
+    if residue is not None and residue.has_external_data:
+        _adopt_data_beside(path, proto)
+    external = external_tensors(proto)
+    needed = {real_path(extent(tensor).file) for tensor in external}
+    if real_path(path) in needed | data_files(function.module):
+        raise GraphError("it holds the model's weights; choose another name")
+    with Stage() as stage:
+        _DataPlacer(path, stage, is_whole(function)).place(proto, external)
+        was_onnx_syntax = residue is not None and residue.is_onnx_syntax
+        data = _encoded(proto, file_format(path), was_onnx_syntax)
+        stage.path_for(path).write_bytes(data)
+
+
+def _lacks_rank(info: ValueInfoProto) -> bool:
+    """Whether the checker would refuse this as an input or output of a model."""
+    if info.type.HasField("tensor_type"):
+        return not info.type.tensor_type.HasField("shape")
+    return info.type.WhichOneof("value") is None
+
+
+def _warn_of_open_ranks(model: ModelProto, path: str | PathLike[str]) -> None:
+    infos = filter(_lacks_rank, (*model.graph.input, *model.graph.output))
+    if names := ", ".join(repr(info.name) for info in infos):
+        warnings.warn(
+            f"{path} does not give the type and rank of {names}, since they are not "
+            "known. onnxruntime accepts that, but onnx's checker does not",
+            stacklevel=3,
+        )
+
+
+def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
+    """Warns of custom nodes that only have a reference. A runtime may know any other."""
+    defined = {(local.domain, local.name) for local in model.functions}
+    names = []
+    for definition in {n.definition for f in nested_functions(function) for n in f}:
+        is_defined = (definition.domain, definition.op) in defined
+        if definition.has_reference and definition.domain and not is_defined:
+            names.append(definition.name)
+    if names:
+        warnings.warn(
+            "a stock runtime needs a local function for each custom node, but these "
+            f"have no `expand` to make one of: {', '.join(sorted(names))}",
+            stacklevel=3,
+        )
 
 
 def spilled_tensors(proto: ModelProto) -> list[TensorProto]:
@@ -181,7 +191,7 @@ def _holds_only(file: Path, tensors: Sequence[TensorProto]) -> bool:
     return True
 
 
-class DataPlacer:
+class _DataPlacer:
     """Stages the data files of the model that is about to be written to `path`.
 
     A whole model may go on naming a file of which it no longer needs all. A part must
@@ -328,7 +338,7 @@ def _content(model: ModelProto) -> ModelProto:
     return copy
 
 
-def _text_and_echo(model: ModelProto, format: str) -> tuple[bytes, ModelProto]:
+def _round_trip(model: ModelProto, format: str) -> tuple[bytes, ModelProto]:
     """The text, and the model that it loads as."""
     serializer = onnx.serialization.registry.get(format)
     with warnings.catch_warnings():
@@ -340,8 +350,8 @@ def _text_and_echo(model: ModelProto, format: str) -> tuple[bytes, ModelProto]:
 def _in_onnx_syntax(model: ModelProto) -> bytes | None:
     """Returns the model in onnx's own syntax, or None if that cannot hold all of it."""
     try:
-        text, echo = _text_and_echo(model, ONNX_SYNTAX)
-        is_whole = _content(echo) == _content(model)
+        text, reloaded = _round_trip(model, ONNX_SYNTAX)
+        is_whole = _content(reloaded) == _content(model)
     except (*_FAILURES, KeyError):
         return None
     if not is_whole:
@@ -351,11 +361,11 @@ def _in_onnx_syntax(model: ModelProto) -> bytes | None:
 
 def _in_text(model: ModelProto, format: str) -> bytes:
     try:
-        text, echo = _text_and_echo(model, format)
+        text, reloaded = _round_trip(model, format)
     except _FAILURES as error:
         reason = one_line(error)[:200]
         raise GraphError(f"{format} cannot hold it ({reason}); use .onnx") from None
-    if echo.ByteSize() != model.ByteSize():
+    if reloaded.ByteSize() != model.ByteSize():
         raise GraphError(
             f"{format} cannot hold the fields in it that this onnx does not know; "
             "use .onnx"
@@ -363,7 +373,7 @@ def _in_text(model: ModelProto, format: str) -> bytes:
     return text
 
 
-def encoded(model: ModelProto, format: str, was_onnx_syntax: bool) -> bytes:
+def _encoded(model: ModelProto, format: str, was_onnx_syntax: bool) -> bytes:
     """Bytes that load as `model`. Raises GraphError if the format has none."""
     if format == "protobuf":
         try:

@@ -106,6 +106,20 @@ def read_type(proto: TypeProto) -> Type:
     return UNKNOWN
 
 
+class TypeCache:
+    """Reads each different type only once, since a file declares the same few many times."""
+
+    def __init__(self) -> None:
+        self._types: dict[bytes, Type] = {}
+
+    def read(self, proto: TypeProto) -> Type:
+        """Returns what `read_type` does."""
+        key = proto.SerializeToString()
+        if key not in self._types:
+            self._types[key] = read_type(proto)
+        return self._types[key]
+
+
 def _write_shape(type: Type, tensor: TypeProto.Tensor | TypeProto.SparseTensor) -> None:
     tensor.elem_type = data_type(type.elem_kind)
     if type.dims is None:

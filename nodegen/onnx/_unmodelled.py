@@ -68,7 +68,8 @@ def function_holders(module: Module) -> list[Node]:
         return []
     graph = GraphProto(node=map(_holder, residue.proto.functions))
     model = ModelProto(ir_version=IR_VERSION, graph=graph)
-    path = next(map(origin, filter(has_origin, all_tensors(model))), None)
+    external = [tensor for tensor in all_tensors(model) if has_origin(tensor)]
+    path = origin(external[0]) if external else None
     return list(read_model(model, (), path, is_onnx_syntax=False).main)
 
 
@@ -105,8 +106,5 @@ def unmodelled_parts(node: Node) -> dict[str, object]:
     if training := residue_of(node, TrainingResidue):
         return {"(training)": list(map(_fingerprint, training.infos))}
     residue = residue_of(node, NodeResidue)
-    if residue is not None and (
-        overload := NodeProto.FromString(residue.rest).overload
-    ):
-        return {"(overload)": overload}
-    return {}
+    overload = NodeProto.FromString(residue.rest).overload if residue else ""
+    return {"(overload)": overload} if overload else {}

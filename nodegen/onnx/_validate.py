@@ -6,7 +6,7 @@ an edited one: such files exist, and runtimes accept many of them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -15,7 +15,6 @@ from onnx import (
     ModelProto,
     TensorProto,
     TypeProto,
-    ValueInfoProto,
     checker,
     defs,
     shape_inference,
@@ -38,6 +37,7 @@ from ._protos import (
     outline,
     parsed,
     reachable,
+    remove_where,
     stand_in,
     training_graphs,
 )
@@ -53,11 +53,21 @@ class Export(NamedTuple):
     is_edited: bool
 
 
-def lacks_rank(info: ValueInfoProto) -> bool:
-    """Whether the checker would refuse this as an input or output of a model."""
-    if info.type.HasField("tensor_type"):
-        return not info.type.tensor_type.HasField("shape")
-    return info.type.WhichOneof("value") is None
+def export(function: Function, adds_functions: bool = False) -> Export:
+    """Returns the model of a function. Raises GraphError if it would not be valid."""
+    writer = ModelWriter(function, as_loaded=True, adds_functions=adds_functions)
+    model = writer.write()
+    residue = residue_of(function.module, ModelResidue)
+    source = residue.outline if residue else b""
+    if source is None:
+        return Export(model, is_edited=True)
+    if source and outline(model) == source:
+        return Export(model, is_edited=False)
+    _refuse_untyped_inputs(function)
+    model = _validated(writer, _as_edited(writer, model), source)
+    if model.functions:
+        _drop_uncalled_functions(model, source if is_whole(function) else b"")
+    return Export(model, is_edited=True)
 
 
 def _writer_for_edited(first: ModelWriter, ir_version: int) -> ModelWriter:
@@ -90,9 +100,7 @@ def _drop_uncalled_functions(model: ModelProto, source: bytes) -> None:
         loaded = parsed(source)
         idle = by_callee(loaded.functions).keys() - _called_functions(loaded).keys()
         kept.update(reachable(idle, functions))
-    for index in reversed(range(len(model.functions))):
-        if kept.isdisjoint(by_callee([model.functions[index]])):
-            del model.functions[index]
+    remove_where(model.functions, lambda f: kept.isdisjoint(by_callee([f])))
 
 
 def _refuse_untyped_inputs(function: Function) -> None:
@@ -107,7 +115,7 @@ def _refuse_untyped_inputs(function: Function) -> None:
 
 def _source_fails(check: Callable[[ModelProto], str | None], source: bytes) -> bool:
     try:
-        return bool(source) and check(checkable(source)) is not None
+        return bool(source) and check(_checkable(source)) is not None
     except GraphError:
         return True
 
@@ -121,14 +129,14 @@ def _settle_types(
     model: ModelProto, light: ModelProto, keeps_lengths: bool
 ) -> str | None:
     """Takes back the declarations that onnx disputes. Returns any problem that remains."""
-    bare = without_declared_types(light, keeps_lengths)
-    if problem := type_problem(bare):
+    bare = _without_declared_types(light, keeps_lengths)
+    if problem := _type_problem(bare):
         return problem
-    inferred = strictly_inferred(bare)
-    for drop in (drop_disputed_parts, drop_unconfirmed_sizes):
+    inferred = _strictly_inferred(bare)
+    for drop in (_drop_disputed_parts, _drop_unconfirmed_sizes):
         drop(light, inferred)
         drop(model, inferred)
-        if (problem := type_problem(light)) is None:
+        if (problem := _type_problem(light)) is None:
             break
     return problem
 
@@ -142,39 +150,22 @@ def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
     again = _writer_for_edited(writer, ir_version)
     again.context.declares_lengths = True
     model = again.write()
-    _refuse(_settle_types(model, checkable(outline(model)), keeps_lengths=True))
+    _refuse(_settle_types(model, _checkable(outline(model)), keeps_lengths=True))
     return model
 
 
 def _validated(writer: ModelWriter, model: ModelProto, source: bytes) -> ModelProto:
-    light = checkable(outline(model))
-    problem = structure_problem(light)
+    light = _checkable(outline(model))
+    problem = _structure_problem(light)
     if problem is not None:
-        if not _source_fails(structure_problem, source):
+        if not _source_fails(_structure_problem, source):
             _refuse(problem)
         return model
-    if not type_problem(light) or _source_fails(type_problem, source):
+    if not _type_problem(light) or _source_fails(_type_problem, source):
         return model
     if _settle_types(model, light, keeps_lengths=False) is None:
         return model
     return _with_lengths(writer, model.ir_version)
-
-
-def export(function: Function, adds_functions: bool = False) -> Export:
-    """Returns the model of a function. Raises GraphError if it would not be valid."""
-    writer = ModelWriter(function, as_loaded=True, adds_functions=adds_functions)
-    model = writer.write()
-    residue = residue_of(function.module, ModelResidue)
-    source = residue.outline if residue else b""
-    if source is None:
-        return Export(model, is_edited=True)
-    if source and outline(model) == source:
-        return Export(model, is_edited=False)
-    _refuse_untyped_inputs(function)
-    model = _validated(writer, _as_edited(writer, model), source)
-    if model.functions:
-        _drop_uncalled_functions(model, source if is_whole(function) else b"")
-    return Export(model, is_edited=True)
 
 
 _ONNX_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview.training")
@@ -203,7 +194,7 @@ def _set_foreign_nodes_apart(model: ModelProto) -> None:
         opsets.add(domain=_UNCHECKED_DOMAIN, version=1)
 
 
-def checkable(outline: bytes) -> ModelProto:
+def _checkable(outline: bytes) -> ModelProto:
     """The model of an outline, without what onnx cannot judge."""
     model = parsed(outline)
     _fill_in_data(model)
@@ -219,7 +210,7 @@ def _objection(check: Callable[[], object]) -> str | None:
     return None
 
 
-def structure_problem(model: ModelProto) -> str | None:
+def _structure_problem(model: ModelProto) -> str | None:
     """Returns the checker's objection to names, operators or attributes, if it has one.
 
     It also wants the type and rank of each input and output, which may not be known.
@@ -233,21 +224,21 @@ def structure_problem(model: ModelProto) -> str | None:
     return _objection(lambda: checker.check_model(typed))
 
 
-def strictly_inferred(model: ModelProto) -> ModelProto:
+def _strictly_inferred(model: ModelProto) -> ModelProto:
     """Returns the model with onnx's types. Raises what onnx does if a type does not fit."""
     return shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
 
 
-def type_problem(model: ModelProto) -> str | None:
+def _type_problem(model: ModelProto) -> str | None:
     """Returns the objection of onnx's strict inference, if it has one."""
-    return _objection(lambda: strictly_inferred(model))
+    return _objection(lambda: _strictly_inferred(model))
 
 
 def _graphs(model: ModelProto) -> list[GraphProto]:
     return [graph for graph in all_graphs(model) if isinstance(graph, GraphProto)]
 
 
-def without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto:
+def _without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto:
     """A copy that declares only the types which onnx cannot infer."""
     bare = ModelProto()
     bare.CopyFrom(model)
@@ -258,9 +249,10 @@ def without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto
             is_call = (node.domain, node.op_type) in local
             if not is_call and not defs.has(node.op_type, canonical(node.domain)):
                 given.update(node.output)
-        for info in (*graph.value_info, *graph.output) if keeps_lengths else ():
-            if is_list_of_sizes(read_type(info.type)):
-                given.add(info.name)
+        if keeps_lengths:
+            for info in (*graph.value_info, *graph.output):
+                if is_list_of_sizes(read_type(info.type)):
+                    given.add(info.name)
         for info in graph.output:
             if info.name not in given:
                 info.ClearField("type")
@@ -270,7 +262,7 @@ def without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto
     return bare
 
 
-def _give_way(declared: TypeProto, inferred: TypeProto) -> None:
+def _drop_conflict(declared: TypeProto, inferred: TypeProto) -> None:
     """Takes out of a declared type what the inferred one contradicts."""
     ours, theirs = read_type(declared), read_type(inferred)
     is_same_form = (ours.elem_kind, ours.rank) == (theirs.elem_kind, theirs.rank)
@@ -288,26 +280,31 @@ def _give_way(declared: TypeProto, inferred: TypeProto) -> None:
         dim.ClearField("value")
 
 
-def drop_disputed_parts(model: ModelProto, inferred: ModelProto) -> None:
+def _with_inferred(
+    model: ModelProto, inferred: ModelProto
+) -> Iterator[tuple[TypeProto, TypeProto]]:
+    """Yields each type that `model` declares, with the one that `inferred` has for it."""
+    for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
+        found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
+        for info in (*graph.value_info, *graph.output):
+            yield info.type, found.get(info.name, TypeProto())
+
+
+def _drop_disputed_parts(model: ModelProto, inferred: ModelProto) -> None:
     """Takes out of the declared types what onnx's inference contradicts.
 
     Its checker would refuse them. It is not always right: before opset 22 it gives a pool
     with `ceil_mode` a window too many. So its dims are not taken over.
     """
-    for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
-        found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
-        for info in (*graph.value_info, *graph.output):
-            right = found.get(info.name, TypeProto())
-            if not types_agree(read_type(info.type), read_type(right)):
-                _give_way(info.type, right)
+    for ours, theirs in _with_inferred(model, inferred):
+        if not types_agree(read_type(ours), read_type(theirs)):
+            _drop_conflict(ours, theirs)
 
 
-def drop_unconfirmed_sizes(model: ModelProto, inferred: ModelProto) -> None:
+def _drop_unconfirmed_sizes(model: ModelProto, inferred: ModelProto) -> None:
     """Leaves only the numbers that `inferred` has too. From others, onnx may go astray."""
-    for graph, twin in zip(_graphs(model), _graphs(inferred), strict=False):
-        found = {info.name: info.type for info in (*twin.value_info, *twin.output)}
-        for info in (*graph.value_info, *graph.output):
-            sizes = read_type(found.get(info.name, TypeProto())).dims or ()
-            for axis, dim in enumerate(info.type.tensor_type.shape.dim):
-                if sizes[axis : axis + 1] != (dim.dim_value,):
-                    dim.ClearField("dim_value")
+    for ours, theirs in _with_inferred(model, inferred):
+        sizes = read_type(theirs).dims or ()
+        for axis, dim in enumerate(ours.tensor_type.shape.dim):
+            if sizes[axis : axis + 1] != (dim.dim_value,):
+                dim.ClearField("dim_value")

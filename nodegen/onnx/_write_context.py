@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 
-from onnx import ModelProto, ValueInfoProto
+from onnx import ModelProto
 
 from nodegen._rewrite import default_version
 from nodegen.graph import (
@@ -17,7 +17,6 @@ from nodegen.graph import (
     NodeValue,
     SaveNode,
     Storage,
-    Type,
     nested_functions,
 )
 from nodegen.graph._internal import (
@@ -34,18 +33,20 @@ from nodegen.graph._internal import (
 )
 
 from ._codec import DEFAULT_CODEC, Codec, codec_of
-from ._opsets import Shape, canonical, shape_at
+from ._opsets import VersionedDef, canonical, versioned_def
 from ._protos import Callee, Functions
 from ._residue import GraphResidue, ModelResidue, residue_of
 from ._tensors import DensePayload
-from ._types import read_type
+from ._types import TypeCache
 
 
 def _storage_codec(root: Function) -> Codec:
-    """The codec of the first dialect in the graph that has one."""
+    """Returns the codec of the first dialect in the graph that has one."""
     definitions = {node.definition: None for f in nested_functions(root) for node in f}
-    dialects = (definition.dialect for definition in definitions)
-    return next((codec_of(d) for d in dialects if d and d.codec), DEFAULT_CODEC)
+    for definition in definitions:
+        if definition.dialect and definition.dialect.codec:
+            return codec_of(definition.dialect)
+    return DEFAULT_CODEC
 
 
 def _no_such_node(definition: NodeDef, version: int) -> str:
@@ -62,16 +63,16 @@ def _no_such_node(definition: NodeDef, version: int) -> str:
     )
 
 
-class Context:
+class WriteContext:
     """The model that is being written from `root`, with its names and its opsets."""
 
     def __init__(self, root: Function, names: ValueNames) -> None:
         self.root, self.names = root, names
         self.proto = ModelProto()
-        self._types: dict[bytes, Type] = {}
+        self.types = TypeCache()
         self.residue = residue_of(root.module, ModelResidue)
         self.opsets = {canonical(d): v for d, v in root.module.opsets.items()}
-        self.shape_of = cache(self._shape_of)
+        self.versioned = cache(self._versioned)
         self.codec = _storage_codec(root)
         # The overload of the local function that each node calls, if it is a new one.
         self.overloads: dict[Node, str] = {}
@@ -102,13 +103,6 @@ class Context:
             return list(graphs)
         return [graph for graph in graphs if id(graph) not in self._written_graphs]
 
-    def declared_by(self, info: ValueInfoProto) -> Type:
-        """Returns the type in an entry. Each different one is read only once."""
-        key = info.type.SerializeToString()
-        if key not in self._types:
-            self._types[key] = read_type(info.type)
-        return self._types[key]
-
     def require(self, domain: str, dialect: Dialect | None) -> int:
         """The version of a domain, which the model then imports."""
         return self.opsets.setdefault(domain, default_version(domain, dialect))
@@ -123,12 +117,12 @@ class Context:
             return dialect.version_of(domain)
         return 1
 
-    def _shape_of(self, definition: NodeDef) -> Shape:
+    def _versioned(self, definition: NodeDef) -> VersionedDef:
         domain = definition.domain or ""
         version = self.version_for(domain, definition.op, definition.dialect)
         if not definition.exists_at(version):
             raise GraphError(_no_such_node(definition, version))
-        return shape_at(definition, version)
+        return versioned_def(definition, version)
 
 
 def _was_loaded(node: Node) -> bool:
@@ -197,17 +191,17 @@ class ValueNames(dict[NodeValue | None, str]):
             read = {self.get(value) for value in captures([function])}
             self._scope = _Scope(function, read)
         for storage in inputs:
-            self._claim(storage.result, storage._name)
+            self._reserve(storage.result, storage._name)
         # Values that already have their output's name go first, and keep it.
         saves = sorted(function.saves, key=lambda s: s.input.name != s.output.name)
         outputs = {s: self._name_output(s, s in explicit_saves) for s in saves}
         for storage in constants:
             if storage.result not in self:
-                self._claim(storage.result, storage._name)
+                self._reserve(storage.result, storage._name)
         for node in nodes:
             for value in node._results:
                 if value is not None and value not in self:
-                    self._claim(value, value._name)
+                    self._reserve(value, value._name)
         return outputs
 
     def leave(self) -> None:
@@ -259,7 +253,7 @@ class ValueNames(dict[NodeValue | None, str]):
             self._may_hide(value, holder) for holder in holders
         )
 
-    def _claim(self, value: NodeValue, wanted: str | None) -> str:
+    def _reserve(self, value: NodeValue, wanted: str | None) -> str:
         if not wanted or not self._is_free(wanted, value):
             wanted = self._fresh(wanted or value.name)
         self._scope.values[wanted] = value
@@ -289,5 +283,5 @@ class ValueNames(dict[NodeValue | None, str]):
         takes_name = value not in self and (is_own or value.name == name)
         if is_explicit or not takes_name:
             value = save.output
-        self[save.output] = self._claim(value, name)
+        self[save.output] = self._reserve(value, name)
         return self[save.output]

@@ -45,7 +45,7 @@ from nodegen.graph.helpers import constant_value, is_constant
 
 from ._codec import CAPTURES
 from ._opsets import CONSTANT
-from ._protos import with_bodies
+from ._protos import remove_where, with_bodies
 from ._residue import ModelResidue, NodeResidue, is_as_loaded, residue_of
 from ._tensors import SparsePayload
 
@@ -110,7 +110,7 @@ def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
     values: ValueMap = {}
     outside: list[Placeholder] = []
     for value in captures(node.bodies):
-        if is_copied(value, node):
+        if _is_copied(value, node):
             data = payload_of(value.node) if isinstance(value.node, Constant) else None
             constant = module.create_constant(value.name, data or constant_value(value))
             claim(constant)  # it is not saved unless something reads it
@@ -213,13 +213,11 @@ class LocalFunctions:
     def write(self, model: ModelProto) -> None:
         """Adds the functions, in the place of the file's own of the same names."""
         names = {(function.domain, function.name) for function in self._functions}
-        for index in reversed(range(len(model.functions))):
-            if (model.functions[index].domain, model.functions[index].name) in names:
-                del model.functions[index]
+        remove_where(model.functions, lambda f: (f.domain, f.name) in names)
         model.functions.extend(self._functions)
 
 
-def is_copied(value: NodeValue, node: Node) -> bool:
+def _is_copied(value: NodeValue, node: Node) -> bool:
     """Whether the node's function holds this captured value itself."""
     opset = home(node).module.opsets.get("", _OPSET_WITH_ANY_CONSTANT)
     if opset < _OPSET_WITH_ANY_CONSTANT or not is_constant(value):
@@ -234,7 +232,7 @@ def is_copied(value: NodeValue, node: Node) -> bool:
 
 def _passed_captures(node: Node) -> list[NodeValue]:
     """Returns the outer values that become the last inputs of the node's function."""
-    return [value for value in captures(node.bodies) if not is_copied(value, node)]
+    return [value for value in captures(node.bodies) if not _is_copied(value, node)]
 
 
 def _passed_in_its_file(node: Node) -> bool:

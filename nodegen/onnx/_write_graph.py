@@ -37,7 +37,7 @@ from ._protos import annotated_names, parameter_names
 from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from ._tensors import DensePayload, SparsePayload, dense_proto
 from ._types import details_of, is_complete, is_list_of_sizes, read_type, write_type
-from ._write_context import Context
+from ._write_context import WriteContext
 from ._write_node import NodeWriter
 
 
@@ -53,7 +53,9 @@ def _was_declared(storage: Storage) -> bool:
 class GraphWriter:
     """Fills `proto` from `function`, which is the model's root or a body within it."""
 
-    def __init__(self, context: Context, function: Function, proto: GraphProto) -> None:
+    def __init__(
+        self, context: WriteContext, function: Function, proto: GraphProto
+    ) -> None:
         self.context, self.function, self.proto = context, function, proto
         self.names = context.names
         self.is_root = function is context.root
@@ -101,7 +103,7 @@ class GraphWriter:
         values = [value for node in self.nodes for value in node._results if value]
         if self.is_root:
             values += [value for node in self.nodes for value in operands(node)]
-        names = set(by_loaded_name(values))
+        names = set(_by_loaded_name(values))
         if self.residue is not None:
             names -= self.residue.annotated
         return [n for s in sources for n in s.annotations if n.tensor_name in names]
@@ -210,9 +212,9 @@ class GraphWriter:
     def _write_value_info(self, storage: Sequence[Storage]) -> None:
         nodes = (*storage, *self.nodes)
         values = [value for node in nodes for value in node._results if value]
-        write_value_info(self.proto, values, self.context, self.residue)
+        _write_value_info(self.proto, values, self.context, self.residue)
         if self.context.declares_lengths:
-            declare_lengths(self.proto, values, self.names)
+            _declare_lengths(self.proto, values, self.names)
 
     def _follow_annotations(self) -> None:
         outputs = [save.output for save in self.function.saves]
@@ -223,12 +225,12 @@ class GraphWriter:
         if self.residue is not None:
             new_names |= self._new_names(self.residue.annotated, [*outputs, *own])
             new_names |= self._new_names(self.residue.annotated_outside, outer)
-        follow_annotations(self.proto, new_names)
+        _follow_annotations(self.proto, new_names)
 
     def _new_names(
         self, loaded: Set[str], values: Sequence[NodeValue]
     ) -> dict[str, str | None]:
-        holders = by_loaded_name(values)
+        holders = _by_loaded_name(values)
         return {name: self.names[holders.get(name)] or None for name in loaded}
 
 
@@ -261,12 +263,12 @@ def _needs_entry(value: NodeValue) -> bool:
 
 
 def _write_loaded_entry(
-    graph: GraphProto, info: ValueInfoProto, value: NodeValue, context: Context
+    graph: GraphProto, info: ValueInfoProto, value: NodeValue, context: WriteContext
 ) -> None:
     """Writes an entry of the file. One that the derived type contradicts is fixed or dropped."""
     corrected = None
     if context.checks_types and info.type.WhichOneof("value"):
-        declared = context.declared_by(info)
+        declared = context.types.read(info.type)
         if (type := type_to_declare(value, declared)) is not declared:
             corrected = type
     if corrected is not None and not is_complete(corrected):
@@ -282,10 +284,10 @@ def _write_loaded_entry(
 def _write_loaded_entries(
     graph: GraphProto,
     values: Sequence[NodeValue],
-    context: Context,
+    context: WriteContext,
     residue: GraphResidue,
 ) -> None:
-    holders = by_loaded_name(values)
+    holders = _by_loaded_name(values)
     taken = {context.names[value] for value in values}
     for info in residue.value_info:
         value = holders.get(info.name)
@@ -296,18 +298,17 @@ def _write_loaded_entries(
             _write_loaded_entry(graph, info, value, context)
 
 
-def write_value_info(
+def _write_value_info(
     graph: GraphProto,
     values: Sequence[NodeValue],
-    context: Context,
+    context: WriteContext,
     residue: GraphResidue | None,
 ) -> None:
     """Declares types: the loaded entries in their places, then those that came later."""
     if residue is not None and residue.value_info:
         _write_loaded_entries(graph, values, context, residue)
-    declared, names = {
-        info.name for info in (*graph.output, *graph.value_info)
-    }, context.names
+    names = context.names
+    declared = {info.name for info in (*graph.output, *graph.value_info)}
     for value in values:
         if (
             _needs_entry(value)
@@ -317,7 +318,7 @@ def write_value_info(
             write_type(value.type, graph.value_info.add(name=names[value]).type)
 
 
-def declare_lengths(
+def _declare_lengths(
     graph: GraphProto, values: Sequence[NodeValue], names: Names
 ) -> None:
     """Declares the derived type of each computed list of sizes."""
@@ -346,7 +347,7 @@ def _loaded_name(value: NodeValue) -> str | None:
     return None
 
 
-def by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
+def _by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
     """The value that each name of the file now stands for.
 
     That is the value which was loaded under it, or else a new one that took it over.
@@ -362,7 +363,7 @@ def by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
     return successors | found
 
 
-def follow_annotations(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
+def _follow_annotations(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
     """Renames what annotations refer to. Those of a tensor whose new name is None go."""
     for index in reversed(range(len(graph.quantization_annotation))):
         note = graph.quantization_annotation[index]

@@ -15,7 +15,7 @@ from nodegen.graph._internal import payload_of
 from ._opsets import IR_WITH_DEFAULTS, canonical, opset_versions
 from ._protos import all_graphs, all_tensors, by_callee, reachable
 from ._types import KINDS
-from ._write_context import Context, ValueNames
+from ._write_context import ValueNames, WriteContext
 from ._write_functions import (
     WITH_FUNCTIONS,
     WITH_OVERLOADS,
@@ -43,7 +43,7 @@ class ModelWriter:
     ) -> None:
         self.root, self.adds_functions = root, adds_functions
         self.names = ValueNames(root, keeps_clashes=as_loaded)
-        self.context = context = Context(root, self.names)
+        self.context = context = WriteContext(root, self.names)
         self.residue, self.opsets = context.residue, context.opsets
         kinds = ExpandingKinds(root)
         self.trusts_bodies = as_loaded and kinds.has_loaded_bodies
@@ -67,7 +67,7 @@ class ModelWriter:
             for domain, version in self.opsets.items()
             if version > before.get(domain, version)
         ]
-        version = max(int(loaded.ir_version), ir_version_for_opsets(raised))
+        version = max(int(loaded.ir_version), _ir_version_for_opsets(raised))
         if any(payload_of(input) is not None for input in self.root.inputs):
             return max(version, IR_WITH_DEFAULTS)
         return version
@@ -85,7 +85,7 @@ class ModelWriter:
         if model.ir_version < self.ir_version:
             model.ir_version = self.ir_version
         if self.residue is None:
-            least = ir_version_for_opsets(model.opset_import)
+            least = _ir_version_for_opsets(model.opset_import)
             model.ir_version = max(model.ir_version, least)
         self.functions.write(model)
         return model
@@ -121,7 +121,7 @@ class ModelWriter:
 
 def bare_graph(function: Function) -> tuple[GraphProto, dict[str, int]]:
     """The graph without local functions, and the versions of its domains."""
-    context = Context(function, ValueNames(function))
+    context = WriteContext(function, ValueNames(function))
     GraphWriter(context, function, context.proto.graph).write()
     return context.proto.graph, context.opsets
 
@@ -150,7 +150,7 @@ _BY_DATA_TYPE = {n: _FIRST_VERSIONS.get(kind, 0) for n, kind in KINDS.items()}
 _WITH_SPARSE_INITIALIZERS, _WITH_OPTIONAL_AND_SPARSE_TYPES = 6, 8
 
 
-def ir_version_for_opsets(opsets: Iterable[OperatorSetIdProto]) -> int:
+def _ir_version_for_opsets(opsets: Iterable[OperatorSetIdProto]) -> int:
     """Returns the IR version of the onnx release that brought the newest of `opsets`."""
     named = [helper.make_opsetid(canonical(o.domain), o.version) for o in opsets]
     return max(

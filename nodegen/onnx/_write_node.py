@@ -30,8 +30,8 @@ from nodegen.graph._internal import (
 )
 
 from ._attributes import read_plain, write_member, write_plain
-from ._codec import CAPTURES, DEFAULT_CODEC, Codec, Layout, codec_of
-from ._opsets import IDENTITY, Shape
+from ._codec import CAPTURES, Layout, codec_of
+from ._opsets import IDENTITY, VersionedDef
 from ._protos import callee, names_of_training, with_bodies
 from ._residue import (
     NodeResidue,
@@ -40,24 +40,130 @@ from ._residue import (
     is_as_loaded,
     residue_of,
 )
-from ._write_context import Context, ValueNames
+from ._write_context import ValueNames, WriteContext
 
 # The inputs or the outputs of a node, in their order on the wire.
 Values: TypeAlias = Sequence[NodeValue | None]
 Fields: TypeAlias = Mapping[str, FieldValue]
+WriteBody: TypeAlias = Callable[[Function, GraphProto], None]
 
 
-def _flatten(fields: Sequence[ValueDef], given: Fields, shape: Shape) -> Values:
+class NodeWriter:
+    """Appends nodes to one graph."""
+
+    def __init__(
+        self, context: WriteContext, graph: GraphProto, write_body: WriteBody
+    ) -> None:
+        self._context, self._names = context, context.names
+        self._add_proto = graph.node.add
+        self._write_body = write_body
+        self._members = MemberWriter(write_body)
+
+    def write(self, node: Node) -> None:
+        """Writes any node but a save. Raises GraphError for what ONNX cannot hold."""
+        residue = residue_of(node, NodeResidue)
+        if residue is None and (training := residue_of(node, TrainingResidue)):
+            names = [self._names[value] for value in node.inputs]
+            _write_training(node, training, names, self._context.proto)
+            return
+        proto = self._add_proto()
+        if type(node) is OpaqueNode:
+            operands, results = self._write_opaque(node, residue, proto)
+        else:
+            operands, results = self._write_typed(node, residue, proto)
+        name_of = self._names.__getitem__
+        inputs, outputs = list(map(name_of, operands)), list(map(name_of, results))
+        if residue is None:
+            _trim_blanks(node.definition, inputs, outputs)
+        else:
+            if residue.blank_results:
+                _blank_unread(outputs, results, residue)
+            _restore_blanks(node.definition, residue, inputs, outputs)
+            if residue.functions and node not in self._context.overloads:
+                key = callee(proto), id(residue.functions)
+                self._context.callees[key] = residue.functions
+        if (passed := self._context.passed.get(node)) is not None:
+            _fit_blanks(inputs, len(operands))
+            inputs += map(name_of, passed)
+            _set_attribute(proto, CAPTURES, len(passed) or None, may_add=True)
+        proto.input.extend(inputs)
+        proto.output.extend(outputs)
+        if residue is not None and residue.outputs and residue.rest:
+            _follow_sharding(proto, residue)
+
+    def write_save(self, save: SaveNode, output: str) -> None:
+        """Writes an Identity node, if the saved value has another name than `output`."""
+        source = self._names[save.input]
+        _refuse_predicate(save)
+        if source == output:
+            return
+        residue = residue_of(save, NodeResidue)
+        proto = self._add_proto(op_type=IDENTITY, input=[source], output=[output])
+        _write_header(save, residue, proto, "")
+        if residue is None:
+            self._context.require("", None)
+        else:
+            proto.attribute.extend(attribute.proto for attribute in residue.attributes)
+
+    def _write_opaque(
+        self, node: OpaqueNode, residue: NodeResidue | None, proto: NodeProto
+    ) -> tuple[Values, Values]:
+        _refuse_predicate(node)
+        proto.op_type = node.op
+        _write_header(node, residue, proto, node.domain)
+        self._context.version_for(node.domain, node.op, None)
+        write_opaque_attributes(node, residue, proto, self._write_body)
+        return node._inputs, node._results
+
+    def _write_typed(
+        self, node: Node, residue: NodeResidue | None, proto: NodeProto
+    ) -> tuple[Values, Values]:
+        inputs, members, results = exported_fields(node)
+        definition = node.definition
+        versioned = self._context.versioned(definition)
+        proto.op_type = definition.op
+        _write_header(node, residue, proto, definition.domain)
+        if (overload := self._context.overloads.get(node)) is not None:
+            proto.ClearField("overload")
+            proto.MergeFrom(NodeProto(overload=overload or None))
+        operands, outputs = wire_values(node, versioned, inputs, results)
+        stored: Sequence[StoredAttribute] | None = None
+        if residue is not None:
+            stored = residue.attributes
+        is_changed = versioned.is_custom and not is_as_loaded(node)
+        if is_changed and stored:
+            stored = _without_layout(node, versioned, stored)
+        if stored or members:
+            self._members.write(versioned, members, stored, proto)
+        if is_changed:
+            layout = Layout(
+                _variadic_lengths(versioned.inputs, inputs),
+                _variadic_lengths(versioned.results, results),
+                [None if value is None else value.type for value in outputs],
+            )
+            _write_layout(node, layout, proto)
+        if versioned.is_custom:
+            _write_names(node, self._names, operands, is_changed, proto)
+        else:
+            _refuse_predicate(node)
+        return operands, outputs
+
+
+def _flatten(
+    fields: Sequence[ValueDef], given: Fields, versioned: VersionedDef
+) -> Values:
     flat: list[NodeValue | None] = []
     for field in fields:
         value = given.get(field.name)
         if field.since is not None or field.until is not None:
-            if not field.exists_at(shape.version):
+            if not field.exists_at(versioned.version):
                 if value:
-                    raise no_such_field(field.name, shape)
+                    raise _no_such_field(field.name, versioned)
                 continue
             if value is None and not field.optional:
-                raise GraphError(f"{field.name} is required at version {shape.version}")
+                raise GraphError(
+                    f"{field.name} is required at version {versioned.version}"
+                )
         if field.variadic:
             flat += cast(Values, value or ())
         else:
@@ -66,23 +172,23 @@ def _flatten(fields: Sequence[ValueDef], given: Fields, shape: Shape) -> Values:
 
 
 def wire_values(
-    node: Node, shape: Shape, inputs: Fields, results: Fields
+    node: Node, versioned: VersionedDef, inputs: Fields, results: Fields
 ) -> tuple[Values, Values]:
     """The operands and the results, each in their order on the wire."""
     definition = node.definition
-    if shape.is_flat:
+    if versioned.is_flat:
         # No field is variadic, so none holds a tuple.
-        operands = cast(Values, list(map(inputs.get, shape.input_names)))
-        outputs = cast(Values, list(map(results.get, shape.result_names)))
+        operands = cast(Values, list(map(inputs.get, versioned.input_names)))
+        outputs = cast(Values, list(map(results.get, versioned.result_names)))
     else:
-        operands = _flatten(definition.inputs, inputs, shape)
-        outputs = _flatten(definition.results, results, shape)
+        operands = _flatten(definition.inputs, inputs, versioned)
+        outputs = _flatten(definition.results, results, versioned)
     if definition.extra_results:
         outputs = [*outputs, *node._results[sum(result_lengths(node)) :]]
     return operands, outputs
 
 
-def _fit(names: list[str], count: int) -> None:
+def _fit_blanks(names: list[str], count: int) -> None:
     """Adds or drops blank names at the end, to come as near to `count` as may be."""
     while len(names) > count and not names[-1]:
         names.pop()
@@ -97,7 +203,7 @@ def _trim_blanks(definition: NodeDef, inputs: list[str], outputs: list[str]) -> 
     if not definition.has_variadic_results:
         trimmable.append(outputs)
     for names in trimmable:
-        _fit(names, 0)
+        _fit_blanks(names, 0)
     if trimmable and not inputs and not outputs:
         # The checker wants an input or an output, and a blank one will do.
         trimmable[0].append("")
@@ -108,9 +214,9 @@ def _restore_blanks(
 ) -> None:
     """Ends the lists with the blanks that the file had, but for a variadic input's."""
     if len(inputs) != residue.input_count and not definition.has_variadic_inputs:
-        _fit(inputs, residue.input_count)
+        _fit_blanks(inputs, residue.input_count)
     if len(outputs) != residue.output_count:
-        _fit(outputs, residue.output_count)
+        _fit_blanks(outputs, residue.output_count)
 
 
 def _blank_unread(outputs: list[str], results: Values, residue: NodeResidue) -> None:
@@ -144,108 +250,7 @@ def _write_header(
             proto.metadata_props.add(key=str(key), value=str(value))
 
 
-class NodeWriter:
-    """Appends nodes to one graph."""
-
-    def __init__(
-        self, context: Context, graph: GraphProto, write_body: WriteBody
-    ) -> None:
-        self._context, self._names = context, context.names
-        self._add_proto = graph.node.add
-        self._write_body = write_body
-        self._members = MemberWriter(write_body)
-
-    def write(self, node: Node) -> None:
-        """Writes any node but a save. Raises GraphError for what ONNX cannot hold."""
-        residue = residue_of(node, NodeResidue)
-        if residue is None and (training := residue_of(node, TrainingResidue)):
-            names = [self._names[value] for value in node.inputs]
-            write_training(node, training, names, self._context.proto)
-            return
-        proto = self._add_proto()
-        if type(node) is OpaqueNode:
-            operands, results = self._write_opaque(node, residue, proto)
-        else:
-            operands, results = self._write_typed(node, residue, proto)
-        name_of = self._names.__getitem__
-        inputs, outputs = list(map(name_of, operands)), list(map(name_of, results))
-        if residue is None:
-            _trim_blanks(node.definition, inputs, outputs)
-        else:
-            if residue.blank_results:
-                _blank_unread(outputs, results, residue)
-            _restore_blanks(node.definition, residue, inputs, outputs)
-            if residue.functions and node not in self._context.overloads:
-                key = callee(proto), id(residue.functions)
-                self._context.callees[key] = residue.functions
-        if (passed := self._context.passed.get(node)) is not None:
-            _fit(inputs, len(operands))
-            inputs += map(name_of, passed)
-            write_capture_count(len(passed), proto)
-        proto.input.extend(inputs)
-        proto.output.extend(outputs)
-        if residue is not None and residue.outputs and residue.rest:
-            follow_sharding(proto, residue)
-
-    def write_save(self, save: SaveNode, output: str) -> None:
-        """Writes an Identity node, if the saved value has another name than `output`."""
-        source = self._names[save.input]
-        refuse_predicate(save)
-        if source == output:
-            return
-        residue = residue_of(save, NodeResidue)
-        proto = self._add_proto(op_type=IDENTITY, input=[source], output=[output])
-        _write_header(save, residue, proto, "")
-        if residue is None:
-            self._context.require("", None)
-        else:
-            proto.attribute.extend(attribute.proto for attribute in residue.attributes)
-
-    def _write_opaque(
-        self, node: OpaqueNode, residue: NodeResidue | None, proto: NodeProto
-    ) -> tuple[Values, Values]:
-        refuse_predicate(node)
-        proto.op_type = node.op
-        _write_header(node, residue, proto, node.domain)
-        self._context.version_for(node.domain, node.op, None)
-        write_opaque_attributes(node, residue, proto, self._write_body)
-        return node._inputs, node._results
-
-    def _write_typed(
-        self, node: Node, residue: NodeResidue | None, proto: NodeProto
-    ) -> tuple[Values, Values]:
-        inputs, members, results = exported_fields(node)
-        definition = node.definition
-        shape = self._context.shape_of(definition)
-        proto.op_type = definition.op
-        _write_header(node, residue, proto, definition.domain)
-        if (overload := self._context.overloads.get(node)) is not None:
-            proto.ClearField("overload")
-            proto.MergeFrom(NodeProto(overload=overload or None))
-        operands, outputs = wire_values(node, shape, inputs, results)
-        stored: Sequence[StoredAttribute] | None = None
-        if residue is not None:
-            stored = residue.attributes
-        is_changed = shape.is_custom and not is_as_loaded(node)
-        if is_changed and stored:
-            stored = without_layout(node, shape, stored)
-        if stored or members:
-            self._members.write(shape, members, stored, proto)
-        if is_changed:
-            layout = Layout(
-                variadic_lengths(shape.inputs, inputs),
-                variadic_lengths(shape.results, results),
-                [None if value is None else value.type for value in outputs],
-            )
-            write_layout(node, layout, proto)
-        if shape.is_custom:
-            write_names(node, self._names, operands, is_changed, proto)
-        else:
-            refuse_predicate(node)
-        return operands, outputs
-
-
-def follow_sharding(node: NodeProto, residue: NodeResidue) -> None:
+def _follow_sharding(node: NodeProto, residue: NodeResidue) -> None:
     """Renames the values in sharding specs, which stay with their slots of the node."""
     slots = [
         *zip(residue.inputs, node.input, strict=False),
@@ -263,14 +268,11 @@ def follow_sharding(node: NodeProto, residue: NodeResidue) -> None:
                 del specs[index]
 
 
-WriteBody: TypeAlias = Callable[[Function, GraphProto], None]
-
-
-def no_such_field(name: str, shape: Shape) -> GraphError:
+def _no_such_field(name: str, versioned: VersionedDef) -> GraphError:
     """The error for a field that has a value, in a version that lacks the field."""
     return GraphError(
-        f"{name} does not exist at version {shape.version} "
-        f"of the domain '{shape.definition.domain}'"
+        f"{name} does not exist at version {versioned.version} "
+        f"of the domain '{versioned.definition.domain}'"
     )
 
 
@@ -324,7 +326,7 @@ def _is_same(member: MemberDef, a: object, b: object) -> bool:
     return a is b or member.key(a) == member.key(b)
 
 
-def _attribute(
+def _member_attribute(
     member: MemberDef, value: object, old: StoredAttribute | None
 ) -> AttributeProto:
     """Returns a member's attribute: `old`, if that still holds. One for a body is empty."""
@@ -344,16 +346,16 @@ def _attribute(
 
 
 def _needs_attribute(
-    member: MemberDef, value: object, shape: Shape, was_loaded: bool
+    member: MemberDef, value: object, versioned: VersionedDef, was_loaded: bool
 ) -> bool:
     """Whether to write a member that the file omitted. A loaded default stays omitted."""
     if value is None:
         raise GraphError(f"{member.name} is None, which would load as its default")
     is_default = _is_same(member, value, member.default)
-    if member.name in shape.members:
+    if member.name in versioned.members:
         return not (was_loaded and is_default)
     if not is_default:
-        raise no_such_field(member.name, shape)
+        raise _no_such_field(member.name, versioned)
     return False
 
 
@@ -365,28 +367,28 @@ class MemberWriter:
 
     def write(
         self,
-        shape: Shape,
+        versioned: VersionedDef,
         values: Mapping[str, object],
         stored: Sequence[StoredAttribute] | None,
         proto: NodeProto,
     ) -> None:
         """`stored` is None for a new node. Attributes that were loaded keep their places."""
-        for name in shape.required:
+        for name in versioned.required:
             if values.get(name) is None:
-                raise GraphError(f"{name} is required at version {shape.version}")
-        written = self._write_loaded(shape, values, stored or (), proto)
+                raise GraphError(f"{name} is required at version {versioned.version}")
+        written = self._write_loaded(versioned, values, stored or (), proto)
         was_loaded = stored is not None
-        for member in shape.definition.members:
+        for member in versioned.definition.members:
             value = values.get(member.name, member.default)
             is_untouched = value is member.default and (was_loaded or value is None)
             if is_untouched or member.name in written:
                 continue
-            if _needs_attribute(member, value, shape, was_loaded):
+            if _needs_attribute(member, value, versioned, was_loaded):
                 self._write_one(member, value, None, proto)
 
     def _write_loaded(
         self,
-        shape: Shape,
+        versioned: VersionedDef,
         values: Mapping[str, object],
         stored: Sequence[StoredAttribute],
         proto: NodeProto,
@@ -394,7 +396,7 @@ class MemberWriter:
         """Gives the names of the members that it wrote."""
         written = set()
         for old in stored:
-            member = shape.members.get(old.name)
+            member = versioned.members.get(old.name)
             if member is None:
                 if old.value is None:  # it was no member when it was loaded, either
                     proto.attribute.append(old.proto)
@@ -413,47 +415,40 @@ class MemberWriter:
         old: StoredAttribute | None,
         proto: NodeProto,
     ) -> None:
-        proto.attribute.append(_attribute(member, value, old))
+        proto.attribute.append(_member_attribute(member, value, old))
         if member.type == "function":
             _write_bodies(proto.attribute[-1], value, self._write_body)
 
 
-def _codec(node: Node) -> Codec:
-    dialect = node.definition.dialect
-    if dialect is None:
-        return DEFAULT_CODEC
-    return codec_of(dialect)
-
-
-def refuse_predicate(node: Node) -> None:
+def _refuse_predicate(node: Node) -> None:
     """Raises GraphError if the node has a predicate, for which its format has no place."""
     if node.predicate is not None:
         raise GraphError("ONNX has no way to store its predicate")
 
 
-def without_layout(
-    node: Node, shape: Shape, stored: Sequence[StoredAttribute]
+def _without_layout(
+    node: Node, versioned: VersionedDef, stored: Sequence[StoredAttribute]
 ) -> list[StoredAttribute]:
     """The loaded attributes that stay when the layout is written anew."""
-    codec = _codec(node)
+    codec = codec_of(node.definition.dialect)
     return [
         old
         for old in stored
-        if old.name in shape.members or not codec.owns(node.definition, old.name)
+        if old.name in versioned.members or not codec.owns(node.definition, old.name)
     ]
 
 
-def variadic_lengths(
+def _variadic_lengths(
     fields: Sequence[ValueDef], given: Mapping[str, FieldValue]
 ) -> dict[str, int]:
     """The length of each variadic field among `fields`, by its name."""
     return {f.name: len(cast(Sized, given[f.name])) for f in fields if f.variadic}
 
 
-def write_layout(node: Node, layout: Layout, proto: NodeProto) -> None:
+def _write_layout(node: Node, layout: Layout, proto: NodeProto) -> None:
     """Adds the attributes from which `layout` can be read back."""
     needs_types = any(adds_to_definition(v) for v in node._results if v is not None)
-    plain = _codec(node).write_layout(node, layout, needs_types)
+    plain = codec_of(node.definition.dialect).write_layout(node, layout, needs_types)
     proto.attribute.extend([write_plain(name, value) for name, value in plain.items()])
 
 
@@ -471,12 +466,7 @@ def _set_attribute(proto: NodeProto, name: str, value: object, may_add: bool) ->
         proto.attribute.append(write_plain(name, value))
 
 
-def write_capture_count(count: int, proto: NodeProto) -> None:
-    """Says how many of the last inputs are not the node's own."""
-    _set_attribute(proto, CAPTURES, count or None, may_add=True)
-
-
-def write_names(
+def _write_names(
     node: Node,
     names: ValueNames,
     operands: Sequence[NodeValue | None],
@@ -484,19 +474,19 @@ def write_names(
     proto: NodeProto,
 ) -> None:
     """Writes the attributes in which a codec names values."""
-    codec, residue = _codec(node), residue_of(node, NodeResidue)
+    codec, residue = codec_of(node.definition.dialect), residue_of(node, NodeResidue)
     is_rewired = residue is None or residue.inputs != tuple(names[v] for v in operands)
     if is_changed or is_rewired:
         for name, value in codec.write_names(node, names.__getitem__).items():
             _set_attribute(proto, name, value, may_add=is_changed)
     if codec.predicate_attribute is None:
-        refuse_predicate(node)
+        _refuse_predicate(node)
     elif node.predicate is not None or (residue and residue.has_predicate):
         predicate = names[node.predicate] or None
         _set_attribute(proto, codec.predicate_attribute, predicate, may_add=True)
 
 
-def _rename(info: TrainingInfoProto, new_names: Mapping[str, str]) -> None:
+def _rename_in_training(info: TrainingInfoProto, new_names: Mapping[str, str]) -> None:
     for entry in (*info.initialization_binding, *info.update_binding):
         entry.key = new_names.get(entry.key, entry.key)
     for entry in info.update_binding:
@@ -508,7 +498,7 @@ def _rename(info: TrainingInfoProto, new_names: Mapping[str, str]) -> None:
             output.name = new_names.get(output.name, output.name)
 
 
-def write_training(
+def _write_training(
     node: Node, residue: TrainingResidue, names: Sequence[str], model: ModelProto
 ) -> None:
     """Writes back the training info that the node holds, with its inputs' new `names`."""
@@ -522,4 +512,4 @@ def write_training(
     for info in residue.infos:
         model.training_info.append(info)
         if new_names:
-            _rename(model.training_info[-1], new_names)
+            _rename_in_training(model.training_info[-1], new_names)

@@ -68,7 +68,7 @@ def apply_rules(
     rules would never end.
     """
     listed: Iterable[Rule] = rules.RULES if hasattr(rules, "RULES") else rules
-    rewriter = _Rewriter(function_of(function), rules_in(group, listed), verify)
+    rewriter = _Rewriter(function_of(function), _rules_in(group, listed), verify)
     rewriter.run()
     return report_of(list(rewriter.tallies.values()), rewriter.classes_met)
 
@@ -79,7 +79,7 @@ def _unknown_group(group: str, rules: Sequence[Rule]) -> GraphError:
     return GraphError(f"no rule is in the group {group!r}; {known}")
 
 
-def rules_in(group: str | None, rules: Iterable[Rule]) -> list[Rule]:
+def _rules_in(group: str | None, rules: Iterable[Rule]) -> list[Rule]:
     """The rules of a group, in the order in which they are tried."""
     given = list(dict.fromkeys(rules))
     chosen = [rule for rule in given if rule.group == group]
@@ -94,7 +94,7 @@ def rules_in(group: str | None, rules: Iterable[Rule]) -> list[Rule]:
 _Level: TypeAlias = tuple[dict[type[Node], list[Rule]], dict[Node, None]]
 
 
-class Agenda:
+class _Worklist:
     """The nodes that wait to be offered to rules, with higher priorities first.
 
     Ordering only the rules of one root would let a small pattern take a node that a
@@ -133,11 +133,11 @@ class Agenda:
                 return
 
 
-class Cycle(GraphError):
+class _Cycle(GraphError):
     """Rules undo each other, or one matches what it makes."""
 
 
-class Generations:
+class _CycleDetector:
     """Notices rules that never end: a new node is one generation past those it replaced.
 
     Rules that end use the old nodes up, so only a cycle gets far past the graph's size.
@@ -156,7 +156,7 @@ class Generations:
             generation += min(self.by_node.get(node, 0) for node in erased)
         if generation > self._limit:
             names = ", ".join(sorted(set(self._recent)))
-            raise Cycle(
+            raise _Cycle(
                 f"a cycle: these rules keep rewriting their own results: {names}"
             )
         for node in change.nodes:
@@ -169,7 +169,7 @@ class _Rewriter:
     def __init__(self, function: Function, rules: Sequence[Rule], verify: bool) -> None:
         self.function, self.module, self.verify = function, function.module, verify
         self.splicer = Splicer(self.module)
-        self.agenda = Agenda()
+        self.worklist = _Worklist()
         is_simplifying = any(rule.group == SIMPLIFY for rule in rules)
         self.kept = sources_of_failures(function) if is_simplifying else set()
         # Each alternative has its own.
@@ -179,18 +179,18 @@ class _Rewriter:
                 self._add_rule(alternative, rule.priority)
         self.reach = max((rule.size for rule in self.tallies), default=1) - 1
         self.classes_met: set[type[Node]] = set()
-        self.generations = Generations(function)
+        self.cycles = _CycleDetector(function)
         self.guard = WriteGuard(function)
         # Whether the users of an original node are usually still to be tried.
-        self.users_wait = not self.agenda.has_priorities
+        self.users_wait = not self.worklist.has_priorities
 
     def _add_rule(self, rule: Rule, priority: int) -> None:
         tally = self.tallies[rule] = Tally(rule)
-        reasons = (missing_class(c.definition, self.module) for c in rule.classes)
-        if reason := next(filter(None, reasons), None):
-            tally.skip(reason)
-        else:
-            self.agenda.add_rule(rule, priority)
+        for node_class in rule.classes:
+            if reason := missing_class(node_class.definition, self.module):
+                tally.skip(reason)
+                return
+        self.worklist.add_rule(rule, priority)
 
     def run(self) -> None:
         while self._sweep():
@@ -205,17 +205,17 @@ class _Rewriter:
         classes = {rule.root for rule in self.tallies}
         nodes = [node for f in functions for node in f if type(node) in classes]
         self.classes_met.update(map(type, nodes))
-        self.agenda.add_nodes(nodes)
+        self.worklist.add_nodes(nodes)
 
     def _sweep(self) -> bool:
         """Tries every node, and what each rewrite touches. Gives whether any rule fired."""
         self._offer_all()
         has_fired = False
-        for node, rules in self.agenda.drain():
+        for node, rules in self.worklist.drain():
             if node._function is None or (touched := self._try(node, rules)) is None:
                 continue
             has_fired = True
-            self.agenda.add_nodes(touched)
+            self.worklist.add_nodes(touched)
         return has_fired
 
     def _try(self, root: Node, rules: Sequence[Rule]) -> Sequence[Node] | None:
@@ -228,24 +228,38 @@ class _Rewriter:
                 for matched, built in rule.match(root, tally):
                     values = as_values(built)
                     change = Replacement(matched, values, new_nodes(values))
-                    reason = _why_not_replaceable(change, self.module)
-                    if reason is None and root in self.kept:
-                        reason = "it leads to an invalid node in a body"
-                    if reason is None:
-                        reason = self._crossed_write(change)
-                    if reason is None and (self.verify or rule.verify):
-                        reason = _verifier_problem(change, self.module)
+                    reason = self._refusal(rule, change)
                     if reason is None:
                         return self._rewrite(rule, change)
                     tally.refuse(reason)
             except NotKnown:
                 tally.refuse("its replacement needs a type that is not known")
-            except Cycle:
+            except _Cycle:
                 raise
             except MISTAKES as error:
                 raise GraphError(
                     f"the rule {rule.name} failed at {root._label}: {error}{tally.advice()}"
                 ) from error
+        return None
+
+    def _refusal(self, rule: Rule, change: Replacement) -> str | None:
+        """Says why a match may not be replaced, although its pattern and conditions hold."""
+        if reason := _misplaced(change):
+            return reason
+        reason = (
+            count_problem(change.root, change.values)
+            or missing_feature(change.nodes, self.module)
+            or change.misfit()
+            or _repeated_draw(change)
+        )
+        if reason:
+            return f"its replacement {reason}"
+        if change.root in self.kept:
+            return "it leads to an invalid node in a body"
+        if reason := self._crossed_write(change):
+            return reason
+        if self.verify or rule.verify:
+            return _verifier_problem(change, self.module)
         return None
 
     def _crossed_write(self, change: Replacement) -> str | None:
@@ -262,13 +276,13 @@ class _Rewriter:
         if Literal in map(type, change.nodes):
             change = self.splicer.settled(change)
         touched = change.nodes
-        if not self.users_wait or change.root in self.generations.by_node:
+        if not self.users_wait or change.root in self.cycles.by_node:
             touched = [*touched, *self._downstream(change.root)]
         self.splicer.replace(change)
         _erase_leftovers(change.matched)
         self.guard.record(change)
         self.tallies[rule].fired += 1
-        self.generations.record(rule, change)
+        self.cycles.record(rule, change)
         return touched
 
     def _downstream(self, root: Node) -> list[Node]:
@@ -320,24 +334,9 @@ def _repeated_draw(change: Replacement) -> str | None:
         definition = node.definition
         if not (definition.random or definition.expands or node.bodies):
             continue
-        is_shared = change.matched.count(node) > 1 or node not in change.going()
+        is_shared = change.matched.count(node) > 1 or node not in change.erased_nodes()
         if is_shared and is_random(node) and any(map(is_random, change.nodes)):
             return f"would draw the random numbers of {node._label} again"
-    return None
-
-
-def _why_not_replaceable(change: Replacement, module: Module) -> str | None:
-    """Why the replacement may not be made, writes aside."""
-    if reason := _misplaced(change):
-        return reason
-    reason = (
-        count_problem(change.root, change.values)
-        or missing_feature(change.nodes, module)
-        or change.misfit()
-        or _repeated_draw(change)
-    )
-    if reason:
-        return f"its replacement {reason}"
     return None
 
 

@@ -71,7 +71,7 @@ def rename_merged(value: NodeValue) -> None:
         value.name = value.node.name
 
 
-def new_constant(function: Function, name: str, payload: Payload) -> Constant:
+def _new_constant(function: Function, name: str, payload: Payload) -> Constant:
     """Adds a constant to a body, or else to the module. It is saved only if it is read."""
     constant = Constant(name, payload)
     add_constant(function, constant)
@@ -79,7 +79,7 @@ def new_constant(function: Function, name: str, payload: Payload) -> Constant:
     return constant
 
 
-class Pool:
+class ConstantPool:
     """Puts constants in the place of values, and makes a small one only once."""
 
     def __init__(self, function: Function, fold_parameters: bool) -> None:
@@ -102,7 +102,7 @@ class Pool:
                 key = _small_key(payload)
         constant = self._known.get(key)
         if constant is None:
-            constant = new_constant(function, value.name, payload)
+            constant = _new_constant(function, value.name, payload)
             if key is not None:
                 self._known[key] = constant
         else:
@@ -145,7 +145,7 @@ def _give_own_constant(save: SaveNode, old: Constant) -> None:
     is_cheap = old.result.num_uses == 1 or (byte_size(old.type) or 0) <= FREE
     is_fixed = not (is_written(old.result) or is_parameter(old))
     if is_cheap and is_fixed and data_of(old).is_dense:
-        new = new_constant(function, name, data_of(old))
+        new = _new_constant(function, name, data_of(old))
         if new.name == name:
             rewire(save, 0, new.result)
 

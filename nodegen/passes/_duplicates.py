@@ -31,12 +31,12 @@ from ._fold import is_number, is_pure
 
 
 def _merge_within(function: Function, memory: Regions) -> int:
-    twins, count = Duplicates(function, memory), 0
+    duplicates, count = Duplicates(function, memory), 0
     for node in execution_order(function):
-        if not twins.is_written(node):
+        if not duplicates.is_written(node):
             for body in node.bodies:
                 count += _merge_within(body, memory)
-            count += twins.merge(node)
+            count += duplicates.merge(node)
     return count
 
 
@@ -107,13 +107,13 @@ class Duplicates:
     def _has_rival(self, node: Node) -> bool:
         """Whether an earlier node has the same class and operands."""
         cls: type = type(node)
-        outline = cls, frozenset(node._inputs)
-        first = self._alone.setdefault(outline, node)
+        coarse_key = cls, frozenset(node._inputs)
+        first = self._alone.setdefault(coarse_key, node)
         if first is node:
             return False
         if first is not None and first._function is not None:
             self._originals[_duplicate_key(first, self._writes)] = first
-        self._alone[outline] = None
+        self._alone[coarse_key] = None
         return True
 
     def is_written(self, node: Node) -> bool:

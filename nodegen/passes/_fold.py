@@ -47,7 +47,7 @@ from ..graph._internal import add_constant, claim, noting_inlined
 from ..graph.helpers import inline_body
 from ._constants import (
     FREE,
-    Pool,
+    ConstantPool,
     data_of,
     is_parameter,
     merge_constants,
@@ -71,7 +71,7 @@ def fold_constants(
     """
     function = function_of(function)
     count = 0
-    folder = Folder(function, fold_parameters)
+    folder = ConstantFolder(function, fold_parameters)
     while True:
         folded = folder.sweep() or folder.fold_rest()
         count += folded
@@ -108,18 +108,20 @@ def _held_payload(node: Node) -> Payload | None:
     return None
 
 
-class Folder:
+class ConstantFolder:
     """Folds `function` and its bodies, again and again as other passes change them.
 
-    A node is *held* if it depends only on constants, but would make the model grow.
+    A node is *deferred* if it depends only on constants, but would make the model grow.
     """
 
     def __init__(self, function: Function, fold_parameters: bool) -> None:
         self.function, self.module = function, function.module
         self.fold_parameters = fold_parameters
-        self._budget, self._pool = Budget(function), Pool(function, fold_parameters)
-        # With the bytes of the constants that would go with each.
-        self._held: dict[Node, int] = {}
+        self._budget, self._pool = _GrowthBudget(function), ConstantPool(
+            function, fold_parameters
+        )
+        # Each with the bytes of the constants that would go with it.
+        self._deferred: dict[Node, int] = {}
         self._scratch: dict[NodeValue | None, Array | None] = {}
         self._scratch_size = 0
         self._failed: set[Node] = set()
@@ -129,7 +131,7 @@ class Folder:
 
     def functions(self, reads_files: bool) -> Iterator[Function]:
         """Starts a sweep, in which `fold` is given the nodes of each in their order."""
-        self._held.clear()
+        self._deferred.clear()
         self._kept = sources_of_failures(self.function)
         self._may_write = may_write(write_scope(self.function))
         self._reads_files, self._has_passed_files = reads_files, False
@@ -140,14 +142,19 @@ class Folder:
 
     def sweep(self) -> int:
         """Folds what adds next to nothing. Gives the number of nodes."""
-        functions = self.functions(reads_files=True)
-        return sum(self.fold(node) for f in functions for node in execution_order(f))
+        count = 0
+        for function in self.functions(reads_files=True):
+            for node in execution_order(function):
+                count += self.fold(node)
+        return count
 
     def fold_rest(self) -> int:
         """Folds external weights, or else what may grow, after a sweep that changed nothing."""
         if self._has_passed_files and (count := self.sweep()):
             return count
-        chosen = self._budget.choose([n for n in self._held if n.function is not None])
+        chosen = self._budget.choose(
+            [n for n in self._deferred if n.function is not None]
+        )
         return sum(self._fold(node, None) for node in chosen)
 
     def fold_literal(self, node: Node) -> bool:
@@ -164,34 +171,34 @@ class Folder:
         if node in self._kept:
             return False
         if node.bodies:
-            return inline_chosen_body(node)
+            return _inline_chosen_body(node)
         if not node._results or node in self._failed:
             return False
         arrays = _known_arrays(node)
         if arrays is None and not all(self._is_fixed(v) for v in node._inputs if v):
             return False
-        if not self._may_replace(node) or dequantises(node):
+        if not self._may_replace(node) or _dequantises(node):
             return False
         if arrays is not None:
             return self._replace(node, self._payloads(node, arrays))
-        size, freed = results_size(node), self._freed_by(node)
+        size, freed = _results_size(node), self._freed_by(node)
         if size is None or size <= freed + FREE:
             return self._fold(node, freed + FREE)
         if size <= max(_SCRATCH, 2 * self._read_by(node)):
-            self._held[node] = freed
+            self._deferred[node] = freed
         return False
 
     def _may_replace(self, node: Node) -> bool:
-        if self._may_write and any_written((*node._inputs, *node._results)):
+        if self._may_write and _any_written((*node._inputs, *node._results)):
             return False
         sources = (value.node for value in node._inputs if value)
         if not self.fold_parameters and any(map(is_parameter, sources)):
             return False
-        return is_pure(node) and can_be_stored(node)
+        return is_pure(node) and _can_be_stored(node)
 
     def _is_fixed(self, value: NodeValue) -> bool:
         if not isinstance(value.node, Constant):
-            return value.node in self._held
+            return value.node in self._deferred
         payload = data_of(value.node)
         if is_heavy(payload) and not self._reads_files:
             self._has_passed_files = True
@@ -207,7 +214,7 @@ class Folder:
             source = value.node
             uses = sum(result.num_uses for result in source._results if result)
             if uses == node._inputs.count(value):
-                freed += self._held.get(source, byte_size(value.type) or 0)
+                freed += self._deferred.get(source, byte_size(value.type) or 0)
         return freed
 
     def _data(self, value: NodeValue | None) -> Array | None:
@@ -217,7 +224,7 @@ class Folder:
 
     def _missing_sources(self, node: Node) -> list[Node]:
         sources = (v for v in node._inputs if v and v not in self._scratch)
-        return [value.node for value in sources if value.node in self._held]
+        return [value.node for value in sources if value.node in self._deferred]
 
     def _computed(self, root: Node) -> Arrays:
         if self._scratch_size > _SCRATCH:
@@ -234,7 +241,7 @@ class Folder:
                 raise
             if node is not root:
                 self._scratch.update(zip(node._results, arrays, strict=True))
-                self._scratch_size += results_size(node) or 0
+                self._scratch_size += _results_size(node) or 0
         return arrays
 
     def _fold(self, node: Node, most: int | None) -> bool:
@@ -284,7 +291,7 @@ def _is_several(value: NodeValue) -> bool:
     return value.dims is None or any(dim != 1 for dim in value.dims)
 
 
-def dequantises(node: Node) -> bool:
+def _dequantises(node: Node) -> bool:
     """Whether it widens a tensor of 8 bits or fewer, or one with a scale."""
     if not any(_is_narrow(v) and _is_several(v) for v in node._inputs if v):
         return False
@@ -292,7 +299,7 @@ def dequantises(node: Node) -> bool:
     return not all(_is_narrow(v) or v.elem_kind is ElemKind.BOOL for v in results)
 
 
-def any_written(values: Iterable[NodeValue | None]) -> bool:
+def _any_written(values: Iterable[NodeValue | None]) -> bool:
     """Whether a node writes to one of them, or to a view of it."""
     return any(is_written(value) for value in values if value is not None)
 
@@ -311,7 +318,7 @@ def is_number(value: NodeValue) -> bool:
     return provider_for(value.node, home(value.node).module).is_number(value)
 
 
-def can_be_stored(node: Node) -> bool:
+def _can_be_stored(node: Node) -> bool:
     """Whether its format can hold constants for its results, where the node is."""
     function = home(node)
     if function.owner is None:
@@ -325,7 +332,7 @@ def can_be_stored(node: Node) -> bool:
 _LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
 
 
-def results_size(node: Node) -> int | None:
+def _results_size(node: Node) -> int | None:
     """Returns the size of the node's results in bytes, if the types tell it."""
     sizes = [byte_size(value.type) for value in node._results if value]
     if None in sizes:
@@ -346,11 +353,11 @@ def _weights_of(node: Node) -> Iterator[Node]:
             yield value.node
 
 
-def _connected_groups(held: Sequence[Node]) -> Iterator[list[Node]]:
+def _connected_groups(deferred: Sequence[Node]) -> Iterator[list[Node]]:
     """Groups the nodes that read each other or one weight, with those weights."""
-    left = set(held)
+    left = set(deferred)
     seen: set[Node] = set()
-    for first in held:
+    for first in deferred:
         if first in seen:
             continue
         group = [first]
@@ -372,40 +379,40 @@ def _ends_and_growth(group: Sequence[Node]) -> tuple[list[Node], int]:
         is_read_outside = not inside.issuperset(node.users)
         if isinstance(node, Constant):
             if not is_read_outside:
-                growth -= results_size(node) or 0
+                growth -= _results_size(node) or 0
         elif is_read_outside:
             ends.append(node)
-            growth += results_size(node) or 0
+            growth += _results_size(node) or 0
     return ends, growth
 
 
-class Budget:
+class _GrowthBudget:
     """Chooses among the nodes whose folding would make the model grow."""
 
     def __init__(self, function: Function) -> None:
         self._function, self._spent = function, 0
 
-    def choose(self, held: Sequence[Node]) -> list[Node]:
-        """Returns the nodes to fold, in the order of `held`.
+    def choose(self, deferred: Sequence[Node]) -> list[Node]:
+        """Returns the nodes to fold, in the order of `deferred`.
 
         Three slices of one weight add nothing together. Of those that do add something,
         all that are small go or none does, so that a second run finds nothing to do.
         """
-        if not held:
+        if not deferred:
             return []
         room = (
             _LEAST_GROWTH
             + _SHARE_OF_WEIGHTS * _weights_size(self._function)
             - self._spent
         )
-        plans = list(map(_ends_and_growth, _connected_groups(held)))
+        plans = list(map(_ends_and_growth, _connected_groups(deferred)))
         total = sum(growth for _, growth in plans if FREE < growth <= room)
         most: float = FREE
         if total <= room:
             most = max(room, FREE)
             self._spent += total
         chosen = {node for ends, growth in plans if growth <= most for node in ends}
-        return [node for node in held if node in chosen]
+        return [node for node in deferred if node in chosen]
 
 
 def _chosen_body(node: Node) -> Function | None:
@@ -418,12 +425,12 @@ def _chosen_body(node: Node) -> Function | None:
         return None
     # Its results are copies, which a write could tell from the values themselves.
     returned = [save.input for save in body.saves]
-    if may_write(body) or any_written([*node.results, *returned]):
+    if may_write(body) or _any_written([*node.results, *returned]):
         return None
     return body
 
 
-def inline_chosen_body(node: Node) -> bool:
+def _inline_chosen_body(node: Node) -> bool:
     """Replaces a branch by the body that is sure to run. Returns whether there was one."""
     body, function = _chosen_body(node), home(node)
     if body is None:

@@ -92,23 +92,23 @@ def partition(
     nodes = [node for node in predecessors if not isinstance(node, SaveNode)]
     supported = set(filter(supports, nodes))
     memory = write_order(outermost(function)).regions
-    outlines = [
-        outline(group, f"group{index}", wrap, memory)
-        for index, group in enumerate(choose_groups(predecessors, supported))
+    groups = [
+        _copy_group(members, f"group{index}", wrap, memory)
+        for index, members in enumerate(_choose_groups(predecessors, supported))
     ]
-    if outlines:
-        types = _known_types(function, outlines)
-        _put_in_place(function, outlines)
-        relist(function, _new_order(predecessors, outlines))
-        _keep_types(function, outlines, types)
+    if groups:
+        types = _known_types(function, groups)
+        _put_in_place(function, groups)
+        relist(function, _new_order(predecessors, groups))
+        _keep_types(function, groups, types)
     left = defaultdict(list)
     for node in nodes:
         if node not in supported:
             left[node.kind].append(node)
-    return PartitionReport([each.holder for each in outlines], dict(left))
+    return PartitionReport([group.holder for group in groups], dict(left))
 
 
-def choose_groups(
+def _choose_groups(
     predecessors: Predecessors, supported: Container[Node]
 ) -> list[list[Node]]:
     """Chooses the fewest groups of supported nodes that can run one after the other.
@@ -158,7 +158,7 @@ def _delay_constants(stages: dict[Node, int], predecessors: Predecessors) -> Non
             needed_at[other] = min(stages[node], needed_at.get(other, stages[node]))
 
 
-class Outline(NamedTuple):
+class _Group(NamedTuple):
     """A group's copy in a body. The results of the detached `holder` will replace `outputs`."""
 
     nodes: Sequence[Node]
@@ -168,7 +168,9 @@ class Outline(NamedTuple):
     copies: ValueMap
 
 
-def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Outline:
+def _copy_group(
+    nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions
+) -> _Group:
     """Copies nodes into a body, and has `wrap` hold it. `memory` is all that is written to."""
     function, outputs = home(nodes[0]), read_outside(nodes)
     args = _arguments(nodes, outputs, memory)
@@ -185,7 +187,7 @@ def outline(nodes: Sequence[Node], name: str, wrap: Wrap, memory: Regions) -> Ou
         output = Placeholder(name, value.type)
         body.add(SaveNode(copies[value], output, name=f"{name}_save"))
     holder = _checked_holder(wrap(list(args), body), body, function)
-    return Outline(nodes, holder, body, outputs, copies)
+    return _Group(nodes, holder, body, outputs, copies)
 
 
 def _arguments(
@@ -240,9 +242,9 @@ def _typed_in_order(nodes: Iterable[Node]) -> Iterator[Node]:
         yield node
 
 
-def _new_order(predecessors: Predecessors, outlines: Sequence[Outline]) -> list[Node]:
+def _new_order(predecessors: Predecessors, groups: Sequence[_Group]) -> list[Node]:
     """Returns the nodes in their old order, as far as the groups allow."""
-    holders = {node: each.holder for each in outlines for node in each.nodes}
+    holders = {node: group.holder for group in groups for node in group.nodes}
     edges: dict[Node, list[Node]] = defaultdict(list)
     for node, earlier in predecessors.items():
         unit = holders.get(node, node)
@@ -250,40 +252,38 @@ def _new_order(predecessors: Predecessors, outlines: Sequence[Outline]) -> list[
     return depth_first(edges, lambda unit: (e for e in edges[unit] if e is not unit))
 
 
-def _put_in_place(function: Function, outlines: Sequence[Outline]) -> None:
-    for each in outlines:
-        each.holder.name = each.holder.name or each.body.name
-        function.add(each.holder)
-    for each in outlines:
-        for old, new in zip(each.outputs, each.holder.results, strict=True):
+def _put_in_place(function: Function, groups: Sequence[_Group]) -> None:
+    for group in groups:
+        group.holder.name = group.holder.name or group.body.name
+        function.add(group.holder)
+    for group in groups:
+        for old, new in zip(group.outputs, group.holder.results, strict=True):
             new.name = old.name
             move_uses(old, new, by_user=False)
-        for node in reversed(each.nodes):
+        for node in reversed(group.nodes):
             function.erase(node)
 
 
-def _known_types(
-    function: Function, outlines: Sequence[Outline]
-) -> dict[NodeValue, Type]:
+def _known_types(function: Function, groups: Sequence[_Group]) -> dict[NodeValue, Type]:
     """Returns the types of the present values, and of those that will stand for them."""
     types = {v: v.type for node in _typed_in_order(function) for v in node.results if v}
-    for each in outlines:
-        types |= {copy: old.type for old, copy in each.copies.items()}
-        pairs = zip(each.holder.results, each.outputs, strict=True)
+    for group in groups:
+        types |= {copy: old.type for old, copy in group.copies.items()}
+        pairs = zip(group.holder.results, group.outputs, strict=True)
         types |= {result: old.type for result, old in pairs}
     return types
 
 
 def _keep_types(
-    function: Function, outlines: Sequence[Outline], types: Mapping[NodeValue, Type]
+    function: Function, groups: Sequence[_Group], types: Mapping[NodeValue, Type]
 ) -> None:
     """Keeps the types that a border would hide, with the sizes that a value holds.
 
     Unlike a type that the user sets, these give way to later edits.
     """
-    holders = {each.holder for each in outlines}
-    for each in outlines:
-        for end in (*each.body.inputs, *each.body.outputs):
+    holders = {group.holder for group in groups}
+    for group in groups:
+        for end in (*group.body.inputs, *group.body.outputs):
             forget_declared(end)
     for node in _typed_in_order(function):
         if node in holders:

@@ -18,7 +18,7 @@ from nodegen.graph._internal import Regions, Rule, function_of
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import merge_constants, tidy_constants
 from ._duplicates import Duplicates, SameSizes
-from ._fold import Folder
+from ._fold import ConstantFolder
 
 _LEAST_ROUNDS = 50
 
@@ -53,24 +53,26 @@ def simplify(function: Function | Module, *, fold_parameters: bool = False) -> i
 def _rule_sets(function: Function) -> list[list[Rule]]:
     """Returns each dialect's rules apart, since two may have rules of one name."""
     nodes = (node for f in nested_functions(function) for node in f)
-    dialects = filter(None, dict.fromkeys(node.definition.dialect for node in nodes))
-    found = ([r for r in dialect.rules if r.group == SIMPLIFY] for dialect in dialects)
-    return list(filter(None, found))
+    rule_sets = []
+    for dialect in dict.fromkeys(node.definition.dialect for node in nodes):
+        if dialect and (rules := [r for r in dialect.rules if r.group == SIMPLIFY]):
+            rule_sets.append(rules)
+    return rule_sets
 
 
-def _sweep(function: Function, folder: Folder, memory: Regions) -> int:
+def _sweep(function: Function, folder: ConstantFolder, memory: Regions) -> int:
     """Folds and merges in one walk, so that each node's type is derived only once."""
-    twins, sizes = Duplicates(function, memory, keeps_outputs=True), SameSizes()
+    duplicates, sizes = Duplicates(function, memory, keeps_outputs=True), SameSizes()
     return sum(
         folder.fold_literal(node)
-        or twins.merge(node)
+        or duplicates.merge(node)
         or folder.fold(node)
         or sizes.merge(node)
         for node in execution_order(function)
     )
 
 
-def _fold_and_merge(function: Function, folder: Folder) -> int:
+def _fold_and_merge(function: Function, folder: ConstantFolder) -> int:
     count = eliminate_dead_code(function)
     count += merge_constants(function, folder.fold_parameters)
     # A rule may remove the only node that would need an external weight to be read.
@@ -84,7 +86,7 @@ def _apply_rules(function: Function) -> int:
 
 def _rounds(function: Function, fold_parameters: bool) -> Iterator[int]:
     """Yields the number of changes in each round, for as long as there are some."""
-    folder, rules_are_done = Folder(function, fold_parameters), False
+    folder, rules_are_done = ConstantFolder(function, fold_parameters), False
     while True:
         count = _fold_and_merge(function, folder)
         if count or not rules_are_done:
