@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy
 
-from nodegen.graph import (
+from ..graph import (
     Function,
     NodeValue,
     OpaqueNode,
@@ -19,7 +19,7 @@ from nodegen.graph import (
     Type,
     UnknownType,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     Payload,
     byte_size,
     declared_type,
@@ -32,7 +32,6 @@ from nodegen.graph._internal import (
     types_agree,
     value_text,
 )
-
 from ._items import (
     AFTER,
     PLACE,

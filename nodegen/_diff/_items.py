@@ -11,8 +11,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from nodegen.execute._internal import is_from_torch
-from nodegen.graph import (
+from ..execute._internal import is_from_torch
+from ..graph import (
     Constant,
     Function,
     Node,
@@ -22,7 +22,7 @@ from nodegen.graph import (
     Storage,
     execution_order,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     NumberPayload,
     Payload,
     Region,
@@ -40,7 +40,7 @@ from nodegen.graph._internal import (
     write_order,
     written_inputs,
 )
-from nodegen.onnx._internal import function_holders, model_settings, unmodelled_parts
+from ..onnx._internal import function_holders, model_settings, unmodelled_parts
 
 # The slot of the edge from a body to each item in it.
 PLACE = "(place)"
@@ -148,7 +148,7 @@ class _Torch(Format):
     names_outputs = False
 
     def settings(self) -> Details:
-        from nodegen.fx._internal import ProgramResidue
+        from ..fx._internal import ProgramResidue
 
         found = super().settings()
         program = residue(self.module)
@@ -160,7 +160,7 @@ class _Torch(Format):
         return found
 
     def details(self, node: Node) -> Details:
-        from nodegen.fx._internal import held_as
+        from ..fx._internal import held_as
 
         if not isinstance(node, Storage):
             return {}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nodegen.graph import GraphError, Module, Node
-from nodegen.graph._internal import (
+from ..graph import GraphError, Module, Node
+from ..graph._internal import (
     Inlined,
     add_constant,
     elem_kind_problems,
@@ -14,7 +14,6 @@ from nodegen.graph._internal import (
     noting_inlined,
     written_inputs,
 )
-
 from ._opsets import missing_feature
 from ._splice import (
     Replacement,

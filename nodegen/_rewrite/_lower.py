@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from nodegen.graph import (
+from ..graph import (
     Function,
     GraphError,
     InputDef,
@@ -20,7 +20,7 @@ from nodegen.graph import (
     execution_order,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     ABSENT,
     FieldValue,
     depth_first,
@@ -33,7 +33,6 @@ from nodegen.graph._internal import (
     unknown_meaning,
     with_members_of,
 )
-
 from ._backprop import Backprop
 from ._expand import DEEPEST_EXPANSION, expand, is_random
 from ._splice import Replacement, Splicer, Values

@@ -9,8 +9,8 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from nodegen._spec import is_real
-from nodegen.graph import (
+from .._spec import is_real
+from ..graph import (
     ElemKind,
     Function,
     GraphError,
@@ -21,7 +21,7 @@ from nodegen.graph import (
     Storage,
     TensorType,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     Array,
     Literal,
     NotKnown,
@@ -43,7 +43,6 @@ from nodegen.graph._internal import (
     substitute,
     types_agree,
 )
-
 from ..graph.helpers import literal
 from ._opsets import version_for
 

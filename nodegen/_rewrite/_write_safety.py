@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from nodegen.graph import Function, Node, NodeValue, execution_order
-from nodegen.graph._internal import (
+from ..graph import Function, Node, NodeValue, execution_order
+from ..graph._internal import (
     Region,
     Regions,
     aliased,
@@ -24,8 +24,7 @@ from nodegen.graph._internal import (
     written_inputs,
     written_values,
 )
-from nodegen.graph.helpers import is_constant
-
+from ..graph.helpers import is_constant
 from ._splice import Replacement
 
 # Memory with more uses than this is taken to be seen, which keeps each match quick.

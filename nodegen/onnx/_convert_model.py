@@ -21,9 +21,8 @@ from onnx import (
     helper,
 )
 
-from nodegen.graph import Function, GraphError, Module, Provider, nested_functions
-from nodegen.graph._internal import Dialect, find_dialects
-
+from ..graph import Function, GraphError, Module, Provider, nested_functions
+from ..graph._internal import Dialect, find_dialects
 from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
 from ._inliner import FreshNames, Inliner
 from ._opsets import (
@@ -37,6 +36,7 @@ from ._protos import (
     graphs_in,
     label,
     own_graphs,
+    remove_where,
     set_nodes,
     trained_names,
     training_graphs,
@@ -64,7 +64,7 @@ def at_opset(
 
 
 def inliner_for(model: ModelProto, names: FreshNames, path: Path | None) -> Inliner:
-    """It converts the nodes of a function that is at another opset than the model."""
+    """Returns an inliner that converts the functions which are at another opset."""
     opset = default_opset(model)
 
     def align(graph: GraphProto, version: int) -> None:
@@ -146,16 +146,16 @@ class _Converter:
         model = self.model
 
         def with_types(*graphs: GraphProto) -> GraphProto:
-            return inferred(model, graphs, self.source, self.path, read)
+            return _with_derived_types(model, graphs, self.source, self.path, read)
 
-        self.job.needed = needed_names(model)
+        self.job.needed = _needed_names(model)
         for info in model.training_info:
             if info.HasField("initialization"):
                 self.convert(info.initialization, with_types(info.initialization), None)
             if info.HasField("algorithm"):
                 # A training step runs as the continuation of the main graph.
                 main = Scope(model.graph, None)
-                main.learn_constants(variable_names(model, model.graph), self.path)
+                main.learn_constants(_variable_names(model, model.graph), self.path)
                 typed = with_types(model.graph, info.algorithm)
                 del typed.node[: len(model.graph.node)]
                 self.convert(info.algorithm, typed, main)
@@ -165,10 +165,10 @@ class _Converter:
     def convert(
         self, graph: GraphProto, typed: GraphProto, outer: Scope | None
     ) -> None:
-        """`typed` has the same nodes as `graph`, and the types of their values."""
+        """Converts a graph. `typed` has the same nodes, and the types of their values."""
         scope = Scope(graph, outer)
         scope.learn_types(typed)
-        scope.learn_constants(variable_names(self.model, graph), self.path)
+        scope.learn_constants(_variable_names(self.model, graph), self.path)
         groups = []
         for node, twin in zip(graph.node, typed.node, strict=True):
             bodies = graphs_in(node.attribute), graphs_in(twin.attribute)
@@ -194,7 +194,7 @@ class _Converter:
 
     def _drop_released(self) -> None:
         """Removes the constants that became attributes, unless something needs them."""
-        unused = self.job.released - needed_names(self.model) - {""}
+        unused = self.job.released - _needed_names(self.model) - {""}
         if not unused:
             return
         for graph in own_graphs(self.model):
@@ -202,22 +202,17 @@ class _Converter:
 
 
 def _drop_constants(graph: GraphProto, names: set[str]) -> None:
-    dropped = set()
-    for index in reversed(range(len(graph.initializer))):
-        if graph.initializer[index].name in names:
-            dropped.add(graph.initializer[index].name)
-            del graph.initializer[index]
+    dropped = names.intersection(tensor.name for tensor in graph.initializer)
+    remove_where(graph.initializer, lambda tensor: tensor.name in dropped)
     for index in reversed(range(len(graph.node))):
         node = graph.node[index]
         if names.intersection(node.output) and constant_tensor(node) is not None:
             dropped.update(node.output)
             del graph.node[index]
-    for index in reversed(range(len(graph.value_info))):
-        if graph.value_info[index].name in dropped:
-            del graph.value_info[index]
+    remove_where(graph.value_info, lambda info: info.name in dropped)
 
 
-def needed_names(model: ModelProto) -> set[str]:
+def _needed_names(model: ModelProto) -> set[str]:
     """The values that a node, an output, an annotation or training refers to."""
     names = trained_names(model.training_info)
     for graph in own_graphs(model):
@@ -228,7 +223,7 @@ def needed_names(model: ModelProto) -> set[str]:
     return names
 
 
-def variable_names(model: ModelProto, graph: GraphProto) -> set[str]:
+def _variable_names(model: ModelProto, graph: GraphProto) -> set[str]:
     """The names in a graph whose values can differ from their initializers."""
     names = trained_names(model.training_info) | {info.name for info in graph.input}
     if model.ir_version < IR_WITH_DEFAULTS:
@@ -240,7 +235,7 @@ def variable_names(model: ModelProto, graph: GraphProto) -> set[str]:
 def _add_storage(
     sketch: GraphProto, graph: GraphProto, variables: set[str], path: Path | None
 ) -> None:
-    """Small constants keep their data. The other initializers become inputs."""
+    """Adds small constants with their data, and the other initializers as inputs."""
     inputs = {info.name: info for info in graph.input}
 
     def declare(tensor: TensorProto, dims: Sequence[int]) -> None:
@@ -275,17 +270,17 @@ def _declare_derived(graph: GraphProto, function: Function) -> None:
             write_type(type, info.type)
 
 
-def inferred(
+def _with_derived_types(
     model: ModelProto,
     graphs: Sequence[GraphProto],
     opset: int,
     path: Path | None,
     read: Reader,
 ) -> GraphProto:
-    """A copy of `graphs`, joined and without weights, with the types that `load` derives."""
+    """Returns `graphs` joined and without weights, with the types that `load` derives."""
     sketch = ModelProto(ir_version=max(model.ir_version, IR_WITH_DEFAULTS))
     for graph in graphs:
-        _add_storage(sketch.graph, graph, variable_names(model, graph), path)
+        _add_storage(sketch.graph, graph, _variable_names(model, graph), path)
         sketch.graph.node.extend(graph.node)
         sketch.graph.value_info.extend((*graph.value_info, *graph.output))
     for domain, version in (opset_versions(model.opset_import) | {"": opset}).items():

@@ -32,9 +32,8 @@ from onnx import (
     shape_inference,
 )
 
-from nodegen.graph import GraphError
-from nodegen.graph._internal import types_agree
-
+from ..graph import GraphError
+from ..graph._internal import types_agree
 from ._codec import DEFAULT_CODEC
 from ._external import inline, is_external, set_origin
 from ._inliner import FreshNames
@@ -90,7 +89,7 @@ class Conversions:
 
 @dataclass
 class Job:
-    """What the nodes of one conversion share."""
+    """The state that the nodes of one conversion share."""
 
     rules: Conversions
     target: int
@@ -295,7 +294,7 @@ class Site:
     ) -> list[NodeProto]:
         node = NodeProto(op_type=op, input=inputs, output=[output])
         node.attribute.extend(helper.make_attribute(*a) for a in attributes.items())
-        for name, type in output_types(node, opset, self.scope).items():
+        for name, type in _output_types(node, opset, self.scope).items():
             self.scope.types.setdefault(name, type)
         return Site(node, opset, self.scope, self.job).convert()
 
@@ -320,9 +319,9 @@ class Site:
         return self._nodes
 
     def _types_if_valid(self) -> dict[str, TypeProto]:
-        """Other tools write nodes that onnx rejects, such as with further attributes."""
+        """Returns the outputs' types, or none for a node that onnx rejects, as tools do write."""
         try:
-            return output_types(self.node, self.opset, self.scope)
+            return _output_types(self.node, self.opset, self.scope)
         except GraphError:
             return {}
 
@@ -343,10 +342,10 @@ class Site:
             raise GraphError(f"nodegen does not know how opset {changed_at} changed it")
         rule = table.get((node.op_type, changed_at))
         if old is not None and new is not None:
-            keep_defaults(node, old, new)
+            _keep_defaults(node, old, new)
         if rule is not None:
             if old is not None:
-                refuse_unknown_attributes(node, old)
+                _refuse_unknown_attributes(node, old)
             self._apply(rule)
         self._fit(old or self._schema())
 
@@ -369,19 +368,19 @@ class Site:
         new = self._schema()
         gone = old.attributes.keys() - new.attributes.keys()
         self.drop(*(gone & self.job.rules.hints))
-        fit_attributes(self.node, old, new, self.opset)
-        fit_values(self.node.input, new.inputs, "input", self.opset)
-        fit_values(self.node.output, new.outputs, "output", self.opset)
+        _fit_attributes(self.node, old, new, self.opset)
+        _fit_values(self.node.input, new.inputs, "input", self.opset)
+        _fit_values(self.node.output, new.outputs, "output", self.opset)
 
     def _check(self, expected: Mapping[str, TypeProto]) -> None:
         schema = self._schema()
         if schema.onnx.deprecated:
             raise GraphError("there, the operator is deprecated")
-        check_types(self.node, schema, self.scope)
+        _check_types(self.node, schema, self.scope)
         self._check_sharding()
         if not expected:
             return
-        for name, type in output_types(self.node, self.opset, self.scope).items():
+        for name, type in _output_types(self.node, self.opset, self.scope).items():
             old, new = read_type(expected.get(name, type)), read_type(type)
             if not types_agree(old, new):
                 raise GraphError(f"its output '{name}' would go from {old} to {new}")
@@ -442,7 +441,7 @@ class Scope:
         self.constants.update(dict.fromkeys(own))
 
     def learn_types(self, typed: GraphProto) -> None:
-        """`typed` is this graph after inference."""
+        """Notes the values' types. `typed` is this graph after inference."""
         for info in (*typed.output, *typed.value_info):
             self._declare(info)
         for tensor in typed.initializer:
@@ -455,7 +454,7 @@ class Scope:
             self.types[info.name] = info.type
 
     def learn_constants(self, variables: Collection[str], path: Path | None) -> None:
-        """An initializer in `variables` can be fed or trained, so it is no constant."""
+        """Notes the constants. An initializer in `variables` can be fed or trained, so is none."""
         for tensor in self.graph.initializer:
             self.constants[tensor.name] = small_copy(tensor, path)
         for name in variables:
@@ -480,7 +479,7 @@ def _same_value(a: AttributeProto, b: AttributeProto) -> bool:
     return bool(helper.get_attribute_value(a) == helper.get_attribute_value(b))
 
 
-def keep_defaults(node: NodeProto, old: Schema, new: Schema) -> None:
+def _keep_defaults(node: NodeProto, old: Schema, new: Schema) -> None:
     """Writes out each omitted attribute whose default is about to change."""
     present = {attribute.name for attribute in node.attribute}
     clashes = present & (new.attributes.keys() - old.attributes.keys())
@@ -495,15 +494,15 @@ def keep_defaults(node: NodeProto, old: Schema, new: Schema) -> None:
             node.attribute.append(default)
 
 
-def refuse_unknown_attributes(node: NodeProto, schema: Schema) -> None:
-    """A rule relies on the operator's meaning, which such an attribute may change."""
+def _refuse_unknown_attributes(node: NodeProto, schema: Schema) -> None:
+    """Refuses attributes that the schema lacks: they may change what a rule relies on."""
     for attribute in node.attribute:
         is_note = attribute.name.startswith(DEFAULT_CODEC.note_prefixes)
         if attribute.name not in schema.attributes and not is_note:
             raise GraphError(f"the operator has no attribute '{attribute.name}'")
 
 
-def fit_attributes(node: NodeProto, old: Schema, new: Schema, opset: int) -> None:
+def _fit_attributes(node: NodeProto, old: Schema, new: Schema, opset: int) -> None:
     """Drops attributes that `new` lacks if they are at their defaults, or refuses."""
     for attribute in list(node.attribute):
         name = attribute.name
@@ -522,7 +521,7 @@ def fit_attributes(node: NodeProto, old: Schema, new: Schema, opset: int) -> Non
             raise GraphError(f"opset {opset} requires the attribute '{name}'")
 
 
-def fit_values(
+def _fit_values(
     names: MutableSequence[str], parameters: Sequence[Parameter], role: str, opset: int
 ) -> None:
     """Refuses inputs or outputs that are too many or too few for `parameters`."""
@@ -562,7 +561,7 @@ def _paired(node: NodeProto, schema: Schema) -> Iterator[tuple[str, Parameter]]:
             yield name, parameters[min(index, len(parameters) - 1)]
 
 
-def check_types(node: NodeProto, schema: Schema, scope: Scope) -> None:
+def _check_types(node: NodeProto, schema: Schema, scope: Scope) -> None:
     """Refuses values whose types `schema` does not take, as far as they are known."""
     bound: dict[str, str] = {}
     for name, parameter in _paired(node, schema):
@@ -577,8 +576,8 @@ def check_types(node: NodeProto, schema: Schema, scope: Scope) -> None:
                 raise GraphError(f"there, it cannot mix a {other} with a {type}")
 
 
-def output_types(node: NodeProto, opset: int, scope: Scope) -> dict[str, TypeProto]:
-    """What onnx infers for one node; nothing if an input's type is unknown.
+def _output_types(node: NodeProto, opset: int, scope: Scope) -> dict[str, TypeProto]:
+    """Returns what onnx infers for one node, or nothing if an input's type is unknown.
 
     Raises GraphError if the node is not valid at that opset.
     """

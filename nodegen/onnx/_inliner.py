@@ -9,8 +9,7 @@ from typing import TypeAlias
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
-from nodegen.graph import GraphError
-
+from ..graph import GraphError
 from ._opsets import IDENTITY, canonical, opset_versions, schema_at
 from ._protos import (
     Callee,

@@ -14,8 +14,8 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
-from nodegen.graph import GraphError, Module
-from nodegen.graph._internal import (
+from ..graph import GraphError, Module
+from ..graph._internal import (
     find_dialects,
     functions_in,
     has_changed,
@@ -24,7 +24,6 @@ from nodegen.graph._internal import (
     record_of,
     set_provider,
 )
-
 from ._convert_model import at_opset
 from ._opsets import PROVIDER, default_opset
 from ._protos import ONNX_SYNTAX, file_format, one_line

@@ -12,9 +12,9 @@ from onnx import (
     defs,
 )
 
-from nodegen._spec import DEFAULT_OPSETS
-from nodegen.graph import NodeDef
-from nodegen.graph._internal import Dialect
+from .._spec import DEFAULT_OPSETS
+from ..graph import NodeDef
+from ..graph._internal import Dialect
 
 # The operators that are part of the format itself: it has no other way to give a value
 # a second name, or to hold a constant in a function.

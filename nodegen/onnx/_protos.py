@@ -27,8 +27,7 @@ from onnx import (
     shape_inference,
 )
 
-from nodegen.graph import GraphError
-
+from ..graph import GraphError
 from ._attributes import attribute_type
 from ._external import is_external
 from ._opsets import canonical

@@ -25,9 +25,9 @@ from onnx import (
     shape_inference,
 )
 
-from nodegen._kernels import known_array
-from nodegen._rewrite import default_version
-from nodegen.graph import (
+from .._kernels import known_array
+from .._rewrite import default_version
+from ..graph import (
     Constant,
     ElemKind,
     Function,
@@ -41,7 +41,7 @@ from nodegen.graph import (
     Type,
     UnknownType,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     UNKNOWN,
     Aliases,
     Array,
@@ -53,8 +53,7 @@ from nodegen.graph._internal import (
     stored_attributes,
     unknown_meaning,
 )
-from nodegen.graph.helpers import constant_value, is_constant
-
+from ..graph.helpers import constant_value, is_constant
 from ._attributes import write_plain
 from ._load import load
 from ._opsets import (
@@ -118,27 +117,27 @@ class SchemaProvider(Provider):
         functions = self._functions(module)
         if not (is_operator or functions) or unknown_meaning(node):
             return ()
-        question = _question(node, domain, module)
-        if question is None:
+        query = _query_for(node, domain, module)
+        if query is None:
             return ()
         found: dict[str, Type] = {}
-        if is_operator and (schema := schema_at(named.op, question.version, domain)):
-            found = _operator_types(question, schema, _is_sure(question, node))
-        elif callee(question.proto) in functions:
-            found = call_types(question, functions)
-        restored, names = question.aliases.restored, question.proto.output
+        if is_operator and (schema := schema_at(named.op, query.version, domain)):
+            found = _operator_types(query, schema, _knows_all_types(query, node))
+        elif callee(query.proto) in functions:
+            found = _call_types(query, functions)
+        restored, names = query.aliases.restored, query.proto.output
         types = [restored(found.get(name, UNKNOWN)) for name in names]
-        by_value = dict(zip(question.results, types, strict=False))
+        by_value = dict(zip(query.results, types, strict=False))
         return [by_value.get(value) if value else None for value in node._results]
 
     def ask_evaluator(
         self, node: Node, module: Module | None, arrays: Sequence[Array | None]
     ) -> Sequence[Array | None]:
-        """What onnx's evaluator gives for these inputs. It is not always right."""
-        question = _question(node, canonical(node.definition.domain or ""), module)
-        if question is None:
+        """Returns what onnx's evaluator gives for these inputs. It is not always right."""
+        query = _query_for(node, canonical(node.definition.domain or ""), module)
+        if query is None:
             return ()
-        results = answer(question, dict(zip(node.inputs, arrays, strict=True)))
+        results = _run_evaluator(query, dict(zip(node.inputs, arrays, strict=True)))
         return list(map(results.get, node.results))
 
 
@@ -148,7 +147,7 @@ def _is_heavy(item: object) -> bool:
     return item.is_external or math.prod(item.type.dims or ()) > _MOST_ELEMENTS
 
 
-def _light(item: object) -> object:
+def _without_weights(item: object) -> object:
     """A member, with only the type of any weight in it."""
     if not isinstance(item, Payload) or not _is_heavy(item):
         return item
@@ -156,7 +155,7 @@ def _light(item: object) -> object:
     return DensePayload(stand_in(TensorProto(data_type=kind, dims=dims)))
 
 
-def _data(value: NodeValue | None) -> Array | None:
+def _known_data(value: NodeValue | None) -> Array | None:
     """The elements of a small operand, if they are all known numbers."""
     if value is None:
         return None
@@ -172,7 +171,7 @@ def _data(value: NodeValue | None) -> Array | None:
 
 
 def _names(prefix: str, values: Values) -> list[str]:
-    """Blanks at the end are left off, since onnx takes some of them for values."""
+    """Names the values. Blanks at the end are left off, since onnx takes some for values."""
     names = [f"{prefix}{i}" if value else "" for i, value in enumerate(values)]
     while names and not names[-1]:
         names.pop()
@@ -180,8 +179,11 @@ def _names(prefix: str, values: Values) -> list[str]:
 
 
 @dataclass
-class Question:
-    """`inputs` and `results` are in their order on the wire, as in `proto`."""
+class _NodeQuery:
+    """One node as onnx can be asked about it: without its graph, and without weights.
+
+    `inputs` and `results` are in their order on the wire, as in `proto`.
+    """
 
     proto: NodeProto
     version: int
@@ -190,14 +192,16 @@ class Question:
     aliases: Aliases
 
     def type_proto(self, type: Type) -> TypeProto:
-        """With aliases for the names of its dims."""
+        """Returns a type's proto, with aliases for the names of its dims."""
         proto = TypeProto()
         write_type(self.aliases.hidden(type), proto)
         return proto
 
     def tensors(self) -> dict[str, TensorProto]:
         """The inputs whose elements are known, by name."""
-        arrays = dict(zip(self.proto.input, map(_data, self.inputs), strict=False))
+        arrays = dict(
+            zip(self.proto.input, map(_known_data, self.inputs), strict=False)
+        )
         return {
             name: dense_proto(as_payload(array))
             for name, array in arrays.items()
@@ -205,7 +209,7 @@ class Question:
         }
 
     def _write_body(self, body: Function, graph: GraphProto) -> None:
-        """A graph without nodes, which declares what the body gives."""
+        """Writes a graph without nodes, which declares what the body gives."""
         graph.name = "body"
         for index in range(len(body.inputs)):
             graph.input.add(name=f"parameter{index}")
@@ -218,7 +222,8 @@ class Question:
         attributes = stored_attributes(node)
         if any(map(_is_heavy, attributes.values())):
             self.proto.attribute.extend(
-                write_plain(name, _light(value)) for name, value in attributes.items()
+                write_plain(name, _without_weights(value))
+                for name, value in attributes.items()
             )
         else:
             residue = residue_of(node, NodeResidue)
@@ -231,23 +236,23 @@ class Question:
         versioned = versioned_def(definition, self.version)
         inputs, members, results = exported_fields(node)
         self.inputs, self.results = wire_values(node, versioned, inputs, results)
-        light = {name: _light(value) for name, value in members.items()}
+        light = {name: _without_weights(value) for name, value in members.items()}
         # As for a loaded node, so that a default stays omitted.
         MemberWriter(self._write_body).write(versioned, light, (), self.proto)
 
     @classmethod
-    def about(cls, node: Node, version: int) -> Question:
-        """Raises GraphError or ValueError if that version cannot express the node."""
-        question = cls(NodeProto(), version, (), (), Aliases())
+    def about(cls, node: Node, version: int) -> _NodeQuery:
+        """Describes a node. Raises GraphError or ValueError if that version cannot express it."""
+        query = cls(NodeProto(), version, (), (), Aliases())
         if isinstance(node, OpaqueNode):
-            question._write_opaque(node)
+            query._write_opaque(node)
         else:
-            question._write_typed(node)
-        question.proto.input.extend(_names("input", question.inputs))
-        question.proto.output.extend(_names("output", question.results))
+            query._write_typed(node)
+        query.proto.input.extend(_names("input", query.inputs))
+        query.proto.output.extend(_names("output", query.results))
         if (residue := residue_of(node, NodeResidue)) and residue.rest:
-            question.proto.overload = NodeProto.FromString(residue.rest).overload
-        return question
+            query.proto.overload = NodeProto.FromString(residue.rest).overload
+        return query
 
 
 def _module_version(node: Node, domain: str, module: Module | None) -> int:
@@ -270,10 +275,10 @@ def _versions(node: Node, domain: str, module: Module | None) -> list[int]:
     return [v for v in (version, *older) if definition.exists_at(v)]
 
 
-def _question(node: Node, domain: str, module: Module | None) -> Question | None:
+def _query_for(node: Node, domain: str, module: Module | None) -> _NodeQuery | None:
     for version in _versions(node, domain, module):
         try:
-            return Question.about(node, version)
+            return _NodeQuery.about(node, version)
         except (GraphError, ValueError, TypeError):
             continue
     return None
@@ -285,7 +290,7 @@ def _parameter(schema: Schema, index: int) -> Parameter:
 
 @cache
 def _some_kind(schema: Schema, index: int) -> ElemKind | None:
-    """One that the input may have. None if it need not be a tensor."""
+    """Returns an element kind that the input may have, or None if it need not be a tensor."""
     allowed = sorted(_parameter(schema, index).types)
     if not all(name.startswith("tensor(") for name in allowed):
         return None
@@ -295,9 +300,9 @@ def _some_kind(schema: Schema, index: int) -> ElemKind | None:
     return next(iter(kinds), None)
 
 
-def _input_types(question: Question, schema: Schema) -> tuple[dict[str, Type], bool]:
+def _input_types(query: _NodeQuery, schema: Schema) -> tuple[dict[str, Type], bool]:
     """Types that onnx can work with, and whether an element kind had to be made up."""
-    given = {i: value.type for i, value in enumerate(question.inputs) if value}
+    given = {i: value.type for i, value in enumerate(query.inputs) if value}
     kinds = {
         _parameter(schema, index).type_str: type.elem_kind
         for index, type in given.items()
@@ -309,7 +314,7 @@ def _input_types(question: Question, schema: Schema) -> tuple[dict[str, Type], b
             kind = kinds.get(_parameter(schema, index).type_str)
             is_made_up |= kind is None
             type = TensorType(kind or _some_kind(schema, index), type.dims)
-        types[question.proto.input[index]] = type
+        types[query.proto.input[index]] = type
     return types, is_made_up
 
 
@@ -319,36 +324,38 @@ def _without_kind(type: Type) -> Type:
     return UNKNOWN
 
 
-def _is_sure(question: Question, node: Node) -> bool:
+def _knows_all_types(query: _NodeQuery, node: Node) -> bool:
     """Whether an objection cannot be due to something that is not known."""
-    types = [value.type for value in question.inputs if value]
+    types = [value.type for value in query.inputs if value]
     types += [output.type for body in node.bodies for output in body.outputs]
     return all(t.elem_kind is not None and t.dims is not None for t in types)
 
 
-def _ask(question: Question, schema: Schema, types: dict[str, Type]) -> dict[str, Type]:
-    protos = {name: question.type_proto(type) for name, type in types.items()}
+def _infer_outputs(
+    query: _NodeQuery, schema: Schema, types: dict[str, Type]
+) -> dict[str, Type]:
+    protos = {name: query.type_proto(type) for name, type in types.items()}
     found = shape_inference.infer_node_outputs(
         schema.onnx,
-        question.proto,
+        query.proto,
         {"": TypeProto(), **protos},
-        question.tensors(),
-        opset_imports=[helper.make_opsetid(question.proto.domain, question.version)],
+        query.tensors(),
+        opset_imports=[helper.make_opsetid(query.proto.domain, query.version)],
     )
     return {name: read_type(proto) for name, proto in found.items()}
 
 
 def _operator_types(
-    question: Question, schema: Schema, may_object: bool
+    query: _NodeQuery, schema: Schema, may_object: bool
 ) -> dict[str, Type]:
-    """By the names of the outputs. With `may_object`, raises GraphError as onnx does."""
-    if question.proto.input and not schema.inputs:
+    """Returns onnx's types by output name. With `may_object`, raises GraphError as it does."""
+    if query.proto.input and not schema.inputs:
         return {}
-    types, is_made_up = _input_types(question, schema)
+    types, is_made_up = _input_types(query, schema)
     if not all(map(is_complete, types.values())):
         return {}
     try:
-        found = _ask(question, schema, types)
+        found = _infer_outputs(query, schema, types)
     except shape_inference.InferenceError as error:
         if may_object:
             raise GraphError(one_line(error).split("] ", 1)[-1]) from None
@@ -362,7 +369,7 @@ def _operator_types(
 
 
 def _forget_types(function: FunctionProto) -> None:
-    """What a function declares may be true of another call only."""
+    """Clears what a function declares, which may be true of another call only."""
     for graph in with_bodies([function]):
         del graph.value_info[:]
         if isinstance(graph, GraphProto):
@@ -370,21 +377,22 @@ def _forget_types(function: FunctionProto) -> None:
                 info.ClearField("type")
 
 
-def _model(question: Question, functions: Functions) -> ModelProto:
-    call = question.proto
+def _model_of_call(query: _NodeQuery, functions: Functions) -> ModelProto:
+    """Returns a model that is only the call, with the functions that it leads to."""
+    call = query.proto
     called = reachable([callee(call)], functions)
     model = ModelProto(ir_version=IR_VERSION, functions=called.values())
     model.opset_import.extend(model.functions[0].opset_import)
     for function in model.functions:
         _forget_types(function)
-    graph, tensors = model.graph, question.tensors()
+    graph, tensors = model.graph, query.tensors()
     graph.node.append(call)
-    for name, value in zip(call.input, question.inputs, strict=False):
+    for name, value in zip(call.input, query.inputs, strict=False):
         if name in tensors:
             graph.initializer.append(tensors[name])
             graph.initializer[-1].name = name
         elif value is not None:
-            graph.input.add(name=name, type=question.type_proto(value.type))
+            graph.input.add(name=name, type=query.type_proto(value.type))
     for name in filter(None, call.output):
         graph.output.add(name=name)
     return model
@@ -402,32 +410,30 @@ def _output_types(serialized: bytes) -> dict[str, Type]:
     return {save.placeholder.name: save.input.type for save in saves}
 
 
-def call_types(question: Question, functions: Functions) -> dict[str, Type]:
-    """By the names of the call's outputs. Nothing, if the call cannot be inlined."""
-    if any(a.HasField("g") or a.graphs for a in question.proto.attribute):
+def _call_types(query: _NodeQuery, functions: Functions) -> dict[str, Type]:
+    """Returns the types of a call's outputs by name, or none if it cannot be inlined."""
+    if any(a.HasField("g") or a.graphs for a in query.proto.attribute):
         return {}
-    return _output_types(_model(question, functions).SerializeToString())
+    return _output_types(_model_of_call(query, functions).SerializeToString())
 
 
-def answer(
-    question: Question, data: Mapping[NodeValue | None, Array | None]
+def _run_evaluator(
+    query: _NodeQuery, data: Mapping[NodeValue | None, Array | None]
 ) -> dict[NodeValue | None, Array | None]:
-    """The results by their values, in numpy's kinds. It is empty if the evaluator fails."""
+    """Computes the node with onnx's evaluator. Returns the results by value, or none."""
     from onnx.reference import ReferenceEvaluator
 
-    proto = question.proto
-    named = zip(proto.input, question.inputs, strict=False)
+    proto = query.proto
+    named = zip(proto.input, query.inputs, strict=False)
     feeds = {name: data[value] for name, value in named if name}
     try:
         with warnings.catch_warnings(action="ignore"), numpy.errstate(all="ignore"):
-            evaluator = ReferenceEvaluator(
-                proto, opsets={proto.domain: question.version}
-            )
+            evaluator = ReferenceEvaluator(proto, opsets={proto.domain: query.version})
             results = evaluator.run(list(filter(None, proto.output)), feeds)
     except MemoryError:
         raise
     # It raises whatever numpy does.
     except Exception:
         return {}
-    pairs = zip(filter(None, question.results), results, strict=False)
+    pairs = zip(filter(None, query.results), results, strict=False)
     return {value: numpy.asarray(result) for value, result in pairs}

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
 
-from nodegen._folders import real_path
-from nodegen.graph import (
+from .._folders import real_path
+from ..graph import (
     Constant,
     Function,
     GraphError,
@@ -24,7 +24,7 @@ from nodegen.graph import (
     Storage,
     Type,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     ABSENT,
     Dialect,
     Payload,
@@ -40,7 +40,6 @@ from nodegen.graph._internal import (
     take_as_loaded,
     trust_parameters,
 )
-
 from ._codec import DEFAULT_CODEC
 from ._external import is_external, set_origin
 from ._opsets import (

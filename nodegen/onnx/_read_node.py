@@ -11,7 +11,7 @@ from typing import TypeAlias, TypeVar
 
 from onnx import AttributeProto, GraphProto, NodeProto
 
-from nodegen.graph import (
+from ..graph import (
     Function,
     GraphError,
     Node,
@@ -20,7 +20,7 @@ from nodegen.graph import (
     OpaqueNode,
     Type,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     ABSENT,
     UNKNOWN,
     Dialect,
@@ -32,7 +32,6 @@ from nodegen.graph._internal import (
     result_field_at,
     set_residue,
 )
-
 from ._attributes import read_member, read_plain
 from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import canonical, versioned_def

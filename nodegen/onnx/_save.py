@@ -23,11 +23,10 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import EncodeError, Message
 from onnx import ModelProto, TensorProto, ValueInfoProto, numpy_helper
 
-from nodegen._files import Stage
-from nodegen._folders import real_path
-from nodegen.graph import Function, GraphError, Module, nested_functions
-from nodegen.graph._internal import function_of
-
+from .._files import Stage
+from .._folders import real_path
+from ..graph import Function, GraphError, Module, nested_functions
+from ..graph._internal import function_of
 from ._external import (
     data_files,
     drop_origin,

@@ -15,8 +15,8 @@ from onnx import (
     helper,
 )
 
-from nodegen._spec import storage_kind
-from nodegen.graph import (
+from .._spec import storage_kind
+from ..graph import (
     ElemKind,
     GraphError,
     MapType,
@@ -26,7 +26,7 @@ from nodegen.graph import (
     TensorType,
     Type,
 )
-from nodegen.graph._internal import UNKNOWN, Dim
+from ..graph._internal import UNKNOWN, Dim
 
 _DETAILS = "nodegen:"
 _CONTAINERS = (SequenceType, OptionalType, MapType)

@@ -20,9 +20,8 @@ from onnx import (
     shape_inference,
 )
 
-from nodegen.graph import Function, GraphError
-from nodegen.graph._internal import types_agree
-
+from ..graph import Function, GraphError
+from ..graph._internal import types_agree
 from ._external import has_origin, inline, is_external
 from ._opsets import IR_WITH_DEFAULTS, canonical
 from ._protos import (

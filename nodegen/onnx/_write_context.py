@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 from onnx import ModelProto
 
-from nodegen._rewrite import default_version
-from nodegen.graph import (
+from .._rewrite import default_version
+from ..graph import (
     Constant,
     Function,
     GraphError,
@@ -19,7 +19,7 @@ from nodegen.graph import (
     Storage,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     Dialect,
     captures,
     enclosing,
@@ -31,7 +31,6 @@ from nodegen.graph._internal import (
     storage_by_name,
     unique_name,
 )
-
 from ._codec import DEFAULT_CODEC, Codec, codec_of
 from ._opsets import VersionedDef, canonical, versioned_def
 from ._protos import Callee, Functions

@@ -13,8 +13,8 @@ from onnx import (
     helper,
 )
 
-from nodegen._rewrite import Splicer, can_lower, lower_with, version_for
-from nodegen.graph import (
+from .._rewrite import Splicer, can_lower, lower_with, version_for
+from ..graph import (
     Constant,
     Function,
     GraphError,
@@ -27,7 +27,7 @@ from nodegen.graph import (
     Type,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     UNKNOWN,
     ValueMap,
     captures,
@@ -41,8 +41,7 @@ from nodegen.graph._internal import (
     rewire,
     set_residue,
 )
-from nodegen.graph.helpers import constant_value, is_constant
-
+from ..graph.helpers import constant_value, is_constant
 from ._codec import CAPTURES
 from ._opsets import CONSTANT
 from ._protos import remove_where, with_bodies

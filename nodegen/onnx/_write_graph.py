@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 
 from onnx import GraphProto, TensorAnnotation, ValueInfoProto
 
-from nodegen.graph import (
+from ..graph import (
     Constant,
     Function,
     GraphError,
@@ -19,7 +19,7 @@ from nodegen.graph import (
     execution_order,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     UNKNOWN,
     Payload,
     declared_type,
@@ -32,7 +32,6 @@ from nodegen.graph._internal import (
     payload_of,
     type_to_declare,
 )
-
 from ._protos import annotated_names, parameter_names
 from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from ._tensors import DensePayload, SparsePayload, dense_proto
@@ -212,7 +211,7 @@ class GraphWriter:
     def _write_value_info(self, storage: Sequence[Storage]) -> None:
         nodes = (*storage, *self.nodes)
         values = [value for node in nodes for value in node._results if value]
-        _write_value_info(self.proto, values, self.context, self.residue)
+        _declare_values(self.proto, values, self.context, self.residue)
         if self.context.declares_lengths:
             _declare_lengths(self.proto, values, self.names)
 
@@ -225,7 +224,7 @@ class GraphWriter:
         if self.residue is not None:
             new_names |= self._new_names(self.residue.annotated, [*outputs, *own])
             new_names |= self._new_names(self.residue.annotated_outside, outer)
-        _follow_annotations(self.proto, new_names)
+        _rename_annotated(self.proto, new_names)
 
     def _new_names(
         self, loaded: Set[str], values: Sequence[NodeValue]
@@ -298,7 +297,7 @@ def _write_loaded_entries(
             _write_loaded_entry(graph, info, value, context)
 
 
-def _write_value_info(
+def _declare_values(
     graph: GraphProto,
     values: Sequence[NodeValue],
     context: WriteContext,
@@ -363,7 +362,7 @@ def _by_loaded_name(values: Iterable[NodeValue]) -> dict[str, NodeValue]:
     return successors | found
 
 
-def _follow_annotations(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
+def _rename_annotated(graph: GraphProto, new_names: Mapping[str, str | None]) -> None:
     """Renames what annotations refer to. Those of a tensor whose new name is None go."""
     for index in reversed(range(len(graph.quantization_annotation))):
         note = graph.quantization_annotation[index]

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from onnx import GraphProto, ModelProto, OperatorSetIdProto, TypeProto, helper
 
-from nodegen.graph import ElemKind, Function, GraphError
-from nodegen.graph._internal import payload_of
-
+from ..graph import ElemKind, Function, GraphError
+from ..graph._internal import payload_of
 from ._opsets import IR_WITH_DEFAULTS, canonical, opset_versions
 from ._protos import all_graphs, all_tensors, by_callee, reachable
 from ._types import KINDS

@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TrainingInfoProto
 
-from nodegen.graph import (
+from ..graph import (
     Function,
     GraphError,
     MemberDef,
@@ -18,7 +18,7 @@ from nodegen.graph import (
     SaveNode,
     Storage,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     FieldValue,
     ValueDef,
     adds_to_definition,
@@ -28,7 +28,6 @@ from nodegen.graph._internal import (
     stored_attributes,
     written_inputs,
 )
-
 from ._attributes import read_plain, write_member, write_plain
 from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import IDENTITY, VersionedDef

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import TypeAlias
 
-from nodegen._rewrite import (
+from .._rewrite import (
     MISTAKES,
     Replacement,
     Splicer,
@@ -22,7 +22,7 @@ from nodegen._rewrite import (
     missing_feature,
     new_nodes,
 )
-from nodegen.graph import (
+from ..graph import (
     Function,
     GraphError,
     Module,
@@ -32,7 +32,7 @@ from nodegen.graph import (
     execution_order,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     Literal,
     NotKnown,
     Rule,
@@ -42,7 +42,6 @@ from nodegen.graph._internal import (
     rewire,
     unknown_meaning,
 )
-
 from ._fold import sources_of_failures
 from ._report import RewriteReport, Tally, report_of
 

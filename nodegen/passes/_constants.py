@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 
-from nodegen.graph import (
+from ..graph import (
     Constant,
     Function,
     Node,
@@ -15,7 +15,7 @@ from nodegen.graph import (
     SaveNode,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     NumberPayload,
     Payload,
     add_constant,

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Hashable
 from functools import cache
 
-from nodegen._rewrite import (
+from .._rewrite import (
     erase_unused,
     is_random,
     merge_metadata,
     must_stay,
     outer_writes,
 )
-from nodegen.graph import Function, Module, Node, NodeValue, SaveNode, execution_order
-from nodegen.graph._internal import (
+from ..graph import Function, Module, Node, NodeValue, SaveNode, execution_order
+from ..graph._internal import (
     Dialect,
     Regions,
     WriteOrder,
@@ -24,8 +24,7 @@ from nodegen.graph._internal import (
     substitute,
     write_order,
 )
-from nodegen.graph.helpers import shape_value
-
+from ..graph.helpers import shape_value
 from ._constants import is_saved, rename_merged
 from ._fold import is_number, is_pure
 

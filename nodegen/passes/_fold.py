@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from nodegen._kernels import known_array
-from nodegen._rewrite import erase_unused, is_random, is_used, must_stay, write_scope
-from nodegen.graph import (
+from .._kernels import known_array
+from .._rewrite import erase_unused, is_random, is_used, must_stay, write_scope
+from ..graph import (
     Constant,
     ElemKind,
     Function,
@@ -23,11 +23,13 @@ from nodegen.graph import (
     execution_order,
     nested_functions,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     Array,
     Payload,
+    add_constant,
     as_payload,
     byte_size,
+    claim,
     depth_first,
     dtype_of,
     elem_kind_of,
@@ -38,12 +40,11 @@ from nodegen.graph._internal import (
     local_storage,
     may_write,
     noted_names,
+    noting_inlined,
     provider_for,
     substitute,
     unknown_meaning,
 )
-
-from ..graph._internal import add_constant, claim, noting_inlined
 from ..graph.helpers import inline_body
 from ._constants import (
     FREE,

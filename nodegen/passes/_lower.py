@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from nodegen._rewrite import Splicer, expand, lower_with
-from nodegen.graph import Function, GraphError, Module, Node, NodeValue, OpaqueNode
-from nodegen.graph._internal import function_of, home, types_agree, unknown_meaning
-from nodegen.graph.helpers import inline_body
+from .._rewrite import Splicer, expand, lower_with
+from ..graph import Function, GraphError, Module, Node, NodeValue, OpaqueNode
+from ..graph._internal import function_of, home, types_agree, unknown_meaning
+from ..graph.helpers import inline_body
 
 
 class NodeNameAndKind(NamedTuple):

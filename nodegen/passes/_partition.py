@@ -11,8 +11,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from nodegen._rewrite import outermost
-from nodegen.graph import (
+from .._rewrite import outermost
+from ..graph import (
     Function,
     GraphError,
     Module,
@@ -22,7 +22,7 @@ from nodegen.graph import (
     SaveNode,
     Type,
 )
-from nodegen.graph._internal import (
+from ..graph._internal import (
     Regions,
     ValueMap,
     check_addable,
@@ -44,7 +44,7 @@ from nodegen.graph._internal import (
     write_order,
     written_values,
 )
-from nodegen.graph.helpers import is_constant
+from ..graph.helpers import is_constant
 
 Predecessors = Mapping[Node, Sequence[Node]]
 

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from nodegen._rewrite import erase_unused, outer_writes
-from nodegen.graph import (
+from .._rewrite import erase_unused, outer_writes
+from ..graph import (
     Function,
     GraphError,
     Module,
     execution_order,
     nested_functions,
 )
-from nodegen.graph._internal import Regions, Rule, function_of
-
+from ..graph._internal import Regions, Rule, function_of
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import merge_constants, tidy_constants
 from ._duplicates import Duplicates, SameSizes
