@@ -1,34 +1,42 @@
 """What passes and runs share: computing a node by its `reference`, and handling arrays."""
 
 from ._arrays import (
+    Sizes,
     as_array,
+    as_double,
     as_texts,
     constant_array,
     converted,
+    dims_fit,
+    distance,
+    fits,
     is_float,
     is_narrow,
     known_array,
+    sized,
+    sizes_in,
+    tensor_mismatch,
     widened,
 )
-from ._fixed_sizes import kernel_for_fixed_sizes
 from ._reference import (
     FloatErrors,
     Kernel,
     evaluate_reference,
+    kernel_for_fixed_sizes,
     reference_function,
-    reference_values,
 )
-from ._reference_results import fits
-from ._sizes import Sizes, sized, sizes_in
 
 __all__ = [
     "FloatErrors",
     "Kernel",
     "Sizes",
     "as_array",
+    "as_double",
     "as_texts",
     "constant_array",
     "converted",
+    "dims_fit",
+    "distance",
     "evaluate_reference",
     "fits",
     "is_float",
@@ -36,8 +44,8 @@ __all__ = [
     "kernel_for_fixed_sizes",
     "known_array",
     "reference_function",
-    "reference_values",
     "sized",
     "sizes_in",
+    "tensor_mismatch",
     "widened",
 ]

@@ -1,36 +1,160 @@
-"""Computes one node by its `reference`."""
+"""Computes one node by its `reference`, and holds the results to the node's types."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
+from functools import partial
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy
 
-from ..graph import GraphError, Node, NodeValue, TensorType, Type
+from .._wording import counted
+from ..graph import (
+    ElemKind,
+    GraphError,
+    MapType,
+    Node,
+    NodeValue,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    Type,
+)
 from ..graph._internal import (
     MOST_ELEMENTS,
+    Array,
     Facts,
+    NotKnown,
     aliased,
     as_in_a_run,
+    dtype_of,
     elem_kind_of,
     field_inputs,
     items,
     map_items,
+    result_lengths,
     shared_facts,
     written_inputs,
 )
-from ._reference_results import Misfit, as_result, check_results, one_for_each_result
-from ._sizes import Sizes, sized, sizes_in
+from ._arrays import Sizes, as_array, fits, sized, sizes_in
+
+
+class _WrongResults(Exception):
+    """A reference's results are wrong. The text continues "the reference ..."."""
+
+
+def _listed(given: object, node: Node) -> list[object]:
+    """Returns an item for each result. A variadic field may have been given as a list."""
+    fields = node.definition.results
+    if len(fields) == 1 and fields[0].variadic and isinstance(given, list):
+        return given
+    if not isinstance(given, tuple):
+        return [given]
+    is_shape = all(isinstance(item, int) for item in given)
+    if is_shape and len(node.results) == 1 and not fields[0].variadic:
+        return [given]
+    if len(fields) == 1 or len(given) != len(fields):
+        return list(given)
+    listed: list[object] = []
+    for field, length, item in zip(fields, result_lengths(node), given, strict=True):
+        if field.variadic and isinstance(item, list | tuple):
+            listed += item
+        elif length or item is not None:
+            listed.append(item)
+    return listed
+
+
+def _align_results(given: object, node: Node) -> list[object]:
+    """Aligns what a reference gave with the results. Omitted ones may be left out at the end."""
+    results = node.results
+    if not results and given is None:
+        return []
+    listed = _listed(given, node)
+    least = max((value.index + 1 for value in results if value), default=0)
+    if not least <= len(listed) <= len(results):
+        raise _WrongResults(
+            f"gave {counted(len(listed), 'result')}, but the node has {least}"
+        )
+    listed += [None] * (len(results) - len(listed))
+    return [
+        item if value else None for value, item in zip(results, listed, strict=True)
+    ]
+
+
+def _as_tensor(given: object, kind: ElemKind | None) -> Array:
+    """Python's numbers have no kind of their own, so they take `kind` where it fits."""
+    with suppress(TypeError, ValueError):
+        return as_array(given, kind)
+    try:
+        return as_array(given, None)
+    except (TypeError, ValueError):
+        raise _WrongResults(
+            f"gave a {type(given).__name__}, which is no array"
+        ) from None
+
+
+def _as_result(given: object, type: Type) -> object:
+    """Converts one result to an array, or to a list of arrays for a sequence."""
+    if given is None or isinstance(type, MapType):
+        return given
+    if isinstance(type, OptionalType):
+        return _as_result(given, type.element)
+    if isinstance(type, SequenceType) and isinstance(given, list | tuple):
+        return [_as_result(item, type.element) for item in given]
+    if not isinstance(type, TensorType) and _is_list_of_arrays(given):
+        return given
+    return _as_tensor(given, type.elem_kind)
+
+
+def _is_list_of_arrays(given: object) -> bool:
+    if not isinstance(given, list):
+        return False
+    return all(isinstance(item, numpy.ndarray) for item in given)
+
+
+def _type_of(result: object) -> str:
+    """Describes a result as a type is printed."""
+    if isinstance(result, numpy.ndarray):
+        with suppress(TypeError):
+            return str(TensorType(elem_kind_of(result.dtype), result.shape))
+        return f"an array of {result.dtype}"
+    if isinstance(result, list):
+        return f"[{', '.join(map(_type_of, result))}]"
+    return "None" if result is None else f"a {type(result).__name__}"
+
+
+def _hint(result: object, type: Type) -> str:
+    if not isinstance(result, numpy.ndarray) or type.elem_kind is None:
+        return ""
+    if dtype_of(type.elem_kind) == result.dtype:
+        return ""
+    return "; numpy may have widened it, which `astype` undoes"
+
+
+def _check_results(results: Sequence[object], node: Node, sized: Node) -> None:
+    """Raises an error for a result that contradicts `sized`, the node with this run's sizes."""
+    for value, twin, result in zip(node.results, sized.results, results, strict=True):
+        if value is None or twin is None or fits(result, twin.type):
+            continue
+        expected = str(value.type)
+        if twin.type != value.type:
+            expected += f", here {twin.type}"
+        raise _WrongResults(
+            f"gave {_type_of(result)} for {node.result_name(value.index)}, "
+            f"whose type is {expected}{_hint(result, twin.type)}"
+        )
+
 
 FloatErrors = Literal["ignore", "raise"]
 
 
-def read_only(data: object) -> object:
-    """A view through which `data` cannot be changed."""
+def _read_only(data: object) -> object:
+    """Returns a view through which `data` cannot be changed."""
     if isinstance(data, list):
-        return list(map(read_only, data))
+        return list(map(_read_only, data))
     if not isinstance(data, numpy.ndarray | numpy.generic):
         return data
     view = numpy.asarray(data).view()
@@ -49,7 +173,7 @@ def _facts(data: object, type: Type) -> Facts:
 
 
 def _stored(result: object, target: object) -> object:
-    """A result that aliases an overwritten input, and is like it, is its new contents."""
+    """Writes a result into the overwritten input that it aliases, if the two are alike."""
     if not isinstance(result, numpy.ndarray) or not isinstance(target, numpy.ndarray):
         return result
     is_alike = (result.shape, result.dtype) == (target.shape, target.dtype)
@@ -74,9 +198,9 @@ class Kernel:
     def __call__(
         self, arrays: Sequence[object], sizes: Sizes, is_checked: bool = True
     ) -> list[Any]:
-        """`arrays` has an entry for each input. Those that it overwrites are changed."""
+        """Computes the results from an array for each input. Overwritten inputs are changed."""
         pairs = list(zip(self.node.inputs, arrays, strict=True))
-        data = {value: read_only(array) for value, array in pairs if value}
+        data = {value: _read_only(array) for value, array in pairs if value}
         written = {value: array for value, array in pairs if value in self._written}
         twin = self._sized(data, sizes)
         given = self.compute(twin, self._arguments(twin, data, written))
@@ -87,7 +211,7 @@ class Kernel:
         return results
 
     def compute(self, twin: Node, arguments: Iterable[object]) -> object:
-        """What the code gives for the fields that it reads. `twin` is its `self`."""
+        """Calls the reference with the fields that it reads. `twin` is its `self`."""
         errors = self._errors
         try:
             # The runtimes say nothing of overflow or of division by zero either.
@@ -100,14 +224,14 @@ class Kernel:
             raise self._error(f"raised {type(error).__name__}: {error}") from error
 
     def results_from(self, given: object, twin: Node, is_checked: bool) -> list[Any]:
-        """An array or None for each result."""
+        """Converts what the reference gave to an array or None for each result."""
         try:
-            listed = zip(twin.results, one_for_each_result(given, twin), strict=True)
-            results = [v and as_result(item, v.type) for v, item in listed]
+            pairs = zip(twin.results, _align_results(given, twin), strict=True)
+            results = [value and _as_result(item, value.type) for value, item in pairs]
             if is_checked:
-                check_results(results, self.node, twin)
-        except Misfit as misfit:
-            raise self._error(str(misfit)) from None
+                _check_results(results, self.node, twin)
+        except _WrongResults as wrong:
+            raise self._error(str(wrong)) from None
         return results
 
     def _error(self, fault: str) -> GraphError:
@@ -115,7 +239,7 @@ class Kernel:
         return GraphError(f"{self.node._label}: the reference of {place} {fault}")
 
     def _sized(self, data: dict[NodeValue, object], sizes: Sizes) -> Node:
-        """The node as it would be if its operands had the types of their arrays."""
+        """Returns the node as it would be if its operands had the types of their arrays."""
         sizes = {**sizes, **sizes_in((v.type, array) for v, array in data.items())}
         operands = {value: _facts(array, value.type) for value, array in data.items()}
         key = (*operands.values(), *sizes.items())
@@ -128,20 +252,24 @@ class Kernel:
     def _arguments(
         self, twin: Node, data: dict[NodeValue, object], written: dict[Any, object]
     ) -> Iterator[object]:
-        """They are made on demand, so that a fault in an `implied` is the reference's."""
+        """Yields the arguments lazily, so that a fault in an `implied` is the reference's."""
         node, fields = self.node, {}
         groups = zip(node.definition.inputs, field_inputs(node), strict=True)
         for field, group in groups:
             source = written if field.overwritten else data
             fields[field.python_name] = map_items(group, source.get)  # type: ignore[arg-type]
         for name in self.reference.reads:
-            yield fields[name] if name in fields else member_of(node, twin, name, data)
+            yield (
+                fields[name]
+                if name in fields
+                else _member_argument(node, twin, name, data)
+            )
 
 
-def member_of(
+def _member_argument(
     node: Node, twin: Node, name: str, data: dict[NodeValue, object]
 ) -> object:
-    """With what is implied, and with Python's numbers for what the graph computes."""
+    """Returns a member as a reference sees it: implied if unset, with numbers for values."""
     member = getattr(node, name)
     implied = getattr(twin, f"_implied_{name}", None)
     if member is None and implied is not None:
@@ -157,31 +285,97 @@ def member_of(
     return map_items(member, number)
 
 
-def _private(node: Node, arrays: Sequence[object]) -> list[object]:
-    """With a copy of each array that the node overwrites."""
+def _with_written_copied(node: Node, arrays: Sequence[object]) -> list[object]:
+    """Returns the arrays, with a copy of each that the node overwrites."""
     written, pairs = written_inputs(node), zip(node.inputs, arrays, strict=True)
     return [deepcopy(a) if value in written else a for value, a in pairs]
 
 
 def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:
-    """An array or None for each result, from an array or None for each input.
+    """Computes an array or None for each result, from the same for each input.
 
     Raises GraphError if the reference fails, or contradicts the node's types.
     """
-    return Kernel(node)(_private(node, arrays), {})
+    return Kernel(node)(_with_written_copied(node, arrays), {})
 
 
 def reference_function(
     node: Node, errors: FloatErrors = "ignore"
 ) -> Callable[[Sequence[object]], list[Any]]:
-    """`reference_values` for many calls.
+    """Returns a function like `evaluate_reference`, whose results may have any types.
 
     `errors` is what numpy does on a division by zero, or where it would make a NaN.
     """
     kernel = Kernel(node, errors)
-    return lambda arrays: kernel(_private(node, arrays), {}, is_checked=False)
+    return lambda arrays: kernel(
+        _with_written_copied(node, arrays), {}, is_checked=False
+    )
 
 
-def reference_values(node: Node, arrays: Sequence[object]) -> list[Any]:
-    """As `evaluate_reference`, but the results may have any kinds and shapes."""
-    return reference_function(node)(arrays)
+_Compute = Callable[[Sequence[object]], list[Any]]
+# Takes the arrays of all inputs.
+_Argument = Callable[[Sequence[object]], object]
+
+
+def _is_fixed(node: Node) -> bool:
+    types = [value.type for value in (*node.inputs, *node.results) if value]
+    return all(
+        isinstance(type, TensorType)
+        and None not in (type.elem_kind, type.dims)
+        and all(isinstance(dim, int) for dim in type.dims)
+        for type in types
+    )
+
+
+def _argument_getters(node: Node, reads: Sequence[str]) -> list[_Argument]:
+    """Raises NotKnown if what a member implies depends on an input's data."""
+    found: dict[str, _Argument] = {}
+    start = 0
+    for field, group in zip(node.definition.inputs, field_inputs(node), strict=True):
+        span = slice(start, start + len(items(group)) if field.variadic else start + 1)
+        found[field.python_name] = itemgetter(span if field.variadic else start)
+        start = span.stop
+    for name in reads:
+        if name not in found:
+            found[name] = partial(
+                _constant_argument, _member_argument(node, node, name, {})
+            )
+    return [found[name] for name in reads]
+
+
+def _constant_argument(member: object, arrays: object) -> object:
+    return member
+
+
+class _FixedKernel:
+    """Calls a reference with little overhead, where every call has the same sizes."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel, node = kernel, kernel.node
+        self._arguments = _argument_getters(node, kernel.reference.reads)
+        # The dtype and shape of a lone result, which are quick to check.
+        self._expected: object = None
+        if len(node.results) == 1 and (result := node.results[0]):
+            self._expected = dtype_of(result.elem_kind), result.dims
+
+    def __call__(self, arrays: Sequence[object]) -> list[Any]:
+        kernel, views = self._kernel, tuple(map(_read_only, arrays))
+        given = kernel.compute(kernel.node, [pick(views) for pick in self._arguments])
+        if (
+            type(given) is numpy.ndarray
+            and (given.dtype, given.shape) == self._expected
+        ):
+            return [given]
+        return kernel.results_from(given, kernel.node, is_checked=True)
+
+
+def kernel_for_fixed_sizes(node: Node) -> _Compute:
+    """Returns a kernel for a node whose operands have exactly the types of their arrays.
+
+    It takes an array or None for each input, and changes those that the node overwrites.
+    """
+    kernel = Kernel(node)
+    if _is_fixed(node) and not node.definition.overwrites:
+        with suppress(NotKnown):
+            return _FixedKernel(kernel)
+    return lambda arrays: kernel(arrays, {})

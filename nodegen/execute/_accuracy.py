@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy
 
-from .._kernels import widened
+from .._kernels import as_double, distance, widened
 from ..graph._internal import Array
 from ._mismatch import Incomparable, array_pairs, is_blank
 
@@ -36,15 +36,8 @@ class _Chunk(NamedTuple):
     distances: Array
 
 
-def _integer_chunk(a: Array, b: Array) -> _Chunk:
-    # Unsigned arithmetic wraps to the exact distance, which floats would round away.
-    high, low = (pick(a, b).astype("uint64") for pick in (numpy.maximum, numpy.minimum))
-    return _Chunk(a.astype("float64"), b.astype("float64"), (high - low).astype(float))
-
-
 def _float_chunk(a: Array, b: Array, mask: float) -> _Chunk:
-    wide = numpy.promote_types(a.dtype, "float64")
-    a, b = a.astype(wide), b.astype(wide)
+    a, b = as_double(a), as_double(b)
     is_masked = (a.real < mask) & (abs(a - b) < abs(a) / _MASK_RATIO)
     is_same = ((a == b) & numpy.isinf(a)) | (numpy.isnan(a) & numpy.isnan(b))
     a, b = a[~(is_masked | is_same)], b[~(is_masked | is_same)]
@@ -57,7 +50,7 @@ def _chunks(pairs: Sequence[tuple[Array, Array]], mask: float) -> Iterator[_Chun
         for start in range(0, a.size, _CHUNK):
             x, y = (widened(array.flat[start : start + _CHUNK]) for array in (a, b))
             if x.dtype.kind in "biu":
-                yield _integer_chunk(x, y)
+                yield _Chunk(as_double(x), as_double(y), distance(x, y))
             else:
                 yield _float_chunk(x, y, mask)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy import ndarray
 
-from .._kernels import as_array
+from .._kernels import as_array, tensor_mismatch
 from ..graph import (
     ElemKind,
     Function,
@@ -22,7 +22,6 @@ from ..graph import (
 from ..graph._internal import (
     Array,
     DType,
-    dims_agree,
     dtype_of,
     elem_kind_of,
     payload_of,
@@ -51,8 +50,7 @@ def _checked_tensor(name: str, type: TensorType, feed: object) -> Array:
         found = TensorType(elem_kind_of(array.dtype), array.shape)
     except (TypeError, ValueError) as error:
         raise unreadable_feed(name, type, error) from None
-    is_right_kind = type.elem_kind is None or dtype_of(type.elem_kind) == array.dtype
-    if not (is_right_kind and dims_agree(type, found)):
+    if tensor_mismatch(array, type):
         raise GraphError(f"the feed '{name}' is {found}, but the input is {type}")
     return array
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy
 
-from .._kernels import is_float, widened
+from .._kernels import as_double, distance, is_float, widened
 from ..graph import GraphError
 from ..graph._internal import Array, DType
 
@@ -134,14 +134,12 @@ def _errors(a: Array, b: Array, tolerance: Tolerance, scale: Scale) -> Array:
     is_unequal = a != b
     a, b = a[is_unequal], b[is_unequal]
     if a.dtype.kind in "biu":
-        # Python's integers neither overflow nor round.
-        return numpy.array(abs(a.astype(object) - b.astype(object)), "float64")
-    wide = numpy.promote_types(a.dtype, "float64")
-    a, b = a.astype(wide), b.astype(wide)
+        return distance(a, b)
+    a, b = as_double(a), as_double(b)
     with numpy.errstate(all="ignore"):
         rtol, atol = _bounds(dtypes, a, tolerance, scale.peak)
         is_wrong = ~numpy.isclose(b, a, rtol, atol, equal_nan=True)
-        distances = abs(a[is_wrong] - b[is_wrong])
+        distances = distance(a[is_wrong], b[is_wrong])
     return numpy.where(numpy.isnan(distances), math.inf, distances)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy
 
+from .._kernels import as_double, distance
 from .._spec import is_real
 from ..graph import ElemKind
 from ..graph._internal import Array, elem_kind_of
@@ -67,26 +68,18 @@ def _flat(outputs: Outputs) -> list[tuple[int, Array]]:
     ]
 
 
-def _numbers(array: Array) -> Array:
-    return array.astype(complex if array.dtype.kind == "c" else float)
-
-
-def _distance(a: Array, b: Array) -> Array:
-    """Infinite where only `b` is not finite, and 0 wherever `a` is not."""
-    if a.dtype.kind in "OUS":
-        return numpy.asarray(a != b, float)
-    x, y = _numbers(a), _numbers(b)
-    distance = numpy.where(numpy.isfinite(y), abs(x - y), numpy.inf)
-    if a.dtype.kind in "iu":
-        # Large integers that differ may be one float.
-        distance = numpy.maximum(distance, a != b)
-    return numpy.where(numpy.isfinite(x), distance, 0.0)
+def _gaps(expected: Array, got: Array) -> Array:
+    """Returns the distances: 0 where `expected` is not finite, else infinite where `got` is not."""
+    if expected.dtype.kind in "OUS":
+        return numpy.asarray(expected != got, float)
+    gaps = numpy.where(numpy.isfinite(got), distance(expected, got), numpy.inf)
+    return numpy.where(numpy.isfinite(expected), gaps, 0.0)
 
 
 def _allowance(expected: Array, tolerance: float) -> Array:
     if expected.dtype.kind in "OUS" or tolerance == numpy.inf:
         return numpy.full(expected.shape, tolerance)
-    size = numpy.nan_to_num(abs(_numbers(expected)))
+    size = numpy.nan_to_num(abs(as_double(expected)))
     relative, absolute = 0.0, 0.0
     if expected.dtype.kind == "c":
         relative, absolute = _CLOSE[ElemKind.FLOAT32]
@@ -117,9 +110,7 @@ class _Pair:
         self.expected = [array for _, array in _flat(expected)]
         self.got = [array for _, array in _flat(got)]
         self.excess = [
-            numpy.nan_to_num(
-                _distance(a, b) - _allowance(a, tolerance), posinf=numpy.inf
-            )
+            numpy.nan_to_num(_gaps(a, b) - _allowance(a, tolerance), posinf=numpy.inf)
             for a, b in zip(self.expected, self.got, strict=True)
         ]
 
@@ -166,7 +157,7 @@ def _shaken(instance: Instance, seed: int) -> Instance:
             return tensor
         array = tensor.array
         steps = generator.choice([-4, -3, -2, 2, 3, 4], array.shape) * _ulp(array)
-        shaken = _numbers(array) * (1 + steps) + steps * (array == 0) * 2.0**-10
+        shaken = as_double(array) * (1 + steps) + steps * (array == 0) * 2.0**-10
         return tensor.holding(numpy.asarray(shaken).astype(array.dtype))
 
     return map_tensors(instance, shake)
@@ -175,7 +166,10 @@ def _shaken(instance: Instance, seed: int) -> Instance:
 def _is_exact(instance: Instance) -> bool:
     """Whether its numbers have so few bits that sums and products of them do not round."""
     members = [p for v in instance.values() for p in parts(v) if isinstance(p, float)]
-    arrays = [numpy.array(members), *(_numbers(t.array) for t in _float_data(instance))]
+    arrays = [
+        numpy.array(members),
+        *(as_double(t.array) for t in _float_data(instance)),
+    ]
     return all(((a * 8 % 1 == 0) & (abs(a) <= 256)).all() for a in arrays)
 
 
@@ -188,8 +182,8 @@ def _without_noise(pair: _Pair, shaken: list[_Pair], instance: Instance) -> bool
     for at, (expected, got) in enumerate(zip(pair.expected, pair.got, strict=True)):
         noise = numpy.full(expected.shape, floor if is_float(expected) else 0.0)
         for other in shaken:
-            moved = _distance(expected, other.expected[at])
-            noise = numpy.maximum(noise, moved + _distance(got, other.got[at]))
+            moved = _gaps(expected, other.expected[at])
+            noise = numpy.maximum(noise, moved + _gaps(got, other.got[at]))
         is_noise = pair.excess[at] <= 4 * noise
         pair.excess[at] = numpy.where(is_noise, 0.0, pair.excess[at])
     return pair.agrees()
@@ -230,16 +224,16 @@ def _tiny_difference(
     for at, (expected, got) in enumerate(zip(pair.expected, pair.got, strict=True)):
         if expected.dtype != numpy.float32 or not expected.size:
             continue
-        distance = _distance(expected, got)
-        worst = distance.max()
+        gaps = _gaps(expected, got)
+        worst = gaps.max()
         if not worst > _TINY_SHARE * numpy.nan_to_num(abs(expected)).max():
             continue
         wide = _other_pair(sides, widened(instance), pair, 0.0)
         if wide is None or wide.expected[at].dtype != numpy.float64:
             continue
-        moved = _distance(wide.expected[at], expected) + _distance(wide.got[at], got)
+        moved = _gaps(wide.expected[at], expected) + _gaps(wide.got[at], got)
         if moved.max() < _TINY_SHARE * worst and worst > _LEAST_NORMAL:
-            index = numpy.unravel_index(distance.argmax(), distance.shape)
+            index = numpy.unravel_index(gaps.argmax(), gaps.shape)
             return Difference(pair.places[at], expected, got, tuple(map(int, index)))
     return None
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from .._kernels import reference_values
+from .._kernels import reference_function
 from .._rewrite import Splicer, lower_with
 from ..execute import Session
 from ..graph import Constant, Function, GraphError, Node, nested_functions
@@ -129,7 +129,7 @@ def _evaluate(function: Function, feeds: Feeds) -> Outputs:
         if node := by_name.get(proto.name):
             arrays = [values[name] for name in proto.input]
             arrays += [None] * (len(node.inputs) - len(arrays))
-            results = reference_values(node, arrays)
+            results = reference_function(node)(arrays)
         else:
             inputs = {name: values[name] for name in proto.input}
             results = ReferenceEvaluator(proto, opsets=opsets).run(None, inputs)  # type: ignore[assignment]

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy
 
-from .._spec import storage_kind
+from .._kernels import dims_fit, tensor_mismatch
 from ..graph import (
     Node,
     NodeValue,
@@ -19,7 +19,7 @@ from ..graph import (
     UnknownType,
     helpers,
 )
-from ..graph._internal import Dim, elem_kind_of, result_field_at, substituted
+from ..graph._internal import result_field_at
 from ._checks import Check, shown
 from ._engines import Engine
 from ._graphs import Graph, build, check_node, fully_known
@@ -43,29 +43,20 @@ def _views(instance: Instance) -> Iterator[Instance]:
     yield each_dim_named(instance)
 
 
-def _agree(
-    claims: tuple[Dim, ...], facts: tuple[int, ...], sizes: Mapping[str, int]
-) -> bool:
-    return len(claims) == len(facts) and all(
-        substituted(claim, sizes) in (None, fact)
-        for claim, fact in zip(claims, facts, strict=True)
-    )
-
-
-def _misfit(type: Type, data: object, sizes: Mapping[str, int]) -> str | None:
-    """What of `data` contradicts the type, if anything does."""
+def _type_mismatch(data: object, type: Type, sizes: Mapping[str, int]) -> str | None:
+    """Says which part of `type` the data contradicts. A sequence's dims count too."""
     if isinstance(type, OptionalType):
-        return None if data is None else _misfit(type.element, data, sizes)
-    if isinstance(type, SequenceType) and isinstance(data, list):
-        return next(filter(None, (_misfit(type.element, x, sizes) for x in data)), None)
-    if not isinstance(type, TensorType | SequenceType):
-        return None
-    if isinstance(type, SequenceType) or not isinstance(data, numpy.ndarray):
-        return "type"
-    if type.dims is not None and not _agree(type.dims, data.shape, sizes):
-        return "shape"
-    if type.elem_kind and storage_kind(type.elem_kind) is not elem_kind_of(data.dtype):
-        return "element kind"
+        return None if data is None else _type_mismatch(data, type.element, sizes)
+    if isinstance(type, SequenceType):
+        if not isinstance(data, list):
+            return "type"
+        for item in data:
+            if found := _type_mismatch(item, type.element, sizes):
+                return found
+    elif isinstance(type, TensorType):
+        if not isinstance(data, numpy.ndarray):
+            return "type"
+        return tensor_mismatch(data, type, sizes)
     return None
 
 
@@ -142,7 +133,7 @@ class TypesCheck(Check):
         for value, data in zip(filter(None, node.results), results, strict=True):
             if self._is_given(view, value):
                 continue
-            what = _misfit(value.type, data, sizes)
+            what = _type_mismatch(data, value.type, sizes)
             if what == "element kind" and self._is_promotion(view, data):
                 raise Unfit(f"its reference gives {shown(data)} for {value.type}")
             if what is not None:
@@ -150,7 +141,7 @@ class TypesCheck(Check):
             content = helpers.shape_value(value)
             if content is None or not isinstance(data, numpy.ndarray):
                 continue
-            if not _agree(content, tuple(data.ravel().tolist()), sizes):
+            if not dims_fit(content, data.ravel().tolist(), sizes):
                 raise self._mistake(view, value, "content", str(list(content)), data)
 
     def _is_given(self, instance: Instance, value: NodeValue) -> bool:

@@ -5,7 +5,7 @@ import pytest
 
 from kit import cli, contents, floats, python
 from nodegen import Builder
-from nodegen._kernels import evaluate_reference, reference_values
+from nodegen._kernels import evaluate_reference, reference_function
 from nodegen.graph import ElemKind, GraphError, Module, TensorType
 
 NODES = """\
@@ -137,7 +137,7 @@ def test_a_type_expression_is_held_to_the_sizes_of_the_run(build):
     node = build(one("x[:2]")).ItNode(given(TensorType(None, None)))
     with pytest.raises(GraphError, match=r"here float32\[3\]"):
         evaluate_reference(node, [data(1, 2, 3)])
-    assert reference_values(node, [data(1, 2, 3)])[0].shape == (2,)
+    assert reference_function(node)([data(1, 2, 3)])[0].shape == (2,)
 
 
 def test_pythons_numbers_take_the_results_kind_where_they_fit(build):
