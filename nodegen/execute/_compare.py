@@ -1,4 +1,4 @@
-"""Finds where two functions first disagree."""
+"""Finds where two functions first disagree, and tabulates the accuracy of their values."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import logging
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .._kernels import converted, is_float
 from .._wording import counted, printable
@@ -21,20 +22,32 @@ from ..graph import (
     TensorType,
     execution_order,
 )
-from ..graph._internal import DType, dtype_of, may_write, operands
-from ._accuracy import Accuracy, accuracy
-from ._backends import Feeds, is_from_torch
+from ..graph._internal import (
+    DType,
+    dtype_of,
+    kind_text,
+    may_write,
+    operands,
+    write_order,
+)
+from ._backends import Feeds
+from ._capture import Spot, holders_of, inner_value, lowered_bodies
+from ._closeness import (
+    Accuracy,
+    Scale,
+    Tolerance,
+    accuracy,
+    is_blank,
+    is_finite,
+    mismatch,
+    peak_of,
+)
 from ._feeds import feed_array, unreadable_feed
-from ._mismatch import Scale, Tolerance, is_blank, is_finite, mismatch, peak_of
-from ._pairing import Pair, pairs_by_name, pairs_of_programs, value_of
-from ._places import Spot
-from ._program import Program
+from ._pairing import Pair, Side, pairs_for, value_of
 from ._random_feeds import RandomFeeds
-from ._run import Watcher, as_function, scratch_copy
+from ._run import Program, Watcher, as_function, scratch_copy
 
 _log = logging.getLogger("nodegen.execute")
-
-Side = NodeValue | SaveNode
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,7 @@ class Comparison:
     accuracies: dict[Pair, Accuracy] = field(default_factory=dict)
 
     def compared(self) -> list[Pair]:
-        """Every pair that was judged."""
+        """Returns every pair that was judged."""
         return [*self.agreed, *self.blank, *self.differing]
 
     def __str__(self) -> str:
@@ -104,7 +117,7 @@ def _float_inputs(function: Function) -> dict[str, TensorType]:
 def _feeds_for(
     function: Function, other: Function, feeds: Mapping[str, object]
 ) -> dict[str, object]:
-    """The feeds, with those that have the other function's float kind converted."""
+    """Returns the feeds, with those that have the other function's float kind converted."""
     result = dict(feeds)
     theirs = _float_inputs(other)
     for name, type in _float_inputs(function).items():
@@ -150,7 +163,7 @@ class _Evaluator:
 
 
 def _float_dtypes(function: Function) -> dict[Node, frozenset[DType]]:
-    """The floats in which each node, or anything before it, computes and so rounds."""
+    """Finds the floats in which each node, or anything before it, computes and so rounds."""
     found: dict[Node, frozenset[DType]] = {}
     for node in execution_order(function):
         read = list(operands(node))
@@ -176,7 +189,7 @@ class _Judge:
         }
 
     def _is_proof(self, pair: Pair, x: object, y: object) -> bool:
-        """A tiny inner value may be all rounding, as the mean of centred numbers is."""
+        """Whether a mismatch counts. A tiny inner value, such as a centred mean, may be all rounding."""
         if pair.is_guess or pair.has_output:
             return not pair.is_guess
         scale = self._scales[pair]._replace(peak=math.inf)
@@ -291,13 +304,6 @@ def compare_pairs(
     return best
 
 
-def pairs_for(a: Function, b: Function) -> list[Pair]:
-    """The pairs of two functions of which it is not known how they are related."""
-    if is_from_torch(a) or is_from_torch(b):
-        return pairs_of_programs(a, b)
-    return pairs_by_name(a, b)
-
-
 def compare(
     a: Function | Module,
     b: Function | Module,
@@ -321,3 +327,116 @@ def compare(
     result = compare_pairs(a, b, pairs_for(a, b), feed_sets, Tolerance(rtol, atol))
     _log.info("%s", result)
     return result.difference
+
+
+class Row(NamedTuple):
+    """The accuracy of one value, beside that of what it was computed from.
+
+    `depth` counts the nodes on the longest path to the value, its own included.
+    `input_snr` is the lowest among the nearest measured values before it, and
+    `read_until` the depth of its deepest reader.
+    """
+
+    name: str
+    operator: str
+    depth: int
+    is_output: bool
+    accuracy: Accuracy
+    input_snr: float
+    read_until: int
+
+    @property
+    def drop(self) -> float | None:
+        """The decibels lost at this value; None unless both sides are inexact."""
+        snr = self.accuracy.snr
+        if snr is None or snr == math.inf or not math.isfinite(self.input_snr):
+            return None
+        return self.input_snr - snr
+
+
+class _Upstream(NamedTuple):
+    depth: int = 0
+    snr: float = math.inf
+
+
+def _arguments(body: Function, holder: Node) -> Iterator[tuple[Node, list[NodeValue]]]:
+    """Pairs each parameter with the input in its place, or else with all the inputs."""
+    inputs = list(filter(None, holder.inputs))
+    is_one_for_one = len(inputs) == len(body.inputs)
+    for index, parameter in enumerate(body.inputs):
+        yield parameter, [inputs[index]] if is_one_for_one else inputs
+
+
+def _sources(function: Function) -> Iterator[tuple[Node, list[NodeValue]]]:
+    """Yields each node in its turn, with what it reads and what was written into that."""
+    writes = write_order(function).writes_seen
+    for node in execution_order(function):
+        written = (v for writer in writes.get(node, ()) for v in writer.results if v)
+        read = [*operands(node), *written]
+        bodies = lowered_bodies(node)
+        for body in bodies:
+            yield from _arguments(body, node)
+            yield from _sources(body)
+        yield node, [save.input for body in bodies for save in body.saves] or read
+
+
+def _upstream(
+    function: Function, snrs: Mapping[NodeValue, float]
+) -> dict[Node, _Upstream]:
+    """Finds each node's depth, and the lowest SNR among the measured values before it."""
+    found: dict[Node, _Upstream] = {}
+    for node, values in _sources(function):
+        depth, snr = 0, math.inf
+        for value in values:
+            before = found.get(value.node, _Upstream())
+            depth = max(depth, before.depth)
+            snr = min(snr, snrs.get(value, before.snr))
+        # A group and its parameters only hand values on.
+        if not (isinstance(node, Storage) or lowered_bodies(node)):
+            depth += 1
+        found[node] = _Upstream(depth, snr)
+    return found
+
+
+def _distinct(accuracies: Mapping[Pair, Accuracy]) -> list[Pair]:
+    """Drops a value that an output repeats, unless a write has made the two differ."""
+    by_content: dict[tuple[NodeValue, NodeValue, Accuracy], Pair] = {}
+    for pair in sorted(accuracies, key=lambda pair: pair.has_output):
+        key = value_of(pair.ours), value_of(pair.theirs), accuracies[pair]
+        by_content[key] = pair
+    return list(by_content.values())
+
+
+def _may_be_unrelated(pair: Pair) -> bool:
+    """Whether only a name links the two. A value in a group keeps the name that it had outside."""
+    nodes = (value_of(side).node for side in (pair.ours, pair.theirs))
+    return pair.is_guess and not any(map(holders_of, nodes))
+
+
+def accuracy_table(
+    function: Function, accuracies: Mapping[Pair, Accuracy]
+) -> list[Row]:
+    """Returns a row for each pair, in the order in which `function` makes the values."""
+    snrs = {
+        value_of(pair.ours): found.snr
+        for pair, found in reversed(list(accuracies.items()))
+        if found.snr is not None
+    }
+    upstream = _upstream(function, snrs)
+    by_depth = sorted(upstream, key=lambda node: upstream[node].depth)
+    read_until = {v: upstream[node].depth for node in by_depth for v in operands(node)}
+    turns = {node: turn for turn, node in enumerate(upstream)}
+
+    def row(pair: Pair) -> Row:
+        value, found = value_of(pair.ours), accuracies[pair]
+        depth, snr = upstream.get(value.node, _Upstream())
+        if _may_be_unrelated(pair) and not found.note and found.error:
+            found = found._replace(note="paired by name only")
+        operator, last = kind_text(inner_value(value).node), read_until.get(
+            value, depth
+        )
+        return Row(pair.name, operator, depth, pair.has_output, found, snr, last)
+
+    pairs = _distinct(accuracies)
+    pairs.sort(key=lambda pair: turns.get(value_of(pair.ours).node, -1))
+    return list(map(row, pairs))

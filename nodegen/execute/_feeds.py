@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -21,6 +21,7 @@ from ..graph import (
 )
 from ..graph._internal import (
     Array,
+    Dim,
     DType,
     dtype_of,
     elem_kind_of,
@@ -31,7 +32,7 @@ from ..graph._internal import (
 
 
 def feed_array(feed: object, kind: ElemKind | None) -> Array:
-    """As `as_array`, for PyTorch's tensors too."""
+    """Converts a feed, which may be a PyTorch tensor, to an array."""
     if hasattr(feed, "detach"):
         from ..fx._internal import to_numpy
 
@@ -40,7 +41,7 @@ def feed_array(feed: object, kind: ElemKind | None) -> Array:
 
 
 def unreadable_feed(name: str, type: Type, reason: Exception) -> GraphError:
-    """The error for a feed that cannot be converted to its input's type."""
+    """Returns the error for a feed that cannot be converted to its input's type."""
     return GraphError(f"the feed '{name}' cannot be read as {type}: {reason}")
 
 
@@ -77,29 +78,29 @@ def _checked(name: str, type: Type, feed: object) -> object:
     return feed
 
 
-def _sizes_at(axes: Sequence[int]) -> Callable[[tuple[Any, ...]], object]:
+def _sizes_at(axes: Sequence[int]) -> Callable[[tuple[Dim, ...]], object]:
     if not axes:
         return itemgetter(slice(0))
     return itemgetter(*axes)
 
 
-class _Plain(NamedTuple):
-    """An array that needs no conversion has this dtype and rank, and `pick` gives `sizes`."""
+class _QuickCheck(NamedTuple):
+    """What a feed that needs no conversion has: this dtype and rank, and `sizes` by `pick`."""
 
     name: str
     dtype: DType | None
     rank: int | None
-    pick: Callable[[tuple[Any, ...]], object]
+    pick: Callable[[tuple[Dim, ...]], object]
     sizes: object
 
 
-def _plain(name: str, type: Type) -> _Plain:
+def _quick_check(name: str, type: Type) -> _QuickCheck:
     dtype = None
     if isinstance(type, TensorType) and type.elem_kind not in (None, ElemKind.STRING):
         dtype = dtype_of(type.elem_kind)
     dims = type.dims or ()
     pick = _sizes_at([axis for axis, dim in enumerate(dims) if isinstance(dim, int)])
-    return _Plain(name, dtype, type.rank, pick, pick(dims))
+    return _QuickCheck(name, dtype, type.rank, pick, pick(dims))
 
 
 class FeedChecker:
@@ -115,10 +116,10 @@ class FeedChecker:
             for input in read
             if payload_of(input) is None and not isinstance(input.type, OptionalType)
         }
-        self._plain = [_plain(*item) for item in self._types.items()]
+        self._quick_checks = [_quick_check(*item) for item in self._types.items()]
 
     def check(self, feeds: Mapping[str, object]) -> Mapping[str, object]:
-        """The feeds that it takes. Others may be meant for the graph it was cut from."""
+        """Returns the feeds that it takes. Others may be meant for the graph it was cut from."""
         # The usual case is kept quick, since a small graph runs in microseconds.
         if type(feeds) is not dict and not isinstance(feeds, Mapping):
             raise GraphError(
@@ -126,7 +127,7 @@ class FeedChecker:
                 f"not {type(feeds).__name__}"
             )
         count = 0
-        for name, dtype, rank, pick, sizes in self._plain:
+        for name, dtype, rank, pick, sizes in self._quick_checks:
             feed = feeds.get(name)
             if type(feed) is not ndarray:
                 if name in feeds or name in self._needed:

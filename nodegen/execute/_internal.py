@@ -1,15 +1,13 @@
 """What the commands may use of this package, beyond its public names."""
 
-from ._accuracy_table import Row, accuracy_table
 from ._backends import TORCH, TORCH_DOMAIN, Backend, backend, for_file, is_from_torch
-from ._compare import Comparison, compare_pairs, pairs_for
+from ._capture import Place, Places, Spot, outermost
+from ._closeness import Tolerance
+from ._compare import Comparison, Row, accuracy_table, compare_pairs
 from ._feeds import unreadable_feed
-from ._mismatch import Tolerance
-from ._pairing import pairs_by_name
-from ._places import Place, Places, Spot, outermost
-from ._program import Program
+from ._pairing import pairs_by_name, pairs_for
 from ._random_feeds import RandomFeeds
-from ._run import Watcher
+from ._run import Program, Watcher
 
 __all__ = [
     "TORCH",

@@ -1,42 +1,308 @@
-"""Runs a function whose nodes no one runtime has."""
+"""Runs a function whose nodes no one runtime has.
+
+The nodes are gathered into segments, each of which one runtime runs at once. The steps of
+a run all read and add to one table of data.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
 
-from .._kernels import sizes_in
+import numpy
+
+from .._kernels import Kernel, Sizes, as_texts, constant_array, sizes_in
 from ..graph import (
     Constant,
     Function,
     GraphError,
+    Module,
     Node,
     NodeValue,
     SaveNode,
+    TensorType,
     execution_order,
     nested_functions,
 )
-from ..graph._internal import Regions, operands, payload_of, written_inputs
-from ..graph.helpers import is_constant
-from ._backends import Feeds
-from ._data import constant_payload, copied, payload_data
-from ._placement import Engine, Placement
-from ._probes import Probe, Probes
-from ._schedule import Group, schedule
-from ._steps import (
-    BodyRunner,
-    Run,
-    Step,
-    holder_step,
-    probe_step,
-    recorded,
-    reference_step,
-    save_step,
-    stretch_step,
+from ..graph._internal import (
+    NumberPayload,
+    Payload,
+    Regions,
+    ValueMap,
+    aliased,
+    as_payload,
+    copy_nodes,
+    home,
+    operands,
+    payload_of,
+    read_outside,
+    required_order,
+    residue,
+    save_values,
+    set_residue,
+    storage_by_name,
+    unique_name,
+    written_inputs,
 )
+from ..graph.helpers import is_constant
+from ._backends import Backend, Engine, Feeds, Placement, as_numpy, copied
+from ._capture import Frame, Probe, Probes
+
+
+class _Segment(NamedTuple):
+    """Nodes in their order. Without a `runtime`, it is one node that runs by itself."""
+
+    runtime: Engine | None
+    nodes: list[Node]
+
+
+def _predecessors(function: Function, order: list[Node]) -> dict[Node, set[Node]]:
+    required, listed = required_order(function), set(order)
+    return {node: listed.intersection(required[node]) for node in order}
+
+
+class _Ready:
+    """The nodes whose predecessors have all been taken, by runtime."""
+
+    def __init__(self, function: Function, runtimes: Mapping[Node, Engine | None]):
+        self._runtimes = runtimes
+        self._order = list(runtimes)
+        self._positions = {node: index for index, node in enumerate(self._order)}
+        self._waiting = _predecessors(function, self._order)
+        self._successors: dict[Node, list[Node]] = defaultdict(list)
+        self._heaps: dict[Engine | None, list[int]] = defaultdict(list)
+        for node, predecessors in self._waiting.items():
+            for other in predecessors:
+                self._successors[other].append(node)
+            self._offer(node)
+
+    def _offer(self, node: Node) -> None:
+        if not self._waiting[node]:
+            heapq.heappush(self._heaps[self._runtimes[node]], self._positions[node])
+
+    def take_all(self, runtime: Engine | None) -> Iterator[Node]:
+        """Yields a runtime's nodes that are ready, and those that become so on the way."""
+        heap = self._heaps[runtime]
+        while heap:
+            node = self._order[heapq.heappop(heap)]
+            yield node
+            for successor in self._successors[node]:
+                self._waiting[successor].remove(node)
+                self._offer(successor)
+
+    def next_runtime(self) -> Engine | None:
+        """Returns the runtime of the earliest node that is ready."""
+        firsts = [heap[0] for heap in self._heaps.values() if heap]
+        if not firsts:
+            return None
+        return self._runtimes[self._order[min(firsts)]]
+
+
+def _schedule(
+    function: Function, runtimes: Mapping[Node, Engine | None]
+) -> list[_Segment]:
+    """Divides the nodes of `runtimes`, which are in order, into few and large segments.
+
+    A runtime starts only when nothing else can go first, and then takes all that it can.
+    """
+    ready, segments = _Ready(function, runtimes), []
+    while True:
+        segments += [_Segment(None, [node]) for node in ready.take_all(None)]
+        runtime = ready.next_runtime()
+        if runtime is None:
+            return segments
+        segments.append(_Segment(runtime, list(ready.take_all(runtime))))
+
+
+def _constant_payload(value: NodeValue) -> Payload | None:
+    """Returns the payload of a constant, or of a node with the role `constant`."""
+    if isinstance(value.node, Constant):
+        return payload_of(value.node)
+    if not is_constant(value):
+        return None
+    return as_payload(constant_array(value))
+
+
+def _payload_data(payload: Payload) -> object:
+    """Returns a payload as a run holds it. A program may give None or a text, which is no tensor."""
+    if isinstance(payload, NumberPayload) and not isinstance(payload.type, TensorType):
+        return payload.value
+    if payload.array.dtype.kind == "O":
+        return as_texts(payload.array)
+    return payload.array
+
+
+class _Part(NamedTuple):
+    """A function cut from a graph. Its inputs and outputs stand for these values of the graph."""
+
+    function: Function
+    inputs: list[NodeValue]
+    outputs: list[NodeValue]
+
+
+def _function_like(source: Function) -> Function:
+    """Returns an empty function in a new module with the source's opsets and local functions."""
+    module = Module()
+    module.opsets = dict(source.module.opsets)
+    set_residue(module, residue(source.module))
+    return module.create_function(source.name)
+
+
+def _cut_out(nodes: Sequence[Node], written: Regions) -> _Part:
+    """Copies nodes into a new function. A constant whose memory is `written` becomes an input."""
+    function, inside = _function_like(home(nodes[0])), set(nodes)
+    module = function.module
+    read = dict.fromkeys(value for node in nodes for value in operands(node))
+    values: ValueMap = {}
+    inputs, counters = [], dict[str, int]()
+    for value in read:
+        if value.node in inside:
+            continue
+        name = unique_name(value.name or "value", storage_by_name(module), counters)
+        payload = _constant_payload(value)
+        if payload is None or written.of(value):
+            values[value] = function.create_input(name, value.type).result
+            inputs.append(value)
+        else:
+            values[value] = module.create_constant(name, payload).result
+    copy_nodes(nodes, function, values)
+    outputs = read_outside(nodes)
+    save_values(function, [values[value] for value in outputs])
+    return _Part(function, inputs, outputs)
+
+
+@dataclass
+class _Run:
+    """The state of one run. Memory that some node writes to belongs to the run."""
+
+    data: dict[NodeValue, object]
+    sizes: Sizes
+    # The frame of the body which is running now.
+    frame: Frame = field(default_factory=Frame)
+
+    def store(self, values: Sequence[NodeValue | None], data: Sequence[object]) -> None:
+        """Enters data in the table. What is given for an omitted value is dropped."""
+        pairs = zip(values, data, strict=True)
+        self.data.update((value, item) for value, item in pairs if value is not None)
+
+
+class _Step(NamedTuple):
+    """One action of a run. `reads` has all that must be in the table for `call`."""
+
+    call: Callable[[_Run], None]
+    reads: Sequence[NodeValue]
+
+
+# Takes a body's arguments, and gives its outputs.
+_BodyRunner: TypeAlias = Callable[[_Run, Sequence[object]], list[object]]
+
+
+def _segment_step(nodes: Sequence[Node], backend: Backend, written: Regions) -> _Step:
+    """Hands `nodes` to a runtime."""
+    function, inputs, outputs = _cut_out(nodes, written)
+    border = zip((*function.inputs, *function.outputs), inputs + outputs, strict=True)
+    shared = {placeholder for placeholder, value in border if written.of(value)}
+    compute = backend.prepare_segment(function, shared)
+
+    def call(run: _Run) -> None:
+        run.store(outputs, compute([run.data[value] for value in inputs]))
+
+    return _Step(call, inputs)
+
+
+def _save_step(save: SaveNode, must_copy: bool) -> _Step:
+    """Sets an output. With `must_copy`, later writes do not reach it."""
+    input, output = save.input, save.output
+
+    def call(run: _Run) -> None:
+        data = run.data[input]
+        run.data[output] = copied(data) if must_copy else data
+
+    return _Step(call, [input])
+
+
+def _probe_step(probe: Probe) -> _Step:
+    """Notes what a value holds now."""
+    [value] = filter(None, probe.inputs)
+
+    def call(run: _Run) -> None:
+        run.frame.seen[probe] = copied(run.data[value])
+
+    return _Step(call, [value])
+
+
+def _recorded(body: Function, runner: _BodyRunner) -> _BodyRunner:
+    """Gives each run of a body a frame of its own."""
+
+    def call(run: _Run, arguments: Sequence[object]) -> list[object]:
+        frame = Frame()
+        run.frame.calls.setdefault(body, []).append(frame)
+        return runner(_Run(run.data, run.sizes, frame), arguments)
+
+    return call
+
+
+def _own_memory(result: object, sources: Sequence[object]) -> object:
+    """Copies a result, unless it is a view of the `sources` that its definition names."""
+    if not isinstance(result, numpy.ndarray):
+        return copied(result)
+    arrays = (source for source in sources if isinstance(source, numpy.ndarray))
+    source = next((a for a in arrays if numpy.may_share_memory(result, a)), None)
+    if source is None:
+        return result.copy(order="K")
+    view = result.view()
+    view.flags.writeable = source.flags.writeable
+    return view
+
+
+def _reference_step(node: Node, written: Regions) -> _Step:
+    """Computes one node with numpy."""
+    kernel, inputs, results = Kernel(node), node.inputs, node.results
+    meets_writes = bool(written.of_all([*inputs, *results]))
+    sources = [aliased(value) if value else [] for value in results]
+
+    def call(run: _Run) -> None:
+        arrays = {value: as_numpy(run.data[value]) for value in inputs if value}
+        found = kernel([value and arrays[value] for value in inputs], run.sizes)
+        if meets_writes:
+            shared = ([arrays.get(value) for value in group] for group in sources)
+            found = list(map(_own_memory, found, shared))
+        run.store(results, found)
+
+    return _Step(call, list(filter(None, inputs)))
+
+
+def _holder_step(
+    node: Node,
+    backend: Backend,
+    bodies: Mapping[Function, _BodyRunner],
+    written: Regions,
+) -> _Step:
+    """Runs a node whose bodies hold nodes that its own runtime lacks."""
+    compute, inputs = backend.prepare_holder(node), list(filter(None, node.inputs))
+    # Unless the node says that it writes, a body's writes stay inside the body.
+    private = set()
+    if not written_inputs(node):
+        private = {p for body in bodies for p in body.inputs if written.of(p.result)}
+
+    def call(run: _Run) -> None:
+        def run_body(body: Function, arguments: Sequence[object]) -> list[object]:
+            pairs = zip(body.inputs, arguments, strict=False)
+            return bodies[body](
+                run, [copied(a) if p in private else a for p, a in pairs]
+            )
+
+        found = compute({value: run.data[value] for value in inputs}, run_body)
+        run.store(node.results, found)
+
+    return _Step(call, inputs)
 
 
 def _written_memory(function: Function) -> Regions:
-    """What the nodes of a function and of its bodies write to, with its views."""
+    """Finds what the nodes of a function and of its bodies write to, with its views."""
     regions = Regions()
     nodes = (node for scope in nested_functions(function) for node in scope)
     for position, node in enumerate(nodes):
@@ -50,6 +316,19 @@ def _is_constant(node: Node) -> bool:
     return len(node.results) == 1 and is_constant(node.results[0])
 
 
+def _last_reads(segments: Sequence[_Segment]) -> list[list[NodeValue]]:
+    """Lists, for each segment, the results that nothing needs after it."""
+    last: dict[NodeValue, int] = {}
+    for index, segment in enumerate(segments):
+        for node in segment.nodes:
+            last.update((value, index) for value in operands(node) if value in last)
+            last.update((value, index) for value in node.results if value)
+    finished: list[list[NodeValue]] = [[] for _ in segments]
+    for value, index in last.items():
+        finished[index].append(value)
+    return finished
+
+
 class _Plan:
     """The steps for a function or a body. `reads` has all that they read, in bodies too."""
 
@@ -61,52 +340,39 @@ class _Plan:
         self._outputs = [save.output for save in function.saves]
         self.reads: list[NodeValue] = []
         order = [node for node in execution_order(function) if not _is_constant(node)]
-        groups = schedule(function, {n: placement.runtime_of(n) for n in order})
-        self._steps = list(map(self._step, groups))
+        segments = _schedule(function, {n: placement.runtime_of(n) for n in order})
+        self._steps = list(map(self._step, segments))
         self.reads += [value for step in self._steps for value in step.reads]
-        self._done_with = _last_reads(groups)
+        self._done_with = _last_reads(segments)
 
-    def _step(self, group: Group) -> Step:
-        if group.runtime is not None:
-            return stretch_step(group.nodes, group.runtime.backend, self._written)
-        [node] = group.nodes
+    def _step(self, segment: _Segment) -> _Step:
+        if segment.runtime is not None:
+            return _segment_step(segment.nodes, segment.runtime.backend, self._written)
+        [node] = segment.nodes
         if isinstance(node, SaveNode):
-            return save_step(node, bool(self._written.of_all(node.inputs)))
+            return _save_step(node, bool(self._written.of_all(node.inputs)))
         if isinstance(node, Probe):
-            return probe_step(node)
+            return _probe_step(node)
         engine = self._placement.engines[node]
         if engine is Engine.REFERENCE:
-            return reference_step(node, self._written)
+            return _reference_step(node, self._written)
         runners = {body: self._body_runner(body) for body in node.bodies}
-        return holder_step(node, engine.backend, runners, self._written)
+        return _holder_step(node, engine.backend, runners, self._written)
 
-    def _body_runner(self, body: Function) -> BodyRunner:
+    def _body_runner(self, body: Function) -> _BodyRunner:
         plan = _Plan(body, self._placement, self._written, self._probes)
         self.reads += plan.reads
         if body in self._probes.bodies:
-            return recorded(body, plan)
+            return _recorded(body, plan)
         return plan
 
-    def __call__(self, run: Run, arguments: Sequence[object]) -> list[object]:
+    def __call__(self, run: _Run, arguments: Sequence[object]) -> list[object]:
         run.store(self._parameters, arguments)
         for step, finished in zip(self._steps, self._done_with, strict=True):
             step.call(run)
             for value in finished:
                 run.data.pop(value, None)
         return [run.data[output] for output in self._outputs]
-
-
-def _last_reads(groups: Sequence[Group]) -> list[list[NodeValue]]:
-    """For each group, the results that nothing needs after it."""
-    last: dict[NodeValue, int] = {}
-    for index, group in enumerate(groups):
-        for node in group.nodes:
-            last.update((value, index) for value in operands(node) if value in last)
-            last.update((value, index) for value in node.results if value)
-    finished: list[list[NodeValue]] = [[] for _ in groups]
-    for value, index in last.items():
-        finished[index].append(value)
-    return finished
 
 
 class MixedRunner:
@@ -120,16 +386,16 @@ class MixedRunner:
         self._plan = _Plan(function, placement, self._written, probes)
         self._fixed: dict[NodeValue, object] = {}
         for value in dict.fromkeys(self._plan.reads):
-            if payload := constant_payload(value):
-                self._fixed[value] = payload_data(payload)
+            if payload := _constant_payload(value):
+                self._fixed[value] = _payload_data(payload)
         for input in self._inputs:
             payload = payload_of(input)
             self._fixed[input.result] = (
-                None if payload is None else payload_data(payload)
+                None if payload is None else _payload_data(payload)
             )
 
     def _starts(self, feeds: Feeds) -> Iterator[dict[NodeValue, object]]:
-        """The data to start from. PyTorch may offer a second layout of the feeds."""
+        """Yields the data to start from. PyTorch may offer a second layout of the feeds."""
         data = self._fixed | {
             p.result: feeds[p.name] for p in self._inputs if p.name in feeds
         }
@@ -149,7 +415,7 @@ class MixedRunner:
         errors = []
         for data in self._starts(feeds):
             arguments = [data[input.result] for input in self._inputs]
-            run = Run(data, sizes)
+            run = _Run(data, sizes)
             try:
                 outputs = self._plan(run, arguments)
             except GraphError as error:

@@ -1,27 +1,48 @@
-"""ONNX files, and onnxruntime as their runner."""
+"""The backend for ONNX files, with onnxruntime as their runner."""
 
 from __future__ import annotations
 
+import ctypes
+import math
+import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+import numpy
+from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
+
 from .. import onnx
+from .._kernels import is_narrow, sized
 from ..graph import (
+    ElemKind,
     Function,
     GraphError,
     Module,
     Node,
     NodeValue,
     OpaqueNode,
+    OptionalType,
     Placeholder,
+    SequenceType,
     Storage,
+    TensorType,
+    Type,
 )
-from ..graph._internal import home, provider_for
+from ..graph._internal import (
+    UNKNOWN,
+    Array,
+    DType,
+    dims_agree,
+    elem_kind_of,
+    home,
+    provider_for,
+)
 from ..graph.helpers import is_constant
 from ..onnx._internal import (
     ModelResidue,
@@ -35,14 +56,351 @@ from ..onnx._internal import (
     spilled_tensors,
     write_file,
 )
-from ._backends import Feeds, HolderRunner, RunBody, Runner, StretchRunner
-from ._data import as_numpy, copied
-from ._ort_stretch import OpenSession
-from ._ort_values import session_runner
+from ._backends import (
+    Feeds,
+    HolderRunner,
+    RunBody,
+    Runner,
+    SegmentRunner,
+    as_numpy,
+    copied,
+)
 
 if TYPE_CHECKING:
     from onnx import TensorProto
-    from onnxruntime import SessionOptions
+    from onnxruntime import InferenceSession, OrtValue, SessionOptions, SparseTensor
+
+# The plain `run` knows only numpy's own dtypes, and gives some others as raw bytes. So
+# the narrow kinds, which numpy has through ml_dtypes, travel as OrtValues.
+# onnxruntime spells a tensor's type as in "optional(tensor(bfloat16))".
+_TENSOR = re.compile(r"\btensor\((\w+)\)")
+_NARROW_NAMES = {
+    TensorProto.DataType.Name(number).lower()
+    for number in helper.get_all_tensor_dtypes()
+    if is_narrow(helper.tensor_dtype_to_np_dtype(number))
+}
+
+
+def _session_runner(session: InferenceSession, gives_constants: bool) -> Runner:
+    """Returns a runner that gives the session's outputs in order, as real numbers."""
+    outputs = session.get_outputs()
+    ends = [*session.get_inputs(), *session.get_overridable_initializers(), *outputs]
+    types = " ".join(end.type for end in ends)
+    has_narrow = not _NARROW_NAMES.isdisjoint(_TENSOR.findall(types))
+    # A constant may be sparse, whatever its type says.
+    if has_narrow or gives_constants or "sparse" in types:
+        return partial(_run_converting, session)
+    return partial(session.run, [output.name for output in outputs])
+
+
+def _run_converting(
+    session: InferenceSession, feeds: Mapping[str, object]
+) -> list[object]:
+    feeds = {name: _accepted(feed) for name, feed in feeds.items()}
+    types = [output.type for output in session.get_outputs()]
+    if _NARROW_NAMES.isdisjoint(_TENSOR.findall(" ".join(types))):
+        return [_dense(output) for output in session.run(None, feeds)]
+    inputs = [*session.get_inputs(), *session.get_overridable_initializers()]
+    values = {
+        input.name: _to_ort_value(feeds[input.name], input.type)
+        for input in inputs
+        if feeds.get(input.name) is not None
+    }
+    outputs = session.run_with_ort_values(None, values)
+    return list(map(_from_ort_value, outputs, types))
+
+
+def _accepted(feed: object) -> object:
+    """Converts a feed to a form that the plain `run` reads rightly."""
+    from onnxruntime import OrtValue
+
+    if not isinstance(feed, numpy.ndarray) or not is_narrow(feed.dtype):
+        return feed
+    # onnx's encoding is also onnxruntime's layout, with small kinds packed into bytes.
+    proto = numpy_helper.from_array(numpy.asarray(feed, order="C"))
+    value = OrtValue.ortvalue_from_shape_and_type(list(feed.shape), proto.data_type)
+    if feed.size:
+        size = _byte_count(feed.dtype, feed.size)
+        memoryview(_memory(value, size)).cast("B")[:] = proto.raw_data
+    return value
+
+
+def _byte_count(dtype: DType, count: int) -> int:
+    """Counts the bytes of packed elements. A narrow dtype's name has its bits first."""
+    bits = int(re.findall(r"\d+", dtype.name)[0])
+    return (count * bits + 7) // 8
+
+
+def _memory(value: OrtValue, size: int) -> ctypes.Array[ctypes.c_ubyte]:
+    return (ctypes.c_ubyte * size).from_address(value.data_ptr())
+
+
+def _to_ort_value(feed: object, type_text: str) -> OrtValue:
+    from onnxruntime import OrtValue
+
+    if isinstance(feed, OrtValue):
+        return feed
+    if isinstance(feed, numpy.ndarray) and feed.dtype.kind != "O":
+        return OrtValue.ortvalue_from_numpy(numpy.asarray(feed, order="C"))
+    # Only a session can make the OrtValue of a text or of a sequence.
+    if isinstance(feed, numpy.ndarray):
+        graph = GraphProto(initializer=[numpy_helper.from_array(feed, "value")])
+    elif isinstance(feed, list):
+        graph = _sequence_graph(feed, type_text)
+    else:
+        raise GraphError(
+            f"onnxruntime cannot take a {type(feed).__name__} in a run that gives "
+            "an element kind which numpy lacks"
+        )
+    graph.output.add(name="value")
+    return _session_of(graph).run_with_ort_values(None, {})[0]
+
+
+def _sequence_graph(items: list[Array], type_text: str) -> GraphProto:
+    if not items:
+        dtype = TensorProto.DataType.Value(_TENSOR.findall(type_text)[0].upper())
+        empty = helper.make_node("SequenceEmpty", [], ["value"], dtype=dtype)
+        return GraphProto(node=[empty])
+    tensors = [numpy_helper.from_array(a, f"item{i}") for i, a in enumerate(items)]
+    names = [tensor.name for tensor in tensors]
+    node = helper.make_node("SequenceConstruct", names, ["value"])
+    return GraphProto(node=[node], initializer=tensors)
+
+
+def _from_ort_value(value: OrtValue, type_text: str) -> object:
+    if not value.has_value():
+        return None
+    if value.is_sparse_tensor():
+        return _dense(value.as_sparse_tensor())
+    if value.is_tensor():
+        return _tensor_from(value)
+    # Only a session can open a sequence or a map.
+    declared = _TENSOR.sub(r"\1[]", type_text)
+    graph = parser.parse_graph(f"open ({declared} value) => ({declared} value) {{}}")
+    return _session_of(graph).run(None, {"value": value})[0]
+
+
+def _tensor_from(value: OrtValue) -> Array:
+    dtype = helper.tensor_dtype_to_np_dtype(value.element_type())
+    if not is_narrow(dtype):
+        return numpy.array(value.numpy())
+    count = math.prod(value.shape())
+    if count == 0:
+        return numpy.empty(value.shape(), dtype)
+    data = bytes(_memory(value, _byte_count(dtype, count)))
+    proto = TensorProto(
+        data_type=value.element_type(), dims=value.shape(), raw_data=data
+    )
+    return numpy_helper.to_array(proto).copy()
+
+
+def _session_of(graph: GraphProto) -> InferenceSession:
+    from onnxruntime import InferenceSession, SessionOptions
+
+    graph.name = "carrier"
+    opsets = [helper.make_opsetid("", 21)]
+    model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
+    options = SessionOptions()
+    options.log_severity_level = 4
+    return InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+
+
+def _dense(output: object) -> object:
+    """Converts a sparse constant, which comes back as onnxruntime's own class, to an array."""
+    if hasattr(output, "get_coo_data"):
+        return _scattered(output)
+    return output
+
+
+def _scattered(sparse: SparseTensor) -> Array:
+    values, indices = sparse.values(), sparse.get_coo_data().indices()
+    dense: Array = numpy.zeros(sparse.dense_shape(), values.dtype)
+    if indices.ndim == 1:
+        dense.flat[indices] = values
+    else:
+        dense[tuple(indices.T)] = values
+    return dense
+
+
+def _options(runtime: ModuleType) -> SessionOptions:
+    options = runtime.SessionOptions()
+    # Fusions would change the very values that are being looked at.
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # It would take two dims of one name for equal, but exporters write "?" for any size.
+    options.enable_mem_reuse = False
+    # Its errors come back as exceptions.
+    options.log_severity_level = 4
+    return options
+
+
+def _point_at(tensor: TensorProto, file: Path) -> None:
+    """Makes an external tensor name its file from within that file's folder."""
+    drop_origin(tensor)
+    location = next(entry for entry in tensor.external_data if entry.key == "location")
+    location.value = file.name
+
+
+def _source(
+    function: Function, options: SessionOptions, scratch: Callable[[], Path]
+) -> str | bytes:
+    """Returns the model's bytes, with its weights left where they lie, or else a copy's path."""
+    model = ModelWriter(function).write()
+    external = external_tensors(model)
+    files = [extent(tensor).file.resolve() for tensor in external]
+    if len({file.parent for file in files}) > 1 or spilled_tensors(model):
+        copy = scratch() / "model.onnx"
+        write_file(model, function, copy)
+        return str(copy)
+    for tensor, file in zip(external, files, strict=True):
+        _point_at(tensor, file)
+    if files:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(files[0].parent))
+    return model.SerializeToString()
+
+
+def _refusal(error: Exception) -> Exception:
+    """Turns an exception of onnxruntime's, which have no common base, into a GraphError."""
+    if isinstance(error, GraphError | MemoryError):
+        return error
+    reason = " ".join(str(error).split())
+    if "is not a registered function/op" in reason:
+        reason += (
+            "; to run a custom node, give it an expansion or a reference, "
+            "and load it with its dialect"
+        )
+    return GraphError(f"onnxruntime: {reason}")
+
+
+class _OrtSession:
+    """A session for a function. Raises GraphError for whatever onnxruntime refuses."""
+
+    def __init__(self, function: Function, is_part: bool = False) -> None:
+        runtime = import_onnxruntime()
+        options = _options(runtime)
+        if is_part:
+            # Its idle threads would take the cores from the next step.
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            source = _source(function, options, self._scratch)
+            providers = ["CPUExecutionProvider"]
+            session = runtime.InferenceSession(source, options, providers=providers)
+        except Exception as error:
+            raise _refusal(error) from None
+        # These may come back as the caller's memory, or as the session's own.
+        self._shared = [
+            index
+            for index, save in enumerate(function.saves)
+            if isinstance(save.input.node, Storage) or is_constant(save.input)
+        ]
+        self._run = _session_runner(session, gives_constants=bool(self._shared))
+
+    def _scratch(self) -> Path:
+        """Makes a folder that lasts as long as the session, which may map files in it."""
+        folder = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def run(self, feeds: Feeds) -> list[object]:
+        """Returns the outputs in order."""
+        try:
+            outputs = self._run(feeds)
+        except Exception as error:
+            raise _refusal(error) from None
+        for index in self._shared:
+            outputs[index] = copied(outputs[index])
+        return outputs
+
+
+def _without_names(type: Type) -> Type:
+    """Drops the names of dims, and all dims of a sequence's items, which may have any shapes."""
+    if isinstance(type, OptionalType):
+        return OptionalType(_without_names(type.element))
+    if isinstance(type, SequenceType):
+        return SequenceType(_without_dims(type.element))
+    if isinstance(type, TensorType):
+        return TensorType(type.elem_kind, sized(type, {}).dims)
+    return type
+
+
+def _without_dims(type: Type) -> Type:
+    if isinstance(type, TensorType):
+        return TensorType(type.elem_kind, None)
+    return type
+
+
+def _tensor_type(array: Array, declared: Type) -> Type:
+    """Keeps the declared dims if they fit. Some operators need them, but a file's may be wrong."""
+    found = TensorType(elem_kind_of(array.dtype), array.shape)
+    if declared.dims is not None and dims_agree(declared, found):
+        return TensorType(found.elem_kind, declared.dims)
+    return TensorType(found.elem_kind, [None] * array.ndim)
+
+
+def _is_known(type: Type) -> bool:
+    if isinstance(type, SequenceType | OptionalType):
+        return _is_known(type.element)
+    if isinstance(type, TensorType):
+        return type.elem_kind is not None
+    return type != UNKNOWN
+
+
+def _type_of(data: object, declared: Type) -> Type:
+    """Returns the type of the data. What that does not show comes from `declared`."""
+    element = getattr(declared, "element", UNKNOWN)
+    if isinstance(declared, OptionalType) or data is None:
+        return OptionalType(_shown_or_declared(data, element))
+    return _shown_or_declared(data, declared)
+
+
+def _shown_or_declared(data: object, declared: Type) -> Type:
+    if isinstance(data, numpy.ndarray):
+        return _tensor_type(data, declared)
+    if isinstance(data, list):
+        element = getattr(declared, "element", UNKNOWN)
+        first = _shown_or_declared(next(iter(data), None), element)
+        return _without_names(SequenceType(first))
+    if _is_known(declared):
+        return declared
+    # It holds nothing, so any kind serves.
+    return TensorType(ElemKind.FLOAT32, None)
+
+
+class _SegmentSessions:
+    """Runs a segment, with a session for each set of input types that it meets."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._names = [input.name for input in function.inputs]
+        self._declared = tuple(_without_names(input.type) for input in function.inputs)
+        self._runners: dict[tuple[Type, ...], Runner] = {}
+        tensors = (type for type in self._declared if isinstance(type, TensorType))
+        has_ranks = all(type.dims is not None for type in tensors)
+        if has_ranks and all(map(_is_known, self._declared)):
+            self._runner(self._declared)
+
+    def _prepared_for(self, types: Iterable[Type]) -> Runner:
+        typed = self._function.module.clone().main
+        for input, type in zip(typed.inputs, types, strict=True):
+            input.result.set_type_unsafe(type)
+        return _OrtSession(typed, is_part=True).run
+
+    def _runner(self, types: tuple[Type, ...]) -> Runner:
+        if types not in self._runners:
+            try:
+                self._runners[types] = self._prepared_for(types)
+            except GraphError:
+                # Its inference objects to some valid nodes whose dims it knows in part.
+                self._runners[types] = self._prepared_for(map(_without_dims, types))
+        return self._runners[types]
+
+    def run(self, inputs: Sequence[object]) -> list[object]:
+        """Returns the outputs in order."""
+        data = list(map(as_numpy, inputs))
+        runner = self._runner(tuple(map(_type_of, data, self._declared)))
+        return runner(dict(zip(self._names, data, strict=True)))
 
 
 def load(
@@ -71,120 +429,30 @@ def can_run(node: Node) -> bool:
     return any((f.domain, f.name) == operator for f in model.proto.functions)
 
 
-def _options(runtime: ModuleType) -> SessionOptions:
-    options = runtime.SessionOptions()
-    # Fusions would change the very values that are being looked at.
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # It would take two dims of one name for equal, but exporters write "?" for any size.
-    options.enable_mem_reuse = False
-    # Its errors come back as exceptions.
-    options.log_severity_level = 4
-    return options
-
-
-def _point_at(tensor: TensorProto, file: Path) -> None:
-    """Makes an external tensor name its file from within that file's folder."""
-    drop_origin(tensor)
-    location = next(entry for entry in tensor.external_data if entry.key == "location")
-    location.value = file.name
-
-
-def _source(
-    function: Function, options: SessionOptions, scratch: Callable[[], Path]
-) -> str | bytes:
-    """The model's bytes, with its weights left where they lie; or else a copy's path."""
-    model = ModelWriter(function).write()
-    external = external_tensors(model)
-    files = [extent(tensor).file.resolve() for tensor in external]
-    if len({file.parent for file in files}) > 1 or spilled_tensors(model):
-        copy = scratch() / "model.onnx"
-        write_file(model, function, copy)
-        return str(copy)
-    for tensor, file in zip(external, files, strict=True):
-        _point_at(tensor, file)
-    if files:
-        key = "session.model_external_initializers_file_folder_path"
-        options.add_session_config_entry(key, str(files[0].parent))
-    return model.SerializeToString()
-
-
-def _refusal(error: Exception) -> Exception:
-    """Its exceptions have no common base."""
-    if isinstance(error, GraphError | MemoryError):
-        return error
-    reason = " ".join(str(error).split())
-    if "is not a registered function/op" in reason:
-        reason += (
-            "; to run a custom node, give it an expansion or a reference, "
-            "and load it with its dialect"
-        )
-    return GraphError(f"onnxruntime: {reason}")
-
-
-class Prepared:
-    """A session for a function. Raises GraphError for whatever onnxruntime refuses."""
-
-    def __init__(self, function: Function, is_part: bool = False) -> None:
-        runtime = import_onnxruntime()
-        options = _options(runtime)
-        if is_part:
-            # Its idle threads would take the cores from the next step.
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            source = _source(function, options, self._scratch)
-            providers = ["CPUExecutionProvider"]
-            session = runtime.InferenceSession(source, options, providers=providers)
-        except Exception as error:
-            raise _refusal(error) from None
-        # These may come back as the caller's memory, or as the session's own.
-        self._shared = [
-            index
-            for index, save in enumerate(function.saves)
-            if isinstance(save.input.node, Storage) or is_constant(save.input)
-        ]
-        self._run = session_runner(session, gives_constants=bool(self._shared))
-
-    def _scratch(self) -> Path:
-        """A folder that lasts as long as the session, which may map files in it."""
-        folder = tempfile.mkdtemp()
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
-
-    def run(self, feeds: Feeds) -> list[object]:
-        """The outputs in order."""
-        try:
-            outputs = self._run(feeds)
-        except Exception as error:
-            raise _refusal(error) from None
-        for index in self._shared:
-            outputs[index] = copied(outputs[index])
-        return outputs
-
-
 def prepare(function: Function, shares_cores: bool = False) -> Runner:
-    """The model lacks the inputs that nothing reads, so that they need no feed."""
+    """Returns a runner. Its model lacks the inputs that nothing reads, so they need no feed."""
     unread = {input.name for input in function.inputs if not input.result.num_uses}
     function.inputs = [input for input in function.inputs if input.name not in unread]
-    run = Prepared(function, is_part=shares_cores).run
+    run = _OrtSession(function, is_part=shares_cores).run
     if not unread:
         return run
     return lambda feeds: run({k: v for k, v in feeds.items() if k not in unread})
 
 
-def prepare_stretch(
+def prepare_segment(
     function: Function, written: Collection[Placeholder]
-) -> StretchRunner:
-    """No operator writes in place or gives a view, so no memory may be shared."""
+) -> SegmentRunner:
+    """Returns a runner. No operator writes in place or gives a view, so it shares no memory."""
     if not function.saves:
         return lambda inputs: []
-    run = OpenSession(function, lambda typed: Prepared(typed, is_part=True).run).run
+    run = _SegmentSessions(function).run
     if not written:
         return run
     return lambda inputs: list(map(copied, run(inputs)))
 
 
 def prepare_holder(node: Node) -> HolderRunner:
-    """The provider of the node's dialect knows its control flow."""
+    """Returns a runner for the node's control flow, which its dialect's provider knows."""
     flow = provider_for(node, home(node).module).flow_of(node)
     if flow is None:
         raise GraphError(

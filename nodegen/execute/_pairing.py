@@ -27,20 +27,24 @@ from ..graph._internal import (
     write_order,
     written_inputs,
 )
-from ._groups import as_made, lowered_bodies
+from ._backends import is_from_torch
+from ._capture import as_made, lowered_bodies
+
+# A value as its node made it, or the save of an output as that is returned.
+Side = NodeValue | SaveNode
 
 _COUNTER = re.compile(r"_\d+$")
 
 
 class Pair(NamedTuple):
-    """A side is a value as its node made it, or a save for an output as it is returned.
+    """Two values that should be equal, one from each function.
 
     The disagreement of a guess proves nothing, but it can say where a difference began.
     """
 
     name: str
-    ours: NodeValue | SaveNode
-    theirs: NodeValue | SaveNode
+    ours: Side
+    theirs: Side
     is_guess: bool = False
 
     @property
@@ -49,15 +53,15 @@ class Pair(NamedTuple):
         return isinstance(self.ours, SaveNode) or isinstance(self.theirs, SaveNode)
 
 
-def value_of(side: NodeValue | SaveNode) -> NodeValue:
-    """The value behind a side of a pair."""
+def value_of(side: Side) -> NodeValue:
+    """Returns the value behind a side of a pair."""
     if isinstance(side, SaveNode):
         return side.input
     return side
 
 
 def _results_by_name(function: Function) -> dict[str, NodeValue]:
-    """The results of the function's own nodes, in the order in which they are made."""
+    """Returns the results of the function's own nodes, in the order in which they are made."""
     return {v.name: v for node in execution_order(function) for v in node.results if v}
 
 
@@ -69,7 +73,7 @@ def _made_in(function: Function) -> Iterator[NodeValue]:
 
 
 def _visible_values(function: Function) -> dict[str, NodeValue]:
-    """As `_results_by_name`, with those in lowered bodies. An outer name wins."""
+    """Returns the results by name, with those in lowered bodies. An outer name wins."""
     namesakes = defaultdict(list)
     for value in _made_in(function):
         namesakes[value.name].append(value)
@@ -93,7 +97,7 @@ def _made_from(value: NodeValue) -> list[NodeValue]:
 
 
 def _dequantised(value: NodeValue, others: Container[str]) -> NodeValue:
-    """What `value` becomes, if it is only quantised and restored, under new names.
+    """Returns what `value` becomes, if it is only quantised and restored under new names.
 
     A quantiser drops an activation that the quantised range does the work of, and gives
     its name to the value before it. The name is true again after the round trip.
@@ -110,7 +114,7 @@ def _dequantised(value: NodeValue, others: Container[str]) -> NodeValue:
 
 
 def _pairs_of_values(a: Function, b: Function) -> list[Pair]:
-    """An expansion may run a body in any way, so a value in one is only a guess."""
+    """Pairs values by name. One in a body is a guess, since an expansion may run that in any way."""
     ours, theirs = _visible_values(a), _visible_values(b)
     pairs = []
     for name, value in ours.items():
@@ -133,7 +137,7 @@ def _namesake(save: SaveNode, values: dict[str, NodeValue]) -> NodeValue | None:
 
 
 def pairs_by_name(a: Function, b: Function) -> list[Pair]:
-    """Values with one name, then outputs. An output may be an inner value of the other."""
+    """Pairs values by name, then outputs. An output may be an inner value of the other."""
     ours, theirs = _results_by_name(a), _results_by_name(b)
     our_saves, their_saves = _saves_by_name(a), _saves_by_name(b)
     pairs = _pairs_of_values(a, b)
@@ -146,8 +150,8 @@ def pairs_by_name(a: Function, b: Function) -> list[Pair]:
     return pairs
 
 
-def pairs_of_programs(a: Function, b: Function) -> list[Pair]:
-    """For graphs from PyTorch, whose names only count the calls of each operator.
+def _pairs_of_programs(a: Function, b: Function) -> list[Pair]:
+    """Pairs graphs from PyTorch, whose names only count the calls of each operator.
 
     So `view_1` may mean anything in another program, and the outputs decide,
     with what the programs leave in their buffers and inputs.
@@ -155,13 +159,13 @@ def pairs_of_programs(a: Function, b: Function) -> list[Pair]:
     if _wiring(a) == _wiring(b):
         return pairs_by_name(a, b)
     if cut := _pairs_with_a_cut(a, b):
-        return [*_guesses(a, b), *cut]
+        return [*_likely_pairs(a, b), *cut]
     outputs = _pairs_by_position(a, b)
     if not outputs:
         return [
             pair._replace(is_guess=not pair.has_output) for pair in pairs_by_name(a, b)
         ]
-    return [*_guesses(a, b), *_pairs_of_states(a, b), *outputs]
+    return [*_likely_pairs(a, b), *_pairs_of_states(a, b), *outputs]
 
 
 def _operand_label(value: NodeValue | None) -> str | None:
@@ -174,8 +178,8 @@ def _operand_label(value: NodeValue | None) -> str | None:
     return value.name
 
 
-def _wiring(function: Function) -> list[object]:
-    """Equal for one program with other members or weights."""
+def _wiring(function: Function) -> list[tuple[str, list[str | None]]]:
+    """Returns a key that is equal for one program with other members or weights."""
     return [
         (node.name, list(map(_operand_label, node.inputs)))
         for node in execution_order(function)
@@ -189,8 +193,8 @@ def _families(names: Iterable[str]) -> dict[str, set[str]]:
     return families
 
 
-def _guesses(a: Function, b: Function) -> list[Pair]:
-    """The namesakes among the operators that both programs call equally often."""
+def _likely_pairs(a: Function, b: Function) -> list[Pair]:
+    """Pairs by name the results of the operators that both programs call equally often."""
     ours, theirs = _visible_values(a), _visible_values(b)
     their_families = _families(theirs)
     likely: set[str] = set()
@@ -210,7 +214,7 @@ def _pairs_by_position(a: Function, b: Function) -> list[Pair]:
 
 
 def _written_whole(value: NodeValue) -> NodeValue:
-    """The value that a chain of in-place calls, which ends in `value`, began with."""
+    """Returns the value with which a chain of in-place calls that ends in `value` began."""
     while len(sources := aliased(value)) == 1:
         if sources[0] not in written_inputs(value.node):
             break
@@ -219,7 +223,7 @@ def _written_whole(value: NodeValue) -> NodeValue:
 
 
 def _final_states(function: Function) -> dict[str, NodeValue]:
-    """By name, the last content of each buffer or input that is written as a whole."""
+    """Returns, by name, the last content of each buffer or input that is written as a whole."""
     states = {}
     for node in write_order(function).last_write.values():
         for value in filter(None, node.results):
@@ -234,7 +238,7 @@ def _pairs_of_states(a: Function, b: Function) -> list[Pair]:
     return [Pair(ours[n].name, ours[n], theirs[n]) for n in ours if n in theirs]
 
 
-class _Recipes:
+class _ValueNumbering:
     """Numbers values so that two get one number if the same calls make them."""
 
     def __init__(self, functions: Iterable[Function]) -> None:
@@ -252,7 +256,7 @@ class _Recipes:
             self._by_value[value] = number
 
     def number(self, value: NodeValue | None) -> int | None:
-        """The number of a value; None for an omitted one."""
+        """Returns the number of a value, or None for an omitted one."""
         if value is None:
             return None
         if value not in self._by_value:  # an input or a constant
@@ -260,33 +264,40 @@ class _Recipes:
         return self._by_value[value]
 
 
-def _origins(cut: Function, whole: Function) -> dict[SaveNode, NodeValue]:
-    """Where `whole` makes each output of `cut`; empty unless it makes them all."""
-    recipes = _Recipes([cut, whole])
+def _counterparts(cut: Function, whole: Function) -> dict[SaveNode, NodeValue]:
+    """Finds where `whole` makes each output of `cut`. Empty unless it makes them all."""
+    numbering = _ValueNumbering([cut, whole])
     values = _results_by_name(whole)
-    by_number = {recipes.number(value): value for value in reversed(values.values())}
-    origins = {}
+    by_number = {numbering.number(value): value for value in reversed(values.values())}
+    counterparts = {}
     for save in cut.saves:
         if isinstance(save.input.node, Storage):
             continue
-        number = recipes.number(save.input)
+        number = numbering.number(save.input)
         namesake = values.get(save.input.name)
-        if namesake is not None and recipes.number(namesake) == number:
-            origins[save] = namesake
+        if namesake is not None and numbering.number(namesake) == number:
+            counterparts[save] = namesake
         elif number in by_number:
-            origins[save] = by_number[number]
+            counterparts[save] = by_number[number]
         else:
             return {}
-    return origins
+    return counterparts
 
 
 def _pairs_with_a_cut(a: Function, b: Function) -> list[Pair]:
-    """If one is a part of the other. Exporting the part has numbered its names anew."""
+    """Pairs the outputs of a part with the whole's values. Exporting has renumbered its names."""
     if _saves_by_name(a).keys() == _saves_by_name(b).keys():
         return []
     our_size, their_size = len(_results_by_name(a)), len(_results_by_name(b))
     if our_size < their_size:
-        return [Pair(s.placeholder.name, s, v) for s, v in _origins(a, b).items()]
+        return [Pair(s.placeholder.name, s, v) for s, v in _counterparts(a, b).items()]
     if their_size < our_size:
-        return [Pair(v.name, v, s) for s, v in _origins(b, a).items()]
+        return [Pair(v.name, v, s) for s, v in _counterparts(b, a).items()]
     return []
+
+
+def pairs_for(a: Function, b: Function) -> list[Pair]:
+    """Pairs the values of two functions, without knowing how the two are related."""
+    if is_from_torch(a) or is_from_torch(b):
+        return _pairs_of_programs(a, b)
+    return pairs_by_name(a, b)

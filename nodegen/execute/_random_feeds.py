@@ -22,9 +22,8 @@ from ..graph import (
 )
 from ..graph._internal import Array, dtype_of, payload_of, residue
 from ._backends import is_from_torch
-from ._fit_sizes import Fitter
-from ._mismatch import is_blank, is_finite
-from ._open_dims import OpenDims, Ranges, Sizes, with_names
+from ._closeness import is_blank, is_finite
+from ._input_sizes import Fitter, OpenDims, Ranges, Sizes, with_names
 from ._run import Session
 
 _SEQUENCE_LENGTH = 2
@@ -59,7 +58,7 @@ _STYLES = (
 
 
 def _tensor_type(name: str, type: Type) -> TensorType:
-    """The type of the tensors that an input holds."""
+    """Returns the type of the tensors that an input holds."""
     inner = type
     while isinstance(inner, SequenceType | OptionalType):
         inner = inner.element
@@ -75,7 +74,7 @@ def _is_whole(kind: ElemKind) -> bool:
 
 
 def _mask(shape: list[int], style: _Style, generator: Generator) -> Array:
-    """Rows of ones, which may end in some zeros but are never all zeros."""
+    """Draws rows of ones, which may end in some zeros but are never all zeros."""
     length = shape[-1]
     if not style.pads_masks or length < 2:
         return numpy.ones(shape)
@@ -111,10 +110,10 @@ def _integers(
 
 
 def _dim_ranges(function: Function) -> Ranges:
-    """Only a program that PyTorch loaded has any, and only then is PyTorch imported."""
+    """Returns the ranges of a PyTorch program's dims. PyTorch is imported for no other model."""
     if residue(function.module) is None or not is_from_torch(function):
         return {}
-    from ._torch_ranges import dim_ranges
+    from ._torch import dim_ranges
 
     return dim_ranges(function.module)
 
@@ -159,12 +158,12 @@ class RandomFeeds:
         del self._session
 
     def _is_mask(self, name: str) -> bool:
-        """Only its name tells a mask, for which other numbers than 0 and 1 mean nothing."""
+        """Whether an input's name marks it as a mask, which holds only 0 and 1."""
         is_text = self._kinds[name] is ElemKind.STRING
         return "mask" in name.lower() and bool(self._dims.shapes[name]) and not is_text
 
     def _fixed_elsewhere(self, shapes: Mapping[str, Sequence[int | str]]) -> Sizes:
-        """The open dims for which another of the functions has a number."""
+        """Finds the open dims for which another of the functions has a number."""
         sizes = {}
         for placeholder in self._inputs:
             theirs = placeholder.type.dims or ()
@@ -229,7 +228,7 @@ class RandomFeeds:
                 self._spans[name] = narrowest
 
     def sizes_text(self) -> str:
-        """The sizes, as `--dim` takes them."""
+        """Spells the sizes as `--dim` takes them."""
         return ", ".join(f"{name}={size}" for name, size in self.sizes.items())
 
     def _tensor(self, name: str, style: _Style, generator: Generator) -> Array:
@@ -254,7 +253,7 @@ class RandomFeeds:
         return self._tensor(name, style, generator)
 
     def make(self, style: _Style = _STYLES[0], draw: int = 0) -> dict[str, object]:
-        """The feeds, by name. The same arguments always give the same numbers."""
+        """Returns feeds by name. The same arguments always give the same numbers."""
         feeds = {}
         for index, (name, type) in enumerate(self._types.items()):
             generator = numpy.random.default_rng([self._seed, draw, index])

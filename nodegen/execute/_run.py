@@ -1,13 +1,23 @@
-"""Runs a function, or looks inside one."""
+"""Runs a function, or looks inside one: `Session`, `run` and `capture`."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from ..graph import Function, GraphError, Module, Node, Storage
+from .._rewrite import Splicer, can_lower, lower_with
+from .._spec import DEFAULT_OPSETS
+from ..graph import (
+    Function,
+    GraphError,
+    Module,
+    Node,
+    Storage,
+    execution_order,
+    nested_functions,
+)
 from ..graph._internal import (
     clone_module,
     cut,
@@ -15,15 +25,105 @@ from ..graph._internal import (
     home,
     is_listed,
     local_storage,
+    operand_problems,
+    operations,
+    raise_any,
     save_values,
 )
-from ._backends import Feeds
-from ._places import Places, Spot, outermost
-from ._program import Program
+from ._backends import (
+    Engine,
+    Feeds,
+    Placement,
+    Runner,
+    is_from_torch,
+    runs_by_reference,
+)
+from ._capture import Places, Probes, Spot, add_probes, holders_of, outermost
+from ._feeds import FeedChecker
+from ._mixed import MixedRunner
+from ._seeds import reseed, seed_nodes, seeded
+
+
+def _lower(function: Function) -> None:
+    nodes = [node for node in operations(function) if not runs_by_reference(node)]
+    if all(node.definition.domain == "" and can_lower(node) for node in nodes):
+        # These only borrow ONNX's domain, so its version in their file says nothing.
+        function.module.opsets[""] = DEFAULT_OPSETS[""]
+    lower_with(function, Splicer(function.module), keep=runs_by_reference)
+
+
+def _refuse_hidden(spots: Sequence[Spot]) -> None:
+    for spot in spots:
+        for holder in filter(runs_by_reference, holders_of(spot.node)):
+            raise GraphError(
+                f"cannot capture '{spot.value.name}': {holder._label} runs by its "
+                "reference, which stands for its bodies"
+            )
+
+
+def _runner(
+    function: Function, placement: Placement, probes: Probes, shares_cores: bool = False
+) -> Runner:
+    if not function.saves and not probes.count:
+        return lambda feeds: []
+    [engine, *others] = placement.used()
+    if others or engine is Engine.REFERENCE or probes.count:
+        return MixedRunner(function, placement, probes)
+    return engine.backend.prepare(function, shares_cores)
+
+
+def _feed_check(function: Function) -> Callable[[Feeds], Feeds]:
+    check_types = FeedChecker(function).check
+    if not is_from_torch(function):
+        return check_types
+    from ..fx._internal import Guards
+
+    guards = Guards(function)
+
+    def check(feeds: Feeds) -> Feeds:
+        checked = check_types(feeds)
+        guards.check_feeds({**feeds, **checked})
+        return checked
+
+    return check
+
+
+class Program:
+    """A function, which it takes over, ready to run: `run(check(feeds))` gives the outputs.
+
+    With `seed_names`, random nodes draw as in any other program with these names.
+    With `seed`, what onnxruntime draws depends on that number alone.
+    What was seen at each of the `spots`, which are in bodies, follows the outputs.
+    With `shares_cores`, other work comes between the runs, so no idle thread may spin.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        seed_names: Collection[str] | None = None,
+        spots: Sequence[Spot] = (),
+        shares_cores: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        nodes = [n for f in nested_functions(function) for n in execution_order(f)]
+        raise_any(problem for node in nodes for problem in operand_problems(node))
+        self.names = [output.name for output in function.outputs]
+        self.check = _feed_check(function)
+        _refuse_hidden(spots)
+        add_probes(spots)
+        _lower(function)
+        if seed is not None:
+            reseed(function, seed)
+        placement, probes = Placement(function), Probes(function, len(spots))
+        if seed_names is None:
+            self.run = _runner(function, placement, probes, shares_cores)
+            return
+        seed_nodes(function, seed_names)
+        self.run = seeded(_runner(function, placement, probes), placement)
 
 
 def as_function(x: Function | Module) -> Function:
-    """The function, or a module's `main`. Raises GraphError for a body."""
+    """Returns the function, or a module's `main`. Raises GraphError for a body."""
     function = function_of(x)
     if not is_listed(function):
         raise GraphError(
@@ -33,12 +133,12 @@ def as_function(x: Function | Module) -> Function:
 
 
 def scratch_copy(function: Function) -> Function:
-    """A copy in a module of its own, so that the caller's stays as it is."""
+    """Returns a copy in a module of its own, so that the caller's stays as it is."""
     return clone_module(function.module, only=function).main
 
 
 def _twin(node: Node, clones: Mapping[str, Node]) -> Node:
-    """The copy of a node at any depth, given those of the outermost nodes by name."""
+    """Finds the copy of a node at any depth, given those of the outermost nodes by name."""
     body = home(node)
     if body.owner is None:
         return clones[node.name]
@@ -84,7 +184,7 @@ class Watcher:
         self._program = Program(target, seed_names, [_moved(s, clones) for s in inner])
 
     def run(self, feeds: Feeds) -> dict[Spot, object]:
-        """Copies, which no later write has reached."""
+        """Returns copies of what was seen, which no later write has reached."""
         if not self._spots:
             return {}
         found = self._program.run(self._program.check(feeds))[-len(self._spots) :]

@@ -15,19 +15,18 @@ from onnx import FunctionProto, NodeProto, defs, helper
 from ..graph import Function, Node, execution_order, nested_functions
 from ..graph._internal import member_value, set_member, set_residue
 from ..onnx._internal import ModelResidue, NodeResidue, residue_of
-from ._backends import Feeds, Runner
-from ._placement import Engine, Placement
+from ._backends import Engine, Feeds, Placement, Runner
 
 _SEED = "seed"
 
 
 def _seed_for(key: str) -> int:
-    """Small enough to be exact as a float, which most operators' seeds are."""
+    """Returns a seed that is exact as a float, which most operators' seeds are."""
     return zlib.crc32(key.encode(errors="backslashreplace")) % (1 << 24)
 
 
 def _open_seed(node: Node) -> int | None:
-    """The index of the node's seed member, if it is random and that is not set."""
+    """Returns the index of a random node's seed member, if that is not set."""
     if not node.definition.random:
         return None
     for index, member in enumerate(node.definition.members):
@@ -97,7 +96,7 @@ def _seeded_copy(function: FunctionProto) -> FunctionProto:
 
 
 def _seed_local_functions(root: Function) -> None:
-    """They stay protos, which a module and its calls share with their clones."""
+    """Seeds copies of the local functions, whose protos a module shares with its clones."""
     model = residue_of(root.module, ModelResidue)
     if model is not None and model.proto.functions:
         proto = deepcopy(model.proto)
@@ -134,7 +133,7 @@ def _seeded_numpy() -> Iterator[None]:
 
 
 def seeded(runner: Runner, placement: Placement) -> Runner:
-    """PyTorch and numpy each draw from one generator. The caller's state of it is kept."""
+    """Wraps a runner so that PyTorch's and numpy's generators are seeded, and then restored."""
     engines = placement.used()
 
     def run(feeds: Feeds) -> list[object]:

@@ -1,15 +1,19 @@
-""".pt2 files, and PyTorch as their runner."""
+"""The backend for .pt2 files, with PyTorch as their runner."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
+from torch.utils._sympy.value_ranges import ValueRanges
+
 from .. import fx
 from ..fx._internal import (
+    ProgramResidue,
     Segment,
     argument_lists,
     call_with_bodies,
@@ -31,21 +35,21 @@ from ..graph import (
     Placeholder,
     Storage,
 )
-from ..graph._internal import Array
+from ..graph._internal import Array, residue
 from ..passes import lower
-from ._backends import Feeds, HolderRunner, RunBody, Runner, StretchRunner
-from ._data import copied
+from ._backends import Feeds, HolderRunner, RunBody, Runner, SegmentRunner, copied
 
 # isort: split
 # After `fx._internal`, which says what to install if this is missing.
 import torch
 
-T = TypeVar("T")
+_T = TypeVar("T")
 
 
 def load(
     path: Path, dialects: Iterable[ModuleType | str], opset: int | None, trust: bool
 ) -> Module:
+    """Reads a program. With `trust`, that may run code."""
     if opset is not None:
         raise ValueError(f"{path}: only ONNX models have an opset")
     return fx.load(path, dialects, trust=trust)
@@ -65,11 +69,12 @@ def save(function: Function, path: Path, feeds: Callable[[], Feeds]) -> None:
 
 
 def can_run(node: Node) -> bool:
+    """Whether PyTorch has an operator for the node."""
     return target_of(node) is not None
 
 
 def array_of(tensor: Any) -> Array:
-    """It shares the tensor's memory where it can."""
+    """Converts a tensor to an array, which shares its memory where it can."""
     # numpy has no such dtype, and would be given the bits.
     if tensor.dtype is torch.complex32:
         tensor = tensor.to(torch.complex64)
@@ -95,8 +100,8 @@ def _interpret(module: torch.fx.GraphModule, arguments: list[object]) -> list[ob
         return list(torch.fx.Interpreter(module).run(*arguments))
 
 
-def _for_each_run(function: Function, build: Callable[[], T]) -> Callable[[], T]:
-    """What is built serves for all runs, unless the function writes to its weights."""
+def _for_each_run(function: Function, build: Callable[[], _T]) -> Callable[[], _T]:
+    """Builds once for all runs, unless the function writes to its weights."""
     if private_state(function):
         return build
     built = build()
@@ -104,6 +109,7 @@ def _for_each_run(function: Function, build: Callable[[], T]) -> Callable[[], T]
 
 
 def prepare(function: Function, shares_cores: bool = False) -> Runner:
+    """Returns a runner that tries each layout of the feeds until one is accepted."""
     module = _for_each_run(function, lambda: fx.to_graph_module(function))
 
     def run(feeds: Feeds) -> list[object]:
@@ -118,19 +124,22 @@ def prepare(function: Function, shares_cores: bool = False) -> Runner:
     return run
 
 
-def prepare_stretch(
+def prepare_segment(
     function: Function, written: Collection[Placeholder]
-) -> StretchRunner:
+) -> SegmentRunner:
+    """Returns a runner for a segment, whose `written` ends share the caller's memory."""
     prepared = _for_each_run(function, lambda: Segment(function, written))
 
     def run(inputs: Sequence[object]) -> list[object]:
-        stretch = prepared()
-        return _interpret(stretch.graph_module, stretch.arguments(inputs))
+        segment = prepared()
+        return _interpret(segment.graph_module, segment.arguments(inputs))
 
     return run
 
 
 def prepare_holder(node: Node) -> HolderRunner:
+    """Returns a runner for a higher-order operator."""
+
     def run(data: Mapping[NodeValue, object], run_body: RunBody) -> list[object]:
         with _running():
             return call_with_bodies(node, data, run_body)
@@ -141,9 +150,22 @@ def prepare_holder(node: Node) -> HolderRunner:
 def own_tensors(
     function: Function, feeds: Feeds, constants: Collection[Constant]
 ) -> Iterator[dict[NodeValue, object]]:
-    """Copies of a program's inputs and of its written weights, for each layout to try."""
+    """Yields copies of a program's inputs and written weights, for each layout to try."""
     inputs = [input for input in function.inputs if is_program_input(input)]
     for arguments in argument_lists(function, feeds, inputs):
         owned: dict[Storage, object] = dict(zip(inputs, arguments, strict=True))
         owned.update(private_state(function, constants).items())
         yield {storage.result: tensor for storage, tensor in owned.items()}
+
+
+def dim_ranges(module: Module) -> dict[str, tuple[int, int]]:
+    """Returns the least and greatest size of each symbolic dim of a loaded program."""
+    program = residue(module)
+    if not isinstance(program, ProgramResidue):
+        return {}
+    # A bound may be infinite.
+    return {
+        str(dim): (int(max(bounds.lower, 0)), int(min(bounds.upper, sys.maxsize)))
+        for dim, bounds in program.ranges.items()
+        if isinstance(bounds, ValueRanges)
+    }

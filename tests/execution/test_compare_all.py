@@ -14,7 +14,7 @@ from numpy import array, inf, nan
 
 from kit import cli
 from nodegen import onnx
-from nodegen.execute._accuracy import accuracy
+from nodegen.execute._closeness import accuracy
 from running_kit import loaded, saved
 
 # `scaled` is off by a hundredth, and `rest` keeps that noise but a tenth of the signal.

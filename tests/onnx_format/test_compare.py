@@ -8,7 +8,7 @@ import pytest
 from kit import cli
 from nodegen import onnx
 from nodegen.execute import compare
-from nodegen.execute._open_dims import OpenDims
+from nodegen.execute._input_sizes import OpenDims
 from nodegen.graph import GraphError
 from running_kit import loaded, saved
 
