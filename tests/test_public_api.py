@@ -32,7 +32,6 @@ PUBLIC = {
         """,
     "nodegen.backends": "",
     "nodegen.cli": "main",
-    "nodegen.compat": "",
     "nodegen.defs": "",
     "nodegen.emit": "",
     "nodegen.execute": "Difference Session capture compare run",
@@ -56,7 +55,6 @@ PUBLIC = {
         eliminate_dead_code fold_constants inline insert lower merge_duplicates
         partition replace simplify
         """,
-    "nodegen.scaffold": "",
     "nodegen.support": "unbroadcast",
     "nodegen.testing": "cases",
 }

@@ -6,13 +6,14 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
-if TYPE_CHECKING:
-    from ..emit._internal import Build, Job
+from .._folders import real_path
+from ..emit._internal import Build, Job, owned_files
+from . import generate_project, sdist_files
 
 
 class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -21,8 +22,6 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
     PLUGIN_NAME = "nodegen"
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        from ._generate import generate_project
-
         builds = generate_project(Path(self.root))
         jobs = [build.job for build in builds]
         if self.target_name == "sdist":
@@ -41,8 +40,6 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def _generated_files(self, jobs: list[Job]) -> dict[str, str]:
         """Each file's path, with its path in the wheel."""
-        from ..emit._internal import owned_files
-
         files = {}
         for job in jobs:
             for path in owned_files(job.out):
@@ -52,9 +49,6 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def _sdist_files(self, builds: list[Build]) -> dict[str, str]:
         """Each file's path, with its path in the sdist."""
-        from .._folders import real_path
-        from ._generate import sdist_files
-
         self._scratch = tempfile.TemporaryDirectory()
         root = Path(self.root)
         files: dict[str, str] = {}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..emit._internal import Build, ProjectError, owned_files, settings
-from ._generate import generate_project, path_within, sdist_files
+from . import generate_project, path_within, sdist_files
 
 _PYPROJECT = Path("pyproject.toml")
 

@@ -81,7 +81,7 @@ def _init(arguments: argparse.Namespace) -> int:
 
 
 def _compat(arguments: argparse.Namespace) -> int:
-    from ..compat._internal import findings
+    from .._compat import findings
     from ..defs._internal import load_dialect
 
     # A copy of a folder has another name, which must not read as another domain.

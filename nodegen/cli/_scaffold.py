@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from ..scaffold._internal import from_source, write
+    from .._scaffold import from_source, write
 
     scaffold = from_source(
         arguments.source, arguments.out, arguments.ops or (), arguments.all

@@ -1,34 +1,23 @@
 """What the rest of nodegen may use of this package."""
 
-from ._checks._nodes import BASES_MODULE, index_name
-from ._load import Loader, load_dialect, used_folders
-from ._model._dialect import Derivative, Dialect, GradientFunction, Reference, Rule, Use
-from ._model._expressions import (
-    AsOperand,
-    Assignment,
-    Body,
-    Builtin,
-    Callee,
-    Condition,
-    Construct,
-    EnumCase,
-    EnumClass,
-    Global,
-    HelpersModule,
-    KindCase,
-    MemberOrImplied,
-    OpenType,
-    OwnField,
-    OwnMode,
-    OwnNode,
-    QualifiedHelper,
-    Resolved,
-    Variable,
-    callees_in,
-    variables_in,
+from ._builders import Collector, NodeBuilder
+from ._check_code import assigned_in, global_names, own_parts
+from ._check_dialect import Loader, load_dialect
+from ._check_expressions import dialect_scope
+from ._check_nodes import BASES_MODULE, index_name
+from ._format import FILE, json_schema
+from ._model_dialect import (
+    Derivative,
+    Dialect,
+    Example,
+    GradientFunction,
+    Plain,
+    Reference,
+    Rule,
+    Trials,
+    Use,
 )
-from ._model._names import camel_case, field_name, upper_snake_case
-from ._model._nodes import (
+from ._model_nodes import (
     Declared,
     Enum,
     Expression,
@@ -41,47 +30,58 @@ from ._model._nodes import (
     UserType,
     Value,
 )
-from ._model._patterns import (
+from ._model_notation import (
+    AsOperand,
+    Assignment,
     Bind,
+    Body,
     Bounds,
+    Builtin,
+    Callee,
+    Condition,
+    Construct,
     Default,
+    EnumCase,
+    EnumClass,
     EqualTo,
+    Global,
+    HelpersModule,
     InputPattern,
     Items,
+    KindCase,
     Literal,
+    MemberOrImplied,
     NodePattern,
     Omitted,
+    OpenType,
     OperandPattern,
+    OwnField,
+    OwnMode,
+    OwnNode,
+    QualifiedHelper,
+    Resolved,
     ResultOf,
     SameAs,
     Unlisted,
+    Variable,
     Wildcard,
+    callees_in,
     is_reordered,
+    variables_in,
 )
-from ._model._scopes import assigned_in, own_parts
-from ._model._source import (
-    DefinitionError,
-    Position,
-    Report,
-    Source,
-    did_you_mean,
-    fail,
-)
-from ._model._trials import Example, Plain, Trials
-from ._model._vocabulary import (
+from ._names import (
     ALL_RUNTIME_NAMES,
     ELEM_KINDS,
     HELPERS,
     QUALIFIED_HELPERS,
     RUNTIME_NAMES,
+    camel_case,
+    field_name,
+    upper_snake_case,
 )
-from ._notation._methods import global_names
-from ._notation._resolver import dialect_scope
-from ._reading._collector import Collector
-from ._reading._format import FILE, json_schema
-from ._reading._node_builder import NodeBuilder
-from ._reading._reader import read_definitions
-from ._reading._yaml import parse
+from ._reader import read_definitions
+from ._source import DefinitionError, Position, Report, Source, did_you_mean, fail
+from ._yaml import parse
 
 __all__ = [
     "ALL_RUNTIME_NAMES",
@@ -168,6 +168,5 @@ __all__ = [
     "parse",
     "read_definitions",
     "upper_snake_case",
-    "used_folders",
     "variables_in",
 ]

@@ -1,26 +1,36 @@
-"""One build, from definitions to files. It imports little until it has work to do."""
+"""Builds a dialect, from definitions to files, and finds a project's dialects.
+
+A build with nothing to do runs only this module, `_cache` and `_output`, so they import
+the rest when there is work.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import os
+import tomllib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._files import is_temporary
-from .._folders import shipped
-from . import _output
-from ._cache import Cache, digest
-from ._fingerprints import (
+from .._folders import real_path, shipped
+from ._cache import (
+    Cache,
     definitions_digest,
+    digest,
     helper_digests,
     is_unchanged,
     templates_digest,
     tools_digest,
 )
-from ._output import Change
+from ._output import Change, apply, locked, name_in, owned_files, plan, read_output
 
 if TYPE_CHECKING:
-    from ..defs._internal import Dialect
+    from ..defs._internal import Collector, Dialect
+
+
+_TABLE = "[[tool.nodegen.dialects]]"
 
 
 class Job(NamedTuple):
@@ -54,8 +64,8 @@ def _files_digest(files: dict[str, str]) -> str:
 
 
 def _outputs(out: Path) -> str:
-    paths = _output.owned_files(out)
-    return _files_digest({_output.name_in(out, p): _output.read(p) for p in paths})
+    paths = owned_files(out)
+    return _files_digest({name_in(out, p): read_output(p) for p in paths})
 
 
 def _state(job: Job, used: list[str]) -> str | None:
@@ -63,6 +73,38 @@ def _state(job: Job, used: list[str]) -> str | None:
         return _inputs(job, used)
     except OSError:
         return None  # the full build says what is wrong
+
+
+def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
+    """Loads a used dialect through the cache: checking `onnx` outlasts most builds."""
+    import pickle
+
+    cache = Cache(folder, "model", digest(tools_digest(), definitions_digest([folder])))
+    if stored := cache.read_bytes():
+        dialect: Dialect
+        dialect, helpers = pickle.loads(stored)
+        if is_unchanged(helpers):
+            return dialect
+    dialect = load(folder)
+    if not dialect.uses:  # the digest does not cover what it would use in turn
+        # A long chain in a pattern may be too deep to pickle.
+        with contextlib.suppress(RecursionError):
+            cache.write_bytes(pickle.dumps((dialect, helper_digests(dialect))))
+    return dialect
+
+
+def cached_dialect(folder: Path) -> Dialect:
+    """Returns the model of a folder or a file. Raises DefinitionError."""
+    from ..defs._internal import Loader
+
+    return Loader(_cached_model).load(folder)
+
+
+def checked_dialect(builder: Collector) -> Dialect:
+    """Returns the model of what a builder collected. Raises DefinitionError."""
+    from ..defs._internal import Loader
+
+    return Loader(_cached_model).close(builder)
 
 
 def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, str]:
@@ -85,10 +127,10 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, s
 def update(out: Path, files: dict[str, str], check: bool = False) -> list[Change]:
     """Makes `out` hold `files`, unless `check`. Gives what differed."""
     if check:
-        return _output.plan(out, files)
-    with _output.locked(out):
-        changes = _output.plan(out, files)
-        _output.apply(out, changes)
+        return plan(out, files)
+    with locked(out):
+        changes = plan(out, files)
+        apply(out, changes)
     return changes
 
 
@@ -121,13 +163,10 @@ class Build:
             is_intact = _outputs(self.job.out) == self._record["outputs"]
             if is_intact and not any(map(is_temporary, self.job.out.glob(".*"))):
                 return
-        from ..defs._internal import used_folders
-        from ._used import CachingLoader
-
-        dialect = CachingLoader().load(self.job.defs)
+        dialect = cached_dialect(self.job.defs)
         self.files = generate(dialect, self.job, self._may_spawn)
         # Not resolved: a link on the way may lead elsewhere by the next build.
-        now_used = [str(folder.absolute()) for folder in used_folders(dialect)]
+        now_used = [str(folder.absolute()) for folder in dialect.used_folders()]
         # `state` was taken before the files were read, so a later edit cannot hide.
         self._record = {
             "used": now_used,
@@ -143,3 +182,60 @@ class Build:
         changes = update(self.job.out, self.files, check)
         self._stamp.write(self._record)
         return changes
+
+
+class ProjectError(ValueError):
+    """pyproject.toml is missing, or its nodegen settings are wrong."""
+
+
+def nearest_pyproject(start: Path) -> Path:
+    """The one in `start` or above it. Raises ProjectError if there is none."""
+    for folder in (real_path(start), *real_path(start).parents):
+        if (folder / "pyproject.toml").is_file():
+            # From the real folder, since on Windows a mapped drive's is on another.
+            return Path(os.path.relpath(folder / "pyproject.toml", real_path(Path())))
+    raise ProjectError(
+        f"no pyproject.toml here or above; pass DEFS -o OUT, or add one with {_TABLE}"
+    )
+
+
+def _entry(table: object, key: str) -> object:
+    if isinstance(table, dict):
+        return table.get(key)
+    return None
+
+
+def settings(pyproject: Path) -> object:
+    """The `tool.nodegen` table, if there is one."""
+    try:
+        tools = tomllib.loads(pyproject.read_text(encoding="utf-8-sig")).get("tool")
+    except (ValueError, RecursionError) as error:
+        raise ProjectError(f"{pyproject}: {error}") from None
+    return _entry(tools, "nodegen")
+
+
+def _job(entry: object, pyproject: Path) -> Job:
+    if not isinstance(entry, dict):
+        entry = {}
+    if unknown := sorted(entry.keys() - set(Job._fields)):
+        known = ", ".join(Job._fields)
+        raise ProjectError(
+            f"{pyproject}: unknown key '{unknown[0]}' in {_TABLE}; the keys are {known}"
+        )
+    are_paths = all(isinstance(value, str) for value in entry.values())
+    if not (are_paths and "defs" in entry and "out" in entry):
+        raise ProjectError(
+            f"{pyproject}: each {_TABLE} needs the paths 'defs' and 'out'"
+        )
+    return Job(**{key: pyproject.parent / path for key, path in entry.items()})
+
+
+def configured_jobs(pyproject: Path) -> list[Job]:
+    """Raises ProjectError if there is none, or if two write to one folder."""
+    entries = _entry(settings(pyproject), "dialects")
+    if not entries or not isinstance(entries, list):
+        raise ProjectError(f"{pyproject} has no {_TABLE}; add one, or pass DEFS -o OUT")
+    jobs = [_job(entry, pyproject) for entry in entries]
+    if len({real_path(job.out) for job in jobs}) < len(jobs):
+        raise ProjectError(f"{pyproject}: two dialects have the same 'out'")
+    return jobs

@@ -1,22 +1,98 @@
-"""The generated functions of expansions, derivatives and rules, for their template."""
+"""Spells the functions of references, expansions, derivatives and rules."""
 
 from __future__ import annotations
 
+import ast
+import copy
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ..defs._internal import (
     Body,
     Derivative,
     Dialect,
+    Enum,
     GradientFunction,
+    Node,
+    Reference,
     Rule,
+    assigned_in,
     callees_in,
     dialect_scope,
+    own_parts,
 )
-from ._expressions import Speller, class_path
-from ._layout import literal
+from ._expressions import ABI_MODULE, Speller, accepting_names, call_of, class_path
+from ._layout import Group, call, literal
 from ._matchers import Matcher
+
+
+def _fields_read(node: Node, reference: Reference) -> tuple[str, ...]:
+    names = (field.python_name for field in (*node.inputs, *node.members))
+    return tuple(name for name in names if name in reference.reads)
+
+
+def _reference_decorator(node: Node, reference: Reference) -> Group:
+    """The decorator. Its place has no folder above the dialect's, so that builds agree."""
+    source = reference.position.source
+    place = f"{source.name or PurePath(source.path).name}:{reference.position.line}"
+    arguments = [
+        f"Kind.{node.kind}",
+        literal(place),
+        literal(_fields_read(node, reference)),
+    ]
+    return call("@REFERENCES.register", arguments)
+
+
+def _reference_function(node: Node, reference: Reference) -> str:
+    """It takes the node, and then the fields that it reads."""
+    parameters = ", ".join(
+        [f"self: {node.python_name}", *_fields_read(node, reference)]
+    )
+    tree = ast.parse(f"def _compute_{node.kind.lower()}({parameters}): pass").body[0]
+    assert isinstance(tree, ast.FunctionDef)
+    *first, last = copy.deepcopy(reference.statements)
+    assert isinstance(last, ast.Expr)
+    tree.body = [*first, ast.Return(last.value)]
+    if "Mode" in reference.reads:
+        tree.body[:0] = ast.parse("Mode = self.Mode").body
+    for part in list(ast.walk(tree)):
+        if isinstance(part, ast.FunctionDef):
+            _annotate(part)
+    return ast.unparse(accepting_names(_CasesByName(node).visit(tree)))
+
+
+class _CasesByName(ast.NodeTransformer):
+    """Lets mypy accept text beside `self.<enum member>`, as beside the bare name."""
+
+    def __init__(self, node: Node) -> None:
+        self._enums = {m.python_name for m in node.members if isinstance(m.type, Enum)}
+
+    def visit_Attribute(self, read: ast.Attribute) -> ast.AST:
+        match read:
+            case ast.Attribute(ast.Name("self"), name, ast.Load()) if (
+                name in self._enums
+            ):
+                return call_of(f"{ABI_MODULE}.by_name", read)
+        return self.generic_visit(read)
+
+
+def _annotate(function: ast.FunctionDef) -> None:
+    """Makes its variables `Any`, since plain Python gives one name several types."""
+    declared = set()
+    for part in ast.iter_child_nodes(function.args):
+        if isinstance(part, ast.arg):
+            part.annotation = part.annotation or ast.Name("Any")
+            declared.add(part.arg)
+    for part in own_parts(function.body):
+        match part:
+            case ast.AnnAssign(target=ast.Name(name)) | ast.FunctionDef(name=name):
+                declared.add(name)
+            case ast.Nonlocal(names):
+                declared.update(names)
+    variables = [name for name in assigned_in(function.body) if name not in declared]
+    function.body[:0] = ast.parse("\n".join(f"{name}: Any" for name in variables)).body
+    function.returns = function.returns or ast.Name("Any")
 
 
 class Function(NamedTuple):
@@ -31,7 +107,10 @@ def _returning(body: Body, speller: Speller) -> list[str]:
 
 
 class Functions:
-    """Spells the rewrites of one dialect. Templates see this as `functions`."""
+    """Spells the references and rewrites of one dialect. Templates see this as `functions`."""
+
+    reference_decorator = staticmethod(_reference_decorator)
+    reference_function = staticmethod(_reference_function)
 
     def __init__(self, dialect: Dialect) -> None:
         self._globals = {

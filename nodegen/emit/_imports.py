@@ -15,7 +15,7 @@ from ..defs._internal import (
     Dialect,
     Use,
 )
-from ._guards import ABI_MODULE, HELPERS_MODULE
+from ._expressions import ABI_MODULE, HELPERS_MODULE
 from ._layout import WIDTH, Group, lay_out
 
 _OWN_MODULES = ("_defs", "_enums", "_types")

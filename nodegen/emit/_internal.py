@@ -9,12 +9,22 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ._build import Build, Job, generate, update
+from ._build import (
+    Build,
+    Job,
+    ProjectError,
+    cached_dialect,
+    checked_dialect,
+    configured_jobs,
+    generate,
+    nearest_pyproject,
+    settings,
+    update,
+)
 from ._output import Change, apply, link_chain, locked, owned_files, plan
-from ._project import ProjectError, configured_jobs, nearest_pyproject, settings
 
 if TYPE_CHECKING:
-    from ..defs._internal import Collector, Dialect
+    from ..defs._internal import Dialect
 
 __all__ = [
     "Build",
@@ -38,29 +48,15 @@ __all__ = [
 ]
 
 
-def cached_dialect(folder: Path) -> Dialect:
-    """The model of a folder or a file. Raises DefinitionError."""
-    from ._used import CachingLoader
-
-    return CachingLoader().load(folder)
-
-
-def checked_dialect(builder: Collector) -> Dialect:
-    """The model of what a builder collected. Raises DefinitionError."""
-    from ._used import CachingLoader
-
-    return CachingLoader().close(builder)
-
-
 def create_project(folder: Path) -> None:
     """Writes and builds a new project. Raises FileExistsError if one is there."""
-    from . import _starter
+    from ._starter import write_project
 
-    _starter.create_project(folder)
+    write_project(folder)
 
 
 def reference(dialect: Dialect) -> str:
     """The dialect's reference, in Markdown."""
-    from . import _markdown
+    from ._markdown import reference_page
 
-    return _markdown.reference(dialect)
+    return reference_page(dialect)

@@ -1,4 +1,4 @@
-"""Python literals and bracketed lists, laid out as black would.
+"""Spells literals, docstrings and bracketed lists, laid out as black would.
 
 black has the last word, but it takes half the time on text that it leaves unchanged.
 """
@@ -9,7 +9,14 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from .._folders import HELPERS_PACKAGE
+
 WIDTH = 88
+
+
+# Two question marks may start a trigraph.
+_CPP_ESCAPED = b'"\\?'
+_CPP_PRINTABLE = range(0x20, 0x7F)
 
 
 class Group(NamedTuple):
@@ -109,3 +116,26 @@ def note(text: str) -> str:
     """A docstring for editors alone: on one line, and near enough."""
     words = _escaped(" ".join(text.split())).replace('"', "'")
     return f'"""{words}"""'
+
+
+def path_literal(path: str) -> str:
+    """Spells a dotted path. A leading dot stands for the subpackage, wherever it is."""
+    if path.startswith("."):
+        return f'f"{{__package__}}.{HELPERS_PACKAGE}{path}"'
+    return literal(path)
+
+
+def _cpp_character(byte: int) -> str:
+    if byte in _CPP_ESCAPED:
+        return f"\\{chr(byte)}"
+    if byte in _CPP_PRINTABLE:
+        return chr(byte)
+    # An octal escape ends after three digits; a hexadecimal one would take more.
+    return f"\\{byte:03o}"
+
+
+def cpp_string(value: object) -> str:
+    """A literal that holds the text's UTF-8, whatever the compiler's character sets."""
+    if not isinstance(value, bytes):
+        value = str(value).encode(errors="surrogateescape")
+    return '"' + "".join(map(_cpp_character, value)) + '"'

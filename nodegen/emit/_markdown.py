@@ -91,7 +91,7 @@ def plain(data: Plain) -> str:
     return "null" if data is None else data
 
 
-def reference(dialect: Dialect) -> str:
+def reference_page(dialect: Dialect) -> str:
     env = environment([])
     env.filters.update(
         text=text, plain=plain, field_notes=field_notes, node_notes=node_notes

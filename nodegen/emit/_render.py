@@ -1,4 +1,4 @@
-"""Renders a dialect's templates into the text of its files."""
+"""Renders a dialect's templates into the text of its files, and copies its own Python."""
 
 from __future__ import annotations
 
@@ -6,28 +6,73 @@ import re
 import traceback
 import warnings
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple, NoReturn
 
 import jinja2
 
-from .._folders import shipped
-from .._spec import FORMAT_VERSION
-from ..defs._internal import DefinitionError, Dialect, Node, Position, Source, fail
-from . import _layout, _references, _rows, _spelling
-from ._banner import banner_text, list_of_unmarked, with_banner
-from ._cpp import cpp_string
-from ._environment import Environment
+from .._folders import HELPERS_PACKAGE, shipped
+from .._spec import FORMAT_VERSION, Annotations
+from ..defs._internal import (
+    DefinitionError,
+    Dialect,
+    Node,
+    Position,
+    Source,
+    did_you_mean,
+    fail,
+)
+from . import _classes
 from ._format import Formatter, Piece
 from ._functions import Functions
-from ._helper_modules import copies, path_literal
 from ._imports import Imports
+from ._layout import call, cpp_string, docstring, lay_out, literal, note, path_literal
+from ._output import banner_text, list_of_unmarked, with_banner
 
 # Neither can occur in Python source, so no text of a user's is taken for one.
 _CUT = "\0cut\0"  # the code between two is formatted and cached by itself
 _IMPORTS = "\0imports\0"
 _PER_MODULE = "module.py.jinja"
 _DEFINITION = re.compile(r"(class|def|async def) |@")
+
+
+class _Undefined(jinja2.StrictUndefined):
+    """Also says what is missing when it is formatted as a number or as a literal."""
+
+    __index__ = __format__ = __repr__ = jinja2.Undefined._fail_with_undefined_error
+
+
+def _not_json(value: object) -> NoReturn:
+    raise TypeError(f"JSON cannot hold {value!r:.60}")
+
+
+class _Environment(jinja2.Environment):
+    """An annotation goes before a dict's method, and a missing one names its owner."""
+
+    def __init__(self, loader: jinja2.BaseLoader) -> None:
+        super().__init__(
+            loader=loader,
+            undefined=_Undefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self.policies["json.dumps_kwargs"] = {"sort_keys": True, "default": _not_json}
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if not isinstance(obj, Annotations):
+            return super().getattr(obj, attribute)
+        if attribute not in obj and attribute in ("get", "items", "keys", "values"):
+            return getattr(obj, attribute)
+        return self.getitem(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if not isinstance(obj, Annotations):
+            return super().getitem(obj, argument)
+        if argument in obj:
+            return obj[argument]
+        hint = did_you_mean(argument, map(str, obj))
+        return self.undefined(f"{obj.owner} has no annotation {argument!r}{hint}")
 
 
 class Rendered(NamedTuple):
@@ -44,20 +89,18 @@ def environment(folders: Sequence[Path]) -> jinja2.Environment:
         built_in,
         jinja2.PrefixLoader({"nodegen": built_in}),  # for an override that extends
     ]
-    env = Environment(jinja2.ChoiceLoader(loaders))
+    env = _Environment(jinja2.ChoiceLoader(loaders))
     env.filters.update(
         cpp_string=cpp_string,
-        literal=_layout.literal,
+        literal=literal,
         path_literal=path_literal,
-        lay_out=_layout.lay_out,
-        docstring=_layout.docstring,
-        note=_layout.note,
+        lay_out=lay_out,
+        docstring=docstring,
+        note=note,
     )
     env.globals.update(
-        py=_spelling,
-        rows=_rows,
-        references=_references,
-        call=_layout.call,
+        py=_classes,
+        call=call,
         cut=_CUT,
         imports=f"{_CUT}{_IMPORTS}{_CUT}",
         format_version=FORMAT_VERSION,
@@ -197,4 +240,17 @@ def render(
         texts[file.name] = with_banner(file.name, text, file.banner)
         if is_code and folders:
             _check_compiles(file.name, texts[file.name])
-    return texts | list_of_unmarked(texts) | copies(dialect)
+    return texts | list_of_unmarked(texts) | _helper_copies(dialect)
+
+
+def _helper_copies(dialect: Dialect) -> dict[str, str]:
+    """Returns the files of the subpackage, by their names in the package."""
+    files = {}
+    for name, module in sorted(dialect.helper_modules.items()):
+        path = PurePosixPath(HELPERS_PACKAGE, name)
+        files[str(path)] = with_banner(name, module.text, banner_text([name]))
+        for folder in path.parents[:-1]:
+            text = '"""Copies of the modules that lie beside the definitions."""\n'
+            init = with_banner("__init__.py", text, banner_text([]))
+            files.setdefault(f"{folder}/__init__.py", init)
+    return files

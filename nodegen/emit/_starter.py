@@ -10,8 +10,7 @@ from pathlib import Path
 
 from .._files import Stage
 from .._folders import real_path
-from ._build import Build
-from ._project import configured_jobs
+from ._build import Build, configured_jobs
 from ._render import environment
 
 _PLACEHOLDER_URL = "file:///path/to/nodegen"
@@ -57,7 +56,7 @@ def _requirement() -> str:
     return f"nodegen @ {_PLACEHOLDER_URL}"
 
 
-def create_project(folder: Path) -> None:
+def write_project(folder: Path) -> None:
     if taken := [name for name in _FILES if (folder / name).exists()]:
         raise FileExistsError(
             f"{folder} already has {', '.join(taken)}; nothing was written"

@@ -22,6 +22,7 @@ from ._typesystem._types import UNKNOWN
 
 # For each module of nodegen that a pickle may name, the one that has its classes now.
 _MOVED = {
+    "_spec._annotations": "nodegen._spec",
     "graph._copying": "nodegen.graph",
     "graph._copying._hook": "nodegen.graph._hook",
     "graph._copying._pickling": "nodegen.graph._pickles",

@@ -11,8 +11,8 @@ import pytest
 
 from kit import FLOAT4, ROOT, contents, floats, python, reference, start
 from nodegen import Builder, MemberType, graph
-from nodegen.defs._model import _vocabulary
-from nodegen.defs._model._names import field_name
+from nodegen.defs import _names
+from nodegen.defs._names import field_name
 from nodegen.graph import GraphError, GraphGradMapper, NodeValue, abi
 
 
@@ -334,8 +334,8 @@ def test_another_format_version_is_refused(build, monkeypatch):
 
 
 def test_the_generator_knows_the_runtime():
-    assert sorted(_vocabulary.ALL_HELPERS) == sorted(graph.helpers.__all__)
-    for module, names in _vocabulary.RUNTIME_NAMES.items():
+    assert sorted(_names.ALL_HELPERS) == sorted(graph.helpers.__all__)
+    for module, names in _names.RUNTIME_NAMES.items():
         assert all(hasattr(importlib.import_module(module), name) for name in names)
 
 
@@ -343,8 +343,8 @@ def test_node_keeps_to_the_frozen_reserved_names():
     public = {
         n for n in (*dir(graph.Node), *graph.Node.__annotations__) if n[0].islower()
     }
-    assert public <= _vocabulary.RESERVED_FIELDS
-    assert len(_vocabulary.RESERVED_FIELDS) == 43
+    assert public <= _names.RESERVED_FIELDS
+    assert len(_names.RESERVED_FIELDS) == 43
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from kit import ROOT, nodegen, python
 
 # The table's file, a line in it, and the row that goes before that line.
 NEW_ROWS = [
-    ("_flags.py", "    random: T", '    shiny: T = _flag("It gleams.")'),
+    ("__init__.py", "    random: T", '    shiny: T = _flag("It gleams.")'),
     ("_elem_kinds.py", "    INT16 =", '    INT12 = "int12", "int16"'),
     (
         "_member_types.py",

@@ -10,8 +10,7 @@ import yaml
 
 from kit import assert_round_trips
 from nodegen import MemberType
-from nodegen.defs._model._names import snake_case
-from nodegen.defs._model._vocabulary import RESERVED_FIELDS, RUNTIME_NAMES
+from nodegen.defs._names import RESERVED_FIELDS, RUNTIME_NAMES, snake_case
 
 AWKWARD = sorted(
     {

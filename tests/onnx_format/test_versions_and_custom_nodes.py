@@ -21,9 +21,9 @@ from kit import (
 )
 from kit import reference as reference_data
 from nodegen import onnx
+from nodegen._scaffold import _onnx
 from nodegen.execute import run
 from nodegen.graph import ElemKind, GraphError, TensorType, register_serialization
-from nodegen.scaffold import _onnx
 from nodegen_ops import glow
 from nodegen_ops import onnx as ops
 from nodegen_ops.onnx._defs import DIALECT

@@ -15,7 +15,7 @@ import sys
 sys.modules["yaml._yaml"] = None
 from pathlib import Path
 from nodegen.cli import main
-from nodegen.scaffold._files import Scaffold, existing, write
+from nodegen._scaffold._files import Scaffold, existing, write
 
 write(Scaffold("a test", {"name": "acme"}, {"A": {"doc": "010"}}), Path("defs"))
 assert existing(Path("defs"))[1] == {"A": {"doc": "010"}}

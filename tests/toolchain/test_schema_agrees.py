@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodegen.defs._load import Loader
-from nodegen.defs._model._source import DefinitionError, Source
-from nodegen.defs._reading import _format, _reader, _shapes
-from nodegen.defs._reading._collector import Collector
+from nodegen.defs import _format, _reader
+from nodegen.defs._builders import Collector
+from nodegen.defs._check_dialect import Loader
+from nodegen.defs._source import DefinitionError, Source
 
 VALIDATOR = jsonschema.Draft7Validator(_format.json_schema())
 SCALARS = [None, True, 0, 1, 2.0, 2.5, 2**31, "", "A", "a, b", "Yes", "oFF", "true\n"]
@@ -44,13 +44,13 @@ def assert_agreement(document):
 def placed(shape, value):
     """Documents of this shape that have `value` in one place."""
     yield value
-    if isinstance(shape, _shapes.Record):
+    if isinstance(shape, _format.Record):
         needed = dict.fromkeys(shape.required, "a")
         for key, (inner, _) in shape.keys.items():
             yield from ({**needed, key: part} for part in placed(inner, value))
-    elif isinstance(shape, _shapes.Named):
+    elif isinstance(shape, _format.Named):
         yield from ({"A": part} for part in placed(shape.value, value))
-    elif isinstance(shape, _shapes.ListOf):
+    elif isinstance(shape, _format.ListOf):
         yield from ([part] for part in placed(shape.item, value))
 
 
@@ -67,16 +67,16 @@ def test_each_value_in_each_place():
 
 def documents(shape):
     stray = st.sampled_from(VALUES)
-    if isinstance(shape, _shapes.Record):
+    if isinstance(shape, _format.Record):
         entries = [
             st.tuples(st.just(key), documents(inner))
             for key, (inner, _) in shape.keys.items()
         ]
         return st.lists(st.one_of(entries), max_size=3).map(dict)
-    if isinstance(shape, _shapes.Named):
+    if isinstance(shape, _format.Named):
         mapping = st.dictionaries(st.sampled_from("AB"), documents(shape.value))
         return mapping | st.lists(mapping | stray, max_size=2)
-    if isinstance(shape, _shapes.ListOf):
+    if isinstance(shape, _format.ListOf):
         return documents(shape.item) | st.lists(documents(shape.item), max_size=2)
     return stray | st.text("01_.-+xob eE", max_size=4)
 

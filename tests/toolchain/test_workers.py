@@ -8,21 +8,21 @@ import signal
 import pytest
 
 from kit import python
-from nodegen.emit import _workers
+from nodegen.emit import _format
 
 TASKS = list(range(6))
 
 
 @pytest.fixture
 def forking(monkeypatch):
-    monkeypatch.setattr(_workers, "_can_fork", lambda: True)
+    monkeypatch.setattr(_format, "_can_fork", lambda: True)
     yield
     assert not multiprocessing.active_children()
 
 
 def makers(function=lambda task: os.getpid()):
     """The processes that did the tasks, each of which was done once."""
-    done = list(_workers.results(function, TASKS, 2))
+    done = list(_format.run_in_workers(function, TASKS, 2))
     assert sorted(task for task, _ in done) == TASKS
     return {process for _, process in done}
 
@@ -61,8 +61,8 @@ SPAWNING = """
 import sys
 sys.modules["multiprocessing.synchronize"] = None
 from nodegen.cli import main
-from nodegen.emit import _format, _workers
-_workers._can_fork = lambda: False
+from nodegen.emit import _format
+_format._can_fork = lambda: False
 _format._worker_count = lambda sources: 2 if len(sources) > 20 else 1
 print("started", flush=True)
 code = main(["build", "defs", "-o", "out"])

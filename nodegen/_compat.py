@@ -1,0 +1,450 @@
+"""Finds the changes between two sets of definitions that break callers or saved files.
+
+It compares fields first, then nodes, then dialects.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Generic, NamedTuple, TypeVar
+
+from .defs._internal import (
+    Dialect,
+    Enum,
+    Expression,
+    Field,
+    Input,
+    Member,
+    Named,
+    Node,
+    Position,
+    Result,
+    UserType,
+    Value,
+)
+
+F = TypeVar("F", bound=Field)
+
+
+class Break(NamedTuple):
+    """A change that breaks someone, and how to avoid it."""
+
+    position: Position
+    change: str
+    remedy: str
+
+
+def _is_variadic(field: Field) -> bool:
+    return isinstance(field, Value) and field.variadic
+
+
+@dataclass(frozen=True)
+class View:
+    """Saved files of one `version` go by wire names. Callers, with None, by Python's."""
+
+    version: int | None
+
+    @property
+    def is_callers(self) -> bool:
+        """Whether this is the view of Python code, and not of a file."""
+        return self.version is None
+
+    def has(self, item: Node | Field) -> bool:
+        """Whether the item exists in this view. Callers see those of all versions."""
+        if self.version is None:
+            return True
+        if item.until and self.version >= item.until:
+            return False
+        return self.version >= (item.since or 1)
+
+    def name(self, item: Named) -> str:
+        """The name by which this view knows the item."""
+        if self.is_callers:
+            return item.python_name
+        return item.name
+
+    def visible(self, fields: Sequence[F]) -> list[F]:
+        """Those that this view has."""
+        return [field for field in fields if self.has(field)]
+
+    def requires(self, field: Field) -> bool:
+        """Whether a caller, or a file, must give the field."""
+        if isinstance(field, Member) and field.default is not None:
+            return False
+        if not self.is_callers:
+            return not (field.optional or _is_variadic(field))
+        if isinstance(field, Result):
+            return field.needs_type
+        return not field.may_be_none
+
+
+_KEEP = "keep it, and end it with 'until' in a new version"
+_NEW_NODE = (
+    "end the node with 'until', and define a new one with the same 'op' and 'since'"
+)
+
+
+def _what(field: Field) -> str:
+    return f"{type(field).__name__.lower()} '{field.name}'"
+
+
+def field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
+    """What breaks, in one view, when the fields of `old` become those of `new`."""
+    inputs = _Group(old.inputs, new.inputs, view, is_ordered=True)
+    members = _Group(old.members, new.members, view, is_ordered=False)
+    results = _Group(old.results, new.results, view, is_ordered=True)
+    for name, group in (("inputs", inputs), ("members", members), ("results", results)):
+        yield from group.breaks()
+        if group.is_reordered():
+            remedy = "keep their order, and put new ones last"
+            yield Break(new.position, f"the {name} were reordered", remedy)
+    if _tied(inputs.kept_after) - _tied(inputs.kept_before):
+        change = "more of its inputs must share an element kind"
+        yield Break(new.position, change, "keep their 'type_var'")
+
+
+def _tied(inputs: Sequence[Input]) -> set[tuple[int, int]]:
+    """The pairs of places that have one type variable."""
+    pairs = combinations(enumerate(field.type_var for field in inputs), 2)
+    return {(i, j) for (i, a), (j, b) in pairs if a is not None and a == b}
+
+
+class _Group(Generic[F]):
+    """The inputs, the members or the results of a node, before and after the change."""
+
+    def __init__(
+        self, old: Sequence[F], new: Sequence[F], view: View, is_ordered: bool
+    ) -> None:
+        self._view = view
+        self._is_ordered = is_ordered
+        self._before = view.visible(old)
+        self._after = view.visible(new)
+        self._successors = self._pair_up()
+        # The fields that remain, in their old order.
+        self.kept_before = [f for f in self._before if f.name in self._successors]
+        self.kept_after = [self._successors[f.name] for f in self.kept_before]
+
+    def _pair_up(self) -> dict[str, F]:
+        """Old wire name -> the new field. Files know ordered fields by position alone."""
+        view = self._view
+        named = {view.name(field): field for field in self._after}
+        pairs = {
+            field.name: named[view.name(field)]
+            for field in self._before
+            if view.name(field) in named
+        }
+        if self._is_ordered and not view.is_callers:
+            for old, new in zip(self._before, self._after, strict=False):
+                if old.name not in pairs and new not in pairs.values():
+                    pairs[old.name] = new
+        return pairs
+
+    def is_reordered(self) -> bool:
+        """Whether order counts, and the fields that remain no longer lead in theirs."""
+        leading = self._after[: len(self.kept_after)]
+        return self._is_ordered and self.kept_after != leading
+
+    def breaks(self) -> Iterator[Break]:
+        """Those of each field that was changed, removed or added."""
+        for field in self._before:
+            if field.name in self._successors:
+                yield from _changes(field, self._successors[field.name], self._view)
+            else:
+                change = f"the {_what(field)} was removed or renamed"
+                yield Break(field.position, change, _KEEP)
+        for field in self._after:
+            if field not in self.kept_after:
+                yield from self._addition_breaks(field)
+
+    def _addition_breaks(self, field: Field) -> Iterator[Break]:
+        what, at = _what(field), field.position
+        if not self._view.is_callers and any(map(_is_variadic, self._before)):
+            change = f"the new {what} takes the place of a variadic one's values"
+            yield Break(at, change, "start it with 'since' in a new version")
+        elif self._view.requires(field):
+            remedy = "give it a default, make it optional, or start it with 'since' in a new version"
+            yield Break(at, f"the {what} is new and required", remedy)
+
+
+def _allows_fewer_kinds(old: Field, new: Field) -> bool:
+    """An input that lists no kinds allows all."""
+    if not (isinstance(old, Input) and isinstance(new, Input) and new.elem_kinds):
+        return False
+    return not old.elem_kinds or not set(old.elem_kinds) <= set(new.elem_kinds)
+
+
+def _changes(old: Field, new: Field, view: View) -> Iterator[Break]:
+    what, at = _what(old), new.position
+    if view.requires(new) and not view.requires(old):
+        remedy = "keep its default, expression or 'optional'"
+        yield Break(at, f"the {what} is now required", remedy)
+    elif isinstance(old, Member) and isinstance(new, Member):
+        yield from _member_changes(old, new, view)
+    if _is_variadic(old) != _is_variadic(new):
+        yield Break(at, f"'variadic' changed on the {what}", _NEW_NODE)
+    if _allows_fewer_kinds(old, new):
+        remedy = "keep the old ones in 'elem_kinds'"
+        yield Break(at, f"the {what} allows fewer element kinds", remedy)
+
+
+def _type_key(type: str | Enum | UserType, view: View) -> object:
+    """Equal for two member types that the view cannot tell apart."""
+    if isinstance(type, Enum):
+        if view.is_callers and not type.is_mode:
+            return type.python_name
+        # Files hold cases, whatever their enum is called.
+        return Enum
+    if isinstance(type, UserType):
+        if view.is_callers:
+            return type.python
+        return type.functions.get("decode")
+    return type
+
+
+def _default_text(member: Member) -> str:
+    if isinstance(member.default, Named):
+        return member.default.python_name
+    return repr(member.default)
+
+
+def _without_layout(expression: Expression | None) -> str | None:
+    """Equal for expressions that differ only in spaces, quotes and comments."""
+    if expression is None:
+        return None
+    return ast.dump(ast.parse(f"(\n{expression.text}\n)"))
+
+
+def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
+    what, at = _what(old), new.position
+    if _type_key(old.type, view) != _type_key(new.type, view):
+        change = f"the {what} changed its type from {old.type_name} to {new.type_name}"
+        remedy = "keep it, end it with 'until', and add another with 'since'"
+        yield Break(at, change, remedy)
+        return
+    before, after = _default_text(old), _default_text(new)
+    if not view.requires(old) and before != after:
+        change = f"the default of the {what} changed from {before} to {after}"
+        yield Break(at, change, _NEW_NODE)
+    if old.implied and _without_layout(old.implied) != _without_layout(new.implied):
+        yield Break(at, f"'implied' of the {what} was changed or removed", _NEW_NODE)
+    if view.is_callers and old.setter and not new.setter:
+        yield Break(at, f"the {what} lost its setter", "keep 'setter: true'")
+    if isinstance(old.type, Enum) and isinstance(new.type, Enum):
+        yield from case_breaks(old.type, new.type, view, old.by_number)
+
+
+def case_breaks(
+    old: Enum, new: Enum, view: View, by_number: bool = False
+) -> Iterator[Break]:
+    """What breaks when an enum changes. With `by_number`, files hold a case's number."""
+    names = [view.name(case) for case in new.cases]
+    for number, case in enumerate(old.cases):
+        what = f"the case '{case.name}' of {old.name}"
+        if view.name(case) not in names:
+            remedy = "keep it, and add the new case last"
+            yield Break(case.position, f"{what} was removed or renamed", remedy)
+        elif by_number and not view.is_callers and names.index(case.name) != number:
+            remedy = "keep the order, and add new cases last"
+            yield Break(new.position, f"{what} has another number", remedy)
+
+
+_CALLERS = View(None)
+_KEEP_NODE = "keep it, and end it with 'until'; to rename it, set 'python_name' and 'op' to the old names"
+
+
+class Finding(NamedTuple):
+    """A break, with the definitions that it is in and those whom it hits."""
+
+    position: Position
+    subject: str
+    change: str
+    victims: tuple[str, ...]
+    remedy: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.position}: {self.subject}: {self.change}\n"
+            f"    breaks: {' and '.join(self.victims)}\n    avoid it: {self.remedy}"
+        )
+
+
+def _gone(node: Node) -> Break:
+    return Break(node.position, "the node was removed or renamed", _KEEP_NODE)
+
+
+def _method_names(node: Node) -> set[str]:
+    """The public names that the `methods` of a node and of its bases define."""
+    names = set()
+    for owner in node.lineage():
+        for method in owner.methods:
+            # A method's text is indented, as in its class.
+            holder = ast.parse(f"class _:\n{method}\n    pass").body[0]
+            for statement in ast.iter_child_nodes(holder):
+                if isinstance(
+                    statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+                ):
+                    names.add(statement.name)
+    return {name for name in names if not name.startswith("_")}
+
+
+def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
+    yield from field_breaks(old, new, _CALLERS)
+    at = new.position
+    for name in sorted(_method_names(old) - _method_names(new)):
+        yield Break(at, f"the method '{name}' was removed", "keep it")
+    bases = {base.python_name for base in new.lineage()}
+    for base in old.lineage():
+        if base.python_name not in bases:
+            yield Break(at, f"it no longer extends '{base.name}'", "keep the base")
+    if new.abstract and not old.abstract:
+        yield Break(at, "the node is now abstract", "keep it, and add an abstract base")
+    if old.extra_results and not new.extra_results:
+        yield Break(at, "it lost 'extra_results'", "keep the flag")
+    added = [r for r in new.results[1:] if r.rule and not r.needs_type]
+    if len(old.results) == 1 and added:
+        remedy = "make the new result optional, with no type expression"
+        yield Break(added[0].position, "it no longer stands for its one result", remedy)
+
+
+def _reference_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """Graphs that no longer run. Whether two references agree cannot be seen from here."""
+    ran = {node.python_name for node in old.nodes if node.name in old.references}
+    for node in new.nodes:
+        runs = node.name in new.references or node.name in new.rewrites.expansions
+        if node.python_name in ran and not runs:
+            change = "it lost its 'reference', so it no longer runs"
+            yield node.name, Break(node.position, change, "keep it, or add 'expand'")
+
+
+def _group_text(group: str | None) -> str:
+    return "no group" if group is None else f"the group '{group}'"
+
+
+def _rule_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """Callers choose rules by group, and one that has no rule is an error."""
+    rules = {rule.name: rule for rule in new.rewrites.rules}
+    groups = {rule.group for rule in new.rewrites.rules}
+    for rule in old.rewrites.rules:
+        twin = rules.get(rule.name)
+        if twin is not None and twin.group != rule.group:
+            change = (
+                f"it moved from {_group_text(rule.group)} to {_group_text(twin.group)}"
+            )
+            remedy = "keep its 'group', and add another rule to the new one"
+            yield rule.name, Break(twin.position, change, remedy)
+        elif rule.group is not None and rule.group not in groups:
+            change = f"it was removed, and with it {_group_text(rule.group)}"
+            yield rule.name, Break(rule.position, change, "keep a rule in the group")
+
+
+def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """What breaks Python code, each with the name of the definition that it is in."""
+    classes = {node.python_name: node for node in new.bases + new.nodes}
+    for node in old.bases + old.nodes:
+        if node.python_name not in classes:
+            yield node.name, _gone(node)
+            continue
+        for found in _class_breaks(node, classes[node.python_name]):
+            yield node.name, found
+    yield from _reference_breaks(old, new)
+    yield from _rule_breaks(old, new)
+    enums = {enum.python_name: enum for enum in new.enums}
+    for enum in old.enums:
+        if enum.python_name not in enums:
+            change = "the enum was removed or renamed"
+            yield enum.name, Break(enum.position, change, "keep it")
+            continue
+        for found in case_breaks(enum, enums[enum.python_name], _CALLERS):
+            yield enum.name, found
+    kinds = {node.kind for node in new.declared} | {node.kind for node in new.nodes}
+    for declared in old.declared:
+        if declared.kind not in kinds:
+            change = "the declaration was removed"
+            yield declared.name, Break(declared.position, change, "keep it")
+
+
+def _views(node: Node, twins: list[Node], newest: int) -> list[View]:
+    """One for each stretch of the node's versions in which nothing starts or ends."""
+    starts = {1}
+    for owner in (node, *twins):
+        items: list[Node | Field] = [owner, *owner.fields]
+        for item in items:
+            starts.update(filter(None, (item.since, item.until)))
+    views = [View(start) for start in sorted(starts) if start <= newest]
+    return [view for view in views if view.has(node)]
+
+
+def _operator_breaks(
+    node: Node, twins: list[Node], old: Dialect, new: Dialect
+) -> Iterator[Break]:
+    """What breaks files that hold `node`. `twins` are the new nodes of its operator."""
+    at = twins[0].position
+    newest = old.versions.get(node.domain, old.version)
+    if new.versions.get(node.domain, new.version) < newest:
+        yield Break(at, "its domain's version went down", "keep 'version'")
+    if new.codec != old.codec:
+        yield Break(at, "the dialect's codec changed", "keep 'codec'")
+    for view in _views(node, twins, newest):
+        twin = next(filter(view.has, twins), None)
+        if twin is None:
+            change = f"it no longer exists at version {view.version}"
+            yield Break(at, change, "use 'since' and 'until' only for new versions")
+        else:
+            yield from field_breaks(node, twin, view)
+
+
+def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """What breaks saved files, each with the name of the node that it is in."""
+    by_op = {}
+    by_domain_and_op = defaultdict(list)
+    for node in new.nodes:
+        if node.serialize:
+            by_op[node.op] = node
+            by_domain_and_op[node.domain, node.op].append(node)
+    for node in old.nodes:
+        if not node.serialize:
+            continue
+        twins = by_domain_and_op[node.domain, node.op]
+        moved = by_op.get(node.op)
+        if twins:
+            for found in _operator_breaks(node, twins, old, new):
+                yield node.name, found
+        elif moved is not None and moved.name == node.name:
+            change = f"its domain changed from '{node.domain}' to '{moved.domain}'"
+            remedy = "set 'domain' to the old one"
+            yield node.name, Break(moved.position, change, remedy)
+        # No file holds a node that no version has had.
+        elif _views(node, [], old.versions.get(node.domain, old.version)):
+            yield node.name, _gone(node)
+
+
+def findings(old: Dialect, new: Dialect) -> list[Finding]:
+    """Each change once, however many nodes inherit it."""
+    # The inner dicts are ordered sets.
+    victims: dict[Break, dict[str, None]] = defaultdict(dict)
+    subjects: dict[Break, dict[str, None]] = defaultdict(dict)
+    for victim, breaks in (("callers", _caller_breaks), ("saved files", _file_breaks)):
+        for subject, found in breaks(old, new):
+            victims[found][victim] = None
+            subjects[found][subject] = None
+    return sorted(
+        Finding(
+            found.position,
+            _listed(list(subjects[found])),
+            found.change,
+            tuple(whom),
+            found.remedy,
+        )
+        for found, whom in victims.items()
+    )
+
+
+def _listed(names: list[str]) -> str:
+    first = ", ".join(names[:3])
+    if len(names) > 3:
+        return f"{first} and {len(names) - 3} more"
+    return first

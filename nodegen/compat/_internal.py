@@ -1,5 +1,0 @@
-"""What the commands may use of this package."""
-
-from ._findings import findings
-
-__all__ = ["findings"]

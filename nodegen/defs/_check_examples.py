@@ -1,0 +1,162 @@
+"""Checks `examples` and `tolerance`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
+
+from .._spec import parse_float
+from ._check_nodes import NodeChecker
+from ._drafts import Draft, Given, Options
+from ._model_dialect import TOLERANT, Example, Plain, Trials
+from ._model_nodes import Node
+from ._model_notation import NodePattern
+from ._source import Position, Report, Text, locate
+
+# Tells apart the fields of one name in a pattern.
+_NUMBERED = re.compile(r"_\d+$")
+
+
+def _plain(value: object) -> Plain:
+    """Data from YAML or from Python, in one form."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or (isinstance(value, Text) and value.is_null):
+        return None
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, Enum) and not isinstance(value.value, str):
+        return value.name
+    if isinstance(value, Enum):
+        return str(value.value)
+    return str(value)
+
+
+def _field_names(nodes: Iterable[Node]) -> dict[str, str]:
+    """Each way to name a field -> its Python name."""
+    fields = [field for node in nodes for field in node.fields]
+    names = {field.name: field.python_name for field in fields}
+    return names | {field.python_name: field.python_name for field in fields}
+
+
+def _is_among(name: str, names: Mapping[str, str]) -> bool:
+    return name in names or _NUMBERED.sub("", name) in names
+
+
+def _example(
+    given: Given, names: Mapping[str, str], what: str, report: Report
+) -> Example:
+    values: dict[str, Plain] = {}
+    if not isinstance(given.value, Mapping):
+        message = f"an example maps names to values, not {given.value!r:.60}"
+        report.error(given.position, message)
+        return Example(given.position, values)
+    for key, value in given.value.items():
+        name = str(key)
+        if not _is_among(name, names):
+            report.unknown(given.position, what, key, names)
+        values[names.get(name, name)] = _plain(value)
+    return Example(given.position, values)
+
+
+def _number(value: object, at: Position, report: Report) -> float:
+    try:
+        number = parse_float(str(value))
+    except ValueError:
+        number = -1.0
+    if not number >= 0:
+        message = f"a tolerance is a number from 0 up, not '{value}'"
+        report.error(locate(value, at), message)
+    return number
+
+
+def check_tolerance(given: Given | None, report: Report) -> dict[str, float]:
+    """One number is for every check."""
+    if given is None:
+        return {}
+    value, at = given
+    if not isinstance(value, Mapping):
+        return dict.fromkeys(TOLERANT, _number(value, at, report))
+    for key in value.keys() - set(TOLERANT):
+        report.unknown(at, "key", key, TOLERANT)
+    return {str(key): _number(number, at, report) for key, number in value.items()}
+
+
+def _places(node: Node, checker: NodeChecker) -> dict[str, Position]:
+    """A node overrides its base. An input's derivative goes by `derivative.<input>`."""
+    names = _field_names([node])
+    places: dict[str, Position] = {}
+    for owner in reversed(list(node.lineage())):
+        given = checker.options[owner.name].given
+        lists = checker.drafts[owner.name].lists
+        places |= {key: setting.position for key, setting in given.items()}
+        for draft in lists["derivative"]:
+            places[f"derivative.{names.get(draft.name)}"] = draft.position
+        for draft in lists["results"]:
+            for key, setting in draft.settings:
+                places[f"{key}.{names.get(draft.name)}"] = setting.position
+    return places
+
+
+def node_trials(
+    node: Node, checker: NodeChecker, amendments: Sequence[Draft], report: Report
+) -> Trials:
+    """A node has the examples of its bases too, and the nearest tolerance."""
+    names = _field_names([node])
+    examples = [
+        _example(given, names, "field", report)
+        for owner in node.lineage()
+        for given in checker.drafts[owner.name].lists["examples"]
+    ]
+    return Trials(
+        tuple(examples),
+        check_tolerance(checker.inherited(node, "tolerance"), report),
+        _places(node, checker),
+        (node.position, *(amendment.position for amendment in amendments)),
+    )
+
+
+def _pattern_names(pattern: NodePattern, variables: Iterable[str]) -> dict[str, str]:
+    names = _field_names(node.callee.node for node in pattern.walk())
+    return names | {name: name for name in variables}
+
+
+def _within(example: Example, names: Mapping[str, str]) -> Example:
+    """The part of an example that one alternative has names for."""
+    values = {
+        names.get(name, name): value
+        for name, value in example.values.items()
+        if _is_among(name, names)
+    }
+    return Example(example.position, values)
+
+
+def rule_trials(
+    options: Options,
+    alternatives: Sequence[tuple[NodePattern, Iterable[str]]],
+    tolerance: Mapping[str, float],
+) -> list[Trials]:
+    """Those of each pattern, which comes with its variables.
+
+    An example names variables, and the fields that a pattern leaves open.
+    """
+    report = options.report
+    own_names = [_pattern_names(*alternative) for alternative in alternatives]
+    names = {name: name for own in own_names for name in own}
+    examples = [
+        _example(given, names, "variable", report)
+        for given in options.listed("examples")
+    ]
+    places = {key: setting.position for key, setting in options.given.items()}
+    return [
+        Trials(
+            tuple(_within(example, own) for example in examples),
+            tolerance,
+            places,
+            (options.position,),
+        )
+        for own in own_names
+    ]

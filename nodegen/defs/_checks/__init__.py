@@ -1,1 +1,0 @@
-"""Turns drafts into the model, and reports every fault."""

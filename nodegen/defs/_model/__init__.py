@@ -1,1 +1,0 @@
-"""What a definition is: drafts as they were collected, and the checked, frozen model."""

@@ -1,0 +1,342 @@
+"""The frozen model of expressions, and of the patterns under `match`.
+
+An expression is Python's `ast`, with further nodes for what names resolve to. An
+`ast.Name` is left only for the variable of a lambda or a comprehension. `ast.walk` sees
+every part. Trees are shared, so nothing may change one after the checks.
+
+A pattern is read from the root, depth first. Within a node come its results, its members,
+the variadic inputs that have one name, and then its operands. In that order, the first
+mention of a name is a `Bind`, and each later one a `SameAs`.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import NamedTuple, TypeAlias
+
+from ._model_nodes import Enum, Field, Input, Named, Node, Result
+
+# The most operands that a commutative node may have, and still match in any order.
+MOST_REORDERED = 4
+
+
+class Callee(NamedTuple):
+    """A node that the notation names. `qualifier` is None for the dialect's own."""
+
+    node: Node
+    qualifier: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Resolved(ast.expr):
+    """The base of the nodes that Python's `ast` lacks. They compare by identity."""
+
+    def __reduce__(self) -> tuple[type[Resolved], tuple[object, ...]]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Global(Resolved):
+    """A builtin, a helper, an import or a dialect, by the name that was written."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Builtin(Global):
+    """One of Python's, which nothing in the dialect hides."""
+
+
+@dataclass(frozen=True, eq=False)
+class QualifiedHelper(Resolved):
+    """A helper that generated code reaches through its module, to reserve no name."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class HelpersModule(Resolved):
+    """`helpers`."""
+
+
+@dataclass(frozen=True, eq=False)
+class EnumClass(Resolved):
+    """One of the dialect's enums."""
+
+    enum: Enum
+
+
+@dataclass(frozen=True, eq=False)
+class OwnNode(Resolved):
+    """`self`: the node whose definition holds the expression."""
+
+    node: Node
+
+
+@dataclass(frozen=True, eq=False)
+class OwnMode(Resolved):
+    """`Mode`: that node's nested enum."""
+
+
+@dataclass(frozen=True, eq=False)
+class OwnField(Resolved):
+    """An input, a member or a result of that node."""
+
+    field: Field
+
+
+@dataclass(frozen=True, eq=False)
+class MemberOrImplied(OwnField):
+    """A member of that node or, where it is None, what its `implied` gives."""
+
+
+@dataclass(frozen=True, eq=False)
+class Variable(Resolved):
+    """One binding of a name. Every use of it is this same object.
+
+    It holds one value of the graph if `is_value`, or what `field` holds, or else
+    something that is only known when the code runs.
+    """
+
+    name: str
+    is_value: bool = False
+    field: Field | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class EnumCase(Resolved):
+    """A case that was given by its name, for a member of `callee`."""
+
+    callee: Callee
+    enum: Enum
+    case: Named
+
+
+@dataclass(frozen=True, eq=False)
+class KindCase(Resolved):
+    """An element kind that was given by its name."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class AsOperand(Resolved):
+    """An operand that may be plain data, which then becomes a literal."""
+
+    _fields = ("value",)
+
+    value: ast.expr
+
+
+@dataclass(frozen=True, eq=False)
+class OpenType(Resolved):
+    """An unknown type that makes `result` exist: `count` times, if it is variadic."""
+
+    result: Result
+    count: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Construct(Resolved):
+    """A new, detached node. `operands` has one entry for each input field that is given.
+
+    `keywords` are members and result types, by their names in the constructor.
+    """
+
+    _fields = ("parts",)
+
+    callee: Callee
+    operands: tuple[ast.expr, ...]
+    keywords: Mapping[str, ast.expr]
+
+    @property
+    def parts(self) -> list[ast.expr]:
+        return [*self.operands, *self.keywords.values()]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`a = value`, or `a, b = value` if `is_unpacked`. A node assigns its results."""
+
+    targets: tuple[Variable, ...]
+    value: ast.expr
+    is_unpacked: bool
+
+
+@dataclass(frozen=True)
+class Condition:
+    """An entry of `where`. One that gives `variable` its value holds unless that is None."""
+
+    text: str
+    tree: ast.expr
+    variable: Variable | None = None
+
+
+@dataclass(frozen=True)
+class Body:
+    """A piece of graph to build: assignments, then the expression for its results."""
+
+    assignments: tuple[Assignment, ...]
+    result: ast.expr
+
+    def expressions(self) -> list[ast.expr]:
+        return [*(assignment.value for assignment in self.assignments), self.result]
+
+
+def callees_in(*trees: ast.expr) -> Iterator[Callee]:
+    """The nodes that the expressions construct."""
+    for tree in trees:
+        for part in ast.walk(tree):
+            if isinstance(part, Construct):
+                yield part.callee
+
+
+def variables_in(*trees: ast.expr) -> set[Variable]:
+    """The variables that the expressions read."""
+    parts = (part for tree in trees for part in ast.walk(tree))
+    return {part for part in parts if isinstance(part, Variable)}
+
+
+@dataclass(frozen=True)
+class Wildcard:
+    """`_`: anything, even an omitted input."""
+
+
+@dataclass(frozen=True)
+class Bind:
+    """A new name for what is there. An operand must be present.
+
+    With `is_optional` it may be omitted, and an omitted member gives its implied value.
+    """
+
+    variable: Variable
+    is_optional: bool = False
+
+
+@dataclass(frozen=True)
+class SameAs:
+    """What an earlier name stands for. With `is_optional`, both may be omitted."""
+
+    variable: Variable
+    is_optional: bool = False
+
+
+@dataclass(frozen=True)
+class Omitted:
+    """`None`: an optional input that the node lacks."""
+
+
+class Bounds(NamedTuple):
+    """What `approx` allows. Each is a number, or lists of the value's shape."""
+
+    low: object
+    high: object
+
+
+@dataclass(frozen=True)
+class Literal:
+    """A constant that holds this number or these numbers, or any within `bounds`."""
+
+    value: object
+    bounds: Bounds | None = None
+
+
+@dataclass(frozen=True)
+class ResultOf:
+    """The result at `index` of a node that matches."""
+
+    node: NodePattern
+    index: int
+
+
+@dataclass(frozen=True)
+class Items:
+    """A variadic input with exactly these operands."""
+
+    items: tuple[OperandPattern, ...]
+
+
+@dataclass(frozen=True)
+class Unlisted:
+    """An input after the last one written: omitted, unless the pattern is open."""
+
+
+@dataclass(frozen=True)
+class Default:
+    """A member that is not written, and so must mean what it would if it were omitted."""
+
+
+@dataclass(frozen=True)
+class EqualTo:
+    """A member that has or implies this value, or one within `bounds`.
+
+    The value may read any name of the pattern, even a later one.
+    """
+
+    value: ast.expr
+    text: str
+    bounds: Bounds | None = None
+
+
+OperandPattern: TypeAlias = Wildcard | Bind | SameAs | Omitted | Literal | ResultOf
+# A variadic input has `Items`, or else a wildcard or a name for all of its operands.
+InputPattern: TypeAlias = OperandPattern | Items | Unlisted
+MemberPattern: TypeAlias = Wildcard | Bind | Default | EqualTo
+
+
+def may_be_omitted(field: Input) -> bool:
+    """Whether one operand of the field may be None."""
+    if field.variadic:
+        return field.optional
+    return field.may_be_none
+
+
+class Slot(NamedTuple):
+    """One operand that has a pattern. `item` is its place in a variadic field."""
+
+    field: Input
+    item: int | None
+    pattern: OperandPattern
+
+    @property
+    def may_be_none(self) -> bool:
+        return may_be_omitted(self.field)
+
+
+@dataclass(frozen=True, eq=False)
+class NodePattern:
+    """A node of one class. `inputs` and `members` have every field, by its Python name.
+
+    `results` are those that were assigned to names. An open pattern ends in `...`.
+    """
+
+    callee: Callee
+    results: tuple[Bind | Wildcard, ...]
+    inputs: Mapping[str, InputPattern]
+    members: Mapping[str, MemberPattern]
+    is_open: bool
+
+    def slots(self) -> list[Slot]:
+        """The operands that have a pattern of their own, in order."""
+        slots = []
+        for field in self.callee.node.inputs:
+            pattern = self.inputs[field.python_name]
+            if isinstance(pattern, Items):
+                slots += [Slot(field, i, item) for i, item in enumerate(pattern.items)]
+            elif not (field.variadic or isinstance(pattern, Unlisted)):
+                slots.append(Slot(field, None, pattern))
+        return slots
+
+    def walk(self) -> Iterator[NodePattern]:
+        """This node, and all below it."""
+        yield self
+        for slot in self.slots():
+            if isinstance(slot.pattern, ResultOf):
+                yield from slot.pattern.node.walk()
+
+
+def is_reordered(callee: Callee, slot_count: int) -> bool:
+    """Whether the slots of a node match its operands in any order."""
+    return "commutative" in callee.node.flags and 2 <= slot_count <= MOST_REORDERED

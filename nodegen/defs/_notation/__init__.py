@@ -1,1 +1,0 @@
-"""Checks the Python inside definitions, and gives trees. It is parsed, never run."""

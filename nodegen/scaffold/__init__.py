@@ -1,3 +1,0 @@
-"""Writes definitions from operator schemas."""
-
-__all__: list[str] = []
