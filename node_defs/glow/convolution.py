@@ -98,6 +98,7 @@ def windows_fit(node: Any) -> bool:
 
 
 def transposed_type(node: Any) -> Type:
+    """The result of ConvTranspose."""
     windows = _windows(node.input, node, None)
     if windows is None:
         return with_dims(node.input, None)

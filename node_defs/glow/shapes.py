@@ -28,6 +28,7 @@ def _total(dims: Sequence[Dim]) -> Any:
 
 
 def with_dim(like: NodeValue | Type, axis: int, dim: Any) -> Type:
+    """The type of `like`, with another dim along `axis`."""
     if like.dims is None:
         return with_dims(like, None)
     dims = list(like.dims)
@@ -36,6 +37,7 @@ def with_dim(like: NodeValue | Type, axis: int, dim: Any) -> Type:
 
 
 def padded(input: NodeValue, pads: Sequence[int]) -> Type:
+    """The result of Pad."""
     if input.dims is None or len(pads) != 2 * len(input.dims):
         return with_dims(input, None)
     rank = len(input.dims)
@@ -45,6 +47,7 @@ def padded(input: NodeValue, pads: Sequence[int]) -> Type:
 
 
 def concatenated(inputs: Sequence[NodeValue], axis: int) -> Type:
+    """The result of Concat."""
     if not inputs:
         return tensor(None)
     sizes = [None if value.dims is None else value.dims[axis] for value in inputs]
@@ -52,6 +55,7 @@ def concatenated(inputs: Sequence[NodeValue], axis: int) -> Type:
 
 
 def reduced(input: NodeValue, axes: Sequence[int], keep: bool = False) -> Type:
+    """The result of a reduction. With `keep`, its axes stay, with size 1."""
     if input.dims is None:
         return with_dims(input, None)
     dims = [
@@ -63,27 +67,31 @@ def reduced(input: NodeValue, axes: Sequence[int], keep: bool = False) -> Type:
 
 
 def permuted(input: NodeValue, shuffle: Sequence[int]) -> Type:
+    """The result of Transpose."""
     return with_dims(
         input, [None if input.dims is None else input.dims[axis] for axis in shuffle]
     )
 
 
 def gathered(data: NodeValue, indices: NodeValue, axis: int) -> Type:
+    """The result of a gather along `axis`."""
     if data.dims is None or indices.dims is None:
         return with_dims(data, None)
     return with_dims(data, data.dims[:axis] + indices.dims + data.dims[axis + 1 :])
 
 
 def segments(data: NodeValue, lengths: NodeValue) -> Type:
-    """One row of `data` for each length."""
+    """The result of a sum over segments: one row of `data` for each length."""
     return with_dim(data, 0, first_dim(lengths))
 
 
 def indices_like(type: Type) -> Type:
+    """Indices with the dims of `type`."""
     return tensor(ElemKind.INT64, type.dims)
 
 
 def mask_like(type: Type) -> Type:
+    """Booleans with the dims of `type`."""
     return tensor(ElemKind.BOOL, type.dims)
 
 

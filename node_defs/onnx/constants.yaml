@@ -17,7 +17,7 @@ amend:
       value: {implied: constants.default_fill()}
     results:
       output:
-        infer: tensor(constants.kind_of_array(value), operands.integers_of(input))
+        infer: tensor(queries.elem_kind_of(value.dtype), operands.integers_of(input))
         content: constants.fill_content(value, output)
 
   Range:

@@ -34,7 +34,7 @@ from .operands import (
     sizes_of,
     unify,
 )
-from .opsets import Rules, count_axes_from_front, refuse
+from .opsets import Rules, count_axes_from_front
 
 if TYPE_CHECKING:
     from nodegen.onnx import Site
@@ -339,7 +339,9 @@ def _downgrade_if_11(site: Site) -> None:
             raise GraphError(f"its branches may give '{name}' different shapes")
 
 
-_refuse_scan_9 = refuse("opset 9 took the batch axis from its values")
+def _refuse_scan_9(site: Site) -> None:
+    raise GraphError("opset 9 took the batch axis from its values")
+
 
 UPGRADES: Rules = {("Scan", 9): _refuse_scan_9}
 DOWNGRADES: Rules = {

@@ -79,6 +79,7 @@ rules:
     replace: terms.rebuild(y, x, w, b, beta=1.0)
     examples: [{x: "float32[n, 3]", w: "float32[3, 2]", b: *channels}]
 
+  # A Gemm takes over a normalisation as a Conv does.
   NormalisationIntoGemm:
     group: simplify
     match:

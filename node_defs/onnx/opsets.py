@@ -34,15 +34,6 @@ def rename_to(op: str) -> Rule:
     return rule
 
 
-def refuse(reason: str) -> Rule:
-    """A rule that always raises GraphError."""
-
-    def rule(site: Site) -> None:
-        raise GraphError(reason)
-
-    return rule
-
-
 def ints_to_inputs(*names: str) -> Rule:
     """A rule that turns these list attributes into the inputs after the first."""
 

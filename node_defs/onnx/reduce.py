@@ -10,7 +10,7 @@ from nodegen.graph.helpers import constant_value, literal, with_dims
 from nodegen_ops import onnx
 
 from .cast import DOUBLE
-from .elementwise import Operation, Real, apply
+from .elementwise import Operation, Real, element
 from .operands import (
     IntList,
     as_ints,
@@ -115,7 +115,7 @@ def reduce_content(
     group = [range(dim if axis in gone else 1) for axis, dim in enumerate(dims)]
     offsets = flat_indices(dims, group)
     return [
-        apply(reduce, [operation, [items[first + i] for i in offsets]], result)
+        element(reduce, [operation, [items[first + i] for i in offsets]], result)
         for first in flat_indices(dims, kept)
     ]
 

@@ -3,7 +3,8 @@
 import pytest
 
 from kit import floats, start
-from nodegen.graph import UnknownType, VerificationError
+from nodegen.graph import Provider, UnknownType, VerificationError
+from nodegen_ops.onnx.helpers.provider import OnnxProvider
 
 DEFINITIONS = """
 dialect: {provider: %s.Doubling}
@@ -41,3 +42,16 @@ def test_without_its_library_types_are_unknown(build, tmp_path):
     _, f, x = start()
     assert f.add(ops.AskedNode(x)).y.type == UnknownType()
     f.verify()
+
+
+def test_a_plain_class_gets_the_other_hooks(tmp_path, monkeypatch):
+    (tmp_path / "plain_provider.py").write_text(PROVIDER)
+    monkeypatch.syspath_prepend(tmp_path)
+    provider = Provider.load("plain_provider.Doubling")
+    assert isinstance(provider, Provider)
+    assert provider.conversions() is None
+
+
+def test_the_path_in_an_older_scaffold_still_loads():
+    old = Provider.load("nodegen.support.onnx_provider.OnnxProvider")
+    assert isinstance(old, OnnxProvider)

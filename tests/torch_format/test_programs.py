@@ -232,7 +232,9 @@ def test_commands_on_pt2_files(tmp_path, monkeypatch, capsys):
 
 def test_the_shipped_definitions_are_the_scaffold(tmp_path):
     assert cli("scaffold", "aten", "-o", tmp_path) == 0
-    assert contents(tmp_path).items() <= contents(ROOT / "node_defs/aten").items()
+    fresh = contents(tmp_path)
+    assert b"nodegen_ops.aten.helpers.provider." in fresh.pop("dialect.yaml")
+    assert fresh.items() <= contents(ROOT / "node_defs/aten").items()
     assert (
         aten.AddInplaceTensorNode.definition.inputs[0].overwritten
         and aten.PrivateSoftmaxNode

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from nodegen.graph import Node, Operand, Type, abi as _abi
+from nodegen.graph import queries
 from nodegen.graph.abi import (
     Array,
     Field,
@@ -783,7 +784,7 @@ class ConstantOfShapeNode(Node):
 
     def _infer_output(self) -> Type | None:
         return tensor(
-            constants.kind_of_array(self._effective_value()),
+            queries.elem_kind_of(self._effective_value().dtype),
             operands.integers_of(self.input),
         )
 

@@ -6,11 +6,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from nodegen.graph import ElemKind, GraphError, Node, NodeValue, Type
+from nodegen.graph import GraphError, Node, NodeValue, Type
 from nodegen.graph.abi import Array
 from nodegen.graph.dims import Symbol, is_at_least
 from nodegen.graph.helpers import tensor
-from nodegen.graph.queries import elem_kind_of, peek_members
+from nodegen.graph.queries import peek_members
 
 from .cast import DOUBLE, FLOAT, FLOAT16
 from .operands import Number, count_steps, fixed_dims, scalar_of
@@ -49,11 +49,6 @@ def default_fill() -> Array:
     import numpy
 
     return numpy.zeros(1, "float32")
-
-
-def kind_of_array(array: Array) -> ElemKind:
-    """The kind of a member's array."""
-    return elem_kind_of(array.dtype)
 
 
 def fill_content(value: Array, result: NodeValue) -> list[int] | None:
@@ -115,7 +110,6 @@ def _downgrade_constant_12(site: Site) -> None:
         site.set("value", held)
 
 
-UPGRADES: Rules = {}
 DOWNGRADES: Rules = {
     ("Constant", 9): _downgrade_constant_9,
     ("Constant", 12): _downgrade_constant_12,

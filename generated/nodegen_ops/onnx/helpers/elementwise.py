@@ -7,7 +7,6 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from nodegen.graph import ElemKind, GraphError, NodeValue, Operand, SaveNode, Storage
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
 
 Real: TypeAlias = Number | float
 Operation: TypeAlias = Callable[..., Any]
+
 _LARGEST_POWER = 64
 _FLOAT_MAX = 3.4028234663852886e38
 _ARITHMETIC = ("Add", "Div", "Mul", "Pow", "Sub")
@@ -44,7 +44,7 @@ _LOGIC = ("And", "Equal", "Greater", "Less", "Or", "Xor")
 # Contents of small results
 
 
-def apply(
+def element(
     operation: Operation, arguments: Sequence[object], result: NodeValue
 ) -> Real | None:
     """One element of `result`, or None if the operation cannot tell."""
@@ -69,7 +69,7 @@ def each(
     for operand in operands:
         items = elements_of(operand)
         columns.append([items[place] for place in broadcast_indices(operand, result)])
-    return [apply(operation, row, result) for row in zip(*columns, strict=True)]
+    return [element(operation, row, result) for row in zip(*columns, strict=True)]
 
 
 def is_real(value: NodeValue) -> bool:
@@ -258,7 +258,7 @@ def joined_bounds(
         # An omitted bound is the largest finite number, so an infinite one is wider.
         if isinstance(bound, NodeValue):
             held = number(bound)
-            if held is None or not isfinite(held):
+            if held is None or not math.isfinite(held):
                 return None
     low = max(_bound_values(inner[0], outer[0]), default=None)
     high = min(_bound_values(inner[1], outer[1]), default=None)

@@ -64,7 +64,8 @@ def gemm_type(
 
 def _parse_equation(equation: str) -> tuple[list[str], str]:
     """The labels of each operand, and those of the result."""
-    left, arrow, result = equation.replace(" ", "").replace("...", ".").partition("->")
+    compact = equation.replace(" ", "").replace("...", _ELLIPSIS)
+    left, arrow, result = compact.partition("->")
     if not arrow:
         once = [c for c in sorted(left) if c.isalpha() and left.count(c) == 1]
         result = _ELLIPSIS * (_ELLIPSIS in left) + "".join(once)

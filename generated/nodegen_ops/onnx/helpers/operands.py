@@ -24,6 +24,7 @@ from nodegen.graph.queries import as_content, held_content
 Number: TypeAlias = int | Symbol
 # A list of integers, as a member in older opsets and as an input in newer ones.
 IntList: TypeAlias = NodeValue | Sequence[int]
+
 _MOST_ELEMENTS = 4096
 
 

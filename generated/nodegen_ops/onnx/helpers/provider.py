@@ -8,6 +8,8 @@ operators that the tests hold against onnxruntime are listed, without their disp
 from __future__ import annotations
 
 import itertools
+import os
+import pkgutil
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from math import prod
@@ -38,6 +40,7 @@ Arrays: TypeAlias = Sequence[Array | None]
 # Takes a body and its arguments, and gives its outputs.
 RunBody: TypeAlias = Callable[[Function, Sequence[object]], list[Any]]
 Flow: TypeAlias = Callable[[Any, list[Any], RunBody], list[Any]]
+
 # IEEE 754 says what these make of infinities and NaN.
 _BASIC = """
     Abs Add Div Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Max Min Mul Neg Sub
@@ -76,6 +79,7 @@ _OLDEST_OPSET = 7
 _MISREAD = ("SoftmaxV1", "LogSoftmaxV1")
 # The squares of larger numbers may overflow, which runtimes avoid in different ways.
 _MOST_SUMMED = 2.0**50
+
 # Their derivatives add an epsilon, count elements, or square or magnify a number on the way.
 _NEEDING_32_BITS = """
     Acosh Asinh Atan AveragePool BatchNormalization CumProd Div Elu Gelu GlobalAveragePool
@@ -84,17 +88,13 @@ _NEEDING_32_BITS = """
     ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd RMSNormalization
     Selu SoftmaxCrossEntropyLoss Softsign
 """
+
 # Runtimes still have these for old models, although onnx has no schemas for them.
 _EXPERIMENTAL = """
     Affine ConstantFill Crop DynamicSlice GivenTensorFill GRUUnit ImageScaler
     ParametricSoftplus Scale ScaledTanh
 """
 _EARLY = ("LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu")
-# The modules that have `UPGRADES` and `DOWNGRADES`.
-_CHANGED_FAMILIES = """
-    cast constants control_flow elementwise indexing linear norm pool reduce resize shapes
-    slicing softmax time_series
-"""
 
 
 class OnnxProvider(SchemaProvider):
@@ -104,10 +104,10 @@ class OnnxProvider(SchemaProvider):
         """Returns every family's rules between opsets."""
         up: Rules = {}
         down: Rules = {}
-        for name in _CHANGED_FAMILIES.split():
-            family = import_module(f".{name}", __package__)
-            up |= family.UPGRADES
-            down |= family.DOWNGRADES
+        for sibling in pkgutil.iter_modules([os.path.dirname(__file__)]):
+            family = import_module(f".{sibling.name}", __package__)
+            up |= getattr(family, "UPGRADES", {})
+            down |= getattr(family, "DOWNGRADES", {})
         return Conversions(
             newest=29,
             up=up,
