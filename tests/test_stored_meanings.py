@@ -98,3 +98,13 @@ def test_programs_with_an_operator(ops):
     found = stock_run(onnx.to_proto(exported, functions=True), {"x": x.numpy()})
     assert found["y"].tolist() == expected
     assert len(lower(exported)) == 1
+
+
+def test_a_package_with_its_own_python_still_types_and_runs(monkeypatch):
+    fixture = ROOT / "tests/fixtures/format_1_with_helpers"
+    monkeypatch.syspath_prepend(fixture)
+    function = pickle.loads((fixture / "halved.pickle").read_bytes()).main
+    x = function.module.placeholders[0]
+    again = importlib.import_module("helped_ops.helpers.halving").halved(x)
+    assert again.y.type == floats(2) and again.is_equal(next(iter(function)))
+    assert run(function, {"x": numpy.float32([1, 2, 3, 4])})["y"].tolist() == [1, 2]
