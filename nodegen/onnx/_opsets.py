@@ -21,6 +21,8 @@ from ..graph._internal import Dialect
 IDENTITY, CONSTANT = "Identity", "Constant"
 # From this IR version on, an initializer need not be an input, and one that is can be fed.
 IR_WITH_DEFAULTS = 4
+# The provider of a loaded module. It asks onnx for the types of opaque nodes.
+PROVIDER = "nodegen_ops.onnx.helpers.provider.OnnxProvider"
 
 
 def canonical(domain: str) -> str:
@@ -84,10 +86,6 @@ def find_definition(
             if can_import and not _is_too_new(dialect, domain, op, at):
                 return dialect, definition, at
     return None
-
-
-# It asks onnx for the types of a node that has no definition.
-PROVIDER = "nodegen_ops.onnx.helpers.provider.OnnxProvider"
 
 
 def default_opset(model: ModelProto) -> int:

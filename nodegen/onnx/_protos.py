@@ -32,7 +32,21 @@ from ._attributes import attribute_type
 from ._external import is_external
 from ._opsets import canonical
 
-# Its checker and its inference are C++, whose failures surface under several classes.
+Graph = GraphProto | FunctionProto
+G = TypeVar("G", bound=Graph)
+T = TypeVar("T")
+# A domain, a name and an overload.
+Callee: TypeAlias = tuple[str, str, str]
+Functions: TypeAlias = Mapping[Callee, FunctionProto]
+
+ONNX_SYNTAX = "onnxtxt"
+
+_MOST_KEPT = 1024  # elements; shapes are computed from small tensors alone
+_LARGEST_UNSEARCHED = 2**23  # bytes
+# The checker does not look for a file whose name starts with this.
+_NO_FILE = "#"
+
+# onnx's checker and its inference are C++, whose failures surface under several classes.
 OBJECTIONS = (
     checker.ValidationError,
     shape_inference.InferenceError,
@@ -46,23 +60,12 @@ def one_line(error: Exception) -> str:
     return " ".join(str(error).split())
 
 
-ONNX_SYNTAX = "onnxtxt"
-
-
 def file_format(path: Path) -> str:
     """onnx's name for the encoding that goes with a file's extension."""
     return (
         onnx.serialization.registry.get_format_from_file_extension(path.suffix)
         or "protobuf"
     )
-
-
-Graph = GraphProto | FunctionProto
-G = TypeVar("G", bound=Graph)
-T = TypeVar("T")
-# A domain, a name and an overload.
-Callee: TypeAlias = tuple[str, str, str]
-Functions: TypeAlias = Mapping[Callee, FunctionProto]
 
 
 def remove_where(items: MutableSequence[T], is_unwanted: Callable[[T], bool]) -> None:
@@ -236,12 +239,6 @@ def set_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
     """Replaces a graph's nodes. Protobuf copies them, so finish editing them first."""
     del graph.node[:]
     graph.node.extend(nodes)
-
-
-_MOST_KEPT = 1024  # elements; shapes are computed from small tensors alone
-_LARGEST_UNSEARCHED = 2**23  # bytes
-# The checker does not look for a file whose name starts with this.
-_NO_FILE = "#"
 
 
 def is_weight(tensor: TensorProto) -> bool:
