@@ -7,7 +7,6 @@ for the example sizes is then taken, with a guard for as little as it rests on.
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import combinations
@@ -15,9 +14,9 @@ from typing import Any
 
 import torch
 
-from ..fx._internal import DTYPES
+from ..fx._internal import DTYPES, evaluate_dim
 from ..graph import GraphError, Node, NodeDef, TensorType
-from ..graph._internal import Dim, Symbol, fold_dim, with_open_sizes
+from ..graph._internal import Dim, Symbol, with_open_sizes
 from ._forms import (
     Form,
     Members,
@@ -35,15 +34,6 @@ from ._graphs import device_of
 Size = int | torch.SymInt
 # For each size's own name: that name, the name of an equal size, or its number.
 _Naming = dict[str, str | int]
-
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "*": operator.mul,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "min": torch.sym_min,
-    "max": torch.sym_max,
-}
 
 
 class SymbolicCall:
@@ -104,7 +94,7 @@ class SymbolicCall:
         naming = own if suffices(own) else _least_assumed(numbers, suffices)
         for name, dim in naming.items():
             if dim != name:
-                assume_equal(self._sizes[name], self._size(dim))
+                assume_equal(self._sizes[name], evaluate_dim(dim, self._sizes))
         return self._node_for(naming)
 
     def _says_as_much(self, example: Node, naming: _Naming) -> bool:
@@ -117,12 +107,6 @@ class SymbolicCall:
             for ours, theirs in zip(results, example.results, strict=True)
         )
 
-    def _size(self, dim: int | str) -> Size:
-        def leaf(item: int | str) -> Size:
-            return self._sizes[item] if isinstance(item, str) else item
-
-        return fold_dim(dim, leaf, lambda sign, a, b: _ARITHMETIC[sign](a, b))
-
     def described(self, index: int) -> tuple[torch.dtype, list[Size | None]]:
         """The dtype and sizes of a result. None is a size that depends on the data."""
         type = self.node.results[index].type
@@ -132,7 +116,7 @@ class SymbolicCall:
                 f"{self.node.result_name(index)} is {type}, which is not that of a "
                 "PyTorch tensor of known rank"
             )
-        sizes = [None if dim is None else self._size(dim) for dim in type.dims]
+        sizes = [evaluate_dim(dim, self._sizes) for dim in type.dims]
         return DTYPES[type.elem_kind], sizes
 
 

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from ..fx._internal import names_in
+from ..fx._internal import names_read_by
 from ..graph import NodeDef
 from ..graph._internal import Dialect, find_dialects
 
@@ -49,7 +49,7 @@ def _calls_own_code(definition: NodeDef, dialects: list[Dialect]) -> bool:
         _is_own_module(function.__globals__.get(name), dialects)
         or _is_own_method(definition, name)
         for function in filter(None, [dialect.expansions.get(kind), *functions])
-        for name in names_in(function.__code__)
+        for name in names_read_by(function.__code__)
     )
 
 

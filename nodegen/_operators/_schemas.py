@@ -14,7 +14,7 @@ from ..fx._internal import (
     is_typed,
     is_written_input,
     may_draw,
-    names_in,
+    names_read_by,
     operator_name,
     own_results,
 )
@@ -134,7 +134,7 @@ def _reference_draws(definition: NodeDef) -> bool:
     """A generator that it makes itself may have a fixed seed."""
     assert definition.dialect is not None
     code = definition.dialect.references[definition.kind].code
-    names = set(names_in(code.__code__))
+    names = set(names_read_by(code.__code__))
     return "random" in names and names.isdisjoint({"default_rng", "RandomState"})
 
 

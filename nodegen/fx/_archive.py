@@ -111,7 +111,10 @@ def _is_plain_operator(name: str) -> bool:
 
 
 def _is_plain_target(name: str) -> bool:
-    """PyTorch's verifier refuses all but a few Python functions, before any is called."""
+    """Whether a call's target is an operator, or a function of a known module.
+
+    PyTorch's verifier refuses all but a few Python functions, before any is called.
+    """
     if name.startswith("torch.ops."):
         return _is_plain_operator(name)
     return bool(_FUNCTION.fullmatch(name))
@@ -178,7 +181,7 @@ def _check_json(key: str, item: Any) -> None:
 
 
 def _check_keywords(program: dict[str, Any]) -> None:
-    """The keywords of a call become the parameters of a Python function."""
+    """Checks a call's keywords, which become the parameters of a Python function."""
     for entry in program["graph_module"]["module_call_graph"][:1]:
         if signature := entry.get("signature"):
             _, keywords = pytree.treespec_loads(signature["in_spec"]).children()
@@ -186,7 +189,7 @@ def _check_keywords(program: dict[str, Any]) -> None:
 
 
 def _check_pickle(name: str, data: bytes) -> None:
-    """PyTorch tries this way first, and unpickles freely only if that fails."""
+    """Refuses a pickle that needs more than `weights_only`, as PyTorch would not."""
     try:
         if data:
             torch.load(io.BytesIO(data), weights_only=True)
@@ -254,6 +257,7 @@ def _stand_ins_for_results(program: dict[str, Any]) -> Iterator[None]:
 
 
 def _rest_of(reader: PT2ArchiveReader) -> Archive:
+    """Collects what the archive holds beside its program."""
     files: dict[str, bytes] = {}
     unwritable: dict[str, None] = {}
     for name in reader.get_file_names():
@@ -267,7 +271,7 @@ def _rest_of(reader: PT2ArchiveReader) -> Archive:
 
 
 def read_archive(file: IO[bytes], trust: bool) -> tuple[ExportedProgram, Archive]:
-    """Like `open_archive`, but lets PyTorch's own errors through."""
+    """Reads a file as `open_archive` does, but lets PyTorch's own errors through."""
     if not zipfile.is_zipfile(file):
         raise ValueError("it is no archive")
     with zipfile.ZipFile(file) as archive:

@@ -15,6 +15,7 @@ from torch.fx.node import _side_effectful_functions
 
 from ..graph import GraphError, InputDef, MemberDef, NodeDef, ResultDef
 from ..graph._internal import Dialect, find_dialects, suggestion
+from ._residue import Target
 from ._schema import Argument, Schema, find_target, is_operator, schema_of
 from ._tensors import KINDS
 
@@ -33,8 +34,11 @@ _HOLDERS = {
 
 
 class Binding(NamedTuple):
-    """`fields` go by the names of the arguments. `returned` has the position of the
-    result field for each thing that the operator returns."""
+    """An operator, and the definition that describes it.
+
+    `fields` go by the names of the arguments. `returned` has the position of the result
+    field for each thing that the operator returns.
+    """
 
     target: OpOverload
     definition: NodeDef
@@ -42,8 +46,8 @@ class Binding(NamedTuple):
     returned: tuple[int, ...]
 
 
-def _folded(name: str) -> str:
-    """An underscore at an end stays: `add_` is another operator than `add`."""
+def _normalized(name: str) -> str:
+    """Drops case and inner underscores. `add_` stays another operator than `add`."""
     inner = name.strip("_")
     return name.replace(inner, inner.replace("_", ""), 1).casefold()
 
@@ -53,17 +57,17 @@ def _bare(name: str) -> str:
 
 
 def _stem(name: str) -> str:
-    """What an operator's overloads and its in-place form have in common."""
+    """Returns what an operator's overloads and its in-place form have in common."""
     return _bare(name.partition(".")[0])
 
 
 def namespace_of(dialect: Dialect) -> str:
-    """The dialect's name in `torch.ops`."""
+    """Returns the dialect's name in `torch.ops`."""
     return "".join(c if c.isalnum() else "_" for c in dialect.name)
 
 
 def operator_name(definition: NodeDef) -> str:
-    """The node's name in its namespace. That has a `name` of its own."""
+    """Returns the node's name in its namespace, which has a `name` of its own."""
     name: str = definition.kind.name.lower()
     if keyword.iskeyword(name) or name == "name":
         return f"{name}_"
@@ -71,31 +75,33 @@ def operator_name(definition: NodeDef) -> str:
 
 
 def _names(definition: NodeDef) -> set[tuple[str, str]]:
-    """The folded namespaces and names that an operator for it may have."""
+    """Returns the normalized namespaces and names that the node's operator may have."""
     dialect = definition.dialect
     assert dialect is not None
     spaces = definition.domain or "", namespace_of(dialect)
     names = definition.op, definition.name, operator_name(definition)
-    return {(_folded(space), _folded(name)) for space in spaces for name in names}
+    return {
+        (_normalized(space), _normalized(name)) for space in spaces for name in names
+    }
 
 
 def _is_named(definition: NodeDef, schema: Schema) -> bool:
-    return (_folded(schema.domain), _folded(schema.op)) in _names(definition)
+    return (_normalized(schema.domain), _normalized(schema.op)) in _names(definition)
 
 
 def namesakes(dialect: Dialect, target: OpOverload) -> list[NodeDef]:
-    """The definitions that may be meant for the operator, the closest ones first."""
+    """Lists the definitions that may be meant for the operator, the closest first."""
     schema = schema_of(target)
     exact = dialect.by_wire_name.get((schema.domain, schema.op), [])
     if dialect.standard or schema.domain == "aten":
         return exact
-    stem = _folded(schema.domain), _stem(schema.op)
-    alike = [
-        row
-        for row in dialect.node_defs.values()
-        if stem in {(space, _stem(name)) for space, name in _names(row)}
-    ]
-    named = [row for row in alike if _is_named(row, schema)]
+    stem = _normalized(schema.domain), _stem(schema.op)
+    named, alike = [], []
+    for definition in dialect.node_defs.values():
+        if _is_named(definition, schema):
+            named.append(definition)
+        elif stem in {(space, _stem(name)) for space, name in _names(definition)}:
+            alike.append(definition)
     return list(dict.fromkeys([*exact, *named, *alike]))
 
 
@@ -111,7 +117,7 @@ def is_typed(definition: NodeDef, result: ResultDef) -> bool:
 
 
 def own_results(definition: NodeDef) -> tuple[int, ...]:
-    """The result fields that a custom operator returns.
+    """Returns the positions of the result fields that a custom operator returns.
 
     It may not return its input, and has no way to be asked for a result.
     """
@@ -123,12 +129,12 @@ def own_results(definition: NodeDef) -> tuple[int, ...]:
     )
 
 
-def names_in(code: CodeType) -> Iterator[str]:
+def names_read_by(code: CodeType) -> Iterator[str]:
     """Yields the globals and attributes that compiled code reads."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from names_in(constant)
+            yield from names_read_by(constant)
 
 
 @cache
@@ -140,7 +146,7 @@ def may_draw(definition: NodeDef) -> bool:
             return True
         if row.dialect is None or row.kind not in row.dialect.expansions:
             continue
-        names = set(names_in(row.dialect.expansions[row.kind].__code__))
+        names = set(names_read_by(row.dialect.expansions[row.kind].__code__))
         for dialect in find_dialects([row.dialect.package], installed=False):
             for inner in dialect.node_defs.values():
                 if inner.class_name in names and inner not in reached:
@@ -149,7 +155,7 @@ def may_draw(definition: NodeDef) -> bool:
 
 
 def member_from(field: MemberDef, value: object) -> object:
-    """What a node holds for a value of PyTorch's. Raises GraphError for an unknown case."""
+    """Converts a value of PyTorch's to a member. Raises GraphError for an unknown case."""
     if isinstance(value, torch.dtype):
         return KINDS.get(value, value)
     if not field.is_enum or not isinstance(value, str):
@@ -165,14 +171,17 @@ def member_from(field: MemberDef, value: object) -> object:
     )
 
 
-def _paired(definition: NodeDef, schema: Schema) -> dict[str, Field]:
+def _fields_by_argument(definition: NodeDef, schema: Schema) -> dict[str, Field]:
+    """Pairs arguments with fields: by exact name, or else ignoring case and underscores."""
     fields: list[Field] = [*definition.inputs, *definition.members]
     loose = {_bare(name): f for f in fields for name in (f.python_name, f.name)}
     exact = {f.python_name: f for f in fields} | {f.name: f for f in fields}
-    found = {
-        a.name: exact.get(a.name, loose.get(_bare(a.name))) for a in schema.arguments
-    }
-    return {name: field for name, field in found.items() if field is not None}
+    paired = {}
+    for argument in schema.arguments:
+        field = exact.get(argument.name, loose.get(_bare(argument.name)))
+        if field is not None:
+            paired[argument.name] = field
+    return paired
 
 
 def _returns_fit(definition: NodeDef, schema: Schema, indices: tuple[int, ...]) -> bool:
@@ -210,8 +219,8 @@ def _is_exact(definition: NodeDef, schema: Schema) -> bool:
     return is_namesake and fields == {argument.name for argument in schema.arguments}
 
 
-def undeclared(binding: Binding) -> Iterator[str]:
-    """What a pass would have to know of, so as not to merge, move or drop a call."""
+def _undeclared(binding: Binding) -> Iterator[str]:
+    """Yields the effects that a pass must know of, and the definition leaves out."""
     target, definition, fields, returned = binding
     schema = schema_of(target)
     has_side_effects = has_effects(target) or target in _side_effectful_functions
@@ -238,6 +247,7 @@ def undeclared(binding: Binding) -> Iterator[str]:
 
 
 def _differences(binding: Binding) -> Iterator[str]:
+    """Yields each reason why the definition does not describe the operator."""
     target, definition, fields, returned = binding
     schema = schema_of(target)
     if not _is_named(definition, schema):
@@ -245,8 +255,9 @@ def _differences(binding: Binding) -> Iterator[str]:
     for argument in schema.arguments:
         if argument.name not in fields:
             yield f"the definition lacks its argument '{argument.name}'"
-    paired: list[object] = list(fields.values())
-    for field in (*definition.inputs, *definition.members):
+    paired = list(fields.values())
+    declared: list[Field] = [*definition.inputs, *definition.members]
+    for field in declared:
         if paired.count(field) != 1:
             yield f"it has {paired.count(field) or 'no'} argument for {field.name}"
     if not _returns_fit(definition, schema, returned):
@@ -258,21 +269,23 @@ def _differences(binding: Binding) -> Iterator[str]:
         for argument in (a for a in schema.arguments if a.name in fields):
             if reason := _field_difference(fields[argument.name], argument):
                 yield f"its argument '{argument.name}' {reason}"
-    yield from undeclared(binding)
+    yield from _undeclared(binding)
 
 
 @cache
 def bind(definition: NodeDef, target: OpOverload) -> Binding | str:
-    """Failing that, how the operator differs from the definition."""
+    """Binds a definition to an operator, or returns a text that says how they differ."""
     schema = schema_of(target)
     returned = tuple(range(len(definition.results)))
     if not _returns_fit(definition, schema, returned):
         returned = own_results(definition)
-    binding = Binding(target, definition, _paired(definition, schema), returned)
+    binding = Binding(
+        target, definition, _fields_by_argument(definition, schema), returned
+    )
     return "; ".join(_differences(binding)) or binding
 
 
-def _operators_named_like(definition: NodeDef) -> Iterator[object]:
+def _operators_named_like(definition: NodeDef) -> Iterator[Target | None]:
     dialect = definition.dialect
     assert dialect is not None
     yield find_target(definition.domain or "", definition.op)
@@ -283,12 +296,12 @@ def _operators_named_like(definition: NodeDef) -> Iterator[object]:
     spaces = {space for space, _ in names}
     for qualified in torch._C._dispatch_get_all_op_names():
         space, _, name = qualified.partition("::")
-        if _bare(space) in spaces and (_folded(space), _folded(name)) in names:
+        if _bare(space) in spaces and (_normalized(space), _normalized(name)) in names:
             yield find_target(space, name)
 
 
 def binding_for(definition: NodeDef) -> Binding | None:
-    """That of the first operator which the definition describes, if there is one now."""
+    """Binds a definition to the first operator that it describes, if one is defined."""
     if definition.dialect is None:
         return None
     for target in filter(is_operator, _operators_named_like(definition)):

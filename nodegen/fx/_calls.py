@@ -1,16 +1,17 @@
-"""Spells a node as a PyTorch call: its target, its arguments and its results."""
+"""Spells a node as a PyTorch call: its target, its arguments and its results.
+
+A node with no operator runs as its expansion, which the last functions here prepare.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 from torch._ops import OpOverload
-from torch.fx.node import Argument, map_aggregate
 
 from .._rewrite import expansion_of, new_nodes, version_for
-from ..graph import GraphError, Node, NodeValue, OpaqueNode
+from ..graph import Node, NodeValue, OpaqueNode
 from ..graph._internal import (
     aliased,
     exported_fields,
@@ -24,6 +25,10 @@ from ..graph._internal import (
 from ._binding import Binding, bind, binding_for
 from ._residue import CallResidue, Input, Target, residue_of
 from ._schema import Schema, find_target, is_operator, schema_of
+from ._tensors import map_leaves
+
+# What a call gives: one value, a tuple of them or of tuples, or nothing.
+Given: TypeAlias = "NodeValue | tuple[Given, ...] | None"
 
 
 class Arguments(NamedTuple):
@@ -34,7 +39,7 @@ class Arguments(NamedTuple):
 
 
 def target_of(node: Node) -> Target | None:
-    """What PyTorch calls for a node; None if it has no such operator."""
+    """Returns what PyTorch calls for a node, or None if it has no such operator."""
     if isinstance(node, OpaqueNode):
         residue = residue_of(node, CallResidue)
         if residue is not None and residue.target is not None:
@@ -49,43 +54,15 @@ def target_of(node: Node) -> Target | None:
 
 
 def _binding(node: Node, target: Target) -> Binding | None:
-    """A definition that does not bind may still have the operator's very name."""
+    """Returns the node's binding. A node may have its operator's name and still lack one."""
     if isinstance(node, OpaqueNode) or not is_operator(target):
         return None
     binding = bind(node.definition, target)
     return binding if isinstance(binding, Binding) else None
 
 
-def would_copy_a_view(node: Node, target: Target) -> bool:
-    """Whether the definition gives a view where the operator gives a copy."""
-    binding = _binding(node, target)
-    if binding is None or residue_of(node, CallResidue) is not None:
-        return False
-    return any(map(aliased, new_memory_results(node, binding)))
-
-
-def returned_by(node: Node, target: Target) -> Sequence[int]:
-    """The positions of the result fields that the call gives."""
-    binding = _binding(node, target)
-    return binding.returned if binding else range(len(node.definition.results))
-
-
-def written_results(node: Node, target: Target) -> dict[NodeValue, NodeValue]:
-    """The results that the call does not give, with the overwritten inputs that they are."""
-    returned, fields = returned_by(node, target), node.definition.results
-    if len(returned) == len(fields):
-        return {}
-    pairs: dict[NodeValue, NodeValue] = {}
-    for index, results in enumerate(field_results(node)):
-        aliases = fields[index].aliases
-        if index not in returned and aliases is not None:
-            both = zip(items(results), items(field_inputs(node)[aliases]), strict=False)
-            pairs |= {result: input for result, input in both if result and input}
-    return pairs
-
-
 def arguments_of(node: Node, target: Target) -> Arguments:
-    """`target` is the node's own."""
+    """Returns the arguments with which the node calls `target`, its own operator."""
     if isinstance(node, OpaqueNode):
         return _opaque_arguments(node)
     assert isinstance(target, OpOverload)
@@ -93,7 +70,7 @@ def arguments_of(node: Node, target: Target) -> Arguments:
 
 
 def _plainest_spelling(schema: Schema) -> CallResidue:
-    """For a new node: by position, up to the last argument that must be given."""
+    """Spells a new node's call by position, up to the last required argument."""
     positional = 0
     for count, argument in enumerate(schema.arguments, start=1):
         if not (argument.has_default or argument.keyword_only):
@@ -102,7 +79,7 @@ def _plainest_spelling(schema: Schema) -> CallResidue:
 
 
 def _typed_arguments(node: Node, target: OpOverload) -> Arguments:
-    """Arguments stand as the program had them; a default that it omitted stays omitted."""
+    """Spells the arguments as the program did; an omitted default stays omitted."""
     inputs, members, _ = exported_fields(node)
     fields, schema = inputs | members, schema_of(target)
     if binding := _binding(node, target):
@@ -127,53 +104,36 @@ def _opaque_arguments(node: OpaqueNode) -> Arguments:
     if residue_of(node, CallResidue) is None:
         return Arguments(tuple(node.inputs), dict(node.attributes))
 
-    def filled(item: object) -> Argument:
-        if isinstance(item, Input):
-            item = node.inputs[item.index]
-        return cast(Argument, item)
+    def filled(item: object) -> object:
+        return node.inputs[item.index] if isinstance(item, Input) else item
 
-    args: list[object] = []
-    kwargs: dict[str, object] = {}
+    args, kwargs = [], {}
     for key, stored in stored_attributes(node).items():
-        value = map_aggregate(cast(Argument, stored), filled)
         if key.isdecimal():
-            args.append(value)
+            args.append(map_leaves(stored, filled))
         else:
-            kwargs[key] = value
+            kwargs[key] = map_leaves(stored, filled)
     return Arguments(tuple(args), kwargs)
 
 
-Given: TypeAlias = "NodeValue | tuple[Given, ...] | None"
+def returned_by(node: Node, target: Target) -> Sequence[int]:
+    """Returns the positions of the result fields that the call gives."""
+    binding = _binding(node, target)
+    return binding.returned if binding else range(len(node.definition.results))
 
 
-def new_memory_results(node: Node, binding: Binding) -> list[NodeValue]:
-    """Returns the results that the node's operator never gives as views."""
-    fields, returns = field_results(node), schema_of(binding.target).returns
-    return [
-        value
-        for index, returned in zip(binding.returned, returns, strict=False)
-        for value in items(fields[index])
-        if value is not None and returned.aliases is None
-    ]
-
-
-def given_by(
-    node: Node, gives_sequence: bool, returned: Sequence[int] | None = None
-) -> Given:
-    """Only an opaque node needs `gives_sequence`; another's definition tells.
+def given_by(node: Node, returned: Sequence[int] | None = None) -> Given:
+    """Nests the node's results as its call gives them.
 
     `returned` are the result fields that its operator gives, if not all.
     """
     if isinstance(node, OpaqueNode):
-        if gives_sequence:
-            return node._results
-        return next(iter(node._results), None)
+        loaded = residue_of(node, CallResidue)
+        gives_sequence = loaded.gives_sequence if loaded else len(node.results) > 1
+        return node._results if gives_sequence else next(iter(node._results), None)
     definitions = node.definition.results
-    if (
-        len(definitions) == 1
-        and not definitions[0].variadic
-        and (returned is None or returned)
-    ):
+    has_one_result = len(definitions) == 1 and not definitions[0].variadic
+    if has_one_result and (returned is None or returned):
         return node._results[0]
     fields = field_results(node)
     if returned is not None:
@@ -181,6 +141,38 @@ def given_by(
     if len(fields) > 1:
         return tuple(fields)
     return next(iter(fields), None)
+
+
+def written_results(node: Node, target: Target) -> dict[NodeValue, NodeValue]:
+    """Maps each result that the call does not give to the overwritten input that it is."""
+    returned, fields = returned_by(node, target), node.definition.results
+    if len(returned) == len(fields):
+        return {}
+    pairs: dict[NodeValue, NodeValue] = {}
+    for index, results in enumerate(field_results(node)):
+        aliases = fields[index].aliases
+        if index not in returned and aliases is not None:
+            both = zip(items(results), items(field_inputs(node)[aliases]), strict=False)
+            pairs |= {result: input for result, input in both if result and input}
+    return pairs
+
+
+def new_memory_results(node: Node, binding: Binding) -> list[NodeValue]:
+    """Returns the results that the node's operator never gives as views."""
+    fields, returns = field_results(node), schema_of(binding.target).returns
+    results: list[NodeValue] = []
+    for index, returned in zip(binding.returned, returns, strict=False):
+        if returned.aliases is None:
+            results += filter(None, items(fields[index]))
+    return results
+
+
+def would_copy_a_view(node: Node, target: Target) -> bool:
+    """Whether the definition gives a view where the operator gives a copy."""
+    binding = _binding(node, target)
+    if binding is None or residue_of(node, CallResidue) is not None:
+        return False
+    return any(map(aliased, new_memory_results(node, binding)))
 
 
 def expanded(node: Node) -> Iterator[Node]:
@@ -192,7 +184,10 @@ def expanded(node: Node) -> Iterator[Node]:
 
 
 def allow_expansion(node: Node) -> None:
-    """Raises the module's opsets to what the node's expansion needs."""
+    """Raises the module's opsets to what the node's expansion needs.
+
+    A PyTorch program has no ONNX opset of its own, so an expansion may choose one.
+    """
     if not node.definition.expands:
         return
     module = home(node).module
@@ -200,10 +195,3 @@ def allow_expansion(node: Node) -> None:
         row = inner.definition
         if row.domain is not None and (row.since or 0) > version_for(module, row):
             module.opsets[row.domain] = row.since or 0
-
-
-def allow_expansions(nodes: list[Node]) -> None:
-    """An expansion that fails is reported when something needs it."""
-    for node in nodes:
-        with suppress(GraphError):
-            allow_expansion(node)

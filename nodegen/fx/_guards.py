@@ -113,6 +113,7 @@ def dims_of(example: object) -> tuple[Dim, ...]:
 def _sizes_by_spelling(
     examples: Sequence[object], paths: Sequence[str]
 ) -> dict[str, Dim]:
+    """Maps each way in which a guard may spell an input's size to its dim."""
     sizes = {}
     for index, (example, path) in enumerate(zip(examples, paths, strict=False)):
         # A guard may also count the flattened inputs, or index `*args`.
@@ -156,10 +157,8 @@ def _is_in_symbols(dim: Dim) -> bool:
 
 def _sizes(input: Placeholder, source: str) -> list[tuple[str, Dim]]:
     """Pairs each size of an input with its dim as loaded, and with its fixed size now."""
-    loaded, dims = (
-        residue_of(input, InputResidue),
-        declared_type(input.result).dims or (),
-    )
+    loaded = residue_of(input, InputResidue)
+    dims = declared_type(input.result).dims or ()
     if loaded is not None and loaded.is_number:
         return [(source, dim) for dim in loaded.dims if dim is not None]
     symbols = dims
@@ -253,6 +252,7 @@ def _compiled(guard: str, count: int) -> CodeType:
 
 
 def _shaped(input: Placeholder, feed: Any) -> object:
+    """Returns a feed as guards read it: a number, or something with a shape."""
     loaded = residue_of(input, InputResidue)
     if loaded is not None and loaded.is_number:
         return feed.item() if hasattr(feed, "item") else feed

@@ -19,7 +19,6 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch._dynamo.source import ConstantSource
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
-from torch.fx.node import Argument, map_aggregate
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
@@ -33,14 +32,22 @@ from ..graph._internal import (
     exceeds,
     names_in,
     payload_of,
-    substituted,
 )
 from ..graph.helpers import shape_value
 from ._calls import Arguments, target_of
 from ._overlap import overlap
 from ._residue import CallResidue, Target, is_python_number, residue_of
 from ._schema import PYTHON_DOMAIN, is_operator, wire_name
-from ._tensors import DTYPES, KINDS, TensorPayload, as_dim, number_kind, silenced
+from ._tensors import (
+    DTYPES,
+    KINDS,
+    TensorPayload,
+    as_dim,
+    evaluate_dim,
+    map_leaves,
+    number_kind,
+    silenced,
+)
 
 # A value for each variable of a call.
 Point: TypeAlias = tuple[int, ...]
@@ -85,9 +92,10 @@ class FakeOperand:
 
 @dataclass(frozen=True)
 class Call:
-    """`arguments` is `(args, kwargs)`, with stand-ins. Equal calls give equal answers.
+    """One call of an operator. Equal calls give equal answers.
 
-    `count` is the number of results that its node has.
+    `arguments` is `(args, kwargs)`, with stand-ins. `count` is the number of results that
+    its node has.
     """
 
     target: Target
@@ -103,7 +111,7 @@ class Call:
 
 
 class Result(NamedTuple):
-    """`sizes` are a tensor's dims, or a number's one value. None is neither."""
+    """One result of a run. `sizes` are a tensor's dims, a number's value, or else None."""
 
     kind: ElemKind | None
     sizes: tuple[Dim, ...] | None
@@ -138,8 +146,174 @@ class Space:
 
 
 def variable_name(index: int) -> str:
-    """What a variable is called in the dims of a result."""
+    """Names a variable, for the dims of a result."""
     return f"v{index}"
+
+
+def is_number(value: NodeValue) -> bool:
+    """Whether a value of rank 0 is a Python number, which promotes unlike a tensor."""
+    node = value.node
+    if isinstance(node, Constant):
+        return isinstance(payload_of(node), NumberPayload)
+    if isinstance(node, Placeholder):
+        return is_python_number(node)
+    target = target_of(node)
+    if is_operator(target):
+        returns = target._schema.returns
+        return "Tensor" not in str(returns[min(value.index, len(returns) - 1)].type)
+    if target is not None and wire_name(target)[0] == PYTHON_DOMAIN:
+        return target is not overlap
+    residue = residue_of(node, CallResidue)
+    if residue is None or residue.origin is None:
+        return False
+    example = residue.origin.meta.get("val")
+    if isinstance(example, list | tuple):
+        example = example[value.index]
+    return number_kind(example) is not None
+
+
+def _is_dense(tensor: torch.Tensor) -> bool:
+    return tensor.layout is torch.strided and not tensor.is_quantized
+
+
+class Operands:
+    """A call's arguments as stand-ins. Raises NotKnown if a type says too little.
+
+    `dims` has the dim that each variable stands for.
+    """
+
+    def __init__(self, arguments: Arguments) -> None:
+        self.dims: list[Dim] = []
+        self.has_tensors = False
+        self._sizes: set[int] = set()
+        self._floats: set[int] = set()
+        self._members: dict[int, None] = {}
+        self._fixed_sizes: dict[int, None] = {}
+        self.arguments = map_leaves(tuple(arguments), self._item)
+
+    def _variable(self, dim: Dim, is_size: bool, cls: type = int) -> Variable:
+        if dim == NAMELESS:
+            dim = None
+        if dim is None or dim not in self.dims:
+            self.dims.append(dim)
+            index = len(self.dims) - 1
+        else:
+            index = self.dims.index(dim)
+        if is_size:
+            self._sizes.add(index)
+        if cls is not int:
+            self._floats.add(index)
+        return Variable(index, cls)
+
+    def _dim(self, dim: Dim) -> int | Variable:
+        if isinstance(dim, int):
+            self._fixed_sizes[dim] = None
+            return dim
+        return self._variable(dim, is_size=True)
+
+    def _tensor(self, value: NodeValue) -> FakeOperand:
+        type = value.type
+        if type.elem_kind not in DTYPES or type.dims is None:
+            raise NotKnown
+        if isinstance(value.node, Constant):
+            payload = payload_of(value.node)
+            if isinstance(payload, TensorPayload) and not _is_dense(payload.tensor):
+                raise NotKnown
+        self.has_tensors = True
+        return FakeOperand(DTYPES[type.elem_kind], tuple(map(self._dim, type.dims)))
+
+    def _number(self, value: NodeValue) -> object:
+        cls = _CLASSES.get(value.type.elem_kind)
+        if cls is None:
+            raise NotKnown
+        [dim] = shape_value(value) or [None]
+        if isinstance(dim, int):
+            return self._item(cls(dim))
+        if cls is not int:
+            return self._variable(None, is_size=False, cls=cls)
+        is_label = isinstance(dim, str) and not names_in(dim)
+        return self._variable(dim, isinstance(dim, Size) or is_label or exceeds(dim, 0))
+
+    def _value(self, value: NodeValue) -> object:
+        if isinstance(value.node, Constant):
+            payload = payload_of(value.node)
+            if isinstance(payload, NumberPayload):
+                return self._item(payload.value)
+        if value.type.dims == () and is_number(value):
+            return self._number(value)
+        return self._tensor(value)
+
+    def _item(self, item: object) -> object:
+        if isinstance(item, NodeValue):
+            return self._value(item)
+        if isinstance(item, torch.device):
+            # Types do not say where a tensor is, so all are in one place.
+            return torch.device("cpu")
+        if item is not None and not isinstance(item, _PLAIN):
+            raise NotKnown
+        if type(item) is int:
+            self._members[abs(item)] = None
+        return item
+
+    @property
+    def are_sizes(self) -> bool:
+        """Whether no variable can be negative."""
+        return len(self._sizes) == len(self.dims)
+
+    def _point(self, changed: dict[str | int, int], rest: int | None = None) -> Point:
+        """Gives the `changed` names their values, and each other `rest` or its own."""
+        sizes = {
+            name: changed.get(name, _STEP * (index + 1) if rest is None else rest)
+            for index, name in enumerate(self._names())
+        }
+        named = {name: size for name, size in sizes.items() if isinstance(name, str)}
+        point = []
+        for index, dim in enumerate(self.dims):
+            value = evaluate_dim(dim, named) if names_in(dim) else sizes[index]
+            if value is None or (value < 0 and index in self._sizes):
+                value = 0
+            point.append(value)
+        return tuple(point)
+
+    def _names(self) -> list[str | int]:
+        """Lists the names in the dims. A variable that has none goes by its index."""
+        names: list[str | int] = []
+        for index, dim in enumerate(self.dims):
+            names += sorted(names_in(dim)) or [index]
+        return list(dict.fromkeys(names))
+
+    def _starts(self, fixed_sizes: list[int], members: list[int]) -> Iterator[Point]:
+        """Yields points at which the call may be valid, the most general first."""
+        general = self._point({})
+        yield general
+        yield self._point({}, _STEP)
+        yield (_STEP,) * len(self.dims)
+        # An open size may have to be one that the call names.
+        for number in [*fixed_sizes, *members][:_MOST_NUMBERS]:
+            yield from (self._point({name: number}) for name in self._names())
+            yield self._point({}, number)
+        # Or to exceed an index, or to hold the elements of a new shape.
+        for size in (_STEP**2, max(members, default=1) + 1, math.prod(members)):
+            yield self._point({}, min(size, _LARGEST_NUMBER))
+
+    def space(self) -> Space:
+        """Returns the points at which to try the call."""
+        if not self.dims:
+            return Space(((),))
+        members = [n for n in self._members if 1 < n <= _LARGEST_NUMBER]
+        fixed_sizes = [n for n in self._fixed_sizes if 1 < n <= _LARGEST_NUMBER]
+        starts = self._starts(fixed_sizes, members)
+        related = [self._point({}, value) for value in (1, 2)]
+        if not all(str(dim).isidentifier() for dim in self.dims):
+            names = self._names()
+            related += [self._point({n: v}) for n in names for v in (0, 1, 2, 3, 67)]
+        return Space(
+            tuple(dict.fromkeys(starts)),
+            tuple(dict.fromkeys(related)),
+            frozenset(range(len(self.dims))) - self._sizes,
+            frozenset(self._floats),
+            tuple(members[:_MOST_NUMBERS]),
+        )
 
 
 @contextlib.contextmanager
@@ -168,7 +342,7 @@ def _filled(item: object, values: Sequence[_Size]) -> object:
 
 
 class TooCostly(BaseException):
-    """Some operators loop over a dim. No handler in PyTorch may take this for a refusal."""
+    """Ends a run that loops over a dim. No handler in PyTorch may take it for a refusal."""
 
 
 class _Mode(FakeTensorMode):  # type: ignore[no-untyped-call]
@@ -219,19 +393,15 @@ class Runner:
         call = self._call
         casts = torch.autocast("cpu", call.autocast, enabled=call.autocast is not None)
         with _Mode(sizes, self._steps), casts:
-            filled = map_aggregate(
-                cast(Argument, call.arguments),
-                lambda item: cast(Argument, _filled(item, values)),
-            )
-            args, kwargs = cast(tuple[Sequence[object], Mapping[str, object]], filled)
+            args, kwargs = map_leaves(call.arguments, lambda x: _filled(x, values))
             return tree_leaves(call.target(*args, **kwargs))[: call.count]
 
     def observe(self, point: Point) -> list[Result]:
-        """The results at one point."""
+        """Returns the results at one point."""
         return [_result(output, {}) for output in self._outputs(ShapeEnv(), point)]
 
     def trace(self, point: Point, fixed: frozenset[int]) -> Trace:
-        """As `observe`, with a symbol for each variable that is not `fixed`.
+        """Runs the call with a symbol for each variable that is not `fixed`.
 
         PyTorch takes a symbol to be at least 2, so a smaller value stays a number too.
         """
@@ -249,165 +419,3 @@ class Runner:
         """Runs it with `count` variables on which PyTorch cannot branch."""
         sizes = ShapeEnv()
         self._outputs(sizes, [sizes.create_unbacked_symint() for _ in range(count)])
-
-
-def is_number(value: NodeValue) -> bool:
-    """Whether a value of rank 0 is a Python number, which promotes unlike a tensor."""
-    node = value.node
-    if isinstance(node, Constant):
-        return isinstance(payload_of(node), NumberPayload)
-    if isinstance(node, Placeholder):
-        return is_python_number(node)
-    target = target_of(node)
-    if is_operator(target):
-        returns = target._schema.returns
-        return "Tensor" not in str(returns[min(value.index, len(returns) - 1)].type)
-    if target is not None and wire_name(target)[0] == PYTHON_DOMAIN:
-        return target is not overlap
-    residue = residue_of(node, CallResidue)
-    if residue is None or residue.origin is None:
-        return False
-    example = residue.origin.meta.get("val")
-    if isinstance(example, list | tuple):
-        example = example[value.index]
-    return number_kind(example) is not None
-
-
-class Operands:
-    """`dims` has the dim that each variable stands for. Raises NotKnown."""
-
-    def __init__(self, arguments: Arguments) -> None:
-        self.dims: list[Dim] = []
-        self.has_tensors = False
-        self._sizes: set[int] = set()
-        self._floats: set[int] = set()
-        self._members: dict[int, None] = {}
-        self._extents: dict[int, None] = {}
-        self.arguments = map_aggregate(cast(Argument, tuple(arguments)), self._item)
-
-    def _variable(self, dim: Dim, is_size: bool, cls: type = int) -> Variable:
-        if dim == NAMELESS:
-            dim = None
-        if dim is None or dim not in self.dims:
-            self.dims.append(dim)
-            index = len(self.dims) - 1
-        else:
-            index = self.dims.index(dim)
-        if is_size:
-            self._sizes.add(index)
-        if cls is not int:
-            self._floats.add(index)
-        return Variable(index, cls)
-
-    def _dim(self, dim: Dim) -> int | Variable:
-        if isinstance(dim, int):
-            self._extents[dim] = None
-            return dim
-        return self._variable(dim, is_size=True)
-
-    def _tensor(self, value: NodeValue) -> FakeOperand:
-        type = value.type
-        if type.elem_kind not in DTYPES or type.dims is None:
-            raise NotKnown
-        if isinstance(value.node, Constant):
-            payload = payload_of(value.node)
-            if isinstance(payload, TensorPayload) and not _is_dense(payload.tensor):
-                raise NotKnown
-        self.has_tensors = True
-        return FakeOperand(DTYPES[type.elem_kind], tuple(map(self._dim, type.dims)))
-
-    def _number(self, value: NodeValue) -> object:
-        cls = _CLASSES.get(value.type.elem_kind)
-        if cls is None:
-            raise NotKnown
-        [dim] = shape_value(value) or [None]
-        if isinstance(dim, int):
-            return self._item(cls(dim))
-        if cls is not int:
-            return self._variable(None, is_size=False, cls=cls)
-        is_label = isinstance(dim, str) and not names_in(dim)
-        return self._variable(dim, isinstance(dim, Size) or is_label or exceeds(dim, 0))
-
-    def _value(self, value: NodeValue) -> object:
-        if isinstance(value.node, Constant):
-            payload = payload_of(value.node)
-            if isinstance(payload, NumberPayload):
-                return self._item(payload.value)
-        if value.type.dims == () and is_number(value):
-            return self._number(value)
-        return self._tensor(value)
-
-    def _item(self, item: object) -> Argument:
-        if isinstance(item, NodeValue):
-            return cast(Argument, self._value(item))
-        if isinstance(item, torch.device):
-            # Types do not say where a tensor is, so all are in one place.
-            return torch.device("cpu")
-        if item is not None and not isinstance(item, _PLAIN):
-            raise NotKnown
-        if type(item) is int:
-            self._members[abs(item)] = None
-        return cast(Argument, item)
-
-    @property
-    def are_sizes(self) -> bool:
-        """Whether no variable can be negative."""
-        return len(self._sizes) == len(self.dims)
-
-    def _point(self, changed: dict[object, int], rest: int | None = None) -> Point:
-        """Where the dims' names have these values. Each other has `rest`, or its own."""
-        sizes = {
-            name: changed.get(name, _STEP * (index + 1) if rest is None else rest)
-            for index, name in enumerate(self._names())
-        }
-        named = {name: size for name, size in sizes.items() if isinstance(name, str)}
-        point = []
-        for index, dim in enumerate(self.dims):
-            value = substituted(dim, named) if names_in(dim) else sizes[index]
-            if not isinstance(value, int) or (value < 0 and index in self._sizes):
-                value = 0
-            point.append(value)
-        return tuple(point)
-
-    def _names(self) -> list[object]:
-        """A variable that has no expression goes by its index."""
-        groups: list[Sequence[object]] = [
-            sorted(names_in(dim)) or (index,) for index, dim in enumerate(self.dims)
-        ]
-        return list({name: None for group in groups for name in group})
-
-    def _starts(self, extents: list[int], members: list[int]) -> Iterator[Point]:
-        general = self._point({})
-        yield general
-        yield self._point({}, _STEP)
-        yield (_STEP,) * len(self.dims)
-        # An open size may have to be one that the call names.
-        for number in [*extents, *members][:_MOST_NUMBERS]:
-            yield from (self._point({name: number}) for name in self._names())
-            yield self._point({}, number)
-        # Or to exceed an index, or to hold the elements of a new shape.
-        for size in (_STEP**2, max(members, default=1) + 1, math.prod(members)):
-            yield self._point({}, min(size, _LARGEST_NUMBER))
-
-    def space(self) -> Space:
-        """Where to try the call."""
-        if not self.dims:
-            return Space(((),))
-        members = [n for n in self._members if 1 < n <= _LARGEST_NUMBER]
-        extents = [n for n in self._extents if 1 < n <= _LARGEST_NUMBER]
-        starts = self._starts(extents, members)
-        related = [self._point({}, value) for value in (1, 2)]
-        if not all(str(dim).isidentifier() for dim in self.dims):
-            names = self._names()
-            related += [self._point({n: v}) for n in names for v in (0, 1, 2, 3, 67)]
-        return Space(
-            tuple(dict.fromkeys(starts)),
-            tuple(dict.fromkeys(related)),
-            frozenset(range(len(self.dims))) - self._sizes,
-            frozenset(self._floats),
-            tuple(members[:_MOST_NUMBERS]),
-        )
-
-
-def _is_dense(tensor: torch.Tensor) -> bool:
-    return tensor.layout is torch.strided and not tensor.is_quantized

@@ -21,7 +21,7 @@ from ._binding import (
     is_written_input,
     may_draw,
     member_from,
-    names_in,
+    names_read_by,
     namespace_of,
     operator_name,
     own_results,
@@ -29,7 +29,7 @@ from ._binding import (
 from ._calls import allow_expansion, expanded, target_of
 from ._residue import held_as
 from ._schema import Argument, Return, find_target, is_operator, schema_of
-from ._tensors import DTYPES, KINDS, to_numpy, to_tensor
+from ._tensors import DTYPES, KINDS, evaluate_dim, to_numpy, to_tensor
 
 _LAZY = {
     "Guards": "._guards",
@@ -70,6 +70,7 @@ __all__ = [
     "argument_lists",
     "bind",
     "call_with_bodies",
+    "evaluate_dim",
     "expanded",
     "find_target",
     "held_as",
@@ -79,7 +80,7 @@ __all__ = [
     "is_written_input",
     "may_draw",
     "member_from",
-    "names_in",
+    "names_read_by",
     "namespace_of",
     "operator_name",
     "own_results",

@@ -13,6 +13,100 @@ K = TypeVar("K")
 _ALIGNMENT = 16
 
 
+def _hint(size: int | torch.SymInt) -> int:
+    """Returns the size that the example had. `int` would fix a dynamic one for good."""
+    if isinstance(size, int):
+        return size
+    return size.node.hint or 0
+
+
+class Layout(NamedTuple):
+    """How the example of an input lay in memory.
+
+    `is_assumed` says that the program is right only for this layout, as a decomposed
+    one is: its reshapes have become views with fixed strides.
+    """
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    is_assumed: bool
+
+    @staticmethod
+    def of(example: object, is_assumed: bool = False) -> Layout | None:
+        """Returns the layout of a tensor with strides, and else None."""
+        if not isinstance(example, torch.Tensor) or example.layout is not torch.strided:
+            return None
+        return Layout(
+            tuple(map(_hint, example.shape)),
+            tuple(map(_hint, example.stride())),
+            _hint(example.storage_offset()),
+            is_assumed,
+        )
+
+    def describes(self, tensor: torch.Tensor) -> bool:
+        """Whether the tensor has this shape and these strides."""
+        return (tensor.shape, tensor.stride()) == (self.shape, self.strides)
+
+    def is_like(self, other: Layout) -> bool:
+        """Whether each element lies at the same place in both."""
+        if (self.shape, self.offset) != (other.shape, other.offset):
+            return False
+        steps = zip(self.shape, self.strides, other.strides, strict=True)
+        return all(size == 1 or ours == theirs for size, ours, theirs in steps)
+
+    def arrange(self, tensor: torch.Tensor) -> torch.Tensor:
+        """Puts the numbers in this layout; if they do not fit, in its order of dims."""
+        if tensor.dim() != len(self.shape):
+            return tensor.contiguous()
+        if tensor.shape == self.shape and tensor.numel():
+            if self.describes(tensor):
+                return self._shifted(tensor)
+            if not self._repeats():
+                room = tensor.new_zeros(self.offset + self.span())
+                return self._view(room).copy_(tensor)
+        empty = torch.empty_permuted(tensor.shape, self.order(), dtype=tensor.dtype)
+        return empty.copy_(tensor)
+
+    def order(self) -> tuple[int, ...]:
+        """Returns the dims from the outermost in memory to the innermost."""
+        dims = range(len(self.shape))
+        return tuple(sorted(dims, key=lambda dim: -(self.strides[dim] or math.inf)))
+
+    def is_dense(self, order: tuple[int, ...]) -> bool:
+        """Whether the dims lie in that order, with no gaps and no repeats."""
+        step = 1
+        for dim in reversed(order):
+            if self.shape[dim] != 1 and self.strides[dim] != step:
+                return False
+            step *= self.shape[dim]
+        return True
+
+    def span(self) -> int:
+        """Counts the elements from the first to the last, gaps included."""
+        steps = zip(self.shape, self.strides, strict=True)
+        return 1 + sum((size - 1) * stride for size, stride in steps)
+
+    def _view(self, room: torch.Tensor) -> torch.Tensor:
+        return room.as_strided(self.shape, self.strides, self.offset)
+
+    def _shifted(self, tensor: torch.Tensor) -> torch.Tensor:
+        if tensor.storage_offset() == self.offset:
+            return tensor
+        room = tensor.new_zeros(self.offset + self.span())
+        room[self.offset :] = tensor.as_strided([self.span()], [1])
+        return self._view(room)
+
+    def _repeats(self) -> bool:
+        """Whether two elements may lie at one address, as after `expand`."""
+        reached = 0
+        for stride, size in sorted(zip(self.strides, self.shape, strict=True)):
+            if size > 1 and stride <= reached:
+                return True
+            reached += (size - 1) * stride
+        return False
+
+
 def _is_plain(tensor: torch.Tensor) -> bool:
     """Whether a storage, a dtype and strides describe the tensor."""
     return (
@@ -30,7 +124,7 @@ def _bounds(tensor: torch.Tensor) -> tuple[int, int]:
 
 
 def by_memory(tensors: Mapping[K, torch.Tensor]) -> list[list[K]]:
-    """The keys in groups, so that tensors of different groups share no memory."""
+    """Groups the keys, so that tensors of different groups share no memory."""
     spans = {key: _bounds(t) for key, t in tensors.items() if _is_plain(t)}
     groups = [[key] for key in tensors if key not in spans]
     reached = 0
@@ -60,7 +154,7 @@ class Place(NamedTuple):
 
 
 def _pack(tensors: list[torch.Tensor]) -> tuple[torch.Tensor, list[Place]]:
-    """A copy of the bytes behind one group of `by_memory`, and each tensor's place."""
+    """Copies the bytes behind one group of `by_memory`, and gives each tensor's place."""
     # Views of one numpy array each have a storage of their own.
     storages = {_bounds(tensor): tensor.untyped_storage() for tensor in tensors}
     first = min(start for start, _ in storages) // _ALIGNMENT * _ALIGNMENT
@@ -80,7 +174,7 @@ def _pack(tensors: list[torch.Tensor]) -> tuple[torch.Tensor, list[Place]]:
 
 
 def _unpack(block: torch.Tensor, places: list[Place]) -> list[torch.Tensor]:
-    """The tensors that `_pack` described, as views of `block`."""
+    """Rebuilds the tensors that `_pack` described, as views of `block`."""
     whole = block.untyped_storage()
     # A slice of a storage cannot be resized, so the whole serves where it can.
     storages = {(0, whole.nbytes()): whole}
@@ -97,7 +191,7 @@ def _unpack(block: torch.Tensor, places: list[Place]) -> list[torch.Tensor]:
 
 
 def copy_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    """Copies of one group of `by_memory`, which have its strides and overlap as it does."""
+    """Copies one group of `by_memory`, keeping its strides and its overlaps."""
     if not _is_plain(tensors[0]):
         return [tensors[0].detach().clone()]
     return _unpack(*_pack(tensors))
@@ -116,11 +210,12 @@ def _bytes_of(tensor: torch.Tensor, block: torch.Tensor, start: int) -> torch.Te
 
 
 def _trimmed_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    """Copies one group of `by_memory` into a block that has only its elements."""
     first = min(tensor.data_ptr() for tensor in tensors)
     first -= first % max(tensor.element_size() for tensor in tensors)
     places, end = [], 0
     for tensor in tensors:
-        layout, width = Layout.of(tensor, False), tensor.element_size()
+        layout, width = Layout.of(tensor), tensor.element_size()
         assert layout is not None
         places.append((tensor.data_ptr() - first, tensor))
         end = max(end, tensor.data_ptr() - first + layout.span() * width)
@@ -144,7 +239,7 @@ def _trimmed_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
 
 
 def _fills_its_storage(tensor: torch.Tensor) -> bool:
-    layout = Layout.of(tensor, False)
+    layout = Layout.of(tensor)
     assert layout is not None
     is_as_large = tensor.nbytes == tensor.untyped_storage().nbytes()
     return is_as_large and layout.is_dense(layout.order())
@@ -201,97 +296,3 @@ def _restore_group(
             tensors[index] = torch.nn.Parameter(tensors[index], requires_grad=False)
         tensors[index].requires_grad_(requires_grad)
     return Group(tensors)
-
-
-def _hint(size: int | torch.SymInt) -> int:
-    """The size that the example had. `int` would fix a dynamic one for good."""
-    if isinstance(size, int):
-        return size
-    return size.node.hint or 0
-
-
-class Layout(NamedTuple):
-    """How the example of an input lay in memory.
-
-    `is_assumed` says that the program is right only for this layout, as a decomposed
-    one is: its reshapes have become views with fixed strides.
-    """
-
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int
-    is_assumed: bool
-
-    @staticmethod
-    def of(example: object, is_assumed: bool) -> Layout | None:
-        """None unless the example is a tensor with strides."""
-        if not isinstance(example, torch.Tensor) or example.layout is not torch.strided:
-            return None
-        return Layout(
-            tuple(map(_hint, example.shape)),
-            tuple(map(_hint, example.stride())),
-            _hint(example.storage_offset()),
-            is_assumed,
-        )
-
-    def describes(self, tensor: torch.Tensor) -> bool:
-        """Whether the tensor has this shape and these strides."""
-        return (tensor.shape, tensor.stride()) == (self.shape, self.strides)
-
-    def is_like(self, other: Layout) -> bool:
-        """Whether each element lies at the same place in both."""
-        if (self.shape, self.offset) != (other.shape, other.offset):
-            return False
-        steps = zip(self.shape, self.strides, other.strides, strict=True)
-        return all(size == 1 or ours == theirs for size, ours, theirs in steps)
-
-    def arrange(self, tensor: torch.Tensor) -> torch.Tensor:
-        """The same numbers in this layout; if they do not fit, in its order of dims."""
-        if tensor.dim() != len(self.shape):
-            return tensor.contiguous()
-        if tensor.shape == self.shape and tensor.numel():
-            if self.describes(tensor):
-                return self._shifted(tensor)
-            if not self._repeats():
-                room = tensor.new_zeros(self.offset + self.span())
-                return self._view(room).copy_(tensor)
-        empty = torch.empty_permuted(tensor.shape, self.order(), dtype=tensor.dtype)
-        return empty.copy_(tensor)
-
-    def order(self) -> tuple[int, ...]:
-        """The dims from the outermost in memory to the innermost."""
-        dims = range(len(self.shape))
-        return tuple(sorted(dims, key=lambda dim: -(self.strides[dim] or math.inf)))
-
-    def is_dense(self, order: tuple[int, ...]) -> bool:
-        """Whether the dims lie in that order, with no gaps and no repeats."""
-        step = 1
-        for dim in reversed(order):
-            if self.shape[dim] != 1 and self.strides[dim] != step:
-                return False
-            step *= self.shape[dim]
-        return True
-
-    def span(self) -> int:
-        """The number of elements from the first to the last, gaps included."""
-        steps = zip(self.shape, self.strides, strict=True)
-        return 1 + sum((size - 1) * stride for size, stride in steps)
-
-    def _view(self, room: torch.Tensor) -> torch.Tensor:
-        return room.as_strided(self.shape, self.strides, self.offset)
-
-    def _shifted(self, tensor: torch.Tensor) -> torch.Tensor:
-        if tensor.storage_offset() == self.offset:
-            return tensor
-        room = tensor.new_zeros(self.offset + self.span())
-        room[self.offset :] = tensor.as_strided([self.span()], [1])
-        return self._view(room)
-
-    def _repeats(self) -> bool:
-        """Whether two elements may lie at one address, as after `expand`."""
-        reached = 0
-        for stride, size in sorted(zip(self.strides, self.shape, strict=True)):
-            if size > 1 and stride <= reached:
-                return True
-            reached += (size - 1) * stride
-        return False

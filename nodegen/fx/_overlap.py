@@ -1,5 +1,9 @@
 """Tracks which values share memory, so that edits neither part nor join them.
 
+Loading joins the weights and inputs that overlap, and records which outputs had memory of
+their own. Writing copies the outputs that have lost it. The graph's `Regions` know only of
+written memory, whereas an output's matters even if nothing writes to it.
+
 Stored graphs name `overlap` by this module's path, so it cannot move.
 """
 
@@ -29,13 +33,55 @@ from ..graph._internal import (
 )
 from ._memory import Group, by_memory
 from ._residue import CallResidue, Origin, OutputResidue, Target, residue_of
-from ._schema import CLONE, find_target, is_operator, schema_of, wire_name
+from ._schema import (
+    CLONE,
+    find_target,
+    is_operator,
+    may_give_view,
+    wire_name,
+)
 from ._tensors import TensorPayload, example_of, silenced
 
 
 def overlap(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """The target of a node each of whose results may share memory with any operand."""
     return tensors
+
+
+def is_overlap(node: Node) -> bool:
+    """Whether loading added the node, to show that its operands share memory."""
+    return isinstance(node, OpaqueNode) and (node.domain, node.op) == wire_name(overlap)
+
+
+def sources_of(value: NodeValue) -> list[NodeValue]:
+    """Returns the values that `value` may be a view of."""
+    call = residue_of(value.node, CallResidue)
+    if call is not None and call.copies:
+        return []
+    return aliased(value)
+
+
+def memory_of(
+    value: NodeValue, sources: Callable[[NodeValue], list[NodeValue]] = sources_of
+) -> set[NodeValue]:
+    """Returns `value` and all that is behind it. Values may overlap if these sets meet."""
+    found, pending = {value}, [value]
+    while pending:
+        new = set(sources(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def outlives_the_call(value: NodeValue) -> bool:
+    """Whether this is an input or a weight, or the new value of one.
+
+    PyTorch gives a mutated buffer itself for an output that is its new value.
+    """
+    if isinstance(value.node, Storage):
+        return True
+    calls = (residue_of(user, CallResidue) for user, _ in use_slots(value))
+    return any(call is not None and call.is_update for call in calls)
 
 
 def _bind_payloads(values: list[NodeValue]) -> None:
@@ -79,37 +125,6 @@ def _join(function: Function, values: list[NodeValue]) -> None:
         value.type_unsafe_replace_all_uses_with(result)
 
 
-def sources_of(value: NodeValue) -> list[NodeValue]:
-    """The values that `value` may be a view of."""
-    call = residue_of(value.node, CallResidue)
-    if call is not None and call.copies:
-        return []
-    return aliased(value)
-
-
-def memory_of(
-    value: NodeValue, sources: Callable[[NodeValue], list[NodeValue]] = sources_of
-) -> set[NodeValue]:
-    """`value` and all that is behind it. Values may share memory if these sets meet."""
-    found, pending = {value}, [value]
-    while pending:
-        new = set(sources(pending.pop())) - found
-        found |= new
-        pending += new
-    return found
-
-
-def outlives_the_call(value: NodeValue) -> bool:
-    """Whether this is an input or a weight, or the new value of one.
-
-    PyTorch gives a mutated buffer itself for an output that is its new value.
-    """
-    if isinstance(value.node, Storage):
-        return True
-    calls = (residue_of(user, CallResidue) for user, _ in use_slots(value))
-    return any(call is not None and call.is_update for call in calls)
-
-
 def _is_view_among(example: torch.Tensor, arguments: object) -> bool:
     tensors = [item for item in tree_leaves(arguments) if torch.is_tensor(item)]
     storage = example.untyped_storage()._cdata
@@ -134,9 +149,7 @@ def _copies(node: Node, origin: Origin) -> bool:
     """Whether a node that may give a view, as a reshape may, is known to have made none."""
     if isinstance(node, OpaqueNode):
         target = find_target(node.domain, node.op)
-        if not is_operator(target):
-            return False
-        return not any(result.aliases for result in schema_of(target).returns)
+        return is_operator(target) and not may_give_view(target)
     example = origin.meta.get("val")
     if written_inputs(node) or not isinstance(example, FakeTensor):
         return False
@@ -150,25 +163,20 @@ def _copies(node: Node, origin: Origin) -> bool:
         return False
 
 
-class _Sources:
-    """As `sources_of`, but first finds out whether the value's node has copied."""
+def _groups(saves: Sequence[SaveNode]) -> list[tuple[list[SaveNode], set[NodeValue]]]:
+    """Groups the saves that may share memory, and gives each group with that memory."""
+    checked: set[Node] = set()
 
-    def __init__(self) -> None:
-        self._seen: set[Node] = set()
-
-    def __call__(self, value: NodeValue) -> list[NodeValue]:
+    def sources(value: NodeValue) -> list[NodeValue]:
+        """As `sources_of`, but first notes whether the value's node has copied."""
         node = value.node
-        if node not in self._seen and sources_of(value):
-            self._seen.add(node)
+        if node not in checked and sources_of(value):
+            checked.add(node)
             call = residue_of(node, CallResidue)
             if call and call.origin and _copies(node, call.origin):
                 set_residue(node, call._replace(copies=True))
         return sources_of(value)
 
-
-def _groups(saves: Sequence[SaveNode]) -> list[tuple[list[SaveNode], set[NodeValue]]]:
-    """The saves that may share memory, each group with that memory."""
-    sources = _Sources()
     groups: list[tuple[list[SaveNode], set[NodeValue]]] = []
     for save in saves:
         members, memory = [save], memory_of(save.input, sources)
@@ -197,8 +205,8 @@ def record_outputs(function: Function, results: Sequence[object]) -> None:
             set_residue(save, OutputResidue(group, is_private, origin))
 
 
-def _entangled(saves: Iterable[SaveNode]) -> list[list[SaveNode]]:
-    """The groups that had memory of their own, and have it no longer."""
+def _newly_shared(saves: Iterable[SaveNode]) -> list[list[SaveNode]]:
+    """Returns the groups of saves that had memory of their own, and have lost it."""
     taken: set[NodeValue] = set()
     private: dict[int, list[SaveNode]] = defaultdict(list)
     for save in saves:
@@ -209,18 +217,18 @@ def _entangled(saves: Iterable[SaveNode]) -> list[list[SaveNode]]:
             private[loaded.group].append(save)
         else:
             taken |= memory_of(save.input)
-    entangled = []
+    shared = []
     for group in private.values():
         memory = {value for save in group for value in memory_of(save.input)}
         if memory & taken or any(map(outlives_the_call, memory)):
-            entangled.append(group)
+            shared.append(group)
         else:
             taken |= memory
-    return entangled
+    return shared
 
 
 def _view_chain(value: NodeValue) -> list[NodeValue]:
-    """`value`, what it is a view of, and so on, for as long as a view can be taken again."""
+    """Follows `value` back to what it is a view of, while the views can be taken again."""
     chain = [value]
     while len(sources := sources_of(chain[-1])) == 1:
         node = chain[-1].node
@@ -272,7 +280,7 @@ def independent_outputs(
 ) -> dict[NodeValue, Argument]:
     """Appends the copies that are needed, and gives them by the saves' outputs."""
     outputs = {}
-    for group in _entangled(saves):
+    for group in _newly_shared(saves):
         copy = _GroupCopy(group, values)
         for save in group:
             outputs[save.output] = copy.of(save)

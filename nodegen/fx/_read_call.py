@@ -32,13 +32,13 @@ from ._calls import Given, given_by, new_memory_results
 from ._memory import Layout
 from ._residue import CallResidue, Input, Origin, Target, positional_key
 from ._schema import Argument, find_target, is_operator, schema_of, wire_name
-from ._tensors import Types, map_leaves
+from ._tensors import ExampleTypes, map_leaves
 
 _NUMBERS = (int, float, complex)
 _SEQUENCES = (list, tuple)
 
 
-class _Row(NamedTuple):
+class _Operator(NamedTuple):
     """What it takes to read the calls of one operator.
 
     `names` are those of the fields for `arguments`, and `defaults` are the members'.
@@ -52,13 +52,125 @@ class _Row(NamedTuple):
     enums: tuple[MemberDef, ...]
 
     @classmethod
-    def of(cls, binding: Binding, importer: Importer) -> _Row:
+    def of(cls, binding: Binding, importer: Importer) -> _Operator:
         arguments = schema_of(binding.target).arguments
         names = tuple(binding.fields[argument.name].name for argument in arguments)
         members = [a for a in arguments if a.member_type is not None]
         defaults = {a.name: a.to_member(a.default) for a in members}
         enums = tuple(member for member in binding.definition.members if member.is_enum)
         return cls(binding, importer, arguments, names, defaults, enums)
+
+
+def _is_contiguous(example: object) -> bool:
+    layout = Layout.of(example)
+    return layout is not None and layout.is_dense(tuple(range(len(layout.shape))))
+
+
+def _is_custom(definition: NodeDef) -> bool:
+    return definition.dialect is not None and not definition.dialect.standard
+
+
+def _warn_of_near_miss(
+    target: OpOverload, definition: NodeDef, reason: str | GraphError
+) -> None:
+    """Warns of a custom definition that does not fit.
+
+    PyTorch's own operators change between releases, which is no fault of the user's.
+    """
+    if _is_custom(definition):
+        warnings.warn(
+            f"{target} is loaded as an opaque node, and not as {definition.class_name}: "
+            f"{reason}",
+            stacklevel=2,
+        )
+
+
+def _find_operator(dialects: Sequence[Dialect], target: OpOverload) -> _Operator | None:
+    misses = []
+    for dialect in dialects:
+        for definition in namesakes(dialect, target):
+            if (importer := dialect.importers.get(definition.kind)) is None:
+                misses.append(
+                    (definition, "it has no importer, as with `serialize: false`")
+                )
+            elif isinstance(binding := bind(definition, target), Binding):
+                return _Operator.of(binding, importer)
+            else:
+                misses.append((definition, binding))
+    if misses:
+        _warn_of_near_miss(target, *misses[0])
+    return None
+
+
+class _OpaqueArguments:
+    """A call's arguments as attributes, in which an `Input` stands for each value."""
+
+    def __init__(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
+        self.inputs: list[NodeValue] = []
+        self.attributes: dict[str, object] = {}
+        # For each attribute, the positions of its values among the inputs.
+        self._spans: dict[str, range] = {}
+        for index, value in enumerate(args):
+            self._add(positional_key(index), value)
+        for key, value in kwargs.items():
+            self._add(key, value)
+
+    def _add(self, key: str, value: object) -> None:
+        start = len(self.inputs)
+        self.attributes[key] = map_leaves(value, self._marked)
+        self._spans[key] = range(start, len(self.inputs))
+
+    def _marked(self, item: object) -> object:
+        if not isinstance(item, NodeValue):
+            return item
+        self.inputs.append(item)
+        return Input(len(self.inputs) - 1)
+
+    def written_by(self, target: Target) -> list[int]:
+        """Returns the positions of the inputs that the call may write to."""
+        if not is_operator(target):
+            bodies = [v for v in self.attributes.values() if isinstance(v, Function)]
+            if any(map(may_write, bodies)):
+                return list(range(len(self.inputs)))
+            return []
+        written: list[int] = []
+        for index, argument in enumerate(schema_of(target).arguments):
+            if argument.is_written:
+                written += self._spans.get(positional_key(index), ())
+                written += self._spans.get(argument.name, ())
+        return written
+
+
+def _result_examples(target: Target, example: object) -> Sequence[object]:
+    if isinstance(example, list | tuple):
+        return example
+    if is_operator(target) and not schema_of(target).returns:
+        return []
+    return [example]
+
+
+def _opaque_node(
+    name: str,
+    target: Target,
+    args: Sequence[object],
+    kwargs: Mapping[str, object],
+    example: object,
+    types: ExampleTypes,
+) -> OpaqueNode:
+    """Makes a detached node whose attributes are the arguments, by position or name."""
+    arguments = _OpaqueArguments(args, kwargs)
+    domain, op = wire_name(target)
+    return OpaqueNode(
+        op,
+        arguments.inputs,
+        domain=domain,
+        attributes=arguments.attributes,
+        result_types=list(map(types.of, _result_examples(target, example))),
+        overwrites=arguments.written_by(target),
+        # Some operators give views without saying so.
+        aliases=range(len(arguments.inputs)),
+        name=name,
+    )
 
 
 class CallReader:
@@ -69,12 +181,12 @@ class CallReader:
     ) -> None:
         self._dialects = dialects
         self._literal = literal
-        self.types = Types()
-        # The typed ones that are not of a standard dialect.
+        self.types = ExampleTypes()
+        # The typed nodes that are not of a standard dialect.
         self.custom_nodes: list[Node] = []
         # Their results that have new, contiguous memory.
         self.dense_results: list[NodeValue] = []
-        self._rows: dict[OpOverload, _Row | None] = {}
+        self._operators: dict[OpOverload, _Operator | None] = {}
 
     def read(
         self,
@@ -85,67 +197,71 @@ class CallReader:
         example: object,
         origin: Origin | None = None,
     ) -> tuple[Node, Given]:
-        """The node, and what the call gives."""
+        """Returns the node for a call, and what the call gives."""
         gives_sequence = isinstance(example, _SEQUENCES)
         residue = CallResidue(len(args), tuple(kwargs), gives_sequence, None, origin)
         node, returned = None, None
-        if isinstance(target, OpOverload) and (row := self._row(target)):
-            node = self._typed_node(name, row, args, kwargs, example)
-            returned = row.binding.returned
+        if isinstance(target, OpOverload) and (operator := self._operator(target)):
+            node = self._typed_node(name, operator, args, kwargs, example)
+            returned = operator.binding.returned
             if node is not None and _is_custom(node.definition):
                 self.custom_nodes.append(node)
                 if all(map(_is_contiguous, tree_leaves(example))):
-                    self.dense_results += new_memory_results(node, row.binding)
+                    self.dense_results += new_memory_results(node, operator.binding)
         if node is None:
-            node = opaque_node(name, target, args, kwargs, example, self.types)
+            node = _opaque_node(name, target, args, kwargs, example, self.types)
             if find_target(*wire_name(target)) is not target:
                 residue = residue._replace(target=target)
         set_residue(node, residue)
         for result in node._results:
             if result is not None:
                 declare(result, is_trusted=True)
-        return node, given_by(node, gives_sequence, returned)
+        return node, given_by(node, returned)
 
-    def _row(self, target: OpOverload) -> _Row | None:
+    def _operator(self, target: OpOverload) -> _Operator | None:
         try:
-            return self._rows[target]
+            return self._operators[target]
         except KeyError:
-            row = self._rows[target] = _find_row(self._dialects, target)
-            return row
+            operator = self._operators[target] = _find_operator(self._dialects, target)
+            return operator
 
     def _typed_node(
         self,
         name: str,
-        row: _Row,
+        operator: _Operator,
         args: Sequence[object],
         kwargs: Mapping[str, object],
         example: object,
     ) -> Node | None:
-        """None if no member type holds one of the arguments, such as a generator."""
-        fields = self._fields(row, args, kwargs)
-        types = self._result_types(row.binding, example)
+        """Imports a call. Gives None if no member type holds one of its arguments."""
+        fields = self._fields(operator, args, kwargs)
+        types = self._result_types(operator.binding, example)
         try:
-            for member in row.enums:
+            for member in operator.enums:
                 fields[member.name] = member_from(member, fields[member.name])
-            return row.importer(FieldReader(name, fields.get, fields.get, types.get))
+            return operator.importer(
+                FieldReader(name, fields.get, fields.get, types.get)
+            )
         except GraphError as error:
-            _warn_of_near_miss(row.binding.target, row.binding.definition, error)
+            _warn_of_near_miss(
+                operator.binding.target, operator.binding.definition, error
+            )
             return None
 
     def _fields(
-        self, row: _Row, args: Sequence[object], kwargs: Mapping[str, object]
+        self, operator: _Operator, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> dict[str, object]:
-        """The inputs and members, by their names in the definition."""
+        """Returns the inputs and members, by their names in the definition."""
         fields = {}
         count = len(args)
-        for index, argument in enumerate(row.arguments):
-            name, field = argument.name, row.names[index]
+        for index, argument in enumerate(operator.arguments):
+            name, field = argument.name, operator.names[index]
             if index < count:
                 fields[field] = self._field(argument, args[index])
             elif name in kwargs:
                 fields[field] = self._field(argument, kwargs[name])
-            elif name in row.defaults:
-                fields[field] = row.defaults[name]
+            elif name in operator.defaults:
+                fields[field] = operator.defaults[name]
             else:
                 fields[field] = self._field(argument, argument.default)
         return fields
@@ -181,110 +297,3 @@ class CallReader:
             else:
                 types[result.name] = []
         return types
-
-
-def _is_contiguous(example: object) -> bool:
-    layout = Layout.of(example, is_assumed=False)
-    return layout is not None and layout.is_dense(tuple(range(len(layout.shape))))
-
-
-def _is_custom(definition: NodeDef) -> bool:
-    return definition.dialect is not None and not definition.dialect.standard
-
-
-def _warn_of_near_miss(target: OpOverload, definition: NodeDef, reason: object) -> None:
-    """PyTorch's own operators change between releases, which is no fault of the user's."""
-    if _is_custom(definition):
-        warnings.warn(
-            f"{target} is loaded as an opaque node, and not as {definition.class_name}: "
-            f"{reason}",
-            stacklevel=2,
-        )
-
-
-def _find_row(dialects: Sequence[Dialect], target: OpOverload) -> _Row | None:
-    misses = []
-    for dialect in dialects:
-        for definition in namesakes(dialect, target):
-            if (importer := dialect.importers.get(definition.kind)) is None:
-                misses.append(
-                    (definition, "it has no importer, as with `serialize: false`")
-                )
-            elif isinstance(binding := bind(definition, target), Binding):
-                return _Row.of(binding, importer)
-            else:
-                misses.append((definition, binding))
-    if misses:
-        _warn_of_near_miss(target, *misses[0])
-    return None
-
-
-class _Arguments:
-    """A call's arguments as attributes, in which an `Input` stands for each value."""
-
-    def __init__(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
-        self.inputs: list[NodeValue] = []
-        self.attributes: dict[str, object] = {}
-        # For each attribute, the positions of its values among the inputs.
-        self._spans: dict[str, range] = {}
-        for index, value in enumerate(args):
-            self._add(positional_key(index), value)
-        for key, value in kwargs.items():
-            self._add(key, value)
-
-    def _add(self, key: str, value: object) -> None:
-        start = len(self.inputs)
-        self.attributes[key] = map_leaves(value, self._marked)
-        self._spans[key] = range(start, len(self.inputs))
-
-    def _marked(self, item: object) -> object:
-        if not isinstance(item, NodeValue):
-            return item
-        self.inputs.append(item)
-        return Input(len(self.inputs) - 1)
-
-    def written_by(self, target: object) -> list[int]:
-        """The positions of the inputs that the call may write to."""
-        if not is_operator(target):
-            bodies = [v for v in self.attributes.values() if isinstance(v, Function)]
-            if any(map(may_write, bodies)):
-                return list(range(len(self.inputs)))
-            return []
-        written: list[int] = []
-        for index, argument in enumerate(schema_of(target).arguments):
-            if argument.is_written:
-                written += self._spans.get(positional_key(index), ())
-                written += self._spans.get(argument.name, ())
-        return written
-
-
-def _result_examples(target: object, example: object) -> Sequence[object]:
-    if isinstance(example, list | tuple):
-        return example
-    if is_operator(target) and not schema_of(target).returns:
-        return []
-    return [example]
-
-
-def opaque_node(
-    name: str,
-    target: object,
-    args: Sequence[object],
-    kwargs: Mapping[str, object],
-    example: object,
-    types: Types,
-) -> OpaqueNode:
-    """A detached node whose attributes are the arguments, by position or name."""
-    arguments = _Arguments(args, kwargs)
-    domain, op = wire_name(target)
-    return OpaqueNode(
-        op,
-        arguments.inputs,
-        domain=domain,
-        attributes=arguments.attributes,
-        result_types=list(map(types.of, _result_examples(target, example))),
-        overwrites=arguments.written_by(target),
-        # Some operators give views without saying so.
-        aliases=range(len(arguments.inputs)),
-        name=name,
-    )

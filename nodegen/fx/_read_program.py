@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -52,7 +53,7 @@ from ..graph._internal import (
 )
 from ._archive import open_archive
 from ._binding import REGISTERED
-from ._calls import allow_expansions
+from ._calls import allow_expansion
 from ._guards import dims_of
 from ._memory import Layout
 from ._overlap import join_overlapping, record_outputs
@@ -79,18 +80,20 @@ PROVIDER = "nodegen_ops.aten.helpers.provider.AtenProvider"
 # The name of an output that has none of its own.
 _OUTPUT = "output"
 _WEIGHTS = (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
+# Stands for any effect token. The order of the nodes says what the tokens said.
+_TOKEN = object()
 T = TypeVar("T")
 # For each FX node: a value, a tuple of them, a token or None.
 _Values = dict[torch.fx.Node, object]
 
 
 def _mapped(arguments: T, stand_in: Callable[[torch.fx.Node], object]) -> T:
-    """`map_arg`, for stand-ins that FX has no type for."""
+    """Applies `map_arg`, with stand-ins that FX has no type for."""
     return map_arg(arguments, stand_in)  # type: ignore[type-var, arg-type]
 
 
 def _listed(results: object) -> Sequence[object]:
-    """What a graph gives, which may be one value bare."""
+    """Lists what a graph gives, which may be one bare value."""
     if isinstance(results, list | tuple):
         return results
     return [results]
@@ -101,7 +104,7 @@ def _origin(node: torch.fx.Node) -> Origin:
 
 
 def _identity(tensor: torch.Tensor) -> object:
-    """Equal for tensors that are the same numbers in the same memory."""
+    """Returns a key that is equal for tensors with the same numbers in the same memory."""
     if tensor.layout is not torch.strided or not tensor.data_ptr():
         return id(tensor)
     place = tensor.device, tensor.data_ptr(), tensor.shape, tensor.stride()
@@ -109,7 +112,7 @@ def _identity(tensor: torch.Tensor) -> object:
 
 
 def _name_item(item: object, getitem: torch.fx.Node) -> None:
-    """A result takes the name and the `meta` of the first `getitem` that picks it."""
+    """Gives a result the name and the `meta` of the first `getitem` that picks it."""
     if not isinstance(item, NodeValue) or item._name is not None:
         return
     item.name = getitem.name
@@ -119,12 +122,57 @@ def _name_item(item: object, getitem: torch.fx.Node) -> None:
 
 
 def _with_registered(packages: Iterable[ModuleType | str]) -> list[Dialect]:
-    """The caller's dialects go first, and the installed ones last."""
+    """Lists the dialects: the caller's, the registered ones, then the installed ones."""
     given = find_dialects(packages, installed=False)
     return list(dict.fromkeys([*given, *REGISTERED.values(), *find_dialects([])]))
 
 
+class _PlainCall(NamedTuple):
+    """A call without tokens. `is_bare` says that it gives no sequence."""
+
+    target: Target
+    args: tuple[object, ...]
+    origin: Origin
+    is_bare: bool
+
+
+def _without_token(
+    target: Target, args: Sequence[object], origin: Origin
+) -> _PlainCall:
+    """Unwraps a call that takes a token, and gives another before its results."""
+    rest = [argument for argument in args if argument is not _TOKEN]
+    examples = tuple(origin.meta["val"][1:])
+    is_bare = False
+    if target is with_effects:
+        target = cast(Target, rest.pop(0))
+        if is_operator(target):
+            is_bare = len(schema_of(target).returns) <= 1
+        else:
+            is_bare = all(example is None for example in examples)
+    meta = {key: value for key, value in origin.meta.items() if key not in VALUE_KEYS}
+    if is_bare:
+        meta["val"] = next(iter(examples), None)
+    else:
+        meta["val"] = examples
+    if bindings := origin.meta.get("unbacked_bindings"):
+        meta["unbacked_bindings"] = {
+            symbol: _path_without_token(path, is_bare)
+            for symbol, path in bindings.items()
+        }
+    return _PlainCall(target, tuple(rest), Origin(meta), is_bare)
+
+
+def _path_without_token(path: KeyPath, is_bare: bool) -> KeyPath:
+    """Adjusts the path from a call's value to one of its sizes."""
+    first, *rest = path
+    if is_bare or not isinstance(first, SequenceKey):
+        return tuple(rest)
+    return (SequenceKey(first.idx - 1), *rest)
+
+
 class _ProgramReader:
+    """Reads one program into a new module."""
+
     def __init__(
         self, program: ExportedProgram, dialects: Iterable[ModuleType | str]
     ) -> None:
@@ -160,7 +208,10 @@ class _ProgramReader:
         set_residue(self.main, MainResidue(len(self.main.saves), tuple(self._casts)))
         set_provider(self.module, PROVIDER)
         take_as_loaded(self.module)
-        allow_expansions(self.calls.custom_nodes)
+        for custom in self.calls.custom_nodes:
+            # An expansion that fails is reported when something needs it.
+            with suppress(GraphError):
+                allow_expansion(custom)
         return self.module
 
     def _copy_written_results(self) -> None:
@@ -187,7 +238,10 @@ class _ProgramReader:
                 )
 
     def _mark_unused_weights(self) -> None:
-        """Tells them from the weights that an edit leaves unread, which are not saved."""
+        """Marks the weights that nothing needs, which a save keeps.
+
+        Those that an edit leaves unread are not saved.
+        """
         needed: set[Node] = set()
         for node in reversed(self.main):
             if node in needed or must_stay(node):
@@ -237,7 +291,7 @@ class _ProgramReader:
         return self._literals[key]
 
     def _weight(self, name: str, tensor: torch.Tensor) -> NodeValue:
-        """Tied weights become one constant."""
+        """Returns the constant for a tensor. Tied weights become one."""
         key = _identity(tensor)
         value = self._weights.get(key)
         if value is None:
@@ -254,7 +308,7 @@ class _ProgramReader:
             return self._user_input(node, spec)
         if spec.kind is InputKind.TOKEN:
             self._has_tokens = True
-            return TOKEN
+            return _TOKEN
         raise GraphError(
             f"the input '{node.name}' is a {spec.kind.name.lower()}, which nodegen cannot hold"
         )
@@ -292,7 +346,7 @@ class _ProgramReader:
         return placeholder.result
 
     def _write_back(self, updates: list[tuple[NodeValue, NodeValue]]) -> None:
-        """A functional graph lists a mutation as an output; here it is a write again."""
+        """Turns the mutations that a functional graph lists as outputs into writes."""
         regions = Regions()
         for position, (target, _) in enumerate(updates):
             regions.add_write(target, target.node, position)
@@ -347,7 +401,7 @@ class _ProgramReader:
                 return items[index]
         tokens = 0
         if self._has_tokens:
-            tokens = sum(values.get(n) is TOKEN for n in node.all_input_nodes)
+            tokens = sum(values.get(n) is _TOKEN for n in node.all_input_nodes)
 
         def value_of(argument: torch.fx.Node) -> object:
             if argument in values:
@@ -362,16 +416,16 @@ class _ProgramReader:
             self._note_autocast(*args[1:3])
         origin = _origin(node)
         if tokens:
-            target, args, origin, is_bare = without_token(target, args, origin)
+            target, args, origin, is_bare = _without_token(target, args, origin)
         example = origin.meta.get("val")
         made, given = self.calls.read(node.name, target, args, kwargs, example, origin)
         function.add(made)
         if not tokens:
             return given
         if is_bare:
-            return TOKEN, given
+            return _TOKEN, given
         assert isinstance(given, tuple)
-        return TOKEN, *given
+        return _TOKEN, *given
 
     def _note_autocast(self, dtype: object, is_enabled: object) -> None:
         if not is_enabled:
@@ -383,7 +437,7 @@ class _ProgramReader:
     def _attribute(
         self, owner: torch.fx.GraphModule, node: torch.fx.Node, tokens: int
     ) -> object:
-        """Read anew for each use, since a body belongs to one node."""
+        """Reads a tensor or a body. Each use gets a body of its own."""
         content = operator.attrgetter(str(node.target))(owner)
         if isinstance(content, torch.Tensor):
             return self._weight(str(node.target), content)
@@ -394,10 +448,10 @@ class _ProgramReader:
         return self._body(node.name, content, tokens)
 
     def _body(self, name: str, content: torch.fx.GraphModule, tokens: int) -> Function:
-        """Its first `tokens` parameters and outputs are effect tokens."""
+        """Reads a body whose first `tokens` parameters and outputs are effect tokens."""
         body = self.module.create_body(name)
         parameters = content.graph.find_nodes(op="placeholder")
-        values: _Values = dict.fromkeys(parameters[:tokens], TOKEN)
+        values: _Values = dict.fromkeys(parameters[:tokens], _TOKEN)
         for position, node in enumerate(parameters[tokens:]):
             example = example_of(node)
             parameter = body.create_input(node.name, self.calls.types.of(example))
@@ -434,48 +488,3 @@ def read_program(
     if not isinstance(source, ExportedProgram):
         source, archive = open_archive(Path(source), trust)
     return _ProgramReader(source, dialects).read(archive)
-
-
-# Stands for any token while a program is read.
-TOKEN = object()
-
-
-class PlainCall(NamedTuple):
-    """`is_bare` says that it gives one value or none, and no sequence."""
-
-    target: Target
-    args: tuple[object, ...]
-    origin: Origin
-    is_bare: bool
-
-
-def without_token(target: Target, args: Sequence[object], origin: Origin) -> PlainCall:
-    """The call behind one that takes a token and gives another before its results."""
-    rest = [argument for argument in args if argument is not TOKEN]
-    examples = tuple(origin.meta["val"][1:])
-    is_bare = False
-    if target is with_effects:
-        target = cast(Target, rest.pop(0))
-        if is_operator(target):
-            is_bare = len(schema_of(target).returns) <= 1
-        else:
-            is_bare = all(example is None for example in examples)
-    meta = {key: value for key, value in origin.meta.items() if key not in VALUE_KEYS}
-    if is_bare:
-        meta["val"] = next(iter(examples), None)
-    else:
-        meta["val"] = examples
-    if bindings := origin.meta.get("unbacked_bindings"):
-        meta["unbacked_bindings"] = {
-            symbol: _path_without_token(path, is_bare)
-            for symbol, path in bindings.items()
-        }
-    return PlainCall(target, tuple(rest), Origin(meta), is_bare)
-
-
-def _path_without_token(path: KeyPath, is_bare: bool) -> KeyPath:
-    """The way from a call's value to one of its sizes."""
-    first, *rest = path
-    if is_bare or not isinstance(first, SequenceKey):
-        return tuple(rest)
-    return (SequenceKey(first.idx - 1), *rest)

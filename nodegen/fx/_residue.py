@@ -80,7 +80,7 @@ class CallResidue(NamedTuple):
 
 
 class BodyResidue(NamedTuple):
-    """A body may give one value bare."""
+    """How a body returned: a sequence, or one bare value."""
 
     gives_sequence: bool
     origin: Origin | None = None  # of its output node
@@ -94,7 +94,7 @@ class MainResidue(NamedTuple):
 
 
 class InputResidue(NamedTuple):
-    """`position` counts among the flattened inputs of a program or a body."""
+    """An input as loaded. `position` counts among the flattened inputs."""
 
     position: int
     origin: Origin
@@ -126,7 +126,10 @@ class Weight(NamedTuple):
 
 
 class WeightResidue(NamedTuple):
-    """A tied constant has several `weights`. `name` is the constant's own, as loaded."""
+    """The names of a constant in its program.
+
+    A tied constant has several `weights`. `name` is the constant's own, as loaded.
+    """
 
     name: str
     weights: tuple[Weight, ...]
@@ -153,13 +156,13 @@ class PlainResidue(NamedTuple):
 
 
 def plain_residue(module: Module) -> PlainResidue | None:
-    """Returns that of a module which was loaded from a program."""
+    """Returns the plain residue of a module that was loaded from a program."""
     found = getattr(residue(module), "plain", residue(module))
     return found if isinstance(found, PlainResidue) else None
 
 
 def residue_of(node: Node, cls: type[R]) -> R | None:
-    """The node's residue, if it is of that class."""
+    """Returns the node's residue, if it is of that class."""
     if node._extra is not None and isinstance(node._extra.residue, cls):
         return node._extra.residue
     return None
@@ -174,12 +177,12 @@ def is_python_number(placeholder: Node) -> bool:
 
 
 def held_as(storage: Node) -> str:
-    """Whether it is a parameter, a buffer, a plain number or some other tensor."""
+    """Says whether it is a parameter, a buffer, a plain number or some other tensor."""
     if held := residue_of(storage, WeightResidue):
         return ", ".join(sorted({weight.kind.lower() for weight in held.weights}))
     return "number" if is_python_number(storage) else "tensor"
 
 
 def positional_key(index: int) -> str:
-    """An opaque node's attribute for an argument without a name."""
+    """Names an opaque node's attribute for an argument that was given by position."""
     return str(index)

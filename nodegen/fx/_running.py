@@ -11,7 +11,6 @@ from typing import cast
 
 import numpy
 import torch
-from torch.fx.node import Argument, map_aggregate
 from torch.utils._pytree import tree_leaves
 
 from ..graph import (
@@ -36,27 +35,26 @@ from ._calls import Given, arguments_of, given_by, target_of
 from ._memory import Layout, by_memory, copy_group
 from ._residue import (
     BodyResidue,
-    CallResidue,
     InputResidue,
     Origin,
     is_python_number,
     residue_of,
 )
 from ._schema import copies_by_strides, reads_strides
-from ._tensors import DTYPES, can_share, to_tensor
+from ._tensors import DTYPES, can_share, map_leaves, to_tensor
 from ._write_graph import FunctionWriter, private_state
 from ._write_meta import Notes, restore_meta
 
+RunBody = Callable[[Function, Sequence[object]], list[object]]
+
 
 def _layout(placeholder: Placeholder) -> Layout | None:
-    residue = residue_of(placeholder, InputResidue)
-    if residue is None:
-        return None
-    return residue.layout
+    loaded = residue_of(placeholder, InputResidue)
+    return loaded.layout if loaded else None
 
 
 def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
-    """A tensor that this gives shares the feed's memory."""
+    """Converts one input's feed or default. A tensor shares the feed's memory."""
     default = payload_of(placeholder)
     if placeholder.name not in feeds and isinstance(default, NumberPayload):
         return default.value
@@ -72,7 +70,7 @@ def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
     return tensor
 
 
-def _arranged(
+def _arranged_feed(
     placeholder: Placeholder, tensor: torch.Tensor, as_exported: bool
 ) -> torch.Tensor:
     layout = _layout(placeholder)
@@ -92,7 +90,7 @@ def _arguments(
     feeds: Mapping[str, object],
     as_exported: bool,
 ) -> list[object]:
-    """Copies, since the program may write to its inputs."""
+    """Converts and copies the feeds, since the program may write to its inputs."""
     arguments = {p: _argument(p, feeds) for p in inputs}
     tensors = {p: a for p, a in arguments.items() if isinstance(a, torch.Tensor)}
     for group in by_memory(tensors):
@@ -100,7 +98,7 @@ def _arguments(
         must_overlap = len(group) > 1 and may_write(function)
         for placeholder, copy in zip(group, copies, strict=True):
             if not must_overlap:
-                copy = _arranged(placeholder, copy, as_exported)
+                copy = _arranged_feed(placeholder, copy, as_exported)
             arguments[placeholder] = copy
     return list(arguments.values())
 
@@ -120,7 +118,7 @@ def argument_lists(
     feeds: Mapping[str, object],
     inputs: Sequence[Placeholder] | None = None,
 ) -> Iterator[list[object]]:
-    """The arguments to try: laid out as they were fed, then as the examples were.
+    """Yields the arguments to try: laid out as they were fed, then as the examples were.
 
     Export drops a `contiguous()` that its example did not need, so a program may refuse
     a layout that its model took. With `inputs`, the arguments are for those alone.
@@ -135,20 +133,17 @@ def argument_lists(
         yield as_exported
 
 
-RunBody = Callable[[Function, Sequence[object]], list[object]]
-
-
-def as_tensors(data: object) -> object:
-    """With a tensor in the place of each array."""
+def _as_tensors(data: object) -> object:
+    """Puts a tensor in the place of each array."""
     if isinstance(data, list):
-        return list(map(as_tensors, data))
+        return list(map(_as_tensors, data))
     if isinstance(data, numpy.ndarray):
         return to_tensor(data)
     return data
 
 
 def _example(input: torch.fx.Node, notes: Notes) -> object:
-    """What a loaded call had in the place where it now reads `input`."""
+    """Finds what a loaded call had in the place where it now reads `input`."""
     for user in input.users:
         origin = notes.origins.get(user)
         if origin is None or origin.call is None:
@@ -171,14 +166,15 @@ def _as_number(data: object) -> object:
 
 
 def _shared(input: Placeholder, needed: Layout | None, data: object) -> object:
+    """Converts an input that is written in place, and so cannot be copied."""
     if not isinstance(data, numpy.ndarray):
-        return as_tensors(data)
+        return _as_tensors(data)
     if not can_share(data):
         raise GraphError(
             f"'{input.name}' is written in place, but PyTorch cannot share its memory"
         )
     tensor = to_tensor(data)
-    found = Layout.of(tensor, is_assumed=False)
+    found = Layout.of(tensor)
     if needed and found and tensor.numel() and tensor.dim() == len(needed.shape):
         order = needed.order()
         if found.is_dense(order) != needed.is_dense(order):
@@ -189,14 +185,14 @@ def _shared(input: Placeholder, needed: Layout | None, data: object) -> object:
 
 
 def _in_example_layout(example: Layout | None, data: object) -> object:
-    """Views count on the strides that the program had, or else on plain ones."""
+    """Gives an input the strides that the program's views count on, or plain ones."""
     if isinstance(data, numpy.ndarray) and example is None:
         return to_tensor(data).contiguous()
     if isinstance(data, numpy.ndarray) and example is not None:
         return example.arrange(to_tensor(data))
-    found = Layout.of(data, is_assumed=False)
+    found = Layout.of(data)
     if example is None or found is None or len(found.shape) != len(example.shape):
-        return as_tensors(data)
+        return _as_tensors(data)
     # An edit may have dropped the copy that made it dense.
     order = example.order()
     if example.is_dense(order) and not found.is_dense(order):
@@ -205,7 +201,10 @@ def _in_example_layout(example: Layout | None, data: object) -> object:
 
 
 class Segment:
-    """`written` has the inputs and outputs whose memory some node of the graph writes."""
+    """A part of a graph as a graph module.
+
+    `written` has the inputs and outputs whose memory some node of the graph writes.
+    """
 
     def __init__(self, function: Function, written: Collection[Placeholder]) -> None:
         notes = Notes()
@@ -226,12 +225,10 @@ class Segment:
             if isinstance(example, torch.SymInt) or _is_read_as_a_number(input):
                 self._converters.append(_as_number)
             elif input in written:
-                needed = Layout.of(example, True) if needs_strides else None
+                needed = Layout.of(example) if needs_strides else None
                 self._converters.append(partial(_shared, input, needed))
             else:
-                self._converters.append(
-                    partial(_in_example_layout, Layout.of(example, True))
-                )
+                self._converters.append(partial(_in_example_layout, Layout.of(example)))
         if written:
             # A copy would miss the writes of the other parts.
             notes.pinned.update(calls)
@@ -239,7 +236,7 @@ class Segment:
         restore_meta(self.graph_module, notes)
 
     def arguments(self, inputs: Sequence[object]) -> list[object]:
-        """Those for `graph_module`."""
+        """Converts the inputs to the arguments of `graph_module`."""
         pairs = zip(self._converters, inputs, strict=True)
         return [convert(data) for convert, data in pairs]
 
@@ -248,7 +245,7 @@ def _body_as_callable(body: Function, run_body: RunBody) -> Callable[..., object
     loaded = residue(body)
 
     def call(*arguments: object) -> object:
-        outputs = tuple(map(as_tensors, run_body(body, arguments)))
+        outputs = tuple(map(_as_tensors, run_body(body, arguments)))
         if isinstance(loaded, BodyResidue) and not loaded.gives_sequence:
             return outputs[0]
         return outputs
@@ -265,12 +262,12 @@ def _bind(given: Given, result: object, results: list[object]) -> None:
 
 
 def _operand(value: NodeValue, data: object) -> object:
-    """A number that stands in a tensor's place stays a number."""
+    """Converts an operand. A number that stands in a tensor's place stays a number."""
     if isinstance(value.node, Constant):
         payload = payload_of(value.node)
         if isinstance(payload, NumberPayload):
             return payload.value
-    return as_tensors(data)
+    return _as_tensors(data)
 
 
 def call_with_bodies(
@@ -278,20 +275,16 @@ def call_with_bodies(
 ) -> list[object]:
     """Calls the node's operator with Python functions for its bodies. Gives its results."""
 
-    def argument(item: object) -> Argument:
+    def argument(item: object) -> object:
         if isinstance(item, Function):
-            item = _body_as_callable(item, run_body)
-        elif isinstance(item, NodeValue):
-            item = _operand(item, data[item])
-        return cast(Argument, item)
+            return _body_as_callable(item, run_body)
+        if isinstance(item, NodeValue):
+            return _operand(item, data[item])
+        return item
 
     target = target_of(node)
     assert target is not None
-    args, kwargs = arguments_of(node, target)
-    args, kwargs = map_aggregate((args, kwargs), argument)  # type: ignore[type-var]
-    gives_sequence = len(node.results) > 1
-    if loaded := residue_of(node, CallResidue):
-        gives_sequence = loaded.gives_sequence
+    args, kwargs = map_leaves(tuple(arguments_of(node, target)), argument)
     results: list[object] = [None] * len(node.results)
-    _bind(given_by(node, gives_sequence), target(*args, **kwargs), results)
+    _bind(given_by(node), target(*args, **kwargs), results)
     return results

@@ -50,7 +50,10 @@ AUTOCAST = wrap_with_autocast
 
 
 class Argument(NamedTuple):
-    """`member_type` is None for a tensor. `size` is the N of `int[N]`."""
+    """One argument of an operator.
+
+    `member_type` is None for a tensor. `size` is the N of `int[N]`.
+    """
 
     name: str
     kind: str
@@ -64,7 +67,7 @@ class Argument(NamedTuple):
     is_written: bool
 
     def to_member(self, value: object) -> object:
-        """What a node holds for a value of PyTorch's."""
+        """Converts a value of PyTorch's to what a node holds."""
         if isinstance(value, torch.dtype):
             return KINDS.get(value, value)
         if isinstance(value, _SPELT_AS_TEXT):
@@ -74,7 +77,7 @@ class Argument(NamedTuple):
         return value
 
     def from_member(self, value: object) -> object:
-        """What PyTorch takes for a node's member."""
+        """Converts a node's member to what PyTorch takes."""
         if isinstance(value, tuple):
             return list(value)
         if isinstance(value, ElemKind):
@@ -93,7 +96,7 @@ class Argument(NamedTuple):
 
 
 def _unwrapped(type: torch._C.JitType) -> tuple[str, bool, bool]:
-    """The innermost kind, and whether it lies in an optional and in a list."""
+    """Returns the innermost kind, and whether it lies in an optional and in a list."""
     kinds = [type.kind()]
     while kinds[-1] in ("OptionalType", "ListType"):
         type = type.getElementType()
@@ -127,7 +130,7 @@ def _argument(argument: torch.Argument) -> Argument:
 
 
 class Return(NamedTuple):
-    """`aliases` names the argument whose memory it may share."""
+    """One result of an operator. `aliases` names the argument that it may be a view of."""
 
     name: str
     is_list: bool
@@ -135,7 +138,10 @@ class Return(NamedTuple):
 
 
 def _aliased(result: torch.Argument, arguments: list[torch.Argument]) -> str | None:
-    """A list of views has no set of its own; its source is the one marked `a -> *`."""
+    """Names the argument that a result may be a view of.
+
+    A list of views has no alias set of its own; its source is the one marked `a -> *`.
+    """
     if result.alias_info is None:
         return None
     sets = result.alias_info.before_set or {"*"}
@@ -158,7 +164,7 @@ def _returns(schema: torch.FunctionSchema) -> tuple[Return, ...]:
 
 
 class Schema(NamedTuple):
-    """`op` has the overload's name after a dot, unless it is the default one."""
+    """An operator's signature. `op` ends in the overload's name, unless that is `default`."""
 
     domain: str
     op: str
@@ -183,7 +189,7 @@ def _with_undeclared(schema: Schema) -> Schema:
 
 @cache
 def schema_of(target: OpOverload) -> Schema:
-    """The operator's schema, with the writes and aliases that it leaves out."""
+    """Returns the operator's schema, with the writes and aliases that it leaves out."""
     schema = target._schema
     domain, _, name = schema.name.partition("::")
     op = f"{name}.{schema.overload_name}".rstrip(".")
@@ -192,6 +198,40 @@ def schema_of(target: OpOverload) -> Schema:
     if domain == "aten":
         return _with_undeclared(declared)
     return declared
+
+
+def is_operator(target: object) -> TypeGuard[OpOverload]:
+    """Whether a call target has a schema."""
+    return isinstance(target, OpOverload)
+
+
+def wire_name(target: object) -> tuple[str, str]:
+    """Returns the domain and op of any call target."""
+    if is_operator(target):
+        return schema_of(target)[:2]
+    if isinstance(target, torch._ops.HigherOrderOperator):
+        return target.namespace, target.__name__
+    module = getattr(target, "__module__", None) or ""
+    name = getattr(target, "__name__", target)
+    return PYTHON_DOMAIN, f"{module.replace('_operator', 'operator')}.{name}"
+
+
+def find_target(domain: str, op: str) -> Target | None:
+    """Finds the target that has this `wire_name`, or gives None."""
+    try:
+        return _look_up(domain, op)
+    except (AttributeError, ImportError, ValueError):
+        return None
+
+
+def _look_up(domain: str, op: str) -> Target:
+    if domain == PYTHON_DOMAIN:
+        return cast(Target, pkgutil.resolve_name(op))
+    name, _, overload = op.partition(".")
+    found = getattr(getattr(torch.ops, domain), name)
+    if isinstance(found, torch._ops.OpOverloadPacket):
+        found = getattr(found, overload or "default")
+    return cast(Target, found)
 
 
 def _has_trait(target: object, trait: str) -> bool:
@@ -219,35 +259,6 @@ def gives_list(target: object) -> bool:
     return is_operator(target) and any(r.is_list for r in schema_of(target).returns)
 
 
-def is_operator(target: object) -> TypeGuard[OpOverload]:
-    """Whether a call target has a schema."""
-    return isinstance(target, OpOverload)
-
-
-def wire_name(target: object) -> tuple[str, str]:
-    """The domain and op of any call target."""
-    if is_operator(target):
-        return schema_of(target)[:2]
-    if isinstance(target, torch._ops.HigherOrderOperator):
-        return target.namespace, target.__name__
-    module = getattr(target, "__module__", None) or ""
-    name = getattr(target, "__name__", target)
-    return PYTHON_DOMAIN, f"{module.replace('_operator', 'operator')}.{name}"
-
-
-def find_target(domain: str, op: str) -> Target | None:
-    """The inverse of `wire_name`; None if there is no such thing."""
-    try:
-        return _look_up(domain, op)
-    except (AttributeError, ImportError, ValueError):
-        return None
-
-
-def _look_up(domain: str, op: str) -> Target:
-    if domain == PYTHON_DOMAIN:
-        return cast(Target, pkgutil.resolve_name(op))
-    name, _, overload = op.partition(".")
-    found = getattr(getattr(torch.ops, domain), name)
-    if isinstance(found, torch._ops.OpOverloadPacket):
-        found = getattr(found, overload or "default")
-    return cast(Target, found)
+def may_give_view(target: object) -> bool:
+    """Whether the target is an operator whose result may share an argument's memory."""
+    return is_operator(target) and any(r.aliases for r in schema_of(target).returns)

@@ -9,7 +9,7 @@ import torch
 
 from ..graph._internal import Array
 from ._schema import PYTHON_DOMAIN, wire_name
-from ._tensors import plain_dim, to_numpy
+from ._tensors import to_numpy
 
 
 def _plain(value: object) -> object:
@@ -30,10 +30,18 @@ def _plain(value: object) -> object:
     return str(value)
 
 
+def _plain_dim(size: int | torch.SymInt) -> int | str:
+    """Returns a number, or the text of a symbolic size."""
+    text = str(size)
+    if text.isdecimal():
+        return int(text)
+    return text
+
+
 def _shape_and_dtype(example: object) -> dict[str, object]:
     if not (hasattr(example, "shape") and hasattr(example, "dtype")):
         return {"shape": None, "dtype": None}
-    return {"shape": list(map(plain_dim, example.shape)), "dtype": str(example.dtype)}
+    return {"shape": list(map(_plain_dim, example.shape)), "dtype": str(example.dtype)}
 
 
 def _target_name(target: object) -> str:
@@ -106,7 +114,7 @@ class _Serializer:
 
 
 def serialize_module(source: object) -> tuple[dict[str, object], dict[str, Array]]:
-    """A graph module or an exported program as JSON data, and its weights by name."""
+    """Returns a graph module or a program as JSON data, and its weights by name."""
     if isinstance(source, torch.export.ExportedProgram):
         source = source.module(check_guards=False)
     if not isinstance(source, torch.fx.GraphModule):

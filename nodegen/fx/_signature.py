@@ -36,14 +36,14 @@ class Parameters(NamedTuple):
     guards: tuple[str, ...] | None = None  # as loaded, until the parameters change
 
     def spans(self) -> list[range]:
-        """For each argument, the positions of its leaves among the flattened inputs."""
+        """Returns, for each argument, where its leaves lie among the flattened inputs."""
         positional, keywords = self.structure.children()
         sizes = [a.num_leaves for a in (*positional.children(), *keywords.children())]
         starts = accumulate(sizes, initial=0)
         return [range(s, s + size) for s, size in zip(starts, sizes, strict=False)]
 
     def paths(self) -> list[str]:
-        """For each flattened input, its key path in a guard, as in `['batch']['x']`."""
+        """Returns each flattened input's key path in a guard, as in `['batch']['x']`."""
         args, kwargs = self.examples or tree_unflatten(
             range(self.structure.num_leaves), self.structure
         )
@@ -52,7 +52,7 @@ class Parameters(NamedTuple):
         return [keystr(path) for path, _ in tree_leaves_with_path(by_name)]
 
     def with_examples(self, new: Mapping[int, object]) -> Parameters:
-        """With other examples at these positions."""
+        """Returns a copy with other examples at these positions."""
         if not new:
             return self
         examples = self.examples
@@ -64,7 +64,7 @@ class Parameters(NamedTuple):
         return Parameters(self.structure, self.names, examples)
 
     def only(self, kept: list[int]) -> Parameters:
-        """Without the other arguments. Keywords are counted after the positional ones."""
+        """Drops all other arguments. Keywords are counted after the positional ones."""
         positional, keywords = self.structure.children()
         count = positional.num_children
         places = [index for index in kept if index < count]
@@ -99,7 +99,10 @@ class ProgramResidue:
     def of(
         program: ExportedProgram, inputs: Sequence[object], archive: Archive
     ) -> ProgramResidue | PlainResidue:
-        """`inputs` are the example values. A program may not say how it is called."""
+        """Describes a program whose inputs have these example values.
+
+        A program that does not say how it is called gets only the plain part.
+        """
         root, *submodules = program.module_call_graph or [None]
         if root is None or root.signature is None:
             return PlainResidue(conditions_of(program, inputs, ()), archive)
@@ -125,7 +128,7 @@ class ProgramResidue:
         return PlainResidue, tuple(self.plain)
 
     def calling_convention(self) -> dict[str, str]:
-        """How arguments and results nest, and the range of each size, as text."""
+        """Describes how arguments and results nest, and the range of each size."""
         found = {
             "arguments": treespec_pprint(self.parameters.structure),
             "results": treespec_pprint(self.results),
@@ -133,7 +136,7 @@ class ProgramResidue:
         return found | {f"range of {size}": str(r) for size, r in self.ranges.items()}
 
     def submodules_among(self, names: Container[str]) -> list[ModuleCallEntry]:
-        """The submodules' entries. A signature goes if it names a node that has gone."""
+        """Returns the submodules' entries, without signatures that name a lost node."""
         entries = []
         for entry in self.submodules:
             if entry.signature is not None:
@@ -158,7 +161,7 @@ def _by_position(function: Function) -> dict[int, Placeholder]:
 def parameters_of(
     function: Function, program: ProgramResidue | None
 ) -> tuple[Parameters, list[Placeholder]]:
-    """How to call `function`, and the inputs that those arguments flatten to.
+    """Returns how to call `function`, and the inputs that those arguments flatten to.
 
     It takes the program's arguments of which it has an input. If it has other inputs
     too, it takes them all by position.
@@ -184,8 +187,8 @@ def parameters_of(
     return program.parameters.only(kept), leaves
 
 
-def results_of(function: Function, program: ProgramResidue | None) -> TreeSpec:
-    """The structure of what `function` returns: the program's, or else a tuple."""
+def result_structure(function: Function, program: ProgramResidue | None) -> TreeSpec:
+    """Returns the structure of the results: the program's, or else a tuple."""
     if program is not None and is_whole(function):
         return program.results
     return tree_structure((0,) * len(function.saves))

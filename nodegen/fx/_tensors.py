@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy
 import torch
@@ -19,12 +20,12 @@ from ..graph._internal import (
     UNKNOWN,
     Array,
     Dim,
-    DType,
     NumberPayload,
     Payload,
     compute,
     dtype_of,
     elem_kind_of,
+    fold_dim,
     payload_of,
 )
 from ._memory import Group
@@ -36,20 +37,42 @@ DTYPES = {
 }
 KINDS = {dtype: kind for kind, dtype in DTYPES.items()}
 _NUMBER_TYPES: dict[type, Type] = {
-    cls: TensorType(kind, ())
-    for kind, classes in {
-        ElemKind.BOOL: (bool, torch.SymBool),
-        ElemKind.INT64: (int, torch.SymInt),
-        ElemKind.FLOAT64: (float, torch.SymFloat),
-        ElemKind.COMPLEX128: (complex,),
-    }.items()
-    for cls in classes
+    **dict.fromkeys([bool, torch.SymBool], TensorType(ElemKind.BOOL, ())),
+    **dict.fromkeys([int, torch.SymInt], TensorType(ElemKind.INT64, ())),
+    **dict.fromkeys([float, torch.SymFloat], TensorType(ElemKind.FLOAT64, ())),
+    complex: TensorType(ElemKind.COMPLEX128, ()),
 }
 _BY_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32}
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "min": torch.sym_min,
+    "max": torch.sym_max,
+}
+_SIGNS = (
+    ("+", (sympy.Add,)),
+    ("*", (sympy.Mul,)),
+    ("//", (functions.FloorDiv,)),
+    ("%", (functions.Mod, functions.PythonMod, sympy.Mod)),
+    ("min", (functions.Min, sympy.Min)),
+    ("max", (functions.Max, sympy.Max)),
+)
+_ROUNDED_DOWN = (functions.FloorToInt, functions.TruncToInt, sympy.floor)
+_ROUNDED_UP = (functions.CeilToInt, sympy.ceiling)
+_QUOTIENTS = (functions.IntTrueDiv, functions.FloatTrueDiv)
+_LARGEST_POWER = 8
+# A product with a float is exact only if that has few binary places.
+_FINEST_FRACTION = 1024
+
+# The name that a dim has for each symbol.
+Names = Mapping[sympy.Basic, str]
+Size = TypeVar("Size", bound=int | torch.SymInt)
 
 
 def to_numpy(tensor: torch.Tensor) -> Array:
-    """The tensor's numbers, with its strides."""
+    """Returns the tensor's numbers as an array with the same strides."""
     tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
     if tensor.is_quantized:
         tensor = tensor.int_repr()
@@ -63,11 +86,6 @@ def to_numpy(tensor: torch.Tensor) -> Array:
         return array
 
 
-def _is_numpys_own(dtype: DType) -> bool:
-    """The others come from ml_dtypes, and reach PyTorch as bits."""
-    return bool(dtype.type.__module__ == "numpy")
-
-
 def can_share(array: Array) -> bool:
     """Whether a tensor can describe the array's memory."""
     steps_fit = all(step >= 0 and step % array.itemsize == 0 for step in array.strides)
@@ -75,7 +93,7 @@ def can_share(array: Array) -> bool:
 
 
 def to_tensor(array: Array) -> torch.Tensor:
-    """The array's numbers, with its strides; failing that, with its order of dims."""
+    """Returns the array as a tensor with its strides, or else with its order of dims."""
     kind = elem_kind_of(array.dtype)
     if kind not in DTYPES:
         raise GraphError(f"PyTorch has no dtype for {kind.value}")
@@ -84,8 +102,9 @@ def to_tensor(array: Array) -> torch.Tensor:
     with warnings.catch_warnings():
         # It may be read-only; what is written is copied first.
         warnings.simplefilter("ignore")
-        if _is_numpys_own(array.dtype):
+        if array.dtype.type.__module__ == "numpy":
             return torch.from_numpy(array)
+        # A dtype of ml_dtypes reaches PyTorch as bits.
         return torch.from_numpy(array.view(f"i{array.itemsize}")).view(DTYPES[kind])
 
 
@@ -103,7 +122,7 @@ class TensorPayload(Payload):
 
     @property
     def is_dense(self) -> bool:
-        """A quantised tensor has a scale too, and one on another device its place."""
+        """Whether an array says it all: the tensor has no scale, and is on the CPU."""
         tensor = self.tensor
         is_strided = tensor.layout is torch.strided and not tensor.is_quantized
         return is_strided and tensor.device.type == "cpu"
@@ -112,7 +131,7 @@ class TensorPayload(Payload):
         return to_numpy(self.tensor)
 
     def chunks(self) -> Iterator[bytes]:
-        """A quantised tensor's scales count too. One on the meta device has no data."""
+        """Yields the data, and a quantised tensor's scaled values. Meta has none."""
         if self.tensor.is_meta:
             return
         yield from super().chunks()
@@ -134,18 +153,18 @@ class GroupPayload(TensorPayload):
 
 
 def number_kind(value: object) -> ElemKind | None:
-    """The kind of a Python number, symbolic or not; None for anything else."""
+    """Returns the kind of a Python number, symbolic or not, and else None."""
     kind: ElemKind | None = _NUMBER_TYPES.get(type(value), UNKNOWN).elem_kind
     return kind
 
 
 def literal_payload(value: object) -> NumberPayload:
-    """For a number in a tensor's place, or for None or text among the outputs."""
+    """Holds a number in a tensor's place, or None or text among the outputs."""
     return NumberPayload(value, _NUMBER_TYPES.get(type(value), UNKNOWN))
 
 
 def constant_content(constant: Constant) -> object:
-    """A tensor, or for a literal its Python value."""
+    """Returns a constant's tensor, or a literal's Python value."""
     payload = payload_of(constant)
     if isinstance(payload, NumberPayload):
         return payload.value
@@ -159,72 +178,8 @@ def holds_tensor(constant: Constant) -> bool:
     return isinstance(payload_of(constant), TensorPayload)
 
 
-def example_of(node: torch.fx.Node) -> Argument:
-    """The node's example value, or None."""
-    return node.meta.get("val")
-
-
-def map_leaves(arguments: Any, change: Callable[[Any], object]) -> Any:
-    """Maps the items of nested arguments, which may be of types that FX does not know."""
-    return map_aggregate(arguments, change)  # type: ignore[arg-type]
-
-
-class Types:
-    """The types of example values. Printing a symbolic size is slow, so they are cached."""
-
-    def __init__(self) -> None:
-        self._known: dict[object, Type] = {}
-        self._dims: dict[object, int | str] = {}
-
-    def of(self, example: object) -> Type:
-        """Unknown for what is neither a tensor nor a number."""
-        if not isinstance(example, torch.Tensor):
-            return _NUMBER_TYPES.get(type(example), UNKNOWN)
-        key = example.dtype, tuple(map(self._dim, example.shape))
-        found = self._known.get(key)
-        if found is None:
-            dtype, dims = key
-            found = self._known[key] = TensorType(KINDS.get(dtype), dims)
-        return found
-
-    def _dim(self, size: int | torch.SymInt) -> int | str:
-        if isinstance(size, int):
-            return size
-        expression = size.node._expr
-        dim = self._dims.get(expression)
-        if dim is None:
-            dim = self._dims[expression] = loaded_dim(size)
-        return dim
-
-
-def plain_dim(size: int | torch.SymInt) -> int | str:
-    """A number, or the text of a symbolic size."""
-    text = str(size)
-    if text.isdecimal():
-        return int(text)
-    return text
-
-
-_SIGNS = (
-    ("+", (sympy.Add,)),
-    ("*", (sympy.Mul,)),
-    ("//", (functions.FloorDiv,)),
-    ("%", (functions.Mod, functions.PythonMod, sympy.Mod)),
-    ("min", (functions.Min, sympy.Min)),
-    ("max", (functions.Max, sympy.Max)),
-)
-_ROUNDED_DOWN = (functions.FloorToInt, functions.TruncToInt, sympy.floor)
-_ROUNDED_UP = (functions.CeilToInt, sympy.ceiling)
-_QUOTIENTS = (functions.IntTrueDiv, functions.FloatTrueDiv)
-_LARGEST_POWER = 8
-# A product with a float is exact only if that has few binary places.
-_FINEST_FRACTION = 1024
-
-Names = Mapping[sympy.Basic, str]
-
-
 def _ratio(expression: sympy.Basic, names: Names) -> tuple[Dim, Dim]:
-    """A real number as the quotient of two dims."""
+    """Writes a real number as the quotient of two dims."""
     if isinstance(expression, functions.ToFloat):
         return as_dim(expression.args[0], names), 1
     if isinstance(expression, sympy.Float):
@@ -251,7 +206,7 @@ def _rounded(expression: sympy.Basic, names: Names) -> Dim:
 
 
 def as_dim(expression: sympy.Basic, names: Names) -> Dim:
-    """None if it has a symbol that `names` lacks, or an operation that dims lack."""
+    """Converts a sympy expression. Gives None for a symbol or operation that dims lack."""
     if isinstance(expression, sympy.Integer):
         return int(expression)
     if isinstance(expression, sympy.Symbol):
@@ -270,12 +225,12 @@ def as_dim(expression: sympy.Basic, names: Names) -> Dim:
 
 
 def in_own_symbols(expression: sympy.Basic) -> Dim:
-    """As `as_dim`, where each symbol keeps its name."""
+    """Converts a sympy expression to a dim in which each symbol keeps its name."""
     return as_dim(expression, {s: s.name for s in expression.free_symbols})
 
 
 def loaded_dim(size: torch.SymInt) -> int | str:
-    """A size of a program, in its own symbols. What dims cannot express stays its text."""
+    """Converts a program's size to a dim. What dims cannot express stays as its text."""
     expression = size.node.expr
     dim = in_own_symbols(expression)
     if dim is None:
@@ -283,9 +238,62 @@ def loaded_dim(size: torch.SymInt) -> int | str:
     return dim
 
 
+def evaluate_dim(dim: Dim, sizes: Mapping[str, Size]) -> Size | int | None:
+    """Computes a dim from the sizes of its names, which may be symbolic.
+
+    Gives None for an unknown dim, and where it divides by 0.
+    """
+
+    def leaf(item: int | str) -> Size | int:
+        return sizes[item] if isinstance(item, str) else item
+
+    try:
+        return fold_dim(dim, leaf, lambda sign, a, b: _ARITHMETIC[sign](a, b))
+    except (ValueError, ZeroDivisionError):
+        return None
+
+
+class ExampleTypes:
+    """Types example values. It caches them, since printing a symbolic size is slow."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Type] = {}
+        self._dims: dict[object, int | str] = {}
+
+    def of(self, example: object) -> Type:
+        """Returns the type of a tensor or a number, and else the unknown type."""
+        if not isinstance(example, torch.Tensor):
+            return _NUMBER_TYPES.get(type(example), UNKNOWN)
+        key = example.dtype, tuple(map(self._dim, example.shape))
+        found = self._known.get(key)
+        if found is None:
+            dtype, dims = key
+            found = self._known[key] = TensorType(KINDS.get(dtype), dims)
+        return found
+
+    def _dim(self, size: int | torch.SymInt) -> int | str:
+        if isinstance(size, int):
+            return size
+        expression = size.node._expr
+        dim = self._dims.get(expression)
+        if dim is None:
+            dim = self._dims[expression] = loaded_dim(size)
+        return dim
+
+
+def example_of(node: torch.fx.Node) -> Argument:
+    """Returns the node's example value, or None."""
+    return node.meta.get("val")
+
+
+def map_leaves(arguments: Any, change: Callable[[Any], object]) -> Any:
+    """Maps the items of nested arguments, which may be of types that FX does not know."""
+    return map_aggregate(arguments, change)  # type: ignore[arg-type]
+
+
 @contextlib.contextmanager
 def silenced(logger_name: str) -> Iterator[None]:
-    """PyTorch logs a traceback before it raises some errors."""
+    """Disables a logger, since PyTorch logs a traceback before it raises some errors."""
     logger = logging.getLogger(logger_name)
     was_disabled, logger.disabled = logger.disabled, True
     try:

@@ -37,7 +37,7 @@ def _look_up(table: Mapping[str, T], name: str, what: str) -> T:
 
 
 def _submodule(fx_ir: FXModule, path: str) -> FXModule:
-    """A dotted path may be one name, or lead through nested modules."""
+    """Finds a submodule. A dotted path may be one name, or lead through nested modules."""
     while path:
         modules = fx_ir.get("modules", {})
         name = max(

@@ -8,7 +8,7 @@ from functools import cache
 from typing import cast
 
 import torch
-from torch.fx.node import Argument, map_aggregate
+from torch.fx.node import Argument
 
 from ..graph import (
     Constant,
@@ -16,7 +16,6 @@ from ..graph import (
     GraphError,
     Node,
     NodeValue,
-    OpaqueNode,
     Placeholder,
     SaveNode,
     execution_order,
@@ -42,7 +41,7 @@ from ._calls import (
 )
 from ._guards import add_guards
 from ._memory import by_memory, copy_group
-from ._overlap import independent_outputs, overlap
+from ._overlap import independent_outputs, is_overlap, overlap
 from ._residue import (
     BodyResidue,
     CallResidue,
@@ -54,12 +53,172 @@ from ._residue import (
     WeightResidue,
     residue_of,
 )
-from ._schema import wire_name
-from ._tensors import Types, constant_content, holds_tensor
+from ._tensors import ExampleTypes, constant_content, holds_tensor, map_leaves
 from ._write_meta import Notes, restore_meta
 
 # Many models have a submodule called `body`, whose weights must keep their names.
 _BODY = "subgraph"
+
+
+def weights_of(constant: Constant) -> tuple[Weight, ...]:
+    """Returns a constant's names in its program. A new name replaces the first."""
+    residue = residue_of(constant, WeightResidue)
+    if residue is None:
+        return ()
+    first, *tied = residue.weights
+    if constant.name != residue.name:
+        first = first._replace(target=constant.name)
+    return (first, *tied)
+
+
+def _read_by(node: Node) -> Iterable[NodeValue | None]:
+    if not is_overlap(node):
+        return node.inputs
+    pairs = zip(node.inputs, node.results, strict=True)
+    return [value for value, result in pairs if result.num_uses]
+
+
+def _tensors_of(constants: Iterable[Constant]) -> dict[Constant, torch.Tensor]:
+    contents = {constant: constant_content(constant) for constant in constants}
+    return {c: item for c, item in contents.items() if isinstance(item, torch.Tensor)}
+
+
+def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
+    """Returns the constants that a function or its bodies read, but for plain numbers."""
+    constants = []
+    for scope in nested_functions(function):
+        for node in scope:
+            for value in _read_by(node):
+                if value is not None and isinstance(value.node, Constant):
+                    constants.append(value.node)
+    return _tensors_of(constants)
+
+
+def _written(constants: Iterable[Constant], nodes: list[Node]) -> set[Constant]:
+    regions = Regions()
+    for position, node in enumerate(nodes):
+        for value in written_values(node):
+            regions.add_write(value, node, position)
+    return {constant for constant in constants if regions.of(constant.result)}
+
+
+def private_state(
+    function: Function, among: Iterable[Constant] | None = None
+) -> dict[Constant, torch.Tensor]:
+    """Copies the constants whose memory is written, since a payload never changes.
+
+    With `among`, only those of them that hold PyTorch's own tensors are looked at.
+    """
+    if not may_write(function):
+        return {}
+    nodes = [node for scope in nested_functions(function) for node in scope]
+    if among is None:
+        tensors = tensors_read(function)
+    else:
+        tensors = _tensors_of(filter(holds_tensor, among))
+    written = _written(tensors, nodes)
+    loaded = {c: t for c, t in tensors.items() if holds_tensor(c)}
+    state: dict[Constant, torch.Tensor] = {}
+    for group in by_memory(loaded) + [[c] for c in tensors if c not in loaded]:
+        if written.intersection(group):
+            copies = copy_group([tensors[constant] for constant in group])
+            state.update(zip(group, copies, strict=True))
+    # Autograd refuses a write to a parameter, unless a body has turned it off.
+    frozen = _written(state, [node for node in function if not node.bodies])
+    for constant, copy in state.items():
+        original = tensors[constant]
+        if isinstance(original, torch.nn.Parameter):
+            learns = original.requires_grad and constant not in frozen
+            state[constant] = torch.nn.Parameter(copy, learns)
+    return state
+
+
+@cache
+def reserved_names() -> frozenset[str]:
+    """Returns the attributes of any graph module, which no weight may hide."""
+    return frozenset(dir(torch.fx.GraphModule({}, torch.fx.Graph())))
+
+
+def _folders_of(path: str) -> list[str]:
+    return [path[:index] for index, letter in enumerate(path) if letter == "."]
+
+
+class _Attributes:
+    """Names the attributes of one graph module. A dotted name leads through submodules."""
+
+    def __init__(self) -> None:
+        self._contents: dict[str, object] = {}
+        self._counters: dict[str, int] = {}
+        self._folders: set[str] = set()
+        self._transient: list[str] = []
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._contents or name in self._folders
+
+    def add(self, name: str, content: object) -> str:
+        """Holds content under that name, with a number if it is taken."""
+        name = unique_name(name, self, self._counters)
+        self._contents[name] = content
+        return name
+
+    def add_weight(self, constant: Constant, content: object) -> str:
+        """Holds a weight under its name in the program, or as near to it as is free."""
+        weights = weights_of(constant)
+        path = constant.name
+        if weights:
+            path = weights[0].target
+        first, dot, rest = path.partition(".")
+        if first in reserved_names():
+            path = f"{first}_{dot}{rest}"
+        if any(folder in self._contents for folder in _folders_of(path)):
+            path = path.replace(".", "_")
+        name = self.add(path, content)
+        self._folders.update(_folders_of(name))
+        if weights and weights[0].persistent is False:
+            self._transient.append(name)
+        return name
+
+    def graph_module(self, graph: torch.fx.Graph) -> torch.fx.GraphModule:
+        """Makes the module that runs `graph` and holds the attributes."""
+        root = torch.fx.GraphModule(self._contents, graph)
+        for name in self._transient:
+            folder, _, leaf = name.rpartition(".")
+            root.get_submodule(folder)._non_persistent_buffers_set.add(leaf)
+        return root
+
+
+def _reading_before_a_write(function: Function) -> set[Node]:
+    """Finds the nodes whose first input is written afterwards, or by the node itself."""
+    writes = write_order(function)
+    if not writes.last_write:
+        return set()
+    position = {node: index for index, node in enumerate(execution_order(function))}
+    found = set()
+    for node in position:
+        for region in writes.regions.of_all(node.inputs[:1]):
+            last = writes.last_write[region]
+            is_own_write = last is node and not isinstance(node, SaveNode)
+            if is_own_write or position[last] > position[node]:
+                found.add(node)
+    return found
+
+
+def _input_origin(placeholder: Placeholder) -> Origin | None:
+    """Returns an input's origin, without its example if it has another type now."""
+    loaded = residue_of(placeholder, InputResidue)
+    if loaded is None:
+        return None
+    meta = loaded.origin.meta
+    if ExampleTypes().of(meta.get("val")) == declared_type(placeholder.result):
+        return loaded.origin
+    return Origin({key: value for key, value in meta.items() if key != "val"})
+
+
+def snapshot(value: object) -> object:
+    """Returns a copy that later writes do not reach."""
+    if isinstance(value, torch.Tensor):
+        return value.clone()
+    return value
 
 
 class FunctionWriter:
@@ -75,12 +234,12 @@ class FunctionWriter:
         self.state = state
         self.notes = notes
         self.graph = torch.fx.Graph()
-        self.attributes = Attributes()
+        self.attributes = _Attributes()
         self.values: dict[NodeValue, Argument] = {}
         self._before_writes = _reading_before_a_write(function)
 
     def write(self) -> torch.fx.GraphModule:
-        """The whole function, with its constants as attributes."""
+        """Writes the whole function, with its constants as attributes."""
         for placeholder in self.function.inputs:
             self.add_input(placeholder)
         self.add_nodes(execution_order(self.function))
@@ -115,7 +274,7 @@ class FunctionWriter:
                 raise GraphError(f"{node._label}: {error}") from None
 
     def outputs(self) -> tuple[Argument, ...]:
-        """What the saves have written, copied where it has come to share memory."""
+        """Returns what the saves wrote, copied where it has come to share memory."""
         saves = self.function.saves
         uncopied = [save for save in saves if save not in self._before_writes]
         self.values.update(independent_outputs(uncopied, self.values))
@@ -146,7 +305,7 @@ class FunctionWriter:
         return node
 
     def argument(self, item: object) -> Argument:
-        """What stands in the FX graph for a value, a body or plain data."""
+        """Returns what stands in the FX graph for a value, a body or plain data."""
         if isinstance(item, Function):
             body = FunctionWriter(item, self.state, self.notes).write()
             return self.graph.create_node("get_attr", self.attributes.add(_BODY, body))
@@ -182,20 +341,14 @@ class FunctionWriter:
             self._call(node, target)
 
     def _call(self, node: Node, target: Target) -> None:
-        arguments = arguments_of(node, target)
-        args = map_aggregate(cast(tuple[Argument, ...], arguments.args), self.argument)
-        kwargs = map_aggregate(
-            cast(dict[str, Argument], arguments.kwargs), self.argument
-        )
+        args, kwargs = map_leaves(tuple(arguments_of(node, target)), self.argument)
         call = self.graph.create_node("call_function", target, args, kwargs, node.name)
-        origin, gives_sequence = None, len(node.results) > 1
-        if loaded := residue_of(node, CallResidue):
-            origin, gives_sequence = loaded.origin, loaded.gives_sequence
+        loaded = residue_of(node, CallResidue)
+        origin = loaded.origin if loaded else None
         self._note(call, origin)
         if node in self._before_writes:
             self.notes.pinned.add(call)
-        given = given_by(node, gives_sequence, returned_by(node, target))
-        self._bind(given, call, origin)
+        self._bind(given_by(node, returned_by(node, target)), call, origin)
         for result, written in written_results(node, target).items():
             self.values[result] = self.argument(written)
 
@@ -220,41 +373,8 @@ class FunctionWriter:
         )
 
 
-def _reading_before_a_write(function: Function) -> set[Node]:
-    """The nodes whose first input is written to afterwards, or by the node itself."""
-    writes = write_order(function)
-    if not writes.last_write:
-        return set()
-    position = {node: index for index, node in enumerate(execution_order(function))}
-    return {
-        node
-        for node in position
-        for region in writes.regions.of_all(node.inputs[:1])
-        if position[writes.last_write[region]] > position[node]
-        or (writes.last_write[region] is node and not isinstance(node, SaveNode))
-    }
-
-
-def _input_origin(placeholder: Placeholder) -> Origin | None:
-    """Without its example value, if the input has been given another type."""
-    loaded = residue_of(placeholder, InputResidue)
-    if loaded is None:
-        return None
-    meta = loaded.origin.meta
-    if Types().of(meta.get("val")) == declared_type(placeholder.result):
-        return loaded.origin
-    return Origin({key: value for key, value in meta.items() if key != "val"})
-
-
-def snapshot(value: object) -> object:
-    """A copy that later writes do not reach."""
-    if isinstance(value, torch.Tensor):
-        return value.clone()
-    return value
-
-
 def write_function(function: Function) -> torch.fx.GraphModule:
-    """A graph module whose nodes have the `meta` that is still true of them."""
+    """Writes a graph module whose nodes have the `meta` that is still true of them."""
     notes = Notes()
     graph_module = FunctionWriter(function, private_state(function), notes).write()
     restore_meta(graph_module, notes)
@@ -262,125 +382,3 @@ def write_function(function: Function) -> torch.fx.GraphModule:
         add_guards(graph_module.graph, function)
         graph_module.recompile()
     return graph_module
-
-
-def weights_of(constant: Constant) -> tuple[Weight, ...]:
-    """The names under which its program held a constant. A new name replaces the first."""
-    residue = residue_of(constant, WeightResidue)
-    if residue is None:
-        return ()
-    first, *tied = residue.weights
-    if constant.name != residue.name:
-        first = first._replace(target=constant.name)
-    return (first, *tied)
-
-
-def _read_by(node: Node) -> Iterable[NodeValue | None]:
-    if not isinstance(node, OpaqueNode) or (node.domain, node.op) != wire_name(overlap):
-        return node.inputs
-    pairs = zip(node.inputs, node.results, strict=True)
-    return [value for value, result in pairs if result.num_uses]
-
-
-def tensors_read(function: Function) -> dict[Constant, torch.Tensor]:
-    """The constants that a function or its bodies read, apart from plain numbers."""
-    nodes = (node for scope in nested_functions(function) for node in scope)
-    producers = (value.node for node in nodes for value in _read_by(node) if value)
-    return _tensors_of(node for node in producers if isinstance(node, Constant))
-
-
-def _tensors_of(constants: Iterable[Constant]) -> dict[Constant, torch.Tensor]:
-    contents = {constant: constant_content(constant) for constant in constants}
-    return {c: item for c, item in contents.items() if isinstance(item, torch.Tensor)}
-
-
-def _written(constants: Iterable[Constant], nodes: list[Node]) -> set[Constant]:
-    regions = Regions()
-    for position, node in enumerate(nodes):
-        for value in written_values(node):
-            regions.add_write(value, node, position)
-    return {constant for constant in constants if regions.of(constant.result)}
-
-
-def private_state(
-    function: Function, among: Iterable[Constant] | None = None
-) -> dict[Constant, torch.Tensor]:
-    """Copies of the constants whose memory is written, since a payload never changes.
-
-    With `among`, only those of them that hold PyTorch's own tensors are looked at.
-    """
-    if not may_write(function):
-        return {}
-    nodes = [node for scope in nested_functions(function) for node in scope]
-    if among is None:
-        tensors = tensors_read(function)
-    else:
-        tensors = _tensors_of(filter(holds_tensor, among))
-    written = _written(tensors, nodes)
-    loaded = {c: t for c, t in tensors.items() if holds_tensor(c)}
-    state: dict[Constant, torch.Tensor] = {}
-    for group in by_memory(loaded) + [[c] for c in tensors if c not in loaded]:
-        if written.intersection(group):
-            copies = copy_group([tensors[constant] for constant in group])
-            state.update(zip(group, copies, strict=True))
-    # Autograd refuses a write to a parameter, unless a body has turned it off.
-    frozen = _written(state, [node for node in function if not node.bodies])
-    for constant, copy in state.items():
-        original = tensors[constant]
-        if isinstance(original, torch.nn.Parameter):
-            learns = original.requires_grad and constant not in frozen
-            state[constant] = torch.nn.Parameter(copy, learns)
-    return state
-
-
-@cache
-def _reserved_names() -> frozenset[str]:
-    return frozenset(dir(torch.fx.GraphModule({}, torch.fx.Graph())))
-
-
-class Attributes:
-    """Names the attributes of one graph module. A dotted name leads through submodules."""
-
-    def __init__(self) -> None:
-        self._contents: dict[str, object] = {}
-        self._counters: dict[str, int] = {}
-        self._folders: set[str] = set()
-        self._transient: list[str] = []
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._contents or name in self._folders
-
-    def add(self, name: str, content: object) -> str:
-        """Holds content under that name, with a number if it is taken."""
-        name = unique_name(name, self, self._counters)
-        self._contents[name] = content
-        return name
-
-    def add_weight(self, constant: Constant, content: object) -> str:
-        """Holds a weight under its name in the program, or as near to it as is free."""
-        weights = weights_of(constant)
-        path = constant.name
-        if weights:
-            path = weights[0].target
-        first, dot, rest = path.partition(".")
-        if first in _reserved_names():
-            path = f"{first}_{dot}{rest}"
-        if any(folder in self._contents for folder in _folders_of(path)):
-            path = path.replace(".", "_")
-        name = self.add(path, content)
-        self._folders.update(_folders_of(name))
-        if weights and weights[0].persistent is False:
-            self._transient.append(name)
-        return name
-
-    def graph_module(self, graph: torch.fx.Graph) -> torch.fx.GraphModule:
-        """The module that runs `graph` and holds the attributes."""
-        root = torch.fx.GraphModule(self._contents, graph)
-        for name in self._transient:
-            folder, _, leaf = name.rpartition(".")
-            root.get_submodule(folder)._non_persistent_buffers_set.add(leaf)
-        return root
-
-
-def _folders_of(path: str) -> list[str]:
-    return [path[:index] for index, letter in enumerate(path) if letter == "."]

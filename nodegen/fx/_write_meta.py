@@ -32,15 +32,20 @@ from ._schema import (
     PERMUTE,
     copies_by_strides,
     is_operator,
+    may_give_view,
     reads_strides,
-    schema_of,
 )
 from ._tensors import example_of, silenced
+
+T = TypeVar("T")
+_Call = tuple[tuple[Argument, ...], dict[str, Argument]]
+# Dims, from the outermost in memory to the innermost.
+_Order = tuple[int, ...]
 
 
 @dataclass
 class Notes:
-    """One record for a graph and all its bodies."""
+    """What the writer knows of the FX nodes that it made, in a graph and its bodies."""
 
     # For each node that comes from a loaded one.
     origins: dict[torch.fx.Node, Origin] = field(default_factory=dict)
@@ -52,12 +57,8 @@ class Notes:
     pinned: set[torch.fx.Node] = field(default_factory=set)
 
 
-T = TypeVar("T")
-_Call = tuple[tuple[Argument, ...], dict[str, Argument]]
-
-
 def _key(example: object) -> object:
-    """Equal for example values that an operator cannot tell apart."""
+    """Returns a key that is equal for example values that an operator cannot tell apart."""
     if isinstance(example, torch.Tensor):
         kind = example.dtype, example.device, example.layout, _key(example.shape)
         if example.layout is not torch.strided:
@@ -73,7 +74,7 @@ def _key(example: object) -> object:
 
 
 def _detached(example: T) -> T | torch.Tensor:
-    """An operator may reshape its operand in place, which other nodes must not see."""
+    """Detaches an operand, so that other nodes do not see it reshaped in place."""
     if isinstance(example, torch.Tensor):
         return example.detach()
     return example
@@ -88,17 +89,163 @@ def _bodies(node: torch.fx.Node) -> dict[torch.fx.Node, torch.fx.GraphModule]:
     return {n: m for n, m in held.items() if isinstance(m, torch.fx.GraphModule)}
 
 
-def _makes_view(node: torch.fx.Node) -> bool:
-    if not is_operator(node.target):
-        return False
-    return any(result.aliases for result in schema_of(node.target).returns)
+def _loaded_operand(origin: Origin) -> Layout | None:
+    """Returns the layout that the call's first argument had when it was loaded."""
+    if not isinstance(origin.call, tuple) or not origin.call[0]:
+        return None
+    return Layout.of(origin.call[0][0])
+
+
+def _operand_layout(node: torch.fx.Node) -> Layout | None:
+    if not node.args or not isinstance(node.args[0], torch.fx.Node):
+        return None
+    return Layout.of(example_of(node.args[0]))
+
+
+def _keeps_layout(node: torch.fx.Node, origin: Origin) -> bool:
+    """Whether a call's first argument is known to lie in memory as it did when loaded."""
+    loaded, now = _loaded_operand(origin), _operand_layout(node)
+    return loaded is not None and now is not None and loaded.is_like(now)
+
+
+def _lost_order(node: torch.fx.Node, origin: Origin) -> _Order | None:
+    """Returns the dense order that a call's first argument had, if an edit changed it."""
+    loaded, now = _loaded_operand(origin), _operand_layout(node)
+    if loaded is None or now is None or loaded.shape != now.shape:
+        return None
+    if loaded.is_like(now) or loaded.offset or not loaded.is_dense(loaded.order()):
+        return None
+    return loaded.order()
+
+
+def _order_to_view(node: torch.fx.Node, origin: Origin) -> _Order | None:
+    """Suggests an order for the operand of a view that PyTorch has refused."""
+    if not may_give_view(node.target):
+        return None
+    loaded, now = _loaded_operand(origin), _operand_layout(node)
+    if now is None:
+        return None
+    if loaded is not None and loaded.shape == now.shape:
+        return loaded.order()
+    return tuple(range(len(now.shape)))
+
+
+def _order_to_give(result: torch.fx.Node, output: OutputResidue) -> _Order | None:
+    loaded, now = Layout.of(output.origin.meta.get("val")), Layout.of(
+        example_of(result)
+    )
+    if loaded is None or now is None or loaded.shape != now.shape:
+        return None
+    order = loaded.order()
+    if now.is_dense(order) or not loaded.is_dense(order):
+        return None
+    return order
+
+
+def _inverse(order: _Order) -> list[int]:
+    return [order.index(dim) for dim in range(len(order))]
+
+
+def _arranged(example: torch.Tensor, order: _Order) -> torch.Tensor:
+    """Returns an example of what `_Copies.of` would give."""
+    return example.new_empty([example.shape[dim] for dim in order]).permute(
+        _inverse(order)
+    )
+
+
+class _Copies:
+    """Adds dense copies of values to their graphs. `fill` gives a new node its example."""
+
+    def __init__(self, fill: Callable[[torch.fx.Node], None]) -> None:
+        self._fill = fill
+        self._made: dict[tuple[torch.fx.Node, _Order], torch.fx.Node] = {}
+        # How many times an argument has been replaced by its copy.
+        self.changes = 0
+
+    def rearrange_operand(self, node: torch.fx.Node, order: _Order) -> None:
+        """Hands a call a copy of its first argument."""
+        source = node.args[0]
+        assert isinstance(source, torch.fx.Node)
+        node.update_arg(0, self.of(source, order, before=node))
+        self.changes += 1
+
+    def rearrange_result(self, node: torch.fx.Node, order: _Order) -> None:
+        """Hands all users of a call a copy of its result, so that they still share it."""
+        users = set(node.users)
+        copy = self.of(node, order, before=node.next)
+        node.replace_all_uses_with(copy, users.__contains__)
+        self.changes += 1
+
+    def rearrange_outputs(
+        self, node: torch.fx.Node, outputs: Sequence[OutputResidue | None]
+    ) -> None:
+        """Has the output node give dense tensors with the strides that they had."""
+        [given] = node.args
+        results: list[Argument] = [given]
+        if isinstance(given, tuple):
+            results = list(given)
+        copies = self._output_copies(node, results, outputs)
+        if not copies:
+            return
+        results = [copies.get(index, result) for index, result in enumerate(results)]
+        if isinstance(given, tuple):
+            node.args = (tuple(results),)
+        else:
+            node.args = tuple(results)
+        self.changes += 1
+
+    def _output_copies(
+        self,
+        node: torch.fx.Node,
+        results: list[Argument],
+        outputs: Sequence[OutputResidue | None],
+    ) -> dict[int, torch.fx.Node]:
+        tensors = []
+        groups = defaultdict(set)
+        for index, output in enumerate(outputs, start=len(results) - len(outputs)):
+            result = results[index]
+            if output is not None and isinstance(result, torch.fx.Node):
+                tensors.append((index, result, output))
+                groups[output.group].add(result)
+        copies = {}
+        for index, result, output in tensors:
+            order = _order_to_give(result, output)
+            if order is None or not output.is_private:
+                continue
+            # A new copy would part it from its views. They may be views of an old one.
+            if len(groups[output.group]) == 1 or (result, order) in self._made:
+                copies[index] = self.of(result, order, before=node)
+        return copies
+
+    def of(
+        self, source: torch.fx.Node, order: _Order, before: torch.fx.Node
+    ) -> torch.fx.Node:
+        """Returns a copy whose dims lie in that order. It is made once."""
+        if (source, order) not in self._made:
+            with source.graph.inserting_before(before):
+                copy = self._permuted(source, order)
+                copy = self._add(CLONE, copy, memory_format=torch.contiguous_format)
+                self._made[source, order] = self._permuted(copy, _inverse(order))
+        return self._made[source, order]
+
+    def _permuted(self, source: torch.fx.Node, dims: Sequence[int]) -> torch.fx.Node:
+        if list(dims) == sorted(dims):
+            return source
+        return self._add(PERMUTE, source, list(dims))
+
+    def _add(
+        self, target: Target, source: torch.fx.Node, *args: Argument, **kwargs: Argument
+    ) -> torch.fx.Node:
+        node = source.graph.call_function(target, (source, *args), kwargs)
+        self._fill(node)
+        return node
 
 
 def _makes_memory(node: torch.fx.Node) -> bool:
     """Whether no other node's result is known to share the memory of this one's."""
     if node.target is operator.getitem:
         node = node.all_input_nodes[0]
-    return is_operator(node.target) and not _makes_view(node)
+    return is_operator(node.target) and not may_give_view(node.target)
 
 
 def _gives_view(node: torch.fx.Node, call: object) -> bool:
@@ -124,7 +271,7 @@ def _refuse_other_strides(graph: torch.fx.Graph, notes: Notes) -> None:
         may_miss_write = node in notes.pinned and copies_by_strides(node.target)
         if origin is None or not (may_miss_write or reads_strides(node.target)):
             continue
-        if keeps_layout(node, origin):
+        if _keeps_layout(node, origin):
             continue
         if origin.call is None or not all(
             "val" in n.meta for n in node.all_input_nodes
@@ -143,7 +290,7 @@ def _refuse_other_strides(graph: torch.fx.Graph, notes: Notes) -> None:
 
 
 def fake_mode_of(origins: Iterable[Origin]) -> FakeTensorMode | None:
-    """The tracing state that the loaded example values belong to."""
+    """Finds the tracing state that the loaded example values belong to."""
     examples = (e for origin in origins for e in tree_leaves(origin.meta.get("val")))
     modes = {e.fake_mode: None for e in examples if isinstance(e, FakeTensor)}
     # Constants may have one of their own, which knows no symbolic sizes.
@@ -151,18 +298,21 @@ def fake_mode_of(origins: Iterable[Origin]) -> FakeTensorMode | None:
 
 
 class _Examples:
-    """A node keeps its loaded value if its arguments are as they were; else it is run."""
+    """Fills in example values. A node is run only if its arguments have changed."""
 
     def __init__(self, mode: FakeTensorMode, notes: Notes) -> None:
         self.mode = mode
         self.notes = notes
-        self.copies = Copies(self._run)
+        self.copies = _Copies(self._run)
         self.failures: dict[torch.fx.Node, Exception] = {}
 
     def fill(
         self, owner: torch.fx.GraphModule, arguments: Sequence[object] = ()
     ) -> bool:
-        """Says whether all is as loaded. `arguments` stand in for the loaded inputs."""
+        """Fills a graph, and says whether all is as loaded.
+
+        `arguments` stand in for the loaded inputs.
+        """
         inputs = owner.graph.find_nodes(op="placeholder")
         given = dict(zip(inputs, arguments, strict=False))
         is_as_loaded = True
@@ -222,38 +372,39 @@ class _Examples:
         """Runs a call, on a copy of its operand if it needs other strides."""
         may_copy = node not in self.notes.pinned
         needs_layout = may_copy and reads_strides(node.target)
-        if needs_layout and (order := lost_order(node, self._loaded(node))):
+        if needs_layout and (order := _lost_order(node, self._loaded(node))):
             self.copies.rearrange_operand(node, order)
         changes = self.copies.changes
         self._run(node)
         if may_copy and node in self.failures:
-            self._mend_view(node)
+            self._fix_view(node)
         # That may also be a change in a body, whose old code has run.
         if self.copies.changes != changes:
             self.failures.pop(node, None)
             self._run(node)
-        self._mend_written(node)
+        self._fix_written(node)
 
-    def _mend_written(self, node: torch.fx.Node) -> None:
-        """Memory that is written later can be laid out anew only where it is made."""
+    def _fix_written(self, node: torch.fx.Node) -> None:
+        """Lays out anew, where it is made, memory that is written later."""
         if not _makes_memory(node):
             return
         for user in list(node.users):
             if user in self.notes.pinned and user.args[:1] == (node,):
-                order = lost_order(user, self._loaded(user))
-                if order is not None and _makes_view(user):
+                order = _lost_order(user, self._loaded(user))
+                if order is not None and may_give_view(user.target):
                     self.copies.rearrange_result(node, order)
                     return
 
-    def _mend_view(self, node: torch.fx.Node) -> None:
-        order = order_to_view(node, self._loaded(node))
+    def _fix_view(self, node: torch.fx.Node) -> None:
+        """Gives a refused view a copy of its operand, if other strides would do."""
+        order = _order_to_view(node, self._loaded(node))
         if order is None:
             return
         (source, *args), kwargs = map_arg((node.args, node.kwargs), example_of)
         assert isinstance(source, torch.Tensor)
         try:
             with self.mode:
-                trial = arranged(source, order)
+                trial = _arranged(source, order)
             self._call(node, ((trial, *args), kwargs))
         except Exception:
             return  # The strides are not what is wrong.
@@ -308,7 +459,7 @@ class _Examples:
         return _detached(example)
 
     def _set_result(self, node: torch.fx.Node, example: object) -> None:
-        """Sizes that depend on the data keep their symbols, where they had any."""
+        """Sets an example. Sizes that depend on the data keep their loaded symbols."""
         sizes = self.mode.shape_env
         bindings = compute_unbacked_bindings(sizes, example)
         loaded = self._loaded(node).meta.get("unbacked_bindings")
@@ -350,162 +501,3 @@ def restore_meta(
             if isinstance(owner, torch.fx.GraphModule):
                 _refuse_other_strides(owner.graph, notes)
     return failures
-
-
-Order = tuple[int, ...]
-
-
-def _layout(example: object) -> Layout | None:
-    return Layout.of(example, is_assumed=False)
-
-
-def _loaded_operand(origin: Origin) -> Layout | None:
-    """That of the call's first argument."""
-    if not isinstance(origin.call, tuple) or not origin.call[0]:
-        return None
-    return _layout(origin.call[0][0])
-
-
-def _operand_layout(node: torch.fx.Node) -> Layout | None:
-    if not node.args or not isinstance(node.args[0], torch.fx.Node):
-        return None
-    return _layout(example_of(node.args[0]))
-
-
-def keeps_layout(node: torch.fx.Node, origin: Origin) -> bool:
-    """Whether a call's first argument is known to lie in memory as it did when loaded."""
-    loaded, now = _loaded_operand(origin), _operand_layout(node)
-    return loaded is not None and now is not None and loaded.is_like(now)
-
-
-def lost_order(node: torch.fx.Node, origin: Origin) -> Order | None:
-    """The dense layout that a call's first argument had, if an edit has changed it."""
-    loaded, now = _loaded_operand(origin), _operand_layout(node)
-    if loaded is None or now is None or loaded.shape != now.shape:
-        return None
-    if loaded.is_like(now) or loaded.offset or not loaded.is_dense(loaded.order()):
-        return None
-    return loaded.order()
-
-
-def order_to_view(node: torch.fx.Node, origin: Origin) -> Order | None:
-    """For a view that PyTorch has refused, a layout of its operand that is worth trying."""
-    if not is_operator(node.target):
-        return None
-    if not any(result.aliases for result in schema_of(node.target).returns):
-        return None
-    loaded, now = _loaded_operand(origin), _operand_layout(node)
-    if now is None:
-        return None
-    if loaded is not None and loaded.shape == now.shape:
-        return loaded.order()
-    return tuple(range(len(now.shape)))
-
-
-def _order_to_give(result: torch.fx.Node, output: OutputResidue) -> Order | None:
-    loaded, now = _layout(output.origin.meta.get("val")), _layout(example_of(result))
-    if loaded is None or now is None or loaded.shape != now.shape:
-        return None
-    order = loaded.order()
-    if now.is_dense(order) or not loaded.is_dense(order):
-        return None
-    return order
-
-
-def arranged(example: torch.Tensor, order: Order) -> torch.Tensor:
-    """An example of what `Copies.of` would give."""
-    return example.new_empty([example.shape[dim] for dim in order]).permute(
-        _inverse(order)
-    )
-
-
-def _inverse(order: Order) -> list[int]:
-    return [order.index(dim) for dim in range(len(order))]
-
-
-class Copies:
-    """Adds dense copies of values to their graphs. `fill` gives a new node its example."""
-
-    def __init__(self, fill: Callable[[torch.fx.Node], None]) -> None:
-        self._fill = fill
-        self._made: dict[tuple[torch.fx.Node, Order], torch.fx.Node] = {}
-        # How many times an argument has been replaced by its copy.
-        self.changes = 0
-
-    def rearrange_operand(self, node: torch.fx.Node, order: Order) -> None:
-        """Hands a call a copy of its first argument."""
-        source = node.args[0]
-        assert isinstance(source, torch.fx.Node)
-        node.update_arg(0, self.of(source, order, before=node))
-        self.changes += 1
-
-    def rearrange_result(self, node: torch.fx.Node, order: Order) -> None:
-        """Hands all users of a call a copy of its result, so that they still share it."""
-        users = set(node.users)
-        copy = self.of(node, order, before=node.next)
-        node.replace_all_uses_with(copy, users.__contains__)
-        self.changes += 1
-
-    def rearrange_outputs(
-        self, node: torch.fx.Node, outputs: Sequence[OutputResidue | None]
-    ) -> None:
-        """Has the output node give dense tensors with the strides that they had."""
-        [given] = node.args
-        results: list[Argument] = [given]
-        if isinstance(given, tuple):
-            results = list(given)
-        copies = self._output_copies(node, results, outputs)
-        if not copies:
-            return
-        results = [copies.get(index, result) for index, result in enumerate(results)]
-        if isinstance(given, tuple):
-            node.args = (tuple(results),)
-        else:
-            node.args = tuple(results)
-        self.changes += 1
-
-    def _output_copies(
-        self,
-        node: torch.fx.Node,
-        results: list[Argument],
-        outputs: Sequence[OutputResidue | None],
-    ) -> dict[int, torch.fx.Node]:
-        tensors = []
-        groups = defaultdict(set)
-        for index, output in enumerate(outputs, start=len(results) - len(outputs)):
-            result = results[index]
-            if output is not None and isinstance(result, torch.fx.Node):
-                tensors.append((index, result, output))
-                groups[output.group].add(result)
-        copies = {}
-        for index, result, output in tensors:
-            order = _order_to_give(result, output)
-            if order is None or not output.is_private:
-                continue
-            # A new copy would part it from its views. They may be views of an old one.
-            if len(groups[output.group]) == 1 or (result, order) in self._made:
-                copies[index] = self.of(result, order, before=node)
-        return copies
-
-    def of(
-        self, source: torch.fx.Node, order: Order, before: torch.fx.Node
-    ) -> torch.fx.Node:
-        """A copy whose dims lie in that order. It is made once."""
-        if (source, order) not in self._made:
-            with source.graph.inserting_before(before):
-                copy = self._permuted(source, order)
-                copy = self._add(CLONE, copy, memory_format=torch.contiguous_format)
-                self._made[source, order] = self._permuted(copy, _inverse(order))
-        return self._made[source, order]
-
-    def _permuted(self, source: torch.fx.Node, dims: Sequence[int]) -> torch.fx.Node:
-        if list(dims) == sorted(dims):
-            return source
-        return self._add(PERMUTE, source, list(dims))
-
-    def _add(
-        self, target: Target, source: torch.fx.Node, *args: Argument, **kwargs: Argument
-    ) -> torch.fx.Node:
-        node = source.graph.call_function(target, (source, *args), kwargs)
-        self._fill(node)
-        return node

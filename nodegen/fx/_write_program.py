@@ -63,16 +63,21 @@ from ._signature import (
     ProgramResidue,
     is_whole,
     parameters_of,
-    results_of,
+    result_structure,
 )
 from ._tensors import constant_content, holds_tensor, loaded_dim, silenced
-from ._write_graph import FunctionWriter, snapshot, tensors_read, weights_of
+from ._write_graph import (
+    FunctionWriter,
+    reserved_names,
+    snapshot,
+    tensors_read,
+    weights_of,
+)
 from ._write_meta import Notes, fake_mode_of, restore_meta
 
+# Gives example inputs. It is called only if a loaded example is missing.
 Feeds = Callable[[], Mapping[str, object]]
 
-# Loading a program sets each weight on such a module.
-_MODULE_ATTRIBUTES = dir(torch.fx.GraphModule({}, torch.fx.Graph()))
 _MUTATIONS = {
     InputKind.PARAMETER: OutputKind.PARAMETER_MUTATION,
     InputKind.BUFFER: OutputKind.BUFFER_MUTATION,
@@ -103,7 +108,7 @@ def _writes(order: list[Node]) -> list[Node]:
 
 
 def _final_updates(order: list[Node]) -> list[Node]:
-    """The writes, if they all still are mutations that a functional graph can list."""
+    """Returns the writes, if all still are mutations that a functional graph can list."""
     writes = _writes(order)
     for node in writes:
         call = residue_of(node, CallResidue)
@@ -115,7 +120,7 @@ def _final_updates(order: list[Node]) -> list[Node]:
 
 
 def _spell_snapshots(root: torch.fx.GraphModule) -> None:
-    """A file can hold operators only, and no Python function."""
+    """Turns snapshots into clones, since a file can hold no Python function."""
     for owner in root.modules():
         if not isinstance(owner, torch.fx.GraphModule):
             continue
@@ -129,7 +134,7 @@ def _spell_snapshots(root: torch.fx.GraphModule) -> None:
 
 
 def _place_new_nodes(graph: torch.fx.Graph) -> None:
-    """`unflatten` needs a submodule for each call. A new one joins its neighbour's."""
+    """Puts each new call in its neighbour's submodule, as `unflatten` needs."""
     calls = [node for node in graph.nodes if node.op == "call_function"]
     stacks = (node.meta.get("nn_module_stack") for node in calls)
     stack = next(filter(None, stacks), None)
@@ -139,7 +144,94 @@ def _place_new_nodes(graph: torch.fx.Graph) -> None:
         stack = node.meta.setdefault("nn_module_stack", dict(stack))
 
 
+def _was_unused(constant: Constant) -> bool:
+    held = residue_of(constant, WeightResidue)
+    return held is not None and held.was_unused
+
+
+def _read_by_strides(function: Function) -> set[Node]:
+    """Finds the nodes whose memory an operator may read beyond their own elements."""
+    found: set[Node] = set()
+    for scope in nested_functions(function):
+        for node in scope:
+            if node.inputs and node.inputs[0] and reads_strides(target_of(node)):
+                found.update(value.node for value in memory_of(node.inputs[0]))
+                # A body's parameter may be any operand of its node.
+                for holder in list(enclosing(node))[1:]:
+                    for operand in filter(None, holder.inputs):
+                        found.update(value.node for value in memory_of(operand))
+    return found
+
+
+def _trimmed_examples(examples: Examples | None) -> Examples | None:
+    leaves, structure = tree_flatten(examples)
+    tensors = {i: leaf for i, leaf in enumerate(leaves) if torch.is_tensor(leaf)}
+    for index, tensor in trimmed(tensors).items():
+        leaves[index] = tensor
+    return cast("Examples | None", tree_unflatten(leaves, structure))
+
+
+def _storable(constant: Constant) -> torch.Tensor:
+    """Returns a constant's tensor. A file would drop a pending conjugation or negation."""
+    tensor = constant_content(constant)
+    if not (isinstance(tensor, torch.Tensor) and holds_tensor(constant)):
+        tensor = torch.as_tensor(tensor).clone()
+    return tensor.resolve_conj().resolve_neg()
+
+
+def _as_parameter(tensor: torch.Tensor, weight: Weight) -> torch.Tensor:
+    if isinstance(tensor, torch.nn.Parameter):
+        return tensor
+    learns = getattr(weight.origin.meta.get("val"), "requires_grad", False)
+    return torch.nn.Parameter(tensor, learns)
+
+
+def _as_plain(tensor: torch.Tensor) -> torch.Tensor:
+    if isinstance(tensor, torch.nn.Parameter):
+        return tensor.detach()
+    return tensor
+
+
+def _symbolic_sizes(examples: object) -> Iterator[torch.SymInt]:
+    """Yields the symbolic sizes among nested examples, and in their tensors' shapes."""
+    for example in tree_leaves(examples):
+        sizes = example.shape if isinstance(example, torch.Tensor) else [example]
+        yield from (size for size in sizes if isinstance(size, torch.SymInt))
+
+
+def _loaded_sizes(origins: Iterable[Origin]) -> dict[Dim, torch.SymInt]:
+    """Maps the program's dims to its sizes, but for those that depend on the data."""
+    sizes = _symbolic_sizes([(o.call, o.meta.get("val")) for o in origins])
+    distinct = {size.node.expr: size for size in sizes if size.node.has_hint()}
+    # As plain text, an expression is also found by an input's dim that is named so.
+    return {str(loaded_dim(size)): size for size in distinct.values()}
+
+
+def _fake_input(
+    mode: FakeTensorMode,
+    placeholder: Placeholder,
+    example: object,
+    sizes: Mapping[Dim, torch.SymInt],
+) -> object:
+    """Makes the example for a new input, whose open dims are dynamic.
+
+    A dim in `sizes` stays equal to its namesakes elsewhere.
+    """
+    if not isinstance(example, torch.Tensor):
+        return example
+    dims = placeholder.type.dims or example.shape
+    kinds = [DimDynamic.STATIC if isinstance(d, int) else DimDynamic.DUCK for d in dims]
+    fake = mode.from_tensor(example, symbolic_context=StatelessSymbolicContext(kinds))
+    if not any(dim in sizes for dim in dims):
+        return fake
+    shape = [sizes.get(dim, own) for dim, own in zip(dims, fake.shape, strict=True)]
+    with mode:
+        return fake.new_empty(shape)
+
+
 class _ProgramWriter:
+    """Assembles the exported program for one function."""
+
     def __init__(self, function: Function) -> None:
         self.function = function
         self.loaded: ProgramResidue | None = None
@@ -182,7 +274,7 @@ class _ProgramWriter:
         return [guard.format(*sources) for guard in guards]
 
     def _add_output(self, updates: list[Node]) -> list[torch.fx.Node]:
-        """The updates' values go before the function's outputs. Gives their targets."""
+        """Outputs the updates' values, then the results. Gives the updates' targets."""
         targets, values = [], []
         for update in updates:
             target, value = map(self.writer.argument, update.inputs)
@@ -193,7 +285,7 @@ class _ProgramWriter:
         return targets
 
     def _own_entry(self, parameters: Parameters) -> ModuleCallEntry:
-        results = results_of(self.function, self.loaded)
+        results = result_structure(self.function, self.loaded)
         call = ModuleCallSignature(
             [], [], parameters.structure, results, parameters.names
         )
@@ -206,12 +298,15 @@ class _ProgramWriter:
             return dict(self.loaded.ranges)
         # Loading warns of the range of a size that a part does not have.
         examples = [node.meta.get("val") for node in self.writer.graph.nodes]
-        used = {s for n in symbolic_sizes(examples) for s in n.node.expr.free_symbols}
+        used = {s for n in _symbolic_sizes(examples) for s in n.node.expr.free_symbols}
         ranges = self.loaded.ranges.items()
         return {size: r for size, r in ranges if used >= sympify(size).free_symbols}
 
     def _add_weights(self) -> None:
-        """The whole program keeps those that it never used, so that its checkpoints fit."""
+        """Adds a placeholder for each weight that is read.
+
+        A whole program also keeps those that it never used, so that its checkpoints fit.
+        """
         read, keeps_unused = tensors_read(self.function), is_whole(self.function)
         constants = [
             constant
@@ -219,11 +314,10 @@ class _ProgramWriter:
             if constant in read or (keeps_unused and _was_unused(constant))
         ]
         taken = {weight.target for c in constants for weight in weights_of(c)}
-        listed = [
-            (weight, constant)
-            for constant in constants
-            for weight in weights_of(constant) or [self._new_weight(constant, taken)]
-        ]
+        listed = []
+        for constant in constants:
+            for weight in weights_of(constant) or [self._new_weight(constant, taken)]:
+                listed.append((weight, constant))
         tensors = {constant: _storable(constant) for constant in constants}
         spared = _read_by_strides(self.function)
         if spared and not is_whole(self.function):
@@ -245,7 +339,7 @@ class _ProgramWriter:
     @staticmethod
     def _new_weight(constant: Constant, taken: set[str]) -> Weight:
         name = constant.name.replace(".", "_")
-        attributes = {t.partition(".")[0] for t in taken}.union(_MODULE_ATTRIBUTES)
+        attributes = {t.partition(".")[0] for t in taken}.union(reserved_names())
         target = unique_name(name, attributes, {})
         taken.add(target)
         kind = InputKind.CONSTANT_TENSOR.name
@@ -283,9 +377,9 @@ class _ProgramWriter:
             return {}
         arguments = next(argument_lists(self.function, feeds()))
         examples = dict(zip(self.function.inputs, arguments, strict=True))
-        sizes = loaded_sizes(loaded)
+        sizes = _loaded_sizes(loaded)
         for placeholder in lacking:
-            example = fake_input(mode, placeholder, examples[placeholder], sizes)
+            example = _fake_input(mode, placeholder, examples[placeholder], sizes)
             self.origins[inputs[placeholder]] = Origin({"val": example})
         if self.loaded is not None and not all(map(is_program_input, inputs)):
             # Without example inputs, PyTorch refuses any size for a dim such as `n // 2`.
@@ -328,7 +422,7 @@ class _ProgramWriter:
         return specs.ExportGraphSignature(list(inputs.values()), outputs)
 
     def _tensors(self) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
-        """The state dict, and the tensors outside it."""
+        """Returns the state dict, and the tensors outside it."""
         state: dict[str, torch.Tensor] = {}
         constants: dict[str, torch.Tensor] = {}
         for weight, tensor in self.weights.values():
@@ -351,95 +445,8 @@ class _ProgramWriter:
         return [TrainingIRVerifier]
 
 
-def _was_unused(constant: Constant) -> bool:
-    held = residue_of(constant, WeightResidue)
-    return held is not None and held.was_unused
-
-
-def _read_by_strides(function: Function) -> set[Node]:
-    """Finds the nodes whose memory an operator may read beyond their own elements."""
-    found: set[Node] = set()
-    for scope in nested_functions(function):
-        for node in scope:
-            if node.inputs and node.inputs[0] and reads_strides(target_of(node)):
-                found.update(value.node for value in memory_of(node.inputs[0]))
-                # A body's parameter may be any operand of its node.
-                for holder in list(enclosing(node))[1:]:
-                    for operand in filter(None, holder.inputs):
-                        found.update(value.node for value in memory_of(operand))
-    return found
-
-
-def _trimmed_examples(examples: Examples | None) -> Examples | None:
-    leaves, structure = tree_flatten(examples)
-    tensors = {i: leaf for i, leaf in enumerate(leaves) if torch.is_tensor(leaf)}
-    for index, tensor in trimmed(tensors).items():
-        leaves[index] = tensor
-    return cast("Examples | None", tree_unflatten(leaves, structure))
-
-
-def _storable(constant: Constant) -> torch.Tensor:
-    """A file holds a tensor's memory, and would drop a pending conjugation or negation."""
-    tensor = constant_content(constant)
-    if not (isinstance(tensor, torch.Tensor) and holds_tensor(constant)):
-        tensor = torch.as_tensor(tensor).clone()
-    return tensor.resolve_conj().resolve_neg()
-
-
-def _as_parameter(tensor: torch.Tensor, weight: Weight) -> torch.Tensor:
-    if isinstance(tensor, torch.nn.Parameter):
-        return tensor
-    learns = getattr(weight.origin.meta.get("val"), "requires_grad", False)
-    return torch.nn.Parameter(tensor, learns)
-
-
-def _as_plain(tensor: torch.Tensor) -> torch.Tensor:
-    if isinstance(tensor, torch.nn.Parameter):
-        return tensor.detach()
-    return tensor
-
-
-def write_program(function: Function, feeds: Feeds) -> ExportedProgram:
-    """`feeds()` gives examples, and is called only if a loaded one is missing."""
-    return _ProgramWriter(function).write(feeds)
-
-
-def symbolic_sizes(examples: object) -> Iterator[torch.SymInt]:
-    """Those among nested example values, and in the shapes of their tensors."""
-    for example in tree_leaves(examples):
-        sizes = example.shape if isinstance(example, torch.Tensor) else [example]
-        yield from (size for size in sizes if isinstance(size, torch.SymInt))
-
-
-def loaded_sizes(origins: Iterable[Origin]) -> dict[Dim, torch.SymInt]:
-    """The program's size for each of its dims, but for those that depend on the data."""
-    sizes = symbolic_sizes([(o.call, o.meta.get("val")) for o in origins])
-    distinct = {size.node.expr: size for size in sizes if size.node.has_hint()}
-    # As plain text, an expression is also found by an input's dim that is named so.
-    return {str(loaded_dim(size)): size for size in distinct.values()}
-
-
-def fake_input(
-    mode: FakeTensorMode,
-    placeholder: Placeholder,
-    example: object,
-    sizes: Mapping[Dim, torch.SymInt],
-) -> object:
-    """Its open dims are dynamic. One in `sizes` stays equal to its namesakes elsewhere."""
-    if not isinstance(example, torch.Tensor):
-        return example
-    dims = placeholder.type.dims or example.shape
-    kinds = [DimDynamic.STATIC if isinstance(d, int) else DimDynamic.DUCK for d in dims]
-    fake = mode.from_tensor(example, symbolic_context=StatelessSymbolicContext(kinds))
-    if not any(dim in sizes for dim in dims):
-        return fake
-    shape = [sizes.get(dim, own) for dim, own in zip(dims, fake.shape, strict=True)]
-    with mode:
-        return fake.new_empty(shape)
-
-
 def _reason(error: BaseException) -> str:
-    """PyTorch wraps the error that says what is wrong in ones that quote a traceback."""
+    """Words the innermost error. PyTorch wraps it in ones that quote a traceback."""
     while error.__cause__ is not None:
         error = error.__cause__
     return " ".join(f"{type(error).__name__}: {error}".split())[:300]
@@ -462,7 +469,7 @@ def _write(function: Function, path: Path, feeds: Feeds) -> None:
     Guards(function).check_types()
     files, buffer = _other_files(function), io.BytesIO()
     try:
-        torch.export.save(write_program(function, feeds), buffer)
+        torch.export.save(_ProgramWriter(function).write(feeds), buffer)
     except (GraphError, OSError):
         raise
     except Exception as error:
@@ -488,7 +495,10 @@ def _load_again(path: Path) -> None:
 
 
 def save_program(function: Function, path: Path, feeds: Feeds) -> None:
-    """Raises GraphError, and leaves `path` alone, if PyTorch cannot hold the function."""
+    """Writes a .pt2 file that is known to load.
+
+    Raises GraphError, and leaves `path` alone, if PyTorch cannot hold the function.
+    """
     # The warnings are about PyTorch's own internals.
     with (
         Stage() as stage,

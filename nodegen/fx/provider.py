@@ -7,11 +7,10 @@ import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import ClassVar, NamedTuple, TypeAlias, cast
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy
 import torch
-from torch.fx.node import Argument, map_aggregate
 from torch.utils._pytree import tree_leaves
 
 from ..graph import (
@@ -40,11 +39,11 @@ from ..graph._internal import (
 )
 from ._calls import Arguments, arguments_of, returned_by, target_of
 from ._infer_fake import Call, Operands, is_number, isolated, variable_name
-from ._infer_sizes import Finding, Fit, explore
-from ._overlap import overlap
+from ._infer_sizes import Fit, InferredType, explore
+from ._overlap import is_overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
-from ._tensors import DTYPES, to_numpy, to_tensor
+from ._tensors import DTYPES, map_leaves, to_numpy, to_tensor
 
 __all__ = ["FakeTensorProvider", "Holder"]
 
@@ -69,7 +68,7 @@ class Holder(NamedTuple):
     results: Callable[[Sequence[object]], Sequence[Type]]
 
 
-_Answer: TypeAlias = tuple[Sequence[Finding], Operands | None]
+_Answer: TypeAlias = tuple[Sequence[InferredType], Operands | None]
 
 
 def _target(node: Node) -> Target | None:
@@ -93,20 +92,20 @@ def _dim(fit: Fit, operands: Operands) -> Dim:
     return reduce(broadcast_dim, [substituted(dim, values) for dim in fit])
 
 
-def _type(finding: Finding, operands: Operands) -> Type:
-    if finding.kind is None:
+def _type(inferred: InferredType, operands: Operands) -> Type:
+    if inferred.kind is None:
         return UNKNOWN
-    if finding.sizes is None:
-        return TensorType(finding.kind, None)
-    if finding.is_number:
-        return TensorType(finding.kind, ())
-    return TensorType(finding.kind, [_dim(fit, operands) for fit in finding.sizes])
+    if inferred.sizes is None:
+        return TensorType(inferred.kind, None)
+    if inferred.is_number:
+        return TensorType(inferred.kind, ())
+    return TensorType(inferred.kind, [_dim(fit, operands) for fit in inferred.sizes])
 
 
-def _content(finding: Finding, operands: Operands) -> list[Dim] | None:
-    if not finding.is_number or finding.sizes is None:
+def _content(inferred: InferredType, operands: Operands) -> list[Dim] | None:
+    if not inferred.is_number or inferred.sizes is None:
         return None
-    [fit] = finding.sizes
+    [fit] = inferred.sizes
     dim = _dim(fit, operands)
     if (
         isinstance(dim, str)
@@ -118,7 +117,7 @@ def _content(finding: Finding, operands: Operands) -> list[Dim] | None:
     return [dim]
 
 
-def _is_judged(node: Node, target: Target) -> bool:
+def _refusal_is_sure(node: Node, target: Target) -> bool:
     """Whether a refusal cannot be due to a layout, of which types say nothing."""
     if isinstance(node, OpaqueNode) or not is_operator(target):
         return False
@@ -131,15 +130,17 @@ def _in_own_names(message: str, operands: Operands) -> str:
 
 
 def _autocasts(module: Module | None) -> list[torch.dtype]:
-    """The dtypes that the module's program casts to, in some of its bodies."""
+    """Lists the dtypes that the module's program casts to, in some of its bodies."""
     if module is None:
         return []
-    residues = [residue(function) for function in module.functions]
-    kinds = [k for r in residues if isinstance(r, MainResidue) for k in r.autocasts]
-    return [DTYPES[kind] for kind in kinds]
+    dtypes = []
+    for function in module.functions:
+        if isinstance(main := residue(function), MainResidue):
+            dtypes += [DTYPES[kind] for kind in main.autocasts]
+    return dtypes
 
 
-def _answer(node: Node, module: Module | None) -> _Answer:
+def _infer_call(node: Node, module: Module | None) -> _Answer:
     target = _target(node)
     if target is None or not node._results:
         return (), None
@@ -154,73 +155,12 @@ def _answer(node: Node, module: Module | None) -> _Answer:
         explore(Call(target, operands.arguments, count, dtype), space)
         for dtype in (None, *_autocasts(module))
     ]
-    if all(outcome.refusal for outcome in outcomes) and _is_judged(node, target):
+    if all(outcome.refusal for outcome in outcomes) and _refusal_is_sure(node, target):
         raise GraphError(_in_own_names(str(outcomes[0].refusal), operands))
     # The node may be within such a body or not.
-    if len({outcome.findings for outcome in outcomes}) > 1:
+    if len({outcome.types for outcome in outcomes}) > 1:
         return (), None
-    return outcomes[0].findings, operands
-
-
-class FakeTensorProvider(Provider):
-    """Types and folds PyTorch's operators, and Python's arithmetic on sizes."""
-
-    has_closed_bodies = True
-    holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}
-    """The types of the operators that have bodies, by domain and operator."""
-
-    def _holder(self, node: Node) -> tuple[Holder, Arguments] | None:
-        if not isinstance(node, OpaqueNode):
-            return None
-        holder = self.holders.get((node.domain, node.op))
-        if holder is None or (target := target_of(node)) is None:
-            return None
-        return holder, arguments_of(node, target)
-
-    def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
-        """A type for each result. Raises GraphError if the node is surely invalid."""
-        if isinstance(node, OpaqueNode) and (node.domain, node.op) == wire_name(
-            overlap
-        ):
-            return [value.type if value else None for value in node.inputs]
-        if found := self._holder(node):
-            holder, arguments = found
-            return holder.results(arguments.args)
-        findings, operands = _answer(node, module)
-        if operands is None:
-            return ()
-        return [_type(finding, operands) for finding in findings]
-
-    def evaluate(
-        self, node: Node, arrays: Sequence[Array | None], module: Module | None
-    ) -> Sequence[Array | None] | None:
-        """The results for these inputs, unless an autocast may change their kinds."""
-        if _autocasts(module):
-            return None
-        return _evaluate(node, dict(zip(node.inputs, arrays, strict=True)))
-
-    def is_number(self, value: NodeValue) -> bool:
-        """Whether it is a Python number, and no tensor."""
-        return value.dims == () and is_number(value)
-
-    def parameters(self, node: Node, body: Function) -> Sequence[Type]:
-        """The types of the inputs of one of the node's bodies."""
-        if found := self._holder(node):
-            holder, arguments = found
-            return holder.parameters(arguments.args)
-        return ()
-
-    def contents(
-        self, node: Node, module: Module | None
-    ) -> Sequence[Sequence[Dim] | None]:
-        """The value of each result that is a number computed from other numbers."""
-        # What a call makes of a tensor may depend on its strides or its data.
-        if any(value and value.type.dims != () for value in node.inputs):
-            return ()
-        findings, operands = _answer(node, module)
-        if operands is None or operands.has_tensors:
-            return ()
-        return [_content(finding, operands) for finding in findings]
+    return outcomes[0].types, operands
 
 
 def _viewers(node: Node) -> list[Node]:
@@ -228,7 +168,7 @@ def _viewers(node: Node) -> list[Node]:
 
 
 def _is_layout_read(node: Node) -> bool:
-    """A constant would not lie where the node's result does."""
+    """Whether an operator reads a result by strides, which a constant would not have."""
     holders = depth_first([node], _viewers)
     targets = (target_of(user) for holder in holders for user in holder.users)
     return any(is_operator(target) and reads_strides(target) for target in targets)
@@ -247,7 +187,7 @@ def _array(result: object) -> Array | None:
 def _evaluate(
     node: Node, data: Mapping[NodeValue | None, Array | None]
 ) -> list[Array | None] | None:
-    """None if PyTorch refuses, or if more than the numbers may matter."""
+    """Computes a node. Gives None if PyTorch refuses, or if more than numbers matter."""
     target = None if isinstance(node, OpaqueNode) else target_of(node)
     if not is_operator(target) or reads_strides(target) or _is_layout_read(node):
         return None
@@ -258,21 +198,77 @@ def _evaluate(
     ):
         return None
 
-    def filled(item: object) -> Argument:
+    def filled(item: object) -> object:
         if not isinstance(item, NodeValue):
-            return cast(Argument, item)
+            return item
         array = data[item]
         assert array is not None
         if array.ndim == 0 and is_number(item):
-            return cast(Argument, array.item())
+            return array.item()
         return to_tensor(array)
 
-    given = cast(Argument, tuple(arguments_of(node, target)))
-    args, kwargs = cast(
-        tuple[tuple[object, ...], dict[str, object]], map_aggregate(given, filled)
-    )
+    args, kwargs = map_leaves(tuple(arguments_of(node, target)), filled)
     try:
         with isolated():
             return list(map(_array, tree_leaves(target(*args, **kwargs))))
     except (RuntimeError, IndexError, TypeError, ValueError):
         return None
+
+
+class FakeTensorProvider(Provider):
+    """Types and folds PyTorch's operators, and Python's arithmetic on sizes."""
+
+    has_closed_bodies = True
+    holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}
+    """The types of the operators that have bodies, by domain and operator."""
+
+    def _holder(self, node: Node) -> tuple[Holder, Arguments] | None:
+        if not isinstance(node, OpaqueNode):
+            return None
+        holder = self.holders.get((node.domain, node.op))
+        if holder is None or (target := target_of(node)) is None:
+            return None
+        return holder, arguments_of(node, target)
+
+    def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
+        """Returns a type for each result. Raises GraphError for a surely invalid node."""
+        if is_overlap(node):
+            return [value.type if value else None for value in node.inputs]
+        if found := self._holder(node):
+            holder, arguments = found
+            return holder.results(arguments.args)
+        types, operands = _infer_call(node, module)
+        if operands is None:
+            return ()
+        return [_type(inferred, operands) for inferred in types]
+
+    def evaluate(
+        self, node: Node, arrays: Sequence[Array | None], module: Module | None
+    ) -> Sequence[Array | None] | None:
+        """Computes the results, unless an autocast may change their kinds."""
+        if _autocasts(module):
+            return None
+        return _evaluate(node, dict(zip(node.inputs, arrays, strict=True)))
+
+    def is_number(self, value: NodeValue) -> bool:
+        """Whether it is a Python number, and no tensor."""
+        return value.dims == () and is_number(value)
+
+    def parameters(self, node: Node, body: Function) -> Sequence[Type]:
+        """Returns the types of the inputs of one of the node's bodies."""
+        if found := self._holder(node):
+            holder, arguments = found
+            return holder.parameters(arguments.args)
+        return ()
+
+    def contents(
+        self, node: Node, module: Module | None
+    ) -> Sequence[Sequence[Dim] | None]:
+        """Returns the value of each result that is a number computed from numbers."""
+        # What a call makes of a tensor may depend on its strides or its data.
+        if any(value and value.type.dims != () for value in node.inputs):
+            return ()
+        types, operands = _infer_call(node, module)
+        if operands is None or operands.has_tensors:
+            return ()
+        return [_content(inferred, operands) for inferred in types]
