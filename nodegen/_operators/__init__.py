@@ -1,5 +1,5 @@
 """Makes PyTorch operators of definitions. Importing this needs PyTorch."""
 
-from ._namespace import register_package
+from ._register import register_package
 
 __all__ = ["register_package"]

@@ -11,55 +11,42 @@ import torch
 
 from .._kernels import kernel_for_fixed_sizes
 from ..fx._internal import (
-    allow_expansion,
-    is_written_input,
     may_draw,
     own_results,
     to_tensor,
 )
-from ..graph import Function, GraphError, Node, NodeDef
+from ..graph import GraphError, Node, NodeDef
 from ..graph._internal import (
-    aliased,
-    home,
-    result_field_at,
     types_agree,
-    written_inputs,
 )
-from ._forms import (
+from ._calls import (
     Form,
     Members,
     Tensors,
+    Types,
     as_returned,
+    checked_node,
+    device_of,
     flattened,
+    on_device_of,
     refuse_forward_mode,
     tensor_type,
 )
-from ._graphs import (
+from ._expansions import (
     MOST_KEPT,
-    Preparations,
+    PreparedCache,
     Runner,
-    Types,
     array_of,
-    device_of,
     draws,
-    on_device_of,
+    forward_function,
+    new_seed,
     owned_tensor,
     runner_for,
+    seeded_numpy,
 )
-from ._random import new_seed, seeded_numpy
 
 # Takes a tensor or None for each operand, and gives the same for each result.
 _Compute = Callable[[Tensors], Sequence[torch.Tensor | None]]
-
-
-def forward_function(form: Form, types: Types) -> Function:
-    """It gives the node's results, and then the inputs that it has overwritten."""
-    node = form._replace(types=types).build()
-    function = home(node)
-    allow_expansion(node)
-    for index, value in enumerate((*filter(None, node.results), *written_inputs(node))):
-        function.create_save(f"output{index}", value)
-    return function
 
 
 def _prepare(form: Form, types: Types) -> Runner:
@@ -70,7 +57,7 @@ def _prepare(form: Form, types: Types) -> Runner:
     return runner_for(function)
 
 
-_EXPANSIONS = Preparations(_prepare)
+_EXPANSIONS = PreparedCache(_prepare)
 
 
 def _written(node: Node) -> list[int]:
@@ -134,7 +121,7 @@ def _by_reference(node: Node) -> _Compute:
 
 
 def _seeded(node: Node, compute: _Compute) -> _Compute:
-    """The first call is made twice, to find a generator that the seed does not reach."""
+    """Seeds each call. The first is made twice, to find a generator that escapes that."""
     is_checked = node.definition.side_effects or bool(node.definition.overwrites)
 
     def draw(tensors: Tensors) -> Tensors:
@@ -161,31 +148,13 @@ def _contents(tensors: Tensors) -> list[bytes]:
 
 
 def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
-    """No two results of an operator may share memory."""
+    """Makes a result's tensor. No two results of an operator may share memory."""
     if array is None:
         return None
     if any(numpy.may_share_memory(array, other) for other in taken):
         array = array.copy()
     taken.append(array)
     return owned_tensor(array)
-
-
-def _check_written_results(node: Node) -> None:
-    for value in filter(None, node.results):
-        if is_written_input(node.definition, result_field_at(node, value.index)):
-            sources = aliased(value)
-            if not any(types_agree(value.type, source.type) for source in sources):
-                raise GraphError(
-                    f"{node._label}: an operator cannot give a view of what it overwrites"
-                )
-
-
-def checked_node(form: Form) -> Node:
-    """Raises GraphError if the arguments do not suit the node."""
-    node = form.build()
-    node.verify()
-    _check_written_results(node)
-    return node
 
 
 @lru_cache(MOST_KEPT * 4)
@@ -195,7 +164,7 @@ def _kernel(
     lengths: tuple[int, ...],
     tensors: tuple[tuple[torch.dtype, torch.Size] | None, ...],
 ) -> Callable[[Tensors], Any]:
-    """For one set of shapes, which are checked here. It prepares nothing that is costly."""
+    """Checks one set of shapes, and returns the kernel for it."""
     types = tuple(tensor and tensor_type(*tensor) for tensor in tensors)
     form = Form(definition, members, lengths, types)
     node = checked_node(form)

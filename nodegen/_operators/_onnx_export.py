@@ -17,18 +17,26 @@ from .._rewrite import is_random
 from ..graph import ElemKind, GraphError, Node, NodeDef
 from ..graph._internal import Payload, home, member_value, plain_key, shortest_float32
 from ..onnx._internal import bare_graph, read_plain
-from ._aten_expansions import Expansion, pytorch_expansion
-from ._fake import SymbolicCall
-from ._forms import Form, Members, as_returned, example_types, flattened, map_sizes
-from ._gradient import returned_values
+from ._calls import (
+    Form,
+    Members,
+    SymbolicCall,
+    as_returned,
+    example_types,
+    flattened,
+    map_sizes,
+    returned_values,
+)
+from ._expansions import Expansion, pytorch_expansion
 
 _draws = itertools.count()
 
 
 def _plain(name: str, value: object) -> object:
-    """The exporter has no tensor attributes, which is where a double is kept otherwise.
+    """Converts an attribute to what the exporter writes unchanged, or refuses it.
 
-    It writes 32 bits, which nodegen reads as the shortest number that has them.
+    The exporter has no tensor attributes, which is where a double is kept otherwise. It
+    writes 32 bits, which nodegen reads as the shortest number that has them.
     """
     if value == () or (isinstance(value, Payload) and not value.array.size):
         raise GraphError(f"PyTorch's exporter cannot write an empty list for {name}")
@@ -74,9 +82,9 @@ def _attributes(node: Node, attributes: Sequence[AttributeProto]) -> dict[str, A
 
 
 def _proto(node: Node) -> tuple[NodeProto, int | None]:
-    """The node as nodegen writes it, and the version of its domain.
+    """Returns the node as nodegen writes it, and the version of its domain.
 
-    That of ONNX's own domain is for the exporter to choose.
+    The version of ONNX's own domain is for the exporter to choose.
     """
     function = home(node)
     for value in filter(None, node.results):
@@ -87,7 +95,7 @@ def _proto(node: Node) -> tuple[NodeProto, int | None]:
 
 
 def _custom_node(form: Form, call: SymbolicCall) -> list[torch.Tensor | None]:
-    """A tensor or None for each result."""
+    """Has the exporter write the node itself. Gives a tensor or None for each result."""
     node = form._replace(types=example_types(call.tensors)).build()
     proto, version = _proto(node)
     pairs = zip(node.inputs, call.tensors, strict=True)
@@ -110,12 +118,17 @@ def _custom_node(form: Form, call: SymbolicCall) -> list[torch.Tensor | None]:
 
 
 def _fixed(size: torch.SymInt) -> int:
-    """The exporter has settled the model's dynamic dims, and would ignore a guard."""
+    """Returns a size as a number. The exporter would ignore a guard on a dynamic one."""
     if not is_concrete_int(size):
         raise GraphError(
             "it needs a dynamic size as a number; export with a fixed size"
         )
     return int(size)
+
+
+def _fits_float32(number: float) -> bool:
+    with numpy.errstate(over="ignore"):
+        return float(numpy.float32(number)) == number or math.isnan(number)
 
 
 def _check_expansion(expansion: Expansion, form: Form, call: SymbolicCall) -> None:
@@ -134,11 +147,6 @@ def _check_expansion(expansion: Expansion, form: Form, call: SymbolicCall) -> No
                     f"PyTorch's exporter would round {name}, {number}, to 32 bits; "
                     "make it an input"
                 )
-
-
-def _fits_float32(number: float) -> bool:
-    with numpy.errstate(over="ignore"):
-        return float(numpy.float32(number)) == number or math.isnan(number)
 
 
 def call_for_onnx(

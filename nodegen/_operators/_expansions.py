@@ -1,0 +1,334 @@
+"""Prepares a node's expansion or derivative to run, for as many sizes as it allows.
+
+One to PyTorch's own operators becomes a graph module, which PyTorch can differentiate
+and export itself. Any other runs as nodegen's own programs do.
+"""
+
+from __future__ import annotations
+
+import random
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from importlib import import_module
+from types import FunctionType, ModuleType
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy
+import torch
+from torch.utils._python_dispatch import _disable_current_modes
+
+from .. import fx
+from .._rewrite import is_random
+from ..execute._internal import TORCH_DOMAIN, Program
+from ..fx._internal import allow_expansion, may_draw, target_of, to_numpy, to_tensor
+from ..graph import Function, GraphError, Node, NodeDef, nested_functions
+from ..graph._internal import (
+    Array,
+    Dialect,
+    Dim,
+    NotKnown,
+    find_dialects,
+    home,
+    operations,
+    written_inputs,
+)
+from ..passes import lower
+from ._calls import (
+    Form,
+    Members,
+    Tensors,
+    Types,
+    assume_equal,
+    device_of,
+    example_types,
+    map_sizes,
+    returned_values,
+)
+
+
+class _Key(Hashable, Protocol):
+    @property
+    def definition(self) -> NodeDef: ...
+
+
+K = TypeVar("K", bound=_Key)
+T = TypeVar("T")
+# Takes a function's inputs, and gives its outputs.
+Runner = Callable[[Sequence[torch.Tensor]], Sequence[torch.Tensor]]
+
+MOST_KEPT = 256
+REDRAWN = "its expansion would draw other random numbers; give it a `derivative`"
+_numpy_lock = threading.RLock()
+# These know nothing of types, or else allow for unknown ones.
+_SAFE_PACKAGES = {"nodegen", "numpy", *sys.stdlib_module_names}
+# How the names of the methods that nodegen generates for a node's class start.
+_GENERATED_METHODS = (
+    *("__init__", "_conditions", "_content_of_", "_effective_", "_implied_", "_infer_"),
+    *("_parameters_of_", "_type_of_", "add_extra_result", "get_grad"),
+    "has_fused_activation",
+)
+
+# What a graph is vague of each shape, from the least to all. Most need no size, some
+# that of the features, and some all but the batch.
+_DETAIL_LEVELS: tuple[Callable[[tuple[Dim, ...]], Sequence[Dim] | None], ...] = (
+    lambda dims: None,
+    lambda dims: [None] * len(dims),
+    lambda dims: [None] * len(dims[:-1]) + list(dims[-1:]),
+    lambda dims: [None] * len(dims[:1]) + list(dims[1:]),
+    lambda dims: dims,
+)
+
+
+def is_users_module(module: str, dialects: list[Dialect]) -> bool:
+    """Whether a module is none of nodegen, numpy, the standard library and the dialects."""
+    if module.partition(".")[0] in _SAFE_PACKAGES:
+        return False
+    return all(module != dialect.package for dialect in dialects)
+
+
+def _has_users_methods(definition: NodeDef, package: str) -> bool:
+    for cls in definition.node_class.__mro__:
+        for name, item in vars(cls).items():
+            function = item.fget if isinstance(item, property) else item
+            if not isinstance(function, FunctionType) or name.startswith(
+                _GENERATED_METHODS
+            ):
+                continue
+            if function.__module__.startswith(f"{package}."):
+                return True
+    return False
+
+
+@cache
+def _may_call_users_code(dialect: Dialect) -> bool:
+    """Whether an expansion or a derivative, here or in a used dialect, can reach any.
+
+    An expression gives up where it needs a size that is not known. A method or an
+    imported function just reads `None`, and may take the wrong branch.
+    """
+    dialects = find_dialects([dialect.package], installed=False)
+    for used in dialects:
+        if used.standard or not (used.expansions or used.derivatives):
+            continue
+        for kind in (*used.expansions, *used.derivatives):
+            if _has_users_methods(used.node_defs[kind], used.package):
+                return True
+        for item in vars(import_module(f"{used.package}._rewrites")).values():
+            if isinstance(item, ModuleType) and is_users_module(
+                item.__name__, dialects
+            ):
+                return True
+    return False
+
+
+class PreparedCache(Generic[K, T]):
+    """Keeps what `prepare(key, types)` gives, for the vaguest types that it accepts."""
+
+    def __init__(self, prepare: Callable[[K, Types], T]) -> None:
+        self._prepare = prepare
+        self._attempt = lru_cache(MOST_KEPT)(self._try)
+        self.get = lru_cache(MOST_KEPT)(self._vaguest)
+
+    def _try(self, key: K, types: Types) -> T | GraphError:
+        try:
+            # A tracer must not record the making of constants.
+            with _disable_current_modes():
+                return self._prepare(key, types)
+        except GraphError as error:
+            return error
+        except NotKnown:
+            return GraphError("it needs a size that depends on the data")
+
+    def _vaguest(self, key: K, types: Types) -> T:
+        """Prepares a graph. If no types will do, raises the error for the exact ones."""
+        needs_all = _may_call_users_code(key.definition.dialect)
+        for detail in _DETAIL_LEVELS[-1:] if needs_all else _DETAIL_LEVELS:
+            vague = tuple(t and replace(t, dims=detail(t.dims)) for t in types)
+            found = self._attempt(key, vague)
+            if not isinstance(found, GraphError):
+                return found
+        raise GraphError(str(found))
+
+
+def forward_function(form: Form, types: Types) -> Function:
+    """Builds a function that gives the node's results, then what it has overwritten."""
+    node = form._replace(types=types).build()
+    function = home(node)
+    allow_expansion(node)
+    for index, value in enumerate((*filter(None, node.results), *written_inputs(node))):
+        function.create_save(f"output{index}", value)
+    return function
+
+
+def new_seed(device: torch.device) -> int:
+    """Draws a seed from PyTorch's generator, so that `torch.manual_seed` fixes it.
+
+    It is drawn on the tensors' device, since a compiled checkpoint restores no other.
+    """
+    return int(torch.randint(1 << 32, (), device=device))
+
+
+@contextmanager
+def seeded_numpy(seed: int) -> Iterator[None]:
+    """Seeds numpy's global generator and each new `default_rng()`, and then undoes that."""
+    entropy = vars(numpy.random.bit_generator)
+    with _numpy_lock:
+        state, randbits = numpy.random.get_state(legacy=False), entropy.get("randbits")
+        numpy.random.seed(seed)
+        entropy["randbits"] = random.Random(seed).getrandbits
+        try:
+            yield
+        finally:
+            entropy["randbits"] = randbits
+            numpy.random.set_state(state)
+
+
+def owned_tensor(array: Array) -> torch.Tensor:
+    """Makes a contiguous tensor. A read-only array views an input, so it is copied."""
+    flags = array.flags
+    if not (flags.c_contiguous and flags.writeable):
+        array = numpy.array(array, order="C")
+    try:
+        return torch.from_numpy(array)
+    except TypeError:  # numpy has the dtype only through ml_dtypes
+        return to_tensor(array)
+
+
+def array_of(tensor: torch.Tensor) -> Array:
+    """Returns an array, which shares the memory of a tensor on the CPU."""
+    try:
+        return tensor.numpy(force=True)
+    except TypeError:
+        return to_numpy(tensor)
+
+
+def _is_pytorchs_own(node: Node) -> bool:
+    dialect = node.definition.dialect
+    return dialect is not None and dialect.standard and target_of(node) is not None
+
+
+def _as_graph_module(function: Function) -> torch.fx.GraphModule | None:
+    """Lowers a function to PyTorch's operators, if some are then PyTorch's own."""
+    lowered = function.module.clone().main
+    lower(lowered)
+    nodes = list(operations(lowered))
+    if any(map(_is_pytorchs_own, nodes)) and all(map(target_of, nodes)):
+        return fx.to_graph_module(lowered)
+    return None
+
+
+def draws(function: Function) -> bool:
+    """Whether running the function may draw random numbers."""
+    lowered = function.module.clone().main
+    lower(lowered, keep=lambda node: node.definition.has_reference)
+    scopes = nested_functions(lowered)
+    return any(may_draw(node.definition) for f in scopes for node in operations(f))
+
+
+def runner_for(function: Function) -> Runner:
+    """Prepares a function to run. Each output has contiguous memory of its own."""
+    inputs = function.inputs
+    if (module := _as_graph_module(function)) is not None:
+        dense = torch.contiguous_format
+        return lambda tensors: [t.clone(memory_format=dense) for t in module(*tensors)]
+    names = [input.name for input in inputs]
+
+    def run(program: Program, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        feeds = dict(zip(names, map(array_of, tensors), strict=True))
+        arrays = map(numpy.asarray, program.run(program.check(feeds)))
+        return list(map(owned_tensor, arrays))
+
+    def draw(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        # onnxruntime takes seeds only when it makes a session.
+        seed = new_seed(device_of(tensors))
+        program = Program(function.module.clone().main, shares_cores=True, seed=seed)
+        with seeded_numpy(seed):
+            return run(program, tensors)
+
+    # Preparing it shows whether the types say enough.
+    program = Program(function.module.clone().main, shares_cores=True)
+    if draws(function):
+        return draw
+    return partial(run, program)
+
+
+def _guard_sizes(tensor: torch.Tensor, dims: Sequence[Dim]) -> None:
+    for size, dim in zip(tensor.shape, dims, strict=False):
+        if dim is not None:
+            assume_equal(size, dim)
+
+
+class Expansion(NamedTuple):
+    """An expansion to PyTorch's own operators.
+
+    `given` says which of the operator's results there are. `types` are all that the graph
+    was told of its inputs.
+    """
+
+    module: torch.fx.GraphModule
+    given: list[bool]
+    types: Types
+    is_random: bool
+
+    def results(self, inputs: Tensors) -> list[torch.Tensor | None]:
+        """Computes each tensor, or None, that the operator gives."""
+        for tensor, type in zip(inputs, self.types, strict=True):
+            if tensor is not None and type is not None:
+                _guard_sizes(tensor, type.dims or ())
+        outputs = iter(self.module(*(t for t in inputs if t is not None)))
+        return [next(outputs) if is_given else None for is_given in self.given]
+
+    def gradients(
+        self, inputs: Tensors, wanted: Sequence[bool], grads: Tensors
+    ) -> Sequence[torch.Tensor | None]:
+        """Computes a gradient for each wanted input, by running the expansion again."""
+        if self.is_random:
+            raise GraphError(REDRAWN)
+        keeps_graph = torch.is_grad_enabled()
+        with torch.enable_grad():
+            # Views detail apart the places of a tensor that is passed twice.
+            views = [None if t is None else t.view_as(t) for t in inputs]
+            pairs = zip(self.results(views), grads, strict=True)
+        outputs, output_grads = [], []
+        for output, grad in pairs:
+            if output is not None and grad is not None and output.requires_grad:
+                outputs.append(output)
+                output_grads.append(grad)
+        sources = [t for t, w in zip(views, wanted, strict=True) if t is not None and w]
+        if not outputs:
+            return [None] * len(sources)
+        return torch.autograd.grad(
+            outputs, sources, output_grads, create_graph=keeps_graph, allow_unused=True
+        )
+
+
+def _prepare_for_pytorch(form: Form, types: Types) -> Expansion | None:
+    function = forward_function(form, types)
+    node, module = next(iter(function)), _as_graph_module(function)
+    if module is None:
+        return None
+    given = [value is not None for value in returned_values(node)]
+    return Expansion(module, given, types, is_random(node))
+
+
+_EXPANSIONS = PreparedCache(_prepare_for_pytorch)
+
+
+@cache
+def _uses_pytorch(definition: NodeDef) -> bool:
+    assert definition.dialect is not None
+    dialects = find_dialects([definition.dialect.package], installed=False)
+    return any(dialect.domain == TORCH_DOMAIN for dialect in dialects)
+
+
+def pytorch_expansion(form: Form, inputs: Tensors) -> Expansion | None:
+    """Returns the node's expansion to PyTorch, if it has one. `form` lacks its types."""
+    if not form.definition.expands or not _uses_pytorch(form.definition):
+        return None
+    members = {name: map_sizes(v, int) for name, v in form.members.values.items()}
+    fixed = form._replace(members=Members(members))
+    return _EXPANSIONS.get(fixed, example_types(inputs))
