@@ -152,7 +152,9 @@ def padding(x: NodeValue, window: Window) -> list[int]:
     return window.split_pads(totals)
 
 
-def conv_dims(x: NodeValue, w: NodeValue, window: Window, group: int) -> list[Number]:
+def conv_dims(
+    x: NodeValue, w: NodeValue, window: Window, group: int, may_be_empty: bool = False
+) -> list[Number]:
     """The dims of a convolution's result."""
     batch, channels, *sizes = window.sizes_of(x)
     filters, depth, *_ = window.sizes_of(w)
@@ -163,8 +165,9 @@ def conv_dims(x: NodeValue, w: NodeValue, window: Window, group: int) -> list[Nu
     ):
         raise GraphError(f"{w.type} in {group} groups does not fit {x.type}")
     counts = window.counts(sizes)
-    for count in counts:
-        require_positive(count)
+    if not may_be_empty:
+        for count in counts:
+            require_positive(count)
     return [batch, filters, *counts]
 
 

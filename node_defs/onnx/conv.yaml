@@ -63,7 +63,7 @@ amend:
       Y:
         infer: >-
           with_dims(x, conv.conv_dims(
-          x, w, conv.Window(kernel_shape, strides, dilations, pads), group))
+          x, w, conv.Window(kernel_shape, strides, dilations, pads), group, may_be_empty=True))
     examples:
       - {x: "float32[1, 2, 4, 5]", w: "float32[3, 2, 2, 2]", offset: "float32[1, 8, 3, 4]"}
 

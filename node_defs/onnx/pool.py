@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 def _with_overhang(count: Number, size: Number, axis: Axis) -> Number:
     """onnxruntime also counts a first window that is too large by less than a stride."""
-    if isinstance(count, int) or count.name is None:
+    if isinstance(size, int) or (not isinstance(count, int) and count.name is None):
         return count
     room = size + axis.before + axis.after - axis.reach
     exact: Number = maximum(count, minimum(maximum(room + axis.stride, 0), 1))

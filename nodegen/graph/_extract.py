@@ -290,7 +290,7 @@ def _save_outputs(
             value, save = end, part.add_output(end, name, before)
         assert isinstance(save, SaveNode)
         if part.hides_sizes:
-            keep_type(save.input, value.type)
+            keep_type(save.output, value.type)
         saves.append(save)
     function._saves = dict.fromkeys(saves)
 

@@ -8,8 +8,8 @@ from onnx import numpy_helper, parser
 
 from kit import floats, start
 from nodegen import onnx
-from nodegen.graph import ElemKind, TensorType
-from nodegen.passes import differentiate, replace
+from nodegen.graph import ElemKind, TensorType, extract
+from nodegen.passes import differentiate, replace, simplify
 from nodegen_ops import glow
 from nodegen_ops import onnx as ops
 
@@ -92,3 +92,51 @@ def test_a_loaded_glow_node_keeps_what_was_chosen_for_it(make, dims):
     expected = TensorType(ElemKind.QINT8, dims, 0.5, 1)
     assert f.outputs[0].type == expected
     assert onnx.load(onnx.to_proto(f)).main.saves[0].input.type == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "dims"),
+    [
+        ("g (float[a, b, 3] x) => (y) <float[b, 3] y> { y = Squeeze(x) }", None),
+        (
+            "g (float[4, 3] x) => (y) <float[1, 3] y> { y = com.microsoft.Gelu(x) }",
+            (None, None),
+        ),
+        (
+            "g (float[4, 3] x) => (y) <float[4, 3] y> { y = com.microsoft.Gelu(x) }",
+            (4, 3),
+        ),
+    ],
+)
+def test_a_type_that_may_be_of_another_run_is_not_believed(text, dims):
+    assert loaded(text).saves[0].input.dims == dims
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "=> (int64[2] y, float[1, 3] u) { u = Add(x, z)  y = Shape(u) }",
+        "=> (int64[?] y) <float[3] r> { u = Squeeze(x)  r = Relu(u)  y = Shape(r) }",
+    ],
+)
+def test_an_edited_file_gives_onnxruntime_no_stale_size_to_fold(nodes):
+    model = parser.parse_model(f"{HEADER} g (float[a, 3] x, float[b, 3] z) {nodes}")
+    x = numpy.ones((2, 3), "float32")
+    assert stock_run(onnx.load(model, opset=22), x=x, z=x)[0].tolist() == [2, 3]
+
+
+def test_a_pool_of_a_slice_that_is_shorter_than_its_window():
+    f = loaded("""g (float[1, 1, n] x) => (float[1, 1, ?] y)
+        <int64[1] start = {0}, int64[1] end = {1}, int64[1] axis = {2}> {
+            first = Slice(x, start, end, axis)
+            y = MaxPool<kernel_shape = [2], strides = [2]>(first) }""")
+    [y] = stock_run(f, x=numpy.ones((1, 1, 3), "float32"))
+    assert f.saves[0].input.dims == y.shape == (1, 1, 1)
+
+
+def test_a_part_that_is_cut_at_a_shape_takes_other_shapes():
+    f = loaded("""g (float[2, 3] x) => (int64[2] y) {
+        shape = Shape(x)  zeros = ConstantOfShape(shape)  y = Shape(zeros) }""")
+    part = extract(f, "shape", ["y", "zeros"])
+    simplify(part)
+    assert stock_run(part, shape=numpy.array([4, 5]))[0].tolist() == [4, 5]

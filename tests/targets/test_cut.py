@@ -62,14 +62,11 @@ def test_one_result_of_a_node_is_given_while_another_is_computed():
     assert stock_run(onnx.to_proto(extract(f, "a")), feeds)["y"].tolist() == [7, 6]
 
 
-def test_an_output_keeps_a_type_that_the_part_cannot_derive():
+def test_a_part_that_is_given_a_shape_promises_no_size():
     f = loaded("""g (float[n, 4] x) => (float[n, 4] y) {
         shape = Shape(x)  zeros = ConstantOfShape(shape)  y = Add(x, zeros) }""")
     part = extract(f, "shape", "zeros")
-    assert part.main.outputs[0].type == floats("n", 4)
-    assert (
-        onnx.to_proto(part).graph.output[0].type == onnx.to_proto(f).graph.input[0].type
-    )
+    assert onnx.load(onnx.to_proto(part)).main.saves[0].input.type == floats(None, None)
 
 
 def test_the_types_are_those_after_an_edit():

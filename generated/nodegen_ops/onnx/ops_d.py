@@ -236,6 +236,7 @@ class DeformConvNode(Node):
                     self._effective_pads(),
                 ),
                 self.group,
+                may_be_empty=True,
             ),
         )
 

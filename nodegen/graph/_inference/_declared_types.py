@@ -11,11 +11,13 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ..._spec import ElemKind
+from .._ir._access import home
 from .._ir._function import Function
 from .._ir._layout import result_field_at
 from .._ir._ledger import Declared, Facts, Snapshot
 from .._ir._node import Node
 from .._ir._opaque import OpaqueNode
+from .._ir._storage import Placeholder, SaveNode
 from .._ir._value import NodeValue
 from .._typesystem._dims import names_in
 from .._typesystem._partial import is_integer
@@ -177,6 +179,10 @@ def _lasting_dims(node: Node, dims: Sequence[Dim]) -> list[Dim] | None:
             declaration.type, facts.type
         ):
             return None
+        # A fixed batch size is edited too, and an input keeps no trace of the old one.
+        is_batch = isinstance(value.node, Placeholder) and len(facts.type.dims) > 1
+        if is_batch and facts.type.dims[0] not in dims:
+            return None
         for dim in (*facts.type.dims, *(facts.content or ())):
             if isinstance(dim, str):
                 names[dim] = dim
@@ -213,9 +219,7 @@ def _evidence(value: NodeValue, declared: Declared, derived: Type, change: int) 
         return UNKNOWN
     if refines(type, derived) and is_precise(derived):
         return type  # it may add a scale or strides
-    is_of_one_run = all(isinstance(dim, int) for dim in type.dims or ())
-    rank_varies = change & _VARIES and (is_of_one_run or change & SIZES)
-    if change & RANK or rank_varies or has_rank(derived):
+    if change & (RANK | _VARIES) or has_rank(derived):
         type = without_dims(type)
     elif isinstance(type, TensorType) and type.dims and not node._is_storage:
         dims = None if change else _lasting_dims(node, type.dims)
@@ -288,13 +292,14 @@ def with_declared_names(output: Node, type: Type, change: int) -> Type:
     return TensorType(type.elem_kind, dims, type.scale, type.offset, type.strides)
 
 
-def _looks_stale(declared: Type, operand: Type) -> bool:
+def _looks_stale(declared: Type, operand: Facts) -> bool:
     """Whether it has numbers where the operand seems to have been made dynamic."""
     ours, theirs = (
         [dim for dim in type.dims or () if not isinstance(dim, int)]
-        for type in (declared, operand)
+        for type in (declared, operand.type)
     )
-    return len(ours) < max(len(theirs) - theirs.count(None), bool(theirs))
+    is_open = bool(theirs) or _may_hold_sizes(operand) or not has_rank(operand.type)
+    return len(ours) < max(len(theirs) - theirs.count(None), is_open)
 
 
 def text_holds(value: NodeValue, declared: Type) -> bool:
@@ -317,5 +322,8 @@ def text_holds(value: NodeValue, declared: Type) -> bool:
     if not isinstance(value._declaration, Declared) or change_at(node) & ANY_PART:
         return False
     # Runtimes fold with declared sizes, so none stays that looks like that of one run.
-    operands = () if node._is_storage else source_facts(node)
-    return not any(_looks_stale(declared, facts.type) for facts in operands)
+    if isinstance(save := subject_of(node), SaveNode):
+        if save.input.num_uses == 1 and home(save)._owner is None:
+            return True  # the model's interface, from which nothing is computed
+        node = save.input.node
+    return not any(_looks_stale(declared, facts) for facts in source_facts(node))

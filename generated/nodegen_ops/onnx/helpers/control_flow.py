@@ -16,6 +16,7 @@ from nodegen.graph import (
     GraphError,
     NodeValue,
     OptionalType,
+    Placeholder,
     SequenceType,
     TensorType,
     Type,
@@ -145,15 +146,21 @@ def loop_types(
     carried = map(_carried, [value.type for value in initial], outputs)
     steps = outputs[len(initial) :]
     if not (_is_at_least_one(limit) and _is_at_least_one(cond)):
-        # If the body never runs, onnxruntime gives 0 for each dim that is not a number.
-        steps = [_numbers_only(step) for step in steps]
+        steps = [_in_an_empty_stack(end) for end in body.outputs[1 + len(initial) :]]
     return [*carried, *[_stacked(step, 0, None) for step in steps]]
 
 
-def _numbers_only(type: Type) -> Type:
+def _in_an_empty_stack(output: Placeholder) -> Type:
+    """Keeps the declared numbers. If the body never runs, onnxruntime gives 0 for the rest."""
+    type, declared = output.type, declared_type(output.result)
     if type.dims is None:
         return type
-    return with_dims(type, [dim if isinstance(dim, int) else None for dim in type.dims])
+    if declared.rank != type.rank:
+        return with_dims(type, [None] * type.rank)
+    pairs = zip(type.dims, declared.dims, strict=True)
+    return with_dims(
+        type, [a if isinstance(a, int) and a == b else None for a, b in pairs]
+    )
 
 
 def _without_axis(value: NodeValue, axis: int) -> Type:
