@@ -13,17 +13,31 @@ import contextlib
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeGuard
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx.node import Argument
 from torch.utils._pytree import tree_leaves
 
-from ..graph import Constant, Function, Node, NodeValue, OpaqueNode, SaveNode, Storage
+from ..graph import (
+    Constant,
+    Function,
+    Node,
+    NodeValue,
+    OpaqueNode,
+    SaveNode,
+    Storage,
+    TensorType,
+    Type,
+    nested_functions,
+)
 from ..graph._internal import (
+    Region,
     aliased,
     declare,
     declared_type,
+    home,
     may_write,
     payload_of,
     set_residue,
@@ -31,6 +45,7 @@ from ..graph._internal import (
     write_order,
     written_inputs,
 )
+from ._calls import target_of
 from ._memory import Group, by_memory
 from ._residue import CallResidue, Origin, OutputResidue, Target, residue_of
 from ._schema import (
@@ -38,9 +53,13 @@ from ._schema import (
     find_target,
     is_operator,
     may_give_view,
+    may_reshape_in_place,
     wire_name,
 )
 from ._tensors import TensorPayload, example_of, silenced
+
+# The attribute of an `overlap` node whose operand may have got another shape in place.
+IS_RESHAPED = "is_reshaped"
 
 
 def overlap(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -48,8 +67,8 @@ def overlap(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
     return tensors
 
 
-def is_overlap(node: Node) -> bool:
-    """Whether loading added the node, to show that its operands share memory."""
+def is_overlap(node: Node) -> TypeGuard[OpaqueNode]:
+    """Whether loading added the node, which hands its operands on as they are."""
     return isinstance(node, OpaqueNode) and (node.domain, node.op) == wire_name(overlap)
 
 
@@ -123,6 +142,56 @@ def _join(function: Function, values: list[NodeValue]) -> None:
     for value, result in zip(values, node.results, strict=True):
         declare(result, is_trusted=True)
         value.type_unsafe_replace_all_uses_with(result)
+
+
+def _reshapes(node: Node) -> bool:
+    inner = [n for body in node.bodies for f in nested_functions(body) for n in f]
+    return any(may_reshape_in_place(target_of(n)) for n in (node, *inner))
+
+
+def _reads_after_reshaping(function: Function) -> list[tuple[Node, int]]:
+    """Finds the operands whose shape an earlier write may have changed, by their index.
+
+    Export has later calls read the write's result, but it misses a second name for the
+    same tensor, such as an idle `dropout` gives. That has the same memory and type.
+    """
+    regions = write_order(function).regions
+    made_at: dict[Node, int] = {}
+    # The latest such write, by region and type. None stands for any type.
+    reshaped_at: dict[tuple[Region | None, Type | None], int] = {}
+
+    def is_stale(value: NodeValue) -> bool:
+        keys = [(regions.of(value), type) for type in (declared_type(value), None)]
+        return any(reshaped_at.get(k, -1) > made_at.get(value.node, -1) for k in keys)
+
+    reads = []
+    for position, node in enumerate(function):
+        made_at[node] = position
+        if reshaped_at:
+            reads += [(node, i) for i, v in enumerate(node.inputs) if v and is_stale(v)]
+        if written_inputs(node) and _reshapes(node):
+            for value in written_inputs(node):
+                type = None if is_stale(value) else declared_type(value)
+                reshaped_at[regions.of(value), type] = position
+    return reads
+
+
+def forget_stale_shapes(main: Function) -> None:
+    """Has each call that may read a reshaped tensor do so through a node without dims."""
+    domain, op = wire_name(overlap)
+    reads = [read for f in nested_functions(main) for read in _reads_after_reshaping(f)]
+    for reader, index in reads:
+        value = reader.inputs[index]
+        node = OpaqueNode(
+            op,
+            [value],
+            domain=domain,
+            attributes={IS_RESHAPED: True},
+            result_types=[TensorType(value.elem_kind, None)],
+            aliases=[0],
+            name="reshaped",
+        )
+        reader.set_input(index, home(reader).add(node, before=reader).results[0])
 
 
 def _is_view_among(example: torch.Tensor, arguments: object) -> bool:

@@ -56,7 +56,7 @@ from ._binding import REGISTERED
 from ._calls import allow_expansion
 from ._guards import dims_of
 from ._memory import Layout
-from ._overlap import join_overlapping, record_outputs
+from ._overlap import forget_stale_shapes, join_overlapping, record_outputs
 from ._read_call import CallReader
 from ._residue import (
     VALUE_KEYS,
@@ -208,6 +208,9 @@ class _ProgramReader:
         set_residue(self.main, MainResidue(len(self.main.saves), tuple(self._casts)))
         set_provider(self.module, PROVIDER)
         take_as_loaded(self.module)
+        if may_write(self.main):
+            # As an edit, this also drops the types that PyTorch derived from those shapes.
+            forget_stale_shapes(self.main)
         for custom in self.calls.custom_nodes:
             # An expansion that fails is reported when something needs it.
             with suppress(GraphError):

@@ -262,3 +262,11 @@ def gives_list(target: object) -> bool:
 def may_give_view(target: object) -> bool:
     """Whether the target is an operator whose result may share an argument's memory."""
     return is_operator(target) and any(r.aliases for r in schema_of(target).returns)
+
+
+def may_reshape_in_place(target: object) -> bool:
+    """Whether the target may change an argument's shape, as `t_` and an `out=` do."""
+    if not is_operator(target):
+        return False
+    has_out = any(a.is_written and a.keyword_only for a in schema_of(target).arguments)
+    return has_out or torch.Tag.inplace_view in target.tags

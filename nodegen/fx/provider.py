@@ -40,7 +40,7 @@ from ..graph._internal import (
 from ._calls import Arguments, arguments_of, returned_by, target_of
 from ._infer_fake import Call, Operands, is_number, isolated, variable_name
 from ._infer_sizes import Fit, InferredType, explore
-from ._overlap import is_overlap
+from ._overlap import IS_RESHAPED, is_overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
 from ._tensors import DTYPES, map_leaves, to_numpy, to_tensor
@@ -232,6 +232,8 @@ class FakeTensorProvider(Provider):
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
         """Returns a type for each result. Raises GraphError for a surely invalid node."""
+        if is_overlap(node) and IS_RESHAPED in node.attributes:
+            return [TensorType(node.inputs[0].elem_kind, None)]
         if is_overlap(node):
             return [value.type if value else None for value in node.inputs]
         if found := self._holder(node):

@@ -263,6 +263,35 @@ def test_beside_writes_and_sizes_from_data():
     assert open_values(function, torch.ones(4, 5)) == ["nonzero", "t"]
 
 
+def second_name(x):
+    y = x + 1
+    same, flat = torch.nn.functional.dropout(y, training=False), y.view(6)
+    y.t_()
+    return same * 2, same, y * 2, flat * 2
+
+
+def second_name_in_a_body(x):
+    y = x + 1
+    same, flat = torch.nn.functional.dropout(y, training=False), y.view(6)
+    with torch.no_grad():
+        y.t_()
+    return same * 2, same, y * 2, flat * 2
+
+
+@pytest.mark.parametrize("step", [second_name, second_name_in_a_body])
+def test_a_tensor_that_was_reshaped_under_another_name_gets_no_wrong_dim(
+    step, tmp_path
+):
+    function, x = load(step, 2, 3), torch.arange(6.0).view(2, 3)
+    dims = [output.type.dims for output in function.outputs]
+    assert dims == [None, None, (3, 2), (6,)]
+    function.verify()
+    fx.save(function, tmp_path / "model.pt2")
+    for each in function, fx.load(tmp_path / "model.pt2").main:
+        outputs = run(each, {"x": x.numpy()}).values()
+        assert [y.tolist() for y in outputs] == [y.tolist() for y in step(x)]
+
+
 def lowered(x):
     with torch.autocast("cpu", torch.bfloat16):
         return x @ x.t()
