@@ -119,7 +119,6 @@ from ._order import (
 )
 from ._rules import Literal, Rule, literal, results_of
 from ._typesystem._dims import (
-    NAMELESS,
     Aliases,
     broadcast_dim,
     compute,
@@ -152,7 +151,15 @@ from ._typesystem._payload import (
     elem_kind_of,
     is_heavy,
 )
-from ._typesystem._types import UNKNOWN, Dim, Size, dims_agree, merged, types_agree
+from ._typesystem._types import (
+    NAMELESS,
+    UNKNOWN,
+    Dim,
+    Size,
+    dims_agree,
+    merged,
+    types_agree,
+)
 from ._verify import elem_kind_problems, operand_problems, raise_any
 from ._wire import FieldReader, Importer, exported_fields
 

@@ -16,7 +16,6 @@ from typing import Any, NoReturn, TypeVar, cast
 
 from ..._spec import ElemKind, is_bool
 from ._dims import (
-    NAMELESS,
     LeastSizes,
     compute,
     divides,
@@ -25,7 +24,16 @@ from ._dims import (
     vanishes_with,
 )
 from ._payload import Array
-from ._types import Dim, Formula, Label, OpenDim, Size, TensorType, UnknownType
+from ._types import (
+    NAMELESS,
+    Dim,
+    Formula,
+    Label,
+    OpenDim,
+    Size,
+    TensorType,
+    UnknownType,
+)
 
 T = TypeVar("T")
 
