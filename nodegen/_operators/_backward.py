@@ -152,7 +152,7 @@ def _flat(given: Any) -> list[torch.Tensor | None]:
     return [given]
 
 
-def refuse_gradients(library: Any, operator: torch._ops.OpOverload) -> None:
+def refuse_gradients(library: Any, operator: Any) -> None:
     """Has an operator that writes refuse autograd, which would go wrong silently."""
 
     def kernel(

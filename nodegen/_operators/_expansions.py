@@ -72,7 +72,7 @@ _GENERATED_METHODS = (
     "has_fused_activation",
 )
 
-# What a graph is vague of each shape, from the least to all. Most need no size, some
+# What a graph is told of each shape, from the least to all. Most need no size, some
 # that of the features, and some all but the batch.
 _DETAIL_LEVELS: tuple[Callable[[tuple[Dim, ...]], Sequence[Dim] | None], ...] = (
     lambda dims: None,
@@ -94,18 +94,17 @@ def _has_users_methods(definition: NodeDef, package: str) -> bool:
     for cls in definition.node_class.__mro__:
         for name, item in vars(cls).items():
             function = item.fget if isinstance(item, property) else item
-            if not isinstance(function, FunctionType) or name.startswith(
-                _GENERATED_METHODS
-            ):
+            if not isinstance(function, FunctionType):
                 continue
-            if function.__module__.startswith(f"{package}."):
+            is_in_package = function.__module__.startswith(f"{package}.")
+            if is_in_package and not name.startswith(_GENERATED_METHODS):
                 return True
     return False
 
 
 @cache
 def _may_call_users_code(dialect: Dialect) -> bool:
-    """Whether an expansion or a derivative, here or in a used dialect, can reach any.
+    """Whether an expansion or a derivative, here or in a used dialect, may call user code.
 
     An expression gives up where it needs a size that is not known. A method or an
     imported function just reads `None`, and may take the wrong branch.
@@ -117,11 +116,10 @@ def _may_call_users_code(dialect: Dialect) -> bool:
         for kind in (*used.expansions, *used.derivatives):
             if _has_users_methods(used.node_defs[kind], used.package):
                 return True
-        for item in vars(import_module(f"{used.package}._rewrites")).values():
-            if isinstance(item, ModuleType) and is_users_module(
-                item.__name__, dialects
-            ):
-                return True
+        scope = vars(import_module(f"{used.package}._rewrites"))
+        modules = [item for item in scope.values() if isinstance(item, ModuleType)]
+        if any(is_users_module(module.__name__, dialects) for module in modules):
+            return True
     return False
 
 
@@ -290,7 +288,7 @@ class Expansion(NamedTuple):
             raise GraphError(REDRAWN)
         keeps_graph = torch.is_grad_enabled()
         with torch.enable_grad():
-            # Views detail apart the places of a tensor that is passed twice.
+            # Views tell apart the places of a tensor that is passed twice.
             views = [None if t is None else t.view_as(t) for t in inputs]
             pairs = zip(self.results(views), grads, strict=True)
         outputs, output_grads = [], []

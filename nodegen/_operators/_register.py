@@ -137,7 +137,7 @@ def _register_random(library: Any, operator: torch._ops.OpOverload) -> None:
     compile_utils.rand_ops.append(operator.overloadpacket)
 
     def under_vmap(*args: object, **kwargs: object) -> object:
-        """PyTorch calls an operator once for each row, but just once if it has no rows."""
+        # PyTorch calls an operator once for each row, but just once if it has no rows.
         vmap: Any = retrieve_current_functorch_interpreter()
         level, randomness = vmap.level(), vmap.randomness()
         has_rows = tree_any_only(

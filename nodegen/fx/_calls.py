@@ -54,7 +54,7 @@ def target_of(node: Node) -> Target | None:
 
 
 def _binding(node: Node, target: Target) -> Binding | None:
-    """Returns the node's binding. A node may have its operator's name and still lack one."""
+    """Returns the node's binding, which even its operator's namesake may lack."""
     if isinstance(node, OpaqueNode) or not is_operator(target):
         return None
     binding = bind(node.definition, target)

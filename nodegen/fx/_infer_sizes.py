@@ -192,13 +192,13 @@ def _fit(answers: Sequence[Dim], points: Sequence[Point], seen: Sequence[Dim]) -
     return ()
 
 
-def _rank(result: Result) -> tuple[bool, int | None]:
+def _number_flag_and_rank(result: Result) -> tuple[bool, int | None]:
     return result.is_number, None if result.sizes is None else len(result.sizes)
 
 
 def _explains(trace: Trace, point: Point, seen: list[Result]) -> bool:
     for answer, result in zip(trace.results, seen, strict=False):
-        if _rank(answer) != _rank(result):
+        if _number_flag_and_rank(answer) != _number_flag_and_rank(result):
             return True  # Nothing could make the sizes known.
         for dim, size in zip(answer.sizes or (), result.sizes or (), strict=True):
             if dim is not None and _value_at(dim, point) != size:
@@ -283,7 +283,7 @@ class _Exploration:
             return InferredType(None)
         first = traces[0].results[index]
         results = [*seen.values(), *(trace.results[index] for trace in traces)]
-        if first.sizes is None or len(set(map(_rank, results))) > 1:
+        if first.sizes is None or len(set(map(_number_flag_and_rank, results))) > 1:
             return InferredType(kinds.pop())
         fits = []
         for axis in range(len(first.sizes)):

@@ -24,6 +24,7 @@ from ..graph import (
     Constant,
     Function,
     Node,
+    NodeUse,
     NodeValue,
     OpaqueNode,
     SaveNode,
@@ -63,7 +64,7 @@ IS_RESHAPED = "is_reshaped"
 
 
 def overlap(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    """The target of a node each of whose results may share memory with any operand."""
+    """Stands for a node each of whose results may share memory with any operand."""
     return tensors
 
 
@@ -149,8 +150,8 @@ def _reshapes(node: Node) -> bool:
     return any(may_reshape_in_place(target_of(n)) for n in (node, *inner))
 
 
-def _reads_after_reshaping(function: Function) -> list[tuple[Node, int]]:
-    """Finds the operands whose shape an earlier write may have changed, by their index.
+def _reads_after_reshaping(function: Function) -> list[NodeUse]:
+    """Finds the operands whose shape an earlier write may have changed.
 
     Export has later calls read the write's result, but it misses a second name for the
     same tensor, such as an idle `dropout` gives. That has the same memory and type.
@@ -168,7 +169,9 @@ def _reads_after_reshaping(function: Function) -> list[tuple[Node, int]]:
     for position, node in enumerate(function):
         made_at[node] = position
         if reshaped_at:
-            reads += [(node, i) for i, v in enumerate(node.inputs) if v and is_stale(v)]
+            reads += [
+                NodeUse(node, i) for i, v in enumerate(node.inputs) if v and is_stale(v)
+            ]
         if written_inputs(node) and _reshapes(node):
             for value in written_inputs(node):
                 type = None if is_stale(value) else declared_type(value)
@@ -180,18 +183,18 @@ def forget_stale_shapes(main: Function) -> None:
     """Has each call that may read a reshaped tensor do so through a node without dims."""
     domain, op = wire_name(overlap)
     reads = [read for f in nested_functions(main) for read in _reads_after_reshaping(f)]
-    for reader, index in reads:
-        value = reader.inputs[index]
+    for read in reads:
         node = OpaqueNode(
             op,
-            [value],
+            [read.value],
             domain=domain,
             attributes={IS_RESHAPED: True},
-            result_types=[TensorType(value.elem_kind, None)],
+            result_types=[TensorType(read.value.elem_kind, None)],
             aliases=[0],
             name="reshaped",
         )
-        reader.set_input(index, home(reader).add(node, before=reader).results[0])
+        home(read.user).add(node, before=read.user)
+        read.set(node.results[0])
 
 
 def _is_view_among(example: torch.Tensor, arguments: object) -> bool:

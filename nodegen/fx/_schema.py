@@ -164,7 +164,7 @@ def _returns(schema: torch.FunctionSchema) -> tuple[Return, ...]:
 
 
 class Schema(NamedTuple):
-    """An operator's signature. `op` ends in the overload's name, unless that is `default`."""
+    """An operator's signature. `op` ends in any overload's name but `default`."""
 
     domain: str
     op: str

@@ -233,7 +233,7 @@ class FakeTensorProvider(Provider):
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
         """Returns a type for each result. Raises GraphError for a surely invalid node."""
         if is_overlap(node) and IS_RESHAPED in node.attributes:
-            return [TensorType(node.inputs[0].elem_kind, None)]
+            return [TensorType(v.elem_kind, None) for v in node.inputs if v]
         if is_overlap(node):
             return [value.type if value else None for value in node.inputs]
         if found := self._holder(node):
