@@ -44,7 +44,7 @@ def _is_variadic(field: Field) -> bool:
 
 @dataclass(frozen=True)
 class View:
-    """Saved files of one `version` go by wire names. Callers, with None, by Python's."""
+    """One side's view: saved files of a `version` by wire names, or callers by Python's."""
 
     version: int | None
 
@@ -68,7 +68,7 @@ class View:
         return item.name
 
     def visible(self, fields: Sequence[F]) -> list[F]:
-        """Those that this view has."""
+        """Returns the fields that this view has."""
         return [field for field in fields if self.has(field)]
 
     def requires(self, field: Field) -> bool:
@@ -92,8 +92,8 @@ def _what(field: Field) -> str:
     return f"{type(field).__name__.lower()} '{field.name}'"
 
 
-def field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
-    """What breaks, in one view, when the fields of `old` become those of `new`."""
+def _field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
+    """Yields what breaks, in one view, when the fields of `old` become those of `new`."""
     inputs = _Group(old.inputs, new.inputs, view, is_ordered=True)
     members = _Group(old.members, new.members, view, is_ordered=False)
     results = _Group(old.results, new.results, view, is_ordered=True)
@@ -129,7 +129,7 @@ class _Group(Generic[F]):
         self.kept_after = [self._successors[f.name] for f in self.kept_before]
 
     def _pair_up(self) -> dict[str, F]:
-        """Old wire name -> the new field. Files know ordered fields by position alone."""
+        """Maps old wire names to new fields. Files know ordered fields by position alone."""
         view = self._view
         named = {view.name(field): field for field in self._after}
         pairs = {
@@ -149,7 +149,7 @@ class _Group(Generic[F]):
         return self._is_ordered and self.kept_after != leading
 
     def breaks(self) -> Iterator[Break]:
-        """Those of each field that was changed, removed or added."""
+        """Yields what each changed, removed or added field breaks."""
         for field in self._before:
             if field.name in self._successors:
                 yield from _changes(field, self._successors[field.name], self._view)
@@ -192,7 +192,7 @@ def _changes(old: Field, new: Field, view: View) -> Iterator[Break]:
 
 
 def _type_key(type: str | Enum | UserType, view: View) -> object:
-    """Equal for two member types that the view cannot tell apart."""
+    """Returns a key that is equal for member types which the view cannot tell apart."""
     if isinstance(type, Enum):
         if view.is_callers and not type.is_mode:
             return type.python_name
@@ -212,7 +212,7 @@ def _default_text(member: Member) -> str:
 
 
 def _without_layout(expression: Expression | None) -> str | None:
-    """Equal for expressions that differ only in spaces, quotes and comments."""
+    """Returns a key for an expression that ignores spaces, quotes and comments."""
     if expression is None:
         return None
     return ast.dump(ast.parse(f"(\n{expression.text}\n)"))
@@ -234,13 +234,13 @@ def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
     if view.is_callers and old.setter and not new.setter:
         yield Break(at, f"the {what} lost its setter", "keep 'setter: true'")
     if isinstance(old.type, Enum) and isinstance(new.type, Enum):
-        yield from case_breaks(old.type, new.type, view, old.by_number)
+        yield from _case_breaks(old.type, new.type, view, old.by_number)
 
 
-def case_breaks(
+def _case_breaks(
     old: Enum, new: Enum, view: View, by_number: bool = False
 ) -> Iterator[Break]:
-    """What breaks when an enum changes. With `by_number`, files hold a case's number."""
+    """Yields what a changed enum breaks. With `by_number`, files hold a case's number."""
     names = [view.name(case) for case in new.cases]
     for number, case in enumerate(old.cases):
         what = f"the case '{case.name}' of {old.name}"
@@ -292,7 +292,7 @@ def _method_names(node: Node) -> set[str]:
 
 
 def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
-    yield from field_breaks(old, new, _CALLERS)
+    yield from _field_breaks(old, new, _CALLERS)
     at = new.position
     for name in sorted(_method_names(old) - _method_names(new)):
         yield Break(at, f"the method '{name}' was removed", "keep it")
@@ -311,7 +311,7 @@ def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
 
 
 def _reference_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
-    """Graphs that no longer run. Whether two references agree cannot be seen from here."""
+    """Yields the nodes that no longer run. Two references' results are not compared."""
     ran = {node.python_name for node in old.nodes if node.name in old.references}
     for node in new.nodes:
         runs = node.name in new.references or node.name in new.rewrites.expansions
@@ -325,7 +325,7 @@ def _group_text(group: str | None) -> str:
 
 
 def _rule_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
-    """Callers choose rules by group, and one that has no rule is an error."""
+    """Yields the rules whose group changed or went, since callers choose rules by group."""
     rules = {rule.name: rule for rule in new.rewrites.rules}
     groups = {rule.group for rule in new.rewrites.rules}
     for rule in old.rewrites.rules:
@@ -342,7 +342,7 @@ def _rule_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
 
 
 def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
-    """What breaks Python code, each with the name of the definition that it is in."""
+    """Yields what breaks Python code, each with the name of its definition."""
     classes = {node.python_name: node for node in new.bases + new.nodes}
     for node in old.bases + old.nodes:
         if node.python_name not in classes:
@@ -358,7 +358,7 @@ def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
             change = "the enum was removed or renamed"
             yield enum.name, Break(enum.position, change, "keep it")
             continue
-        for found in case_breaks(enum, enums[enum.python_name], _CALLERS):
+        for found in _case_breaks(enum, enums[enum.python_name], _CALLERS):
             yield enum.name, found
     kinds = {node.kind for node in new.declared} | {node.kind for node in new.nodes}
     for declared in old.declared:
@@ -368,7 +368,7 @@ def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
 
 
 def _views(node: Node, twins: list[Node], newest: int) -> list[View]:
-    """One for each stretch of the node's versions in which nothing starts or ends."""
+    """Returns a view for each span of the node's versions in which no field changes."""
     starts = {1}
     for owner in (node, *twins):
         items: list[Node | Field] = [owner, *owner.fields]
@@ -381,7 +381,7 @@ def _views(node: Node, twins: list[Node], newest: int) -> list[View]:
 def _operator_breaks(
     node: Node, twins: list[Node], old: Dialect, new: Dialect
 ) -> Iterator[Break]:
-    """What breaks files that hold `node`. `twins` are the new nodes of its operator."""
+    """Yields what breaks files that hold `node`. `twins` are its operator's new nodes."""
     at = twins[0].position
     newest = old.versions.get(node.domain, old.version)
     if new.versions.get(node.domain, new.version) < newest:
@@ -394,11 +394,11 @@ def _operator_breaks(
             change = f"it no longer exists at version {view.version}"
             yield Break(at, change, "use 'since' and 'until' only for new versions")
         else:
-            yield from field_breaks(node, twin, view)
+            yield from _field_breaks(node, twin, view)
 
 
 def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
-    """What breaks saved files, each with the name of the node that it is in."""
+    """Yields what breaks saved files, each with the name of its node."""
     by_op = {}
     by_domain_and_op = defaultdict(list)
     for node in new.nodes:
@@ -423,7 +423,7 @@ def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
 
 
 def findings(old: Dialect, new: Dialect) -> list[Finding]:
-    """Each change once, however many nodes inherit it."""
+    """Returns each breaking change once, however many nodes inherit it."""
     # The inner dicts are ordered sets.
     victims: dict[Break, dict[str, None]] = defaultdict(dict)
     subjects: dict[Break, dict[str, None]] = defaultdict(dict)

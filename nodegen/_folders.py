@@ -25,7 +25,7 @@ class Branch(NamedTuple):
 
 
 def real_path(path: Path) -> Path:
-    """Where links lead. Unlike `Path.resolve`, this leaves a loop for `open` to report."""
+    """Follows links. Unlike `Path.resolve`, this leaves a loop for `open` to report."""
     return Path(os.path.realpath(path))
 
 
@@ -53,7 +53,7 @@ def _branch(top: Path, with_hidden: bool) -> Branch:
 
 
 def branches(root: Path, with_hidden: bool) -> Iterator[Branch]:
-    """`root`, then each linked folder below it.
+    """Yields `root`, then each linked folder below it.
 
     The links in a folder are followed once, so a loop ends. A link that leads above
     `root`, or to what this user may not list, is not followed.
@@ -76,7 +76,7 @@ def branches(root: Path, with_hidden: bool) -> Iterator[Branch]:
 
 
 def shipped(folder: str) -> Path:
-    """`templates` or `node_defs`: inside the package if installed, else beside it."""
+    """Finds `templates` or `node_defs`: inside the package if installed, else beside it."""
     if (PACKAGE_FOLDER / folder).is_dir():
         return PACKAGE_FOLDER / folder
     return PACKAGE_FOLDER.parent / folder
@@ -97,7 +97,7 @@ def _named(files: list[Path], root: Path) -> dict[str, Path]:
 
 
 def definition_groups(path: Path) -> Iterator[tuple[Path, dict[str, Path]]]:
-    """`path`, then each linked folder below it, with its YAML files by relative name.
+    """Yields `path`, then each linked folder below it, with its YAML files by name.
 
     Hidden files do not count, nor those that an earlier group has.
     """
@@ -115,7 +115,7 @@ def definition_groups(path: Path) -> Iterator[tuple[Path, dict[str, Path]]]:
 
 
 def definition_files(path: Path) -> dict[str, Path]:
-    """Every YAML file that a dialect at `path` may read, by its relative name."""
+    """Returns every YAML file that a dialect at `path` may read, by its relative name."""
     found: dict[str, Path] = {}
     for _, files in definition_groups(path):
         found |= files

@@ -2,7 +2,7 @@
 
 
 def counted(count: int, noun: str, format: str = "") -> str:
-    """As in "1 node" and "2 nodes". `format` is that of the number."""
+    """Returns text such as "1 node" or "2 nodes". `format` is that of the number."""
     ending = "" if count == 1 else "s"
     return f"{count:{format}} {noun}{ending}"
 
@@ -15,5 +15,5 @@ def printable(text: str, kept: str = "") -> str:
 
 
 def printable_lines(text: str) -> str:
-    """As `printable`, for text that is laid out with lines, tabs and fixed spaces."""
+    """Escapes as `printable` does, but keeps line breaks, tabs and fixed spaces."""
     return printable(text, kept="\n\t\xa0")

@@ -22,7 +22,7 @@ _COMMON = (
 
 
 def _all_ops() -> list[str]:
-    """From the dispatcher: `dir(torch.ops.aten)` lists only those already looked up."""
+    """Asks the dispatcher, as `dir(torch.ops.aten)` lists only those already looked up."""
     names = torch._C._dispatch_get_all_op_names()
     return sorted(
         name.removeprefix("aten::") for name in names if name.startswith("aten::")
@@ -48,7 +48,7 @@ def _readable_name(op: str, joint: str = "") -> str:
 
 
 def _names(ops: Sequence[str], earlier: dict[str, Definition]) -> dict[str, str]:
-    """Chosen among all operators, so that a name does not depend on which are asked for."""
+    """Names all operators, so that a name does not depend on which are asked for."""
     names = {node["op"]: name for name, node in earlier.items()}
     taken = {name.lower() for name in names.values()}
     counts = Counter(_readable_name(op).lower() for op in ops)
@@ -110,7 +110,7 @@ def _definition(op: str) -> Definition:
 
 
 def _selected(wanted: Iterable[str], ops: Sequence[str]) -> set[str]:
-    """A bare name stands for all its overloads."""
+    """Returns the operators that were asked for. A bare name means all its overloads."""
     chosen = set()
     for text in wanted:
         name = (

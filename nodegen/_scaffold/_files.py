@@ -23,7 +23,7 @@ Definition = dict[str, Any]
 
 
 class Scaffold(NamedTuple):
-    """`file_of` gives the stem of the file for a node's name and definition."""
+    """Definitions to write. `file_of` gives the file's stem for a node's name and keys."""
 
     origin: str
     dialect: Definition
@@ -100,7 +100,7 @@ def _section(path: Path, key: str) -> Definition:
 
 
 def _plain(mapping: Mapping[str, object]) -> Definition:
-    """`mapping` without the positions in its text, which YAML cannot write."""
+    """Copies `mapping` without the positions in its text, which YAML cannot write."""
     plain: Definition = {}
     for key, value in mapping.items():
         if isinstance(value, str):
@@ -124,7 +124,7 @@ def existing(folder: Path) -> tuple[Definition, dict[str, Definition]]:
 
 
 def _settings_text(path: Path, dialect: Definition) -> str:
-    """This file is the user's once it exists; only its versions follow the schemas."""
+    """Returns dialect.yaml. Once it exists it is the user's, but for its versions."""
     if not path.exists():
         return _dump({"dialect": dialect})
     text = path.read_text(encoding="utf-8")

@@ -83,7 +83,7 @@ class Parameter(NamedTuple):
 
 
 class Attribute(NamedTuple):
-    """`type` is the name of a member type."""
+    """An operator's attribute. `type` is the name of a member type."""
 
     type: str
     default: object
@@ -147,7 +147,7 @@ def _parameter(formal: Any, uses: Counter[str]) -> Parameter:
 
 
 def _attribute(attribute: Any) -> Attribute | None:
-    """None if no member can have its type."""
+    """Reads an attribute. Returns None if no member can have its type."""
     type = MEMBER_TYPES.get(attribute.type.value)
     if type is None:
         return None
@@ -183,7 +183,7 @@ def _lower_names(parameters: Sequence[Parameter]) -> list[str]:
 
 
 def _keeps_places(old: Sequence[Parameter], new: Sequence[Parameter]) -> bool:
-    """Parameters may be renamed, and come or go at the end, but not move."""
+    """Tells whether no parameter has moved. They may be renamed, or change at the end."""
     new_names = _lower_names(new)
     for index, name in enumerate(_lower_names(old)):
         if name in new_names and new_names.index(name) != index:
@@ -197,7 +197,7 @@ def _reuses_a_place(counts: Sequence[int], new_count: int) -> bool:
 
 
 def _keeps_attributes(run: Run, new: Version) -> bool:
-    """None has become an input, changed, or come back."""
+    """Tells whether no attribute has become an input, changed, or come back."""
     last = run[-1]
     dropped = {name.lower() for name in last.attributes.keys() - new.attributes.keys()}
     if dropped & set(_lower_names(new.inputs)):
@@ -220,7 +220,7 @@ def _continues(run: Run, new: Version) -> bool:
     )
 
 
-def runs_of(versions: Iterable[Version]) -> list[Run]:
+def _runs_of(versions: Iterable[Version]) -> list[Run]:
     """The versions of one operator, cut wherever a new class must begin."""
     runs: list[Run] = []
     for version in sorted(versions, key=lambda version: version.since):
@@ -312,7 +312,7 @@ def _members(run: Run) -> dict[str, Definition]:
 
 
 def _identity(name: str, first: Version, home: str) -> Definition:
-    """Which operator a class stands for, as far as the defaults do not say it."""
+    """Returns the keys that name a class's operator, where the defaults do not."""
     keys: Definition = {}
     if first.op != name:
         keys["op"] = first.op
@@ -380,7 +380,7 @@ def scaffold_versions(
     names = _Names(earlier, home)
     nodes = {}
     for history in _histories(versions, home):
-        runs = runs_of(history)
+        runs = _runs_of(history)
         ends = [run[0].since for run in runs[1:]]
         for run, until in zip(runs, [*ends, None], strict=True):
             first = run[0]
@@ -394,7 +394,7 @@ def scaffold_versions(
     return nodes
 
 
-def dialect_settings(name: str, home: str, newest: dict[str, int]) -> Definition:
+def _dialect_settings(name: str, home: str, newest: dict[str, int]) -> Definition:
     """The content of `dialect.yaml`. `newest` has the version of each domain."""
     others = Inline(
         sorted((domain, v) for domain, v in newest.items() if domain != home)
@@ -415,7 +415,7 @@ def _newest(versions: Sequence[Version]) -> dict[str, int]:
 
 
 def _file_of(name: str, node: Definition) -> str:
-    """Short files keep the import of one class quick."""
+    """Chooses a node's file. Short files keep the import of one class quick."""
     if domain := node.get("domain"):
         return str(domain).replace(".", "_")
     return f"ops_{name[0].lower()}"
@@ -433,7 +433,7 @@ def from_onnx(out: Path) -> Scaffold:
     """The standard operators. A first scaffold takes its names from the shipped dialect."""
     versions = list(map(read_schema, onnx.defs.get_all_schemas_with_history()))
     newest = _newest(versions) | {"": onnx.defs.onnx_opset_version()}
-    settings = dialect_settings("onnx", "", newest)
+    settings = _dialect_settings("onnx", "", newest)
     settings["provider"] = "nodegen_ops.onnx.helpers.provider.OnnxProvider"
     _, own_nodes = existing(out)
     earlier = out
@@ -448,7 +448,7 @@ def from_onnxruntime(out: Path) -> Scaffold:
     bindings = import_onnxruntime().capi.onnxruntime_pybind11_state
     schemas = bindings.get_all_operator_schema()
     versions = [read_schema(s) for s in schemas if not onnx.defs.has(s.name, s.domain)]
-    settings = dialect_settings("onnxruntime", "com.microsoft", _newest(versions))
+    settings = _dialect_settings("onnxruntime", "com.microsoft", _newest(versions))
     doc = "See https://github.com/microsoft/onnxruntime/blob/main/docs/ContribOperators.md"
     nodes = scaffold_versions(versions, settings, out, lambda version: doc)
     return Scaffold("the schemas of onnxruntime", settings, nodes, _file_of)
@@ -457,7 +457,7 @@ def from_onnxruntime(out: Path) -> Scaffold:
 def _guessed_parameters(
     prefix: str, uses: Sequence[Sequence[NodeValue | None]]
 ) -> list[Parameter]:
-    """`uses` has each node's inputs, or results. One that any node lacks is optional."""
+    """Guesses from each node's inputs, or results. One that any node lacks is optional."""
     count = max(map(len, uses))
     parameters = []
     for index in range(count):
@@ -499,7 +499,7 @@ def _guessed_attributes(nodes: Sequence[OpaqueNode]) -> dict[str, Attribute]:
 
 
 def _guessed_versions(module: Module) -> list[Version]:
-    """One for each operator that has no definition."""
+    """Guesses a schema for each operator that has no definition."""
     by_op = defaultdict(list)
     for function in nested_functions(module.main):
         for node in function:
@@ -528,6 +528,6 @@ def from_model(path: Path, out: Path) -> Scaffold:
             f"{path} has no unknown operator, so there is nothing to define"
         )
     newest = {v.domain: module.opsets.get(v.domain, 1) for v in versions}
-    settings = dialect_settings(real_path(out).name, max(newest), newest)
+    settings = _dialect_settings(real_path(out).name, max(newest), newest)
     nodes = scaffold_versions(versions, settings, out, lambda version: None)
     return Scaffold("a model's nodes", settings, nodes)

@@ -28,20 +28,20 @@ _FLOAT32_LIMIT = 3.4028235677973366e38  # the least magnitude that rounds to inf
 
 
 def parse_bool(text: str) -> bool:
-    """Raises ValueError, as each parser does, for text that is no such value."""
+    """Reads a bool. Each parser raises ValueError for text that is no such value."""
     if text.lower() not in BOOLS:
         raise ValueError(text)
     return BOOLS[text.lower()]
 
 
 def parse_int(text: str) -> int:
-    """A leading zero does not make a number octal."""
+    """Reads an int. A leading zero does not make it octal."""
     has_base = re.match(r"[-+]?0[xob]", text)
     return int(text, 0 if has_base else 10)
 
 
 def parse_float(text: str) -> float:
-    """YAML's `.inf` and `.nan` are read too."""
+    """Reads a float, YAML's `.inf` and `.nan` included."""
     number = float(re.sub(r"^([-+]?)\.(?=inf|nan)", r"\1", text.lower()))
     if math.isinf(number) and "inf" not in text.lower():
         raise ValueError(text)
@@ -59,7 +59,7 @@ def parse_number(text: str) -> bool | int | float:
 
 
 def parse_bytes(text: str) -> bytes:
-    """Bytes that are not UTF-8 stand in text as surrogate escapes."""
+    """Reads bytes. Those that are not UTF-8 stand in text as surrogate escapes."""
     return text.encode(errors="surrogateescape")
 
 
@@ -74,14 +74,14 @@ def is_bool(value: object) -> bool:
 
 
 def as_bool(value: object) -> bool:
-    """Raises TypeError or ValueError, as each converter does, for what does not fit."""
+    """Accepts a bool. Each converter raises TypeError or ValueError for anything else."""
     if not is_bool(value):
         raise mismatch("a bool", value)
     return bool(value)
 
 
 def as_int(value: object) -> int:
-    """It must fit in a signed 64-bit integer."""
+    """Accepts a whole number that fits in a signed 64-bit integer."""
     if type(value) is not int:
         if not isinstance(value, numbers.Integral) or is_bool(value):
             raise mismatch("an int", value)
@@ -92,7 +92,7 @@ def as_int(value: object) -> int:
 
 
 def as_uint(value: object) -> int:
-    """As `as_int`, from 0 up."""
+    """Accepts such a number from 0 up."""
     number = as_int(value)
     if number < 0:
         raise ValueError(f"expected an int from 0 up, not {number}")
@@ -100,7 +100,7 @@ def as_uint(value: object) -> int:
 
 
 def as_double(value: object) -> float:
-    """Any real number but a bool."""
+    """Accepts any real number but a bool."""
     if type(value) is float:
         return value
     if not isinstance(value, numbers.Real) or is_bool(value):
@@ -109,7 +109,7 @@ def as_double(value: object) -> float:
 
 
 def as_float(value: object) -> float:
-    """As `as_double`, if 32 bits can hold it. It is not rounded."""
+    """Accepts a real number that 32 bits can hold. It is not rounded."""
     number = value if type(value) is float else as_double(value)
     if not -_FLOAT32_LIMIT < number < _FLOAT32_LIMIT and math.isfinite(number):
         raise ValueError(f"{number} does not fit in a 32-bit float")
@@ -117,7 +117,7 @@ def as_float(value: object) -> float:
 
 
 def as_number(value: object) -> object:
-    """Any number or bool. One of numpy's becomes Python's."""
+    """Accepts any number or bool. One of numpy's becomes Python's."""
     if not isinstance(value, numbers.Number) and not is_bool(value):
         raise mismatch("a number", value)
     if hasattr(value, "item"):
@@ -137,7 +137,7 @@ def instance_of(cls: type[T], expected: str) -> Callable[[object], T]:
 
 
 def as_sequence(values: object) -> Iterable[object]:
-    """`values`, unless it is text, has no order, or cannot be iterated."""
+    """Accepts any iterable that has an order and is not text."""
     if type(values) is list or type(values) is tuple:
         return values
     is_unfit = isinstance(values, str | bytes | Mapping | Set)
@@ -147,7 +147,7 @@ def as_sequence(values: object) -> Iterable[object]:
 
 
 class MemberRow(NamedTuple):
-    """What one item of a member is.
+    """Describes one item of a member.
 
     `item` names its class in generated code. `convert` gives the stored form of a value
     or raises; it is None for a class of the runtime, which checks those itself and gives
@@ -171,7 +171,7 @@ _bits32, _bits64 = struct.Struct("<f").pack, struct.Struct("<d").pack
 
 
 def _number_key(number: object) -> Hashable:
-    """1, 1.0 and True differ, and NaN is itself."""
+    """Returns a key by which 1, 1.0 and True differ, and NaN is itself."""
     if isinstance(number, float):
         return _bits64(number)
     if isinstance(number, complex):

@@ -39,7 +39,7 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
         return f"/{re.escape(relative)}/"
 
     def _generated_files(self, jobs: list[Job]) -> dict[str, str]:
-        """Each file's path, with its path in the wheel."""
+        """Maps each generated file's path to its path in the wheel."""
         files = {}
         for job in jobs:
             for path in owned_files(job.out):
@@ -48,7 +48,7 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
         return files
 
     def _sdist_files(self, builds: list[Build]) -> dict[str, str]:
-        """Each file's path, with its path in the sdist."""
+        """Maps each file's path to its path in the sdist."""
         self._scratch = tempfile.TemporaryDirectory()
         root = Path(self.root)
         files: dict[str, str] = {}
@@ -68,5 +68,5 @@ class NodegenHook(BuildHookInterface):  # type: ignore[type-arg]
 
 @hookimpl
 def hatch_register_build_hook() -> type[NodegenHook]:
-    """hatchling finds the hook through this."""
+    """Registers the hook with hatchling."""
     return NodegenHook

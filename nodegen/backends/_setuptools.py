@@ -18,7 +18,7 @@ _PYPROJECT = Path("pyproject.toml")
 
 
 class _BuildPy(Protocol):
-    """What is needed of setuptools' command, which need not be installed."""
+    """The part of setuptools' command that is used here. It need not be installed."""
 
     build_lib: str
     packages: list[str] | None
@@ -46,7 +46,7 @@ def _is_enabled() -> bool:
 
 
 def _built_folder(command: _BuildPy, out: Path) -> Path | None:
-    """Where `out` goes in the build folder, if it lies in a package that is shipped."""
+    """Returns where `out` goes in the build folder, if a shipped package holds it."""
     for package in sorted(command.packages or (), key=len, reverse=True):
         if below := path_within(command.get_package_dir(package), out):
             return Path(command.build_lib, *package.split("."), below)
@@ -54,7 +54,7 @@ def _built_folder(command: _BuildPy, out: Path) -> Path | None:
 
 
 def _build_py(command: _BuildPy, builds: list[Build], run: Callable[[], None]) -> None:
-    """setuptools copies only modules, and keeps what earlier builds have left."""
+    """Runs `build_py`, which alone copies only modules and keeps earlier builds' files."""
     if any(path_within(command.build_lib, build.job.out) for build in builds):
         return run()  # it builds in place, so these files are no copies
     for folder, _, _ in os.walk(command.build_lib):
@@ -91,6 +91,6 @@ def generate(distribution: _Distribution) -> None:
 
 
 def source_files(folder: str = "") -> Iterator[str]:
-    """What an sdist gets from nodegen."""
+    """Yields the files that an sdist gets from nodegen."""
     if _is_enabled():
         yield from sdist_files(generate_project(Path()), Path())

@@ -78,7 +78,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _untracked(out: Path) -> list[str]:
-    """pre-commit notices changes to tracked files only, and a new node makes a new file."""
+    """Returns the generated files that git lacks, which pre-commit would not notice."""
     import subprocess
 
     command = ["git", "ls-files", "-z", "--others", "--exclude-standard"]
@@ -100,7 +100,7 @@ def _prepared(build: Build) -> bool:
 
 
 def _warn_if_not_importable(out: Path) -> None:
-    """It is no error: `importlib` and the commands can still load such a package."""
+    """Warns only, since `importlib` and the commands can still load such a package."""
     name = Path(os.path.abspath(out)).name
     if not name.isidentifier() or keyword.iskeyword(name):
         warnings.warn(

@@ -253,7 +253,7 @@ for _flag in FLAGS:
 
 
 def _listed(items: Sequence[object]) -> Sequence[object]:
-    """One string may stand for a list of one."""
+    """Returns a list for one string, which may stand for a list of one."""
     if isinstance(items, str):
         return [items]
     return items

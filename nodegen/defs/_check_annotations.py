@@ -40,7 +40,7 @@ def _scalar(text: Text) -> object:
 
 
 def _python_value(value: object) -> object:
-    """What a scalar of YAML, an enum case or one of numpy's objects stands for."""
+    """Converts a scalar of YAML, an enum case or one of numpy's objects to plain Python."""
     if isinstance(value, Text):
         return _scalar(value)
     if isinstance(value, Enum):
@@ -90,7 +90,7 @@ def _mapping(
 
 
 def _check_no_bare_key(given: object) -> None:
-    """YAML takes the last part of `{cost: 1,5}`, and all of `{cost:1}`, for a key."""
+    """Refuses `{cost: 1,5}` and `{cost:1}`, in which YAML sees a key with no value."""
     if not (isinstance(given, Entries) and given.is_in_braces):
         return
     for key, item in given.items():
@@ -100,7 +100,7 @@ def _check_no_bare_key(given: object) -> None:
 
 
 def _own_entries(options: Options) -> dict[str, object]:
-    """Those of a definition and of its amendments."""
+    """Returns the annotations of a definition and of its amendments."""
     report, data = options.report, {}
     places: dict[str, Position] = {}
     for given, around in options.each("annotations"):
@@ -123,6 +123,6 @@ def _own_entries(options: Options) -> dict[str, object]:
 def check_annotations(
     options: Options, owner: str, inherited: Annotations = NO_ANNOTATIONS
 ) -> Annotations:
-    """Sorted by name, so that the order of calls and files does not show."""
+    """Returns the annotations sorted, so that the order of calls and files does not show."""
     data = inherited | _own_entries(options)
     return Annotations({key: data[key] for key in sorted(data)}, owner)

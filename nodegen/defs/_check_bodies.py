@@ -42,7 +42,7 @@ from ._source import Position, fail
 
 
 class Context:
-    """What the snippets of one expansion, derivative or rule share."""
+    """The names that the snippets of one expansion, derivative or rule share."""
 
     def __init__(
         self, catalog: Catalog, outer: dict[str, Resolved], node: Node | None = None

@@ -29,7 +29,7 @@ _NUMBER_RANKS = {"bool": 0, "int": 1, "float": 2, "complex": 2}
 
 
 def _table(dialect: Dialect, qualifier: str | None) -> dict[str, Callee]:
-    """Each node under its three spellings. The name as defined is the strongest."""
+    """Maps three spellings to each node. The name as defined is the strongest."""
     callees = [Callee(node, qualifier) for node in dialect.nodes]
     table = {callee.node.python_name: callee for callee in callees}
     table |= {callee.node.stem: callee for callee in callees}
@@ -108,7 +108,7 @@ def is_none(tree: ast.expr) -> bool:
 
 
 def result_counts(node: Node) -> range:
-    """How many results a node can be asked for."""
+    """Returns the numbers of results that a node can be asked for."""
     least = 0
     for count, result in enumerate(node.results, 1):
         if not (result.may_be_none or result.variadic):
@@ -133,7 +133,7 @@ def count_text(counts: range) -> str:
 def operands_by_field(
     node: Node, call: ast.Call, snippet: Snippet, is_single: IsSingle
 ) -> list[tuple[Input, ast.expr]]:
-    """Each input field that is given, with its argument."""
+    """Pairs each input field that is given with its argument."""
     arguments = _gathered(node, call.args, is_single)
     is_starred = any(isinstance(argument, ast.Starred) for argument in arguments)
     if is_starred or not node.least_inputs <= len(arguments) <= len(node.inputs):

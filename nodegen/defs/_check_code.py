@@ -38,7 +38,7 @@ _REFUSED = {
 
 
 def own_parts(trees: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Every part of `trees`, but nothing inside a function or a comprehension."""
+    """Yields every part of `trees`, but nothing inside a function or a comprehension."""
     for tree in trees:
         yield tree
         if not isinstance(tree, _SCOPES):
@@ -137,7 +137,7 @@ def _result(snippet: Snippet, statements: list[ast.stmt]) -> ast.expr:
 
 
 def _check_count(snippet: Snippet, result: ast.expr, node: Node) -> None:
-    """Where the number of results can be seen. One result may be a tuple of numbers."""
+    """Checks the number of results, if it can be seen. One may be a tuple of numbers."""
     counts = result_counts(node)
     if not isinstance(result, ast.Tuple) or counts == exactly(1):
         return

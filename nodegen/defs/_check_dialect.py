@@ -117,7 +117,7 @@ def _check(
     _check_versions(dialect, report)
     _check_wire_names(dialect, report)
     entries = builder._dialect.lists["uses"]
-    dialect = replace(dialect, uses=check_uses(entries, dialect, load_used, report))
+    dialect = replace(dialect, uses=_check_uses(entries, dialect, load_used, report))
     if len(dialect.uses) < len(entries):
         # Each name of the missing dialect would be one more error.
         return dialect
@@ -159,9 +159,10 @@ def _other_versions(options: Options) -> dict[str, int]:
 
 
 def _imports(modules: Sequence[Given], report: Report) -> Mapping[str, tuple[str, ...]]:
-    """`a.b` binds `a`, and also `b` if no other import does; `a.b as c` binds `c`.
+    """Maps each name that `imports` binds to the statements that bind it.
 
-    `.a.b`, one of the dialect's own modules, binds only `b`.
+    `a.b` binds `a`, and also `b` if no other import does. `a.b as c` binds `c`, and `.a.b`,
+    one of the dialect's own modules, only `b`.
     """
     statements, short = defaultdict(set), defaultdict(set)
     for text, at in modules:
@@ -280,7 +281,7 @@ def _check_package_names(dialect: Dialect, report: Report) -> None:
     classes, kinds = Namespace(report), Namespace(report)
     paths = Namespace(report, "declare it once")
     for type in (*dialect.enums, *dialect.modes, *dialect.types):
-        classes.claim(type.python_name, _describe(type), type.position)
+        classes.reserve(type.python_name, _describe(type), type.position)
     names: dict[str, Node | Declared] = {}
     rows: list[Node | Declared] = [*dialect.bases, *dialect.nodes, *dialect.declared]
     for node in rows:
@@ -291,8 +292,10 @@ def _check_package_names(dialect: Dialect, report: Report) -> None:
             continue
         space = classes if isinstance(node, Node) else paths
         owner = _describe(node)
-        if not node.python_name or space.claim(node.python_name, owner, node.position):
-            kinds.claim(node.kind, owner, node.position)
+        if not node.python_name or space.reserve(
+            node.python_name, owner, node.position
+        ):
+            kinds.reserve(node.kind, owner, node.position)
     if dialect.helper_modules and HELPERS_PACKAGE in dialect.modules:
         report.error(
             dialect.modules[HELPERS_PACKAGE][0].position,
@@ -302,7 +305,7 @@ def _check_package_names(dialect: Dialect, report: Report) -> None:
 
 
 def _check_versions(dialect: Dialect, report: Report) -> None:
-    """Nothing starts after its domain's version."""
+    """Refuses a node or a field that starts after its domain's version."""
     for node in dialect.nodes:
         newest = dialect.versions.get(node.domain, dialect.version)
         versioned: list[Node | Field] = [node, *node.fields]
@@ -315,7 +318,7 @@ def _check_versions(dialect: Dialect, report: Report) -> None:
 
 
 def _check_wire_names(dialect: Dialect, report: Report) -> None:
-    """One wire name has one node at a time."""
+    """Refuses two nodes that have one wire name in one version."""
     by_wire_name = defaultdict(list)
     for node in dialect.nodes:
         if node.serialize:
@@ -359,7 +362,7 @@ def _locate(given: Given) -> tuple[Path, str, Position]:
     return folder, str(entry["package"]), at
 
 
-def check_uses(
+def _check_uses(
     entries: Sequence[Given],
     own: Dialect,
     load: Callable[[Path, Position], Dialect],
@@ -372,7 +375,7 @@ def check_uses(
             folder, package, at = _locate(given)
             uses.append(Use(load(folder, at), package, folder))
             name = uses[-1].dialect.qualifier
-            names.claim(name, f"the dialect '{uses[-1].dialect.name}'", at)
+            names.reserve(name, f"the dialect '{uses[-1].dialect.name}'", at)
             if name in own.imports:
                 report.error(
                     at,

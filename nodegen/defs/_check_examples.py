@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"_\d+$")
 
 
 def _plain(value: object) -> Plain:
-    """Data from YAML or from Python, in one form."""
+    """Brings data from YAML or from Python into one form."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if value is None or (isinstance(value, Text) and value.is_null):
@@ -36,7 +36,7 @@ def _plain(value: object) -> Plain:
 
 
 def _field_names(nodes: Iterable[Node]) -> dict[str, str]:
-    """Each way to name a field -> its Python name."""
+    """Maps each way to name a field to its Python name."""
     fields = [field for node in nodes for field in node.fields]
     names = {field.name: field.python_name for field in fields}
     return names | {field.python_name: field.python_name for field in fields}
@@ -74,7 +74,7 @@ def _number(value: object, at: Position, report: Report) -> float:
 
 
 def check_tolerance(given: Given | None, report: Report) -> dict[str, float]:
-    """One number is for every check."""
+    """Returns the tolerance of each check. A single number serves them all."""
     if given is None:
         return {}
     value, at = given
@@ -86,7 +86,10 @@ def check_tolerance(given: Given | None, report: Report) -> dict[str, float]:
 
 
 def _places(node: Node, checker: NodeChecker) -> dict[str, Position]:
-    """A node overrides its base. An input's derivative goes by `derivative.<input>`."""
+    """Finds where each key was written, in the node or else in a base.
+
+    An input's derivative goes by `derivative.<input>`.
+    """
     names = _field_names([node])
     places: dict[str, Position] = {}
     for owner in reversed(list(node.lineage())):
@@ -104,7 +107,7 @@ def _places(node: Node, checker: NodeChecker) -> dict[str, Position]:
 def node_trials(
     node: Node, checker: NodeChecker, amendments: Sequence[Draft], report: Report
 ) -> Trials:
-    """A node has the examples of its bases too, and the nearest tolerance."""
+    """Returns a node's examples, with those of its bases, and the nearest tolerance."""
     names = _field_names([node])
     examples = [
         _example(given, names, "field", report)
@@ -139,7 +142,7 @@ def rule_trials(
     alternatives: Sequence[tuple[NodePattern, Iterable[str]]],
     tolerance: Mapping[str, float],
 ) -> list[Trials]:
-    """Those of each pattern, which comes with its variables.
+    """Returns the examples for each alternative, which is a pattern and its variables.
 
     An example names variables, and the fields that a pattern leaves open.
     """

@@ -150,7 +150,7 @@ class Snippet:
 
 
 def dialect_scope(enums: Iterable[Enum], imports: Iterable[str]) -> dict[str, Resolved]:
-    """What any expression of a dialect may name. A later kind hides an earlier one."""
+    """Returns the names for any expression of a dialect. A later kind hides an earlier."""
     scope: dict[str, Resolved] = {name: Builtin(name) for name in BUILTINS}
     scope |= {name: QualifiedHelper(name) for name in QUALIFIED_HELPERS}
     scope |= {enum.python_name: EnumClass(enum) for enum in enums}
@@ -161,7 +161,7 @@ def dialect_scope(enums: Iterable[Enum], imports: Iterable[str]) -> dict[str, Re
 
 
 def node_scope(node: Node) -> dict[str, Resolved]:
-    """What the expressions in a node's definition may name besides."""
+    """Returns the further names for the expressions in a node's definition."""
     scope: dict[str, Resolved] = {f.python_name: OwnField(f) for f in node.fields}
     scope |= {m.python_name: MemberOrImplied(m) for m in node.members if m.implied}
     if node.mode is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import graphlib
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from .._spec import MEMBER_ROWS, Annotations
 from ._check_annotations import check_annotations
 from ._check_calls import case_named
 from ._check_expressions import Scope, check_expression, node_scope
-from ._drafts import UNKNOWN_RULE, Draft, Given, Namespace, Options, by_name
+from ._drafts import UNKNOWN_RULE, Draft, Given, Namespace, Options, by_name, find_cycle
 from ._model_nodes import (
     Enum,
     Expression,
@@ -63,7 +62,7 @@ def enum_cases(cases: Sequence[Given], report: Report) -> tuple[Named, ...]:
         for name, draft in drafts.items()
     )
     for case in checked:
-        names.claim(case.python_name, f"the case '{case.name}'", case.position)
+        names.reserve(case.python_name, f"the case '{case.name}'", case.position)
     return checked
 
 
@@ -118,7 +117,7 @@ def check_types(
 
 
 class _Common(TypedDict):
-    """What every field has."""
+    """The attributes that every field has."""
 
     name: str
     python_name: str
@@ -131,7 +130,7 @@ class _Common(TypedDict):
 
 
 def versions(options: Options) -> tuple[int | None, int | None]:
-    """`since` and `until`."""
+    """Returns `since` and `until`."""
     since, until = options.version("since"), options.version("until")
     if until is not None and until <= (since or 1):
         options.report.error(options.at("until"), "'until' must be later than 'since'")
@@ -178,7 +177,7 @@ def check_input(options: Options) -> Input:
 
 
 def check_result(options: Options) -> Result:
-    """The type rule comes later, when all the node's fields are known."""
+    """Checks a result, but for its expressions, which need all the node's fields."""
     result = Result(
         **_common(options),
         variadic=options.flag("variadic"),
@@ -278,7 +277,7 @@ def _expression(options: Options, key: str, scope: Scope) -> Expression | None:
 
 
 def _scope_before(node: Node, first_hidden: int, outer: dict[str, Resolved]) -> Scope:
-    """What an expression sees that cannot read the results from `first_hidden` on."""
+    """Returns a scope without the results from `first_hidden` on."""
     hidden = {result.python_name for result in node.results[first_hidden:]}
     visible = {k: v for k, v in node_scope(node).items() if k not in hidden}
     return ChainMap(visible, outer)
@@ -287,7 +286,7 @@ def _scope_before(node: Node, first_hidden: int, outer: dict[str, Resolved]) -> 
 def with_member_expressions(
     node: Node, own: Sequence[Options], outer: dict[str, Resolved]
 ) -> Node:
-    """`node` with `implied` and `parameters` on its members. `own` are the last ones."""
+    """Adds `implied` and `parameters` to the node's last members, which `own` defines."""
     first = len(node.members) - len(own)
     pairs = list(zip(node.members[first:], own, strict=True))
     if not any(options.given.keys() & {"implied", "parameters"} for options in own):
@@ -324,12 +323,9 @@ def _implied_members_in(expression: Expression) -> list[str]:
 
 
 def _refuse_cycle(members: Sequence[Member], own: Sequence[Options]) -> None:
-    """A base cannot name these members, so a cycle lies among them."""
+    """Refuses a cycle of `implied`. A base cannot name these members, so it lies here."""
     reads = {m.name: _implied_members_in(m.implied) for m in members if m.implied}
-    try:
-        graphlib.TopologicalSorter(reads).prepare()
-    except graphlib.CycleError as error:
-        cycle = error.args[1][::-1]
+    if cycle := find_cycle(reads):
         options = next(options for options in own if options.name == cycle[0])
         message = (
             f"'implied' forms a cycle: {' -> '.join(cycle)}; "
@@ -341,7 +337,7 @@ def _refuse_cycle(members: Sequence[Member], own: Sequence[Options]) -> None:
 def with_result_expressions(
     node: Node, own: Sequence[Options], outer: dict[str, Resolved]
 ) -> Node:
-    """`node` with `type`, `infer` and `content` on its results. `own` are the last ones."""
+    """Adds `type`, `infer` and `content` to the last results, which `own` defines."""
     first = len(node.results) - len(own)
     results = [
         _result(node, index, options, outer) for index, options in enumerate(own, first)

@@ -52,7 +52,7 @@ from ._source import Report
 
 # The runtime takes every node for true, and keeps nodes in sets by identity.
 _RELIED_ON = ("__init__", "__bool__", "__len__", "__eq__", "__hash__")
-MAX_BASES = 32
+_MAX_BASES = 32
 BASES_MODULE = "_bases"
 _NOT_A_CLASS_NAME = ALL_RUNTIME_NAMES | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIALECT"}
 
@@ -60,7 +60,7 @@ _NOT_A_CLASS_NAME = ALL_RUNTIME_NAMES | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIA
 V = TypeVar("V", bound=Value)
 
 
-def class_name(options: Options) -> str:
+def _class_name(options: Options) -> str:
     name = options.text("python_name")
     if name is None:
         stem = camel_case(options.name)
@@ -79,20 +79,22 @@ def class_name(options: Options) -> str:
 
 
 def check_field_names(node: Node, report: Report) -> None:
-    """No two fields, type keywords or indices may have one name in Python."""
+    """Refuses two fields, type keywords or indices that have one name in Python."""
     names = Namespace(report)
     clear = []
     for field in node.fields:
-        if names.claim(field.python_name, f"the field '{field.name}'", field.position):
+        if names.reserve(
+            field.python_name, f"the field '{field.name}'", field.position
+        ):
             clear.append(field)
     indices = {Input: Namespace(report), Result: Namespace(report)}
     for field in clear:
         if isinstance(field, Result):
-            names.claim(
+            names.reserve(
                 field.keyword, f"the type keyword of '{field.name}'", field.position
             )
         if isinstance(field, Input | Result):
-            indices[type(field)].claim(
+            indices[type(field)].reserve(
                 index_name(field), f"the index of '{field.name}'", field.position
             )
 
@@ -117,7 +119,7 @@ class NodeChecker:
         self.types = types
         self.report = report
         self.options = {name: Options(draft, report) for name, draft in drafts.items()}
-        self.class_names = {name: class_name(o) for name, o in self.options.items()}
+        self.class_names = {name: _class_name(o) for name, o in self.options.items()}
         self.nodes: dict[str, Node] = {}
         fused = [
             o.at("fused_activation")
@@ -139,18 +141,18 @@ class NodeChecker:
         return list(self.nodes.values())
 
     def inherited(self, node: Node, key: str) -> Given | None:
-        """What the node gives for `key`, or else the nearest base that gives it."""
+        """Returns the setting `key` of the node, or else of the nearest base that has it."""
         for owner in node.lineage():
             if source := self.options[owner.name].given.get(key):
                 return source
         return None
 
     def _unchecked_lineage(self, name: str) -> list[str]:
-        """`name` and its bases that are still to do. None of them, if they are unsound."""
+        """Returns `name` and its unchecked bases, or nothing if `extends` is wrong."""
         chain: list[str] = []
         while name not in self.nodes:
             options = self.options[name]
-            if name in chain or len(chain) > MAX_BASES:
+            if name in chain or len(chain) > _MAX_BASES:
                 self._report_endless([*chain, name])
                 return []
             chain.append(name)
@@ -165,7 +167,7 @@ class NodeChecker:
     def _report_endless(self, chain: list[str]) -> None:
         cycle = chain[chain.index(chain[-1]) : -1]
         if not cycle:
-            message = f"'{chain[0]}' has more than the limit of {MAX_BASES} bases"
+            message = f"'{chain[0]}' has more than the limit of {_MAX_BASES} bases"
             self.report.error(self.options[chain[0]].at("extends"), message)
         elif chain[0] == min(cycle):
             message = f"'extends' forms a cycle: {' -> '.join(chain)}"
@@ -181,7 +183,7 @@ class NodeChecker:
                 f"'{base.name}' is not abstract; move what both share to a node that is"
             )
             self.report.error(options.at("extends"), message)
-        if sum(1 for _ in base.lineage()) > MAX_BASES:
+        if sum(1 for _ in base.lineage()) > _MAX_BASES:
             self._report_endless([options.name, base.name])
             return None
         return base
@@ -257,7 +259,7 @@ class NodeChecker:
     def _field_options(
         self, drafts: Sequence[Draft], earlier: Sequence[Field]
     ) -> list[Options]:
-        """Those of `drafts` whose names are new beside the `earlier` fields."""
+        """Returns the options of each draft whose name no `earlier` field has."""
         inherited = [Draft(field.name, field.position) for field in earlier]
         found = list(by_name([*inherited, *drafts], "field", self.report).values())
         return [
@@ -326,7 +328,7 @@ class NodeChecker:
 
 
 def _in_fixed_order(sources: Sequence[Given]) -> list[Given]:
-    """Sorted by their text, so that the order of calls and files does not show."""
+    """Sorts by text, so that the order of calls and files does not show."""
     return sorted(sources, key=lambda given: str(given.value))
 
 

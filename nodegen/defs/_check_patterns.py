@@ -49,7 +49,7 @@ from ._model_notation import (
 )
 
 # Each is a loop in generated code, and Python nests at most 20 blocks.
-MAX_COMMUTATIVE = 16
+_MAX_COMMUTATIVE = 16
 _WILDCARD = "_"
 
 
@@ -116,7 +116,7 @@ class _PatternChecker:
         return root
 
     def _form(self, tree: ast.expr | None, *names: str) -> ast.Call | None:
-        """`tree`, if it calls one of these forms, and the dialect has no such name."""
+        """Returns `tree` if it calls one of these forms, which the dialect may hide."""
         match tree:
             case ast.Call(func=ast.Name(id=name)) if name in names:
                 context = self.context
@@ -199,8 +199,8 @@ class _PatternChecker:
         if not is_reordered(call.callee, slot_count):
             return
         self._commutative_count += 1
-        if self._commutative_count > MAX_COMMUTATIVE:
-            message = f"a pattern has at most {MAX_COMMUTATIVE} commutative nodes"
+        if self._commutative_count > _MAX_COMMUTATIVE:
+            message = f"a pattern has at most {_MAX_COMMUTATIVE} commutative nodes"
             raise self.snippet.error(call.tree, message)
 
     def _operand(self, tree: ast.expr, field: Input) -> OperandPattern:
@@ -209,7 +209,7 @@ class _PatternChecker:
         if form := self._form(tree, OPTIONAL):
             return self._optional_operand(form, field)
         if form := self._form(tree, APPROX):
-            value, bounds = approx_value(form, self.snippet)
+            value, bounds = _approx_value(form, self.snippet)
             return Literal(ast.literal_eval(value), bounds)
         if call := self._call(tree):
             index = self._result_index(tree, call)
@@ -222,7 +222,7 @@ class _PatternChecker:
         raise self.snippet.error(tree, message)
 
     def _optional_operand(self, form: ast.Call, field: Input) -> OperandPattern:
-        name = optional_name(form, self.snippet)
+        name = _optional_name(form, self.snippet)
         if not may_be_omitted(field):
             message = f"the input {field.name} is never omitted; write just '{name.id}'"
             raise self.snippet.error(form, message)
@@ -272,7 +272,7 @@ class _PatternChecker:
             tree = given.get(member.name)
             optional = self._form(tree, OPTIONAL)
             if optional:
-                tree = optional_name(optional, self.snippet)
+                tree = _optional_name(optional, self.snippet)
             if tree is None:
                 if not (is_open or member.is_required):
                     pattern = Default()
@@ -294,7 +294,7 @@ class _PatternChecker:
                 owner = f"the member '{member.python_name}' of {callee.node.name}"
                 message = f"approx is for floats, but {owner} is {member.type_name}"
                 raise self.snippet.error(tree, message)
-            tree, bounds = approx_value(form, self.snippet)
+            tree, bounds = _approx_value(form, self.snippet)
         return EqualTo(self.notation.member_value(callee, member, tree), text, bounds)
 
 
@@ -304,7 +304,7 @@ def _only_argument(call: ast.Call) -> ast.expr | None:
     return None
 
 
-def optional_name(call: ast.Call, snippet: Snippet) -> ast.Name:
+def _optional_name(call: ast.Call, snippet: Snippet) -> ast.Name:
     """The `b` of `optional(b)`."""
     name = _only_argument(call)
     if not isinstance(name, ast.Name):
@@ -313,7 +313,7 @@ def optional_name(call: ast.Call, snippet: Snippet) -> ast.Name:
     return name
 
 
-def approx_value(call: ast.Call, snippet: Snippet) -> tuple[ast.expr, Bounds]:
+def _approx_value(call: ast.Call, snippet: Snippet) -> tuple[ast.expr, Bounds]:
     """The argument of `approx`, and the numbers that round to it."""
     value = _only_argument(call)
     if value is None:
@@ -346,7 +346,7 @@ def _shape(data: object) -> tuple[int, ...]:
 
 
 def _as_written(tree: ast.expr, snippet: Snippet) -> Decimal:
-    """With its last zeros, which a float forgets."""
+    """Returns a number with its last zeros, which a float forgets."""
     match tree:
         case ast.UnaryOp(ast.USub(), operand):
             return _as_written(operand, snippet).copy_negate()

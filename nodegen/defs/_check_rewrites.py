@@ -6,7 +6,6 @@ Each alternative of a `match` becomes a rule of its own.
 from __future__ import annotations
 
 import ast
-import graphlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +16,15 @@ from ._check_examples import check_tolerance, rule_trials
 from ._check_expressions import Snippet
 from ._check_nodes import NodeChecker
 from ._check_patterns import check_pattern
-from ._drafts import Draft, Given, Namespace, Options, by_name, is_valid_name
+from ._drafts import (
+    Draft,
+    Given,
+    Namespace,
+    Options,
+    by_name,
+    find_cycle,
+    is_valid_name,
+)
 from ._model_dialect import (
     Derivative,
     Dialect,
@@ -76,7 +83,7 @@ class RewriteChecker:
         derivatives = {
             n.name: found for n in defined if (found := self._derivatives(n))
         }
-        checked = check_rules(rules, self._context, self.report)
+        checked = _check_rules(rules, self._context, self.report)
         if gradients is None:
             return Rewrites(expansions, derivatives, checked)
         functions, since = self._gradients(gradients), self._gradients_since(gradients)
@@ -93,12 +100,9 @@ class RewriteChecker:
         return None
 
     def _refuse_cycles(self, expansions: Mapping[str, Body]) -> None:
-        """A used dialect cannot name this one, so a cycle lies within it."""
+        """Refuses an expansion that reaches itself. A used dialect cannot lead back here."""
         reaches = {name: _own_nodes_in(body) for name, body in expansions.items()}
-        try:
-            graphlib.TopologicalSorter(reaches).prepare()
-        except graphlib.CycleError as error:
-            cycle = error.args[1][::-1]
+        if cycle := find_cycle(reaches):
             source = self.nodes.inherited(self.catalog.own[cycle[0]].node, "expand")
             assert source is not None
             self.report.error(
@@ -168,7 +172,7 @@ class _Alternative(NamedTuple):
     context: Context
 
 
-def check_rules(
+def _check_rules(
     drafts: Sequence[Draft], new_context: Callable[[], Context], report: Report
 ) -> tuple[Rule, ...]:
     """The rules in name order, without those that have a fault."""
@@ -178,7 +182,7 @@ def check_rules(
         options = Options(draft, report)
         if not options.require("match", "replace"):
             continue
-        if not names.claim(snake_case(name), f"the rule '{name}'", draft.position):
+        if not names.reserve(snake_case(name), f"the rule '{name}'", draft.position):
             continue
         if rule := _rule(options, _alternatives(options, new_context)):
             rules.append(rule)
@@ -188,7 +192,7 @@ def check_rules(
 def _alternatives(
     options: Options, new_context: Callable[[], Context]
 ) -> list[_Alternative]:
-    """There are none unless every pattern is right."""
+    """Checks each pattern under `match`. Returns none unless all are right."""
     sources = options.listed("match")
     if options.raw("match") in ([], ()):
         options.report.error(options.position, f"'{options.name}' needs a 'match'")

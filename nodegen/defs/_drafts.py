@@ -6,10 +6,11 @@ The checks read a draft's settings through `Options`, after `amended` has folded
 
 from __future__ import annotations
 
+import graphlib
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar, overload
 
@@ -22,10 +23,10 @@ _PACKAGE = f"{PACKAGE_FOLDER}{os.sep}"
 
 T = TypeVar("T")
 
-MAX_NAME_LENGTH = 1000
+_MAX_NAME_LENGTH = 1000
 
 
-FIELD_GROUPS = ("inputs", "members", "results")
+_FIELD_GROUPS = ("inputs", "members", "results")
 UNKNOWN_RULE = "unknown()"
 
 
@@ -37,9 +38,10 @@ class Given(NamedTuple):
 
 
 def _may_repeat(key: str, first: object, second: object) -> bool:
-    """A flag may be raised twice, and `Builder(name)` may load a file that has its name.
+    """Tells whether a key may be given twice.
 
-    Annotations are merged, and then checked, name by name.
+    A flag may, and `Builder(name)` may load a file that has its name. Annotations are merged,
+    and then checked, name by name.
     """
     if key == "annotations":
         return True
@@ -67,7 +69,7 @@ class Draft:
 
 
 class Cursor:
-    """Where the current builder call was written: in YAML, or else in Python."""
+    """Tracks where the current builder call was written: in YAML, or else in Python."""
 
     def __init__(self) -> None:
         self.in_yaml: Position | None = None
@@ -95,7 +97,7 @@ class Cursor:
 
 
 class Options:
-    """Each getter reports a value of the wrong kind, and gives the default for it."""
+    """A draft's settings. Each getter reports a wrong value, and gives the default for it."""
 
     def __init__(self, draft: Draft, report: Report) -> None:
         self.name = str(draft.name)
@@ -115,7 +117,7 @@ class Options:
         return None
 
     def each(self, key: str) -> list[Given]:
-        """All that was given for a key that may repeat."""
+        """Returns every value of a key that may repeat."""
         return [given for name, given in self._settings if name == key]
 
     def _typed(self, key: str, cls: type[T], expected: str) -> T | None:
@@ -198,11 +200,11 @@ class Options:
 def is_valid_name(name: object, at: Position, report: Report) -> bool:
     if (
         isinstance(name, str)
-        and 0 < len(name) <= MAX_NAME_LENGTH
+        and 0 < len(name) <= _MAX_NAME_LENGTH
         and name.isprintable()
     ):
         return True
-    limit = f"1 to {MAX_NAME_LENGTH} printable characters"
+    limit = f"1 to {_MAX_NAME_LENGTH} printable characters"
     report.error(locate(name, at), f"a name is {limit}, not {name!r:.60}")
     return False
 
@@ -229,25 +231,26 @@ class Namespace:
         self._report, self._remedy = report, remedy
         self._owners: dict[str, tuple[str, Position]] = {}
 
-    def claim(self, python_name: str, owner: str, at: Position) -> bool:
-        claim = owner, at
+    def reserve(self, python_name: str, owner: str, at: Position) -> bool:
+        """Takes a name for `owner`. Tells whether it was free, and reports if not."""
+        entry = owner, at
         if not python_name:
             self._report.error(at, f"{owner} has no letter or digit for a Python name")
             return False
-        first = self._owners.setdefault(python_name, claim)
-        if first is not claim:
+        first = self._owners.setdefault(python_name, entry)
+        if first is not entry:
             self._report.error(
                 at,
                 f"{owner} and {first[0]} (at {first[1]}) would both be "
                 f"'{python_name}' in Python; {self._remedy}",
             )
-        return first is claim
+        return first is entry
 
 
 def amended(
     nodes: dict[str, Draft], amendments: Sequence[Draft], report: Report
 ) -> dict[str, Draft]:
-    """New drafts: those of the builder stay as they are, so that it can write again."""
+    """Folds amendments into copies of their nodes, so that the builder can write again."""
     by_target = defaultdict(list)
     for amendment in amendments:
         if not is_valid_name(amendment.name, amendment.position, report):
@@ -267,10 +270,10 @@ def _merge(node: Draft, amendments: list[Draft], report: Report) -> Draft:
     merged = Draft(node.name, node.position, _merge_settings(node, amendments))
     for part in parts:
         for key, items in part.lists.items():
-            if key not in FIELD_GROUPS:
+            if key not in _FIELD_GROUPS:
                 merged.lists[key] += items
     _allow_one("modes", [part.lists["modes"] for part in amendments], node, report)
-    for group in FIELD_GROUPS:
+    for group in _FIELD_GROUPS:
         fields = by_name(node.lists[group], "field", report)
         added = [
             [f for f in a.lists[group] if f.name not in fields] for a in amendments
@@ -287,7 +290,7 @@ def _merge(node: Draft, amendments: list[Draft], report: Report) -> Draft:
 
 
 def _merge_settings(node: Draft, amendments: list[Draft]) -> list[tuple[str, Given]]:
-    """One amendment's `doc` goes above the node's own. A further one is a repeat."""
+    """Joins the settings. One amendment's `doc` goes above the node's own."""
     own = list(node.settings)
     added = [setting for amendment in amendments for setting in amendment.settings]
     below, above = _find_doc(own), _find_doc(added)
@@ -306,14 +309,14 @@ def _find_doc(settings: list[tuple[str, Given]]) -> Given | None:
 def _allow_one(
     group: str, additions: list[list[Draft]], node: Draft, report: Report
 ) -> None:
-    """The order of what two amendments add would depend on the order of the files."""
+    """Refuses additions by two amendments, whose order would be that of the files."""
     places = [added[0].position for added in additions if added]
     if len(places) > 1:
         report.repeated(f"an addition to the {group} of '{node.name}'", *places[:2])
 
 
 def _merge_field(own: Draft, amendment: Draft) -> Draft:
-    """A type rule may take the place of `unknown()`; no other key is given twice."""
+    """Joins a field's settings. A type rule may take the place of `unknown()`."""
     gives_type = any(key == "type" for key, _ in amendment.settings)
     kept = [
         (key, given)
@@ -321,3 +324,12 @@ def _merge_field(own: Draft, amendment: Draft) -> Draft:
         if not (gives_type and key == "type" and given.value == UNKNOWN_RULE)
     ]
     return replace(own, settings=kept + amendment.settings)
+
+
+def find_cycle(edges: Mapping[str, Iterable[str]]) -> list[str]:
+    """Returns names that lead from one back to itself, or none if there is no cycle."""
+    try:
+        graphlib.TopologicalSorter(edges).prepare()
+    except graphlib.CycleError as error:
+        return list(reversed(error.args[1]))
+    return []

@@ -26,7 +26,7 @@ _ONNX_WORDS = {"outputs": "results", "attributes": "members"}
 
 
 class Shape(Protocol):
-    """What may stand at one place in a file."""
+    """The kind of value that may stand at one place in a file."""
 
     def read(self, tree: Tree, report: Report) -> object: ...
 
@@ -118,13 +118,13 @@ VERSION = replace(WHOLE, json={**WHOLE.json, "minimum": 1, "maximum": 2**31 - 1}
 
 
 def one_of(*choices: str) -> Scalar:
-    """Text whose choices an editor offers. The closing checks enforce them."""
+    """Returns text whose choices an editor offers. The closing checks enforce them."""
     return Scalar("text", {"enum": list(choices)})
 
 
 @dataclass(frozen=True)
 class Raw:
-    """Left as it is, for the closing checks to read. `json` is what they accept."""
+    """A value that is left for the closing checks to read. `json` is what they accept."""
 
     json: Mapping[str, object] = field(default_factory=dict)
 
@@ -352,7 +352,10 @@ NODE = Record(
         "domain": (TEXT, "The domain on the wire."),
         "expand": (TEXT, "What the node means, in other nodes."),
         "reference": (TEXT, "Python that computes the node's results with `numpy`."),
-        "derivative": (Named(TEXT), "For each input, its gradient in terms of `grad`."),
+        "derivative": (
+            Named(TEXT),
+            "For each input, its gradient in terms of `grad`.",
+        ),
         **_TRIALS,
         **_COMMON,
     }

@@ -31,10 +31,10 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Trials:
-    """`tolerance` goes by the names in TOLERANT.
+    """The examples and tolerance of a node or a rule, which only `nodegen test` reads.
 
-    `places` says where each key was written, and `entries` where the node or rule is
-    named: at its definition, and at each amendment.
+    `tolerance` goes by the names in TOLERANT. `places` says where each key was written, and
+    `entries` where the node or rule is named: at its definition, and at each amendment.
     """
 
     examples: tuple[Example, ...] = ()
@@ -53,7 +53,7 @@ class ResultGradient(NamedTuple):
 
 @dataclass(frozen=True)
 class Derivative:
-    """For the input field with the index `input`. Without `body`, no gradient flows."""
+    """The gradient of the input field at index `input`. Without `body`, none flows."""
 
     input: int
     body: Body | None = None
@@ -75,7 +75,7 @@ class GradientFunction:
 
 @dataclass(frozen=True, kw_only=True)
 class Rule(Named):
-    """Where `pattern` matches and all `conditions` hold, `replacement` takes its place.
+    """A rule, which puts `replacement` where `pattern` matches and `conditions` hold.
 
     Where `match` is a list, this is its first entry, and `others` has a rule of the same
     name for each further one. `text` is the entry, and `replace_text` the replacement.
@@ -95,11 +95,11 @@ class Rule(Named):
 
     @property
     def alternatives(self) -> tuple[Rule, ...]:
-        """One rule for each entry of `match`."""
+        """The rules for all entries of `match`, this one first."""
         return self, *self.others
 
     def expressions(self) -> list[ast.expr]:
-        """All that the rule computes, once its pattern has bound the names."""
+        """Returns all that the rule computes, once its pattern has bound the names."""
         members = (m for node in self.pattern.walk() for m in node.members.values())
         return [
             *(member.value for member in members if isinstance(member, EqualTo)),
@@ -150,8 +150,9 @@ class Use:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dialect:
-    """`nodes` are the concrete ones, Grad nodes included; `bases` the abstract ones.
+    """A checked dialect.
 
+    `nodes` are the concrete ones, Grad nodes included, and `bases` the abstract ones.
     `imports` maps each name that expressions may use to the statements that bind it.
     """
 
@@ -181,7 +182,7 @@ class Dialect:
 
     @property
     def qualifier(self) -> str:
-        """What stands before the dot where the notation names one of its nodes."""
+        """The name before the dot, where the notation names one of its nodes."""
         return field_name(self.name)
 
     def used_folders(self) -> list[Path]:

@@ -16,7 +16,7 @@ PlainItem: TypeAlias = bool | int | float | str | bytes
 
 @dataclass(frozen=True)
 class Expression:
-    """`text` as it was written, and its `tree` with the names resolved."""
+    """An expression: its `text` as written, and its `tree` with the names resolved."""
 
     text: str
     tree: ast.expr = field(compare=False)
@@ -24,7 +24,7 @@ class Expression:
 
 @dataclass(frozen=True, kw_only=True)
 class Named:
-    """`name` is the name as defined, and `python_name` the one in generated code."""
+    """A definition, with its `name` as written and its name in generated code."""
 
     name: str
     python_name: str
@@ -69,7 +69,7 @@ class Input(Value):
 
 @dataclass(frozen=True, kw_only=True)
 class Member(Field):
-    """`type` is a built-in type's name, an enum or a user's type.
+    """A node's setting, whose `type` is a built-in type's name, an enum or a user's type.
 
     `default` is plain data, or for an enum its case.
     """
@@ -98,7 +98,7 @@ class Member(Field):
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Value):
-    """`rule` is the key `type`. It is None if the constructor computes no type."""
+    """A node's result. `rule` is the key `type`, or None if no type is computed."""
 
     rule: Expression | None = None
     infer: Expression | None = None
@@ -115,10 +115,9 @@ class Result(Value):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Node(Named):
-    """The fields, flags and annotations include those of `base`; `methods` and `verify`
-    do not.
+    """A checked node. `flags` has the names of the flags that are set.
 
-    `flags` has the names of those that are set.
+    Its fields, flags and annotations include those of `base`; `methods` and `verify` do not.
     """
 
     kind: str
@@ -180,7 +179,7 @@ class Node(Named):
         return next((t for t in types if isinstance(t, Enum) and t.is_mode), None)
 
     def lineage(self) -> Iterator[Node]:
-        """This node, then its bases from the nearest."""
+        """Yields this node, then its bases from the nearest."""
         node: Node | None = self
         while node is not None:
             yield node
@@ -203,7 +202,7 @@ def item_type(type: str) -> str:
 
 
 def plain_item(type: str, value: object) -> PlainItem:
-    """One item of a member, as the model holds it. An element kind is its name.
+    """Converts one item of a member for the model. An element kind is its name.
 
     Raises ValueError if `value` is no such item, or if a definition cannot write one.
     """

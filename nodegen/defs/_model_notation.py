@@ -19,7 +19,7 @@ from typing import NamedTuple, TypeAlias
 from ._model_nodes import Enum, Field, Input, Named, Node, Result
 
 # The most operands that a commutative node may have, and still match in any order.
-MOST_REORDERED = 4
+_MOST_REORDERED = 4
 
 
 class Callee(NamedTuple):
@@ -46,7 +46,7 @@ class Global(Resolved):
 
 @dataclass(frozen=True, eq=False)
 class Builtin(Global):
-    """One of Python's, which nothing in the dialect hides."""
+    """A builtin of Python's, which nothing in the dialect hides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class QualifiedHelper(Resolved):
 
 @dataclass(frozen=True, eq=False)
 class HelpersModule(Resolved):
-    """`helpers`."""
+    """The name `helpers`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,7 +217,7 @@ class Bind:
 
 @dataclass(frozen=True)
 class SameAs:
-    """What an earlier name stands for. With `is_optional`, both may be omitted."""
+    """A name that was bound earlier. With `is_optional`, both places may be omitted."""
 
     variable: Variable
     is_optional: bool = False
@@ -229,7 +229,7 @@ class Omitted:
 
 
 class Bounds(NamedTuple):
-    """What `approx` allows. Each is a number, or lists of the value's shape."""
+    """The range that `approx` allows. Each end is a number, or lists of them."""
 
     low: object
     high: object
@@ -330,7 +330,7 @@ class NodePattern:
         return slots
 
     def walk(self) -> Iterator[NodePattern]:
-        """This node, and all below it."""
+        """Yields this node, and all below it."""
         yield self
         for slot in self.slots():
             if isinstance(slot.pattern, ResultOf):
@@ -339,4 +339,4 @@ class NodePattern:
 
 def is_reordered(callee: Callee, slot_count: int) -> bool:
     """Whether the slots of a node match its operands in any order."""
-    return "commutative" in callee.node.flags and 2 <= slot_count <= MOST_REORDERED
+    return "commutative" in callee.node.flags and 2 <= slot_count <= _MOST_REORDERED

@@ -59,7 +59,7 @@ def read_definitions(builder: Collector, path: Path) -> None:
             with _noting_faults(builder):
                 sources.append(read_source(file, name))
         if place != path:
-            sources = own_sources(place, sources, builder)
+            sources = _own_sources(place, sources, builder)
         for source in sources:
             with _noting_faults(builder):
                 _load_file(builder, source)
@@ -172,10 +172,10 @@ def _objection(document: Tree, builder: Collector) -> str | None:
     return None
 
 
-def own_sources(
+def _own_sources(
     link: Path, sources: Sequence[Source], builder: Collector
 ) -> list[Source]:
-    """Those of a linked folder's files that add to what `builder` has read."""
+    """Returns a linked folder's files, unless the folder is no part of this dialect."""
     unused = [source for source in sources if not _is_used(source, builder)]
     for source in unused:
         for document in _documents(source):

@@ -65,7 +65,7 @@ class Text(str):
 
 
 def locate(value: object, fallback: Position) -> Position:
-    """Where `value` was written, if it knows."""
+    """Returns where `value` was written, if it knows."""
     return getattr(value, "position", fallback)
 
 

@@ -15,7 +15,7 @@ from ._source import Position, Report, Source, Text, fail
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 MAX_DEPTH = 64
-MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
+_MAX_ALIAS_BYTES = 16 * 2**20  # what the aliases of one file may expand to
 _ENTRY_BYTES = 16  # counted for each entry, beside its text
 
 _TAG_PREFIX = "tag:yaml.org,2002:"
@@ -37,7 +37,7 @@ Tree: TypeAlias = Text | Items | Entries
 
 
 def as_items(tree: Tree) -> list[Tree]:
-    """One item may stand for a list of one."""
+    """Returns a list's items. One item may stand for a list of one."""
     if isinstance(tree, Items):
         return tree
     return [tree]
@@ -116,8 +116,8 @@ class _Composer:
             )
         tree, size, height = self.anchors[name]
         self.expanded += size
-        if self.expanded > MAX_ALIAS_BYTES:
-            limit = MAX_ALIAS_BYTES // 2**20
+        if self.expanded > _MAX_ALIAS_BYTES:
+            limit = _MAX_ALIAS_BYTES // 2**20
             raise fail(at, f"aliases expand to more than the limit of {limit} MiB")
         self._check_depth(height, at)
         self._append(tree, size, height, None)
@@ -179,7 +179,7 @@ def _binary_as_text(encoded: str, at: Position) -> str:
 
 
 def _odd_space(source: Source, number: int) -> str | None:
-    """One after a key's colon only makes the next line fail."""
+    """Describes a non-ASCII space in this line, or above it, where a key may have one."""
     for what, line in (("the line", number), ("the line above", number - 1)):
         for character in source.line(line):
             if character.isspace() and not character.isascii():

@@ -81,15 +81,14 @@ def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
 
     cache = Cache(folder, "model", digest(tools_digest(), definitions_digest([folder])))
     if stored := cache.read_bytes():
-        dialect: Dialect
-        dialect, helpers = pickle.loads(stored)
-        if is_unchanged(helpers):
+        dialect: Dialect = pickle.loads(stored)
+        if is_unchanged(helper_digests(dialect)):
             return dialect
     dialect = load(folder)
     if not dialect.uses:  # the digest does not cover what it would use in turn
         # A long chain in a pattern may be too deep to pickle.
         with contextlib.suppress(RecursionError):
-            cache.write_bytes(pickle.dumps((dialect, helper_digests(dialect))))
+            cache.write_bytes(pickle.dumps(dialect))
     return dialect
 
 

@@ -33,7 +33,7 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
 
-_GENERATOR_CODE = ("_folders.py", "_spec/**/*.py", "defs/**/*.py", "emit/**/*.py")
+_GENERATOR_CODE = ("_folders.py", "_spec/*.py", "defs/*.py", "emit/*.py")
 
 
 def digest(*parts: str | bytes) -> str:

@@ -45,14 +45,14 @@ def _or_none(annotation: str, may_be_none: bool) -> str:
 
 
 def _member_type(member: Member) -> MemberRow | None:
-    """None for an enum or a user's type."""
+    """Returns the row of a built-in type, or None for an enum or a user's type."""
     if isinstance(member.type, str):
         return MEMBER_ROWS[member.type]
     return None
 
 
 def _member_annotation(member: Member, computed: str, list_form: str) -> str:
-    """`computed` is the class of an item that the graph computes."""
+    """Spells a member's type. `computed` is the class of an item that the graph computes."""
     if isinstance(member.type, UserType):
         text = f"_types.{member.type.python_name}"
     elif isinstance(member.type, Enum) and member.type.is_mode:
@@ -100,7 +100,7 @@ def member_field(index: int, member: Member) -> Group:
     return call(f"{member.python_name}: {annotation} = member_field", arguments)
 
 
-def default(member: Member) -> str:
+def _default(member: Member) -> str:
     if isinstance(member.type, Enum) and isinstance(member.default, Named):
         return f"_enums.{member.type.python_name}.{member.default.python_name}"
     if member.type == "elem_kind" and isinstance(member.default, str):
@@ -160,7 +160,7 @@ def _keyword_parameters(node: Node) -> Iterator[str]:
     for member in node.members:
         parameter = f"{member.python_name}: {_accepts(member)}"
         if not member.is_required:
-            parameter += f" = {default(member)}"
+            parameter += f" = {_default(member)}"
         yield parameter
     for result in node.results:
         annotation = rule_annotation(result)
@@ -212,7 +212,7 @@ def is_new(node: Node, setting: str) -> bool:
 
 
 def no_activation(node: Node) -> str:
-    return default(next(m for m in node.members if m.name == "FusedActivation"))
+    return _default(next(m for m in node.members if m.name == "FusedActivation"))
 
 
 def import_call(node: Node) -> Group:
@@ -283,7 +283,7 @@ def condition(expression: Expression) -> Group:
 
 
 def exports(dialect: Dialect) -> dict[str, str]:
-    """Each name that the package exports, with its module."""
+    """Maps each name that the package exports to its module."""
     homes = {
         "Kind": "_defs",
         "NODE_DEFS": "_defs",
@@ -304,7 +304,7 @@ def reexport(module: str, name: str) -> str:
 
 
 def _keywords(**values: object) -> list[str | Group]:
-    """Those of `values` that differ from the runtime's defaults, which are all empty."""
+    """Spells the values that differ from the runtime's defaults, which are all empty."""
     keywords: list[str | Group] = []
     for key, value in values.items():
         if value is None or value is False or value in ((), {}):
@@ -317,7 +317,7 @@ def _keywords(**values: object) -> list[str | Group]:
 
 
 def _unless(usual: str, value: str) -> str | None:
-    """None in place of a value that the runtime derives by itself."""
+    """Returns None in place of a value that the runtime derives by itself."""
     return None if value == usual else value
 
 
@@ -348,7 +348,7 @@ def _member_row(member: Member) -> Group:
         type = literal(member.type)
     arguments = [type]
     if member.default is not None:
-        arguments.append(f"default={default(member)}")
+        arguments.append(f"default={_default(member)}")
     return _field_row(
         "MemberDef",
         member,
@@ -423,7 +423,7 @@ def user_type_row(type: UserType) -> Group:
 
 
 def _default_versions(dialect: Dialect) -> dict[str, int]:
-    """For those of its domains in which a new module is not at the dialect's version."""
+    """Returns a new module's version of each domain, where it is not the dialect's."""
     domains = {node.domain for node in dialect.nodes}
     return {
         domain: version

@@ -73,7 +73,7 @@ def _format_batch(sources: list[str]) -> list[Piece]:
 
 
 def _batches(sources: list[str]) -> Iterator[list[str]]:
-    """The longest come first, so that no worker is left alone with one at the end."""
+    """Groups the sources, longest first, so that no worker ends alone with a long one."""
     batch, size = [], 0
     for source in sorted(sources, key=len, reverse=True):
         batch.append(source)
@@ -85,46 +85,7 @@ def _batches(sources: list[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _worker_count(sources: list[str]) -> int:
-    wanted = sum(map(len, sources)) // _PARALLEL_FROM + 1
-    return min(wanted, core_count(), _MOST_WORKERS)
-
-
-def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:
-    if not (sys.stderr and sys.stderr.isatty()):
-        return results
-    from tqdm import tqdm
-
-    tqdm.monitor_interval = 0
-    return tqdm(results, "Formatting", total, leave=False, delay=1, unit="batch")
-
-
-class Formatter:
-    """`known` holds earlier results; `used` gathers those that this build needed."""
-
-    def __init__(self, known: dict[str, Piece], may_spawn: bool = False) -> None:
-        self._known, self._may_spawn = known, may_spawn
-        self.used: dict[str, Piece] = {}
-
-    def format(self, sources: Iterable[str]) -> dict[str, Piece]:
-        keys = {source: digest(source) for source in sources}
-        missing = [source for source, key in keys.items() if key not in self._known]
-        batches = list(_batches(missing))
-        if batches:
-            # Forked workers inherit it.
-            import black  # noqa: F401
-        results = run_in_workers(
-            _format_batch, batches, _worker_count(missing), self._may_spawn
-        )
-        for batch, pieces in _with_progress(results, len(batches)):
-            for source, piece in zip(batch, pieces, strict=True):
-                self._known[keys[source]] = piece
-        # One from the cache is a plain list.
-        self.used |= {key: Piece(*self._known[key]) for key in keys.values()}
-        return {source: self.used[key] for source, key in keys.items()}
-
-
-def core_count() -> int:
+def _core_count() -> int:
     """The cores that this process may use."""
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
@@ -132,14 +93,14 @@ def core_count() -> int:
 
 
 def _can_fork() -> bool:
-    """Windows has no fork, and macOS's own libraries do not survive one."""
+    """Tells whether to fork. Windows cannot, and macOS's libraries do not survive it."""
     if sys.platform != "linux" or threading.active_count() > 1:
         return False
     return "fork" in multiprocessing.get_all_start_methods()
 
 
 def _can_spawn() -> bool:
-    """A spawned process runs the main script again, which a user's may not survive."""
+    """Tells whether the main script may run again, as it does in a spawned process."""
     script = getattr(sys.modules["__main__"], "__file__", None)
     if script is None:
         return True
@@ -229,7 +190,7 @@ def run_in_workers(
     workers: int,
     may_spawn: bool = False,
 ) -> Iterator[tuple[Task, Result]]:
-    """Each task with its result, in any order, from at most `workers` processes."""
+    """Yields each task with its result, in any order, from at most `workers` processes."""
     left = deque(tasks)
     with contextlib.ExitStack() as cleanup:
         pipes = _start(function, workers, may_spawn, cleanup)
@@ -237,3 +198,42 @@ def run_in_workers(
             yield task, cast(Result, result)
     for task in left:
         yield task, function(task)
+
+
+def _worker_count(sources: list[str]) -> int:
+    wanted = sum(map(len, sources)) // _PARALLEL_FROM + 1
+    return min(wanted, _core_count(), _MOST_WORKERS)
+
+
+def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        return results
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0
+    return tqdm(results, "Formatting", total, leave=False, delay=1, unit="batch")
+
+
+class Formatter:
+    """Formats code. `known` holds earlier results, and `used` those that this build needed."""
+
+    def __init__(self, known: dict[str, Piece], may_spawn: bool = False) -> None:
+        self._known, self._may_spawn = known, may_spawn
+        self.used: dict[str, Piece] = {}
+
+    def format(self, sources: Iterable[str]) -> dict[str, Piece]:
+        keys = {source: digest(source) for source in sources}
+        missing = [source for source, key in keys.items() if key not in self._known]
+        batches = list(_batches(missing))
+        if batches:
+            # Forked workers inherit it.
+            import black  # noqa: F401
+        results = run_in_workers(
+            _format_batch, batches, _worker_count(missing), self._may_spawn
+        )
+        for batch, pieces in _with_progress(results, len(batches)):
+            for source, piece in zip(batch, pieces, strict=True):
+                self._known[keys[source]] = piece
+        # One from the cache is a plain list.
+        self.used |= {key: Piece(*self._known[key]) for key in keys.values()}
+        return {source: self.used[key] for source, key in keys.items()}

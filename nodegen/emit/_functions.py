@@ -45,7 +45,7 @@ def _reference_decorator(node: Node, reference: Reference) -> Group:
 
 
 def _reference_function(node: Node, reference: Reference) -> str:
-    """It takes the node, and then the fields that it reads."""
+    """Spells a reference as a function of the node and of the fields that it reads."""
     parameters = ", ".join(
         [f"self: {node.python_name}", *_fields_read(node, reference)]
     )

@@ -20,7 +20,7 @@ _CPP_PRINTABLE = range(0x20, 0x7F)
 
 
 class Group(NamedTuple):
-    """`head`, which ends in an opening bracket, then items, then `tail`."""
+    """A bracketed list: `head`, which ends in an opening bracket, items, and `tail`."""
 
     head: str
     items: list[str | Group]
@@ -68,7 +68,7 @@ def _escaped(text: str) -> str:
     )
 
 
-def string(text: str) -> str:
+def _string(text: str) -> str:
     quote = "'" if text.count('"') > text.count("'") else '"'
     if "\\" in text or not text.isprintable():
         text = _escaped(text)
@@ -76,9 +76,9 @@ def string(text: str) -> str:
 
 
 def literal(value: object) -> str:
-    """Source for plain data. Text stays text, whatever is in it."""
+    """Spells plain data. Text stays text, whatever is in it."""
     if isinstance(value, str):
-        return string(value)
+        return _string(value)
     if isinstance(value, tuple):
         return str(tuple_of(map(literal, value)))
     if isinstance(value, dict):
@@ -91,7 +91,7 @@ def literal(value: object) -> str:
     return repr(value)
 
 
-def is_plain_docstring(text: str) -> bool:
+def _is_plain_docstring(text: str) -> bool:
     """Whether black and the compiler both leave this text alone in triple quotes."""
     is_trimmed = text == text.strip() == text.strip('"')
     return is_trimmed and text.isprintable() and "\\" not in text and '"""' not in text
@@ -99,16 +99,16 @@ def is_plain_docstring(text: str) -> bool:
 
 def docstring(text: str, indent: int = 4) -> str:
     """A class's documentation, in a form that gives `__doc__` exactly this text."""
-    if is_plain_docstring(text):
+    if _is_plain_docstring(text):
         return f'"""{text}"""'
-    lines = [string(line) for line in text.splitlines(keepends=True)]
+    lines = [_string(line) for line in text.splitlines(keepends=True)]
     if len(lines) == 1:
         return f"__doc__ = {lines[0]}"
     margin = "\n" + " " * indent
     summary = text.partition("\n\n")[0]
-    if is_plain_docstring(summary):
+    if _is_plain_docstring(summary):
         # Editors show only a literal docstring.
-        return f'"""{summary}"""\n{margin}__doc__ = {string(text)}'
+        return f'"""{summary}"""\n{margin}__doc__ = {_string(text)}'
     return f"__doc__ = ({''.join(f'{margin}    {line}' for line in lines)}{margin})"
 
 

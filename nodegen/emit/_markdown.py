@@ -42,7 +42,7 @@ def _versions(item: Node | Field) -> list[str]:
 
 
 def _expressions(field: Field) -> dict[str, Expression | None]:
-    """By their keys in YAML."""
+    """Returns a field's expressions by their keys in YAML."""
     if isinstance(field, Member):
         return {"implied": field.implied, "parameters": field.parameters}
     if isinstance(field, Result):

@@ -95,10 +95,31 @@ def _conjuncts(tree: ast.expr) -> list[ast.expr]:
     return [tree]
 
 
-class Matcher:
-    """`lines` match from the root towards the leaves. A commutative node opens a loop.
+def _escaped(text: str) -> str:
+    """Escapes text for a reason, which goes through `str.format`."""
+    return text.replace("{", "{{").replace("}", "}}")
 
-    `nodes` has the local name of each node of the pattern, the root first.
+
+def _limits(bounds: Bounds) -> str:
+    return f"{bounds.low!r}, {bounds.high!r}"
+
+
+def _why_needed(pattern: OperandPattern) -> str | None:
+    """The reason for a miss at an omitted input. None if that is no miss."""
+    reason = "{} lacks an input that the pattern has"
+    match pattern:
+        case Wildcard() | Omitted() | Bind(is_optional=True) | SameAs(is_optional=True):
+            return None
+        case Bind(variable):
+            return f"{reason}; if it may, write `optional({variable.name})`"
+    return reason
+
+
+class Matcher:
+    """Writes `lines` that match from the root towards the leaves.
+
+    A commutative node opens a loop. `nodes` has the local name of each node of the pattern,
+    the root first.
     """
 
     def __init__(self, rule: Rule, speller: Speller) -> None:
@@ -181,13 +202,20 @@ class Matcher:
             if isinstance(bind := pattern.members[member.python_name], Bind):
                 self._bind_member(bind, member, node)
         for member in members:
-            if isinstance(pattern.members[member.python_name], Default):
-                self._miss_if(*not_default(node, member), node)
+            name = member.python_name
+            if isinstance(pattern.members[name], Default):
+                test = (
+                    f"{ABI_MODULE}.means_default" if member.implied else "has_default"
+                )
+                reason = f"{{}} sets {name}, which the pattern leaves at its default"
+                self._miss_if(f"not {test}({node}, {name!r})", reason, node)
 
     def _bind_member(self, bind: Bind, member: Member, node: str) -> None:
         name = member.python_name
         if bind.is_optional and member.implied:
-            self._miss_if(*not_known(node, member), node)
+            failure = f"not {ABI_MODULE}.knows_member({node}, {name!r})"
+            reason = f"{{}} omits {name}, and the value that this implies is not known"
+            self._miss_if(failure, reason, node)
             self._bind(bind.variable, f"{node}._effective_{name}()")
             return
         self._bind(bind.variable, f"{node}.{name}")
@@ -197,7 +225,7 @@ class Matcher:
     def _note_omission(
         self, variable: Variable, node: str, implied: str | None
     ) -> None:
-        """If the rule then fails, the error can say why the name was None."""
+        """Records an omission, so that a failing rule's error can say why a name was None."""
         if variable in self._read:
             self._line(f"if {self._speller.names[variable]} is None:")
             self._line(f"    attempt.omitted({variable.name!r}, {node}, {implied!r})")
@@ -205,15 +233,22 @@ class Matcher:
     def _compare_members(self, pattern: NodePattern) -> None:
         node = self.nodes[pattern]
         for member in pattern.callee.node.members:
-            if isinstance(wanted := pattern.members[member.python_name], EqualTo):
-                self._choose_for(wanted.value)
-                value = self._speller.source(wanted.value)
-                self._miss_if(*not_equal(node, member, wanted, value), node)
+            name, wanted = member.python_name, pattern.members[member.python_name]
+            if not isinstance(wanted, EqualTo):
+                continue
+            self._choose_for(wanted.value)
+            test, value = "member_is", self._speller.source(wanted.value)
+            if wanted.bounds is not None:
+                test, value = f"{ABI_MODULE}.member_is_between", _limits(wanted.bounds)
+            elif member.implied:
+                test = f"{ABI_MODULE}.member_means"
+            reason = f"{name} of {{}} is not {_escaped(wanted.text)}"
+            self._miss_if(f"not {test}({node}, {name!r}, {value})", reason, node)
 
     def _whole_input(
         self, owner: NodePattern, field: Input, pattern: InputPattern
     ) -> None:
-        """What holds for an input field as a whole, and not for one operand."""
+        """Tests what holds for an input field as a whole, and not for one operand."""
         node, name = self.nodes[owner], field.python_name
         code = f"{node}.{name}"
         match pattern:
@@ -257,7 +292,7 @@ class Matcher:
         return not isinstance(pattern, Wildcard)
 
     def _targets(self, names: list[str], free: list[Variable | None]) -> str:
-        """What unpacks an order: `names`, and the leftovers for the `free` slots."""
+        """Spells a loop's targets: `names`, and the leftovers for the `free` slots."""
         if not free:
             return ", ".join(names)
         rest = self._speller.new_local("rest")
@@ -292,15 +327,21 @@ class Matcher:
 
     def _operand(self, operand: _Operand, node: str) -> None:
         code, pattern, may_be_none = operand
-        if may_be_none and (reason := why_needed(pattern)):
+        if may_be_none and (reason := _why_needed(pattern)):
             self._miss_if(f"not {code}", reason, node)
         match pattern:
             case Omitted():
                 self._miss_if(code, "{} has an input that the pattern omits", node)
             case Bind() | SameAs():
                 self._name(code, pattern, node)
-            case Literal():
-                self._miss_if(*not_literal(code, pattern), code)
+            case Literal(value, None):
+                reason = f"{{}} is not the constant {value}"
+                self._miss_if(f"not is_literal({code}, {value!r})", reason, code)
+            case Literal(bounds=Bounds(low, high) as bounds):
+                failure = f"not {ABI_MODULE}.is_between({code}, {_limits(bounds)})"
+                self._miss_if(
+                    failure, f"{{}} is not a constant from {low} to {high}", code
+                )
             case ResultOf():
                 self._producer(code, pattern)
                 self._node(pattern.node)
@@ -329,7 +370,7 @@ class Matcher:
     def _naming(self, variable: Variable, condition: Condition) -> None:
         self._choose_for(condition.tree)
         value, may_stop = guarded(self._speller.python(condition.tree))
-        code, reason = code_of(value), escaped(f"`{condition.text}` gives None")
+        code, reason = code_of(value), _escaped(f"`{condition.text}` gives None")
         if may_stop:
             code = f"{ABI_MODULE}.if_known(lambda: {code})"
             reason += ", or needs a type that is not known"
@@ -344,71 +385,8 @@ class Matcher:
         for part in _conjuncts(condition.tree):
             self._choose_for(part)
             test, may_stop = guarded(self._speller.python(part))
-            reason = escaped(f"`{condition.text}` does not hold")
+            reason = _escaped(f"`{condition.text}` does not hold")
             if may_stop:
                 test = call_of("holds", atom(f"lambda: {code_of(test)}"))
                 reason += ", or needs a type that is not known"
             self._miss_if(_negated(test), reason)
-
-
-class Mismatch(NamedTuple):
-    """The code that is true if a test fails, and why. `{}` is what was tested."""
-
-    failure: str
-    reason: str
-
-
-def escaped(text: str) -> str:
-    """A reason goes through `str.format`."""
-    return text.replace("{", "{{").replace("}", "}}")
-
-
-def _limits(bounds: Bounds) -> str:
-    return f"{bounds.low!r}, {bounds.high!r}"
-
-
-def why_needed(pattern: OperandPattern) -> str | None:
-    """The reason for a miss at an omitted input. None if that is no miss."""
-    reason = "{} lacks an input that the pattern has"
-    match pattern:
-        case Wildcard() | Omitted() | Bind(is_optional=True) | SameAs(is_optional=True):
-            return None
-        case Bind(variable):
-            return f"{reason}; if it may, write `optional({variable.name})`"
-    return reason
-
-
-def not_literal(code: str, pattern: Literal) -> Mismatch:
-    """For the operand that `code` reads."""
-    if pattern.bounds is None:
-        failure = f"not is_literal({code}, {pattern.value!r})"
-        return Mismatch(failure, f"{{}} is not the constant {pattern.value}")
-    failure = f"not {ABI_MODULE}.is_between({code}, {_limits(pattern.bounds)})"
-    low, high = pattern.bounds
-    return Mismatch(failure, f"{{}} is not a constant from {low} to {high}")
-
-
-def not_default(node: str, member: Member) -> Mismatch:
-    """For a member that the pattern leaves out."""
-    name = member.python_name
-    test = f"{ABI_MODULE}.means_default" if member.implied else "has_default"
-    reason = f"{{}} sets {name}, which the pattern leaves at its default"
-    return Mismatch(f"not {test}({node}, {name!r})", reason)
-
-
-def not_known(node: str, member: Member) -> Mismatch:
-    """For a member whose implied value is to be bound."""
-    name = member.python_name
-    reason = f"{{}} omits {name}, and the value that this implies is not known"
-    return Mismatch(f"not {ABI_MODULE}.knows_member({node}, {name!r})", reason)
-
-
-def not_equal(node: str, member: Member, pattern: EqualTo, value: str) -> Mismatch:
-    """`value` is the code of the pattern's value."""
-    name, test = member.python_name, "member_is"
-    if pattern.bounds is not None:
-        test, value = f"{ABI_MODULE}.member_is_between", _limits(pattern.bounds)
-    elif member.implied:
-        test = f"{ABI_MODULE}.member_means"
-    reason = f"{name} of {{}} is not {escaped(pattern.text)}"
-    return Mismatch(f"not {test}({node}, {name!r}, {value})", reason)

@@ -37,7 +37,7 @@ _DEFINITION = re.compile(r"(class|def|async def) |@")
 
 
 class _Undefined(jinja2.StrictUndefined):
-    """Also says what is missing when it is formatted as a number or as a literal."""
+    """A missing name, which also fails when it is formatted as a number or a literal."""
 
     __index__ = __format__ = __repr__ = jinja2.Undefined._fail_with_undefined_error
 
@@ -206,7 +206,7 @@ def _assemble(
 
 
 def _check_compiles(name: str, text: str) -> None:
-    """Each piece has been compiled, but a user's template may put them in a bad order."""
+    """Compiles a whole file, since a user's template may put its pieces in a bad order."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -217,10 +217,23 @@ def _check_compiles(name: str, text: str) -> None:
         raise fail(at, f"invalid Python: {getattr(error, 'msg', error)}") from None
 
 
+def _helper_copies(dialect: Dialect) -> dict[str, str]:
+    """Returns the files of the subpackage, by their names in the package."""
+    files = {}
+    for name, module in sorted(dialect.helper_modules.items()):
+        path = PurePosixPath(HELPERS_PACKAGE, name)
+        files[str(path)] = with_banner(name, module.text, banner_text([name]))
+        for folder in path.parents[:-1]:
+            text = '"""Copies of the modules that lie beside the definitions."""\n'
+            init = with_banner("__init__.py", text, banner_text([]))
+            files.setdefault(f"{folder}/__init__.py", init)
+    return files
+
+
 def render(
     dialect: Dialect, folders: Sequence[Path], formatter: Formatter
 ) -> dict[str, str]:
-    """File name -> text. A template that renders nothing gives no file."""
+    """Returns each file's text by its name. A template that renders nothing gives none."""
     files = list(_render_all(dialect, folders))
     code = [file for file in files if file.name.endswith(".py")]
     done = formatter.format(
@@ -241,16 +254,3 @@ def render(
         if is_code and folders:
             _check_compiles(file.name, texts[file.name])
     return texts | list_of_unmarked(texts) | _helper_copies(dialect)
-
-
-def _helper_copies(dialect: Dialect) -> dict[str, str]:
-    """Returns the files of the subpackage, by their names in the package."""
-    files = {}
-    for name, module in sorted(dialect.helper_modules.items()):
-        path = PurePosixPath(HELPERS_PACKAGE, name)
-        files[str(path)] = with_banner(name, module.text, banner_text([name]))
-        for folder in path.parents[:-1]:
-            text = '"""Copies of the modules that lie beside the definitions."""\n'
-            init = with_banner("__init__.py", text, banner_text([]))
-            files.setdefault(f"{folder}/__init__.py", init)
-    return files
