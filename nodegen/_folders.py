@@ -49,7 +49,7 @@ def _branch(top: Path, with_hidden: bool) -> Branch:
                     branch.links.append(path)
                 else:
                     branch.files.append(path)
-    return Branch(top, sorted(branch.files), sorted(branch.links))
+    return Branch(top, sorted(branch.files, key=str), sorted(branch.links))
 
 
 def branches(root: Path, with_hidden: bool) -> Iterator[Branch]:

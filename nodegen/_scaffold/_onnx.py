@@ -50,7 +50,6 @@ _KIND_NAMES = {
 # A parameter that allows all of these is taken to allow any tensor.
 _UNRELATED_TYPES = {"tensor(bool)", "tensor(string)", "tensor(float)"}
 
-
 # The versions at which an operator's meaning changed in a way that its schema hides.
 _NEW_MEANING = {
     # Broadcasting went from aligning at `axis` to numpy's rule.
@@ -65,7 +64,6 @@ _NEW_MEANING = {
     16: "RoiAlign",  # other default coordinates
     21: "GroupNormalization",  # scale and bias per channel
 }
-
 
 Side = Literal["inputs", "outputs"]
 # Later than any real version.

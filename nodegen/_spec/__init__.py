@@ -46,7 +46,6 @@ __all__ = [
     "storage_kind",
 ]
 
-
 # Runtimes lag the newest opsets, so a new module has those of ONNX 1.16.
 DEFAULT_OPSETS = {"": 21, "ai.onnx.ml": 5}
 

@@ -19,7 +19,6 @@ OPTIONAL, APPROX = "optional", "approx"
 FORMS = (OPTIONAL, APPROX)
 _FORM_HINT = "; in 'match', it stands for the whole of one input or member"
 
-
 # Tells whether an argument is surely one value of the graph.
 IsSingle: TypeAlias = Callable[[ast.expr], bool]
 

@@ -24,7 +24,6 @@ _SCOPES = (
     ast.GeneratorExp,
 )
 
-
 _REFUSED = {
     ast.Import: f"import{IMPORT_HINT}",
     ast.ImportFrom: f"import{IMPORT_HINT}",

@@ -36,7 +36,6 @@ IMPORT_HINT = "; list modules under the dialect's 'imports'"
 _NAMING = re.compile(r"\w+\s*=(?!=)")
 _DOTS_AFTER_KEYWORD = re.compile(r"=[^=].*,\s*\.\.\.\s*\)", re.DOTALL)
 
-
 Scope: TypeAlias = Mapping[str, Resolved]
 _Comprehension: TypeAlias = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 

@@ -41,7 +41,6 @@ from ._source import Position, Report, Text, did_you_mean, fail, locate
 FUSED_ACTIVATION = "FusedActivation"
 _ACTIVATIONS = ("NONE", "RELU", "CLIP", "TANH", "SIGMOID", "LEAKY_RELU")
 
-
 # A class body names these, so a field would hide them.
 _NOT_A_FIELD = (
     RESERVED_FIELDS

@@ -56,7 +56,6 @@ _MAX_BASES = 32
 BASES_MODULE = "_bases"
 _NOT_A_CLASS_NAME = ALL_RUNTIME_NAMES | BUILTINS | {*PACKAGE_NAMES, "Mode", "DIALECT"}
 
-
 V = TypeVar("V", bound=Value)
 
 

@@ -52,7 +52,6 @@ from ._model_notation import (
 _MAX_COMMUTATIVE = 16
 _WILDCARD = "_"
 
-
 # Within this, the margin of a number is a float too.
 _MOST_EXPONENT = 307
 _OUT_OF_RANGE = "this number is out of the range of a float"

@@ -20,11 +20,9 @@ from ._source import Position, Report, Source, locate
 
 _PACKAGE = f"{PACKAGE_FOLDER}{os.sep}"
 
-
 T = TypeVar("T")
 
 _MAX_NAME_LENGTH = 1000
-
 
 _FIELD_GROUPS = ("inputs", "members", "results")
 UNKNOWN_RULE = "unknown()"

@@ -29,7 +29,6 @@ from ._output import Change, apply, locked, name_in, owned_files, plan, read_out
 if TYPE_CHECKING:
     from ..defs._internal import Collector, Dialect
 
-
 _TABLE = "[[tool.nodegen.dialects]]"
 
 
@@ -42,20 +41,23 @@ class Job(NamedTuple):
 
     @property
     def template_folders(self) -> list[Path]:
-        """The user's own: none, or one."""
+        """The user's own folders of templates: none, or one."""
         if self.templates is None:
             return []
         return [self.templates]
 
 
-def _inputs(job: Job, used: Iterable[str]) -> str | None:
-    """Changes with anything that a job's output depends on. None if that is not known."""
-    parts = [definitions_digest([job.defs, *map(Path, used)])]
-    for folder in [shipped("templates"), *job.template_folders]:
-        templates = templates_digest(folder)
-        if templates is None:
-            return None
-        parts.append(templates)
+def _inputs_digest(job: Job, used: Iterable[str]) -> str | None:
+    """Covers a job's definitions and templates. Returns None if they cannot be known."""
+    try:
+        parts = [definitions_digest([job.defs, *map(Path, used)])]
+        for folder in [shipped("templates"), *job.template_folders]:
+            templates = templates_digest(folder)
+            if templates is None:
+                return None
+            parts.append(templates)
+    except OSError:
+        return None  # the full build says what is wrong
     return digest(*parts)
 
 
@@ -63,16 +65,9 @@ def _files_digest(files: dict[str, str]) -> str:
     return digest(*(part for item in sorted(files.items()) for part in item))
 
 
-def _outputs(out: Path) -> str:
+def _outputs_digest(out: Path) -> str:
     paths = owned_files(out)
     return _files_digest({name_in(out, p): read_output(p) for p in paths})
-
-
-def _state(job: Job, used: list[str]) -> str | None:
-    try:
-        return _inputs(job, used)
-    except OSError:
-        return None  # the full build says what is wrong
 
 
 def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
@@ -81,14 +76,15 @@ def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
 
     cache = Cache(folder, "model", digest(tools_digest(), definitions_digest([folder])))
     if stored := cache.read_bytes():
-        dialect: Dialect = pickle.loads(stored)
-        if is_unchanged(helper_digests(dialect)):
+        entry: tuple[Dialect, dict[str, str | None]] = pickle.loads(stored)
+        dialect, helpers = entry
+        if is_unchanged(helpers):
             return dialect
     dialect = load(folder)
     if not dialect.uses:  # the digest does not cover what it would use in turn
         # A long chain in a pattern may be too deep to pickle.
         with contextlib.suppress(RecursionError):
-            cache.write_bytes(pickle.dumps(dialect))
+            cache.write_bytes(pickle.dumps((dialect, helper_digests(dialect))))
     return dialect
 
 
@@ -151,15 +147,17 @@ class Build:
     @property
     def helper_files(self) -> list[Path]:
         """The dialect's own modules, which the last build copied."""
-        return list(map(Path, self._record.get("helpers", [])))
+        return [
+            Path(p) for p, found in self._record.get("helpers", {}).items() if found
+        ]
 
     def prepare(self) -> None:
         """Generates the files in memory, unless nothing changed since the last build."""
         used = self._record.get("used", [])
-        state = _state(self.job, used)
+        state = _inputs_digest(self.job, used)
         is_same = state is not None and state == self._record.get("inputs")
         if is_same and is_unchanged(self._record["helpers"]):
-            is_intact = _outputs(self.job.out) == self._record["outputs"]
+            is_intact = _outputs_digest(self.job.out) == self._record["outputs"]
             if is_intact and not any(map(is_temporary, self.job.out.glob(".*"))):
                 return
         dialect = cached_dialect(self.job.defs)

@@ -29,7 +29,6 @@ from .._folders import (
 
 _UNUSED_SECONDS = 30 * 24 * 3600
 
-
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
 
@@ -98,7 +97,7 @@ def _contents(files: Iterable[tuple[str, Path]]) -> str:
 
 def _code_digest() -> str:
     paths = [path for part in _GENERATOR_CODE for path in PACKAGE_FOLDER.glob(part)]
-    return _contents((path.name, path) for path in sorted(paths))
+    return _contents((path.name, path) for path in sorted(paths, key=str))
 
 
 def templates_digest(folder: Path) -> str | None:
@@ -124,20 +123,31 @@ def definitions_digest(folders: Iterable[Path]) -> str:
     return digest(*parts)
 
 
-def is_unchanged(digests: Mapping[str, str]) -> bool:
-    """Tells whether the files at these paths still have these digests."""
+def helper_digests(dialect: Dialect) -> dict[str, str | None]:
+    """Returns the digest of each of the dialect's own modules as it was read, by path.
+
+    An `__init__.py` that a sub-folder lacks has None, since adding it changes the output.
+    """
+    digests: dict[str, str | None] = {}
+    for name, (source, _) in dialect.helper_modules.items():
+        path = Path(source.path).absolute()
+        digests[str(path)] = digest(source.content or b"")
+        for folder in path.parents[: name.count("/")]:
+            digests.setdefault(str(folder / "__init__.py"), None)
+    return digests
+
+
+def _file_digest(path: str) -> str | None:
     try:
-        return all(digest(Path(p).read_bytes()) == old for p, old in digests.items())
+        with open(path, "rb") as file:
+            return digest(file.read())
     except OSError:
-        return False
+        return None
 
 
-def helper_digests(dialect: Dialect) -> dict[str, str]:
-    """Returns the digest of each of the dialect's own modules as it was read, by path."""
-    return {
-        os.path.abspath(source.path): digest(source.content or b"")
-        for source, _ in dialect.helper_modules.values()
-    }
+def is_unchanged(digests: Mapping[str, str | None]) -> bool:
+    """Tells whether the files at these paths still have these digests."""
+    return all(_file_digest(path) == old for path, old in digests.items())
 
 
 @cache

@@ -45,7 +45,6 @@ _NOT_A_FIRST_LETTER = "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 # Python's own would have to decide which of two named dims is the larger.
 _SYMBOLIC_BUILTINS = {"min": "minimum", "max": "maximum"}
 
-
 Tree = TypeVar("Tree", bound=ast.AST)
 
 # They are private, since a user's import may be called `helpers` or `abi`.

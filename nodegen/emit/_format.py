@@ -28,7 +28,6 @@ _PARALLEL_FROM = 20_000  # characters; below that, starting workers costs more
 _BATCH = 4_000
 _MOST_WORKERS = 16
 
-
 if sys.platform == "win32":
     from multiprocessing.connection import PipeConnection as Connection
 else:

@@ -13,7 +13,6 @@ from .._folders import HELPERS_PACKAGE
 
 WIDTH = 88
 
-
 # Two question marks may start a trigraph.
 _CPP_ESCAPED = b'"\\?'
 _CPP_PRINTABLE = range(0x20, 0x7F)

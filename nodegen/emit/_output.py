@@ -43,7 +43,7 @@ _SHEBANG = re.compile(r"#!(?!\[).*\n?")
 _FRONT_MATTER = "---\n"
 _PYTHON_BANNER = re.compile(rb"(\xef\xbb\xbf)?(#!.*\n)?# " + _MARK.encode())
 
-
+# Tells whether nodegen may replace or delete a file.
 Owns = Callable[[Path], bool]
 
 
@@ -157,7 +157,7 @@ def owned_files(out: Path, is_owned: Owns = is_owned) -> list[Path]:
     """The files in `out` that nodegen may replace or delete."""
     if not out.is_dir():
         return []
-    files = sorted([*out.iterdir(), *(out / HELPERS_PACKAGE).rglob("*.py")])
+    files = sorted([*out.iterdir(), *(out / HELPERS_PACKAGE).rglob("*.py")], key=str)
     return [p for p in files if p.is_file() and not is_temporary(p) and is_owned(p)]
 
 

@@ -106,6 +106,8 @@ def test_an_edit_makes_the_output_stale(defs, tmp_path):
     copy.write_text(copy.read_text().replace("3", "4"))
     assert [rebuild("--check"), rebuild()] == [1, 0]
     assert "FACTOR = 3" in copy.read_text()
+    defs({"deep/__init__.py": "NEW = 1\n"})
+    assert [rebuild("--check"), rebuild()] == [1, 0]
     (tmp_path / "defs/same.py").unlink()
     assert rebuild() == 2
 
