@@ -11,6 +11,7 @@ from ._opsets import (
 )
 from ._splice import (
     MISTAKES,
+    ElemKindError,
     Replacement,
     Splicer,
     Values,
@@ -26,6 +27,7 @@ __all__ = [
     "DEEPEST_EXPANSION",
     "MISTAKES",
     "Backprop",
+    "ElemKindError",
     "Replacement",
     "Splicer",
     "Values",

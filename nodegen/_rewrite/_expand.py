@@ -16,6 +16,7 @@ from ..graph._internal import (
 )
 from ._opsets import missing_feature
 from ._splice import (
+    ElemKindError,
     Replacement,
     Splicer,
     Values,
@@ -73,7 +74,7 @@ def check_built(what: str, node: Node, values: Values, module: Module) -> None:
         raise GraphError(f"the {what} of {node._label} {reason}")
     for new in nodes:
         if problem := next(elem_kind_problems(new), None):
-            raise GraphError(
+            raise ElemKindError(
                 f"the {what} of {node._label} does not fit its inputs: {problem}"
             )
 

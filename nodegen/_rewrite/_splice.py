@@ -61,6 +61,10 @@ _NATURAL = {
 }
 
 
+class ElemKindError(GraphError):
+    """A new node or a literal does not fit the element kinds that it meets."""
+
+
 def as_values(built: object) -> list[NodeValue | None]:
     """Returns what generated code built, as a flat list."""
     if isinstance(built, Node):
@@ -304,7 +308,7 @@ def _converted(data: object, kind: ElemKind) -> Array:
     with numpy.errstate(all="ignore"):
         array = numpy.asarray(data).astype(dtype_of(kind))
     if array.dtype.kind in "biu" and (array != numpy.asarray(data)).any():
-        raise GraphError(f"the constant {data!r} does not fit in {kind.value}")
+        raise ElemKindError(f"the constant {data!r} does not fit in {kind.value}")
     return array
 
 

@@ -19,6 +19,6 @@ def cases(defs: str | PathLike[str] | None = None) -> list[Case]:
     """
     # Each worker process imports this package, and needs none of these.
     from ._cases import cases_of
-    from ._packages import libraries
+    from ._library import libraries
 
     return [case for library in libraries(defs) for case in cases_of(library)]

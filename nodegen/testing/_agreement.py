@@ -20,11 +20,11 @@ from ._instances import (
     parts,
     widened,
 )
-from ._outcomes import Mistake, Unfit
+from ._outcomes import Counterexample, SkipInstance
 from ._worker import Outputs
 
 # Gives the expected results, and those that were got.
-Sides: TypeAlias = Callable[[Instance], tuple[Outputs, Outputs]]
+_Sides: TypeAlias = Callable[[Instance], tuple[Outputs, Outputs]]
 
 # Relative and absolute. float64 is held to little more than float32, since members and
 # literals have only 32 bits.
@@ -36,7 +36,7 @@ _LEAST_NORMAL = 1e-37
 
 
 class Difference(NamedTuple):
-    """In the result at `place`. `element` is None if the two differ in type."""
+    """A disagreement in the result at `place`. `element` is None if the two differ in type."""
 
     place: int
     expected: object
@@ -50,7 +50,7 @@ def is_float(data: object) -> bool:
 
 
 def form(data: object) -> object:
-    """Equal for data of one kind and shape."""
+    """Returns a key that is equal for data of one kind and shape."""
     if isinstance(data, numpy.ndarray):
         return elem_kind_of(data.dtype), data.shape
     if isinstance(data, list):
@@ -59,7 +59,7 @@ def form(data: object) -> object:
 
 
 def _flat(outputs: Outputs) -> list[tuple[int, Array]]:
-    """Each array, with its result's place. A sequence has several."""
+    """Lists each array with its result's place. A sequence has several."""
     return [
         (place, item)
         for place, data in enumerate(outputs)
@@ -95,7 +95,7 @@ def has_numbers(outputs: Outputs) -> bool:
 
 
 def type_difference(expected: Outputs, got: Outputs) -> Difference | None:
-    """The first result that differs in kind or shape."""
+    """Finds the first result that differs in kind or shape."""
     for place, (a, b) in enumerate(zip(expected, got, strict=True)):
         if form(a) != form(b):
             return Difference(place, a, b)
@@ -125,10 +125,10 @@ class _Pair:
 
 
 def _other_pair(
-    sides: Sides, instance: Instance, like: _Pair, tolerance: float
+    sides: _Sides, instance: Instance, like: _Pair, tolerance: float
 ) -> _Pair | None:
-    """That of a variant of the instance, if it runs and has the same shapes."""
-    with suppress(Unfit, Mistake):
+    """Computes the pair for a variant of the instance, if that runs and has the same shapes."""
+    with suppress(SkipInstance, Counterexample):
         expected, got = sides(instance)
         shapes = [array.shape for _, array in _flat(expected)]
         is_alike = shapes == [array.shape for array in like.expected]
@@ -142,12 +142,12 @@ def _float_data(instance: Instance) -> list[Tensor]:
 
 
 def _ulp(array: Array) -> float:
-    """The relative spacing of its numbers, but no finer than float32's."""
+    """Returns the relative spacing of an array's numbers, but no finer than float32's."""
     return 2.0**-23 if array.dtype.itemsize >= 4 else 2.0**-9
 
 
 def _shaken(instance: Instance, seed: int) -> Instance:
-    """Each number is moved by a few roundings. A rule may need its constants as they are."""
+    """Moves each number by a few roundings. Constants stay if they can, since a rule may need them."""
     generator = numpy.random.default_rng(seed)
     data = _float_data(instance)
     moved = [tensor for tensor in data if not tensor.is_constant] or data
@@ -165,7 +165,9 @@ def _shaken(instance: Instance, seed: int) -> Instance:
 
 def _is_exact(instance: Instance) -> bool:
     """Whether its numbers have so few bits that sums and products of them do not round."""
-    members = [p for v in instance.values() for p in parts(v) if isinstance(p, float)]
+    members: list[float] = []
+    for value in instance.values():
+        members += [part for part in parts(value) if isinstance(part, float)]
     arrays = [
         numpy.array(members),
         *(as_double(t.array) for t in _float_data(instance)),
@@ -190,7 +192,7 @@ def _without_noise(pair: _Pair, shaken: list[_Pair], instance: Instance) -> bool
 
 
 def _is_rounding(
-    pair: _Pair, sides: Sides, instance: Instance, tolerance: float
+    pair: _Pair, sides: _Sides, instance: Instance, tolerance: float
 ) -> bool:
     data = _float_data(instance)
     if not data:
@@ -206,9 +208,10 @@ def _is_rounding(
         # So few bits prove nothing by themselves.
         return True
     judged = wide or _other_pair(sides, instance, pair, tolerance) or pair
-    variants = (_shaken(instance, seed) for seed in range(_SHAKES))
-    others = (_other_pair(sides, variant, pair, tolerance) for variant in variants)
-    shaken = [other for other in others if other is not None]
+    shaken = []
+    for seed in range(_SHAKES):
+        if other := _other_pair(sides, _shaken(instance, seed), pair, tolerance):
+            shaken.append(other)
     if not _without_noise(judged, shaken, instance):
         return False
     # The instance sits on a jump, as a half does for rounding. If nothing rounds on the
@@ -218,9 +221,9 @@ def _is_rounding(
 
 
 def _tiny_difference(
-    pair: _Pair, sides: Sides, instance: Instance
+    pair: _Pair, sides: _Sides, instance: Instance
 ) -> Difference | None:
-    """One that is large beside a tiny result, and that more precision does not change."""
+    """Finds a difference that is large beside a tiny result, and that float64 does not change."""
     for at, (expected, got) in enumerate(zip(pair.expected, pair.got, strict=True)):
         if expected.dtype != numpy.float32 or not expected.size:
             continue
@@ -239,9 +242,9 @@ def _tiny_difference(
 
 
 def value_difference(
-    expected: Outputs, got: Outputs, sides: Sides, instance: Instance, tolerance: float
+    expected: Outputs, got: Outputs, sides: _Sides, instance: Instance, tolerance: float
 ) -> Difference | None:
-    """For results that are alike in type. Where `expected` is not finite, anything goes.
+    """Finds a difference beyond rounding. Where `expected` is not finite, anything goes.
 
     Rounding is what vanishes in float64, or is no more than rounding the inputs causes.
     """
@@ -253,7 +256,7 @@ def value_difference(
 
 
 def varies(compute: Callable[[], Outputs], runs: int = 24) -> bool:
-    """Whether it gives other values from one run to the next."""
+    """Whether `compute` gives other values from one run to the next."""
     first = compute()
     others = (compute() for _ in range(runs))
     return any(

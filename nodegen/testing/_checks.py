@@ -1,27 +1,62 @@
-"""What all checks share, and what those share that compare two computations."""
+"""What all checks share, and the checks of a node's copies and of its types."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 import numpy
 
-from .._rewrite import is_random
-from ._agreement import (
-    Difference,
-    has_numbers,
-    type_difference,
-    value_difference,
-    varies,
+from .. import onnx
+from .._kernels import dims_fit, tensor_mismatch
+from ..graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    InputDef,
+    MemberDef,
+    Node,
+    NodeValue,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    Type,
+    UnknownType,
+    helpers,
 )
-from ._data import STYLES
-from ._engines import Engine
-from ._examples import data_text, tensor_text
-from ._graphs import build
-from ._instances import Instance, Tensor
-from ._meanings import Gate, Meaning
-from ._outcomes import Mistake, Unfit
+from ..graph._internal import UserType, member_value, result_field_at, types_agree
+from ..onnx._internal import ModelWriter
+from ._examples import tensor_text
+from ._instances import (
+    Graph,
+    Instance,
+    Tensor,
+    build,
+    check_node,
+    data_tensors,
+    each_dim_named,
+    each_size_named,
+    fully_known,
+    has_empty,
+    has_labels,
+    named_sizes,
+    operand_slots,
+    parts,
+    tensors,
+    without_labels,
+)
+from ._outcomes import (
+    NARROW_IT,
+    Counterexample,
+    Refused,
+    SkipInstance,
+    error_rows,
+    reason,
+)
+from ._random_values import STYLES
+from ._running import Engine, Gate, Meaning, ReferenceFailed, first_meaning
 from ._subjects import Subject
 from ._worker import Outputs
 
@@ -44,24 +79,24 @@ class Check:
     def __init__(self, subject: Subject, engine: Engine) -> None:
         self.subject, self.engine = subject, engine
         self.gate = Gate(subject)
-        # Those that `examine` asks about the instance itself.
+        # The meanings that `examine` asks about the instance itself.
         self.meanings: list[Meaning] = []
 
     def screen(self, instance: Instance) -> None:
-        """Raises Unfit, at little cost, for an instance that `examine` would refuse."""
+        """Raises SkipInstance, at little cost, for an instance that `examine` would refuse."""
 
     def work_ahead(self, instances: Sequence[Instance]) -> None:
-        """Is told of instances of one graph, before it examines each."""
+        """Computes instances of one graph in one go, before each is examined."""
         for meaning in self.meanings:
             meaning.work_ahead(instances)
 
     def examine(self, instance: Instance) -> bool:
-        """Gives whether it had values to judge. Raises Mistake or Unfit."""
+        """Judges an instance, and returns whether it had values. Raises Counterexample or SkipInstance."""
         raise NotImplementedError
 
 
 def shown(data: object) -> str:
-    """A result's type and its data."""
+    """Spells a result's type and its data."""
     if isinstance(data, list):
         return f"[{', '.join(map(shown, data))}]"
     if not isinstance(data, numpy.ndarray):
@@ -72,91 +107,307 @@ def shown(data: object) -> str:
     return text.partition(" = ")[0]
 
 
-def element_row(difference: Difference) -> list[tuple[str, str]]:
-    """Points out the element that differs most, if there are several."""
-    expected, got, index = difference.expected, difference.got, difference.element
-    if not isinstance(expected, numpy.ndarray) or index is None or expected.size == 1:
-        return []
-    one, other = (
-        data_text(numpy.asarray(numpy.asarray(data)[index])) for data in (expected, got)
+def outside_domain() -> SkipInstance:
+    """Returns the reason to skip an instance at which the arithmetic has no defined answer."""
+    return SkipInstance("it divides by zero, or leaves a function's domain")
+
+
+# How a dialect's own function may insist on constant inputs or known sizes.
+_INSISTS = re.compile("constant|not known")
+
+
+def _kinds_by_field(subject: Subject, instance: Instance) -> list[set[ElemKind]]:
+    """Groups the instance's kinds by their fields' `elem_kinds`, the empty list first."""
+    found: dict[tuple[ElemKind, ...], set[ElemKind]] = {(): set()}
+    for slot, field in operand_slots(subject):
+        kinds = found.setdefault(field.elem_kinds, set())
+        for part in parts(instance[slot.name]):
+            if isinstance(part, Tensor):
+                kinds.add(part.kind)
+    return list(found.values())
+
+
+def _has_declared_kinds(subject: Subject, instance: Instance) -> bool:
+    """Whether every kind is one that its field lists, and like fields have like kinds."""
+    open, *listed = _kinds_by_field(subject, instance)
+    return not open and all(len(kinds) <= 1 for kinds in listed)
+
+
+def has_usual_kinds(subject: Subject, instance: Instance) -> bool:
+    """Whether the kinds are declared ones, where a field that lists none stands for float32."""
+    open, *listed = _kinds_by_field(subject, instance)
+    return open <= {ElemKind.FLOAT32} and all(len(kinds) <= 1 for kinds in listed)
+
+
+def is_about_open_kinds(refusal: Refused, subject: Subject, instance: Instance) -> bool:
+    """Whether a pattern got unusual kinds only since a node of a user's lists none."""
+    if not refusal.is_about_kinds or has_usual_kinds(subject, instance):
+        return False
+    dialects = (
+        step.definition.dialect
+        for step in subject.steps
+        for slot in step.slots
+        if isinstance(slot.field, InputDef) and not slot.field.elem_kinds
     )
-    return [(f"at {list(index)}", f"expected {one}, got {other}")]
+    return any(dialect and not dialect.standard for dialect in dialects)
 
 
-class Comparison(Check):
-    """Two computations must agree. The two `sources` say where their results come from."""
+def is_refused_as_empty(refusal: Refused, instance: Instance) -> bool:
+    """Whether a runtime, and not nodegen's own checks, refused an empty tensor."""
+    return has_empty(instance) and str(refusal).startswith(("onnxruntime", "PyTorch"))
 
-    feeds = 6
-    key: ClassVar[str]
-    sources: ClassVar[tuple[str, str]]
-    # Completed by what differs: values, shapes or element kinds.
-    summary: ClassVar[str]
-    advice: ClassVar[str] = ""
 
-    def expected(self, instance: Instance) -> Outputs:
-        """Raises Unfit if there is nothing to compare with."""
-        raise NotImplementedError
+def is_excused(refusal: Refused, subject: Subject, instance: Instance) -> bool:
+    """Whether what an expansion or a derivative builds may fairly refuse the instance."""
+    text = str(refusal)
+    if refusal.is_about_kinds:
+        return not _has_declared_kinds(subject, instance)
+    if not has_usual_kinds(subject, instance) and "onnxruntime" in text:
+        return True
+    # It may need sizes, which it can ask for in many ways.
+    if has_labels(instance) and "onnxruntime" not in text:
+        return True
+    if refusal.lacks_a_type or _INSISTS.search(text):
+        return True
+    # numpy lets a scalar have the axes 0 and -1.
+    first = next(tensors(instance), None)
+    return first is not None and first.array.ndim == 0
 
-    def got(self, instance: Instance) -> Outputs:
-        """Raises Mistake if it should be there and is not."""
-        raise NotImplementedError
 
-    def excuse(self, instance: Instance, difference: Difference) -> None:
-        """Raises Unfit if the difference says nothing of the definition."""
+def _member_key(field: MemberDef, value: object) -> Hashable:
+    if isinstance(value, Function):
+        return len(value.inputs), len(value.outputs)
+    return field.key(value)
 
-    def notes(self, instance: Instance) -> list[tuple[str, str]]:
-        """Further rows for a report."""
-        return []
 
-    def _sides(self, instance: Instance) -> tuple[Outputs, Outputs]:
-        self.gate(instance)
-        return self.expected(instance), self.got(instance)
+def _operand_text(value: NodeValue | None) -> str:
+    return "nothing" if value is None else f"{value.name}: {value.type}"
 
-    def _is_chance(self, instance: Instance) -> bool:
-        """Whether random numbers explain other values, so that only types can agree."""
-        nodes = build(self.subject, instance).nodes.values()
-        if not any(map(is_random, nodes)):
-            return False
-        # A copy, so that each call runs anew.
-        if varies(lambda: self.got(dict(instance))):
-            return True
-        # A reference may start its generator anew each time, and so seem not to vary.
-        return any(n.definition.random and n.definition.has_reference for n in nodes)
+
+def _is_kept(old: Type, new: Type) -> bool:
+    """Whether a type survived. A file may leave out what can be derived, but contradicts nothing."""
+    return types_agree(old, new) and (old.dims is None or new.dims is not None)
+
+
+def _changes(old: Node, new: Node) -> Iterator[tuple[str, object, object]]:
+    """Yields each part that differs, as it was and as it is."""
+    if type(old) is not type(new):
+        yield "class", type(old).__name__, type(new).__name__
+        return
+    before, after = (list(map(_operand_text, node.inputs)) for node in (old, new))
+    if before != after:
+        yield "list of inputs", ", ".join(before), ", ".join(after)
+    for index, field in enumerate(old.definition.members):
+        was, now = member_value(old, index), member_value(new, index)
+        if _member_key(field, was) != _member_key(field, now):
+            yield f"member {field.name}", repr(was), repr(now)
+    old_types, new_types = ([v.type for v in n.results if v] for n in (old, new))
+    if len(old_types) != len(new_types) or not all(map(_is_kept, old_types, new_types)):
+        texts = (", ".join(map(str, types)) for types in (old_types, new_types))
+        yield "list of result types", next(texts), next(texts)
+
+
+def _can_be_saved(node: Node) -> bool:
+    types = (member.type for member in node.definition.members)
+    own = (type for type in types if isinstance(type, UserType))
+    return node.definition.serialize and all("encode" in t.functions for t in own)
+
+
+class CopiesCheck(Check):
+    """A node survives cloning, saving and loading. It need not be valid for that."""
+
+    name = "copies"
+    verifies = False
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        members = subject.steps[0].definition.members
+        # A user's own encoding is what is likeliest to lose something.
+        has_own = any(isinstance(member.type, UserType) for member in members)
+        self.effort = 3.0 if has_own else 0.25
+
+    def _reloaded(self, function: Function) -> Function:
+        try:
+            model = ModelWriter(function).write()
+        except GraphError as error:
+            # A save may refuse, so long as it does not garble.
+            raise Refused(error) from None
+        return onnx.load(model, [self.subject.library.package]).main
+
+    def _compare(
+        self, how: str, copy: Callable[[], Function], node: Node, instance: Instance
+    ) -> None:
+        try:
+            changes = list(_changes(node, copy().node(node.name)))
+        except Refused:
+            raise
+        # A user's type brings its own code.
+        except Exception as error:
+            rows = error_rows("the same node", reason(error))
+            raise Counterexample(f"it cannot be {how}", "", instance, rows) from None
+        if changes:
+            part, was, now = changes[0]
+            rows = [("expected", str(was)), ("got", str(now))]
+            raise Counterexample(
+                f"its {part} changes when it is {how}", "", instance, rows
+            )
 
     def examine(self, instance: Instance) -> bool:
-        expected, got = self._sides(instance)
-        tolerance = self.subject.trials.tolerance.get("values", 0.0)
-        difference = type_difference(expected, got) or value_difference(
-            expected, got, self._sides, instance, tolerance
-        )
-        if difference is None:
-            return has_numbers(expected)
-        if difference.element is not None and self._is_chance(instance):
-            return True
-        self.excuse(instance, difference)
-        raise self._mistake(instance, difference, len(expected))
+        graph = build(self.subject, instance, verifies=False)
+        node, function = graph.root, graph.function
+        graph.save(node.results)
+        self._compare("cloned", lambda: graph.module.clone().main, node, instance)
+        if _can_be_saved(node):
+            self._compare(
+                "saved and loaded", lambda: self._reloaded(function), node, instance
+            )
+        return True
 
-    def _mistake(self, instance: Instance, found: Difference, count: int) -> Mistake:
-        what = "values"
-        if found.element is None:
-            kinds = [
-                getattr(data, "dtype", None) for data in (found.expected, found.got)
-            ]
-            what = "shapes" if kinds[0] == kinds[1] else "element kinds"
-        summary = self.summary.format(what)
-        if count > 1:
-            root = build(self.subject, instance).root
-            present = [value.index for value in root.results if value]
-            summary += f", for the result {root.result_name(present[found.place])}"
+
+_DISPUTED_KIND = re.compile(r"Type \(tensor\(\w+\)\) of output arg")
+
+
+def _views(instance: Instance) -> Iterator[Instance]:
+    """Yields the same tensors, of which the graph is told more or less."""
+    yield without_labels(instance)
+    yield fully_known(instance)
+    yield instance
+    yield each_size_named(instance)
+    yield each_dim_named(instance)
+
+
+def _type_mismatch(data: object, type: Type, sizes: Mapping[str, int]) -> str | None:
+    """Says which part of `type` the data contradicts. A sequence's dims count too."""
+    if isinstance(type, OptionalType):
+        return None if data is None else _type_mismatch(data, type.element, sizes)
+    if isinstance(type, SequenceType):
+        if not isinstance(data, list):
+            return "type"
+        for item in data:
+            if found := _type_mismatch(item, type.element, sizes):
+                return found
+    elif isinstance(type, TensorType):
+        if not isinstance(data, numpy.ndarray):
+            return "type"
+        return tensor_mismatch(data, type, sizes)
+    return None
+
+
+def _is_a_slip(failure: ReferenceFailed) -> bool:
+    """Whether a failure is an error in the code, and no way to refuse an instance."""
+    error = failure.error
+    if isinstance(error, AttributeError):
+        return True
+    is_omitted_input = isinstance(error, TypeError) and "NoneType" in str(error)
+    return error is None or is_omitted_input or isinstance(error, NameError)
+
+
+class TypesCheck(Check):
+    """A node's types and contents are those of its real results, with fixed and with named dims."""
+
+    name = "types"
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        self._meaning = first_meaning(subject, engine)
+        self._definition = subject.steps[0].definition
+        if self._definition.has_reference:
+            # It needs no runtime, so a trial costs little.
+            self.effort = 2.0
+
+    def _results(self, instance: Instance) -> Outputs:
+        try:
+            return self._meaning(instance)
+        except ReferenceFailed as failure:
+            if not (_is_a_slip(failure) and has_usual_kinds(self.subject, instance)):
+                raise
+            rows = error_rows("its results", failure)
+            summary = "its reference fails"
+            raise Counterexample(
+                summary, "reference", instance, rows, NARROW_IT
+            ) from None
+        except Refused as refusal:
+            if not _DISPUTED_KIND.search(str(refusal)) or self._definition.expands:
+                raise
+            rows = error_rows("its results", refusal)
+            summary = "the runtime disputes the element kind of a result"
+            raise Counterexample(summary, "results", instance, rows) from None
+
+    def _is_promotion(self, instance: Instance, data: object) -> bool:
+        """Whether numpy chose the kind, for inputs that the node may not be meant for."""
+        if not self._definition.has_reference:
+            return False
+        if has_usual_kinds(self.subject, instance):
+            return False
+        dtypes = {t.array.dtype for t in data_tensors(instance)}
+        return dtypes != {getattr(data, "dtype", None)}
+
+    def _mistake(
+        self, view: Instance, value: NodeValue, what: str, declared: str, data: object
+    ) -> Counterexample:
+        field = result_field_at(value.node, value.index)
+        keys = ["content"] if what == "content" else ["infer", "type"]
+        keys = [f"{key}.{field.python_name}" for key in keys]
+        key = next((k for k in keys if k in self.subject.trials.places), "results")
+        sizes = named_sizes(view) or {}
+        where = ", ".join(f"{name} = {size}" for name, size in sizes.items())
+        if where:
+            declared += f", where {where}"
         rows = [
-            *self.notes(instance),
-            ("expected", f"{shown(found.expected)}\t{self.sources[0]}"),
-            ("got", f"{shown(found.got)}\t{self.sources[1]}"),
-            *element_row(found),
+            ("expected", f"{declared}\tby the definition"),
+            ("got", f"{shown(data)}\tby {self._meaning.name}"),
         ]
-        return Mistake(summary, self.key, instance, rows, self.advice, True)
+        summary = f"the {what} of its result {field.name} is not what {self._meaning.name} gives"
+        advice = NARROW_IT
+        if what == "element kind" and self._definition.has_reference:
+            advice = "If numpy has widened the result, end the reference with `astype`."
+        return Counterexample(summary, key, view, rows, advice, rests_on_runtime=True)
 
+    def _judge(self, view: Instance, node: Node, results: Outputs) -> None:
+        sizes = named_sizes(view) or {}
+        for value, data in zip(filter(None, node.results), results, strict=True):
+            if self._is_given(view, value):
+                continue
+            what = _type_mismatch(data, value.type, sizes)
+            if what == "element kind" and self._is_promotion(view, data):
+                raise SkipInstance(
+                    f"its reference gives {shown(data)} for {value.type}"
+                )
+            if what is not None:
+                raise self._mistake(view, value, what, str(value.type), data)
+            content = helpers.shape_value(value)
+            if content is None or not isinstance(data, numpy.ndarray):
+                continue
+            if not dims_fit(content, data.ravel().tolist(), sizes):
+                raise self._mistake(view, value, "content", str(list(content)), data)
 
-def outside_domain() -> Unfit:
-    """For an instance at which the arithmetic has no defined answer."""
-    return Unfit("it divides by zero, or leaves a function's domain")
+    def _is_given(self, instance: Instance, value: NodeValue) -> bool:
+        """Whether the caller gave the value's type, which is then the caller's to get right."""
+        given = instance.get(result_field_at(value.node, value.index).python_name)
+        return isinstance(given, Type) and not isinstance(given, UnknownType)
+
+    def _judge_view(self, view: Instance, results: Outputs) -> None:
+        try:
+            node = Graph(self.subject, view).add(self.subject.steps[0])
+        except Refused as refusal:
+            if not named_sizes(view):
+                return
+            rows = error_rows("a type, as with fixed dims", refusal)
+            summary = "its type expression fails on named dims"
+            raise Counterexample(summary, "results", view, rows) from None
+        with suppress(Refused):
+            # A node may ask for numbers under `verify`.
+            check_node(node)
+            self._judge(view, node, results)
+
+    def examine(self, instance: Instance) -> bool:
+        self.gate(instance)
+        fixed = without_labels(instance)
+        results = self._results(fixed)
+        views = list(_views(instance))
+        # Where sizes give no number, a formula for them promises nothing either.
+        if all(build(self.subject, view).has_open_sizes() for view in views[:2]):
+            views = views[:2]
+        for view in views:
+            self._judge_view(view, results)
+        return True

@@ -53,7 +53,7 @@ def _kind(name: str) -> ElemKind:
 
 
 def _dim(text: str) -> tuple[Dim, int | None]:
-    """A dim and its size, from `3`, `n`, `?` or `n=3`."""
+    """Reads a dim and its size, from `3`, `n`, `?` or `n=3`."""
     label, _, size = (part.strip() for part in text.partition("="))
     if label.isdigit():
         return int(label), int(label)
@@ -72,7 +72,7 @@ def _numbers(given: Plain) -> object:
 
 
 def _shaped(data: Array, sizes: tuple[int | None, ...]) -> Array:
-    """Data may be flat, if the type has its sizes."""
+    """Gives data its shape. It may be flat, if the type has its sizes."""
     if data.ndim == len(sizes):
         pairs = zip(sizes, data.shape, strict=True)
         sizes = tuple(found if size is None else size for size, found in pairs)
@@ -153,7 +153,7 @@ def _member(field: MemberDef, given: Plain) -> object:
 
 
 def read_value(slot: Slot, given: Plain, slots: Mapping[str, Slot]) -> object:
-    """Raises ValueError or TypeError for what does not fit the slot."""
+    """Reads one value of an example. Raises ValueError or TypeError if it does not fit the slot."""
     if given is None:
         return None
     if isinstance(slot.field, MemberDef):
@@ -168,7 +168,7 @@ def read_value(slot: Slot, given: Plain, slots: Mapping[str, Slot]) -> object:
 
 
 def read_example(example: Example, slots: Mapping[str, Slot]) -> Instance:
-    """Raises DefinitionError for an example that cannot be read."""
+    """Reads an example as a partial instance. Raises DefinitionError if it cannot."""
     partial = {}
     for name, given in example.values.items():
         if name not in slots:
@@ -184,7 +184,7 @@ def read_example(example: Example, slots: Mapping[str, Slot]) -> Instance:
 
 
 def data_text(array: Array) -> str:
-    """As JSON, with no more digits than the elements have."""
+    """Spells an array as JSON, with no more digits than the elements have."""
     if array.ndim:
         return f"[{', '.join(data_text(array[i, ...]) for i in range(len(array)))}]"
     if array.dtype.kind in "biuOU":
@@ -196,7 +196,7 @@ def data_text(array: Array) -> str:
 
 
 def tensor_text(tensor: Tensor) -> str:
-    """Its type and its data."""
+    """Spells a tensor's type and its data."""
     dims = ["?" if dim is None else str(dim) for dim in tensor.dims]
     if tensor.array.size == 0:
         pairs = zip(dims, tensor.array.shape, strict=True)
@@ -221,7 +221,7 @@ def _argument_text(argument: object) -> str:
 
 
 def value_text(value: object) -> str:
-    """As YAML, on one line."""
+    """Spells a slot's value as YAML, on one line."""
     match value:
         case Tensor():
             return json.dumps(tensor_text(value))
@@ -244,6 +244,6 @@ def value_text(value: object) -> str:
 
 
 def example_text(instance: Instance) -> str:
-    """An entry of `examples` that gives this very instance."""
+    """Spells an entry of `examples` that gives this very instance."""
     entries = (f"{name}: {value_text(value)}" for name, value in instance.items())
     return f"{{{', '.join(entries)}}}"

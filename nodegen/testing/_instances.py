@@ -1,14 +1,39 @@
-"""An instance: plain values for all that a node or a pattern leaves open."""
+"""An instance, which has plain values for all that a subject leaves open, and its graph."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+import ast
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
+from importlib import import_module
+from itertools import count
+from math import prod
+from traceback import walk_tb
 from typing import NamedTuple, TypeAlias
 
+import numpy
+
 from .._spec import is_real
-from ..graph import ElemKind, SequenceType, TensorType, Type
-from ..graph._internal import Array, Dim, dtype_of, elem_kind_of
+from ..defs._internal import variables_in
+from ..graph import (
+    ElemKind,
+    Function,
+    GraphError,
+    InputDef,
+    MemberDef,
+    Module,
+    Node,
+    NodeValue,
+    ResultDef,
+    SequenceType,
+    TensorType,
+    Type,
+)
+from ..graph._internal import Array, Dim, UserType, dtype_of, elem_kind_of
+from ._outcomes import Refused, SkipInstance, Unsupported, reason
+from ._subjects import Made, Slot, Source, Step, Subject, evaluate
+from ._worker import TOO_LARGE
 
 # By the names of a subject's slots. A variadic field has a tuple; None is omitted.
 Instance: TypeAlias = Mapping[str, object]
@@ -36,14 +61,14 @@ class Tensor:
 
     @property
     def dims(self) -> tuple[Dim, ...]:
-        """As the graph knows them."""
+        """Its dims, as the graph knows them."""
         if self.labels is None or self.is_constant:
             return self.array.shape
         return self.labels
 
     @property
     def type(self) -> Type:
-        """As the graph knows it."""
+        """Its type, as the graph knows it."""
         type = TensorType(self.kind, self.dims)
         return SequenceType(type) if self.is_sequence else type
 
@@ -53,13 +78,13 @@ class Tensor:
         return [self.array, self.array] if self.is_sequence else self.array
 
     def holding(self, array: Array) -> Tensor:
-        """With other data. Labels go if the shape changes."""
+        """Returns a copy with other data. Labels go if the shape changes."""
         if array.shape != self.array.shape:
             return replace(self, array=array, labels=None)
         return replace(self, array=array)
 
     def of_kind(self, kind: ElemKind) -> Tensor:
-        """With its data converted."""
+        """Returns a copy with its data converted."""
         return self.holding(self.array.astype(dtype_of(kind)))
 
 
@@ -90,25 +115,25 @@ def is_list(value: object) -> bool:
 
 
 def parts(value: object) -> tuple[object, ...]:
-    """The items of a list, or else the value alone."""
+    """Returns the items of a list, or else the value alone."""
     if isinstance(value, tuple) and is_list(value):
         return value
     return (value,)
 
 
 def tensors(instance: Instance) -> Iterator[Tensor]:
-    """Each tensor of the instance, in order."""
+    """Yields each tensor of the instance, in order."""
     for value in instance.values():
         yield from (part for part in parts(value) if isinstance(part, Tensor))
 
 
 def data_tensors(instance: Instance) -> list[Tensor]:
-    """Those that hold data, and not a shape, axes or places."""
+    """Returns the tensors that hold data, and not a shape, axes or indices."""
     return [tensor for tensor in tensors(instance) if not tensor.is_index]
 
 
 def map_tensors(instance: Instance, change: Callable[[Tensor], Tensor]) -> Instance:
-    """The instance with `change` applied to each tensor."""
+    """Returns the instance with `change` applied to each tensor."""
 
     def changed(value: object) -> object:
         if is_list(value):
@@ -119,24 +144,24 @@ def map_tensors(instance: Instance, change: Callable[[Tensor], Tensor]) -> Insta
 
 
 def with_tensor(instance: Instance, old: Tensor, new: Tensor) -> Instance:
-    """The instance with `new` in the place of `old`."""
+    """Returns the instance with `new` in the place of `old`."""
     return map_tensors(instance, lambda tensor: new if tensor is old else tensor)
 
 
 def with_part(instance: Instance, name: str, at: int, new: object) -> Instance:
-    """The instance with `new` for one of the `parts` of a slot."""
+    """Returns the instance with `new` for one of the `parts` of a slot."""
     items = list(parts(instance[name]))
     items[at] = new
     return {**instance, name: tuple(items) if is_list(instance[name]) else new}
 
 
 def without_labels(instance: Instance) -> Instance:
-    """Every dim is its size."""
+    """Returns the instance with each dim a fixed size."""
     return map_tensors(instance, lambda tensor: replace(tensor, labels=None))
 
 
 def labelled(instance: Instance, label: Callable[[int, int], Dim]) -> Instance:
-    """`label(axis, size)` gives each dim of the tensors that are not constant."""
+    """Gives each dim of the tensors that are not constant the label `label(axis, size)`."""
 
     def change(tensor: Tensor) -> Tensor:
         if tensor.is_constant:
@@ -148,7 +173,7 @@ def labelled(instance: Instance, label: Callable[[int, int], Dim]) -> Instance:
 
 
 def named_sizes(instance: Instance) -> dict[str, int] | None:
-    """The size of each named dim. None if one name has two."""
+    """Returns the size of each named dim, or None if one name has two."""
     sizes: dict[str, int] = {}
     for tensor in tensors(instance):
         for dim, size in zip(tensor.dims, tensor.array.shape, strict=True):
@@ -168,7 +193,7 @@ def has_empty(instance: Instance) -> bool:
 
 
 def widened(instance: Instance) -> Instance:
-    """The same numbers in float64."""
+    """Returns the instance with its floats in float64."""
 
     def change(tensor: Tensor) -> Tensor:
         if is_real(tensor.kind) and not tensor.is_index:
@@ -179,7 +204,7 @@ def widened(instance: Instance) -> Instance:
 
 
 def structure(instance: Instance) -> Hashable:
-    """Equal for instances that give the same graph, whatever they feed to it."""
+    """Returns a key that is equal for instances with the same graph, whatever they feed to it."""
 
     def key(value: object) -> Hashable:
         if is_list(value):
@@ -191,3 +216,239 @@ def structure(instance: Instance) -> Hashable:
         return value.type
 
     return tuple((name, key(value)) for name, value in instance.items())
+
+
+_LETTERS = "nmkpqrstuvw"
+
+
+def _dim_name(number: int) -> str:
+    return _LETTERS[number] if number < len(_LETTERS) else f"d{number}"
+
+
+def each_dim_named(instance: Instance) -> Instance:
+    """Gives every dim a name of its own."""
+    numbers = count()
+    return labelled(instance, lambda axis, size: _dim_name(next(numbers)))
+
+
+def each_size_named(instance: Instance) -> Instance:
+    """Gives the dims of one size one name."""
+    names: dict[int, str] = {}
+    return labelled(
+        instance, lambda _, size: names.setdefault(size, _dim_name(len(names)))
+    )
+
+
+# No result of an instance that is run has more.
+_MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
+
+
+def refusal_of(error: Exception) -> SkipInstance:
+    """Sorts an error that an expansion or a derivative raised while it built its nodes.
+
+    A helper that raises a plain GraphError says what it does not cover, which is fair.
+    """
+    if type(error.__cause__) is GraphError and _is_from_helper(error.__cause__):
+        return Unsupported(reason(error))
+    return Refused(error)
+
+
+def _is_from_helper(error: BaseException) -> bool:
+    *_, (frame, _) = walk_tb(error.__traceback__)
+    return not frame.f_globals["__name__"].startswith(("nodegen.graph", "nodegen._"))
+
+
+def _body(module: Module, name: str, given: Body) -> Function:
+    body = module.create_body(name)
+    parameters = [
+        body.create_input(f"{name}_in{index}", type)
+        for index, type in enumerate(given.parameters)
+    ]
+    for index, output in enumerate(given.outputs):
+        if isinstance(output, Tensor):
+            constant = module.create_constant(f"{name}_data", output.array)
+            body.create_save(f"{name}_out{index}", constant)
+        else:
+            body.create_save(f"{name}_out{index}", parameters[output])
+    return body
+
+
+def _member_argument(field: MemberDef, value: object, module: Module) -> object:
+    """Converts a member's value in an instance to what the constructor takes."""
+    match value:
+        case Tensor():
+            return value.array
+        case Body():
+            return _body(module, field.python_name, value)
+        case Call(arguments):
+            assert isinstance(field.type, UserType)
+            assert callable(field.type.python)
+            return field.type.python(*arguments)
+        case str() if field.is_enum and not isinstance(value, Enum):
+            return field.type(value)
+        case str() if field.type == "elem_kind":
+            return ElemKind(value)
+    return value
+
+
+def _named(instance: Instance) -> Iterator[tuple[str, Tensor]]:
+    """Yields each tensor, with its name in the graph."""
+    for name, value in instance.items():
+        for index, part in enumerate(parts(value)):
+            if isinstance(part, Tensor):
+                yield f"{name}[{index}]" if is_list(value) else name, part
+
+
+def feeds_of(instance: Instance) -> dict[str, object]:
+    """Returns what a run of the instance's graph is given."""
+    return {name: t.feed for name, t in _named(instance) if not t.is_constant}
+
+
+class Graph:
+    """A function with the nodes of a subject's steps, or of the first few."""
+
+    def __init__(self, subject: Subject, instance: Instance) -> None:
+        self.subject, self.instance = subject, instance
+        self.module = Module()
+        self.module.opsets.update(subject.opsets)
+        self.function = self.module.create_function("main")
+        self.nodes: dict[Step, Node] = {}
+        # Where each of the instance's operands came from.
+        self.tensors: dict[NodeValue, Tensor] = {}
+        self._values: dict[str, object] = {}
+
+    @property
+    def root(self) -> Node:
+        """The last node."""
+        return next(reversed(self.nodes.values()))
+
+    def _operand(self, name: str, tensor: object, slot: Slot) -> NodeValue | None:
+        if not isinstance(tensor, Tensor):
+            return None
+        if slot.literal is not None:
+            # Rounded for this kind, which need not be the one that was drawn.
+            tensor = tensor.holding(numpy.array(slot.literal, tensor.array.dtype))
+        if tensor.is_constant:
+            value = self.module.create_constant(name, tensor.array).result
+        else:
+            value = self.module.create_placeholder(name, tensor.type).result
+        self.tensors[value] = tensor
+        return value
+
+    def _make(self, slot: Slot) -> object:
+        given = self.instance[slot.name]
+        if isinstance(slot.field, MemberDef):
+            return _member_argument(slot.field, given, self.module)
+        if isinstance(slot.field, ResultDef):
+            return given
+        if isinstance(given, Same):
+            return self.value(self.subject.slots[given.slot])
+        if not slot.is_list:
+            return self._operand(slot.name, given, slot)
+        names = (f"{slot.name}[{index}]" for index in range(len(parts(given))))
+        pairs = zip(names, parts(given), strict=True)
+        return tuple(self._operand(name, part, slot) for name, part in pairs)
+
+    def value(self, source: Source | list[Source]) -> object:
+        """Returns what stands in the graph for a slot, or for a step's result."""
+        if isinstance(source, list):
+            return list(map(self.value, source))
+        if source is None:
+            return None
+        if isinstance(source, Made):
+            return self.nodes[source.step].results[source.place]
+        if source.name not in self._values:
+            self._values[source.name] = self._make(source)
+        return self._values[source.name]
+
+    def _computed(self, tree: ast.expr, field: MemberDef) -> object:
+        package = self.subject.library.package
+        names = dict(vars(import_module(f"{package.__name__}._rewrites")))
+        for step, node in self.nodes.items():
+            names |= {name: node.results[at] for name, at in step.names.items()}
+        for variable in variables_in(tree):
+            if variable.name in self.subject.slots:
+                names[variable.name] = self.value(self.subject.slots[variable.name])
+        return _member_argument(field, evaluate(tree, names), self.module)
+
+    def _arguments(self, step: Step) -> dict[str, object]:
+        arguments = {name: self.value(s) for name, s in step.operands.items()}
+        for field in step.definition.members:
+            source = step.members.get(field.python_name)
+            if isinstance(source, Slot):
+                arguments[field.python_name] = self.value(source)
+            elif source is not None:
+                arguments[field.python_name] = self._computed(source, field)
+        for slot in step.results.values():
+            assert isinstance(slot.field, ResultDef)
+            arguments[slot.field.keyword] = self.value(slot)
+        return arguments
+
+    def add(self, step: Step) -> Node:
+        """Adds a step's node. Raises Refused if the constructor refuses."""
+        try:
+            construct: Callable[..., Node] = step.definition.node_class
+            node = construct(**self._arguments(step))
+            self.nodes[step] = self.function.add(node)
+        # The class of a user's type may raise anything.
+        except Exception as error:
+            raise Refused(error) from None
+        return node
+
+    def extend(self, instance: Instance, step: Step) -> Node:
+        """Adds a step's node, for an instance that has gained the step's slots."""
+        self.instance = instance
+        return self.add(step)
+
+    def save(self, values: Sequence[NodeValue | None]) -> None:
+        """Makes outputs of the values that are present."""
+        for value in filter(None, values):
+            self.function.create_save(f"output {len(self.function.saves)}", value)
+
+    def has_open_sizes(self) -> bool:
+        """Whether the types leave the size of some result open."""
+        results = (v for node in self.nodes.values() for v in node.results if v)
+        return any(_size_of(value) is None for value in results)
+
+
+def _size_of(value: NodeValue) -> int | None:
+    """Counts a value's elements, if its dims are known."""
+    if value.dims is None or not all(isinstance(dim, int) for dim in value.dims):
+        return None
+    return int(prod(value.dims))
+
+
+def check_node(node: Node) -> None:
+    """Raises SkipInstance for a node that is not valid, or too large to be worth running."""
+    try:
+        node.verify()
+    except GraphError as error:
+        raise Refused(error) from None
+    for value in filter(None, node.results):
+        if (_size_of(value) or 0) > _MOST_ELEMENTS or len(
+            value.dims or ()
+        ) > _MOST_DIMS:
+            raise SkipInstance(TOO_LARGE)
+
+
+def build(subject: Subject, instance: Instance, verifies: bool = True) -> Graph:
+    """Builds the whole graph, without outputs. Raises SkipInstance if it is not valid."""
+    if named_sizes(instance) is None:
+        raise SkipInstance("a named dim has two sizes")
+    graph = Graph(subject, instance)
+    for step in subject.steps:
+        node = graph.add(step)
+        if verifies:
+            check_node(node)
+    return graph
+
+
+def fully_known(instance: Instance) -> Instance:
+    """Makes every tensor constant, so that types say all that they can."""
+    return map_tensors(instance, lambda t: replace(t, is_constant=not t.is_sequence))
+
+
+def operand_slots(subject: Subject) -> list[tuple[Slot, InputDef]]:
+    """Returns the slots that hold operands, each with its field."""
+    slots = subject.slots.values()
+    return [(slot, slot.field) for slot in slots if isinstance(slot.field, InputDef)]

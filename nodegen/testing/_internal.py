@@ -1,9 +1,8 @@
 """What the command may use of this package, beyond its public names."""
 
-from ._cases import Case, cases_of, without_meaning
-from ._packages import Library, libraries
-from ._results import Result, results
-from ._trials import DEFAULT_TRIALS
+from ._cases import Case, Result, cases_of, results, without_meaning
+from ._library import Library, libraries
+from ._search import DEFAULT_TRIALS
 
 __all__ = [
     "DEFAULT_TRIALS",

@@ -23,8 +23,8 @@ from ._instances import (
     with_tensor,
     without_labels,
 )
-from ._members import default_of, has_default
-from ._outcomes import Mistake
+from ._outcomes import Counterexample
+from ._random_instances import default_of, has_default
 from ._subjects import Subject
 
 _MOST_ATTEMPTS = 600
@@ -55,7 +55,7 @@ def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
 
 
 def _filled(tensor: Tensor) -> Tensor:
-    """An empty tensor would suggest that the mistake needs one."""
+    """Gives an empty tensor elements, since it would suggest that the mistake needs one."""
     if tensor.array.size or tensor.is_index:
         return tensor
     shape = [size or 2 for size in tensor.array.shape]
@@ -72,7 +72,7 @@ def _converted(instance: Instance, kind: ElemKind) -> Instance:
 
 
 def _cuts(size: int) -> list[slice]:
-    """The parts of an axis to keep, shortest first."""
+    """Returns the parts of an axis to keep, shortest first."""
     singles = [slice(at, at + 1) for at in dict.fromkeys((0, size - 1, size // 2))]
     lengths = sorted({n for n in (2, 3, (size + 1) // 2, size - 1) if 1 < n < size})
     return singles + [cut for n in lengths for cut in (slice(n), slice(-n, None))]
@@ -87,7 +87,7 @@ def _cut(tensor: Tensor, axes: list[int], cut: slice) -> Tensor:
 
 
 def _renumbered(instance: Instance, old: int, new: int) -> Instance:
-    """Members and shapes may repeat a size."""
+    """Replaces a size in the members and shapes, which may repeat it."""
 
     def renumber(value: object) -> object:
         if is_list(value):
@@ -111,7 +111,7 @@ def _cut_where(
 
 
 def _shorter_at(instance: Instance, one: Tensor, axis: int) -> Iterator[Instance]:
-    """An axis is cut with all of its size, with those that broadcast with it, or alone."""
+    """Cuts an axis with all of its size, with those that broadcast with it, or alone."""
     size, from_end = one.array.shape[axis], one.array.ndim - axis
 
     def is_as_long(tensor: Tensor, other: int) -> bool:
@@ -221,9 +221,11 @@ _PASSES = (_plainer_graphs, _shorter_axes, _fewer_axes, _plainer_members, _plain
 
 
 def shrunk(
-    subject: Subject, mistake: Mistake, find: Callable[[Instance], Mistake | None]
-) -> Mistake:
-    """The same mistake, at the smallest instance where `find` still gives it."""
+    subject: Subject,
+    mistake: Counterexample,
+    find: Callable[[Instance], Counterexample | None],
+) -> Counterexample:
+    """Returns the same mistake, at the smallest instance where `find` still gives it."""
     attempts, has_shrunk = 0, True
     while has_shrunk:
         has_shrunk = False

@@ -44,7 +44,7 @@ class Crash(Exception):
 
 
 class _Request(NamedTuple):
-    """`path` finds the packages that the pickled `function` names."""
+    """A pickled `function` to run on `feeds`. `path` finds the packages that it names."""
 
     path: list[str]
     function: bytes
@@ -53,7 +53,7 @@ class _Request(NamedTuple):
 
 @contextmanager
 def _little_memory() -> Iterator[None]:
-    """A size that comes from drawn data may be anything. Only Linux tells what is in use."""
+    """Caps new memory, since a size from drawn data may be anything. Only Linux tells what is in use."""
     if sys.platform != "linux":
         yield
         return
@@ -107,7 +107,7 @@ def serve() -> None:
 
 
 class _Worker:
-    """It starts when it is first asked, and again after a crash."""
+    """The process, which starts when it is first asked, and again after a crash."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -117,7 +117,7 @@ class _Worker:
             os.register_at_fork(after_in_child=self._forget)
 
     def _forget(self) -> None:
-        """A fork must not talk to its parent's worker."""
+        """Drops the process in a fork, which must not talk to its parent's worker."""
         self._process, self._lock = None, threading.Lock()
 
     def _exchange(self, request: _Request) -> list[Outputs] | str:
@@ -148,7 +148,7 @@ class _Worker:
             self._process = None
 
     def run(self, function: bytes, feeds: Sequence[Feeds]) -> list[Outputs]:
-        """The outputs for each of `feeds`. Raises GraphError as a session does, or Crash."""
+        """Returns the outputs for each of `feeds`. Raises GraphError as a session does, or Crash."""
         path = [entry or os.getcwd() for entry in sys.path]
         with self._lock:
             try:

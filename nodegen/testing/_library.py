@@ -38,7 +38,7 @@ def _search_in(folder: Path) -> None:
 
 
 def _scratch() -> Path:
-    """A folder on the import path, which lasts as long as the process."""
+    """Makes a folder on the import path, which lasts as long as the process."""
     folder = Path(tempfile.mkdtemp(prefix="nodegen_test_"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     _search_in(folder)
@@ -56,7 +56,7 @@ def _location(package: str) -> Path | None:
 
 
 def _import_path(out: Path) -> str | None:
-    """The name by which the package in `out` is imported, once its root is searched."""
+    """Returns the name by which the package in `out` is imported, once its root is searched."""
     out = real_path(out)
     root = out.parent
     while (root / "__init__.py").exists():
@@ -104,7 +104,7 @@ class Library:
 
     @cached_property
     def package_name(self) -> str:
-        """The project's own if that is up to date, since helpers may import it."""
+        """The package's name: the project's own if that is up to date, since helpers may import it."""
         defs = real_path(self._defs)
         if defs.parent == real_path(shipped("node_defs")):
             return f"nodegen_ops.{defs.name}"
@@ -122,32 +122,32 @@ class Library:
 
     @property
     def package(self) -> ModuleType:
-        """Importing it runs the definitions' own imports."""
+        """The generated package. Importing it runs the definitions' own imports."""
         return importlib.import_module(self.package_name)
 
     def owner(self, node: Node) -> Dialect:
-        """The dialect that defines the node."""
+        """Returns the dialect that defines the node."""
         return self._owners[id(node)][0]
 
     def definition(self, node: Node) -> NodeDef:
-        """The node's row in its package."""
+        """Returns the node's definition in its generated package."""
         own = self.package
         dialect = find_dialects([self._owners[id(node)][1] or own], installed=False)[0]
         return dialect.by_name[node.name]
 
     def trials(self, node: Node) -> Trials:
-        """The node's examples and tolerance. A Grad node has none."""
+        """Returns the node's examples and tolerance. A Grad node has none."""
         return self.owner(node).trials.get(node.name, Trials())
 
     def notation(self, node: Node) -> list[ast.expr]:
-        """The expressions of the node's expansion and derivatives."""
+        """Returns the expressions of the node's expansion and derivatives."""
         rewrites, name = self.owner(node).rewrites, (node.grad_of or node).name
         bodies = [d.body for d in rewrites.derivatives.get(name, ())]
         bodies.append(rewrites.expansions.get(name))
         return [tree for body in bodies if body for tree in body.expressions()]
 
     def opsets(self, nodes: Iterable[Node]) -> dict[str, int]:
-        """The versions nearest the defaults that have the nodes, and what they build."""
+        """Returns the versions nearest the defaults that have the nodes, and what they build."""
         needed = list(nodes)
         for node in needed:
             for callee in callees_in(*self.notation(node)):
@@ -166,7 +166,7 @@ class Library:
 
 
 def _job_for(defs: Path) -> Job | None:
-    """How the project builds these definitions, if it does."""
+    """Returns how the project builds these definitions, if it does."""
     try:
         jobs = configured_jobs(nearest_pyproject(defs))
     except ValueError:
@@ -175,7 +175,7 @@ def _job_for(defs: Path) -> Job | None:
 
 
 def libraries(defs: str | PathLike[str] | None) -> list[Library]:
-    """Of a folder or a file, of a shipped dialect's name, or else of the project."""
+    """Finds the dialects of a folder, a file or a shipped dialect's name, or else of the project."""
     if defs is None:
         jobs = configured_jobs(nearest_pyproject(Path()))
         return [Library(job.defs, job) for job in jobs]

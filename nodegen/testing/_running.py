@@ -1,0 +1,332 @@
+"""Computes what a subject gives for an instance: by reference, expansion or runtime."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from linecache import getline
+from traceback import walk_tb
+from typing import Generic, TypeAlias, TypeVar
+
+from .._kernels import FloatErrors, reference_function
+from .._rewrite import Splicer, check_built, expansion_of, lower_with
+from ..execute import Session
+from ..execute._internal import TORCH_DOMAIN
+from ..graph import Constant, Function, GraphError, Node, nested_functions
+from ..graph._internal import operations
+from ..onnx._internal import ModelWriter, import_onnxruntime
+from ._instances import (
+    Graph,
+    Instance,
+    build,
+    feeds_of,
+    fully_known,
+    refusal_of,
+    structure,
+)
+from ._outcomes import NoKernel, NoMeaning, Refused, SkipInstance, Unsupported, reason
+from ._subjects import Subject
+from ._worker import TOO_LARGE, WORKER, Crash, Feeds, Outputs
+
+# Gives the outputs for each of several feeds, or raises SkipInstance.
+Program: TypeAlias = Callable[[Sequence[Feeds]], list[Outputs]]
+# Takes a function over. Raises ImportError, which names the extra, without its runtime.
+Engine: TypeAlias = Callable[[Function], Program]
+
+_NO_KERNEL = re.compile(
+    r"Could not find an implementation|is not a registered function/op|No Op registered"
+    r"|only \*guarantees\* support|is under development|is deprecated"
+    r"|not implemented for '"
+)
+_LIMITATION = re.compile(
+    r"NOT_IMPLEMENTED|not (yet |currently )?(support|implement)|only supports?|unsupported"
+    r"|Pad should be smaller than kernel"
+    # The graph has passed `verify`, so here onnx's inference is at odds with the kernels.
+    r"|ShapeInferenceError\] Incompatible dimensions$",
+    re.IGNORECASE,
+)
+_OUT_OF_MEMORY = re.compile(f"{TOO_LARGE}|bad_alloc|to allocate|MemoryError")
+_STATUS = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(cc|h):\d+ "
+    r"|Non-zero status code returned while running |Name:'\S*' Status Message: "
+    r"|(\w+ )*\S*onnxruntime::.*?\)( const)?( \[with .*?\])? (?!const)"
+)
+
+
+@contextmanager
+def _sorting_errors() -> Iterator[None]:
+    """Tells what a runtime cannot do from what is wrong with the graph."""
+    try:
+        yield
+    except Crash:
+        raise Unsupported("the runtime crashed") from None
+    except GraphError as error:
+        text = reason(error)
+        short = _STATUS.sub("", text)
+        if _OUT_OF_MEMORY.search(text):
+            raise Unsupported(TOO_LARGE) from None
+        if _NO_KERNEL.search(text):
+            raise NoKernel(short) from None
+        if _LIMITATION.search(text) and text.startswith(("onnxruntime", "PyTorch")):
+            raise Unsupported(short) from None
+        raise Refused(error, short) from None
+
+
+def _has_reference(node: Node) -> bool:
+    return node.definition.has_reference
+
+
+def _lowered(function: Function) -> list[Node]:
+    """Expands what has no reference, and returns the nodes that are left to a runtime."""
+    with _sorting_errors():
+        lower_with(function, Splicer(function.module), keep=_has_reference)
+    nodes = [n for f in nested_functions(function) for n in operations(f)]
+    left = [node for node in nodes if not _has_reference(node)]
+    for definition in (node.definition for node in left):
+        if definition.dialect is not None and not definition.dialect.has_kernels:
+            raise NoMeaning(f"{definition.name} has neither `reference` nor `expand`")
+    return left
+
+
+def _plain_copies(function: Function) -> Program:
+    """Returns the program of a function that computes nothing."""
+    sources = [save.input.node for save in function.saves]
+
+    def value(source: Node, feeds: Feeds) -> object:
+        return source.payload if isinstance(source, Constant) else feeds[source.name]
+
+    return lambda all_feeds: [[value(s, feeds) for s in sources] for feeds in all_feeds]
+
+
+def on_runtimes(function: Function) -> Program:
+    """Prepares a function as `run` would. What needs onnxruntime runs in the worker."""
+    domains = {node.definition.domain for node in _lowered(function)}
+    if not list(operations(function)):
+        return _plain_copies(function)
+    if domains <= {TORCH_DOMAIN}:
+        with _sorting_errors():
+            session = Session(function)
+
+        def run_here(all_feeds: Sequence[Feeds]) -> list[Outputs]:
+            with _sorting_errors():
+                return [list(session.run(feeds).values()) for feeds in all_feeds]
+
+        return run_here
+    import_onnxruntime()
+    if TORCH_DOMAIN in domains:
+        # It says what to install, if PyTorch is missing.
+        from ..fx import _internal  # noqa: F401
+    pickled = pickle.dumps(function)
+
+    def run_apart(all_feeds: Sequence[Feeds]) -> list[Outputs]:
+        with _sorting_errors():
+            return WORKER.run(pickled, all_feeds)
+
+    return run_apart
+
+
+def _evaluate(function: Function, feeds: Feeds) -> Outputs:
+    from onnx import numpy_helper
+    from onnx.reference import ReferenceEvaluator
+
+    model = ModelWriter(function).write()
+    opsets = {entry.domain: entry.version for entry in model.opset_import}
+    by_name = {node.name: node for node in function if _has_reference(node)}
+    data = {t.name: numpy_helper.to_array(t) for t in model.graph.initializer}
+    values: dict[str, object] = {"": None, **data, **feeds}
+    for proto in model.graph.node:
+        if node := by_name.get(proto.name):
+            arrays = [values[name] for name in proto.input]
+            arrays += [None] * (len(node.inputs) - len(arrays))
+            results = reference_function(node)(arrays)
+        else:
+            inputs = {name: values[name] for name in proto.input}
+            results = ReferenceEvaluator(proto, opsets=opsets).run(None, inputs)  # type: ignore[assignment]
+        values.update(zip(proto.output, results, strict=False))
+        values[""] = None
+    return [values[output.name] for output in model.graph.output]
+
+
+def second_opinion(function: Function) -> Program:
+    """Prepares a function for onnx's own evaluator, which shows where a runtime is at fault."""
+    _lowered(function)
+
+    def run(all_feeds: Sequence[Feeds]) -> list[Outputs]:
+        try:
+            return [_evaluate(function, feeds) for feeds in all_feeds]
+        # The evaluator raises whatever numpy does.
+        except Exception as error:
+            raise Unsupported(reason(error)) from None
+
+    return run
+
+
+_T = TypeVar("T")
+_KEPT = 8
+
+
+class ReferenceFailed(Refused):
+    """A reference failed. `error` is what it raised, or None if its results did not fit."""
+
+    def __init__(self, failure: GraphError) -> None:
+        super().__init__(failure)
+        self.error = failure.__cause__
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Whether a `raise` or an `assert` of the user's own gave the error."""
+        if self.error is None:
+            return False
+        *_, (frame, line) = walk_tb(self.error.__traceback__)
+        if frame.f_globals["__name__"].startswith("numpy"):
+            return False
+        text = getline(frame.f_code.co_filename, line).lstrip()
+        return text.startswith("raise ") or isinstance(self.error, AssertionError)
+
+
+class ByStructure(Generic[_T]):
+    """Keeps what `make` gave or raised for the last few graphs, whatever their feeds."""
+
+    def __init__(self, make: Callable[[Instance], _T]) -> None:
+        self._make = make
+        self._made: dict[Hashable, _T | SkipInstance] = {}
+
+    def __call__(self, instance: Instance) -> _T:
+        key = structure(instance)
+        if key not in self._made:
+            if len(self._made) == _KEPT:
+                del self._made[next(iter(self._made))]
+            try:
+                self._made[key] = self._make(instance)
+            except SkipInstance as skip:
+                self._made[key] = skip
+        made = self._made[key]
+        if isinstance(made, SkipInstance):
+            raise made.with_traceback(None)
+        return made
+
+
+class Meaning:
+    """One way to compute a subject's results. Omitted results are left out."""
+
+    def __init__(self, name: str, prepare: Callable[[Instance], Program]) -> None:
+        self.name = name
+        self._program = ByStructure(prepare)
+        self._ahead: list[tuple[Instance, Outputs]] = []
+
+    def many(self, instance: Instance, feeds: Sequence[Feeds]) -> list[Outputs]:
+        """Computes the results of the instance's graph, for each of `feeds`."""
+        return self._program(instance)(feeds)
+
+    def work_ahead(self, instances: Sequence[Instance]) -> None:
+        """Runs instances of one graph in one go, which costs far less than one by one."""
+        self._ahead = []
+        with suppress(SkipInstance):
+            outputs = self.many(instances[0], list(map(feeds_of, instances)))
+            self._ahead = list(zip(instances, outputs, strict=True))
+
+    def __call__(self, instance: Instance) -> Outputs:
+        for known, outputs in self._ahead:
+            if known is instance:
+                return outputs
+        return self.many(instance, [feeds_of(instance)])[0]
+
+
+def _reference_program(graph: Graph, errors: FloatErrors = "ignore") -> Program:
+    node = graph.root
+    compute = reference_function(node, errors)
+
+    def run(feeds: Feeds) -> Outputs:
+        arrays = [v and feeds.get(v.name, graph.tensors[v].feed) for v in node.inputs]
+        try:
+            pairs = zip(compute(arrays), node.results, strict=True)
+        except GraphError as error:
+            raise ReferenceFailed(error) from None
+        return [data for data, value in pairs if value]
+
+    return lambda all_feeds: list(map(run, all_feeds))
+
+
+def leaves_its_domain(subject: Subject, instance: Instance) -> bool:
+    """Whether the reference divides by zero or makes a NaN, perhaps on its way."""
+    try:
+        _reference_program(build(subject, instance), "raise")([{}])
+    except ReferenceFailed as failure:
+        return isinstance(failure.error, FloatingPointError)
+    return False
+
+
+def by_reference(subject: Subject) -> Meaning:
+    """Returns the meaning that the reference gives, whatever the node's types say."""
+    return Meaning("its reference", lambda i: _reference_program(build(subject, i)))
+
+
+def _expand(graph: Graph, node: Node) -> None:
+    """Expands a node. Unlike `lower`, it tells the new values nothing of the node's own types."""
+    values = list(expansion_of(node))
+    if len(values) > len(node.results):
+        raise GraphError(f"it gives {len(values)} results for {len(node.results)}")
+    values += [None] * (len(node.results) - len(values))
+    check_built("expansion", node, values, graph.module)
+    splicer = Splicer(graph.module)
+    settled, nodes = splicer.settle(values, node.results, node)
+    splicer.add(nodes, graph.function, node.name)
+    for result, value in zip(node.results, settled, strict=True):
+        if result is not None and value is None:
+            raise GraphError(f"it gives nothing for {node.result_name(result.index)}")
+    graph.save([v for v, result in zip(settled, node.results, strict=True) if result])
+    graph.function.erase(node)
+    graph.function.verify()
+
+
+def by_expansion(subject: Subject, engine: Engine) -> Meaning:
+    """Returns the meaning that one step of expansion gives. The new nodes run as usual."""
+
+    def prepare(instance: Instance) -> Program:
+        graph = build(subject, instance)
+        try:
+            _expand(graph, graph.root)
+        # It may call anyone's Python code.
+        except Exception as error:
+            raise refusal_of(error) from None
+        return engine(graph.function)
+
+    return Meaning("its expansion", prepare)
+
+
+def _by_runtime(subject: Subject, engine: Engine) -> Meaning:
+    """Returns the meaning that a runtime gives to a node that it knows."""
+
+    def prepare(instance: Instance) -> Program:
+        graph = build(subject, instance)
+        graph.save(graph.root.results)
+        return engine(graph.function)
+
+    return Meaning("the runtime", prepare)
+
+
+def first_meaning(subject: Subject, engine: Engine) -> Meaning:
+    """Returns the meaning that a run would use: reference, else expansion, else runtime."""
+    definition = subject.steps[-1].definition
+    if definition.has_reference:
+        return by_reference(subject)
+    if definition.expands:
+        return by_expansion(subject, engine)
+    return _by_runtime(subject, engine)
+
+
+class Gate:
+    """Raises SkipInstance for an instance that is not valid, or that would be huge.
+
+    Where sizes depend on data, only a graph of constants can tell.
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.is_open = ByStructure(lambda i: build(subject, i).has_open_sizes())
+
+    def __call__(self, instance: Instance) -> None:
+        if self.is_open(instance):
+            build(self._subject, fully_known(instance))

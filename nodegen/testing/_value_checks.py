@@ -1,0 +1,387 @@
+"""The checks that two computations agree: expansions, commutativity and rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import ClassVar, NamedTuple
+
+import numpy
+
+from .._rewrite import is_random
+from ..graph import GraphError, Node
+from ..graph._internal import operations
+from ..passes import apply_rules
+from ._agreement import (
+    Difference,
+    has_numbers,
+    is_float,
+    type_difference,
+    value_difference,
+    varies,
+)
+from ._checks import (
+    Check,
+    has_usual_kinds,
+    is_about_open_kinds,
+    is_excused,
+    is_refused_as_empty,
+    outside_domain,
+    shown,
+)
+from ._examples import data_text
+from ._instances import (
+    Graph,
+    Instance,
+    Tensor,
+    build,
+    data_tensors,
+    has_empty,
+    map_tensors,
+    operand_slots,
+    parts,
+    tensors,
+)
+from ._outcomes import (
+    NARROW_IT,
+    Counterexample,
+    Refused,
+    SkipInstance,
+    error_rows,
+)
+from ._running import (
+    ByStructure,
+    Engine,
+    Meaning,
+    Program,
+    ReferenceFailed,
+    by_expansion,
+    by_reference,
+    first_meaning,
+    leaves_its_domain,
+)
+from ._subjects import Subject
+from ._worker import Outputs
+
+
+def _element_row(difference: Difference) -> list[tuple[str, str]]:
+    """Points out the element that differs most, if there are several."""
+    expected, got, index = difference.expected, difference.got, difference.element
+    if not isinstance(expected, numpy.ndarray) or index is None or expected.size == 1:
+        return []
+    one, other = (
+        data_text(numpy.asarray(numpy.asarray(data)[index])) for data in (expected, got)
+    )
+    return [(f"at {list(index)}", f"expected {one}, got {other}")]
+
+
+class _Comparison(Check):
+    """A check that two computations agree. The `sources` say where their results come from."""
+
+    feeds = 6
+    key: ClassVar[str]
+    sources: ClassVar[tuple[str, str]]
+    # Completed by what differs: values, shapes or element kinds.
+    summary: ClassVar[str]
+    advice: ClassVar[str] = ""
+
+    def expected(self, instance: Instance) -> Outputs:
+        """Computes the one side. Raises SkipInstance if there is nothing to compare with."""
+        raise NotImplementedError
+
+    def got(self, instance: Instance) -> Outputs:
+        """Computes the other side. Raises Counterexample if that should work and does not."""
+        raise NotImplementedError
+
+    def excuse(self, instance: Instance, difference: Difference) -> None:
+        """Raises SkipInstance if the difference says nothing of the definition."""
+
+    def notes(self, instance: Instance) -> list[tuple[str, str]]:
+        """Returns further rows for a report."""
+        return []
+
+    def _sides(self, instance: Instance) -> tuple[Outputs, Outputs]:
+        self.gate(instance)
+        return self.expected(instance), self.got(instance)
+
+    def _is_chance(self, instance: Instance) -> bool:
+        """Whether random numbers explain other values, so that only types can agree."""
+        nodes = build(self.subject, instance).nodes.values()
+        if not any(map(is_random, nodes)):
+            return False
+        # A copy, so that each call runs anew.
+        if varies(lambda: self.got(dict(instance))):
+            return True
+        # A reference may start its generator anew each time, and so seem not to vary.
+        return any(n.definition.random and n.definition.has_reference for n in nodes)
+
+    def examine(self, instance: Instance) -> bool:
+        expected, got = self._sides(instance)
+        tolerance = self.subject.trials.tolerance.get("values", 0.0)
+        difference = type_difference(expected, got) or value_difference(
+            expected, got, self._sides, instance, tolerance
+        )
+        if difference is None:
+            return has_numbers(expected)
+        if difference.element is not None and self._is_chance(instance):
+            return True
+        self.excuse(instance, difference)
+        raise self._mistake(instance, difference, len(expected))
+
+    def _mistake(
+        self, instance: Instance, found: Difference, count: int
+    ) -> Counterexample:
+        what = "values"
+        if found.element is None:
+            kinds = [
+                getattr(data, "dtype", None) for data in (found.expected, found.got)
+            ]
+            what = "shapes" if kinds[0] == kinds[1] else "element kinds"
+        summary = self.summary.format(what)
+        if count > 1:
+            root = build(self.subject, instance).root
+            present = [value.index for value in root.results if value]
+            summary += f", for the result {root.result_name(present[found.place])}"
+        rows = [
+            *self.notes(instance),
+            ("expected", f"{shown(found.expected)}\t{self.sources[0]}"),
+            ("got", f"{shown(found.got)}\t{self.sources[1]}"),
+            *_element_row(found),
+        ]
+        return Counterexample(summary, self.key, instance, rows, self.advice, True)
+
+
+def _excuse_kinds(subject: Subject, instance: Instance, difference: Difference) -> None:
+    kinds = {getattr(d, "dtype", None) for d in (difference.expected, difference.got)}
+    if len(kinds) > 1 and not has_usual_kinds(subject, instance):
+        raise SkipInstance("the node does not say that it takes these element kinds")
+
+
+def _evenly_sized(tensor: Tensor) -> Tensor:
+    if tensor.is_index:
+        return tensor
+    return tensor.holding(numpy.ones((4,) * tensor.array.ndim, tensor.array.dtype))
+
+
+class ExpansionCheck(_Comparison):
+    """The expansion gives what the reference does."""
+
+    name = key = "expand"
+    sources = ("by its reference", "by its expansion")
+    summary = "its expansion and its reference give different {}"
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        self._reference = by_reference(subject)
+        self._expansion = by_expansion(subject, engine)
+        self.meanings = [self._expansion]
+
+    def _is_accident(self, instance: Instance, failure: ReferenceFailed) -> bool:
+        """Whether the reference trips over a size or a number, and does not mean to refuse.
+
+        It takes the same ranks and members with even sizes and plain data. Operands whose
+        shapes differ are left out: numpy and ONNX broadcast in different places.
+        """
+        shapes = {tensor.array.shape for tensor in data_tensors(instance)}
+        if len(shapes) != 1 or has_empty(instance) or failure.is_deliberate:
+            return False
+        if not has_usual_kinds(self.subject, instance):
+            return False
+        try:
+            self._reference(map_tensors(instance, _evenly_sized))
+        except SkipInstance:
+            return False
+        return True
+
+    def expected(self, instance: Instance) -> Outputs:
+        try:
+            return self._reference(instance)
+        except ReferenceFailed as failure:
+            if not self._is_accident(instance, failure):
+                raise
+            results = self._expansion(instance)
+            if not has_numbers(results):
+                raise
+            rows = error_rows(
+                f"{', '.join(map(shown, results))}\t{self.sources[1]}", failure
+            )
+            summary = "its reference fails where its expansion does not"
+            raise Counterexample(
+                summary, "reference", instance, rows, NARROW_IT
+            ) from None
+
+    def got(self, instance: Instance) -> Outputs:
+        try:
+            return self._expansion(instance)
+        except Refused as refusal:
+            is_corner = is_refused_as_empty(refusal, instance)
+            if is_corner or is_excused(refusal, self.subject, instance):
+                raise
+            if leaves_its_domain(self.subject, instance):
+                raise outside_domain() from None
+            expected = ", ".join(map(shown, self.expected(instance)))
+            rows = error_rows(f"{expected}\t{self.sources[0]}", refusal)
+            summary = "its expansion fails where its reference does not"
+            raise Counterexample(summary, self.key, instance, rows, NARROW_IT) from None
+
+    def excuse(self, instance: Instance, difference: Difference) -> None:
+        _excuse_kinds(self.subject, instance, difference)
+        # An integer cannot show that it came from a NaN.
+        may_hide = difference.element is not None and not is_float(difference.expected)
+        if may_hide and leaves_its_domain(self.subject, instance):
+            raise outside_domain()
+
+
+class CommutativeCheck(_Comparison):
+    """Another order of the operands gives the same results."""
+
+    name = key = "commutative"
+    sources = ("in this order", "in the other order")
+    summary = "it is marked commutative, but the order of its inputs changes the {}"
+    effort = 0.6
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        self._meaning = first_meaning(subject, engine)
+
+    def _reordered(self, instance: Instance) -> Instance:
+        """Swaps two neighbouring operands. Which two follows from the data."""
+        names = [slot.name for slot, _ in operand_slots(self.subject)]
+        given = [part for name in names for part in parts(instance[name])]
+        pairs = list(pairwise(part for part in given if isinstance(part, Tensor)))
+        if not pairs:
+            raise SkipInstance("it has fewer than two operands")
+        total = sum(sum(tensor.array.tobytes()) for tensor in tensors(instance))
+        a, b = pairs[total % len(pairs)]
+        return map_tensors(instance, lambda tensor: {a: b, b: a}.get(tensor, tensor))
+
+    def expected(self, instance: Instance) -> Outputs:
+        return self._meaning(instance)
+
+    def got(self, instance: Instance) -> Outputs:
+        return self._meaning(self._reordered(instance))
+
+    def excuse(self, instance: Instance, difference: Difference) -> None:
+        _excuse_kinds(self.subject, instance, difference)
+
+
+_RAISES = "the rule raises an error"
+
+
+class _Rewritten(NamedTuple):
+    """A graph after the rule. `fault` says what went wrong, as a summary and an error."""
+
+    graph: Graph
+    fault: tuple[str, Refused] | None = None
+
+
+def _arrays(outputs: Outputs) -> Iterator[numpy.ndarray]:
+    return (numpy.asarray(data) for data in outputs if is_float(data))
+
+
+def _line(node: Node) -> str:
+    return repr(node).removeprefix("<").removesuffix(">")
+
+
+class RuleCheck(_Comparison):
+    """Wherever a rule fires, it gives a valid graph with the same shapes, kinds and values."""
+
+    name = "rule"
+    key = "replace"
+    advice = "If the rule is not meant for such an instance, add a `where`."
+    sources = ("before the rule", "after it")
+    summary = "the rule changes the {}"
+
+    def __init__(self, subject: Subject, engine: Engine) -> None:
+        super().__init__(subject, engine)
+        rules = subject.library.package.RULES
+        self._rule = next(rule for rule in rules if rule.name == subject.name)
+        self._rewritten = ByStructure(self._rewrite)
+        self._before = Meaning("the graph", self._prepare_before)
+        self._inner = Meaning("its inner values", self._prepare_inner)
+        self._after = Meaning("the rewritten graph", self._prepare_after)
+        self.meanings = [self._before, self._after]
+
+    def _graph(self, instance: Instance) -> Graph:
+        graph = build(self.subject, instance)
+        graph.save(graph.root.results)
+        return graph
+
+    def _rewrite(self, instance: Instance) -> _Rewritten:
+        graph = self._graph(instance)
+        try:
+            report = apply_rules(graph.function, [self._rule], self._rule.group)
+        # A condition may call anyone's Python code.
+        except Exception as error:
+            return _Rewritten(graph, (_RAISES, Refused(error)))
+        if not report.count:
+            miss = report.misses[self._rule.name].partition(", but ")
+            raise SkipInstance(f"the rule did not fire: {miss[2] or miss[0]}")
+        try:
+            graph.function.verify()
+        except GraphError as error:
+            fault = "the rule makes a graph that is not valid", Refused(error)
+            return _Rewritten(graph, fault)
+        return _Rewritten(graph)
+
+    def _prepare_before(self, instance: Instance) -> Program:
+        return self.engine(self._graph(instance).function)
+
+    def _prepare_inner(self, instance: Instance) -> Program:
+        graph = build(self.subject, instance)
+        graph.save([value for node in graph.nodes.values() for value in node.results])
+        return self.engine(graph.function)
+
+    def _prepare_after(self, instance: Instance) -> Program:
+        graph, fault = self._rewritten(instance)
+        if fault is not None:
+            raise SkipInstance(str(fault[1]))
+        return self.engine(graph.function)
+
+    def screen(self, instance: Instance) -> None:
+        self._rewritten(instance)
+
+    def expected(self, instance: Instance) -> Outputs:
+        self.screen(instance)
+        return self._before(instance)
+
+    def got(self, instance: Instance) -> Outputs:
+        fault = self._rewritten(instance).fault
+        if fault is None:
+            try:
+                return self._after(instance)
+            except Refused as refusal:
+                if is_refused_as_empty(refusal, instance):
+                    raise
+                fault = "the rule makes a graph that does not run", refusal
+        if is_about_open_kinds(fault[1], self.subject, instance):
+            raise SkipInstance("a node does not say that it takes these element kinds")
+        expected = ", ".join(map(shown, self.expected(instance)))
+        rows = self.notes(instance)
+        rows += error_rows(f"{expected}\t{self.sources[0]}", fault[1])
+        raise Counterexample(fault[0], self.key, instance, rows, self.advice)
+
+    def excuse(self, instance: Instance, difference: Difference) -> None:
+        """Skips a NaN on the way, which may come out as a number that each runtime chooses."""
+        if difference.element is None:
+            return
+        inner = list(_arrays(self._inner(instance)))
+        given = _arrays([tensor.array for tensor in tensors(instance)])
+        if any(numpy.isnan(array).any() for array in inner):
+            raise outside_domain()
+        is_masked = any(numpy.isinf(array).any() for array in given)
+        if not is_masked and any(numpy.isinf(array).any() for array in inner):
+            raise outside_domain()
+
+    def notes(self, instance: Instance) -> list[tuple[str, str]]:
+        # Anew, since running a graph expands its nodes.
+        rewritten = self._rewrite(instance)
+        if rewritten.fault and rewritten.fault[0] == _RAISES:
+            return []
+        graphs = {"before": self._graph(instance), "after": rewritten.graph}
+        rows: list[tuple[str, str]] = []
+        for label, graph in graphs.items():
+            lines = list(map(_line, operations(graph.function)))
+            lines = lines or [save.input.name for save in graph.function.saves]
+            rows += zip([label, *[""] * len(lines)], lines, strict=False)
+        return rows
