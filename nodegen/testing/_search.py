@@ -335,6 +335,13 @@ def _with_no_count(subject: Subject, instance: Instance) -> Iterator[Instance]:
             yield {**instance, name: 0}
 
 
+def _with_large_floats(instance: Instance) -> Iterator[Instance]:
+    """Sets each float member in turn above 1, where a factor starts to enlarge."""
+    for name, value in instance.items():
+        if type(value) is float:
+            yield {**instance, name: 3.0}
+
+
 def _suitability(instance: Instance) -> tuple[bool, int]:
     """Ranks a base: float32 is judged most strictly, and long axes leave room to change."""
     data = data_tensors(instance)
@@ -353,6 +360,7 @@ def _edge_cases(
         # A reference may refuse the last, if `verify` says too little.
         yield from grower.grown(base)[::-2][:2]
     for base in bases[:1]:
+        yield from _with_large_floats(base)
         yield from _with_no_count(subject, base)
         yield from _with_omissions(subject, base)
         yield from _with_empty_axes(base)
