@@ -9,9 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import starmap
 
+from .._wording import printable
 from ..execute._internal import Row
-from ..graph._internal import printable
-from ._accuracy_text import first_errors, largest_drops
 
 try:
     from matplotlib import style
@@ -48,7 +47,7 @@ def _points(rows: Iterable[Row]) -> list[tuple[int, float]]:
 
 
 def _worst_in_use(rows: Sequence[Row]) -> list[tuple[int, float]]:
-    """At each depth, of the values made there or still to be read.
+    """Finds, at each depth, the worst of the values made there or still to be read.
 
     So an accurate side branch, such as a mean, makes no spike in the line.
     """
@@ -79,7 +78,7 @@ def _draw_values(axes: Axes, rows: Sequence[Row]) -> None:
 
 
 def _draw_infinities(axes: Axes, rows: Sequence[Row]) -> None:
-    """They lie along the upper and the lower edge."""
+    """Marks infinite ratios along the upper and the lower edge."""
     for snr, height, marker, colour, label in [
         (math.inf, 0.99, "^", _GREY, "exact"),
         (-math.inf, 0.02, "v", _RED, "no signal left"),
@@ -98,7 +97,7 @@ def _key_line(number: int, row: Row) -> str:
 
 
 def _draw_losses(axes: Axes, losses: Sequence[Row]) -> None:
-    """Numbers them, with a key below the axes. Values at one point share a label."""
+    """Numbers the losses, with a key below the axes. Values at one point share a label."""
     labels: dict[tuple[int, float], list[str]] = {}
     for number, row in enumerate(losses, 1):
         point = row.depth, round(row.accuracy.snr or 0, 1)
@@ -129,15 +128,17 @@ def _lay_out(axes: Axes, title: str) -> None:
         axes.legend(loc=(0, 1.01), ncols=5, frameon=False)
 
 
-def plot_bytes(rows: Sequence[Row], names: Sequence[str], format: str) -> bytes:
-    """`names` are those of the two models. `format` is `png` or `svg`."""
+def plot_bytes(
+    rows: Sequence[Row], losses: Sequence[Row], names: Sequence[str], format: str
+) -> bytes:
+    """Draws a `png` or an `svg`, with the `losses` marked. `names` are those of the two models."""
     data = io.BytesIO()
     with style.context(["default", _STYLE]):
         figure = Figure(figsize=(10, 6), dpi=120, layout="constrained")
         axes = figure.subplots()
         _draw_values(axes, rows)
         _draw_infinities(axes, rows)
-        _draw_losses(axes, [*first_errors(rows)[:3], *largest_drops(rows)])
+        _draw_losses(axes, losses)
         _lay_out(axes, f"{_short(names[1])} against {_short(names[0])}")
         figure.savefig(data, format=format, metadata={"Date": None})
     return data.getvalue()

@@ -1,28 +1,29 @@
-"""`nodegen build`."""
+"""`nodegen build`, with its `--watch`."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import gc
 import keyword
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from .._folders import real_path
+from .._folders import branches, real_path
 from .._wording import counted, printable, printable_lines
 from ..emit._internal import (
     Build,
     Change,
     Job,
     configured_jobs,
+    link_chain,
     nearest_pyproject,
     owned_files,
 )
-from ._errors import BAD_INPUT, DIFFERENT, DONE, report
-from ._parsing import Commands
+from ._common import BAD_INPUT, DIFFERENT, DONE, Commands, report
 
 
 def register(commands: Commands) -> None:
@@ -68,13 +69,11 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
 def _run(arguments: argparse.Namespace) -> int:
     if not arguments.watch:
         return _build(_jobs(arguments), arguments.check, arguments.git)
-    from ._watch import watch
-
     pyproject = None
     if not arguments.defs:
         pyproject = nearest_pyproject(Path())
     build = partial(_build, git=arguments.git)
-    return watch(lambda: _jobs(arguments), build, pyproject)
+    return _watch(lambda: _jobs(arguments), build, pyproject)
 
 
 def _untracked(out: Path) -> list[str]:
@@ -111,7 +110,7 @@ def _warn_if_not_importable(out: Path) -> None:
 
 
 def _finish(build: Build, check: bool, git: bool) -> bool:
-    """Writes or checks one package. Gives whether it counts as stale."""
+    """Writes or checks one package, and returns whether it counts as stale."""
     out = build.job.out
     changes = build.finish(check)
     if check:
@@ -147,3 +146,112 @@ def _summary(changes: Sequence[Change], check: bool) -> str:
     if check:
         return f"{files} out of date; run `nodegen build`"
     return f"{files} updated"
+
+
+def _links_below(folder: Path) -> list[Path]:
+    links = []
+    # The build reports a folder that cannot be listed.
+    with contextlib.suppress(OSError):
+        for branch in branches(folder, with_hidden=True):
+            links.append(branch.folder)
+            links.extend(filter(Path.is_symlink, branch.files))
+    return links
+
+
+def _sources(jobs: Sequence[Job], pyproject: Path | None) -> set[Path]:
+    """Returns the files and folders that builds read, and the links on the way to them."""
+    roots = [pyproject]
+    for job in jobs:
+        build = Build(job)
+        roots += [job.defs, job.templates, *build.used_folders, *build.helper_files]
+    sources: set[Path] = set()
+    for root in filter(None, roots):
+        if not root.exists():
+            continue
+        links_above = filter(Path.is_symlink, root.absolute().parents)
+        sources.update(link_chain(link)[0] for link in links_above)
+        for path in (root, *_links_below(root)):
+            sources.update(Path(os.path.normpath(place)) for place in link_chain(path))
+    return sources
+
+
+def _watched_folders(sources: set[Path]) -> set[Path]:
+    folders = set()
+    for path in sources:
+        if path.is_dir() and not path.is_symlink():
+            folders.add(path)
+        elif path.parent.is_dir():
+            # Editors replace a file to save it, which only its folder sees.
+            folders.add(path.parent)
+    return folders
+
+
+def _changes(sources: set[Path], jobs: Sequence[Job]) -> Iterator[object]:
+    """Yields something true for a change, and something false now and then."""
+    import watchfiles
+
+    outputs = [real_path(job.out) for job in jobs]
+    helper_folders = {
+        real_path(j.defs if j.defs.is_dir() else j.defs.parent) for j in jobs
+    }
+
+    def matters(change: object, name: str) -> bool:
+        # A folder that links lead to is reported under any one of its names.
+        path = real_path(Path(name).parent) / Path(name).name
+        # Such a module may be the one that the last build missed.
+        is_beside = path.suffix == ".py" and path.parent in helper_folders
+        if path in sources or (is_beside and path.parent not in outputs):
+            return path not in outputs
+        is_definition = path.suffix in (".yaml", ".yml")
+        if not is_definition and any(map(path.is_relative_to, outputs)):
+            return False
+        return any(map(path.is_relative_to, sources))
+
+    return watchfiles.watch(
+        *_watched_folders(sources),
+        watch_filter=matters,
+        rust_timeout=200,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+    )
+
+
+def _watch(
+    find_jobs: Callable[[], list[Job]],
+    build: Callable[[list[Job]], int],
+    pyproject: Path | None,
+) -> int:
+    """Builds after each change, until it is interrupted."""
+    try:
+        import watchfiles  # noqa: F401
+    except ImportError:
+        raise ImportError(
+            "--watch needs watchfiles: install nodegen's `watch` extra, or `pip install watchfiles`"
+        ) from None
+    jobs = find_jobs()
+    if not _sources(jobs, None):
+        # There is nothing to watch, and the build says what is missing.
+        return build(jobs)
+
+    def rebuild() -> None:
+        try:
+            build(find_jobs())
+        except Exception as error:
+            if not report(error):
+                raise
+        print("Watching for changes; press Ctrl-C to stop.", flush=True)
+
+    while True:
+        # `rebuild` reports these.
+        with contextlib.suppress(OSError, ValueError):
+            jobs = find_jobs()
+        sources = _sources(jobs, pyproject)
+        if not sources:
+            return build(jobs)
+        changes = _changes(sources, jobs)
+        # The watch is set up after this, so no edit during the build is lost.
+        next(changes)
+        rebuild()
+        # A build may find a used dialect that is not watched yet.
+        if _sources(jobs, pyproject) == sources:
+            next(filter(None, changes))

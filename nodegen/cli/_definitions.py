@@ -1,4 +1,4 @@
-"""The commands that read or start definitions without building them."""
+"""The commands that read or start definitions: `init`, `compat`, `schema`, `docs`, `scaffold`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from pathlib import Path
 from .._files import replace_file
 from .._folders import shipped_dialect
 from .._wording import counted, printable, printable_lines
-from ._errors import DIFFERENT, DONE
-from ._parsing import Commands
+from ._common import DIFFERENT, DONE, Commands
 
 
 def register(commands: Commands) -> None:
@@ -20,6 +19,7 @@ def register(commands: Commands) -> None:
     _add_compat(commands)
     _add_schema(commands)
     _add_docs(commands)
+    _add_scaffold(commands)
 
 
 def _add_init(commands: Commands) -> None:
@@ -60,6 +60,34 @@ def _add_docs(commands: Commands) -> None:
     )
     parser.add_argument("-o", "--out", type=Path, help="write to this file instead")
     parser.set_defaults(run=_docs)
+
+
+def _add_scaffold(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "scaffold", help="write definitions from operator schemas"
+    )
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        help="onnx, onnxruntime, aten, or a model file for its unknown operators",
+    )
+    parser.add_argument(
+        "-o",
+        "--out",
+        metavar="DEFS",
+        type=Path,
+        required=True,
+        help="the folder to write",
+    )
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--ops",
+        nargs="+",
+        metavar="OP",
+        help="aten: these operators, as in relu or add.Tensor",
+    )
+    which.add_argument("--all", action="store_true", help="aten: every operator")
+    parser.set_defaults(run=_scaffold)
 
 
 def _emit(text: str, out: Path | None) -> int:
@@ -117,3 +145,14 @@ def _docs(arguments: argparse.Namespace) -> int:
     folders = _documented_folders(arguments.defs)
     pages = [reference(load_dialect(folder)) for folder in folders]
     return _emit("\n".join(pages), arguments.out)
+
+
+def _scaffold(arguments: argparse.Namespace) -> int:
+    from .._scaffold import from_source, write
+
+    scaffold = from_source(
+        arguments.source, arguments.out, arguments.ops or (), arguments.all
+    )
+    write(scaffold, arguments.out)
+    print(printable(f"{arguments.out}: {counted(len(scaffold.nodes), 'definition')}"))
+    return DONE

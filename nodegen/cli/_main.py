@@ -9,20 +9,8 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import (
-    _build,
-    _compare,
-    _cut,
-    _definitions,
-    _diff,
-    _hook,
-    _rewrite,
-    _scaffold,
-    _show,
-    _simplify,
-    _test,
-)
-from ._errors import (
+from . import _build, _compare, _definitions, _inspect, _test, _transform
+from ._common import (
     BAD_INPUT,
     BROKEN_PIPE,
     INTERRUPTED,
@@ -31,19 +19,7 @@ from ._errors import (
     report_unexpected,
 )
 
-_COMMAND_GROUPS = (
-    _build,
-    _test,
-    _definitions,
-    _scaffold,
-    _show,
-    _diff,
-    _hook,
-    _cut,
-    _compare,
-    _rewrite,
-    _simplify,
-)
+_COMMAND_GROUPS = (_build, _test, _definitions, _inspect, _compare, _transform)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _escape_what_cannot_be_encoded() -> None:
-    """A pipe may be ASCII or cp1252, while names and docs may hold any character."""
+    """Escapes what a pipe in ASCII or cp1252 cannot carry, since names may hold any character."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .._wording import printable
-from ._errors import users_code
+from ._common import users_code
 
 if TYPE_CHECKING:
     from ..execute._internal import Backend
@@ -28,7 +28,7 @@ def say(*lines: object) -> None:
 
 
 def whole_number(text: str) -> int:
-    """The type of an option that takes an integer from 0 up."""
+    """Parses an option that takes an integer from 0 up."""
     try:
         number = int(text)
     except ValueError:
@@ -77,7 +77,7 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
 
 
 def dim_and_size(text: str) -> tuple[str, int]:
-    """The type of an option that takes NAME=SIZE."""
+    """Parses an option that takes NAME=SIZE."""
     name, _, size = text.rpartition("=")
     if not name or not size.isdecimal():
         raise argparse.ArgumentTypeError(f"expected NAME=SIZE, not '{text}'")
@@ -124,7 +124,7 @@ def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
 def load_model(
     path: Path, arguments: argparse.Namespace, dialects: Sequence[ModuleType] = ()
 ) -> Function:
-    """The model's main function, read with `dialects` and those of `--dialect`."""
+    """Loads a model's main function, with `dialects` and those of `--dialect`."""
     from ..execute._internal import for_file
 
     packages: list[ModuleType | str] = [*dialects, *map(_dialect, arguments.dialect)]
@@ -142,7 +142,7 @@ def _dialect(package: str) -> str:
 
 
 def _importable(package: str) -> str:
-    """The import path of a package that is given by that, or by its folder."""
+    """Returns the import path of a package that is given by that, or by its folder."""
     if all(part.isidentifier() for part in package.split(".")):
         sys.path.append("")
         return package
@@ -152,7 +152,7 @@ def _importable(package: str) -> str:
 
 
 def backend_for_output(model: Path, out: Path) -> Backend:
-    """The backend that writes `out`. Raises unless that has the format of `model`."""
+    """Returns the backend that writes `out`. Raises unless that has the format of `model`."""
     from ..execute._internal import for_file
 
     if for_file(out) is not for_file(model) or out.suffix in (".npy", ".npz"):
@@ -181,7 +181,7 @@ def feed_sets(
     arguments: argparse.Namespace,
     trial: Function | None = None,
 ) -> Iterable[dict[str, object]]:
-    """Sets of feeds for all of `functions`. Random ones suit `trial`, or else the first."""
+    """Returns sets of feeds for all of `functions`. Random ones suit `trial`, or else the first."""
     from ..execute._internal import RandomFeeds
     from ._npz import load_feeds
 
@@ -200,5 +200,5 @@ def feeds_for(
     arguments: argparse.Namespace,
     trial: Function | None = None,
 ) -> dict[str, object]:
-    """The first of `feed_sets`, whose numbers are the most ordinary."""
+    """Returns the first of `feed_sets`, whose numbers are the most ordinary."""
     return next(iter(feed_sets(functions, arguments, trial)))

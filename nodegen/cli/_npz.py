@@ -66,7 +66,7 @@ def _take(name: str, type: Type, arrays: dict[str, Array]) -> object:
 
 
 def load_feeds(path: Path, functions: Sequence[Function]) -> dict[str, object]:
-    """The file's arrays, each read as the first input of its name needs it."""
+    """Reads the file's arrays, each as the first input of its name needs it."""
     arrays = _read_arrays(path)
     feeds: dict[str, object] = {}
     for function in functions:
@@ -102,7 +102,7 @@ def _members(name: str, value: object) -> Iterator[tuple[str, Array]]:
 
 
 def save_values(path: Path, values: Mapping[str, object]) -> None:
-    """As numpy.savez, which cannot take every name."""
+    """Writes values as numpy.savez does, but under any names."""
     arrays: dict[str, Array] = {}
     for name, value in values.items():
         for key, array in _members(name, value):

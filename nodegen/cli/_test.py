@@ -12,8 +12,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from .._wording import counted, printable_lines
-from ._errors import DIFFERENT, DONE, users_code
-from ._parsing import Commands
+from ._common import DIFFERENT, DONE, Commands, users_code
 
 if TYPE_CHECKING:
     from ..testing._internal import Case, Library, Result
@@ -77,7 +76,7 @@ def _matching(cases: Sequence[Case], name: str) -> list[Case]:
 
 @dataclass
 class _Tally:
-    """`unchecked` has the names that could not be checked, by the reason."""
+    """The outcomes so far. `unchecked` has the names that could not be checked, by the reason."""
 
     seed: int
     trials: int
@@ -87,7 +86,7 @@ class _Tally:
     unchecked: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, case: Case, result: Result) -> str:
-        """Gives the check's name, with what is to be said of it."""
+        """Counts a result, and returns the check's name with what is to be said of it."""
         if result.report:
             self.reports.append(result.report)
             return f"{case._check} FAILED"

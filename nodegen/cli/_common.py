@@ -1,13 +1,19 @@
-"""Exit codes, warnings, and the messages for failures that are the input's fault."""
+"""What all commands share: exit codes, warnings, and the messages for bad input."""
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import sys
 import warnings
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from .._wording import printable
+
+# Quoted, since the class takes no argument at run time.
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
 
 DONE = 0
 DIFFERENT = 1
@@ -30,12 +36,12 @@ def _reason(error: Exception) -> str | None:
 
 
 def _print_lines(message: str, indent: str) -> None:
-    """A message may quote a file's own text, which must not steer the terminal."""
+    """Prints a message, which may quote a file's own text, so that it cannot steer the terminal."""
     print(f"\n{indent}".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def report(error: Exception) -> bool:
-    """Prints the error and gives True, unless it looks like a fault in nodegen."""
+    """Prints the error and returns True, unless it looks like a fault in nodegen."""
     from ..defs._internal import DefinitionError
 
     if isinstance(error, DefinitionError):
@@ -72,7 +78,7 @@ def plain_warnings() -> Iterator[None]:
 
 @contextlib.contextmanager
 def users_code(action: str) -> Iterator[None]:
-    """Whatever the user's own code raises in here is bad input, even an exit."""
+    """Reports whatever the user's own code raises in here as bad input, even an exit."""
     try:
         yield
     except (Exception, SystemExit) as error:

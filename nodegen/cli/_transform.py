@@ -1,0 +1,314 @@
+"""The commands that read a model, change it and write it: `simplify` and `rewrite`."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import importlib
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from .._wording import printable
+from ..emit._internal import Job, generate, update
+from . import _model_options as options
+from ._common import DIFFERENT, DONE, Commands, users_code
+
+if TYPE_CHECKING:
+    from ..defs._internal import Dialect
+    from ..graph import Function, Node, Type
+
+
+_MOST_PROBLEMS = 10
+
+
+def register(commands: Commands) -> None:
+    """Adds the commands of this module."""
+    _add_rewrite(commands)
+    _add_simplify(commands)
+
+
+def _add_transform_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that `transform` reads, but for the model."""
+    parser.add_argument(
+        "-o", "--out", type=Path, required=True, help="the model to write"
+    )
+    parser.add_argument(
+        "--verify",
+        action="store_true",
+        help="run both models, and write nothing if they differ",
+    )
+    options.add_tolerance_options(parser)
+    options.add_feed_options(parser)
+    options.add_load_options(parser)
+
+
+def _agree(
+    original: Function,
+    changed: Function,
+    arguments: argparse.Namespace,
+    outputs_decide: bool,
+) -> bool:
+    from ..execute._internal import Tolerance, compare_pairs, pairs_by_name
+
+    feeds = options.feed_sets([original, changed], arguments)
+    # A rule hands each name on to the value's replacement, which must keep its kind.
+    pairs = pairs_by_name(original, changed)
+    if outputs_decide:
+        pairs = [pair._replace(is_guess=not pair.has_output) for pair in pairs]
+    tolerance = Tolerance(arguments.rtol, arguments.atol, mixes_floats=False)
+    result = compare_pairs(original, changed, pairs, feeds, tolerance)
+    if result.difference:
+        options.say(result.difference, result, f"{arguments.out} was not written.")
+        return False
+    options.say(result, "Both models agree.")
+    return True
+
+
+def _transform(
+    arguments: argparse.Namespace,
+    change: Callable[[Function], None],
+    dialects: Sequence[ModuleType] = (),
+    outputs_decide: bool = False,
+) -> int:
+    """Loads, changes and saves a model. Without `outputs_decide`, inner values must agree too."""
+    backend = options.backend_for_output(arguments.model, arguments.out)
+    original = options.load_model(arguments.model, arguments, dialects)
+    options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
+    function = original.module.clone().main
+    change(function)
+    if arguments.verify and not _agree(original, function, arguments, outputs_decide):
+        return DIFFERENT
+    backend.save(
+        function,
+        arguments.out,
+        lambda: options.feeds_for([original, function], arguments),
+    )
+    return DONE
+
+
+def _add_simplify(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "simplify", help="fold constants, and remove and fuse nodes"
+    )
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument(
+        "--fix-dim",
+        action="append",
+        type=options.dim_and_size,
+        default=[],
+        metavar="NAME=SIZE",
+        help="give an open dim of the inputs this size for good; may be repeated",
+    )
+    _add_folding_option(parser)
+    _add_transform_options(parser)
+    parser.set_defaults(run=_simplify)
+
+
+def _add_folding_option(parser: argparse.ArgumentParser) -> None:
+    """Adds `--fold-parameters`."""
+    parser.add_argument(
+        "--fold-parameters",
+        action="store_true",
+        help="also fold and merge a .pt2 file's state dict, so that checkpoints no longer fit",
+    )
+
+
+def _with_sizes(type: Type, sizes: Mapping[str, int]) -> Type:
+    from ..graph._internal import names_in, substituted
+    from ..graph.helpers import with_dims
+
+    names = {name for dim in type.dims or () for name in (dim, *names_in(dim))}
+    if names.isdisjoint(sizes):
+        return type
+    known = {name: name for dim in type.dims for name in names_in(dim)} | dict(sizes)
+    fixed = ((substituted(dim, known), dim) for dim in type.dims)
+    return with_dims(type, [old if new is None else new for new, old in fixed])
+
+
+def _check_dims(function: Function, names: Iterable[str]) -> None:
+    from ..graph._internal import suggestion
+
+    dims = [d for p in function.inputs for d in p.type.dims or () if isinstance(d, str)]
+    for name in names:
+        if name not in dims:
+            listed = f"; the open dims are: {', '.join(dict.fromkeys(dims)) or 'none'}"
+            hint = suggestion(name, dims) or listed
+            raise ValueError(f"no input has a dim called '{name}'{hint}")
+
+
+def _fix_dims(function: Function, sizes: Mapping[str, int]) -> None:
+    """Gives open dims their sizes. The file's types stay where nothing better is derived."""
+    from ..execute._internal import is_from_torch
+    from ..graph import OpaqueNode, execution_order
+    from ..graph._internal import merged
+
+    _check_dims(function, sizes)
+    opaque = [
+        node for node in execution_order(function) if isinstance(node, OpaqueNode)
+    ]
+    declared = {}
+    for node in (*opaque, *function.outputs):
+        for value in filter(None, node.results):
+            declared[value] = value.type
+    for placeholder in function.inputs:
+        if (type := _with_sizes(placeholder.type, sizes)) != placeholder.type:
+            placeholder.result.set_type_unsafe(type)
+    if is_from_torch(function):
+        from ..fx._internal import Guards
+
+        Guards(function).check_types()
+    for value, old in declared.items():
+        fixed = _with_sizes(old, sizes)
+        if fixed != old or value.type != old:
+            value.set_type_unsafe(merged(value.type, fixed))
+
+
+def _operator(node: Node) -> str:
+    """Returns the operator's name in the file, which all its versions share."""
+    from ..graph import OpaqueNode
+    from ..graph._internal import kind_text
+
+    if isinstance(node, OpaqueNode):
+        return kind_text(node)
+    return node.definition.op or kind_text(node)
+
+
+def _operator_counts(function: Function) -> Counter[str]:
+    from ..graph import nested_functions
+    from ..graph._internal import operations
+
+    nodes = (node for f in nested_functions(function) for node in operations(f))
+    return Counter(map(_operator, nodes))
+
+
+def _say_counts(before: Counter[str], after: Counter[str]) -> None:
+    rows: list[tuple[str, int | str, int | str]] = [("Operator", "Before", "After")]
+    rows += [(op, before[op], after[op]) for op in sorted(before | after)]
+    rows.append(("Total", before.total(), after.total()))
+    width = max(len(name) for name, _, _ in rows)
+    options.say(*(f"{name:{width}}  {old:>7}  {new:>7}" for name, old, new in rows))
+
+
+def _simplify_and_say(function: Function, fold_parameters: bool) -> None:
+    """Prints how many nodes of each operator there were, and are."""
+    from ..passes import simplify
+
+    before = _operator_counts(function)
+    with users_code("a rule"):
+        simplify(function, fold_parameters=fold_parameters)
+    _say_counts(before, _operator_counts(function))
+
+
+def _simplify(arguments: argparse.Namespace) -> int:
+    def change(function: Function) -> None:
+        if arguments.fix_dim:
+            _fix_dims(function, dict(arguments.fix_dim))
+        _simplify_and_say(function, arguments.fold_parameters)
+
+    return _transform(arguments, change, outputs_decide=True)
+
+
+def _add_rewrite(commands: Commands) -> None:
+    parser = commands.add_parser("rewrite", help="apply a dialect's rules to a model")
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument(
+        "--rules",
+        metavar="DEFS",
+        type=Path,
+        required=True,
+        help="the definitions that hold the rules",
+    )
+    parser.add_argument(
+        "--group",
+        metavar="NAME",
+        action="append",
+        help="apply this group, not the rules without one; repeat it for several in turn",
+    )
+    parser.add_argument(
+        "--simplify",
+        action="store_true",
+        help="first simplify the model, so that exporters' spellings become one",
+    )
+    _add_folding_option(parser)
+    _add_transform_options(parser)
+    parser.set_defaults(run=_rewrite)
+
+
+def _check_groups(defs: Path, dialect: Dialect, groups: Sequence[str | None]) -> None:
+    """Refuses a group that has no rules before the model is loaded."""
+    present = {rule.group for rule in dialect.rewrites.rules}
+    if not present:
+        raise ValueError(f"{defs} has no rules")
+    names = ", ".join(sorted(filter(None, present)))
+    for group in groups:
+        if group in present:
+            continue
+        if group is None:
+            raise ValueError(f"every rule of {defs} has a group; give --group: {names}")
+        known = f"the groups are: {names}" if names else "none has a group"
+        raise ValueError(f"no rule of {defs} is in the group '{group}'; {known}")
+
+
+def _groups(arguments: argparse.Namespace) -> Sequence[str | None]:
+    return arguments.group or [None]
+
+
+def _import_rules(
+    defs: Path, groups: Sequence[str | None], scratch: Path
+) -> ModuleType:
+    from ..defs._internal import load_dialect
+
+    dialect = load_dialect(defs)
+    _check_groups(defs, dialect, groups)
+    job = Job(defs, scratch / f"rules_{scratch.name}")
+    update(job.out, generate(dialect, job, may_spawn=True))
+    # What the definitions import may lie here, or beside them.
+    sys.path += [str(scratch), "", str(defs.resolve().parent)]
+    with users_code(f"importing the rules of {defs}"):
+        return importlib.import_module(job.out.name)
+
+
+def _problems(function: Function) -> dict[tuple[Node, str | None], str]:
+    """Returns what `verify` finds, by node and field, since a rule may change a message's types."""
+    from ..graph import VerificationError
+
+    try:
+        function.verify()
+    except VerificationError as error:
+        return {(p.node, p.field): printable(str(p)) for p in error.problems}
+    return {}
+
+
+def _apply_rules(
+    function: Function, arguments: argparse.Namespace, package: ModuleType
+) -> None:
+    from ..passes import apply_rules
+
+    if arguments.simplify:
+        _simplify_and_say(function, arguments.fold_parameters)
+    known = set(_problems(function))
+    for group in _groups(arguments):
+        with users_code("a rule"):
+            report = apply_rules(function, package.RULES, group)
+        # One rule at a time, so that a line break in a node's name is escaped too.
+        for name, count in report.fired.items():
+            options.say(dataclasses.replace(report, fired={name: count}))
+    caused = [text for key, text in _problems(function).items() if key not in known]
+    if caused:
+        heading = (
+            f"the rules made the model invalid, so {arguments.out} was not written"
+        )
+        raise ValueError("\n".join([heading, *caused[:_MOST_PROBLEMS]]))
+
+
+def _rewrite(arguments: argparse.Namespace) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        package = _import_rules(arguments.rules, _groups(arguments), Path(scratch))
+        return _transform(
+            arguments, lambda f: _apply_rules(f, arguments, package), [package]
+        )
