@@ -9,8 +9,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from torch.utils._sympy.value_ranges import ValueRanges
-
 from .. import fx
 from ..fx._internal import (
     ProgramResidue,
@@ -42,6 +40,7 @@ from ._backends import Feeds, HolderRunner, RunBody, Runner, SegmentRunner, copi
 # isort: split
 # After `fx._internal`, which says what to install if this is missing.
 import torch
+from torch.utils._sympy.value_ranges import ValueRanges
 
 _T = TypeVar("T")
 

@@ -281,6 +281,14 @@ def _with_empty_axes(instance: Instance) -> Iterator[Instance]:
             yield map_tensors(instance, partial(_emptied, from_end=from_end, size=size))
 
 
+def _odd_sized(tensor: Tensor) -> Tensor:
+    """Lengthens each even axis by one, so that no block of two fits."""
+    if tensor.is_index:
+        return tensor
+    shape = [size | 1 for size in tensor.array.shape]
+    return tensor.holding(numpy.resize(tensor.array, shape))
+
+
 def _broadcasts(instance: Instance) -> Iterator[Instance]:
     """Sets each tensor in turn to size 1 along an axis, which the graph may not know."""
     data = data_tensors(instance)
@@ -360,6 +368,7 @@ def _edge_cases(
         # A reference may refuse the last, if `verify` says too little.
         yield from grower.grown(base)[::-2][:2]
     for base in bases[:1]:
+        yield map_tensors(base, _odd_sized)
         yield from _with_large_floats(base)
         yield from _with_no_count(subject, base)
         yield from _with_omissions(subject, base)
