@@ -42,7 +42,7 @@ from ._backends import Feeds, HolderRunner, RunBody, Runner, SegmentRunner, copi
 import torch
 from torch.utils._sympy.value_ranges import ValueRanges
 
-_T = TypeVar("T")
+T = TypeVar("T")
 
 
 def load(
@@ -99,7 +99,7 @@ def _interpret(module: torch.fx.GraphModule, arguments: list[object]) -> list[ob
         return list(torch.fx.Interpreter(module).run(*arguments))
 
 
-def _for_each_run(function: Function, build: Callable[[], _T]) -> Callable[[], _T]:
+def _for_each_run(function: Function, build: Callable[[], T]) -> Callable[[], T]:
     """Builds once for all runs, unless the function writes to its weights."""
     if private_state(function):
         return build

@@ -15,7 +15,7 @@ from ..graph import ElemKind
 from ..graph._internal import Array, DType, dtype_of
 from ._subjects import Clues
 
-_T = TypeVar("T")
+T = TypeVar("T")
 Shape = tuple[int, ...]
 
 _RANKS = (0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5)
@@ -50,7 +50,7 @@ class Pool:
         """Returns True with this probability."""
         return self.rng.random() < probability
 
-    def pick(self, choices: Sequence[_T]) -> _T:
+    def pick(self, choices: Sequence[T]) -> T:
         """Returns one of the choices."""
         return self.rng.choice(choices)
 

@@ -163,7 +163,7 @@ def second_opinion(function: Function) -> Program:
     return run
 
 
-_T = TypeVar("T")
+T = TypeVar("T")
 _KEPT = 8
 
 
@@ -186,14 +186,14 @@ class ReferenceFailed(Refused):
         return text.startswith("raise ") or isinstance(self.error, AssertionError)
 
 
-class ByStructure(Generic[_T]):
+class ByStructure(Generic[T]):
     """Keeps what `make` gave or raised for the last few graphs, whatever their feeds."""
 
-    def __init__(self, make: Callable[[Instance], _T]) -> None:
+    def __init__(self, make: Callable[[Instance], T]) -> None:
         self._make = make
-        self._made: dict[Hashable, _T | SkipInstance] = {}
+        self._made: dict[Hashable, T | SkipInstance] = {}
 
-    def __call__(self, instance: Instance) -> _T:
+    def __call__(self, instance: Instance) -> T:
         key = structure(instance)
         if key not in self._made:
             if len(self._made) == _KEPT:
