@@ -5,7 +5,7 @@ OLDEST := .venv-oldest
 
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: build test test-models test-oldest bench docs lint clean
+.PHONY: build test test-all test-models test-oldest bench docs lint clean
 
 build: $(VENV)/.base
 	$(BIN)/nodegen build
@@ -13,11 +13,16 @@ build: $(VENV)/.base
 test: lint
 	$(BIN)/pytest -q -n auto
 
+test-all: test
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 -p nodegen
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin -p nodegen
+	$(BIN)/pytest -q -n auto -m 'slow and not models'
+
 test-models: $(VENV)/.dev
 	$(BIN)/pytest -q -m models
 
 test-oldest: $(OLDEST)/.installed
-	$(OLDEST)/bin/pytest -q tests/test_docs.py
+	$(OLDEST)/bin/pytest -q -m 'not models' tests/test_docs.py
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
@@ -31,8 +36,6 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/black --check --quiet --diff .
 	$(BIN)/mypy
-	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 -p nodegen
-	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin -p nodegen
 	$(BIN)/lint-imports
 	$(BIN)/nodegen build --check
 

@@ -65,7 +65,9 @@ def with_examples():
     for page in PAGES:
         text = page.read_text()
         if "```" in text:
-            marks = [pytest.mark.models] if "hf_hub_download" in text else []
+            marks = [] if page.name == "README.md" else [pytest.mark.slow]
+            if "hf_hub_download" in text:
+                marks = [pytest.mark.models]
             yield pytest.param(page, id=page.name, marks=marks)
 
 

@@ -179,6 +179,7 @@ def test_a_builder_and_an_amendment_give_references(build, defs):
         evaluate_reference(node, [data(1, 2)])
 
 
+@pytest.mark.slow
 def test_the_package_is_typed_reproducible_and_light(defs, tmp_path):
     for place in ("a", "b"):
         Builder("it").load(defs(NODES, f"{place}/defs")).write(tmp_path / place / "ops")

@@ -117,6 +117,7 @@ sys.exit(main(["build", {str(defs(ONE))!r}, "-o", "out"]))"""
     python("-c", code, cwd=tmp_path, check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_nodegen_builds_elsewhere(defs, tmp_path, checkout, route):
     if route == "wheel":

@@ -8,7 +8,7 @@ import black
 import pytest
 import yaml
 
-from kit import assert_round_trips
+from kit import assert_round_trips, sampled
 from nodegen import MemberType
 from nodegen.defs._names import RESERVED_FIELDS, RUNTIME_NAMES, snake_case
 
@@ -131,7 +131,7 @@ def random_files(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", sampled(range(15), 5))
 def test_random_definitions(build, tmp_path, seed):
     ops = build(random_files(random.Random(seed)))
     assert len(ops.NODE_DEFS) >= 6 and all(hasattr(ops, name) for name in ops.__all__)

@@ -178,6 +178,7 @@ def ladder():
 
 
 # Recursion would overflow on these, and anything worse than linear would not end.
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [lambda: chain(backwards=True), ladder])
 def test_large_graphs(make):
     f, last = make()

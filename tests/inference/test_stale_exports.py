@@ -10,6 +10,8 @@ from nodegen.passes import simplify
 from partition_kit import stock_run
 from type_kit import computed, is_known, sizes_in, watcher, wrong_claims
 
+pytestmark = pytest.mark.slow
+
 STEPS = [step_feeds(*sizes) for sizes in [(2, 3, 4), (1, 1, 5), (3, 4, 0), (1, 1, 0)]]
 CASES = [("llama", "step"), ("gpt2", "step"), ("llama", "dynamo"), ("bert", "legacy")]
 CASES += [("dino", "legacy"), ("resnet", "dynamo")]

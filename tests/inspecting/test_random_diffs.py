@@ -7,6 +7,7 @@ import onnx as reference
 import pytest
 from onnx import helper
 
+from kit import sampled
 from nodegen import onnx
 from nodegen._diff import changes
 from nodegen.graph import nested_functions
@@ -99,7 +100,7 @@ def diff(a, b):
     return changes(onnx.load(a).main, onnx.load(b).main)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", sampled(range(150), 5))
 def test_only_an_edit_shows(seed):
     rng = random.Random(seed)
     model = repetitive_model(rng)

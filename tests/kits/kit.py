@@ -36,6 +36,14 @@ def start(type=FLOAT4):
     return module, module.create_function("main"), module.create_placeholder("x", type)
 
 
+def sampled(values, step):
+    """Returns the values as pytest parameters, all marked slow but every `step`th."""
+    return [
+        pytest.param(value, marks=[pytest.mark.slow] if index % step else [])
+        for index, value in enumerate(values)
+    ]
+
+
 def reference(path):
     """Reference data that lies beside a checkout, where there is any."""
     found = ROOT.parent / "shared" / path

@@ -46,6 +46,7 @@ def checked(model, sizes=SIZES):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "share"),
     list(zip(type_sweep.VARIANTS, [0.8, 0.6, 0.9, 0.75], strict=True)),

@@ -104,6 +104,7 @@ def test_save_goes_external_past_the_limit(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_three_gigabytes_stay_on_disk(tmp_path):
     model = model_of("a = Add(x, w0)  b = Add(a, w1)  y = Add(b, w2)")
     for index in range(3):

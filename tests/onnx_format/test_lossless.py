@@ -30,6 +30,7 @@ def is_described(model):
     return all(o.version <= DIALECT.version_of(o.domain) for o in model.opset_import)
 
 
+@pytest.mark.slow
 def test_every_node_case_and_light_model():
     from onnx.backend.test.case.node import collect_testcases
 

@@ -177,6 +177,7 @@ def test_a_write_leaves_the_files_of_one_that_is_under_way():
     assert contents(Path()) == {"slow": b"slow", "quick": b"quick"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

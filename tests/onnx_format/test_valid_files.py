@@ -10,7 +10,7 @@ import onnxruntime
 import pytest
 from onnx import helper, numpy_helper, parser
 
-from kit import assert_lossless, floats, model_of, start
+from kit import assert_lossless, floats, model_of, sampled, start
 from nodegen import onnx
 from nodegen.execute import run
 from nodegen.graph import ElemKind, GraphError, OpaqueNode, TensorType, hook_node
@@ -41,7 +41,7 @@ def names_resolve(graph, outer=frozenset()):
     return noted <= defined and all(names_resolve(body, defined) for body in bodies)
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", sampled(range(100), 5))
 def test_random_edits_of_random_graphs(seed):
     rng = random.Random(seed)
     module = assert_lossless(random_model(rng))

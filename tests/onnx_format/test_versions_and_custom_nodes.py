@@ -257,6 +257,7 @@ def test_a_future_change_gets_a_new_name():
     assert (nodes["Softmax"]["until"], nodes["SoftmaxV99"]["since"]) == (99, 99)
 
 
+@pytest.mark.slow
 def test_scaffolding_onnxruntime(build, tmp_path):
     assert cli("scaffold", "onnxruntime", "-o", tmp_path / "defs") == 0
     contrib = build(tmp_path / "defs")

@@ -198,6 +198,7 @@ def test_a_write_is_not_exported_to_onnx(ops, tmp_path):
         to_onnx(model, tmp_path / "model.onnx")
 
 
+@pytest.mark.slow
 def test_the_example(tmp_path):
     script = ROOT / "examples/torch_operator.py"
     assert len(script.read_text().splitlines()) < 60

@@ -280,6 +280,7 @@ def test_the_reference_shows_expansions_and_derivatives(capsys):
     )
 
 
+@pytest.mark.slow
 def test_the_digits_example_learns(tmp_path):
     output = python(ROOT / "examples/train_digits.py", cwd=tmp_path, check=True).stdout
     assert float(re.search(r"accuracy: ([\d.]+)%", output)[1]) >= 90

@@ -5,6 +5,7 @@ import onnx as reference
 import pytest
 from onnx import numpy_helper
 
+from kit import sampled
 from nodegen import onnx
 from nodegen.passes import simplify
 from nodegen_ops.onnx.helpers.provider import FOLDED
@@ -62,7 +63,7 @@ def cases():
     return [c for c in all_node_cases() if not any(w in c.name for w in RANDOM)]
 
 
-@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("part", sampled(range(PARTS), PARTS))
 def test_values_are_kept(part):
     chosen = cases()[part::PARTS]
     wrong = [c.name for c in chosen if not all(keeps_values(*v) for v in variants(c))]

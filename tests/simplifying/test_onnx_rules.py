@@ -6,6 +6,7 @@
 import numpy
 import pytest
 
+from kit import sampled
 from simplify_fuzz import check
 from simplify_kit import checked, model, operators
 
@@ -218,6 +219,6 @@ def test_what_is_left(made, left):
     assert operators(checked(made).graph) == left
 
 
-@pytest.mark.parametrize("first", range(0, 120, 30))
+@pytest.mark.parametrize("first", sampled(range(0, 120, 30), 4))
 def test_random_graphs_keep_their_values(first):
     assert sum(map(check, range(first, first + 30))) > 100

@@ -66,11 +66,13 @@ def test_other_spellings_of_its_layers_are_selected_too(project):
     ]
 
 
+@pytest.mark.slow
 def test_its_definitions_pass_their_checks(project):
     output = nodegen("test", "--trials", 2, cwd=project, check=True).stdout
     assert "49 checks passed" in output
 
 
+@pytest.mark.slow
 def test_it_is_short_and_typed(project):
     scripts = [*project.glob("*.py"), *project.glob("tests/*.py")]
     assert sum(len(path.read_text().splitlines()) for path in scripts) < 100

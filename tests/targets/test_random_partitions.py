@@ -8,7 +8,7 @@ import pytest
 import target_ops
 
 from computed_kit import assert_same
-from kit import floats
+from kit import floats, sampled
 from nodegen import onnx
 from nodegen.execute import capture, run
 from nodegen.graph import GraphError, SaveNode, extract
@@ -46,7 +46,7 @@ def assert_no_merge_is_possible(report, order):
 
 
 @pytest.mark.parametrize("writes", [False, True])
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sampled(SEEDS, 5))
 def test_a_partition_keeps_the_meaning_and_can_be_undone(seed, writes):
     rng = random.Random(seed)
     graph = RandomGraph(rng, writes)
@@ -69,7 +69,7 @@ def test_a_partition_keeps_the_meaning_and_can_be_undone(seed, writes):
     assert_same(run(f, FEEDS), expected)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sampled(SEEDS, 5))
 def test_a_partitioned_onnx_model_runs_on_a_stock_runtime(seed):
     rng = random.Random(seed)
     source = onnx.to_proto(RandomGraph(rng, writes=False).function)
@@ -87,7 +87,7 @@ def test_a_partitioned_onnx_model_runs_on_a_stock_runtime(seed):
     assert_same(stock_run(onnx.to_proto(loaded), FEEDS), expected)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sampled(SEEDS, 5))
 def test_a_cut_gives_the_same_outputs_from_captured_values(seed):
     rng = random.Random(seed)
     graph = RandomGraph(rng, writes=seed % 3 > 0)

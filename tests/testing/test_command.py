@@ -107,6 +107,7 @@ def test_a_failure_in_full(defs, capsys):
 """)
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run_in_any_process(defs):
     more = re.sub(r"(Twice|Mystery)", r"\1Again", NODES.removeprefix("\nnodes:"))
     folder = defs(DIALECT + NODES + more + RULE)
@@ -182,6 +183,7 @@ sys.exit(main(["test", {str(defs(source))!r}, "--trials", "2"]))
     assert f"install nodegen's `{extra}` extra" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_crash_costs_only_its_instance(defs):
     """The reference of the inner node runs beside onnxruntime, in the other process."""
     text = """

@@ -8,7 +8,7 @@ import re
 import pytest
 import yaml
 
-from kit import ROOT
+from kit import ROOT, sampled
 from nodegen import testing
 from planted_kit import mistaken, write_twins
 
@@ -43,7 +43,7 @@ def test_none_has_an_example():
     assert "examples" not in PLANTED
 
 
-@pytest.mark.parametrize("name", sorted(NAMES))
+@pytest.mark.parametrize("name", sampled(sorted(NAMES), 5))
 def test_the_mistake_is_caught(wrong, name):
     report = report_of(wrong[name])
     path, line = re.match(rf"(.*):(\d+):\d+: error: {name}: ", report).groups()
@@ -53,13 +53,14 @@ def test_the_mistake_is_caught(wrong, name):
     assert len(yaml.safe_load(report.splitlines()[-1])["examples"]) == 1
 
 
-@pytest.mark.parametrize("name", sorted(NAMES))
+@pytest.mark.parametrize("name", sampled(sorted(NAMES), 5))
 def test_the_right_twin_passes(right, name):
     counts = [case.run(seed=1, trials=3) for case in right if case._about == name]
     assert counts
     assert all(counts)
 
 
+@pytest.mark.slow
 def test_each_printed_example_repeats_its_failure(wrong, tmp_path):
     """With no trials to speak of, and another seed, only the example can find it."""
     names = ["LossyRatio", "Doubled", "Differences", "Biased", "Rounded", "Average"]

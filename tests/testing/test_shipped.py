@@ -1,15 +1,20 @@
-"""`nodegen test onnx` and `nodegen test glow`, with few trials."""
+"""Runs the checks of `nodegen test` on the shipped dialects, with its default search."""
 
 import pytest
 
 from nodegen import testing
 
-
-@pytest.mark.parametrize("case", testing.cases("onnx"))
-def test_onnx(case):
-    case.run(trials=1)
+# These few nodes and rules reach every kind of check that the shipped dialects have.
+QUICK = ("Mul", "Relu", "DropCast")
 
 
-@pytest.mark.parametrize("case", testing.cases("glow"))
-def test_glow(case):
-    case.run(trials=1)
+def shipped_cases():
+    for dialect in ("onnx", "glow", "aten"):
+        for case in testing.cases(dialect):
+            marks = [] if case.name.partition(".")[0] in QUICK else [pytest.mark.slow]
+            yield pytest.param(case, id=f"{dialect}.{case.name}", marks=marks)
+
+
+@pytest.mark.parametrize("case", list(shipped_cases()))
+def test_definition(case):
+    assert case.run() > 0

@@ -208,6 +208,7 @@ def test_a_used_dialect_is_read_again_when_its_module_changes(defs):
     assert rebuild() == 2
 
 
+@pytest.mark.slow
 def test_nodegen_test_and_rewrite_run_the_module(defs, tmp_path):
     nodegen("test", "defs", check=True)
     text = '<ir_version: 10, opset_import: ["": 21]> g (float[4] x) => (float[4] y)'
@@ -236,6 +237,7 @@ def test_watch_sees_a_module_come_and_change(defs, tmp_path, source):
             watch.terminate()
 
 
+@pytest.mark.slow
 def test_mypy_checks_the_module_and_the_calls_to_it(defs, tmp_path):
     defs({"same.py": SAME.replace("x: NodeValue", "x: str")})
     rebuild()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kit import ROOT, git, nodegen, python, run
+from kit import ROOT, cli, git, nodegen, python, run, sampled
 
 DEFS = "nodes: {Relu: {inputs: [X]}}"
 OWN_IMPORT = "dialect: {imports: [.own]}"
@@ -20,6 +20,7 @@ BACKENDS = {
 }
 
 
+@pytest.mark.slow
 def test_pre_commit_stops_a_commit_with_stale_output(defs, tmp_path, checkout):
     repo = defs({"pyproject.toml": DIALECT, "defs/a.yaml": DEFS}, "repo")
     revision = git("rev-parse", "HEAD", cwd=checkout).stdout.strip()
@@ -56,6 +57,16 @@ def test_pre_commit_stops_a_commit_with_stale_output(defs, tmp_path, checkout):
     assert commit("nodegen-check", ".").returncode == 0
     defs({"defs/own.py": "A = 2\n"}, "repo")
     assert "+A = 2" in commit("nodegen-check", ".").stderr
+
+
+def test_build_with_git_fails_until_the_output_is_added(defs, monkeypatch):
+    repo = defs({"pyproject.toml": DIALECT, "defs/a.yaml": DEFS}, "repo")
+    monkeypatch.chdir(repo)
+    git("init")
+    assert cli("build", "--git") == 1  # it writes the output
+    assert cli("build", "--git") == 1  # git does not track that
+    git("add", ".")
+    assert cli("build", "--git") == 0
 
 
 def test_the_hooks_stay_out_of_other_stages(defs, tmp_path):
@@ -98,7 +109,9 @@ def project(request, defs):
 IMPORT = "from shop.ops.helpers.own import ReluNode"
 
 
-@pytest.mark.parametrize("flags", [["--wheel"], []], ids=["wheel", "wheel-from-sdist"])
+@pytest.mark.parametrize(
+    "flags", sampled([["--wheel"], []], 2), ids=["wheel", "wheel-from-sdist"]
+)
 def test_a_wheel_has_the_nodes(project, tmp_path, flags):
     python("-m", "build", "--no-isolation", *flags, project, check=True)
     with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
@@ -107,6 +120,7 @@ def test_a_wheel_has_the_nodes(project, tmp_path, flags):
     python("-c", IMPORT, cwd=tmp_path / "site", check=True)
 
 
+@pytest.mark.slow
 def test_archives_hold_what_was_generated_and_no_more(project, defs):
     defs({"table.json.jinja": "[{{ nodes | length }}]"}, "shop/templates")
     defs({"old.h.jinja": "int n;", "kinds.h.jinja": "int k;"}, "shop/templates")
@@ -146,6 +160,7 @@ def test_archives_hold_what_was_generated_and_no_more(project, defs):
     assert sorted(shipped) == sorted(generated)
 
 
+@pytest.mark.slow
 def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
     defs({"b.yaml": "nodes: {B: }", "lib/c.yaml": "nodes: {C: }"}, "far")
     defs({"part": "text"}, "shop/a_parts")
@@ -175,7 +190,7 @@ def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
         assert members[name].isfile()
 
 
-@pytest.mark.parametrize("ignored", ["src/shop/ops/", "src/"])
+@pytest.mark.parametrize("ignored", sampled(["src/shop/ops/", "src/"], 2))
 def test_an_editable_install_has_the_nodes(project, tmp_path, ignored):
     (project / ".gitignore").write_text(ignored)
     venv.create(tmp_path / "env")
@@ -206,6 +221,7 @@ def test_a_bad_definition_fails_the_build(project):
     )
 
 
+@pytest.mark.slow
 def test_init_gives_a_project_that_builds_and_passes(tmp_path):
     folder = tmp_path / "My Nodes"
     assert 'pip install -e ".[test]"' in nodegen("init", folder, check=True).stdout

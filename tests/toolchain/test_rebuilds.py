@@ -106,6 +106,7 @@ nodegen.cli.main(["build", {str(folder)!r}, "-o", {str(out)!r}])"""
     assert build(folder, out) == 0 and contents(out) == new
 
 
+@pytest.mark.slow
 def test_builds_at_once(defs, tmp_path):
     folder, out = defs(many(40)), tmp_path / "out"
     builds = [

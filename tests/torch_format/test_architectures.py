@@ -15,6 +15,7 @@ SIZES = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 @SIZES
 @pytest.mark.parametrize("name", MODELS)
 def test_round_trip_raw_and_decomposed(name, small):

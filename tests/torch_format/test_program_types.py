@@ -86,6 +86,7 @@ def assert_examples_fit(graph_module, x):
     Check(graph_module).run(x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_an_architecture_without_its_types(name):
     _, program, example = exported(name, small=True)
@@ -95,6 +96,7 @@ def test_an_architecture_without_its_types(name):
         assert open_values(function, example(batch)) == []
 
 
+@pytest.mark.slow
 def test_an_image_model_with_every_dim_named():
     _, program, _ = exported("resnet50", small=True)
     function = fx.load(program).main
