@@ -156,6 +156,9 @@ def _reads_after_reshaping(function: Function) -> list[NodeUse]:
     Export has later calls read the write's result, but it misses a second name for the
     same tensor, such as an idle `dropout` gives. That has the same memory and type.
     """
+    reshapers = {node for node in function if written_inputs(node) and _reshapes(node)}
+    if not reshapers:
+        return []
     regions = write_order(function).regions
     made_at: dict[Node, int] = {}
     # The latest such write, by region and type. None stands for any type.
@@ -172,7 +175,7 @@ def _reads_after_reshaping(function: Function) -> list[NodeUse]:
             reads += [
                 NodeUse(node, i) for i, v in enumerate(node.inputs) if v and is_stale(v)
             ]
-        if written_inputs(node) and _reshapes(node):
+        if node in reshapers:
             for value in written_inputs(node):
                 type = None if is_stale(value) else declared_type(value)
                 reshaped_at[regions.of(value), type] = position
