@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._files import is_temporary
-from .._folders import real_path, shipped
+from .._folders import real_path
 from ._cache import (
     Cache,
     definitions_digest,
     digest,
     helper_digests,
     is_unchanged,
+    shipped_templates_digest,
     templates_digest,
     tools_digest,
 )
@@ -39,26 +40,18 @@ class Job(NamedTuple):
     out: Path
     templates: Path | None = None
 
-    @property
-    def template_folders(self) -> list[Path]:
-        """The user's own folders of templates: none, or one."""
-        if self.templates is None:
-            return []
-        return [self.templates]
-
 
 def _inputs_digest(job: Job, used: Iterable[str]) -> str | None:
     """Covers a job's definitions and templates. Returns None if they cannot be known."""
     try:
-        parts = [definitions_digest([job.defs, *map(Path, used)])]
-        for folder in [shipped("templates"), *job.template_folders]:
-            templates = templates_digest(folder)
-            if templates is None:
-                return None
-            parts.append(templates)
+        definitions = definitions_digest([job.defs, *map(Path, used)])
+        built_in = shipped_templates_digest()
+        own = "" if job.templates is None else templates_digest(job.templates)
     except OSError:
         return None  # the full build says what is wrong
-    return digest(*parts)
+    if built_in is None or own is None:
+        return None
+    return digest(definitions, built_in, own)
 
 
 def _files_digest(files: dict[str, str]) -> str:
@@ -113,7 +106,8 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, s
     known = pieces.read()
     before = set(known)
     formatter = Formatter(known, may_spawn)
-    files = render(dialect, job.template_folders, formatter)
+    folders = [] if job.templates is None else [job.templates]
+    files = render(dialect, folders, formatter)
     if formatter.used.keys() != before:
         pieces.write(formatter.used)
     return files

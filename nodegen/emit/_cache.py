@@ -25,6 +25,7 @@ from .._folders import (
     definition_groups,
     leads_above,
     real_path,
+    shipped,
 )
 
 _UNUSED_SECONDS = 30 * 24 * 3600
@@ -111,6 +112,12 @@ def templates_digest(folder: Path) -> str | None:
         for path in filter(Path.is_file, branch.files):
             parts += [str(path.relative_to(folder)), path.read_bytes()]
     return digest(*parts)
+
+
+@cache
+def shipped_templates_digest() -> str | None:
+    """Covers nodegen's own templates, which like its code are read once in a process."""
+    return templates_digest(shipped("templates"))
 
 
 def definitions_digest(folders: Iterable[Path]) -> str:
