@@ -22,16 +22,14 @@ from ..graph import (
 from ..graph._internal import (
     Payload,
     byte_size,
-    declared_type,
-    dtype_of,
     kind_text,
     name_text,
     numbers_text,
     reference_text,
     result_field_at,
-    types_agree,
     value_text,
 )
+from ..graph.queries import declared_type, dtype_of, types_agree
 from ._items import (
     AFTER,
     PLACE,

@@ -26,7 +26,6 @@ from ..graph._internal import (
     NumberPayload,
     Payload,
     Region,
-    declared_type,
     input_field_at,
     items,
     kind_text,
@@ -40,6 +39,7 @@ from ..graph._internal import (
     write_order,
     written_inputs,
 )
+from ..graph.queries import declared_type
 from ..onnx._internal import function_holders, model_settings, unmodelled_parts
 
 # The slot of the edge from a body to each item in it.

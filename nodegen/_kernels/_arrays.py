@@ -9,8 +9,11 @@ from typing import Literal, TypeAlias
 import numpy
 
 from ..graph import ElemKind, NodeValue, OptionalType, SequenceType, TensorType, Type
-from ..graph._internal import NAMELESS, Array, Dim, DType, dtype_of, substituted
+from ..graph._internal import NAMELESS, DType, substituted
+from ..graph.abi import Array
+from ..graph.dims import Dim
 from ..graph.helpers import constant_value, shape_value
+from ..graph.queries import dtype_of
 
 
 def is_narrow(dtype: DType) -> bool:

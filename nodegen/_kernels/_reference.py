@@ -25,13 +25,9 @@ from ..graph import (
 )
 from ..graph._internal import (
     MOST_ELEMENTS,
-    Array,
     Facts,
-    NotKnown,
     aliased,
     as_in_a_run,
-    dtype_of,
-    elem_kind_of,
     field_inputs,
     items,
     map_items,
@@ -39,6 +35,9 @@ from ..graph._internal import (
     shared_facts,
     written_inputs,
 )
+from ..graph.abi import Array
+from ..graph.dims import NotKnown
+from ..graph.queries import dtype_of, elem_kind_of
 from ._arrays import Sizes, as_array, fits, sized, sizes_in
 
 

@@ -25,16 +25,15 @@ from ..fx._internal import (
 from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue, TensorType
 from ..graph._internal import (
     UNKNOWN,
-    Dim,
-    Symbol,
     aliased,
     field_results,
     items,
     result_field_at,
     type_rules,
-    types_agree,
     with_open_sizes,
 )
+from ..graph.dims import Dim, Symbol
+from ..graph.queries import types_agree
 
 T = TypeVar("T")
 Tensors = Sequence[torch.Tensor | None]

@@ -16,9 +16,7 @@ from ..fx._internal import (
     to_tensor,
 )
 from ..graph import GraphError, Node, NodeDef
-from ..graph._internal import (
-    types_agree,
-)
+from ..graph.queries import types_agree
 from ._calls import (
     Form,
     Members,

@@ -35,7 +35,8 @@ from ..fx._internal import (
     own_results,
 )
 from ..graph import ElemKind, GraphError, InputDef, NodeDef
-from ..graph._internal import Dialect, find_dialects
+from ..graph._internal import find_dialects
+from ..graph.abi import Dialect
 from ._backward import Autograd, refuse_gradients
 from ._calls import fake
 from ._expansions import is_users_module

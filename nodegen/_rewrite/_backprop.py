@@ -8,7 +8,6 @@ from .._spec import is_real
 from ..graph import ElemKind, Function, GraphError, GraphGradMapper, Node, NodeValue
 from ..graph._internal import (
     Derivative,
-    Dialect,
     captures,
     field_inputs,
     field_results,
@@ -18,6 +17,7 @@ from ..graph._internal import (
     provider_for,
     unknown_meaning,
 )
+from ..graph.abi import Dialect
 from ._expand import check_built, expand
 from ._opsets import version_of
 from ._splice import Splicer, Values, run_definition_code

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from .._spec import DEFAULT_OPSETS
 from ..graph import MemberDef, Module, Node, NodeDef
-from ..graph._internal import Dialect
+from ..graph.abi import Dialect
 
 
 def default_version(domain: str, dialect: Dialect | None) -> int:

@@ -22,15 +22,12 @@ from ..graph import (
     TensorType,
 )
 from ..graph._internal import (
-    Array,
     Literal,
-    NotKnown,
     NumberPayload,
     Payload,
     claim,
     default_name,
     depth_first,
-    dtype_of,
     field_inputs,
     find_dialects,
     home,
@@ -38,12 +35,13 @@ from ..graph._internal import (
     items,
     metadata_of,
     operands,
-    results_of,
     rewire,
     substitute,
-    types_agree,
 )
+from ..graph.abi import Array, results_of
+from ..graph.dims import NotKnown
 from ..graph.helpers import literal
+from ..graph.queries import dtype_of, types_agree
 from ._opsets import version_for
 
 # What a definition's code raises when it does not fit the node that it is given.

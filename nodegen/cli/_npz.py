@@ -16,7 +16,8 @@ from .._files import Stage
 from .._kernels import converted, is_narrow, widened
 from ..execute._internal import unreadable_feed
 from ..graph import Function, MapType, OptionalType, SequenceType, Type
-from ..graph._internal import Array, dtype_of
+from ..graph.abi import Array
+from ..graph.queries import dtype_of
 
 
 def _read_arrays(path: Path) -> dict[str, Array]:

@@ -131,7 +131,7 @@ def _with_sizes(type: Type, sizes: Mapping[str, int]) -> Type:
 
 
 def _check_dims(function: Function, names: Iterable[str]) -> None:
-    from ..graph._internal import suggestion
+    from .._wording import suggestion
 
     dims = [d for p in function.inputs for d in p.type.dims or () if isinstance(d, str)]
     for name in names:
@@ -145,7 +145,7 @@ def _fix_dims(function: Function, sizes: Mapping[str, int]) -> None:
     """Gives open dims their sizes. The file's types stay where nothing better is derived."""
     from ..execute._internal import is_from_torch
     from ..graph import OpaqueNode, execution_order
-    from ..graph._internal import merged
+    from ..graph.queries import merged
 
     _check_dims(function, sizes)
     opaque = [

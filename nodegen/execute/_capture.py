@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .._rewrite import can_lower
+from .._wording import suggestion
 from ..graph import (
     Function,
     GraphError,
@@ -32,7 +33,6 @@ from ..graph._internal import (
     member_value,
     operations,
     provider_for,
-    suggestion,
     unique_name,
     values_by_name,
 )

@@ -11,7 +11,8 @@ import numpy
 
 from .._kernels import as_double, distance, is_float, widened
 from ..graph import GraphError
-from ..graph._internal import Array, DType
+from ..graph._internal import DType
+from ..graph.abi import Array
 
 
 class _Mismatch(NamedTuple):

@@ -22,14 +22,8 @@ from ..graph import (
     TensorType,
     execution_order,
 )
-from ..graph._internal import (
-    DType,
-    dtype_of,
-    kind_text,
-    may_write,
-    operands,
-    write_order,
-)
+from ..graph._internal import DType, kind_text, may_write, operands, write_order
+from ..graph.queries import dtype_of
 from ._backends import Feeds
 from ._capture import Spot, holders_of, inner_value, lowered_bodies
 from ._closeness import (

@@ -10,6 +10,7 @@ import numpy
 from numpy import ndarray
 
 from .._kernels import as_array, tensor_mismatch
+from .._wording import suggestion
 from ..graph import (
     ElemKind,
     Function,
@@ -19,16 +20,10 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import (
-    Array,
-    Dim,
-    DType,
-    dtype_of,
-    elem_kind_of,
-    payload_of,
-    storage_by_name,
-    suggestion,
-)
+from ..graph._internal import DType, payload_of, storage_by_name
+from ..graph.abi import Array
+from ..graph.dims import Dim
+from ..graph.queries import dtype_of, elem_kind_of
 
 
 def feed_array(feed: object, kind: ElemKind | None) -> Array:

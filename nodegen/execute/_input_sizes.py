@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
+from .._wording import suggestion
 from ..graph import (
     Function,
     GraphError,
@@ -17,7 +18,8 @@ from ..graph import (
     VerificationError,
     execution_order,
 )
-from ..graph._internal import Dim, names_in, substituted, suggestion
+from ..graph._internal import names_in, substituted
+from ..graph.dims import Dim
 from ..graph.helpers import shape_value, with_dims
 from ._run import scratch_copy
 

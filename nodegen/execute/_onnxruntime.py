@@ -34,16 +34,10 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import (
-    UNKNOWN,
-    Array,
-    DType,
-    dims_agree,
-    elem_kind_of,
-    home,
-    provider_for,
-)
+from ..graph._internal import UNKNOWN, DType, dims_agree, home, provider_for
+from ..graph.abi import Array
 from ..graph.helpers import is_constant
+from ..graph.queries import elem_kind_of
 from ..onnx._internal import (
     ModelResidue,
     ModelWriter,

@@ -21,12 +21,12 @@ from ..graph._internal import (
     NumberPayload,
     aliased,
     dims_agree,
-    dtype_of,
     node_key,
     payload_of,
     write_order,
     written_inputs,
 )
+from ..graph.queries import dtype_of
 from ._backends import is_from_torch
 from ._capture import as_made, lowered_bodies
 

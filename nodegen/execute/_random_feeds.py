@@ -20,7 +20,9 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import Array, dtype_of, payload_of, residue
+from ..graph._internal import payload_of, residue
+from ..graph.abi import Array
+from ..graph.queries import dtype_of
 from ._backends import is_from_torch
 from ._closeness import is_blank, is_finite
 from ._input_sizes import Fitter, OpenDims, Ranges, Sizes, with_names

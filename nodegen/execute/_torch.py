@@ -33,7 +33,8 @@ from ..graph import (
     Placeholder,
     Storage,
 )
-from ..graph._internal import Array, residue
+from ..graph._internal import residue
+from ..graph.abi import Array
 from ..passes import lower
 from ._backends import Feeds, HolderRunner, RunBody, Runner, SegmentRunner, copied
 

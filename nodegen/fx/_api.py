@@ -9,7 +9,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module, nested_functions
-from ..graph._internal import Array, clone_module, function_of
+from ..graph._internal import clone_module, function_of
+from ..graph.abi import Array
 
 if TYPE_CHECKING:
     import torch

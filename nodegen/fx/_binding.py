@@ -13,8 +13,10 @@ from torch._higher_order_ops.effects import has_effects
 from torch._ops import OpOverload
 from torch.fx.node import _side_effectful_functions
 
+from .._wording import suggestion
 from ..graph import GraphError, InputDef, MemberDef, NodeDef, ResultDef
-from ..graph._internal import Dialect, find_dialects, suggestion
+from ..graph._internal import find_dialects
+from ..graph.abi import Dialect
 from ._residue import Target
 from ._schema import Argument, Schema, find_target, is_operator, schema_of
 from ._tensors import KINDS

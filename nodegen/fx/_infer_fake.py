@@ -25,14 +25,13 @@ from torch.utils._pytree import tree_leaves
 from ..graph import Constant, ElemKind, NodeValue, Placeholder
 from ..graph._internal import (
     NAMELESS,
-    Dim,
-    NotKnown,
     NumberPayload,
     Size,
     exceeds,
     names_in,
     payload_of,
 )
+from ..graph.dims import Dim, NotKnown
 from ..graph.helpers import shape_value
 from ._calls import Arguments, target_of
 from ._overlap import overlap

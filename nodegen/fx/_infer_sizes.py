@@ -18,7 +18,8 @@ import sympy
 from sympy.core.relational import Relational
 
 from ..graph import ElemKind
-from ..graph._internal import Dim, compute
+from ..graph._internal import compute
+from ..graph.dims import Dim
 from ._infer_fake import (
     Call,
     Point,

@@ -37,7 +37,6 @@ from ..graph._internal import (
     Region,
     aliased,
     declare,
-    declared_type,
     home,
     may_write,
     payload_of,
@@ -46,6 +45,7 @@ from ..graph._internal import (
     write_order,
     written_inputs,
 )
+from ..graph.queries import declared_type
 from ._calls import target_of
 from ._memory import Group, by_memory
 from ._residue import CallResidue, Origin, OutputResidue, Target, residue_of

@@ -20,13 +20,13 @@ from ..graph import (
 )
 from ..graph._internal import (
     ABSENT,
-    Dialect,
     FieldReader,
     Importer,
     declare,
     may_write,
     set_residue,
 )
+from ..graph.abi import Dialect
 from ._binding import Binding, bind, member_from, namesakes
 from ._calls import Given, given_by, new_memory_results
 from ._memory import Layout

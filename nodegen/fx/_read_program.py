@@ -34,10 +34,8 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import (
-    Dialect,
     Regions,
     declare,
-    declared_type,
     find_dialects,
     home,
     may_write,
@@ -51,6 +49,8 @@ from ..graph._internal import (
     unique_name,
     write_order,
 )
+from ..graph.abi import Dialect
+from ..graph.queries import declared_type
 from ._archive import open_archive
 from ._binding import REGISTERED
 from ._calls import allow_expansion

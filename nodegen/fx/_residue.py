@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..graph import ElemKind, Module, Node
-from ..graph._internal import Dim, residue
+from ..graph._internal import residue
+from ..graph.dims import Dim
 
 if TYPE_CHECKING:
     from ._memory import Layout

@@ -24,13 +24,13 @@ from ..graph import (
 )
 from ..graph._internal import (
     NumberPayload,
-    dtype_of,
     input_field_at,
     may_write,
     payload_of,
     residue,
     use_slots,
 )
+from ..graph.queries import dtype_of
 from ._calls import Given, arguments_of, given_by, target_of
 from ._memory import Layout, by_memory, copy_group
 from ._residue import (

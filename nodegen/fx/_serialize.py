@@ -7,7 +7,7 @@ import operator
 
 import torch
 
-from ..graph._internal import Array
+from ..graph.abi import Array
 from ._schema import PYTHON_DOMAIN, wire_name
 from ._tensors import to_numpy
 

@@ -18,16 +18,15 @@ from torch.utils._sympy import functions
 from ..graph import Constant, ElemKind, GraphError, TensorType, Type
 from ..graph._internal import (
     UNKNOWN,
-    Array,
-    Dim,
     NumberPayload,
     Payload,
     compute,
-    dtype_of,
-    elem_kind_of,
     fold_dim,
     payload_of,
 )
+from ..graph.abi import Array
+from ..graph.dims import Dim
+from ..graph.queries import dtype_of, elem_kind_of
 from ._memory import Group
 
 DTYPES = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from .._wording import suggestion
 from ..graph import (
     Constant,
     ElemKind,
@@ -15,14 +16,9 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import (
-    UNKNOWN,
-    Array,
-    Payload,
-    elem_kind_of,
-    storage_by_name,
-    suggestion,
-)
+from ..graph._internal import UNKNOWN, Payload, storage_by_name
+from ..graph.abi import Array
+from ..graph.queries import elem_kind_of
 
 T = TypeVar("T")
 # Both are JSON objects.

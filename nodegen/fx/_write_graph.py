@@ -23,13 +23,13 @@ from ..graph import (
 )
 from ..graph._internal import (
     Regions,
-    declared_type,
     may_write,
     residue,
     unique_name,
     write_order,
     written_values,
 )
+from ..graph.queries import declared_type
 from ._calls import (
     Given,
     arguments_of,

@@ -41,7 +41,8 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import Dim, enclosing, residue, unique_name, written_values
+from ..graph._internal import enclosing, residue, unique_name, written_values
+from ..graph.dims import Dim
 from ._archive import read_archive
 from ._calls import target_of
 from ._guards import Guards, guards_of

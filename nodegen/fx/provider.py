@@ -26,9 +26,6 @@ from ..graph import (
 )
 from ..graph._internal import (
     UNKNOWN,
-    Array,
-    Dim,
-    NotKnown,
     Size,
     broadcast_dim,
     depth_first,
@@ -37,6 +34,8 @@ from ..graph._internal import (
     substituted,
     views_of,
 )
+from ..graph.abi import Array
+from ..graph.dims import Dim, NotKnown
 from ._calls import Arguments, arguments_of, returned_by, target_of
 from ._infer_fake import Call, Operands, is_number, isolated, variable_name
 from ._infer_sizes import Fit, InferredType, explore

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from .._spec import mismatch
+from .._wording import suggestion
 from ._clone import copy_nodes, copy_storage
 from ._inference._access import held_content, keep_type, prepare_to_copy
 from ._ir._bodies import nested_functions, operands
@@ -19,7 +20,7 @@ from ._ir._storage import Constant, Placeholder, SaveNode, Storage, is_constant
 from ._ir._value import NodeValue
 from ._memory import Region, aliased, written_values
 from ._order import depth_first, execution_order, write_order
-from ._typesystem._errors import ArgumentError, GraphError, suggestion
+from ._typesystem._errors import ArgumentError, GraphError
 
 _NOT_GIVEN = -1
 

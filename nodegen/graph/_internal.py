@@ -5,9 +5,8 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 `_label`, `_members`, `_name`, `_results` and `_uses`.
 """
 
-from .._wording import printable
 from ._clone import clone_function, clone_module, clone_node, copy_nodes
-from ._dialect import Derivative, Dialect, find_dialects
+from ._dialect import Derivative, find_dialects
 from ._dot import excerpt_dot, to_dot, to_svg
 from ._equality import node_key
 from ._gradients import with_members_of
@@ -15,11 +14,9 @@ from ._hook import cut, save_values
 from ._inference._access import (
     adds_to_definition,
     declare,
-    declared_type,
     forget_declared,
     has_changed,
     has_type_expressions,
-    held_content,
     is_declared,
     is_edited,
     keep_type,
@@ -72,7 +69,7 @@ from ._ir._bodies import (
     operands,
     read_outside,
 )
-from ._ir._construct import ABSENT, append_result, rule_type, set_member
+from ._ir._construct import ABSENT, append_result, set_member
 from ._ir._function import values_by_name
 from ._ir._layout import (
     FieldValue,
@@ -110,16 +107,15 @@ from ._memory import (
     views_of,
     written_values,
 )
-from ._node_def import UserType, ValueDef, plain_key, resolve, shortest_float32
+from ._node_def import ValueDef, plain_key, resolve, shortest_float32
 from ._order import (
     cycle_text,
     depth_first,
     required_order,
     write_order,
 )
-from ._rules import Literal, Rule, literal, results_of
+from ._rules import Literal
 from ._typesystem._dims import (
-    Aliases,
     broadcast_dim,
     compute,
     exceeds,
@@ -127,38 +123,23 @@ from ._typesystem._dims import (
     names_in,
     substituted,
 )
-from ._typesystem._errors import suggestion
 from ._typesystem._partial import (
     MOST_ELEMENTS,
-    NotKnown,
-    Ratio,
-    Symbol,
-    as_content,
-    is_at_least,
-    is_multiple,
-    is_zero_with,
-    require_positive,
 )
 from ._typesystem._payload import (
     CHUNK,
-    Array,
     DType,
     NumberPayload,
     Payload,
     as_payload,
     byte_size,
-    dtype_of,
-    elem_kind_of,
     is_heavy,
 )
 from ._typesystem._types import (
     NAMELESS,
     UNKNOWN,
-    Dim,
     Size,
     dims_agree,
-    merged,
-    types_agree,
 )
 from ._verify import elem_kind_problems, operand_problems, raise_any
 from ._wire import FieldReader, Importer, exported_fields
@@ -169,12 +150,8 @@ __all__ = [
     "MOST_ELEMENTS",
     "NAMELESS",
     "UNKNOWN",
-    "Aliases",
-    "Array",
     "DType",
     "Derivative",
-    "Dialect",
-    "Dim",
     "Excerpt",
     "Facts",
     "FieldReader",
@@ -182,17 +159,12 @@ __all__ = [
     "Importer",
     "Inlined",
     "Literal",
-    "NotKnown",
     "NumberPayload",
     "Payload",
-    "Ratio",
     "Region",
     "Regions",
-    "Rule",
     "Size",
-    "Symbol",
     "UndefinedAttribute",
-    "UserType",
     "ValueDef",
     "ValueMap",
     "WriteOrder",
@@ -202,7 +174,6 @@ __all__ = [
     "adds_to_definition",
     "aliased",
     "append_result",
-    "as_content",
     "as_in_a_run",
     "as_payload",
     "broadcast_dim",
@@ -219,12 +190,9 @@ __all__ = [
     "cut",
     "cycle_text",
     "declare",
-    "declared_type",
     "default_name",
     "depth_first",
     "dims_agree",
-    "dtype_of",
-    "elem_kind_of",
     "elem_kind_problems",
     "enclosing",
     "erase_constant",
@@ -241,30 +209,24 @@ __all__ = [
     "functions_in",
     "has_changed",
     "has_type_expressions",
-    "held_content",
     "home",
     "input_field_at",
     "input_lengths",
-    "is_at_least",
     "is_claimed",
     "is_declared",
     "is_edited",
     "is_heavy",
     "is_listed",
-    "is_multiple",
     "is_written",
-    "is_zero_with",
     "items",
     "keep_type",
     "kind_text",
-    "literal",
     "local_storage",
     "map_items",
     "mark_edited",
     "mark_for_saving",
     "may_write",
     "member_value",
-    "merged",
     "metadata_of",
     "move_uses",
     "name_text",
@@ -280,22 +242,18 @@ __all__ = [
     "outputs_by_name",
     "payload_of",
     "plain_key",
-    "printable",
     "provider_for",
     "raise_any",
     "read_outside",
     "record_of",
     "reference_text",
     "relist",
-    "require_positive",
     "required_order",
     "residue",
     "resolve",
     "result_field_at",
     "result_lengths",
-    "results_of",
     "rewire",
-    "rule_type",
     "save_values",
     "set_default",
     "set_member",
@@ -307,14 +265,12 @@ __all__ = [
     "stored_attributes",
     "substitute",
     "substituted",
-    "suggestion",
     "take_as_loaded",
     "to_dot",
     "to_svg",
     "trust_parameters",
     "type_rules",
     "type_to_declare",
-    "types_agree",
     "undefined_attributes",
     "unique_name",
     "unknown_meaning",

@@ -11,7 +11,8 @@ from onnx import AttributeProto as Attribute
 from onnx import TensorProto, TypeProto
 
 from ..graph import ElemKind, MemberDef, NodeValue, Type
-from ..graph._internal import Payload, UserType, as_payload, shortest_float32
+from ..graph._internal import Payload, as_payload, shortest_float32
+from ..graph.abi import UserType
 from ._tensors import (
     DensePayload,
     SparsePayload,

@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..graph import Node, NodeDef, NodeValue, Type
-from ..graph._internal import Dialect, ValueDef, resolve
+from ..graph._internal import ValueDef, resolve
+from ..graph.abi import Dialect
 
 # onnx and onnxruntime pass over attributes whose names start with two underscores.
 _TYPES, _INPUTS, _RESULTS = "__result_types", "__input_lengths", "__result_lengths"

@@ -22,7 +22,8 @@ from onnx import (
 )
 
 from ..graph import Function, GraphError, Module, Provider, nested_functions
-from ..graph._internal import Dialect, find_dialects
+from ..graph._internal import find_dialects
+from ..graph.abi import Dialect
 from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
 from ._inliner import FreshNames, Inliner
 from ._opsets import (

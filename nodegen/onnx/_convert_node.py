@@ -33,7 +33,7 @@ from onnx import (
 )
 
 from ..graph import GraphError
-from ..graph._internal import types_agree
+from ..graph.queries import types_agree
 from ._codec import DEFAULT_CODEC
 from ._external import inline, is_external, set_origin
 from ._inliner import FreshNames

@@ -26,7 +26,6 @@ from ..graph import (
     execution_order,
 )
 from ..graph._internal import (
-    Dialect,
     ValueMap,
     add_constant,
     claim,
@@ -37,6 +36,7 @@ from ..graph._internal import (
     set_residue,
     storage_by_name,
 )
+from ..graph.abi import Dialect
 from ._convert_model import inliner_for
 from ._inliner import FreshNames
 from ._opsets import canonical, default_opset, find_definition, opset_versions

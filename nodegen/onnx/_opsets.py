@@ -14,7 +14,7 @@ from onnx import (
 
 from .._spec import DEFAULT_OPSETS
 from ..graph import NodeDef
-from ..graph._internal import Dialect
+from ..graph.abi import Dialect
 
 # The operators that are part of the format itself: it has no other way to give a value
 # a second name, or to hold a constant in a function.

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy
@@ -32,27 +32,32 @@ from ..graph import (
     ElemKind,
     Function,
     GraphError,
+    MapType,
     Module,
     Node,
     NodeValue,
     OpaqueNode,
+    OptionalType,
     Provider,
+    SequenceType,
     TensorType,
     Type,
     UnknownType,
 )
 from ..graph._internal import (
+    NAMELESS,
     UNKNOWN,
-    Aliases,
-    Array,
     Payload,
     as_payload,
     exported_fields,
     has_type_expressions,
     payload_of,
     stored_attributes,
+    substituted,
     unknown_meaning,
 )
+from ..graph.abi import Array
+from ..graph.dims import Dim
 from ..graph.helpers import constant_value, is_constant
 from ._attributes import write_plain
 from ._load import load
@@ -86,6 +91,40 @@ _TENSOR_KINDS = {
     f"tensor({helper.tensor_dtype_to_string(number).split('.')[-1].lower()})": kind
     for number, kind in KINDS.items()
 }
+_ALIAS_PREFIX = "nodegen_dim"
+
+
+def _map_dims(type: Type, change: Callable[[Dim], Dim]) -> Type:
+    if isinstance(type, SequenceType | OptionalType | MapType):
+        return replace(type, element=_map_dims(type.element, change))
+    if type.dims is None:
+        return type
+    return replace(type, dims=tuple(map(change, type.dims)))  # type: ignore[type-var]
+
+
+class _Aliases:
+    """Lends onnx a plain identifier for each dim, and takes back only what it made of them."""
+
+    def __init__(self) -> None:
+        self._aliases: dict[str, str] = {}
+        self._dims: dict[str, Dim] = {}
+
+    def _hide(self, dim: Dim) -> Dim:
+        if not isinstance(dim, str):
+            return dim
+        if dim == NAMELESS:
+            return None
+        alias = self._aliases.setdefault(dim, f"{_ALIAS_PREFIX}{len(self._aliases)}")
+        self._dims[alias] = dim
+        return alias
+
+    def hidden(self, type: Type) -> Type:
+        """The type in terms of aliases."""
+        return _map_dims(type, self._hide)
+
+    def restored(self, type: Type) -> Type:
+        """The inverse of `hidden`. A dim with any other name in it is unknown."""
+        return _map_dims(type, lambda dim: substituted(dim, self._dims))
 
 
 class SchemaProvider(Provider):
@@ -189,7 +228,7 @@ class _NodeQuery:
     version: int
     inputs: Values
     results: Values
-    aliases: Aliases
+    aliases: _Aliases
 
     def type_proto(self, type: Type) -> TypeProto:
         """Returns a type's proto, with aliases for the names of its dims."""
@@ -243,7 +282,7 @@ class _NodeQuery:
     @classmethod
     def about(cls, node: Node, version: int) -> _NodeQuery:
         """Describes a node. Raises GraphError or ValueError if that version cannot express it."""
-        query = cls(NodeProto(), version, (), (), Aliases())
+        query = cls(NodeProto(), version, (), (), _Aliases())
         if isinstance(node, OpaqueNode):
             query._write_opaque(node)
         else:

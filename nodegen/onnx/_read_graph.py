@@ -26,7 +26,6 @@ from ..graph import (
 )
 from ..graph._internal import (
     ABSENT,
-    Dialect,
     Payload,
     add_constant,
     add_input,
@@ -40,6 +39,7 @@ from ..graph._internal import (
     take_as_loaded,
     trust_parameters,
 )
+from ..graph.abi import Dialect
 from ._codec import DEFAULT_CODEC
 from ._external import is_external, set_origin
 from ._opsets import (

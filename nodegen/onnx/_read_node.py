@@ -23,7 +23,6 @@ from ..graph import (
 from ..graph._internal import (
     ABSENT,
     UNKNOWN,
-    Dialect,
     FieldReader,
     UndefinedAttribute,
     ValueDef,
@@ -32,6 +31,7 @@ from ..graph._internal import (
     result_field_at,
     set_residue,
 )
+from ..graph.abi import Dialect
 from ._attributes import read_member, read_plain
 from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import canonical, versioned_def

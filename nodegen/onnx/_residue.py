@@ -23,12 +23,12 @@ from ..graph import Function, Module, Node, Type
 from ..graph._internal import (
     UNKNOWN,
     UndefinedAttribute,
-    declared_type,
     has_changed,
     input_lengths,
     residue,
     result_lengths,
 )
+from ..graph.queries import declared_type
 
 R = TypeVar("R")
 

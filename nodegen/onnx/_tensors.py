@@ -9,7 +9,8 @@ import numpy
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from ..graph import GraphError, TensorType
-from ..graph._internal import CHUNK, Array, Payload
+from ..graph._internal import CHUNK, Payload
+from ..graph.abi import Array
 from ._external import extent, inline, is_external
 from ._types import KINDS
 

@@ -26,7 +26,8 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN, Dim
+from ..graph._internal import UNKNOWN
+from ..graph.dims import Dim
 
 _DETAILS = "nodegen:"
 _CONTAINERS = (SequenceType, OptionalType, MapType)

@@ -21,7 +21,7 @@ from onnx import (
 )
 
 from ..graph import Function, GraphError
-from ..graph._internal import types_agree
+from ..graph.queries import types_agree
 from ._external import has_origin, inline, is_external
 from ._opsets import IR_WITH_DEFAULTS, canonical
 from ._protos import (

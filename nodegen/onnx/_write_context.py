@@ -20,7 +20,6 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import (
-    Dialect,
     captures,
     enclosing,
     is_edited,
@@ -31,6 +30,7 @@ from ..graph._internal import (
     storage_by_name,
     unique_name,
 )
+from ..graph.abi import Dialect
 from ._codec import DEFAULT_CODEC, Codec, codec_of
 from ._opsets import VersionedDef, canonical, versioned_def
 from ._protos import Callee, Functions

@@ -37,10 +37,10 @@ from ..graph._internal import (
     input_field_at,
     node_key,
     payload_of,
-    results_of,
     rewire,
     set_residue,
 )
+from ..graph.abi import results_of
 from ..graph.helpers import constant_value, is_constant
 from ._codec import CAPTURES
 from ._opsets import CONSTANT

@@ -22,7 +22,6 @@ from ..graph import (
 from ..graph._internal import (
     UNKNOWN,
     Payload,
-    declared_type,
     has_type_expressions,
     is_claimed,
     is_declared,
@@ -32,6 +31,7 @@ from ..graph._internal import (
     payload_of,
     type_to_declare,
 )
+from ..graph.queries import declared_type
 from ._protos import annotated_names, parameter_names
 from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from ._tensors import DensePayload, SparsePayload, dense_proto

@@ -34,14 +34,14 @@ from ..graph import (
 )
 from ..graph._internal import (
     Literal,
-    NotKnown,
-    Rule,
     function_of,
     home,
     may_write,
     rewire,
     unknown_meaning,
 )
+from ..graph.abi import Rule
+from ..graph.dims import NotKnown
 from ._fold import sources_of_failures
 from ._report import RewriteReport, Tally, report_of
 

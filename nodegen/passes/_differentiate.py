@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_continuous
+from .._wording import suggestion
 from ..graph import Function, GraphError, Module, NodeValue, Operand, execution_order
 from ..graph._internal import (
     checked_value,
@@ -13,7 +14,6 @@ from ..graph._internal import (
     keep_type,
     may_write,
     outputs_by_name,
-    suggestion,
     unique_name,
     values_by_name,
 )

@@ -14,7 +14,6 @@ from .._rewrite import (
 )
 from ..graph import Function, Module, Node, NodeValue, SaveNode, execution_order
 from ..graph._internal import (
-    Dialect,
     Regions,
     WriteOrder,
     find_dialects,
@@ -24,6 +23,7 @@ from ..graph._internal import (
     substitute,
     write_order,
 )
+from ..graph.abi import Dialect
 from ..graph.helpers import shape_value
 from ._constants import is_saved, rename_merged
 from ._fold import is_number, is_pure

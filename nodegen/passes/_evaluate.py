@@ -10,7 +10,8 @@ import numpy
 from .._kernels import constant_array, evaluate_reference, fits
 from .._rewrite import DEEPEST_EXPANSION, Splicer, expansion_of
 from ..graph import GraphError, Module, Node, NodeValue, TensorType
-from ..graph._internal import Array, provider_for
+from ..graph._internal import provider_for
+from ..graph.abi import Array
 from ..graph.helpers import is_constant
 from ._constants import UNREADABLE
 

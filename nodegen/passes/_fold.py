@@ -24,15 +24,12 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import (
-    Array,
     Payload,
     add_constant,
     as_payload,
     byte_size,
     claim,
     depth_first,
-    dtype_of,
-    elem_kind_of,
     function_of,
     home,
     is_heavy,
@@ -45,7 +42,9 @@ from ..graph._internal import (
     substitute,
     unknown_meaning,
 )
+from ..graph.abi import Array
 from ..graph.helpers import inline_body
+from ..graph.queries import dtype_of, elem_kind_of
 from ._constants import (
     FREE,
     ConstantPool,

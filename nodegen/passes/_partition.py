@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._rewrite import outermost
+from .._wording import printable
 from ..graph import (
     Function,
     GraphError,
@@ -36,7 +37,6 @@ from ..graph._internal import (
     move_uses,
     operands,
     operations,
-    printable,
     read_outside,
     relist,
     required_order,

@@ -9,7 +9,8 @@ from itertools import product
 from typing import ClassVar, NamedTuple, TypeVar
 
 from ..graph import Node, NodeValue
-from ..graph._internal import Rule, kind_text
+from ..graph._internal import kind_text
+from ..graph.abi import Rule
 
 T = TypeVar("T")
 

@@ -13,7 +13,8 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import Regions, Rule, function_of
+from ..graph._internal import Regions, function_of
+from ..graph.abi import Rule
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import merge_constants, tidy_constants
 from ._duplicates import Duplicates, SameSizes

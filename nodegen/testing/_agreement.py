@@ -11,7 +11,8 @@ import numpy
 from .._kernels import as_double, distance
 from .._spec import is_real
 from ..graph import ElemKind
-from ..graph._internal import Array, elem_kind_of
+from ..graph.abi import Array
+from ..graph.queries import elem_kind_of
 from ._instances import (
     Instance,
     Tensor,

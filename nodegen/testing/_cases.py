@@ -11,9 +11,9 @@ from multiprocessing import get_all_start_methods, get_context
 from typing import NamedTuple
 from unittest import SkipTest
 
+from .._wording import printable
 from ..defs._internal import Dialect, Node, Position, Rule, Trials
 from ..graph import InputDef, MemberDef
-from ..graph._internal import printable
 from ._checks import Check, CopiesCheck, TypesCheck
 from ._derivative_check import DerivativeCheck
 from ._examples import example_text, tensor_text, value_text

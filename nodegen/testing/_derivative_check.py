@@ -12,7 +12,8 @@ import numpy
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..graph import ElemKind, NodeValue, TensorType
-from ..graph._internal import Array, dims_agree, field_inputs, items, result_field_at
+from ..graph._internal import dims_agree, field_inputs, items, result_field_at
+from ..graph.abi import Array
 from ._agreement import form, is_float, varies
 from ._checks import (
     Check,

@@ -21,7 +21,9 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import Array, Dim, UserType, dtype_of
+from ..graph.abi import Array, UserType
+from ..graph.dims import Dim
+from ..graph.queries import dtype_of
 from ._instances import Body, Call, Instance, Same, Tensor, is_list, parts
 from ._subjects import Slot
 

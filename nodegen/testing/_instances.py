@@ -30,7 +30,9 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import Array, Dim, UserType, dtype_of, elem_kind_of
+from ..graph.abi import Array, UserType
+from ..graph.dims import Dim
+from ..graph.queries import dtype_of, elem_kind_of
 from ._outcomes import Refused, SkipInstance, Unsupported, reason
 from ._subjects import Made, Slot, Source, Step, Subject, evaluate
 from ._worker import TOO_LARGE

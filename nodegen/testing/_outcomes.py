@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from .._rewrite import ElemKindError
 from ..graph import GraphError, VerificationError
-from ..graph._internal import NotKnown, elem_kind_problems
+from ..graph._internal import elem_kind_problems
+from ..graph.dims import NotKnown
 
 if TYPE_CHECKING:
     from ._instances import Instance

@@ -25,7 +25,9 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import Array, UserType, dtype_of, items
+from ..graph._internal import items
+from ..graph.abi import Array, UserType
+from ..graph.queries import dtype_of
 from ._examples import Sketch, read_value
 from ._instances import (
     Body,

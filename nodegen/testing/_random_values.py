@@ -12,7 +12,9 @@ from typing import TypeVar
 import numpy
 
 from ..graph import ElemKind
-from ..graph._internal import Array, DType, dtype_of
+from ..graph._internal import DType
+from ..graph.abi import Array
+from ..graph.queries import dtype_of
 from ._subjects import Clues
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ import numpy
 
 from .._spec import is_real
 from ..graph import ElemKind, MemberDef
-from ..graph._internal import Array
+from ..graph.abi import Array
 from ._instances import (
     Instance,
     Tensor,

@@ -8,8 +8,8 @@ import random
 import pytest
 
 from nodegen.graph import ElemKind, TensorType, helpers
-from nodegen.graph._internal import NotKnown
 from nodegen.graph.abi import known, known_values, maximum, minimum
+from nodegen.graph.dims import NotKnown
 
 h, w, batch, seq = known(("h", "w", "batch", "seq"))
 

@@ -19,7 +19,7 @@ from nodegen.graph import (
     SequenceType,
     TensorType,
 )
-from nodegen.graph._internal import dtype_of
+from nodegen.graph.queries import dtype_of
 from nodegen.passes import merge_duplicates
 from nodegen_ops import onnx as ops
 from nodegen_ops.onnx._defs import DIALECT

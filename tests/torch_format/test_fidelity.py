@@ -14,7 +14,7 @@ from nodegen import fx
 from nodegen.execute import _torch, capture, run
 from nodegen.fx._tensors import DTYPES
 from nodegen.graph import ElemKind, GraphError, OpaqueNode, TensorType, hook_node
-from nodegen.graph._internal import dtype_of
+from nodegen.graph.queries import dtype_of
 from nodegen.passes import eliminate_dead_code, merge_duplicates
 from nodegen_ops import aten
 

@@ -8,8 +8,9 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from ..._spec import mismatch
+from ..._wording import suggestion
 from .._node_def import Body
-from .._typesystem._errors import ArgumentError, GraphError, suggestion
+from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type
 from . import _bodies
 from ._ledger import note_change, note_edit

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import lru_cache, partial, reduce
 from typing import TypeAlias, TypeVar
 
@@ -19,14 +18,9 @@ from ._polynomial import (
     remainder,
 )
 from ._types import (
-    NAMELESS,
     Dim,
     Formula,
     Label,
-    MapType,
-    OptionalType,
-    SequenceType,
-    Type,
     is_identifier,
     reads_as_written,
 )
@@ -286,39 +280,3 @@ def _broadcast_names(a: str, b: str) -> Dim:
         return None
     # Either may be 1, and 1 with 0 gives 0.
     return compute("*", compute("max", a, b), compute("min", compute("min", a, b), 1))
-
-
-_PREFIX = "nodegen_dim"
-
-
-def _map_dims(type: Type, change: Callable[[Dim], Dim]) -> Type:
-    if isinstance(type, SequenceType | OptionalType | MapType):
-        return replace(type, element=_map_dims(type.element, change))
-    if type.dims is None:
-        return type
-    return replace(type, dims=tuple(map(change, type.dims)))  # type: ignore[type-var]
-
-
-class Aliases:
-    """A plain identifier for each dim that is a name or an expression."""
-
-    def __init__(self) -> None:
-        self._aliases: dict[str, str] = {}
-        self._dims: dict[str, Dim] = {}
-
-    def _hide(self, dim: Dim) -> Dim:
-        if not isinstance(dim, str):
-            return dim
-        if dim == NAMELESS:
-            return None
-        alias = self._aliases.setdefault(dim, f"{_PREFIX}{len(self._aliases)}")
-        self._dims[alias] = dim
-        return alias
-
-    def hidden(self, type: Type) -> Type:
-        """The type in terms of aliases."""
-        return _map_dims(type, self._hide)
-
-    def restored(self, type: Type) -> Type:
-        """The inverse of `hidden`. A dim with any other name in it is unknown."""
-        return _map_dims(type, lambda dim: substituted(dim, self._dims))

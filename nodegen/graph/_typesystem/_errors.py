@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -39,13 +39,3 @@ class VerificationError(GraphError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The tail of a message about a misspelt name; empty if nothing is close."""
-    import difflib
-
-    close = difflib.get_close_matches(str(name), list(known), n=3)
-    if not close:
-        return ""
-    return f"; did you mean {' or '.join(map(repr, close))}?"
