@@ -1,6 +1,7 @@
 """What passes and runs share: computing a node by its `reference`, and handling arrays."""
 
 from ._arrays import (
+    DType,
     Sizes,
     as_array,
     as_double,
@@ -27,6 +28,7 @@ from ._reference import (
 )
 
 __all__ = [
+    "DType",
     "FloatErrors",
     "Kernel",
     "Sizes",

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy
 
 from ..graph import ElemKind, NodeValue, OptionalType, SequenceType, TensorType, Type
-from ..graph._internal import NAMELESS, DType, substituted
+from ..graph._internal import NAMELESS, substituted
 from ..graph.abi import Array
 from ..graph.dims import Dim
 from ..graph.helpers import constant_value, shape_value
 from ..graph.queries import dtype_of
+
+DType: TypeAlias = numpy.dtype[Any]
+# None for a name that stands for several sizes, and so says nothing.
+Sizes: TypeAlias = Mapping[str, int | None]
 
 
 def is_narrow(dtype: DType) -> bool:
@@ -22,7 +26,10 @@ def is_narrow(dtype: DType) -> bool:
 
 
 def is_float(dtype: DType) -> bool:
-    """Whether a dtype holds floats. Its name decides, since a narrow dtype's `kind` does not."""
+    """Whether a dtype holds floats.
+
+    Its name decides, since a narrow dtype's `kind` does not.
+    """
     return dtype.name.startswith(("float", "bfloat"))
 
 
@@ -131,10 +138,6 @@ def known_array(value: NodeValue) -> Array | None:
     if value.elem_kind is None:
         return None
     return numpy.array(content, dtype_of(value.elem_kind)).reshape(value.dims)
-
-
-# None for a name that stands for several sizes, and so says nothing.
-Sizes: TypeAlias = Mapping[str, int | None]
 
 
 def sizes_in(pairs: Iterable[tuple[Type, object]]) -> Sizes:

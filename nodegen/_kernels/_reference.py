@@ -40,6 +40,12 @@ from ..graph.dims import NotKnown
 from ..graph.queries import dtype_of, elem_kind_of
 from ._arrays import Sizes, as_array, fits, sized, sizes_in
 
+FloatErrors = Literal["ignore", "raise"]
+
+_Compute = Callable[[Sequence[object]], list[Any]]
+# Takes the arrays of all inputs.
+_Argument = Callable[[Sequence[object]], object]
+
 
 class _WrongResults(Exception):
     """A reference's results are wrong. The text continues "the reference ..."."""
@@ -67,7 +73,10 @@ def _listed(given: object, node: Node) -> list[object]:
 
 
 def _align_results(given: object, node: Node) -> list[object]:
-    """Aligns what a reference gave with the results. Omitted ones may be left out at the end."""
+    """Aligns what a reference gave with the results.
+
+    Omitted ones may be left out at the end.
+    """
     results = node.results
     if not results and given is None:
         return []
@@ -145,9 +154,6 @@ def _check_results(results: Sequence[object], node: Node, sized: Node) -> None:
             f"gave {_type_of(result)} for {node.result_name(value.index)}, "
             f"whose type is {expected}{_hint(result, twin.type)}"
         )
-
-
-FloatErrors = Literal["ignore", "raise"]
 
 
 def _read_only(data: object) -> object:
@@ -309,11 +315,6 @@ def reference_function(
     return lambda arrays: kernel(
         _with_written_copied(node, arrays), {}, is_checked=False
     )
-
-
-_Compute = Callable[[Sequence[object]], list[Any]]
-# Takes the arrays of all inputs.
-_Argument = Callable[[Sequence[object]], object]
 
 
 def _is_fixed(node: Node) -> bool:

@@ -131,7 +131,10 @@ def _lay_out(axes: Axes, title: str) -> None:
 def plot_bytes(
     rows: Sequence[Row], losses: Sequence[Row], names: Sequence[str], format: str
 ) -> bytes:
-    """Draws a `png` or an `svg`, with the `losses` marked. `names` are those of the two models."""
+    """Draws a `png` or an `svg`, with the `losses` marked.
+
+    `names` are those of the two models.
+    """
     data = io.BytesIO()
     with style.context(["default", _STYLE]):
         figure = Figure(figsize=(10, 6), dpi=120, layout="constrained")

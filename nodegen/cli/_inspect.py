@@ -84,7 +84,7 @@ def _centre(function: Function, name: str) -> Node:
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    from ..graph._internal import Excerpt, excerpt_dot, excerpt_text, to_dot, to_svg
+    from ..graph._internal import Excerpt, excerpt_dot, excerpt_text, to_svg
 
     out = arguments.out
     if out and out.suffix not in (".svg", ".dot"):
@@ -95,7 +95,7 @@ def _show(arguments: argparse.Namespace) -> int:
         excerpt = Excerpt(_centre(function, arguments.around), arguments.depth)
     if out:
         options.refuse_to_overwrite(out, function, [arguments.model])
-        picture = excerpt_dot(excerpt) if excerpt else to_dot(function)
+        picture = excerpt_dot(excerpt) if excerpt else function.to_dot()
         if out.suffix == ".svg":
             picture = to_svg(picture)
         replace_file(out, picture.encode())

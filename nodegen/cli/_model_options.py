@@ -181,7 +181,10 @@ def feed_sets(
     arguments: argparse.Namespace,
     trial: Function | None = None,
 ) -> Iterable[dict[str, object]]:
-    """Returns sets of feeds for all of `functions`. Random ones suit `trial`, or else the first."""
+    """Returns sets of feeds for all of `functions`.
+
+    Random ones suit `trial`, or else the first.
+    """
     from ..execute._internal import RandomFeeds
     from ._npz import load_feeds
 

@@ -76,7 +76,10 @@ def _matching(cases: Sequence[Case], name: str) -> list[Case]:
 
 @dataclass
 class _Tally:
-    """The outcomes so far. `unchecked` has the names that could not be checked, by the reason."""
+    """The outcomes so far.
+
+    `unchecked` has the names that could not be checked, by the reason.
+    """
 
     seed: int
     trials: int

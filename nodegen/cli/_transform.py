@@ -75,7 +75,10 @@ def _transform(
     dialects: Sequence[ModuleType] = (),
     outputs_decide: bool = False,
 ) -> int:
-    """Loads, changes and saves a model. Without `outputs_decide`, inner values must agree too."""
+    """Loads, changes and saves a model.
+
+    Without `outputs_decide`, inner values must agree too.
+    """
     backend = options.backend_for_output(arguments.model, arguments.out)
     original = options.load_model(arguments.model, arguments, dialects)
     options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])

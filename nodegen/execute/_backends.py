@@ -36,6 +36,13 @@ RunBody = Callable[[Function, Sequence[object]], list[object]]
 # Takes the data of a node's inputs, and gives that of its results.
 HolderRunner = Callable[[Mapping[NodeValue, object], RunBody], Sequence[object]]
 
+_ONNX = "._onnxruntime"
+TORCH = "._torch"
+TORCH_DOMAIN = "aten"
+_BY_SUFFIX = {".pt2": TORCH}
+
+_ONNX_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
+
 
 class Backend(Protocol):
     """A file format and its runtime. `_onnxruntime` and `_torch` each have these functions."""
@@ -67,12 +74,6 @@ class Backend(Protocol):
         """Returns a runner for a node whose bodies the caller runs."""
 
 
-_ONNX = "._onnxruntime"
-TORCH = "._torch"
-TORCH_DOMAIN = "aten"
-_BY_SUFFIX = {".pt2": TORCH}
-
-
 def backend(name: str) -> Backend:
     """Imports the backend of this name."""
     return import_module(name, __package__)
@@ -89,7 +90,10 @@ def is_from_torch(function: Function) -> bool:
 
 
 def as_numpy(data: object) -> Any:
-    """Converts tensors and numbers to arrays, in lists too. Memory is shared where it can be."""
+    """Converts tensors and numbers to arrays, in lists too.
+
+    Memory is shared where it can be.
+    """
     if isinstance(data, list | tuple):
         return list(map(as_numpy, data))
     if isinstance(data, int | float | complex):
@@ -109,9 +113,6 @@ def copied(data: object) -> object:
     if isinstance(data, numpy.ndarray | dict):
         return data.copy()
     return data
-
-
-_ONNX_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
 
 
 class Engine(Enum):
@@ -184,7 +185,10 @@ class Placement:
         raise GraphError(f"cannot run {node._label}: {_obstacle(node)}")
 
     def used(self) -> set[Engine]:
-        """Returns the engines in use. Without any node, that is the runtime of the file format."""
+        """Returns the engines in use.
+
+        Without any node, that is the runtime of the file format.
+        """
         if self.engines:
             return set(self.engines.values())
         if self._is_from_torch:

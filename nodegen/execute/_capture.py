@@ -37,6 +37,8 @@ from ..graph._internal import (
     values_by_name,
 )
 
+_MOST_CHOICES = 6
+
 
 def lowered_bodies(node: Node) -> Sequence[Function]:
     """Returns the node's bodies if lowering inlines them before a run, as it does a group's."""
@@ -62,9 +64,6 @@ def as_made(value: NodeValue) -> NodeValue:
     if inner.name == value.name and any(map(may_write, lowered_bodies(value.node))):
         return inner
     return value
-
-
-_MOST_CHOICES = 6
 
 
 class Spot(NamedTuple):
@@ -162,7 +161,10 @@ class Places:
         return dict(found)
 
     def find(self, name: str) -> Place:
-        """Looks a name up. Raises GraphError unless it stands for one thing that can be captured."""
+        """Looks a name up.
+
+        Raises GraphError unless it stands for one thing that can be captured.
+        """
         place = self._outer.get(name)
         if place is not None and not isinstance(place.node, Storage):
             return place
@@ -196,7 +198,10 @@ class Places:
 
 
 class Probe(Node):
-    """Records a value in a body each time it runs. Its number, which lowering keeps, names its spot."""
+    """Records a value in a body each time it runs.
+
+    Its number, which lowering keeps, names its spot.
+    """
 
     __slots__ = ()
     definition = NodeDef(
@@ -256,7 +261,10 @@ class Probes:
         return runs
 
     def findings(self, frame: Frame) -> list[object]:
-        """Returns what was seen at each spot. An expansion that repeats a body counts as a loop."""
+        """Returns what was seen at each spot.
+
+        An expansion that repeats a body counts as a loop.
+        """
         copies: list[list[object]] = [[] for _ in range(self.count)]
         for probe, path in self._paths.items():
             copies[member_value(probe, 0)].append(self._seen(probe, path, frame))

@@ -9,10 +9,18 @@ from typing import NamedTuple
 
 import numpy
 
-from .._kernels import as_double, distance, is_float, widened
+from .._kernels import DType, as_double, distance, is_float, widened
 from ..graph import GraphError
-from ..graph._internal import DType
 from ..graph.abi import Array
+
+# However small a tensor's values are, this share of the largest may be rounding.
+_LEAST_SHARE = 1e-3
+
+# Elements that are widened at a time, so that a large value is never copied whole.
+_CHUNK = 1 << 16
+# Attention masks add -10000 or less, beside which any error would vanish.
+_MASK = -5e3
+_MASK_RATIO = 100
 
 
 class _Mismatch(NamedTuple):
@@ -36,8 +44,6 @@ _PRECISIONS = {
     "float16": _Precision(4e-3, 8e-3),
     "bfloat16": _Precision(3e-2, 6e-2),
 }
-# However small a tensor's values are, this share of the largest may be rounding.
-_LEAST_SHARE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class Scale(NamedTuple):
     peak: float
 
 
-def _summary(value: object) -> str:
+def _described(value: object) -> str:
     if value is None:
         return "no value"
     if isinstance(value, list | tuple | dict):
@@ -81,7 +87,7 @@ class _Incomparable(Exception):
 
 
 def _unlike(a: object, b: object) -> _Incomparable:
-    return _Incomparable(f"{_summary(a)} against {_summary(b)}")
+    return _Incomparable(f"{_described(a)} against {_described(b)}")
 
 
 def _are_comparable(a: Array, b: Array, mixes_floats: bool) -> bool:
@@ -206,13 +212,6 @@ def peak_of(value: object) -> float:
     return float(max(peaks, default=0))
 
 
-# Elements that are widened at a time, so that a large value is never copied whole.
-_CHUNK = 1 << 16
-# Attention masks add -10000 or less, beside which any error would vanish.
-_MASK = -5e3
-_MASK_RATIO = 100
-
-
 class Accuracy(NamedTuple):
     """How close two values are. `snr` is in decibels. An undefined figure is None."""
 
@@ -295,7 +294,10 @@ def _of_numbers(pairs: Sequence[tuple[Array, Array]]) -> Accuracy:
 
 
 def accuracy(ours: object, theirs: object) -> Accuracy:
-    """Measures `theirs` against `ours`. The items of a sequence or a map count as one tensor."""
+    """Measures `theirs` against `ours`.
+
+    The items of a sequence or a map count as one tensor.
+    """
     try:
         pairs = list(_array_pairs(ours, theirs, mixes_floats=True))
     except _Incomparable as error:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._kernels import converted, is_float
+from .._kernels import DType, converted, is_float
 from .._wording import counted, printable
 from ..graph import (
     Function,
@@ -22,7 +22,7 @@ from ..graph import (
     TensorType,
     execution_order,
 )
-from ..graph._internal import DType, kind_text, may_write, operands, write_order
+from ..graph._internal import kind_text, may_write, operands, write_order
 from ..graph.queries import dtype_of
 from ._backends import Feeds
 from ._capture import Spot, holders_of, inner_value, lowered_bodies
@@ -183,7 +183,10 @@ class _Judge:
         }
 
     def _is_proof(self, pair: Pair, x: object, y: object) -> bool:
-        """Whether a mismatch counts. A tiny inner value, such as a centred mean, may be all rounding."""
+        """Whether a mismatch counts.
+
+        A tiny inner value, such as a centred mean, may be all rounding.
+        """
         if pair.is_guess or pair.has_output:
             return not pair.is_guess
         scale = self._scales[pair]._replace(peak=math.inf)
@@ -402,7 +405,10 @@ def _distinct(accuracies: Mapping[Pair, Accuracy]) -> list[Pair]:
 
 
 def _may_be_unrelated(pair: Pair) -> bool:
-    """Whether only a name links the two. A value in a group keeps the name that it had outside."""
+    """Whether only a name links the two.
+
+    A value in a group keeps the name that it had outside.
+    """
     nodes = (value_of(side).node for side in (pair.ours, pair.theirs))
     return pair.is_guess and not any(map(holders_of, nodes))
 

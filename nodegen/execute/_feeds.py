@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy
 from numpy import ndarray
 
-from .._kernels import as_array, tensor_mismatch
+from .._kernels import DType, as_array, tensor_mismatch
 from .._wording import suggestion
 from ..graph import (
     ElemKind,
@@ -20,7 +20,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import DType, payload_of, storage_by_name
+from ..graph._internal import payload_of, storage_by_name
 from ..graph.abi import Array
 from ..graph.dims import Dim
 from ..graph.queries import dtype_of, elem_kind_of
@@ -114,7 +114,10 @@ class FeedChecker:
         self._quick_checks = [_quick_check(*item) for item in self._types.items()]
 
     def check(self, feeds: Mapping[str, object]) -> Mapping[str, object]:
-        """Returns the feeds that it takes. Others may be meant for the graph it was cut from."""
+        """Returns the feeds that it takes.
+
+        Others may be meant for the graph it was cut from.
+        """
         # The usual case is kept quick, since a small graph runs in microseconds.
         if type(feeds) is not dict and not isinstance(feeds, Mapping):
             raise GraphError(

@@ -33,6 +33,13 @@ _MOST_TERMS = 6
 _IMAGE_SIDES = (16, 64, 224)
 _AUDIO_LENGTH = 1024
 
+_LARGEST = 1 << 20
+_MOST_DOUBLINGS = 16
+# The search ends when it has derived the types of about this many nodes.
+_EFFORT = 200_000
+_LEAST_PROBES = 40
+_UNKNOWN = "size"
+
 
 def with_names(input: str, dims: Iterable[Dim]) -> tuple[int | str, ...]:
     """Returns the dims of an input, where one that had no name is called as in `x[0]`."""
@@ -99,7 +106,10 @@ class OpenDims:
         return dims
 
     def sizes(self, choice: Sizes) -> Sizes:
-        """Works out every open dim's size. Raises GraphError if a given formula has no value."""
+        """Works out every open dim's size.
+
+        Raises GraphError if a given formula has no value.
+        """
         dims, sizes = self.completed(choice), {}
         for name in self.axes:
             size = dims[name]
@@ -175,14 +185,6 @@ class OpenDims:
         for name in self.free[-1:]:
             yield start | {name: _AUDIO_LENGTH}
         yield dict.fromkeys(self.free, 1)
-
-
-_LARGEST = 1 << 20
-_MOST_DOUBLINGS = 16
-# The search ends when it has derived the types of about this many nodes.
-_EFFORT = 200_000
-_LEAST_PROBES = 40
-_UNKNOWN = "size"
 
 
 def _is_valid(node: Node) -> bool:

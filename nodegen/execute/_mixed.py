@@ -127,7 +127,10 @@ def _constant_payload(value: NodeValue) -> Payload | None:
 
 
 def _payload_data(payload: Payload) -> object:
-    """Returns a payload as a run holds it. A program may give None or a text, which is no tensor."""
+    """Returns a payload as a run holds it.
+
+    A program may give None or a text, which is no tensor.
+    """
     if isinstance(payload, NumberPayload) and not isinstance(payload.type, TensorType):
         return payload.value
     if payload.array.dtype.kind == "O":
@@ -136,7 +139,10 @@ def _payload_data(payload: Payload) -> object:
 
 
 class _Part(NamedTuple):
-    """A function cut from a graph. Its inputs and outputs stand for these values of the graph."""
+    """A function cut from a graph.
+
+    Its inputs and outputs stand for these values of the graph.
+    """
 
     function: Function
     inputs: list[NodeValue]
@@ -152,7 +158,10 @@ def _function_like(source: Function) -> Function:
 
 
 def _cut_out(nodes: Sequence[Node], written: Regions) -> _Part:
-    """Copies nodes into a new function. A constant whose memory is `written` becomes an input."""
+    """Copies nodes into a new function.
+
+    A constant whose memory is `written` becomes an input.
+    """
     function, inside = _function_like(home(nodes[0])), set(nodes)
     module = function.module
     read = dict.fromkeys(value for node in nodes for value in operands(node))

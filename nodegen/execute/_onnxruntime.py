@@ -18,7 +18,7 @@ import numpy
 from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 
 from .. import onnx
-from .._kernels import is_narrow, sized
+from .._kernels import DType, is_narrow, sized
 from ..graph import (
     ElemKind,
     Function,
@@ -34,7 +34,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN, DType, dims_agree, home, provider_for
+from ..graph._internal import UNKNOWN, dims_agree, home, provider_for
 from ..graph.abi import Array
 from ..graph.helpers import is_constant
 from ..graph.queries import elem_kind_of
@@ -67,7 +67,7 @@ if TYPE_CHECKING:
 # The plain `run` knows only numpy's own dtypes, and gives some others as raw bytes. So
 # the narrow kinds, which numpy has through ml_dtypes, travel as OrtValues.
 # onnxruntime spells a tensor's type as in "optional(tensor(bfloat16))".
-_TENSOR = re.compile(r"\btensor\((\w+)\)")
+_TENSOR_TYPE = re.compile(r"\btensor\((\w+)\)")
 _NARROW_NAMES = {
     TensorProto.DataType.Name(number).lower()
     for number in helper.get_all_tensor_dtypes()
@@ -80,7 +80,7 @@ def _session_runner(session: InferenceSession, gives_constants: bool) -> Runner:
     outputs = session.get_outputs()
     ends = [*session.get_inputs(), *session.get_overridable_initializers(), *outputs]
     types = " ".join(end.type for end in ends)
-    has_narrow = not _NARROW_NAMES.isdisjoint(_TENSOR.findall(types))
+    has_narrow = not _NARROW_NAMES.isdisjoint(_TENSOR_TYPE.findall(types))
     # A constant may be sparse, whatever its type says.
     if has_narrow or gives_constants or "sparse" in types:
         return partial(_run_converting, session)
@@ -90,9 +90,9 @@ def _session_runner(session: InferenceSession, gives_constants: bool) -> Runner:
 def _run_converting(
     session: InferenceSession, feeds: Mapping[str, object]
 ) -> list[object]:
-    feeds = {name: _accepted(feed) for name, feed in feeds.items()}
+    feeds = {name: _as_ort_feed(feed) for name, feed in feeds.items()}
     types = [output.type for output in session.get_outputs()]
-    if _NARROW_NAMES.isdisjoint(_TENSOR.findall(" ".join(types))):
+    if _NARROW_NAMES.isdisjoint(_TENSOR_TYPE.findall(" ".join(types))):
         return [_dense(output) for output in session.run(None, feeds)]
     inputs = [*session.get_inputs(), *session.get_overridable_initializers()]
     values = {
@@ -104,7 +104,7 @@ def _run_converting(
     return list(map(_from_ort_value, outputs, types))
 
 
-def _accepted(feed: object) -> object:
+def _as_ort_feed(feed: object) -> object:
     """Converts a feed to a form that the plain `run` reads rightly."""
     from onnxruntime import OrtValue
 
@@ -152,7 +152,7 @@ def _to_ort_value(feed: object, type_text: str) -> OrtValue:
 
 def _sequence_graph(items: list[Array], type_text: str) -> GraphProto:
     if not items:
-        dtype = TensorProto.DataType.Value(_TENSOR.findall(type_text)[0].upper())
+        dtype = TensorProto.DataType.Value(_TENSOR_TYPE.findall(type_text)[0].upper())
         empty = helper.make_node("SequenceEmpty", [], ["value"], dtype=dtype)
         return GraphProto(node=[empty])
     tensors = [numpy_helper.from_array(a, f"item{i}") for i, a in enumerate(items)]
@@ -169,7 +169,7 @@ def _from_ort_value(value: OrtValue, type_text: str) -> object:
     if value.is_tensor():
         return _tensor_from(value)
     # Only a session can open a sequence or a map.
-    declared = _TENSOR.sub(r"\1[]", type_text)
+    declared = _TENSOR_TYPE.sub(r"\1[]", type_text)
     graph = parser.parse_graph(f"open ({declared} value) => ({declared} value) {{}}")
     return _session_of(graph).run(None, {"value": value})[0]
 
@@ -218,7 +218,7 @@ def _scattered(sparse: SparseTensor) -> Array:
     return dense
 
 
-def _options(runtime: ModuleType) -> SessionOptions:
+def _session_options(runtime: ModuleType) -> SessionOptions:
     options = runtime.SessionOptions()
     # Fusions would change the very values that are being looked at.
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -236,7 +236,7 @@ def _point_at(tensor: TensorProto, file: Path) -> None:
     location.value = file.name
 
 
-def _source(
+def _model_source(
     function: Function, options: SessionOptions, scratch: Callable[[], Path]
 ) -> str | bytes:
     """Returns the model's bytes, with its weights left where they lie, or else a copy's path."""
@@ -273,12 +273,12 @@ class _OrtSession:
 
     def __init__(self, function: Function, is_part: bool = False) -> None:
         runtime = import_onnxruntime()
-        options = _options(runtime)
+        options = _session_options(runtime)
         if is_part:
             # Its idle threads would take the cores from the next step.
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            source = _source(function, options, self._scratch)
+            source = _model_source(function, options, self._scratch)
             providers = ["CPUExecutionProvider"]
             session = runtime.InferenceSession(source, options, providers=providers)
         except Exception as error:
@@ -325,8 +325,11 @@ def _without_dims(type: Type) -> Type:
     return type
 
 
-def _tensor_type(array: Array, declared: Type) -> Type:
-    """Keeps the declared dims if they fit. Some operators need them, but a file's may be wrong."""
+def _input_type(array: Array, declared: Type) -> Type:
+    """Keeps the declared dims if they fit.
+
+    Some operators need them, but a file's may be wrong.
+    """
     found = TensorType(elem_kind_of(array.dtype), array.shape)
     if declared.dims is not None and dims_agree(declared, found):
         return TensorType(found.elem_kind, declared.dims)
@@ -351,7 +354,7 @@ def _type_of(data: object, declared: Type) -> Type:
 
 def _shown_or_declared(data: object, declared: Type) -> Type:
     if isinstance(data, numpy.ndarray):
-        return _tensor_type(data, declared)
+        return _input_type(data, declared)
     if isinstance(data, list):
         element = getattr(declared, "element", UNKNOWN)
         first = _shown_or_declared(next(iter(data), None), element)

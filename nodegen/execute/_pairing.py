@@ -114,7 +114,10 @@ def _dequantised(value: NodeValue, others: Container[str]) -> NodeValue:
 
 
 def _pairs_of_values(a: Function, b: Function) -> list[Pair]:
-    """Pairs values by name. One in a body is a guess, since an expansion may run that in any way."""
+    """Pairs values by name.
+
+    One in a body is a guess, since an expansion may run that in any way.
+    """
     ours, theirs = _visible_values(a), _visible_values(b)
     pairs = []
     for name, value in ours.items():
@@ -285,7 +288,10 @@ def _counterparts(cut: Function, whole: Function) -> dict[SaveNode, NodeValue]:
 
 
 def _pairs_with_a_cut(a: Function, b: Function) -> list[Pair]:
-    """Pairs the outputs of a part with the whole's values. Exporting has renumbered its names."""
+    """Pairs the outputs of a part with the whole's values.
+
+    Exporting has renumbered its names.
+    """
     if _saves_by_name(a).keys() == _saves_by_name(b).keys():
         return []
     our_size, their_size = len(_results_by_name(a)), len(_results_by_name(b))

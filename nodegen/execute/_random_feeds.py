@@ -112,7 +112,10 @@ def _integers(
 
 
 def _dim_ranges(function: Function) -> Ranges:
-    """Returns the ranges of a PyTorch program's dims. PyTorch is imported for no other model."""
+    """Returns the ranges of a PyTorch program's dims.
+
+    PyTorch is imported for no other model.
+    """
     if residue(function.module) is None or not is_from_torch(function):
         return {}
     from ._torch import dim_ranges

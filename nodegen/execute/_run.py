@@ -15,6 +15,7 @@ from ..graph import (
     Module,
     Node,
     Storage,
+    VerificationError,
     execution_order,
     nested_functions,
 )
@@ -27,7 +28,6 @@ from ..graph._internal import (
     local_storage,
     operand_problems,
     operations,
-    raise_any,
     save_values,
 )
 from ._backends import (
@@ -106,7 +106,8 @@ class Program:
         seed: int | None = None,
     ) -> None:
         nodes = [n for f in nested_functions(function) for n in execution_order(f)]
-        raise_any(problem for node in nodes for problem in operand_problems(node))
+        if problems := [p for node in nodes for p in operand_problems(node)]:
+            raise VerificationError(problems)
         self.names = [output.name for output in function.outputs]
         self.check = _feed_check(function)
         _refuse_hidden(spots)

@@ -148,7 +148,10 @@ def _ulp(array: Array) -> float:
 
 
 def _shaken(instance: Instance, seed: int) -> Instance:
-    """Moves each number by a few roundings. Constants stay if they can, since a rule may need them."""
+    """Moves each number by a few roundings.
+
+    Constants stay if they can, since a rule may need them.
+    """
     generator = numpy.random.default_rng(seed)
     data = _float_data(instance)
     moved = [tensor for tensor in data if not tensor.is_constant] or data

@@ -28,6 +28,10 @@ from ._value_checks import CommutativeCheck, ExpansionCheck, RuleCheck
 _LONGEST_LINE = 400
 _MOST_SOURCE_LINES = 8
 
+# Fewer than these run in this process, where a debugger can stop in a reference.
+_LEAST_CASES = 8
+_MOST_PROCESSES = 8
+
 
 def _entry_of(key: Position | None, trials: Trials) -> Position:
     """Returns where the node is named, in the definition or amendment that has the key."""
@@ -249,10 +253,6 @@ def without_meaning(dialect: Dialect) -> list[str]:
     return [node.name for node in own if len(list(_checks_of(node, dialect))) == 1]
 
 
-# Fewer than these run in this process, where a debugger can stop in a reference.
-_LEAST_CASES = 8
-_MOST_PROCESSES = 8
-
 # What the forked processes work on.
 _shared: list[tuple[Case, int, int]] = []
 
@@ -279,7 +279,10 @@ def _shared_result(index: int) -> Result:
 
 
 def _process_count(cases: Sequence[Case]) -> int:
-    """Chooses how many processes to fork. A fork has the built package, but is not always safe."""
+    """Chooses how many processes to fork.
+
+    A fork has the built package, but is not always safe.
+    """
     if sys.platform != "linux" or len(cases) < _LEAST_CASES:
         return 1
     if threading.active_count() > 1 or "torch" in sys.modules:

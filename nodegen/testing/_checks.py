@@ -64,6 +64,11 @@ from ._worker import Outputs
 
 _SHOWN_ELEMENTS = 24
 
+# How a dialect's own function may insist on constant inputs or known sizes.
+_INSISTS = re.compile("constant|not known")
+
+_DISPUTED_KIND = re.compile(r"Type \(tensor\(\w+\)\) of output arg")
+
 
 class Check:
     """One property of one subject.
@@ -93,7 +98,10 @@ class Check:
             meaning.work_ahead(instances)
 
     def examine(self, instance: Instance) -> bool:
-        """Judges an instance, and returns whether it had values. Raises Counterexample or SkipInstance."""
+        """Judges an instance, and returns whether it had values.
+
+        Raises Counterexample or SkipInstance.
+        """
         raise NotImplementedError
 
 
@@ -112,10 +120,6 @@ def shown(data: object) -> str:
 def outside_domain() -> SkipInstance:
     """Returns the reason to skip an instance at which the arithmetic has no defined answer."""
     return SkipInstance("it divides by zero, or leaves a function's domain")
-
-
-# How a dialect's own function may insist on constant inputs or known sizes.
-_INSISTS = re.compile("constant|not known")
 
 
 def _kinds_by_field(subject: Subject, instance: Instance) -> list[set[ElemKind]]:
@@ -187,7 +191,10 @@ def _operand_text(value: NodeValue | None) -> str:
 
 
 def _is_kept(old: Type, new: Type) -> bool:
-    """Whether a type survived. A file may leave out what can be derived, but contradicts nothing."""
+    """Whether a type survived.
+
+    A file may leave out what can be derived, but contradicts nothing.
+    """
     return types_agree(old, new) and (old.dims is None or new.dims is not None)
 
 
@@ -264,9 +271,6 @@ class CopiesCheck(Check):
                 "saved and loaded", lambda: self._reloaded(function), node, instance
             )
         return True
-
-
-_DISPUTED_KIND = re.compile(r"Type \(tensor\(\w+\)\) of output arg")
 
 
 def _views(instance: Instance) -> Iterator[Instance]:

@@ -43,6 +43,17 @@ from ._running import ByStructure, Engine, Meaning, Program, first_meaning
 from ._subjects import Subject
 from ._worker import Outputs
 
+# By the bytes in an element. Each is about the cube root of the rounding error.
+_STEPS = {8: 2.0**-17, 4: 2.0**-9}
+_ROUNDING = {8: 2.0**-52, 4: 2.0**-23}
+
+# No two sums of a few of these are equal, so that errors do not cancel.
+_WEIGHTS = (1, -2.3, 0.61, 3.7, -1.37, 0.83, -0.47, 1.93, -2.9, 1.21, -0.71)
+_CAREFUL = (1, 2, 4)
+_MOST_PROBED = 64
+# So many elements are tried one by one, even if some lie on a kink.
+_FEW = 8
+
 
 class _Target(NamedTuple):
     """An input that has an entry under `derivative`."""
@@ -87,10 +98,13 @@ def _read_results(graph: Graph, results: Outputs) -> dict[int, NodeValue]:
     }
 
 
-def _backward(
+def _build_backward(
     subject: Subject, forward: Meaning, engine: Engine, instance: Instance
 ) -> _Backward:
-    """Builds the graph of a node's derivatives. Raises Refused if that fails or is not valid."""
+    """Builds the graph of a node's derivatives.
+
+    Raises Refused if that fails or is not valid.
+    """
     graph, results = build(subject, instance), forward(instance)
     node, function, targets = graph.root, graph.function, dict(_targets(graph))
     if not targets:
@@ -117,11 +131,6 @@ def _backward(
     except Exception as error:
         raise refusal_of(error) from None
     return _Backward(engine(function), list(read), list(targets))
-
-
-# By the bytes in an element. Each is about the cube root of the rounding error.
-_STEPS = {8: 2.0**-17, 4: 2.0**-9}
-_ROUNDING = {8: 2.0**-52, 4: 2.0**-23}
 
 
 class _Slope(NamedTuple):
@@ -182,7 +191,10 @@ class _Slopes:
     def along(
         self, name: str, directions: Sequence[Array], scales: Sequence[float] = (1,)
     ) -> list[_Slope]:
-        """Measures the slope for the input `name` in each direction. More `scales` give safer bounds."""
+        """Measures the slope for the input `name` in each direction.
+
+        More `scales` give safer bounds.
+        """
         array = numpy.asarray(self._feeds[name])
         precision = self._precision(array)
         steps = [_STEPS[precision] * scale for scale in scales]
@@ -204,14 +216,6 @@ class _Slopes:
         """Measures a slope with the steps that suit float32, whatever the kinds are."""
         scale = _STEPS[4] / _STEPS[self._precision(numpy.asarray(self._feeds[name]))]
         return self.along(name, [direction], (scale, 2 * scale, 4 * scale))[0]
-
-
-# No two sums of a few of these are equal, so that errors do not cancel.
-_WEIGHTS = (1, -2.3, 0.61, 3.7, -1.37, 0.83, -0.47, 1.93, -2.9, 1.21, -0.71)
-_CAREFUL = (1, 2, 4)
-_MOST_PROBED = 64
-# So many elements are tried one by one, even if some lie on a kink.
-_FEW = 8
 
 
 @dataclass
@@ -240,7 +244,10 @@ def _nudged(instance: Instance) -> Instance:
 
 
 class DerivativeCheck(Check):
-    """Derivatives match finite differences. A kink is passed over, since any slope is a convention."""
+    """Derivatives match finite differences.
+
+    A kink is passed over, since any slope is a convention.
+    """
 
     name = "derivative"
     feeds = 3
@@ -258,7 +265,9 @@ class DerivativeCheck(Check):
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
         self._forward = first_meaning(subject, engine)
-        self._backward = ByStructure(partial(_backward, subject, self._forward, engine))
+        self._backward = ByStructure(
+            partial(_build_backward, subject, self._forward, engine)
+        )
         self._tolerance = subject.trials.tolerance.get("derivative", 0.0)
 
     def screen(self, instance: Instance) -> None:

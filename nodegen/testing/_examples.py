@@ -155,7 +155,10 @@ def _member(field: MemberDef, given: Plain) -> object:
 
 
 def read_value(slot: Slot, given: Plain, slots: Mapping[str, Slot]) -> object:
-    """Reads one value of an example. Raises ValueError or TypeError if it does not fit the slot."""
+    """Reads one value of an example.
+
+    Raises ValueError or TypeError if it does not fit the slot.
+    """
     if given is None:
         return None
     if isinstance(slot.field, MemberDef):

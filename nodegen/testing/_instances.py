@@ -40,6 +40,11 @@ from ._worker import TOO_LARGE
 # By the names of a subject's slots. A variadic field has a tuple; None is omitted.
 Instance: TypeAlias = Mapping[str, object]
 
+_LETTERS = "nmkpqrstuvw"
+
+# No result of an instance that is run has more.
+_MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
+
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
@@ -220,9 +225,6 @@ def structure(instance: Instance) -> Hashable:
     return tuple((name, key(value)) for name, value in instance.items())
 
 
-_LETTERS = "nmkpqrstuvw"
-
-
 def _dim_name(number: int) -> str:
     return _LETTERS[number] if number < len(_LETTERS) else f"d{number}"
 
@@ -239,10 +241,6 @@ def each_size_named(instance: Instance) -> Instance:
     return labelled(
         instance, lambda _, size: names.setdefault(size, _dim_name(len(names)))
     )
-
-
-# No result of an instance that is run has more.
-_MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
 
 
 def refusal_of(error: Exception) -> SkipInstance:

@@ -64,6 +64,22 @@ _INDEX_NAME = re.compile(r"ind(ex|ices)|labels?$|ids$|selected|shape|axes|length
 _MASK_NAME = re.compile(r"cond|mask|predicate")
 _PLACES_NAME = re.compile(r"ind(ex|ices)|label|ids$|selected|target|position")
 
+_TINY = re.compile(r"(^|_)eps(ilon)?($|_)")
+_FLOATS = (0, 0.25, 0.5, 0.5, 1, 1, 1.5, 2, 2, 3, 0.1, 0.3, 0.7, -0.5, -1, -2)
+_MEMBER_KINDS = [ElemKind(name) for name in ("float32", "float64", "float16", "bool")]
+_MEMBER_KINDS += [ElemKind(name) for name in ("int8", "int32", "int64", "uint8")]
+_ARGUMENTS = {
+    "int": (1, 2, 3, 7, 11, -5),
+    "float": (0.1, 1.5, -2.25, 1 / 3),
+    "str": ("a", "two words", "a,b", "1/3", "2/7"),
+    "bool": (False, True),
+    "tuple": ((1, 2), (3,), ()),
+}
+_SIGNATURES = [[name] for name in _ARGUMENTS] + [["str"], ["int"] * 3, []]
+_SIGNATURES += [["int", "int"], ["int", "int"], ["float", "float"]]
+
+_ATTEMPTS = 12
+
 
 def _allowed_kinds(field: InputDef) -> list[ElemKind]:
     """Returns the element kinds that are tried for the field."""
@@ -137,7 +153,7 @@ def _filler(pool: Pool) -> float:
     return pool.pick((0, 1, -1, 2, 0.5, 3, 4, -2))
 
 
-def _data(pool: Pool, kind: ElemKind, shape: Shape, is_wanted: bool) -> Array:
+def _operand_data(pool: Pool, kind: ElemKind, shape: Shape, is_wanted: bool) -> Array:
     if is_wanted and kind is not ElemKind.STRING and pool.chance(0.5):
         return numpy.full(shape, _filler(pool)).astype(dtype_of(kind))
     style = pool.style if pool.chance(0.6) else pool.pick(list(STYLES))
@@ -145,7 +161,10 @@ def _data(pool: Pool, kind: ElemKind, shape: Shape, is_wanted: bool) -> Array:
 
 
 def _sketched_kind(pool: Pool, field: InputDef, sketch: Sketch) -> ElemKind:
-    """Chooses a kind. Bare data gets the one that the other operands or its own numbers suggest."""
+    """Chooses a kind.
+
+    Bare data gets the one that the other operands or its own numbers suggest.
+    """
     if sketch.kind is not None:
         return sketch.kind
     if sketch.data is None or field.type_var in pool.by_type_var:
@@ -190,7 +209,9 @@ def _draw_operand(
     else:
         if shape is None and is_wanted and pool.chance(0.3):
             shape = pool.pick(((), (), (1,), (1, 1)))
-        array = _data(pool, kind, pool.shape() if shape is None else shape, is_wanted)
+        array = _operand_data(
+            pool, kind, pool.shape() if shape is None else shape, is_wanted
+        )
     is_constant = sketch.is_constant
     if is_constant is None:
         is_bare = sketch.data is not None
@@ -203,22 +224,7 @@ def _draw_operand(
     return Tensor(array, is_constant, sketch.dims, as_index, sketch.is_sequence)
 
 
-_TINY = re.compile(r"(^|_)eps(ilon)?($|_)")
-_FLOATS = (0, 0.25, 0.5, 0.5, 1, 1, 1.5, 2, 2, 3, 0.1, 0.3, 0.7, -0.5, -1, -2)
-_KINDS = [ElemKind(name) for name in ("float32", "float64", "float16", "bool")]
-_KINDS += [ElemKind(name) for name in ("int8", "int32", "int64", "uint8")]
-_ARGUMENTS = {
-    "int": (1, 2, 3, 7, 11, -5),
-    "float": (0.1, 1.5, -2.25, 1 / 3),
-    "str": ("a", "two words", "a,b", "1/3", "2/7"),
-    "bool": (False, True),
-    "tuple": ((1, 2), (3,), ()),
-}
-_SIGNATURES = [[name] for name in _ARGUMENTS] + [["str"], ["int"] * 3, []]
-_SIGNATURES += [["int", "int"], ["int", "int"], ["float", "float"]]
-
-
-def _float(pool: Pool, name: str) -> float:
+def _draw_float(pool: Pool, name: str) -> float:
     if _TINY.search(name):
         return pool.pick((1e-5, 1e-3, 0.1, 0.5))
     if pool.clues.numbers and pool.chance(0.25):
@@ -226,7 +232,7 @@ def _float(pool: Pool, name: str) -> float:
     return float(pool.pick(_FLOATS))
 
 
-def _call(pool: Pool, type: UserType) -> Call:
+def _draw_call(pool: Pool, type: UserType) -> Call:
     """Draws arguments that a user's class may take. The constructor has the last word."""
     cls = type.python
     if inspect.isclass(cls) and issubclass(cls, Enum):
@@ -242,25 +248,25 @@ def _call(pool: Pool, type: UserType) -> Call:
     return Call(tuple(arguments))
 
 
-def _tensor_type(pool: Pool) -> Type:
+def _draw_tensor_type(pool: Pool) -> Type:
     kind = pool.kinds[0] if pool.kinds else ElemKind.FLOAT32
     return TensorType(kind, pool.shape())
 
 
-def _constant(pool: Pool) -> Tensor:
+def _draw_constant(pool: Pool) -> Tensor:
     kind = pool.pick((ElemKind.FLOAT32, ElemKind.FLOAT32, ElemKind.INT64))
     shape = pool.pick(((1,), pool.shape()))
     return Tensor(draw_data(pool.rng, kind, shape, pool.style), True, is_index=True)
 
 
-def _body(pool: Pool) -> Body:
+def _draw_body(pool: Pool) -> Body:
     """Draws a body that passes its parameters on."""
     count = pool.pick((len(pool.shapes), 1, 0))
-    outputs: Sequence[int | Tensor] = range(count) or [_constant(pool)]
+    outputs: Sequence[int | Tensor] = range(count) or [_draw_constant(pool)]
     return Body((UnknownType(),) * count, tuple(outputs))
 
 
-def _text(pool: Pool, slot: Slot, field: MemberDef) -> str:
+def _draw_text(pool: Pool, slot: Slot, field: MemberDef) -> str:
     """Draws a text that is mentioned somewhere, since any other may mean nothing."""
     words = pool.clues.words[slot.name] + pool.clues.words[field.python_name]
     if isinstance(field.default, str):
@@ -268,7 +274,7 @@ def _text(pool: Pool, slot: Slot, field: MemberDef) -> str:
     return pool.pick(list(dict.fromkeys(words)) or ("a", "", "täxt"))
 
 
-def _item(pool: Pool, slot: Slot, field: MemberDef) -> object:
+def _draw_item(pool: Pool, slot: Slot, field: MemberDef) -> object:
     name = field.python_name
     match MEMBER_ROWS[field.type].item:
         case "bool":
@@ -277,20 +283,20 @@ def _item(pool: Pool, slot: Slot, field: MemberDef) -> object:
             number = draw_integer(pool, name)
             return abs(number) if field.type == "uint" else number
         case "float":
-            return _float(pool, name)
+            return _draw_float(pool, name)
         case "complex":
-            return pool.pick((_float, draw_integer))(pool, name)
+            return pool.pick((_draw_float, draw_integer))(pool, name)
         case "str":
-            return _text(pool, slot, field)
+            return _draw_text(pool, slot, field)
         case "bytes":
             return pool.pick((b"", b"a", b"a\x00b"))
         case "ElemKind":
-            return pool.pick(_KINDS)
+            return pool.pick(_MEMBER_KINDS)
         case "Type":
-            return _tensor_type(pool)
+            return _draw_tensor_type(pool)
         case "Array":
-            return _constant(pool)
-    return _body(pool)
+            return _draw_constant(pool)
+    return _draw_body(pool)
 
 
 def default_of(field: MemberDef) -> object:
@@ -310,17 +316,17 @@ def _draw_member(pool: Pool, slot: Slot, field: MemberDef) -> object:
     if has_default(field) and pool.chance(pool.caution):
         return default_of(field)
     if isinstance(field.type, UserType):
-        return _call(pool, field.type)
+        return _draw_call(pool, field.type)
     if field.is_enum:
         return pool.pick(list(field.type)).value
     row = MEMBER_ROWS[field.type]
     if not row.is_list:
-        return _item(pool, slot, field)
+        return _draw_item(pool, slot, field)
     if row.item == "int":
         numbers = draw_integers(pool, field.python_name)
         return tuple(map(abs, numbers)) if field.type == "uints" else numbers
     length = pool.pick((1, 2, len(pool.lead), pool.size()))
-    return tuple(_item(pool, slot, field) for _ in range(length))
+    return tuple(_draw_item(pool, slot, field) for _ in range(length))
 
 
 def _draw_result(pool: Pool, slot: Slot, field: ResultDef) -> object:
@@ -330,11 +336,8 @@ def _draw_result(pool: Pool, slot: Slot, field: ResultDef) -> object:
     if slot.may_be_none and pool.chance(max(pool.caution, 0.3)):
         return None
     if field.needs_type and not slot.may_be_none and pool.chance(0.8):
-        return _tensor_type(pool)
+        return _draw_tensor_type(pool)
     return UnknownType()
-
-
-_ATTEMPTS = 12
 
 
 def _sources(step: Step) -> Iterator[tuple[InputDef, Source]]:
@@ -344,7 +347,7 @@ def _sources(step: Step) -> Iterator[tuple[InputDef, Source]]:
             yield field, item
 
 
-def _literal(slot: Slot, given: object) -> Sketch:
+def _literal_sketch(slot: Slot, given: object) -> Sketch:
     """Sketches a pattern's literal, of which only the kind is open."""
     kind = getattr(given, "kind", None)
     return Sketch(kind, data=numpy.array(slot.literal), is_constant=True)
@@ -422,7 +425,7 @@ class _Drawing:
         else:
             given = self._open_operand(slot, field)
         if slot.literal is not None:
-            given = _literal(slot, given)
+            given = _literal_sketch(slot, given)
         if slot.is_list:
             return tuple(self._one_operand(slot, field, p) for p in parts(given or ()))
         return self._one_operand(slot, field, given)
@@ -509,7 +512,10 @@ def _new_pool(rng: Random, subject: Subject, caution: float | None = None) -> Po
 
 
 def _repeats_an_axis(node: Node, step: Step, instance: Instance) -> bool:
-    """Whether `axes` names an axis twice. Runtimes let that pass, but no definition means it."""
+    """Whether `axes` names an axis twice.
+
+    Runtimes let that pass, but no definition means it.
+    """
     first = next(filter(None, node.inputs), None)
     rank = len(first.dims or ()) if first else 0
     for slot in step.slots:
@@ -539,7 +545,10 @@ def complete(
     caution: float | None = None,
     verifies: bool = True,
 ) -> Instance:
-    """Completes an instance node by node, redrawing a node that fails. Raises SkipInstance if none fits."""
+    """Completes an instance node by node, redrawing a node that fails.
+
+    Raises SkipInstance if none fits.
+    """
     hints = {
         s: _hints(rng, s) for s in subject.steps if s.examples and rng.random() < 0.7
     }

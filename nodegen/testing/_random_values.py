@@ -11,8 +11,8 @@ from typing import TypeVar
 
 import numpy
 
+from .._kernels import DType
 from ..graph import ElemKind
-from ..graph._internal import DType
 from ..graph.abi import Array
 from ..graph.queries import dtype_of
 from ._subjects import Clues
@@ -23,6 +23,23 @@ Shape = tuple[int, ...]
 _RANKS = (0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5)
 _SIZES = (1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6)
 _MOST_ELEMENTS = 400
+
+# A style turns two rows of uniform numbers into elements. It is also given the numbers
+# that the definition or the instance mentions.
+_Style = Callable[[Array, Array, Sequence[float]], Array]
+
+# A definition does not say what its integers mean, so a field's name is taken as a hint.
+_AXIS = re.compile(r"axis|(^|_)dim\d?$|channel_idx")
+_FLAG = re.compile(
+    r"keep_?dim|allow|^trans(pose)?_?[a-z]$|^(is|use|has|with|do)_|noop|_mode$|reverse"
+    r"|exclusive|upper|largest|sorted|select_|include|^fmod|saturate|broadcast|_order$"
+    r"|interleaved|detect_|forget|before_|flip|inverse|align_|antialias|exclude_"
+)
+_COUNT = re.compile(
+    r"stride|size|count|kernel|dilation|group|factor|repeat|block|window|num_|^[nkp]$"
+    r"|parts|times|step|width|height|length|bits|levels|heads|chunks|depth"
+)
+_ARRANGED = re.compile(r"perm|shuffle|order")
 
 
 @dataclass
@@ -137,11 +154,6 @@ class Pool:
         return shape if prod(shape) <= 2 * _MOST_ELEMENTS else known[-1]
 
 
-# A style turns two rows of uniform numbers into elements. It is also given the numbers
-# that the definition or the instance mentions.
-_Style = Callable[[Array, Array, Sequence[float]], Array]
-
-
 def _uniform(rng: Random, count: int) -> Array:
     """Draws from Python's generator, whose numbers stay the same from release to release."""
     bits = numpy.frombuffer(rng.randbytes(2 * count), "<u2")
@@ -226,20 +238,6 @@ def draw_data(
         if dtype.itemsize < 4:
             data = data.clip(-65504, 65504)
     return data.astype(dtype).reshape(shape)
-
-
-# A definition does not say what its integers mean, so a field's name is taken as a hint.
-_AXIS = re.compile(r"axis|(^|_)dim\d?$|channel_idx")
-_FLAG = re.compile(
-    r"keep_?dim|allow|^trans(pose)?_?[a-z]$|^(is|use|has|with|do)_|noop|_mode$|reverse"
-    r"|exclusive|upper|largest|sorted|select_|include|^fmod|saturate|broadcast|_order$"
-    r"|interleaved|detect_|forget|before_|flip|inverse|align_|antialias|exclude_"
-)
-_COUNT = re.compile(
-    r"stride|size|count|kernel|dilation|group|factor|repeat|block|window|num_|^[nkp]$"
-    r"|parts|times|step|width|height|length|bits|levels|heads|chunks|depth"
-)
-_ARRANGED = re.compile(r"perm|shuffle|order")
 
 
 def _axis(pool: Pool) -> int:

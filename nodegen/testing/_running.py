@@ -54,6 +54,9 @@ _STATUS = re.compile(
     r"|(\w+ )*\S*onnxruntime::.*?\)( const)?( \[with .*?\])? (?!const)"
 )
 
+T = TypeVar("T")
+_KEPT = 8
+
 
 @contextmanager
 def _sorting_errors() -> Iterator[None]:
@@ -163,10 +166,6 @@ def second_opinion(function: Function) -> Program:
     return run
 
 
-T = TypeVar("T")
-_KEPT = 8
-
-
 class ReferenceFailed(Refused):
     """A reference failed. `error` is what it raised, or None if its results did not fit."""
 
@@ -264,7 +263,10 @@ def by_reference(subject: Subject) -> Meaning:
 
 
 def _expand(graph: Graph, node: Node) -> None:
-    """Expands a node. Unlike `lower`, it tells the new values nothing of the node's own types."""
+    """Expands a node.
+
+    Unlike `lower`, it tells the new values nothing of the node's own types.
+    """
     values = list(expansion_of(node))
     if len(values) > len(node.results):
         raise GraphError(f"it gives {len(values)} results for {len(node.results)}")

@@ -48,6 +48,20 @@ from ._running import on_runtimes, second_opinion
 from ._shrinking import shrunk
 from ._subjects import Subject
 
+_STEPS_FOR_A_COUNT, _STEPS_FOR_AXES = 12, 40
+_MOST_COUNTS = 4
+_MOST_GROWN_ELEMENTS = 600
+
+_SHAPE_NAME = re.compile(r"^(new_|target_|out(put)?_)?(shape|dims|sizes?)$")
+
+DEFAULT_TRIALS = 50
+# How many instances may be drawn, and how many be run in vain, for each trial.
+_DRAWS, _RUNS = 30, 4
+# The same in all, while no instance has been found.
+_FIRST_DRAWS, _FIRST_RUNS = 4000, 400
+# So many refusals for want of a kernel, and no success, show that there is none.
+_NO_KERNEL = 40
+
 
 def _own_numbers(instance: Instance) -> Iterator[float]:
     """Yields the numbers in the members, and the first of each constant."""
@@ -56,12 +70,9 @@ def _own_numbers(instance: Instance) -> Iterator[float]:
             if isinstance(part, int | float) and not isinstance(part, bool):
                 yield float(part)
     for tensor in data_tensors(instance):
-        if (
-            tensor.is_constant
-            and tensor.array.size
-            and tensor.array.dtype.kind in "iuf"
-        ):
-            yield float(tensor.array.flat[0])
+        array = tensor.array
+        if tensor.is_constant and array.size and array.dtype.kind in "iuf":
+            yield float(array.flat[0])
 
 
 def _with_new_data(
@@ -163,11 +174,6 @@ class _Search:
         return instance
 
 
-_STEPS_FOR_A_COUNT, _STEPS_FOR_AXES = 12, 40
-_MOST_COUNTS = 4
-_MOST_GROWN_ELEMENTS = 600
-
-
 def _counts(subject: Subject, instance: Instance) -> dict[tuple[str, int], int]:
     """Returns each stride, number of groups and the like, by its slot and its place there."""
     return {
@@ -261,9 +267,6 @@ class _SizeGrower:
                     self.check.screen(candidate)
                     found, best = [*found, candidate], score
         return found[1:]
-
-
-_SHAPE_NAME = re.compile(r"^(new_|target_|out(put)?_)?(shape|dims|sizes?)$")
 
 
 def _emptied(tensor: Tensor, from_end: int, size: int) -> Tensor:
@@ -383,15 +386,6 @@ def _edge_cases(
         yield from _with_zeros(subject, base)
 
 
-DEFAULT_TRIALS = 50
-# How many instances may be drawn, and how many be run in vain, for each trial.
-_DRAWS, _RUNS = 30, 4
-# The same in all, while no instance has been found.
-_FIRST_DRAWS, _FIRST_RUNS = 4000, 400
-# So many refusals for want of a kernel, and no success, show that there is none.
-_NO_KERNEL = 40
-
-
 @dataclass
 class _Findings:
     """`count` instances were judged. `reasons` says why the others were not."""
@@ -458,7 +452,10 @@ class _Run:
         raise SkipInstance("the runtime differs from onnx's own evaluator")
 
     def smallest(self, mistake: Counterexample) -> Counterexample:
-        """Shrinks a mistake. The second opinion is slow, so it is first asked only about the end."""
+        """Shrinks a mistake.
+
+        The second opinion is slow, so it is first asked only about the end.
+        """
         quick = shrunk(self.subject, mistake, partial(_found_by, self.check.examine))
         if _found_by(self._examine, quick.instance):
             return quick
@@ -533,7 +530,10 @@ def _breadth(subject: Subject) -> float:
 def run_trials(
     kind: type[Check], subject: Subject, seed: int, trials: int
 ) -> _Findings:
-    """Runs a check. Raises DefinitionError for a bad example, and ImportError without a runtime."""
+    """Runs a check.
+
+    Raises DefinitionError for a bad example, and ImportError without a runtime.
+    """
     run = _Run(kind, subject, seed)
     # Odd instances are the point, so warnings about them are noise.
     with warnings.catch_warnings(), numpy.errstate(all="ignore"):

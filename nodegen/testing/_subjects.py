@@ -47,6 +47,9 @@ from ..defs._internal import (
 from ..graph import InputDef, MemberDef, NodeDef, ResultDef, helpers
 from ._library import Library
 
+_ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
+_OF_MATH = (ast.Call, ast.Attribute, ast.expr_context)
+
 
 def _as_python(tree: object) -> object:
     """Copies a checked tree into Python's own nodes. Trees are shared, so none is changed."""
@@ -69,14 +72,13 @@ def _as_python(tree: object) -> object:
 
 
 def evaluate(tree: ast.expr, names: Mapping[str, object]) -> object:
-    """Evaluates a checked expression. A case or a kind that was given by its name stays text."""
+    """Evaluates a checked expression.
+
+    A case or a kind that was given by its name stays text.
+    """
     plain = _as_python(tree)
     assert isinstance(plain, ast.expr)
     return eval(ast.unparse(plain), {"helpers": helpers, **vars(helpers), **names})
-
-
-_ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
-_OF_MATH = (ast.Call, ast.Attribute, ast.expr_context)
 
 
 @dataclass
@@ -264,7 +266,10 @@ class Step:
 
 @dataclass(eq=False)
 class Subject:
-    """A node or a rule's pattern under test. `steps` end with the node, or with the pattern's root."""
+    """A node or a rule's pattern under test.
+
+    `steps` end with the node, or with the pattern's root.
+    """
 
     name: str
     library: Library

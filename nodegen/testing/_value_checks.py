@@ -63,6 +63,8 @@ from ._running import (
 from ._subjects import Subject
 from ._worker import Outputs
 
+_RAISES = "the rule raises an error"
+
 
 def _element_row(difference: Difference) -> list[tuple[str, str]]:
     """Points out the element that differs most, if there are several."""
@@ -263,9 +265,6 @@ class CommutativeCheck(_Comparison):
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
         _excuse_kinds(self.subject, instance, difference)
-
-
-_RAISES = "the rule raises an error"
 
 
 class _Rewritten(NamedTuple):

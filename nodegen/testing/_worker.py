@@ -53,7 +53,10 @@ class _Request(NamedTuple):
 
 @contextmanager
 def _little_memory() -> Iterator[None]:
-    """Caps new memory, since a size from drawn data may be anything. Only Linux tells what is in use."""
+    """Caps new memory, since a size from drawn data may be anything.
+
+    Only Linux tells what is in use.
+    """
     if sys.platform != "linux":
         yield
         return
@@ -148,7 +151,10 @@ class _Worker:
             self._process = None
 
     def run(self, function: bytes, feeds: Sequence[Feeds]) -> list[Outputs]:
-        """Returns the outputs for each of `feeds`. Raises GraphError as a session does, or Crash."""
+        """Returns the outputs for each of `feeds`.
+
+        Raises GraphError as a session does, or Crash.
+        """
         path = [entry or os.getcwd() for entry in sys.path]
         with self._lock:
             try:
