@@ -140,3 +140,10 @@ def test_a_part_that_is_cut_at_a_shape_takes_other_shapes():
     part = extract(f, "shape", ["y", "zeros"])
     simplify(part)
     assert stock_run(part, shape=numpy.array([4, 5]))[0].tolist() == [4, 5]
+
+
+def test_a_pass_leaves_an_output_the_rank_that_cannot_be_derived():
+    f = loaded("""g (float[a, 3] x) => (float[3] y) {
+        same = Identity(x)  row = Squeeze(same)  y = Relu(row) }""")
+    simplify(f)
+    assert stock_run(f, x=numpy.ones((1, 3), "float32"))[0].shape == (3,)

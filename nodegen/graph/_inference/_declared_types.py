@@ -319,11 +319,18 @@ def text_holds(value: NodeValue, declared: Type) -> bool:
                 return False
     if refines(type, declared):
         return True
-    if not isinstance(value._declaration, Declared) or change_at(node) & ANY_PART:
+    if not isinstance(value._declaration, Declared):
+        return False
+    save = subject_of(node)
+    is_output = isinstance(save, SaveNode) and home(save)._owner is None
+    # A pass keeps a model's outputs as they were, however little can then be derived.
+    may_differ = not is_output or home(save).module._ledger.has_user_edits
+    if may_differ and change_at(node) & ANY_PART:
         return False
     # Runtimes fold with declared sizes, so none stays that looks like that of one run.
-    if isinstance(save := subject_of(node), SaveNode):
-        if save.input.num_uses == 1 and home(save)._owner is None:
-            return True  # the model's interface, from which nothing is computed
+    if isinstance(save, SaveNode):
+        # Nothing is computed from it, or else the checker needs the rank that it declares.
+        if is_output and (save.input.num_uses == 1 or not has_rank(type)):
+            return True
         node = save.input.node
     return not any(_looks_stale(declared, facts) for facts in source_facts(node))
