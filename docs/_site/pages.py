@@ -31,6 +31,7 @@ PUBLIC_MODULES = (
     "nodegen.graph.dims",
     "nodegen.graph.helpers",
     "nodegen.graph.queries",
+    "nodegen.support",
 )
 # Classes that the public API hands out, though no `__all__` lists them.
 RETURNED = {

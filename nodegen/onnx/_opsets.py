@@ -57,7 +57,10 @@ class VersionedDef:
             for m in self.members.values()
             if m.default is None and not m.optional
         ]
-        self.is_custom = not (definition.dialect and definition.dialect.standard)
+        is_standard = definition.dialect is not None and definition.dialect.standard
+        # Only a custom node stores the lengths by which two lists can be told apart.
+        has_two_lists = sum(field.variadic for field in definition.inputs) > 1
+        self.is_custom = not is_standard or has_two_lists
 
 
 versioned_def = cache(VersionedDef)

@@ -6,9 +6,6 @@ from nodegen import testing
 
 # These few nodes and rules reach every kind of check that the shipped dialects have.
 QUICK = ("Mul", "Relu", "DropCast")
-KNOWN_FAILURES = {
-    "aten.LstmInput.copies": "ONNX has no place for the lengths of a standard node's two lists",
-}
 
 
 def shipped_cases():
@@ -16,8 +13,6 @@ def shipped_cases():
         for case in testing.cases(dialect):
             marks = [] if case.name.partition(".")[0] in QUICK else [pytest.mark.slow]
             name = f"{dialect}.{case.name}"
-            if reason := KNOWN_FAILURES.get(name):
-                marks.append(pytest.mark.xfail(reason=reason, strict=True))
             yield pytest.param(case, id=name, marks=marks)
 
 
