@@ -4,7 +4,6 @@ Those are the README, the API reference, and the examples and definitions that t
 links to. Links are written for the repository, and are redirected here to the site's copies.
 """
 
-import importlib
 import inspect
 import pkgutil
 import posixpath
@@ -12,6 +11,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
@@ -121,14 +121,16 @@ def _is_source(path: Path) -> bool:
 def _api_pages() -> Iterator[tuple[str, str]]:
     found = pkgutil.walk_packages(nodegen.__path__, "nodegen.")
     packages = [m.name for m in found if m.ispkg and "._" not in m.name]
+    # griffe reads the source, so the site builds without PyTorch.
+    root = griffe.load("nodegen", search_paths=[ROOT])
     for name in ["nodegen", *PUBLIC_MODULES, *packages]:
-        module = importlib.import_module(name)
-        public = sorted(getattr(module, "__all__", ()), key=str.lower)
+        module = root if name == "nodegen" else root[name.removeprefix("nodegen.")]
+        public = sorted(map(str, module.exports or ()), key=str.lower)
         if not public:
             continue
-        parts = [f"# {name}", inspect.getdoc(module) or ""]
+        parts = [f"# {name}", module.docstring.value]
         for item in public:
-            if not inspect.ismodule(getattr(module, item)):
+            if f"{name}.{item}" not in PUBLIC_MODULES:
                 parts.append(_entry(f"{name}.{item}"))
         if name in RETURNED:
             parts.append(_entry(RETURNED[name], constructor=False))
