@@ -105,9 +105,11 @@ def _is_on_last_axis(site: Site) -> bool:
 
 def _upgrade_softmax_13(site: Site) -> None:
     """The operator worked on all axes from `axis` on, as one; now it works on `axis` alone."""
+    x, dims = site.input(0), site.dims(0)
+    if dims is not None and site.integer("axis", -1) == len(dims) - 1:
+        site.set("axis", -1)  # the new default, which is what patterns match
     if _is_on_last_axis(site):
         return
-    x, dims = site.input(0), site.dims(0)
     shape = site.before("Shape", [x])
     site.set_input(0, site.before("Flatten", [x], axis=site.integer("axis", 1)))
     site.set("axis", -1)

@@ -31,6 +31,7 @@ from ..graph._internal import (
     depth_first,
     forget_declared,
     function_of,
+    has_changed,
     home,
     keep_type,
     kind_text,
@@ -39,6 +40,7 @@ from ..graph._internal import (
     operations,
     read_outside,
     relist,
+    renew_snapshot,
     required_order,
     unique_name,
     write_order,
@@ -98,9 +100,10 @@ def partition(
     ]
     if groups:
         types = _known_types(function, groups)
+        edited = _edited_nodes(function, groups)
         _put_in_place(function, groups)
         relist(function, _new_order(predecessors, groups))
-        _keep_types(function, groups, types)
+        _keep_types(function, groups, types, edited)
     left = defaultdict(list)
     for node in nodes:
         if node not in supported:
@@ -274,8 +277,19 @@ def _known_types(function: Function, groups: Sequence[_Group]) -> dict[NodeValue
     return types
 
 
+def _edited_nodes(function: Function, groups: Sequence[_Group]) -> set[Node]:
+    """Returns the nodes whose declared types are already outdated, with their copies."""
+    edited = {node for node in _typed_in_order(function) if has_changed(node)}
+    for group in groups:
+        edited |= {new.node for old, new in group.copies.items() if old.node in edited}
+    return edited
+
+
 def _keep_types(
-    function: Function, groups: Sequence[_Group], types: Mapping[NodeValue, Type]
+    function: Function,
+    groups: Sequence[_Group],
+    types: Mapping[NodeValue, Type],
+    edited: set[Node],
 ) -> None:
     """Keeps the types that a border would hide, with the sizes that a value holds.
 
@@ -288,6 +302,8 @@ def _keep_types(
     for node in _typed_in_order(function):
         if node in holders:
             forget_declared(node)
+        elif node not in edited:
+            renew_snapshot(node)
         for value in node.results:
             if value in types:
                 keep_type(value, types[value])

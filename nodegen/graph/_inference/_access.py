@@ -138,6 +138,13 @@ def forget_declared(node: Node) -> None:
     note_change(node, node._ledger)
 
 
+def renew_snapshot(node: Node) -> None:
+    """Has the node's declared types rest on the graph as a pass has left it."""
+    if has_changed(node):
+        take_snapshot(node, record_of(node).derived_types)
+        note_change(node, node._ledger)
+
+
 def keep_type(value: NodeValue, known: Type) -> None:
     """Adds what a pass knows beyond the value's type, until an edit outdates it."""
     node, ledger, type = value.node, value.node._ledger, merged(value.type, known)
