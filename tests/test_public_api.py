@@ -9,22 +9,27 @@ PUBLIC = {
     "nodegen": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.builder": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.graph.abi": """
-        Array Attempt Conditions DeclaredDef DerivativeTable Dialect FORMAT_VERSION
-        Field LazyModule Matches ReadOnly ReferenceTable Rule Table UserType add_grad_node by_name
-        has_default holds if_known input_field is_between is_literal known known_values
-        knows_member lazy_exports maximum means_default member_field member_is
-        member_is_between member_means minimum optional_input_field
-        optional_result_field require_format result_field results_of sparse_input_field
-        sparse_result_field stored_member value_of variadic_input_field
-        variadic_result_field
+        Array Attempt Conditions DeclaredDef Derivative DerivativeTable Dialect
+        FORMAT_VERSION Field LazyModule Matches ReadOnly ReferenceTable Rule Table
+        UserType add_grad_node by_name has_default holds if_known input_field is_between
+        is_literal known known_values knows_member lazy_exports maximum means_default
+        member_field member_is member_is_between member_means minimum
+        optional_input_field optional_result_field require_format result_field
+        results_of sparse_input_field sparse_result_field stored_member value_of
+        variadic_input_field variadic_result_field
         """,
     "nodegen.graph.dims": """
-        Dim NotKnown Ratio Symbol is_at_least is_multiple is_same_dim is_zero_with known
-        maximum minimum require_positive
+        Dim NAMELESS NotKnown Ratio Size Symbol broadcast_dim exceeds is_at_least
+        is_multiple is_same_dim is_zero_with known maximum minimum names_in
+        require_positive substituted
         """,
     "nodegen.graph.queries": """
-        as_content declared_type dtype_of elem_kind_of held_content is_result_of
-        is_weight merged peek_members small_array types_agree
+        FieldValue aliased as_content byte_size captures declared_type dims_agree
+        dtype_of elem_kind_of enclosing field_inputs field_results held_content home
+        input_field_at input_lengths is_result_of is_weight is_written may_write
+        member_value merged operands operations peek_members read_outside required_order
+        result_field_at result_lengths small_array types_agree unknown_meaning
+        values_by_name views_of written_inputs written_values
         """,
     "nodegen.graph.helpers": """
         ElemKind broadcast constant_value inline_body is_constant literal matmul
@@ -40,11 +45,11 @@ PUBLIC = {
     "nodegen.graph": """
         Constant ElemKind Function GraphError GraphGradMapper HookedFunction InputDef
         MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker OpaqueNode
-        Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor Provider Reader
-        ResultDef SaveNode SequenceType SparseTensorType Storage TensorType Type
-        UnknownType VerificationError Writer execution_order extract helpers hook_node
-        max_dim_other_than_batch nested_functions post_order pre_order recursive_clone
-        register_serialization uniform_value
+        Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor Provider
+        Reader ResultDef SaveNode SequenceType SparseTensorType Storage TensorType Type
+        UNKNOWN UnknownType ValueDef VerificationError Writer execution_order extract
+        helpers hook_node max_dim_other_than_batch nested_functions post_order pre_order
+        recursive_clone register_serialization uniform_value
         """,
     "nodegen.onnx": """
         Codec Conversions Layout SchemaProvider Site infer_types inline_functions load

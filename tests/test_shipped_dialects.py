@@ -34,12 +34,12 @@ def private_uses(source):
 def test_each_way_in_is_found():
     source = """
 import nodegen.graph._ir
-from nodegen.graph._internal import home
-from nodegen.graph.dims import NAMELESS, Symbol
+from nodegen.graph._internal import claim
+from nodegen.graph.dims import LeastSizes, Symbol
 from .._defs import DIALECT
 node._members, self._own
 """
-    found = ["nodegen.graph._ir", "home", "NAMELESS", "_defs", "_members"]
+    found = ["nodegen.graph._ir", "claim", "LeastSizes", "_defs", "_members"]
     assert list(private_uses(source)) == found
 
 

@@ -19,17 +19,14 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import (
-    Payload,
+from ..graph._internal import Payload, kind_text, name_text, numbers_text, value_text
+from ..graph.queries import (
     byte_size,
-    kind_text,
-    name_text,
-    numbers_text,
-    reference_text,
+    declared_type,
+    dtype_of,
     result_field_at,
-    value_text,
+    types_agree,
 )
-from ..graph.queries import declared_type, dtype_of, types_agree
 from ._items import (
     AFTER,
     PLACE,
@@ -242,7 +239,7 @@ def _name(item: Item) -> str:
     # Many nodes have no name in their file, and a result always has one.
     first = next(filter(None, node.results), None)
     if item.role is Role.NODE and first is not None:
-        return reference_text(first)
+        return value_text(first)
     return name_text(node.name)
 
 
@@ -303,7 +300,7 @@ def _source(item: Item, slot: str) -> str:
     source, index = item.operands[slot]
     if slot.startswith(AFTER) or source.role in (Role.BODY, Role.RESULT):
         return _title(source)
-    return reference_text(source.node.results[index])
+    return value_text(source.node.results[index])
 
 
 def _rewired_text(old: Item, new: Item, slots: Sequence[str]) -> str:

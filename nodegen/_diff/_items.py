@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from .._collections import items
 from ..execute._internal import is_from_torch
 from ..graph import (
     Constant,
@@ -26,20 +27,16 @@ from ..graph._internal import (
     NumberPayload,
     Payload,
     Region,
-    input_field_at,
-    items,
     kind_text,
     local_storage,
-    member_value,
     payload_of,
     plain_key,
     residue,
     stored_attributes,
     undefined_attributes,
     write_order,
-    written_inputs,
 )
-from ..graph.queries import declared_type
+from ..graph.queries import declared_type, input_field_at, member_value, written_inputs
 from ..onnx._internal import function_holders, model_settings, unmodelled_parts
 
 # The slot of the edge from a body to each item in it.

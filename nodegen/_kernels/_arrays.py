@@ -9,9 +9,8 @@ from typing import Any, Literal, TypeAlias
 import numpy
 
 from ..graph import ElemKind, NodeValue, OptionalType, SequenceType, TensorType, Type
-from ..graph._internal import NAMELESS, substituted
 from ..graph.abi import Array
-from ..graph.dims import Dim
+from ..graph.dims import NAMELESS, Dim, substituted
 from ..graph.helpers import constant_value, shape_value
 from ..graph.queries import dtype_of
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy
 
+from .._collections import items, map_items
 from .._wording import counted
 from ..graph import (
     ElemKind,
@@ -23,21 +24,17 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import (
-    MOST_ELEMENTS,
-    Facts,
-    aliased,
-    as_in_a_run,
-    field_inputs,
-    items,
-    map_items,
-    result_lengths,
-    shared_facts,
-    written_inputs,
-)
+from ..graph._internal import as_in_a_run, facts_in_a_run
 from ..graph.abi import Array
 from ..graph.dims import NotKnown
-from ..graph.queries import dtype_of, elem_kind_of
+from ..graph.queries import (
+    aliased,
+    dtype_of,
+    elem_kind_of,
+    field_inputs,
+    result_lengths,
+    written_inputs,
+)
 from ._arrays import Sizes, as_array, fits, sized, sizes_in
 
 FloatErrors = Literal["ignore", "raise"]
@@ -167,16 +164,6 @@ def _read_only(data: object) -> object:
     return view
 
 
-def _facts(data: object, type: Type) -> Facts:
-    if not isinstance(data, numpy.ndarray):
-        return shared_facts(type)
-    kind = type.elem_kind or elem_kind_of(data.dtype)
-    found = TensorType(kind, data.shape, type.scale, type.offset)
-    if data.dtype.kind in "biu" and data.size <= MOST_ELEMENTS:
-        return shared_facts(found, tuple(map(int, data.flat)))
-    return shared_facts(found)
-
-
 def _stored(result: object, target: object) -> object:
     """Writes a result into the overwritten input that it aliases, if the two are alike."""
     if not isinstance(result, numpy.ndarray) or not isinstance(target, numpy.ndarray):
@@ -246,7 +233,9 @@ class Kernel:
     def _sized(self, data: dict[NodeValue, object], sizes: Sizes) -> Node:
         """Returns the node as it would be if its operands had the types of their arrays."""
         sizes = {**sizes, **sizes_in((v.type, array) for v, array in data.items())}
-        operands = {value: _facts(array, value.type) for value, array in data.items()}
+        operands = {
+            value: facts_in_a_run(array, value.type) for value, array in data.items()
+        }
         key = (*operands.values(), *sizes.items())
         last = self._last
         if last is None or last[0] != key:

@@ -11,8 +11,8 @@ import torch
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..fx._internal import DTYPES, allow_expansion, may_draw
 from ..graph import Function, GraphError, NodeDef
-from ..graph._internal import home
 from ..graph.dims import NotKnown
+from ..graph.queries import home
 from ._calls import (
     Form,
     Members,

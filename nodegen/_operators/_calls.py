@@ -14,6 +14,7 @@ import torch
 from torch.autograd import forward_ad
 from torch.utils._pytree import tree_map_only
 
+from .._collections import items
 from ..fx._internal import (
     DTYPES,
     KINDS,
@@ -22,18 +23,19 @@ from ..fx._internal import (
     member_from,
     own_results,
 )
-from ..graph import Function, GraphError, Module, Node, NodeDef, NodeValue, TensorType
-from ..graph._internal import (
+from ..graph import (
     UNKNOWN,
-    aliased,
-    field_results,
-    items,
-    result_field_at,
-    type_rules,
-    with_open_sizes,
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeDef,
+    NodeValue,
+    TensorType,
 )
+from ..graph._internal import type_rules, with_open_sizes
 from ..graph.dims import Dim, Symbol
-from ..graph.queries import types_agree
+from ..graph.queries import aliased, field_results, result_field_at, types_agree
 
 T = TypeVar("T")
 Tensors = Sequence[torch.Tensor | None]

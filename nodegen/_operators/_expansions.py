@@ -26,9 +26,10 @@ from .._rewrite import is_random
 from ..execute._internal import TORCH_DOMAIN, Program
 from ..fx._internal import allow_expansion, may_draw, target_of, to_numpy, to_tensor
 from ..graph import Function, GraphError, Node, NodeDef, nested_functions
-from ..graph._internal import find_dialects, home, operations, written_inputs
+from ..graph._internal import find_dialects
 from ..graph.abi import Array, Dialect
 from ..graph.dims import Dim, NotKnown
+from ..graph.queries import home, operations, written_inputs
 from ..passes import lower
 from ._calls import (
     Form,

@@ -14,8 +14,10 @@ from torch.fx.experimental.symbolic_shapes import is_concrete_int
 from torch.utils._pytree import tree_leaves
 
 from .._rewrite import is_random
+from .._wording import shortest_float32
 from ..graph import ElemKind, GraphError, Node, NodeDef
-from ..graph._internal import Payload, home, member_value, plain_key, shortest_float32
+from ..graph._internal import Payload, plain_key
+from ..graph.queries import home, member_value
 from ..onnx._internal import bare_graph, read_plain
 from ._calls import (
     Form,

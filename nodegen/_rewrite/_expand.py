@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ..graph import GraphError, Module, Node
-from ..graph._internal import (
-    Inlined,
-    add_constant,
-    elem_kind_problems,
-    functions_in,
-    home,
-    noting_inlined,
-    written_inputs,
-)
+from ..graph import GraphError, Module, Node, nested_functions
+from ..graph._internal import add_constant, elem_kind_problems, noting_inlined
+from ..graph.queries import home, written_inputs
 from ._opsets import missing_feature
 from ._splice import (
     ElemKindError,
@@ -57,13 +50,15 @@ def expand(
     if reason := count_problem(node, values):
         raise GraphError(f"the expansion of {node._label} {reason}")
     check_built("expansion", node, values, splicer.module)
-    _check_predicates(node, inlined)
+    _check_predicates(node, inlined.nodes)
     try:
         change = splicer.settled(Replacement([node], values, ()), inlined.nodes)
     except GraphError as error:
         raise GraphError(f"the expansion of {node._label} failed: {error}") from None
     _check_writes(change, guard, inlines=bool(inlined.nodes))
-    _splice(change, inlined, splicer)
+    for constant in inlined.constants:
+        add_constant(home(node), constant)
+    _splice(change, inlined.nodes, splicer)
     return change
 
 
@@ -94,17 +89,14 @@ def _check_writes(change: Replacement, guard: WriteGuard | None, inlines: bool) 
         )
 
 
-def _check_predicates(node: Node, inlined: Inlined) -> None:
-    if node.predicate is not None and any(n.predicate for n in inlined.nodes):
+def _check_predicates(node: Node, inlined: Sequence[Node]) -> None:
+    if node.predicate is not None and any(n.predicate for n in inlined):
         raise GraphError(f"both {node._label} and a node in its body have a predicate")
 
 
-def _splice(change: Replacement, inlined: Inlined, splicer: Splicer) -> None:
+def _splice(change: Replacement, inlined: Sequence[Node], splicer: Splicer) -> None:
     """Makes the replacement. A node from a body keeps its name; its result takes the outer."""
-    function = home(change.root)
-    for constant in inlined.constants:
-        add_constant(function, constant)
-    names = {node: node.name for node in inlined.nodes}
+    names = {node: node.name for node in inlined}
     for old, new in change.pairs:
         if new.node in names and old._name:
             new.name = old._name
@@ -125,7 +117,7 @@ def _expansion_is_random(node: Node, depth: int) -> bool:
 
 def is_random(node: Node, depth: int = 0) -> bool:
     """Whether the node draws random numbers, or one in its bodies or its expansion does."""
-    inner = [n for body in functions_in(node.bodies) for n in body]
+    inner = [n for body in nested_functions(*node.bodies) for n in body]
     return any(
         n.definition.random or (n.definition.expands and _expansion_is_random(n, depth))
         for n in (node, *inner)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from .._collections import items, map_items
 from ..graph import (
     Function,
     GraphError,
@@ -20,19 +21,8 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import (
-    ABSENT,
-    FieldValue,
-    depth_first,
-    field_inputs,
-    functions_in,
-    home,
-    items,
-    map_items,
-    substitute,
-    unknown_meaning,
-    with_members_of,
-)
+from ..graph._internal import ABSENT, depth_first, substitute, with_members_of
+from ..graph.queries import FieldValue, field_inputs, home, unknown_meaning
 from ._backprop import Backprop
 from ._expand import DEEPEST_EXPANSION, expand, is_random
 from ._splice import Replacement, Splicer, Values
@@ -75,7 +65,7 @@ def lower_with(
         guard.record(change)
         for old, new in change.pairs:
             origins[new] |= origins.pop(old, set()) | {old}
-        bodies = functions_in(body for added in change.nodes for body in added.bodies)
+        bodies = nested_functions(*(b for added in change.nodes for b in added.bodies))
         added = [*change.nodes, *(inner for body in bodies for inner in body)]
         pending += [(node, depth + 1) for node in reversed(added)]
     return origins

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
+from .._collections import items
 from .._spec import is_real
 from ..graph import (
     ElemKind,
@@ -28,20 +29,22 @@ from ..graph._internal import (
     claim,
     default_name,
     depth_first,
-    field_inputs,
     find_dialects,
-    home,
-    input_field_at,
-    items,
     metadata_of,
-    operands,
     rewire,
     substitute,
 )
 from ..graph.abi import Array, results_of
 from ..graph.dims import NotKnown
 from ..graph.helpers import literal
-from ..graph.queries import dtype_of, types_agree
+from ..graph.queries import (
+    dtype_of,
+    field_inputs,
+    home,
+    input_field_at,
+    operands,
+    types_agree,
+)
 from ._opsets import version_for
 
 # What a definition's code raises when it does not fit the node that it is given.

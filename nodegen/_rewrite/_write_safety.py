@@ -6,25 +6,21 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from ..graph import Function, Node, NodeValue, execution_order
-from ..graph._internal import (
-    Region,
-    Regions,
+from ..graph import Function, Node, NodeValue, execution_order, nested_functions
+from ..graph._internal import Region, Regions, write_order
+from ..graph.helpers import is_constant
+from ..graph.queries import (
     aliased,
     captures,
     enclosing,
-    functions_in,
     home,
     is_written,
     may_write,
     operands,
-    use_slots,
     views_of,
-    write_order,
     written_inputs,
     written_values,
 )
-from ..graph.helpers import is_constant
 from ._splice import Replacement
 
 # Memory with more uses than this is taken to be seen, which keeps each match quick.
@@ -136,7 +132,7 @@ class WriteGuard:
         for node in change.matched:
             if node._function is None:
                 regions.remove_writes(node, self._positions[node])
-        bodies = functions_in(body for node in change.nodes for body in node.bodies)
+        bodies = nested_functions(*(b for node in change.nodes for b in node.bodies))
         for node in chain(*bodies, change.nodes):
             for result in filter(None, node._results):
                 regions.add_value(result)
@@ -196,7 +192,7 @@ class WriteGuard:
             uses += value.num_uses
             if value.node not in function or uses > _MOST_SEARCHED_USES:
                 return True
-            for user, _ in use_slots(value):
+            for user, _ in value.uses:
                 if (
                     user not in erased
                     and self._positions.get(user, position) >= position

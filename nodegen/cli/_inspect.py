@@ -56,7 +56,7 @@ def _kind(node: Node) -> str:
 
 def _summary(function: Function) -> Iterator[str]:
     from ..graph import nested_functions
-    from ..graph._internal import operations
+    from ..graph.queries import operations
 
     module = function.module
     nodes = [node for f in nested_functions(function) for node in operations(f)]
@@ -84,7 +84,7 @@ def _centre(function: Function, name: str) -> Node:
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    from ..graph._internal import Excerpt, excerpt_dot, excerpt_text, to_svg
+    from ..graph._internal import Excerpt, excerpt_dot, to_svg
 
     out = arguments.out
     if out and out.suffix not in (".svg", ".dot"):
@@ -100,7 +100,7 @@ def _show(arguments: argparse.Namespace) -> int:
             picture = to_svg(picture)
         replace_file(out, picture.encode())
     elif excerpt:
-        print(excerpt_text(excerpt))
+        print(excerpt)
     elif arguments.list:
         print(function)
     else:
@@ -189,8 +189,8 @@ def _values_in_a_body(
     function: Function, place: Place, with_inputs: bool, feeds: dict[str, object]
 ) -> dict[str, object]:
     """Captures all the results of a node in a body, and then its inputs."""
+    from .._collections import unique_name
     from ..execute._internal import Spot, Watcher
-    from ..graph._internal import unique_name
 
     node = place.node
     spots = [Spot(v) for v in node.results if v] or list(filter(None, place.spots))

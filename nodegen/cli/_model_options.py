@@ -85,7 +85,7 @@ def dim_and_size(text: str) -> tuple[str, int]:
 
 
 def _dim_and_formula(text: str) -> tuple[str, int | str]:
-    from ..graph._internal import names_in
+    from ..graph.dims import names_in
 
     name, _, formula = text.rpartition("=")
     if name and names_in(formula.strip()):

@@ -122,7 +122,7 @@ def _add_folding_option(parser: argparse.ArgumentParser) -> None:
 
 
 def _with_sizes(type: Type, sizes: Mapping[str, int]) -> Type:
-    from ..graph._internal import names_in, substituted
+    from ..graph.dims import names_in, substituted
     from ..graph.helpers import with_dims
 
     names = {name for dim in type.dims or () for name in (dim, *names_in(dim))}
@@ -183,7 +183,7 @@ def _operator(node: Node) -> str:
 
 def _operator_counts(function: Function) -> Counter[str]:
     from ..graph import nested_functions
-    from ..graph._internal import operations
+    from ..graph.queries import operations
 
     nodes = (node for f in nested_functions(function) for node in operations(f))
     return Counter(map(_operator, nodes))

@@ -21,10 +21,7 @@ from ..graph import (
     Placeholder,
     nested_functions,
 )
-from ..graph._internal import (
-    operations,
-    unknown_meaning,
-)
+from ..graph.queries import operations, unknown_meaning
 from ._capture import Probe
 
 Feeds = Mapping[str, object]

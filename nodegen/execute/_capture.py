@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from .._collections import unique_name
 from .._rewrite import can_lower
 from .._wording import suggestion
 from ..graph import (
@@ -26,14 +27,13 @@ from ..graph import (
     Storage,
     nested_functions,
 )
-from ..graph._internal import (
+from ..graph._internal import provider_for
+from ..graph.queries import (
     enclosing,
     home,
     may_write,
     member_value,
     operations,
-    provider_for,
-    unique_name,
     values_by_name,
 )
 

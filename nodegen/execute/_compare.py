@@ -22,8 +22,8 @@ from ..graph import (
     TensorType,
     execution_order,
 )
-from ..graph._internal import kind_text, may_write, operands, write_order
-from ..graph.queries import dtype_of
+from ..graph._internal import kind_text, write_order
+from ..graph.queries import dtype_of, may_write, operands
 from ._backends import Feeds
 from ._capture import Spot, holders_of, inner_value, lowered_bodies
 from ._closeness import (

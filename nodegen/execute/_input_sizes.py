@@ -18,8 +18,7 @@ from ..graph import (
     VerificationError,
     execution_order,
 )
-from ..graph._internal import names_in, substituted
-from ..graph.dims import Dim
+from ..graph.dims import Dim, names_in, substituted
 from ..graph.helpers import shape_value, with_dims
 from ._run import scratch_copy
 

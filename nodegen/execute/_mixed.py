@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy
 
+from .._collections import unique_name
 from .._kernels import Kernel, Sizes, as_texts, constant_array, sizes_in
 from ..graph import (
     Constant,
@@ -31,23 +32,23 @@ from ..graph._internal import (
     NumberPayload,
     Payload,
     Regions,
-    ValueMap,
-    aliased,
     as_payload,
     copy_nodes,
-    home,
-    operands,
     payload_of,
-    read_outside,
-    required_order,
     residue,
     save_values,
     set_residue,
     storage_by_name,
-    unique_name,
-    written_inputs,
 )
 from ..graph.helpers import is_constant
+from ..graph.queries import (
+    aliased,
+    home,
+    operands,
+    read_outside,
+    required_order,
+    written_inputs,
+)
 from ._backends import Backend, Engine, Feeds, Placement, as_numpy, copied
 from ._capture import Frame, Probe, Probes
 
@@ -165,7 +166,7 @@ def _cut_out(nodes: Sequence[Node], written: Regions) -> _Part:
     function, inside = _function_like(home(nodes[0])), set(nodes)
     module = function.module
     read = dict.fromkeys(value for node in nodes for value in operands(node))
-    values: ValueMap = {}
+    values: dict[NodeValue, NodeValue] = {}
     inputs, counters = [], dict[str, int]()
     for value in read:
         if value.node in inside:

@@ -20,6 +20,7 @@ from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 from .. import onnx
 from .._kernels import DType, is_narrow, sized
 from ..graph import (
+    UNKNOWN,
     ElemKind,
     Function,
     GraphError,
@@ -34,10 +35,10 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN, dims_agree, home, provider_for
+from ..graph._internal import provider_for
 from ..graph.abi import Array
 from ..graph.helpers import is_constant
-from ..graph.queries import elem_kind_of
+from ..graph.queries import dims_agree, elem_kind_of, home
 from ..onnx._internal import (
     ModelResidue,
     ModelWriter,

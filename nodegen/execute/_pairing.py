@@ -17,16 +17,8 @@ from ..graph import (
     Storage,
     execution_order,
 )
-from ..graph._internal import (
-    NumberPayload,
-    aliased,
-    dims_agree,
-    node_key,
-    payload_of,
-    write_order,
-    written_inputs,
-)
-from ..graph.queries import dtype_of
+from ..graph._internal import NumberPayload, node_key, payload_of, write_order
+from ..graph.queries import aliased, dims_agree, dtype_of, written_inputs
 from ._backends import is_from_torch
 from ._capture import as_made, lowered_bodies
 

@@ -23,13 +23,11 @@ from ..graph._internal import (
     clone_module,
     cut,
     function_of,
-    home,
-    is_listed,
     local_storage,
     operand_problems,
-    operations,
     save_values,
 )
+from ..graph.queries import home, operations
 from ._backends import (
     Engine,
     Feeds,
@@ -126,7 +124,7 @@ class Program:
 def as_function(x: Function | Module) -> Function:
     """Returns the function, or a module's `main`. Raises GraphError for a body."""
     function = function_of(x)
-    if not is_listed(function):
+    if function not in function.module.functions:
         raise GraphError(
             f"'{function.name}' is a body; run the function that holds its node"
         )

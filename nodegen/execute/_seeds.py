@@ -13,7 +13,8 @@ import numpy
 from onnx import FunctionProto, NodeProto, defs, helper
 
 from ..graph import Function, Node, execution_order, nested_functions
-from ..graph._internal import member_value, set_member, set_residue
+from ..graph._internal import set_member, set_residue
+from ..graph.queries import member_value
 from ..onnx._internal import ModelResidue, NodeResidue, residue_of
 from ._backends import Engine, Feeds, Placement, Runner
 

@@ -10,18 +10,11 @@ from typing import NamedTuple, TypeAlias
 
 from torch._ops import OpOverload
 
+from .._collections import items
 from .._rewrite import expansion_of, new_nodes, version_for
 from ..graph import Node, NodeValue, OpaqueNode
-from ..graph._internal import (
-    aliased,
-    exported_fields,
-    field_inputs,
-    field_results,
-    home,
-    items,
-    plain_key,
-    stored_attributes,
-)
+from ..graph._internal import exported_fields, plain_key, stored_attributes
+from ..graph.queries import aliased, field_inputs, field_results, home
 from ._binding import Binding, bind, binding_for
 from ._residue import CallResidue, Input, Target, residue_of
 from ._schema import Schema, find_target, is_operator, schema_of

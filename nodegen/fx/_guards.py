@@ -23,8 +23,8 @@ from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.utils._sympy.value_ranges import ValueRanges
 
 from ..graph import Function, GraphError, Module, Placeholder
-from ..graph._internal import NumberPayload, names_in, payload_of, substituted
-from ..graph.dims import Dim
+from ..graph._internal import NumberPayload, payload_of
+from ..graph.dims import Dim, names_in, substituted
 from ..graph.queries import declared_type
 from ._residue import InputResidue, plain_residue, residue_of
 from ._tensors import in_own_symbols

@@ -23,15 +23,8 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
 from ..graph import Constant, ElemKind, NodeValue, Placeholder
-from ..graph._internal import (
-    NAMELESS,
-    NumberPayload,
-    Size,
-    exceeds,
-    names_in,
-    payload_of,
-)
-from ..graph.dims import Dim, NotKnown
+from ..graph._internal import NumberPayload, payload_of
+from ..graph.dims import NAMELESS, Dim, NotKnown, Size, exceeds, names_in
 from ..graph.helpers import shape_value
 from ._calls import Arguments, target_of
 from ._overlap import overlap

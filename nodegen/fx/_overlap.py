@@ -33,19 +33,8 @@ from ..graph import (
     Type,
     nested_functions,
 )
-from ..graph._internal import (
-    Region,
-    aliased,
-    declare,
-    home,
-    may_write,
-    payload_of,
-    set_residue,
-    use_slots,
-    write_order,
-    written_inputs,
-)
-from ..graph.queries import declared_type
+from ..graph._internal import Region, declare, payload_of, set_residue, write_order
+from ..graph.queries import aliased, declared_type, home, may_write, written_inputs
 from ._calls import target_of
 from ._memory import Group, by_memory
 from ._residue import CallResidue, Origin, OutputResidue, Target, residue_of
@@ -100,7 +89,7 @@ def outlives_the_call(value: NodeValue) -> bool:
     """
     if isinstance(value.node, Storage):
         return True
-    calls = (residue_of(user, CallResidue) for user, _ in use_slots(value))
+    calls = (residue_of(user, CallResidue) for user, _ in value.uses)
     return any(call is not None and call.is_update for call in calls)
 
 

@@ -17,16 +17,11 @@ from ..graph import (
     NodeDef,
     NodeValue,
     OpaqueNode,
+    Reader,
 )
-from ..graph._internal import (
-    ABSENT,
-    FieldReader,
-    Importer,
-    declare,
-    may_write,
-    set_residue,
-)
+from ..graph._internal import ABSENT, FieldReader, declare, set_residue
 from ..graph.abi import Dialect
+from ..graph.queries import may_write
 from ._binding import Binding, bind, member_from, namesakes
 from ._calls import Given, given_by, new_memory_results
 from ._memory import Layout
@@ -45,14 +40,14 @@ class _Operator(NamedTuple):
     """
 
     binding: Binding
-    importer: Importer
+    importer: Callable[[Reader], Node]
     arguments: tuple[Argument, ...]
     names: tuple[str, ...]
     defaults: dict[str, object]
     enums: tuple[MemberDef, ...]
 
     @classmethod
-    def of(cls, binding: Binding, importer: Importer) -> _Operator:
+    def of(cls, binding: Binding, importer: Callable[[Reader], Node]) -> _Operator:
         arguments = schema_of(binding.target).arguments
         names = tuple(binding.fields[argument.name].name for argument in arguments)
         members = [a for a in arguments if a.member_type is not None]

@@ -23,6 +23,7 @@ from torch.export.graph_signature import (
 from torch.fx.node import map_arg
 from torch.utils._pytree import KeyPath, SequenceKey, tree_leaves
 
+from .._collections import unique_name
 from .._rewrite import must_stay
 from ..graph import (
     ElemKind,
@@ -37,20 +38,16 @@ from ..graph._internal import (
     Regions,
     declare,
     find_dialects,
-    home,
-    may_write,
-    operands,
     outputs_by_name,
     set_default,
     set_provider,
     set_residue,
     storage_by_name,
     take_as_loaded,
-    unique_name,
     write_order,
 )
 from ..graph.abi import Dialect
-from ..graph.queries import declared_type
+from ..graph.queries import declared_type, home, may_write, operands
 from ._archive import open_archive
 from ._binding import REGISTERED
 from ._calls import allow_expansion

@@ -22,15 +22,8 @@ from ..graph import (
     NodeValue,
     Placeholder,
 )
-from ..graph._internal import (
-    NumberPayload,
-    input_field_at,
-    may_write,
-    payload_of,
-    residue,
-    use_slots,
-)
-from ..graph.queries import dtype_of
+from ..graph._internal import NumberPayload, payload_of, residue
+from ..graph.queries import dtype_of, input_field_at, may_write
 from ._calls import Given, arguments_of, given_by, target_of
 from ._memory import Layout, by_memory, copy_group
 from ._residue import (
@@ -155,7 +148,7 @@ def _example(input: torch.fx.Node, notes: Notes) -> object:
 
 
 def _is_read_as_a_number(input: Placeholder) -> bool:
-    fields = (input_field_at(user, index) for user, index in use_slots(input.result))
+    fields = (input_field_at(user, index) for user, index in input.result.uses)
     return all(isinstance(field, MemberDef) for field in fields)
 
 

@@ -15,15 +15,8 @@ import torch
 from torch.fx.node import Argument, map_aggregate
 from torch.utils._sympy import functions
 
-from ..graph import Constant, ElemKind, GraphError, TensorType, Type
-from ..graph._internal import (
-    UNKNOWN,
-    NumberPayload,
-    Payload,
-    compute,
-    fold_dim,
-    payload_of,
-)
+from ..graph import UNKNOWN, Constant, ElemKind, GraphError, TensorType, Type
+from ..graph._internal import NumberPayload, Payload, compute, fold_dim, payload_of
 from ..graph.abi import Array
 from ..graph.dims import Dim
 from ..graph.queries import dtype_of, elem_kind_of

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from .._wording import suggestion
 from ..graph import (
+    UNKNOWN,
     Constant,
     ElemKind,
     GraphError,
@@ -16,7 +17,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN, Payload, storage_by_name
+from ..graph._internal import Payload, storage_by_name
 from ..graph.abi import Array
 from ..graph.queries import elem_kind_of
 

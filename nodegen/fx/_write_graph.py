@@ -10,6 +10,7 @@ from typing import cast
 import torch
 from torch.fx.node import Argument
 
+from .._collections import unique_name
 from ..graph import (
     Constant,
     Function,
@@ -21,15 +22,8 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import (
-    Regions,
-    may_write,
-    residue,
-    unique_name,
-    write_order,
-    written_values,
-)
-from ..graph.queries import declared_type
+from ..graph._internal import Regions, residue, write_order
+from ..graph.queries import declared_type, may_write, written_values
 from ._calls import (
     Given,
     arguments_of,

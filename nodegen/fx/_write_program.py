@@ -30,6 +30,7 @@ from torch.fx.experimental.symbolic_shapes import (
 )
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
+from .._collections import unique_name
 from .._files import Stage
 from ..graph import (
     Constant,
@@ -41,8 +42,9 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import enclosing, residue, unique_name, written_values
+from ..graph._internal import residue
 from ..graph.dims import Dim
+from ..graph.queries import enclosing, written_values
 from ._archive import read_archive
 from ._calls import target_of
 from ._guards import Guards, guards_of

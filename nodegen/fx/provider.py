@@ -14,6 +14,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from ..graph import (
+    UNKNOWN,
     Function,
     GraphError,
     Module,
@@ -24,18 +25,10 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import (
-    UNKNOWN,
-    Size,
-    broadcast_dim,
-    depth_first,
-    exceeds,
-    residue,
-    substituted,
-    views_of,
-)
+from ..graph._internal import depth_first, residue
 from ..graph.abi import Array
-from ..graph.dims import Dim, NotKnown
+from ..graph.dims import Dim, NotKnown, Size, broadcast_dim, exceeds, substituted
+from ..graph.queries import views_of
 from ._calls import Arguments, arguments_of, returned_by, target_of
 from ._infer_fake import Call, Operands, is_number, isolated, variable_name
 from ._infer_sizes import Fit, InferredType, explore

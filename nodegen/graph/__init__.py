@@ -13,7 +13,7 @@ from ._ir._node import Node, Operand
 from ._ir._opaque import OpaqueNode
 from ._ir._storage import Constant, Placeholder, SaveNode, Storage
 from ._ir._value import NodeUse, NodeValue
-from ._node_def import InputDef, MemberDef, NodeDef, ResultDef
+from ._node_def import InputDef, MemberDef, NodeDef, ResultDef, ValueDef
 from ._old_pickles import register_old_modules as _register_old_modules
 from ._order import (
     NodeWalker,
@@ -25,6 +25,7 @@ from ._order import (
 )
 from ._typesystem._errors import GraphError, VerificationError
 from ._typesystem._types import (
+    UNKNOWN,
     MapType,
     OptionalType,
     SequenceType,
@@ -37,6 +38,7 @@ from ._wire import Reader, Writer, register_serialization
 from .helpers import max_dim_other_than_batch, uniform_value
 
 __all__ = [
+    "UNKNOWN",
     "Constant",
     "ElemKind",
     "Function",
@@ -68,6 +70,7 @@ __all__ = [
     "TensorType",
     "Type",
     "UnknownType",
+    "ValueDef",
     "VerificationError",
     "Writer",
     "execution_order",

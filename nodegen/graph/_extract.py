@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
+from .._collections import unique_name
 from .._spec import mismatch
 from .._wording import suggestion
 from ._clone import copy_nodes, copy_storage
@@ -15,7 +16,6 @@ from ._ir._bodies import nested_functions, operands
 from ._ir._function import Function, values_by_name
 from ._ir._module import Module, function_of
 from ._ir._node import Node, Operand, ValueMap
-from ._ir._node_list import unique_name
 from ._ir._storage import Constant, Placeholder, SaveNode, Storage, is_constant
 from ._ir._value import NodeValue
 from ._memory import Region, aliased, written_values

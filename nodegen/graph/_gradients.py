@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from .._collections import items, map_items
 from ._ir._function import Function
-from ._ir._layout import field_inputs, field_results, items, map_items, member_values
+from ._ir._layout import field_inputs, field_results, member_values
 from ._ir._node import Node, Operand
 from ._ir._value import NodeValue, checked_value
 from ._typesystem._errors import GraphError

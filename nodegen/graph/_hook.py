@@ -6,13 +6,13 @@ from collections import ChainMap
 from collections.abc import Container, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
 
+from .._collections import unique_name
 from ._clone import copy_nodes, copy_storage
 from ._ir._access import home
 from ._ir._bodies import operands
 from ._ir._function import Function, node_named
 from ._ir._module import Module
 from ._ir._node import Node, ValueMap
-from ._ir._node_list import unique_name
 from ._ir._storage import Placeholder, SaveNode, Storage
 from ._ir._value import NodeValue
 from ._order import depth_first, execution_order, producers, write_order

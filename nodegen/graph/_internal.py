@@ -5,9 +5,9 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 `_label`, `_members`, `_name`, `_results` and `_uses`.
 """
 
-from ._clone import clone_function, clone_module, clone_node, copy_nodes
-from ._dialect import Derivative, find_dialects
-from ._dot import excerpt_dot, to_dot, to_svg
+from ._clone import clone_module, clone_node, copy_nodes
+from ._dialect import find_dialects
+from ._dot import excerpt_dot, to_svg
 from ._equality import node_key
 from ._gradients import with_members_of
 from ._hook import cut, save_values
@@ -29,9 +29,7 @@ from ._inference._access import (
     trust_parameters,
     type_to_declare,
 )
-from ._inference._dependencies import is_written
-from ._inference._derive import record_of
-from ._inference._evaluate import as_in_a_run, shared_facts, with_open_sizes
+from ._inference._evaluate import as_in_a_run, facts_in_a_run, with_open_sizes
 from ._inference._provider import provider_for
 from ._ir._access import (
     add_constant,
@@ -40,15 +38,9 @@ from ._ir._access import (
     check_addable,
     claim,
     default_name,
-    enclosing,
-    erase_constant,
-    home,
     is_claimed,
-    is_listed,
     local_storage,
     metadata_of,
-    noted_names,
-    operations,
     order_outputs,
     outputs_by_name,
     payload_of,
@@ -60,229 +52,123 @@ from ._ir._access import (
     storage_by_name,
     stored_attributes,
     type_rules,
-    written_inputs,
 )
 from ._ir._bodies import (
-    Inlined,
-    captures,
-    functions_in,
     noting_inlined,
-    operands,
-    read_outside,
 )
-from ._ir._construct import ABSENT, append_result, set_member
-from ._ir._function import values_by_name
-from ._ir._layout import (
-    FieldValue,
-    field_inputs,
-    field_results,
-    input_field_at,
-    input_lengths,
-    items,
-    map_items,
-    member_value,
-    result_field_at,
-    result_lengths,
-)
-from ._ir._ledger import Facts
+from ._ir._construct import ABSENT, set_member
 from ._ir._module import function_of
-from ._ir._node import ValueMap
-from ._ir._node_list import unique_name
-from ._ir._opaque import UndefinedAttribute, undefined_attributes, unknown_meaning
-from ._ir._value import checked_value, move_uses, use_slots
+from ._ir._opaque import UndefinedAttribute, undefined_attributes
 from ._listing import (
     Excerpt,
-    excerpt_text,
     kind_text,
     name_text,
     numbers_text,
-    reference_text,
     value_text,
 )
 from ._memory import (
     Region,
     Regions,
     WriteOrder,
-    aliased,
-    may_write,
-    views_of,
-    written_values,
 )
-from ._node_def import ValueDef, plain_key, resolve, shortest_float32
+from ._node_def import plain_key
 from ._order import (
-    cycle_text,
     depth_first,
-    required_order,
     write_order,
 )
 from ._rules import Literal
 from ._typesystem._dims import (
-    broadcast_dim,
     compute,
-    exceeds,
     fold_dim,
-    names_in,
-    substituted,
-)
-from ._typesystem._partial import (
-    MOST_ELEMENTS,
 )
 from ._typesystem._payload import (
     CHUNK,
-    DType,
     NumberPayload,
     Payload,
     as_payload,
-    byte_size,
     is_heavy,
 )
-from ._typesystem._types import (
-    NAMELESS,
-    UNKNOWN,
-    Size,
-    dims_agree,
-)
-from ._verify import elem_kind_problems, operand_problems, raise_any
-from ._wire import FieldReader, Importer, exported_fields
+from ._verify import elem_kind_problems, operand_problems
+from ._wire import FieldReader, exported_fields
 
 __all__ = [
     "ABSENT",
     "CHUNK",
-    "MOST_ELEMENTS",
-    "NAMELESS",
-    "UNKNOWN",
-    "DType",
-    "Derivative",
     "Excerpt",
-    "Facts",
     "FieldReader",
-    "FieldValue",
-    "Importer",
-    "Inlined",
     "Literal",
     "NumberPayload",
     "Payload",
     "Region",
     "Regions",
-    "Size",
     "UndefinedAttribute",
-    "ValueDef",
-    "ValueMap",
     "WriteOrder",
     "add_constant",
     "add_input",
     "add_output",
     "adds_to_definition",
-    "aliased",
-    "append_result",
     "as_in_a_run",
     "as_payload",
-    "broadcast_dim",
-    "byte_size",
-    "captures",
     "check_addable",
-    "checked_value",
     "claim",
-    "clone_function",
     "clone_module",
     "clone_node",
     "compute",
     "copy_nodes",
     "cut",
-    "cycle_text",
     "declare",
     "default_name",
     "depth_first",
-    "dims_agree",
     "elem_kind_problems",
-    "enclosing",
-    "erase_constant",
-    "exceeds",
     "excerpt_dot",
-    "excerpt_text",
     "exported_fields",
-    "field_inputs",
-    "field_results",
+    "facts_in_a_run",
     "find_dialects",
     "fold_dim",
     "forget_declared",
     "function_of",
-    "functions_in",
     "has_changed",
     "has_type_expressions",
-    "home",
-    "input_field_at",
-    "input_lengths",
     "is_claimed",
     "is_declared",
     "is_edited",
     "is_heavy",
-    "is_listed",
-    "is_written",
-    "items",
     "keep_type",
     "kind_text",
     "local_storage",
-    "map_items",
     "mark_edited",
     "mark_for_saving",
-    "may_write",
-    "member_value",
     "metadata_of",
-    "move_uses",
     "name_text",
-    "names_in",
     "node_key",
-    "noted_names",
     "noting_inlined",
     "numbers_text",
     "operand_problems",
-    "operands",
-    "operations",
     "order_outputs",
     "outputs_by_name",
     "payload_of",
     "plain_key",
     "provider_for",
-    "raise_any",
-    "read_outside",
-    "record_of",
-    "reference_text",
     "relist",
     "renew_snapshot",
-    "required_order",
     "residue",
-    "resolve",
-    "result_field_at",
-    "result_lengths",
     "rewire",
     "save_values",
     "set_default",
     "set_member",
     "set_provider",
     "set_residue",
-    "shared_facts",
-    "shortest_float32",
     "storage_by_name",
     "stored_attributes",
     "substitute",
-    "substituted",
     "take_as_loaded",
-    "to_dot",
     "to_svg",
     "trust_parameters",
     "type_rules",
     "type_to_declare",
     "undefined_attributes",
-    "unique_name",
-    "unknown_meaning",
-    "use_slots",
     "value_text",
-    "values_by_name",
-    "views_of",
     "with_members_of",
     "with_open_sizes",
     "write_order",
-    "written_inputs",
-    "written_values",
 ]

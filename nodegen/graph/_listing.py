@@ -247,6 +247,23 @@ class Excerpt:
             return None
         return f"in {self.function.name}, a body of {owner._label}"
 
+    def __str__(self) -> str:
+        """A listing in which `>` marks the centre, and `...` tells of clipped edges."""
+        ambiguous = ambiguous_kinds(self.function)
+        lines = [] if self.place is None else [f"{self.place}:"]
+        for node in self.nodes:
+            lines += _clipped_operand_lines(self, node)
+            mark = ">" if node is self.centre else " "
+            lines.append(f"{mark} {_statement(node, ambiguous)}")
+            for body in node.bodies:
+                lines += _lines(body, "    ", ambiguous)
+            for value in filter(None, node.results):
+                if users := self.clipped_users(value):
+                    lines.append(
+                        f"  ... {reference_text(value)} goes to {kinds_text(users)}"
+                    )
+        return "\n".join(map(printable, lines))
+
 
 _OMITTED = "_"
 
@@ -263,24 +280,6 @@ def node_text(node: Node) -> str:
     It names no dialect: to find out whether that is needed would read the whole function.
     """
     return printable(_statement(node, ambiguous=()))
-
-
-def excerpt_text(excerpt: Excerpt) -> str:
-    """Returns a listing in which `>` marks the centre, and `...` tells of clipped edges."""
-    ambiguous = ambiguous_kinds(excerpt.function)
-    lines = [] if excerpt.place is None else [f"{excerpt.place}:"]
-    for node in excerpt.nodes:
-        lines += _clipped_operand_lines(excerpt, node)
-        mark = ">" if node is excerpt.centre else " "
-        lines.append(f"{mark} {_statement(node, ambiguous)}")
-        for body in node.bodies:
-            lines += _lines(body, "    ", ambiguous)
-        for value in filter(None, node.results):
-            if users := excerpt.clipped_users(value):
-                lines.append(
-                    f"  ... {reference_text(value)} goes to {kinds_text(users)}"
-                )
-    return "\n".join(map(printable, lines))
 
 
 def _clipped_operand_lines(excerpt: Excerpt, node: Node) -> list[str]:

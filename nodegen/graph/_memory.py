@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ._ir._access import home
-from ._ir._bodies import functions_in, nested_functions, operands
+from ._ir._bodies import nested_functions, operands
 from ._ir._function import Function
 from ._ir._node import Node
 from ._ir._storage import SaveNode
@@ -151,7 +151,7 @@ def may_write(function: Function) -> bool:
 
 def written_values(node: Node) -> list[NodeValue]:
     """Returns the values that `node` writes to, itself or through a node in its bodies."""
-    inner = (n for body in functions_in(node.bodies) for n in body._writers)
+    inner = (n for body in nested_functions(*node.bodies) for n in body._writers)
     return [value for writer in (node, *inner) for value in writer._written_inputs()]
 
 

@@ -73,13 +73,6 @@ class Source:
         raise NotImplementedError
 
 
-def shortest_float32(value: float) -> float:
-    """The shortest decimal that has the same 32 bits as `value`."""
-    import numpy
-
-    return float(str(numpy.float32(value)))
-
-
 def plain_key(value: object) -> Hashable:
     """A key for untyped data, in which 1, 1.0 and True differ and NaN is itself."""
     if isinstance(value, float):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Protocol, TypeVar
 
-from ._ir._bodies import functions_in, operands
+from ._ir._bodies import nested_functions, operands
 from ._ir._function import Function
 from ._ir._node import Node
 from ._ir._storage import SaveNode
@@ -136,7 +136,7 @@ def write_order(
 
 def _keeps_its_turn(node: Node) -> bool:
     """Effects show their order, and so do the draws from one generator."""
-    inner = (other for body in functions_in(node.bodies) for other in body)
+    inner = (other for body in nested_functions(*node.bodies) for other in body)
     return any(
         other.definition.random or other.definition.side_effects
         for other in (node, *inner)

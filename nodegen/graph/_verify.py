@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 
+from .._collections import items
 from ._inference._derive import record_of
 from ._inference._evaluate import parameter_types
 from ._ir._function import Function
-from ._ir._layout import field_inputs, field_results, items
+from ._ir._layout import field_inputs, field_results
 from ._ir._node import Node
 from ._ir._node_list import ERASED
 from ._ir._storage import Storage

@@ -4,6 +4,7 @@
 that could go either way raises `NotKnown`, and the type being derived is then unknown.
 """
 
+from ._typesystem._dims import broadcast_dim, exceeds, names_in, substituted
 from ._typesystem._partial import (
     NotKnown,
     Ratio,
@@ -16,13 +17,17 @@ from ._typesystem._partial import (
     minimum,
     require_positive,
 )
-from ._typesystem._types import NAMELESS, Dim
+from ._typesystem._types import NAMELESS, Dim, Size
 
 __all__ = [
+    "NAMELESS",
     "Dim",
     "NotKnown",
     "Ratio",
+    "Size",
     "Symbol",
+    "broadcast_dim",
+    "exceeds",
     "is_at_least",
     "is_multiple",
     "is_same_dim",
@@ -30,7 +35,9 @@ __all__ = [
     "known",
     "maximum",
     "minimum",
+    "names_in",
     "require_positive",
+    "substituted",
 ]
 
 

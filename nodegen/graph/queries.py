@@ -1,4 +1,4 @@
-"""Questions about values and types, for a dialect's own Python."""
+"""Questions about nodes, values and types, for passes and a dialect's own Python."""
 
 from __future__ import annotations
 
@@ -6,27 +6,73 @@ from typing import Any
 
 from ._inference._access import declared_type, held_content
 from ._inference._dependencies import is_written
-from ._ir._access import payload_of
+from ._ir._access import enclosing, home, operations, payload_of, written_inputs
+from ._ir._bodies import captures, operands, read_outside
+from ._ir._function import values_by_name
+from ._ir._layout import (
+    FieldValue,
+    field_inputs,
+    field_results,
+    input_field_at,
+    input_lengths,
+    member_value,
+    result_field_at,
+    result_lengths,
+)
 from ._ir._node import Node
 from ._ir._opaque import unknown_meaning
 from ._ir._storage import Constant
 from ._ir._value import NodeValue
+from ._memory import aliased, may_write, views_of, written_values
+from ._order import required_order
 from ._typesystem._partial import as_content
-from ._typesystem._payload import Array, Payload, dtype_of, elem_kind_of, is_heavy
-from ._typesystem._types import merged, types_agree
+from ._typesystem._payload import (
+    Array,
+    Payload,
+    byte_size,
+    dtype_of,
+    elem_kind_of,
+    is_heavy,
+)
+from ._typesystem._types import dims_agree, merged, types_agree
 
 __all__ = [
+    "FieldValue",
+    "aliased",
     "as_content",
+    "byte_size",
+    "captures",
     "declared_type",
+    "dims_agree",
     "dtype_of",
     "elem_kind_of",
+    "enclosing",
+    "field_inputs",
+    "field_results",
     "held_content",
+    "home",
+    "input_field_at",
+    "input_lengths",
     "is_result_of",
     "is_weight",
+    "is_written",
+    "may_write",
+    "member_value",
     "merged",
+    "operands",
+    "operations",
     "peek_members",
+    "read_outside",
+    "required_order",
+    "result_field_at",
+    "result_lengths",
     "small_array",
     "types_agree",
+    "unknown_meaning",
+    "values_by_name",
+    "views_of",
+    "written_inputs",
+    "written_values",
 ]
 
 

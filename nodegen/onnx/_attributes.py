@@ -10,8 +10,9 @@ import numpy
 from onnx import AttributeProto as Attribute
 from onnx import TensorProto, TypeProto
 
+from .._wording import shortest_float32
 from ..graph import ElemKind, MemberDef, NodeValue, Type
-from ..graph._internal import Payload, as_payload, shortest_float32
+from ..graph._internal import Payload, as_payload
 from ..graph.abi import UserType
 from ._tensors import (
     DensePayload,

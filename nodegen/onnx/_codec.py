@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..graph import Node, NodeDef, NodeValue, Type
-from ..graph._internal import ValueDef, resolve
+from ..graph import Node, NodeDef, NodeValue, Type, ValueDef
 from ..graph.abi import Dialect
 
 # onnx and onnxruntime pass over attributes whose names start with two underscores.
@@ -108,5 +108,5 @@ def codec_of(dialect: Dialect | None) -> Codec:
     """The one instance of the class that the dialect names, or else the default."""
     if dialect is None or not dialect.codec:
         return DEFAULT_CODEC
-    codec: Codec = resolve(dialect.codec)()
+    codec: Codec = pkgutil.resolve_name(dialect.codec)()
     return codec

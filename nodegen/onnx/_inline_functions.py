@@ -24,19 +24,17 @@ from ..graph import (
     NodeValue,
     OpaqueNode,
     execution_order,
+    nested_functions,
 )
 from ..graph._internal import (
-    ValueMap,
     add_constant,
     claim,
-    clone_function,
     find_dialects,
-    functions_in,
-    home,
     set_residue,
     storage_by_name,
 )
 from ..graph.abi import Dialect
+from ..graph.queries import home
 from ._convert_model import inliner_for
 from ._inliner import FreshNames
 from ._opsets import canonical, default_opset, find_definition, opset_versions
@@ -97,7 +95,9 @@ def _splice(instance: _Instance) -> int:
 
 
 def _nodes(module: Module) -> Iterator[Node]:
-    return (node for function in functions_in(module.functions) for node in function)
+    return (
+        node for function in nested_functions(*module.functions) for node in function
+    )
 
 
 def _names(module: Module) -> Iterator[str]:
@@ -155,13 +155,13 @@ class _Inlining:
         self.names = FreshNames(self.library, _names(module))
         self.context = InstanceContext(self.library, dialects, module)
         # For each result of a call, the value that will take its place.
-        self.successors: ValueMap = {}
+        self.successors: dict[NodeValue, NodeValue] = {}
 
     def calls(self) -> list[OpaqueNode]:
         """Returns the calls, each after those that it reads and after the one around it."""
         return [
             node
-            for function in functions_in(self.module.functions)
+            for function in nested_functions(*self.module.functions)
             for node in execution_order(function)
             if isinstance(node, OpaqueNode) and callee(_header(node)) in self.functions
         ]
@@ -209,8 +209,8 @@ class _Inlining:
         self.context.stand_ins[graph.name] = partial(self._copy_of, body)
 
     def _copy_of(self, body: Function) -> Function:
-        values = cast(ValueMap, ChainMap({}, self.successors))
-        return clone_function(body, body.name, values)
+        values = cast(dict[NodeValue, NodeValue], ChainMap({}, self.successors))
+        return body.clone(copies=values)
 
     def _read(
         self, call: OpaqueNode, proto: NodeProto, graph: GraphProto

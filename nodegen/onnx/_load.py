@@ -14,14 +14,12 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
-from ..graph import GraphError, Module
+from ..graph import GraphError, Module, nested_functions
 from ..graph._internal import (
     find_dialects,
-    functions_in,
     has_changed,
     mark_edited,
     mark_for_saving,
-    record_of,
     set_provider,
 )
 from ._convert_model import at_opset
@@ -70,9 +68,10 @@ def infer_types(module: Module) -> None:
     Reading a type does not need this: it is derived on demand.
     """
     set_provider(module, PROVIDER)
-    for function in functions_in(module.functions):
+    for function in nested_functions(*module.functions):
         for node in function:
-            record_of(node)
+            for value in filter(None, node._results):
+                value.type  # noqa: B018 - reading it derives it
             if residue_of(node, NodeResidue) is None or has_changed(node):
                 for value in filter(None, node._results):
                     mark_for_saving(value)

@@ -28,6 +28,7 @@ from onnx import (
 from .._kernels import known_array
 from .._rewrite import default_version
 from ..graph import (
+    UNKNOWN,
     Constant,
     ElemKind,
     Function,
@@ -45,20 +46,17 @@ from ..graph import (
     UnknownType,
 )
 from ..graph._internal import (
-    NAMELESS,
-    UNKNOWN,
     Payload,
     as_payload,
     exported_fields,
     has_type_expressions,
     payload_of,
     stored_attributes,
-    substituted,
-    unknown_meaning,
 )
 from ..graph.abi import Array
-from ..graph.dims import Dim
+from ..graph.dims import NAMELESS, Dim, substituted
 from ..graph.helpers import constant_value, is_constant
+from ..graph.queries import unknown_meaning
 from ._attributes import write_plain
 from ._load import load
 from ._opsets import (

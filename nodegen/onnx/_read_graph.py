@@ -30,7 +30,6 @@ from ..graph._internal import (
     add_constant,
     add_input,
     add_output,
-    cycle_text,
     declare,
     depth_first,
     order_outputs,
@@ -464,11 +463,7 @@ def _sorted(wires: list[WireNode]) -> list[WireNode]:
     def sources(wire: WireNode) -> list[WireNode]:
         return [producers[name] for name in _needs(wire) if name in producers]
 
-    cycles: list[list[WireNode]] = []
-    order = depth_first(wires, sources, cycles)
-    if cycles:
-        raise GraphError(f"the graph has {cycle_text(cycles[0])}")
-    return order
+    return depth_first(wires, sources)
 
 
 def _read_training(model: ModelProto, scope: Scope) -> Node:

@@ -12,6 +12,7 @@ from typing import TypeAlias, TypeVar
 from onnx import AttributeProto, GraphProto, NodeProto
 
 from ..graph import (
+    UNKNOWN,
     Function,
     GraphError,
     Node,
@@ -19,19 +20,17 @@ from ..graph import (
     NodeValue,
     OpaqueNode,
     Type,
+    ValueDef,
 )
 from ..graph._internal import (
     ABSENT,
-    UNKNOWN,
     FieldReader,
     UndefinedAttribute,
-    ValueDef,
-    append_result,
     is_declared,
-    result_field_at,
     set_residue,
 )
 from ..graph.abi import Dialect
+from ..graph.queries import result_field_at
 from ._attributes import read_member, read_plain
 from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import canonical, versioned_def
@@ -186,7 +185,7 @@ class TypedImporter:
         reader = FieldReader(wire.name, operands.get, template.values.get, by_field.get)
         node = self.importer(reader)
         for type in extra:
-            append_result(node, type or UNKNOWN)
+            node.add_extra_result(type or UNKNOWN)  # type: ignore[attr-defined]
         if template.stored is None:
             template.stored = tuple(
                 [self._stored(node, a) for a in template.attributes]

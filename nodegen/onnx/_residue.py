@@ -19,16 +19,9 @@ from onnx import (
     ValueInfoProto,
 )
 
-from ..graph import Function, Module, Node, Type
-from ..graph._internal import (
-    UNKNOWN,
-    UndefinedAttribute,
-    has_changed,
-    input_lengths,
-    residue,
-    result_lengths,
-)
-from ..graph.queries import declared_type
+from ..graph import UNKNOWN, Function, Module, Node, Type
+from ..graph._internal import UndefinedAttribute, has_changed, residue
+from ..graph.queries import declared_type, input_lengths, result_lengths
 
 R = TypeVar("R")
 

@@ -17,6 +17,7 @@ from onnx import (
 
 from .._spec import storage_kind
 from ..graph import (
+    UNKNOWN,
     ElemKind,
     GraphError,
     MapType,
@@ -26,7 +27,6 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import UNKNOWN
 from ..graph.dims import Dim
 
 _DETAILS = "nodegen:"

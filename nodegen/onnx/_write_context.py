@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from onnx import ModelProto
 
+from .._collections import unique_name
 from .._rewrite import default_version
 from ..graph import (
     Constant,
@@ -20,17 +21,15 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import (
-    captures,
-    enclosing,
     is_edited,
     local_storage,
     outputs_by_name,
     payload_of,
     residue,
     storage_by_name,
-    unique_name,
 )
 from ..graph.abi import Dialect
+from ..graph.queries import captures, enclosing
 from ._codec import DEFAULT_CODEC, Codec, codec_of
 from ._opsets import VersionedDef, canonical, versioned_def
 from ._protos import Callee, Functions

@@ -15,6 +15,7 @@ from onnx import (
 
 from .._rewrite import Splicer, can_lower, lower_with, version_for
 from ..graph import (
+    UNKNOWN,
     Constant,
     Function,
     GraphError,
@@ -28,13 +29,8 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import (
-    UNKNOWN,
-    ValueMap,
-    captures,
     claim,
     clone_node,
-    home,
-    input_field_at,
     node_key,
     payload_of,
     rewire,
@@ -42,6 +38,7 @@ from ..graph._internal import (
 )
 from ..graph.abi import results_of
 from ..graph.helpers import constant_value, is_constant
+from ..graph.queries import captures, home, input_field_at
 from ._codec import CAPTURES
 from ._opsets import CONSTANT
 from ._protos import remove_where, with_bodies
@@ -106,7 +103,7 @@ class ExpandingKinds:
 
 def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
     """A detached copy, and what stands in for the outer values that are passed to it."""
-    values: ValueMap = {}
+    values: dict[NodeValue, NodeValue] = {}
     outside: list[Placeholder] = []
     for value in captures(node.bodies):
         if _is_copied(value, node):

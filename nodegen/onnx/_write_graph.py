@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from onnx import GraphProto, TensorAnnotation, ValueInfoProto
 
 from ..graph import (
+    UNKNOWN,
     Constant,
     Function,
     GraphError,
@@ -20,18 +21,15 @@ from ..graph import (
     nested_functions,
 )
 from ..graph._internal import (
-    UNKNOWN,
     Payload,
     has_type_expressions,
     is_claimed,
     is_declared,
-    is_listed,
     local_storage,
-    operands,
     payload_of,
     type_to_declare,
 )
-from ..graph.queries import declared_type
+from ..graph.queries import declared_type, operands
 from ._protos import annotated_names, parameter_names
 from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
 from ._tensors import DensePayload, SparsePayload, dense_proto
@@ -116,7 +114,7 @@ class GraphWriter:
         needed = {name for note in self.adopted for name in parameter_names(note)}
         if self.residue is not None:
             needed |= self.residue.unread
-        is_main = is_listed(self.function) and self.function is module.main
+        is_main = self.function in module.functions[:1]
         return [
             constant
             for constant in found

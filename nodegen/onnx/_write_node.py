@@ -17,17 +17,15 @@ from ..graph import (
     OpaqueNode,
     SaveNode,
     Storage,
+    ValueDef,
 )
 from ..graph._internal import (
-    FieldValue,
-    ValueDef,
     adds_to_definition,
     exported_fields,
     metadata_of,
-    result_lengths,
     stored_attributes,
-    written_inputs,
 )
+from ..graph.queries import FieldValue, result_lengths, written_inputs
 from ._attributes import read_plain, write_member, write_plain
 from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import IDENTITY, VersionedDef

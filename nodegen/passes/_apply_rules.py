@@ -32,16 +32,10 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import (
-    Literal,
-    function_of,
-    home,
-    may_write,
-    rewire,
-    unknown_meaning,
-)
+from ..graph._internal import Literal, function_of, rewire
 from ..graph.abi import Rule
 from ..graph.dims import NotKnown
+from ..graph.queries import home, may_write, unknown_meaning
 from ._fold import sources_of_failures
 from ._report import RewriteReport, Tally, report_of
 

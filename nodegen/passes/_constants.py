@@ -19,20 +19,16 @@ from ..graph._internal import (
     NumberPayload,
     Payload,
     add_constant,
-    byte_size,
     claim,
-    erase_constant,
-    home,
     is_claimed,
     is_heavy,
-    is_written,
     local_storage,
-    noted_names,
     payload_of,
     residue,
     rewire,
     substitute,
 )
+from ..graph.queries import byte_size, home, is_written
 
 # About what a node takes in a file, with its names. Any fold may add that much.
 FREE = 256
@@ -117,6 +113,12 @@ def _small_key(payload: Payload) -> Hashable | None:
     return payload.key(), payload.array.strides
 
 
+def noted_names(function: Function) -> set[str]:
+    """Returns the names of the values that notes in the function's file refer to."""
+    notes = residue(function)
+    return {*getattr(notes, "annotated", ()), *getattr(notes, "annotated_outside", ())}
+
+
 def _constants(function: Function, fold_parameters: bool) -> Iterator[Constant]:
     """Yields the module's constants and then the bodies', but for those that must stay."""
     functions = nested_functions(function)
@@ -134,7 +136,7 @@ def _erase_unread(function: Function, fold_parameters: bool) -> None:
     is_main = function is function.module.main
     for constant in list(_constants(function, fold_parameters)):
         if not constant.result.num_uses and (is_main or is_claimed(constant)):
-            erase_constant(constant)
+            function.module.erase(constant)
 
 
 def _give_own_constant(save: SaveNode, old: Constant) -> None:

@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .._collections import unique_name
 from .._rewrite import Backprop, Splicer, erase_unused, is_continuous
 from .._wording import suggestion
 from ..graph import Function, GraphError, Module, NodeValue, Operand, execution_order
-from ..graph._internal import (
-    checked_value,
-    clone_function,
-    function_of,
-    keep_type,
-    may_write,
-    outputs_by_name,
-    unique_name,
-    values_by_name,
-)
+from ..graph._internal import function_of, keep_type, outputs_by_name
+from ..graph.abi import value_of
+from ..graph.queries import may_write, values_by_name
 
 
 def _targets(function: Function, wrt: Iterable[str | Operand]) -> dict[str, NodeValue]:
@@ -27,7 +21,7 @@ def _targets(function: Function, wrt: Iterable[str | Operand]) -> dict[str, Node
     targets = {}
     for item in wrt:
         if not isinstance(item, str):
-            value = checked_value(item)
+            value = value_of(item)
             targets[value.name] = value
         elif item in named:
             value = targets[item] = named[item]
@@ -95,7 +89,7 @@ def differentiate(
         wrt = [wrt]
     targets = _targets(function, wrt)
     copies: dict[NodeValue, NodeValue] = {}
-    result = clone_function(function, f"{function.name}_grad", copies)
+    result = function.clone(f"{function.name}_grad", copies)
     try:
         _add_gradients(
             result,

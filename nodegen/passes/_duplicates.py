@@ -18,13 +18,13 @@ from ..graph._internal import (
     WriteOrder,
     find_dialects,
     function_of,
-    home,
     node_key,
     substitute,
     write_order,
 )
 from ..graph.abi import Dialect
 from ..graph.helpers import shape_value
+from ..graph.queries import home
 from ._constants import is_saved, rename_merged
 from ._fold import is_number, is_pure
 

@@ -14,7 +14,8 @@ from .._rewrite import (
     new_nodes,
 )
 from ..graph import Function, GraphError, Node, NodeValue, Operand
-from ..graph._internal import check_addable, home
+from ..graph._internal import check_addable
+from ..graph.queries import home
 
 
 def _check_nodes(nodes: Sequence[Node], function: Function, what: str) -> None:

@@ -27,30 +27,33 @@ from ..graph._internal import (
     Payload,
     add_constant,
     as_payload,
-    byte_size,
     claim,
     depth_first,
     function_of,
-    home,
     is_heavy,
-    is_written,
     local_storage,
-    may_write,
-    noted_names,
     noting_inlined,
     provider_for,
     substitute,
-    unknown_meaning,
 )
 from ..graph.abi import Array
 from ..graph.helpers import inline_body
-from ..graph.queries import dtype_of, elem_kind_of
+from ..graph.queries import (
+    byte_size,
+    dtype_of,
+    elem_kind_of,
+    home,
+    is_written,
+    may_write,
+    unknown_meaning,
+)
 from ._constants import (
     FREE,
     ConstantPool,
     data_of,
     is_parameter,
     merge_constants,
+    noted_names,
     tidy_constants,
 )
 from ._evaluate import Arrays, NoValue, evaluate, readable_array

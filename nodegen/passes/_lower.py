@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from .._rewrite import Splicer, expand, lower_with
 from ..graph import Function, GraphError, Module, Node, NodeValue, OpaqueNode
-from ..graph._internal import function_of, home, unknown_meaning
+from ..graph._internal import function_of
 from ..graph.helpers import inline_body
-from ..graph.queries import types_agree
+from ..graph.queries import home, types_agree, unknown_meaning
 
 
 class NodeNameAndKind(NamedTuple):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .._collections import unique_name
 from .._rewrite import outermost
 from .._wording import printable
 from ..graph import (
@@ -25,28 +26,28 @@ from ..graph import (
 )
 from ..graph._internal import (
     Regions,
-    ValueMap,
     check_addable,
     copy_nodes,
     depth_first,
     forget_declared,
     function_of,
     has_changed,
-    home,
     keep_type,
     kind_text,
-    move_uses,
+    relist,
+    renew_snapshot,
+    substitute,
+    write_order,
+)
+from ..graph.helpers import is_constant
+from ..graph.queries import (
+    home,
     operands,
     operations,
     read_outside,
-    relist,
-    renew_snapshot,
     required_order,
-    unique_name,
-    write_order,
     written_values,
 )
-from ..graph.helpers import is_constant
 
 Predecessors = Mapping[Node, Sequence[Node]]
 
@@ -168,7 +169,7 @@ class _Group(NamedTuple):
     holder: Node
     body: Function
     outputs: list[NodeValue]
-    copies: ValueMap
+    copies: dict[NodeValue, NodeValue]
 
 
 def _copy_group(
@@ -262,7 +263,7 @@ def _put_in_place(function: Function, groups: Sequence[_Group]) -> None:
     for group in groups:
         for old, new in zip(group.outputs, group.holder.results, strict=True):
             new.name = old.name
-            move_uses(old, new, by_user=False)
+            substitute(old, new)
         for node in reversed(group.nodes):
             function.erase(node)
 

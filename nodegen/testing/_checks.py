@@ -26,9 +26,8 @@ from ..graph import (
     UnknownType,
     helpers,
 )
-from ..graph._internal import member_value, result_field_at
 from ..graph.abi import UserType
-from ..graph.queries import types_agree
+from ..graph.queries import member_value, result_field_at, types_agree
 from ..onnx._internal import ModelWriter
 from ._examples import tensor_text
 from ._instances import (

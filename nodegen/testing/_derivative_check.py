@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy
 
+from .._collections import items
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..graph import ElemKind, NodeValue, TensorType
-from ..graph._internal import dims_agree, field_inputs, items, result_field_at
 from ..graph.abi import Array
+from ..graph.queries import dims_agree, field_inputs, result_field_at
 from ._agreement import form, is_float, varies
 from ._checks import (
     Check,

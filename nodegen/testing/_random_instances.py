@@ -13,6 +13,7 @@ from random import Random
 
 import numpy
 
+from .._collections import items
 from .._spec import MEMBER_ROWS, is_real
 from ..graph import (
     ElemKind,
@@ -25,7 +26,6 @@ from ..graph import (
     Type,
     UnknownType,
 )
-from ..graph._internal import items
 from ..graph.abi import Array, UserType
 from ..graph.queries import dtype_of
 from ._examples import Sketch, read_value

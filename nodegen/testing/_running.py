@@ -15,7 +15,7 @@ from .._rewrite import Splicer, check_built, expansion_of, lower_with
 from ..execute import Session
 from ..execute._internal import TORCH_DOMAIN
 from ..graph import Constant, Function, GraphError, Node, nested_functions
-from ..graph._internal import operations
+from ..graph.queries import operations
 from ..onnx._internal import ModelWriter, import_onnxruntime
 from ._instances import (
     Graph,

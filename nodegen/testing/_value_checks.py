@@ -10,7 +10,7 @@ import numpy
 
 from .._rewrite import is_random
 from ..graph import GraphError, Node
-from ..graph._internal import operations
+from ..graph.queries import operations
 from ..passes import apply_rules
 from ._agreement import (
     Difference,

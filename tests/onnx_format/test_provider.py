@@ -13,8 +13,8 @@ from nodegen.graph import (
     SequenceType,
     VerificationError,
 )
-from nodegen.graph._internal import substituted
 from nodegen.graph._typesystem._payload import Payload
+from nodegen.graph.dims import substituted
 from nodegen.graph.helpers import tensor, unknown
 from nodegen_ops import onnx as ops
 from opset_sweep import node_cases

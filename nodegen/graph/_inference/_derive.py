@@ -13,7 +13,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from .._ir._bodies import functions_in
+from .._ir._bodies import nested_functions
 from .._ir._function import Function
 from .._ir._ledger import Declared, Facts, Ledger, Record, clock
 from .._ir._module import Module
@@ -361,7 +361,7 @@ def facts_of(value: NodeValue) -> Facts:
 def all_nodes(module: Module) -> list[Node]:
     """Returns the nodes that have types: storage and outputs too, and all in bodies."""
     nodes: list[Node] = list(module._storage.by_name.values())
-    for function in functions_in(module.functions):
+    for function in nested_functions(*module.functions):
         nodes += (*function._locals.by_name.values(), *function, *function.outputs)
     return nodes
 

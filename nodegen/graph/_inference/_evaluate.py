@@ -8,9 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, cast
 
+from ..._collections import items
 from .._ir._bodies import noting_inlined
 from .._ir._function import Function
-from .._ir._layout import field_inputs, items, result_field_at, result_span
+from .._ir._layout import field_inputs, result_field_at, result_span
 from .._ir._ledger import Facts, Record
 from .._ir._module import Module
 from .._ir._node import Node, shell
@@ -27,7 +28,7 @@ from .._typesystem._partial import (
     is_integer,
     least_sizes,
 )
-from .._typesystem._payload import as_payload
+from .._typesystem._payload import as_payload, elem_kind_of
 from .._typesystem._types import (
     UNKNOWN,
     Dim,
@@ -330,6 +331,19 @@ def least_before(node: Node) -> LeastSizes:
         if (theirs := facts_at(value).least) != least:
             least = joined_sizes(least, theirs)
     return least
+
+
+def facts_in_a_run(data: object, type: Type) -> Facts:
+    """Returns the facts of a value of that type, once it holds `data`."""
+    import numpy
+
+    if not isinstance(data, numpy.ndarray):
+        return shared_facts(type)
+    kind = type.elem_kind or elem_kind_of(data.dtype)
+    found = TensorType(kind, data.shape, type.scale, type.offset)
+    if data.dtype.kind in "biu" and data.size <= MOST_ELEMENTS:
+        return shared_facts(found, tuple(map(int, data.flat)))
+    return shared_facts(found)
 
 
 def as_in_a_run(

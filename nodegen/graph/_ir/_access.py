@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._typesystem._errors import GraphError
 from .._typesystem._payload import Payload
@@ -24,11 +24,6 @@ def home(node: Node) -> Function:
 def enclosing(node: Node) -> Iterator[Node]:
     """The node, then each node whose body it lies in, inside out."""
     return node._enclosing()
-
-
-def is_listed(function: Function) -> bool:
-    """Whether this is a function of its module, and not a body."""
-    return function._is_listed
 
 
 def operations(function: Function) -> Iterator[Node]:
@@ -133,18 +128,6 @@ def set_default(placeholder: Placeholder, payload: Payload) -> None:
 def add_constant(function: Function, constant: Constant) -> None:
     """Gives a new constant to a body, or to the module of any other function."""
     function._own(constant)
-
-
-def erase_constant(constant: Constant) -> None:
-    """Takes a constant that nothing reads from its body or its module."""
-    assert constant._table is not None
-    constant._table.module._erase_storage(constant)
-
-
-def noted_names(function: Function) -> Set[str]:
-    """The names of the values that notes in the function's file refer to."""
-    own: Set[str] = getattr(function._residue, "annotated", frozenset())
-    return own | getattr(function._residue, "annotated_outside", frozenset())
 
 
 def add_input(function: Function, placeholder: Placeholder) -> None:

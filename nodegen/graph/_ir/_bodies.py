@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,22 +20,17 @@ if TYPE_CHECKING:
 MAX_NESTING = 64
 
 
-def functions_in(roots: Iterable[Function]) -> list[Function]:
-    """Returns `roots` and the bodies within them, outer ones first."""
-    found = list(roots)
+def nested_functions(*functions: Function) -> list[Function]:
+    """Returns `functions` and the bodies within them, at any depth, outer ones first."""
+    found = list(functions)
     for function in found:
         found += [body for node in function._writers for body in node.bodies]
     return found
 
 
-def nested_functions(function: Function) -> list[Function]:
-    """Returns `function` and the bodies within it, at any depth, outer ones first."""
-    return functions_in([function])
-
-
 def captures(bodies: Sequence[Function]) -> list[NodeValue]:
     """The outer values that `bodies` read, at any depth, each once."""
-    functions = functions_in(bodies)
+    functions = nested_functions(*bodies)
     inside = set(functions)
     parameters = {p for function in functions for p in function._declared}
     read = {value: None for f in functions for node in f for _, value in node._slots()}
@@ -70,7 +65,7 @@ def read_outside(nodes: Sequence[Node]) -> list[NodeValue]:
 
 def relink_captures(bodies: Sequence[Function]) -> None:
     """Makes the outward reads of `bodies` uses exactly if their owner is in a function."""
-    for function in functions_in(bodies):
+    for function in nested_functions(*bodies):
         for node in function:
             for index, value in node._slots():
                 if value.node._function is not function:

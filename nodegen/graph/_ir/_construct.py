@@ -7,13 +7,14 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..._collections import map_items
 from ..._spec import as_sequence, mismatch
 from .._node_def import COMPUTABLE, Computed, InputDef, MemberDef, ResultDef
 from .._typesystem._errors import ArgumentError
 from .._typesystem._partial import NotKnown
 from .._typesystem._types import UNKNOWN, TensorType, Type
 from ._bodies import set_bodies
-from ._layout import EXTRA_RESULT, field_inputs, map_items, member_values
+from ._layout import EXTRA_RESULT, field_inputs, member_values
 from ._ledger import Facts, Record, clock, note_edit
 from ._node_list import DETACHED
 from ._value import NodeValue, as_declaration, as_value, new_value, unlink

@@ -234,11 +234,16 @@ class Function(Body):
         placeholder = Placeholder(name, UNKNOWN)
         return self.add(SaveNode(value, placeholder, name=f"{name}_save"), before)
 
-    def clone(self, name: str | None = None) -> Function:
-        """Returns a copy in the same module, which shares its placeholders and constants."""
+    def clone(
+        self, name: str | None = None, copies: dict[NodeValue, NodeValue] | None = None
+    ) -> Function:
+        """Returns a copy in the same module, which shares its placeholders and constants.
+
+        `copies` gains the copy of each value, and what it holds already is read instead.
+        """
         from .._clone import clone_function
 
-        return clone_function(self, self._name if name is None else name)
+        return clone_function(self, self._name if name is None else name, copies)
 
     def verify(self) -> None:
         """Checks the whole graph. Raises VerificationError with every problem."""

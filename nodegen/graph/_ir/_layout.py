@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ..._collections import items, map_items
 from .._node_def import COMPUTABLE, Computed, FieldDef, ResultDef, ValueDef
 from .._typesystem._errors import GraphError
 from ._ledger import note_edit
@@ -15,11 +16,9 @@ if TYPE_CHECKING:
     from ._ledger import Snapshot
     from ._node import Node
 
-T = TypeVar("T")
-U = TypeVar("U")
 
-# What an input or a result field holds: a tuple if it is variadic.
 FieldValue: TypeAlias = NodeValue | tuple[NodeValue | None, ...] | None
+"""What an input or a result field holds: a tuple if it is variadic."""
 
 EXTRA_RESULT = ResultDef("ExtraResults", "extra_results", variadic=True)
 
@@ -127,23 +126,6 @@ def allows_none(field: FieldDef) -> bool:
     if field.variadic:
         return field.optional
     return field.may_be_none
-
-
-def items(content: T | tuple[T, ...]) -> tuple[T, ...]:
-    """Returns a field's content as a tuple, whether that is one thing or several."""
-    if type(content) is tuple:
-        return content
-    return (content,)  # type: ignore[return-value]
-
-
-def map_items(
-    content: T | tuple[T, ...], change: Callable[[T], U]
-) -> U | tuple[U, ...]:
-    """Returns a field's content, with `change` applied to each item."""
-    changed = tuple(map(change, items(content)))
-    if type(content) is tuple:
-        return changed
-    return changed[0]
 
 
 def member_value(node: Node, field: int) -> Any:

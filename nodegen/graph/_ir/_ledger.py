@@ -98,9 +98,9 @@ class Ledger:
     def note_user_edit(self) -> None:
         """After the first, what is declared of a body's parameters is in doubt."""
         if not self.has_user_edits and self.has_declared:
-            from ._bodies import functions_in
+            from ._bodies import nested_functions
 
-            for function in functions_in(self.module.functions):
+            for function in nested_functions(*self.module.functions):
                 if function._owner is not None:
                     note_change(function._owner, self)
         self.has_user_edits = True

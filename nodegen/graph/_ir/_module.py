@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from ..._collections import unique_name
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import Type
 from ._function import Function
 from ._ledger import Ledger
-from ._node_list import ERASED, unique_name
+from ._node_list import ERASED
 from ._storage import Constant, Placeholder, Storage, StorageTable
 
 
@@ -103,10 +104,15 @@ class Module:
         if isinstance(item, Function) and item._module is self and item._is_listed:
             item._dissolve()
             del self._functions[item.name]
-        elif isinstance(item, Storage) and item._table is self._storage:
+        elif isinstance(item, Storage) and self._owns(item):
             self._erase_storage(item)
         else:
             raise GraphError(f"{item!r} does not belong to this module")
+
+    def _owns(self, storage: Storage) -> bool:
+        if isinstance(storage, Constant) and storage._table is not None:
+            return storage._table.module is self  # a body's too
+        return storage._table is self._storage
 
     def _erase_storage(self, storage: Storage) -> None:
         if storage.result._uses:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
@@ -47,17 +46,6 @@ ERASED = _Marker("ERASED")  # cannot be used again
 
 
 N = TypeVar("N", bound="Node")
-
-
-def unique_name(base: str, taken: Container[str], counters: dict[str, int]) -> str:
-    """Returns `base`, or `base_N` if it is taken. `counters` remembers N, to stay linear."""
-    if base not in taken:
-        return base
-    number = counters.get(base, 0) + 1
-    while (name := f"{base}_{number}") in taken:
-        number += 1
-    counters[base] = number
-    return name
 
 
 class NameTable(Generic[N]):

@@ -66,9 +66,11 @@ class UnknownType(Type):
 
 
 UNKNOWN = UnknownType()
+"""The type of a value of which nothing is known."""
 
 
 NAMELESS = "?"
+"""The name that some exporters give to every open dim, so it equals no other."""
 _QUOTES = frozenset("'\"")
 
 
