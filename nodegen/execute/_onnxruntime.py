@@ -46,6 +46,7 @@ from ..onnx._internal import (
     extent,
     external_tensors,
     import_onnxruntime,
+    inline_spans,
     load_file,
     residue_of,
     spilled_tensors,
@@ -253,6 +254,7 @@ def _model_source(
     if files:
         key = "session.model_external_initializers_file_folder_path"
         options.add_session_config_entry(key, str(files[0].parent))
+    inline_spans(model)
     return model.SerializeToString()
 
 

@@ -5,7 +5,8 @@ from ._external import data_files, drop_origin, extent
 from ._load import load_file
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
-from ._save import external_tensors, spilled_tensors, write_file
+from ._save import external_tensors, inline_spans, spilled_tensors, write_file
+from ._spans import OpenFile, Span, span_of
 from ._types import KINDS
 from ._unmodelled import function_holders, model_settings, unmodelled_parts
 from ._write_model import ModelWriter, bare_graph
@@ -15,6 +16,8 @@ __all__ = [
     "ModelResidue",
     "ModelWriter",
     "NodeResidue",
+    "OpenFile",
+    "Span",
     "TrainingResidue",
     "attribute_type",
     "bare_graph",
@@ -24,10 +27,12 @@ __all__ = [
     "external_tensors",
     "function_holders",
     "import_onnxruntime",
+    "inline_spans",
     "load_file",
     "model_settings",
     "read_plain",
     "residue_of",
+    "span_of",
     "spilled_tensors",
     "unmodelled_parts",
     "write_file",

@@ -27,6 +27,8 @@ from ._opsets import PROVIDER, default_opset
 from ._protos import ONNX_SYNTAX, file_format, one_line
 from ._read_graph import read_model
 from ._residue import NodeResidue, residue_of
+from ._spans import Span
+from ._wire import read_with_tokens
 
 _UNREADABLE = (
     DecodeError,
@@ -44,11 +46,14 @@ def load(
     path_or_proto: str | PathLike[str] | ModelProto,
     dialects: Iterable[ModuleType | str] = (),
     opset: int | None = None,
+    *,
+    lazy: bool = False,
 ) -> Module:
     """Loads an ONNX model from a path or a `ModelProto`.
 
     `dialects` are generated packages, which are tried before the installed ones. With
     `opset`, local functions are inlined and the model is converted to that opset.
+    With `lazy`, large weights stay in the file, and each use reads them from there.
     Raises GraphError for a bad file, and for a node that the opset cannot express.
     """
     if isinstance(path_or_proto, ModelProto):
@@ -56,10 +61,10 @@ def load(
         return _read(deepcopy(path_or_proto), None, "protobuf", dialects, opset)
     path, dialects = Path(path_or_proto), list(dialects)
     try:
-        return load_file(path, dialects, opset, checks_names=False)
-    except TypeError:
+        return load_file(path, dialects, opset, checks_names=False, lazy=lazy)
+    except (TypeError, UnicodeDecodeError):
         # The check takes time, so it is left until such a name may have been met.
-        return load_file(path, dialects, opset, checks_names=True)
+        return load_file(path, dialects, opset, checks_names=True, lazy=lazy)
 
 
 def infer_types(module: Module) -> None:
@@ -82,10 +87,12 @@ def load_file(
     dialects: Iterable[ModuleType | str],
     opset: int | None,
     checks_names: bool,
+    lazy: bool = True,
 ) -> Module:
     """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8."""
     try:
-        model, format = _parse(path)
+        # Nothing else holds the spans until the module does.
+        model, format, _spans = _parse(path, lazy)
         if checks_names:
             _check_names(model)
         return _read(model, path.absolute(), format, dialects, opset)
@@ -102,16 +109,16 @@ def _as_text(data: bytes, format: str) -> tuple[str, str]:
     return text, format
 
 
-def _parse(path: Path) -> tuple[ModelProto, str]:
-    raw = path.read_bytes()
-    data: bytes | str = raw
+def _parse(path: Path, lazy: bool) -> tuple[ModelProto, str, list[Span]]:
     format = file_format(path)
     try:
-        if format != "protobuf":
-            data, format = _as_text(raw, format)
+        if format == "protobuf":
+            data, spans = read_with_tokens(path, lazy)
+            return ModelProto.FromString(data), format, spans
+        text, format = _as_text(path.read_bytes(), format)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # onnx calls its own syntax experimental
-            return onnx.load_model_from_string(data, format), format
+            return onnx.load_model_from_string(text, format), format, []
     except _UNREADABLE as error:
         reason = one_line(error)[:200]
         raise GraphError(f"it is corrupt or not an ONNX model ({reason})") from None

@@ -34,8 +34,9 @@ from ..graph.queries import result_field_at
 from ._attributes import read_member, read_plain
 from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import canonical, versioned_def
-from ._protos import Functions, graphs_in, holds_graphs
+from ._protos import Functions, attribute_tensors, graphs_in, holds_graphs
 from ._residue import NodeResidue, StoredAttribute, declared_types, signature
+from ._spans import span_of
 
 ReadBody: TypeAlias = Callable[[GraphProto], Function]
 Inputs: TypeAlias = list[NodeValue | None]
@@ -59,6 +60,8 @@ class NodeTemplate:
         self.op = canonical(proto.domain), proto.op_type
         self.attributes = proto.attribute[:]
         self.graphs = graphs_in(self.attributes)
+        tensors = [tensor for a in self.attributes for tensor in attribute_tensors(a)]
+        self.spans = tuple(filter(None, map(span_of, tensors)))
         self.metadata = {
             entry.key: entry.value for entry in proto.metadata_props
         } or None
@@ -391,6 +394,7 @@ def _residue(node: Node, wire: WireNode, is_custom: bool) -> NodeResidue:
         outputs=tuple(wire.outputs),
         undefined=template.undefined,
         functions=template.functions,
+        spans=template.spans,
     )
 
 

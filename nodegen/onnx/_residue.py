@@ -22,6 +22,7 @@ from onnx import (
 from ..graph import UNKNOWN, Function, Module, Node, Type
 from ..graph._internal import UndefinedAttribute, has_changed, residue
 from ..graph.queries import declared_type, input_lengths, result_lengths
+from ._spans import Span
 
 R = TypeVar("R")
 
@@ -54,6 +55,7 @@ class NodeResidue(NamedTuple):
     has_predicate: bool = False
     # Its file's local functions, if it calls one. A clone in another module needs them.
     functions: Mapping[tuple[str, str, str], FunctionProto] | None = None
+    spans: tuple[Span, ...] = ()  # of the tokens in its attributes
 
 
 class TrainingResidue(NamedTuple):

@@ -41,7 +41,9 @@ from ._external import (
 )
 from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
 from ._residue import ModelResidue, is_whole, residue_of
+from ._spans import has_token, inline_span, span_of
 from ._validate import export
+from ._wire import Spliced
 
 INLINE_LIMIT = 2**31 - 2**26  # protobuf's 2 GiB, less room for the graph
 _SMALLEST_SPILLED = 1024
@@ -79,9 +81,7 @@ def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
     would pass 2 GB.
     """
     function = function_of(x)
-    model, is_edited = export(function, functions)
-    if not is_edited and not data_files(function.module):
-        return model
+    model, _ = export(function, functions)
     external = external_tensors(model)
     if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
         raise GraphError(
@@ -89,7 +89,14 @@ def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
         )
     for tensor in external:
         inline(tensor)
+    inline_spans(model)
     return model
+
+
+def inline_spans(model: ModelProto) -> None:
+    """Gives each tensor that has a token its data, for whatever reads the proto itself."""
+    for tensor in all_tensors(model):
+        inline_span(tensor)
 
 
 def external_tensors(model: ModelProto) -> list[TensorProto]:
@@ -118,8 +125,11 @@ def write_file(proto: ModelProto, function: Function, path: Path) -> None:
     with Stage() as stage:
         _DataPlacer(path, stage, is_whole(function)).place(proto, external)
         was_onnx_syntax = residue is not None and residue.is_onnx_syntax
-        data = _encoded(proto, file_format(path), was_onnx_syntax)
-        stage.path_for(path).write_bytes(data)
+        with stage.path_for(path).open("wb") as file:
+            if (format := file_format(path)) == "protobuf":
+                _serialised(proto).write(file)
+            else:
+                file.write(_as_text(proto, format, was_onnx_syntax))
 
 
 def _lacks_rank(info: ValueInfoProto) -> bool:
@@ -157,7 +167,7 @@ def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
 
 def spilled_tensors(proto: ModelProto) -> list[TensorProto]:
     """The inline tensors that must go to a file, for protobuf to hold the rest."""
-    raw = [tensor for tensor in all_tensors(proto) if tensor.HasField("raw_data")]
+    raw = [t for t in all_tensors(proto) if t.HasField("raw_data") or has_token(t)]
     if sum(map(least_bytes, raw)) <= INLINE_LIMIT:
         return []
     return [tensor for tensor in raw if least_bytes(tensor) >= _SMALLEST_SPILLED]
@@ -291,12 +301,14 @@ class _DataPlacer:
                 start = file.tell()
                 if is_external(tensor):
                     file.writelines(extent(tensor).chunks())
+                elif span := span_of(tensor):
+                    file.writelines(span.chunks())
                 else:
                     file.write(tensor.raw_data)
                 spans.append((start, file.tell() - start))
         location = self._publish(packed, f"{self._path.name}.data", is_staged=True)
         for tensor, (offset, length) in zip(tensors, spans, strict=True):
-            tensor.ClearField("raw_data")
+            tensor.ClearField("uint64_data" if has_token(tensor) else "raw_data")
             del tensor.external_data[:]
             tensor.data_location = TensorProto.EXTERNAL
             _set_entries(tensor, location=location, offset=offset, length=length)
@@ -372,13 +384,20 @@ def _in_text(model: ModelProto, format: str) -> bytes:
     return text
 
 
-def _encoded(model: ModelProto, format: str, was_onnx_syntax: bool) -> bytes:
-    """Bytes that load as `model`. Raises GraphError if the format has none."""
-    if format == "protobuf":
-        try:
-            return bytes(model.SerializeToString())
-        except (EncodeError, ValueError) as error:
-            raise GraphError(f"protobuf cannot hold it: {error}") from None
+def _serialised(model: ModelProto) -> Spliced:
+    try:
+        data = model.SerializeToString()
+    except (EncodeError, ValueError) as error:
+        raise GraphError(f"protobuf cannot hold it: {error}") from None
+    spliced = Spliced(data)
+    if spliced.size > onnx.checker.MAXIMUM_PROTOBUF:
+        raise GraphError("protobuf cannot hold it: it passes 2 GB")
+    return spliced
+
+
+def _as_text(model: ModelProto, format: str, was_onnx_syntax: bool) -> bytes:
+    """Text that loads as `model`. Raises GraphError if the format has none."""
+    inline_spans(model)
     if format != ONNX_SYNTAX:
         return _in_text(model, format)
     if was_onnx_syntax and (text := _in_onnx_syntax(model)):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from copy import deepcopy
+from math import prod
 
 import numpy
-from onnx import SparseTensorProto, TensorProto, numpy_helper
+from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
 
 from ..graph import GraphError, TensorType
 from ..graph._internal import CHUNK, Payload
 from ..graph.abi import Array
 from ._external import extent, inline, is_external
+from ._spans import OpenFile, Span, inline_span, span_of
 from ._types import KINDS
 
 
@@ -27,11 +30,23 @@ def as_bytes(text: str | bytes) -> bytes:
     return text
 
 
+def _span_array(proto: TensorProto, span: Span) -> Array:
+    """Returns a view of the span's bytes, unless its elements are packed."""
+    dtype = helper.tensor_dtype_to_np_dtype(proto.data_type)
+    if prod(proto.dims) * dtype.itemsize == span.length and sys.byteorder == "little":
+        return numpy.frombuffer(span.read(), dtype).reshape(proto.dims)
+    proto = deepcopy(proto)
+    inline_span(proto)
+    return numpy_helper.to_array(proto)
+
+
 def _decode(proto: TensorProto) -> Array:
     if is_external(proto):
         proto = deepcopy(proto)
         inline(proto)
     try:
+        if span := span_of(proto):
+            return _span_array(proto, span)
         if proto.data_type != TensorProto.STRING:
             return numpy_helper.to_array(proto)
         texts = [as_text(item) for item in proto.string_data]
@@ -55,6 +70,8 @@ def _chunks(proto: TensorProto) -> Iterator[bytes]:
         yield repr(_decode(proto).tolist()).encode()
     elif is_external(proto):
         yield from extent(proto).chunks(CHUNK)
+    elif span := span_of(proto):
+        yield from span.chunks()
     else:
         data = proto.raw_data or _encode(_decode(proto)).raw_data
         for start in range(0, len(data), CHUNK):
@@ -62,19 +79,30 @@ def _chunks(proto: TensorProto) -> Iterator[bytes]:
 
 
 class DensePayload(Payload):
-    """Decodes its tensor when the array is first read."""
+    """Decodes its tensor when the array is first read, or each time if it is lazy."""
 
-    __slots__ = ("proto",)
+    __slots__ = ("_span", "proto")
 
     def __init__(self, proto: TensorProto) -> None:
         self.proto = proto
         self.type = TensorType(KINDS.get(proto.data_type), proto.dims[:])
         self._array = None
+        self._span = span_of(proto)
 
     @property
     def is_external(self) -> bool:
         """Whether the data lies in a file of its own."""
         return is_external(self.proto)
+
+    @property
+    def array(self) -> Array:
+        """The data, read-only."""
+        span = getattr(self, "_span", None)  # a pickle of format 1 has none
+        if span is None or not isinstance(span.source, OpenFile):
+            return super().array
+        array = self._read()
+        array.flags.writeable = False
+        return array
 
     def _read(self) -> Array:
         return _decode(self.proto)

@@ -41,6 +41,7 @@ from ._protos import (
     training_graphs,
 )
 from ._residue import InfoResidue, ModelResidue, is_whole, residue_of
+from ._spans import has_token
 from ._types import is_complete, is_list_of_sizes, read_type
 from ._write_model import ModelWriter, ir_version_for_content
 
@@ -172,10 +173,10 @@ _UNCHECKED_DOMAIN = "nodegen.unchecked"
 
 
 def _fill_in_data(model: ModelProto) -> None:
-    for tensor in filter(is_external, all_tensors(model)):
-        if has_origin(tensor) and not is_weight(tensor):
+    for tensor in all_tensors(model):
+        if is_external(tensor) and has_origin(tensor) and not is_weight(tensor):
             inline(tensor)
-        else:
+        elif is_external(tensor) or has_token(tensor):
             tensor.CopyFrom(stand_in(tensor))
 
 

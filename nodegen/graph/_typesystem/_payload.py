@@ -74,7 +74,8 @@ class Payload:
         array = self.array
         if array.dtype.kind == "O":
             return self.type, tuple(array.flat)
-        return self.type, hashlib.sha256(array.tobytes()).digest()
+        data = array.ravel().view("u1")
+        return self.type, hashlib.sha256(data.data).digest()
 
 
 class NumberPayload(Payload):
