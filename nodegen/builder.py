@@ -9,7 +9,7 @@ from typing import Self
 
 from ._spec import MemberType
 from .defs._internal import Collector, DefinitionError, NodeBuilder, read_definitions
-from .emit._internal import Job, checked_dialect, generate, update
+from .emit._internal import checked_dialect, generate, single_job, update
 
 __all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
 
@@ -53,8 +53,7 @@ class Builder(Collector):
 
         Raises DefinitionError, with every problem, before anything is written.
         """
+        folder = None if templates is None else Path(templates)
         # There may be no folder of definitions, so the output's names the cache.
-        job = Job(defs=Path(out), out=Path(out))
-        if templates is not None:
-            job = job._replace(templates=Path(templates))
+        job = single_job(Path(out), Path(out), folder)
         update(job.out, generate(checked_dialect(self), job))

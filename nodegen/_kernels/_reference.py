@@ -7,11 +7,13 @@ from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy
 
 from .._collections import items, map_items
+from .._reference_lines import find_line
 from .._wording import counted
 from ..graph import (
     ElemKind,
@@ -227,8 +229,12 @@ class Kernel:
         return results
 
     def _error(self, fault: str) -> GraphError:
-        place = f"{self.node.definition.name} ({self.reference.place})"
-        return GraphError(f"{self.node._label}: the reference of {place} {fault}")
+        name, place = self.node.definition.name, self.reference.place
+        package = Path(self.reference.code.__code__.co_filename).parent
+        if line := find_line(package, name):
+            place += f":{line}"
+        label = self.node._label
+        return GraphError(f"{label}: the reference of {name} ({place}) {fault}")
 
     def _sized(self, data: dict[NodeValue, object], sizes: Sizes) -> Node:
         """Returns the node as it would be if its operands had the types of their arrays."""

@@ -146,6 +146,6 @@ def write(scaffold: Scaffold, folder: Path) -> None:
     header = f"{_MARK} from {scaffold.origin}. To add to a node, use `amend` in another file.\n"
     files = {name: header + _dump({"nodes": nodes}) for name, nodes in groups.items()}
     files[_SETTINGS] = _settings_text(folder / _SETTINGS, scaffold.dialect)
-    with locked(folder):
+    with locked():
         changes = plan(folder, files, _is_scaffolded)
         apply(folder, changes, _may_replace)

@@ -46,10 +46,10 @@ def path_within(folder: Path | str, path: Path) -> Path | None:
 
 def _files_of(build: Build) -> Iterator[Path]:
     job = build.job
+    read = list(build.helper_files)
     for folder in (job.defs, *build.used_folders):
-        if not folder.is_relative_to(shipped("node_defs")):
-            yield from definition_files(folder).values()
-    yield from build.helper_files
+        read += definition_files(folder).values()
+    yield from (path for path in read if not path.is_relative_to(shipped("node_defs")))
     if job.templates is not None and job.templates.is_dir():
         for branch in branches(job.templates, with_hidden=True):
             yield from branch.files

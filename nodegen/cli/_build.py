@@ -19,9 +19,11 @@ from ..emit._internal import (
     Change,
     Job,
     configured_jobs,
+    find_pyproject,
     link_chain,
     nearest_pyproject,
     owned_files,
+    single_job,
 )
 from ._common import BAD_INPUT, DIFFERENT, DONE, Commands, report
 
@@ -60,7 +62,7 @@ def register(commands: Commands) -> None:
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:
     if arguments.defs and arguments.out:
-        return [Job(arguments.defs, arguments.out, arguments.templates)]
+        return [single_job(arguments.defs, arguments.out, arguments.templates)]
     if arguments.defs or arguments.out or arguments.templates:
         raise ValueError("give both DEFS and -o OUT, or neither")
     return configured_jobs(nearest_pyproject(Path()))
@@ -69,8 +71,9 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
 def _run(arguments: argparse.Namespace) -> int:
     if not arguments.watch:
         return _build(_jobs(arguments), arguments.check, arguments.git)
-    pyproject = None
-    if not arguments.defs:
+    if arguments.defs:
+        pyproject = find_pyproject(arguments.out or Path())
+    else:
         pyproject = nearest_pyproject(Path())
     build = partial(_build, git=arguments.git)
     return _watch(lambda: _jobs(arguments), build, pyproject)

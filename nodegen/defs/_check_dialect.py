@@ -18,7 +18,7 @@ from ._check_nodes import NodeChecker, check_field_names, grad_node
 from ._check_rewrites import RewriteChecker
 from ._drafts import Draft, Given, Namespace, Options, amended, by_name
 from ._helper_modules import HelperFinder
-from ._model_dialect import Dialect, HelperModule, Reference, Trials, Use
+from ._model_dialect import Dialect, Reference, Trials, Use
 from ._model_nodes import Declared, Enum, Field, Named, Node, UserType
 from ._names import (
     ALL_RUNTIME_NAMES,
@@ -102,6 +102,7 @@ def _check(
     defined = checker.check_all()
     nodes = [node for node in defined if not node.abstract]
     nodes += [_checked_grad(node, checker, report) for node in nodes if node.gradient]
+    helpers = _find_helpers(builder, report)
     dialect = replace(
         dialect,
         enums=tuple(t for _, t in sorted(types.items()) if isinstance(t, Enum)),
@@ -111,7 +112,8 @@ def _check(
         declared=tuple(sorted(declared, key=lambda node: node.name)),
         references=_references(nodes, checker, report),
         trials=_trials(nodes, checker, drafts["amend"], report),
-        helper_modules=_helper_modules(builder, report),
+        helper_modules=helpers.found,
+        absent_modules=frozenset(helpers.absent),
     )
     _check_package_names(dialect, report)
     _check_versions(dialect, report)
@@ -196,7 +198,7 @@ def _imports(modules: Sequence[Given], report: Report) -> Mapping[str, tuple[str
     }
 
 
-def _helper_modules(builder: Collector, report: Report) -> dict[str, HelperModule]:
+def _find_helpers(builder: Collector, report: Report) -> HelperFinder:
     """Finds the modules that the definitions name with a leading dot."""
     paths = [("imports", given) for given in builder._dialect.lists["imports"]]
     paths += [
@@ -215,7 +217,7 @@ def _helper_modules(builder: Collector, report: Report) -> dict[str, HelperModul
             finder.add_module(path, at)
         else:
             finder.add_object(path, at)
-    return finder.found
+    return finder
 
 
 def _declared(options: Options) -> Declared:

@@ -23,15 +23,6 @@ def _dialect_folder(source: Source) -> Path:
     return Path(source.path).parents[source.name.count("/")]
 
 
-def _file_of(folder: Path, parts: list[str]) -> str | None:
-    """Returns the name of a module's file, relative to `folder`."""
-    stem = "/".join(parts)
-    for name in (f"{stem}/__init__.py", f"{stem}.py"):
-        if (folder / name).is_file():
-            return name
-    return None
-
-
 def _parse(source: Source) -> tuple[str, ast.Module]:
     """Returns the text, fit to be written in UTF-8, and its tree."""
     try:
@@ -54,6 +45,16 @@ class HelperFinder:
     def __init__(self, report: Report) -> None:
         self._report = report
         self.found: dict[str, HelperModule] = {}
+        self.absent: set[Path] = set()
+
+    def _file_of(self, folder: Path, parts: list[str]) -> str | None:
+        """Returns the name of a module's file, relative to `folder`."""
+        stem = "/".join(parts)
+        for name in (f"{stem}/__init__.py", f"{stem}.py"):
+            if (folder / name).is_file():
+                return name
+            self.absent.add(folder / name)
+        return None
 
     def add_module(self, path: str, at: Position) -> None:
         """Adds the module at a path such as `.conv`."""
@@ -66,12 +67,12 @@ class HelperFinder:
             self._report.error(at, f"'{path}' lacks its module: .module{path}")
             return
         module = parts[:-1]
-        while len(module) > 1 and _file_of(folder, module) is None:
+        while len(module) > 1 and self._file_of(folder, module) is None:
             module.pop()
         self._require(folder, module, at)
 
     def _require(self, folder: Path, parts: list[str], at: Position) -> None:
-        if name := _file_of(folder, parts):
+        if name := self._file_of(folder, parts):
             self._add(folder, name, at)
             return
         missing = folder.joinpath(*parts).with_suffix(".py")
@@ -96,6 +97,8 @@ class HelperFinder:
                 init = "/".join([*packages[:depth], "__init__.py"])
                 if (folder / init).is_file():
                     self._add(folder, init, at)
+                else:
+                    self.absent.add(folder / init)
             for part in ast.walk(tree):
                 if isinstance(part, ast.ImportFrom) and part.level:
                     place = Position(source, part.lineno, part.col_offset + 1)
@@ -112,11 +115,11 @@ class HelperFinder:
         if statement.module:
             module += statement.module.split(".")
         is_folder = not module or (
-            folder.joinpath(*module).is_dir() and _file_of(folder, module) is None
+            folder.joinpath(*module).is_dir() and self._file_of(folder, module) is None
         )
         if not is_folder:
             self._require(folder, module, at)
         for alias in statement.names:
             submodule = [*module, alias.name]
-            if is_folder or _file_of(folder, submodule):
+            if is_folder or self._file_of(folder, submodule):
                 self._require(folder, submodule, at)

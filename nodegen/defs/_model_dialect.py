@@ -176,6 +176,8 @@ class Dialect:
     rewrites: Rewrites = field(default_factory=Rewrites)
     # By file name, relative to the dialect's folder.
     helper_modules: Mapping[str, HelperModule] = field(default_factory=dict)
+    # Files that were looked for in vain, and would change the package if they appeared.
+    absent_modules: frozenset[Path] = frozenset()
     # By node name.
     references: Mapping[str, Reference] = field(default_factory=dict)
     trials: Mapping[str, Trials] = field(default_factory=dict)

@@ -9,12 +9,14 @@ from __future__ import annotations
 import contextlib
 import os
 import tomllib
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._files import is_temporary
+from .._files import is_temporary, replace_file
 from .._folders import real_path
+from .._reference_lines import LINES_FILE, lines_text
 from ._cache import (
     Cache,
     definitions_digest,
@@ -28,30 +30,49 @@ from ._cache import (
 from ._output import Change, apply, locked, name_in, owned_files, plan, read_output
 
 if TYPE_CHECKING:
-    from ..defs._internal import Collector, Dialect
+    from ..defs._internal import Collector, Dialect, Source
 
 _TABLE = "[[tool.nodegen.dialects]]"
+_FOLDER_KEYS = ("defs", "out", "templates")
+_FORMATTERS = ("black", "ruff")
 
 
 class Job(NamedTuple):
-    """The folders of one dialect."""
+    """The folders of one dialect, and the formatter of its code."""
 
     defs: Path
     out: Path
     templates: Path | None = None
+    formatter: str = "black"
 
 
-def _inputs_digest(job: Job, used: Iterable[str]) -> str | None:
-    """Covers a job's definitions and templates. Returns None if they cannot be known."""
+class Package(NamedTuple):
+    """The generated files by name, and the note of the references' lines, if any."""
+
+    files: dict[str, str]
+    lines: str | None
+
+
+def _formatter_version(job: Job) -> str:
+    """Returns what `tools_digest` lacks, which covers black."""
+    if job.formatter == "black":
+        return ""
+    from ._ruff import ruff_version
+
+    return ruff_version()
+
+
+def _inputs_digest(job: Job) -> str | None:
+    """Covers a job's own YAML, templates and formatter. None if they cannot be known."""
     try:
-        definitions = definitions_digest([job.defs, *map(Path, used)])
         built_in = shipped_templates_digest()
         own = "" if job.templates is None else templates_digest(job.templates)
     except OSError:
         return None  # the full build says what is wrong
-    if built_in is None or own is None:
+    definitions = definitions_digest(job.defs)
+    if definitions is None or built_in is None or own is None:
         return None
-    return digest(definitions, built_in, own)
+    return digest(definitions, built_in, own, _formatter_version(job))
 
 
 def _files_digest(files: dict[str, str]) -> str:
@@ -67,7 +88,10 @@ def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
     """Loads a used dialect through the cache: checking `onnx` outlasts most builds."""
     import pickle
 
-    cache = Cache(folder, "model", digest(tools_digest(), definitions_digest([folder])))
+    if (definitions := definitions_digest(folder)) is None:
+        return load(folder)
+    # The model's positions spell the folder as it is given here.
+    cache = Cache(folder, f"model {folder}", digest(tools_digest(), definitions))
     if stored := cache.read_bytes():
         entry: tuple[Dialect, dict[str, str | None]] = pickle.loads(stored)
         dialect, helpers = entry
@@ -95,31 +119,56 @@ def checked_dialect(builder: Collector) -> Dialect:
     return Loader(_cached_model).close(builder)
 
 
-def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> dict[str, str]:
-    """The files of a dialect, by name."""
+def _reference_lines(dialect: Dialect) -> str | None:
+    by_source: dict[Source, dict[str, int]] = defaultdict(dict)
+    for name, reference in dialect.references.items():
+        by_source[reference.position.source][name] = reference.position.line
+    files = []
+    for source, lines in by_source.items():
+        # A Builder's script has no content yet, and may have no file.
+        with contextlib.suppress(OSError):
+            content = source.content or Path(source.path).read_bytes()
+            files.append((source.path, content, lines))
+    return lines_text(files) if files else None
+
+
+def _note_lines(out: Path, lines: str | None) -> None:
+    """Writes the note if it differs. Without it, errors only lack a line number."""
+    path = out / LINES_FILE
+    with contextlib.suppress(OSError):
+        if lines is None:
+            path.unlink()
+        elif not path.is_file() or read_output(path) != lines:
+            path.parent.mkdir(exist_ok=True)
+            replace_file(path, lines.encode())
+
+
+def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
+    """Generates a dialect's package in memory."""
     from ._format import Formatter
     from ._render import render
 
     if job.templates is not None and not job.templates.is_dir():
         raise NotADirectoryError(f"the templates folder {job.templates} does not exist")
-    pieces = Cache(job.defs, "pieces", tools_digest())
+    pieces = Cache(job.defs, job.formatter, tools_digest() + _formatter_version(job))
     known = pieces.read()
     before = set(known)
-    formatter = Formatter(known, may_spawn)
+    formatter = Formatter(job.formatter, known, may_spawn)
     folders = [] if job.templates is None else [job.templates]
     files = render(dialect, folders, formatter)
     if formatter.used.keys() != before:
         pieces.write(formatter.used)
-    return files
+    return Package(files, _reference_lines(dialect))
 
 
-def update(out: Path, files: dict[str, str], check: bool = False) -> list[Change]:
-    """Makes `out` hold `files`, unless `check`. Gives what differed."""
+def update(out: Path, package: Package, check: bool = False) -> list[Change]:
+    """Makes `out` hold the package, unless `check`. Gives what differed."""
     if check:
-        return plan(out, files)
-    with locked(out):
-        changes = plan(out, files)
+        return plan(out, package.files)
+    with locked():
+        changes = plan(out, package.files)
         apply(out, changes)
+        _note_lines(out, package.lines)
     return changes
 
 
@@ -128,7 +177,7 @@ class Build:
 
     def __init__(self, job: Job, may_spawn: bool = False) -> None:
         self.job = job
-        self.files: dict[str, str] | None = None
+        self._package: Package | None = None
         self._may_spawn = may_spawn
         self._stamp = Cache(job.out, "stamp", tools_digest())
         self._record = self._stamp.read()
@@ -140,37 +189,60 @@ class Build:
 
     @property
     def helper_files(self) -> list[Path]:
-        """The dialect's own modules, which the last build copied."""
+        """The modules of this dialect and of those it uses, which the last build read."""
         return [
             Path(p) for p, found in self._record.get("helpers", {}).items() if found
         ]
 
+    def _is_done(self, inputs: str | None) -> bool:
+        """Tells whether all that the last build read and wrote is as it was then."""
+        record, out = self._record, self.job.out
+        if inputs is None or inputs != record.get("inputs"):
+            return False
+        for folder, old in record["used"].items():
+            if old is None or old != definitions_digest(Path(folder)):
+                return False
+        return (
+            is_unchanged(record["helpers"])
+            and _outputs_digest(out) == record["outputs"]
+            and not any(map(is_temporary, out.glob(".*")))
+        )
+
     def prepare(self) -> None:
         """Generates the files in memory, unless nothing changed since the last build."""
-        used = self._record.get("used", [])
-        state = _inputs_digest(self.job, used)
-        is_same = state is not None and state == self._record.get("inputs")
-        if is_same and is_unchanged(self._record["helpers"]):
-            is_intact = _outputs_digest(self.job.out) == self._record["outputs"]
-            if is_intact and not any(map(is_temporary, self.job.out.glob(".*"))):
-                return
-        dialect = cached_dialect(self.job.defs)
-        self.files = generate(dialect, self.job, self._may_spawn)
-        # Not resolved: a link on the way may lead elsewhere by the next build.
-        now_used = [str(folder.absolute()) for folder in dialect.used_folders()]
-        # `state` was taken before the files were read, so a later edit cannot hide.
+        # Each digest is taken before its files are read, so a later edit cannot hide.
+        inputs = _inputs_digest(self.job)
+        if self._is_done(inputs):
+            return
+        from ..defs._internal import Loader
+
+        digests: dict[Path, str | None] = {}
+
+        def load_used(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
+            digests[real_path(folder)] = definitions_digest(folder)
+            return _cached_model(folder, load)
+
+        dialect = Loader(load_used).load(self.job.defs)
+        self._package = generate(dialect, self.job, self._may_spawn)
         self._record = {
-            "used": now_used,
-            "inputs": state if now_used == used else None,
+            "inputs": inputs,
+            # Not resolved: a link on the way may lead elsewhere by the next build.
+            "used": {
+                str(folder.absolute()): digests.get(real_path(folder))
+                for folder in dialect.used_folders()
+            },
             "helpers": helper_digests(dialect),
-            "outputs": _files_digest(self.files),
+            "outputs": _files_digest(self._package.files),
+            "lines": self._package.lines,
         }
 
     def finish(self, check: bool = False) -> list[Change]:
         """Writes what `prepare` generated, unless `check`. Gives what differed."""
-        if self.files is None:
+        if self._package is None:
+            if not check:
+                _note_lines(self.job.out, self._record["lines"])
             return []
-        changes = update(self.job.out, self.files, check)
+        changes = update(self.job.out, self._package, check)
         self._stamp.write(self._record)
         return changes
 
@@ -179,12 +251,19 @@ class ProjectError(ValueError):
     """pyproject.toml is missing, or its nodegen settings are wrong."""
 
 
+def find_pyproject(start: Path) -> Path | None:
+    """Returns the pyproject.toml in `start` or above it, if there is one."""
+    for folder in (real_path(start), *real_path(start).parents):
+        if os.path.isfile(folder / "pyproject.toml"):
+            return folder / "pyproject.toml"
+    return None
+
+
 def nearest_pyproject(start: Path) -> Path:
     """The one in `start` or above it. Raises ProjectError if there is none."""
-    for folder in (real_path(start), *real_path(start).parents):
-        if (folder / "pyproject.toml").is_file():
-            # From the real folder, since on Windows a mapped drive's is on another.
-            return Path(os.path.relpath(folder / "pyproject.toml", real_path(Path())))
+    if found := find_pyproject(start):
+        # From the real folder, since on Windows a mapped drive's is on another.
+        return Path(os.path.relpath(found, real_path(Path())))
     raise ProjectError(
         f"no pyproject.toml here or above; pass DEFS -o OUT, or add one with {_TABLE}"
     )
@@ -205,11 +284,31 @@ def settings(pyproject: Path) -> object:
     return _entry(tools, "nodegen")
 
 
+def _formatter(pyproject: Path) -> str:
+    name = _entry(settings(pyproject), "formatter")
+    if name is None:
+        return "black"
+    if name not in _FORMATTERS:
+        raise ProjectError(
+            f"{pyproject}: 'formatter' under [tool.nodegen] is "
+            f'"black" or "ruff", not {name!r:.60}'
+        )
+    return str(name)
+
+
+def single_job(defs: Path, out: Path, templates: Path | None) -> Job:
+    """Returns a job that no project lists, with the formatter of the one around `out`."""
+    job = Job(defs, out, templates)
+    if pyproject := find_pyproject(out):
+        return job._replace(formatter=_formatter(pyproject))
+    return job
+
+
 def _job(entry: object, pyproject: Path) -> Job:
     if not isinstance(entry, dict):
         entry = {}
-    if unknown := sorted(entry.keys() - set(Job._fields)):
-        known = ", ".join(Job._fields)
+    if unknown := sorted(entry.keys() - set(_FOLDER_KEYS)):
+        known = ", ".join(_FOLDER_KEYS)
         raise ProjectError(
             f"{pyproject}: unknown key '{unknown[0]}' in {_TABLE}; the keys are {known}"
         )
@@ -218,7 +317,8 @@ def _job(entry: object, pyproject: Path) -> Job:
         raise ProjectError(
             f"{pyproject}: each {_TABLE} needs the paths 'defs' and 'out'"
         )
-    return Job(**{key: pyproject.parent / path for key, path in entry.items()})
+    folders = {key: pyproject.parent / path for key, path in entry.items()}
+    return Job(**folders, formatter=_formatter(pyproject))
 
 
 def configured_jobs(pyproject: Path) -> list[Job]:

@@ -33,7 +33,7 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
 
-_GENERATOR_CODE = ("_folders.py", "_spec/*.py", "defs/*.py", "emit/*.py")
+_GENERATOR_CODE = ("_*.py", "_spec/*.py", "defs/*.py", "emit/*.py")
 
 
 def digest(*parts: str | bytes) -> str:
@@ -120,27 +120,32 @@ def shipped_templates_digest() -> str | None:
     return templates_digest(shipped("templates"))
 
 
-def definitions_digest(folders: Iterable[Path]) -> str:
-    """A folder's place counts too: it gives the default name, and finds what it uses."""
+def definitions_digest(folder: Path) -> str | None:
+    """Covers a dialect's YAML. None if that cannot be read, which a build will report.
+
+    The folder's place counts too: it gives the default name, and finds what it uses.
+    """
     parts = []
-    for folder in folders:
-        parts.append(str(real_path(folder)))
+    try:
         for place, files in definition_groups(folder):
             parts += [str(real_path(place)), _contents(files.items())]
+    except OSError:
+        return None
     return digest(*parts)
 
 
 def helper_digests(dialect: Dialect) -> dict[str, str | None]:
-    """Returns the digest of each of the dialect's own modules as it was read, by path.
+    """Returns the digest of each Python module that loading the dialect read, by path.
 
-    An `__init__.py` that a sub-folder lacks has None, since adding it changes the output.
+    One that was looked for and not found has None.
     """
     digests: dict[str, str | None] = {}
-    for name, (source, _) in dialect.helper_modules.items():
-        path = Path(source.path).absolute()
-        digests[str(path)] = digest(source.content or b"")
-        for folder in path.parents[: name.count("/")]:
-            digests.setdefault(str(folder / "__init__.py"), None)
+    for use in dialect.uses:
+        digests |= helper_digests(use.dialect)
+    for path in dialect.absent_modules:
+        digests[str(path.absolute())] = None
+    for source, _ in dialect.helper_modules.values():
+        digests[str(Path(source.path).absolute())] = digest(source.content or b"")
     return digests
 
 
@@ -159,7 +164,7 @@ def is_unchanged(digests: Mapping[str, str | None]) -> bool:
 
 @cache
 def tools_digest() -> str:
-    """Changes with the generator's code, and with the release of black or of Python."""
+    """Changes with the generator's code and version, and with black's or Python's."""
     # The module that holds black's version is read, since importing black is slow.
     spec = find_spec("_black_version")
     if spec is None or spec.origin is None:

@@ -1,4 +1,4 @@
-"""Runs black over pieces of code: each once, and on all cores if there are many.
+"""Checks pieces of code and runs black over them: each once, and on all cores if many.
 
 A process pool needs semaphores and threads, and hangs at exit if only some of its workers
 could start. One pipe to each worker needs neither, and whatever the workers leave undone
@@ -15,7 +15,8 @@ import sys
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.context import DefaultContext
 from pathlib import Path
@@ -23,6 +24,7 @@ from typing import NamedTuple, TypeVar, cast
 
 from ..defs._internal import global_names
 from ._cache import digest
+from ._ruff import ruff_format
 
 _PARALLEL_FROM = 20_000  # characters; below that, starting workers costs more
 _BATCH = 4_000
@@ -49,17 +51,21 @@ class Piece(NamedTuple):
 _Done = tuple[list[str], list[Piece]]
 
 
-def _format(source: str) -> Piece:
+def _run_black(source: str) -> str:
     import black
 
     mode = black.Mode(target_versions={black.mode.TargetVersion.PY311})
+    return black.format_str(source, mode=mode)
+
+
+def _format(source: str, with_black: bool) -> Piece:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            # black accepts some code that Python does not.
+            # The formatters accept some code that Python does not.
             compile(source, "<generated>", "exec", dont_inherit=True)
             names = sorted(global_names(source))
-        return Piece(black.format_str(source, mode=mode), names)
+        return Piece(_run_black(source) if with_black else source, names)
     except (SyntaxError, ValueError, RecursionError) as error:
         line = (getattr(error, "text", None) or "").strip()
         return Piece(
@@ -67,8 +73,8 @@ def _format(source: str) -> Piece:
         )
 
 
-def _format_batch(sources: list[str]) -> list[Piece]:
-    return [_format(source) for source in sources]
+def _format_batch(sources: list[str], with_black: bool) -> list[Piece]:
+    return [_format(source, with_black) for source in sources]
 
 
 def _batches(sources: list[str]) -> Iterator[list[str]]:
@@ -214,25 +220,44 @@ def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:
 
 
 class Formatter:
-    """Formats code. `known` holds earlier results, and `used` those that this build needed."""
+    """Formats code. `known` holds earlier results, and `used` those that this build needed.
 
-    def __init__(self, known: dict[str, Piece], may_spawn: bool = False) -> None:
+    black is slow, so it gets single pieces. ruff is quick but slow to start for each, so
+    it gets whole modules.
+    """
+
+    def __init__(self, tool: str, known: dict[str, Piece], may_spawn: bool) -> None:
+        self._with_black = tool == "black"
         self._known, self._may_spawn = known, may_spawn
         self.used: dict[str, Piece] = {}
 
-    def format(self, sources: Iterable[str]) -> dict[str, Piece]:
+    def pieces(self, sources: Iterable[str]) -> dict[str, Piece]:
+        """Returns the piece for each source."""
         keys = {source: digest(source) for source in sources}
         missing = [source for source, key in keys.items() if key not in self._known]
         batches = list(_batches(missing))
-        if batches:
+        if batches and self._with_black:
             # Forked workers inherit it.
             import black  # noqa: F401
-        results = run_in_workers(
-            _format_batch, batches, _worker_count(missing), self._may_spawn
-        )
+        work = partial(_format_batch, with_black=self._with_black)
+        results = run_in_workers(work, batches, _worker_count(missing), self._may_spawn)
         for batch, pieces in _with_progress(results, len(batches)):
             for source, piece in zip(batch, pieces, strict=True):
                 self._known[keys[source]] = piece
+        return self._use(keys)
+
+    def modules(self, files: Mapping[str, str]) -> Mapping[str, str]:
+        """Returns the final text of modules that were joined from pieces, by file name."""
+        if self._with_black:
+            return files
+        keys = {name: digest("module", text) for name, text in files.items()}
+        missing = {n: files[n] for n, key in keys.items() if key not in self._known}
+        if missing:
+            for name, text in ruff_format(missing).items():
+                self._known[keys[name]] = Piece(text, [])
+        return {name: piece.text for name, piece in self._use(keys).items()}
+
+    def _use(self, keys: dict[str, str]) -> dict[str, Piece]:
         # One from the cache is a plain list.
         self.used |= {key: Piece(*self._known[key]) for key in keys.values()}
-        return {source: self.used[key] for source, key in keys.items()}
+        return {name: self.used[key] for name, key in keys.items()}

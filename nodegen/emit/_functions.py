@@ -35,10 +35,9 @@ def _fields_read(node: Node, reference: Reference) -> tuple[str, ...]:
 def _reference_decorator(node: Node, reference: Reference) -> Group:
     """The decorator. Its place has no folder above the dialect's, so that builds agree."""
     source = reference.position.source
-    place = f"{source.name or PurePath(source.path).name}:{reference.position.line}"
     arguments = [
         f"Kind.{node.kind}",
-        literal(place),
+        literal(source.name or PurePath(source.path).name),
         literal(_fields_read(node, reference)),
     ]
     return call("@REFERENCES.register", arguments)

@@ -16,9 +16,11 @@ from ._build import (
     cached_dialect,
     checked_dialect,
     configured_jobs,
+    find_pyproject,
     generate,
     nearest_pyproject,
     settings,
+    single_job,
     update,
 )
 from ._output import Change, apply, link_chain, locked, owned_files, plan
@@ -36,6 +38,7 @@ __all__ = [
     "checked_dialect",
     "configured_jobs",
     "create_project",
+    "find_pyproject",
     "generate",
     "link_chain",
     "locked",
@@ -44,6 +47,7 @@ __all__ = [
     "plan",
     "reference",
     "settings",
+    "single_job",
     "update",
 ]
 

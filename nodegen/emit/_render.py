@@ -193,7 +193,7 @@ def _assemble(
     first, last = imports.around(
         file.name, {n for p in pieces for n in p.names} - defined
     )
-    blocks = formatter.format(filter(None, [first, last]))
+    blocks = formatter.pieces(filter(None, [first, last]))
     texts = []
     for source in sources:
         if _IMPORTS not in source:
@@ -236,7 +236,7 @@ def render(
     """Returns each file's text by its name. A template that renders nothing gives none."""
     files = list(_render_all(dialect, folders))
     code = [file for file in files if file.name.endswith(".py")]
-    done = formatter.format(
+    done = formatter.pieces(
         p for f in code for p in _pieces(f.text) if _IMPORTS not in p
     )
     imports = Imports(dialect)
@@ -253,4 +253,5 @@ def render(
         texts[file.name] = with_banner(file.name, text, file.banner)
         if is_code and folders:
             _check_compiles(file.name, texts[file.name])
+    texts |= formatter.modules({file.name: texts[file.name] for file in code})
     return texts | list_of_unmarked(texts) | _helper_copies(dialect)

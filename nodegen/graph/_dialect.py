@@ -66,7 +66,7 @@ class DerivativeTable(dict[Hashable, dict[int, Derivative]]):
 class Reference(NamedTuple):
     """A node's reference. `code` takes the node, then the fields that it `reads`.
 
-    `place` is its `file:line`.
+    `place` names its file of definitions.
     """
 
     code: Code

@@ -116,8 +116,8 @@ class Library:
         if self._job and name and _is_up_to_date(self._job):
             return name
         scratch = _scratch()
-        templates = self._job.templates if self._job else None
-        _build(self.dialect, Job(self._defs, scratch / scratch.name, templates))
+        job = self._job or Job(self._defs, scratch)
+        _build(self.dialect, job._replace(out=scratch / scratch.name))
         return scratch.name
 
     @property

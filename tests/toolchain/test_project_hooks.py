@@ -212,6 +212,17 @@ def test_an_editable_install_has_the_nodes(project, tmp_path, ignored):
     run(interpreter, "-c", IMPORT, cwd=tmp_path / "env", check=True)
 
 
+@pytest.mark.slow
+def test_a_backend_uses_the_projects_formatter(project, defs):
+    text = (project / "pyproject.toml").read_text()
+    setting = '[tool.nodegen]\nformatter = "ruff"\n'
+    odd = "nodes: {Odd: {methods: 'def f(self): return f\"{1+2}\"'}}"
+    defs({"pyproject.toml": setting + text, "defs/odd.yaml": odd}, "shop")
+    python("-m", "build", "--no-isolation", "--wheel", project, check=True)
+    with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
+        assert b"{1 + 2}" in wheel.read("shop/ops/odd.py")
+
+
 def test_a_bad_definition_fails_the_build(project):
     (project / "defs/sub/a.yaml").write_text("nodes: {Relu: {imputs: [X]}}")
     done = python("-m", "build", "--no-isolation", "--wheel", project)
