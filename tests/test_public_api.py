@@ -29,7 +29,7 @@ PUBLIC = {
         input_field_at input_lengths is_result_of is_weight is_written may_write
         member_value merged operands operations peek_members read_outside required_order
         result_field_at result_lengths small_array types_agree unknown_meaning
-        values_by_name views_of written_inputs written_values
+        values_by_name views_of weight_fill written_inputs written_values
         """,
     "nodegen.graph.helpers": """
         ElemKind broadcast constant_value inline_body is_constant literal matmul

@@ -7,8 +7,8 @@ from typing import Any
 
 from nodegen.graph import ElemKind, NodeValue
 from nodegen.graph.dims import is_same_dim
-from nodegen.graph.helpers import shape_value, uniform_value
-from nodegen.graph.queries import is_result_of, small_array
+from nodegen.graph.helpers import shape_value
+from nodegen.graph.queries import is_result_of, small_array, weight_fill
 
 from .operands import IntList
 
@@ -51,10 +51,7 @@ def fill_value(value: NodeValue) -> Any:
     if is_result_of(value, "ConstantOfShape"):
         array = value.node.value  # type: ignore[attr-defined]
         return 0 if array is None else array.item()
-    array = small_array(value)
-    if array is None or not array.size or array.item(0) != array.item(-1):
-        return None
-    return array.item(0) if array.size == 1 else uniform_value(value)
+    return weight_fill(value)
 
 
 def same_dims(a: NodeValue, b: NodeValue) -> bool:

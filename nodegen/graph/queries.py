@@ -21,7 +21,7 @@ from ._ir._layout import (
 )
 from ._ir._node import Node
 from ._ir._opaque import unknown_meaning
-from ._ir._storage import Constant
+from ._ir._storage import Constant, uniform_value
 from ._ir._value import NodeValue
 from ._memory import aliased, may_write, views_of, written_values
 from ._order import required_order
@@ -71,6 +71,7 @@ __all__ = [
     "unknown_meaning",
     "values_by_name",
     "views_of",
+    "weight_fill",
     "written_inputs",
     "written_values",
 ]
@@ -97,6 +98,17 @@ def small_array(value: NodeValue | None) -> Array | None:
         return None
     try:
         return payload.array
+    except (OSError, ValueError):
+        return None
+
+
+def weight_fill(value: NodeValue | None) -> Any:
+    """Returns the one number that fills a weight, if `small_array` would read the weight."""
+    payload = _fixed_payload(value)
+    if payload is None or is_heavy(payload):
+        return None
+    try:
+        return uniform_value(value)
     except (OSError, ValueError):
         return None
 

@@ -67,7 +67,7 @@ def _encode(array: Array) -> TensorProto:
 def _chunks(proto: TensorProto) -> Iterator[bytes]:
     """The bytes of `raw_data`, however the tensor is stored."""
     if proto.data_type == TensorProto.STRING:
-        yield repr(_decode(proto).tolist()).encode()
+        yield repr(_decode(proto).ravel().tolist()).encode()
     elif is_external(proto):
         yield from extent(proto).chunks(CHUNK)
     elif span := span_of(proto):

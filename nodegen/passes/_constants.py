@@ -1,11 +1,14 @@
-"""How much folding may add to a model."""
+"""Makes constants for folded values, merges equal ones and erases unread ones."""
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from operator import attrgetter
 
 from ..graph import (
     Constant,
@@ -20,6 +23,7 @@ from ..graph._internal import (
     Payload,
     add_constant,
     claim,
+    find_dialects,
     is_claimed,
     is_heavy,
     local_storage,
@@ -28,13 +32,13 @@ from ..graph._internal import (
     rewire,
     substitute,
 )
+from ..graph.abi import Dialect
 from ..graph.queries import byte_size, home, is_written
 
 # About what a node takes in a file, with its names. Any fold may add that much.
 FREE = 256
-
-
-_SAMPLE = 64
+# In bytes. A larger weight is read only where it must be, since it may lie in a file.
+_LARGE = 4096
 _MERGED = "merged"
 # Only a use of the data should fail if it cannot be read.
 UNREADABLE = OSError, ValueError, RuntimeError
@@ -45,6 +49,11 @@ def data_of(constant: Constant) -> Payload:
     payload = payload_of(constant)
     assert payload is not None
     return payload
+
+
+def is_large(payload: Payload) -> bool:
+    """Whether the data is worth leaving unread, and freeing early."""
+    return (byte_size(payload.type) or 0) > _LARGE
 
 
 def is_saved(value: NodeValue) -> bool:
@@ -75,10 +84,55 @@ def _new_constant(function: Function, name: str, payload: Payload) -> Constant:
     return constant
 
 
+@cache
+def has_strides(dialect: Dialect | None) -> bool:
+    """Whether a dialect has views, through which the layout of a value can be seen."""
+    if dialect is None:
+        return False
+    dialects = find_dialects([dialect.package], installed=False)
+    return any(other.has_views for other in dialects)
+
+
+def _may_show_strides(constant: Constant) -> bool:
+    dialects = (user.definition.dialect for user in constant.users)
+    return any(dialect is None or has_strides(dialect) for dialect in dialects)
+
+
+def _may_merge(payload: Payload) -> bool:
+    """Whether a payload is worth comparing. A format may keep a Python number as one."""
+    is_number = isinstance(payload, NumberPayload)
+    return payload.is_dense and not (is_number or is_heavy(payload))
+
+
+def _elements(payload: Payload) -> Hashable:
+    """Returns the elements and their layout, which a view may reveal."""
+    array = payload.array
+    if array.dtype.kind == "O":
+        return tuple(array.flat)
+    return array.tobytes(), array.strides
+
+
+def _sample(payload: Payload) -> Hashable:
+    if not is_large(payload):
+        return _elements(payload)
+    return next(payload.chunks())[:FREE]
+
+
+def _digest(payload: Payload) -> Hashable:
+    if not is_large(payload):
+        return None
+    digest = hashlib.sha256()
+    for chunk in payload.chunks():
+        digest.update(chunk)
+    return digest.digest()
+
+
 class ConstantPool:
-    """Puts constants in the place of values, and makes a small one only once."""
+    """Puts constants in the place of values, makes a small one only once, and merges equal ones."""
 
     def __init__(self, function: Function, fold_parameters: bool) -> None:
+        self._function, self._fold_parameters = function, fold_parameters
+        self._sample, self._digest = cache(_sample), cache(_digest)
         self._known: dict[Hashable, Constant] = {}
         for constant in _constants(function, fold_parameters):
             value = constant.result
@@ -88,8 +142,8 @@ class ConstantPool:
                     self._known.setdefault(_small_key(data_of(constant)), constant)
         self._known.pop(None, None)
 
-    def put(self, value: NodeValue, payload: Payload) -> None:
-        """Makes the users of `value` read a constant. A new one has its name."""
+    def put(self, value: NodeValue, payload: Payload) -> Constant:
+        """Makes the users of `value` read a constant, and returns it. A new one has its name."""
         function, key = home(value.node), None
         # An output's must be its own. Any other can serve the whole module.
         if not is_saved(value):
@@ -104,13 +158,59 @@ class ConstantPool:
         else:
             rename_merged(constant.result)
         substitute(value, constant.result)
+        return constant
+
+    def _equal_groups(self, constants: list[Constant]) -> list[list[Constant]]:
+        """Groups equal constants, by type and a sample first, so that few weights are read."""
+        groups = [constants]
+        for key in (attrgetter("type"), self._sample, self._digest):
+            finer: dict[Hashable, list[Constant]] = defaultdict(list)
+            for number, group in enumerate(groups):
+                for constant in group:
+                    with suppress(*UNREADABLE):
+                        finer[number, key(data_of(constant))].append(constant)
+            groups = [group for group in finer.values() if len(group) > 1]
+        return groups
+
+    def merge(self) -> int:
+        """Makes the readers of equal constants read one. Gives how many are read no longer."""
+        inside = set(nested_functions(self._function))
+        candidates = [
+            constant
+            for constant in _constants(self._function, self._fold_parameters)
+            if constant.result.num_uses and _may_merge(data_of(constant))
+        ]
+        count = 0
+        for group in self._equal_groups(candidates):
+            by_strides: dict[Hashable, list[Constant]] = defaultdict(list)
+            is_shown = any(map(_may_show_strides, group))
+            for constant in group:
+                with suppress(*UNREADABLE):
+                    by_strides[is_shown and constant.payload.strides].append(constant)
+            count += sum(_merge(equal, inside) for equal in by_strides.values())
+        return count
+
+
+def _merge(equal: Sequence[Constant], inside: Container[Function | None]) -> int:
+    count, originals = 0, dict[Function | None, Constant]()
+    for constant in equal:
+        if is_written(constant.result) or is_saved(constant.result):
+            continue
+        scope = constant._function
+        original = originals.get(None) or originals.setdefault(scope, constant)
+        is_own = all(user._function in inside for user in constant.users)
+        if original is not constant and is_own:
+            substitute(constant.result, original.result)
+            rename_merged(original.result)
+            count += 1
+    return count
 
 
 def _small_key(payload: Payload) -> Hashable | None:
     size = byte_size(payload.type)
     if size is None or size > FREE or not _may_merge(payload):
         return None
-    return payload.key(), payload.array.strides
+    return payload.type, _elements(payload)
 
 
 def noted_names(function: Function) -> set[str]:
@@ -137,6 +237,8 @@ def _erase_unread(function: Function, fold_parameters: bool) -> None:
     for constant in list(_constants(function, fold_parameters)):
         if not constant.result.num_uses and (is_main or is_claimed(constant)):
             function.module.erase(constant)
+            if is_large(payload := data_of(constant)):
+                payload.release()
 
 
 def _give_own_constant(save: SaveNode, old: Constant) -> None:
@@ -158,61 +260,3 @@ def tidy_constants(function: Function, fold_parameters: bool) -> None:
         if isinstance(constant := save.input.node, Constant):
             _give_own_constant(save, constant)
     _erase_unread(function, fold_parameters)
-
-
-def _may_merge(payload: Payload) -> bool:
-    """Whether a payload is worth comparing. A format may keep a Python number as one."""
-    is_number = isinstance(payload, NumberPayload)
-    return payload.is_dense and not (is_number or is_heavy(payload))
-
-
-def _type(payload: Payload) -> Hashable:
-    return payload.type
-
-
-def _bits(payload: Payload) -> Hashable:
-    return payload.array.size <= _SAMPLE or payload.key()
-
-
-def _sample(payload: Payload) -> Hashable:
-    array = payload.array
-    if array.dtype.kind == "O":
-        return payload.key()
-    return array.strides, array.flat[:_SAMPLE].tobytes()
-
-
-def _equal_groups(constants: Sequence[Constant]) -> Iterator[list[Constant]]:
-    """Groups equal constants, by type and a sample first, so that few weights are hashed."""
-    groups = [list(constants)]
-    for key in (_type, _sample, _bits):
-        finer: dict[Hashable, list[Constant]] = defaultdict(list)
-        for number, group in enumerate(groups):
-            for constant in group:
-                with suppress(*UNREADABLE):
-                    finer[number, key(data_of(constant))].append(constant)
-        groups = [group for group in finer.values() if len(group) > 1]
-    return iter(groups)
-
-
-def merge_constants(function: Function, fold_parameters: bool) -> int:
-    """Makes the readers of equal constants read one. Gives how many are read no longer."""
-    inside = set(nested_functions(function))
-    candidates = [
-        constant
-        for constant in _constants(function, fold_parameters)
-        if constant.result.num_uses and _may_merge(data_of(constant))
-    ]
-    count = 0
-    for group in _equal_groups(candidates):
-        originals: dict[Function | None, Constant] = {}
-        for constant in group:
-            if is_written(constant.result) or is_saved(constant.result):
-                continue
-            scope = constant._function
-            original = originals.get(None) or originals.setdefault(scope, constant)
-            is_own = all(user._function in inside for user in constant.users)
-            if original is not constant and is_own:
-                substitute(constant.result, original.result)
-                rename_merged(original.result)
-                count += 1
-    return count

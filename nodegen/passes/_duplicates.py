@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cache
 
 from .._rewrite import (
     erase_unused,
@@ -16,16 +15,14 @@ from ..graph import Function, Module, Node, NodeValue, SaveNode, execution_order
 from ..graph._internal import (
     Regions,
     WriteOrder,
-    find_dialects,
     function_of,
     node_key,
     substitute,
     write_order,
 )
-from ..graph.abi import Dialect
 from ..graph.helpers import shape_value
 from ..graph.queries import home
-from ._constants import is_saved, rename_merged
+from ._constants import has_strides, is_saved, rename_merged
 from ._fold import is_number, is_pure
 
 
@@ -45,20 +42,11 @@ def merge_duplicates(function: Function | Module) -> int:
     return _merge_within(function, outer_writes(function))
 
 
-@cache
-def _has_strides(dialect: Dialect | None) -> bool:
-    """Whether a dialect has views, through which the layout of a value can be seen."""
-    if dialect is None:
-        return False
-    dialects = find_dialects([dialect.package], installed=False)
-    return any(other.has_views for other in dialects)
-
-
 def _may_swap(node: Node) -> bool:
     """Whether the operands' order is of no account, even to the result's strides."""
     if not node.definition.commutative or not all(node.inputs):
         return False
-    if not _has_strides(node.definition.dialect):
+    if not has_strides(node.definition.dialect):
         return True
     ranks = [value.type.rank for value in filter(None, node.inputs)]
     return sum(rank not in (0, 1) for rank in ranks) < 2

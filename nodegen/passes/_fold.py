@@ -30,7 +30,6 @@ from ..graph._internal import (
     claim,
     depth_first,
     function_of,
-    is_heavy,
     local_storage,
     noting_inlined,
     provider_for,
@@ -51,15 +50,19 @@ from ._constants import (
     FREE,
     ConstantPool,
     data_of,
+    is_large,
     is_parameter,
-    merge_constants,
     noted_names,
     tidy_constants,
 )
-from ._evaluate import Arrays, NoValue, evaluate, readable_array
-
-# A result may be this large on its way to a smaller one, and so may all that are kept.
-_SCRATCH = 2**26
+from ._evaluate import (
+    Arrays,
+    NoValue,
+    Scratch,
+    largest_step,
+    readable_array,
+    results_size,
+)
 
 
 def fold_constants(
@@ -78,7 +81,7 @@ def fold_constants(
     while True:
         folded = folder.sweep() or folder.fold_rest()
         count += folded
-        if not merge_constants(function, fold_parameters) and not folded:
+        if not folder.pool.merge() and not folded:
             break
     tidy_constants(function, fold_parameters)
     return count
@@ -119,25 +122,24 @@ class ConstantFolder:
 
     def __init__(self, function: Function, fold_parameters: bool) -> None:
         self.function, self.module = function, function.module
-        self.fold_parameters = fold_parameters
-        self._budget, self._pool = _GrowthBudget(function), ConstantPool(
-            function, fold_parameters
-        )
+        self._fold_parameters = fold_parameters
+        self._budget = _GrowthBudget(function)
+        self.pool = ConstantPool(function, fold_parameters)
         # Each with the bytes of the constants that would go with it.
         self._deferred: dict[Node, int] = {}
-        self._scratch: dict[NodeValue | None, Array | None] = {}
-        self._scratch_size = 0
-        self._failed: set[Node] = set()
+        self._scratch = Scratch(self.module, self._deferred, _weights_size(function))
         self._kept: set[Node] = set()
+        # Large results. No caller has seen them, so they may go once nothing reads them.
+        self._made: dict[NodeValue, Constant] = {}
         self._has_bodies = any(node.bodies for node in function)
-        self._may_write = self._reads_files = self._has_passed_files = False
+        self._may_write = self._reads_weights = self._has_passed_weights = False
 
-    def functions(self, reads_files: bool) -> Iterator[Function]:
+    def functions(self, reads_weights: bool) -> Iterator[Function]:
         """Starts a sweep, in which `fold` is given the nodes of each in their order."""
         self._deferred.clear()
         self._kept = sources_of_failures(self.function)
         self._may_write = may_write(write_scope(self.function))
-        self._reads_files, self._has_passed_files = reads_files, False
+        self._reads_weights, self._has_passed_weights = reads_weights, False
         for function in nested_functions(self.function):
             # A body goes with its node.
             if function.owner is None or function.owner.function is not None:
@@ -146,14 +148,14 @@ class ConstantFolder:
     def sweep(self) -> int:
         """Folds what adds next to nothing. Gives the number of nodes."""
         count = 0
-        for function in self.functions(reads_files=True):
+        for function in self.functions(reads_weights=True):
             for node in execution_order(function):
                 count += self.fold(node)
         return count
 
     def fold_rest(self) -> int:
-        """Folds external weights, or else what may grow, after a sweep that changed nothing."""
-        if self._has_passed_files and (count := self.sweep()):
+        """Folds large weights, or else what may grow, after a sweep that changed nothing."""
+        if self._has_passed_weights and (count := self.sweep()):
             return count
         chosen = self._budget.choose(
             [n for n in self._deferred if n.function is not None]
@@ -175,7 +177,7 @@ class ConstantFolder:
             return False
         if node.bodies:
             return _inline_chosen_body(node)
-        if not node._results or node in self._failed:
+        if not node._results or node in self._scratch.failed:
             return False
         arrays = _known_arrays(node)
         if arrays is None and not all(self._is_fixed(v) for v in node._inputs if v):
@@ -184,10 +186,10 @@ class ConstantFolder:
             return False
         if arrays is not None:
             return self._replace(node, self._payloads(node, arrays))
-        size, freed = _results_size(node), self._freed_by(node)
+        size, freed = results_size(node), self._freed_by(node)
         if size is None or size <= freed + FREE:
             return self._fold(node, freed + FREE)
-        if size <= max(_SCRATCH, 2 * self._read_by(node)):
+        if size <= largest_step(node):
             self._deferred[node] = freed
         return False
 
@@ -195,7 +197,7 @@ class ConstantFolder:
         if self._may_write and _any_written((*node._inputs, *node._results)):
             return False
         sources = (value.node for value in node._inputs if value)
-        if not self.fold_parameters and any(map(is_parameter, sources)):
+        if not self._fold_parameters and any(map(is_parameter, sources)):
             return False
         return is_pure(node) and _can_be_stored(node)
 
@@ -203,13 +205,10 @@ class ConstantFolder:
         if not isinstance(value.node, Constant):
             return value.node in self._deferred
         payload = data_of(value.node)
-        if is_heavy(payload) and not self._reads_files:
-            self._has_passed_files = True
+        if not self._reads_weights and is_large(payload):
+            self._has_passed_weights = True
             return False
         return payload.is_dense
-
-    def _read_by(self, node: Node) -> int:
-        return sum(byte_size(value.type) or 0 for value in node._inputs if value)
 
     def _freed_by(self, node: Node) -> int:
         freed = 0
@@ -220,57 +219,49 @@ class ConstantFolder:
                 freed += self._deferred.get(source, byte_size(value.type) or 0)
         return freed
 
-    def _data(self, value: NodeValue | None) -> Array | None:
-        if value is None or not isinstance(value.node, Constant):
-            return self._scratch.get(value)
-        return readable_array(value)
-
-    def _missing_sources(self, node: Node) -> list[Node]:
-        sources = (v for v in node._inputs if v and v not in self._scratch)
-        return [value.node for value in sources if value.node in self._deferred]
-
-    def _computed(self, root: Node) -> Arrays:
-        if self._scratch_size > _SCRATCH:
-            self._scratch, self._scratch_size = {}, 0
-        for node in depth_first([root], self._missing_sources):
-            if node in self._failed:
-                raise NoValue
-            try:
-                arrays = evaluate(
-                    node, list(map(self._data, node._inputs)), self.module
-                )
-            except NoValue:
-                self._failed.add(node)
-                raise
-            if node is not root:
-                self._scratch.update(zip(node._results, arrays, strict=True))
-                self._scratch_size += _results_size(node) or 0
-        return arrays
-
     def _fold(self, node: Node, most: int | None) -> bool:
         with suppress(NoValue):
-            arrays = self._computed(node)
+            arrays = self._scratch.compute(node)
             size = sum(array.nbytes for array in arrays if array is not None)
             if most is None or size <= most:
                 if self._has_bodies:
                     # With these numbers, the next sweep may find that a body fails.
                     self._kept.update(node.users)
-                return self._replace(node, self._payloads(node, arrays))
-        self._failed.add(node)
+                self._replace(node, self._payloads(node, arrays))
+                self._free_operands(node)
+                return True
+        self._scratch.failed.add(node)
         return False
+
+    def _free_operands(self, folded: Node) -> None:
+        """Frees the arrays that nothing reads now, since an erased node still refers to them."""
+        erased = depth_first([folded], _erased_sources)
+        for value in (value for node in erased for value in node._inputs):
+            if value is not None and not value._uses:
+                self._scratch.drop(value)
+                if constant := self._made.pop(value, None):
+                    self.module.erase(constant)
+                    data_of(constant).release(for_good=True)
 
     def _payloads(self, node: Node, arrays: Arrays) -> list[Payload | None]:
         pairs = zip(node._results, arrays, strict=True)
         return [_payload(v, array) if v else None for v, array in pairs]
 
     def _replace(self, node: Node, payloads: Sequence[Payload | None]) -> bool:
+        is_computed = node.definition.role != "constant"
         for value, payload in zip(node._results, payloads, strict=True):
             if value is not None and payload is not None and value._uses:
-                self._pool.put(value, payload)
+                constant = self.pool.put(value, payload)
+                if is_computed and is_large(payload):
+                    self._made[constant.result] = constant
         sources = [value.node for value in node._inputs if value]
         home(node).erase(node)
         erase_unused(sources)
         return True
+
+
+def _erased_sources(node: Node) -> list[Node]:
+    return [v.node for v in node._inputs if v and v.node._function is None]
 
 
 def _payload(value: NodeValue, array: Array | None) -> Payload:
@@ -335,14 +326,6 @@ def _can_be_stored(node: Node) -> bool:
 _LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
 
 
-def _results_size(node: Node) -> int | None:
-    """Returns the size of the node's results in bytes, if the types tell it."""
-    sizes = [byte_size(value.type) for value in node._results if value]
-    if None in sizes:
-        return None
-    return sum(filter(None, sizes))
-
-
 def _weights_size(function: Function) -> int:
     nodes = (node for f in nested_functions(function) for node in f)
     read = {value for node in nodes for value in node._inputs if value}
@@ -382,10 +365,10 @@ def _ends_and_growth(group: Sequence[Node]) -> tuple[list[Node], int]:
         is_read_outside = not inside.issuperset(node.users)
         if isinstance(node, Constant):
             if not is_read_outside:
-                growth -= _results_size(node) or 0
+                growth -= results_size(node) or 0
         elif is_read_outside:
             ends.append(node)
-            growth += _results_size(node) or 0
+            growth += results_size(node) or 0
     return ends, growth
 
 

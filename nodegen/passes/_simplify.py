@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
-from itertools import islice
 
 from .._rewrite import erase_unused, outer_writes
 from ..graph import (
@@ -16,7 +16,7 @@ from ..graph import (
 from ..graph._internal import Regions, function_of
 from ..graph.abi import Rule
 from ._apply_rules import SIMPLIFY, apply_rules
-from ._constants import merge_constants, tidy_constants
+from ._constants import tidy_constants
 from ._duplicates import Duplicates, SameSizes
 from ._fold import ConstantFolder
 
@@ -43,7 +43,7 @@ def simplify(function: Function | Module, *, fold_parameters: bool = False) -> i
     """
     function = function_of(function)
     most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
-    counts = list(islice(_rounds(function, fold_parameters), most))
+    counts = list(itertools.islice(_rounds(function, fold_parameters), most))
     if len(counts) == most:
         raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
     tidy_constants(function, fold_parameters)
@@ -72,11 +72,13 @@ def _sweep(function: Function, folder: ConstantFolder, memory: Regions) -> int:
     )
 
 
-def _fold_and_merge(function: Function, folder: ConstantFolder) -> int:
+def _fold_and_merge(function: Function, folder: ConstantFolder, is_first: bool) -> int:
     count = eliminate_dead_code(function)
-    count += merge_constants(function, folder.fold_parameters)
-    # A rule may remove the only node that would need an external weight to be read.
-    functions, memory = folder.functions(reads_files=False), outer_writes(function)
+    count += folder.pool.merge()
+    # A rule may remove the only node that would need a large weight to be read.
+    functions, memory = folder.functions(reads_weights=not is_first), outer_writes(
+        function
+    )
     return count + sum(_sweep(f, folder, memory) for f in functions)
 
 
@@ -87,8 +89,8 @@ def _apply_rules(function: Function) -> int:
 def _rounds(function: Function, fold_parameters: bool) -> Iterator[int]:
     """Yields the number of changes in each round, for as long as there are some."""
     folder, rules_are_done = ConstantFolder(function, fold_parameters), False
-    while True:
-        count = _fold_and_merge(function, folder)
+    for number in itertools.count():
+        count = _fold_and_merge(function, folder, is_first=number == 0)
         if count or not rules_are_done:
             fired = _apply_rules(function)
             count += fired

@@ -238,6 +238,9 @@ def small_size(type: Type) -> int | None:
         if dim.__class__ is not int:
             return None
     size: int = math.prod(type.dims)
+    # The other dims of an empty tensor may be huge, and content rules walk along them.
+    if not size and math.prod(filter(None, type.dims)) > MOST_ELEMENTS**2:
+        return None
     return size if size <= MOST_ELEMENTS else None
 
 

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from .._node_def import InputDef, NodeDef, ResultDef
 from .._typesystem._errors import ArgumentError, GraphError
-from .._typesystem._payload import Array, Payload, as_payload
+from .._typesystem._payload import (
+    CHUNK,
+    Array,
+    Payload,
+    as_payload,
+    byte_size,
+    dtype_of,
+)
 from .._typesystem._types import Type, as_input, types_agree
 from ._fields import input_field, result_field
 from ._layout import Extra
@@ -259,12 +266,31 @@ def uniform_value(constant: Operand | None) -> Any:
 
     Returns None if the elements differ, or if the argument is not a constant.
     """
-    array = constant_value(constant)
-    if array is None or array.size == 0:
+    content = _content(constant)
+    if isinstance(content, Payload) and _varies_at_start(content):
         return None
-    first = array.flat[0]
-    is_nan = first != first
-    is_same = array != array if is_nan else array == first
-    if not is_same.all():
+    array = constant_value(constant)
+    if array is None or array.size == 0 or not _is_uniform(array):
         return None
     return array.item(0)
+
+
+def _is_uniform(array: Array) -> bool:
+    if array.size == 1:
+        return True
+    first = array.flat[0]
+    is_nan = first != first
+    return bool((array != array if is_nan else array == first).all())
+
+
+def _varies_at_start(payload: Payload) -> bool:
+    """Whether the first chunk of a large weight spares reading the rest."""
+    if not payload.is_dense or (byte_size(payload.type) or 0) <= CHUNK:
+        return False
+    import numpy
+
+    dtype = dtype_of(payload.type.elem_kind)
+    # Files pack the narrower kinds, and text has no fixed width.
+    if dtype.kind not in "biuf" and dtype.itemsize != 2:
+        return False
+    return not _is_uniform(numpy.frombuffer(next(payload.chunks()), dtype))

@@ -51,16 +51,22 @@ class Payload:
     @property
     def array(self) -> Array:
         """The data, read-only."""
-        if self._array is None:
-            self._array = self._read()
-        self._array.flags.writeable = False
-        return self._array
+        array = self._array
+        if array is None:
+            array = self._array = self._read()
+        array.flags.writeable = False
+        return array
+
+    def release(self, for_good: bool = False) -> None:
+        """Frees the array if it can be read again, or with `for_good` in any case."""
+        if for_good or type(self)._read is not Payload._read:
+            self._array = None
 
     def chunks(self) -> Iterator[bytes]:
         """Yields the data, a CHUNK at a time, and keeps nothing that it reads from a file."""
         array = self.array
         if array.dtype.kind == "O":
-            yield repr(array.tolist()).encode()
+            yield repr(array.ravel().tolist()).encode()
             return
         flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
         step = CHUNK // array.itemsize

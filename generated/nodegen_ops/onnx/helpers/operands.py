@@ -73,13 +73,14 @@ def _constant_items(value: NodeValue) -> list[int | float] | None:
 
 def content_of(value: NodeValue) -> tuple[Dim, ...]:
     """The elements of a small tensor, with None for each that is not known."""
-    count = math.prod(fixed_dims(value))
+    dims = fixed_dims(value)
     content = held_content(value)
     if content is not None:
         return content
-    if count > _MOST_ELEMENTS:
+    # Rules walk along each axis, even of an empty tensor.
+    if math.prod(filter(None, dims)) > _MOST_ELEMENTS:
         raise NotKnown
-    return as_content(_constant_items(value) or [None] * count)
+    return as_content(_constant_items(value) or [None] * math.prod(dims))
 
 
 def elements_of(value: NodeValue) -> Sequence[Number | float]:

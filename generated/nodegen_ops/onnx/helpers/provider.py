@@ -70,9 +70,9 @@ FOLDED = frozenset(
 )
 # The evaluator goes through their elements one by one.
 _SLOW = "Erf Gelu GatherND Resize ScatterElements ScatterND"
-# Their results are about as large as their inputs at most, whatever the types know.
+# No type tells the size of their results, but their inputs bound it.
 _SIZED_BY_DATA = "Compress NonZero"
-_MOST_SLOW_ELEMENTS = 2**16
+_MOST_SLOW_ELEMENTS, _MOST_PLACES = 2**16, 2**23
 # onnxruntime cannot be asked about anything older.
 _OLDEST_OPSET = 7
 # The evaluator gives these their newer meaning.
@@ -250,11 +250,17 @@ def _may_raise(node: Node, operands: Sequence[Array]) -> bool:
     return operands[0].dtype.kind not in "iu" or bool(is_exact)
 
 
+def _may_list_places(node: Node, operands: Sequence[Array]) -> bool:
+    """Each element that is not 0 takes 8 bytes per axis, which no type tells."""
+    [data] = operands
+    return data.ndim > 0 and data.ndim * int(numpy.count_nonzero(data)) <= _MOST_PLACES
+
+
 _CONDITIONS: dict[str, Callable[[Node, Sequence[Array]], bool]] = {
     **dict.fromkeys(_SUMMING.split(), _may_sum),
     **dict.fromkeys(_CASTING.split(), _may_cast),
     "Compress": lambda node, operands: operands[0].size > 0,
-    "NonZero": lambda node, operands: operands[0].ndim > 0,
+    "NonZero": _may_list_places,
     "OneHot": lambda node, operands: operands[0].dtype.kind in "iu",
     "Pow": _may_raise,
     "Resize": _may_resize,
