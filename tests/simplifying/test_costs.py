@@ -122,3 +122,27 @@ def test_an_empty_tensor_with_a_huge_dim_costs_nothing(node, kind, tmp_path, cap
     assert str(2**32) in capsys.readouterr().out
     assert main(["diff", source, source]) == 0
     assert main(["simplify", source, "-o", out]) == 0
+
+
+def test_a_lazy_model_simplifies_to_the_same_and_is_hardly_read(tmp_path):
+    shape = (1024, 4096)
+    twin, late = noise(*shape), noise(*shape)
+    late[-1, -1] += 1
+    made = model(
+        """g (float[1024,4096] x, float[n,300] z) => (float[1024,4096] y, float[n,300] w) {
+        same = Identity(a)  p = Mul(x, same)  q = Add(p, b)  r = Add(q, c)  y = Mul(r, d)
+        t = Transpose(small)  u = MatMul(z, t)  v = Reshape(zeros, row)  w = Add(u, v) }""",
+        a=twin,
+        b=twin,
+        c=late,
+        d=shape,
+        small=(300, 300),
+        zeros=numpy.zeros(300, "float32"),
+        row=numpy.int64([1, 300]),
+    )
+    reference.save(made, tmp_path / "m.onnx")
+    _, expected = peak_and_result(onnx.load(tmp_path / "m.onnx"))
+    peak, result = peak_and_result(onnx.load(tmp_path / "m.onnx", lazy=True))
+    assert peak < twin.nbytes / 2
+    assert result == expected
+    assert {t.name for t in result.graph.initializer} == {"merged", "c", "d", "t"}
