@@ -131,14 +131,13 @@ def test_a_lazy_model_simplifies_to_the_same_and_is_hardly_read(tmp_path):
     made = model(
         """g (float[1024,4096] x, float[n,300] z) => (float[1024,4096] y, float[n,300] w) {
         same = Identity(a)  p = Mul(x, same)  q = Add(p, b)  r = Add(q, c)  y = Mul(r, d)
-        t = Transpose(small)  u = MatMul(z, t)  v = Reshape(zeros, row)  w = Add(u, v) }""",
+        t = Transpose(small)  u = MatMul(z, t)  v = Relu(u)  w = Add(v, zeros) }""",
         a=twin,
         b=twin,
         c=late,
         d=shape,
         small=(300, 300),
         zeros=numpy.zeros(300, "float32"),
-        row=numpy.int64([1, 300]),
     )
     reference.save(made, tmp_path / "m.onnx")
     _, expected = peak_and_result(onnx.load(tmp_path / "m.onnx"))
