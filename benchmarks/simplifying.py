@@ -1,14 +1,21 @@
-"""The simplifier against onnxsim, onnxslim and onnxscript, and how its time grows."""
+"""The simplifier and the opset converter against their peers, and how the time grows."""
 
 import logging
+import os
+import resource
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import onnx as reference
 import onnxscript.optimizer
 import onnxsim
 import onnxslim
-from harness import print_table, timed, verdict
+from harness import best_of, print_table, timed, verdict
+from onnx import version_converter
 
 from exported_models import exported
 from nodegen import onnx
@@ -56,10 +63,53 @@ def against_peers() -> None:
         cells = [f"{nodes:,} in {seconds:.2f} s" for seconds, nodes in best]
         rows.append([name, f"{len(operators(source.graph)):,}", *cells])
     times = [f"{total:.2f} s" for total in totals]
-    times[1] += f", {verdict(totals[1] / totals[0], 1)}"
+    times[0] += f", {verdict(totals[0] / totals[1], 0.7, at_most=True)}"
     print_table(
         "Simplifying", ["Model", "Before", *TOOLS], [*rows, ["All", "", *times]]
     )
+
+
+def cpu_seconds(*command: str | Path, folder: str) -> float:
+    """An installed package has its bytecode, which the first run writes to `folder`."""
+    settings = {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def command_times() -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "out.onnx")
+        commands = [
+            (sys.executable, "-m", "nodegen", "simplify", minilm(), "-o", out),
+            (sys.executable, "-m", "onnxslim", minilm(), out),
+        ]
+        rounds = [
+            [cpu_seconds(*command, folder=folder) for command in commands]
+            for _ in range(1 + ROUNDS)
+        ]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def conversion_times() -> list[float]:
+    path = piper()
+    return best_of(
+        ROUNDS,
+        lambda: onnx.load(path, opset=21),
+        lambda: version_converter.convert_version(reference.load(path), 21),
+    )
+
+
+def from_files() -> None:
+    jobs = [
+        ("`nodegen simplify` on MiniLM", "`onnxslim`", command_times(), 0.5),
+        ("Load Piper at opset 21", "onnx's converter", conversion_times(), 5.5),
+    ]
+    rows = []
+    for name, peer, (ours, theirs), target in jobs:
+        ratio = verdict(ours / theirs, target, at_most=True)
+        rows.append([name, f"{ours:.2f} s", f"{peer}, {theirs:.2f} s", ratio])
+    print_table("From a file", ["Job", "nodegen", "Peer", "Ratio"], rows)
 
 
 def cluttered(layers: int) -> Model:
@@ -93,4 +143,5 @@ def growth() -> None:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     against_peers()
+    from_files()
     growth()

@@ -17,11 +17,12 @@ from onnx import (
     ModelProto,
     NodeProto,
     TensorProto,
+    TypeProto,
     defs,
     helper,
 )
 
-from ..graph import Function, GraphError, Module, Provider, nested_functions
+from ..graph import Function, GraphError, Module, Provider, Type, nested_functions
 from ..graph._internal import find_dialects
 from ..graph.abi import Dialect
 from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
@@ -172,9 +173,9 @@ class _Converter:
         scope.learn_constants(_variable_names(self.model, graph), self.path)
         groups = []
         for node, twin in zip(graph.node, typed.node, strict=True):
-            bodies = graphs_in(node.attribute), graphs_in(twin.attribute)
-            for body, typed_body in zip(*bodies, strict=True):
-                self.convert(body, typed_body, scope)
+            if bodies := graphs_in(node.attribute):
+                for pair in zip(bodies, graphs_in(twin.attribute), strict=True):
+                    self.convert(*pair, scope)
             groups.append(self._converted(node, twin, scope))
         if any(len(group) != 1 for group in groups):
             set_nodes(graph, [node for group in groups for node in group])
@@ -195,7 +196,9 @@ class _Converter:
 
     def _drop_released(self) -> None:
         """Removes the constants that became attributes, unless something needs them."""
-        unused = self.job.released - _needed_names(self.model) - {""}
+        unused = self.job.released - {""}
+        if unused:
+            unused -= _needed_names(self.model)
         if not unused:
             return
         for graph in own_graphs(self.model):
@@ -265,10 +268,13 @@ def _declare_derived(graph: GraphProto, function: Function) -> None:
     if function.owner is not None:
         pairs += zip(graph.input, [p.type for p in function.inputs], strict=False)
     pairs += zip(graph.output, [o.type for o in function.outputs], strict=True)
+    written: dict[Type, TypeProto] = {}
     for info, type in pairs:
         info.ClearField("type")
-        if is_complete(type):
-            write_type(type, info.type)
+        if type in written:
+            info.type.CopyFrom(written[type])
+        elif is_complete(type):
+            write_type(type, written.setdefault(type, info.type))
 
 
 def _with_derived_types(

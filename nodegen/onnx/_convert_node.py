@@ -7,8 +7,10 @@ from collections import ChainMap
 from collections.abc import (
     Callable,
     Collection,
+    Hashable,
     Iterator,
     Mapping,
+    MutableMapping,
     MutableSequence,
     Sequence,
 )
@@ -48,10 +50,11 @@ from ._protos import OBJECTIONS, graphs_in, one_line
 from ._types import read_type
 
 _OPTION = defs.OpSchema.FormalParameterOption
-
+_DATA_TYPES = frozenset(TensorProto.DataType.values())
 
 # In elements. Axes, shapes and bounds are smaller; weights are never read.
 _LARGEST_READ = 256
+_LARGEST_KEY = 4096  # bytes
 
 _PLAIN_VALUES: dict[int, int] = {
     AttributeProto.INT: TensorProto.INT64,
@@ -97,6 +100,8 @@ class Job:
     needed: set[str]
     released: set[str] = field(default_factory=set)
     """Constants that a node has stopped reading."""
+    unchanged: set[Hashable] = field(default_factory=set)
+    """The keys of the nodes that passed every check, and needed no rule or edit."""
 
 
 class Site:
@@ -118,6 +123,7 @@ class Site:
         self._stem = node.name or next(filter(None, node.output), node.op_type)
         self._nodes = [node]
         self._position = 0
+        self._met_rule = False
 
     @property
     def target(self) -> int:
@@ -311,12 +317,36 @@ class Site:
             raise GraphError(
                 f"it is not ONNX's operator at opset {self.opset}, but would become it"
             )
+        start, key = self.opset, self._key(self.opset)
+        if key in self.job.unchanged:
+            return self._nodes
         expected = self._types_if_valid()
         while self.opset != target and self._nodes:
             self._step()
         if self._nodes:
             self._check(expected)
+        if key is not None and not self._met_rule and self._key(start) == key:
+            self.job.unchanged.add(key)
         return self._nodes
+
+    def _key(self, opset: int) -> Hashable:
+        """Returns all that the checks read, or None if the node is large or sharded."""
+        node, scope = self.node, self.scope
+        attributes = [attribute.SerializeToString() for attribute in node.attribute]
+        if sum(map(len, attributes)) > _LARGEST_KEY or node.device_configurations:
+            return None
+        inputs, outputs = node.input[:], node.output[:]
+        known: list[TypeProto | TensorProto | None] = []
+        known += map(scope.types.get, inputs + outputs)
+        known += map(scope.constants.get, inputs)
+        return (
+            opset,
+            node.op_type,
+            tuple(attributes),
+            tuple(map(bool, inputs)),
+            tuple(map(bool, outputs)),
+            *[None if proto is None else proto.SerializeToString() for proto in known],
+        )
 
     def _types_if_valid(self) -> dict[str, TypeProto]:
         """Returns the outputs' types, or none for a node that onnx rejects, as tools do write."""
@@ -350,6 +380,7 @@ class Site:
         self._fit(old or self._schema())
 
     def _apply(self, rule: Rule) -> None:
+        self._met_rule = True
         try:
             rule(self)
         except GraphError:
@@ -428,11 +459,11 @@ class Scope:
 
     def __init__(self, graph: GraphProto, outer: Scope | None) -> None:
         self.graph = graph
-        self.types: ChainMap[str, TypeProto | None] = ChainMap()
-        self.constants: ChainMap[str, TensorProto | None] = ChainMap()
+        self.types: MutableMapping[str, TypeProto | None] = {}
+        self.constants: MutableMapping[str, TensorProto | None] = {}
         if outer is not None:
-            self.types = outer.types.new_child()
-            self.constants = outer.constants.new_child()
+            self.types = ChainMap(self.types, outer.types)
+            self.constants = ChainMap(self.constants, outer.constants)
         # A body may reuse a name that the outer graph defines further down.
         own = [info.name for info in graph.input]
         own.extend(name for node in graph.node for name in node.output)
@@ -542,7 +573,7 @@ def _spelling(type: TypeProto | None) -> str | None:
     if type is None:
         return None
     kind = type.tensor_type.elem_type
-    if kind and kind in TensorProto.DataType.values():
+    if kind and kind in _DATA_TYPES:
         return f"tensor({TensorProto.DataType.Name(kind).lower()})"
     if type.HasField("sequence_type"):
         container, element = "seq", _spelling(type.sequence_type.elem_type)

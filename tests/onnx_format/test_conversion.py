@@ -377,3 +377,21 @@ def test_the_branches_of_an_old_if_have_one_shape():
     assert_same_values(branching("Neg"), 10)
     with pytest.raises(GraphError, match="different shapes"):
         convert(branching("ReduceMax"), 10)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "nodes", "reason"),
+    [
+        (14, 13, "b = Relu(x)  a = Cast <to = 6> (x)  y = Relu(a)", "int32"),
+        (12, 11, "a = ArgMax(x)  y = ArgMax <select_last_index = 1> (x)", "last"),
+        (11, 12, "a, k = Dropout(x)  y, m = Dropout(x)  n = Not(m)", "mask 'm'"),
+    ],
+)
+def test_a_node_is_refused_after_a_like_one_has_passed(source, target, nodes, reason):
+    with pytest.raises(GraphError, match=f"cannot convert \\w+ 'y.*{reason}"):
+        convert(model_with(nodes, source), target)
+
+
+def test_equal_nodes_are_each_converted():
+    nodes = "a = Softmax(x)  b = Softmax(x)  y = Add(a, b)"
+    assert_same_values(model_with(nodes, 11), 13)
