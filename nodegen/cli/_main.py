@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -43,6 +45,11 @@ def _escape_what_cannot_be_encoded() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the `nodegen` command with these arguments, and returns its exit code."""
+    if argv is None:
+        # The process is ours. It makes many objects and frees few, and at its end none
+        # needs freeing.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     _escape_what_cannot_be_encoded()
     arguments = _parser().parse_args(argv)
     try:
