@@ -1,13 +1,18 @@
 """Loading, saving and printing the Piper voice model, against onnx-ir."""
 
+import gc
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import onnx as reference
 import onnx_ir
 from harness import best_of, print_table, verdict
 
 from nodegen import onnx
+from nodegen.graph import Module
 from nodegen_ops.onnx import AddNode
 from real_models import piper
 
@@ -30,34 +35,52 @@ def round_trip() -> None:
     )
 
 
+def our_edit() -> Module:
+    """Makes a node read its two operands in the other order."""
+    module = onnx.load(piper())
+    node = next(node for node in module.main if isinstance(node, AddNode))
+    node.a, node.b = node.b, node.a
+    return module
+
+
+def their_edit() -> onnx_ir.Model:
+    model = onnx_ir.load(piper())
+    node = next(node for node in model.graph if node.op_type == "Add")
+    for index, value in enumerate(node.inputs[::-1]):
+        node.replace_input_with(index, value)
+    return model
+
+
+def cpu_time(prepare: Callable[[], Any], job: Callable[[Any], object]) -> float:
+    """Each run gets a new model, so that none gains from what the last one derived."""
+    subject = prepare()
+    gc.collect()
+    start = time.process_time()
+    job(subject)
+    return time.process_time() - start
+
+
 def files(out: Path) -> None:
-    """The edit makes a node read its two operands in the other order."""
-    path = piper()
-    ours, theirs = onnx.load(path), onnx_ir.load(path)
-    our_node = next(node for node in ours.main if isinstance(node, AddNode))
-    our_node.a, our_node.b = our_node.b, our_node.a
-    their_node = next(node for node in theirs.graph if node.op_type == "Add")
-    for index, value in enumerate(their_node.inputs[::-1]):
-        their_node.replace_input_with(index, value)
     jobs = {
-        "Load": (lambda: onnx.load(path), lambda: onnx_ir.load(path), 0.9),
+        "Load": (0.9, (piper, onnx.load), (piper, onnx_ir.load)),
         "Save after one edit": (
-            lambda: onnx.save(ours, out),
-            lambda: onnx_ir.save(theirs, out),
             3,
+            (our_edit, lambda module: onnx.save(module, out)),
+            (their_edit, lambda model: onnx_ir.save(model, out)),
         ),
-        "Load and print": (
-            lambda: str(onnx.load(path).main),
-            lambda: str(onnx_ir.load(path).graph),
+        "Print": (
             1.8,
+            (our_edit, lambda module: str(module.main)),
+            (their_edit, lambda model: str(model.graph)),
         ),
     }
     rows = []
-    for name, (our_job, their_job, target) in jobs.items():
-        times = best_of(7, our_job, their_job)
-        ratio = verdict(times[0] / times[1], target, at_most=True)
-        rows.append([name, *(f"{time * 1000:.0f} ms" for time in times), ratio])
-    print_table("Piper's file", ["Job", "nodegen", "onnx-ir", "Ratio"], rows)
+    for name, (target, *sides) in jobs.items():
+        rounds = [[cpu_time(*side) for side in sides] for _ in range(5)]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        times = [f"{seconds * 1000:.0f} ms" for seconds in (ours, theirs)]
+        rows.append([name, *times, verdict(ours / theirs, target, at_most=True)])
+    print_table("Piper's file, CPU time", ["Job", "nodegen", "onnx-ir", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from onnx import TensorProto
 
@@ -18,6 +19,9 @@ from ._residue import ModelResidue, residue_of
 # While a tensor is in memory, its external_data has two more entries, which never reach
 # a file: the model that its location is relative to, and its data file's state at load.
 _ORIGIN, _STAMP = "nodegen.origin", "nodegen.stamp"
+_MOST_KEPT = 1024  # elements; shapes are computed from small tensors alone
+# The data files that one load or save has looked up, by origin and location.
+Seen: TypeAlias = dict[tuple[str, str], tuple[Path, os.stat_result]]
 
 
 class Extent(NamedTuple):
@@ -61,15 +65,18 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
-def set_origin(tensor: TensorProto, model: Path | None) -> Path | None:
-    """Ties an external tensor to its model's file. Checks its data file, and gives it."""
+def set_origin(
+    tensor: TensorProto, model: Path | None, seen: Seen | None = None
+) -> None:
+    """Ties an external tensor to its model's file. Checks its data file."""
     drop_origin(tensor)
     if model is None:
-        return None
-    tensor.external_data.add(key=_ORIGIN, value=os.fsencode(model).hex())
-    file = extent(tensor).file
-    tensor.external_data.add(key=_STAMP, value=_stamp(file.stat()))
-    return file
+        return
+    name = os.fsencode(model).hex()
+    tensor.external_data.add(key=_ORIGIN, value=name)
+    seen = {} if seen is None else seen
+    _, status = seen[name, extent(tensor, seen).location]
+    tensor.external_data.add(key=_STAMP, value=_stamp(status))
 
 
 def origin(tensor: TensorProto) -> Path:
@@ -110,7 +117,7 @@ def _inside(location: str, model: Path, tensor: str) -> Path:
     return file
 
 
-def extent(tensor: TensorProto) -> Extent:
+def extent(tensor: TensorProto, seen: Seen | None = None) -> Extent:
     """Returns where an external tensor's data lies. Raises GraphError if it cannot be read."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     label, location = f"tensor '{tensor.name}'", entries.get("location", "")
@@ -120,12 +127,16 @@ def extent(tensor: TensorProto) -> Extent:
         )
     if not isinstance(location, str):
         raise GraphError(f"{label}: the name of its external data file is not UTF-8")
-    file = _inside(location, origin(tensor), label)
+    seen = {} if seen is None else seen
+    key = entries[_ORIGIN], location
+    if key not in seen:
+        file = _inside(location, origin(tensor), label)
+        seen[key] = file, file.stat()
+    file, status = seen[key]
     numbers = entries.get("offset", "0"), entries.get("length", "0")
     if not all(number.isascii() and number.isdigit() for number in numbers):
         raise GraphError(f"{label}: its external data has a bad offset or length")
     offset, length = int(numbers[0]), int(numbers[1]) or least_bytes(tensor)
-    status = file.stat()
     if entries.get(_STAMP) not in (None, _stamp(status)):
         raise GraphError(
             f"{label}: its external data file {file} has changed since the model was "
@@ -136,7 +147,8 @@ def extent(tensor: TensorProto) -> Extent:
     return Extent(location, file, offset, length)
 
 
-def _bits_per_element(data_type: int) -> int:
+@cache
+def bits_per_element(data_type: int) -> int:
     if data_type not in TensorProto.DataType.values():
         return 8
     name = TensorProto.DataType.Name(data_type)
@@ -147,8 +159,17 @@ def _bits_per_element(data_type: int) -> int:
 
 def least_bytes(tensor: TensorProto) -> int:
     """The size of a tensor's data, from its type and dims alone."""
-    width = _bits_per_element(tensor.data_type)
+    width = bits_per_element(tensor.data_type)
     return (math.prod(tensor.dims) * width + 7) // 8
+
+
+def is_weight(tensor: TensorProto) -> bool:
+    """Whether a tensor's data can be set aside: no type depends on it, and it is not text."""
+    if tensor.data_type == TensorProto.STRING:
+        return False
+    if tensor.data_type == TensorProto.INT64 and len(tensor.dims) < 2:
+        return False
+    return math.prod(tensor.dims) > _MOST_KEPT
 
 
 def inline(tensor: TensorProto) -> None:

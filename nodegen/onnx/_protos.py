@@ -6,7 +6,6 @@ onnx's checker needs, and is cheap to keep and to compare.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -29,7 +28,7 @@ from onnx import (
 
 from ..graph import GraphError
 from ._attributes import attribute_type
-from ._external import is_external
+from ._external import is_external, is_weight
 from ._opsets import canonical
 
 Graph = GraphProto | FunctionProto
@@ -41,7 +40,6 @@ Functions: TypeAlias = Mapping[Callee, FunctionProto]
 
 ONNX_SYNTAX = "onnxtxt"
 
-_MOST_KEPT = 1024  # elements; shapes are computed from small tensors alone
 _LARGEST_UNSEARCHED = 2**23  # bytes
 # The checker does not look for a file whose name starts with this.
 _NO_FILE = "#"
@@ -148,11 +146,13 @@ def attribute_tensors(attribute: AttributeProto) -> list[TensorProto]:
 
 def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
     """Every tensor of a model: initializers and attributes, in bodies and functions too."""
-    for graph in all_graphs(model):
+    graphs: list[Graph] = [model.graph, *model.functions, *training_graphs(model)]
+    for graph in graphs:
         if isinstance(graph, GraphProto):
             yield from initializer_tensors(graph)
         for attribute in _attributes(graph):
             yield from attribute_tensors(attribute)
+            graphs += _graphs_of(attribute)
 
 
 def free_names(graph: GraphProto) -> set[str]:
@@ -239,13 +239,6 @@ def set_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
     """Replaces a graph's nodes. Protobuf copies them, so finish editing them first."""
     del graph.node[:]
     graph.node.extend(nodes)
-
-
-def is_weight(tensor: TensorProto) -> bool:
-    """Whether no type can depend on this tensor's data."""
-    if tensor.data_type == TensorProto.INT64 and len(tensor.dims) < 2:
-        return False
-    return math.prod(tensor.dims) > _MOST_KEPT
 
 
 def stand_in(tensor: TensorProto) -> TensorProto:

@@ -40,7 +40,7 @@ from ..graph._internal import (
 )
 from ..graph.abi import Dialect
 from ._codec import DEFAULT_CODEC
-from ._external import is_external, set_origin
+from ._external import Seen, is_external, set_origin
 from ._opsets import (
     IDENTITY,
     IR_WITH_DEFAULTS,
@@ -109,7 +109,9 @@ def read_model(
         ops=frozenset(context.imports),
         has_external_data=context.has_external_data,
         is_onnx_syntax=is_onnx_syntax,
-        data_files=frozenset(context.data_files),
+        data_files=frozenset(
+            real_path(file) for file, _ in context.data_files.values()
+        ),
         outline=source,
         dialects=tuple(dialect.package for dialect in dialects),
         annotated_graphs=tuple(context.annotated_graphs),
@@ -132,7 +134,7 @@ class ReadContext:
         self.functions = by_callee(proto.functions)
         self.annotated_graphs: list[GraphResidue] = []
         self.has_external_data = False
-        self.data_files: set[Path] = set()
+        self.data_files: Seen = {}
         self.templates: dict[bytes, NodeTemplate] = {}
         self.codec = DEFAULT_CODEC
         self.imports: dict[tuple[str, str], TypedImporter | None] = {}
@@ -145,8 +147,7 @@ class ReadContext:
         """Ties the tensors that have external data to the model's file."""
         for tensor in filter(is_external, tensors):
             self.has_external_data = True
-            if file := set_origin(tensor, self._path):
-                self.data_files.add(real_path(file))
+            set_origin(tensor, self._path, self.data_files)
 
     def importer_for(self, op: tuple[str, str]) -> TypedImporter | None:
         """Returns the importer for a domain and an operator, or None if no dialect has one."""

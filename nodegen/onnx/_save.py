@@ -12,11 +12,12 @@ import os
 import shutil
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import count
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import onnx
 from google.protobuf import json_format, text_format
@@ -26,8 +27,10 @@ from onnx import ModelProto, TensorProto, ValueInfoProto, numpy_helper
 from .._files import Stage
 from .._folders import real_path
 from ..graph import Function, GraphError, Module, nested_functions
-from ..graph._internal import function_of
+from ..graph._internal import CHUNK, function_of
 from ._external import (
+    Extent,
+    Seen,
     data_files,
     drop_origin,
     extent,
@@ -41,7 +44,7 @@ from ._external import (
 )
 from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
 from ._residue import ModelResidue, is_whole, residue_of
-from ._spans import has_token, inline_span, span_of
+from ._spans import Span, has_token, inline_span, span_of
 from ._validate import export
 from ._wire import Spliced
 
@@ -63,9 +66,9 @@ def save(
     Raises GraphError, and changes no file, if the model would not be valid.
     """
     function = function_of(x)
-    model, is_edited = export(function, functions)
+    model, is_edited, new_spans = export(function, functions)
     try:
-        write_file(model, function, Path(path))
+        write_file(model, function, Path(path), new_spans)
     except GraphError as error:
         raise GraphError(f"cannot write {path}: {error}") from None
     if functions:
@@ -81,16 +84,18 @@ def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
     would pass 2 GB.
     """
     function = function_of(x)
-    model, _ = export(function, functions)
-    external = external_tensors(model)
-    if sum(extent(tensor).length for tensor in external) > INLINE_LIMIT:
+    exported = export(function, functions)
+    tensors, seen = list(all_tensors(exported.model)), Seen()
+    external = _located(tensors)
+    if sum(extent(tensor, seen).length for tensor in external) > INLINE_LIMIT:
         raise GraphError(
             "the model's weights pass protobuf's limit of 2 GB; use save()"
         )
     for tensor in external:
         inline(tensor)
-    inline_spans(model)
-    return model
+    for tensor in tensors:
+        inline_span(tensor)
+    return exported.model
 
 
 def inline_spans(model: ModelProto) -> None:
@@ -99,31 +104,38 @@ def inline_spans(model: ModelProto) -> None:
         inline_span(tensor)
 
 
+def _located(tensors: Iterable[TensorProto]) -> list[TensorProto]:
+    return [t for t in tensors if is_external(t) and has_origin(t)]
+
+
 def external_tensors(model: ModelProto) -> list[TensorProto]:
     """The tensors whose data lies in a file that is known."""
-    return [t for t in all_tensors(model) if is_external(t) and has_origin(t)]
+    return _located(all_tensors(model))
 
 
-def _adopt_data_beside(path: Path, model: ModelProto) -> None:
-    """Ties the data of a proto that was loaded without its path to the folder of `path`."""
-    for tensor in all_tensors(model):
-        if is_external(tensor) and not has_origin(tensor):
-            set_origin(tensor, path.absolute())
-
-
-def write_file(proto: ModelProto, function: Function, path: Path) -> None:
+def write_file(
+    proto: ModelProto, function: Function, path: Path, new_spans: Sequence[Span] = ()
+) -> None:
     """Writes what `ModelWriter` made of `function`, with its external data."""
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
     residue = residue_of(function.module, ModelResidue)
+    tensors, seen = list(all_tensors(proto)), Seen()
+    spilled = _spilled(tensors)
     if residue is not None and residue.has_external_data:
-        _adopt_data_beside(path, proto)
-    external = external_tensors(proto)
-    needed = {real_path(extent(tensor).file) for tensor in external}
+        # The data of a proto that was loaded without its path must lie beside this one.
+        for tensor in tensors:
+            if is_external(tensor) and not has_origin(tensor):
+                set_origin(tensor, path.absolute(), seen)
+        if not spilled and _is_regular(path):
+            new = set(new_spans)
+            spilled = [tensor for tensor in tensors if span_of(tensor) in new]
+    external = [_Stored(tensor, extent(tensor, seen)) for tensor in _located(tensors)]
+    needed = {real_path(file) for file, _ in seen.values()}
     if real_path(path) in needed | data_files(function.module):
         raise GraphError("it holds the model's weights; choose another name")
     with Stage() as stage:
-        _DataPlacer(path, stage, is_whole(function)).place(proto, external)
+        _DataPlacer(path, stage, is_whole(function)).place(external, spilled)
         was_onnx_syntax = residue is not None and residue.is_onnx_syntax
         with stage.path_for(path).open("wb") as file:
             if (format := file_format(path)) == "protobuf":
@@ -165,9 +177,18 @@ def _warn_of_missing_functions(function: Function, model: ModelProto) -> None:
         )
 
 
+def _is_regular(path: Path) -> bool:
+    """Whether the path is, or will be, a file beside which others can lie."""
+    return path.is_file() or not path.exists()
+
+
 def spilled_tensors(proto: ModelProto) -> list[TensorProto]:
     """The inline tensors that must go to a file, for protobuf to hold the rest."""
-    raw = [t for t in all_tensors(proto) if t.HasField("raw_data") or has_token(t)]
+    return _spilled(all_tensors(proto))
+
+
+def _spilled(tensors: Iterable[TensorProto]) -> list[TensorProto]:
+    raw = [t for t in tensors if t.HasField("raw_data") or has_token(t)]
     if sum(map(least_bytes, raw)) <= INLINE_LIMIT:
         return []
     return [tensor for tensor in raw if least_bytes(tensor) >= _SMALLEST_SPILLED]
@@ -186,9 +207,21 @@ def _set_entries(tensor: TensorProto, **entries: object) -> None:
         tensor.external_data.add(key=key, value=str(value))
 
 
-def _holds_only(file: Path, tensors: Sequence[TensorProto]) -> bool:
-    """Whether the file has nothing but these tensors, and zeros that align them."""
-    spans = sorted(extent(tensor)[2:] for tensor in tensors)
+class _Stored(NamedTuple):
+    """An external tensor, and where its data lies."""
+
+    tensor: TensorProto
+    extent: Extent
+
+
+def _inline_chunks(tensor: TensorProto) -> Iterator[bytes]:
+    span = span_of(tensor)
+    yield from [tensor.raw_data] if span is None else span.chunks()
+
+
+def _holds_only(file: Path, extents: Sequence[Extent]) -> bool:
+    """Whether the file has nothing but these extents, and zeros that align them."""
+    spans = sorted((extent.offset, extent.length) for extent in extents)
     reached = 0
     with file.open("rb") as stream:
         for offset, length in [*spans, (file.stat().st_size, 0)]:
@@ -215,22 +248,24 @@ class _DataPlacer:
             self._names.append(path)
         self._taken = {real_path(path)}
 
-    def place(self, proto: ModelProto, external: Sequence[TensorProto]) -> None:
+    def place(
+        self, external: Sequence[_Stored], spilled: Sequence[TensorProto]
+    ) -> None:
         """Points the tensors at files, which keep their layout unless they hold other data too."""
         by_file = defaultdict(list)
-        for tensor in external:
-            location, file, _, _ = extent(tensor)
-            by_file[location, file].append(tensor)
-        to_pack = []
-        for (location, file), tensors in by_file.items():
+        for stored in external:
+            by_file[stored.extent.location, stored.extent.file].append(stored)
+        to_pack: list[tuple[TensorProto, Iterable[bytes]]] = []
+        for (location, file), group in by_file.items():
+            tensors, extents = zip(*group, strict=True)
             is_in_place = self._is_in_place(location, file, origin(tensors[0]))
-            if not ((is_in_place and self._is_whole) or _holds_only(file, tensors)):
-                to_pack += tensors
+            if not ((is_in_place and self._is_whole) or _holds_only(file, extents)):
+                to_pack += [(tensor, extent.chunks(CHUNK)) for tensor, extent in group]
             elif is_in_place:
                 self._point(tensors, location)
             else:
                 self._point(tensors, self._publish(file, location))
-        to_pack += spilled_tensors(proto)
+        to_pack += [(tensor, _inline_chunks(tensor)) for tensor in spilled]
         if to_pack:
             self._pack(to_pack)
 
@@ -277,7 +312,7 @@ class _DataPlacer:
 
     def _publish(self, source: Path, wanted: str, is_staged: bool = False) -> str:
         """Stages a data file. Returns its location, with a suffix if other data has its name."""
-        if self._path.exists() and not self._path.is_file():
+        if not _is_regular(self._path):
             raise GraphError("a model with external data needs a regular file")
         location = self._location_for(source, wanted)
         for name in self._names:
@@ -292,22 +327,17 @@ class _DataPlacer:
                 shutil.copyfile(source, self._stage.path_for(target))
         return location
 
-    def _pack(self, tensors: Sequence[TensorProto]) -> None:
+    def _pack(self, tensors: Sequence[tuple[TensorProto, Iterable[bytes]]]) -> None:
         """Writes the data of `tensors` to one new file, a chunk at a time."""
         packed, spans = self._stage.temporary_for(self._path), []
         with packed.open("wb") as file:
-            for tensor in tensors:
+            for _, chunks in tensors:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 start = file.tell()
-                if is_external(tensor):
-                    file.writelines(extent(tensor).chunks())
-                elif span := span_of(tensor):
-                    file.writelines(span.chunks())
-                else:
-                    file.write(tensor.raw_data)
+                file.writelines(chunks)
                 spans.append((start, file.tell() - start))
         location = self._publish(packed, f"{self._path.name}.data", is_staged=True)
-        for tensor, (offset, length) in zip(tensors, spans, strict=True):
+        for (tensor, _), (offset, length) in zip(tensors, spans, strict=True):
             tensor.ClearField("uint64_data" if has_token(tensor) else "raw_data")
             del tensor.external_data[:]
             tensor.data_location = TensorProto.EXTERNAL

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from copy import deepcopy
-from math import prod
 
 import numpy
 from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
@@ -13,9 +11,10 @@ from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
 from ..graph import GraphError, TensorType
 from ..graph._internal import CHUNK, Payload
 from ..graph.abi import Array
-from ._external import extent, inline, is_external
-from ._spans import OpenFile, Span, inline_span, span_of
-from ._types import KINDS
+from ..graph.queries import elem_kind_of
+from ._external import bits_per_element, extent, is_external, is_weight
+from ._spans import MARK, OpenFile, Span, span_of
+from ._types import KINDS, data_type
 
 
 def as_text(data: bytes) -> str:
@@ -30,23 +29,30 @@ def as_bytes(text: str | bytes) -> bytes:
     return text
 
 
-def _span_array(proto: TensorProto, span: Span) -> Array:
-    """Returns a view of the span's bytes, unless its elements are packed."""
+def _is_stored_as_in_memory(proto: TensorProto) -> bool:
+    """Whether `raw_data` is just the bytes of the array, as it is not for packed kinds."""
     dtype = helper.tensor_dtype_to_np_dtype(proto.data_type)
-    if prod(proto.dims) * dtype.itemsize == span.length and sys.byteorder == "little":
-        return numpy.frombuffer(span.read(), dtype).reshape(proto.dims)
-    proto = deepcopy(proto)
-    inline_span(proto)
-    return numpy_helper.to_array(proto)
+    bits = bits_per_element(proto.data_type)
+    return sys.byteorder == "little" and bits == 8 * dtype.itemsize
+
+
+def _from_bytes(proto: TensorProto, data: bytes | memoryview) -> Array:
+    """Decodes the data that a tensor has elsewhere, if possible without a copy."""
+    if _is_stored_as_in_memory(proto):
+        dtype = helper.tensor_dtype_to_np_dtype(proto.data_type)
+        return numpy.frombuffer(data, dtype).reshape(proto.dims)
+    whole = TensorProto(
+        data_type=proto.data_type, dims=proto.dims, raw_data=bytes(data)
+    )
+    return numpy_helper.to_array(whole)
 
 
 def _decode(proto: TensorProto) -> Array:
-    if is_external(proto):
-        proto = deepcopy(proto)
-        inline(proto)
+    elsewhere = extent(proto) if is_external(proto) else span_of(proto)
+    data = None if elsewhere is None else elsewhere.read()
     try:
-        if span := span_of(proto):
-            return _span_array(proto, span)
+        if data is not None:
+            return _from_bytes(proto, data)
         if proto.data_type != TensorProto.STRING:
             return numpy_helper.to_array(proto)
         texts = [as_text(item) for item in proto.string_data]
@@ -157,6 +163,25 @@ def dense_proto(payload: Payload) -> TensorProto:
     if isinstance(payload, DensePayload):
         return payload.proto
     return _encode(payload.array)
+
+
+def spanned_proto(payload: Payload, spans: list[Span]) -> TensorProto:
+    """Is as `dense_proto`, but a new weight gets a token, whose span is added to `spans`."""
+    if isinstance(payload, DensePayload):
+        return payload.proto
+    array = payload.array
+    kind = data_type(elem_kind_of(array.dtype))
+    proto = TensorProto(data_type=kind, dims=array.shape)
+    if not is_weight(proto):
+        return _encode(array)
+    data: bytes | memoryview
+    if _is_stored_as_in_memory(proto):
+        data = array.ravel().view("u1").data
+    else:
+        data = _encode(array).raw_data
+    spans.append(Span(data, 0, len(data)))
+    proto.uint64_data.extend([MARK, spans[-1].key])
+    return proto
 
 
 def _nonzero_indices(array: Array) -> Array:

@@ -22,7 +22,7 @@ from onnx import (
 
 from ..graph import Function, GraphError
 from ..graph.queries import types_agree
-from ._external import has_origin, inline, is_external
+from ._external import has_origin, inline, is_external, is_weight
 from ._opsets import IR_WITH_DEFAULTS, canonical
 from ._protos import (
     OBJECTIONS,
@@ -31,7 +31,6 @@ from ._protos import (
     all_tensors,
     by_callee,
     callees,
-    is_weight,
     one_line,
     outline,
     parsed,
@@ -41,7 +40,7 @@ from ._protos import (
     training_graphs,
 )
 from ._residue import InfoResidue, ModelResidue, is_whole, residue_of
-from ._spans import has_token
+from ._spans import Span, has_token
 from ._types import is_complete, is_list_of_sizes, read_type
 from ._write_model import ModelWriter, ir_version_for_content
 
@@ -51,28 +50,31 @@ class Export(NamedTuple):
 
     model: ModelProto
     is_edited: bool
+    new_spans: list[Span]  # of the weights that no file had
 
 
 def export(function: Function, adds_functions: bool = False) -> Export:
     """Returns the model of a function. Raises GraphError if it would not be valid."""
     writer = ModelWriter(function, as_loaded=True, adds_functions=adds_functions)
+    spans = writer.context.new_spans = []
     model = writer.write()
     residue = residue_of(function.module, ModelResidue)
     source = residue.outline if residue else b""
     if source is None:
-        return Export(model, is_edited=True)
+        return Export(model, is_edited=True, new_spans=spans)
     if source and outline(model) == source:
-        return Export(model, is_edited=False)
+        return Export(model, is_edited=False, new_spans=spans)
     _refuse_untyped_inputs(function)
     model = _validated(writer, _as_edited(writer, model), source)
     if model.functions:
         _drop_uncalled_functions(model, source if is_whole(function) else b"")
-    return Export(model, is_edited=True)
+    return Export(model, is_edited=True, new_spans=spans)
 
 
 def _writer_for_edited(first: ModelWriter, ir_version: int) -> ModelWriter:
     writer = ModelWriter(first.root, ir_version, adds_functions=first.adds_functions)
     writer.context.checks_types = True
+    writer.context.new_spans = first.context.new_spans
     return writer
 
 

@@ -19,8 +19,7 @@ from typing import BinaryIO, NamedTuple
 
 from onnx import TensorProto
 
-from ._external import is_external, least_bytes
-from ._protos import is_weight
+from ._external import is_external, is_weight, least_bytes
 from ._spans import MARK, SMALLEST_SPAN, OpenFile, Span, span_for
 
 _VARINT, _SIZED = 0, 2
@@ -109,7 +108,7 @@ class _Scanner:
     def message(self, kind: str, start: int, end: int, depth: int = 0) -> bytes:
         if kind == "tensor":
             return self._tensor(start, end)
-        parts = []
+        parts: list[bytes] = []
         for field in _fields(self._file, start, end, SMALLEST_SPAN):
             inner = _ROUTES[kind].get(field.number)
             if inner is not None and depth < _DEEPEST:
@@ -139,10 +138,9 @@ class _Scanner:
 
 def _is_plain_weight(rest: TensorProto, length: int) -> bool:
     """Whether a tensor with `length` bytes of raw data is sound, and no type depends on it."""
-    has_more = rest.HasField("raw_data") or rest.double_data or rest.uint64_data
-    if has_more or is_external(rest) or rest.data_type == rest.STRING:
+    if rest.HasField("raw_data") or rest.double_data or rest.uint64_data:
         return False
-    return is_weight(rest) and least_bytes(rest) == length
+    return is_weight(rest) and not is_external(rest) and least_bytes(rest) == length
 
 
 def read_with_tokens(path: Path, lazy: bool) -> tuple[bytes, list[Span]]:

@@ -34,6 +34,7 @@ from ._codec import DEFAULT_CODEC, Codec, codec_of
 from ._opsets import VersionedDef, canonical, versioned_def
 from ._protos import Callee, Functions
 from ._residue import GraphResidue, ModelResidue, residue_of
+from ._spans import Span
 from ._tensors import DensePayload
 from ._types import TypeCache
 
@@ -84,6 +85,8 @@ class WriteContext:
         self.lists_constants = False
         # Whether to declare the length of each list of sizes, where that can be derived.
         self.declares_lengths = False
+        # If this is a list, new weights get tokens, and it gets their spans.
+        self.new_spans: list[Span] | None = None
         if self.residue is None:
             self.require("", None)
 

@@ -32,7 +32,7 @@ from ..graph._internal import (
 from ..graph.queries import declared_type, operands
 from ._protos import annotated_names, parameter_names
 from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
-from ._tensors import DensePayload, SparsePayload, dense_proto
+from ._tensors import DensePayload, SparsePayload, dense_proto, spanned_proto
 from ._types import details_of, is_complete, is_list_of_sizes, read_type, write_type
 from ._write_context import WriteContext
 from ._write_node import NodeWriter
@@ -161,8 +161,11 @@ class GraphWriter:
             self.proto.sparse_initializer.append(payload.proto)
             self.proto.sparse_initializer[-1].values.name = name
             return
-        tensor = self.proto.initializer.add()
-        tensor.CopyFrom(dense_proto(payload))
+        tensor, spans = self.proto.initializer.add(), self.context.new_spans
+        if spans is None:
+            tensor.CopyFrom(dense_proto(payload))
+        else:
+            tensor.CopyFrom(spanned_proto(payload, spans))
         tensor.name = name
         if isinstance(payload, DensePayload):
             return

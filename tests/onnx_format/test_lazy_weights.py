@@ -249,3 +249,49 @@ def test_a_pipe_is_read_whole():
     os.mkfifo("pipe.onnx")
     threading.Thread(target=Path("pipe.onnx").write_bytes, args=[data]).start()
     assert saved(onnx.load("pipe.onnx", lazy=True)) == data
+
+
+def with_new_weights(module):
+    """Gives the model a large, a packed, a small and a text constant."""
+    four_bits = helper.tensor_dtype_to_np_dtype(TensorProto.UINT4)
+    arrays = {
+        "large": numpy.arange(6000.0).reshape(2, -1),
+        "packed": (numpy.arange(3001) % 16).astype(four_bits),
+        "small": numpy.arange(4.0),
+        "text": numpy.array(["a"] * 2000, object),
+    }
+    for name, array in arrays.items():
+        module.create_constant(name, array)
+    return {name: numpy_helper.from_array(a, name) for name, a in arrays.items()}
+
+
+def test_new_weights_are_written_as_onnx_writes_them():
+    module = onnx.load(weighty())
+    expected = list(with_new_weights(module).values())
+    assert saved(module) == onnx.to_proto(module).SerializeToString()
+    assert reference.load("out.onnx").graph.initializer[1:] == expected
+
+
+def test_new_weights_are_saved_without_a_copy():
+    module = onnx.load(weighty())
+    saved(module)
+    module.create_constant("new", numpy.ones(2**23, "uint8"))
+    assert peak_of(lambda: onnx.save(module, "out.onnx")) < 2**21
+
+
+def test_new_weights_of_a_model_with_external_data_go_to_external_data():
+    reference.save(weighty(), "m.onnx", save_as_external_data=True, location="w.bin")
+    module = onnx.load("m.onnx", lazy=True)
+    assert saved(module) == Path("m.onnx").read_bytes()
+    expected = with_new_weights(module)
+    onnx.save(module, "out.onnx")
+    model = reference.load("out.onnx", load_external_data=False)
+    files = {t.name: t.external_data[:1] for t in model.graph.initializer}
+    assert {name: entries[0].value for name, entries in files.items() if entries} == {
+        "w": "w.bin",
+        "large": "out.onnx.data",
+        "packed": "out.onnx.data",
+    }
+    assert model.graph.node[0].attribute[0].t.raw_data == weight(1).raw_data
+    for tensor in reference.load("out.onnx").graph.initializer[1:]:
+        assert tensor.raw_data == expected[tensor.name].raw_data
