@@ -19,13 +19,11 @@ from contextlib import contextmanager
 from enum import EnumType
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import sympy
 import torch
 from torch.export import ExportedProgram
-from torch.export.pt2_archive import PT2ArchiveReader
-from torch.export.pt2_archive._package import load_pt2
 from torch.utils import _pytree as pytree
 from torch.utils._sympy import functions
 
@@ -34,6 +32,9 @@ from ._guards import is_plain_guard
 from ._residue import Archive
 from ._schema import reaches_outside
 from ._tensors import silenced
+
+if TYPE_CHECKING:
+    from torch.export.pt2_archive import PT2ArchiveReader
 
 _MODEL = "models/model.json"
 _COMPILED = ("data/aotinductor/", "data/executorch/", "data/mtia/")
@@ -272,6 +273,10 @@ def _rest_of(reader: PT2ArchiveReader) -> Archive:
 
 def read_archive(file: IO[bytes], trust: bool) -> tuple[ExportedProgram, Archive]:
     """Reads a file as `open_archive` does, but lets PyTorch's own errors through."""
+    # These take most of a second to import, and only a file needs them.
+    from torch.export.pt2_archive import PT2ArchiveReader
+    from torch.export.pt2_archive._package import load_pt2
+
     if not zipfile.is_zipfile(file):
         raise ValueError("it is no archive")
     with zipfile.ZipFile(file) as archive:

@@ -6,7 +6,7 @@ A node with no operator runs as its expansion, which the last functions here pre
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from torch._ops import OpOverload
 
@@ -22,13 +22,8 @@ from ._tensors import map_leaves
 
 # What a call gives: one value, a tuple of them or of tuples, or nothing.
 Given: TypeAlias = "NodeValue | tuple[Given, ...] | None"
-
-
-class Arguments(NamedTuple):
-    """A call's arguments, with the graph's own values and bodies still among them."""
-
-    args: tuple[object, ...]
-    kwargs: dict[str, object]
+# `(args, kwargs)`, with the graph's own values and bodies still among them.
+Arguments: TypeAlias = tuple[tuple[object, ...], dict[str, object]]
 
 
 def target_of(node: Node) -> Target | None:
@@ -90,12 +85,12 @@ def _typed_arguments(node: Node, target: OpOverload) -> Arguments:
             or plain_key(value) != plain_key(argument.default)
         ):
             kwargs[argument.name] = argument.from_member(value)
-    return Arguments(tuple(args), kwargs)
+    return tuple(args), kwargs
 
 
 def _opaque_arguments(node: OpaqueNode) -> Arguments:
     if residue_of(node, CallResidue) is None:
-        return Arguments(tuple(node.inputs), dict(node.attributes))
+        return tuple(node.inputs), dict(node.attributes)
 
     def filled(item: object) -> object:
         return node.inputs[item.index] if isinstance(item, Input) else item
@@ -106,7 +101,7 @@ def _opaque_arguments(node: OpaqueNode) -> Arguments:
             args.append(map_leaves(stored, filled))
         else:
             kwargs[key] = map_leaves(stored, filled)
-    return Arguments(tuple(args), kwargs)
+    return tuple(args), kwargs
 
 
 def returned_by(node: Node, target: Target) -> Sequence[int]:

@@ -23,7 +23,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
 from ..graph import Constant, ElemKind, NodeValue, Placeholder
-from ..graph._internal import NumberPayload, payload_of
+from ..graph._internal import payload_of
 from ..graph.dims import NAMELESS, Dim, NotKnown, Size, exceeds, names_in
 from ..graph.helpers import shape_value
 from ._calls import Arguments, target_of
@@ -36,6 +36,7 @@ from ._tensors import (
     TensorPayload,
     as_dim,
     evaluate_dim,
+    literal_of,
     map_leaves,
     number_kind,
     silenced,
@@ -146,7 +147,7 @@ def is_number(value: NodeValue) -> bool:
     """Whether a value of rank 0 is a Python number, which promotes unlike a tensor."""
     node = value.node
     if isinstance(node, Constant):
-        return isinstance(payload_of(node), NumberPayload)
+        return literal_of(value) is not None
     if isinstance(node, Placeholder):
         return is_python_number(node)
     target = target_of(node)
@@ -181,7 +182,7 @@ class Operands:
         self._floats: set[int] = set()
         self._members: dict[int, None] = {}
         self._fixed_sizes: dict[int, None] = {}
-        self.arguments = map_leaves(tuple(arguments), self._item)
+        self.arguments = map_leaves(arguments, self._item)
 
     def _variable(self, dim: Dim, is_size: bool, cls: type = int) -> Variable:
         if dim == NAMELESS:
@@ -226,18 +227,13 @@ class Operands:
         is_label = isinstance(dim, str) and not names_in(dim)
         return self._variable(dim, isinstance(dim, Size) or is_label or exceeds(dim, 0))
 
-    def _value(self, value: NodeValue) -> object:
-        if isinstance(value.node, Constant):
-            payload = payload_of(value.node)
-            if isinstance(payload, NumberPayload):
-                return self._item(payload.value)
-        if value.type.dims == () and is_number(value):
-            return self._number(value)
-        return self._tensor(value)
-
     def _item(self, item: object) -> object:
         if isinstance(item, NodeValue):
-            return self._value(item)
+            if (literal := literal_of(item)) is not None:
+                return self._item(literal.value)
+            if item.type.dims == () and is_number(item):
+                return self._number(item)
+            return self._tensor(item)
         if isinstance(item, torch.device):
             # Types do not say where a tensor is, so all are in one place.
             return torch.device("cpu")

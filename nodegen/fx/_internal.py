@@ -1,13 +1,9 @@
 """What nodegen's other packages may use of this one, beyond its public names.
 
-Importing this needs PyTorch, and says so if it is missing. The parts that handle whole
-programs are imported on first use, since they bring in PyTorch's tracing machinery.
+Importing this needs PyTorch, and says so if it is missing.
 """
 
 # ruff: noqa: E402
-
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from ._api import register_dialects, require_torch
 
@@ -27,34 +23,14 @@ from ._binding import (
     own_results,
 )
 from ._calls import allow_expansion, expanded, target_of
+from ._guards import Guards
 from ._residue import held_as
+from ._running import Segment, argument_lists, call_with_bodies, is_program_input
 from ._schema import Argument, Return, find_target, is_operator, schema_of
+from ._signature import ProgramResidue
 from ._tensors import DTYPES, KINDS, evaluate_dim, to_numpy, to_tensor
-
-_LAZY = {
-    "Guards": "._guards",
-    "ProgramResidue": "._signature",
-    "Segment": "._running",
-    "argument_lists": "._running",
-    "call_with_bodies": "._running",
-    "is_program_input": "._running",
-    "private_state": "._write_graph",
-    "save_program": "._write_program",
-}
-
-if TYPE_CHECKING:
-    from ._guards import Guards
-    from ._running import Segment, argument_lists, call_with_bodies, is_program_input
-    from ._signature import ProgramResidue
-    from ._write_graph import private_state
-    from ._write_program import save_program
-else:
-
-    def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_LAZY[name], __package__), name)
-
+from ._write_graph import private_state
+from ._write_program import save_program
 
 __all__ = [
     "DTYPES",

@@ -37,12 +37,7 @@ class Layout(NamedTuple):
         """Returns the layout of a tensor with strides, and else None."""
         if not isinstance(example, torch.Tensor) or example.layout is not torch.strided:
             return None
-        return Layout(
-            tuple(map(_hint, example.shape)),
-            tuple(map(_hint, example.stride())),
-            _hint(example.storage_offset()),
-            is_assumed,
-        )
+        return _layout(example, is_assumed)
 
     def describes(self, tensor: torch.Tensor) -> bool:
         """Whether the tensor has this shape and these strides."""
@@ -107,6 +102,12 @@ class Layout(NamedTuple):
         return False
 
 
+def _layout(tensor: torch.Tensor, is_assumed: bool = False) -> Layout:
+    shape, strides = map(_hint, tensor.shape), map(_hint, tensor.stride())
+    offset = _hint(tensor.storage_offset())
+    return Layout(tuple(shape), tuple(strides), offset, is_assumed)
+
+
 def _is_plain(tensor: torch.Tensor) -> bool:
     """Whether a storage, a dtype and strides describe the tensor."""
     return (
@@ -152,6 +153,13 @@ class Place(NamedTuple):
     is_conj: bool
     is_neg: bool
 
+    @staticmethod
+    def of(tensor: torch.Tensor, start: int, end: int, offset: int) -> Place:
+        """Returns the place of a tensor that is moved to another storage and offset."""
+        geometry = offset, tuple(tensor.shape), tensor.stride()
+        signs = tensor.is_conj(), tensor.is_neg()
+        return Place(start, end, tensor.dtype, *geometry, *signs)
+
 
 def _pack(tensors: list[torch.Tensor]) -> tuple[torch.Tensor, list[Place]]:
     """Copies the bytes behind one group of `by_memory`, and gives each tensor's place."""
@@ -165,11 +173,8 @@ def _pack(tensors: list[torch.Tensor]) -> tuple[torch.Tensor, list[Place]]:
     places = []
     for tensor in tensors:
         start, end = _bounds(tensor)
-        geometry = int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride()
-        signs = tensor.is_conj(), tensor.is_neg()
-        places.append(
-            Place(start - first, end - first, tensor.dtype, *geometry, *signs)
-        )
+        offset = int(tensor.storage_offset())
+        places.append(Place.of(tensor, start - first, end - first, offset))
     return block, places
 
 
@@ -211,36 +216,23 @@ def _bytes_of(tensor: torch.Tensor, block: torch.Tensor, start: int) -> torch.Te
 
 def _trimmed_group(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     """Copies one group of `by_memory` into a block that has only its elements."""
-    first = min(tensor.data_ptr() for tensor in tensors)
-    first -= first % max(tensor.element_size() for tensor in tensors)
-    places, end = [], 0
+    widest = max(tensor.element_size() for tensor in tensors)
+    first = min(tensor.data_ptr() for tensor in tensors) // widest * widest
+    last = max(t.data_ptr() + _layout(t).span() * t.element_size() for t in tensors)
+    size = last - first + -last % widest
+    block = torch.zeros(size, dtype=torch.uint8, device=tensors[0].device)
+    places = []
     for tensor in tensors:
-        layout, width = Layout.of(tensor), tensor.element_size()
-        assert layout is not None
-        places.append((tensor.data_ptr() - first, tensor))
-        end = max(end, tensor.data_ptr() - first + layout.span() * width)
-    end += -end % max(tensor.element_size() for tensor in tensors)
-    block = torch.zeros(end, dtype=torch.uint8, device=tensors[0].device)
-    copies = []
-    for start, tensor in places:
-        width = tensor.element_size()
+        start, width = tensor.data_ptr() - first, tensor.element_size()
         whole = block.new_empty(0).set_(tensor.untyped_storage())
         source = _bytes_of(tensor, whole, int(tensor.storage_offset()) * width)
         _bytes_of(tensor, block, start).copy_(source)
-        copy = tensor.new_empty(0).set_(
-            block.untyped_storage(), start // width, tensor.shape, tensor.stride()
-        )
-        torch._C._set_conj(copy, tensor.is_conj())
-        torch._C._set_neg(copy, tensor.is_neg())
-        if isinstance(tensor, torch.nn.Parameter):
-            copy = torch.nn.Parameter(copy, requires_grad=False)
-        copies.append(copy.requires_grad_(tensor.requires_grad))
-    return copies
+        places.append(Place.of(tensor, 0, size, start // width))
+    return _restore_group(block, places, _roles(tensors)).tensors
 
 
 def _fills_its_storage(tensor: torch.Tensor) -> bool:
-    layout = Layout.of(tensor)
-    assert layout is not None
+    layout = _layout(tensor)
     is_as_large = tensor.nbytes == tensor.untyped_storage().nbytes()
     return is_as_large and layout.is_dense(layout.order())
 
@@ -280,11 +272,11 @@ class Group:
     def __reduce__(self) -> tuple[object, ...]:
         if not _is_plain(self.tensors[0]):
             return Group, (self.tensors,)
-        roles = [
-            (isinstance(tensor, torch.nn.Parameter), tensor.requires_grad)
-            for tensor in self.tensors
-        ]
-        return _restore_group, (*_pack(self.tensors), roles)
+        return _restore_group, (*_pack(self.tensors), _roles(self.tensors))
+
+
+def _roles(tensors: list[torch.Tensor]) -> list[tuple[bool, bool]]:
+    return [(isinstance(t, torch.nn.Parameter), t.requires_grad) for t in tensors]
 
 
 def _restore_group(

@@ -9,15 +9,13 @@ Stored graphs name `overlap` by this module's path, so it cannot move.
 
 from __future__ import annotations
 
-import contextlib
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
-from torch.fx.node import Argument
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils._pytree import tree_leaves
 
 from ..graph import (
@@ -46,7 +44,7 @@ from ._schema import (
     may_reshape_in_place,
     wire_name,
 )
-from ._tensors import TensorPayload, example_of, silenced
+from ._tensors import TensorPayload, example_of, unguarded
 
 # The attribute of an `overlap` node whose operand may have got another shape in place.
 IS_RESHAPED = "is_reshaped"
@@ -60,6 +58,22 @@ def overlap(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
 def is_overlap(node: Node) -> TypeGuard[OpaqueNode]:
     """Whether loading added the node, which hands its operands on as they are."""
     return isinstance(node, OpaqueNode) and (node.domain, node.op) == wire_name(overlap)
+
+
+def _add_overlap(
+    name: str, values: list[NodeValue], types: list[Type], before: Node, **notes: bool
+) -> OpaqueNode:
+    domain, op = wire_name(overlap)
+    node = OpaqueNode(
+        op,
+        values,
+        domain=domain,
+        attributes=notes,
+        result_types=types,
+        aliases=range(len(values)),
+        name=name,
+    )
+    return home(before).add(node, before=before)
 
 
 def sources_of(value: NodeValue) -> list[NodeValue]:
@@ -114,24 +128,12 @@ def join_overlapping(
         return
     writes = write_order(function)
     for group in list(filter(writes.is_ever_written, groups)):
-        _join(function, group)
+        types = list(map(declared_type, group))
+        node = _add_overlap("overlap", group, types, next(iter(function)))
+        for value, result in zip(group, node.results, strict=True):
+            declare(result, is_trusted=True)
+            value.type_unsafe_replace_all_uses_with(result)
         _bind_payloads(group)
-
-
-def _join(function: Function, values: list[NodeValue]) -> None:
-    domain, op = wire_name(overlap)
-    node = OpaqueNode(
-        op,
-        values,
-        domain=domain,
-        result_types=[declared_type(value) for value in values],
-        aliases=range(len(values)),
-        name="overlap",
-    )
-    function.add(node, before=next(iter(function)))
-    for value, result in zip(values, node.results, strict=True):
-        declare(result, is_trusted=True)
-        value.type_unsafe_replace_all_uses_with(result)
 
 
 def _reshapes(node: Node) -> bool:
@@ -173,40 +175,29 @@ def _reads_after_reshaping(function: Function) -> list[NodeUse]:
 
 def forget_stale_shapes(main: Function) -> None:
     """Has each call that may read a reshaped tensor do so through a node without dims."""
-    domain, op = wire_name(overlap)
     reads = [read for f in nested_functions(main) for read in _reads_after_reshaping(f)]
     for read in reads:
-        node = OpaqueNode(
-            op,
-            [read.value],
-            domain=domain,
-            attributes={IS_RESHAPED: True},
-            result_types=[TensorType(read.value.elem_kind, None)],
-            aliases=[0],
-            name="reshaped",
-        )
-        home(read.user).add(node, before=read.user)
+        type, note = TensorType(read.value.elem_kind, None), {IS_RESHAPED: True}
+        node = _add_overlap("reshaped", [read.value], [type], read.user, **note)
         read.set(node.results[0])
 
 
-def _is_view_among(example: torch.Tensor, arguments: object) -> bool:
+def _is_view_among(example: Any, arguments: object) -> bool:
     tensors = [item for item in tree_leaves(arguments) if torch.is_tensor(item)]
     storage = example.untyped_storage()._cdata
     return any(tensor.untyped_storage()._cdata == storage for tensor in tensors)
 
 
-def _copies_again(target: Target, example: FakeTensor, call: object) -> bool:
-    """Runs the call anew, since the examples in a file all have memory of their own."""
-    assert isinstance(call, tuple)
+def gives_view(target: Target, call: Any, mode: FakeTensorMode | None = None) -> bool:
+    """Whether a call on the examples `(args, kwargs)` shares the memory of one of them.
+
+    It runs in `mode`, or else in that of its first argument.
+    """
     args, kwargs = call
-    mode = example.fake_mode
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(silenced("torch._subclasses.fake_tensor"))
-        if mode.shape_env is not None:
-            stack.enter_context(mode.shape_env.suppress_guards())
-        with mode, torch.no_grad():
-            result = target(*args, **kwargs)
-    return isinstance(result, torch.Tensor) and not _is_view_among(result, call)
+    mode = mode or args[0].fake_mode
+    with unguarded(mode), mode, torch.no_grad():
+        result = target(*args, **kwargs)
+    return _is_view_among(result, call)
 
 
 def _copies(node: Node, origin: Origin) -> bool:
@@ -221,7 +212,8 @@ def _copies(node: Node, origin: Origin) -> bool:
     try:
         if target is None or _is_view_among(example, origin.call):
             return False
-        return _copies_again(target, example, origin.call)
+        # The examples in a file all have memory of their own, so only a call can tell.
+        return not gives_view(target, origin.call, example.fake_mode)
     # An operator may be anyone's Python code, and raise anything.
     except Exception:
         return False
@@ -302,50 +294,34 @@ def _view_chain(value: NodeValue) -> list[NodeValue]:
     return chain
 
 
-class _GroupCopy:
-    """Copies what a group's outputs are all views of, and takes the views of the copy."""
-
-    def __init__(
-        self, group: list[SaveNode], values: Mapping[NodeValue, Argument]
-    ) -> None:
-        self._values = values
-        self._chains = {save: _view_chain(save.input) for save in group}
-        first, *others = self._chains.values()
-        self._common = set(first).intersection(*others)
-        self._copies: dict[torch.fx.Node, torch.fx.Node] = {}
-
-    def of(self, save: SaveNode) -> Argument:
-        chain = self._chains[save]
-        depth = next((i for i, value in enumerate(chain) if value in self._common), 0)
-        base, *views = (self._values[value] for value in chain[depth::-1])
-        if not isinstance(base, torch.fx.Node):
-            return self._values[save.input]
-        if base not in self._copies:
-            self._copies[base] = base.graph.call_function(CLONE, (base,))
-        result = self._copies[base]
-        for view in views:
-            assert isinstance(view, torch.fx.Node)
-            result = self._repeat(view)
-        return result
-
-    def _repeat(self, view: torch.fx.Node) -> torch.fx.Node:
-        if view not in self._copies:
-            if view.target is operator.getitem:
-                self._repeat(view.all_input_nodes[0])
-            self._copies[view] = view.graph.node_copy(view, self._copy_or_same)
-        return self._copies[view]
-
-    def _copy_or_same(self, node: torch.fx.Node) -> torch.fx.Node:
-        return self._copies.get(node, node)
+def _repeat(view: torch.fx.Node, copies: dict[torch.fx.Node, torch.fx.Node]) -> None:
+    """Takes a view again, of the copy of its operand, and adds it to `copies`."""
+    if view not in copies:
+        if view.target is operator.getitem:
+            _repeat(view.all_input_nodes[0], copies)
+        copies[view] = view.graph.node_copy(view, lambda node: copies.get(node, node))
 
 
 def independent_outputs(
-    saves: Iterable[SaveNode], values: Mapping[NodeValue, Argument]
-) -> dict[NodeValue, Argument]:
-    """Appends the copies that are needed, and gives them by the saves' outputs."""
+    saves: Iterable[SaveNode], values: Mapping[NodeValue, Any]
+) -> dict[NodeValue, torch.fx.Node]:
+    """Appends the copies that are needed, and gives them by the saves' outputs.
+
+    It copies what a group's outputs are all views of, and takes the views of the copy.
+    """
     outputs = {}
     for group in _newly_shared(saves):
-        copy = _GroupCopy(group, values)
-        for save in group:
-            outputs[save.output] = copy.of(save)
+        chains = [_view_chain(save.input) for save in group]
+        common = set(chains[0]).intersection(*chains)
+        copies: dict[torch.fx.Node, torch.fx.Node] = {}
+        for save, chain in zip(group, chains, strict=True):
+            depth = next((i for i, value in enumerate(chain) if value in common), 0)
+            base, *views = (values[value] for value in chain[depth::-1])
+            if not isinstance(base, torch.fx.Node):
+                continue
+            if base not in copies:
+                copies[base] = base.graph.call_function(CLONE, (base,))
+            for view in views:
+                _repeat(view, copies)
+            outputs[save.output] = copies[values[save.input]]
     return outputs

@@ -9,7 +9,7 @@ from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 import torch
 from torch._higher_order_ops.effects import with_effects
@@ -70,7 +70,14 @@ from ._residue import (
 )
 from ._schema import AUTOCAST, CLONE, COPY, is_operator, schema_of, wire_name
 from ._signature import ProgramResidue
-from ._tensors import KINDS, TensorPayload, example_of, literal_payload, number_kind
+from ._tensors import (
+    KINDS,
+    TensorPayload,
+    example_of,
+    example_type,
+    literal_payload,
+    number_kind,
+)
 
 DOMAIN = "aten"
 PROVIDER = "nodegen_ops.aten.helpers.provider.AtenProvider"
@@ -124,19 +131,13 @@ def _with_registered(packages: Iterable[ModuleType | str]) -> list[Dialect]:
     return list(dict.fromkeys([*given, *REGISTERED.values(), *find_dialects([])]))
 
 
-class _PlainCall(NamedTuple):
-    """A call without tokens. `is_bare` says that it gives no sequence."""
-
-    target: Target
-    args: tuple[object, ...]
-    origin: Origin
-    is_bare: bool
-
-
 def _without_token(
     target: Target, args: Sequence[object], origin: Origin
-) -> _PlainCall:
-    """Unwraps a call that takes a token, and gives another before its results."""
+) -> tuple[Target, list[object], Origin, bool]:
+    """Unwraps a call that takes a token, and gives another before its results.
+
+    Returns its target, arguments and origin, and whether it gives no sequence.
+    """
     rest = [argument for argument in args if argument is not _TOKEN]
     examples = tuple(origin.meta["val"][1:])
     is_bare = False
@@ -156,7 +157,7 @@ def _without_token(
             symbol: _path_without_token(path, is_bare)
             for symbol, path in bindings.items()
         }
-    return _PlainCall(target, tuple(rest), Origin(meta), is_bare)
+    return target, rest, Origin(meta), is_bare
 
 
 def _path_without_token(path: KeyPath, is_bare: bool) -> KeyPath:
@@ -295,8 +296,7 @@ class _ProgramReader:
         key = _identity(tensor)
         value = self._weights.get(key)
         if value is None:
-            payload = TensorPayload(tensor, self.calls.types.of(tensor))
-            value = self.module.create_constant(name, payload).result
+            value = self.module.create_constant(name, TensorPayload(tensor)).result
             self._weights[key] = value
             self._tensors[value] = tensor
         return value
@@ -329,7 +329,7 @@ class _ProgramReader:
     def _user_input(self, node: torch.fx.Node, spec: InputSpec) -> NodeValue:
         example = example_of(node)
         displaced = storage_by_name(self.module).get(node.name)
-        placeholder = self.main.create_input(node.name, self.calls.types.of(example))
+        placeholder = self.main.create_input(node.name, example_type(example))
         if displaced is not None and (held := residue_of(displaced, WeightResidue)):
             set_residue(displaced, held._replace(name=displaced.name))
         residue = InputResidue(
@@ -454,7 +454,7 @@ class _ProgramReader:
         values: _Values = dict.fromkeys(parameters[:tokens], _TOKEN)
         for position, node in enumerate(parameters[tokens:]):
             example = example_of(node)
-            parameter = body.create_input(node.name, self.calls.types.of(example))
+            parameter = body.create_input(node.name, example_type(example))
             declare(parameter.result, is_trusted=True)
             origin, is_number = Origin(dict(node.meta)), bool(number_kind(example))
             set_residue(parameter, InputResidue(position, origin, is_number))

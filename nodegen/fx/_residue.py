@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..graph import ElemKind, Module, Node
@@ -32,6 +32,7 @@ def _can_pickle(value: object) -> bool:
     return True
 
 
+@dataclass(eq=False, slots=True)
 class Origin:
     """The FX node behind a node.
 
@@ -39,14 +40,9 @@ class Origin:
     origins of its `getitem` nodes, by the index of the result.
     """
 
-    __slots__ = ("call", "items", "meta")
-
-    def __init__(
-        self, meta: Meta, call: object = None, items: dict[int, Origin] | None = None
-    ) -> None:
-        self.meta = meta
-        self.call = call
-        self.items = items or {}
+    meta: Meta
+    call: object = None
+    items: dict[int, Origin] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[object, ...]:
         # Example values belong to a tracing state, which cannot be pickled.
@@ -182,8 +178,3 @@ def held_as(storage: Node) -> str:
     if held := residue_of(storage, WeightResidue):
         return ", ".join(sorted({weight.kind.lower() for weight in held.weights}))
     return "number" if is_python_number(storage) else "tensor"
-
-
-def positional_key(index: int) -> str:
-    """Names an opaque node's attribute for an argument that was given by position."""
-    return str(index)

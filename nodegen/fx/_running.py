@@ -13,28 +13,14 @@ import numpy
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..graph import (
-    Constant,
-    Function,
-    GraphError,
-    MemberDef,
-    Node,
-    NodeValue,
-    Placeholder,
-)
+from ..graph import Function, GraphError, MemberDef, Node, NodeValue, Placeholder
 from ..graph._internal import NumberPayload, payload_of, residue
 from ..graph.queries import dtype_of, input_field_at, may_write
 from ._calls import Given, arguments_of, given_by, target_of
 from ._memory import Layout, by_memory, copy_group
-from ._residue import (
-    BodyResidue,
-    InputResidue,
-    Origin,
-    is_python_number,
-    residue_of,
-)
+from ._residue import BodyResidue, InputResidue, Origin, is_python_number, residue_of
 from ._schema import copies_by_strides, reads_strides
-from ._tensors import DTYPES, can_share, map_leaves, to_tensor
+from ._tensors import DTYPES, can_share, literal_of, map_leaves, to_tensor
 from ._write_graph import FunctionWriter, private_state
 from ._write_meta import Notes, restore_meta
 
@@ -63,18 +49,9 @@ def _argument(placeholder: Placeholder, feeds: Mapping[str, object]) -> object:
     return tensor
 
 
-def _arranged_feed(
-    placeholder: Placeholder, tensor: torch.Tensor, as_exported: bool
-) -> torch.Tensor:
-    layout = _layout(placeholder)
-    if layout is None:
-        if as_exported:
-            return tensor.contiguous()
-        return tensor
-    # An array has no storage offset, so one that is like the example gets its offset.
-    if as_exported or layout.is_assumed or layout.describes(tensor):
-        return layout.arrange(tensor)
-    return tensor
+def _arranged(layout: Layout | None, tensor: torch.Tensor) -> torch.Tensor:
+    """Gives a tensor the example's strides, or plain ones if there was no example."""
+    return tensor.contiguous() if layout is None else layout.arrange(tensor)
 
 
 def _arguments(
@@ -90,8 +67,11 @@ def _arguments(
         copies = copy_group([tensors[placeholder] for placeholder in group])
         must_overlap = len(group) > 1 and may_write(function)
         for placeholder, copy in zip(group, copies, strict=True):
-            if not must_overlap:
-                copy = _arranged_feed(placeholder, copy, as_exported)
+            layout = _layout(placeholder)
+            # An array has no storage offset, so one that is like the example gets one.
+            needs_layout = layout and (layout.is_assumed or layout.describes(copy))
+            if (as_exported or needs_layout) and not must_overlap:
+                copy = _arranged(layout, copy)
             arguments[placeholder] = copy
     return list(arguments.values())
 
@@ -179,10 +159,8 @@ def _shared(input: Placeholder, needed: Layout | None, data: object) -> object:
 
 def _in_example_layout(example: Layout | None, data: object) -> object:
     """Gives an input the strides that the program's views count on, or plain ones."""
-    if isinstance(data, numpy.ndarray) and example is None:
-        return to_tensor(data).contiguous()
-    if isinstance(data, numpy.ndarray) and example is not None:
-        return example.arrange(to_tensor(data))
+    if isinstance(data, numpy.ndarray):
+        return _arranged(example, to_tensor(data))
     found = Layout.of(data)
     if example is None or found is None or len(found.shape) != len(example.shape):
         return _as_tensors(data)
@@ -254,15 +232,6 @@ def _bind(given: Given, result: object, results: list[object]) -> None:
             _bind(item, part, results)
 
 
-def _operand(value: NodeValue, data: object) -> object:
-    """Converts an operand. A number that stands in a tensor's place stays a number."""
-    if isinstance(value.node, Constant):
-        payload = payload_of(value.node)
-        if isinstance(payload, NumberPayload):
-            return payload.value
-    return _as_tensors(data)
-
-
 def call_with_bodies(
     node: Node, data: Mapping[NodeValue, object], run_body: RunBody
 ) -> list[object]:
@@ -271,13 +240,15 @@ def call_with_bodies(
     def argument(item: object) -> object:
         if isinstance(item, Function):
             return _body_as_callable(item, run_body)
-        if isinstance(item, NodeValue):
-            return _operand(item, data[item])
-        return item
+        if not isinstance(item, NodeValue):
+            return item
+        # A number that stands in a tensor's place stays a number.
+        literal = literal_of(item)
+        return _as_tensors(data[item]) if literal is None else literal.value
 
     target = target_of(node)
     assert target is not None
-    args, kwargs = map_leaves(tuple(arguments_of(node, target)), argument)
+    args, kwargs = map_leaves(arguments_of(node, target), argument)
     results: list[object] = [None] * len(node.results)
     _bind(given_by(node), target(*args, **kwargs), results)
     return results

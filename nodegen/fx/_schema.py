@@ -218,19 +218,15 @@ def wire_name(target: object) -> tuple[str, str]:
 
 def find_target(domain: str, op: str) -> Target | None:
     """Finds the target that has this `wire_name`, or gives None."""
+    name, _, overload = op.partition(".")
     try:
-        return _look_up(domain, op)
+        if domain == PYTHON_DOMAIN:
+            return cast(Target, pkgutil.resolve_name(op))
+        found = getattr(getattr(torch.ops, domain), name)
+        if isinstance(found, torch._ops.OpOverloadPacket):
+            found = getattr(found, overload or "default")
     except (AttributeError, ImportError, ValueError):
         return None
-
-
-def _look_up(domain: str, op: str) -> Target:
-    if domain == PYTHON_DOMAIN:
-        return cast(Target, pkgutil.resolve_name(op))
-    name, _, overload = op.partition(".")
-    found = getattr(getattr(torch.ops, domain), name)
-    if isinstance(found, torch._ops.OpOverloadPacket):
-        found = getattr(found, overload or "default")
     return cast(Target, found)
 
 

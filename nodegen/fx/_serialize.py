@@ -53,64 +53,44 @@ def _target_name(target: object) -> str:
     return f"{domain}.{op}"
 
 
-class _Arrays:
-    """The weights by name. Tied ones share an array."""
+def _weights_in(content: object, target: str) -> dict[str, torch.Tensor]:
+    """Returns the tensors of an attribute, by their paths."""
+    weights: dict[str, torch.Tensor] = {}
+    if isinstance(content, torch.Tensor):
+        weights[target] = content
+    elif isinstance(content, torch.nn.Module):
+        weights |= content.named_parameters(target, remove_duplicate=False)
+        weights |= content.named_buffers(target, remove_duplicate=False)
+    return weights
 
-    def __init__(self) -> None:
-        self.by_name: dict[str, Array] = {}
-        self._by_tensor: dict[int, Array] = {}
 
-    def add(self, name: str, tensor: torch.Tensor) -> None:
-        self.by_name[name] = self._by_tensor.setdefault(id(tensor), to_numpy(tensor))
-
-
-class _Serializer:
-    """Serialises one graph. `prefix` is the path to its module from the root."""
-
-    def __init__(
-        self, owner: torch.fx.GraphModule, prefix: str, arrays: _Arrays
-    ) -> None:
-        self.owner = owner
-        self.prefix = prefix
-        self.arrays = arrays
-        self.weights: dict[str, object] = {}
-        self.modules: dict[str, object] = {}
-
-    def data(self) -> dict[str, object]:
-        nodes = list(map(self._node, self.owner.graph.nodes))
-        return {"nodes": nodes, "weights": self.weights, "modules": self.modules}
-
-    def _node(self, node: torch.fx.Node) -> dict[str, object]:
+def _graph_data(
+    owner: torch.fx.GraphModule, prefix: str, tensors: dict[str, torch.Tensor]
+) -> dict[str, object]:
+    """Serialises the graph whose path is `prefix`, and adds its weights to `tensors`."""
+    nodes, weights, modules = [], {}, {}
+    for node in owner.graph.nodes:
         target = _target_name(node.target)
         example = node.meta.get("val", node.meta.get("tensor_meta"))
         if node.op in ("get_attr", "call_module"):
-            content = operator.attrgetter(target)(self.owner)
-            self._add_content(target, content)
+            content = operator.attrgetter(target)(owner)
+            if isinstance(content, torch.fx.GraphModule):
+                modules[target] = _graph_data(content, f"{prefix}{target}.", tensors)
+            else:
+                for name, tensor in _weights_in(content, prefix + target).items():
+                    weights[name], tensors[name] = _shape_and_dtype(tensor), tensor
             if isinstance(content, torch.Tensor):
-                target, example = self.prefix + target, content
-        return {
+                target, example = prefix + target, content
+        entry = {
             "name": node.name,
             "op_code": node.op,
             "target": target,
             "args": _plain(node.args),
             "kwargs": _plain(node.kwargs),
             "users": _plain(list(node.users)),
-            **_shape_and_dtype(example),
         }
-
-    def _add_content(self, target: str, content: object) -> None:
-        weights: dict[str, torch.Tensor] = {}
-        if isinstance(content, torch.fx.GraphModule):
-            inner = _Serializer(content, f"{self.prefix}{target}.", self.arrays)
-            self.modules[target] = inner.data()
-        elif isinstance(content, torch.nn.Module):
-            weights |= content.named_parameters(target, remove_duplicate=False)
-            weights |= content.named_buffers(target, remove_duplicate=False)
-        elif isinstance(content, torch.Tensor):
-            weights[target] = content
-        for name, tensor in weights.items():
-            self.weights[self.prefix + name] = _shape_and_dtype(tensor)
-            self.arrays.add(self.prefix + name, tensor)
+        nodes.append(entry | _shape_and_dtype(example))
+    return {"nodes": nodes, "weights": weights, "modules": modules}
 
 
 def serialize_module(source: object) -> tuple[dict[str, object], dict[str, Array]]:
@@ -121,5 +101,8 @@ def serialize_module(source: object) -> tuple[dict[str, object], dict[str, Array
         raise TypeError(
             f"expected a GraphModule or an ExportedProgram, not {type(source).__name__}"
         )
-    arrays = _Arrays()
-    return _Serializer(source, "", arrays).data(), arrays.by_name
+    tensors: dict[str, torch.Tensor] = {}
+    data = _graph_data(source, "", tensors)
+    # Tied weights share an array.
+    arrays = {id(tensor): to_numpy(tensor) for tensor in tensors.values()}
+    return data, {name: arrays[id(tensor)] for name, tensor in tensors.items()}

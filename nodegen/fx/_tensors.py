@@ -7,15 +7,16 @@ import logging
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any, TypeVar
 
 import sympy
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.node import Argument, map_aggregate
 from torch.utils._sympy import functions
 
-from ..graph import UNKNOWN, Constant, ElemKind, GraphError, TensorType, Type
+from ..graph import UNKNOWN, Constant, ElemKind, GraphError, NodeValue, TensorType, Type
 from ..graph._internal import NumberPayload, Payload, compute, fold_dim, payload_of
 from ..graph.abi import Array
 from ..graph.dims import Dim
@@ -64,15 +65,15 @@ Size = TypeVar("Size", bound=int | torch.SymInt)
 
 
 def to_numpy(tensor: torch.Tensor) -> Array:
-    """Returns the tensor's numbers as an array with the same strides."""
-    tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
+    """Returns the tensor's numbers with the same strides, and on the CPU the same memory."""
     if tensor.is_quantized:
         tensor = tensor.int_repr()
     if tensor.layout is not torch.strided:
-        tensor = tensor.to_dense()
+        tensor = tensor.detach().cpu().to_dense()
     try:
-        return tensor.numpy()
+        return tensor.numpy(force=True)
     except TypeError:  # numpy has the dtype only through ml_dtypes
+        tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
         bits = tensor.view(_BY_WIDTH[tensor.element_size()])
         array: Array = bits.numpy().view(dtype_of(KINDS[tensor.dtype]))
         return array
@@ -105,10 +106,8 @@ class TensorPayload(Payload):
 
     __slots__ = ("place", "tensor")
 
-    def __init__(self, tensor: torch.Tensor, type: Type | None = None) -> None:
-        if type is None:
-            type = TensorType(KINDS.get(tensor.dtype), tensor.shape)
-        super().__init__(type)
+    def __init__(self, tensor: torch.Tensor) -> None:
+        super().__init__(example_type(tensor))
         self.tensor = tensor
         self.place: tuple[Group, int] | None = None
 
@@ -163,6 +162,12 @@ def constant_content(constant: Constant) -> object:
     if isinstance(payload, TensorPayload):
         return payload.tensor
     return to_tensor(constant.payload)
+
+
+def literal_of(value: NodeValue) -> NumberPayload | None:
+    """Returns the payload of a constant that stands for a Python value, and else None."""
+    payload = payload_of(value.node) if isinstance(value.node, Constant) else None
+    return payload if isinstance(payload, NumberPayload) else None
 
 
 def holds_tensor(constant: Constant) -> bool:
@@ -221,9 +226,9 @@ def in_own_symbols(expression: sympy.Basic) -> Dim:
     return as_dim(expression, {s: s.name for s in expression.free_symbols})
 
 
-def loaded_dim(size: torch.SymInt) -> int | str:
+@lru_cache(maxsize=1024)
+def loaded_dim(expression: sympy.Basic) -> int | str:
     """Converts a program's size to a dim. What dims cannot express stays as its text."""
-    expression = size.node.expr
     dim = in_own_symbols(expression)
     if dim is None:
         return str(expression)
@@ -245,32 +250,15 @@ def evaluate_dim(dim: Dim, sizes: Mapping[str, Size]) -> Size | int | None:
         return None
 
 
-class ExampleTypes:
-    """Types example values. It caches them, since printing a symbolic size is slow."""
+_tensor_type = lru_cache(maxsize=1024)(TensorType)
 
-    def __init__(self) -> None:
-        self._known: dict[object, Type] = {}
-        self._dims: dict[object, int | str] = {}
 
-    def of(self, example: object) -> Type:
-        """Returns the type of a tensor or a number, and else the unknown type."""
-        if not isinstance(example, torch.Tensor):
-            return _NUMBER_TYPES.get(type(example), UNKNOWN)
-        key = example.dtype, tuple(map(self._dim, example.shape))
-        found = self._known.get(key)
-        if found is None:
-            dtype, dims = key
-            found = self._known[key] = TensorType(KINDS.get(dtype), dims)
-        return found
-
-    def _dim(self, size: int | torch.SymInt) -> int | str:
-        if isinstance(size, int):
-            return size
-        expression = size.node._expr
-        dim = self._dims.get(expression)
-        if dim is None:
-            dim = self._dims[expression] = loaded_dim(size)
-        return dim
+def example_type(example: object) -> Type:
+    """Returns the type of a tensor or a number, and else the unknown type."""
+    if not isinstance(example, torch.Tensor):
+        return _NUMBER_TYPES.get(type(example), UNKNOWN)
+    dims = [s if isinstance(s, int) else loaded_dim(s.node.expr) for s in example.shape]
+    return _tensor_type(KINDS.get(example.dtype), tuple(dims))
 
 
 def example_of(node: torch.fx.Node) -> Argument:
@@ -292,3 +280,13 @@ def silenced(logger_name: str) -> Iterator[None]:
         yield
     finally:
         logger.disabled = was_disabled
+
+
+@contextlib.contextmanager
+def unguarded(mode: FakeTensorMode | None) -> Iterator[None]:
+    """Keeps calls on a program's examples from fixing its dynamic dims, and from logging."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(silenced("torch._subclasses.fake_tensor"))
+        if mode is not None and mode.shape_env is not None:
+            stack.enter_context(mode.shape_env.suppress_guards())
+        yield

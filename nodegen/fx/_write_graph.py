@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import cast
 
 import torch
@@ -47,7 +47,7 @@ from ._residue import (
     WeightResidue,
     residue_of,
 )
-from ._tensors import ExampleTypes, constant_content, holds_tensor, map_leaves
+from ._tensors import constant_content, example_type, holds_tensor, map_leaves
 from ._write_meta import Notes, restore_meta
 
 # Many models have a submodule called `body`, whose weights must keep their names.
@@ -203,7 +203,7 @@ def _input_origin(placeholder: Placeholder) -> Origin | None:
     if loaded is None:
         return None
     meta = loaded.origin.meta
-    if ExampleTypes().of(meta.get("val")) == declared_type(placeholder.result):
+    if example_type(meta.get("val")) == declared_type(placeholder.result):
         return loaded.origin
     return Origin({key: value for key, value in meta.items() if key != "val"})
 
@@ -335,7 +335,7 @@ class FunctionWriter:
             self._call(node, target)
 
     def _call(self, node: Node, target: Target) -> None:
-        args, kwargs = map_leaves(tuple(arguments_of(node, target)), self.argument)
+        args, kwargs = map_leaves(arguments_of(node, target), self.argument)
         call = self.graph.create_node("call_function", target, args, kwargs, node.name)
         loaded = residue_of(node, CallResidue)
         origin = loaded.origin if loaded else None
@@ -351,20 +351,14 @@ class FunctionWriter:
             self.values[given] = source
         if not isinstance(given, tuple):
             return
+        pick = partial(self.graph.create_node, "call_function", operator.getitem)
         for index, item in enumerate(given):
             if isinstance(item, tuple):
-                self._bind(item, self._getitem(source, index, None), origin)
+                self._bind(item, pick((source, index)), origin)
             elif item is not None and item._uses:
-                self.values[item] = picked = self._getitem(source, index, item._name)
+                self.values[item] = picked = pick((source, index), name=item._name)
                 if origin is not None:
                     self._note(picked, origin.items.get(item.index))
-
-    def _getitem(
-        self, source: torch.fx.Node, index: int, name: str | None
-    ) -> torch.fx.Node:
-        return self.graph.create_node(
-            "call_function", operator.getitem, (source, index), name=name
-        )
 
 
 def write_function(function: Function) -> torch.fx.GraphModule:

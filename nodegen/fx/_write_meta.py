@@ -12,7 +12,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
@@ -21,11 +21,12 @@ from torch.fx.experimental.symbolic_shapes import (
     rebind_unbacked,
 )
 from torch.fx.node import Argument, map_aggregate, map_arg
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from ..graph import GraphError
 from ..graph._internal import plain_key
 from ._memory import Layout
+from ._overlap import gives_view
 from ._residue import VALUE_KEYS, Origin, OutputResidue, Target
 from ._schema import (
     CLONE,
@@ -35,7 +36,7 @@ from ._schema import (
     may_give_view,
     reads_strides,
 )
-from ._tensors import example_of, silenced
+from ._tensors import example_of, unguarded
 
 T = TypeVar("T")
 _Call = tuple[tuple[Argument, ...], dict[str, Argument]]
@@ -80,6 +81,10 @@ def _detached(example: T) -> T | torch.Tensor:
     return example
 
 
+def _example_call(node: torch.fx.Node) -> _Call:
+    return map_arg((node.args, node.kwargs), example_of)
+
+
 def _attribute(node: torch.fx.Node) -> object:
     return operator.attrgetter(str(node.target))(node.graph.owning_module)
 
@@ -89,28 +94,27 @@ def _bodies(node: torch.fx.Node) -> dict[torch.fx.Node, torch.fx.GraphModule]:
     return {n: m for n, m in held.items() if isinstance(m, torch.fx.GraphModule)}
 
 
-def _loaded_operand(origin: Origin) -> Layout | None:
-    """Returns the layout that the call's first argument had when it was loaded."""
-    if not isinstance(origin.call, tuple) or not origin.call[0]:
-        return None
-    return Layout.of(origin.call[0][0])
-
-
-def _operand_layout(node: torch.fx.Node) -> Layout | None:
-    if not node.args or not isinstance(node.args[0], torch.fx.Node):
-        return None
-    return Layout.of(example_of(node.args[0]))
+def _operand_layouts(
+    node: torch.fx.Node, origin: Origin
+) -> tuple[Layout | None, Layout | None]:
+    """Returns the layout that a call's first argument had when loaded, and has now."""
+    loaded = now = None
+    if isinstance(origin.call, tuple) and origin.call[0]:
+        loaded = origin.call[0][0]
+    if node.args and isinstance(node.args[0], torch.fx.Node):
+        now = example_of(node.args[0])
+    return Layout.of(loaded), Layout.of(now)
 
 
 def _keeps_layout(node: torch.fx.Node, origin: Origin) -> bool:
     """Whether a call's first argument is known to lie in memory as it did when loaded."""
-    loaded, now = _loaded_operand(origin), _operand_layout(node)
+    loaded, now = _operand_layouts(node, origin)
     return loaded is not None and now is not None and loaded.is_like(now)
 
 
 def _lost_order(node: torch.fx.Node, origin: Origin) -> _Order | None:
     """Returns the dense order that a call's first argument had, if an edit changed it."""
-    loaded, now = _loaded_operand(origin), _operand_layout(node)
+    loaded, now = _operand_layouts(node, origin)
     if loaded is None or now is None or loaded.shape != now.shape:
         return None
     if loaded.is_like(now) or loaded.offset or not loaded.is_dense(loaded.order()):
@@ -122,7 +126,7 @@ def _order_to_view(node: torch.fx.Node, origin: Origin) -> _Order | None:
     """Suggests an order for the operand of a view that PyTorch has refused."""
     if not may_give_view(node.target):
         return None
-    loaded, now = _loaded_operand(origin), _operand_layout(node)
+    loaded, now = _operand_layouts(node, origin)
     if now is None:
         return None
     if loaded is not None and loaded.shape == now.shape:
@@ -180,26 +184,7 @@ class _Copies:
         self, node: torch.fx.Node, outputs: Sequence[OutputResidue | None]
     ) -> None:
         """Has the output node give dense tensors with the strides that they had."""
-        [given] = node.args
-        results: list[Argument] = [given]
-        if isinstance(given, tuple):
-            results = list(given)
-        copies = self._output_copies(node, results, outputs)
-        if not copies:
-            return
-        results = [copies.get(index, result) for index, result in enumerate(results)]
-        if isinstance(given, tuple):
-            node.args = (tuple(results),)
-        else:
-            node.args = tuple(results)
-        self.changes += 1
-
-    def _output_copies(
-        self,
-        node: torch.fx.Node,
-        results: list[Argument],
-        outputs: Sequence[OutputResidue | None],
-    ) -> dict[int, torch.fx.Node]:
+        results, structure = tree_flatten(node.args)
         tensors = []
         groups = defaultdict(set)
         for index, output in enumerate(outputs, start=len(results) - len(outputs)):
@@ -207,15 +192,15 @@ class _Copies:
             if output is not None and isinstance(result, torch.fx.Node):
                 tensors.append((index, result, output))
                 groups[output.group].add(result)
-        copies = {}
         for index, result, output in tensors:
             order = _order_to_give(result, output)
             if order is None or not output.is_private:
                 continue
             # A new copy would part it from its views. They may be views of an old one.
             if len(groups[output.group]) == 1 or (result, order) in self._made:
-                copies[index] = self.of(result, order, before=node)
-        return copies
+                results[index] = self.of(result, order, before=node)
+                self.changes += 1
+        node.args = tree_unflatten(results, structure)
 
     def of(
         self, source: torch.fx.Node, order: _Order, before: torch.fx.Node
@@ -248,15 +233,6 @@ def _makes_memory(node: torch.fx.Node) -> bool:
     return is_operator(node.target) and not may_give_view(node.target)
 
 
-def _gives_view(node: torch.fx.Node, call: object) -> bool:
-    """Whether the call would share its first argument's memory, given those arguments."""
-    args, kwargs = cast(_Call, call)
-    assert isinstance(args[0], FakeTensor) and callable(node.target)
-    with args[0].fake_mode, torch.no_grad():
-        result = node.target(*args, **kwargs)
-    return bool(result.untyped_storage()._cdata == args[0].untyped_storage()._cdata)
-
-
 def _refuse_other_strides(graph: torch.fx.Graph, notes: Notes) -> None:
     """Refuses a loaded call whose meaning may have changed with its operand's strides.
 
@@ -278,9 +254,9 @@ def _refuse_other_strides(graph: torch.fx.Graph, notes: Notes) -> None:
         ):
             is_safe = node not in after_new
         else:
-            now = map_arg((node.args, node.kwargs), example_of)
             is_safe = may_miss_write and (
-                _gives_view(node, now) == _gives_view(node, origin.call)
+                gives_view(node.target, _example_call(node))
+                == gives_view(node.target, origin.call)
             )
         if not is_safe:
             raise GraphError(
@@ -364,7 +340,7 @@ class _Examples:
         call = self._loaded(node).call
         if call is None:
             return False
-        if _key(call) != _key(map_arg((node.args, node.kwargs), example_of)):
+        if _key(call) != _key(_example_call(node)):
             return False
         return all(map(self.fill, _bodies(node).values()))
 
@@ -400,7 +376,7 @@ class _Examples:
         order = _order_to_view(node, self._loaded(node))
         if order is None:
             return
-        (source, *args), kwargs = map_arg((node.args, node.kwargs), example_of)
+        (source, *args), kwargs = _example_call(node)
         assert isinstance(source, torch.Tensor)
         try:
             with self.mode:
@@ -488,11 +464,7 @@ def restore_meta(
                 node.meta[key] = value
     mode = fake_mode_of(notes.origins.values())
     failures: dict[torch.fx.Node, Exception] = {}
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(silenced("torch._subclasses.fake_tensor"))
-        if mode is not None and mode.shape_env is not None:
-            # It is the loaded program's too, whose dynamic dims must stay so.
-            stack.enter_context(mode.shape_env.suppress_guards())
+    with unguarded(mode):
         if mode is not None:
             examples = _Examples(mode, notes)
             examples.fill(root)

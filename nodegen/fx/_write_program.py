@@ -207,7 +207,7 @@ def _loaded_sizes(origins: Iterable[Origin]) -> dict[Dim, torch.SymInt]:
     sizes = _symbolic_sizes([(o.call, o.meta.get("val")) for o in origins])
     distinct = {size.node.expr: size for size in sizes if size.node.has_hint()}
     # As plain text, an expression is also found by an input's dim that is named so.
-    return {str(loaded_dim(size)): size for size in distinct.values()}
+    return {str(loaded_dim(expr)): size for expr, size in distinct.items()}
 
 
 def _fake_input(
@@ -255,16 +255,19 @@ class _ProgramWriter:
         mutated = self._add_output(updates)
         root = self._graph_module()
         state, constants = self._tensors()
+        verifiers: list[type[Verifier]] = [TrainingIRVerifier]
+        if self.loaded is not None and updates == _writes(order):
+            verifiers = self.loaded.verifiers
         program = ExportedProgram(
             root,
             root.graph,
             self._graph_signature(mutated),
             state,
             self._ranges(),
-            [self._own_entry(parameters), *self._submodules()],
+            self._call_graph(parameters),
             _trimmed_examples(parameters.examples),
             dict(constants),
-            verifiers=self._verifiers(is_functional=updates == _writes(order)),
+            verifiers=verifiers,
         )
         program._guards_code = self._guards(parameters, inputs)
         return program
@@ -287,12 +290,17 @@ class _ProgramWriter:
         self.writer.graph.output((*values, *self.writer.outputs()))
         return targets
 
-    def _own_entry(self, parameters: Parameters) -> ModuleCallEntry:
+    def _call_graph(self, parameters: Parameters) -> list[ModuleCallEntry]:
+        """Says how the program is called, and then its submodules."""
         results = result_structure(self.function, self.loaded)
-        call = ModuleCallSignature(
+        own = ModuleCallSignature(
             [], [], parameters.structure, results, parameters.names
         )
-        return ModuleCallEntry("", call)
+        entries = [ModuleCallEntry("", own)]
+        if self.loaded is not None:
+            names = {node.name for node in self.writer.graph.nodes}
+            entries += self.loaded.submodules_among(names)
+        return entries
 
     def _ranges(self) -> dict[object, object]:
         if self.loaded is None:
@@ -436,16 +444,6 @@ class _ProgramWriter:
             else:
                 constants[weight.target] = _as_plain(tensor)
         return state, constants
-
-    def _submodules(self) -> list[ModuleCallEntry]:
-        if self.loaded is None:
-            return []
-        return self.loaded.submodules_among({n.name for n in self.writer.graph.nodes})
-
-    def _verifiers(self, is_functional: bool) -> list[type[Verifier]]:
-        if self.loaded is not None and is_functional:
-            return self.loaded.verifiers
-        return [TrainingIRVerifier]
 
 
 def _reason(error: BaseException) -> str:

@@ -29,7 +29,7 @@ from ..graph._internal import depth_first, residue
 from ..graph.abi import Array
 from ..graph.dims import Dim, NotKnown, Size, broadcast_dim, exceeds, substituted
 from ..graph.queries import views_of
-from ._calls import Arguments, arguments_of, returned_by, target_of
+from ._calls import arguments_of, returned_by, target_of
 from ._infer_fake import Call, Operands, is_number, isolated, variable_name
 from ._infer_sizes import Fit, InferredType, explore
 from ._overlap import IS_RESHAPED, is_overlap
@@ -199,7 +199,7 @@ def _evaluate(
             return array.item()
         return to_tensor(array)
 
-    args, kwargs = map_leaves(tuple(arguments_of(node, target)), filled)
+    args, kwargs = map_leaves(arguments_of(node, target), filled)
     try:
         with isolated():
             return list(map(_array, tree_leaves(target(*args, **kwargs))))
@@ -214,13 +214,14 @@ class FakeTensorProvider(Provider):
     holders: ClassVar[Mapping[tuple[str, str], Holder]] = {}
     """The types of the operators that have bodies, by domain and operator."""
 
-    def _holder(self, node: Node) -> tuple[Holder, Arguments] | None:
+    def _holder(self, node: Node) -> tuple[Holder, Sequence[object]] | None:
         if not isinstance(node, OpaqueNode):
             return None
         holder = self.holders.get((node.domain, node.op))
         if holder is None or (target := target_of(node)) is None:
             return None
-        return holder, arguments_of(node, target)
+        args, _ = arguments_of(node, target)
+        return holder, args
 
     def infer(self, node: Node, module: Module | None) -> Sequence[Type | None]:
         """Returns a type for each result. Raises GraphError for a surely invalid node."""
@@ -229,8 +230,8 @@ class FakeTensorProvider(Provider):
         if is_overlap(node):
             return [value.type if value else None for value in node.inputs]
         if found := self._holder(node):
-            holder, arguments = found
-            return holder.results(arguments.args)
+            holder, args = found
+            return holder.results(args)
         types, operands = _infer_call(node, module)
         if operands is None:
             return ()
@@ -251,8 +252,8 @@ class FakeTensorProvider(Provider):
     def parameters(self, node: Node, body: Function) -> Sequence[Type]:
         """Returns the types of the inputs of one of the node's bodies."""
         if found := self._holder(node):
-            holder, arguments = found
-            return holder.parameters(arguments.args)
+            holder, args = found
+            return holder.parameters(args)
         return ()
 
     def contents(
