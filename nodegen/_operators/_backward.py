@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..fx._internal import DTYPES, allow_expansion, may_draw
@@ -15,20 +16,23 @@ from ..graph.dims import NotKnown
 from ..graph.queries import home
 from ._calls import (
     Form,
-    Members,
     Tensors,
     Types,
     add_inputs,
-    by_field,
     example_size,
-    example_types,
-    flattened,
-    map_sizes,
     on_device_of,
     refuse_forward_mode,
     returned_values,
+    split_call,
+    types_of,
 )
-from ._expansions import REDRAWN, PreparedCache, Runner, pytorch_expansion, runner_for
+from ._expansions import (
+    REDRAWN,
+    Runner,
+    for_vaguest_types,
+    pytorch_expansion,
+    runner_for,
+)
 from ._schemas import member_arguments
 
 _RESULT = "result"
@@ -42,40 +46,25 @@ _ARGUMENTS = (
 )
 
 
-class _Request(NamedTuple):
-    """Which gradients are wanted of a call, with a flag for each operand.
-
-    `form` lacks its types.
-    """
-
-    form: Form
-    wanted: tuple[bool, ...]
-
-    @property
-    def definition(self) -> NodeDef:
-        """The node's definition."""
-        return self.form.definition
-
-
-def _gradient_function(request: _Request, types: Types) -> Function:
+def _gradient_function(form: Form, types: Types, flags: Sequence[bool]) -> Function:
     """Builds the function that computes the gradients.
 
     `types` are those of the operands, of the results, and of the results' gradients. The
     function takes those that are not None. It has an output, named by its position, for
-    each wanted operand that a gradient reaches.
+    each operand that `flags` says is wanted, and that a gradient reaches.
     """
     if any(t and t.elem_kind and DTYPES[t.elem_kind].is_complex for t in types):
         raise GraphError(
             "PyTorch needs the conjugate for complex numbers, which only an expansion "
             "to ATen operators gives, without a `derivative`"
         )
-    count = len(request.wanted)
-    node = request.form._replace(types=types[:count]).build()
+    count = len(flags)
+    node = form.build(types[:count])
     function, returned = home(node), returned_values(node)
     allow_expansion(node)
     results = add_inputs(function, _RESULT, types[count : count + len(returned)])
     grads = add_inputs(function, "grad", types[count + len(returned) :])
-    pairs = enumerate(zip(node.inputs, request.wanted, strict=True))
+    pairs = enumerate(zip(node.inputs, flags, strict=True))
     wanted = {index: value for index, (value, flag) in pairs if value and flag}
 
     backprop = Backprop(
@@ -99,20 +88,25 @@ def _gradient_function(request: _Request, types: Types) -> Function:
     return function
 
 
-def _prepare(request: _Request, types: Types) -> tuple[Runner, list[int]]:
-    function = _gradient_function(request, types)
+@for_vaguest_types
+def _prepare(
+    form: Form, types: Types, wanted: Sequence[bool]
+) -> tuple[Runner, list[int]]:
+    function = _gradient_function(form, types, wanted)
     return runner_for(function), [int(output.name) for output in function.outputs]
 
 
-_GRADIENTS = PreparedCache(_prepare)
-
-
-def _reads_results(request: _Request, inputs: Types, results: Types) -> bool:
-    """Whether the derivative may read the results, which must then be kept."""
-    if not request.definition.has_derivative:
+def _reads_results(
+    form: Form, inputs: Tensors, results: Tensors, wanted: Sequence[bool]
+) -> bool:
+    """Whether the backward may read the results, which must then be kept."""
+    if may_draw(form.definition):
+        return True
+    if not form.definition.has_derivative:
         return False
+    types = types_of([*inputs, *results, *results])
     try:
-        function = _gradient_function(request, (*inputs, *results, *results))
+        function = _gradient_function(form.with_sizes(example_size), types, wanted)
     except (GraphError, NotKnown):
         return True
     read = (input for input in function.inputs if input.result.num_uses)
@@ -132,34 +126,13 @@ def _checked_gradient(
     return gradient.to(input.device, input.dtype)
 
 
-def _gradients(
-    request: _Request, inputs: Tensors, results: Tensors, grads: Tensors
-) -> list[torch.Tensor]:
-    """Computes a gradient for each wanted input. Raises GraphError if there is none."""
-    tensors = [*inputs, *results, *grads]
-    run, reached = _GRADIENTS.get(request, example_types(tensors))
-    outputs = run([tensor for tensor in tensors if tensor is not None])
-    found = dict(zip(reached, on_device_of(inputs, outputs), strict=True))
-    return [
-        _checked_gradient(found.get(index), tensor)
-        for index, tensor in enumerate(inputs)
-        if tensor is not None and request.wanted[index]
-    ]
-
-
-def _flat(given: Any) -> list[torch.Tensor | None]:
-    if isinstance(given, list | tuple):
-        return [leaf for item in given for leaf in _flat(item)]
-    return [given]
-
-
 def refuse_gradients(library: Any, operator: Any) -> None:
     """Has an operator that writes refuse autograd, which would go wrong silently."""
 
     def kernel(
         keys: torch.DispatchKeySet, /, *args: object, **kwargs: object
     ) -> object:
-        tensors = (tensor for tensor in _flat(args) if tensor is not None)
+        tensors = (tensor for tensor in tree_leaves(args) if tensor is not None)
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
             raise GraphError(
                 f"{operator.name()} has no gradient, since it overwrites an input; "
@@ -178,7 +151,7 @@ class Autograd:
     """The backward of one operator. That is a second operator, so it can be traced."""
 
     def __init__(self, definition: Callable[[], NodeDef], name: str) -> None:
-        self._current, self._name = definition, name
+        self._definition, self._name = definition, name
         self._keeps_results: dict[object, bool] = {}
         space, _, own = name.partition("::")
         arguments = ", ".join([*_ARGUMENTS, *member_arguments(definition())])
@@ -191,10 +164,6 @@ class Autograd:
         self._operator.register_fake(self._fake)
         self._operator.register_autograd(self._refuse_second_order)
 
-    @property
-    def _definition(self) -> NodeDef:
-        return self._current()
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -203,9 +172,6 @@ class Autograd:
                 yield
         except GraphError as error:
             raise GraphError(f"{self._name} has no gradient: {error}") from None
-
-    def _form(self, members: Mapping[str, object], lengths: Sequence[int]) -> Form:
-        return Form(self._definition, Members(members), tuple(lengths), ())
 
     def _compute(
         self,
@@ -217,9 +183,18 @@ class Autograd:
         /,
         **members: object,
     ) -> list[torch.Tensor]:
-        request = _Request(self._form(members, lengths), tuple(wanted))
+        """Computes a gradient for each wanted input."""
+        form = Form(self._definition(), members, tuple(lengths))
+        tensors = [*inputs, *results, *grads]
         with self._explained():
-            return _gradients(request, inputs, results, grads)
+            run, reached = _prepare(form, types_of(tensors), tuple(wanted))
+            outputs = run([tensor for tensor in tensors if tensor is not None])
+            found = dict(zip(reached, on_device_of(inputs, outputs), strict=True))
+            return [
+                _checked_gradient(found.get(index), tensor)
+                for index, tensor in enumerate(inputs)
+                if tensor is not None and wanted[index]
+            ]
 
     @staticmethod
     def _fake(inputs: Tensors, /, *rest: Any, **members: object) -> list[torch.Tensor]:
@@ -237,32 +212,23 @@ class Autograd:
         keyword_only_inputs: Mapping[str, object] | None = None,
     ) -> None:
         """Keeps the results only if they are needed, so that others may overwrite them."""
-        tensors, ctx.lengths = flattened(self._definition, inputs)
-        ctx.definition, ctx.members = self._definition, keyword_only_inputs or {}
-        ctx.wanted = [t is not None and t.requires_grad for t in tensors]
-        if ctx.lengths:
+        form, tensors = split_call(
+            self._definition(), inputs, keyword_only_inputs or {}
+        )
+        wanted = [t is not None and t.requires_grad for t in tensors]
+        ctx.form, ctx.wanted = form, wanted
+        if form.lengths:
             self._refuse_gaps(inputs)
-        results = _flat(output)
-        if not self._needs_results(ctx, tensors, results):
+        results = tree_leaves(output)
+        # The first answer serves for all members and sizes. At worst, a result that was
+        # not kept is computed again, which only a random node cannot do.
+        key = form.definition, *wanted
+        if key not in self._keeps_results:
+            self._keeps_results[key] = _reads_results(form, tensors, results, wanted)
+        if not self._keeps_results[key]:
             results = [None] * len(results)
         ctx.save_for_backward(*tensors, *results)
         ctx.set_materialize_grads(False)
-
-    def _needs_results(self, ctx: Any, inputs: Tensors, results: Tensors) -> bool:
-        """Whether the results must be kept for the backward.
-
-        The first answer serves for all members and sizes. At worst, a result that was not
-        kept is computed again, which only a random node cannot do.
-        """
-        definition = self._definition
-        key = definition, *ctx.wanted
-        if key not in self._keeps_results:
-            members = {n: map_sizes(v, example_size) for n, v in ctx.members.items()}
-            request = _Request(self._form(members, ctx.lengths), tuple(ctx.wanted))
-            self._keeps_results[key] = may_draw(definition) or _reads_results(
-                request, example_types(inputs), example_types(results)
-            )
-        return self._keeps_results[key]
 
     def _refuse_gaps(self, inputs: Sequence[Any]) -> None:
         """Refuses a list with None in it, whose tensors would silently get no gradient."""
@@ -275,28 +241,23 @@ class Autograd:
 
     def backward(self, ctx: Any, *given: object) -> tuple[object, ...]:
         """Returns a gradient, a list of them or None for each input."""
-        if ctx.definition is not self._definition:
+        form = ctx.form
+        if form.definition is not self._definition():
             raise GraphError(f"{self._name} has been defined anew since its forward")
         saved, count = list(ctx.saved_tensors), len(ctx.wanted)
-        inputs, results, grads = saved[:count], saved[count:], _flat(given)
-        found = self._by_pytorch(ctx, inputs, grads)
+        inputs, results, grads = saved[:count], saved[count:], tree_leaves(given)
+        found = None
+        if not form.definition.has_derivative:
+            # PyTorch differentiates an expansion to its own operators itself.
+            with self._explained():
+                if expansion := pytorch_expansion(form, inputs):
+                    found = expansion.gradients(inputs, ctx.wanted, grads)
         if found is None:
-            refuse_forward_mode(self._definition)
-            arguments = inputs, results, grads, ctx.lengths, ctx.wanted
-            found = self._operator(*arguments, **ctx.members)
+            refuse_forward_mode(form.definition)
+            arguments = inputs, results, grads, list(form.lengths), ctx.wanted
+            found = self._operator(*arguments, **form.members)
         rest = iter(found)
         flat = [next(rest) if is_wanted else None for is_wanted in ctx.wanted]
-        fields = by_field(self._definition, flat, ctx.lengths)
         # PyTorch takes a list with None in it for one argument that is no tensor.
-        pairs = zip(fields, ctx.needs_input_grad, strict=False)
+        pairs = zip(form.by_field(flat), ctx.needs_input_grad, strict=False)
         return tuple(None if needed is False else field for field, needed in pairs)
-
-    def _by_pytorch(
-        self, ctx: Any, inputs: Tensors, grads: Tensors
-    ) -> Sequence[torch.Tensor | None] | None:
-        """Has PyTorch differentiate an expansion to its own operators, if there is one."""
-        if self._definition.has_derivative:
-            return None
-        with self._explained():
-            expansion = pytorch_expansion(self._form(ctx.members, ctx.lengths), inputs)
-            return expansion and expansion.gradients(inputs, ctx.wanted, grads)

@@ -1,14 +1,12 @@
-"""Turns a call of an operator into its node, and the node's types into fake results.
-
-A `Form` is what a call says of its node: the members, and the types of the tensors.
-"""
+"""Turns a call of an operator into its node, and the node's types into fake results."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations, islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch.autograd import forward_ad
@@ -48,55 +46,10 @@ _Naming = dict[str, str | int]
 _ANY_SIZE = 2
 
 
-class Members:
-    """Keyword arguments, as a key. Their text tells 1 from 1.0, and 0.0 from -0.0."""
-
-    __slots__ = ("_text", "values")
-
-    def __init__(self, values: Mapping[str, object]) -> None:
-        self.values, self._text = values, repr(values)
-
-    def __hash__(self) -> int:
-        return hash(self._text)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Members) and self._text == other._text
-
-
-def flattened(definition: NodeDef, args: Sequence[Any]) -> tuple[list[Any], list[int]]:
-    """Returns an item for each operand, and the length of each variadic input."""
-    if len(args) == len(definition.inputs) and not definition.has_variadic_inputs:
-        return list(args), []
-    flat: list[Any] = []
-    lengths = []
-    # PyTorch leaves out the last arguments if they have their defaults.
-    padded: list[Any] = [*args, *[None] * (len(definition.inputs) - len(args))]
-    for field, argument in zip(definition.inputs, padded, strict=True):
-        if field.variadic:
-            flat += argument
-            lengths.append(len(argument))
-        else:
-            flat.append(argument)
-    return flat, lengths
-
-
-def by_field(
-    definition: NodeDef, flat: Iterable[T], lengths: Iterable[int]
-) -> list[T | list[T]]:
-    """Groups a flat list of operands by input field, undoing `flattened`."""
-    rest, counts = iter(flat), iter(lengths)
-    return [
-        list(islice(rest, next(counts))) if field.variadic else next(rest)
-        for field in definition.inputs
-    ]
-
-
 def returned_values(node: Node) -> list[NodeValue | None]:
     """Returns the value, or None, behind each tensor that the operator gives."""
-    groups, values = field_results(node), list[NodeValue | None]()
-    for group in (groups[index] for index in own_results(node.definition)):
-        values += group if isinstance(group, tuple) else [group]
-    return values
+    groups = field_results(node)
+    return [v for index in own_results(node.definition) for v in items(groups[index])]
 
 
 def as_returned(node: Node, results: Sequence[object]) -> object:
@@ -136,11 +89,10 @@ def example_size(size: int | torch.SymInt) -> int:
     return _ANY_SIZE if size.node.hint is None else int(size.node.hint)
 
 
-def example_types(tensors: Tensors) -> tuple[TensorType | None, ...]:
-    """Returns the tensors' types, with the example of each symbolic size."""
+def types_of(tensors: Tensors, dim: Callable[[Size], Dim] = example_size) -> Types:
+    """Returns the tensors' types. By default, a symbolic size gives its example."""
     return tuple(
-        None if t is None else tensor_type(t.dtype, map(example_size, t.shape))
-        for t in tensors
+        None if t is None else tensor_type(t.dtype, map(dim, t.shape)) for t in tensors
     )
 
 
@@ -165,49 +117,77 @@ def map_sizes(member: object, change: Callable[[torch.SymInt], object]) -> objec
     return member
 
 
-def _open_results(definition: NodeDef) -> dict[str, Any]:
-    """Returns keywords for the results that the constructor would not make by itself."""
-    results = (definition.results[index] for index in own_results(definition))
-    rules = type_rules(definition.node_class)
-    return {
-        result.keyword: UNKNOWN
-        for result in results
-        if rules[definition.results.index(result)] is None and not result.variadic
-    }
+@dataclass(unsafe_hash=True)
+class Form:
+    """What a call says of its node, but for its tensors. It serves as a key.
 
-
-class Form(NamedTuple):
-    """What a call says of its node.
-
-    `lengths` are those of its variadic inputs, and `types` has an item for each operand.
+    `lengths` are those of the variadic inputs.
     """
 
     definition: NodeDef
-    members: Members
+    members: Mapping[str, object] = field(compare=False)
     lengths: tuple[int, ...]
-    types: tuple[TensorType | None, ...]
+    # Unlike the members, their text tells 1 from 1.0, and 0.0 from -0.0.
+    text: str = field(init=False)
 
-    def build(self) -> Node:
-        """Builds the node, alone in a new function whose inputs are its operands."""
+    def __post_init__(self) -> None:
+        self.text = repr(self.members)
+
+    def with_sizes(self, change: Callable[[torch.SymInt], object]) -> Form:
+        """Replaces each symbolic size in the members."""
+        members = {name: map_sizes(v, change) for name, v in self.members.items()}
+        return Form(self.definition, members, self.lengths)
+
+    def by_field(self, operands: Iterable[T]) -> list[T | list[T]]:
+        """Groups an item for each operand by input field."""
+        rest, counts = iter(operands), iter(self.lengths)
+        return [
+            list(islice(rest, next(counts))) if input.variadic else next(rest)
+            for input in self.definition.inputs
+        ]
+
+    def build(self, types: Types) -> Node:
+        """Builds the node, alone in a new function whose inputs have these types."""
         definition = self.definition
         function = Module().create_function("main")
-        values = add_inputs(function, "input", self.types)
-        names = [field.python_name for field in definition.inputs]
-        inputs = zip(names, by_field(definition, values, self.lengths), strict=True)
-        keywords: dict[str, Any] = dict(inputs)
-        keywords |= self._members() | _open_results(definition)
+        names = [input.python_name for input in definition.inputs]
+        values = self.by_field(add_inputs(function, "input", types))
+        keywords: dict[str, Any] = dict(zip(names, values, strict=True))
+        for member in definition.members:
+            if (name := member.python_name) in self.members:
+                keywords[name] = member_from(member, self.members[name])
+        # The constructor would not make a result that has no type expression.
+        rules = type_rules(definition.node_class)
+        for index in own_results(definition):
+            result = definition.results[index]
+            if rules[index] is None and not result.variadic:
+                keywords[result.keyword] = UNKNOWN
         return function.add(definition.node_class(**keywords))
 
-    def _members(self) -> dict[str, Any]:
-        given = self.members.values
-        return {
-            member.python_name: member_from(member, given[member.python_name])
-            for member in self.definition.members
-            if member.python_name in given
-        }
+
+def split_call(
+    definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
+) -> tuple[Form, list[Any]]:
+    """Returns a call's form, and a tensor or None for each operand."""
+    # PyTorch leaves out the last arguments if they have their defaults.
+    padded: list[Any] = [*args, *[None] * (len(definition.inputs) - len(args))]
+    if not definition.has_variadic_inputs:
+        return Form(definition, kwargs, ()), padded
+    tensors: list[Any] = []
+    lengths = []
+    for input, argument in zip(definition.inputs, padded, strict=True):
+        if input.variadic:
+            tensors += argument
+            lengths.append(len(argument))
+        else:
+            tensors.append(argument)
+    return Form(definition, kwargs, tuple(lengths)), tensors
 
 
-def _check_written_results(node: Node) -> None:
+def checked_node(form: Form, types: Types) -> Node:
+    """Builds the node. Raises GraphError if the arguments do not suit it."""
+    node = form.build(types)
+    node.verify()
     for value in filter(None, node.results):
         if is_written_input(node.definition, result_field_at(node, value.index)):
             sources = aliased(value)
@@ -215,23 +195,16 @@ def _check_written_results(node: Node) -> None:
                 raise GraphError(
                     f"{node._label}: an operator cannot give a view of what it overwrites"
                 )
-
-
-def checked_node(form: Form) -> Node:
-    """Builds the node. Raises GraphError if the arguments do not suit it."""
-    node = form.build()
-    node.verify()
-    _check_written_results(node)
     return node
 
 
-def device_of(tensors: Sequence[torch.Tensor | None]) -> torch.device:
+def device_of(tensors: Tensors) -> torch.device:
     """Returns the device of the first tensor that is not on the CPU."""
     others = (t.device for t in tensors if t is not None and not t.is_cpu)
     return next(others, torch.device("cpu"))
 
 
-def on_device_of(tensors: Sequence[torch.Tensor | None], results: T) -> T:
+def on_device_of(tensors: Tensors, results: T) -> T:
     """Moves results from the CPU to where the inputs are."""
     for tensor in tensors:
         if tensor is not None and not tensor.is_cpu:
@@ -279,16 +252,13 @@ class SymbolicCall:
     for the example sizes is then taken, with a guard for as little as it rests on.
     """
 
-    def __init__(
-        self, definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
-    ) -> None:
-        self._definition, self._kwargs = definition, kwargs
-        self.tensors, self._lengths = flattened(definition, args)
+    def __init__(self, form: Form, tensors: list[Any]) -> None:
+        self.form, self.tensors = form, tensors
         self._names: dict[str, str] = {}
         self._sizes: dict[str, torch.SymInt] = {}
-        shapes = [list(tensor.shape) for tensor in self.tensors if tensor is not None]
-        map_sizes([*shapes, *kwargs.values()], self._name)
-        self._hints = {name: size.node.hint for name, size in self._sizes.items()}
+        shapes = [list(tensor.shape) for tensor in tensors if tensor is not None]
+        map_sizes([*shapes, *form.members.values()], self._name)
+        self._example_form = form.with_sizes(example_size)
         self.node = self._typed_node()
 
     def _name(self, size: torch.SymInt) -> str:
@@ -296,38 +266,30 @@ class SymbolicCall:
         self._sizes.setdefault(name, size)
         return name
 
-    def _form(self, naming: _Naming) -> Form:
+    def _node_for(self, naming: _Naming) -> Node:
         def dim(size: Size) -> Dim:
             return size if isinstance(size, int) else naming[self._name(size)]
 
-        types = tuple(
-            None if t is None else tensor_type(t.dtype, map(dim, t.shape))
-            for t in self.tensors
-        )
-        members = {name: map_sizes(v, example_size) for name, v in self._kwargs.items()}
-        return Form(self._definition, Members(members), tuple(self._lengths), types)
-
-    def _node_for(self, naming: _Naming) -> Node:
         def symbol(size: torch.SymInt) -> object:
-            dim = naming[self._name(size)]
-            return dim if isinstance(dim, int) else Symbol(dim)
+            named = naming[self._name(size)]
+            return named if isinstance(named, int) else Symbol(named)
 
-        node, members = self._form(naming).build(), {}
-        for index, member in enumerate(self._definition.members):
-            given = map_sizes(self._kwargs.get(member.python_name), symbol)
+        node, members = self._example_form.build(types_of(self.tensors, dim)), {}
+        for index, member in enumerate(node.definition.members):
+            given = map_sizes(self.form.members.get(member.python_name), symbol)
             listed = given if isinstance(given, list) else [given]
             if any(isinstance(item, Symbol) for item in listed):
                 members[index] = tuple(given) if isinstance(given, list) else given
-        if members and self._definition.has_variadic_results:
+        if members and node.definition.has_variadic_results:
             raise GraphError("the number of its results may depend on a size")
         return with_open_sizes(node, members) if members else node
 
     def _typed_node(self) -> Node:
         own: _Naming = {name: name for name in self._sizes}
-        if None in self._hints.values():
+        if any(size.node.hint is None for size in self._sizes.values()):
             return self._node_for(own)
-        numbers: _Naming = {name: int(hint) for name, hint in self._hints.items()}
-        example = checked_node(self._form(numbers))
+        numbers: _Naming = {name: example_size(s) for name, s in self._sizes.items()}
+        example = checked_node(self._example_form, types_of(self.tensors))
         if not own:
             return example
         suffices = partial(self._says_as_much, example)
@@ -374,6 +336,6 @@ def fake(
 ) -> object:
     """Returns empty tensors of the results' types. This is the operator's fake kernel."""
     refuse_forward_mode(definition)
-    call = SymbolicCall(definition, args, kwargs)
+    call = SymbolicCall(*split_call(definition, args, kwargs))
     results = [value and _empty(call, value.index) for value in call.node.results]
     return as_returned(call.node, results)

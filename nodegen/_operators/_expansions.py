@@ -15,7 +15,7 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 from importlib import import_module
 from types import FunctionType, ModuleType
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy
 import torch
@@ -33,23 +33,14 @@ from ..graph.queries import home, operations, written_inputs
 from ..passes import lower
 from ._calls import (
     Form,
-    Members,
     Tensors,
     Types,
     assume_equal,
     device_of,
-    example_types,
-    map_sizes,
     returned_values,
+    types_of,
 )
 
-
-class _Key(Hashable, Protocol):
-    @property
-    def definition(self) -> NodeDef: ...
-
-
-K = TypeVar("K", bound=_Key)
 T = TypeVar("T")
 # Takes a function's inputs, and gives its outputs.
 Runner = Callable[[Sequence[torch.Tensor]], Sequence[torch.Tensor]]
@@ -117,38 +108,39 @@ def _may_call_users_code(dialect: Dialect) -> bool:
     return False
 
 
-class PreparedCache(Generic[K, T]):
-    """Keeps what `prepare(key, types)` gives, for the vaguest types that it accepts."""
+def for_vaguest_types(prepare: Callable[..., T]) -> Callable[..., T]:
+    """Caches `prepare(form, types, *rest)`, and gives it the vaguest types that it accepts.
 
-    def __init__(self, prepare: Callable[[K, Types], T]) -> None:
-        self._prepare = prepare
-        self._attempt = lru_cache(MOST_KEPT)(self._try)
-        self.get = lru_cache(MOST_KEPT)(self._vaguest)
+    If no types will do, a call raises the error for the exact ones.
+    """
 
-    def _try(self, key: K, types: Types) -> T | GraphError:
+    @lru_cache(MOST_KEPT)
+    def attempt(*arguments: Hashable) -> T | GraphError:
         try:
             # A tracer must not record the making of constants.
             with _disable_current_modes():
-                return self._prepare(key, types)
+                return prepare(*arguments)
         except GraphError as error:
             return error
         except NotKnown:
             return GraphError("it needs a size that depends on the data")
 
-    def _vaguest(self, key: K, types: Types) -> T:
-        """Prepares a graph. If no types will do, raises the error for the exact ones."""
-        needs_all = _may_call_users_code(key.definition.dialect)
+    @lru_cache(MOST_KEPT)
+    def vaguest(form: Form, types: Types, *rest: Hashable) -> T:
+        needs_all = _may_call_users_code(form.definition.dialect)
         for detail in _DETAIL_LEVELS[-1:] if needs_all else _DETAIL_LEVELS:
             vague = tuple(t and replace(t, dims=detail(t.dims)) for t in types)
-            found = self._attempt(key, vague)
+            found = attempt(form, vague, *rest)
             if not isinstance(found, GraphError):
                 return found
         raise GraphError(str(found))
 
+    return vaguest
+
 
 def forward_function(form: Form, types: Types) -> Function:
     """Builds a function that gives the node's results, then what it has overwritten."""
-    node = form._replace(types=types).build()
+    node = form.build(types)
     function = home(node)
     allow_expansion(node)
     for index, value in enumerate((*filter(None, node.results), *written_inputs(node))):
@@ -190,14 +182,6 @@ def owned_tensor(array: Array) -> torch.Tensor:
         return to_tensor(array)
 
 
-def array_of(tensor: torch.Tensor) -> Array:
-    """Returns an array, which shares the memory of a tensor on the CPU."""
-    try:
-        return tensor.numpy(force=True)
-    except TypeError:
-        return to_numpy(tensor)
-
-
 def _is_pytorchs_own(node: Node) -> bool:
     dialect = node.definition.dialect
     return dialect is not None and dialect.standard and target_of(node) is not None
@@ -230,7 +214,7 @@ def runner_for(function: Function) -> Runner:
     names = [input.name for input in inputs]
 
     def run(program: Program, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-        feeds = dict(zip(names, map(array_of, tensors), strict=True))
+        feeds = dict(zip(names, map(to_numpy, tensors), strict=True))
         arrays = map(numpy.asarray, program.run(program.check(feeds)))
         return list(map(owned_tensor, arrays))
 
@@ -248,12 +232,6 @@ def runner_for(function: Function) -> Runner:
     return partial(run, program)
 
 
-def _guard_sizes(tensor: torch.Tensor, dims: Sequence[Dim]) -> None:
-    for size, dim in zip(tensor.shape, dims, strict=False):
-        if dim is not None:
-            assume_equal(size, dim)
-
-
 class Expansion(NamedTuple):
     """An expansion to PyTorch's own operators.
 
@@ -266,11 +244,17 @@ class Expansion(NamedTuple):
     types: Types
     is_random: bool
 
-    def results(self, inputs: Tensors) -> list[torch.Tensor | None]:
-        """Computes each tensor, or None, that the operator gives."""
+    def fixed_sizes(self, inputs: Tensors) -> Iterator[tuple[Any, Dim]]:
+        """Yields each size of the inputs that the graph was told, with what it was told."""
         for tensor, type in zip(inputs, self.types, strict=True):
             if tensor is not None and type is not None:
-                _guard_sizes(tensor, type.dims or ())
+                pairs = zip(tensor.shape, type.dims or (), strict=False)
+                yield from ((size, dim) for size, dim in pairs if dim is not None)
+
+    def results(self, inputs: Tensors) -> list[torch.Tensor | None]:
+        """Computes each tensor, or None, that the operator gives."""
+        for size, dim in self.fixed_sizes(inputs):
+            assume_equal(size, dim)
         outputs = iter(self.module(*(t for t in inputs if t is not None)))
         return [next(outputs) if is_given else None for is_given in self.given]
 
@@ -298,6 +282,7 @@ class Expansion(NamedTuple):
         )
 
 
+@for_vaguest_types
 def _prepare_for_pytorch(form: Form, types: Types) -> Expansion | None:
     function = forward_function(form, types)
     node, module = next(iter(function)), _as_graph_module(function)
@@ -305,9 +290,6 @@ def _prepare_for_pytorch(form: Form, types: Types) -> Expansion | None:
         return None
     given = [value is not None for value in returned_values(node)]
     return Expansion(module, given, types, is_random(node))
-
-
-_EXPANSIONS = PreparedCache(_prepare_for_pytorch)
 
 
 @cache
@@ -318,9 +300,7 @@ def _uses_pytorch(definition: NodeDef) -> bool:
 
 
 def pytorch_expansion(form: Form, inputs: Tensors) -> Expansion | None:
-    """Returns the node's expansion to PyTorch, if it has one. `form` lacks its types."""
+    """Returns the node's expansion to PyTorch, if it has one."""
     if not form.definition.expands or not _uses_pytorch(form.definition):
         return None
-    members = {name: map_sizes(v, int) for name, v in form.members.values.items()}
-    fixed = form._replace(members=Members(members))
-    return _EXPANSIONS.get(fixed, example_types(inputs))
+    return _prepare_for_pytorch(form.with_sizes(int), types_of(inputs))

@@ -10,32 +10,26 @@ import numpy
 import torch
 
 from .._kernels import kernel_for_fixed_sizes
-from ..fx._internal import (
-    may_draw,
-    own_results,
-    to_tensor,
-)
+from ..fx._internal import may_draw, own_results, to_numpy, to_tensor
 from ..graph import GraphError, Node, NodeDef
 from ..graph.queries import types_agree
 from ._calls import (
     Form,
-    Members,
     Tensors,
     Types,
     as_returned,
     checked_node,
     device_of,
-    flattened,
     on_device_of,
     refuse_forward_mode,
+    split_call,
     tensor_type,
 )
 from ._expansions import (
     MOST_KEPT,
-    PreparedCache,
     Runner,
-    array_of,
     draws,
+    for_vaguest_types,
     forward_function,
     new_seed,
     owned_tensor,
@@ -47,6 +41,7 @@ from ._expansions import (
 _Compute = Callable[[Tensors], Sequence[torch.Tensor | None]]
 
 
+@for_vaguest_types
 def _prepare(form: Form, types: Types) -> Runner:
     function = forward_function(form, types)
     # An imported function may build what the expansion does not name.
@@ -55,16 +50,12 @@ def _prepare(form: Form, types: Types) -> Runner:
     return runner_for(function)
 
 
-_EXPANSIONS = PreparedCache(_prepare)
-
-
 def _written(node: Node) -> list[int]:
     slots = enumerate(node.inputs)
     return [i for i, value in slots if value and node.is_overwritten_input(i)]
 
 
-def _by_expansion(form: Form, node: Node) -> _Compute:
-    run = _EXPANSIONS.get(form._replace(types=()), form.types)
+def _by_expansion(node: Node, run: Runner) -> _Compute:
     written, results = _written(node), node.results
 
     def compute(tensors: Tensors) -> list[torch.Tensor | None]:
@@ -102,11 +93,11 @@ def _by_reference(node: Node) -> _Compute:
     kernel, written = kernel_for_fixed_sizes(node), _written(node)
 
     def compute_one(tensors: Tensors) -> list[torch.Tensor | None]:
-        [result] = kernel([None if t is None else array_of(t) for t in tensors])
+        [result] = kernel([None if t is None else to_numpy(t) for t in tensors])
         return [owned_tensor(result)]
 
     def compute(tensors: Tensors) -> list[torch.Tensor | None]:
-        arrays: list[Any] = [None if t is None else array_of(t) for t in tensors]
+        arrays: list[Any] = [None if t is None else to_numpy(t) for t in tensors]
         results = kernel(arrays)
         # An array is a copy if its tensor lies on another device.
         _store(tensors, written, [to_tensor(arrays[index]) for index in written])
@@ -142,7 +133,7 @@ def _seeded(node: Node, compute: _Compute) -> _Compute:
 
 
 def _contents(tensors: Tensors) -> list[bytes]:
-    return [array_of(tensor).tobytes() for tensor in tensors if tensor is not None]
+    return [to_numpy(tensor).tobytes() for tensor in tensors if tensor is not None]
 
 
 def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
@@ -157,17 +148,13 @@ def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
 
 @lru_cache(MOST_KEPT * 4)
 def _kernel(
-    definition: NodeDef,
-    members: Members,
-    lengths: tuple[int, ...],
-    tensors: tuple[tuple[torch.dtype, torch.Size] | None, ...],
+    form: Form, tensors: tuple[tuple[torch.dtype, torch.Size] | None, ...]
 ) -> Callable[[Tensors], Any]:
     """Checks one set of shapes, and returns the kernel for it."""
     types = tuple(tensor and tensor_type(*tensor) for tensor in tensors)
-    form = Form(definition, members, lengths, types)
-    node = checked_node(form)
+    definition, node = form.definition, checked_node(form, types)
     if not definition.has_reference:
-        compute = _by_expansion(form, node)
+        compute = _by_expansion(node, _prepare(form, types))
     elif may_draw(definition):
         compute = _seeded(node, _by_reference(node))
     else:
@@ -187,7 +174,6 @@ def forward(
 ) -> Any:
     """Computes a call on the CPU. The results go to the device of the first input."""
     refuse_forward_mode(definition)
-    tensors, lengths = flattened(definition, args)
+    form, tensors = split_call(definition, args, kwargs)
     shapes = tuple([None if t is None else (t.dtype, t.shape) for t in tensors])
-    results = _kernel(definition, Members(kwargs), tuple(lengths), shapes)(tensors)
-    return on_device_of(tensors, results)
+    return on_device_of(tensors, _kernel(form, shapes)(tensors))

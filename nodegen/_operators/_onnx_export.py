@@ -19,16 +19,7 @@ from ..graph import ElemKind, GraphError, Node, NodeDef
 from ..graph._internal import Payload, plain_key
 from ..graph.queries import home, member_value
 from ..onnx._internal import bare_graph, read_plain
-from ._calls import (
-    Form,
-    Members,
-    SymbolicCall,
-    as_returned,
-    example_types,
-    flattened,
-    map_sizes,
-    returned_values,
-)
+from ._calls import SymbolicCall, as_returned, returned_values, split_call, types_of
 from ._expansions import Expansion, pytorch_expansion
 
 _draws = itertools.count()
@@ -96,9 +87,9 @@ def _proto(node: Node) -> tuple[NodeProto, int | None]:
     return proto, opsets[proto.domain] if proto.domain else None
 
 
-def _custom_node(form: Form, call: SymbolicCall) -> list[torch.Tensor | None]:
+def _custom_node(call: SymbolicCall) -> list[torch.Tensor | None]:
     """Has the exporter write the node itself. Gives a tensor or None for each result."""
-    node = form._replace(types=example_types(call.tensors)).build()
+    node = call.form.build(types_of(call.tensors))
     proto, version = _proto(node)
     pairs = zip(node.inputs, call.tensors, strict=True)
     tensors = {value.name: tensor for value, tensor in pairs if value}
@@ -133,16 +124,14 @@ def _fits_float32(number: float) -> bool:
         return float(numpy.float32(number)) == number or math.isnan(number)
 
 
-def _check_expansion(expansion: Expansion, form: Form, call: SymbolicCall) -> None:
+def _check_expansion(expansion: Expansion, call: SymbolicCall) -> None:
     """Refuses ATen operators that hold a dynamic size, or a number that would be rounded."""
-    for tensor, type in zip(call.tensors, expansion.types, strict=True):
-        for axis, dim in enumerate((type and type.dims) or ()):
-            if dim is not None:
-                _fixed(tensor.shape[axis])
+    for size, _ in expansion.fixed_sizes(call.tensors):
+        _fixed(size)
     values = filter(None, (*call.node.inputs, *call.node.results))
     if all(value.elem_kind is not ElemKind.FLOAT64 for value in values):
         return
-    for name, member in form.members.values.items():
+    for name, member in call.form.members.items():
         for number in tree_leaves(member):
             if isinstance(number, int | float) and not _fits_float32(number):
                 raise GraphError(
@@ -159,16 +148,14 @@ def call_for_onnx(
         raise GraphError("it overwrites an input, which ONNX cannot express")
     if definition.side_effects:
         raise GraphError("it has side effects, which ONNX cannot express")
-    tensors, lengths = flattened(definition, args)
-    members = {name: map_sizes(value, _fixed) for name, value in kwargs.items()}
-    form = Form(definition, Members(members), tuple(lengths), ())
-    call = SymbolicCall(definition, args, members)
+    form, tensors = split_call(definition, args, kwargs)
+    call = SymbolicCall(form.with_sizes(_fixed), tensors)
     if not any(call.node.results):
         raise GraphError("it has no result")
     # No ONNX runtime could run a local function of PyTorch's operators.
-    if expansion := pytorch_expansion(form, tensors):
-        _check_expansion(expansion, form, call)
+    if expansion := pytorch_expansion(call.form, tensors):
+        _check_expansion(expansion, call)
         pairs = zip(returned_values(call.node), expansion.results(tensors), strict=True)
         found = dict(pairs)
         return as_returned(call.node, list(map(found.get, call.node.results)))
-    return as_returned(call.node, _custom_node(form, call))
+    return as_returned(call.node, _custom_node(call))

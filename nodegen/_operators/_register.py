@@ -7,7 +7,7 @@ import hashlib
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -109,29 +109,6 @@ def _widened(field: InputDef, argument: object) -> object:
     )
 
 
-def _register_autocast(
-    library: Any,
-    operator: torch._ops.OpOverload,
-    definition: Callable[[], NodeDef],
-) -> None:
-    """Has an operator compute in float32 under `torch.autocast`.
-
-    Autocast hands on a mix of 16-bit and 32-bit tensors. A node's inputs must mostly agree,
-    and onnxruntime has hardly any kernels for bfloat16. PyTorch's own `register_autocast`
-    refuses keyword arguments.
-    """
-
-    def kernel(*args: Any, **kwargs: object) -> object:
-        # A write must reach the caller's tensor, and not a copy.
-        if not definition().overwrites:
-            args = tuple(map(_widened, definition().inputs, args))
-        with torch._C._DisableAutocast():
-            return operator(*args, **kwargs)
-
-    for key in _AUTOCAST_KEYS:
-        library.impl(operator, kernel, key)
-
-
 def _register_random(library: Any, operator: torch._ops.OpOverload) -> None:
     """Informs the parts of PyTorch that ignore the tag `nondeterministic_seeded`."""
     # The compiler merges equal calls of any operator that this list lacks.
@@ -195,21 +172,35 @@ class _Operator:
             schema=schema_text(definition),
             tags=[torch.Tag.nondeterministic_seeded] if may_draw(definition) else None,
         )
+        library: Any = own._lib
         own.register_fake(self._fake)
         own.register_torch_dispatch(FunctionalTensorMode, self._make_functional)
         if may_draw(definition):
-            _register_random(own._lib, own._opoverload)
-        _register_autocast(own._lib, own._opoverload, lambda: self.definition)
+            _register_random(library, own._opoverload)
+        # PyTorch's own `register_autocast` refuses keyword arguments.
+        for key in _AUTOCAST_KEYS:
+            library.impl(own._opoverload, self._in_float32, key)
         if written:
-            refuse_gradients(own._lib, own._opoverload)
+            refuse_gradients(library, own._opoverload)
         elif own_results(definition):
             autograd = Autograd(lambda: self.definition, name)
             own.register_autograd(
                 autograd.backward, setup_context=autograd.setup_context
             )
         if definition.side_effects and not written:
-            own._lib._register_effectful_op(name, _EffectType.ORDERED)
+            library._register_effectful_op(name, _EffectType.ORDERED)
         self._own = own
+
+    def _in_float32(self, /, *args: Any, **kwargs: object) -> object:
+        """Computes in float32 under `torch.autocast`, which mixes 16 and 32 bits.
+
+        A node's inputs must mostly agree, and onnxruntime has few kernels for bfloat16.
+        """
+        # A write must reach the caller's tensor, and not a copy.
+        if not self.definition.overwrites:
+            args = tuple(map(_widened, self.definition.inputs, args))
+        with torch._C._DisableAutocast():
+            return self._own._opoverload(*args, **kwargs)
 
     def _fake(self, /, *args: object, **kwargs: object) -> object:
         # Each thread has its own setting, which the user may also have replaced.

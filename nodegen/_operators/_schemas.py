@@ -54,7 +54,6 @@ _ITEM_CLASSES = {
 }
 
 PlainFunction = Callable[..., Any]
-_Parameter = inspect.Parameter
 
 
 def _for_torch(member: object) -> object:
@@ -73,6 +72,10 @@ def _member_type(member: MemberDef) -> str | None:
     return type
 
 
+def _is_required(member: MemberDef) -> bool:
+    return member.default is None and not member.may_be_none
+
+
 def _literal(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
@@ -84,7 +87,7 @@ def _literal(value: object) -> str:
 def _member(member: MemberDef) -> str:
     """Spells a member, without a default that PyTorch's parser would not give back."""
     plain = f"{_member_type(member)} {member.python_name}"
-    if member.default is None and not member.may_be_none:
+    if _is_required(member):
         return plain
     default = _for_torch(member.default)
     spelt = f"{plain}={_literal(default)}"
@@ -208,33 +211,15 @@ def _given_results(binding: Binding) -> list[int]:
     ]
 
 
-def _signature(binding: Binding) -> inspect.Signature:
+def _annotations(binding: Binding) -> dict[str, Any]:
     definition = binding.definition
-    omissible = _first_omissible(definition)
-    parameters = [
-        _Parameter(
-            field.python_name,
-            _Parameter.POSITIONAL_OR_KEYWORD,
-            default=None if index >= omissible else _Parameter.empty,
-            annotation=_value_annotation(field),
-        )
-        for index, field in enumerate(definition.inputs)
-    ]
-    for member in definition.members:
-        is_required = member.default is None and not member.may_be_none
-        parameters.append(
-            _Parameter(
-                member.python_name,
-                _Parameter.KEYWORD_ONLY,
-                default=_Parameter.empty if is_required else _for_torch(member.default),
-                annotation=_member_annotation(member),
-            )
-        )
+    found = {field.python_name: _value_annotation(field) for field in definition.inputs}
+    found |= {m.python_name: _member_annotation(m) for m in definition.members}
     results = [
         _value_annotation(definition.results[i]) for i in _given_results(binding)
     ]
     returns = tuple[*results] if len(results) > 1 else next(iter(results), None)  # type: ignore[valid-type]
-    return inspect.Signature(parameters, return_annotation=returns)
+    return found | {"return": returns}
 
 
 def _source(binding: Binding) -> str:
@@ -285,7 +270,7 @@ def _named(
 
 def plain_function(binding: Binding, module: str) -> PlainFunction:
     """Makes the function that calls the operator."""
-    signature, target = _signature(binding), binding.target
+    definition, target = binding.definition, binding.target
     space, name = schema_of(target)[:2]
     scope: dict[str, Any] = {
         "_for_torch": _for_torch,
@@ -294,18 +279,15 @@ def plain_function(binding: Binding, module: str) -> PlainFunction:
     }
     exec(_source(binding), scope)
     function: Any = scope["_function"]
-    given = [p for p in signature.parameters.values() if p.default is not p.empty]
-    function.__defaults__ = tuple(p.default for p in given if p.kind != p.KEYWORD_ONLY)
+    omissible = definition.inputs[_first_omissible(definition) :]
+    function.__defaults__ = (None,) * len(omissible)
     function.__kwdefaults__ = {
-        p.name: p.default for p in given if p.kind == p.KEYWORD_ONLY
+        member.python_name: _for_torch(member.default)
+        for member in definition.members
+        if not _is_required(member)
     }
-    function.__annotations__ = {
-        p.name: p.annotation for p in signature.parameters.values()
-    }
-    function.__annotations__["return"] = signature.return_annotation
-    return _named(
-        function, binding.definition, module, f"Calls torch.ops.{space}.{name}."
-    )
+    function.__annotations__ = _annotations(binding)
+    return _named(function, definition, module, f"Calls torch.ops.{space}.{name}.")
 
 
 def retire(function: PlainFunction) -> None:
