@@ -19,7 +19,7 @@ from .._typesystem._types import (
     refines,
 )
 from ._declared_types import ANY_PART, change_at, is_chosen, take_snapshot, text_holds
-from ._derive import facts_of, forget_all, record_of
+from ._derive import facts_of, forget_all, is_same_to_users, record_of
 
 
 def held_content(value: NodeValue) -> tuple[Dim, ...] | None:
@@ -165,6 +165,9 @@ def substitute(old: NodeValue, new: NodeValue, adopts: bool = False) -> None:
 
     With `adopts`, what cannot be derived of the type of `new` is taken from `old`.
     """
+    if is_same_to_users(old, new):
+        move_uses(old, new, by_user=False, keeps_types=True)
+        return
     known = old.type if adopts and not is_precise(new.type) else UNKNOWN
     move_uses(old, new, by_user=False)
     if known is not UNKNOWN and not isinstance(new._declaration, Type):

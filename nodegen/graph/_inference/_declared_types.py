@@ -9,6 +9,7 @@ node gets a snapshot of what it rests on. A declared type lasts while that still
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from ..._spec import ElemKind
 from .._ir._access import home
@@ -79,6 +80,7 @@ def _may_select(facts: Facts) -> bool:
     return facts.is_static and is_unread and facts.type.elem_kind in _SELECTING_KINDS
 
 
+@lru_cache(maxsize=8192)
 def unknown_parts(facts: Facts) -> int:
     """Returns the parts in which a value could change, and its facts stay the same."""
     type = facts.type

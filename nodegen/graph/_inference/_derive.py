@@ -19,7 +19,7 @@ from .._ir._ledger import Declared, Facts, Ledger, Record, clock
 from .._ir._module import Module
 from .._ir._node import Node
 from .._ir._storage import Constant, SaveNode
-from .._ir._value import NodeValue
+from .._ir._value import NodeValue, use_slots
 from .._typesystem._partial import least_sizes
 from .._typesystem._payload import Payload
 from .._typesystem._types import UNKNOWN, Type, as_input, is_precise, types_agree
@@ -109,8 +109,12 @@ def _own_record(
     memo = {} if module is None else module._ledger.memo
     record = memo.get(key)
     if record is None:
-        least_sizes.set(least_before(node))
-        types, misfit = derive_types(node, [UNKNOWN] * len(node._results), module)
+        least = least_before(node)
+        least_sizes.set(least)
+        if node._derived is clock.now and not least:
+            types, misfit = [node.results[0]._type], None  # its constructor's
+        else:
+            types, misfit = derive_types(node, [UNKNOWN] * len(node._results), module)
         record = Record(result_facts(node, types, list(filter(None, operands)), module))
         record.misfit, record.module = misfit, module
         if key is not None:
@@ -185,8 +189,13 @@ def _qualified(node: Node, results: Sequence[Facts], change: int) -> list[Facts]
 def _node_record(
     node: Node, operands: list[Facts | None], module: Module | None
 ) -> Record:
-    if any(map(declared.is_chosen, node._results)):
-        return _combined_record(node, None, module)
+    is_detailed = False
+    for value in node._results:
+        if value is not None and (declaration := value._declaration) is not None:
+            if not isinstance(declaration, Declared) or declaration.is_trusted:
+                return _combined_record(node, None, module)
+            # A file may add a scale or strides.
+            is_detailed = is_detailed or declaration.type._has_details
     own = _own_record(node, operands, module)
     if module is None:
         return own
@@ -196,20 +205,21 @@ def _node_record(
             return _combined_record(node, own, module)
         if ledger.has_declared and declared.unknown_parts(facts):
             return _combined_record(node, own, module)
-    for value in node._results:
-        # A file may add a scale or strides.
-        if value is not None and value._declaration is not None and value._declaration.type._has_details:  # type: ignore[union-attr]
-            return _combined_record(node, own, module)
-    return own
+    return _combined_record(node, own, module) if is_detailed else own
+
+
+def _constant_record(node: Constant, module: Module | None) -> Record:
+    [value], snapshot = node.results, declared.snapshot_of(node)
+    facts = constant_facts(value, value._type)
+    change = declared.SIZES if snapshot is not None and snapshot.is_edited else 0
+    if not change and facts.content is None:
+        return Record([facts], module)
+    return Record(_qualified(node, [facts], change), module)
 
 
 def _storage_record(node: Node, derived: Type, module: Module | None) -> Record:
-    """Returns the record of a constant, an input, a parameter or an output."""
+    """Returns the record of an input, a parameter or an output."""
     [value], subject = node.results, subject_of(node)
-    if isinstance(node, Constant):
-        snapshot, facts = declared.snapshot_of(node), constant_facts(value, value._type)
-        change = declared.SIZES if snapshot is not None and snapshot.is_edited else 0
-        return Record(_qualified(node, [facts], change), module)
     change, ledger = declared.change_at(node), node._ledger
     type = declared.combined(value, derived, change)
     if subject is node:
@@ -245,13 +255,16 @@ def _install(node: Node, record: Record, ledger: Ledger | None) -> None:
         record.ledger = ledger
         ledger.credit += not ledger.is_settling
     node._derived = record
-    for value in filter(None, node._results):
-        value._type = record.facts[value.index].type
+    outcome = node._outcome
+    for value in outcome if isinstance(outcome, tuple) else (outcome,):
+        if value is not None:
+            value._type = record.facts[value.index].type
 
 
-def _derive(node: Node, values: Sequence[NodeValue | None]) -> None:
+def _derive(
+    node: Node, values: Sequence[NodeValue | None], ledger: Ledger | None
+) -> None:
     """Derives a node whose sources, the `values`, have their records."""
-    ledger = node._ledger
     module = None if ledger is None else ledger.module
     if node._function is not None and not _is_attached(node._function):
         ledger = None
@@ -268,6 +281,9 @@ def _derive(node: Node, values: Sequence[NodeValue | None]) -> None:
         module = module or record.module
     if not node._is_storage:
         _install(node, _node_record(node, operands, module), ledger)
+        return
+    if isinstance(node, Constant):
+        _install(node, _constant_record(node, module), ledger)
         return
     subject, body = subject_of(node), node._function
     if isinstance(subject, SaveNode):
@@ -310,20 +326,20 @@ def _derive_missing(root: Node) -> None:
             ledger = node._ledger
             if ledger is not None:
                 catch_up(ledger)
-            if _is_ready(node):
+            if node._derived is not None and _is_ready(node):
                 stack.pop()
                 continue
-            values = sources(node)
-            missing = [
-                v.node for v in values if v is not None and not _is_ready(v.node)
-            ]
-            if not missing:
-                _derive(node, values)
+            values, depth = sources(node), len(stack)
+            for value in values:
+                if value is not None and not _is_ready(value.node):
+                    stack.append(value.node)
+            if len(stack) == depth:
+                _derive(node, values, ledger)
                 stack.pop()
             elif node not in waiting:
                 waiting.add(node)
-                stack += missing
             else:
+                del stack[depth:]
                 # It needs itself, so nothing can be derived of it.
                 types = [
                     (
@@ -356,6 +372,21 @@ def facts_of(value: NodeValue) -> Facts:
     if record is None or not record.is_current():
         record = record_of(value.node)
     return record.facts[value.index]
+
+
+def is_same_to_users(old: NodeValue, new: NodeValue) -> bool:
+    """Whether every type is sure to stay as it is if the users of `old` read `new`."""
+    ledger = old.node._ledger
+    if ledger is None or ledger.has_writes:
+        return False
+    facts = facts_of(old)
+    if facts is not facts_of(new) or declared.unknown_parts(facts):
+        return False
+    for user, _ in use_slots(old):
+        cls: type = type(user)
+        if cls is not SaveNode and _has_plain_members(cls) is None:
+            return False
+    return record_of(new.node).ledger is ledger
 
 
 def all_nodes(module: Module) -> list[Node]:

@@ -286,7 +286,7 @@ def constant_facts(value: NodeValue, type: Type) -> Facts:
     if size is None or (payload is not None and not payload.is_dense):
         return Facts(type, None, True, object())
     # The file with its data may be gone, and only a use of the data should fail.
-    with contextlib.suppress(OSError, ValueError):
+    try:
         payload = payload or as_payload(constant_value(value))
         if is_integer(type.elem_kind):
             numbers = array_content(payload.array)
@@ -294,6 +294,8 @@ def constant_facts(value: NodeValue, type: Type) -> Facts:
             return shared_facts(type, content, True, payload.array.tobytes())
         if not payload.is_external:
             return shared_facts(type, None, True, b"".join(payload.chunks()))
+    except (OSError, ValueError):
+        pass
     return Facts(type, None, True, object())
 
 
@@ -305,7 +307,6 @@ def result_facts(
         assert value is not None
         return [constant_facts(value, types[0])]
     is_static = bool(operands) and all(facts.is_static for facts in operands)
-    hold(node, [Facts(type) for type in types], module)
     contents, found, least = None, [], least_sizes.get() or ()
     for value, type in zip(node._results, types, strict=True):
         size, kind, content = small_size(type), type.elem_kind, None
@@ -315,6 +316,7 @@ def result_facts(
         )
         if may_be_known or isinstance(type, SequenceType):
             if contents is None:
+                hold(node, [Facts(type) for type in types], module)
                 contents = {} if unknown_meaning(node) else _contents(node, module)
             if (elements := contents.get(value)) is not None:
                 if size is None:

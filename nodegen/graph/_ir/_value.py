@@ -217,8 +217,12 @@ def move_uses(
     function: Function | None = None,
     skip: Node | Iterable[Node] | None = None,
     by_user: bool = True,
+    keeps_types: bool = False,
 ) -> None:
-    """Moves uses without checking types. A pass, unlike a user, keeps their meaning."""
+    """Moves uses without checking types. A pass, unlike a user, keeps their meaning.
+
+    With `keeps_types`, the caller has seen that no type can change.
+    """
     producer = new.node
     home = producer._function
     if home is None:
@@ -233,7 +237,8 @@ def move_uses(
     # While only constructors have worked out types, equal ones can be swapped unseen.
     is_same = old.node._derived is producer._derived is clock.now
     is_same = is_same and (old._type is new._type or old._type == new._type)
-    if (ledger := old.node._ledger) is not None and ledger.has_declared:
+    ledger = old.node._ledger
+    if ledger is not None and ledger.has_declared and not keeps_types:
         ledger.prepare_for_edit()
     uses, old._uses = old._uses, ()
     slots = iter(uses if type(uses) is tuple else chain.from_iterable(uses))
@@ -248,7 +253,9 @@ def move_uses(
             link(old, user, index)
             continue
         ledger = scope._module._ledger
-        if is_same and ledger.opsets is None and not ledger.has_declared:
+        if keeps_types or (
+            is_same and ledger.opsets is None and not ledger.has_declared
+        ):
             ledger.is_edited = True
         else:
             note_edit(user, by_user)

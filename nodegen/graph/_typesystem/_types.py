@@ -266,7 +266,7 @@ def dims_agree(a: Type, b: Type) -> bool:
 
 def types_agree(a: Type, b: Type) -> bool:
     """Whether nothing that is known of `a` contradicts `b`."""
-    if a is b or isinstance(a, UnknownType) or isinstance(b, UnknownType):
+    if a is b or a == b or isinstance(a, UnknownType) or isinstance(b, UnknownType):
         return True
     if type(a) is not type(b):
         return False
