@@ -147,3 +147,15 @@ def test_a_pass_leaves_an_output_the_rank_that_cannot_be_derived():
         same = Identity(x)  row = Squeeze(same)  y = Relu(row) }""")
     simplify(f)
     assert stock_run(f, x=numpy.ones((1, 3), "float32"))[0].shape == (3,)
+
+
+def test_types_follow_an_edit_after_a_pass_that_changed_none():
+    f = loaded("""g (float[n,4] x) => (float[n,4] y) <float[n,4] g> {
+            r = Relu(x)  t = Tanh(r)  g = com.microsoft.Unheard(t)  y = Neg(g)
+        }""")
+    x = f.inputs[0]
+    replace(f.node("relu"), ops.AbsNode(x))
+    assert f.value("g").type == floats("n", 4)
+    x.result.set_type_unsafe(floats("n", 5))
+    assert f.value("r").type == f.value("t").type == floats("n", 5)
+    assert f.value("g").dims != ("n", 4)
