@@ -19,6 +19,7 @@ from onnx import TensorProto
 
 from ..graph import GraphError
 from ..graph._internal import CHUNK
+from ..graph.abi import Array
 
 SMALLEST_SPAN = 2**14  # bytes
 # With their top bits set, the two numbers of every token are equally long on the wire.
@@ -62,33 +63,38 @@ class OpenFile:
 
 
 class Span:
-    """The bytes of one tensor, within a file or a buffer."""
+    """The bytes of one tensor, at an offset within a file or else in memory."""
 
     def __init__(
         self,
-        source: OpenFile | bytes | memoryview,
-        offset: int,
+        source: OpenFile | bytes | Array,
         length: int,
+        offset: int = 0,
         key: int | None = None,
     ) -> None:
         self.source, self.offset, self.length = source, offset, length
         self.key = key or int.from_bytes(os.urandom(8)) | _TOP_BIT
         _SPANS[self.key] = self
 
-    def _part(self, start: int, length: int) -> bytes | memoryview:
-        start += self.offset
-        if isinstance(self.source, OpenFile):
-            return self.source.read(start, length)
-        return self.source[start : start + length]
-
     def read(self) -> bytes | memoryview:
-        """Returns all the bytes, without a copy if they are in memory."""
-        return self._part(0, self.length)
+        """Returns all the bytes, without a copy if they are in memory and in order."""
+        if isinstance(self.source, OpenFile):
+            return self.source.read(self.offset, self.length)
+        if isinstance(self.source, bytes):
+            return self.source
+        return self.source.ravel().view("u1").data
 
     def chunks(self) -> Iterator[bytes]:
         """Yields the bytes, a CHUNK at a time."""
-        for start in range(0, self.length, CHUNK):
-            yield bytes(self._part(start, min(CHUNK, self.length - start)))
+        starts = range(0, self.length, CHUNK)
+        if isinstance(self.source, OpenFile):
+            for start in starts:
+                size = min(CHUNK, self.length - start)
+                yield self.source.read(self.offset + start, size)
+        else:
+            data = self.read()
+            for start in starts:
+                yield bytes(data[start : start + CHUNK])
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -99,7 +105,7 @@ class Span:
 
 def unpickled_span(key: int, data: bytes) -> Span:
     """Returns the one span with this key, which now needs no file."""
-    span = _SPANS.get(key) or Span(data, 0, len(data), key)
+    span = _SPANS.get(key) or Span(data, len(data), key=key)
     span.source, span.offset = data, 0
     return span
 

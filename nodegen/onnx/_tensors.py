@@ -12,7 +12,7 @@ from ..graph import GraphError, TensorType
 from ..graph._internal import CHUNK, Payload
 from ..graph.abi import Array
 from ..graph.queries import elem_kind_of
-from ._external import bits_per_element, extent, is_external, is_weight
+from ._external import bits_per_element, extent, is_external, is_weight, least_bytes
 from ._spans import MARK, OpenFile, Span, span_of
 from ._types import KINDS, data_type
 
@@ -174,12 +174,8 @@ def spanned_proto(payload: Payload, spans: list[Span]) -> TensorProto:
     proto = TensorProto(data_type=kind, dims=array.shape)
     if not is_weight(proto):
         return _encode(array)
-    data: bytes | memoryview
-    if _is_stored_as_in_memory(proto):
-        data = array.ravel().view("u1").data
-    else:
-        data = _encode(array).raw_data
-    spans.append(Span(data, 0, len(data)))
+    source = array if _is_stored_as_in_memory(proto) else _encode(array).raw_data
+    spans.append(Span(source, least_bytes(proto)))
     proto.uint64_data.extend([MARK, spans[-1].key])
     return proto
 

@@ -127,9 +127,9 @@ class _Scanner:
             if not _is_plain_weight(TensorProto.FromString(before + after), length):
                 break
             if self._source is None:
-                span = Span(self._read(field.start, field.end), 0, length)
+                span = Span(self._read(field.start, field.end), length)
             else:
-                span = Span(self._source, field.start, length)
+                span = Span(self._source, length, field.start)
             self.spans.append(span)
             token = _varint(MARK) + _varint(span.key)
             return before + _head(_UINT64_DATA, _TOKEN_SIZE) + token + after
@@ -194,9 +194,7 @@ class Spliced:
     def write(self, file: BinaryIO) -> None:
         """Writes the message, with no more than a chunk of a span in memory."""
         for part in self._parts:
-            if not isinstance(part, Span):
-                file.write(part)
-            elif isinstance(part.source, OpenFile):
+            if isinstance(part, Span):
                 file.writelines(part.chunks())
             else:
-                file.write(part.read())
+                file.write(part)

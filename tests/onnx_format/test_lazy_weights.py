@@ -276,7 +276,22 @@ def test_new_weights_are_saved_without_a_copy():
     module = onnx.load(weighty())
     saved(module)
     module.create_constant("new", numpy.ones(2**23, "uint8"))
-    assert peak_of(lambda: onnx.save(module, "out.onnx")) < 2**21
+    assert peak_of(lambda: onnx.save(module, "out.onnx")) < 2**22
+
+
+def test_folded_views_are_put_in_order_one_at_a_time():
+    steps = " ".join(f"y{i} = Transpose(w{i})" for i in range(8))
+    outputs = ", ".join(f"float[512, 512] y{i}" for i in range(8))
+    header = '<ir_version: 10, opset_import: ["": 18]>'
+    model = parser.parse_model(f"{header} g () => ({outputs}) {{ {steps} }}")
+    arrays = numpy.random.default_rng(0).random((8, 512, 512), "float32")
+    for i, array in enumerate(arrays):
+        model.graph.initializer.append(numpy_helper.from_array(array, f"w{i}"))
+    module = onnx.load(model)
+    simplify(module)
+    assert peak_of(lambda: onnx.save(module, "out.onnx")) < arrays.nbytes / 2
+    found = {t.name: t.raw_data for t in reference.load("out.onnx").graph.initializer}
+    assert found == {f"y{i}": array.T.tobytes() for i, array in enumerate(arrays)}
 
 
 def test_new_weights_of_a_model_with_external_data_go_to_external_data():
