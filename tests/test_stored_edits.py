@@ -63,3 +63,10 @@ def test_a_pytorch_program(name):
     assert f.outputs[0].type == floats(10 if rows == 5 else f"2*{rows}", 2)
     flat, _ = fx.to_graph_module(f)(torch.ones(5, 4))
     assert flat.shape == (10, 2)
+
+
+def test_a_pickle_of_a_lazy_model_has_its_large_weights(tmp_path):
+    stored = ROOT / "tests/fixtures/with_spans/model.pickle"
+    onnx.save(pickle.loads(stored.read_bytes()), tmp_path / "out.onnx")
+    feeds = {"x": numpy.ones(4096, "float32")}
+    assert run(onnx.load(tmp_path / "out.onnx").main, feeds)["y"].tolist() == [9] * 4096

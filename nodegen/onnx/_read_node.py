@@ -37,6 +37,7 @@ from ._opsets import canonical, versioned_def
 from ._protos import Functions, attribute_tensors, graphs_in, holds_graphs
 from ._residue import NodeResidue, StoredAttribute, declared_types, signature
 from ._spans import span_of
+from ._wire import content_of
 
 ReadBody: TypeAlias = Callable[[GraphProto], Function]
 Inputs: TypeAlias = list[NodeValue | None]
@@ -218,7 +219,7 @@ class TypedImporter:
                 template.capture_count = max(attribute.i, 0)
             elif not codec.owns(self.definition, name):
                 is_note = name.startswith(codec.note_prefixes)
-                content = attribute.SerializeToString()
+                content = content_of(attribute)
                 undefined.append(UndefinedAttribute(name, content, is_note))
         # Only nodegen's own overloads follow from the members.
         if template.overload and not self.definition.expands:

@@ -139,7 +139,7 @@ def write_file(
         was_onnx_syntax = residue is not None and residue.is_onnx_syntax
         with stage.path_for(path).open("wb") as file:
             if (format := file_format(path)) == "protobuf":
-                _serialised(proto).write(file)
+                file.writelines(_serialised(proto).chunks())
             else:
                 file.write(_as_text(proto, format, was_onnx_syntax))
 

@@ -17,6 +17,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from google.protobuf.message import Message
 from onnx import TensorProto
 
 from ._external import is_external, is_weight, least_bytes
@@ -191,10 +192,15 @@ class Spliced:
         parts.append(self._data[start:end])
         return size + end - start
 
-    def write(self, file: BinaryIO) -> None:
-        """Writes the message, with no more than a chunk of a span in memory."""
+    def chunks(self) -> Iterator[bytes | memoryview]:
+        """Yields the message's bytes, and reads one span at a time."""
         for part in self._parts:
             if isinstance(part, Span):
-                file.writelines(part.chunks())
+                yield from part.chunks()
             else:
-                file.write(part)
+                yield part
+
+
+def content_of(message: Message) -> bytes:
+    """Returns a message's bytes with its weights, since equal ones have different tokens."""
+    return b"".join(Spliced(message.SerializeToString()).chunks())

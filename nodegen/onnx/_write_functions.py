@@ -44,6 +44,7 @@ from ._opsets import CONSTANT
 from ._protos import remove_where, with_bodies
 from ._residue import ModelResidue, NodeResidue, is_as_loaded, residue_of
 from ._tensors import SparsePayload
+from ._wire import content_of
 
 WITH_FUNCTIONS, WITH_OVERLOADS = 8, 10
 
@@ -147,7 +148,7 @@ class LocalFunctions:
 
     def _add_overload(self, function: FunctionProto, by_body: dict[bytes, str]) -> str:
         """Adds a function unless `by_body` has it. Returns its overload, empty for the first."""
-        body = function.SerializeToString()
+        body = content_of(function)
         if body not in by_body:
             if by_body:
                 function.overload = str(len(by_body) + 1)

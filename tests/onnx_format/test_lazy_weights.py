@@ -17,6 +17,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper, parser
 
 from nodegen import onnx
+from nodegen.cli import main
 from nodegen.execute import run
 from nodegen.graph import GraphError, extract
 from nodegen.passes import simplify
@@ -310,3 +311,29 @@ def test_new_weights_of_a_model_with_external_data_go_to_external_data():
     assert model.graph.node[0].attribute[0].t.raw_data == weight(1).raw_data
     for tensor in reference.load("out.onnx").graph.initializer[1:]:
         assert tensor.raw_data == expected[tensor.name].raw_data
+
+
+def test_weights_in_attributes_that_no_definition_has_count_by_their_data(capsys):
+    for path, seed in ("a.onnx", 0), ("b.onnx", 0), ("c.onnx", 1):
+        model = weighty()
+        table = helper.make_attribute("table", weight(seed))
+        model.graph.node[1].attribute.append(table)
+        model.graph.node.add(
+            op_type="Odd", domain="own", output=["o"], attribute=[table]
+        )
+        data = written(model, path)
+        module = onnx.load(path, lazy=True)
+        gc.collect()
+        assert saved(module) == data
+    assert main(["diff", "a.onnx", "b.onnx"]) == 0
+    assert main(["diff", "a.onnx", "c.onnx"]) == 1
+    report = capsys.readouterr().out
+    assert "+ %o = own.Odd(table=" in report
+    assert "~ Add %a: table" in report
+
+
+def test_a_command_may_write_over_its_model():
+    written(weighty())
+    assert main(["simplify", "m.onnx", "-o", "out.onnx"]) == 0
+    assert main(["simplify", "m.onnx", "-o", "m.onnx", "--verify"]) == 0
+    assert Path("m.onnx").read_bytes() == Path("out.onnx").read_bytes()
