@@ -1,13 +1,17 @@
-"""How long builds take, as whole commands, against black's own start-up and speed."""
+"""How long builds take, as whole commands, against the libraries that they rest on."""
 
+import gc
 import itertools
 import os
+import resource
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import yaml
 from harness import best_of, print_table, timed, verdict
 
 from nodegen._folders import shipped
@@ -24,6 +28,40 @@ NODE = """\
     verify:
       - len(kernels) == input.type.rank - 2
 """
+MEANING = """\
+    reference: numpy.maximum(input, alpha * other{0})
+    expand: onnx.Max(input, onnx.Mul(other{0}, alpha))
+"""
+RULE = """\
+  Fuse{0}:
+    match: onnx.Relu(Node{0}(x, y, kernels=k, alpha=a))
+    where: a > {0}
+    replace: Node{0}(onnx.Relu(x), y, kernels=k, alpha=a)
+"""
+
+
+def plain_dialect(count: int) -> str:
+    return "nodes:\n" + "".join(map(NODE.format, range(count)))
+
+
+def full_dialect(count: int) -> str:
+    """Nodes with references and expansions to ONNX, and a rule for every tenth."""
+    nodes = "".join(map((NODE + MEANING).format, range(count)))
+    rules = "".join(map(RULE.format, range(0, count, 10)))
+    return f"dialect: {{uses: [onnx]}}\nnodes:\n{nodes}rules:\n{rules}"
+
+
+def cpu_time(job: Callable[[], object]) -> float:
+    """Seconds of CPU that a call takes, with those of its child processes."""
+
+    def used() -> float:
+        whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        return sum(u.ru_utime + u.ru_stime for u in map(resource.getrusage, whose))
+
+    gc.collect()
+    start = used()
+    job()
+    return used() - start
 
 
 def python(*arguments: object) -> int:
@@ -37,7 +75,7 @@ def python(*arguments: object) -> int:
 
 
 class Project:
-    def __init__(self, scratch: Path, source: Path | int) -> None:
+    def __init__(self, scratch: Path, source: Path | str) -> None:
         self.root = Path(tempfile.mkdtemp(dir=scratch))
         self.defs, self.out = self.root / "defs", self.root / "out"
         self.edits = itertools.count()
@@ -45,9 +83,7 @@ class Project:
             shutil.copytree(source, self.defs)
         else:
             self.defs.mkdir()
-            (self.defs / "nodes.yaml").write_text(
-                "nodes:\n" + "".join(map(NODE.format, range(source)))
-            )
+            (self.defs / "nodes.yaml").write_text(source)
 
     def build(self, *flags: str) -> int:
         os.environ["NODEGEN_CACHE_DIR"] = str(self.root / "cache")
@@ -91,6 +127,32 @@ def build_row(label: str, project: Project) -> list[str]:
     ]
 
 
+def large_rows(scratch: Path) -> list[list[str]]:
+    text = full_dialect(1000)
+    project, with_ruff = Project(scratch, text), Project(scratch, text)
+    settings = '[tool.nodegen]\nformatter = "ruff"\n'
+    (with_ruff.root / "pyproject.toml").write_text(settings)
+    project.build()
+    imports = "Importing yaml and jinja2", lambda: python("-c", "import yaml, jinja2")
+    parse = "Parsing their YAML", lambda: yaml.load(text, yaml.CSafeLoader)
+    pairs = [
+        ("Second build", with_ruff.build_cold, with_ruff.build, imports, 1.5),
+        ("One edit", None, project.edit_and_build, parse, 8),
+        ("Cold build with ruff", None, with_ruff.build_cold, parse, 30),
+    ]
+    rows = []
+    for label, before, job, (against, peer), most in pairs:
+        ours, theirs = [], []
+        for _ in range(3):
+            if before:
+                before()
+            ours.append(cpu_time(job))
+            theirs.append(cpu_time(peer))
+        ratio = verdict(min(ours) / min(theirs), most, True)
+        rows.append([label, f"{min(ours):.2f} s", against, ratio])
+    return rows
+
+
 def import_row(name: str) -> list[str]:
     code = f"import nodegen_ops.{name} as ops; print(next(iter(ops.NODE_DEFS.values())).node_class)"
     ours, theirs = best_of(
@@ -105,8 +167,16 @@ def main() -> None:
     dialects = sorted(shipped("node_defs").iterdir())
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        sources: dict[str, Path | int] = {
-            "200 in one file": 200,
+        # An installed package has its bytecode, whatever this shell says.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        print_table(
+            "1,000 nodes that use ONNX, in CPU time",
+            ["Job", "nodegen", "Against", "Ratio"],
+            large_rows(scratch),
+        )
+        sources: dict[str, Path | str] = {
+            "200 in one file": plain_dialect(200),
             **{p.name: p for p in dialects},
         }
         print_table(
@@ -123,25 +193,24 @@ def main() -> None:
             ],
         )
         (small, _), (large, memory) = (
-            timed(Project(scratch, n).build_cold) for n in (300, 3000)
+            timed(Project(scratch, plain_dialect(n)).build_cold) for n in (300, 3000)
         )
-    cells = [
-        f"{small:.1f} s",
-        f"{large:.1f} s",
-        verdict(large / small / 10, 1.5, True),
-        f"{memory} MB",
-    ]
-    print_table(
-        "Cold builds of one file",
-        ["300", "3,000", "Per node", "Largest process"],
-        [cells],
-    )
-    header = ["Dialect", "nodegen", "`xdsl.dialects.arith`", "Ratio"]
-    print_table(
-        "Importing a dialect and one class",
-        header,
-        [import_row(p.name) for p in dialects],
-    )
+        cells = [
+            f"{small:.1f} s",
+            f"{large:.1f} s",
+            verdict(large / small / 10, 1.5, True),
+            f"{memory} MB",
+        ]
+        print_table(
+            "Cold builds of one file",
+            ["300", "3,000", "Per node", "Largest process"],
+            [cells],
+        )
+        print_table(
+            "Importing a dialect and one class",
+            ["Dialect", "nodegen", "`xdsl.dialects.arith`", "Ratio"],
+            [import_row(p.name) for p in dialects],
+        )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import contextlib
 import gc
 import keyword
@@ -69,6 +70,8 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    # This spares Python a last search for cycles among all that the build made.
+    atexit.register(gc.freeze)
     if not arguments.watch:
         return _build(_jobs(arguments), arguments.check, arguments.git)
     if arguments.defs:
@@ -130,7 +133,7 @@ def _finish(build: Build, check: bool, git: bool) -> bool:
 
 def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
     # A build makes many objects, and frees few.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     builds = [Build(job, may_spawn=True) for job in jobs]
     # Every build gets its turn, so that all that is wrong is reported at once.
     prepared = [_prepared(build) for build in builds]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import symtable
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from ._check_calls import count_text, exactly, result_counts
 from ._check_expressions import IMPORT_HINT, Scope, Snippet, node_scope
@@ -14,6 +14,7 @@ from ._model_dialect import Reference
 from ._model_nodes import Node
 from ._names import ALL_HELPERS
 from ._source import did_you_mean
+from ._trees import children, walk
 
 _SCOPES = (
     ast.FunctionDef,
@@ -36,12 +37,14 @@ _REFUSED = {
 }
 
 
-def own_parts(trees: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Yields every part of `trees`, but nothing inside a function or a comprehension."""
-    for tree in trees:
-        yield tree
+def own_parts(trees: Iterable[ast.AST]) -> list[ast.AST]:
+    """Returns every part of `trees`, but nothing inside a function or a comprehension."""
+    parts, waiting = [], list(trees)[::-1]
+    while waiting:
+        parts.append(tree := waiting.pop())
         if not isinstance(tree, _SCOPES):
-            yield from own_parts(ast.iter_child_nodes(tree))
+            waiting += reversed(children(tree))
+    return parts
 
 
 def assigned_in(statements: Iterable[ast.stmt]) -> list[str]:
@@ -53,18 +56,15 @@ def assigned_in(statements: Iterable[ast.stmt]) -> list[str]:
 def global_names(source: str) -> set[str]:
     """The names that `source` takes from its module without binding them there."""
     top = symtable.symtable(source, "<generated>", "exec")
-    names = set()
+    names, bound = set(), set()
     tables = [top]
     for table in tables:
         tables += table.get_children()
-        names |= {
-            s.get_name()
-            for s in table.get_symbols()
-            if s.is_global() and s.is_referenced()
-        }
-    bound = {
-        s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()
-    }
+        for symbol in table.get_symbols():
+            if symbol.is_referenced() and symbol.is_global():
+                names.add(symbol.get_name())
+            if table is top and (symbol.is_assigned() or symbol.is_imported()):
+                bound.add(symbol.get_name())
     return names - bound
 
 
@@ -72,8 +72,7 @@ def _indented(snippet: Snippet, statements: list[ast.stmt]) -> str:
     """The text one level in, but for lines inside strings, whose content must stay."""
     in_strings = {
         line
-        for statement in statements
-        for node in ast.walk(statement)
+        for node in walk(statements)
         if isinstance(node, ast.Constant | ast.JoinedStr)
         for line in range(node.lineno + 1, (node.end_lineno or 0) + 1)
     }
@@ -96,7 +95,7 @@ def check_methods(given: Given, known: Collection[str], taken: Collection[str]) 
     with snippet.syntax_errors(lines_before=2):
         compile(in_class, "<methods>", "exec", dont_inherit=True)
     unknown = {n for n in global_names(in_class) if n not in known and n[:2] != "__"}
-    for node in (node for statement in statements for node in ast.walk(statement)):
+    for node in walk(statements):
         if isinstance(node, ast.Name) and node.id in unknown:
             hint = did_you_mean(node.id, known)
             if not hint or node.id in sys.stdlib_module_names:
@@ -110,18 +109,19 @@ def check_reference(given: Given, node: Node, outer: Scope) -> Reference:
     snippet = Snippet(given)
     statements = snippet.statements()
     _check_count(snippet, _result(snippet, statements), node)
-    _check_statements(snippet, statements)
+    parts = [part for statement in statements for part in walk([statement])]
+    _check_statements(snippet, statements, parts)
     own = node_scope(node).keys() - {result.python_name for result in node.results}
     free = _free_names(snippet, statements)
     variables = assigned_in(statements)
-    known = {"numpy", *outer, *own}
-    for name in _names_in(statements):
-        if name.id in free - known:
-            hint = _hint(name.id, node, known.union(variables))
+    unknown = {name for name in free - own if name != "numpy" and name not in outer}
+    for name in parts:
+        if isinstance(name, ast.Name) and name.id in unknown:
+            hint = _hint(name.id, node, {"numpy", *outer, *own, *variables})
             raise snippet.error(name, f"unknown name '{name.id}'{hint}")
     _check_order(snippet, statements, set(variables) - own)
     if "helpers" in free - own:
-        _check_helpers(snippet, statements)
+        _check_helpers(snippet, parts)
     read = own & free.union(variables)
     return Reference(snippet.text, given.position, tuple(statements), frozenset(read))
 
@@ -149,9 +149,11 @@ def _check_count(snippet: Snippet, result: ast.expr, node: Node) -> None:
         raise snippet.error(result, message)
 
 
-def _check_statements(snippet: Snippet, statements: list[ast.stmt]) -> None:
-    for part in ast.walk(ast.Module(statements, [])):
-        if isinstance(part, ast.stmt | ast.expr) and type(part) in _REFUSED:
+def _check_statements(
+    snippet: Snippet, statements: list[ast.stmt], parts: list[ast.AST]
+) -> None:
+    for part in parts:
+        if type(part) in _REFUSED and isinstance(part, ast.stmt | ast.expr):
             raise snippet.error(part, f"a reference cannot {_REFUSED[type(part)]}")
     for part in own_parts(statements):
         if isinstance(part, ast.Return):
@@ -169,11 +171,6 @@ def _free_names(snippet: Snippet, statements: list[ast.stmt]) -> set[str]:
     return global_names(ast.unparse(function))
 
 
-def _names_in(statements: list[ast.stmt]) -> Iterator[ast.Name]:
-    for statement in statements:
-        yield from (part for part in ast.walk(statement) if isinstance(part, ast.Name))
-
-
 def _hint(name: str, node: Node, known: Collection[str]) -> str:
     if any(result.python_name == name for result in node.results):
         return f"; it is a result, whose type is 'self.{name}.type'"
@@ -187,8 +184,10 @@ def _hint(name: str, node: Node, known: Collection[str]) -> str:
 def _check_order(snippet: Snippet, statements: list[ast.stmt], unset: set[str]) -> None:
     """Refuses a variable that is surely read before it has a value."""
     for statement in statements:
+        if not unset:
+            return
         assigned = assigned_in([statement])
-        parts = list(own_parts([statement]))
+        parts = own_parts([statement])
         is_plain = isinstance(statement, ast.Assign)
         if not is_plain or any(isinstance(part, ast.NamedExpr) for part in parts):
             unset = unset.difference(assigned)
@@ -200,8 +199,8 @@ def _check_order(snippet: Snippet, statements: list[ast.stmt], unset: set[str]) 
         unset = unset.difference(assigned)
 
 
-def _check_helpers(snippet: Snippet, statements: list[ast.stmt]) -> None:
-    for part in ast.walk(ast.Module(statements, [])):
+def _check_helpers(snippet: Snippet, parts: list[ast.AST]) -> None:
+    for part in parts:
         match part:
             case ast.Attribute(ast.Name("helpers"), name) if name not in ALL_HELPERS:
                 hint = did_you_mean(name, ALL_HELPERS)

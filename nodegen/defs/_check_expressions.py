@@ -29,6 +29,7 @@ from ._model_notation import (
 )
 from ._names import ALL_HELPERS, HELPERS, QUALIFIED_HELPERS
 from ._source import DefinitionError, Position, Text, did_you_mean, fail
+from ._trees import children, walk, with_children
 
 MAX_DEPTH = 100
 IMPORT_HINT = "; list modules under the dialect's 'imports'"
@@ -102,7 +103,10 @@ class Snippet:
         with self.syntax_errors(lines_before=1):
             tree = ast.parse(f"(\n{self.text}\n)", mode="eval", feature_version=(3, 11))
         self._check_depth(tree)
-        return ast.increment_lineno(tree.body, -1)
+        for part in walk([tree.body]):
+            if isinstance(part, ast.expr | ast.keyword):
+                part.lineno -= 1
+        return tree.body
 
     def naming(self) -> tuple[str, ast.expr] | None:
         """The two sides, if the snippet starts as `name = expression` does."""
@@ -138,9 +142,12 @@ class Snippet:
         return names
 
     def _check_depth(self, tree: ast.AST) -> None:
+        # Each level but the first and last few takes a character or more.
+        if len(self.text) < MAX_DEPTH - 10:
+            return
         level = [tree]
         for _ in range(MAX_DEPTH):
-            level = [child for node in level for child in ast.iter_child_nodes(node)]
+            level = [child for node in level for child in children(node)]
             if not level:
                 return
         raise fail(
@@ -222,7 +229,8 @@ class Resolver(ast.NodeTransformer):
             raise self.snippet.error(node, message)
         if isinstance(node, _Comprehension):
             return self._comprehension(node)
-        return super().generic_visit(node)
+        twin: ast.AST = with_children(node, self.visit)
+        return twin
 
     def _comprehension(self, node: _Comprehension) -> ast.expr:
         outer = self.bound

@@ -37,6 +37,7 @@ from ._model_nodes import Input, Node
 from ._model_notation import Body, NodePattern, callees_in
 from ._names import snake_case
 from ._source import Report, locate
+from ._trees import walk
 
 _GRADIENT_PARAMETERS = {"add": ("a", "b"), "ones_like": ("x",), "zeros_like": ("x",)}
 _NO_GRADIENT = ("None", "null", "~")
@@ -53,12 +54,8 @@ def _bind_gradients(node: Node, notation: Notation) -> tuple[ResultGradient, ...
     names = [(f"grad_{result.python_name}", i) for i, result in enumerate(node.results)]
     if node.results:
         names.insert(0, ("grad", 0))
-    written = {
-        part.id
-        for statement in notation.snippet.statements()
-        for part in ast.walk(statement)
-        if isinstance(part, ast.Name)
-    }
+    parts = walk(notation.snippet.statements())
+    written = {part.id for part in parts if isinstance(part, ast.Name)}
     gradients = []
     for name, index in names:
         is_value = not node.results[index].variadic

@@ -119,7 +119,9 @@ class Options:
         return [given for name, given in self._settings if name == key]
 
     def _typed(self, key: str, cls: type[T], expected: str) -> T | None:
-        value = self.raw(key)
+        if key not in self.given:
+            return None
+        value = self.given[key].value
         is_bool_for_int = cls is int and isinstance(value, bool)
         if isinstance(value, cls) and not is_bool_for_int:
             return value

@@ -14,6 +14,7 @@ from pathlib import Path
 from .._folders import real_path
 from ._model_dialect import HelperModule
 from ._source import Position, Report, Source, did_you_mean, fail, read_source
+from ._trees import walk
 
 _ENCODING_COMMENT = re.compile(r"\A((?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 
@@ -99,7 +100,7 @@ class HelperFinder:
                     self._add(folder, init, at)
                 else:
                     self.absent.add(folder / init)
-            for part in ast.walk(tree):
+            for part in walk([tree]):
                 if isinstance(part, ast.ImportFrom) and part.level:
                     place = Position(source, part.lineno, part.col_offset + 1)
                     self._follow(folder, packages, part, place)

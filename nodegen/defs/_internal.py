@@ -81,6 +81,7 @@ from ._names import (
 )
 from ._reader import read_definitions
 from ._source import DefinitionError, Position, Report, Source, did_you_mean, fail
+from ._trees import walk, with_children
 from ._yaml import parse
 
 __all__ = [
@@ -169,4 +170,6 @@ __all__ = [
     "read_definitions",
     "upper_snake_case",
     "variables_in",
+    "walk",
+    "with_children",
 ]

@@ -17,6 +17,7 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple, TypeAlias
 
 from ._model_nodes import Enum, Field, Input, Named, Node, Result
+from ._trees import walk
 
 # The most operands that a commutative node may have, and still match in any order.
 _MOST_REORDERED = 4
@@ -187,16 +188,12 @@ class Body:
 
 def callees_in(*trees: ast.expr) -> Iterator[Callee]:
     """The nodes that the expressions construct."""
-    for tree in trees:
-        for part in ast.walk(tree):
-            if isinstance(part, Construct):
-                yield part.callee
+    return (part.callee for part in walk(trees) if isinstance(part, Construct))
 
 
 def variables_in(*trees: ast.expr) -> set[Variable]:
     """The variables that the expressions read."""
-    parts = (part for tree in trees for part in ast.walk(tree))
-    return {part for part in parts if isinstance(part, Variable)}
+    return {part for part in walk(trees) if isinstance(part, Variable)}
 
 
 @dataclass(frozen=True)

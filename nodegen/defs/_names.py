@@ -9,6 +9,7 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Container
+from functools import cache
 
 from .._spec import ElemKind
 
@@ -96,6 +97,7 @@ def _avoid(name: str, reserved: Container[str]) -> str:
     return name
 
 
+@cache
 def snake_case(name: str) -> str:
     words = "_".join(_parts(name.replace("NaN", "Nan")))
     return _identifier(_WORD_BREAK.sub("_", words).lower(), "n")

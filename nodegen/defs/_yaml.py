@@ -63,9 +63,8 @@ class _Composer:
         self.expanded = 0
 
     def take(self, event: Any) -> None:
-        at = Position(
-            self.source, event.start_mark.line + 1, event.start_mark.column + 1
-        )
+        mark = event.start_mark
+        at = Position(self.source, mark.line + 1, mark.column + 1)
         if isinstance(event, yaml.ScalarEvent):
             self._scalar(event, at)
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -90,13 +89,15 @@ class _Composer:
             self.report.error(at, f"the tag '{event.tag}' is not supported")
 
     def _scalar(self, event: yaml.ScalarEvent, at: Position) -> None:
-        self._check_tag(event, at)
-        value = event.value
-        if event.tag == f"{_TAG_PREFIX}binary":
-            value = _binary_as_text(value, at)
-        text = Text(value, at, is_plain=not event.style and not event.tag)
         if event.tag:
+            self._check_tag(event, at)
+            value = event.value
+            if event.tag == f"{_TAG_PREFIX}binary":
+                value = _binary_as_text(value, at)
+            text = Text(value, at)
             text.tag = event.tag.removeprefix(_TAG_PREFIX)
+        else:
+            text = Text(event.value, at, not event.style)
         parent = self.stack[-1]
         if text.is_plain and parent.start is not None and parent.start.flow_style:
             self._check_split(text, parent)
@@ -126,7 +127,8 @@ class _Composer:
         parent = self.stack[-1]
         parent.children.append(tree)
         parent.size += size
-        parent.height = max(parent.height, height + 1)
+        if height >= parent.height:
+            parent.height = height + 1
         if anchor:
             self.anchors[anchor] = tree, size, height
 

@@ -157,7 +157,7 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
     folders = [] if job.templates is None else [job.templates]
     files = render(dialect, folders, formatter)
     if formatter.used.keys() != before:
-        pieces.write(formatter.used)
+        pieces.write({key: tuple(piece) for key, piece in formatter.used.items()})
     return Package(files, _reference_lines(dialect))
 
 

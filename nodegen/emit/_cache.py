@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import json
+import marshal
 import os
 import sys
 import time
@@ -61,11 +61,13 @@ class Cache:
         self._version = version
 
     def read(self) -> dict[str, Any]:
-        data: dict[str, Any] = json.loads(self.read_bytes() or "{}")
+        stored = self.read_bytes()
+        data: dict[str, Any] = marshal.loads(stored) if stored else {}
         return data
 
-    def write(self, data: Mapping[str, object]) -> None:
-        self.write_bytes(json.dumps(data).encode())
+    def write(self, data: dict[str, Any]) -> None:
+        """Stores plain data, which has no subclass of a built-in type."""
+        self.write_bytes(marshal.dumps(data))
 
     def read_bytes(self) -> bytes:
         try:

@@ -6,10 +6,9 @@ Guards make an expression stop, not go wrong, at a part of a type that is not kn
 from __future__ import annotations
 
 import ast
-import copy
 import keyword
 from collections.abc import Container
-from typing import NamedTuple, TypeGuard, TypeVar
+from typing import Any, NamedTuple
 
 from ..defs._internal import (
     ALL_RUNTIME_NAMES,
@@ -36,6 +35,8 @@ from ..defs._internal import (
     QualifiedHelper,
     Resolved,
     Variable,
+    walk,
+    with_children,
 )
 
 _PARAMETERS = ("node", "grads", "attempt")
@@ -44,8 +45,6 @@ _TAKEN = ALL_RUNTIME_NAMES.union(_PARAMETERS)
 _NOT_A_FIRST_LETTER = "_ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 # Python's own would have to decide which of two named dims is the larger.
 _SYMBOLIC_BUILTINS = {"min": "minimum", "max": "maximum"}
-
-Tree = TypeVar("Tree", bound=ast.AST)
 
 # They are private, since a user's import may be called `helpers` or `abi`.
 HELPERS_MODULE = "_helpers"
@@ -102,7 +101,7 @@ def _may_meet_text(part: ast.AST) -> bool:
             isinstance(op, ast.Is | ast.IsNot) for op in part.ops
         )
     return is_test and not any(
-        isinstance(inner, EnumClass | OwnMode) for inner in ast.walk(part)
+        isinstance(inner, EnumClass | OwnMode) for inner in walk([part])
     )
 
 
@@ -113,19 +112,17 @@ class Guarded(NamedTuple):
     may_stop: bool
 
 
-def accepting_names(tree: Tree) -> Tree:
-    """Adapts, in place, the look-ups in which a name may stand for a case or a kind."""
-    for part in ast.walk(tree):
-        match part:
-            # A case hashes as its name on the wire, so a set would miss its name in Python.
-            case ast.Compare(_, [*_, ast.In() | ast.NotIn()], [*_, ast.Set(items)]):
-                part.comparators[-1] = ast.Tuple(items)
-            case ast.Subscript(ast.Dict() as table, key) if _has_kind_name(table):
-                part.slice = _by_name(key)
-            case ast.Call(ast.Attribute(ast.Dict() as table, "get"), [key, *_]):
-                if _has_kind_name(table):
-                    part.args[0] = _by_name(key)
-    return tree
+def accept_names(part: ast.AST) -> None:
+    """Adapts, in place, a look-up in which a name may stand for a case or a kind."""
+    match part:
+        # A case hashes as its name on the wire, so a set would miss its name in Python.
+        case ast.Compare(_, [*_, ast.In() | ast.NotIn()], [*_, ast.Set(items)]):
+            part.comparators[-1] = ast.Tuple(items)
+        case ast.Subscript(ast.Dict() as table, key) if _has_kind_name(table):
+            part.slice = _by_name(key)
+        case ast.Call(ast.Attribute(ast.Dict() as table, "get"), [key, *_]):
+            if _has_kind_name(table):
+                part.args[0] = _by_name(key)
 
 
 def _has_kind_name(table: ast.Dict) -> bool:
@@ -140,10 +137,27 @@ def _by_name(key: ast.expr) -> ast.expr:
 
 
 def guarded(tree: ast.expr) -> Guarded:
-    """The form in which a spelt expression runs. `tree` is used up."""
-    guard = _UnknownGuard()
-    tree = guard.visit(accepting_names(tree))
-    return Guarded(tree, guard.has_wrapped)
+    """Returns the form in which a spelt expression runs.
+
+    It guards each read of a part of a type, or of content, unless None is welcome.
+    """
+    may_stop = False
+
+    def visit(part: ast.AST, parent: ast.AST) -> Any:
+        nonlocal may_stop
+        if isinstance(part, ast.Name | ast.Constant):
+            return part
+        # A keyword's value belongs to the call.
+        holder = parent if isinstance(part, ast.keyword) else part
+        twin = with_children(part, lambda child: visit(child, holder))
+        accept_names(twin)
+        _bare_generator(twin)
+        if guard := _guard_for(part, parent):
+            may_stop = True
+            return call_of(guard, twin)
+        return twin
+
+    return Guarded(visit(tree, ast.Pass()), may_stop)
 
 
 def _takes_none(parent: ast.AST) -> bool:
@@ -166,55 +180,25 @@ def _needs_guard(read: ast.Attribute, parent: ast.AST) -> bool:
     return is_compared_type or read.attr in _FACETS
 
 
-def _reads_content(tree: ast.AST) -> TypeGuard[ast.Call]:
-    match tree:
+def _guard_for(part: ast.AST, parent: ast.AST) -> str | None:
+    match part:
+        case ast.Attribute() if _needs_guard(part, parent):
+            return "known"
         case ast.Call(func=ast.Attribute(ast.Name(id=module), attr="shape_value")):
-            return module == HELPERS_MODULE
-    return False
+            if module == HELPERS_MODULE and not _takes_none(parent):
+                return f"{ABI_MODULE}.known_values"
+    return None
 
 
-class _UnknownGuard(ast.NodeTransformer):
-    """Guards each read of a part of a type, or of content, unless None is welcome."""
-
-    def __init__(self) -> None:
-        self.has_wrapped = False
-        self._parent: ast.AST = ast.Pass()
-
-    def generic_visit(self, node: ast.AST) -> ast.AST:
-        parent = self._parent
-        # A keyword's value belongs to the call.
-        if not isinstance(node, ast.keyword):
-            self._parent = node
-        super().generic_visit(node)
-        self._parent = parent
-        if isinstance(node, ast.Attribute) and _needs_guard(node, parent):
-            return self._wrapped("known", node)
-        if _reads_content(node) and not _takes_none(parent):
-            return self._wrapped(f"{ABI_MODULE}.known_values", node)
-        return node
-
-    def _wrapped(self, guard: str, read: ast.expr) -> ast.expr:
-        self.has_wrapped = True
-        return ast.Call(ast.Name(guard), [read], [])
-
-
-class _BareGenerators(ast.NodeTransformer):
+def _bare_generator(part: ast.AST) -> None:
     """Keeps `ast.unparse` from doubling the brackets around a call's only generator."""
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        match node:
-            case ast.Call(args=[ast.GeneratorExp() as generator], keywords=[]):
-                node.args = [atom(ast.unparse(generator)[1:-1])]
-        return node
-
-
-def code_of(tree: ast.expr) -> str:
-    return ast.unparse(_BareGenerators().visit(tree))
+    match part:
+        case ast.Call(args=[ast.GeneratorExp() as generator], keywords=[]):
+            part.args = [atom(ast.unparse(generator)[1:-1])]
 
 
 def _source(tree: ast.expr) -> str:
-    return code_of(guarded(tree).tree)
+    return ast.unparse(guarded(tree).tree)
 
 
 def kind_path(name: str) -> str:
@@ -281,22 +265,16 @@ class Speller:
         assert isinstance(spelt, ast.expr)
         return spelt
 
-    def _copy(self, part: object, meets_text: bool = False) -> object:
+    def _copy(self, part: ast.AST, meets_text: bool = False) -> ast.AST:
         if meets_text and isinstance(part, ast.expr) and _is_enum_member(part):
             # A case equals its name, which mypy would report as a test that cannot hold.
-            return atom(f"{ABI_MODULE}.by_name({code_of(self.python(part))})")
+            return atom(f"{ABI_MODULE}.by_name({ast.unparse(self.python(part))})")
         if isinstance(part, Resolved):
             return self._resolved(part)
-        if isinstance(part, list):
-            return [self._copy(item, meets_text) for item in part]
-        if not isinstance(part, ast.AST):
-            return part
-        twin = copy.copy(part)
         meets_text = _may_meet_text(part) or (
             meets_text and isinstance(part, ast.Tuple)
         )
-        for name, child in ast.iter_fields(part):
-            setattr(twin, name, self._copy(child, meets_text))
+        twin: ast.AST = with_children(part, lambda child: self._copy(child, meets_text))
         if isinstance(part, ast.Call) and isinstance(twin, ast.Call):
             twin.func = _symbolic_form(part.func) or twin.func
         return twin

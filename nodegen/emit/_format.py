@@ -258,6 +258,6 @@ class Formatter:
         return {name: piece.text for name, piece in self._use(keys).items()}
 
     def _use(self, keys: dict[str, str]) -> dict[str, Piece]:
-        # One from the cache is a plain list.
+        # One from the cache is a plain tuple.
         self.used |= {key: Piece(*self._known[key]) for key in keys.values()}
         return {name: self.used[key] for name, key in keys.items()}

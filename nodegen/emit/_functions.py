@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..defs._internal import (
     Body,
@@ -21,8 +20,9 @@ from ..defs._internal import (
     callees_in,
     dialect_scope,
     own_parts,
+    with_children,
 )
-from ._expressions import ABI_MODULE, Speller, accepting_names, call_of, class_path
+from ._expressions import ABI_MODULE, Speller, accept_names, call_of, class_path
 from ._layout import Group, call, literal
 from ._matchers import Matcher
 
@@ -45,35 +45,32 @@ def _reference_decorator(node: Node, reference: Reference) -> Group:
 
 def _reference_function(node: Node, reference: Reference) -> str:
     """Spells a reference as a function of the node and of the fields that it reads."""
+    enums = {m.python_name for m in node.members if isinstance(m.type, Enum)}
+
+    def adapted(part: ast.AST) -> Any:
+        match part:
+            # This lets mypy accept text beside it, as beside the bare name.
+            case ast.Attribute(ast.Name("self"), name, ast.Load()) if name in enums:
+                return call_of(f"{ABI_MODULE}.by_name", part)
+            case ast.Name() | ast.Constant():
+                return part
+        twin = with_children(part, adapted)
+        accept_names(twin)
+        if isinstance(twin, ast.FunctionDef):
+            _annotate(twin)
+        return twin
+
     parameters = ", ".join(
         [f"self: {node.python_name}", *_fields_read(node, reference)]
     )
     tree = ast.parse(f"def _compute_{node.kind.lower()}({parameters}): pass").body[0]
     assert isinstance(tree, ast.FunctionDef)
-    *first, last = copy.deepcopy(reference.statements)
-    assert isinstance(last, ast.Expr)
+    *first, last = map(adapted, reference.statements)
     tree.body = [*first, ast.Return(last.value)]
     if "Mode" in reference.reads:
         tree.body[:0] = ast.parse("Mode = self.Mode").body
-    for part in list(ast.walk(tree)):
-        if isinstance(part, ast.FunctionDef):
-            _annotate(part)
-    return ast.unparse(accepting_names(_CasesByName(node).visit(tree)))
-
-
-class _CasesByName(ast.NodeTransformer):
-    """Lets mypy accept text beside `self.<enum member>`, as beside the bare name."""
-
-    def __init__(self, node: Node) -> None:
-        self._enums = {m.python_name for m in node.members if isinstance(m.type, Enum)}
-
-    def visit_Attribute(self, read: ast.Attribute) -> ast.AST:
-        match read:
-            case ast.Attribute(ast.Name("self"), name, ast.Load()) if (
-                name in self._enums
-            ):
-                return call_of(f"{ABI_MODULE}.by_name", read)
-        return self.generic_visit(read)
+    _annotate(tree)
+    return ast.unparse(tree)
 
 
 def _annotate(function: ast.FunctionDef) -> None:

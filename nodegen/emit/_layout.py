@@ -45,14 +45,17 @@ def tuple_of(items: Iterable[str | Group], before: str = "") -> Group:
 
 def lay_out(code: str | Group, indent: int = 0, after: str = "") -> str:
     """The lines of `code`, the first without its indent."""
-    flat = f"{code}{after}"
-    if isinstance(code, str) or indent + len(flat) <= WIDTH or not code.items:
+    if isinstance(code, str):
+        return code + after
+    inner = code.inner()
+    flat = f"{code.head}{inner}{code.tail}{after}"
+    if indent + len(flat) <= WIDTH or not code.items:
         return flat
     margin = "\n" + " " * (indent + 4)
     lone_parameter = code.head.startswith("def ") and len(code.items) == 1
-    fits_one_line = indent + 4 + len(code.inner()) <= WIDTH
-    if fits_one_line and not (code.is_tuple or lone_parameter):
-        body = margin + code.inner()
+    may_share_line = not (code.is_tuple or lone_parameter)
+    if may_share_line and indent + 4 + len(inner) <= WIDTH:
+        body = margin + inner
     else:
         body = "".join(margin + lay_out(item, indent + 4, ",") for item in code.items)
     return f"{code.head}{body}\n{' ' * indent}{code.tail}{after}"

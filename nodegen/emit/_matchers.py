@@ -39,7 +39,6 @@ from ._expressions import (
     atom,
     call_of,
     class_path,
-    code_of,
     guarded,
 )
 
@@ -77,10 +76,10 @@ class _Operand(NamedTuple):
 def _negated(condition: ast.expr) -> str:
     match condition:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return code_of(operand)
+            return ast.unparse(operand)
         case ast.Compare(left, [operator], right) if type(operator) in _OPPOSITES:
-            return code_of(ast.Compare(left, [_OPPOSITES[type(operator)]], right))
-    return code_of(ast.UnaryOp(ast.Not(), condition))
+            return ast.unparse(ast.Compare(left, [_OPPOSITES[type(operator)]], right))
+    return ast.unparse(ast.UnaryOp(ast.Not(), condition))
 
 
 def _repeated_names(root: NodePattern) -> set[Variable]:
@@ -370,7 +369,7 @@ class Matcher:
     def _naming(self, variable: Variable, condition: Condition) -> None:
         self._choose_for(condition.tree)
         value, may_stop = guarded(self._speller.python(condition.tree))
-        code, reason = code_of(value), _escaped(f"`{condition.text}` gives None")
+        code, reason = ast.unparse(value), _escaped(f"`{condition.text}` gives None")
         if may_stop:
             code = f"{ABI_MODULE}.if_known(lambda: {code})"
             reason += ", or needs a type that is not known"
@@ -387,6 +386,6 @@ class Matcher:
             test, may_stop = guarded(self._speller.python(part))
             reason = _escaped(f"`{condition.text}` does not hold")
             if may_stop:
-                test = call_of("holds", atom(f"lambda: {code_of(test)}"))
+                test = call_of("holds", atom(f"lambda: {ast.unparse(test)}"))
                 reason += ", or needs a type that is not known"
             self._miss_if(_negated(test), reason)

@@ -10,8 +10,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, NoReturn
 
 import jinja2
+from jinja2.bccache import Bucket
 
-from .._folders import HELPERS_PACKAGE, shipped
+from .._folders import HELPERS_PACKAGE, PACKAGE_FOLDER, shipped
 from .._spec import FORMAT_VERSION, Annotations
 from ..defs._internal import (
     DefinitionError,
@@ -23,6 +24,7 @@ from ..defs._internal import (
     fail,
 )
 from . import _classes
+from ._cache import Cache, tools_digest
 from ._format import Formatter, Piece
 from ._functions import Functions
 from ._imports import Imports
@@ -34,6 +36,9 @@ _CUT = "\0cut\0"  # the code between two is formatted and cached by itself
 _IMPORTS = "\0imports\0"
 _PER_MODULE = "module.py.jinja"
 _DEFINITION = re.compile(r"(class|def|async def) |@")
+# These start with a line break, which is found much faster than `^`.
+_OWN_DEFINITION = re.compile(r"\n(class|def) ")
+_DEFINED_NAME = re.compile(r"\n(?:class |def )?(\w+)")
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -46,12 +51,27 @@ def _not_json(value: object) -> NoReturn:
     raise TypeError(f"JSON cannot hold {value!r:.60}")
 
 
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Keeps compiled templates, which Jinja checks against their source."""
+
+    def _cache(self, bucket: Bucket) -> Cache:
+        version = tools_digest() + jinja2.__version__
+        return Cache(PACKAGE_FOLDER, f"template {bucket.key}", version)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._cache(bucket).read_bytes())
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._cache(bucket).write_bytes(bucket.bytecode_to_string())
+
+
 class _Environment(jinja2.Environment):
     """An annotation goes before a dict's method, and a missing one names its owner."""
 
     def __init__(self, loader: jinja2.BaseLoader) -> None:
         super().__init__(
             loader=loader,
+            bytecode_cache=_CompiledTemplates(),
             undefined=_Undefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -61,7 +81,10 @@ class _Environment(jinja2.Environment):
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if not isinstance(obj, Annotations):
-            return super().getattr(obj, attribute)
+            try:
+                return getattr(obj, attribute)  # the usual case, without a further call
+            except AttributeError:
+                return super().getattr(obj, attribute)
         if attribute not in obj and attribute in ("get", "items", "keys", "values"):
             return getattr(obj, attribute)
         return self.getitem(obj, attribute)
@@ -172,7 +195,7 @@ def _joined(pieces: Sequence[str]) -> str:
             if after_definition or _DEFINITION.match(piece):
                 parts.append("\n")
         parts.append(piece)
-        after_definition = bool(re.search(r"^(class|def) ", piece, re.MULTILINE))
+        after_definition = bool(_OWN_DEFINITION.search(f"\n{piece}"))
     return "".join(parts)
 
 
@@ -189,7 +212,7 @@ def _assemble(
             )
     if _IMPORTS not in file.text:
         return _joined([piece.text for piece in pieces])
-    defined = set(re.findall(r"^(?:class |def )?(\w+)", file.text, re.MULTILINE))
+    defined = set(_DEFINED_NAME.findall(f"\n{file.text}"))
     first, last = imports.around(
         file.name, {n for p in pieces for n in p.names} - defined
     )
