@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import atexit
 import contextlib
-import gc
 import keyword
 import os
 import warnings
@@ -26,7 +24,7 @@ from ..emit._internal import (
     owned_files,
     single_job,
 )
-from ._common import BAD_INPUT, DIFFERENT, DONE, Commands, report
+from ._common import BAD_INPUT, DIFFERENT, DONE, Commands, few_collections, report
 
 
 def register(commands: Commands) -> None:
@@ -70,8 +68,6 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    # This spares Python a last search for cycles among all that the build made.
-    atexit.register(gc.freeze)
     if not arguments.watch:
         return _build(_jobs(arguments), arguments.check, arguments.git)
     if arguments.defs:
@@ -131,9 +127,8 @@ def _finish(build: Build, check: bool, git: bool) -> bool:
     return bool(changes) and (check or git)
 
 
+@few_collections()
 def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
-    # A build makes many objects, and frees few.
-    gc.set_threshold(1_000_000)
     builds = [Build(job, may_spawn=True) for job in jobs]
     # Every build gets its turn, so that all that is wrong is reported at once.
     prepared = [_prepared(build) for build in builds]

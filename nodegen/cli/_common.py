@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import sys
 import warnings
 from collections.abc import Iterator
@@ -74,6 +75,17 @@ def plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = _print_warning
         yield
+
+
+@contextlib.contextmanager
+def few_collections() -> Iterator[None]:
+    """Seldom collects garbage in here: checking definitions makes many objects that last."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from .._files import replace_file
 from .._folders import shipped_dialect
 from .._wording import counted, printable, printable_lines
-from ._common import DIFFERENT, DONE, Commands
+from ._common import DIFFERENT, DONE, Commands, few_collections
 
 
 def register(commands: Commands) -> None:
@@ -108,13 +108,14 @@ def _init(arguments: argparse.Namespace) -> int:
     return DONE
 
 
+@few_collections()
 def _compat(arguments: argparse.Namespace) -> int:
     from .._compat import findings
-    from ..defs._internal import load_dialect
+    from ..emit._internal import cached_dialect
 
     # A copy of a folder has another name, which must not read as another domain.
-    new = load_dialect(arguments.new)
-    found = findings(load_dialect(arguments.old, default_name=new.name), new)
+    new = cached_dialect(arguments.new)
+    found = findings(cached_dialect(arguments.old, default_name=new.name), new)
     if not found:
         print("No breaking changes.")
         return DONE
@@ -138,12 +139,12 @@ def _documented_folders(defs: Path | None) -> list[Path]:
     return [shipped_dialect(defs) or defs]
 
 
+@few_collections()
 def _docs(arguments: argparse.Namespace) -> int:
-    from ..defs._internal import load_dialect
-    from ..emit._internal import reference
+    from ..emit._internal import cached_dialect, reference
 
     folders = _documented_folders(arguments.defs)
-    pages = [reference(load_dialect(folder)) for folder in folders]
+    pages = [reference(cached_dialect(folder)) for folder in folders]
     return _emit("\n".join(pages), arguments.out)
 
 

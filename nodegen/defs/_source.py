@@ -7,12 +7,14 @@ import linecache
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from .._folders import MAX_FILE_BYTES
 
 _SHOWN_COLUMNS = 160
+_LEAST_LIKENESS = 0.6
 
 
 @dataclass(frozen=True, order=True)
@@ -23,10 +25,14 @@ class Source:
     name: str
     content: bytes | None = field(default=None, compare=False, repr=False)
 
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return (self.content or b"").splitlines()
+
     def line(self, number: int) -> str:
         if self.content is None:
             return linecache.getline(self.path, number).rstrip()
-        lines = self.content.splitlines()[number - 1 : number]
+        lines = self._lines[number - 1 : number]
         if not lines:
             return ""
         return lines[0].decode("utf-8-sig", "replace")
@@ -115,13 +121,24 @@ def read_source(file: Path, name: str) -> Source:
     return Source(str(file), name, content)
 
 
+@lru_cache(maxsize=2**16)
+def _likeness(candidate: str, name: str) -> float:
+    """Scores as `difflib.get_close_matches` does. A renamed node is missed in many places."""
+    matcher = difflib.SequenceMatcher(None, candidate, name)
+    for measure in (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio):
+        if (score := measure()) < _LEAST_LIKENESS:
+            return 0
+    return score
+
+
 def did_you_mean(name: object, known: Iterable[str], prefix: str = "") -> str:
     """The end of a message that suggests the nearest known name, if one is near."""
     by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
-    close = difflib.get_close_matches(str(name).lower()[:200], by_lower, n=1)
-    if not close:
+    wanted = str(name).lower()[:200]
+    score, best = max(((_likeness(c, wanted), c) for c in by_lower), default=(0, ""))
+    if not score:
         return ""
-    return f"; did you mean '{prefix}{by_lower[close[0]]}'?"
+    return f"; did you mean '{prefix}{by_lower[best]}'?"
 
 
 class Report:

@@ -105,11 +105,11 @@ def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
     return dialect
 
 
-def cached_dialect(folder: Path) -> Dialect:
+def cached_dialect(folder: Path, default_name: str | None = None) -> Dialect:
     """Returns the model of a folder or a file. Raises DefinitionError."""
     from ..defs._internal import Loader
 
-    return Loader(_cached_model).load(folder)
+    return Loader(_cached_model).load(folder, default_name)
 
 
 def checked_dialect(builder: Collector) -> Dialect:
