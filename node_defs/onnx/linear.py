@@ -160,7 +160,8 @@ def matmul_b_grad(node: onnx.MatMulNode, grad: NodeValue) -> Operand:
         grad_rows = onnx.FlattenNode(grad, axis=-1)
         return onnx.GemmNode(a_rows, grad_rows, trans_a=1)
     a, b, grad = _as_matrices(node, grad)
-    return reshape_like(unbroadcast(onnx.MatMulNode(_swapped(a), grad), b), node.b)
+    summed = unbroadcast(onnx.MatMulNode(_swapped(a), grad), b)
+    return summed if b is node.b else reshape_like(summed, node.b)
 
 
 def _gemm_transposed(x: NodeValue) -> Operand:

@@ -1,6 +1,6 @@
 """Short ways to build detached ONNX nodes, for derivatives, rules and expansions.
 
-Shapes are computed in the graph, so that none of this needs to know them.
+Shapes are computed in the graph where the types do not tell them.
 """
 
 from __future__ import annotations
@@ -194,17 +194,33 @@ def is_definite(dim: int | str | None) -> bool:
     return dim is not None
 
 
-def _have_same_shape(a: NodeValue, b: NodeValue) -> bool:
-    if a.dims is None or a.dims != b.dims:
-        return False
-    return all(map(is_definite, a.dims))
+def _broadcast_axes(x: NodeValue, result: NodeValue) -> list[int] | None:
+    """The axes of `result` along which `x` is repeated, if the types tell at every size."""
+    if x.dims is None or result.dims is None or len(x.dims) > len(result.dims):
+        return None
+    axes = list(range(len(result.dims) - len(x.dims)))
+    for axis, dim in enumerate(x.dims, start=len(axes)):
+        if dim == result.dims[axis] and is_definite(dim):
+            continue
+        if dim == 1:
+            axes.append(axis)
+        elif not isinstance(dim, int):
+            return None
+    return axes
 
 
 def unbroadcast(
     grad: Operand, x: NodeValue, result: NodeValue | None = None
 ) -> NodeValue:
     """Sums `grad` over the axes along which `x` was broadcast to `result`."""
-    if result is not None and _have_same_shape(x, result):
+    result = result or value_of(grad)
+    known = _broadcast_axes(x, result)
+    if known is not None:
+        added = len(result.dims) - len(x.dims)
+        if known[added:]:
+            grad = sum_over(grad, known[added:])
+        if added:
+            grad = sum_over(grad, known[:added], keepdims=False)
         return value_of(grad)
     have, want = shape(grad), shape(x)
     padded = concat_ints(

@@ -13,9 +13,10 @@ import torch
 import torch.nn.functional as F
 
 from gradient_kit import Graph
-from kit import model_of
+from kit import floats, model_of
 from nodegen import onnx
-from nodegen.graph import GraphError, UnknownType
+from nodegen.execute import run
+from nodegen.graph import GraphError, Module, UnknownType
 from nodegen.passes import differentiate
 from nodegen_ops import onnx as ops
 
@@ -332,3 +333,19 @@ def test_the_source_keeps_what_it_does_not_read():
     unread = module.create_placeholder("u", module.placeholders[0].type)
     differentiate(module.main, "y", ["u"])
     assert unread in module.main.inputs
+
+
+@pytest.mark.parametrize("rows", [0, 1, 4])
+@pytest.mark.parametrize("dims", [(), (3,), (1, 3), ("n", 1, 1), (1, 2, 1)])
+def test_a_broadcast_that_the_types_show_needs_no_computed_axes(dims, rows):
+    f = Module().create_function("main")
+    x, b = f.create_input("x", floats("n", 2, 3)), f.create_input("b", floats(*dims))
+    f.create_save("y", f.add(ops.MulNode(x, b)))
+    gradient = differentiate(f, "y", ["b"])
+    assert not any(isinstance(node, ops.NonZeroNode) for node in gradient)
+    sizes = [rows if dim == "n" else dim for dim in dims]
+    feeds = {"x": torch.randn(rows, 2, 3), "b": torch.randn(sizes, requires_grad=True)}
+    [wanted] = torch.autograd.grad((feeds["x"] * feeds["b"]).sum(), feeds["b"])
+    found = run(gradient, feeds)["grad_b"]
+    assert found.shape == wanted.shape
+    numpy.testing.assert_allclose(found, wanted, atol=1e-5)
