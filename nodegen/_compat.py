@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from .defs._internal import (
     Dialect,
@@ -67,10 +67,6 @@ class View:
             return item.python_name
         return item.name
 
-    def visible(self, fields: Sequence[F]) -> list[F]:
-        """Returns the fields that this view has."""
-        return [field for field in fields if self.has(field)]
-
     def requires(self, field: Field) -> bool:
         """Whether a caller, or a file, must give the field."""
         if isinstance(field, Member) and field.default is not None:
@@ -94,17 +90,29 @@ def _what(field: Field) -> str:
 
 def _field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
     """Yields what breaks, in one view, when the fields of `old` become those of `new`."""
-    inputs = _Group(old.inputs, new.inputs, view, is_ordered=True)
-    members = _Group(old.members, new.members, view, is_ordered=False)
-    results = _Group(old.results, new.results, view, is_ordered=True)
-    for name, group in (("inputs", inputs), ("members", members), ("results", results)):
-        yield from group.breaks()
-        if group.is_reordered():
+    for group in ("inputs", "members", "results"):
+        before = [field for field in getattr(old, group) if view.has(field)]
+        after = [field for field in getattr(new, group) if view.has(field)]
+        is_ordered = group != "members"
+        successors = _successors(before, after, view, is_ordered)
+        # The fields that remain, as they were and as they are, in their old order.
+        kept_before = [field for field in before if field.name in successors]
+        kept_after = [successors[field.name] for field in kept_before]
+        for field in before:
+            if field.name in successors:
+                yield from _changes(field, successors[field.name], view)
+            else:
+                change = f"the {_what(field)} was removed or renamed"
+                yield Break(field.position, change, _KEEP)
+        for field in after:
+            if field not in kept_after:
+                yield from _addition_breaks(field, before, view)
+        if is_ordered and kept_after != after[: len(kept_after)]:
             remedy = "keep their order, and put new ones last"
-            yield Break(new.position, f"the {name} were reordered", remedy)
-    if _tied(inputs.kept_after) - _tied(inputs.kept_before):
-        change = "more of its inputs must share an element kind"
-        yield Break(new.position, change, "keep their 'type_var'")
+            yield Break(new.position, f"the {group} were reordered", remedy)
+        if group == "inputs" and _tied(kept_after) - _tied(kept_before):
+            change = "more of its inputs must share an element kind"
+            yield Break(new.position, change, "keep their 'type_var'")
 
 
 def _tied(inputs: Sequence[Input]) -> set[tuple[int, int]]:
@@ -113,61 +121,27 @@ def _tied(inputs: Sequence[Input]) -> set[tuple[int, int]]:
     return {(i, j) for (i, a), (j, b) in pairs if a is not None and a == b}
 
 
-class _Group(Generic[F]):
-    """The inputs, the members or the results of a node, before and after the change."""
+def _successors(
+    before: list[F], after: list[F], view: View, is_ordered: bool
+) -> dict[str, F]:
+    """Maps old wire names to new fields. Files know ordered fields by position alone."""
+    named = {view.name(field): field for field in after}
+    pairs = {f.name: named[view.name(f)] for f in before if view.name(f) in named}
+    if is_ordered and not view.is_callers:
+        for old, new in zip(before, after, strict=False):
+            if old.name not in pairs and new not in pairs.values():
+                pairs[old.name] = new
+    return pairs
 
-    def __init__(
-        self, old: Sequence[F], new: Sequence[F], view: View, is_ordered: bool
-    ) -> None:
-        self._view = view
-        self._is_ordered = is_ordered
-        self._before = view.visible(old)
-        self._after = view.visible(new)
-        self._successors = self._pair_up()
-        # The fields that remain, in their old order.
-        self.kept_before = [f for f in self._before if f.name in self._successors]
-        self.kept_after = [self._successors[f.name] for f in self.kept_before]
 
-    def _pair_up(self) -> dict[str, F]:
-        """Maps old wire names to new fields. Files know ordered fields by position alone."""
-        view = self._view
-        named = {view.name(field): field for field in self._after}
-        pairs = {
-            field.name: named[view.name(field)]
-            for field in self._before
-            if view.name(field) in named
-        }
-        if self._is_ordered and not view.is_callers:
-            for old, new in zip(self._before, self._after, strict=False):
-                if old.name not in pairs and new not in pairs.values():
-                    pairs[old.name] = new
-        return pairs
-
-    def is_reordered(self) -> bool:
-        """Whether order counts, and the fields that remain no longer lead in theirs."""
-        leading = self._after[: len(self.kept_after)]
-        return self._is_ordered and self.kept_after != leading
-
-    def breaks(self) -> Iterator[Break]:
-        """Yields what each changed, removed or added field breaks."""
-        for field in self._before:
-            if field.name in self._successors:
-                yield from _changes(field, self._successors[field.name], self._view)
-            else:
-                change = f"the {_what(field)} was removed or renamed"
-                yield Break(field.position, change, _KEEP)
-        for field in self._after:
-            if field not in self.kept_after:
-                yield from self._addition_breaks(field)
-
-    def _addition_breaks(self, field: Field) -> Iterator[Break]:
-        what, at = _what(field), field.position
-        if not self._view.is_callers and any(map(_is_variadic, self._before)):
-            change = f"the new {what} takes the place of a variadic one's values"
-            yield Break(at, change, "start it with 'since' in a new version")
-        elif self._view.requires(field):
-            remedy = "give it a default, make it optional, or start it with 'since' in a new version"
-            yield Break(at, f"the {what} is new and required", remedy)
+def _addition_breaks(field: Field, before: list[Field], view: View) -> Iterator[Break]:
+    what, at = _what(field), field.position
+    if not view.is_callers and any(map(_is_variadic, before)):
+        change = f"the new {what} takes the place of a variadic one's values"
+        yield Break(at, change, "start it with 'since' in a new version")
+    elif view.requires(field):
+        remedy = "give it a default, make it optional, or start it with 'since' in a new version"
+        yield Break(at, f"the {what} is new and required", remedy)
 
 
 def _allows_fewer_kinds(old: Field, new: Field) -> bool:

@@ -106,24 +106,6 @@ def _type_name(formal: OpSchema.FormalParameter) -> str:
     return formal.type_str
 
 
-def _is_homogeneous(formal: OpSchema.FormalParameter) -> bool:
-    if hasattr(formal, "isHomogeneous"):
-        return bool(formal.isHomogeneous)
-    return formal.is_homogeneous
-
-
-def _type_var(
-    formal: OpSchema.FormalParameter, is_variadic: bool, uses: Counter[str]
-) -> str | None:
-    """The parameter's type variable, if that ties several values together."""
-    name = _type_name(formal)
-    if "(" in name or not _is_homogeneous(formal):
-        return None
-    if uses[name] > 1 or is_variadic:
-        return name
-    return None
-
-
 def _kinds(formal: OpSchema.FormalParameter) -> frozenset[str] | None:
     types = set(formal.types)
     if not types or not types <= _KIND_NAMES.keys() or types >= _UNRELATED_TYPES:
@@ -135,11 +117,17 @@ def _kinds(formal: OpSchema.FormalParameter) -> frozenset[str] | None:
 # libraries have. So these two functions take what they read untyped.
 def _parameter(formal: Any, uses: Counter[str]) -> Parameter:
     is_variadic = formal.option.name == "Variadic"
+    name = _type_name(formal)
+    is_homogeneous = getattr(formal, "isHomogeneous", None)
+    if is_homogeneous is None:
+        is_homogeneous = formal.is_homogeneous
+    # A type variable is kept only if it ties several values together.
+    is_tie = "(" not in name and is_homogeneous and (uses[name] > 1 or is_variadic)
     return Parameter(
         formal.name,
         optional=formal.option.name == "Optional",
         variadic=is_variadic,
-        type_var=_type_var(formal, is_variadic, uses),
+        type_var=name if is_tie else None,
         kinds=_kinds(formal),
     )
 
@@ -240,12 +228,6 @@ def _span(run: Run, having: Sequence[Version]) -> Inline:
     return present(since=since, until=until)
 
 
-def _parameters(version: Version, side: Side) -> list[Parameter]:
-    if side == "inputs":
-        return version.inputs
-    return version.outputs
-
-
 def _elem_kinds(forms: Sequence[Parameter]) -> list[str] | None:
     """The kinds that any version allows; None if one allows all."""
     allowed: set[str] = set()
@@ -258,8 +240,8 @@ def _elem_kinds(forms: Sequence[Parameter]) -> list[str] | None:
 
 def _value_field(run: Run, side: Side, index: int, pinned: int) -> tuple[str, Inline]:
     """The name and definition of one input or result."""
-    having = [version for version in run if index < len(_parameters(version, side))]
-    forms = [_parameters(version, side)[index] for version in having]
+    having = [version for version in run if index < len(getattr(version, side))]
+    forms = [getattr(version, side)[index] for version in having]
     # The name is the one in the newest version that has been scaffolded before.
     name = forms[0].name
     for version, form in zip(having, forms, strict=True):
@@ -282,7 +264,7 @@ def _value_field(run: Run, side: Side, index: int, pinned: int) -> tuple[str, In
 
 def _value_fields(run: Run, side: Side, pinned: int) -> dict[str, Definition]:
     fields: dict[str, Definition] = {}
-    for index in range(max(len(_parameters(version, side)) for version in run)):
+    for index in range(max(len(getattr(version, side)) for version in run)):
         name, field = _value_field(run, side, index, pinned)
         if name in fields:
             name += str(index)
@@ -319,14 +301,6 @@ def _identity(name: str, first: Version, home: str) -> Definition:
     if first.since > 1:
         keys["since"] = first.since
     return keys
-
-
-def _fields(run: Run, pinned: int) -> Definition:
-    return {
-        "inputs": _value_fields(run, "inputs", pinned),
-        "members": _members(run),
-        "results": _value_fields(run, "outputs", pinned),
-    }
 
 
 class _Names:
@@ -383,11 +357,14 @@ def scaffold_versions(
         for run, until in zip(runs, [*ends, None], strict=True):
             first = run[0]
             name = names.give(first, is_newest=until is None)
+            pinned = pins.get(first.domain, _NEWEST)
             nodes[name] = {
                 **present(doc=doc(run[-1])),
                 **_identity(name, first, home),
                 **present(until=until),
-                **_fields(run, pins.get(first.domain, _NEWEST)),
+                "inputs": _value_fields(run, "inputs", pinned),
+                "members": _members(run),
+                "results": _value_fields(run, "outputs", pinned),
             }
     return nodes
 

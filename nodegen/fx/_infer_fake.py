@@ -36,6 +36,7 @@ from ._tensors import (
     TensorPayload,
     as_dim,
     evaluate_dim,
+    is_dense,
     literal_of,
     map_leaves,
     number_kind,
@@ -165,10 +166,6 @@ def is_number(value: NodeValue) -> bool:
     return number_kind(example) is not None
 
 
-def _is_dense(tensor: torch.Tensor) -> bool:
-    return tensor.layout is torch.strided and not tensor.is_quantized
-
-
 class Operands:
     """A call's arguments as stand-ins. Raises NotKnown if a type says too little.
 
@@ -210,7 +207,7 @@ class Operands:
             raise NotKnown
         if isinstance(value.node, Constant):
             payload = payload_of(value.node)
-            if isinstance(payload, TensorPayload) and not _is_dense(payload.tensor):
+            if isinstance(payload, TensorPayload) and not is_dense(payload.tensor):
                 raise NotKnown
         self.has_tensors = True
         return FakeOperand(DTYPES[type.elem_kind], tuple(map(self._dim, type.dims)))

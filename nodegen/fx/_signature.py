@@ -153,11 +153,6 @@ def is_whole(function: Function) -> bool:
     return isinstance(main, MainResidue) and main.output_count == len(function.saves)
 
 
-def _by_position(function: Function) -> dict[int, Placeholder]:
-    residues = {p: residue_of(p, InputResidue) for p in function.module.placeholders}
-    return {r.position: p for p, r in residues.items() if r is not None}
-
-
 def parameters_of(
     function: Function, program: ProgramResidue | None
 ) -> tuple[Parameters, list[Placeholder]]:
@@ -170,7 +165,9 @@ def parameters_of(
     flat = Parameters(tree_structure(((0,) * len(inputs), {})))
     if program is None:
         return flat, inputs
-    loaded, own = _by_position(function), set(inputs)
+    residues = {p: residue_of(p, InputResidue) for p in function.module.placeholders}
+    loaded = {r.position: p for p, r in residues.items() if r is not None}
+    own = set(inputs)
     spans = program.parameters.spans()
     kept = [
         index

@@ -101,6 +101,11 @@ def to_tensor(array: Array) -> torch.Tensor:
         return torch.from_numpy(array.view(f"i{array.itemsize}")).view(DTYPES[kind])
 
 
+def is_dense(tensor: torch.Tensor) -> bool:
+    """Whether the tensor has strides, and no scale."""
+    return tensor.layout is torch.strided and not tensor.is_quantized
+
+
 class TensorPayload(Payload):
     """Shares a tensor's memory. `place` is a group to pickle it with, and its index."""
 
@@ -114,9 +119,7 @@ class TensorPayload(Payload):
     @property
     def is_dense(self) -> bool:
         """Whether an array says it all: the tensor has no scale, and is on the CPU."""
-        tensor = self.tensor
-        is_strided = tensor.layout is torch.strided and not tensor.is_quantized
-        return is_strided and tensor.device.type == "cpu"
+        return is_dense(self.tensor) and self.tensor.is_cpu
 
     def _read(self) -> Array:
         return to_numpy(self.tensor)

@@ -182,19 +182,6 @@ def _storable(constant: Constant) -> torch.Tensor:
     return tensor.resolve_conj().resolve_neg()
 
 
-def _as_parameter(tensor: torch.Tensor, weight: Weight) -> torch.Tensor:
-    if isinstance(tensor, torch.nn.Parameter):
-        return tensor
-    learns = getattr(weight.origin.meta.get("val"), "requires_grad", False)
-    return torch.nn.Parameter(tensor, learns)
-
-
-def _as_plain(tensor: torch.Tensor) -> torch.Tensor:
-    if isinstance(tensor, torch.nn.Parameter):
-        return tensor.detach()
-    return tensor
-
-
 def _symbolic_sizes(examples: object) -> Iterator[torch.SymInt]:
     """Yields the symbolic sizes among nested examples, and in their tensors' shapes."""
     for example in tree_leaves(examples):
@@ -437,12 +424,14 @@ class _ProgramWriter:
         state: dict[str, torch.Tensor] = {}
         constants: dict[str, torch.Tensor] = {}
         for weight, tensor in self.weights.values():
-            if weight.kind == InputKind.PARAMETER.name:
-                state[weight.target] = _as_parameter(tensor, weight)
-            elif weight.persistent:
-                state[weight.target] = _as_plain(tensor)
-            else:
-                constants[weight.target] = _as_plain(tensor)
+            is_parameter = weight.kind == InputKind.PARAMETER.name
+            if is_parameter and not isinstance(tensor, torch.nn.Parameter):
+                learns = getattr(weight.origin.meta.get("val"), "requires_grad", False)
+                tensor = torch.nn.Parameter(tensor, learns)
+            elif not is_parameter and isinstance(tensor, torch.nn.Parameter):
+                tensor = tensor.detach()
+            table = state if is_parameter or weight.persistent else constants
+            table[weight.target] = tensor
         return state, constants
 
 

@@ -35,7 +35,7 @@ from ._infer_sizes import Fit, InferredType, explore
 from ._overlap import IS_RESHAPED, is_overlap
 from ._residue import MainResidue, Target
 from ._schema import PYTHON_DOMAIN, is_operator, reads_strides, wire_name
-from ._tensors import DTYPES, map_leaves, to_numpy, to_tensor
+from ._tensors import DTYPES, is_dense, map_leaves, to_numpy, to_tensor
 
 __all__ = ["FakeTensorProvider", "Holder"]
 
@@ -169,11 +169,9 @@ def _is_layout_read(node: Node) -> bool:
 def _array(result: object) -> Array | None:
     if isinstance(result, bool | int | float):
         return numpy.array(result)
-    if not isinstance(result, torch.Tensor) or result.device.type != "cpu":
-        return None
-    if result.layout is not torch.strided or result.is_quantized:
-        return None
-    return to_numpy(result)
+    if isinstance(result, torch.Tensor) and result.is_cpu and is_dense(result):
+        return to_numpy(result)
+    return None
 
 
 def _evaluate(
