@@ -61,7 +61,9 @@ def _agree(
     if outputs_decide:
         pairs = [pair._replace(is_guess=not pair.has_output) for pair in pairs]
     tolerance = Tolerance(arguments.rtol, arguments.atol, mixes_floats=False)
-    result = compare_pairs(original, changed, pairs, feeds, tolerance)
+    result = compare_pairs(
+        original, changed, pairs, feeds, tolerance, outputs_first=outputs_decide
+    )
     if result.difference:
         options.say(result.difference, result, f"{arguments.out} was not written.")
         return False

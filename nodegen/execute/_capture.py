@@ -248,24 +248,29 @@ class Probes:
         scopes = nested_functions(function) if count else []
         found = (node for scope in scopes for node in scope if isinstance(node, Probe))
         self._paths = {probe: _bodies_around(probe) for probe in found}
+        self._copies: list[list[Node]] = [[] for _ in range(count)]
+        for probe in self._paths:
+            self._copies[member_value(probe, 0)].append(probe)
         self.bodies = {body for path in self._paths.values() for body in path}
         self._branches = {b for b in self.bodies if b.owner and _runs_once(b.owner)}
 
     def _seen(self, probe: Node, path: Sequence[Function], frame: Frame) -> object:
         if not path:
-            return frame.seen[probe]
+            return frame.seen.pop(probe)
         body, *rest = path
         runs = [self._seen(probe, rest, inner) for inner in frame.calls.get(body, [])]
         if body in self._branches:
             return next(iter(runs), None)
         return runs
 
-    def findings(self, frame: Frame) -> list[object]:
-        """Returns what was seen at each spot.
+    def outermost(self, number: int) -> list[Node]:
+        """Returns the nodes outside all bodies in which a spot is seen."""
+        return list(map(outermost, self._copies[number]))
+
+    def take(self, number: int, frame: Frame) -> object:
+        """Removes from the frame what was seen at a spot, and returns it.
 
         An expansion that repeats a body counts as a loop.
         """
-        copies: list[list[object]] = [[] for _ in range(self.count)]
-        for probe, path in self._paths.items():
-            copies[member_value(probe, 0)].append(self._seen(probe, path, frame))
-        return [seen if len(seen) > 1 else next(iter(seen), None) for seen in copies]
+        seen = [self._seen(p, self._paths[p], frame) for p in self._copies[number]]
+        return seen if len(seen) > 1 else next(iter(seen), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ _LEAST_SHARE = 1e-3
 
 # Elements that are widened at a time, so that a large value is never copied whole.
 _CHUNK = 1 << 16
+# The typical size of a larger value is taken from about this many of its elements.
+_SAMPLE = 1 << 20
 # Attention masks add -10000 or less, beside which any error would vanish.
 _MASK = -5e3
 _MASK_RATIO = 100
@@ -122,34 +124,47 @@ def _array_pairs(
         yield x, y
 
 
-def _bounds(
-    dtypes: Iterable[DType], unequal: Array, tolerance: Tolerance, peak: float
-) -> _Precision:
-    """Chooses tolerances by the `unequal` elements, so that a mask of -1e9 does not count."""
+def _pieces(array: Array) -> Iterator[Array]:
+    """Yields an array's elements in chunks, in one of numpy's own dtypes."""
+    array = array.reshape(-1)
+    for start in range(0, array.size, _CHUNK):
+        yield widened(array[start : start + _CHUNK])
+
+
+def _unequal(a: Array, b: Array) -> Iterator[tuple[Array, Array]]:
+    for x, y in zip(_pieces(a), _pieces(b), strict=True):
+        if (is_unequal := x != y).any():
+            yield x[is_unequal], y[is_unequal]
+
+
+def _bounds(a: Array, b: Array, tolerance: Tolerance, scale: Scale) -> _Precision:
+    """Chooses tolerances by the unequal elements, so that a mask of -1e9 does not count."""
+    dtypes = {a.dtype, b.dtype, *scale.dtypes}
     rtol, atol = max(_PRECISIONS.get(dtype.name, _SINGLE) for dtype in dtypes)
-    finite = abs(unequal[numpy.isfinite(unequal)])
+    step = a.size // _SAMPLE | 1  # odd, so that it seldom keeps to some columns
+    parts = [abs(as_double(x[::step])) for x, _ in _unequal(a, b)]
+    sample = numpy.concatenate([[], *parts])
+    finite = sample[numpy.isfinite(sample)]
     typical = float(numpy.median(finite)) if finite.size else 0.0
-    atol = max(atol * typical, min(atol, max(rtol, _LEAST_SHARE) * peak))
+    atol = max(atol * typical, min(atol, max(rtol, _LEAST_SHARE) * scale.peak))
     return _Precision(
         rtol if tolerance.rtol is None else tolerance.rtol,
         atol if tolerance.atol is None else tolerance.atol,
     )
 
 
-def _errors(a: Array, b: Array, tolerance: Tolerance, scale: Scale) -> Array:
-    """Returns the distances between the elements that do not agree."""
-    dtypes = {a.dtype, b.dtype, *scale.dtypes}
-    a, b = widened(a), widened(b)
-    is_unequal = a != b
-    a, b = a[is_unequal], b[is_unequal]
-    if a.dtype.kind in "biu":
-        return distance(a, b)
-    a, b = as_double(a), as_double(b)
-    with numpy.errstate(all="ignore"):
-        rtol, atol = _bounds(dtypes, a, tolerance, scale.peak)
-        is_wrong = ~numpy.isclose(b, a, rtol, atol, equal_nan=True)
-        distances = distance(a[is_wrong], b[is_wrong])
-    return numpy.where(numpy.isnan(distances), math.inf, distances)
+def _errors(a: Array, b: Array, tolerance: Tolerance, scale: Scale) -> Iterator[Array]:
+    """Yields, in chunks, the distances between the elements that do not agree."""
+    bounds = None
+    for x, y in _unequal(a, b):
+        if x.dtype.kind in "biu":
+            yield distance(x, y)
+            continue
+        rtol, atol = bounds = bounds or _bounds(a, b, tolerance, scale)
+        x, y = as_double(x), as_double(y)
+        is_wrong = ~numpy.isclose(y, x, rtol, atol, equal_nan=True)
+        distances = distance(x[is_wrong], y[is_wrong])
+        yield numpy.where(numpy.isnan(distances), math.inf, distances)
 
 
 def _array_mismatch(
@@ -159,11 +174,14 @@ def _array_mismatch(
         if (a == b).all():
             return None
         return _Mismatch(math.inf, "the texts differ")
-    errors = _errors(a, b, tolerance, scale)
-    if not errors.size:
+    count, error = 0, 0.0
+    with numpy.errstate(all="ignore"):
+        for errors in _errors(a, b, tolerance, scale):
+            count += errors.size
+            error = max(error, float(errors.max(initial=0)))
+    if not count:
         return None
-    error = float(errors.max())
-    return _Mismatch(error, f"{errors.size} of {a.size} elements, by up to {error:.6g}")
+    return _Mismatch(error, f"{count} of {a.size} elements, by up to {error:.6g}")
 
 
 def mismatch(
@@ -180,13 +198,14 @@ def mismatch(
 
 
 def _arrays(value: object) -> Iterator[Array]:
+    """Yields all the elements of a value in chunks."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
             yield from _arrays(item)
     elif value is not None:
-        yield widened(numpy.asarray(value))
+        yield from _pieces(numpy.asarray(value))
 
 
 def _floats(value: object) -> Iterator[Array]:
@@ -195,10 +214,7 @@ def _floats(value: object) -> Iterator[Array]:
 
 def is_blank(value: object) -> bool:
     """Whether a value is empty or all NaN, so that its agreement proves nothing."""
-    return all(
-        numpy.isnan(array).all() if array.dtype.kind in "fc" else not array.size
-        for array in _arrays(value)
-    )
+    return all(a.dtype.kind in "fc" and numpy.isnan(a).all() for a in _arrays(value))
 
 
 def is_finite(value: object) -> bool:
@@ -208,8 +224,13 @@ def is_finite(value: object) -> bool:
 
 def peak_of(value: object) -> float:
     """Returns the largest finite magnitude among a value's floats."""
-    peaks = (abs(a).max(initial=0, where=numpy.isfinite(a)) for a in _floats(value))
-    return float(max(peaks, default=0))
+    peak = 0.0
+    for array in map(abs, _floats(value)):
+        largest = array.max()
+        if not numpy.isfinite(largest):
+            largest = array.max(initial=0, where=numpy.isfinite(array))
+        peak = max(peak, float(largest))
+    return peak
 
 
 class Accuracy(NamedTuple):
@@ -240,8 +261,7 @@ def _float_chunk(a: Array, b: Array, mask: float) -> _Chunk:
 def _chunks(pairs: Sequence[tuple[Array, Array]], mask: float) -> Iterator[_Chunk]:
     """Yields the pairs in chunks, without the floats below `mask` that are nearly equal."""
     for a, b in pairs:
-        for start in range(0, a.size, _CHUNK):
-            x, y = (widened(array.flat[start : start + _CHUNK]) for array in (a, b))
+        for x, y in zip(_pieces(a), _pieces(b), strict=True):
             if x.dtype.kind in "biu":
                 yield _Chunk(as_double(x), as_double(y), distance(x, y))
             else:

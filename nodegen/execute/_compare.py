@@ -1,13 +1,23 @@
-"""Finds where two functions first disagree, and tabulates the accuracy of their values."""
+"""Finds where two functions first disagree."""
 
 from __future__ import annotations
 
-import itertools
+import gc
 import logging
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import (
+    Callable,
+    Collection,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TypeAlias
 
 from .._kernels import DType, converted, is_float
 from .._wording import counted, printable
@@ -22,10 +32,9 @@ from ..graph import (
     TensorType,
     execution_order,
 )
-from ..graph._internal import kind_text, write_order
-from ..graph.queries import dtype_of, may_write, operands
+from ..graph.queries import dtype_of, operands, required_order
 from ._backends import Feeds
-from ._capture import Spot, holders_of, inner_value, lowered_bodies
+from ._capture import Spot, outermost
 from ._closeness import (
     Accuracy,
     Scale,
@@ -40,8 +49,11 @@ from ._feeds import feed_array, unreadable_feed
 from ._pairing import Pair, Side, pairs_for, value_of
 from ._random_feeds import RandomFeeds
 from ._run import Program, Watcher, as_function, scratch_copy
+from ._stream import Stream, bytes_in, lean_order
 
 _log = logging.getLogger("nodegen.execute")
+
+_HELD_OUTPUT_BYTES = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -128,32 +140,102 @@ def _feeds_for(
     return result
 
 
-class _Evaluator:
-    """Finds what each side holds. Only the nodes that they need are run, if possible."""
+def _spot(side: Side) -> Spot:
+    return Spot(side.input, side) if isinstance(side, SaveNode) else Spot(side)
+
+
+def _ends(
+    function: Function, sides: Sequence[Side], seed_names: Collection[str]
+) -> Callable[[Feeds], list[object]]:
+    """Returns what gives a few sides at once, from the nodes that they need."""
+    spots = [Spot(side) for side in sides if isinstance(side, NodeValue)]
+    watcher, whole = Watcher(function, spots, seed_names), None
+    if len(spots) < len(sides):
+        whole = Program(scratch_copy(function), seed_names)
+
+    def run(feeds: Feeds) -> list[object]:
+        found: dict[Side, object] = {s.value: x for s, x in watcher.run(feeds).items()}
+        if whole is not None:
+            outputs = dict(zip(whole.names, whole.run(whole.check(feeds)), strict=True))
+            found |= {save: outputs[save.placeholder.name] for save in function.saves}
+        return [found[side] for side in sides]
+
+    return run
+
+
+class _Refusal(Exception):
+    """The first function cannot run on some feeds. Its argument is the GraphError."""
+
+
+# What the two sides of each pair hold in one run. Reading it may raise `_Refusal`.
+_Contents: TypeAlias = Iterable[tuple[Pair, object, object]]
+
+
+def _refusable(values: Iterator[object]) -> Iterator[object]:
+    try:
+        yield from values
+    except GraphError as error:
+        raise _Refusal(error) from None
+
+
+class _Streams:
+    """Runs two functions side by side, so that the values need not fit in memory."""
 
     def __init__(
-        self, function: Function, sides: Sequence[Side], seed_names: Collection[str]
+        self, a: Function, b: Function, pairs: Sequence[Pair], names: Collection[str]
     ) -> None:
-        self._sides = sides
-        values = dict.fromkeys(side for side in sides if isinstance(side, NodeValue))
-        self._watcher = Watcher(function, map(Spot, values), seed_names)
-        self._saves = [side for side in sides if isinstance(side, SaveNode)]
-        self._whole = None
-        # Without writes, an output is its value as that was made.
-        is_watched = all(save.input in values for save in self._saves)
-        if self._saves and (may_write(function) or not is_watched):
-            self._whole = Program(scratch_copy(function), seed_names)
+        self._a, self._b = a, b
+        required = required_order(a)
+        order = lean_order(reversed(required), required)
+        turns = {node: turn for turn, node in enumerate(order)}
+        self._pairs = sorted(pairs, key=lambda p: turns[outermost(_spot(p.ours).node)])
+        self._ours = Stream(a, [_spot(pair.ours) for pair in self._pairs], names)
+        self._theirs = Stream(b, [_spot(pair.theirs) for pair in self._pairs], names)
 
-    def run(self, feeds: Feeds) -> list[object]:
-        captured = self._watcher.run(feeds).items()
-        found: dict[Side, object] = {spot.value: data for spot, data in captured}
-        if self._whole is None:
-            found |= {save: found[save.input] for save in self._saves}
-        else:
-            results = self._whole.run(self._whole.check(feeds))
-            outputs = dict(zip(self._whole.names, results, strict=True))
-            found |= {save: outputs[save.placeholder.name] for save in self._saves}
-        return [found[side] for side in self._sides]
+    def run(self, feeds: Feeds) -> _Contents:
+        ours = _refusable(self._ours.run(_feeds_for(self._a, self._b, feeds)))
+        theirs = self._theirs.run(_feeds_for(self._b, self._a, feeds))
+        try:
+            yield from zip(self._pairs, ours, theirs, strict=True)
+        except GraphError:
+            # It is no fault of the second if the first refuses these feeds further on.
+            for _ in ours:
+                pass
+            raise
+
+
+def _runs_in_turn(
+    a: Function,
+    b: Function,
+    pairs: Sequence[Pair],
+    names: Collection[str],
+    feed_sets: Iterable[Feeds],
+) -> Generator[_Contents, None, None]:
+    """Runs `a` on several sets of feeds and then `b`, so that one's weights are held at a time.
+
+    It leaves out the later feeds that `a` refuses.
+    """
+    waiting, is_first = deque(feed_sets), True
+    while waiting:
+        run = _ends(a, [pair.ours for pair in pairs], names)
+        done: list[tuple[Feeds, list[object]]] = []
+        while waiting and bytes_in(done) < _HELD_OUTPUT_BYTES:
+            feeds = waiting.popleft()
+            try:
+                done.append((feeds, run(_feeds_for(a, b, feeds))))
+            except GraphError:
+                if is_first:
+                    raise
+                break  # its random nodes would be out of step
+            is_first = False
+        del run
+        if not done:
+            continue
+        gc.collect()  # a graph has cycles, and may hold copies of weights
+        run = _ends(b, [pair.theirs for pair in pairs], names)
+        for feeds, ours in done:
+            yield zip(pairs, ours, run(_feeds_for(b, a, feeds)), strict=True)
+        del run
 
 
 def _float_dtypes(function: Function) -> dict[Node, frozenset[DType]]:
@@ -181,6 +263,7 @@ class _Judge:
             pair: Scale(dtypes.get(value_of(pair.ours).node, frozenset()), 0)
             for pair in pairs
         }
+        self._finite_at_first: set[Pair] | None = None
 
     def _is_proof(self, pair: Pair, x: object, y: object) -> bool:
         """Whether a mismatch counts.
@@ -192,25 +275,41 @@ class _Judge:
         scale = self._scales[pair]._replace(peak=math.inf)
         return mismatch(x, y, self._tolerance, scale) is not None
 
-    def judge(self, ours: Sequence[object], theirs: Sequence[object]) -> Comparison:
-        result = Comparison()
-        first, is_proven = None, False
-        for pair, x, y in zip(self._pairs, ours, theirs, strict=True):
-            dtypes, peak = self._scales[pair]
-            scale = self._scales[pair] = Scale(dtypes, max(peak, peak_of(x)))
-            found = mismatch(x, y, self._tolerance, scale)
-            if found is not None:
+    def judge(self, contents: _Contents, measures: bool) -> Comparison | None:
+        """Returns None for later feeds that the first function refuses, or overflows on."""
+        result, is_proven = Comparison(), False
+        scales, mismatches, finite, blank = {}, {}, set(), set()
+        try:
+            for pair, x, y in contents:
+                if is_finite(x):
+                    finite.add(pair)
+                elif pair in (self._finite_at_first or ()):
+                    return None
+                dtypes, peak = self._scales[pair]
+                scales[pair] = Scale(dtypes, max(peak, peak_of(x)))
+                if found := mismatch(x, y, self._tolerance, scales[pair]):
+                    mismatches[pair] = found
+                    is_proven = is_proven or self._is_proof(pair, x, y)
+                elif is_blank(x):
+                    blank.add(pair)
+                if measures:
+                    result.accuracies[pair] = accuracy(x, y)
+        except _Refusal as refusal:
+            if self._finite_at_first is None:
+                raise refusal.args[0] from None
+            return None
+        self._scales = scales
+        if self._finite_at_first is None:
+            self._finite_at_first = finite
+        for pair in self._pairs:
+            if pair not in mismatches:
+                (result.blank if pair in blank else result.agreed).append(pair)
+            elif is_proven:
                 result.differing.append(pair)
-                first = first or Difference(pair.name, value_of(pair.ours).node, *found)
-                is_proven = is_proven or self._is_proof(pair, x, y)
-            elif is_blank(x):
-                result.blank.append(pair)
-            else:
-                result.agreed.append(pair)
         if is_proven:
-            result.difference = first
-        else:
-            result.differing.clear()
+            pair = result.differing[0]
+            node = value_of(pair.ours).node
+            result.difference = Difference(pair.name, node, *mismatches[pair])
         return result
 
 
@@ -240,32 +339,18 @@ def _lack_of_evidence(result: Comparison, has_outputs: bool) -> GraphError:
     )
 
 
-def _runs(
-    a: Function, b: Function, pairs: Sequence[Pair], feed_sets: Iterable[Feeds]
-) -> Iterator[tuple[list[object], list[object]]]:
-    """Yields what both sides hold, for the first feeds and all others that suit `a`.
-
-    Later feeds do not suit it if it refuses them, or if they make a value overflow.
-    """
-    names = {pair.name for pair in pairs if not pair.has_output}
-    evaluators = None
-    was_finite = None
-    for feeds in feed_sets:
-        evaluators = evaluators or (
-            _Evaluator(a, [pair.ours for pair in pairs], names),
-            _Evaluator(b, [pair.theirs for pair in pairs], names),
-        )
-        try:
-            ours = evaluators[0].run(_feeds_for(a, b, feeds))
-        except GraphError:
-            if was_finite is None:
-                raise
-            evaluators = None  # their random nodes are out of step
-            continue
-        theirs = evaluators[1].run(_feeds_for(b, a, feeds))
-        was_finite = was_finite or list(map(is_finite, ours))
-        if all(map(is_finite, itertools.compress(ours, was_finite))):
-            yield ours, theirs
+def _verdict(results: Iterable[Comparison | None], has_outputs: bool) -> Comparison:
+    """Returns the first run that differs, or else the first with evidence."""
+    best = None
+    for result in filter(None, results):
+        if result.difference:
+            return result
+        if best is None or not _has_evidence(best, has_outputs):
+            best = result
+    assert best is not None
+    if not _has_evidence(best, has_outputs):
+        raise _lack_of_evidence(best, has_outputs)
+    return best
 
 
 def compare_pairs(
@@ -275,30 +360,37 @@ def compare_pairs(
     feed_sets: Iterable[Feeds],
     tolerance: Tolerance,
     measures: bool = False,
+    outputs_first: bool = False,
 ) -> Comparison:
     """Runs both functions on each set of feeds until they differ, and judges the pairs.
 
-    Returns the run that differs, or else the first with evidence. Raises GraphError if an
-    agreement would prove nothing.
+    With `outputs_first`, inner values are looked at only if the outputs differ, and the
+    feeds are then read again. Raises GraphError if an agreement would prove nothing.
     """
     if not pairs:
         raise GraphError("the two graphs have no value or output name in common")
-    judge, has_outputs = _Judge(a, pairs, tolerance), bool(a.saves or b.saves)
-    best = None
-    for ours, theirs in _runs(a, b, pairs, feed_sets):
-        result = judge.judge(ours, theirs)
-        if best and _has_evidence(best, has_outputs) and not result.difference:
-            continue
-        best = result
-        if measures:
-            figures = map(accuracy, ours, theirs)
-            best.accuracies = dict(zip(pairs, figures, strict=True))
-        if best.difference:
-            return best
-    assert best is not None
-    if not _has_evidence(best, has_outputs):
-        raise _lack_of_evidence(best, has_outputs)
-    return best
+    has_outputs = bool(a.saves or b.saves)
+    names = {pair.name for pair in pairs if not pair.has_output}
+    ends = [pair for pair in pairs if pair.has_output]
+    if outputs_first and ends:
+        judge = _Judge(a, ends, tolerance)
+        with closing(_runs_in_turn(a, b, ends, names, feed_sets)) as runs:
+            verdict = _verdict((judge.judge(run, False) for run in runs), has_outputs)
+        if not verdict.difference:
+            return verdict
+    judge, streams = _Judge(a, pairs, tolerance), _Streams(a, b, pairs, names)
+
+    def results() -> Iterator[Comparison | None]:
+        """Measuring is slow, so it is kept to the runs that may be the verdict."""
+        has_evidence = False
+        for feeds in feed_sets:
+            result = judge.judge(streams.run(feeds), measures and not has_evidence)
+            if result and result.difference and measures and has_evidence:
+                result.accuracies = {p: accuracy(*c) for p, *c in streams.run(feeds)}
+            has_evidence |= bool(result and _has_evidence(result, has_outputs))
+            yield result
+
+    return _verdict(results(), has_outputs)
 
 
 def compare(
@@ -324,119 +416,3 @@ def compare(
     result = compare_pairs(a, b, pairs_for(a, b), feed_sets, Tolerance(rtol, atol))
     _log.info("%s", result)
     return result.difference
-
-
-class Row(NamedTuple):
-    """The accuracy of one value, beside that of what it was computed from.
-
-    `depth` counts the nodes on the longest path to the value, its own included.
-    `input_snr` is the lowest among the nearest measured values before it, and
-    `read_until` the depth of its deepest reader.
-    """
-
-    name: str
-    operator: str
-    depth: int
-    is_output: bool
-    accuracy: Accuracy
-    input_snr: float
-    read_until: int
-
-    @property
-    def drop(self) -> float | None:
-        """The decibels lost at this value; None unless both sides are inexact."""
-        snr = self.accuracy.snr
-        if snr is None or snr == math.inf or not math.isfinite(self.input_snr):
-            return None
-        return self.input_snr - snr
-
-
-class _Upstream(NamedTuple):
-    depth: int = 0
-    snr: float = math.inf
-
-
-def _arguments(body: Function, holder: Node) -> Iterator[tuple[Node, list[NodeValue]]]:
-    """Pairs each parameter with the input in its place, or else with all the inputs."""
-    inputs = list(filter(None, holder.inputs))
-    is_one_for_one = len(inputs) == len(body.inputs)
-    for index, parameter in enumerate(body.inputs):
-        yield parameter, [inputs[index]] if is_one_for_one else inputs
-
-
-def _sources(function: Function) -> Iterator[tuple[Node, list[NodeValue]]]:
-    """Yields each node in its turn, with what it reads and what was written into that."""
-    writes = write_order(function).writes_seen
-    for node in execution_order(function):
-        written = (v for writer in writes.get(node, ()) for v in writer.results if v)
-        read = [*operands(node), *written]
-        bodies = lowered_bodies(node)
-        for body in bodies:
-            yield from _arguments(body, node)
-            yield from _sources(body)
-        yield node, [save.input for body in bodies for save in body.saves] or read
-
-
-def _upstream(
-    function: Function, snrs: Mapping[NodeValue, float]
-) -> dict[Node, _Upstream]:
-    """Finds each node's depth, and the lowest SNR among the measured values before it."""
-    found: dict[Node, _Upstream] = {}
-    for node, values in _sources(function):
-        depth, snr = 0, math.inf
-        for value in values:
-            before = found.get(value.node, _Upstream())
-            depth = max(depth, before.depth)
-            snr = min(snr, snrs.get(value, before.snr))
-        # A group and its parameters only hand values on.
-        if not (isinstance(node, Storage) or lowered_bodies(node)):
-            depth += 1
-        found[node] = _Upstream(depth, snr)
-    return found
-
-
-def _distinct(accuracies: Mapping[Pair, Accuracy]) -> list[Pair]:
-    """Drops a value that an output repeats, unless a write has made the two differ."""
-    by_content: dict[tuple[NodeValue, NodeValue, Accuracy], Pair] = {}
-    for pair in sorted(accuracies, key=lambda pair: pair.has_output):
-        key = value_of(pair.ours), value_of(pair.theirs), accuracies[pair]
-        by_content[key] = pair
-    return list(by_content.values())
-
-
-def _may_be_unrelated(pair: Pair) -> bool:
-    """Whether only a name links the two.
-
-    A value in a group keeps the name that it had outside.
-    """
-    nodes = (value_of(side).node for side in (pair.ours, pair.theirs))
-    return pair.is_guess and not any(map(holders_of, nodes))
-
-
-def accuracy_table(
-    function: Function, accuracies: Mapping[Pair, Accuracy]
-) -> list[Row]:
-    """Returns a row for each pair, in the order in which `function` makes the values."""
-    snrs = {
-        value_of(pair.ours): found.snr
-        for pair, found in reversed(list(accuracies.items()))
-        if found.snr is not None
-    }
-    upstream = _upstream(function, snrs)
-    by_depth = sorted(upstream, key=lambda node: upstream[node].depth)
-    read_until = {v: upstream[node].depth for node in by_depth for v in operands(node)}
-    turns = {node: turn for turn, node in enumerate(upstream)}
-
-    def row(pair: Pair) -> Row:
-        value, found = value_of(pair.ours), accuracies[pair]
-        depth, snr = upstream.get(value.node, _Upstream())
-        if _may_be_unrelated(pair) and not found.note and found.error:
-            found = found._replace(note="paired by name only")
-        operator, last = kind_text(inner_value(value).node), read_until.get(
-            value, depth
-        )
-        return Row(pair.name, operator, depth, pair.has_output, found, snr, last)
-
-    pairs = _distinct(accuracies)
-    pairs.sort(key=lambda pair: turns.get(value_of(pair.ours).node, -1))
-    return list(map(row, pairs))

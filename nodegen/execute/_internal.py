@@ -1,9 +1,10 @@
 """What the commands may use of this package, beyond its public names."""
 
+from ._accuracy_table import Row, accuracy_table
 from ._backends import TORCH, TORCH_DOMAIN, Backend, backend, for_file, is_from_torch
 from ._capture import Place, Places, Spot, outermost
 from ._closeness import Tolerance
-from ._compare import Comparison, Row, accuracy_table, compare_pairs
+from ._compare import Comparison, compare_pairs
 from ._feeds import unreadable_feed
 from ._pairing import pairs_by_name, pairs_for
 from ._random_feeds import RandomFeeds

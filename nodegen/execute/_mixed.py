@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -25,7 +25,6 @@ from ..graph import (
     NodeValue,
     SaveNode,
     TensorType,
-    execution_order,
     nested_functions,
 )
 from ..graph._internal import (
@@ -60,19 +59,18 @@ class _Segment(NamedTuple):
     nodes: list[Node]
 
 
-def _predecessors(function: Function, order: list[Node]) -> dict[Node, set[Node]]:
-    required, listed = required_order(function), set(order)
-    return {node: listed.intersection(required[node]) for node in order}
+# Some nodes in their order, each with those that must run before it.
+_Required: TypeAlias = Mapping[Node, Sequence[Node]]
 
 
 class _Ready:
     """The nodes whose predecessors have all been taken, by runtime."""
 
-    def __init__(self, function: Function, runtimes: Mapping[Node, Engine | None]):
+    def __init__(self, required: _Required, runtimes: Mapping[Node, Engine | None]):
         self._runtimes = runtimes
         self._order = list(runtimes)
         self._positions = {node: index for index, node in enumerate(self._order)}
-        self._waiting = _predecessors(function, self._order)
+        self._waiting = {node: runtimes.keys() & required[node] for node in runtimes}
         self._successors: dict[Node, list[Node]] = defaultdict(list)
         self._heaps: dict[Engine | None, list[int]] = defaultdict(list)
         for node, predecessors in self._waiting.items():
@@ -103,13 +101,13 @@ class _Ready:
 
 
 def _schedule(
-    function: Function, runtimes: Mapping[Node, Engine | None]
+    required: _Required, runtimes: Mapping[Node, Engine | None]
 ) -> list[_Segment]:
     """Divides the nodes of `runtimes`, which are in order, into few and large segments.
 
     A runtime starts only when nothing else can go first, and then takes all that it can.
     """
-    ready, segments = _Ready(function, runtimes), []
+    ready, segments = _Ready(required, runtimes), []
     while True:
         segments += [_Segment(None, [node]) for node in ready.take_all(None)]
         runtime = ready.next_runtime()
@@ -185,7 +183,7 @@ def _cut_out(nodes: Sequence[Node], written: Regions) -> _Part:
 
 
 @dataclass
-class _Run:
+class Run:
     """The state of one run. Memory that some node writes to belongs to the run."""
 
     data: dict[NodeValue, object]
@@ -202,12 +200,12 @@ class _Run:
 class _Step(NamedTuple):
     """One action of a run. `reads` has all that must be in the table for `call`."""
 
-    call: Callable[[_Run], None]
+    call: Callable[[Run], None]
     reads: Sequence[NodeValue]
 
 
 # Takes a body's arguments, and gives its outputs.
-_BodyRunner: TypeAlias = Callable[[_Run, Sequence[object]], list[object]]
+_BodyRunner: TypeAlias = Callable[[Run, Sequence[object]], list[object]]
 
 
 def _segment_step(nodes: Sequence[Node], backend: Backend, written: Regions) -> _Step:
@@ -217,7 +215,7 @@ def _segment_step(nodes: Sequence[Node], backend: Backend, written: Regions) -> 
     shared = {placeholder for placeholder, value in border if written.of(value)}
     compute = backend.prepare_segment(function, shared)
 
-    def call(run: _Run) -> None:
+    def call(run: Run) -> None:
         run.store(outputs, compute([run.data[value] for value in inputs]))
 
     return _Step(call, inputs)
@@ -227,7 +225,7 @@ def _save_step(save: SaveNode, must_copy: bool) -> _Step:
     """Sets an output. With `must_copy`, later writes do not reach it."""
     input, output = save.input, save.output
 
-    def call(run: _Run) -> None:
+    def call(run: Run) -> None:
         data = run.data[input]
         run.data[output] = copied(data) if must_copy else data
 
@@ -238,7 +236,7 @@ def _probe_step(probe: Probe) -> _Step:
     """Notes what a value holds now."""
     [value] = filter(None, probe.inputs)
 
-    def call(run: _Run) -> None:
+    def call(run: Run) -> None:
         run.frame.seen[probe] = copied(run.data[value])
 
     return _Step(call, [value])
@@ -247,10 +245,10 @@ def _probe_step(probe: Probe) -> _Step:
 def _recorded(body: Function, runner: _BodyRunner) -> _BodyRunner:
     """Gives each run of a body a frame of its own."""
 
-    def call(run: _Run, arguments: Sequence[object]) -> list[object]:
+    def call(run: Run, arguments: Sequence[object]) -> list[object]:
         frame = Frame()
         run.frame.calls.setdefault(body, []).append(frame)
-        return runner(_Run(run.data, run.sizes, frame), arguments)
+        return runner(Run(run.data, run.sizes, frame), arguments)
 
     return call
 
@@ -274,7 +272,7 @@ def _reference_step(node: Node, written: Regions) -> _Step:
     meets_writes = bool(written.of_all([*inputs, *results]))
     sources = [aliased(value) if value else [] for value in results]
 
-    def call(run: _Run) -> None:
+    def call(run: Run) -> None:
         arrays = {value: as_numpy(run.data[value]) for value in inputs if value}
         found = kernel([value and arrays[value] for value in inputs], run.sizes)
         if meets_writes:
@@ -298,7 +296,7 @@ def _holder_step(
     if not written_inputs(node):
         private = {p for body in bodies for p in body.inputs if written.of(p.result)}
 
-    def call(run: _Run) -> None:
+    def call(run: Run) -> None:
         def run_body(body: Function, arguments: Sequence[object]) -> list[object]:
             pairs = zip(body.inputs, arguments, strict=False)
             return bodies[body](
@@ -322,10 +320,6 @@ def _written_memory(function: Function) -> Regions:
     return regions
 
 
-def _is_constant(node: Node) -> bool:
-    return len(node.results) == 1 and is_constant(node.results[0])
-
-
 def _last_reads(segments: Sequence[_Segment]) -> list[list[NodeValue]]:
     """Lists, for each segment, the results that nothing needs after it."""
     last: dict[NodeValue, int] = {}
@@ -339,20 +333,29 @@ def _last_reads(segments: Sequence[_Segment]) -> list[list[NodeValue]]:
     return finished
 
 
-class _Plan:
-    """The steps for a function or a body. `reads` has all that they read, in bodies too."""
+class Plan:
+    """The steps for a function or a body, or for a `part` of its nodes.
+
+    `reads` has all that they read, in bodies too.
+    """
 
     def __init__(
-        self, function: Function, placement: Placement, written: Regions, probes: Probes
+        self,
+        function: Function,
+        placement: Placement,
+        written: Regions,
+        probes: Probes,
+        part: _Required | None = None,
     ) -> None:
         self._placement, self._written, self._probes = placement, written, probes
         self._parameters = [input.result for input in function.inputs]
         self._outputs = [save.output for save in function.saves]
         self.reads: list[NodeValue] = []
-        order = [node for node in execution_order(function) if not _is_constant(node)]
-        segments = _schedule(function, {n: placement.runtime_of(n) for n in order})
-        self._steps = list(map(self._step, segments))
-        self.reads += [value for step in self._steps for value in step.reads]
+        required = part or required_order(function)
+        order = [node for node in required if not Memory.holds(node)]
+        segments = _schedule(required, {n: placement.runtime_of(n) for n in order})
+        self.steps = list(map(self._step, segments))
+        self.reads += [value for step in self.steps for value in step.reads]
         self._done_with = _last_reads(segments)
 
     def _step(self, segment: _Segment) -> _Step:
@@ -370,46 +373,55 @@ class _Plan:
         return _holder_step(node, engine.backend, runners, self._written)
 
     def _body_runner(self, body: Function) -> _BodyRunner:
-        plan = _Plan(body, self._placement, self._written, self._probes)
+        plan = Plan(body, self._placement, self._written, self._probes)
         self.reads += plan.reads
         if body in self._probes.bodies:
             return _recorded(body, plan)
         return plan
 
-    def __call__(self, run: _Run, arguments: Sequence[object]) -> list[object]:
+    def __call__(self, run: Run, arguments: Sequence[object]) -> list[object]:
         run.store(self._parameters, arguments)
-        for step, finished in zip(self._steps, self._done_with, strict=True):
+        for step, finished in zip(self.steps, self._done_with, strict=True):
             step.call(run)
             for value in finished:
                 run.data.pop(value, None)
         return [run.data[output] for output in self._outputs]
 
 
-class MixedRunner:
-    """Takes checked feeds, and gives the outputs in order, then what the probes saw."""
+class Memory:
+    """What a function's runs start from. `written` is the memory that each run owns."""
 
-    def __init__(self, function: Function, placement: Placement, probes: Probes):
-        self._probes = probes
+    def __init__(self, function: Function, placement: Placement) -> None:
         self._function, self._inputs = function, function.inputs
         self._uses_torch = Engine.PYTORCH in placement.used()
-        self._written = _written_memory(function)
-        self._plan = _Plan(function, placement, self._written, probes)
-        self._fixed: dict[NodeValue, object] = {}
-        for value in dict.fromkeys(self._plan.reads):
-            if payload := _constant_payload(value):
-                self._fixed[value] = _payload_data(payload)
+        self.written = _written_memory(function)
+        nodes = (node for scope in nested_functions(function) for node in scope)
+        read = (value for node in nodes for value in operands(node))
+        self._fixed = self.constants(filter(self.written.of, read))
         for input in self._inputs:
             payload = payload_of(input)
             self._fixed[input.result] = (
                 None if payload is None else _payload_data(payload)
             )
 
-    def _starts(self, feeds: Feeds) -> Iterator[dict[NodeValue, object]]:
-        """Yields the data to start from. PyTorch may offer a second layout of the feeds."""
+    @staticmethod
+    def holds(node: Node) -> bool:
+        """Whether the node is a constant, which needs no step."""
+        return len(node.results) == 1 and is_constant(node.results[0])
+
+    @staticmethod
+    def constants(values: Iterable[NodeValue]) -> dict[NodeValue, object]:
+        """Returns the data of the constants among the values."""
+        payloads = {value: _constant_payload(value) for value in dict.fromkeys(values)}
+        return {value: _payload_data(p) for value, p in payloads.items() if p}
+
+    def starts(self, feeds: Feeds) -> Iterator[Run]:
+        """Yields a new run. PyTorch may offer a second layout of the feeds, if that fails."""
+        sizes = sizes_in((p.type, feeds.get(p.name)) for p in self._inputs)
         data = self._fixed | {
             p.result: feeds[p.name] for p in self._inputs if p.name in feeds
         }
-        written = [value for value in data if self._written.of(value)]
+        written = [value for value in data if self.written.of(value)]
         owned: Iterator[dict[NodeValue, object]] = iter([{}])
         if self._uses_torch:
             from ._torch import own_tensors
@@ -418,18 +430,28 @@ class MixedRunner:
             owned = own_tensors(self._function, feeds, constants)
         for tensors in owned:
             copies = {v: copied(data[v]) for v in written if v not in tensors}
-            yield data | copies | tensors
+            yield Run(data | copies | tensors, sizes)
+
+
+class MixedRunner:
+    """Takes checked feeds, and gives the outputs in order, then what the probes saw."""
+
+    def __init__(self, function: Function, placement: Placement, probes: Probes):
+        self._probes, self._inputs = probes, function.inputs
+        self._memory = Memory(function, placement)
+        self._plan = Plan(function, placement, self._memory.written, probes)
+        self._constants = Memory.constants(self._plan.reads)
 
     def __call__(self, feeds: Feeds) -> list[object]:
-        sizes = sizes_in((p.type, feeds.get(p.name)) for p in self._inputs)
         errors = []
-        for data in self._starts(feeds):
-            arguments = [data[input.result] for input in self._inputs]
-            run = _Run(data, sizes)
+        for run in self._memory.starts(feeds):
+            run.data = self._constants | run.data
             try:
-                outputs = self._plan(run, arguments)
+                outputs = self._plan(run, [run.data[p.result] for p in self._inputs])
             except GraphError as error:
                 errors.append(error)
             else:
-                return [*map(copied, outputs), *self._probes.findings(run.frame)]
+                numbers = range(self._probes.count)
+                seen = [self._probes.take(number, run.frame) for number in numbers]
+                return [*map(copied, outputs), *seen]
         raise errors[0]

@@ -274,9 +274,10 @@ def _refusal(error: Exception) -> Exception:
 class _OrtSession:
     """A session for a function. Raises GraphError for whatever onnxruntime refuses."""
 
-    def __init__(self, function: Function, is_part: bool = False) -> None:
+    def __init__(self, function: Function, is_part: bool, pools: bool = True) -> None:
         runtime = import_onnxruntime()
         options = _session_options(runtime)
+        options.enable_cpu_mem_arena = pools
         if is_part:
             # Its idle threads would take the cores from the next step.
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -385,7 +386,8 @@ class _SegmentSessions:
         typed = self._function.module.clone().main
         for input, type in zip(typed.inputs, types, strict=True):
             input.result.set_type_unsafe(type)
-        return _OrtSession(typed, is_part=True).run
+        # Each segment's pool would keep the most memory that it has ever needed.
+        return _OrtSession(typed, is_part=True, pools=False).run
 
     def _runner(self, types: tuple[Type, ...]) -> Runner:
         if types not in self._runners:

@@ -70,7 +70,8 @@ def _runner(
     return engine.backend.prepare(function, shares_cores)
 
 
-def _feed_check(function: Function) -> Callable[[Feeds], Feeds]:
+def feed_check(function: Function) -> Callable[[Feeds], Feeds]:
+    """Returns what checks feeds, and converts them for a runner."""
     check_types = FeedChecker(function).check
     if not is_from_torch(function):
         return check_types
@@ -84,6 +85,16 @@ def _feed_check(function: Function) -> Callable[[Feeds], Feeds]:
         return checked
 
     return check
+
+
+def make_runnable(function: Function, spots: Sequence[Spot]) -> None:
+    """Checks a function's edges, adds a probe for each spot, and lowers its nodes."""
+    nodes = [n for f in nested_functions(function) for n in execution_order(f)]
+    if problems := [p for node in nodes for p in operand_problems(node)]:
+        raise VerificationError(problems)
+    _refuse_hidden(spots)
+    add_probes(spots)
+    _lower(function)
 
 
 class Program:
@@ -103,14 +114,9 @@ class Program:
         shares_cores: bool = False,
         seed: int | None = None,
     ) -> None:
-        nodes = [n for f in nested_functions(function) for n in execution_order(f)]
-        if problems := [p for node in nodes for p in operand_problems(node)]:
-            raise VerificationError(problems)
         self.names = [output.name for output in function.outputs]
-        self.check = _feed_check(function)
-        _refuse_hidden(spots)
-        add_probes(spots)
-        _lower(function)
+        self.check = feed_check(function)
+        make_runnable(function, spots)
         if seed is not None:
             reseed(function, seed)
         placement, probes = Placement(function), Probes(function, len(spots))
@@ -156,6 +162,15 @@ def _moved(spot: Spot, clones: Mapping[str, Node]) -> Spot:
     return Spot(value, twin)
 
 
+def cut_at(function: Function, spots: Sequence[Spot]) -> tuple[Function, list[Spot]]:
+    """Returns a copy of only what some spots need, and where they are in it."""
+    scratch = scratch_copy(function)
+    roots = {scratch.node(outermost(spot.node).name): None for spot in spots}
+    mapping = cut(scratch, list(roots), "capture")
+    clones = {root.name: mapping[root] for root in roots}
+    return home(next(iter(clones.values()))), [_moved(spot, clones) for spot in spots]
+
+
 class Watcher:
     """Runs only what the spots need, and gives what was seen at each."""
 
@@ -171,16 +186,11 @@ class Watcher:
         self._spots = outer + inner
         if not unique:
             return
-        scratch = scratch_copy(function)
-        roots = {scratch.node(outermost(spot.node).name): None for spot in unique}
-        mapping = cut(scratch, list(roots), "capture")
-        clones = {root.name: mapping[root] for root in roots}
-        target = home(next(iter(clones.values())))
+        target, moved = cut_at(function, self._spots)
         following: dict[Node, Node] = dict(pairwise(target))
-        for spot in outer:
-            value = _moved(spot, clones).value
+        for value, _ in moved[: len(outer)]:
             save_values(target, [value], following.get(value.node))
-        self._program = Program(target, seed_names, [_moved(s, clones) for s in inner])
+        self._program = Program(target, seed_names, moved[len(outer) :])
 
     def run(self, feeds: Feeds) -> dict[Spot, object]:
         """Returns copies of what was seen, which no later write has reached."""

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import random
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
 import numpy
 from onnx import FunctionProto, NodeProto, defs, helper
 
-from ..graph import Function, Node, execution_order, nested_functions
+from ..graph import Function, Node, OpaqueNode, execution_order, nested_functions
 from ..graph._internal import set_member, set_residue
 from ..graph.queries import member_value
 from ..onnx._internal import ModelResidue, NodeResidue, residue_of
@@ -55,6 +55,15 @@ def seed_nodes(function: Function, shared: Collection[str]) -> None:
                 key = f"number {unshared}"
             set_member(node, index, _seed_for(key))
     _seed_local_functions(function)
+
+
+def may_draw(function: Function) -> bool:
+    """Whether a run may draw random numbers, as any call of a local function may."""
+    model = residue_of(function.module, ModelResidue)
+    if model is not None and model.proto.functions:
+        return True
+    nodes = (node for scope in nested_functions(function) for node in scope)
+    return any(n.definition.random or isinstance(n, OpaqueNode) for n in nodes)
 
 
 def reseed(function: Function, seed: int) -> None:
@@ -114,35 +123,44 @@ def _seed_local_functions(root: Function) -> None:
             set_residue(node, call._replace(functions=seeded[id(functions)]))
 
 
-@contextlib.contextmanager
-def _seeded_torch() -> Iterator[None]:
-    import torch
+class Generators:
+    """The states of PyTorch's and numpy's generators in one run, which starts from seed 0."""
 
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        yield
+    def __init__(self, placement: Placement) -> None:
+        # The functions that get and set each generator's state.
+        self._access: list[tuple[Callable[[], Any], Callable[[Any], None]]] = []
+        self._states: list[object] = []
+        engines = placement.used()
+        if Engine.PYTORCH in engines:
+            import torch
 
+            self._access.append((torch.get_rng_state, torch.set_rng_state))
+            self._states.append(torch.Generator().manual_seed(0).get_state())
+        if Engine.REFERENCE in engines:
+            self._access.append((numpy.random.get_state, numpy.random.set_state))
+            self._states.append(numpy.random.RandomState(0).get_state())
 
-@contextlib.contextmanager
-def _seeded_numpy() -> Iterator[None]:
-    state = numpy.random.get_state()
-    numpy.random.seed(0)
-    try:
-        yield
-    finally:
-        numpy.random.set_state(state)
+    def _swap(self) -> None:
+        for index, (get_state, set_state) in enumerate(self._access):
+            other = get_state()
+            set_state(self._states[index])
+            self._states[index] = other
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Puts the run's states in the place of the program's for a while."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
 
 
 def seeded(runner: Runner, placement: Placement) -> Runner:
     """Wraps a runner so that PyTorch's and numpy's generators are seeded, and then restored."""
-    engines = placement.used()
 
     def run(feeds: Feeds) -> list[object]:
-        with contextlib.ExitStack() as stack:
-            if Engine.PYTORCH in engines:
-                stack.enter_context(_seeded_torch())
-            if Engine.REFERENCE in engines:
-                stack.enter_context(_seeded_numpy())
+        with Generators(placement).in_use():
             return runner(feeds)
 
     return run
