@@ -1,8 +1,10 @@
-"""A second `Session.run`, against a prepared onnxruntime session."""
+"""A first and a second run of a model, against onnxruntime alone."""
 
+import gc
 import time
 import timeit
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy
 import onnxruntime
@@ -10,7 +12,7 @@ from harness import print_table, verdict
 
 from kit import floats, start
 from nodegen import onnx
-from nodegen.execute import Session
+from nodegen.execute import Session, run
 from nodegen.graph import Function
 from nodegen_ops import onnx as ops
 from real_models import minilm, minilm_feeds
@@ -34,16 +36,19 @@ def least_time(call: Callable[[], object], count: int) -> float:
     return min(times) / count
 
 
-def plain_session(f: Function, is_optimised: bool) -> onnxruntime.InferenceSession:
+def plain_session(
+    model: bytes | Path, is_optimised: bool
+) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     if not is_optimised:
         levels = onnxruntime.GraphOptimizationLevel
         options.graph_optimization_level = levels.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(onnx.to_proto(f).SerializeToString(), options)
+    return onnxruntime.InferenceSession(model, options)
 
 
 def row(name: str, f: Function, feeds: Mapping[str, object], count: int) -> list[str]:
-    ours, plain, optimised = Session(f), plain_session(f, False), plain_session(f, True)
+    ours, model = Session(f), onnx.to_proto(f).SerializeToString()
+    plain, optimised = plain_session(model, False), plain_session(model, True)
     [found], [expected] = ours.run(feeds).values(), plain.run(None, feeds)
     numpy.testing.assert_array_equal(found, expected)
     calls = [
@@ -57,7 +62,32 @@ def row(name: str, f: Function, feeds: Mapping[str, object], count: int) -> list
     return [name, f"{mine * 1e6:,.1f} µs", *ratios]
 
 
+def cpu_time(call: Callable[[], object]) -> float:
+    gc.collect()
+    start = time.process_time()
+    call()
+    return time.process_time() - start
+
+
+def first_run_row(name: str, path: Path, feeds: Mapping[str, object]) -> list[str]:
+    calls = [
+        lambda: list(run(onnx.load(path, lazy=True), feeds).values()),
+        lambda: plain_session(path, False).run(None, feeds),
+        lambda: plain_session(path, True).run(None, feeds),
+    ]
+    numpy.testing.assert_allclose(calls[0](), calls[1](), atol=1e-5)
+    rounds = [list(map(cpu_time, calls)) for _ in range(9)]
+    mine, *theirs = map(min, zip(*rounds, strict=True))
+    ratios = [verdict(mine / other, 1.2, at_most=True) for other in theirs]
+    return [name, f"{mine * 1e3:,.0f} ms", *ratios]
+
+
 def main() -> None:
+    print_table(
+        "A lazy load and one run",
+        ["Model", "CPU", "To onnxruntime", "With its optimiser on"],
+        [first_run_row("MiniLM, 2 x 9 tokens", minilm(), minilm_feeds())],
+    )
     rows = [
         row("One Relu", one_node(), {"x": numpy.ones((2, 4), "float32")}, 50),
         row("MiniLM, 2 x 9 tokens", onnx.load(minilm()).main, minilm_feeds(), 1),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import Enum
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -71,6 +72,7 @@ class Backend(Protocol):
         """Returns a runner for a node whose bodies the caller runs."""
 
 
+@cache
 def backend(name: str) -> Backend:
     """Imports the backend of this name."""
     return import_module(name, __package__)

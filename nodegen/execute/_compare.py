@@ -151,7 +151,7 @@ def _ends(
     spots = [Spot(side) for side in sides if isinstance(side, NodeValue)]
     watcher, whole = Watcher(function, spots, seed_names), None
     if len(spots) < len(sides):
-        whole = Program(scratch_copy(function), seed_names)
+        whole = Program(scratch_copy(function), seed_names, shares_cores=True)
 
     def run(feeds: Feeds) -> list[object]:
         found: dict[Side, object] = {s.value: x for s, x in watcher.run(feeds).items()}

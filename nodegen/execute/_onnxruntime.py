@@ -8,14 +8,14 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy
-from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
+from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper, parser
 
 from .. import onnx
 from .._kernels import DType, is_narrow, sized
@@ -42,13 +42,15 @@ from ..graph.queries import dims_agree, elem_kind_of, home
 from ..onnx._internal import (
     ModelResidue,
     ModelWriter,
-    drop_origin,
+    OpenFile,
+    Span,
     extent,
     external_tensors,
     import_onnxruntime,
     inline_spans,
     load_file,
     residue_of,
+    span_of,
     spilled_tensors,
     write_file,
 )
@@ -231,31 +233,62 @@ def _session_options(runtime: ModuleType) -> SessionOptions:
     return options
 
 
-def _point_at(tensor: TensorProto, file: Path) -> None:
-    """Makes an external tensor name its file from within that file's folder."""
-    drop_origin(tensor)
-    location = next(entry for entry in tensor.external_data if entry.key == "location")
-    location.value = file.name
+def _point_at(tensor: TensorProto, file: Path, offset: int, length: int) -> None:
+    """Makes a tensor external data, which names its file from within that file's folder."""
+    tensor.ClearField("uint64_data")
+    del tensor.external_data[:]
+    tensor.data_location = TensorProto.EXTERNAL
+    for key, value in {
+        "location": file.name,
+        "offset": offset,
+        "length": length,
+    }.items():
+        tensor.external_data.add(key=key, value=str(value))
+
+
+def _lazy_weights(model: ModelProto) -> Iterator[tuple[TensorProto, Span, OpenFile]]:
+    """Yields the weights that onnxruntime can take from the file of a lazy load."""
+    for tensor in model.graph.initializer:
+        # Its shape inference may read such a tensor, and cannot if that is external.
+        if tensor.data_type == TensorProto.INT64 and len(tensor.dims) == 1:
+            continue
+        if (span := span_of(tensor)) and isinstance(span.source, OpenFile):
+            yield tensor, span, span.source
+
+
+class _Source(NamedTuple):
+    """A model's bytes, or a copy's path. onnxruntime may map the `lazy` files."""
+
+    model: str | bytes
+    lazy: Collection[OpenFile] = ()
 
 
 def _model_source(
     function: Function, options: SessionOptions, scratch: Callable[[], Path]
-) -> str | bytes:
-    """Returns the model's bytes, with its weights left where they lie, or else a copy's path."""
+) -> _Source:
+    """Leaves the weights where they lie, if that is one folder."""
     model = ModelWriter(function).write()
-    external = external_tensors(model)
-    files = [extent(tensor).file.resolve() for tensor in external]
-    if len({file.parent for file in files}) > 1 or spilled_tensors(model):
+    places = []
+    for tensor in external_tensors(model):
+        _, file, offset, length = extent(tensor)
+        places.append((tensor, file.resolve(), offset, length))
+    lazy = list(_lazy_weights(model))
+    paths = {file: file.path.resolve() for file in {file for *_, file in lazy}}
+    paths = {f: p for f, p in paths.items() if f.is_at_path() and str(p).isprintable()}
+    places += [(t, paths[f], s.offset, s.length) for t, s, f in lazy if f in paths]
+    folders = {file.parent for _, file, _, _ in places}
+    if len(folders) < 2:
+        for place in places:
+            _point_at(*place)
+    if len(folders) > 1 or spilled_tensors(model):
         copy = scratch() / "model.onnx"
-        write_file(model, function, copy)
-        return str(copy)
-    for tensor, file in zip(external, files, strict=True):
-        _point_at(tensor, file)
-    if files:
+        write_file(ModelWriter(function).write(), function, copy)
+        return _Source(str(copy))
+    for folder in folders:
         key = "session.model_external_initializers_file_folder_path"
-        options.add_session_config_entry(key, str(files[0].parent))
+        options.add_session_config_entry(key, str(folder))
     inline_spans(model)
-    return model.SerializeToString()
+    return _Source(model.SerializeToString(), paths)
 
 
 def _refusal(error: Exception) -> Exception:
@@ -282,11 +315,16 @@ class _OrtSession:
             # Its idle threads would take the cores from the next step.
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            source = _model_source(function, options, self._scratch)
+            source, self._lazy = _model_source(function, options, self._scratch)
+            for file in self._lazy:
+                file.check()
             providers = ["CPUExecutionProvider"]
             session = runtime.InferenceSession(source, options, providers=providers)
         except Exception as error:
             raise _refusal(error) from None
+        for file in self._lazy:
+            if not file.is_at_path():
+                raise GraphError(f"{file.path} was replaced while it was read")
         # These may come back as the caller's memory, or as the session's own.
         self._shared = [
             index
@@ -303,6 +341,9 @@ class _OrtSession:
 
     def run(self, feeds: Feeds) -> list[object]:
         """Returns the outputs in order."""
+        # A write to a mapped file would change the results, or crash the process.
+        for file in self._lazy:
+            file.check()
         try:
             outputs = self._run(feeds)
         except Exception as error:

@@ -26,7 +26,7 @@ from ..graph.queries import dtype_of
 from ._backends import is_from_torch
 from ._closeness import is_blank, is_finite
 from ._input_sizes import Fitter, OpenDims, Ranges, Sizes, with_names
-from ._run import Session
+from ._run import Program, scratch_copy
 
 _SEQUENCE_LENGTH = 2
 # With fewer floats than this, one draw may well miss the numbers that show a mistake.
@@ -153,14 +153,14 @@ class RandomFeeds:
         if not self._dims.axes and not self._spans:
             return
         try:
-            self._session = Session(trial)
+            self._program = Program(scratch_copy(trial), shares_cores=True)
         except GraphError:
             return  # whoever runs it will say why, and saving it needs no run
         read = [input.name for input in trial.inputs if input.result.num_uses]
         integers = [name for name in self._spans if name in read]
         self._find_sizes(trial, integers)
         self._widen(integers)
-        del self._session
+        del self._program
 
     def _is_mask(self, name: str) -> bool:
         """Whether an input's name marks it as a mask, which holds only 0 and 1."""
@@ -185,6 +185,9 @@ class RandomFeeds:
         yield from small
         yield from filter(self._dims.is_affordable, self._dims.guesses())
 
+    def _try(self) -> list[object]:
+        return self._program.run(self._program.check(self.make()))
+
     def _find_sizes(self, trial: Function, integers: Sequence[str]) -> None:
         tried: list[Sizes] = []
         reasons = []
@@ -196,7 +199,7 @@ class RandomFeeds:
             for span in (_ONES, _ZEROS) if integers else (_ONES,):
                 self._spans |= dict.fromkeys(integers, span)
                 try:
-                    self._session.run(self.make())
+                    self._try()
                 except GraphError as error:
                     reasons.append(error)
                 else:
@@ -213,7 +216,7 @@ class RandomFeeds:
     def _soundness(self) -> tuple[bool, bool] | None:
         """Whether the outputs are finite, and whether they hold anything. None if it fails."""
         try:
-            outputs = list(self._session.run(self.make()).values())
+            outputs = self._try()
         except GraphError:
             return None
         return is_finite(outputs), not is_blank(outputs)

@@ -60,7 +60,7 @@ def _refuse_hidden(spots: Sequence[Spot]) -> None:
 
 
 def _runner(
-    function: Function, placement: Placement, probes: Probes, shares_cores: bool = False
+    function: Function, placement: Placement, probes: Probes, shares_cores: bool
 ) -> Runner:
     if not function.saves and not probes.count:
         return lambda feeds: []
@@ -120,11 +120,11 @@ class Program:
         if seed is not None:
             reseed(function, seed)
         placement, probes = Placement(function), Probes(function, len(spots))
-        if seed_names is None:
-            self.run = _runner(function, placement, probes, shares_cores)
-            return
-        seed_nodes(function, seed_names)
-        self.run = seeded(_runner(function, placement, probes), placement)
+        if seed_names is not None:
+            seed_nodes(function, seed_names)
+        self.run = _runner(function, placement, probes, shares_cores)
+        if seed_names is not None:
+            self.run = seeded(self.run, placement)
 
 
 def as_function(x: Function | Module) -> Function:
