@@ -24,6 +24,14 @@ def test_operators_are_counted(files, capsys):
     assert rows[-1] == ["Both", "models", "agree."]
 
 
+def test_a_folded_value_may_have_been_declared_with_an_open_dim(files):
+    text = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}, float[k] c>
+        { c = Neg(w)  y = Add(x, c) }"""
+    reference.save(model(text), files[0])
+    assert cli("simplify", files[0], "-o", files[1], "--verify") == 0
+    reference.checker.check_model(files[1], full_check=True)
+
+
 def test_a_dim_is_fixed(files):
     fixing = "--fix-dim", "batch=4"
     assert cli("simplify", files[0], "-o", files[1], *fixing, "--verify") == 0

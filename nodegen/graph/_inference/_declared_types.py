@@ -315,6 +315,8 @@ def text_holds(value: NodeValue, declared: Type) -> bool:
         and type.dims is not None
         and declared.dims != type.dims
     ):
+        if node._function is None:  # a constant or an input, whose own type is sure
+            return False
         function = outermost_function(node)
         for ours, theirs in zip(type.dims, declared.dims, strict=True):
             if _contradicts(theirs, ours, function):
