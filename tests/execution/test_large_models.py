@@ -1,0 +1,156 @@
+"""Runs and comparisons hold neither copies of the weights nor all the values at once."""
+
+import os
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy
+import onnx as reference
+import pytest
+from onnx import numpy_helper
+
+from kit import cli, python
+from nodegen import onnx
+from nodegen.execute import Session, _compare, _stream, compare, run
+from nodegen.graph import GraphError
+from running_kit import loaded, proto, saved
+
+WIDTH = 512
+X = {"x": numpy.ones((1, WIDTH), "float32")}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pair_of_files(text, right, wrong):
+    saved("a.onnx", text.replace("OP", right))
+    saved("b.onnx", text.replace("OP", wrong))
+
+
+def test_the_command_looks_inside_only_if_it_must(capsys):
+    text = "g (float[3] x) => (float[3] y) { v = OP(x)  w = Abs(v)  y = Exp(w) }"
+    pair_of_files(text, "Neg", "Identity")
+    assert cli("compare", "a.onnx", "b.onnx") == 0
+    assert "Compared 1 value," in capsys.readouterr().out
+    assert cli("compare", "a.onnx", "b.onnx", "--all") == 1
+    assert compare(onnx.load("a.onnx"), onnx.load("b.onnx")).name == "v"
+    pair_of_files(text, "Neg", "Sin")
+    capsys.readouterr()
+    assert cli("compare", "a.onnx", "b.onnx") == 1
+    assert "differs first, in 'v'" in capsys.readouterr().out
+
+
+def test_outputs_too_large_to_hold_are_compared_run_by_run(monkeypatch):
+    monkeypatch.setattr(_compare, "_HELD_OUTPUT_BYTES", 1)
+    text = """g (float[64] x) => (float[64] y) <float top = {6}> {
+        r = RandomUniformLike(x)  v = OP  y = Add(v, r) }"""
+    pair_of_files(text, "Min(x, top)", "Identity(x)")
+    assert cli("compare", "a.onnx", "a.onnx") == 0
+    assert cli("compare", "a.onnx", "b.onnx") == 1
+
+
+def test_stages_change_neither_the_table_nor_the_first_difference(monkeypatch, capsys):
+    text = """g (float[n] x) => (float[n] y) {{ {} y = Add(late, noisy) }}"""
+    left = "early = {0}(x)  r = RandomNormalLike(x)  noisy = Mul(early, r)"
+    right = "other = Sin(x)  late = {0}(other)"
+    saved("a.onnx", text.format(f"{left} {right}".format("Relu")))
+    saved("b.onnx", text.format(f"{right} {left}".format("Abs")))
+    assert cli("compare", "a.onnx", "b.onnx", "--all", "--dim=n=50") == 1
+    at_once = capsys.readouterr().out
+    assert "differs first, in 'early'" in at_once
+    monkeypatch.setattr(_stream, "_STAGE_BYTES", 1)
+    assert cli("compare", "a.onnx", "b.onnx", "--all", "--dim=n=50") == 1
+    assert capsys.readouterr().out == at_once
+
+
+def test_every_element_of_a_large_value_counts():
+    text = "g (float[n] x) => (float[n] y) {{ y = {}(x) }}"
+    x = numpy.ones(3_000_000, "float32")
+    x[[5, -1]] = -2, -3
+    found = compare(*(loaded(text.format(op)) for op in ("Abs", "Relu")), {"x": x})
+    assert found.reason == "2 of 3000000 elements, by up to 3"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("shape", ["Identity(size)", "Max(size, x)"])
+def test_values_of_over_a_gigabyte_are_compared_in_far_less(shape):
+    """Each value has 16 MB, which the types tell only for the first shape."""
+    steps = " ".join(f"v{i + 1} = Neg(v{i})" for i in range(80))
+    text = f"""g (int64[2] x) => (float[1, 1] y) <int64[2] size = {{2000, 2000}}> {{
+        shape = {shape}  v0 = ConstantOfShape<value = float[1] {{2}}>(shape)
+        {steps}  last = OP(v80)  y = ReduceMax(last) }}"""
+    pair_of_files(text, "Relu", "Sqrt")
+    numpy.savez("in.npz", x=numpy.ones(2, "int64"))
+    code = """
+from nodegen.cli import main
+main("compare a.onnx b.onnx --inputs in.npz".split())
+print(*[line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line])"""
+    shown = python("-c", code, check=True).stdout
+    assert "differs first, in 'last'" in shown
+    assert int(shown.split()[-1]) < 600_000
+
+
+def write_weighty(path, fill):
+    """onnxruntime copies the weight of a MatMul, and maps that of an Add."""
+    model = proto(f"""g (float[1, {WIDTH}] x) => (float[{WIDTH}, {WIDTH}] y) {{
+        product = MatMul(x, w)  y = Add(product, b) }}""")
+    for name in "wb":
+        weight = numpy.full((WIDTH, WIDTH), fill, "float32")
+        model.graph.initializer.append(numpy_helper.from_array(weight, name))
+    reference.save(model, path)
+
+
+def is_right(outputs, fill):
+    return (outputs["y"] == fill * (WIDTH + 1)).all()
+
+
+@pytest.mark.parametrize("link", [os.rename, os.symlink, os.link])
+def test_a_lazy_models_weights_are_not_copied_for_a_run(link):
+    write_weighty("blob", 1)
+    Path("models").mkdir()
+    link(Path("blob").absolute(), "models/m.onnx")
+    model = onnx.load("models/m.onnx", lazy=True)
+    Session(model)
+    tracemalloc.start()
+    session = Session(model)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < WIDTH * WIDTH
+    assert is_right(session.run(X), 1)
+
+
+def test_a_lazy_model_runs_as_it_was_after_its_file_is_replaced():
+    write_weighty("m.onnx", 1)
+    model = onnx.load("m.onnx", lazy=True)
+    session = Session(model)
+    write_weighty("new.onnx", 2)
+    os.replace("new.onnx", "m.onnx")
+    assert is_right(session.run(X), 1) and is_right(run(model, X), 1)
+    os.remove("m.onnx")
+    assert is_right(session.run(X), 1) and is_right(run(model, X), 1)
+
+
+def test_a_session_refuses_to_run_on_a_file_that_was_overwritten():
+    write_weighty("m.onnx", 1)
+    model = onnx.load("m.onnx", lazy=True)
+    session = Session(model)
+    Path("m.onnx").write_bytes(b"short")
+    for job in (lambda: session.run(X), lambda: Session(model)):
+        with pytest.raises(GraphError, match="has changed since it was loaded"):
+            job()
+
+
+def test_shape_inference_can_read_a_long_list_of_a_lazy_model():
+    count = 2100
+    parts = ", ".join(f"p{i}" for i in range(count))
+    model = proto(f"""g (float[{count}] x) => (float[1] p7) {{
+        {parts} = Split(x, sizes) }}""")
+    sizes = numpy_helper.from_array(numpy.ones(count, "int64"), "sizes")
+    model.graph.initializer.append(sizes)
+    reference.save(model, "m.onnx")
+    x = numpy.arange(count, dtype="float32")
+    assert run(onnx.load("m.onnx", lazy=True), {"x": x})["p7"] == 7
