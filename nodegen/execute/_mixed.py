@@ -232,12 +232,13 @@ def _save_step(save: SaveNode, must_copy: bool) -> _Step:
     return _Step(call, [input])
 
 
-def _probe_step(probe: Probe) -> _Step:
-    """Notes what a value holds now."""
+def _probe_step(probe: Probe, must_copy: bool) -> _Step:
+    """Notes what a value holds now. With `must_copy`, later writes do not reach it."""
     [value] = filter(None, probe.inputs)
 
     def call(run: Run) -> None:
-        run.frame.seen[probe] = copied(run.data[value])
+        data = run.data[value]
+        run.frame.seen[probe] = copied(data) if must_copy else as_numpy(data)
 
     return _Step(call, [value])
 
@@ -365,7 +366,7 @@ class Plan:
         if isinstance(node, SaveNode):
             return _save_step(node, bool(self._written.of_all(node.inputs)))
         if isinstance(node, Probe):
-            return _probe_step(node)
+            return _probe_step(node, bool(self._written.of_all(node.inputs)))
         engine = self._placement.engines[node]
         if engine is Engine.REFERENCE:
             return _reference_step(node, self._written)
@@ -453,5 +454,5 @@ class MixedRunner:
             else:
                 numbers = range(self._probes.count)
                 seen = [self._probes.take(number, run.frame) for number in numbers]
-                return [*map(copied, outputs), *seen]
+                return list(map(copied, outputs + seen))
         raise errors[0]

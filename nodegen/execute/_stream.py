@@ -21,7 +21,7 @@ from ._mixed import Memory, Plan, Run
 from ._run import cut_at, feed_check, make_runnable
 from ._seeds import Generators, may_draw, seed_nodes
 
-_STAGE_BYTES = 1 << 26
+_STAGE_BYTES = 1 << 25
 # How many values of unknown size a stage may have.
 _MOST_UNKNOWN = 16
 # A prepared stage holds weights and threads, so only so many are kept for the next run.
@@ -141,7 +141,7 @@ class Stream:
             yield self._probes.take(number, run.frame)
 
     def run(self, feeds: Feeds) -> Iterator[object]:
-        """Yields copies of what was seen, which no later write has reached."""
+        """Yields what was seen, which no later write reaches. It must not be changed."""
         errors, given = [], 0
         for run in self._memory.starts(self._check(feeds)):
             try:
