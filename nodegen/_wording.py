@@ -29,10 +29,3 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if not close:
         return ""
     return f"; did you mean {' or '.join(map(repr, close))}?"
-
-
-def shortest_float32(value: float) -> float:
-    """Returns the shortest decimal that has the same 32 bits as `value`."""
-    import numpy
-
-    return float(str(numpy.float32(value)))

@@ -9,7 +9,7 @@ PUBLIC = {
     "nodegen": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.builder": "Builder DefinitionError MemberType NodeBuilder",
     "nodegen.graph.abi": """
-        Array Attempt Conditions DeclaredDef Derivative DerivativeTable Dialect
+        Array Attempt Conditions DeclaredDef DerivativeTable Dialect
         FORMAT_VERSION Field LazyModule Matches ReadOnly ReferenceTable Rule Table
         UserType add_grad_node by_name has_default holds if_known input_field is_between
         is_literal known known_values knows_member lazy_exports maximum means_default

@@ -202,3 +202,8 @@ def fits(data: object, type: Type) -> bool:
     if not isinstance(type, TensorType):
         return data is not None
     return isinstance(data, numpy.ndarray) and tensor_mismatch(data, type) is None
+
+
+def shortest_float32(value: float) -> float:
+    """Returns the shortest decimal that has the same 32 bits as `value`."""
+    return float(str(numpy.float32(value)))

@@ -13,8 +13,8 @@ from onnx import AttributeProto, NodeProto
 from torch.fx.experimental.symbolic_shapes import is_concrete_int
 from torch.utils._pytree import tree_leaves
 
+from .._kernels import shortest_float32
 from .._rewrite import is_random
-from .._wording import shortest_float32
 from ..graph import ElemKind, GraphError, Node, NodeDef
 from ..graph._internal import Payload, plain_key
 from ..graph.queries import home, member_value

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from .._collections import items
 from .._spec import is_real
 from ..graph import ElemKind, Function, GraphError, GraphGradMapper, Node, NodeValue
-from ..graph._internal import find_dialects, keep_type, provider_for
-from ..graph.abi import Derivative, Dialect
+from ..graph._internal import Derivative, find_dialects, keep_type, provider_for
+from ..graph.abi import Dialect
 from ..graph.queries import captures, field_inputs, field_results, unknown_meaning
 from ._expand import check_built, expand
 from ._opsets import version_of

@@ -6,7 +6,7 @@ cost too much, they may read `_extra` (None for a plain node), `_function`, `_in
 """
 
 from ._clone import clone_module, clone_node, copy_nodes
-from ._dialect import find_dialects
+from ._dialect import Derivative, find_dialects
 from ._dot import excerpt_dot, to_svg
 from ._equality import node_key
 from ._gradients import with_members_of
@@ -86,7 +86,6 @@ from ._typesystem._payload import (
     NumberPayload,
     Payload,
     as_payload,
-    is_heavy,
 )
 from ._verify import elem_kind_problems, operand_problems
 from ._wire import FieldReader, exported_fields
@@ -94,6 +93,7 @@ from ._wire import FieldReader, exported_fields
 __all__ = [
     "ABSENT",
     "CHUNK",
+    "Derivative",
     "Excerpt",
     "FieldReader",
     "Literal",
@@ -132,7 +132,6 @@ __all__ = [
     "is_claimed",
     "is_declared",
     "is_edited",
-    "is_heavy",
     "keep_type",
     "kind_text",
     "local_storage",

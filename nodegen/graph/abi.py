@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 
 from .._spec import FORMAT_VERSION
-from ._dialect import Derivative, DerivativeTable, Dialect, ReferenceTable, Table
+from ._dialect import DerivativeTable, Dialect, ReferenceTable, Table
 from ._gradients import add_grad_node
 from ._ir._fields import (
     Field,
@@ -56,7 +56,6 @@ __all__ = [
     "Attempt",
     "Conditions",
     "DeclaredDef",
-    "Derivative",
     "DerivativeTable",
     "Dialect",
     "Field",

@@ -32,7 +32,6 @@ from ._typesystem._payload import (
     byte_size,
     dtype_of,
     elem_kind_of,
-    is_heavy,
 )
 from ._typesystem._types import dims_agree, merged, types_agree
 
@@ -94,7 +93,7 @@ def is_weight(value: NodeValue | None) -> bool:
 def small_array(value: NodeValue | None) -> Array | None:
     """Returns the data of a weight, or None if it is unreadable, or large and in a file."""
     payload = _fixed_payload(value)
-    if payload is None or is_heavy(payload):
+    if payload is None or payload.is_heavy:
         return None
     try:
         return payload.array
@@ -105,7 +104,7 @@ def small_array(value: NodeValue | None) -> Array | None:
 def weight_fill(value: NodeValue | None) -> Any:
     """Returns the one number that fills a weight, if `small_array` would read the weight."""
     payload = _fixed_payload(value)
-    if payload is None or is_heavy(payload):
+    if payload is None or payload.is_heavy:
         return None
     try:
         return uniform_value(value)

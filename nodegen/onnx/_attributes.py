@@ -10,7 +10,7 @@ import numpy
 from onnx import AttributeProto as Attribute
 from onnx import TensorProto, TypeProto
 
-from .._wording import shortest_float32
+from .._kernels import shortest_float32
 from ..graph import ElemKind, MemberDef, NodeValue, Type
 from ..graph._internal import Payload, as_payload
 from ..graph.abi import UserType

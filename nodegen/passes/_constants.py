@@ -25,7 +25,6 @@ from ..graph._internal import (
     claim,
     find_dialects,
     is_claimed,
-    is_heavy,
     local_storage,
     payload_of,
     residue,
@@ -101,7 +100,7 @@ def _may_show_strides(constant: Constant) -> bool:
 def _may_merge(payload: Payload) -> bool:
     """Whether a payload is worth comparing. A format may keep a Python number as one."""
     is_number = isinstance(payload, NumberPayload)
-    return payload.is_dense and not (is_number or is_heavy(payload))
+    return payload.is_dense and not (is_number or payload.is_heavy)
 
 
 def _elements(payload: Payload) -> Hashable:

@@ -44,6 +44,11 @@ class Payload:
         return False
 
     @property
+    def is_heavy(self) -> bool:
+        """Whether it lies in a file of its own, and is better left there."""
+        return self.is_external and (byte_size(self.type) or 0) > _LIGHT
+
+    @property
     def is_dense(self) -> bool:
         """Whether its type and its array say all about it, as they do not of a sparse one."""
         return True
@@ -151,8 +156,3 @@ def byte_size(type: Type) -> int | None:
     if not all(isinstance(dim, int) for dim in type.dims):
         return None
     return int(prod(type.dims) * dtype_of(type.elem_kind).itemsize)
-
-
-def is_heavy(payload: Payload) -> bool:
-    """Whether it lies in a file of its own, and is better left there."""
-    return payload.is_external and (byte_size(payload.type) or 0) > _LIGHT
