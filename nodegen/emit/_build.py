@@ -140,6 +140,8 @@ def _note_lines(out: Path, lines: str | None) -> None:
             path.unlink()
         elif not path.is_file() or read_output(path) != lines:
             path.parent.mkdir(exist_ok=True)
+            # It names this machine's paths, so no commit may pick it up.
+            replace_file(path.with_name(".gitignore"), b"*\n")
             replace_file(path, lines.encode())
 
 

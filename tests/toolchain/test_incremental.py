@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from kit import python
+from kit import git, python
 from nodegen import Builder
 from nodegen._folders import shipped
 from nodegen._kernels import evaluate_reference
@@ -193,6 +193,30 @@ def test_a_comment_moves_the_line_in_an_error_and_changes_no_file(project, monke
     shutil.rmtree(project / name / "__pycache__")
     assert place_in_error(ops) == "nodes.yaml"
     assert main(["build"]) == 0 and place_in_error(ops) == "nodes.yaml:13"
+
+
+def test_git_sees_no_change_for_a_comment(project):
+    git("init", cwd=project)
+    assert main(["build"]) == 0
+    git("add", ".", cwd=project)
+    edit("defs/nodes.yaml", "enums:", "# A comment.\nenums:")
+    assert main(["build"]) == 0
+    changed = git("diff", "--name-only", cwd=project).stdout
+    assert changed.split() == ["defs/nodes.yaml"]
+
+
+@pytest.mark.slow
+def test_watch_follows_a_change_of_formatter(project):
+    edit("defs/odd.yaml", "", DISPUTED)
+    command = ["timeout", "60", sys.executable, "-m", "nodegen", "build", "--watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("updated" in line for line in process.stdout)
+            edit("pyproject.toml", "black", "ruff")
+            assert any("updated" in line for line in process.stdout)
+        finally:
+            process.terminate()
+    assert passes_ruff("out")
 
 
 def passes_ruff(out):
