@@ -248,7 +248,7 @@ class Probes:
         scopes = nested_functions(function) if count else []
         found = (node for scope in scopes for node in scope if isinstance(node, Probe))
         self._paths = {probe: _bodies_around(probe) for probe in found}
-        self._copies: list[list[Node]] = [[] for _ in range(count)]
+        self._copies: list[list[Probe]] = [[] for _ in range(count)]
         for probe in self._paths:
             self._copies[member_value(probe, 0)].append(probe)
         self.bodies = {body for path in self._paths.values() for body in path}

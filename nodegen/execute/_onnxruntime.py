@@ -8,14 +8,14 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy
-from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper, parser
+from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 
 from .. import onnx
 from .._kernels import DType, is_narrow, sized
@@ -41,18 +41,9 @@ from ..graph.helpers import is_constant
 from ..graph.queries import dims_agree, elem_kind_of, home
 from ..onnx._internal import (
     ModelResidue,
-    ModelWriter,
-    OpenFile,
-    Span,
-    extent,
-    external_tensors,
     import_onnxruntime,
-    inline_spans,
     load_file,
     residue_of,
-    span_of,
-    spilled_tensors,
-    write_file,
 )
 from ._backends import (
     Feeds,
@@ -63,6 +54,7 @@ from ._backends import (
     as_numpy,
     copied,
 )
+from ._onnx_weights import model_source
 
 if TYPE_CHECKING:
     from onnx import TensorProto
@@ -233,64 +225,6 @@ def _session_options(runtime: ModuleType) -> SessionOptions:
     return options
 
 
-def _point_at(tensor: TensorProto, file: Path, offset: int, length: int) -> None:
-    """Makes a tensor external data, which names its file from within that file's folder."""
-    tensor.ClearField("uint64_data")
-    del tensor.external_data[:]
-    tensor.data_location = TensorProto.EXTERNAL
-    for key, value in {
-        "location": file.name,
-        "offset": offset,
-        "length": length,
-    }.items():
-        tensor.external_data.add(key=key, value=str(value))
-
-
-def _lazy_weights(model: ModelProto) -> Iterator[tuple[TensorProto, Span, OpenFile]]:
-    """Yields the weights that onnxruntime can take from the file of a lazy load."""
-    for tensor in model.graph.initializer:
-        # Its shape inference may read such a tensor, and cannot if that is external.
-        if tensor.data_type == TensorProto.INT64 and len(tensor.dims) == 1:
-            continue
-        if (span := span_of(tensor)) and isinstance(span.source, OpenFile):
-            yield tensor, span, span.source
-
-
-class _Source(NamedTuple):
-    """A model's bytes, or a copy's path. onnxruntime may map the `lazy` files."""
-
-    model: str | bytes
-    lazy: Collection[OpenFile] = ()
-
-
-def _model_source(
-    function: Function, options: SessionOptions, scratch: Callable[[], Path]
-) -> _Source:
-    """Leaves the weights where they lie, if that is one folder."""
-    model = ModelWriter(function).write()
-    places = []
-    for tensor in external_tensors(model):
-        _, file, offset, length = extent(tensor)
-        places.append((tensor, file.resolve(), offset, length))
-    lazy = list(_lazy_weights(model))
-    paths = {file: file.path.resolve() for file in {file for *_, file in lazy}}
-    paths = {f: p for f, p in paths.items() if f.is_at_path() and str(p).isprintable()}
-    places += [(t, paths[f], s.offset, s.length) for t, s, f in lazy if f in paths]
-    folders = {file.parent for _, file, _, _ in places}
-    if len(folders) < 2:
-        for place in places:
-            _point_at(*place)
-    if len(folders) > 1 or spilled_tensors(model):
-        copy = scratch() / "model.onnx"
-        write_file(ModelWriter(function).write(), function, copy)
-        return _Source(str(copy))
-    for folder in folders:
-        key = "session.model_external_initializers_file_folder_path"
-        options.add_session_config_entry(key, str(folder))
-    inline_spans(model)
-    return _Source(model.SerializeToString(), paths)
-
-
 def _refusal(error: Exception) -> Exception:
     """Turns an exception of onnxruntime's, which have no common base, into a GraphError."""
     if isinstance(error, GraphError | MemoryError):
@@ -305,7 +239,10 @@ def _refusal(error: Exception) -> Exception:
 
 
 class _OrtSession:
-    """A session for a function. Raises GraphError for whatever onnxruntime refuses."""
+    """A session for a function. Raises GraphError for whatever onnxruntime refuses.
+
+    With `pools`, it keeps the memory of one run for the next.
+    """
 
     def __init__(self, function: Function, is_part: bool, pools: bool = True) -> None:
         runtime = import_onnxruntime()
@@ -315,9 +252,7 @@ class _OrtSession:
             # Its idle threads would take the cores from the next step.
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            source, self._lazy = _model_source(function, options, self._scratch)
-            for file in self._lazy:
-                file.check()
+            source, self._lazy = model_source(function, options, self._scratch)
             providers = ["CPUExecutionProvider"]
             session = runtime.InferenceSession(source, options, providers=providers)
         except Exception as error:

@@ -1,5 +1,6 @@
 """Runs and comparisons hold neither copies of the weights nor all the values at once."""
 
+import gc
 import os
 import sys
 import tracemalloc
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy
 import onnx as reference
 import pytest
-from onnx import numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from kit import cli, python
 from nodegen import onnx
@@ -144,7 +145,29 @@ def test_a_session_refuses_to_run_on_a_file_that_was_overwritten():
             job()
 
 
-def test_shape_inference_can_read_a_long_list_of_a_lazy_model():
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("kind", ["INT4", "BFLOAT16", "BOOL", "DOUBLE"])
+def test_large_weights_of_any_kind_arrive_whole(kind, lazy):
+    """One is a default, and one is also an output."""
+    dtype = helper.tensor_dtype_to_np_dtype(getattr(TensorProto, kind))
+    bits = numpy.random.default_rng(0).integers(2, size=40_001)
+    model = proto(
+        f"""g ({kind.lower()}[40001] v) => (float[?] y, {kind.lower()}[?] w) {{
+        a = Cast<to = 1>(v)  b = Cast<to = 1>(w)  y = Add(a, b) }}"""
+    )
+    for name in ("unread", "v", "w"):
+        weight = numpy_helper.from_array(bits.astype(dtype), name)
+        model.graph.initializer.append(weight)
+    reference.save(model, "m.onnx")
+    session = Session(onnx.load("m.onnx", lazy=lazy))
+    gc.collect()
+    outputs = session.run({})
+    assert (outputs["y"] == 2 * bits).all()
+    assert (outputs["w"].astype(int) == bits).all()
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_shape_inference_can_read_a_long_list(lazy):
     count = 2100
     parts = ", ".join(f"p{i}" for i in range(count))
     model = proto(f"""g (float[{count}] x) => (float[1] p7) {{
@@ -153,4 +176,4 @@ def test_shape_inference_can_read_a_long_list_of_a_lazy_model():
     model.graph.initializer.append(sizes)
     reference.save(model, "m.onnx")
     x = numpy.arange(count, dtype="float32")
-    assert run(onnx.load("m.onnx", lazy=True), {"x": x})["p7"] == 7
+    assert run(onnx.load("m.onnx", lazy=lazy), {"x": x})["p7"] == 7

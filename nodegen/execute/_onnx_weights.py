@@ -1,0 +1,104 @@
+"""Hands a model to onnxruntime without copying its weights on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy
+from onnx import ModelProto, TensorProto
+
+from ..graph import Function
+from ..onnx._internal import (
+    ModelWriter,
+    OpenFile,
+    Span,
+    extent,
+    external_tensors,
+    inline_spans,
+    span_of,
+    spilled_tensors,
+    write_file,
+)
+
+if TYPE_CHECKING:
+    from onnxruntime import SessionOptions
+
+
+class Source(NamedTuple):
+    """A model's bytes, or a copy's path. onnxruntime may map the `lazy` files."""
+
+    model: str | bytes
+    lazy: Collection[OpenFile] = ()
+
+
+def _point_at(tensor: TensorProto, location: str, offset: int, length: int) -> None:
+    """Makes a tensor external data."""
+    tensor.ClearField("uint64_data")
+    del tensor.external_data[:]
+    tensor.data_location = TensorProto.EXTERNAL
+    entries = {"location": location, "offset": offset, "length": length}
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=str(value))
+
+
+def _spans(model: ModelProto) -> Iterator[tuple[TensorProto, Span]]:
+    """Yields the large inline weights that onnxruntime can take as external data."""
+    for tensor in model.graph.initializer:
+        # Its shape inference may read a list of sizes, and cannot if that is external.
+        is_list = tensor.data_type == TensorProto.INT64 and len(tensor.dims) == 1
+        if not is_list and (span := span_of(tensor)):
+            yield tensor, span
+
+
+def _lazy_paths(model: ModelProto) -> dict[OpenFile, Path]:
+    """Finds the files of lazy loads that onnxruntime can open."""
+    sources = (span.source for _, span in _spans(model))
+    paths = {}
+    for file in {source for source in sources if isinstance(source, OpenFile)}:
+        file.check()
+        if file.is_at_path() and str(path := file.path.resolve()).isprintable():
+            paths[file] = path
+    return paths
+
+
+def _lend_memory(model: ModelProto, options: SessionOptions) -> None:
+    """Passes the weights that are in memory as files, which a session copies as it is made."""
+    lend = getattr(options, "add_external_initializers_from_files_in_memory", None)
+    if lend is None:  # an older onnxruntime
+        return
+    for number, (tensor, span) in enumerate(_spans(model)):
+        if not isinstance(span.source, OpenFile):
+            _point_at(tensor, str(number), 0, span.length)
+            data = numpy.frombuffer(span.source, "uint8", span.length, span.offset)
+            lend([str(number)], [data], [span.length])
+
+
+def model_source(
+    function: Function, options: SessionOptions, scratch: Callable[[], Path]
+) -> Source:
+    """Leaves the weights where they lie, if that is one folder, or else writes a copy."""
+    model = ModelWriter(function).write()
+    lazy, places = _lazy_paths(model), []
+    for tensor in external_tensors(model):
+        _, file, offset, length = extent(tensor)
+        places.append((tensor, file.resolve(), offset, length))
+    for tensor, span in _spans(model):
+        if isinstance(span.source, OpenFile) and span.source in lazy:
+            places.append((tensor, lazy[span.source], span.offset, span.length))
+    for tensor, file, offset, length in places:
+        _point_at(tensor, file.name, offset, length)
+    folders = {file.parent for _, file, _, _ in places}
+    if len(folders) > 1 or spilled_tensors(model):
+        copy = scratch() / "model.onnx"
+        write_file(ModelWriter(function).write(), function, copy)
+        return Source(str(copy))
+    if folders:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(folders.pop()))
+    else:
+        # It takes external data either from a folder or from memory.
+        _lend_memory(model, options)
+    inline_spans(model)
+    return Source(model.SerializeToString(), lazy)
