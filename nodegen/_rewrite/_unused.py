@@ -27,7 +27,9 @@ def _writes(node: Node) -> bool:
 
 def must_stay(node: Node) -> bool:
     """Whether running the node matters even if nothing reads its results."""
-    return node.has_side_effects or any(map(_writes, _with_inner_nodes(node)))
+    if node.has_side_effects:
+        return True
+    return any(map(_writes, _with_inner_nodes(node))) if node.bodies else _writes(node)
 
 
 def is_used(node: Node) -> bool:

@@ -84,7 +84,7 @@ def _transform(
     backend = options.backend_for_output(arguments.model, arguments.out)
     original = options.load_model(arguments.model, arguments, dialects)
     options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
-    function = original.module.clone().main
+    function = original.module.clone().main if arguments.verify else original
     change(function)
     if arguments.verify and not _agree(original, function, arguments, outputs_decide):
         return DIFFERENT

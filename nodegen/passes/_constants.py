@@ -39,6 +39,7 @@ FREE = 256
 # In bytes. A larger weight is read only where it must be, since it may lie in a file.
 _LARGE = 4096
 _MERGED = "merged"
+_MERGED_NAME = re.compile(rf"{_MERGED}(_\d+)?")
 # Only a use of the data should fail if it cannot be read.
 UNREADABLE = OSError, ValueError, RuntimeError
 
@@ -70,7 +71,7 @@ def rename_merged(value: NodeValue) -> None:
 
     Under its old name it would pass for one of them, say when a gradient is asked for.
     """
-    if not re.fullmatch(rf"{_MERGED}(_\d+)?", value.name):
+    if not _MERGED_NAME.fullmatch(value.name):
         value.node.name = _MERGED
         value.name = value.node.name
 
@@ -156,7 +157,8 @@ class ConstantPool:
                 self._known[key] = constant
         else:
             rename_merged(constant.result)
-        substitute(value, constant.result)
+        is_literal = value.node.definition.role == "constant"
+        substitute(value, constant.result, same_data=is_literal)
         return constant
 
     def _equal_groups(self, constants: list[Constant]) -> list[list[Constant]]:
@@ -199,7 +201,7 @@ def _merge(equal: Sequence[Constant], inside: Container[Function | None]) -> int
         original = originals.get(None) or originals.setdefault(scope, constant)
         is_own = all(user._function in inside for user in constant.users)
         if original is not constant and is_own:
-            substitute(constant.result, original.result)
+            substitute(constant.result, original.result, same_data=True)
             rename_merged(original.result)
             count += 1
     return count

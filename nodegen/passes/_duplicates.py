@@ -109,7 +109,7 @@ class Duplicates:
 
     def merge(self, node: Node) -> bool:
         """Replaces the node by an earlier, equal one. Returns whether there was one."""
-        if self.is_written(node) or must_stay(node) or not self._has_rival(node):
+        if self.is_written(node) or not self._has_rival(node) or must_stay(node):
             return False
         key = _duplicate_key(node, self._writes)
         original = self._originals.setdefault(key, node)

@@ -79,7 +79,7 @@ def fold_constants(
     count = 0
     folder = ConstantFolder(function, fold_parameters)
     while True:
-        folded = folder.sweep() or folder.fold_rest()
+        folded = folder.fold_literals() + folder.sweep() or folder.fold_rest()
         count += folded
         if not folder.pool.merge() and not folded:
             break
@@ -90,7 +90,6 @@ def fold_constants(
 def _known_arrays(node: Node) -> list[Array | None] | None:
     """Returns the node's results, if the types know each of their elements."""
     arrays: list[Array | None] = []
-    reads_constants = all(isinstance(v.node, Constant) for v in node._inputs if v)
     for value in node._results:
         array = None
         if value is not None:
@@ -98,7 +97,9 @@ def _known_arrays(node: Node) -> list[Array | None] | None:
             if array is None or value.scale is not None:
                 return None
             # Types follow whole numbers, without a float's rounding or its -0.
-            if reads_constants and array.dtype.kind not in "biu":
+            sources = (v.node for v in node._inputs if v)
+            is_float = array.dtype.kind not in "biu"
+            if is_float and all(isinstance(source, Constant) for source in sources):
                 return None
         arrays.append(array)
     return arrays
@@ -162,9 +163,18 @@ class ConstantFolder:
         )
         return sum(self._fold(node, None) for node in chosen)
 
-    def fold_literal(self, node: Node) -> bool:
-        """Replaces a node with the role `constant`, and reads no type. Returns whether it did."""
-        if node.definition.role != "constant" or not self._may_replace(node):
+    def fold_literals(self) -> int:
+        """Replaces the nodes with the role `constant`, and returns how many.
+
+        It reads no type, so those of a fresh model are later derived for fewer nodes.
+        """
+        self._may_write = may_write(write_scope(self.function))
+        nodes = [node for f in nested_functions(self.function) for node in f]
+        literals = (node for node in nodes if node.definition.role == "constant")
+        return sum(map(self._fold_literal, literals))
+
+    def _fold_literal(self, node: Node) -> bool:
+        if not self._may_replace(node):
             return False
         payload = _held_payload(node)
         return payload is not None and self._replace(node, [payload])
@@ -172,7 +182,7 @@ class ConstantFolder:
     def fold(self, node: Node) -> bool:
         """Folds a node if that adds next to nothing. Returns whether it did."""
         if node.definition.role == "constant":
-            return self.fold_literal(node)
+            return self._fold_literal(node)
         if node in self._kept:
             return False
         if node.bodies:
@@ -328,9 +338,9 @@ _LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
 
 def _weights_size(function: Function) -> int:
     nodes = (node for f in nested_functions(function) for node in f)
-    read = {value for node in nodes for value in node._inputs if value}
-    weights = (value for value in read if isinstance(value.node, Constant))
-    return sum(byte_size(value.type) or 0 for value in weights)
+    read = {value.node for node in nodes for value in node._inputs if value}
+    weights = (node for node in read if isinstance(node, Constant))
+    return sum(byte_size(data_of(weight).type) or 0 for weight in weights)
 
 
 def _weights_of(node: Node) -> Iterator[Node]:

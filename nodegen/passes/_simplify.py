@@ -64,16 +64,14 @@ def _sweep(function: Function, folder: ConstantFolder, memory: Regions) -> int:
     """Folds and merges in one walk, so that each node's type is derived only once."""
     duplicates, sizes = Duplicates(function, memory, keeps_outputs=True), SameSizes()
     return sum(
-        folder.fold_literal(node)
-        or duplicates.merge(node)
-        or folder.fold(node)
-        or sizes.merge(node)
+        duplicates.merge(node) or folder.fold(node) or sizes.merge(node)
         for node in execution_order(function)
     )
 
 
 def _fold_and_merge(function: Function, folder: ConstantFolder, is_first: bool) -> int:
     count = eliminate_dead_code(function)
+    count += folder.fold_literals()
     count += folder.pool.merge()
     # A rule may remove the only node that would need a large weight to be read.
     functions, memory = folder.functions(reads_weights=not is_first), outer_writes(

@@ -160,12 +160,23 @@ def keep_type(value: NodeValue, known: Type) -> None:
     note_change(node, ledger)
 
 
-def substitute(old: NodeValue, new: NodeValue, adopts: bool = False) -> None:
+def _is_unseen_swap(old: NodeValue, constant: NodeValue) -> bool:
+    """Whether no type rests on `old` yet, and nothing was said of it that `constant` lacks."""
+    ledger = old.node._ledger
+    if ledger is None or ledger.opsets is not None or ledger.has_snapshots:
+        return False
+    return declared_type(old) in (UNKNOWN, constant._type)
+
+
+def substitute(
+    old: NodeValue, new: NodeValue, adopts: bool = False, same_data: bool = False
+) -> None:
     """Makes the users of `old` read `new`, which a pass holds to be the same value.
 
-    With `adopts`, what cannot be derived of the type of `new` is taken from `old`.
+    With `adopts`, what cannot be derived of the type of `new` is taken from `old`. With
+    `same_data`, both are constants of one type and content.
     """
-    if is_same_to_users(old, new):
+    if (same_data and _is_unseen_swap(old, new)) or is_same_to_users(old, new):
         move_uses(old, new, by_user=False, keeps_types=True)
         return
     known = old.type if adopts and not is_precise(new.type) else UNKNOWN
