@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -24,6 +24,24 @@ def map_items(
     if type(content) is tuple:
         return changed
     return changed[0]
+
+
+def split_runs(
+    whole: Sequence[T], is_many: Sequence[bool]
+) -> list[tuple[T, ...]] | None:
+    """Cuts `whole` into one item for each flag. The flag that is set takes what is left.
+
+    Returns None if there are too few items, or too many.
+    """
+    spare = len(whole) - len(is_many)
+    if spare and (spare < -1 or not any(is_many)):
+        return None
+    runs, start = [], 0
+    for takes_rest in is_many:
+        end = start + 1 + (spare if takes_rest else 0)
+        runs.append(tuple(whole[start:end]))
+        start = end
+    return runs
 
 
 def unique_name(base: str, taken: Container[str], counters: dict[str, int]) -> str:

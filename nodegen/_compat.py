@@ -6,12 +6,14 @@ It compares fields first, then nodes, then dialects.
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
+from ._collections import split_runs
 from .defs._internal import (
     Dialect,
     Enum,
@@ -23,6 +25,7 @@ from .defs._internal import (
     Node,
     Position,
     Result,
+    ShapeItem,
     UserType,
     Value,
 )
@@ -113,6 +116,49 @@ def _field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
         if group == "inputs" and _tied(kept_after) - _tied(kept_before):
             change = "more of its inputs must share an element kind"
             yield Break(new.position, change, "keep their 'type_var'")
+        if group == "inputs":
+            yield from _shape_breaks(kept_before, kept_after)
+
+
+def _shape_breaks(before: Sequence[Input], after: Sequence[Input]) -> Iterator[Break]:
+    """Yields the inputs whose new shape may refuse what the old ones allowed.
+
+    The old items stand in for dims, so a renamed or a looser shape passes.
+    """
+    bound: dict[str, tuple[str, ...]] = {}
+    demands: list[tuple[Input, ShapeItem, tuple[str, ...]]] = []
+    stricter = {}
+    for old, new in zip(before, after, strict=True):
+        if new.shape is None:
+            continue
+        items = (ShapeItem(None, True),) if old.shape is None else old.shape
+        # What has no name equals nothing else.
+        dims = [
+            f"{old.name}[{place}]{item}" if item.size is None else str(item)
+            for place, item in enumerate(items)
+        ]
+        parts = split_runs(dims, [item.is_many for item in new.shape])
+        if parts is None:
+            stricter[new.name] = new
+            continue
+        for item, part in zip(new.shape, parts, strict=True):
+            if not item.is_many and part[0].endswith("..."):
+                stricter[new.name] = new
+            elif isinstance(item.size, str):
+                if bound.setdefault(item.size, part) != part:
+                    stricter[new.name] = new
+            elif item.size is not None:
+                demands.append((new, item, part))
+    old_names = {name: ",".join(part).rstrip(".") for name, part in bound.items()}
+    for new, item, part in demands:
+        renamed = re.sub(
+            r"(?<![.\w])\w+", lambda m: old_names.get(m[0], m[0]), str(item)
+        )
+        if renamed.replace(" ", "") != ",".join(part).replace(" ", ""):
+            stricter[new.name] = new
+    for new in stricter.values():
+        change = f"the {_what(new)} allows fewer shapes"
+        yield Break(new.position, change, "keep its 'shape'")
 
 
 def _tied(inputs: Sequence[Input]) -> set[tuple[int, int]]:

@@ -10,10 +10,10 @@ import onnx as reference
 import pytest
 import torch
 
-from kit import ROOT, assert_lossless, cli, floats, opaque_nodes
+from kit import ROOT, assert_lossless, cli, floats, opaque_nodes, start
 from nodegen import Builder, fx, onnx, testing
 from nodegen.execute import run
-from nodegen.graph import abi
+from nodegen.graph import GraphError, abi
 from nodegen.passes import apply_rules, differentiate, inline, lower
 from partition_kit import stock_run
 from running_kit import loaded
@@ -37,6 +37,19 @@ def test_the_frozen_packages_use_all_of_the_contract():
     paths = (ROOT / "tests/fixtures").glob("format_1*/*/*.py")
     words = {word for path in paths for word in re.findall(r"\w+", path.read_text())}
     assert set(abi.__all__) - words == {"FORMAT_VERSION"}
+
+
+def test_a_package_with_shapes(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests/fixtures/format_1_with_shapes")
+    fold = importlib.import_module("shaped_ops").FoldNode
+    module, f, x = start(floats("n", 6))
+    bias = module.create_placeholder("bias", floats(None))
+    f.create_save("y", f.add(fold(x, bias, parts=2)))
+    assert f.outputs[0].type == floats("n", 3)
+    feeds = {"x": numpy.ones((1, 6), "f"), "bias": numpy.float32([0, 1, 2])}
+    assert run(f, feeds)["y"].tolist() == [[2, 3, 4]]
+    with pytest.raises(GraphError, match="dim 0 is 1, but c // parts is 3"):
+        run(f, feeds | {"bias": numpy.float32([0])})
 
 
 def test_the_definitions_build_with_their_template_and_pass_their_checks(tmp_path):

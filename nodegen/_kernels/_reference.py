@@ -25,16 +25,19 @@ from ..graph import (
     SequenceType,
     TensorType,
     Type,
+    VerificationError,
 )
 from ..graph._internal import as_in_a_run, facts_in_a_run
 from ..graph.abi import Array
 from ..graph.dims import NotKnown
 from ..graph.queries import (
     aliased,
+    bound_size,
     dtype_of,
     elem_kind_of,
     field_inputs,
     result_lengths,
+    shape_problems,
     written_inputs,
 )
 from ._arrays import Sizes, as_array, fits, sized, sizes_in
@@ -246,7 +249,10 @@ class Kernel:
         last = self._last
         if last is None or last[0] != key:
             results = {v: sized(v.type, sizes) for v in self.node.results if v}
-            last = self._last = key, as_in_a_run(self.node, operands, results)
+            twin = as_in_a_run(self.node, operands, results)
+            if problems := list(shape_problems(twin)):
+                raise VerificationError([p._replace(node=self.node) for p in problems])
+            last = self._last = key, twin
         return last[1]
 
     def _arguments(
@@ -269,7 +275,12 @@ class Kernel:
 def _member_argument(
     node: Node, twin: Node, name: str, data: dict[NodeValue, object]
 ) -> object:
-    """Returns a member as a reference sees it: implied if unset, with numbers for values."""
+    """Returns a member as a reference sees it: implied if unset, with numbers for values.
+
+    Any other name is one that a `shape` binds.
+    """
+    if all(field.python_name != name for field in node.definition.members):
+        return bound_size(twin, name)
     member = getattr(node, name)
     implied = getattr(twin, f"_implied_{name}", None)
     if member is None and implied is not None:
@@ -370,7 +381,8 @@ def kernel_for_fixed_sizes(node: Node) -> _Compute:
     It takes an array or None for each input, and changes those that the node overwrites.
     """
     kernel = Kernel(node)
-    if _is_fixed(node) and not node.definition.overwrites:
+    is_plain = not node.definition.overwrites and not any(shape_problems(node))
+    if is_plain and _is_fixed(node):
         with suppress(NotKnown):
             return _FixedKernel(kernel)
     return lambda arrays: kernel(arrays, {})

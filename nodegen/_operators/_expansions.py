@@ -53,7 +53,7 @@ _SAFE_PACKAGES = {"nodegen", "numpy", *sys.stdlib_module_names}
 # How the names of the methods that nodegen generates for a node's class start.
 _GENERATED_METHODS = (
     *("__init__", "_conditions", "_content_of_", "_effective_", "_implied_", "_infer_"),
-    *("_parameters_of_", "_type_of_", "add_extra_result", "get_grad"),
+    *("_parameters_of_", "_size_", "_type_of_", "add_extra_result", "get_grad"),
     "has_fused_activation",
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from .._spec import FLAGS, Flags
@@ -62,6 +63,7 @@ class NodeBuilder(_FlagMethods):
         optional: bool | None = None,
         variadic: bool | None = None,
         elem_kinds: Sequence[object] | None = None,
+        shape: Sequence[int | str | EllipsisType] | None = None,
         type_var: str | None = None,
         doc: str | None = None,
         since: int | None = None,
@@ -69,7 +71,10 @@ class NodeBuilder(_FlagMethods):
         python_name: str | None = None,
         annotations: Mapping[str, object] | None = None,
     ) -> Self:
-        """Adds a value that the node reads."""
+        """Adds a value that the node reads.
+
+        `shape` has a name, a number or an expression for each dim, as in `["n...", 3]`.
+        """
         return self._add_field("inputs", locals())
 
     def add_member(

@@ -20,6 +20,7 @@ from ._model_notation import (
     Global,
     HelpersModule,
     MemberOrImplied,
+    OwnDim,
     OwnField,
     OwnMode,
     OwnNode,
@@ -169,6 +170,7 @@ def dialect_scope(enums: Iterable[Enum], imports: Iterable[str]) -> dict[str, Re
 def node_scope(node: Node) -> dict[str, Resolved]:
     """Returns the further names for the expressions in a node's definition."""
     scope: dict[str, Resolved] = {f.python_name: OwnField(f) for f in node.fields}
+    scope |= {name: OwnDim(name, item.is_many) for name, item in node.dims.items()}
     scope |= {m.python_name: MemberOrImplied(m) for m in node.members if m.implied}
     if node.mode is not None:
         scope["Mode"] = OwnMode()

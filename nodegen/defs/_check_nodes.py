@@ -24,6 +24,7 @@ from ._check_fields import (
     with_member_expressions,
     with_result_expressions,
 )
+from ._check_shapes import check_inherited_dims, with_shapes
 from ._drafts import Draft, Given, Namespace, Options, by_name
 from ._model_dialect import Dialect
 from ._model_nodes import (
@@ -203,6 +204,8 @@ class NodeChecker:
         )
         check_field_names(node, self.report)
         self._check_aliases(node, results)
+        check_inherited_dims(node, self.report)
+        node = with_shapes(node, inputs, members, self.scope)
         node = with_member_expressions(node, members, self.scope)
         node = with_result_expressions(node, results, self.scope)
         scope = ChainMap(node_scope(node), self.scope)

@@ -154,11 +154,14 @@ class RawMapping:
 
 @dataclass(frozen=True)
 class ListOf:
-    """A list. One item may stand without the brackets."""
+    """A list. Unless `is_strict`, one item may stand without the brackets."""
 
     item: Shape
+    is_strict: bool = False
 
     def read(self, tree: Tree, report: Report) -> object:
+        if self.is_strict and not isinstance(tree, Items):
+            return _wrong(tree, "a list in [ ]", report)
         if _is_null(tree):
             return []
         items = [self.item.read(item, report) for item in as_items(tree)]
@@ -166,6 +169,8 @@ class ListOf:
 
     def schema(self) -> dict[str, object]:
         item = self.item.schema()
+        if self.is_strict:
+            return {"type": "array", "items": item}
         return {"anyOf": [{"type": ["array", "null"], "items": item}, item]}
 
 
@@ -299,6 +304,10 @@ _INPUT = Record(
     {
         **_VALUE,
         "elem_kinds": (ListOf(one_of(*ELEM_KINDS)), "The allowed element kinds."),
+        "shape": (
+            ListOf(TEXT, is_strict=True),
+            "For each dim, a name, a number or an expression; `batch...` for several.",
+        ),
         **_COMMON,
     }
 )

@@ -62,9 +62,33 @@ class Value(Field):
     type_var: str | None = None
 
 
+@dataclass(frozen=True)
+class ShapeItem:
+    """One item of an input's `shape`. It stands for any number of dims if `is_many`.
+
+    `size` is a number, a name that it binds, an expression, or None for any size.
+    """
+
+    size: int | str | Expression | None
+    is_many: bool = False
+
+    def __str__(self) -> str:
+        if self.size is None:
+            return "..." if self.is_many else "_"
+        text = self.size.text if isinstance(self.size, Expression) else str(self.size)
+        return f"{text}..." if self.is_many else text
+
+
 @dataclass(frozen=True, kw_only=True)
 class Input(Value):
+    """A value that a node reads. `shape` is None if any will do."""
+
     elem_kinds: tuple[str, ...] = ()
+    shape: tuple[ShapeItem, ...] | None = None
+
+    @property
+    def shape_text(self) -> str:
+        return f"[{', '.join(map(str, self.shape or ()))}]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +183,12 @@ class Node(Named):
     @property
     def fields(self) -> tuple[Field, ...]:
         return (*self.inputs, *self.members, *self.results)
+
+    @property
+    def dims(self) -> dict[str, ShapeItem]:
+        """The names that the inputs' shapes bind, each with an item that binds it."""
+        items = (item for field in self.inputs for item in field.shape or ())
+        return {item.size: item for item in items if isinstance(item.size, str)}
 
     @property
     def least_inputs(self) -> int:

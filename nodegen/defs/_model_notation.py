@@ -94,6 +94,14 @@ class MemberOrImplied(OwnField):
 
 
 @dataclass(frozen=True, eq=False)
+class OwnDim(Resolved):
+    """A name that the shapes of that node's inputs bind: a size, or a tuple if `is_many`."""
+
+    name: str
+    is_many: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Variable(Resolved):
     """One binding of a name. Every use of it is this same object.
 

@@ -40,6 +40,21 @@ def indices(node: Node, group: str) -> list[str]:
     return [index_name(field) for field in getattr(node, group)]
 
 
+def doc(node: Node) -> str:
+    """The class's documentation, with the shapes of its inputs."""
+    shaped = [field for field in node.inputs if field.shape is not None]
+    if not shaped:
+        return node.doc
+    lines = "".join(f"\n- {field.name}: {field.shape_text}" for field in shaped)
+    return f"{node.doc.rstrip()}\n\nShapes:\n{lines}".lstrip()
+
+
+def computed_sizes(field: Input) -> list[tuple[int, Expression]]:
+    """The expressions in an input's shape, each with its place there."""
+    sizes = enumerate(item.size for item in field.shape or ())
+    return [(place, size) for place, size in sizes if isinstance(size, Expression)]
+
+
 def _or_none(annotation: str, may_be_none: bool) -> str:
     return f"{annotation} | None" if may_be_none else annotation
 
@@ -321,7 +336,7 @@ def _unless(usual: str, value: str) -> str | None:
     return None if value == usual else value
 
 
-def _field_row(cls: str, field: Field, *first: str, **values: object) -> Group:
+def _field_row(cls: str, field: Field, *first: str | Group, **values: object) -> Group:
     common = {"optional": field.optional, "since": field.since, "until": field.until}
     names = [literal(field.name), literal(field.python_name)]
     keywords = _keywords(**values, **common, annotations=field.annotations)
@@ -329,9 +344,14 @@ def _field_row(cls: str, field: Field, *first: str, **values: object) -> Group:
 
 
 def _input_row(field: Input, node: Node) -> Group:
+    shape = []
+    if field.shape is not None:
+        items = [i.size if isinstance(i.size, int) else str(i) for i in field.shape]
+        shape.append(tuple_of(map(literal, items), "shape="))
     return _field_row(
         "InputDef",
         field,
+        *shape,
         variadic=field.variadic,
         type_var=field.type_var,
         elem_kinds=" ".join(field.elem_kinds) or None,

@@ -29,6 +29,7 @@ from ..defs._internal import (
     Member,
     MemberOrImplied,
     OpenType,
+    OwnDim,
     OwnField,
     OwnMode,
     OwnNode,
@@ -302,6 +303,8 @@ class Speller:
                 return self._owner
             case OwnMode():
                 return f"{self._owner}.Mode"
+            case OwnDim():
+                return f"{self._owner}._dim({part.name!r})"
             case MemberOrImplied():
                 return f"{self._owner}._effective_{part.field.python_name}()"
             case OwnField():

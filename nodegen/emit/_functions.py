@@ -28,8 +28,8 @@ from ._matchers import Matcher
 
 
 def _fields_read(node: Node, reference: Reference) -> tuple[str, ...]:
-    names = (field.python_name for field in (*node.inputs, *node.members))
-    return tuple(name for name in names if name in reference.reads)
+    names = [field.python_name for field in (*node.inputs, *node.members)]
+    return tuple(name for name in (*names, *node.dims) if name in reference.reads)
 
 
 def _reference_decorator(node: Node, reference: Reference) -> Group:

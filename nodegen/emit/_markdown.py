@@ -66,6 +66,8 @@ def field_notes(field: Field) -> list[str]:
         notes.append(f"aliases {field.aliases}")
     if isinstance(field, Input) and field.elem_kinds:
         notes.append(" or ".join(field.elem_kinds))
+    if isinstance(field, Input) and field.shape is not None:
+        notes.append(f"shape: {field.shape_text}")
     notes += _versions(field)
     if field.annotations:
         notes.append(f"annotations: {literal(field.annotations)}")

@@ -9,21 +9,24 @@ from typing import NamedTuple
 import numpy
 from numpy import ndarray
 
-from .._kernels import DType, as_array, tensor_mismatch
+from .._kernels import DType, as_array, sized, sizes_in, tensor_mismatch
 from .._wording import suggestion
 from ..graph import (
     ElemKind,
     Function,
     GraphError,
+    Node,
+    NodeValue,
     OptionalType,
     SequenceType,
     TensorType,
     Type,
+    VerificationError,
 )
-from ..graph._internal import payload_of, storage_by_name
+from ..graph._internal import as_in_a_run, facts_in_a_run, payload_of, storage_by_name
 from ..graph.abi import Array
 from ..graph.dims import Dim
-from ..graph.queries import dtype_of, elem_kind_of
+from ..graph.queries import dtype_of, elem_kind_of, shape_problems
 
 
 def feed_array(feed: object, kind: ElemKind | None) -> Array:
@@ -96,6 +99,40 @@ def _quick_check(name: str, type: Type) -> _QuickCheck:
     dims = type.dims or ()
     pick = _sizes_at([axis for axis, dim in enumerate(dims) if isinstance(dim, int)])
     return _QuickCheck(name, dtype, type.rank, pick, pick(dims))
+
+
+class ShapeChecker:
+    """Holds feeds to the `shape` of nodes' inputs, which an expansion would not do."""
+
+    def __init__(self, function: Function) -> None:
+        self._types = {input.name: input.type for input in function.inputs}
+        # Copies, since the nodes will be lowered. An operand may be a feed itself.
+        self.nodes: list[tuple[Node, dict[NodeValue, str]]] = []
+        names = {input.result: input.name for input in function.inputs}
+        for node in function:
+            if all(field.shape is None for field in node.definition.inputs):
+                continue
+            operands = {v: facts_in_a_run(None, v.type) for v in node.inputs if v}
+            twin = as_in_a_run(node, operands, {})
+            pairs = zip(twin.inputs, node.inputs, strict=True)
+            fed = {new: names[old] for new, old in pairs if new and old in names}
+            self.nodes.append((twin, fed))
+        self._passed: object = None
+
+    def check(self, feeds: Mapping[str, object]) -> None:
+        """Raises VerificationError for each operand that these feeds make misfit."""
+        shapes = [getattr(feeds.get(name), "shape", None) for name in self._types]
+        if shapes == self._passed:
+            return
+        sizes = sizes_in((type, feeds.get(name)) for name, type in self._types.items())
+        for node, fed in self.nodes:
+            operands = {}
+            for value in filter(None, node.inputs):
+                feed = feeds.get(fed[value]) if value in fed else None
+                operands[value] = facts_in_a_run(feed, sized(value.type, sizes))
+            if problems := list(shape_problems(as_in_a_run(node, operands, {}))):
+                raise VerificationError(problems)
+        self._passed = shapes
 
 
 class FeedChecker:

@@ -37,7 +37,7 @@ from ._backends import (
     runs_by_reference,
 )
 from ._capture import Places, Probes, Spot, add_probes, holders_of, outermost
-from ._feeds import FeedChecker
+from ._feeds import FeedChecker, ShapeChecker
 from ._mixed import MixedRunner
 from ._seeds import reseed, seed_nodes, seeded
 
@@ -73,15 +73,20 @@ def _runner(
 def feed_check(function: Function) -> Callable[[Feeds], Feeds]:
     """Returns what checks feeds, and converts them for a runner."""
     check_types = FeedChecker(function).check
-    if not is_from_torch(function):
-        return check_types
-    from ..fx._internal import Guards
+    further: list[Callable[[Feeds], None]] = []
+    if is_from_torch(function):
+        from ..fx._internal import Guards
 
-    guards = Guards(function)
+        further.append(Guards(function).check_feeds)
+    if (shapes := ShapeChecker(function)).nodes:
+        further.append(shapes.check)
+    if not further:
+        return check_types
 
     def check(feeds: Feeds) -> Feeds:
         checked = check_types(feeds)
-        guards.check_feeds({**feeds, **checked})
+        for check_more in further:
+            check_more({**feeds, **checked})
         return checked
 
     return check

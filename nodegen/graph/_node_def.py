@@ -250,10 +250,11 @@ class InputDef(ValueDef):
     """The definition of one input field of a node.
 
     `elem_kinds` may be given as names in one string. If it is empty, any kind is
-    allowed.
+    allowed. `shape` has a number or the text of each item, or is None if any will do.
     """
 
     elem_kinds: Any = ()
+    shape: tuple[int | str, ...] | None = None
     overwritten: bool = False
 
     def __post_init__(self) -> None:

@@ -13,6 +13,7 @@ from ._ir._function import Function
 from ._ir._layout import field_inputs, field_results
 from ._ir._node import Node
 from ._ir._node_list import ERASED
+from ._ir._shapes import shape_problems
 from ._ir._storage import Storage
 from ._ir._value import PREDICATE, NodeValue
 from ._order import cycle_text, depth_first, local_producers
@@ -49,7 +50,8 @@ def _output_problems(function: Function) -> Iterator[Problem]:
 def node_problems(node: Node) -> Iterator[Problem]:
     """Yields the problems of one node and of its bodies."""
     yield from operand_problems(node)
-    stated = [*elem_kind_problems(node), *_condition_problems(node)]
+    stated = [*elem_kind_problems(node), *shape_problems(node)]
+    stated += _condition_problems(node)
     # A misfit is mostly the same fault again, in worse words.
     yield from stated or _misfits(node)
     yield from _backend_problems(node)

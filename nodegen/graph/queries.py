@@ -21,6 +21,7 @@ from ._ir._layout import (
 )
 from ._ir._node import Node
 from ._ir._opaque import unknown_meaning
+from ._ir._shapes import bound_size, shape_problems
 from ._ir._storage import Constant, uniform_value
 from ._ir._value import NodeValue
 from ._memory import aliased, may_write, views_of, written_values
@@ -39,6 +40,7 @@ __all__ = [
     "FieldValue",
     "aliased",
     "as_content",
+    "bound_size",
     "byte_size",
     "captures",
     "declared_type",
@@ -65,6 +67,7 @@ __all__ = [
     "required_order",
     "result_field_at",
     "result_lengths",
+    "shape_problems",
     "small_array",
     "types_agree",
     "unknown_meaning",

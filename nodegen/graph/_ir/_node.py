@@ -13,7 +13,7 @@ from ..._spec import mismatch
 from .._node_def import NodeDef, Source
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type
-from . import _construct, _layout
+from . import _construct, _layout, _shapes
 from ._construct import append_result, construct, next_serial
 from ._layout import Extra
 from ._ledger import Ledger, Record
@@ -384,6 +384,7 @@ class Node(Source, Link):
             node = node._function._owner
             yield node
 
+    _dim = _shapes.bound_size
     _operand = _layout.operand
     _slots = _layout.slots
     _edit = _layout.edit
