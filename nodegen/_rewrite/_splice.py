@@ -31,6 +31,7 @@ from ..graph._internal import (
     depth_first,
     find_dialects,
     metadata_of,
+    payload_of,
     rewire,
     substitute,
 )
@@ -322,6 +323,7 @@ class Literals:
     def __init__(self, module: Module, generic: bool = False) -> None:
         self.module, self.generic = module, generic
         self._constants: dict[Hashable, NodeValue] = {}
+        self._keys: dict[NodeValue, Hashable] = {}
 
     def resolve_inputs(self, user: Node) -> None:
         """Makes a detached node read constants, or detached casts, for its literals."""
@@ -342,12 +344,19 @@ class Literals:
         """Returns what stands for a literal that must have the element kind of `peer`."""
         return self._resolve(literal, [peer] if peer else [], (), user)
 
-    def erase_constants(self) -> None:
-        """Takes back the constants that were made. Only detached nodes may read them."""
-        while self._constants:
-            _, value = self._constants.popitem()
-            assert isinstance(value.node, Storage)
-            self.module.erase(value.node)
+    def erase_unread(self, readers: Iterable[Node] | None = None) -> None:
+        """Takes back the constants that no graph reads: all, or those of `readers`."""
+        values = list(self._keys) if readers is None else []
+        if self._keys and readers is not None:
+            values = [v for node in readers for v in node._inputs if v is not None]
+        for value in values:
+            if value in self._keys and not value._uses:
+                del self._constants[self._keys.pop(value)]
+                assert isinstance(value.node, Storage)
+                self.module.erase(value.node)
+                # A rule may make whole weights, and erased nodes are freed late.
+                if payload := payload_of(value.node):
+                    payload.release(for_good=True)
 
     def _resolve(
         self,
@@ -417,4 +426,5 @@ class Literals:
             constant = self.module.create_constant("literal", payload)
             claim(constant)
             self._constants[key] = constant.result
+            self._keys[constant.result] = key
         return self._constants[key]

@@ -273,6 +273,7 @@ class _Rewriter:
             touched = [*touched, *self._downstream(change.root)]
         self.splicer.replace(change)
         _erase_leftovers(change.matched)
+        self.splicer.literals.erase_unread(change.matched)
         self.guard.record(change)
         self.tallies[rule].fired += 1
         self.cycles.record(rule, change)
@@ -346,7 +347,7 @@ def _with_constants(change: Replacement, module: Module) -> Iterator[Replacement
     finally:
         for node, inputs in operands.items():
             _restore(node, inputs)
-        splicer.literals.erase_constants()
+        splicer.literals.erase_unread()
 
 
 def _restore(node: Node, inputs: Sequence[NodeValue | None]) -> None:

@@ -79,7 +79,7 @@ def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arr
                 known.update(zip(new.results, results, strict=True))
         return list(map(data, values))
     finally:
-        splicer.literals.erase_constants()
+        splicer.literals.erase_unread()
 
 
 def _computed(node: Node, arrays: Arrays, module: Module, depth: int) -> Arrays | None:

@@ -66,6 +66,17 @@ def test_a_folded_weight_is_freed_when_it_is_folded_again(change, step):
     assert numpy.array_equal(weight.payload, noise(2**18))
 
 
+def test_a_weight_that_a_rule_made_is_freed_when_the_next_match_replaces_it():
+    made = model(
+        f"""g (float[1,512,1,1] x) => (float[1,512,1,1] v40) <float k = {{1.5}}> {{
+        v0 = Conv(x, w) {chain("Mul({}, k)", 40)} }}""",
+        w=(512, 512, 1, 1),
+    )
+    peak, result = peak_and_result(onnx.load(made))
+    assert operators(result.graph) == ["Conv"]
+    assert peak < 15 * MB
+
+
 WIDE = " ".join(f"w{i} = Add(v0, k{i})" for i in range(40))
 TOO_COSTLY = {
     "doubling": f"""<float[1] v0 = {{1}}> {{
