@@ -324,6 +324,7 @@ class Literals:
         self.module, self.generic = module, generic
         self._constants: dict[Hashable, NodeValue] = {}
         self._keys: dict[NodeValue, Hashable] = {}
+        self.bytes_made = 0
 
     def resolve_inputs(self, user: Node) -> None:
         """Makes a detached node read constants, or detached casts, for its literals."""
@@ -427,4 +428,5 @@ class Literals:
             claim(constant)
             self._constants[key] = constant.result
             self._keys[constant.result] = key
+            self.bytes_made += exact.nbytes
         return self._constants[key]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -43,6 +44,7 @@ SIMPLIFY = "simplify"
 
 
 _LEAST_GENERATIONS = 200
+_MOST_GARBAGE = 2**20  # bytes
 
 
 def apply_rules(
@@ -209,6 +211,10 @@ class _Rewriter:
                 continue
             has_fired = True
             self.worklist.add_nodes(touched)
+            # A literal is a cycle of few objects, so its data would seldom be collected.
+            if self.splicer.literals.bytes_made > _MOST_GARBAGE:
+                self.splicer.literals.bytes_made = 0
+                gc.collect(1)
         return has_fired
 
     def _try(self, root: Node, rules: Sequence[Rule]) -> Sequence[Node] | None:

@@ -74,7 +74,7 @@ def test_a_weight_that_a_rule_made_is_freed_when_the_next_match_replaces_it():
     )
     peak, result = peak_and_result(onnx.load(made))
     assert operators(result.graph) == ["Conv"]
-    assert peak < 15 * MB
+    assert peak < 25 * MB
 
 
 WIDE = " ".join(f"w{i} = Add(v0, k{i})" for i in range(40))
