@@ -61,7 +61,7 @@ def class_path(callee: Callee) -> str:
 
 def atom(code: str) -> ast.expr:
     """A tree that unparses as `code`, and that no later step looks into."""
-    return ast.Name(code)
+    return ast.Name(code, ast.Load())
 
 
 def call_of(function: str, *arguments: ast.expr) -> ast.expr:
