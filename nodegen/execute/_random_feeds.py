@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy
 from numpy.random import Generator
 
-from .._kernels import is_float
+from .._kernels import is_float, sized
 from ..graph import (
     ElemKind,
     Function,
@@ -32,6 +32,8 @@ _SEQUENCE_LENGTH = 2
 # With fewer floats than this, one draw may well miss the numbers that show a mistake.
 _FEW_FLOATS = 64
 _DRAWS_OF_FEW = 4
+# The least and the greatest magnitude of a setting.
+_MODERATE = 0.5, 2.0
 
 _ONES, _ZEROS = range(1, 2), range(1)
 # What an integer input may hold, widest first. A vector may be a shape or a count.
@@ -150,6 +152,7 @@ class RandomFeeds:
         self.sizes = self._dims.sizes(self._dims.small_choices()[0])
         whole = [name for name, kind in self._kinds.items() if _is_whole(kind)]
         self._spans = {name: range(2) for name in whole if not self._is_mask(name)}
+        self._settings = self._find_settings(trial)
         if not self._dims.axes and not self._spans:
             return
         try:
@@ -166,6 +169,22 @@ class RandomFeeds:
         """Whether an input's name marks it as a mask, which holds only 0 and 1."""
         is_text = self._kinds[name] is ElemKind.STRING
         return "mask" in name.lower() and bool(self._dims.shapes[name]) and not is_text
+
+    def _find_settings(self, trial: Function) -> list[str]:
+        """Finds the few floats, beside other inputs, that may decide how large the outputs are.
+
+        A speech model with an extreme speed would take all the memory there is.
+        """
+        names = []
+        for name, shape in self._dims.shapes.items():
+            is_few = len(shape) < 2 and all(n in range(_FEW_FLOATS) for n in shape)
+            if is_few and is_float(dtype_of(self._kinds[name])):
+                names.append(name)
+        if not 0 < len(names) < len(self._types):
+            return []
+        types = (sized(save.input.type, self.sizes) for save in trial.saves)
+        is_open = any(type.dims is None or None in type.dims for type in types)
+        return names if is_open else []
 
     def _fixed_elsewhere(self, shapes: Mapping[str, Sequence[int | str]]) -> Sizes:
         """Finds the open dims for which another of the functions has a number."""
@@ -247,6 +266,8 @@ class RandomFeeds:
             data = _integers(kind, shape, self._spans[name], style, generator)
         else:
             data = _floats(kind, shape, style, generator)
+        if name in self._settings:
+            data = numpy.copysign(numpy.clip(abs(data), *_MODERATE), data)
         dtype = str if kind is ElemKind.STRING else dtype_of(kind)
         return numpy.asarray(data).astype(dtype)
 

@@ -14,6 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from kit import cli, python
 from nodegen import onnx
 from nodegen.execute import Session, _compare, _stream, compare, run
+from nodegen.execute._internal import RandomFeeds
 from nodegen.graph import GraphError
 from running_kit import loaded, proto, saved
 
@@ -93,6 +94,19 @@ print(*[line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line
     shown = python("-c", code, check=True).stdout
     assert "differs first, in 'last'" in shown
     assert int(shown.split()[-1]) < 600_000
+
+
+def test_random_inputs_do_not_make_an_output_huge():
+    text = """g (float[n] x, float[1] rate) => (float[?] y) {{
+        steps = Exp(rate)  count = Cast<to = 7>(steps)  y = {} }}"""
+
+    def rates(nodes):
+        f = loaded(text.format(nodes))
+        return [feeds["rate"][0] for feeds in RandomFeeds([f], f, {}, seed=0)]
+
+    moderate = rates("Tile(x, count)")
+    assert -2 <= min(moderate) < 0 < max(moderate) <= 2
+    assert max(rates("Mul(x, steps)")) > 5
 
 
 def write_weighty(path, fill):
