@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import nodegen
 from nodegen.graph._typesystem._errors import Problem
-from nodegen.testing._cases import Case
+from nodegen.testing._suite import Case
 
 # Classes that the public API hands out, though no `__all__` lists them.
 RETURNED = [Case, Problem]

@@ -36,7 +36,7 @@ PUBLIC_MODULES = (
 # Classes that the public API hands out, though no `__all__` lists them.
 RETURNED = {
     "nodegen.graph": "nodegen.graph._typesystem._errors.Problem",
-    "nodegen.testing": "nodegen.testing._cases.Case",
+    "nodegen.testing": "nodegen.testing._suite.Case",
 }
 
 

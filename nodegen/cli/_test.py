@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import textwrap
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import closing
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from .._wording import counted, printable_lines
-from ._common import DIFFERENT, DONE, Commands, users_code
+from ._common import DIFFERENT, DONE, Commands
 
 if TYPE_CHECKING:
-    from ..testing._internal import Case, Library, Result
+    from ..testing._internal import Entry, Result, Settings, Suite
 
 _WIDTH = 96
 
@@ -56,6 +55,16 @@ def register(commands: Commands) -> None:
         type=_positive,
         help="about how many graphs each check tries; default: 50",
     )
+    parser.add_argument(
+        "--no-cache",
+        action="store_true",
+        help="also run the checks that passed, and whose inputs have not changed since",
+    )
+    parser.add_argument(
+        "--in-process",
+        action="store_true",
+        help="run the checks in this process, without limits or cache, for a debugger",
+    )
     parser.set_defaults(run=_run)
 
 
@@ -63,72 +72,67 @@ def _say(text: str = "") -> None:
     print(printable_lines(text), flush=True)
 
 
-def _matching(cases: Sequence[Case], name: str) -> list[Case]:
-    from ..defs._internal import did_you_mean
-
-    exact = [case for case in cases if name in (case._about, case.name)]
-    found = exact or [case for case in cases if name.lower() in case.name.lower()]
+def _matching(entries: Sequence[Entry], name: str) -> list[Entry]:
+    exact = [entry for entry in entries if name in (entry.about, entry.name)]
+    found = exact or [entry for entry in entries if name.lower() in entry.name.lower()]
     if not found:
-        hint = did_you_mean(name, (case._about for case in cases))
+        from ..defs._internal import did_you_mean
+
+        hint = did_you_mean(name, (entry.about for entry in entries))
         raise ValueError(f"no node, rule or check is called '{name}'{hint}")
     return found
 
 
-@dataclass
 class _Tally:
     """The outcomes so far.
 
     `unchecked` has the names that could not be checked, by the reason.
     """
 
-    seed: int
-    trials: int
-    passed: int = 0
-    instances: int = 0
-    reports: list[str] = field(default_factory=list)
-    unchecked: dict[str, list[str]] = field(default_factory=dict)
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.passed = self.cached = self.instances = 0
+        self.reports: list[str] = []
+        self.unchecked: dict[str, list[str]] = {}
 
-    def add(self, case: Case, result: Result) -> str:
+    def add(self, entry: Entry, result: Result, is_cached: bool) -> str:
         """Counts a result, and returns the check's name with what is to be said of it."""
         if result.report:
             self.reports.append(result.report)
-            return f"{case._check} FAILED"
+            return f"{entry.check} FAILED"
         if result.skipped:
-            self.unchecked.setdefault(result.skipped, []).append(case.name)
-            return f"{case._check} not checked"
+            self.unchecked.setdefault(result.skipped, []).append(entry.name)
+            return f"{entry.check} not checked"
         self.passed += 1
+        self.cached += is_cached
         self.instances += result.instances
-        return case._check
+        return f"{entry.check} (cached)" if is_cached else entry.check
 
 
-def _run_dialect(library: Library, cases: Sequence[Case], tally: _Tally) -> None:
-    from ..testing._internal import results, without_meaning
-
-    dialect = library.dialect
-    package = library.package_name
-    with users_code(f"importing the dialect {dialect.name}"):
-        importlib.import_module(package)
-    by_subject = groupby(cases, lambda case: (case._about, case._is_rule))
+def _run_dialect(
+    suite: Suite, entries: Sequence[Entry], tally: _Tally, in_process: bool
+) -> None:
+    by_subject = groupby(entries, lambda entry: (entry.about, entry.kind == "rule"))
     subjects = [(name, list(group)) for (name, _), group in by_subject]
-    rules = sum(group[0]._is_rule for _, group in subjects)
+    rules = sum(group[0].kind == "rule" for _, group in subjects)
     nodes = counted(len(subjects) - rules, "node", ",")
-    _say(f"{dialect.name}: {nodes} and {counted(rules, 'rule', ',')}")
+    _say(f"{suite.name}: {nodes} and {counted(rules, 'rule', ',')}")
     width = max(len(name) for name, _ in subjects)
     digits = len(str(len(subjects)))
-    outcomes = results(cases, tally.seed, tally.trials)
-    for number, (name, group) in enumerate(subjects, 1):
-        failures, passed = len(tally.reports), tally.passed
-        checks = ", ".join([tally.add(case, next(outcomes)) for case in group])
-        verdict = "ok" if tally.passed > passed else "-"
-        if len(tally.reports) > failures:
-            verdict = "FAIL"
-        count = f"{number:{digits}}/{len(subjects)}"
-        _say(f"  {count}  {verdict:4}  {name:{width}}  {checks}")
+    with closing(suite.results(entries, tally.settings, in_process)) as outcomes:
+        for number, (name, group) in enumerate(subjects, 1):
+            failures, passed = len(tally.reports), tally.passed
+            checks = ", ".join([tally.add(entry, *next(outcomes)) for entry in group])
+            verdict = "ok" if tally.passed > passed else "-"
+            if len(tally.reports) > failures:
+                verdict = "FAIL"
+            count = f"{number:{digits}}/{len(subjects)}"
+            _say(f"  {count}  {verdict:4}  {name:{width}}  {checks}")
     chosen = {name for name, _ in subjects}
     why = "it has neither `reference` nor `expand`"
-    if dialect.standard:
+    if suite.is_standard:
         why = "its definition says nothing of its types or values"
-    if idle := [name for name in without_meaning(dialect) if name in chosen]:
+    if idle := [name for name in suite.idle if name in chosen]:
         tally.unchecked.setdefault(why, []).extend(idle)
     _say()
 
@@ -145,23 +149,26 @@ def _conclude(tally: _Tally, seconds: float) -> None:
     if tally.passed:
         instances = counted(tally.instances, "instance", ",")
         counts.append(f"{counted(tally.passed, 'check', ',')} passed on {instances}")
+    if tally.cached:
+        counts.append(f"{tally.cached:,} of them cached")
     if unchecked := sum(map(len, tally.unchecked.values())):
         counts.append(f"{unchecked} with no meaning to check")
-    _say(f"{', '.join(counts)} (seed {tally.seed}, {seconds:.1f} s)")
+    _say(f"{', '.join(counts)} (seed {tally.settings.seed}, {seconds:.1f} s)")
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from ..testing._internal import DEFAULT_TRIALS, cases_of, libraries
+    from ..testing._internal import DEFAULT_TRIALS, Settings, Suite, libraries
 
     start = time.perf_counter()
-    found = {library: cases_of(library) for library in libraries(arguments.defs)}
-    every = [case for cases in found.values() for case in cases]
+    uses_cache = not (arguments.no_cache or arguments.in_process)
+    suites = [Suite(library, uses_cache) for library in libraries(arguments.defs)]
+    every = [entry for suite in suites for entry in suite.entries]
     if not every:
         raise ValueError("the definitions have no node and no rule to test")
-    chosen = {c for name in arguments.names or [""] for c in _matching(every, name)}
-    tally = _Tally(arguments.seed, arguments.trials or DEFAULT_TRIALS)
-    for library, cases in found.items():
-        if wanted := [case for case in cases if case in chosen]:
-            _run_dialect(library, wanted, tally)
+    chosen = {e for name in arguments.names or [""] for e in _matching(every, name)}
+    tally = _Tally(Settings(arguments.seed, arguments.trials or DEFAULT_TRIALS))
+    for suite in suites:
+        if wanted := [entry for entry in suite.entries if entry in chosen]:
+            _run_dialect(suite, wanted, tally, arguments.in_process)
     _conclude(tally, time.perf_counter() - start)
     return DIFFERENT if tally.reports else DONE

@@ -267,13 +267,13 @@ def _import_rules(
     defs: Path, groups: Sequence[str | None], scratch: Path
 ) -> ModuleType:
     from ..defs._internal import load_dialect
+    from ..testing._internal import libraries
 
     dialect = load_dialect(defs)
     _check_groups(defs, dialect, groups)
     job = Job(defs, scratch / f"rules_{scratch.name}")
     update(job.out, generate(dialect, job, may_spawn=True))
-    # What the definitions import may lie here, or beside them.
-    sys.path += [str(scratch), "", str(defs.resolve().parent)]
+    sys.path += [str(scratch), *libraries(defs)[0].folders]
     with users_code(f"importing the rules of {defs}"):
         return importlib.import_module(job.out.name)
 

@@ -62,7 +62,7 @@ def _formatter_version(job: Job) -> str:
     return ruff_version()
 
 
-def _inputs_digest(job: Job) -> str | None:
+def inputs_digest(job: Job) -> str | None:
     """Covers a job's own YAML, templates and formatter. None if they cannot be known."""
     try:
         built_in = shipped_templates_digest()
@@ -213,7 +213,7 @@ class Build:
     def prepare(self) -> None:
         """Generates the files in memory, unless nothing changed since the last build."""
         # Each digest is taken before its files are read, so a later edit cannot hide.
-        inputs = _inputs_digest(self.job)
+        inputs = inputs_digest(self.job)
         if self._is_done(inputs):
             return
         from ..defs._internal import Loader

@@ -18,10 +18,21 @@ from ._build import (
     configured_jobs,
     find_pyproject,
     generate,
+    inputs_digest,
     nearest_pyproject,
     settings,
     single_job,
     update,
+)
+from ._cache import (
+    Cache,
+    definitions_digest,
+    digest,
+    helper_digests,
+    is_unchanged,
+    shipped_templates_digest,
+    templates_digest,
+    tools_digest,
 )
 from ._output import Change, apply, link_chain, locked, owned_files, plan
 
@@ -30,6 +41,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Build",
+    "Cache",
     "Change",
     "Job",
     "ProjectError",
@@ -38,8 +50,13 @@ __all__ = [
     "checked_dialect",
     "configured_jobs",
     "create_project",
+    "definitions_digest",
+    "digest",
     "find_pyproject",
     "generate",
+    "helper_digests",
+    "inputs_digest",
+    "is_unchanged",
     "link_chain",
     "locked",
     "nearest_pyproject",
@@ -47,7 +64,10 @@ __all__ = [
     "plan",
     "reference",
     "settings",
+    "shipped_templates_digest",
     "single_job",
+    "templates_digest",
+    "tools_digest",
     "update",
 ]
 

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._cases import Case
+    from ._suite import Case
 
 __all__ = ["cases"]
 
@@ -17,8 +17,8 @@ def cases(defs: str | PathLike[str] | None = None) -> list[Case]:
     `defs` is a folder, a file or a shipped dialect's name; by default, the dialects of
     the nearest `pyproject.toml`. Raises DefinitionError if they cannot be built.
     """
-    # Each worker process imports this package, and needs none of these.
-    from ._cases import cases_of
     from ._library import libraries
+    from ._suite import Case, entries_of
 
-    return [case for library in libraries(defs) for case in cases_of(library)]
+    found = libraries(defs)
+    return [Case(one, entry) for one in found for entry in entries_of(one.dialect)]

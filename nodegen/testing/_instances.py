@@ -35,7 +35,7 @@ from ..graph.dims import Dim
 from ..graph.queries import dtype_of, elem_kind_of
 from ._outcomes import Refused, SkipInstance, Unsupported, reason
 from ._subjects import Made, Slot, Source, Step, Subject, evaluate
-from ._worker import TOO_LARGE
+from ._worker import TOO_LARGE, note_progress
 
 # By the names of a subject's slots. A variadic field has a tuple; None is omitted.
 Instance: TypeAlias = Mapping[str, object]
@@ -308,6 +308,7 @@ class Graph:
     """A function with the nodes of a subject's steps, or of the first few."""
 
     def __init__(self, subject: Subject, instance: Instance) -> None:
+        note_progress()
         self.subject, self.instance = subject, instance
         self.module = Module()
         self.module.opsets.update(subject.opsets)

@@ -1,16 +1,7 @@
 """What the command may use of this package, beyond its public names."""
 
-from ._cases import Case, Result, cases_of, results, without_meaning
-from ._library import Library, libraries
-from ._search import DEFAULT_TRIALS
+from ._cache import Suite
+from ._library import libraries
+from ._suite import DEFAULT_TRIALS, Entry, Result, Settings
 
-__all__ = [
-    "DEFAULT_TRIALS",
-    "Case",
-    "Library",
-    "Result",
-    "cases_of",
-    "libraries",
-    "results",
-    "without_meaning",
-]
+__all__ = ["DEFAULT_TRIALS", "Entry", "Result", "Settings", "Suite", "libraries"]

@@ -1,23 +1,28 @@
-"""Finds definitions, and gives their model together with the package built from it."""
+"""Finds definitions, and gives their model together with the package built from it.
+
+Only `package` and what reads it run users' code. A run with nothing to do needs this
+module, so it imports little.
+"""
 
 from __future__ import annotations
 
-import ast
 import atexit
 import importlib
+import pickle
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from .._folders import real_path, shipped, shipped_dialect
-from .._rewrite import default_version
-from ..defs._internal import Dialect, Node, Trials, callees_in
 from ..emit._internal import (
     Build,
     Job,
@@ -25,45 +30,38 @@ from ..emit._internal import (
     configured_jobs,
     generate,
     nearest_pyproject,
+    owned_files,
     update,
 )
-from ..graph import NodeDef
-from ..graph._internal import find_dialects
+
+if TYPE_CHECKING:
+    import ast
+
+    from ..defs._internal import Dialect, Node, Trials
+    from ..graph import NodeDef
 
 
-def _search_in(folder: Path) -> None:
-    if str(real_path(folder)) not in sys.path:
-        sys.path.append(str(real_path(folder)))
+def _location(package: str, folders: list[str]) -> Path | None:
+    """Finds a package without importing those around it. `folders` are searched last."""
+    top, *inner = package.split(".")
     importlib.invalidate_caches()
-
-
-def _scratch() -> Path:
-    """Makes a folder on the import path, which lasts as long as the process."""
-    folder = Path(tempfile.mkdtemp(prefix="nodegen_test_"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    _search_in(folder)
-    return folder
-
-
-def _location(package: str) -> Path | None:
-    try:
-        spec = find_spec(package)
-    except ImportError:
-        return None
+    spec = find_spec(top)
+    if spec is None or spec.origin is None:
+        spec = PathFinder.find_spec(top, [*sys.path, *folders]) or spec
+    for name in inner:
+        places = spec and spec.submodule_search_locations
+        spec = PathFinder.find_spec(name, list(places or ()))
     if spec is None or spec.origin is None:
         return None
     return real_path(Path(spec.origin).parent)
 
 
-def _import_path(out: Path) -> str | None:
-    """Returns the name by which the package in `out` is imported, once its root is searched."""
-    out = real_path(out)
-    root = out.parent
+def _root_of(out: Path) -> Path:
+    """Returns the folder from which the package in `out` is imported."""
+    root = real_path(out).parent
     while (root / "__init__.py").exists():
         root = root.parent
-    _search_in(root)
-    name = ".".join(out.relative_to(root).parts)
-    return name if _location(name) == out else None
+    return root
 
 
 def _is_up_to_date(job: Job) -> bool:
@@ -72,71 +70,128 @@ def _is_up_to_date(job: Job) -> bool:
     return not build.finish(check=True)
 
 
-def _build(dialect: Dialect, job: Job) -> None:
-    update(job.out, generate(dialect, job))
-    importlib.invalidate_caches()
-
-
-def _provide_used(dialect: Dialect) -> None:
-    """Builds the used dialects that cannot be imported as they are."""
-    for use in dialect.uses:
-        _provide_used(use.dialect)
-        if _location(use.package) is None:
-            out = _scratch().joinpath(*use.package.split("."))
-            _build(use.dialect, Job(use.folder, out))
-
-
 class Library:
-    """A dialect and those that it uses. Its package is built when it is first needed."""
+    """A dialect and those that it uses. Each is loaded and built when it is first needed.
+
+    What the definitions import may lie in `folders`: here, beside them, or beside their
+    package in the project.
+    """
 
     def __init__(self, defs: Path, job: Job | None = None) -> None:
-        self.dialect = cached_dialect(defs)
-        self._defs, self._job = defs, job
-        # By identity, since two dialects' nodes of one name are equal.
-        self._owners = dict(self._nodes(self.dialect, None))
+        self.defs, self.job = defs, job
+        places = [Path(), real_path(defs).parent, *([_root_of(job.out)] if job else [])]
+        self.folders = [str(real_path(place)) for place in places]
+        self._package_name = ""
+        self._scratch: Path | None = None
+        self._own_files: set[str] = set()
 
-    def _nodes(
-        self, dialect: Dialect, package: str | None
-    ) -> Iterator[tuple[int, tuple[Dialect, str | None]]]:
-        for use in dialect.uses:
-            yield from self._nodes(use.dialect, use.package)
-        yield from ((id(node), (dialect, package)) for node in dialect.nodes)
+    def __getstate__(self) -> dict[str, Any]:
+        """Gives a worker this very model, whatever has become of its files."""
+        state = vars(self).copy()
+        for name in ("_owners", "package"):
+            state.pop(name, None)
+        # A long chain in a pattern may be too deep to pickle.
+        with suppress(RecursionError):
+            state["_pickled"] = pickle.dumps(state.pop("dialect"))
+        return state
 
     @cached_property
-    def package_name(self) -> str:
-        """The package's name: the project's own if that is up to date, since helpers may import it."""
-        defs = real_path(self._defs)
-        if defs.parent == real_path(shipped("node_defs")):
-            return f"nodegen_ops.{defs.name}"
-        # What the definitions import may lie here, or beside them.
-        _search_in(Path())
-        _search_in(defs.parent)
-        name = _import_path(self._job.out) if self._job else None
-        _provide_used(self.dialect)
-        if self._job and name and _is_up_to_date(self._job):
-            return name
-        scratch = _scratch()
-        job = self._job or Job(self._defs, scratch)
-        _build(self.dialect, job._replace(out=scratch / scratch.name))
-        return scratch.name
+    def dialect(self) -> Dialect:
+        """The model. Raises DefinitionError."""
+        pickled = vars(self).pop("_pickled", None)
+        return pickle.loads(pickled) if pickled else cached_dialect(self.defs)
 
     @property
+    def is_loaded(self) -> bool:
+        """Whether the definitions have been read."""
+        return "dialect" in vars(self)
+
+    def dialects(self) -> list[tuple[Dialect, str | None]]:
+        """Returns the dialect, and those that it uses at any remove with their packages."""
+        found: list[tuple[Dialect, str | None]] = [(self.dialect, None)]
+        for dialect, _ in found:
+            found += [(use.dialect, use.package) for use in dialect.uses]
+        return found
+
+    @cached_property
+    def _owners(self) -> dict[int, tuple[Dialect, str | None]]:
+        # By identity, since two dialects' nodes of one name are equal.
+        return {id(node): pair for pair in self.dialects() for node in pair[0].nodes}
+
+    def _scratch_folder(self) -> Path:
+        """Returns a folder for packages, which lasts as long as the process."""
+        if self._scratch is None:
+            self._scratch = real_path(Path(tempfile.mkdtemp(prefix="nodegen_test_")))
+            atexit.register(shutil.rmtree, self._scratch, ignore_errors=True)
+            self.folders.append(str(self._scratch))
+        return self._scratch
+
+    def _provide_used(self, dialect: Dialect) -> None:
+        """Builds the used dialects that cannot be imported as they are."""
+        for use in dialect.uses:
+            self._provide_used(use.dialect)
+            if _location(use.package, self.folders) is None:
+                out = self._scratch_folder().joinpath(*use.package.split("."))
+                update(out, generate(use.dialect, Job(use.folder, out)))
+
+    def _built(self) -> str:
+        """Returns the package's name: the project's own if that is up to date, since helpers may import it."""
+        defs, job = real_path(self.defs), self.job
+        if defs.parent == real_path(shipped("node_defs")):
+            return f"nodegen_ops.{defs.name}"
+        self._provide_used(self.dialect)
+        if job:
+            out = real_path(job.out)
+            name = ".".join(out.relative_to(_root_of(out)).parts)
+            if _location(name, self.folders) == out and _is_up_to_date(job):
+                self._own_files = set(map(str, owned_files(out)))
+                return name
+        scratch = self._scratch_folder()
+        job = (job or Job(self.defs, scratch))._replace(out=scratch / scratch.name)
+        update(job.out, generate(self.dialect, job))
+        return scratch.name
+
+    def build(self) -> None:
+        """Makes the package, unless that is done."""
+        self._package_name = self._package_name or self._built()
+
+    def is_generated(self, path: str) -> bool:
+        """Whether a file follows from the definitions as they were loaded."""
+        if self._scratch and self._scratch.name in path:
+            return True
+        return path in self._own_files
+
+    @cached_property
     def package(self) -> ModuleType:
         """The generated package. Importing it runs the definitions' own imports."""
-        return importlib.import_module(self.package_name)
+        self.build()
+        sys.path += [folder for folder in self.folders if folder not in sys.path]
+        importlib.invalidate_caches()
+        return importlib.import_module(self._package_name)
 
     def owner(self, node: Node) -> Dialect:
         """Returns the dialect that defines the node."""
         return self._owners[id(node)][0]
 
+    def _table(self, package: str | None) -> Mapping[str, NodeDef]:
+        from ..graph._internal import find_dialects
+
+        own = self.package
+        return find_dialects([package or own], installed=False)[0].by_name
+
     def definition(self, node: Node) -> NodeDef:
         """Returns the node's definition in its generated package."""
-        own = self.package
-        dialect = find_dialects([self._owners[id(node)][1] or own], installed=False)[0]
-        return dialect.by_name[node.name]
+        return self._table(self._owners[id(node)][1])[node.name]
+
+    def definitions(self) -> list[NodeDef]:
+        """Returns the definitions of the dialect's own nodes."""
+        table = self._table(None)
+        return [table[node.name] for node in self.dialect.nodes]
 
     def trials(self, node: Node) -> Trials:
         """Returns the node's examples and tolerance. A Grad node has none."""
+        from ..defs._internal import Trials
+
         return self.owner(node).trials.get(node.name, Trials())
 
     def notation(self, node: Node) -> list[ast.expr]:
@@ -148,6 +203,9 @@ class Library:
 
     def opsets(self, nodes: Iterable[Node]) -> dict[str, int]:
         """Returns the versions nearest the defaults that have the nodes, and what they build."""
+        from .._rewrite import default_version
+        from ..defs._internal import callees_in
+
         needed = list(nodes)
         for node in needed:
             for callee in callees_in(*self.notation(node)):

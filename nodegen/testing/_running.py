@@ -5,7 +5,8 @@ from __future__ import annotations
 import pickle
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from functools import lru_cache, partial
 from linecache import getline
 from traceback import walk_tb
 from typing import Generic, TypeAlias, TypeVar
@@ -28,7 +29,15 @@ from ._instances import (
 )
 from ._outcomes import NoKernel, NoMeaning, Refused, SkipInstance, Unsupported, reason
 from ._subjects import Subject
-from ._worker import TOO_LARGE, WORKER, Crash, Feeds, Outputs
+from ._worker import (
+    TOO_LARGE,
+    Crash,
+    Feeds,
+    Outputs,
+    Worker,
+    capped_memory,
+    note_progress,
+)
 
 # Gives the outputs for each of several feeds, or raises SkipInstance.
 Program: TypeAlias = Callable[[Sequence[Feeds]], list[Outputs]]
@@ -57,14 +66,19 @@ _STATUS = re.compile(
 T = TypeVar("T")
 _KEPT = 8
 
+# A size that follows from drawn data may be anything.
+_MOST_NEW_BYTES = 2**28
+_MOST_ELEMENTS = 100_000
+
+# Where graphs run, if not in this process.
+_apart: Worker | None = None
+
 
 @contextmanager
 def _sorting_errors() -> Iterator[None]:
     """Tells what a runtime cannot do from what is wrong with the graph."""
     try:
         yield
-    except Crash:
-        raise Unsupported("the runtime crashed") from None
     except GraphError as error:
         text = reason(error)
         short = _STATUS.sub("", text)
@@ -103,31 +117,84 @@ def _plain_copies(function: Function) -> Program:
     return lambda all_feeds: [[value(s, feeds) for s in sources] for feeds in all_feeds]
 
 
+class _Runs:
+    """Gives a function's outputs for each of several feeds, or else the text of an error."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._session: Session | str | None = None
+        nodes = (node for f in nested_functions(function) for node in operations(f))
+        self.has_references = any(map(_has_reference, nodes))
+
+    def __call__(self, all_feeds: Sequence[Feeds]) -> list[Outputs] | str:
+        try:
+            self._session = self._session or Session(self._function)
+            if isinstance(self._session, str):
+                return self._session
+            # A reference that eats memory must meet the worker's limit, and fail.
+            cap = capped_memory(_MOST_NEW_BYTES)
+            with nullcontext() if self.has_references else cap:
+                runs = [list(self._session.run(f).values()) for f in all_feeds]
+        except Exception as error:
+            text = str(error) or type(error).__name__
+            self._session = self._session or text
+            return text
+        if any(getattr(data, "size", 0) > _MOST_ELEMENTS for r in runs for data in r):
+            return TOO_LARGE
+        return runs
+
+
+@lru_cache(2 * _KEPT)
+def _unpickled(function: bytes) -> _Runs:
+    return _Runs(pickle.loads(function))
+
+
+def _run_pickled(function: bytes, all_feeds: Sequence[Feeds]) -> list[Outputs] | str:
+    return _unpickled(function)(all_feeds)
+
+
+@contextmanager
+def runtimes_apart(is_apart: bool) -> Iterator[None]:
+    """Runs each graph in a worker of its own in here, if `is_apart`."""
+    global _apart
+    _apart = Worker() if is_apart else None
+    try:
+        yield
+    finally:
+        if _apart is not None:
+            _apart.stop()
+        _apart = None
+
+
 def on_runtimes(function: Function) -> Program:
-    """Prepares a function as `run` would. What needs onnxruntime runs in the worker."""
+    """Prepares a function as `run` would."""
     domains = {node.definition.domain for node in _lowered(function)}
     if not list(operations(function)):
         return _plain_copies(function)
-    if domains <= {TORCH_DOMAIN}:
-        with _sorting_errors():
-            session = Session(function)
-
-        def run_here(all_feeds: Sequence[Feeds]) -> list[Outputs]:
-            with _sorting_errors():
-                return [list(session.run(feeds).values()) for feeds in all_feeds]
-
-        return run_here
-    import_onnxruntime()
+    # These say what to install, if a runtime is missing.
+    if domains - {TORCH_DOMAIN}:
+        import_onnxruntime()
     if TORCH_DOMAIN in domains:
-        # It says what to install, if PyTorch is missing.
         from ..fx import _internal  # noqa: F401
-    pickled = pickle.dumps(function)
+    here = _Runs(function)
+    runs: Callable[[Sequence[Feeds]], list[Outputs] | str] = here
+    if _apart is not None:
+        runs = partial(_apart.call, _run_pickled, pickle.dumps(function))
 
-    def run_apart(all_feeds: Sequence[Feeds]) -> list[Outputs]:
-        with _sorting_errors():
-            return WORKER.run(pickled, all_feeds)
+    def run(all_feeds: Sequence[Feeds]) -> list[Outputs]:
+        note_progress()
+        try:
+            answer = runs(all_feeds)
+        except Crash as crash:
+            if here.has_references and not crash.is_in_runtime:
+                raise
+            raise Unsupported("the runtime crashed") from None
+        if isinstance(answer, str):
+            with _sorting_errors():
+                raise GraphError(answer)
+        return answer
 
-    return run_apart
+    return run
 
 
 def _evaluate(function: Function, feeds: Feeds) -> Outputs:
@@ -238,6 +305,7 @@ def _reference_program(graph: Graph, errors: FloatErrors = "ignore") -> Program:
     compute = reference_function(node, errors)
 
     def run(feeds: Feeds) -> Outputs:
+        note_progress()
         arrays = [v and feeds.get(v.name, graph.tensors[v].feed) for v in node.inputs]
         try:
             pairs = zip(compute(arrays), node.results, strict=True)

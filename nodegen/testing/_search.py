@@ -54,7 +54,6 @@ _MOST_GROWN_ELEMENTS = 600
 
 _SHAPE_NAME = re.compile(r"^(new_|target_|out(put)?_)?(shape|dims|sizes?)$")
 
-DEFAULT_TRIALS = 50
 # How many instances may be drawn, and how many be run in vain, for each trial.
 _DRAWS, _RUNS = 30, 4
 # The same in all, while no instance has been found.

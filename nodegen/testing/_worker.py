@@ -1,174 +1,328 @@
-"""Runs graphs in a process of their own.
+"""Calls functions in a process of their own, under limits of time and memory.
 
-A search gives a runtime inputs that nobody has tried, and some of them crash it. That
-must cost one instance, and not the whole run.
+Users' code may loop, eat memory or crash, and so may a runtime on inputs that nobody has
+tried. That must cost one call, and not the whole run.
 """
 
 from __future__ import annotations
 
-import atexit
 import faulthandler
-import importlib
+import gc
 import os
 import pickle
+import re
+import signal
 import subprocess
 import sys
 import threading
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
-
-from ..execute import Session
-from ..graph import GraphError
+from queue import SimpleQueue
+from typing import IO, NamedTuple, NoReturn, ParamSpec, TypeVar
 
 Feeds = Mapping[str, object]
 Outputs = list[object]
 
 TOO_LARGE = "a result would be too large"
 
-_KEPT_SESSIONS = 16
-_PATIENCE = 30  # seconds for one request
-_MOST_NEW_BYTES = 2**28
-_MOST_ELEMENTS = 100_000
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_SECONDS, _MEGABYTES = "NODEGEN_TEST_SECONDS", "NODEGEN_TEST_MEGABYTES"
+_DEFAULT_LIMITS = {_SECONDS: 30, _MEGABYTES: 768}
+_POLL_SECONDS = 0.02
+_PR_SET_PDEATHSIG = 1
+# The tensors are tiny, so a pool of threads costs more than it gives.
+_ONE_THREAD = {"ORT_INTRA_OP_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+# Ctrl-C is the caller's to handle.
 _START = f"""\
-import pickle, sys
-sys.path[:] = pickle.load(sys.stdin.buffer)
+import pickle, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.path[:], blocked = pickle.load(sys.stdin.buffer)
+sys.modules.update(dict.fromkeys(blocked))
 from {__name__} import serve
 serve()
 """
+_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*?)\r?$', re.MULTILINE)
 
 
-class Crash(Exception):
-    """The process ended, or hung, before it answered."""
+class Frame(NamedTuple):
+    """A line of Python that was running."""
+
+    file: str
+    line: int
+    function: str
 
 
-class _Request(NamedTuple):
-    """A pickled `function` to run on `feeds`. `path` finds the packages that it names."""
+class Crash(BaseException):
+    """A call ended without a result. `what` continues "it ...", and `stack` is innermost first.
 
-    path: list[str]
-    function: bytes
-    feeds: Sequence[Feeds]
+    It is no Exception, so that nothing takes it for a refusal of an instance.
+    """
+
+    def __init__(self, what: str, stack: list[Frame], is_timeout: bool = False) -> None:
+        super().__init__(what, stack, is_timeout)
+        self.what, self.stack, self.is_timeout = what, stack, is_timeout
+
+    @property
+    def is_in_runtime(self) -> bool:
+        """Whether onnxruntime was at work."""
+        return bool(self.stack) and "onnxruntime" in os.path.basename(
+            self.stack[0].file
+        )
+
+
+def limits() -> tuple[int, int]:
+    """Returns the seconds that one instance may take, and the megabytes of a worker."""
+    found = []
+    for name, default in _DEFAULT_LIMITS.items():
+        text = os.environ.get(name) or str(default)
+        if not text.isdecimal() or not 1 <= int(text) <= 10**6:
+            raise ValueError(f"{name} must be from 1 to 1000000, not '{text}'")
+        found.append(int(text))
+    return found[0], found[1]
+
+
+def _peak_bytes() -> int:
+    """Returns the most memory that this process has held."""
+    if sys.platform == "linux":
+        # `getrusage` would count the parent's peak too.
+        with open("/proc/self/status", "rb") as status:
+            return int(status.read().partition(b"VmHWM:")[2].split()[0]) * 1024
+    elif sys.platform == "win32":
+        import ctypes
+
+        # PROCESS_MEMORY_COUNTERS, in which PeakWorkingSetSize follows two DWORDs.
+        counters = (ctypes.c_size_t * 10)()
+        this, size = ctypes.c_void_p(-1), ctypes.sizeof(counters)
+        ctypes.windll.kernel32.K32GetProcessMemoryInfo(this, counters, size)
+        return int(counters[8 // ctypes.sizeof(ctypes.c_size_t)])
+    else:
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 @contextmanager
-def _little_memory() -> Iterator[None]:
-    """Caps new memory, since a size from drawn data may be anything.
-
-    Only Linux tells what is in use.
-    """
+def capped_memory(new_bytes: int) -> Iterator[None]:
+    """Makes allocations beyond `new_bytes` fail. Only Linux can."""
     if sys.platform != "linux":
         yield
         return
     import resource
 
-    with open("/proc/self/statm") as usage:
+    with open("/proc/self/statm", "rb") as usage:
         in_use = int(usage.read().split()[5]) * resource.getpagesize()
-    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    before = resource.getrlimit(resource.RLIMIT_DATA)
     with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_DATA, (in_use + _MOST_NEW_BYTES, limits[1]))
+        resource.setrlimit(resource.RLIMIT_DATA, (in_use + new_bytes, before[1]))
     try:
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_DATA, limits)
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
-def _answer(request: _Request, sessions: dict[bytes, Session]) -> list[Outputs] | str:
-    if sys.path != request.path:
-        sys.path[:] = request.path
-        importlib.invalidate_caches()
-    try:
-        if request.function not in sessions:
-            if len(sessions) == _KEPT_SESSIONS:
-                del sessions[next(iter(sessions))]
-            sessions[request.function] = Session(pickle.loads(request.function))
-        session = sessions[request.function]
-        with _little_memory():
-            runs = [list(session.run(feeds).values()) for feeds in request.feeds]
-        if any(getattr(data, "size", 0) > _MOST_ELEMENTS for r in runs for data in r):
-            return TOO_LARGE
-        return runs
-    except Exception as error:
-        return str(error) or type(error).__name__
+class _Guard:
+    """Ends the worker when it passes a limit. Its last words go where an answer would."""
 
+    def __init__(self, answers: IO[bytes]) -> None:
+        self.answers = answers
+        self.seconds, self.megabytes = limits()
+        self.most_bytes = _peak_bytes() + self.megabytes * 2**20
+        # When the time began to count, unless the guard is off.
+        self.since: float | None = None
 
-def serve() -> None:
-    """Answers requests from standard input, until that is closed."""
-    answers = os.fdopen(os.dup(1), "wb")
-    # What a reference prints must not end up among the answers.
-    os.dup2(2, 1)
-    warnings.simplefilter("ignore")
-    sessions: dict[bytes, Session] = {}
-    with open(os.devnull, "w") as nowhere, suppress(EOFError, KeyboardInterrupt):
+    def arm(self) -> None:
+        self.since = time.monotonic()
+        # Unlike a thread of Python's, this needs no GIL.
+        faulthandler.dump_traceback_later(self.seconds, exit=True, file=self.answers)
+
+    def disarm(self) -> None:
+        self.since = None
+        faulthandler.cancel_dump_traceback_later()
+
+    def check_memory(self) -> None:
+        if self.since is not None and _peak_bytes() > self.most_bytes:
+            os.write(self.answers.fileno(), b"Memory\n")
+            faulthandler.dump_traceback(self.answers)
+            os._exit(1)
+
+    def watch_memory(self) -> NoReturn:
         while True:
-            request = pickle.load(sys.stdin.buffer)
-            faulthandler.dump_traceback_later(_PATIENCE, exit=True, file=nowhere)
-            answer = _answer(request, sessions)
-            faulthandler.cancel_dump_traceback_later()
-            pickle.dump(answer, answers)
-            answers.flush()
+            time.sleep(_POLL_SECONDS)
+            with suppress(MemoryError):
+                self.check_memory()
 
 
-class _Worker:
-    """The process, which starts when it is first asked, and again after a crash."""
+# Only a worker has one.
+_guard: _Guard | None = None
+
+
+def note_progress() -> None:
+    """Starts the time limit anew, as work on another instance begins."""
+    # Arming costs too much to be done for each.
+    if _guard and _guard.since and time.monotonic() > _guard.since + 0.1:
+        _guard.arm()
+
+
+@contextmanager
+def unguarded() -> Iterator[None]:
+    """Leaves the time and the memory of trusted work out of the limits."""
+    if _guard is None:
+        yield
+        return
+    _guard.disarm()
+    before = _peak_bytes()
+    try:
+        yield
+    finally:
+        _guard.most_bytes += _peak_bytes() - before
+        _guard.arm()
+
+
+def _receive(pipe: IO[bytes], requests: SimpleQueue[bytes]) -> NoReturn:
+    """Passes requests on, and ends the worker once its caller is gone."""
+    try:
+        while True:
+            requests.put(pickle.load(pipe))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: bytes, guard: _Guard) -> bytes:
+    guard.arm()
+    try:
+        with unguarded():
+            function, arguments, keywords = pickle.loads(request)
+        # The cap stops what grows faster than the guard looks.
+        with capped_memory(guard.megabytes * 2**21 + 2**30):
+            return pickle.dumps(function(*arguments, **keywords))
+    except Crash as crash:
+        return pickle.dumps(crash)
+    except BaseException as error:
+        frames = traceback.extract_tb(error.__traceback__)[::-1]
+        stack = [Frame(f.filename, f.lineno or 0, f.name) for f in frames]
+        what = f"raised {type(error).__name__}: {error}".removesuffix(": ")
+        return pickle.dumps(Crash(what, stack))
+    finally:
+        guard.check_memory()
+        guard.disarm()
+
+
+def serve() -> NoReturn:
+    """Answers requests from standard input, until that is closed."""
+    global _guard
+    if sys.platform == "linux":
+        import ctypes
+
+        # It holds even while native code keeps the GIL from `_receive`.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    pipe, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What a reference prints is shown, but a runtime's last words would only confuse.
+    sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w", 1, errors="backslashreplace")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(nowhere, standard)
+    faulthandler.enable(answers, all_threads=False)
+    # Imports and searches make many objects, and few of them hold much memory.
+    gc.set_threshold(50_000)
+    _guard = _Guard(answers)
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_receive, args=(pipe, requests), daemon=True).start()
+    threading.Thread(target=_guard.watch_memory, daemon=True).start()
+    answer = pickle.dumps(None)
+    while True:
+        answers.write(answer)
+        answers.flush()
+        answer = _answer(requests.get(), _guard)
+
+
+def _crash_from(last_words: str, code: int) -> Crash:
+    """Reads what faulthandler or the guard wrote. The main thread comes last there."""
+    main = last_words.rpartition("(most recent call first)")[2]
+    stack = [Frame(file, int(line), name) for file, line, name in _FRAME.findall(main)]
+    seconds, megabytes = limits()
+    if last_words.startswith("Timeout"):
+        return Crash(f"ran for over {seconds} s ({_SECONDS})", stack, is_timeout=True)
+    if last_words.startswith("Memory"):
+        return Crash(f"took over {megabytes} MB of memory ({_MEGABYTES})", stack)
+    if code < 0:
+        return Crash(f"crashed ({signal.strsignal(-code)})", stack)
+    return Crash(f"ended its process with the exit code {code}", stack)
+
+
+class Worker:
+    """A guarded process, which starts when it is called, and again after a crash.
+
+    It has the caller's import path, folder and environment, and ends when the caller does.
+    """
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
-        atexit.register(self._stop)
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget)
+        self._is_closed = False
 
-    def _forget(self) -> None:
-        """Drops the process in a fork, which must not talk to its parent's worker."""
-        self._process, self._lock = None, threading.Lock()
+    @property
+    def is_running(self) -> bool:
+        """Whether the process still has what earlier calls left in it."""
+        return self._process is not None and self._process.poll() is None
 
-    def _exchange(self, request: _Request) -> list[Outputs] | str:
-        message = pickle.dumps(request)
-        if self._process is None:
-            # The tensors are tiny, so a pool of threads costs more than it gives.
-            variables = {"ORT_INTRA_OP_NUM_THREADS": "1", **os.environ}
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                # A runtime's last words would only confuse.
-                stderr=subprocess.DEVNULL,
-                env=variables,
-            )
-            message = pickle.dumps(request.path) + message
-        assert self._process.stdin is not None
-        assert self._process.stdout is not None
-        self._process.stdin.write(message)
-        self._process.stdin.flush()
-        answer: list[Outputs] | str = pickle.load(self._process.stdout)
-        return answer
+    def _exchange(self, message: object) -> object:
+        process = self._process
+        assert process and process.stdin and process.stdout
+        with suppress(OSError):
+            pickle.dump(message, process.stdin)
+            process.stdin.flush()
+        if process.stdout.peek(1).startswith(pickle.PROTO):  # type: ignore[attr-defined]
+            with suppress(EOFError, pickle.UnpicklingError):
+                return pickle.load(process.stdout)
+        last_words = process.stdout.read().decode(errors="replace")
+        raise _crash_from(last_words, process.wait())
 
-    def _stop(self) -> None:
-        if self._process is not None:
-            with suppress(OSError), self._process:
-                self._process.kill()
-            self._process = None
+    def _start(self) -> None:
+        self.stop()
+        limits()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_ONE_THREAD | dict(os.environ),
+        )
+        if self._is_closed:
+            raise ValueError("the worker is closed")
+        path = [os.path.abspath(entry) for entry in sys.path]
+        blocked = [name for name, module in sys.modules.copy().items() if not module]
+        self._exchange((path, blocked))
 
-    def run(self, function: bytes, feeds: Sequence[Feeds]) -> list[Outputs]:
-        """Returns the outputs for each of `feeds`.
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Returns what a module's function returns in the worker. All travels by pickle.
 
-        Raises GraphError as a session does, or Crash.
+        Raises Crash if it raises, passes a limit or ends the process.
         """
-        path = [entry or os.getcwd() for entry in sys.path]
-        with self._lock:
-            try:
-                answer = self._exchange(_Request(path, function, feeds))
-            except (EOFError, OSError, pickle.UnpicklingError):
-                self._stop()
-                raise Crash from None
-            except BaseException:
-                # Its answer would be taken for that of the next request.
-                self._stop()
-                raise
-        if isinstance(answer, str):
-            raise GraphError(answer)
-        return answer
+        request = pickle.dumps((function, args, kwargs))
+        try:
+            # If the caller is a worker too, this one's limits stand in for its own.
+            with unguarded():
+                if not self.is_running:
+                    self._start()
+                answer = self._exchange(request)
+            if isinstance(answer, Crash):
+                raise answer
+        except BaseException:
+            self.stop()
+            raise
+        return answer  # type: ignore[return-value]
 
+    def stop(self) -> None:
+        """Ends the process, if there is one."""
+        process, self._process = self._process, None
+        if process is not None:
+            with suppress(OSError), process:
+                process.kill()
 
-WORKER = _Worker()
+    def close(self) -> None:
+        """Ends a call from another thread, and refuses later ones."""
+        self._is_closed = True
+        if process := self._process:
+            process.kill()

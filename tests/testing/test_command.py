@@ -111,7 +111,7 @@ def test_a_failure_in_full(defs, capsys):
 def test_a_seed_repeats_a_run_in_any_process(defs):
     more = re.sub(r"(Twice|Mystery)", r"\1Again", NODES.removeprefix("\nnodes:"))
     folder = defs(DIALECT + NODES + more + RULE)
-    arguments = ("test", folder, "--trials", 6, "--seed", 5)
+    arguments = ("test", folder, "--trials", 6, "--seed", 5, "--no-cache")
     runs = [nodegen(*arguments, PYTHONHASHSEED=n).stdout for n in (1, 2)]
     assert "1 check failed, 8 checks passed" in runs[0]
     assert runs[0].rpartition(",")[0] == runs[1].rpartition(",")[0]
@@ -181,25 +181,6 @@ sys.exit(main(["test", {str(defs(source))!r}, "--trials", "2"]))
     assert done.returncode == 1
     assert "Twice    copies, types, expand FAILED" in done.stdout
     assert f"install nodegen's `{extra}` extra" in done.stdout
-
-
-@pytest.mark.slow
-def test_a_crash_costs_only_its_instance(defs):
-    """The reference of the inner node runs beside onnxruntime, in the other process."""
-    text = """
-  Fragile:
-    inputs: [X]
-    results: {Y: x.type}
-    reference: os._exit(1) if x.shape == (7, 7) else x
-rules:
-  Negations:
-    match: onnx.Neg(onnx.Neg(Fragile(x)))
-    replace: x
-    examples: [{x: "float32[7, 7]"}]
-"""
-    dialect = DIALECT.replace("}", ", imports: [os]}")
-    case = testing.cases(defs(f"{dialect}nodes:{text}"))[-1]
-    assert case.run(trials=2) > 0
 
 
 def test_a_folder_of_models_does_not_hide_a_shipped_name(tmp_path, monkeypatch):

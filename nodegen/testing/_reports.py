@@ -1,0 +1,194 @@
+"""Runs one check in this process, and words its failure."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+from contextlib import suppress
+
+from .._wording import printable
+from ..defs._internal import Node, Position, Rule, Trials
+from ..execute._internal import TORCH_DOMAIN
+from ..graph import InputDef, MemberDef
+from ._checks import CopiesCheck, TypesCheck
+from ._derivative_check import DerivativeCheck
+from ._examples import example_text, tensor_text, value_text
+from ._instances import Instance, Same, Tensor, is_list, parts
+from ._library import Library
+from ._outcomes import Counterexample
+from ._random_instances import has_default
+from ._search import run_trials
+from ._subjects import Subject, node_subject, rule_subject
+from ._suite import Entry, Result, Settings, has_own_meaning
+from ._value_checks import CommutativeCheck, ExpansionCheck, RuleCheck
+
+_LONGEST_LINE = 400
+_MOST_SOURCE_LINES = 8
+
+_KINDS = (
+    CopiesCheck,
+    TypesCheck,
+    ExpansionCheck,
+    CommutativeCheck,
+    DerivativeCheck,
+    RuleCheck,
+)
+
+
+def _entry_of(key: Position | None, trials: Trials) -> Position:
+    """Returns where the node is named, in the definition or amendment that has the key."""
+    if key is None:
+        return trials.entries[0]
+    above = [e for e in trials.entries if e.source == key.source and e.line <= key.line]
+    return max(above, default=trials.entries[0])
+
+
+def _source_lines(at: Position) -> list[str]:
+    """Returns the line of a key, and those that are indented below it."""
+    lines = [at.source.line(at.line)]
+    indent = len(lines[0]) - len(lines[0].lstrip())
+    while len(lines) < _MOST_SOURCE_LINES:
+        line = at.source.line(at.line + len(lines))
+        if len(line) - len(line.lstrip()) <= indent:
+            break
+        lines.append(line)
+    numbered = enumerate(lines, at.line)
+    return [f"{number:5} | {line[indent:]}" for number, line in numbered if line]
+
+
+def _head(name: str, summary: str, key: str, trials: Trials) -> list[str]:
+    at = trials.places.get(key)
+    if at is None:
+        related = (p for k, p in trials.places.items() if k.startswith(f"{key}."))
+        at = min(related, default=None)
+    entry = _entry_of(at, trials)
+    lines = [f"{entry}: error: {name}: {summary}"]
+    if key == "replace":
+        return lines + _source_lines(entry)
+    if at is not None and at.source == entry.source:
+        lines += _source_lines(at)
+    return lines
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]} ..."
+
+
+def _table(rows: Sequence[tuple[str, str]], width: int) -> list[str]:
+    """Lays out labelled rows. A tab in a row's text sets a remark apart."""
+    split = [(label, *text.partition("\t")[::2]) for label, text in rows]
+    column = max((len(text) for _, text, remark in split if remark), default=0)
+    return [
+        f"    {label:{width}}  {_clipped(text):{min(column, 60)}}   {remark}".rstrip()
+        for label, text, remark in split
+    ]
+
+
+def _instance_rows(instance: Instance) -> list[tuple[str, str]]:
+    rows = []
+    for name, value in instance.items():
+        if isinstance(value, Tensor):
+            rows.append((name, tensor_text(value)))
+        elif is_list(value) and any(isinstance(p, Tensor) for p in parts(value)):
+            for index, part in enumerate(parts(value)):
+                text = tensor_text(part) if isinstance(part, Tensor) else "omitted"
+                rows.append((f"{name}[{index}]", text))
+        elif isinstance(value, Same):
+            rows.append((name, f"the same value as {value.slot}"))
+        elif value is not None:
+            rows.append((name, value_text(value)))
+    return rows
+
+
+def _printable_text(lines: Sequence[str]) -> str:
+    return "\n".join(map(printable, lines))
+
+
+def _counterexample_report(subject: Subject, mistake: Counterexample) -> str:
+    """Reports the definition, the instance, what went wrong, and how to repeat it."""
+    name, trials = subject.name, subject.trials
+    entries = mistake.instance.items()
+    instance = {k: v for k, v in entries if not subject.is_implied(k)}
+    given = _instance_rows(instance)
+    width = max(len(label) for label, _ in [*given, *mistake.rows])
+    lines = _head(name, mistake.summary, mistake.key, trials)
+    if given:
+        lines += ["", "  The smallest instance found:", *_table(given, width)]
+    lines += ["", *_table(mistake.rows, width), ""]
+    if mistake.advice:
+        lines.append(f"  {mistake.advice}")
+    lines.append(f"  To repeat it, add this to {name}:")
+    lines.append(f"    examples: [{example_text(instance)}]")
+    return _printable_text(lines)
+
+
+def _untried_report(
+    name: str, trials: Trials, check: str, reasons: Sequence[str], template: str
+) -> str:
+    """Reports a check that found no instance."""
+    summary = f"found no instance for the check '{check}'; give it an example"
+    lines = _head(name, summary, "", trials)
+    if reasons:
+        lines += ["", "  What most often stood in the way:"]
+        lines += [f"    {_clipped(reason)}" for reason in reasons]
+    lines += ["", f"  Add one to {name}, with as much as it takes to be valid:"]
+    return _printable_text([*lines, f"    examples: [{template}]"])
+
+
+def _missing_report(name: str, trials: Trials, check: str, error: ImportError) -> str:
+    """Reports a check whose runtime is not installed."""
+    return _printable_text(
+        _head(name, f"cannot run the check '{check}': {error}", "", trials)
+    )
+
+
+def _template(subject: Subject) -> str:
+    """Returns an example for the user to fill in."""
+    entries = []
+    for slot in subject.slots.values():
+        if isinstance(slot.field, InputDef) and slot.literal is None:
+            kinds = [kind.value for kind in slot.field.elem_kinds]
+            kind = "float32" if "float32" in kinds or not kinds else kinds[-1]
+            text = f'"{kind}[2, 3]"'
+            entries.append(f"{slot.name}: {f'[{text}]' if slot.is_list else text}")
+        elif isinstance(slot.field, MemberDef) and not has_default(slot.field):
+            entries.append(f"{slot.name}: ...")
+    return f"{{{', '.join(entries)}}}"
+
+
+def _is_left_to_runtime(item: Node | Rule, library: Library) -> bool:
+    return isinstance(item, Node) and not has_own_meaning(item, library.dialect)
+
+
+def import_libraries(library: Library) -> None:
+    """Imports PyTorch ahead of the checks that need it, since that is slow and large."""
+    if any(dialect.domain == TORCH_DOMAIN for dialect, _ in library.dialects()):
+        # A check that needs it says what to install.
+        with suppress(ImportError):
+            importlib.import_module("torch")
+
+
+def run_check(library: Library, entry: Entry, settings: Settings) -> Result:
+    """Runs a check. Raises DefinitionError for an example that cannot be read."""
+    item, name = entry.item(library.dialect), entry.about
+    kind = next(kind for kind in _KINDS if kind.name == entry.kind)
+    if isinstance(item, Rule):
+        subject = rule_subject(item, library)
+    else:
+        subject = node_subject(item, library)
+    try:
+        findings = run_trials(kind, subject, settings.seed, settings.trials)
+    except ImportError as error:
+        return Result(report=_missing_report(name, subject.trials, entry.check, error))
+    if findings.mistake is not None:
+        return Result(report=_counterexample_report(subject, findings.mistake))
+    if findings.has_evidence:
+        return Result(findings.count)
+    if findings.missing_meaning:
+        return Result(skipped=findings.missing_meaning)
+    if findings.lacks_kernel and _is_left_to_runtime(item, library):
+        return Result(skipped="the runtime has no kernel for it")
+    reasons, template = findings.commonest_reasons(), _template(subject)
+    return Result(
+        report=_untried_report(name, subject.trials, entry.check, reasons, template)
+    )

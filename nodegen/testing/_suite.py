@@ -1,0 +1,322 @@
+"""Lists the checks that follow from a dialect, and has workers run them.
+
+Nothing here runs users' code, or imports numpy or a runtime.
+"""
+
+from __future__ import annotations
+
+import atexit
+import linecache
+import os
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from itertools import takewhile
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, NamedTuple
+
+from .._folders import PACKAGE_FOLDER
+from .._wording import printable
+from ._library import Library
+from ._reads import Reads, Recorder
+from ._worker import Crash, Worker, unguarded
+
+if TYPE_CHECKING:
+    from ..defs._internal import DefinitionError, Dialect, Node, Rule
+
+DEFAULT_TRIALS = 50
+
+# A worker takes about as long to start as these take to run.
+_CASES_FOR_A_WORKER = 8
+_MOST_WORKERS = 8
+_SHOWN_FRAMES = 3
+
+
+class Settings(NamedTuple):
+    """All that a run chooses of its search."""
+
+    seed: int = 0
+    trials: int = DEFAULT_TRIALS
+
+
+class Result(NamedTuple):
+    """A case passed on `instances`, unless it has a `report` or a reason to be `skipped`."""
+
+    instances: int = 0
+    report: str = ""
+    skipped: str = ""
+
+
+class Entry(NamedTuple):
+    """The check of a `kind` of the node or rule that it is `about`.
+
+    Each alternative of a rule's pattern has its own `number`.
+    """
+
+    about: str
+    kind: str
+    number: int = 1
+
+    @property
+    def check(self) -> str:
+        """The check's name among those of its node or rule."""
+        return self.kind if self.number == 1 else f"{self.kind}_{self.number}"
+
+    @property
+    def name(self) -> str:
+        """The full name, such as `Softmax.derivative`."""
+        return f"{self.about}.{self.check}"
+
+    def item(self, dialect: Dialect) -> Node | Rule:
+        """Returns the node, or the rule's alternative."""
+        if self.kind != "rule":
+            return next(node for node in dialect.nodes if node.name == self.about)
+        rule = next(r for r in dialect.rewrites.rules if r.name == self.about)
+        return rule.alternatives[self.number - 1]
+
+
+def has_own_meaning(node: Node, dialect: Dialect) -> bool:
+    """Whether the node has a reference or an expansion."""
+    return node.name in dialect.references or node.name in dialect.rewrites.expansions
+
+
+def _states_types(node: Node) -> bool:
+    expressions = (e for r in node.results for e in (r.rule, r.infer, r.content) if e)
+    return any(expression.text != "unknown()" for expression in expressions)
+
+
+def _checks_of(node: Node, dialect: Dialect) -> Iterator[str]:
+    yield "copies"
+    has_own = has_own_meaning(node, dialect)
+    if not (has_own or dialect.standard):
+        return
+    if has_own or _states_types(node):
+        yield "types"
+    if node.name in dialect.references and node.name in dialect.rewrites.expansions:
+        yield "expand"
+    if "commutative" in node.flags:
+        yield "commutative"
+    if node.name in dialect.rewrites.derivatives:
+        yield "derivative"
+
+
+def entries_of(dialect: Dialect) -> list[Entry]:
+    """Returns the checks of a dialect's nodes, and then those of its rules."""
+    found: list[Entry] = []
+    for node in dialect.nodes:
+        found += [Entry(node.name, kind) for kind in _checks_of(node, dialect)]
+    for rule in dialect.rewrites.rules:
+        numbers = range(1, len(rule.alternatives) + 1)
+        found += [Entry(rule.name, "rule", number) for number in numbers]
+    return found
+
+
+def without_meaning(dialect: Dialect) -> list[str]:
+    """Names the nodes of which no more can be checked than that they are copied rightly."""
+    own = (node for node in dialect.nodes if node.grad_of is None)
+    return [node.name for node in own if len(list(_checks_of(node, dialect))) == 1]
+
+
+# In a worker, the dialect that it serves and the record of what its checks read.
+_served: tuple[Library, Recorder]
+
+
+def _load(library: Library) -> None:
+    """Imports a dialect in a worker."""
+    global _served
+    with unguarded():
+        recorder = Recorder()
+        from ._reports import import_libraries
+
+        import_libraries(library)
+    recorder.watch_files()
+    recorder.watch_nodes(library.definitions())
+    _served = library, recorder
+
+
+def _check(
+    entry: Entry, settings: Settings, is_apart: bool
+) -> tuple[Result, Reads] | DefinitionError:
+    """Runs a check in a worker."""
+    from ..defs._internal import DefinitionError
+    from ._reports import run_check
+    from ._running import runtimes_apart
+
+    library, recorder = _served
+    try:
+        with runtimes_apart(is_apart):
+            return run_check(library, entry, settings), recorder.take()
+    except DefinitionError as error:
+        return error
+
+
+def _users_lines(crash: Crash) -> list[str]:
+    """Shows the innermost calls that nodegen led to."""
+    own = f"{PACKAGE_FOLDER}{os.sep}"
+    frames = takewhile(lambda frame: not frame.file.startswith(own), crash.stack)
+    lines = []
+    for file, line, function in list(frames)[:_SHOWN_FRAMES] or crash.stack[:1]:
+        lines.append(f"    in {function} ({file}:{line})")
+        if text := linecache.getline(file, line).strip():
+            lines.append(f"      {text}")
+    return lines
+
+
+def _crash_report(library: Library, entry: Entry, crash: Crash) -> str:
+    at = entry.item(library.dialect).position
+    lines = [f"{at}: error: {entry.about}: the check '{entry.check}' {crash.what}"]
+    lines += _users_lines(crash)
+    lines += ["", "  To use a debugger, add --in-process, or in_process=True to `run`."]
+    return "\n".join(map(printable, lines))
+
+
+class _Runner:
+    """Runs one dialect's checks in a worker, one at a time."""
+
+    def __init__(self, library: Library) -> None:
+        self.library, self.worker = library, Worker()
+        library.build()
+
+    def _attempt(
+        self, entry: Entry, settings: Settings, is_apart: bool
+    ) -> tuple[Result, Reads]:
+        try:
+            if not self.worker.is_running:
+                self.worker.call(_load, self.library)
+        except Crash as crash:
+            name = self.library.dialect.name
+            raise ValueError(f"importing the dialect {name} {crash.what}") from None
+        answer = self.worker.call(_check, entry, settings, is_apart)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def run(self, entry: Entry, settings: Settings) -> tuple[Result, Reads | None]:
+        """Runs a check. If that ends the worker, it is run again with the runtimes apart.
+
+        That is slower, but there a runtime's own crash costs only its instance.
+        """
+        try:
+            try:
+                return self._attempt(entry, settings, is_apart=False)
+            except Crash as crash:
+                if crash.is_timeout and not crash.is_in_runtime:
+                    raise
+            outcome = self._attempt(entry, settings, is_apart=True)
+            # Having started another process, it can no longer tell what a check reads.
+            self.worker.stop()
+            return outcome
+        except Crash as crash:
+            return Result(report=_crash_report(self.library, entry, crash)), None
+
+
+def _core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def results(
+    library: Library, entries: Sequence[Entry], settings: Settings, in_process: bool
+) -> Generator[tuple[Result, Reads | None], None, None]:
+    """Yields each check's result in order, with what it read if that is known.
+
+    Raises ValueError if the dialect cannot be imported, and DefinitionError for a bad example.
+    """
+    if in_process:
+        from ._reports import run_check
+
+        yield from ((run_check(library, entry, settings), None) for entry in entries)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    count = max(
+        min(len(entries) // _CASES_FOR_A_WORKER, _core_count(), _MOST_WORKERS), 1
+    )
+    runners = [_Runner(library) for _ in range(count)]
+    idle: SimpleQueue[_Runner] = SimpleQueue()
+    for runner in runners:
+        idle.put(runner)
+
+    def run(entry: Entry) -> tuple[Result, Reads | None]:
+        runner = idle.get()
+        try:
+            return runner.run(entry, settings)
+        finally:
+            idle.put(runner)
+
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield from pool.map(run, entries)
+    finally:
+        for runner in runners:
+            runner.worker.close()
+        pool.shutdown(cancel_futures=True)
+        for runner in runners:
+            runner.worker.stop()
+
+
+class _Shared:
+    """The runner of the last case, which the next one of its dialect uses too."""
+
+    def __init__(self) -> None:
+        self._forget()
+        atexit.register(self._stop)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget)
+
+    def _forget(self) -> None:
+        self._runner: _Runner | None = None
+        self._lock = threading.Lock()
+
+    def _stop(self) -> None:
+        if self._runner is not None:
+            self._runner.worker.stop()
+
+    def run(self, library: Library, entry: Entry, settings: Settings) -> Result:
+        with self._lock:
+            if self._runner is None or self._runner.library is not library:
+                self._stop()
+                self._runner = _Runner(library)
+            return self._runner.run(entry, settings)[0]
+
+
+_SHARED = _Shared()
+
+
+class Case:
+    """One check of one node or rule, with a `name` such as `Softmax.derivative`."""
+
+    def __init__(self, library: Library, entry: Entry) -> None:
+        self._library, self._entry, self._about = library, entry, entry.about
+        # pytest takes a parameter's id from `__name__`.
+        self.name = self.__name__ = entry.name
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def run(
+        self, seed: int = 0, trials: int = DEFAULT_TRIALS, *, in_process: bool = False
+    ) -> int:
+        """Runs the check on random instances, and returns how many passed.
+
+        It runs in a worker, under limits of time and memory. `in_process` runs it here
+        without any, where a debugger can stop in it.
+
+        Raises AssertionError with a report if an instance fails, if none is found, if a
+        limit is passed, or if a runtime is missing. Raises `unittest.SkipTest` if the
+        check needs a node that nothing can compute, DefinitionError for an example that
+        cannot be read, and ValueError if the dialect cannot be imported.
+        """
+        __tracebackhide__ = True
+        from unittest import SkipTest
+
+        settings = Settings(seed, trials)
+        if in_process:
+            [(result, _)] = results(self._library, [self._entry], settings, True)
+        else:
+            result = _SHARED.run(self._library, self._entry, settings)
+        if result.report:
+            raise AssertionError(result.report)
+        if result.skipped:
+            raise SkipTest(result.skipped)
+        return result.instances

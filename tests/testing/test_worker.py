@@ -1,0 +1,164 @@
+"""Users' code runs in a worker, whose end fails one check and nothing else."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from kit import cli
+from nodegen import testing
+
+NODES = """
+dialect: {{name: acme, uses: [onnx], imports: [chip]}}
+nodes:
+  Bad:
+    inputs: [X]
+    results: {{Y: x.type}}
+    reference: {reference}
+  Good:
+    inputs: [X]
+    results: {{Y: x.type}}
+    reference: -x
+rules:
+  Negations:
+    match: onnx.Neg(onnx.Neg(Bad(x)))
+    replace: Bad(x)
+"""
+CHIP = """
+import ctypes, os, sys
+import numpy
+
+def loop(x):
+    while True: pass
+
+def hog(x):
+    parts = []
+    while len(parts) < 200:
+        parts.append(numpy.ones(10**6))
+    return x
+
+def segfault(x):
+    ctypes.string_at(0)
+
+def vanish(x):
+    os._exit(7)
+
+def leave(x):
+    sys.exit(3)
+
+def keep_the_gil(x):
+    print("worker", os.getpid(), flush=True)
+    ctypes.PyDLL(None).sleep(100)
+"""
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def dialect(defs, tmp_path):
+    def write(reference, chip=CHIP):
+        (tmp_path / "chip.py").write_text(chip)
+        return defs(NODES.format(reference=reference))
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        pytest.param("loop", "ran for over 2 s", marks=slow),
+        pytest.param("hog", "took over 100 MB of memory", marks=slow),
+        pytest.param("segfault", "crashed (Segmentation fault", marks=slow),
+        pytest.param("vanish", "ended its process with the exit code 7", marks=slow),
+        ("leave", "raised SystemExit: 3"),
+    ],
+)
+def test_the_check_fails_and_the_others_go_on(
+    dialect, monkeypatch, capsys, function, expected
+):
+    monkeypatch.setenv("NODEGEN_TEST_SECONDS", "2" if function == "loop" else "30")
+    monkeypatch.setenv("NODEGEN_TEST_MEGABYTES", "100")
+    assert (
+        cli("test", dialect(f"chip.{function}(x)"), "-k", "types", "--trials", 1) == 1
+    )
+    printed = capsys.readouterr().out
+    assert f"nodes.yaml:4:3: error: Bad: the check 'types' {expected}" in printed
+    assert "ok    Good" in printed
+    assert function == "vanish" or f"in {function} (" in printed
+
+
+@slow
+def test_a_reference_that_crashes_beside_the_runtime_is_not_excused(dialect):
+    case = testing.cases(dialect("chip.vanish(x) if x.ndim == 2 else x"))[-1]
+    with pytest.raises(AssertionError, match="Negations: the check 'rule' ended its"):
+        case.run(trials=10)
+
+
+@slow
+def test_a_crash_of_the_runtime_costs_only_its_instance(defs, tmp_path):
+    """onnxruntime divides the least integer by -1 on the processor, which traps."""
+    text = """
+    dialect: {uses: [onnx]}
+    rules:
+      Same:
+        match: onnx.Mod(x, y)
+        replace: onnx.Mod(x, onnx.Identity(y))
+        examples: [{x: "int32[1] = [-2147483648]", y: "int32[1] = [-1]"}]
+    """
+    [case] = testing.cases(defs(text))
+    assert case.run(trials=2) > 0
+
+
+@slow
+def test_an_import_that_ends_the_process_is_bad_input(dialect, capsys):
+    assert cli("test", dialect("chip.f(x)", "import os\nos._exit(5)")) == 2
+    assert "importing the dialect acme ended its process" in capsys.readouterr().err
+
+
+def test_only_in_process_runs_users_code_here(dialect, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    chip = "calls = []\ndef f(x):\n    calls.append(x)\n    return x"
+    case = testing.cases(dialect("chip.f(x)", chip))[1]
+    count = case.run(trials=1)
+    assert "chip" not in sys.modules
+    assert case.run(trials=1, in_process=True) == count
+    assert sys.modules.pop("chip").calls
+
+
+def test_a_limit_must_be_a_number(dialect, monkeypatch, capsys):
+    monkeypatch.setenv("NODEGEN_TEST_SECONDS", "soon")
+    assert cli("test", dialect("x")) == 2
+    assert "NODEGEN_TEST_SECONDS must be from 1 to" in capsys.readouterr().err
+
+
+def is_alive(pid):
+    try:
+        return (
+            Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        )
+    except OSError:
+        return False
+
+
+@slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_busy_worker_ends_with_the_command(dialect, tmp_path, name):
+    folder = dialect("chip.keep_the_gil(x)")
+    with subprocess.Popen(
+        [sys.executable, "-m", "nodegen", "test", folder, "-k", "Bad.types"],
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
+        worker = int(command.stderr.readline().split()[1])
+        assert is_alive(worker)
+        command.send_signal(getattr(signal, name))
+        command.wait(20)
+    deadline = time.monotonic() + 10
+    while is_alive(worker) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not is_alive(worker)
