@@ -1,4 +1,4 @@
-"""The commands that look into a model: `show`, `diff`, `hook` and `cut`."""
+"""The commands that look into a model: `show`, `verify`, `diff`, `hook` and `cut`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from .._files import replace_file
 from .._wording import counted
 from . import _model_options as options
-from ._common import DIFFERENT, DONE, Commands
+from ._common import DIFFERENT, DONE, Commands, users_code
 
 if TYPE_CHECKING:
     from ..execute._internal import Place
@@ -24,6 +24,7 @@ _ITEMS_AT_EACH_END = 4
 def register(commands: Commands) -> None:
     """Adds the commands of this module."""
     _add_show(commands)
+    _add_verify(commands)
     _add_diff(commands)
     _add_hook(commands)
     _add_cut(commands)
@@ -108,6 +109,32 @@ def _show(arguments: argparse.Namespace) -> int:
     return DONE
 
 
+def _add_verify(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "verify", help="check a model's nodes against their definitions"
+    )
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    options.add_load_options(parser)
+    parser.set_defaults(run=_verify)
+
+
+def _verify(arguments: argparse.Namespace) -> int:
+    from ..graph import OpaqueNode, VerificationError, nested_functions
+
+    function = options.load_model(arguments.model, arguments)
+    problems = []
+    try:
+        with users_code("a verifier"):
+            function.verify()
+    except VerificationError as error:
+        problems = list(error.problems)
+    options.say(*problems, f"{arguments.model}: {counted(len(problems), 'problem')}")
+    nodes = (node for f in nested_functions(function) for node in f)
+    if opaque := {_kind(node) for node in nodes if isinstance(node, OpaqueNode)}:
+        options.say(f"Not checked: {', '.join(sorted(opaque))}")
+    return DIFFERENT if problems else DONE
+
+
 def _add_diff(commands: Commands) -> None:
     parser = commands.add_parser(
         "diff", help="list what changed in a model's structure, members and weights"
@@ -150,6 +177,7 @@ def _add_hook(commands: Commands) -> None:
     parser.add_argument(
         "--hook-inputs", action="store_true", help="the node's inputs as well"
     )
+    options.add_types_option(parser)
     options.add_feed_options(parser)
     options.add_load_options(parser)
     parser.set_defaults(run=_hook)
@@ -226,7 +254,7 @@ def _hook(arguments: argparse.Namespace) -> int:
             )
         backend = options.backend_for_output(arguments.model, out)
         options.refuse_to_overwrite(out, function, [arguments.inputs])
-        backend.save(hooked, out, feeds)
+        options.save_model(backend, hooked, arguments, feeds)
         options.say(f"{out}: {counted(len(hooked) - len(hooked.saves), 'node')}")
         return DONE
     if out:
@@ -255,6 +283,7 @@ def _add_cut(commands: Commands) -> None:
     parser.add_argument(
         "-o", "--out", type=Path, required=True, help="the model to write"
     )
+    options.add_types_option(parser)
     options.add_feed_options(parser)
     options.add_load_options(parser)
     parser.set_defaults(run=_cut)
@@ -269,7 +298,9 @@ def _cut(arguments: argparse.Namespace) -> int:
         arguments.out, whole, [arguments.model, arguments.inputs]
     )
     part = extract(whole, arguments.starts or (), arguments.ends).main
-    backend.save(part, arguments.out, lambda: options.feeds_for([part], arguments))
+    options.save_model(
+        backend, part, arguments, lambda: options.feeds_for([part], arguments)
+    )
     options.say(f"{arguments.out}: {counted(len(part) - len(part.saves), 'node')}")
     for input in part.inputs:
         note = "" if input.result.num_uses else " (nothing reads it)"

@@ -6,7 +6,7 @@ import argparse
 import math
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -119,6 +119,32 @@ def add_tolerance_options(parser: argparse.ArgumentParser) -> None:
         type=_tolerance,
         help="default: by that, and by the size of the values",
     )
+
+
+def add_types_option(parser: argparse.ArgumentParser) -> None:
+    """Adds the option that `save_model` reads, besides `--out`."""
+    parser.add_argument(
+        "--types",
+        action="store_true",
+        help="declare every derived type in the ONNX file that is written",
+    )
+
+
+def save_model(
+    backend: Backend,
+    function: Function,
+    arguments: argparse.Namespace,
+    feeds: Callable[[], dict[str, object]],
+) -> None:
+    """Writes `function` to `--out`. `feeds` is called if the format needs examples."""
+    from ..execute._internal import is_from_torch
+
+    # A PyTorch program always has its types.
+    if arguments.types and not is_from_torch(function):
+        from ..onnx import infer_types
+
+        infer_types(function.module, declare_all=True)
+    backend.save(function, arguments.out, feeds)
 
 
 def load_model(

@@ -13,10 +13,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .._wording import printable
+from .._wording import counted, printable
 from ..emit._internal import Job, generate, update
 from . import _model_options as options
 from ._common import DIFFERENT, DONE, Commands, users_code
+from ._legal import check_names, illegal_nodes
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
@@ -42,6 +43,7 @@ def _add_transform_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run both models, and write nothing if they differ",
     )
+    options.add_types_option(parser)
     options.add_tolerance_options(parser)
     options.add_feed_options(parser)
     options.add_load_options(parser)
@@ -73,24 +75,26 @@ def _agree(
 
 def _transform(
     arguments: argparse.Namespace,
-    change: Callable[[Function], None],
+    change: Callable[[Function], bool],
     dialects: Sequence[ModuleType] = (),
     outputs_decide: bool = False,
 ) -> int:
     """Loads, changes and saves a model.
 
-    Without `outputs_decide`, inner values must agree too.
+    `change` says whether to go on. Without `outputs_decide`, inner values must agree too.
     """
     backend = options.backend_for_output(arguments.model, arguments.out)
     original = options.load_model(arguments.model, arguments, dialects)
     options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
     function = original.module.clone().main if arguments.verify else original
-    change(function)
+    if not change(function):
+        return DIFFERENT
     if arguments.verify and not _agree(original, function, arguments, outputs_decide):
         return DIFFERENT
-    backend.save(
+    options.save_model(
+        backend,
         function,
-        arguments.out,
+        arguments,
         lambda: options.feeds_for([original, function], arguments),
     )
     return DONE
@@ -109,13 +113,20 @@ def _add_simplify(commands: Commands) -> None:
         metavar="NAME=SIZE",
         help="give an open dim of the inputs this size for good; may be repeated",
     )
-    _add_folding_option(parser)
+    _add_simplify_options(parser)
     _add_transform_options(parser)
     parser.set_defaults(run=_simplify)
 
 
-def _add_folding_option(parser: argparse.ArgumentParser) -> None:
-    """Adds `--fold-parameters`."""
+def _add_simplify_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that `_simplify_and_say` reads."""
+    parser.add_argument(
+        "--skip",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="simplify without this rule; may be repeated",
+    )
     parser.add_argument(
         "--fold-parameters",
         action="store_true",
@@ -199,21 +210,30 @@ def _say_counts(before: Counter[str], after: Counter[str]) -> None:
     options.say(*(f"{name:{width}}  {old:>7}  {new:>7}" for name, old, new in rows))
 
 
-def _simplify_and_say(function: Function, fold_parameters: bool) -> None:
-    """Prints how many nodes of each operator there were, and are."""
+def _simplify_and_say(function: Function, arguments: argparse.Namespace) -> None:
+    """Prints which rules fired, and how many nodes of each operator there were and are."""
     from ..passes import simplify
 
     before = _operator_counts(function)
+    fired: Counter[str] = Counter()
     with users_code("a rule"):
-        simplify(function, fold_parameters=fold_parameters)
+        simplify(
+            function,
+            fold_parameters=arguments.fold_parameters,
+            skip=arguments.skip,
+            on_report=lambda report: fired.update(report.fired),
+        )
+    for rule, count in sorted((+fired).items()):
+        options.say(f"{rule}: fired {counted(count, 'time')}")
     _say_counts(before, _operator_counts(function))
 
 
 def _simplify(arguments: argparse.Namespace) -> int:
-    def change(function: Function) -> None:
+    def change(function: Function) -> bool:
         if arguments.fix_dim:
             _fix_dims(function, dict(arguments.fix_dim))
-        _simplify_and_say(function, arguments.fold_parameters)
+        _simplify_and_say(function, arguments)
+        return True
 
     return _transform(arguments, change, outputs_decide=True)
 
@@ -235,11 +255,18 @@ def _add_rewrite(commands: Commands) -> None:
         help="apply this group, not the rules without one; repeat it for several in turn",
     )
     parser.add_argument(
+        "--legal",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        help="the dialects or operators that may remain; if others do, say why and write nothing",
+    )
+    parser.add_argument(
         "--simplify",
         action="store_true",
         help="first simplify the model, so that exporters' spellings become one",
     )
-    _add_folding_option(parser)
+    _add_simplify_options(parser)
     _add_transform_options(parser)
     parser.set_defaults(run=_rewrite)
 
@@ -291,15 +318,20 @@ def _problems(function: Function) -> dict[tuple[Node, str | None], str]:
 
 def _apply_rules(
     function: Function, arguments: argparse.Namespace, package: ModuleType
-) -> None:
+) -> bool:
+    """Returns whether every node that remains is legal."""
+    from ..graph._internal import find_dialects
     from ..passes import apply_rules
 
+    if arguments.legal:
+        check_names(arguments.legal, function, find_dialects([package]))
     if arguments.simplify:
-        _simplify_and_say(function, arguments.fold_parameters)
-    known = set(_problems(function))
+        _simplify_and_say(function, arguments)
+    known, reports = set(_problems(function)), []
     for group in _groups(arguments):
         with users_code("a rule"):
             report = apply_rules(function, package.RULES, group)
+        reports.append(report)
         # One rule at a time, so that a line break in a node's name is escaped too.
         for name, count in report.fired.items():
             options.say(dataclasses.replace(report, fired={name: count}))
@@ -309,9 +341,16 @@ def _apply_rules(
             f"the rules made the model invalid, so {arguments.out} was not written"
         )
         raise ValueError("\n".join([heading, *caused[:_MOST_PROBLEMS]]))
+    if not arguments.legal:
+        return True
+    if illegal := list(illegal_nodes(function, arguments.legal, reports)):
+        options.say(*illegal, f"{arguments.out} was not written.")
+    return not illegal
 
 
 def _rewrite(arguments: argparse.Namespace) -> int:
+    if arguments.skip and not arguments.simplify:
+        raise ValueError("--skip leaves out a rule of --simplify, which is not given")
     with tempfile.TemporaryDirectory() as scratch:
         package = _import_rules(arguments.rules, _groups(arguments), Path(scratch))
         return _transform(

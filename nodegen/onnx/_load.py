@@ -14,7 +14,7 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
-from ..graph import GraphError, Module, nested_functions
+from ..graph import UNKNOWN, GraphError, Module, nested_functions
 from ..graph._internal import (
     find_dialects,
     has_changed,
@@ -22,6 +22,7 @@ from ..graph._internal import (
     mark_for_saving,
     set_provider,
 )
+from ..graph.queries import declared_type
 from ._convert_model import at_opset
 from ._opsets import PROVIDER, default_opset
 from ._protos import ONNX_SYNTAX, file_format, one_line
@@ -67,19 +68,25 @@ def load(
         return load_file(path, dialects, opset, checks_names=True, lazy=lazy)
 
 
-def infer_types(module: Module) -> None:
+def infer_types(module: Module, declare_all: bool = False) -> None:
     """Derives every type now, and makes a save declare those of new and changed values.
 
-    Reading a type does not need this: it is derived on demand.
+    With `declare_all`, it declares them all. Reading a type does not need this: it is
+    derived on demand.
     """
     set_provider(module, PROVIDER)
+    sharper = {}
     for function in nested_functions(*module.functions):
         for node in function:
-            for value in filter(None, node._results):
-                value.type  # noqa: B018 - reading it derives it
-            if residue_of(node, NodeResidue) is None or has_changed(node):
-                for value in filter(None, node._results):
+            types = {value: value.type for value in filter(None, node._results)}
+            is_new = residue_of(node, NodeResidue) is None
+            if declare_all or is_new or has_changed(node):
+                for value, type in types.items():
                     mark_for_saving(value)
+                    if declare_all and declared_type(value) not in (type, UNKNOWN):
+                        sharper[value] = type
+    for value, type in sharper.items():
+        value.set_type_unsafe(type)
 
 
 def load_file(

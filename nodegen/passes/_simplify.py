@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from .._rewrite import erase_unused, outer_writes
+from .._wording import suggestion
 from ..graph import (
     Function,
     GraphError,
@@ -13,12 +14,13 @@ from ..graph import (
     execution_order,
     nested_functions,
 )
-from ..graph._internal import Regions, function_of
+from ..graph._internal import Regions, find_dialects, function_of
 from ..graph.abi import Rule
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import tidy_constants
 from ._duplicates import Duplicates, SameSizes
 from ._fold import ConstantFolder
+from ._report import RewriteReport
 
 _LEAST_ROUNDS = 50
 
@@ -32,18 +34,40 @@ def eliminate_dead_code(function: Function | Module) -> int:
     )
 
 
-def simplify(function: Function | Module, *, fold_parameters: bool = False) -> int:
+def simplify(
+    function: Function | Module,
+    *,
+    fold_parameters: bool = False,
+    skip: Collection[str] = (),
+    on_report: Callable[[RewriteReport], object] | None = None,
+) -> int:
     """Makes a function smaller without changing what it computes.
 
     It folds constants, applies each dialect's rules of the group `simplify`, merges
     equal nodes and erases unused ones. The inputs and outputs stay, and so does the
     meaning, for every size of the open dims. So does a PyTorch program's state dict,
     unless `fold_parameters` lets it count as constant. Gives the number of changes.
-    Raises GraphError if rules and folding would never end.
+
+    `skip` names rules to leave out. `on_report` gets the report of each run of rules.
+    Raises GraphError for an unknown name, or if rules and folding would never end.
     """
     function = function_of(function)
     most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
-    counts = list(itertools.islice(_rounds(function, fold_parameters), most))
+    skip = [skip] if isinstance(skip, str) else skip
+    _check_names(skip, function)
+
+    def apply_all_rules() -> int:
+        count = 0
+        for rules in _rule_sets(function):
+            if kept := [rule for rule in rules if rule.name not in skip]:
+                report = apply_rules(function, kept, SIMPLIFY)
+                count += report.count
+                if on_report is not None:
+                    on_report(report)
+        return count
+
+    rounds = _rounds(function, fold_parameters, apply_all_rules)
+    counts = list(itertools.islice(rounds, most))
     if len(counts) == most:
         raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
     tidy_constants(function, fold_parameters)
@@ -58,6 +82,18 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
         if dialect and (rules := [r for r in dialect.rules if r.group == SIMPLIFY]):
             rule_sets.append(rules)
     return rule_sets
+
+
+def _check_names(skip: Collection[str], function: Function) -> None:
+    known = {rule.name for rules in _rule_sets(function) for rule in rules}
+    if not known.issuperset(skip):
+        # One list may serve models with and without a dialect's nodes.
+        rules = (rule for dialect in find_dialects([]) for rule in dialect.rules)
+        known.update(rule.name for rule in rules if rule.group == SIMPLIFY)
+    for name in skip:
+        if name not in known:
+            hint = suggestion(name, sorted(known))
+            raise GraphError(f"no rule of '{SIMPLIFY}' is called '{name}'{hint}")
 
 
 def _sweep(function: Function, folder: ConstantFolder, memory: Regions) -> int:
@@ -80,17 +116,15 @@ def _fold_and_merge(function: Function, folder: ConstantFolder, is_first: bool) 
     return count + sum(_sweep(f, folder, memory) for f in functions)
 
 
-def _apply_rules(function: Function) -> int:
-    return sum(apply_rules(function, r, SIMPLIFY).count for r in _rule_sets(function))
-
-
-def _rounds(function: Function, fold_parameters: bool) -> Iterator[int]:
+def _rounds(
+    function: Function, fold_parameters: bool, apply_all_rules: Callable[[], int]
+) -> Iterator[int]:
     """Yields the number of changes in each round, for as long as there are some."""
     folder, rules_are_done = ConstantFolder(function, fold_parameters), False
     for number in itertools.count():
         count = _fold_and_merge(function, folder, is_first=number == 0)
         if count or not rules_are_done:
-            fired = _apply_rules(function)
+            fired = apply_all_rules()
             count += fired
             # Each dialect's rules run to their end, but may give another's more to do.
             rules_are_done = not fired or len(_rule_sets(function)) == 1

@@ -87,7 +87,11 @@ def has_changed(node: Node) -> bool:
 def type_to_declare(value: NodeValue, declared: Type) -> Type:
     """Returns what an edited file should declare: what it did, unless that is outdated."""
     type = facts_of(value).type
-    return declared if declared != UNKNOWN and text_holds(value, declared) else type
+    if declared == UNKNOWN or not text_holds(value, declared):
+        return type
+    if isinstance(value._declaration, Type) and not refines(declared, type):
+        return merged(type, declared)  # the caller has said more
+    return declared
 
 
 def declare(value: NodeValue, is_trusted: bool = False) -> None:
