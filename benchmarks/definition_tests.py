@@ -1,34 +1,79 @@
-"""Times `nodegen test` on twelve nodes and twenty rules, from start to exit."""
+"""Times `nodegen test` on twelve nodes and twenty rules, in CPU time with its workers."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import print_table, timed
+from harness import print_table, verdict
 
 DEFS = Path(__file__).parent / "tested_defs"
-TARGET = 20
+# Nothing else uses this node.
+NODE, OLD, NEW = "RmsNorm", "(x * x).mean", "(x**2).mean"
+# Release 0.1.0 took 34 times as long for all checks as importing the runtimes.
+HALF_OF_THE_RELEASE = 17
 
 
-def run(cache: str) -> str:
-    command = [sys.executable, "-m", "nodegen", "test", str(DEFS)]
-    variables = {**os.environ, "NODEGEN_CACHE_DIR": cache}
-    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+def python(*arguments: object) -> tuple[float, str]:
+    """Returns the CPU seconds of a process and its children, and what it printed."""
+    command = [sys.executable, *map(str, arguments)]
+    before = os.times()
+    done = subprocess.run(command, capture_output=True, text=True)
+    after = os.times()
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
-    return done.stdout.splitlines()[-1].partition(" (")[0]
+    return sum(after[2:4]) - sum(before[2:4]), done.stdout
+
+
+def best(*arguments: object) -> tuple[float, str]:
+    return min(python(*arguments) for _ in range(3))
+
+
+def ran(printed: str) -> dict[str, int]:
+    """Counts the checks that were not cached, by node or rule."""
+    counts = {}
+    for name, checks in re.findall(r"  ok +(\w+) +(.*)", printed):
+        if count := len(checks.split(",")) - checks.count("(cached)"):
+            counts[name] = count
+    return counts
 
 
 def main() -> None:
-    rows = []
-    with tempfile.TemporaryDirectory() as cache:
-        for state in ("empty", "filled"):
-            seconds, summary = timed(lambda: run(cache))
-            verdict = "" if seconds < TARGET else ": MISSED"
-            rows.append([state, summary, f"{seconds:.1f} s (under {TARGET}{verdict})"])
-    print_table("Twelve nodes and twenty rules", ["Cache", "Result", "Time"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        # An installed package has its bytecode, whatever this shell says.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
+        os.environ["NODEGEN_CACHE_DIR"] = f"{folder}/cache"
+        defs = shutil.copytree(DEFS, Path(folder, "defs"))
+        test = "-m", "nodegen", "test", defs
+        one = best(*test, "-k", NODE, "--no-cache")
+        imports, _ = best("-c", "import onnx, onnxruntime")
+        every = python(*test, "--no-cache")
+        again = best(*test)
+        file = defs / "nodes.yaml"
+        file.write_text(file.read_text().replace(OLD, NEW, 1))
+        edited = python(*test)
+
+    def row(job: str, run: tuple[float, str], target: float | None) -> list[str]:
+        seconds, counts = run[0], ran(run[1])
+        ratio = seconds / imports
+        judged = verdict(ratio, target, at_most=True) if target else f"{ratio:.2f}x"
+        return [job, str(sum(counts.values())), f"{seconds:.2f} s", judged]
+
+    names = list(ran(edited[1]))
+    missed = "" if names == [NODE] else ": MISSED"
+    rows = [
+        row("All checks", every, HALF_OF_THE_RELEASE),
+        row("Again, with nothing changed", again, 0.3),
+        row(f"After an edit of {NODE} (ran {', '.join(names)}{missed})", edited, None),
+        row("One node, without the cache", one, 3),
+    ]
+    against = f"Against importing onnx and onnxruntime ({imports:.2f} s)"
+    header = ["Run", "Checks run", "CPU time", against]
+    print_table("Twelve nodes and twenty rules", header, rows)
 
 
 if __name__ == "__main__":

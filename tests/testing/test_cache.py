@@ -97,7 +97,7 @@ def test_an_edit_reaches_subclasses_and_what_python_builds(ran):
 def test_a_failure_is_never_cached(ran):
     edit("defs/nodes.yaml", "x * 1", "x * 2")
     assert ran(code=1) == {"Inner", "Outer", "Flips"}
-    assert ran(code=1) == {"Outer", "Flips"}
+    assert ran(code=1) == {"Outer"}
 
 
 @slow

@@ -98,23 +98,33 @@ def test_a_reference_that_crashes_beside_the_runtime_is_not_excused(dialect):
 
 
 @slow
-def test_a_crash_of_the_runtime_costs_only_its_instance(defs, tmp_path):
-    """onnxruntime divides the least integer by -1 on the processor, which traps."""
-    text = """
-    dialect: {uses: [onnx]}
-    rules:
-      Same:
-        match: onnx.Mod(x, y)
-        replace: onnx.Mod(x, onnx.Identity(y))
-        examples: [{x: "int32[1] = [-2147483648]", y: "int32[1] = [-1]"}]
-    """
-    [case] = testing.cases(defs(text))
-    assert case.run(trials=2) > 0
+def test_a_crash_of_the_runtime_costs_only_its_instance(dialect, tmp_path):
+    chip = """
+import ctypes, pathlib, onnxruntime
+
+def run(session, names, feeds, *more, usual=onnxruntime.InferenceSession.run):
+    if any(array.shape == (2, 3) for array in feeds.values()):
+        pathlib.Path(__file__).with_name("crashed").touch()
+        exec(compile("ctypes.memset(0, 0, 1)", "onnxruntime_kernel.py", "exec"))
+    return usual(session, names, feeds, *more)
+
+onnxruntime.InferenceSession.run = run
+
+def same(x):
+    return x
+"""
+    folder = dialect("chip.same(x)", chip)
+    with (folder / "nodes.yaml").open("a") as file:
+        file.write("    examples: [{x: 'float32[2, 3]'}]\n")
+    assert testing.cases(folder)[-1].run(trials=2) > 0
+    assert (tmp_path / "crashed").exists()
 
 
 @slow
-def test_an_import_that_ends_the_process_is_bad_input(dialect, capsys):
-    assert cli("test", dialect("chip.f(x)", "import os\nos._exit(5)")) == 2
+def test_an_import_that_ends_the_process_is_bad_input(defs, tmp_path, capsys):
+    (tmp_path / "chip.py").write_text("import os\nos._exit(5)")
+    nodes = "nodes: {A: {inputs: [X], results: {Y: chip.type_of(x)}}}"
+    assert cli("test", defs(f"dialect: {{name: acme, imports: [chip]}}\n{nodes}")) == 2
     assert "importing the dialect acme ended its process" in capsys.readouterr().err
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -104,6 +104,8 @@ class NumberPayload(Payload):
         return numpy.array(self.value)
 
 
+# numpy is slow to name a dtype.
+@lru_cache(256)
 def elem_kind_of(dtype: DType) -> ElemKind:
     """The kind of a numpy dtype."""
     if dtype.kind in "OSU":
