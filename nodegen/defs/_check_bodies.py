@@ -56,6 +56,8 @@ class Context:
         self.scope = ChainMap(self.names, dialects, outer)
         # What only a rule's other alternatives bind, and where this one is written.
         self.unbound: Mapping[str, Position] = {}
+        # Whether the snippets also serve other nodes, or other alternatives.
+        self.is_shared = False
 
     def bind(
         self, name: str, is_value: bool = False, field: Field | None = None
@@ -74,7 +76,7 @@ class Notation(Resolver):
     def __init__(
         self, given: Given, context: Context, may_read_results: bool = False
     ) -> None:
-        super().__init__(Snippet(given), context.scope)
+        super().__init__(Snippet(given), context.scope, context.is_shared)
         self.context = context
         self._may_read_results = may_read_results
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 import symtable
 import sys
+from collections import ChainMap
 from collections.abc import Collection, Iterable
 
 from ._check_calls import count_text, exactly, result_counts
 from ._check_expressions import IMPORT_HINT, Scope, Snippet, node_scope
 from ._drafts import Given
+from ._misuses import MisuseFinder
 from ._model_dialect import Reference
 from ._model_nodes import Node
 from ._names import ALL_HELPERS
@@ -104,8 +106,10 @@ def check_methods(given: Given, known: Collection[str], taken: Collection[str]) 
     return body
 
 
-def check_reference(given: Given, node: Node, outer: Scope) -> Reference:
-    """Raises DefinitionError at the first fault."""
+def check_reference(
+    given: Given, node: Node, outer: Scope, is_shared: bool
+) -> Reference:
+    """Raises DefinitionError at the first fault. If it `is_shared`, other nodes use it too."""
     snippet = Snippet(given)
     statements = snippet.statements()
     _check_count(snippet, _result(snippet, statements), node)
@@ -122,8 +126,27 @@ def check_reference(given: Given, node: Node, outer: Scope) -> Reference:
     _check_order(snippet, statements, set(variables) - own)
     if "helpers" in free - own:
         _check_helpers(snippet, parts)
+    meanings = ChainMap(node_scope(node), dict(outer))
+    kept = (free & meanings.keys()) - _rebound(parts)
+    finder = MisuseFinder({name: meanings[name] for name in kept}, is_shared)
+    for part in parts:
+        snippet.refuse_misuse(finder, part)
     read = own & free.union(variables)
     return Reference(snippet.text, given.position, tuple(statements), frozenset(read))
+
+
+def _rebound(parts: list[ast.AST]) -> set[str]:
+    """The names that get another meaning anywhere, even inside a function."""
+    names = set()
+    for part in parts:
+        match part:
+            case (
+                ast.Name(name, ast.Store())
+                | ast.arg(name)
+                | ast.MatchAs(name=str(name))
+            ):
+                names.add(name)
+    return names
 
 
 def _result(snippet: Snippet, statements: list[ast.stmt]) -> ast.expr:

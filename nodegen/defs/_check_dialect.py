@@ -250,8 +250,11 @@ def _references(
     found = {}
     for node in nodes:
         if node.grad_of is None and (source := checker.inherited(node, "reference")):
+            is_shared = "reference" not in checker.options[node.name].given
             with report.collecting():
-                found[node.name] = check_reference(source, node, checker.scope)
+                found[node.name] = check_reference(
+                    source, node, checker.scope, is_shared
+                )
     return found
 
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 from ._drafts import Given
+from ._misuses import MisuseFinder
 from ._model_nodes import Enum, Expression, Node
 from ._model_notation import (
     Builtin,
@@ -73,6 +74,10 @@ class Snippet:
         self, node: ast.expr | ast.stmt | ast.keyword, message: str
     ) -> DefinitionError:
         return fail(self.at(node.lineno, node.col_offset), message)
+
+    def refuse_misuse(self, finder: MisuseFinder, part: ast.AST) -> None:
+        for place, message in finder.misuses(part):
+            raise self.error(place, message)
 
     @contextmanager
     def syntax_errors(self, lines_before: int = 0) -> Iterator[None]:
@@ -173,7 +178,7 @@ def node_scope(node: Node) -> dict[str, Resolved]:
     scope |= {name: OwnDim(name, item.is_many) for name, item in node.dims.items()}
     scope |= {m.python_name: MemberOrImplied(m) for m in node.members if m.implied}
     if node.mode is not None:
-        scope["Mode"] = OwnMode()
+        scope["Mode"] = OwnMode(node.mode)
     scope["self"] = OwnNode(node)
     return scope
 
@@ -184,9 +189,10 @@ class Resolver(ast.NodeTransformer):
     # What generated code calls the node, so that no lambda or comprehension may.
     own_node_name = "self"
 
-    def __init__(self, snippet: Snippet, scope: Scope) -> None:
+    def __init__(self, snippet: Snippet, scope: Scope, is_shared: bool = False) -> None:
         self.snippet = snippet
         self.scope = scope
+        self._finder = MisuseFinder(is_shared=is_shared)
         # The variables of the lambdas and comprehensions around the current place.
         self.bound: frozenset[str] = frozenset()
 
@@ -214,6 +220,7 @@ class Resolver(ast.NodeTransformer):
         if isinstance(node.value, HelpersModule) and node.attr not in ALL_HELPERS:
             hint = did_you_mean(node.attr, ALL_HELPERS)
             raise self.snippet.error(node, f"unknown helper '{node.attr}'{hint}")
+        self.snippet.refuse_misuse(self._finder, node)
         return node
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
@@ -232,6 +239,7 @@ class Resolver(ast.NodeTransformer):
         if isinstance(node, _Comprehension):
             return self._comprehension(node)
         twin: ast.AST = with_children(node, self.visit)
+        self.snippet.refuse_misuse(self._finder, twin)
         return twin
 
     def _comprehension(self, node: _Comprehension) -> ast.expr:

@@ -86,13 +86,16 @@ class RewriteChecker:
         functions, since = self._gradients(gradients), self._gradients_since(gradients)
         return Rewrites(expansions, derivatives, checked, functions, since)
 
-    def _context(self, node: Node | None = None) -> Context:
-        return Context(self.catalog, self.nodes.scope, node)
+    def _context(self, node: Node | None = None, is_shared: bool = False) -> Context:
+        context = Context(self.catalog, self.nodes.scope, node)
+        context.is_shared = is_shared
+        return context
 
     def _expansion(self, node: Node) -> Body | None:
         if source := self.nodes.inherited(node, "expand"):
             with self.report.collecting():
-                notation = Notation(source, self._context(node))
+                is_shared = "expand" not in self.nodes.options[node.name].given
+                notation = Notation(source, self._context(node, is_shared))
                 return notation.body(result_counts(node), node.name)
         return None
 
@@ -124,14 +127,17 @@ class RewriteChecker:
                 elif options.require("text"):
                     field, source = inputs[name], options.given["text"]
                     with self.report.collecting():
-                        found[field.name] = self._derivative(node, field, source)
+                        found[field.name] = self._derivative(node, field, source, owner)
         return tuple(found[field.name] for field in node.inputs if field.name in found)
 
-    def _derivative(self, node: Node, field: Input, source: Given) -> Derivative:
+    def _derivative(
+        self, node: Node, field: Input, source: Given, owner: Node
+    ) -> Derivative:
         index = node.inputs.index(field)
         if str(source.value).strip() in _NO_GRADIENT:
             return Derivative(index)
-        notation = Notation(source, self._context(node), may_read_results=True)
+        context = self._context(node, is_shared=owner is not node)
+        notation = Notation(source, context, may_read_results=True)
         gradients = _bind_gradients(node, notation)
         counts = None if field.variadic else exactly(1)
         body = notation.body(counts, f"the input {field.name}")
@@ -226,6 +232,7 @@ def _rule(options: Options, alternatives: Sequence[_Alternative]) -> Rule | None
     rules: list[Rule] = []
     for index, (source, pattern, context) in enumerate(alternatives):
         context.unbound = dict.fromkeys(bound - context.names.keys(), source.position)
+        context.is_shared = len(alternatives) > 1
         conditions = []
         for condition in options.listed("where"):
             with options.report.collecting():

@@ -80,6 +80,8 @@ class OwnNode(Resolved):
 class OwnMode(Resolved):
     """`Mode`: that node's nested enum."""
 
+    enum: Enum
+
 
 @dataclass(frozen=True, eq=False)
 class OwnField(Resolved):

@@ -8,7 +8,7 @@ from __future__ import annotations
 import keyword
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import cache
 
 from .._spec import ElemKind
@@ -34,6 +34,28 @@ HELPERS = _words("""
 QUALIFIED_HELPERS = ("inline_body", "shape_value")
 
 ALL_HELPERS = (*HELPERS, *QUALIFIED_HELPERS)
+
+HELPER_SIGNATURES: dict[str | None, Callable[..., None]] = {
+    "broadcast": lambda first, *others: None,
+    "constant_value": lambda value: None,
+    "inline_body": lambda body, args: None,
+    "is_constant": lambda value: None,
+    "literal": lambda data, like=None: None,
+    "matmul": lambda lhs, rhs: None,
+    "max_dim_other_than_batch": lambda dims: None,
+    "shape_value": lambda value: None,
+    "tensor": lambda elem_kind, dims=None, scale=None, offset=None: None,
+    "uniform_value": lambda constant: None,
+    "unknown": lambda: None,
+    "with_dims": lambda like, dims: None,
+}
+
+VALUE_ATTRIBUTES = _words("""
+    dims elem_kind has_one_use index name node num_uses offset output_name
+    replace_all_uses_with scale set_type set_type_unsafe type
+    type_unsafe_replace_all_uses_with uses
+    """)
+TYPE_ATTRIBUTES = _words("dims elem_kind element key offset rank scale strides")
 
 # What generated code and a definition's methods may name, by its module.
 RUNTIME_NAMES = {

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import statistics
 from fractions import Fraction
 from pathlib import Path
@@ -335,6 +336,14 @@ def test_another_format_version_is_refused(build, monkeypatch):
 
 def test_the_generator_knows_the_runtime():
     assert sorted(_names.ALL_HELPERS) == sorted(graph.helpers.__all__)
+    for name in set(_names.ALL_HELPERS) - {"ElemKind"}:
+        ours, real = _names.HELPER_SIGNATURES[name], getattr(graph.helpers, name)
+        assert inspect.getfullargspec(ours)[:5] == inspect.getfullargspec(real)[:5]
+    for classes, names in (
+        ([graph.NodeValue], _names.VALUE_ATTRIBUTES),
+        (graph.Type.__subclasses__(), _names.TYPE_ATTRIBUTES),
+    ):
+        assert {n for cls in classes for n in dir(cls) if n[0] != "_"} == set(names)
     for module, names in _names.RUNTIME_NAMES.items():
         assert all(hasattr(importlib.import_module(module), name) for name in names)
 
