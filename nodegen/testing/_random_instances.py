@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from random import Random
 
 import numpy
 
-from .._collections import items
+from .._collections import items, map_items
 from .._spec import MEMBER_ROWS, is_real
 from ..graph import (
     ElemKind,
@@ -41,8 +42,9 @@ from ._instances import (
     tensors,
 )
 from ._outcomes import SkipInstance
+from ._random_sizes import Sizes
 from ._random_values import STYLES, Pool, Shape, draw_data, draw_integer, draw_integers
-from ._subjects import Made, Slot, Source, Step, Subject
+from ._subjects import Made, Slot, Source, Step, Subject, evaluate
 
 # How often each is tried. Any other is tried only if a field allows none of these.
 _KIND_WEIGHTS = {
@@ -419,13 +421,16 @@ class _Drawing:
             return Same(pool.pick(others))
         return Sketch()
 
-    def _operand(self, slot: Slot, field: InputDef) -> object:
+    def _planned(self, slot: Slot, field: InputDef) -> object:
         if slot.name in self.given:
             given = self.given[slot.name]
         else:
             given = self._open_operand(slot, field)
         if slot.literal is not None:
-            given = _literal_sketch(slot, given)
+            return _literal_sketch(slot, given)
+        return given
+
+    def _operand(self, slot: Slot, field: InputDef, given: object) -> object:
         if slot.is_list:
             return tuple(self._one_operand(slot, field, p) for p in parts(given or ()))
         return self._one_operand(slot, field, given)
@@ -461,19 +466,99 @@ class _Drawing:
                 given = parts(self.given.get(source.name))
                 for kind in filter(None, (getattr(p, "kind", None) for p in given)):
                     self.pool.by_type_var.setdefault(field.type_var, kind)
+        if step.shapes:
+            self._fill_by_shapes(step)
         for field, source in sources:
-            if isinstance(source, Slot) and source.name not in self.values:
-                self.values[source.name] = self._operand(source, field)
+            if isinstance(source, Slot):
+                self._fill_slot(source, field)
         for slot in step.slots:
-            if slot.name in self.values:
-                continue
-            if isinstance(slot.field, InputDef):
-                self.values[slot.name] = self._operand(slot, slot.field)
-                continue
-            value = self.values[slot.name] = self._other(slot)
-            is_counted = slot.is_list and value is not None
-            self._note_numbers(len(parts(value)) if is_counted else value)
+            self._fill_slot(slot, slot.field)
         return self.values
+
+    def _fill_slot(self, slot: Slot, field: object) -> None:
+        if slot.name in self.values:
+            return
+        if isinstance(field, InputDef):
+            given = self._planned(slot, field)
+            self.values[slot.name] = self._operand(slot, field, given)
+            return
+        value = self.values[slot.name] = self._other(slot)
+        is_counted = slot.is_list and value is not None
+        self._note_numbers(len(parts(value)) if is_counted else value)
+
+    def _settled(self, sizes: Sizes, field: InputDef, operand: object) -> object:
+        """Binds the names in the field's shape to the sizes that an operand already has."""
+        if isinstance(operand, Same):
+            self._settled(sizes, field, self.values.get(operand.slot))
+        elif isinstance(operand, Tensor):
+            sizes.bind(field, operand.array.shape)
+        elif isinstance(operand, NodeValue) and operand.dims is not None:
+            sizes.bind(field, [self.sizes.get(str(dim), dim) for dim in operand.dims])
+        elif isinstance(operand, Sketch):
+            shape = _sketched_shape(self.pool, operand, self.sizes)
+            if shape is not None:
+                sizes.bind(field, shape)
+                return replace(operand, sizes=shape)
+        elif operand is None:
+            sizes.names.setdefault(field.python_name, None)
+        return operand
+
+    def _fitted(self, sizes: Sizes, field: InputDef, operand: object) -> object:
+        """Gives a sketch that has no sizes those that the field's shape asks for."""
+        if not isinstance(operand, Sketch) or operand.sizes is not None:
+            return operand
+        shape = sizes.draw(field) if operand.data is None else None
+        return operand if shape is None else replace(operand, dims=shape, sizes=shape)
+
+    def _fill_by_shapes(self, step: Step) -> None:
+        """Draws the names, then the members, and then the operands, which rest on both."""
+        sizes, plans = Sizes(self.pool, step), {}
+        for field, source in _sources(step):
+            if isinstance(source, Slot) and source.name not in self.values:
+                if source not in plans:
+                    settle = partial(self._settled, sizes, field)
+                    plans[source] = field, map_items(
+                        self._planned(source, field), settle
+                    )
+                continue
+            if isinstance(source, Slot):
+                operand = self.values[source.name]
+            else:
+                operand = self.graph.value(source)
+            map_items(operand, partial(self._settled, sizes, field))
+        # Members are drawn to suit a shape, so these stand in for the real ones.
+        known = len(self.pool.shapes)
+        for field, plan in plans.values():
+            for part in parts(map_items(plan, partial(self._fitted, sizes, field))):
+                if isinstance(part, Tensor):
+                    self.pool.shapes.append(part.array.shape)
+                elif isinstance(part, Sketch) and part.sizes is not None:
+                    self.pool.shapes.append(tuple(size or 0 for size in part.sizes))
+        self._fill_members(step, sizes)
+        del self.pool.shapes[known:]
+        for slot, (field, plan) in plans.items():
+            fitted = map_items(plan, partial(self._fitted, sizes, field))
+            self.values[slot.name] = self._operand(slot, field, fitted)
+            # A later input's shape may read this one's dims.
+            self._settled(sizes, field, self.values[slot.name])
+
+    def _fill_members(self, step: Step, sizes: Sizes) -> None:
+        drawn = {}
+        for field in step.definition.members:
+            name, source = field.python_name, step.members.get(field.python_name)
+            if isinstance(source, Slot):
+                if source.name not in self.values and source.name not in self.given:
+                    drawn[name] = source
+                self._fill_slot(source, field)
+                sizes.names[name] = self.values[source.name]
+            elif source is None:
+                sizes.names[name] = field.default
+            else:
+                # One that reads the pattern's variables stays open.
+                with suppress(Exception):
+                    sizes.names[name] = evaluate(source, {})
+        sizes.make_divisible(drawn)
+        self.values |= {slot.name: sizes.names[name] for name, slot in drawn.items()}
 
 
 def _hints(rng: Random, step: Step) -> tuple[dict[str, object], list[Shape]]:
@@ -509,6 +594,16 @@ def _new_pool(rng: Random, subject: Subject, caution: float | None = None) -> Po
         caution = rng.choice((0.1, 0.25, 0.5, 0.8))
     style, plainness = rng.choice(list(STYLES)), rng.choice((0.0, 0.1, 0.4, 0.8))
     return Pool(rng, subject.clues, style, caution, plainness)
+
+
+def _shapes_for_later_steps(rng: Random, subject: Subject) -> Iterator[Shape]:
+    """Draws shapes that would suit a node which reads the result of a node without shapes."""
+    for step in subject.steps:
+        for field, source in _sources(step) if step.shapes else ():
+            if isinstance(source, Made) and not source.step.shapes:
+                shape = Sizes(_new_pool(rng, subject), step).draw(field)
+                if shape is not None:
+                    yield shape
 
 
 def _repeats_an_axis(node: Node, step: Step, instance: Instance) -> bool:
@@ -553,6 +648,7 @@ def complete(
         s: _hints(rng, s) for s in subject.steps if s.examples and rng.random() < 0.7
     }
     wished = [shape for _, shapes in hints.values() for shape in shapes]
+    wished += _shapes_for_later_steps(rng, subject)
     graph = Graph(subject, {})
     for count, step in enumerate(subject.steps, 1):
         is_open = any(not isinstance(given.get(s.name), Tensor) for s in step.slots)

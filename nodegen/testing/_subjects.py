@@ -23,6 +23,7 @@ from ..defs._internal import (
     EnumClass,
     EqualTo,
     Example,
+    Expression,
     Global,
     HelpersModule,
     InputPattern,
@@ -32,11 +33,13 @@ from ..defs._internal import (
     Node,
     NodePattern,
     Omitted,
+    OwnDim,
     OwnField,
     QualifiedHelper,
     ResultOf,
     Rule,
     SameAs,
+    ShapeItem,
     Trials,
     Unlisted,
     Variable,
@@ -121,7 +124,7 @@ def _name_in(tree: ast.AST) -> str | None:
     match tree:
         case OwnField(own):
             return own.python_name
-        case Variable(name) | ast.Name(name) | ast.Attribute(attr=name):
+        case Variable(name) | OwnDim(name) | ast.Name(name) | ast.Attribute(attr=name):
             return name
     return None
 
@@ -165,8 +168,15 @@ def _comparisons(tree: ast.AST) -> Iterator[tuple[str, str]]:
         yield from ((name, text) for text in texts)
 
 
-def _trees_of(node: Node, library: Library) -> Iterator[ast.AST]:
+def _conditions(node: Node) -> list[Expression]:
+    """Returns the expressions that a valid node must meet: in `verify`, and in shapes."""
+    sizes = [item.size for field in node.inputs for item in field.shape or ()]
     expressions = [e for owner in node.lineage() for e in owner.verify]
+    return expressions + [size for size in sizes if isinstance(size, Expression)]
+
+
+def _trees_of(node: Node, library: Library) -> Iterator[ast.AST]:
+    expressions = _conditions(node)
     expressions += [e for r in node.results for e in (r.rule, r.infer) if e]
     expressions += [member.implied for member in node.members if member.implied]
     yield from (expression.tree for expression in expressions)
@@ -252,16 +262,37 @@ class Step:
     """One node. Its arguments go by the fields' Python names.
 
     `slots` are those that are drawn with it, and `names` has the variables that stand
-    for its results.
+    for its results. `divisions` pairs each name that its shapes or conditions divide
+    with the divisor.
     """
 
     definition: NodeDef
     examples: Sequence[Example]
+    shapes: Mapping[str, Sequence[ShapeItem]] = dataclasses.field(default_factory=dict)
+    divisions: tuple[tuple[str, str | int], ...] = ()
     operands: dict[str, Source | list[Source]] = dataclasses.field(default_factory=dict)
     members: dict[str, Slot | ast.expr] = dataclasses.field(default_factory=dict)
     results: dict[str, Slot] = dataclasses.field(default_factory=dict)
     slots: list[Slot] = dataclasses.field(default_factory=list)
     names: dict[str, int] = dataclasses.field(default_factory=dict)
+
+
+def _divisions(node: Node) -> Iterator[tuple[str, str | int]]:
+    for expression in _conditions(node):
+        for part in ast.walk(expression.tree):
+            match part:
+                case ast.BinOp(left, ast.Mod() | ast.FloorDiv(), right):
+                    name, divisor = _name_in(left), _name_in(right) or _plain_value(
+                        right
+                    )
+                    if name is not None and isinstance(divisor, str | int):
+                        yield name, divisor
+
+
+def _new_step(node: Node, library: Library, examples: Sequence[Example]) -> Step:
+    shapes = {f.python_name: f.shape for f in node.inputs if f.shape is not None}
+    divisions = tuple(_divisions(node)) if shapes else ()
+    return Step(library.definition(node), examples, shapes, divisions)
 
 
 @dataclass(eq=False)
@@ -326,7 +357,7 @@ def node_subject(node: Node, library: Library) -> Subject:
     """Returns the subject of a node, whose every field is a slot."""
     definition = library.definition(node)
     trials = library.trials(node)
-    step = Step(definition, ())
+    step = _new_step(node, library, ())
     for input in definition.inputs:
         may_be_none = input.may_be_none and not input.variadic
         slot = Slot(input.python_name, input, may_be_none, input.variadic)
@@ -372,7 +403,7 @@ class _Planner:
 
     def _step(self, pattern: NodePattern) -> Step:
         node = pattern.callee.node
-        step = Step(self.library.definition(node), self.library.trials(node).examples)
+        step = _new_step(node, self.library, self.library.trials(node).examples)
         self._add_results(step, pattern)
         for member in step.definition.members:
             self._add_member(step, member, pattern)
