@@ -14,15 +14,14 @@ nodes:
 
   FullyConnected:
     doc: Multiplies the input by a weight matrix and adds a bias.
-    inputs: [Input, Weights, Bias]
+    inputs:
+      Input: {shape: [n, features...]}
+      Weights: {shape: [math.prod(features), m]}
+      Bias: {shape: [m]}
     results:
-      Result: with_dims(input, [input.dims[0], weights.dims[-1]])
+      Result: with_dims(input, [n, m])
     gradient: true
-    verify:
-      - weights.type.rank == 2 and bias.dims == weights.dims[1:]
     expand: onnx.Add(onnx.MatMul(onnx.Flatten(input), weights), bias)
-    examples:
-      - {input: "float32[2, 3, 2]", weights: "float32[6, 4]", bias: "float32[4]"}
 
   RowwiseQuantizedFullyConnected:
     doc: A fully connected layer whose weights have a scale and offset per row.

@@ -31,12 +31,10 @@ nodes:
 
   Regression:
     doc: Passes its input on; in training, its gradient is the distance from Expected.
-    inputs: [Input, Expected]
+    inputs: {Input: {shape: [dims...]}, Expected: {shape: [dims...]}}
     results:
       Result: input.type
     gradient: true
-    verify:
-      - expected.dims == input.dims
     expand: input
     derivative:
       # That of half the squared error, although the node passes its input on.
@@ -88,7 +86,7 @@ nodes:
 
   SGD:
     doc: One step of stochastic gradient descent on a weight.
-    inputs: [Gradient, Weight]
+    inputs: {Gradient: {shape: [dims...]}, Weight: {shape: [dims...]}}
     members:
       L1Decay: float
       L2Decay: float
@@ -98,6 +96,4 @@ nodes:
     results:
       UpdatedWeight: weight.type
     side_effects: true
-    verify:
-      - gradient.dims == weight.dims
     expand: training.expand_sgd(self)

@@ -3,7 +3,12 @@
 nodes:
   BatchNormalization:
     doc: Normalises each channel by a given mean and variance, then scales and shifts it.
-    inputs: [Input, Scale, Bias, Mean, Var]
+    inputs:
+      Input:
+      Scale: &channels {shape: ["input.dims[channel_idx]"]}
+      Bias: *channels
+      Mean: *channels
+      Var: *channels
     members:
       ChannelIdx: uint
       Epsilon: float
@@ -11,8 +16,6 @@ nodes:
     results:
       Result: input.type
     gradient: true
-    verify:
-      - scale.dims == bias.dims == mean.dims == var.dims == (input.dims[channel_idx],)
     expand: training.expand_batch_norm(self)
     derivative:
       # Mean and Var count as the batch's own statistics, so their share goes to Input.
@@ -24,12 +27,7 @@ nodes:
     # On purpose it is not the derivative of what the node computes from its inputs.
     tolerance: {derivative: .inf}
     examples:
-      - input: float32[2, 3, 4]
-        scale: &channels float32[3]
-        bias: *channels
-        mean: *channels
-        var: "float32[3] = [1, 0.5, 2]"
-        channel_idx: 1
+      - {input: "float32[2, 3, 4]", var: "float32[3] = [1, 0.5, 2]", channel_idx: 1}
 
   InstanceNormalization:
     doc: Normalises each channel of each sample by its own mean and variance.

@@ -462,10 +462,10 @@ BATCH_NORMALIZATION_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(
         InputDef("Input", "input"),
-        InputDef("Scale", "scale"),
-        InputDef("Bias", "bias"),
-        InputDef("Mean", "mean"),
-        InputDef("Var", "var"),
+        InputDef("Scale", "scale", shape=("input.dims[channel_idx]",)),
+        InputDef("Bias", "bias", shape=("input.dims[channel_idx]",)),
+        InputDef("Mean", "mean", shape=("input.dims[channel_idx]",)),
+        InputDef("Var", "var", shape=("input.dims[channel_idx]",)),
     ),
     members=(
         MemberDef("ChannelIdx", "channel_idx", "uint"),
@@ -483,10 +483,10 @@ BATCH_NORMALIZATION_GRAD_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(
         InputDef("Input", "input"),
-        InputDef("Scale", "scale"),
-        InputDef("Bias", "bias"),
-        InputDef("Mean", "mean"),
-        InputDef("Var", "var"),
+        InputDef("Scale", "scale", shape=("input.dims[channel_idx]",)),
+        InputDef("Bias", "bias", shape=("input.dims[channel_idx]",)),
+        InputDef("Mean", "mean", shape=("input.dims[channel_idx]",)),
+        InputDef("Var", "var", shape=("input.dims[channel_idx]",)),
         InputDef("OriginalOutputForResult", "original_output_for_result"),
         InputDef(
             "GradOfOriginalOutputNamedResult", "grad_of_original_output_named_result"
@@ -1248,9 +1248,9 @@ FULLY_CONNECTED_DEF = NodeDef(
     kind=Kind.FULLY_CONNECTED,
     dialect=DIALECT,
     inputs=(
-        InputDef("Input", "input"),
-        InputDef("Weights", "weights"),
-        InputDef("Bias", "bias"),
+        InputDef("Input", "input", shape=("n", "features...")),
+        InputDef("Weights", "weights", shape=("math.prod(features)", "m")),
+        InputDef("Bias", "bias", shape=("m",)),
     ),
     results=(ResultDef("Result", "result"),),
     expands=True,
@@ -1261,9 +1261,9 @@ FULLY_CONNECTED_GRAD_DEF = NodeDef(
     kind=Kind.FULLY_CONNECTED_GRAD,
     dialect=DIALECT,
     inputs=(
-        InputDef("Input", "input"),
-        InputDef("Weights", "weights"),
-        InputDef("Bias", "bias"),
+        InputDef("Input", "input", shape=("n", "features...")),
+        InputDef("Weights", "weights", shape=("math.prod(features)", "m")),
+        InputDef("Bias", "bias", shape=("m",)),
         InputDef("OriginalOutputForResult", "original_output_for_result"),
         InputDef(
             "GradOfOriginalOutputNamedResult", "grad_of_original_output_named_result"
@@ -2014,7 +2014,10 @@ REGRESSION_DEF = NodeDef(
     "Regression",
     kind=Kind.REGRESSION,
     dialect=DIALECT,
-    inputs=(InputDef("Input", "input"), InputDef("Expected", "expected")),
+    inputs=(
+        InputDef("Input", "input", shape=("dims...",)),
+        InputDef("Expected", "expected", shape=("dims...",)),
+    ),
     results=(ResultDef("Result", "result"),),
     expands=True,
     has_derivative=True,
@@ -2025,8 +2028,8 @@ REGRESSION_GRAD_DEF = NodeDef(
     kind=Kind.REGRESSION_GRAD,
     dialect=DIALECT,
     inputs=(
-        InputDef("Input", "input"),
-        InputDef("Expected", "expected"),
+        InputDef("Input", "input", shape=("dims...",)),
+        InputDef("Expected", "expected", shape=("dims...",)),
         InputDef("OriginalOutputForResult", "original_output_for_result"),
         InputDef(
             "GradOfOriginalOutputNamedResult", "grad_of_original_output_named_result"
@@ -2179,7 +2182,10 @@ SGD_DEF = NodeDef(
     "SGD",
     kind=Kind.SGD,
     dialect=DIALECT,
-    inputs=(InputDef("Gradient", "gradient"), InputDef("Weight", "weight")),
+    inputs=(
+        InputDef("Gradient", "gradient", shape=("dims...",)),
+        InputDef("Weight", "weight", shape=("dims...",)),
+    ),
     members=(
         MemberDef("L1Decay", "l1_decay", "float"),
         MemberDef("L2Decay", "l2_decay", "float"),

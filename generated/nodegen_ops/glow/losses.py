@@ -6,7 +6,6 @@ from typing import Final
 
 from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
 from nodegen.graph.abi import (
-    Conditions,
     ReadOnly,
     add_grad_node,
     input_field,
@@ -286,6 +285,8 @@ class PosWeightBinaryCrossEntropyWithLogitsNode(Node):
 class RegressionNode(Node):
     """Passes its input on; in training, its gradient is the distance from Expected."""
 
+    __doc__ = "Passes its input on; in training, its gradient is the distance from Expected.\n\nShapes:\n\n- Input: [dims...]\n- Expected: [dims...]"
+
     __slots__ = ()
     definition = _defs.REGRESSION_DEF
 
@@ -315,18 +316,14 @@ class RegressionNode(Node):
     def _type_of_result(self) -> Type:
         return self.input.type
 
-    def _conditions(self) -> Conditions:
-        yield (
-            "expected.dims == input.dims",
-            lambda: known(self.expected.dims) == known(self.input.dims),
-        )
-
     def get_grad(self, mapper: GraphGradMapper) -> RegressionGradNode:
         return add_grad_node(self, RegressionGradNode, mapper)
 
 
 class RegressionGradNode(Node):
     """The gradients of the inputs of RegressionNode."""
+
+    __doc__ = "The gradients of the inputs of RegressionNode.\n\nShapes:\n\n- Input: [dims...]\n- Expected: [dims...]"
 
     __slots__ = ()
     definition = _defs.REGRESSION_GRAD_DEF
@@ -382,6 +379,8 @@ class RegressionGradNode(Node):
 class SGDNode(Node):
     """One step of stochastic gradient descent on a weight."""
 
+    __doc__ = "One step of stochastic gradient descent on a weight.\n\nShapes:\n\n- Gradient: [dims...]\n- Weight: [dims...]"
+
     __slots__ = ()
     definition = _defs.SGD_DEF
 
@@ -426,12 +425,6 @@ class SGDNode(Node):
 
     def _type_of_updated_weight(self) -> Type:
         return self.weight.type
-
-    def _conditions(self) -> Conditions:
-        yield (
-            "gradient.dims == weight.dims",
-            lambda: known(self.gradient.dims) == known(self.weight.dims),
-        )
 
 
 class SigmoidCrossEntropyWithLogitsNode(Node):

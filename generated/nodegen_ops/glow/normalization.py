@@ -2,11 +2,10 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import Final
+from typing import Any, Final
 
 from nodegen.graph import GraphGradMapper, Node, Operand, Type
 from nodegen.graph.abi import (
-    Conditions,
     ReadOnly,
     add_grad_node,
     input_field,
@@ -63,6 +62,8 @@ class BatchBoxCoxNode(Node):
 class BatchNormalizationNode(Node):
     """Normalises each channel by a given mean and variance, then scales and shifts it."""
 
+    __doc__ = "Normalises each channel by a given mean and variance, then scales and shifts it.\n\nShapes:\n\n- Scale: [input.dims[channel_idx]]\n- Bias: [input.dims[channel_idx]]\n- Mean: [input.dims[channel_idx]]\n- Var: [input.dims[channel_idx]]"
+
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_DEF
 
@@ -114,18 +115,20 @@ class BatchNormalizationNode(Node):
         )
         self._finish(name, result_type)
 
+    def _size_0_of_scale(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
+    def _size_0_of_bias(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
+    def _size_0_of_mean(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
+    def _size_0_of_var(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
     def _type_of_result(self) -> Type:
         return self.input.type
-
-    def _conditions(self) -> Conditions:
-        yield (
-            "scale.dims == bias.dims == mean.dims == var.dims == (input.dims[channel_idx],)",
-            lambda: known(self.scale.dims)
-            == known(self.bias.dims)
-            == known(self.mean.dims)
-            == known(self.var.dims)
-            == (known(self.input.dims)[self.channel_idx],),
-        )
 
     def get_grad(self, mapper: GraphGradMapper) -> BatchNormalizationGradNode:
         return add_grad_node(self, BatchNormalizationGradNode, mapper)
@@ -133,6 +136,8 @@ class BatchNormalizationNode(Node):
 
 class BatchNormalizationGradNode(Node):
     """The gradients of the inputs of BatchNormalizationNode."""
+
+    __doc__ = "The gradients of the inputs of BatchNormalizationNode.\n\nShapes:\n\n- Scale: [input.dims[channel_idx]]\n- Bias: [input.dims[channel_idx]]\n- Mean: [input.dims[channel_idx]]\n- Var: [input.dims[channel_idx]]"
 
     __slots__ = ()
     definition = _defs.BATCH_NORMALIZATION_GRAD_DEF
@@ -210,6 +215,18 @@ class BatchNormalizationGradNode(Node):
             ),
             name=name,
         )
+
+    def _size_0_of_scale(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
+    def _size_0_of_bias(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
+    def _size_0_of_mean(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
+
+    def _size_0_of_var(self) -> Any:
+        return known(self.input.dims)[self.channel_idx]
 
     def _type_of_grad_of_input_named_input(self) -> Type:
         return self.input.type
