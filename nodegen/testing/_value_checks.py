@@ -41,6 +41,7 @@ from ._instances import (
     operand_slots,
     parts,
     tensors,
+    without_labels,
 )
 from ._outcomes import (
     NARROW_IT,
@@ -323,6 +324,16 @@ class RuleCheck(_Comparison):
             return _Rewritten(graph, fault)
         return _Rewritten(graph)
 
+    def _skip_hidden_misfit(self, instance: Instance) -> None:
+        """Skips sizes that break a new node's `shape`, where open dims hide them.
+
+        With `verify`, the rule would not fire if it saw them, and no `where` could do more.
+        """
+        nodes = operations(self._rewrite(instance).graph.function)
+        shapes = (field.shape for node in nodes for field in node.definition.inputs)
+        if self._rule.verify and any(shape is not None for shape in shapes):
+            self.screen(without_labels(instance))
+
     def _prepare_before(self, instance: Instance) -> Program:
         return self.engine(self._graph(instance).function)
 
@@ -352,6 +363,7 @@ class RuleCheck(_Comparison):
             except Refused as refusal:
                 if is_refused_as_empty(refusal, instance):
                     raise
+                self._skip_hidden_misfit(instance)
                 fault = "the rule makes a graph that does not run", refusal
         if is_about_open_kinds(fault[1], self.subject, instance):
             raise SkipInstance("a node does not say that it takes these element kinds")

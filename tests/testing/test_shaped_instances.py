@@ -1,6 +1,6 @@
 """Instances of nodes that have shapes, and no examples."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from random import Random
 
 import pytest
@@ -72,3 +72,24 @@ def test_heads_in_the_wrong_order_are_found(defs):
     cases = {c.name: c for c in testing.cases(defs(text.replace(right, wrong)))}
     with pytest.raises(AssertionError, match="give different values"):
         cases["GroupedAttention.expand"].run()
+
+
+@pytest.mark.parametrize("verifies", [True, False])
+def test_a_rule_that_verifies_is_not_blamed_for_sizes_it_cannot_see(defs, verifies):
+    folder = defs(f"""
+        dialect: {{uses: [onnx]}}
+        nodes:
+          Sum:
+            inputs: {{A: {{shape: [dims...]}}, B: {{shape: [dims...]}}}}
+            results: {{Y: a.type}}
+            expand: onnx.Add(a, b)
+        rules:
+          Select:
+            match: onnx.Add(a, b)
+            replace: Sum(a, b)
+            verify: {verifies}
+            examples: [{{a: "float32[n=2]", b: "float32[m=1]"}}, {{a: "float32[2]"}}]
+        """)
+    [case] = [case for case in testing.cases(folder) if case.name == "Select.rule"]
+    with nullcontext() if verifies else pytest.raises(AssertionError, match="field B"):
+        assert case.run(trials=10) > 0
