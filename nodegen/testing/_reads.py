@@ -106,7 +106,7 @@ class Recorder:
         files = {path: stamp_of(path) for path in self._paths - self._reported}
         self._reported.update(files)
         # One that changed while this process ran may have been read before that.
-        changes = (stamp[0] for stamp in files.values() if stamp)
+        changes = (max(stamp[:2]) for stamp in files.values() if stamp)
         self._is_doubtful |= max(changes, default=0) >= self._start
         nodes, self._nodes = frozenset(self._nodes), set()
         return Reads(nodes, files, self._is_doubtful)

@@ -33,6 +33,7 @@ T = TypeVar("T")
 _SECONDS, _MEGABYTES = "NODEGEN_TEST_SECONDS", "NODEGEN_TEST_MEGABYTES"
 _DEFAULT_LIMITS = {_SECONDS: 30, _MEGABYTES: 768}
 _POLL_SECONDS = 0.02
+_LAST_WORDS_SECONDS = 10
 _PR_SET_PDEATHSIG = 1
 # The tensors are tiny, so a pool of threads costs more than it gives.
 _ONE_THREAD = {"ORT_INTRA_OP_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -225,6 +226,9 @@ def serve() -> NoReturn:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(nowhere, standard)
+    if hasattr(os, "register_at_fork"):
+        # A fork that kept the pipe open would hide the worker's end.
+        os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, answers.fileno()))
     faulthandler.enable(answers, all_threads=False)
     # Imports and searches make many objects, and few of them hold much memory.
     gc.set_threshold(50_000)
@@ -277,6 +281,10 @@ class Worker:
         if process.stdout.peek(1).startswith(pickle.PROTO):  # type: ignore[attr-defined]
             with suppress(EOFError, pickle.UnpicklingError):
                 return pickle.load(process.stdout)
+        # It is about to end, unless something else wrote there.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_LAST_WORDS_SECONDS)
+        process.kill()
         last_words = process.stdout.read().decode(errors="replace")
         raise _crash_from(last_words, process.wait())
 

@@ -375,9 +375,11 @@ def refines(full: Type, partial: Type) -> bool:
 
 
 def _labelled(dim: Dim) -> Dim:
+    if not isinstance(dim, str):
+        return dim
     if dim in _STAND_INS:
         return None
-    if isinstance(dim, str) and not is_identifier(dim) and type(dim) is not Label:
+    if not is_identifier(dim) and type(dim) is not Label:
         return Label(dim)
     return dim
 
