@@ -88,11 +88,11 @@ class Library:
     def __getstate__(self) -> dict[str, Any]:
         """Gives a worker this very model, whatever has become of its files."""
         state = vars(self).copy()
-        for name in ("_owners", "package"):
+        for name in ("dialect", "_owners", "package"):
             state.pop(name, None)
         # A long chain in a pattern may be too deep to pickle.
         with suppress(RecursionError):
-            state["_pickled"] = pickle.dumps(state.pop("dialect"))
+            state["_pickled"] = pickle.dumps(self.dialect)
         return state
 
     @cached_property

@@ -134,3 +134,13 @@ def test_a_cache_that_is_damaged_or_cannot_be_written_is_harmless(
     assert ran() == ALL
     monkeypatch.setenv("NODEGEN_CACHE_DIR", str(tmp_path / "table.txt" / "cache"))
     assert ran() == ALL
+
+
+@slow
+def test_another_check_of_a_shipped_dialect_runs_beside_a_cached_one(capsys):
+    assert cli("test", "glow", "-k", "Relu.copies", "--trials", 1) == 0
+    assert (
+        cli("test", "glow", "-k", "Relu.copies", "-k", "Tanh.copies", "--trials", 1)
+        == 0
+    )
+    assert capsys.readouterr().out.count("(cached)") == 1
