@@ -2,6 +2,7 @@
 
 from ._backprop import Backprop, is_continuous
 from ._expand import DEEPEST_EXPANSION, check_built, expand, expansion_of, is_random
+from ._joint import joint_replacement, listing_problem, plan_moves
 from ._lower import can_lower, lower_with
 from ._opsets import (
     default_version,
@@ -43,6 +44,8 @@ __all__ = [
     "is_continuous",
     "is_random",
     "is_used",
+    "joint_replacement",
+    "listing_problem",
     "lower_with",
     "merge_metadata",
     "missing_class",
@@ -51,6 +54,7 @@ __all__ = [
     "new_nodes",
     "outer_writes",
     "outermost",
+    "plan_moves",
     "version_for",
     "write_scope",
 ]

@@ -47,6 +47,7 @@ from ..graph.queries import (
     types_agree,
 )
 from ._opsets import version_for
+from ._unused import is_used
 
 # What a definition's code raises when it does not fit the node that it is given.
 MISTAKES = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
@@ -141,22 +142,44 @@ def count_problem(root: Node, values: Values) -> str | None:
 class Replacement:
     """A proposal that `values` stand for the results of the root, the first of `matched`.
 
-    `nodes` are the new nodes behind them.
+    With `listed`, they stand for those results instead, of any matched nodes. `nodes`
+    are the new nodes behind them, and `moved` the old ones that must then run sooner.
     """
 
-    __slots__ = ("_added", "matched", "nodes", "pairs", "root", "values")
+    __slots__ = (
+        "_added",
+        "listed",
+        "matched",
+        "moved",
+        "nodes",
+        "pairs",
+        "replaced",
+        "root",
+        "values",
+    )
 
     def __init__(
-        self, matched: Sequence[Node], values: Values, nodes: Sequence[Node]
+        self,
+        matched: Sequence[Node],
+        values: Values,
+        nodes: Sequence[Node],
+        listed: Sequence[NodeValue] = (),
     ) -> None:
         self.matched, self.values, self.nodes = matched, values, nodes
-        self.root = matched[0]
+        self.root, self.listed = matched[0], listed
+        self.replaced: Values = listed or self.root._results
+        self.moved: Sequence[Node] = ()
         self._added: set[Node] | None = None
-        # Each result of the root, with the value that takes its place.
+        # Each replaced result, with the value that takes its place.
         self.pairs: list[tuple[NodeValue, NodeValue]] = []
-        for old, new in zip(self.root._results, values):  # noqa: B905 - strict= is slow
+        for old, new in zip(self.replaced, values):  # noqa: B905 - strict= is slow
             if old is not None and new is not None:
                 self.pairs.append((old, new))
+
+    @property
+    def roots(self) -> Sequence[Node]:
+        """The nodes whose results are replaced."""
+        return list({value.node: None for value in self.listed}) or [self.root]
 
     @property
     def added(self) -> set[Node]:
@@ -170,7 +193,7 @@ class Replacement:
         read = list(self.values)
         for node in self.nodes:
             read += node._inputs if node._extra is None else operands(node)
-        for old in self.root._results:
+        for old in self.replaced:
             if old is not None and old in read:
                 return "reads the node that it replaces"
         for old, new in self.pairs:
@@ -186,12 +209,13 @@ class Replacement:
         return erased
 
     def _is_read_outside(self, node: Node, erased: set[Node]) -> bool:
-        if node is self.root:
+        if node is self.root and not self.listed:
             return False
+        kept = [v for v in node._results if v is not None and v not in self.listed]
         # Counting spares a walk over all the users of a value that has many.
         read = (value for user in erased for value in filter(None, user._inputs))
-        inside = sum(value.node is node for value in read)
-        return sum(result.num_uses for result in filter(None, node._results)) > inside
+        inside = sum(value in kept for value in read)
+        return sum(result.num_uses for result in kept) > inside
 
 
 def merge_metadata(target: Node, source: Node) -> None:
@@ -209,6 +233,21 @@ def _hand_over_notes(change: Replacement) -> None:
             merge_metadata(node, source)
             if predicate is not None:
                 node.predicate = predicate
+
+
+def _retire_listed(change: Replacement, function: Function) -> None:
+    """Erases the listed nodes that are now unused, and passes their names on."""
+    for node in change.roots:
+        if not is_used(node):
+            function.erase(node)
+    unnamed = set(change.nodes)
+    for old, new in change.pairs:
+        if new.node in unnamed:
+            unnamed.remove(new.node)
+            new.node.name = old.node._name
+        is_lost = old.index == 0 and new.name != old.name
+        if is_lost and new.node in change.added and not new._name:
+            new.name = old.name
 
 
 class Splicer:
@@ -248,9 +287,11 @@ class Splicer:
     def settled(self, change: Replacement, first: Sequence[Node] = ()) -> Replacement:
         """Returns `change` with its literals resolved."""
         root, count = change.root, len(change.values)
-        likes = (*root._results, *[None] * count)[:count]
+        likes = (*change.replaced, *[None] * count)[:count]
         values, nodes = self.settle(change.values, likes, root, first)
-        return Replacement(change.matched, values, nodes)
+        settled = Replacement(change.matched, values, nodes, change.listed)
+        settled.moved = change.moved
+        return settled
 
     def add(
         self,
@@ -275,6 +316,9 @@ class Splicer:
             if new.node in added and old._name and not new._name:
                 new.name = old._name
             substitute(old, new, adopts=new.node in added)
+        if change.listed:
+            _retire_listed(change, function)
+            return
         function.erase(root)
         if values and values[0] is not None and values[0].node in added:
             values[0].node.name = name

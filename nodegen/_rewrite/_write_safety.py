@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from ..graph import Function, Node, NodeValue, execution_order, nested_functions
-from ..graph._internal import Region, Regions, write_order
+from ..graph._internal import Region, Regions, depth_first, relist, write_order
 from ..graph.helpers import is_constant
 from ..graph.queries import (
     aliased,
@@ -34,13 +35,16 @@ def outermost(function: Function) -> Function:
     return function
 
 
-def _bases(values: Iterable[NodeValue]) -> Iterator[NodeValue]:
-    """The values that own the memory behind `values`."""
+def _bases(
+    values: Iterable[NodeValue], change: Replacement | None = None
+) -> Iterator[NodeValue]:
+    """The values that own the memory behind `values`, or the first that `change` finds there."""
     pending, seen = list(values), set()
     while pending:
         if (value := pending.pop()) not in seen:
             seen.add(value)
-            sources = aliased(value)
+            is_old = change is not None and not _is_fresh(value, change)
+            sources = [] if is_old else aliased(value)
             pending += sources
             if not sources:
                 yield value
@@ -72,6 +76,11 @@ def _in_order(function: Function) -> Iterator[Node]:
         yield node
 
 
+def _local_producers(node: Node) -> list[Node]:
+    function = home(node)
+    return [value.node for value in operands(node) if value.node in function]
+
+
 def _is_fresh(value: NodeValue, change: Replacement) -> bool:
     """Whether the root or a new node makes it, or a node in their bodies."""
     return any(
@@ -96,13 +105,15 @@ def _outer_memory(values: Iterable[NodeValue], change: Replacement) -> set[NodeV
 class WriteGuard:
     """Finds the writes that a replacement would disturb.
 
-    It tracks the order of a function's nodes, from when the function first has a write.
+    It tracks the order of a function's nodes, from when the function first has a write
+    or `positions` is called. New and moved nodes share the position of their root.
     """
 
     def __init__(self, function: Function) -> None:
         self._function = write_scope(function)
         self._positions: dict[Node, int] = {}
         self._regions = Regions()
+        self._reordered: set[Function] = set()
         if may_write(self._function):
             self._start()
 
@@ -114,6 +125,23 @@ class WriteGuard:
         self._positions[node] = position
         for value in written_inputs(node):
             self._regions.add_write(value, node, position)
+
+    def positions(self) -> Mapping[Node, int]:
+        """Returns a number for each node, which is no less than those of its operands."""
+        if not self._positions:
+            self._start()
+        return self._positions
+
+    def move(self, change: Replacement) -> None:
+        """Gives the root's position to the nodes that a replacement moves up."""
+        self._positions |= dict.fromkeys(change.moved, self._positions[change.root])
+        self._reordered.add(home(change.root))
+
+    def restore_order(self) -> None:
+        """Lists the nodes that replacements have moved at their new positions."""
+        for function in self._reordered:
+            nodes = sorted(function, key=self._positions.__getitem__)
+            relist(function, depth_first(nodes, _local_producers))
 
     def is_needed(self, nodes: Sequence[Node]) -> bool:
         """Whether the function has a write, or would have with these new nodes."""
@@ -142,9 +170,12 @@ class WriteGuard:
 
     def crossed_write(self, change: Replacement) -> Node | None:
         """A write whose effect would change if the match were replaced."""
+        if change.listed:
+            crossed = chain(self._within_the_match(change), self._shared_memory(change))
+            return next(crossed, None)
         crossed = chain(
             self._lost_writes(change),
-            self._before_the_root(change),
+            self._within_the_match(change),
             self.redirected_writes(change),
         )
         return next(crossed, None)
@@ -203,15 +234,26 @@ class WriteGuard:
                     memory.append(other)
         return False
 
-    def _before_the_root(self, change: Replacement) -> Iterator[Node]:
-        matched = change.matched
+    def _shared_memory(self, change: Replacement) -> Iterator[Node]:
+        """The writes to a listed value that lacks memory of its own, before or after."""
+        first = 0 if home(change.root).owner else self._positions[change.root]
+        bases = {old: list(_bases([new], change)) for old, new in change.pairs}
+        sharers = Counter(chain(*bases.values()))
+        for old, memory in bases.items():
+            is_own = all(sharers[v] == 1 and _is_fresh(v, change) for v in memory)
+            if aliased(old) or not is_own:
+                for region in self._regions.of_all([old, *memory]):
+                    yield from _writers(region, (), first)
+
+    def _within_the_match(self, change: Replacement) -> Iterator[Node]:
+        matched = [*change.matched, *change.moved]
         read = [value for node in matched for value in operands(node)]
         # The rule may have taken a constant at its face value.
         for region in self._regions.of_all(filter(is_constant, read)):
             yield from _writers(region, matched)
-        first = min(self._positions[node] for node in matched)
+        positions = [self._positions[node] for node in matched]
         for region in self._regions.of_all(read):
-            yield from _writers(region, matched, first, self._positions[change.root])
+            yield from _writers(region, matched, min(positions), max(positions))
 
 
 def _writers(

@@ -362,6 +362,27 @@ class Collector:
             tolerance=tolerance,
         )
 
+    def new_pattern(
+        self,
+        name: str,
+        *,
+        match: str | Sequence[str],
+        args: Sequence[str] = (),
+        where: Sequence[str] = (),
+        doc: str | None = None,
+        examples: Sequence[Mapping[str, object]] | None = None,
+    ) -> Self:
+        """Adds a named pattern, which any `match` may call with `args`."""
+        return self._add(
+            "patterns",
+            name,
+            match=_listed(match),
+            args=_listed(args),
+            where=_listed(where),
+            doc=doc,
+            examples=examples,
+        )
+
     def include_module(self, module: str) -> Self:
         """Lets expressions and methods use a module."""
         self._configure(imports=[module])

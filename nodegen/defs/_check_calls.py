@@ -41,6 +41,8 @@ class Catalog:
 
     def __init__(self, dialect: Dialect) -> None:
         self.own = _table(dialect, None)
+        # The names of the dialect's patterns, for hints.
+        self.patterns: Collection[str] = ()
         self.qualified = {dialect.qualifier: self.own}
         for use in dialect.uses:
             qualifier = use.dialect.qualifier
@@ -78,13 +80,15 @@ class Catalog:
         return f"unknown name '{owner}'{hint}"
 
     def _hint(self, name: str, table: dict[str, Callee], known: Collection[str]) -> str:
+        if table is self.own and name in self.patterns:
+            return "; a named pattern can stand only in a 'match'"
         for qualifier, nodes in self.qualified.items():
             if name in nodes:
                 return f"; did you mean '{qualifier}.{name}'?"
         if table is self.own and name in FORMS:
             return _FORM_HINT
         if table is self.own:
-            return did_you_mean(name, [*table, *known])
+            return did_you_mean(name, [*table, *self.patterns, *known])
         owner = next(q for q, nodes in self.qualified.items() if nodes is table)
         return did_you_mean(name, table, prefix=f"{owner}.")
 

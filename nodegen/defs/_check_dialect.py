@@ -125,7 +125,7 @@ def _check(
         return dialect
     gradients = dict(builder._dialect.settings).get("gradients")
     rewrites = RewriteChecker(dialect, checker, report).check(
-        drafts["rules"], gradients
+        drafts["rules"], drafts["patterns"], gradients
     )
     return replace(dialect, rewrites=rewrites)
 

@@ -11,7 +11,7 @@ from ._check_nodes import NodeChecker
 from ._drafts import Draft, Given, Options
 from ._model_dialect import TOLERANT, Example, Plain, Trials
 from ._model_nodes import Node
-from ._model_notation import NodePattern
+from ._model_notation import Pattern
 from ._source import Position, Report, Text, locate
 
 # Tells apart the fields of one name in a pattern.
@@ -122,9 +122,16 @@ def node_trials(
     )
 
 
-def _pattern_names(pattern: NodePattern, variables: Iterable[str]) -> dict[str, str]:
+def pattern_examples(options: Options, variables: Iterable[str]) -> list[Example]:
+    """Returns the examples of a rule or a named pattern, which may name `variables`."""
+    names = {name: name for name in variables}
+    listed = options.listed("examples")
+    return [_example(given, names, "variable", options.report) for given in listed]
+
+
+def _pattern_names(pattern: Pattern) -> dict[str, str]:
     names = _field_names(node.callee.node for node in pattern.walk())
-    return names | {name: name for name in variables}
+    return names | {variable.name: variable.name for variable in pattern.variables()}
 
 
 def _within(example: Example, names: Mapping[str, str]) -> Example:
@@ -137,29 +144,34 @@ def _within(example: Example, names: Mapping[str, str]) -> Example:
     return Example(example.position, values)
 
 
+def _combined(groups: Sequence[Sequence[Example]]) -> tuple[Example, ...]:
+    """Merges the nth examples of all groups. A later group wins, and a short one repeats."""
+    combined = []
+    for index in range(max(map(len, groups))):
+        chosen = [group[index % len(group)] for group in groups if group]
+        values = {k: v for example in chosen for k, v in example.values.items()}
+        combined.append(Example(chosen[-1].position, values))
+    return tuple(combined)
+
+
 def rule_trials(
     options: Options,
-    alternatives: Sequence[tuple[NodePattern, Iterable[str]]],
+    alternatives: Sequence[tuple[Pattern, Sequence[Sequence[Example]]]],
     tolerance: Mapping[str, float],
 ) -> list[Trials]:
-    """Returns the examples for each alternative, which is a pattern and its variables.
+    """Returns the examples for each alternative, given those of its named patterns.
 
     An example names variables, and the fields that a pattern leaves open.
     """
-    report = options.report
-    own_names = [_pattern_names(*alternative) for alternative in alternatives]
-    names = {name: name for own in own_names for name in own}
-    examples = [
-        _example(given, names, "variable", report)
-        for given in options.listed("examples")
-    ]
+    own_names = [_pattern_names(pattern) for pattern, _ in alternatives]
+    examples = pattern_examples(options, (name for own in own_names for name in own))
     places = {key: setting.position for key, setting in options.given.items()}
     return [
         Trials(
-            tuple(_within(example, own) for example in examples),
+            _combined([*inlined, [_within(example, own) for example in examples]]),
             tolerance,
             places,
             (options.position,),
         )
-        for own in own_names
+        for own, (_, inlined) in zip(own_names, alternatives, strict=True)
     ]

@@ -1,41 +1,26 @@
-"""Checks expansions, derivatives and rules.
-
-Each alternative of a `match` becomes a rule of its own.
-"""
+"""Checks expansions and derivatives, and gathers them with the rules."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from ._check_bodies import Context, Notation
 from ._check_calls import Catalog, exactly, result_counts
-from ._check_examples import check_tolerance, rule_trials
-from ._check_expressions import Snippet
 from ._check_nodes import NodeChecker
-from ._check_patterns import check_pattern
-from ._drafts import (
-    Draft,
-    Given,
-    Namespace,
-    Options,
-    by_name,
-    find_cycle,
-    is_valid_name,
-)
+from ._check_rules import RuleChecker
+from ._drafts import Draft, Given, Options, by_name, find_cycle
 from ._model_dialect import (
     Derivative,
     Dialect,
     GradientFunction,
     ResultGradient,
     Rewrites,
-    Rule,
 )
 from ._model_nodes import Input, Node
-from ._model_notation import Body, NodePattern, callees_in
-from ._names import snake_case
+from ._model_notation import Body, callees_in
+from ._named_patterns import pattern_drafts
 from ._source import Report, locate
 from ._trees import walk
 
@@ -73,18 +58,22 @@ class RewriteChecker:
         self.report = report
         self.catalog = Catalog(dialect)
 
-    def check(self, rules: Sequence[Draft], gradients: Given | None) -> Rewrites:
+    def check(
+        self, rules: Sequence[Draft], patterns: Sequence[Draft], gradients: Given | None
+    ) -> Rewrites:
+        named = pattern_drafts(patterns, self.catalog.own, self.report)
+        self.catalog.patterns = named.keys()
         defined = [node for node in self.dialect.nodes if node.grad_of is None]
         expansions = {n.name: body for n in defined if (body := self._expansion(n))}
         self._refuse_cycles(expansions)
-        derivatives = {
-            n.name: found for n in defined if (found := self._derivatives(n))
-        }
-        checked = _check_rules(rules, self._context, self.report)
+        derivatives = {n.name: own for n in defined if (own := self._derivatives(n))}
+        checker = RuleChecker(named, self._context, self.report)
+        checked = checker.rules(rules)
+        found = Rewrites(expansions, derivatives, checked, patterns=checker.patterns)
         if gradients is None:
-            return Rewrites(expansions, derivatives, checked)
+            return found
         functions, since = self._gradients(gradients), self._gradients_since(gradients)
-        return Rewrites(expansions, derivatives, checked, functions, since)
+        return replace(found, gradients=functions, gradients_since=since)
 
     def _context(self, node: Node | None = None, is_shared: bool = False) -> Context:
         context = Context(self.catalog, self.nodes.scope, node)
@@ -165,98 +154,3 @@ class RewriteChecker:
                 body = Notation(source, context).body(exactly(1), f"'{key}'")
                 found[key] = GradientFunction(parameters, body)
         return found
-
-
-class _Alternative(NamedTuple):
-    """One entry of `match`, with the context in which it has bound its names."""
-
-    source: Given
-    pattern: NodePattern
-    context: Context
-
-
-def _check_rules(
-    drafts: Sequence[Draft], new_context: Callable[[], Context], report: Report
-) -> tuple[Rule, ...]:
-    """The rules in name order, without those that have a fault."""
-    rules = []
-    names = Namespace(report, "rename one")
-    for name, draft in sorted(by_name(drafts, "rule", report).items()):
-        options = Options(draft, report)
-        if not options.require("match", "replace"):
-            continue
-        if not names.reserve(snake_case(name), f"the rule '{name}'", draft.position):
-            continue
-        if rule := _rule(options, _alternatives(options, new_context)):
-            rules.append(rule)
-    return tuple(rules)
-
-
-def _alternatives(
-    options: Options, new_context: Callable[[], Context]
-) -> list[_Alternative]:
-    """Checks each pattern under `match`. Returns none unless all are right."""
-    sources = options.listed("match")
-    if options.raw("match") in ([], ()):
-        options.report.error(options.position, f"'{options.name}' needs a 'match'")
-    found = []
-    for source in sources:
-        # The reader has reported what YAML cut at a comma.
-        if getattr(source.value, "was_split", False):
-            continue
-        context = new_context()
-        with options.report.collecting():
-            found.append(_Alternative(source, check_pattern(source, context), context))
-    if len(found) < len(sources):
-        return []
-    return found
-
-
-def _group(options: Options) -> str | None:
-    group = options.text("group")
-    if group is not None:
-        is_valid_name(group, options.at("group"), options.report)
-    return group
-
-
-def _rule(options: Options, alternatives: Sequence[_Alternative]) -> Rule | None:
-    priority, group = options.whole_number("priority") or 0, _group(options)
-    verify = options.flag("verify")
-    tolerance = check_tolerance(options.given.get("tolerance"), options.report)
-    if not alternatives:
-        return None
-    bound = {name for each in alternatives for name in each.context.names}
-    patterns = [(each.pattern, list(each.context.names)) for each in alternatives]
-    trials = rule_trials(options, patterns, tolerance)
-    python_name = f"rule_{snake_case(options.name)}"
-    rules: list[Rule] = []
-    for index, (source, pattern, context) in enumerate(alternatives):
-        context.unbound = dict.fromkeys(bound - context.names.keys(), source.position)
-        context.is_shared = len(alternatives) > 1
-        conditions = []
-        for condition in options.listed("where"):
-            with options.report.collecting():
-                conditions.append(Notation(condition, context).condition())
-        root = pattern.callee.node
-        with options.report.collecting():
-            notation = Notation(options.given["replace"], context)
-            rule = Rule(
-                name=options.name,
-                # No name in snake case has two underscores in a row.
-                python_name=f"{python_name}__{index + 1}" if index else python_name,
-                position=options.position,
-                doc=options.text("doc", ""),
-                text=Snippet(source).text,
-                replace_text=notation.snippet.text,
-                pattern=pattern,
-                conditions=tuple(conditions),
-                replacement=notation.body(result_counts(root), root.name),
-                trials=trials[index],
-                priority=priority,
-                group=group,
-                verify=verify,
-            )
-            rules.append(rule)
-    if len(rules) < len(alternatives):
-        return None
-    return replace(rules[0], others=tuple(rules[1:]))

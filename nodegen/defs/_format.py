@@ -420,10 +420,22 @@ _TYPE = Record(
     short="python",
     required=("python",),
 )
+_MATCH: _Keys = {
+    "match": (ListOf(TEXT), "The piece of graph to find, or several of them."),
+    "where": (ListOf(TEXT), "Expressions that must hold, or `name = value`."),
+}
+_PATTERN = Record(
+    {
+        "args": (_NAMES, "The variables that a call gives, in order."),
+        **_MATCH,
+        "examples": _TRIALS["examples"],
+        "doc": _COMMON["doc"],
+    },
+    required=("match",),
+)
 _RULE = Record(
     {
-        "match": (ListOf(TEXT), "The piece of graph to find, or several of them."),
-        "where": (ListOf(TEXT), "Expressions that must hold, or `name = value`."),
+        **_MATCH,
         "replace": (TEXT, "What takes its place."),
         "priority": (WHOLE, "Rules with a higher one go first. Default: 0."),
         "group": (TEXT, "The rule is applied only when this group is asked for."),
@@ -441,6 +453,7 @@ FILE = Record(
         "types": (Named(_TYPE), "Member types of your own."),
         "declare": (Named(TEXT), "Hand-written node classes, by dotted path."),
         "amend": (Named(NODE), "Further keys for nodes that another file defines."),
+        "patterns": (Named(_PATTERN), "Pieces of graph that any `match` may call."),
         "rules": (Named(_RULE), "Rewrite rules."),
     }
 )

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from .._spec import NO_ANNOTATIONS, Annotations
 from ._model_nodes import Declared, Enum, Named, Node, UserType
-from ._model_notation import Body, Condition, EqualTo, NodePattern, Variable
+from ._model_notation import Body, Condition, EqualTo, Pattern, Variable
 from ._names import field_name
 from ._source import Position, Source
 
@@ -77,14 +77,15 @@ class GradientFunction:
 class Rule(Named):
     """A rule, which puts `replacement` where `pattern` matches and `conditions` hold.
 
-    Where `match` is a list, this is its first entry, and `others` has a rule of the same
-    name for each further one. `text` is the entry, and `replace_text` the replacement.
+    Where `match` or a named pattern has alternatives, this is the first, and `others` has
+    a rule of the same name for each further one. `text` is the entry of `match`, and
+    `replace_text` the replacement.
     """
 
     doc: str
     text: str
     replace_text: str
-    pattern: NodePattern
+    pattern: Pattern
     conditions: tuple[Condition, ...]
     replacement: Body
     trials: Trials = field(default_factory=Trials, compare=False)
@@ -95,7 +96,7 @@ class Rule(Named):
 
     @property
     def alternatives(self) -> tuple[Rule, ...]:
-        """The rules for all entries of `match`, this one first."""
+        """The rules for all alternatives, this one first."""
         return self, *self.others
 
     def expressions(self) -> list[ast.expr]:
@@ -108,6 +109,16 @@ class Rule(Named):
         ]
 
 
+class NamedPattern(NamedTuple):
+    """The text of an entry of `patterns`, for documents. Rules have it inlined."""
+
+    name: str
+    args: tuple[str, ...]
+    doc: str
+    alternatives: tuple[str, ...]
+    conditions: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Rewrites:
     """The checked notation. Expansions and derivatives go by node name."""
@@ -117,6 +128,7 @@ class Rewrites:
     rules: tuple[Rule, ...] = ()
     gradients: Mapping[str, GradientFunction] = field(default_factory=dict)
     gradients_since: int = 1
+    patterns: tuple[NamedPattern, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ An expression is Python's `ast`, with further nodes for what names resolve to. A
 `ast.Name` is left only for the variable of a lambda or a comprehension. `ast.walk` sees
 every part. Trees are shared, so nothing may change one after the checks.
 
-A pattern is read from the root, depth first. Within a node come its results, its members,
+A pattern is read part by part, depth first. Within a node come its results, its members,
 the variadic inputs that have one name, and then its operands. In that order, the first
 mention of a name is a `Bind`, and each later one a `SameAs`.
 """
@@ -178,11 +178,15 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Condition:
-    """An entry of `where`. One that gives `variable` its value holds unless that is None."""
+    """An entry of `where`. One that gives `variable` its value holds unless that is None.
+
+    `owner` is the named pattern that it comes from.
+    """
 
     text: str
     tree: ast.expr
     variable: Variable | None = None
+    owner: str | None = None
 
 
 @dataclass(frozen=True)
@@ -232,7 +236,9 @@ class SameAs:
 
 @dataclass(frozen=True)
 class Omitted:
-    """`None`: an optional input that the node lacks."""
+    """`None`: an optional input that the node lacks. `variable` is as in `Literal`."""
+
+    variable: Variable | None = None
 
 
 class Bounds(NamedTuple):
@@ -244,10 +250,14 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True)
 class Literal:
-    """A constant that holds this number or these numbers, or any within `bounds`."""
+    """A constant that holds this number or these numbers, or any within `bounds`.
+
+    If it is the argument of a named pattern, that knows it as `variable`.
+    """
 
     value: object
     bounds: Bounds | None = None
+    variable: Variable | None = None
 
 
 @dataclass(frozen=True)
@@ -342,6 +352,64 @@ class NodePattern:
         for slot in self.slots():
             if isinstance(slot.pattern, ResultOf):
                 yield from slot.pattern.node.walk()
+
+    def leaves(self) -> list[InputPattern | MemberPattern]:
+        """The patterns of its own members and operands."""
+        whole = [f.python_name for f in self.callee.node.inputs if f.variadic]
+        return [
+            *self.members.values(),
+            *(self.inputs[name] for name in whole),
+            *(slot.pattern for slot in self.slots()),
+        ]
+
+    def variables(self) -> list[Variable]:
+        """The variables that this node and all below it bind."""
+        patterns = (p for node in self.walk() for p in (*node.results, *node.leaves()))
+        binders = (p for p in patterns if isinstance(p, Bind | Literal | Omitted))
+        return [binder.variable for binder in binders if binder.variable]
+
+    def repeats(self) -> Iterator[tuple[SameAs, list[Callee]]]:
+        """Yields each name that was bound earlier, with the nodes from there up to this."""
+        for pattern in self.leaves():
+            if isinstance(pattern, SameAs):
+                yield pattern, [self.callee]
+            elif isinstance(pattern, ResultOf):
+                for repeat, path in pattern.node.repeats():
+                    yield repeat, [*path, self.callee]
+
+    def shared(self) -> list[tuple[SameAs, list[Callee]]]:
+        """The repeats of names that another part of the pattern binds."""
+        own = self.variables()
+        return [pair for pair in self.repeats() if pair[0].variable not in own]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A whole `match`. Each of `parts` after the root shares a value with an earlier one.
+
+    `listed` are the results to replace. If there are none, all those of the root are.
+    """
+
+    parts: tuple[NodePattern, ...]
+    listed: tuple[Variable, ...] = ()
+
+    @property
+    def root(self) -> NodePattern:
+        return self.parts[0]
+
+    def walk(self) -> Iterator[NodePattern]:
+        """Yields every node, the root first."""
+        for part in self.parts:
+            yield from part.walk()
+
+    def variables(self) -> list[Variable]:
+        """The variables that it binds."""
+        return [variable for part in self.parts for variable in part.variables()]
+
+    def producers(self) -> dict[Variable, NodePattern]:
+        """The node behind each variable that stands for a result."""
+        pairs = ((result, node) for node in self.walk() for result in node.results)
+        return {bind.variable: node for bind, node in pairs if isinstance(bind, Bind)}
 
 
 def is_reordered(callee: Callee, slot_count: int) -> bool:

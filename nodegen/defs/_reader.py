@@ -113,6 +113,8 @@ def _load_entry(builder: Collector, section: str, name: Text, value: Any) -> Non
             builder.new_type(name, value.pop("python", None), **value)
         case "declare":
             builder.declare_node(name, value)
+        case "patterns":
+            builder.new_pattern(name, match=value.pop("match", None), **value)
         case "rules":
             pattern, replace = value.pop("match", None), value.pop("replace", None)
             builder.new_rule(name, match=pattern, replace=replace, **value)

@@ -138,8 +138,9 @@ class Functions:
 
     def rule(self, rule: Rule) -> Function:
         matcher = Matcher(rule, self._speller())
-        root = f"{matcher.nodes[rule.pattern]}: {class_path(rule.pattern.callee)}"
-        return Function(matcher.lines, [root])
+        root = rule.pattern.root
+        parameter = f"{matcher.nodes[root]}: {class_path(root.callee)}"
+        return Function(matcher.lines, [parameter])
 
     def rule_row(self, rule: Rule) -> str:
         """The rule's entry in `RULES`."""
@@ -148,6 +149,10 @@ class Functions:
         classes = ", ".join(sorted(set(map(class_path, named))))
         head = f"{literal(rule.name)}, {class_path(matched[0])}, {rule.python_name}"
         arguments = [head, str(len(matched)), f"[{classes}]"]
+        if rule.pattern.listed:
+            producers = rule.pattern.producers()
+            paths = {class_path(producers[v].callee) for v in rule.pattern.listed}
+            arguments.append(f"listed=[{', '.join(sorted(paths))}]")
         if rule.priority:
             arguments.append(f"priority={rule.priority}")
         if rule.group is not None:

@@ -3,16 +3,20 @@
 A commutative node with two operands tries both orders. With more, trying every order of
 every node would take exponential time. So such a node chooses operands only for the slots
 that the pattern constrains. A free name gets its operand when something first reads it.
+
+Each part after the root is a loop over the siblings of what has been matched so far.
 """
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Set
 from typing import NamedTuple
 
 from ..defs._internal import (
     Bind,
     Bounds,
+    Builtin,
     Condition,
     Default,
     EqualTo,
@@ -82,16 +86,31 @@ def _negated(condition: ast.expr) -> str:
     return ast.unparse(ast.UnaryOp(ast.Not(), condition))
 
 
-def _repeated_names(root: NodePattern) -> set[Variable]:
-    patterns = (slot.pattern for node in root.walk() for slot in node.slots())
-    inputs = (pattern for node in root.walk() for pattern in node.inputs.values())
-    return {p.variable for p in (*patterns, *inputs) if isinstance(p, SameAs)}
-
-
 def _conjuncts(tree: ast.expr) -> list[ast.expr]:
     if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
         return tree.values
     return [tree]
+
+
+def _within(tree: ast.expr, known: Set[Variable]) -> ast.expr | None:
+    """Returns what can be tested of a condition while only `known` are bound."""
+    if variables_in(tree) <= known:
+        return tree
+    match tree:
+        case ast.Call(
+            Builtin("all"),
+            [ast.GeneratorExp(test, [loop]) | ast.ListComp(test, [loop])],
+        ) if isinstance(loop.iter, ast.Tuple | ast.List):
+            items = [item for item in loop.iter.elts if variables_in(item) <= known]
+            if items and variables_in(test, *loop.ifs) <= known:
+                fewer = ast.comprehension(loop.target, ast.List(items), loop.ifs, 0)
+                return ast.Call(tree.func, [ast.GeneratorExp(test, [fewer])], [])
+    return None
+
+
+def _quoted(condition: Condition) -> str:
+    owner = f" of {condition.owner}" if condition.owner else ""
+    return _escaped(f"`{condition.text}`{owner}")
 
 
 def _escaped(text: str) -> str:
@@ -127,14 +146,22 @@ class Matcher:
         self._speller = speller
         self._loops = 0
         self._checks = 0
-        self._repeated = _repeated_names(rule.pattern)
+        repeats = (pair for part in rule.pattern.parts for pair in part.repeats())
+        self._repeated = {repeat.variable for repeat, _ in repeats}
+        self._conditions = rule.conditions
+        # The code of the tests that have been made early.
+        self._tested: set[str] = set()
         self._read = variables_in(*rule.expressions())
         self._leftovers: list[_Leftovers] = []
         self._write(rule)
 
     def _write(self, rule: Rule) -> None:
-        self._name_node(rule.pattern)
-        self._node(rule.pattern)
+        root, *siblings = rule.pattern.parts
+        self._name_node(root)
+        self._node(root)
+        for part in siblings:
+            self._test_early(self._speller.names.keys())
+            self._sibling(part)
         for pattern in self.nodes:
             self._compare_members(pattern)
         for condition in rule.conditions:
@@ -143,7 +170,43 @@ class Matcher:
         for statement in self._speller.statements(rule.replacement):
             self._line(statement)
         result = self._speller.source(rule.replacement.result)
+        if listed := [self._speller.names[v] for v in rule.pattern.listed]:
+            result = f"attempt.instead_of([{', '.join(listed)}], {result})"
         self._line(f"yield [{', '.join(self.nodes.values())}], {result}")
+
+    def _sibling(self, part: NodePattern) -> None:
+        """Opens the loop of a further part, and makes the tests that concern it alone."""
+        self._checks += 1
+        step, names = self._checks, self._speller.names
+        taken = f"[{', '.join(self.nodes.values())}]"
+        arguments = [str(step), class_path(part.callee), taken]
+        paths = {repeat.variable: path for repeat, path in part.shared()}
+        for variable, path in paths.items():
+            classes = ", ".join(map(class_path, path[:-1]))
+            arguments.append(f"({names[variable]}, [{classes}])")
+        self._loop(self._name_node(part), f"attempt.siblings({', '.join(arguments)})")
+        self._node(part)
+        self._test_early(names.keys() & {*paths, *part.variables()})
+        self._line(f"attempt.fits({step})")
+
+    def _test_early(self, known: Set[Variable]) -> None:
+        """Makes the tests of `where` that read only `known`, to spare a search.
+
+        One may fail for want of a test that precedes it, so errors are left to its turn.
+        """
+        start = len(self.lines)
+        for condition in self._conditions:
+            for part in [] if condition.variable else _conjuncts(condition.tree):
+                test = _within(part, known)
+                if test and (code := self._speller.source(test)) not in self._tested:
+                    self._tested.add(code)
+                    self._test(test, condition)
+        if tests := self.lines[start:]:
+            del self.lines[start:]
+            self._line("try:")
+            self.lines += [f"    {line}" for line in tests]
+            self._line("except Exception:")
+            self._line("    pass")
 
     def _line(self, line: str) -> None:
         self.lines.append("    " * self._loops + line)
@@ -328,6 +391,8 @@ class Matcher:
         code, pattern, may_be_none = operand
         if may_be_none and (reason := _why_needed(pattern)):
             self._miss_if(f"not {code}", reason, node)
+        if isinstance(pattern, Omitted | Literal) and pattern.variable:
+            self._bind(pattern.variable, code)
         match pattern:
             case Omitted():
                 self._miss_if(code, "{} has an input that the pattern omits", node)
@@ -369,7 +434,7 @@ class Matcher:
     def _naming(self, variable: Variable, condition: Condition) -> None:
         self._choose_for(condition.tree)
         value, may_stop = guarded(self._speller.python(condition.tree))
-        code, reason = ast.unparse(value), _escaped(f"`{condition.text}` gives None")
+        code, reason = ast.unparse(value), f"{_quoted(condition)} gives None"
         if may_stop:
             code = f"{ABI_MODULE}.if_known(lambda: {code})"
             reason += ", or needs a type that is not known"
@@ -383,9 +448,12 @@ class Matcher:
         # One check for each side of an `and`, so that type checkers narrow by each.
         for part in _conjuncts(condition.tree):
             self._choose_for(part)
-            test, may_stop = guarded(self._speller.python(part))
-            reason = _escaped(f"`{condition.text}` does not hold")
-            if may_stop:
-                test = call_of("holds", atom(f"lambda: {ast.unparse(test)}"))
-                reason += ", or needs a type that is not known"
-            self._miss_if(_negated(test), reason)
+            self._test(part, condition)
+
+    def _test(self, tree: ast.expr, condition: Condition) -> None:
+        test, may_stop = guarded(self._speller.python(tree))
+        reason = f"{_quoted(condition)} does not hold"
+        if may_stop:
+            test = call_of("holds", atom(f"lambda: {ast.unparse(test)}"))
+            reason += ", or needs a type that is not known"
+        self._miss_if(_negated(test), reason)

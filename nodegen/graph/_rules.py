@@ -73,6 +73,7 @@ Matches: TypeAlias = Iterator[tuple[list[Node], object]]
 
 
 T = TypeVar("T")
+N = TypeVar("N", bound=Node)
 
 
 class Attempt(Protocol):
@@ -102,6 +103,25 @@ class Attempt(Protocol):
     ) -> Iterable[tuple[tuple[T, ...], ...]]:
         """Yields each combination of the `orders` of several nodes."""
 
+    def siblings(
+        self,
+        step: int,
+        top: type[N],
+        taken: Sequence[Node],
+        *shared: tuple[Any, Sequence[type[Node]]],
+    ) -> Iterable[N]:
+        """Yields the nodes that may end a further part of the pattern, other than `taken`.
+
+        `shared` has each variable that the part repeats, with the classes of the nodes
+        that lead from there to `top`.
+        """
+
+    def fits(self, step: int) -> None:
+        """Notes that the latest sibling has passed the checks that concern it alone."""
+
+    def instead_of(self, listed: Sequence[NodeValue], built: object) -> object:
+        """Returns the new results of a pattern that lists the values to replace."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rule:
@@ -109,7 +129,7 @@ class Rule:
 
     `classes` are the node classes that it names, and `size` counts the nodes of its
     pattern. `others` are its further alternatives, which go by this one's priority and
-    group.
+    group. If the pattern lists its results, `listed` has the classes of their nodes.
     """
 
     name: str
@@ -121,6 +141,7 @@ class Rule:
     group: str | None = None
     others: Sequence[Rule] = ()
     verify: bool = False
+    listed: Sequence[type[Node]] = ()
 
     def __repr__(self) -> str:
         return f"<Rule {self.name}>"

@@ -19,9 +19,12 @@ from .._rewrite import (
     erase_unused,
     is_random,
     is_used,
+    joint_replacement,
+    listing_problem,
     missing_class,
     missing_feature,
     new_nodes,
+    plan_moves,
 )
 from ..graph import (
     Function,
@@ -38,13 +41,15 @@ from ..graph.abi import Rule
 from ..graph.dims import NotKnown
 from ..graph.queries import home, may_write, unknown_meaning
 from ._fold import sources_of_failures
-from ._report import RewriteReport, Tally, report_of
+from ._report import RewriteReport, report_of
+from ._siblings import Search, Several
 
 SIMPLIFY = "simplify"
 
 
 _LEAST_GENERATIONS = 200
 _MOST_GARBAGE = 2**20  # bytes
+_STEPS_OF_A_REPLACEMENT = 8  # what it costs a search to build one
 
 
 def apply_rules(
@@ -138,9 +143,9 @@ class _CycleDetector:
     Rules that end use the old nodes up, so only a cycle gets far past the graph's size.
     """
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, graph_size: int) -> None:
         self.by_node: dict[Node, int] = {}
-        self._limit = _LEAST_GENERATIONS + sum(map(len, nested_functions(function)))
+        self._limit = _LEAST_GENERATIONS + graph_size
         self._recent: deque[str] = deque(maxlen=_LEAST_GENERATIONS // 2)
 
     def record(self, rule: Rule, change: Replacement) -> None:
@@ -167,20 +172,21 @@ class _Rewriter:
         self.worklist = _Worklist()
         is_simplifying = any(rule.group == SIMPLIFY for rule in rules)
         self.kept = sources_of_failures(function) if is_simplifying else set()
+        self.graph_size = sum(map(len, nested_functions(function)))
         # Each alternative has its own.
-        self.tallies: dict[Rule, Tally] = {}
+        self.tallies: dict[Rule, Search] = {}
         for rule in rules:
             for alternative in (rule, *rule.others):
                 self._add_rule(alternative, rule.priority)
         self.reach = max((rule.size for rule in self.tallies), default=1) - 1
         self.classes_met: set[type[Node]] = set()
-        self.cycles = _CycleDetector(function)
+        self.cycles = _CycleDetector(self.graph_size)
         self.guard = WriteGuard(function)
         # Whether the users of an original node are usually still to be tried.
         self.users_wait = not self.worklist.has_priorities
 
     def _add_rule(self, rule: Rule, priority: int) -> None:
-        tally = self.tallies[rule] = Tally(rule)
+        tally = self.tallies[rule] = Search(rule, self.graph_size)
         for node_class in rule.classes:
             if reason := missing_class(node_class.definition, self.module):
                 tally.skip(reason)
@@ -188,7 +194,14 @@ class _Rewriter:
         self.worklist.add_rule(rule, priority)
 
     def run(self) -> None:
-        while self._sweep():
+        while True:
+            for tally in self.tallies.values():
+                tally.start_sweep(self.guard)
+            try:
+                if not self._sweep():
+                    return
+            finally:
+                self.guard.restore_order()
             self.users_wait = False
             # A guard takes memory that a rewrite has set apart to be still shared.
             self.guard = WriteGuard(self.function)
@@ -225,12 +238,17 @@ class _Rewriter:
             tally.omissions.clear()
             try:
                 for matched, built in rule.match(root, tally):
-                    values = as_values(built)
-                    change = Replacement(matched, values, new_nodes(values))
+                    if type(built) is Several:
+                        tally.spend(_STEPS_OF_A_REPLACEMENT)
+                        values, positions = as_values(built[1]), self.guard.positions()
+                        change = joint_replacement(matched, built[0], values, positions)
+                    else:
+                        values = as_values(built)
+                        change = Replacement(matched, values, new_nodes(values))
                     reason = self._refusal(rule, change)
                     if reason is None:
                         return self._rewrite(rule, change)
-                    tally.refuse(reason)
+                    tally.refuse(reason, change.listed)
             except NotKnown:
                 tally.refuse("its replacement needs a type that is not known")
             except _Cycle:
@@ -245,16 +263,24 @@ class _Rewriter:
         """Says why a match may not be replaced, although its pattern and conditions hold."""
         if reason := _misplaced(change):
             return reason
+        if not change.listed:
+            reason = count_problem(change.root, change.values)
+        elif problem := listing_problem(change):
+            return problem
         reason = (
-            count_problem(change.root, change.values)
+            reason
             or missing_feature(change.nodes, self.module)
             or change.misfit()
             or _repeated_draw(change)
         )
         if reason:
             return f"its replacement {reason}"
-        if change.root in self.kept:
+        if self.kept and not self.kept.isdisjoint(change.roots):
             return "it leads to an invalid node in a body"
+        if change.listed:
+            positions, search = self.guard.positions(), self.tallies[rule]
+            if reason := plan_moves(change, positions, search.spend):
+                return reason
         if reason := self._crossed_write(change):
             return reason
         if self.verify or rule.verify:
@@ -276,28 +302,32 @@ class _Rewriter:
             change = self.splicer.settled(change)
         touched = change.nodes
         if not self.users_wait or change.root in self.cycles.by_node:
-            touched = [*touched, *self._downstream(change.root)]
+            touched = [*touched, *self._downstream(change.roots)]
+        if change.listed:
+            self.guard.move(change)
         self.splicer.replace(change)
-        _erase_leftovers(change.matched)
+        _erase_leftovers(change)
         self.splicer.literals.erase_unread(change.matched)
         self.guard.record(change)
         self.tallies[rule].fired += 1
         self.cycles.record(rule, change)
         return touched
 
-    def _downstream(self, root: Node) -> list[Node]:
+    def _downstream(self, roots: Iterable[Node]) -> list[Node]:
         """The nodes that are near enough to be the root of a match with the new ones."""
         found: list[Node] = []
-        front: Iterable[Node] = (root,)
+        front = roots
         for _ in range(self.reach):
             front = {user: None for node in front for user in node.users}
             found += front
         return found
 
 
-def _erase_leftovers(matched: Sequence[Node]) -> None:
+def _erase_leftovers(change: Replacement) -> None:
     """Erases the matched nodes that nothing reads any more, writes included."""
-    unread, gone = [], [matched[0]]
+    matched, unread, gone = change.matched, [], [change.root]
+    if change.listed:
+        gone = [node for node in change.roots if node._function is None]
     for node in gone:
         for value in node._inputs:
             if value is None or value._uses:

@@ -39,7 +39,7 @@ class RewriteReport:
     def why(self, node: Node) -> str:
         """Explains why no rule replaced `node`, by what stopped the one that got furthest."""
         own = [tally for tally in self._tallies if tally.rule.root is type(node)]
-        if stopped := [tally for tally in own if node in tally.stops]:
+        if stopped := [tally for tally in self._tallies if node in tally.stops]:
             best = max(stopped, key=lambda tally: tally.stops[node][0])
             _, reason, subject = best.stops[node]
             return f"{best.rule.name}: {_filled_in(reason, subject)}"
@@ -47,6 +47,10 @@ class RewriteReport:
             return f"{skipped[0].rule.name} was {skipped[0].explanation}"
         if own:
             return "no rule was tried there"
+        for rule in (tally.rule for tally in self._tallies):
+            if type(node) in rule.listed:
+                root = rule.root.definition.name
+                return f"{rule.name} is tried at each {root}, and none matched with it"
         return f"no rule's pattern ends in {kind_text(node)}"
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -62,6 +66,10 @@ class RewriteReport:
         if count == 1:
             return f"{rule}: fired 1 time"
         return f"{rule}: fired {count} times"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _filled_in(reason: str, subject: Node | NodeValue | None) -> str:
@@ -98,7 +106,7 @@ class _Omission(NamedTuple):
 
 
 class Tally:
-    """The Attempt that one alternative of a rule reports to."""
+    """Keeps what one alternative of a rule reports while it is tried."""
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
@@ -145,9 +153,21 @@ class Tally:
         """Notes why the rule is not tried at all."""
         self.explanation, self.is_skipped = f"skipped: it {reason}", True
 
-    def refuse(self, reason: str) -> None:
-        """Notes why a whole match was not replaced."""
-        self.miss(PAST_THE_PATTERN, reason.replace("{", "{{").replace("}", "}}"))
+    def refuse(self, reason: str, listed: Iterable[NodeValue | None] = ()) -> None:
+        """Notes why a whole match was not replaced, also at the nodes of its `listed` values."""
+        self.miss(PAST_THE_PATTERN, _escaped(reason))
+        for value in filter(None, listed):
+            if value.node is not self.root:
+                self.stops[value.node] = PAST_THE_PATTERN, _escaped(reason), None
+
+    def give_up(self, reason: str) -> None:
+        """Adds to the furthest miss at this root that the search was cut short."""
+        assert self.root is not None
+        step, miss, subject = self.stops[self.root]
+        if not miss.endswith(note := _escaped(f"; {reason}")):
+            self.furthest_here = 0
+            self.furthest -= self.furthest == step
+            self.miss(step, miss + note, subject)
 
     def miss(
         self, step: int, reason: str, subject: Node | NodeValue | None = None

@@ -79,7 +79,7 @@ def _common_text(dialect: Dialect, nodes: list[Node]) -> _Text:
     by_node = "nodes", "bases", "references", "trials", "rewrites"
     return _Text(
         *_fields(dialect, *by_node, "uses", "helper_modules", "absent_modules"),
-        *_fields(dialect.rewrites, "expansions", "derivatives", "rules"),
+        *_fields(dialect.rewrites, "expansions", "derivatives", "rules", "patterns"),
         [use.package for use in dialect.uses],
         [node for node in nodes if node.python_name in words],
     )

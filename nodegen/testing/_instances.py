@@ -401,6 +401,11 @@ class Graph:
         self.instance = instance
         return self.add(step)
 
+    def outputs(self) -> list[NodeValue]:
+        """Returns the values that a pattern lists, or else the results of the last node."""
+        values = list(map(self.value, self.subject.listed)) or self.root.results
+        return [value for value in values if isinstance(value, NodeValue)]
+
     def save(self, values: Sequence[NodeValue | None]) -> None:
         """Makes outputs of the values that are present."""
         for value in filter(None, values):

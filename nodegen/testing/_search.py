@@ -202,7 +202,7 @@ class _SizeGrower:
     def _score(self, instance: Instance) -> tuple[int, int, int]:
         """Ranks an instance by the variety of its counts, then of its sizes, then by less data."""
         graph = build(self.subject, instance, self.check.verifies)
-        results = filter(None, graph.root.results)
+        results = graph.outputs()
         arrays = [tensor.array for tensor in data_tensors(instance)]
         shapes = [*(a.shape for a in arrays), *(value.dims or () for value in results)]
         return (

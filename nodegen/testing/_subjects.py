@@ -35,6 +35,7 @@ from ..defs._internal import (
     Omitted,
     OwnDim,
     OwnField,
+    Pattern,
     QualifiedHelper,
     ResultOf,
     Rule,
@@ -299,7 +300,8 @@ def _new_step(node: Node, library: Library, examples: Sequence[Example]) -> Step
 class Subject:
     """A node or a rule's pattern under test.
 
-    `steps` end with the node, or with the pattern's root.
+    `steps` end with the node, or with the last part of the pattern. `listed` are the
+    results that the pattern lists.
     """
 
     name: str
@@ -309,6 +311,7 @@ class Subject:
     clues: Clues
     opsets: Mapping[str, int]
     is_rule: bool = False
+    listed: Sequence[Source] = ()
 
     def __post_init__(self) -> None:
         self.slots = {slot.name: slot for step in self.steps for slot in step.slots}
@@ -374,22 +377,17 @@ def node_subject(node: Node, library: Library) -> Subject:
     return Subject(node.name, library, [step], trials, clues, library.opsets([node]))
 
 
-def _variable_names(root: NodePattern) -> Iterator[str]:
-    for node in root.walk():
-        patterns = [*node.results, *node.inputs.values(), *node.members.values()]
-        patterns += [slot.pattern for slot in node.slots()]
-        yield from (p.variable.name for p in patterns if isinstance(p, Bind))
-
-
 class _Planner:
     """Reads a pattern in the order in which it binds its names."""
 
-    def __init__(self, root: NodePattern, library: Library) -> None:
+    def __init__(self, pattern: Pattern, library: Library) -> None:
         self.library = library
         self.steps: list[Step] = []
-        self._bound: dict[Variable, Slot | Made] = {}
-        self._taken = set(_variable_names(root))
-        self._step(root)
+        self._bound: dict[Variable, Source] = {}
+        self._taken = {variable.name for variable in pattern.variables()}
+        for part in pattern.parts:
+            self._step(part)
+        self.listed = [self._bound[variable] for variable in pattern.listed]
         self._share_out_slots()
 
     def _free_name(self, field: str) -> str:
@@ -456,7 +454,9 @@ class _Planner:
 
     def _operand(self, field: InputDef, pattern: InputPattern, is_list: bool) -> Source:
         match pattern:
-            case Omitted():
+            case Omitted(alias):
+                if alias:
+                    self._bound[alias] = None
                 return None
             case ResultOf(node, place):
                 return Made(self._step(node), place)
@@ -466,9 +466,12 @@ class _Planner:
                 slot = Slot(variable.name, field, is_optional, is_list)
                 self._bound[variable] = slot
                 return slot
-            case Literal(data):
-                name = self._free_name(field.python_name)
-                return Slot(name, field, False, literal=data)
+            case Literal(data, variable=alias):
+                name = alias.name if alias else self._free_name(field.python_name)
+                slot = Slot(name, field, False, literal=data)
+                if alias:
+                    self._bound[alias] = slot
+                return slot
             case Wildcard():
                 may_be_none = field.may_be_none and not field.variadic
                 name = self._free_name(field.python_name)
@@ -515,8 +518,17 @@ def _own_trials(rule: Rule, library: Library) -> Trials:
 
 def rule_subject(rule: Rule, library: Library) -> Subject:
     """Returns the subject of a rule, whose variables, wildcards and literals are slots."""
-    steps, trials = _Planner(rule.pattern, library).steps, _own_trials(rule, library)
+    plan, trials = _Planner(rule.pattern, library), _own_trials(rule, library)
     nodes = [pattern.callee.node for pattern in rule.pattern.walk()]
     nodes += [callee.node for callee in callees_in(*rule.expressions())]
     clues, opsets = _rule_clues(rule, library), library.opsets(nodes)
-    return Subject(rule.name, library, steps, trials, clues, opsets, is_rule=True)
+    return Subject(
+        rule.name,
+        library,
+        plan.steps,
+        trials,
+        clues,
+        opsets,
+        is_rule=True,
+        listed=plan.listed,
+    )

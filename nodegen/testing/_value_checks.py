@@ -142,9 +142,11 @@ class _Comparison(Check):
             what = "shapes" if kinds[0] == kinds[1] else "element kinds"
         summary = self.summary.format(what)
         if count > 1:
-            root = build(self.subject, instance).root
-            present = [value.index for value in root.results if value]
-            summary += f", for the result {root.result_name(present[found.place])}"
+            value = build(self.subject, instance).outputs()[found.place]
+            if self.subject.listed:
+                summary += f", for value {found.place + 1} of the {count} listed"
+            else:
+                summary += f", for the result {value.node.result_name(value.index)}"
         rows = [
             *self.notes(instance),
             ("expected", f"{shown(found.expected)}\t{self.sources[0]}"),
@@ -304,7 +306,7 @@ class RuleCheck(_Comparison):
 
     def _graph(self, instance: Instance) -> Graph:
         graph = build(self.subject, instance)
-        graph.save(graph.root.results)
+        graph.save(graph.outputs())
         return graph
 
     def _rewrite(self, instance: Instance) -> _Rewritten:
