@@ -17,6 +17,7 @@ from .._reference_lines import find_line
 from .._wording import counted
 from ..graph import (
     ElemKind,
+    Function,
     GraphError,
     MapType,
     Node,
@@ -47,6 +48,27 @@ FloatErrors = Literal["ignore", "raise"]
 _Compute = Callable[[Sequence[object]], list[Any]]
 # Takes the arrays of all inputs.
 _Argument = Callable[[Sequence[object]], object]
+# Computes a body's outputs from the data of its parameters.
+RunBody = Callable[[Function, Sequence[object]], Sequence[object]]
+
+
+class _Body:
+    """A body as a reference sees it: the function, which can also be called."""
+
+    def __init__(self, function: Function, run: RunBody) -> None:
+        self._function, self._run = function, run
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._function, name)
+
+    def __call__(self, *arguments: object) -> tuple[object, ...]:
+        parameters = self._function.inputs
+        if len(arguments) != len(parameters):
+            wanted = counted(len(parameters), "argument")
+            raise GraphError(f"the body takes {wanted}, not {len(arguments)}")
+        pairs = zip(arguments, parameters, strict=True)
+        data = [_as_result(item, parameter.type) for item, parameter in pairs]
+        return tuple(self._run(self._function, data))
 
 
 class _WrongResults(Exception):
@@ -193,14 +215,24 @@ class Kernel:
         self._last: tuple[Hashable, Node] | None = None
 
     def __call__(
-        self, arrays: Sequence[object], sizes: Sizes, is_checked: bool = True
+        self,
+        arrays: Sequence[object],
+        sizes: Sizes,
+        is_checked: bool = True,
+        run_body: RunBody | None = None,
     ) -> list[Any]:
         """Computes the results from an array for each input. Overwritten inputs are changed."""
         pairs = list(zip(self.node.inputs, arrays, strict=True))
         data = {value: _read_only(array) for value, array in pairs if value}
         written = {value: array for value, array in pairs if value in self._written}
         twin = self._sized(data, sizes)
-        given = self.compute(twin, self._arguments(twin, data, written))
+        arguments = self._arguments(twin, data, written)
+        if run_body is not None and self.node.bodies:
+            arguments = (
+                _Body(item, run_body) if isinstance(item, Function) else item
+                for item in arguments
+            )
+        given = self.compute(twin, arguments)
         results = self.results_from(given, twin, is_checked)
         for value in filter(None, self.node.results):
             for source in written.keys() & aliased(value):
@@ -302,16 +334,18 @@ def _with_written_copied(node: Node, arrays: Sequence[object]) -> list[object]:
     return [deepcopy(a) if value in written else a for value, a in pairs]
 
 
-def evaluate_reference(node: Node, arrays: Sequence[object]) -> list[Any]:
+def evaluate_reference(
+    node: Node, arrays: Sequence[object], run_body: RunBody | None = None
+) -> list[Any]:
     """Computes an array or None for each result, from the same for each input.
 
     Raises GraphError if the reference fails, or contradicts the node's types.
     """
-    return Kernel(node)(_with_written_copied(node, arrays), {})
+    return Kernel(node)(_with_written_copied(node, arrays), {}, run_body=run_body)
 
 
 def reference_function(
-    node: Node, errors: FloatErrors = "ignore"
+    node: Node, errors: FloatErrors = "ignore", run_body: RunBody | None = None
 ) -> Callable[[Sequence[object]], list[Any]]:
     """Returns a function like `evaluate_reference`, whose results may have any types.
 
@@ -319,7 +353,7 @@ def reference_function(
     """
     kernel = Kernel(node, errors)
     return lambda arrays: kernel(
-        _with_written_copied(node, arrays), {}, is_checked=False
+        _with_written_copied(node, arrays), {}, is_checked=False, run_body=run_body
     )
 
 

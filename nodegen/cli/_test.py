@@ -8,10 +8,12 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._wording import counted, printable_lines
 from ._common import DIFFERENT, DONE, Commands
+from ._model_options import dim_and_size
 
 if TYPE_CHECKING:
     from ..testing._internal import Entry, Result, Settings, Suite
@@ -56,6 +58,26 @@ def register(commands: Commands) -> None:
         help="about how many graphs each check tries; default: 50",
     )
     parser.add_argument(
+        "--from",
+        dest="model",
+        metavar="MODEL",
+        type=Path,
+        help="also try this model's own nodes and matches, with their sizes and constants",
+    )
+    parser.add_argument(
+        "--dim",
+        action="append",
+        type=dim_and_size,
+        default=[],
+        metavar="NAME=SIZE",
+        help="an open dim of the model's inputs; default: a small size that fits",
+    )
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="open a .pt2 file even if that runs code from it",
+    )
+    parser.add_argument(
         "--no-cache",
         action="store_true",
         help="also run the checks that passed, and whose inputs have not changed since",
@@ -93,6 +115,7 @@ class _Tally:
         self.settings = settings
         self.passed = self.cached = self.instances = 0
         self.reports: list[str] = []
+        self.remarks: list[str] = []
         self.unchecked: dict[str, list[str]] = {}
 
     def add(self, entry: Entry, result: Result, is_cached: bool) -> str:
@@ -103,6 +126,10 @@ class _Tally:
         if result.skipped:
             self.unchecked.setdefault(result.skipped, []).append(entry.name)
             return f"{entry.check} not checked"
+        if result.remark:
+            self.remarks.append(
+                textwrap.shorten(f"{entry.name}: {result.remark}", 2 * _WIDTH)
+            )
         self.passed += 1
         self.cached += is_cached
         self.instances += result.instances
@@ -138,6 +165,8 @@ def _run_dialect(
 
 
 def _conclude(tally: _Tally, seconds: float) -> None:
+    if tally.remarks:
+        _say("\n".join(["Instances:", *(f"  {line}" for line in tally.remarks), ""]))
     for report in tally.reports:
         _say(f"{report}\n")
     for why, names in tally.unchecked.items():
@@ -157,16 +186,26 @@ def _conclude(tally: _Tally, seconds: float) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from ..testing._internal import DEFAULT_TRIALS, Settings, Suite, libraries
+    from ..testing._internal import (
+        DEFAULT_TRIALS,
+        ModelFile,
+        Settings,
+        Suite,
+        libraries,
+    )
 
     start = time.perf_counter()
-    uses_cache = not (arguments.no_cache or arguments.in_process)
+    uses_cache = not (arguments.no_cache or arguments.in_process or arguments.model)
+    model = None
+    if arguments.model:
+        path = arguments.model.resolve(strict=True)
+        model = ModelFile(path, tuple(arguments.dim), arguments.trust)
     suites = [Suite(library, uses_cache) for library in libraries(arguments.defs)]
     every = [entry for suite in suites for entry in suite.entries]
     if not every:
         raise ValueError("the definitions have no node and no rule to test")
     chosen = {e for name in arguments.names or [""] for e in _matching(every, name)}
-    tally = _Tally(Settings(arguments.seed, arguments.trials or DEFAULT_TRIALS))
+    tally = _Tally(Settings(arguments.seed, arguments.trials or DEFAULT_TRIALS, model))
     for suite in suites:
         if wanted := [entry for entry in suite.entries if entry in chosen]:
             _run_dialect(suite, wanted, tally, arguments.in_process)

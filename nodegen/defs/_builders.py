@@ -159,7 +159,7 @@ class NodeBuilder(_FlagMethods):
     def tolerance(self, error: float | Mapping[str, float]) -> Self:
         """Sets the numeric error that `nodegen test` allows.
 
-        Give one number, or a mapping with the keys `values` and `derivative`.
+        Give one number, or a mapping with the keys `values`, `derivative` and `absolute`.
         """
         return self._set("tolerance", error)
 

@@ -16,6 +16,7 @@ from ._source import Position, Report, Text, locate
 
 # Tells apart the fields of one name in a pattern.
 _NUMBERED = re.compile(r"_\d+$")
+_TYPE_ALONE = re.compile(r"\?|[\w <]+\[[^]]*\]>?(\s+in\s.*)?")
 
 
 def _plain(value: object) -> Plain:
@@ -33,6 +34,13 @@ def _plain(value: object) -> Plain:
     if isinstance(value, Enum):
         return str(value.value)
     return str(value)
+
+
+def has_data(given: Plain) -> bool:
+    """Whether an example gives a tensor's elements, and not only its type."""
+    if isinstance(given, list):
+        return any(map(has_data, given))
+    return isinstance(given, str) and not _TYPE_ALONE.fullmatch(given.strip())
 
 
 def _field_names(nodes: Iterable[Node]) -> dict[str, str]:
@@ -74,12 +82,12 @@ def _number(value: object, at: Position, report: Report) -> float:
 
 
 def check_tolerance(given: Given | None, report: Report) -> dict[str, float]:
-    """Returns the tolerance of each check. A single number serves them all."""
+    """Returns the tolerance by its keys. A single number is for values and derivatives."""
     if given is None:
         return {}
     value, at = given
     if not isinstance(value, Mapping):
-        return dict.fromkeys(TOLERANT, _number(value, at, report))
+        return dict.fromkeys(("values", "derivative"), _number(value, at, report))
     for key in value.keys() - set(TOLERANT):
         report.unknown(at, "key", key, TOLERANT)
     return {str(key): _number(number, at, report) for key, number in value.items()}
@@ -88,7 +96,7 @@ def check_tolerance(given: Given | None, report: Report) -> dict[str, float]:
 def _places(node: Node, checker: NodeChecker) -> dict[str, Position]:
     """Finds where each key was written, in the node or else in a base.
 
-    An input's derivative goes by `derivative.<input>`.
+    An input's derivative goes by `derivative.<input>`, and a condition by `verify.<text>`.
     """
     names = _field_names([node])
     places: dict[str, Position] = {}
@@ -96,6 +104,9 @@ def _places(node: Node, checker: NodeChecker) -> dict[str, Position]:
         given = checker.options[owner.name].given
         lists = checker.drafts[owner.name].lists
         places |= {key: setting.position for key, setting in given.items()}
+        for condition in lists["verify"]:
+            text = " ".join(str(condition.value).split())
+            places[f"verify.{text}"] = condition.position
         for draft in lists["derivative"]:
             places[f"derivative.{names.get(draft.name)}"] = draft.position
         for draft in lists["results"]:
@@ -109,16 +120,26 @@ def node_trials(
 ) -> Trials:
     """Returns a node's examples, with those of its bases, and the nearest tolerance."""
     names = _field_names([node])
-    examples = [
-        _example(given, names, "field", report)
-        for owner in node.lineage()
-        for given in checker.drafts[owner.name].lists["examples"]
-    ]
+    examples: list[Example] = []
+    # A base's known answers are not those of a node that computes something else.
+    outdated: set[str] = set()
+    for owner in node.lineage():
+        for given in checker.drafts[owner.name].lists["examples"]:
+            at, values = _example(given, names, "field", report)
+            kept = {
+                name: value
+                for name, value in values.items()
+                if name not in outdated or not has_data(value)
+            }
+            examples.append(Example(at, kept))
+        if checker.options[owner.name].given.keys() & {"reference", "expand"}:
+            outdated = {result.python_name for result in node.results}
     return Trials(
         tuple(examples),
         check_tolerance(checker.inherited(node, "tolerance"), report),
         _places(node, checker),
         (node.position, *(amendment.position for amendment in amendments)),
+        len(examples) - len(checker.drafts[node.name].lists["examples"]),
     )
 
 
@@ -166,12 +187,11 @@ def rule_trials(
     own_names = [_pattern_names(pattern) for pattern, _ in alternatives]
     examples = pattern_examples(options, (name for own in own_names for name in own))
     places = {key: setting.position for key, setting in options.given.items()}
-    return [
-        Trials(
-            _combined([*inlined, [_within(example, own) for example in examples]]),
-            tolerance,
-            places,
-            (options.position,),
+    trials = []
+    for own, (_, inlined) in zip(own_names, alternatives, strict=True):
+        combined = _combined([*inlined, [_within(e, own) for e in examples]])
+        inherited = len(combined) - len(examples)
+        trials.append(
+            Trials(combined, tolerance, places, (options.position,), inherited)
         )
-        for own, (_, inlined) in zip(own_names, alternatives, strict=True)
-    ]
+    return trials

@@ -3,6 +3,7 @@
 from ._builders import Collector, NodeBuilder
 from ._check_code import assigned_in, global_names, own_parts
 from ._check_dialect import Loader, load_dialect
+from ._check_examples import has_data
 from ._check_expressions import dialect_scope
 from ._check_nodes import BASES_MODULE, index_name
 from ._format import FILE, json_schema
@@ -167,6 +168,7 @@ __all__ = [
     "fail",
     "field_name",
     "global_names",
+    "has_data",
     "index_name",
     "is_reordered",
     "json_schema",

@@ -18,8 +18,8 @@ from ._source import Position, Source
 # Scalars stay text, to be read once the field's type is known.
 Plain: TypeAlias = "str | list[Plain] | dict[str, Plain] | None"
 
-# The checks that a tolerance may be given for.
-TOLERANT = ("values", "derivative")
+# The keys of a tolerance.
+TOLERANT = ("values", "derivative", "absolute")
 
 
 class Example(NamedTuple):
@@ -41,6 +41,8 @@ class Trials:
     tolerance: Mapping[str, float] = field(default_factory=dict)
     places: Mapping[str, Position] = field(default_factory=dict)
     entries: tuple[Position, ...] = ()
+    # How many of the examples, at the end, come from a node's bases or a rule's named patterns.
+    inherited: int = 0
 
 
 class ResultGradient(NamedTuple):

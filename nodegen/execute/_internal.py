@@ -6,6 +6,7 @@ from ._capture import Place, Places, Spot, outermost
 from ._closeness import Tolerance
 from ._compare import Comparison, compare_pairs
 from ._feeds import unreadable_feed
+from ._mixed import BodyCalls
 from ._pairing import pairs_by_name, pairs_for
 from ._random_feeds import RandomFeeds
 from ._run import Program, Watcher
@@ -14,6 +15,7 @@ __all__ = [
     "TORCH",
     "TORCH_DOMAIN",
     "Backend",
+    "BodyCalls",
     "Comparison",
     "Place",
     "Places",

@@ -10,6 +10,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy
@@ -25,6 +26,8 @@ from ..graph import (
     NodeValue,
     SaveNode,
     TensorType,
+    Type,
+    execution_order,
     nested_functions,
 )
 from ..graph._internal import (
@@ -42,14 +45,19 @@ from ..graph._internal import (
 from ..graph.helpers import is_constant
 from ..graph.queries import (
     aliased,
+    captures,
+    elem_kind_of,
     home,
     operands,
     read_outside,
     required_order,
     written_inputs,
 )
-from ._backends import Backend, Engine, Feeds, Placement, as_numpy, copied
+from ._backends import Backend, Engine, Feeds, Placement, Runner, as_numpy, copied
 from ._capture import Frame, Probe, Probes
+
+# How many programs are kept for one node's bodies, one for each set of sizes.
+_KEPT_BODIES = 16
 
 
 class _Segment(NamedTuple):
@@ -267,21 +275,85 @@ def _own_memory(result: object, sources: Sequence[object]) -> object:
     return view
 
 
+class BodyCalls:
+    """Runs the bodies that a reference calls, each as a program of its own.
+
+    One is prepared when it is first called, so a body that is never called need not run.
+    """
+
+    def __init__(self) -> None:
+        self._prepared = lru_cache(_KEPT_BODIES)(self._prepare)
+
+    @staticmethod
+    def _prepare(body: Function, given: tuple[tuple[NodeValue, Type], ...]) -> Runner:
+        # A program is made of this module's plans.
+        from ._run import Program
+
+        function = _function_like(body)
+        values = {
+            value: function.create_input(f"input {number}", type).result
+            for number, (value, type) in enumerate(given)
+        }
+        nodes = [n for n in execution_order(body) if not isinstance(n, SaveNode)]
+        outputs = [save.input for save in body.saves]
+        for value in [*(v for node in nodes for v in operands(node)), *outputs]:
+            if value not in values and isinstance(value.node, Constant):
+                name, payload = f"constant {len(values)}", payload_of(value.node)
+                values[value] = function.module.create_constant(name, payload).result
+        copy_nodes(nodes, function, values)
+        for number, value in enumerate(outputs):
+            function.create_save(f"output {number}", values[value])
+        program = Program(function, shares_cores=True)
+        return lambda feeds: program.run(program.check(feeds))
+
+    def __call__(
+        self,
+        body: Function,
+        arguments: Sequence[object],
+        outer: Mapping[NodeValue, object] | None = None,
+    ) -> list[object]:
+        """Returns a body's outputs. `outer` has the data of what it reads from around it."""
+        parameters = (parameter.result for parameter in body.inputs)
+        data = dict(zip(parameters, arguments, strict=True)) | dict(outer or {})
+        given = tuple((value, _type_with(value, item)) for value, item in data.items())
+        feeds = {f"input {number}": item for number, item in enumerate(data.values())}
+        return self._prepared(body, given)(feeds)
+
+
+def _type_with(value: NodeValue, data: object) -> Type:
+    """Returns a value's type, with the kind and the sizes that its data has."""
+    if not isinstance(data, numpy.ndarray):
+        return value.type
+    return TensorType(elem_kind_of(data.dtype), data.shape, value.scale, value.offset)
+
+
 def _reference_step(node: Node, written: Regions) -> _Step:
     """Computes one node with numpy."""
     kernel, inputs, results = Kernel(node), node.inputs, node.results
     meets_writes = bool(written.of_all([*inputs, *results]))
     sources = [aliased(value) if value else [] for value in results]
+    captured = [
+        v
+        for v in captures(node.bodies)
+        if not isinstance(v.node, Constant) or written.of(v)
+    ]
+    calls = BodyCalls() if node.bodies else None
 
     def call(run: Run) -> None:
         arrays = {value: as_numpy(run.data[value]) for value in inputs if value}
-        found = kernel([value and arrays[value] for value in inputs], run.sizes)
+        run_body = None
+        if calls is not None:
+            run_body = partial(
+                calls, outer={v: as_numpy(run.data[v]) for v in captured}
+            )
+        given = [value and arrays[value] for value in inputs]
+        found = kernel(given, run.sizes, run_body=run_body)
         if meets_writes:
             shared = ([arrays.get(value) for value in group] for group in sources)
             found = list(map(_own_memory, found, shared))
         run.store(results, found)
 
-    return _Step(call, list(filter(None, inputs)))
+    return _Step(call, [*filter(None, inputs), *captured])
 
 
 def _holder_step(

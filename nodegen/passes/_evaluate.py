@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from math import prod
+from typing import Any
 
 import numpy
 
 from .._kernels import constant_array, evaluate_reference, fits
 from .._rewrite import DEEPEST_EXPANSION, Splicer, expansion_of
-from ..graph import Constant, GraphError, Module, Node, NodeValue, TensorType
+from ..graph import (
+    Constant,
+    Function,
+    GraphError,
+    Module,
+    Node,
+    NodeValue,
+    SaveNode,
+    TensorType,
+    execution_order,
+)
 from ..graph._internal import depth_first, provider_for
 from ..graph.abi import Array
 from ..graph.helpers import is_constant
@@ -57,15 +69,18 @@ def _is_vast_but_empty(value: NodeValue) -> bool:
     return 0 in sizes and prod(filter(None, sizes)) > _MOST_EMPTY_ROWS
 
 
+def _data(
+    value: NodeValue | None, known: Mapping[NodeValue | None, Array | None]
+) -> Array | None:
+    if value is None or value in known:
+        return known.get(value)
+    if not is_constant(value):
+        raise NoValue
+    return readable_array(value)
+
+
 def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arrays:
     known = dict(zip(node.inputs, arrays, strict=True))
-
-    def data(value: NodeValue | None) -> Array | None:
-        if value is None or value in known:
-            return known.get(value)
-        if not is_constant(value):
-            raise NoValue
-        return readable_array(value)
 
     splicer, built = Splicer(module), list(expansion_of(node))
     built += [None] * (len(node.results) - len(built))
@@ -75,16 +90,40 @@ def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arr
             if (results_size(new) or 0) > largest_step(node):
                 raise NoValue
             if new.definition.role != "constant":
-                results = evaluate(new, list(map(data, new.inputs)), module, depth + 1)
+                results = evaluate(
+                    new, [_data(v, known) for v in new.inputs], module, depth + 1
+                )
                 known.update(zip(new.results, results, strict=True))
-        return list(map(data, values))
+        return [_data(value, known) for value in values]
     finally:
         splicer.literals.erase_unread()
 
 
+def _body_outputs(
+    module: Module, depth: int, body: Function, arguments: Sequence[Any]
+) -> Arrays:
+    """Computes a body that a reference calls. All that it reads from around it is constant."""
+    parameters = (parameter.result for parameter in body.inputs)
+    known: dict[NodeValue | None, Array | None] = dict(
+        zip(parameters, arguments, strict=True)
+    )
+    for node in execution_order(body):
+        if isinstance(node, SaveNode) or node.definition.role == "constant":
+            continue
+        size = results_size(node)
+        # A size that only the data tells may be anything.
+        if size is None or size > largest_step(node):
+            raise NoValue
+        arrays = [_data(value, known) for value in node.inputs]
+        known.update(
+            zip(node.results, evaluate(node, arrays, module, depth + 1), strict=True)
+        )
+    return [_data(save.input, known) for save in body.saves]
+
+
 def _computed(node: Node, arrays: Arrays, module: Module, depth: int) -> Arrays | None:
     if node.definition.has_reference:
-        return evaluate_reference(node, arrays)
+        return evaluate_reference(node, arrays, partial(_body_outputs, module, depth))
     if node.definition.expands:
         return _by_expansion(node, arrays, module, depth)
     return provider_for(node, module).evaluate(node, arrays, module)
@@ -103,7 +142,7 @@ def evaluate(node: Node, arrays: Arrays, module: Module, depth: int = 0) -> Arra
     """
     if any(_is_vast_but_empty(v) for v in (*node._inputs, *node._results) if v):
         raise NoValue
-    if depth < DEEPEST_EXPANSION and not node.bodies:
+    if depth < DEEPEST_EXPANSION and (node.definition.has_reference or not node.bodies):
         with suppress(GraphError):
             results = _computed(node, arrays, module, depth) or ()
             pairs = list(zip(node.results, results, strict=False))

@@ -36,14 +36,16 @@ from ..graph._internal import (
     substitute,
 )
 from ..graph.abi import Array
-from ..graph.helpers import inline_body
+from ..graph.helpers import inline_body, is_constant
 from ..graph.queries import (
     byte_size,
+    captures,
     dtype_of,
     elem_kind_of,
     home,
     is_written,
     may_write,
+    operands,
     unknown_meaning,
 )
 from ._constants import (
@@ -185,7 +187,7 @@ class ConstantFolder:
             return self._fold_literal(node)
         if node in self._kept:
             return False
-        if node.bodies:
+        if node.bodies and not node.definition.has_reference:
             return _inline_chosen_body(node)
         if not node._results or node in self._scratch.failed:
             return False
@@ -206,10 +208,14 @@ class ConstantFolder:
     def _may_replace(self, node: Node) -> bool:
         if self._may_write and _any_written((*node._inputs, *node._results)):
             return False
-        sources = (value.node for value in node._inputs if value)
+        if node.bodies and (
+            self._may_write or not all(map(is_constant, captures(node.bodies)))
+        ):
+            return False
+        sources = (value.node for value in operands(node))
         if not self._fold_parameters and any(map(is_parameter, sources)):
             return False
-        return is_pure(node) and _can_be_stored(node)
+        return is_pure(node, may_have_bodies=True) and _can_be_stored(node)
 
     def _is_fixed(self, value: NodeValue) -> bool:
         if not isinstance(value.node, Constant):
@@ -264,7 +270,7 @@ class ConstantFolder:
                 constant = self.pool.put(value, payload)
                 if is_computed and is_large(payload):
                     self._made[constant.result] = constant
-        sources = [value.node for value in node._inputs if value]
+        sources = [value.node for value in operands(node)]
         home(node).erase(node)
         erase_unused(sources)
         return True
@@ -308,13 +314,13 @@ def _any_written(values: Iterable[NodeValue | None]) -> bool:
     return any(is_written(value) for value in values if value is not None)
 
 
-def is_pure(node: Node) -> bool:
+def is_pure(node: Node, may_have_bodies: bool = False) -> bool:
     """Whether its results matter, and follow from its inputs and its definition alone."""
     if not is_used(node) or must_stay(node):
         return False
     if node._extra is not None and (node.predicate or unknown_meaning(node)):
         return False
-    return not (node.bodies or is_random(node))
+    return not (is_random(node) or (node.bodies and not may_have_bodies))
 
 
 def is_number(value: NodeValue) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
@@ -34,6 +34,20 @@ _CLOSE_IF_NARROW = (1e-2, 1e-2)
 _SHAKES = 6
 _TINY_SHARE = 0.01
 _LEAST_NORMAL = 1e-37
+# A number of this size masks others, and takes no part in their rounding.
+_MASK = 1e9
+
+
+class Tolerance(NamedTuple):
+    """The error that a definition allows in its values, beyond rounding."""
+
+    relative: float = 0.0
+    absolute: float = 0.0
+
+    @classmethod
+    def of(cls, given: Mapping[str, float]) -> Tolerance:
+        """Reads the key `tolerance`."""
+        return cls(given.get("values", 0.0), given.get("absolute", 0.0))
 
 
 class Difference(NamedTuple):
@@ -77,16 +91,20 @@ def _gaps(expected: Array, got: Array) -> Array:
     return numpy.where(numpy.isfinite(expected), gaps, 0.0)
 
 
-def _allowance(expected: Array, tolerance: float) -> Array:
-    if expected.dtype.kind in "OUS" or tolerance == numpy.inf:
-        return numpy.full(expected.shape, tolerance)
+def _allowance(expected: Array, tolerance: Tolerance) -> Array:
+    share, offset = tolerance.relative, sum(tolerance)
+    if expected.dtype.kind in "OUS" or offset == numpy.inf:
+        return numpy.full(expected.shape, offset)
+    if expected.dtype.kind in "iu":
+        # A larger share would let zeros pass. From 1 up, it can only mean steps.
+        share = min(share, 0.5) if share < 1 else 0.0
     size = numpy.nan_to_num(abs(as_double(expected)))
     relative, absolute = 0.0, 0.0
     if expected.dtype.kind == "c":
         relative, absolute = _CLOSE[ElemKind.FLOAT32]
     elif is_float(expected):
         relative, absolute = _CLOSE.get(elem_kind_of(expected.dtype), _CLOSE_IF_NARROW)
-    return numpy.asarray((relative + tolerance) * size + absolute + tolerance)
+    return numpy.asarray((relative + share) * size + absolute + offset)
 
 
 def has_numbers(outputs: Outputs) -> bool:
@@ -106,7 +124,7 @@ def type_difference(expected: Outputs, got: Outputs) -> Difference | None:
 class _Pair:
     """Results that are alike in type, and by how much each element is too far off."""
 
-    def __init__(self, expected: Outputs, got: Outputs, tolerance: float) -> None:
+    def __init__(self, expected: Outputs, got: Outputs, tolerance: Tolerance) -> None:
         self.places = [place for place, _ in _flat(expected)]
         self.expected = [array for _, array in _flat(expected)]
         self.got = [array for _, array in _flat(got)]
@@ -126,7 +144,7 @@ class _Pair:
 
 
 def _other_pair(
-    sides: _Sides, instance: Instance, like: _Pair, tolerance: float
+    sides: _Sides, instance: Instance, like: _Pair, tolerance: Tolerance
 ) -> _Pair | None:
     """Computes the pair for a variant of the instance, if that runs and has the same shapes."""
     with suppress(SkipInstance, Counterexample):
@@ -181,10 +199,11 @@ def _is_exact(instance: Instance) -> bool:
 
 def _without_noise(pair: _Pair, shaken: list[_Pair], instance: Instance) -> bool:
     """Takes from the excess how far the results move when the inputs barely do."""
-    data = _float_data(instance)
-    floor = max(
-        (_ulp(t.array) * float(abs(t.array).max(initial=0)) for t in data), default=0
-    )
+    floor = 0.0
+    for tensor in _float_data(instance):
+        sizes = abs(as_double(tensor.array))
+        largest = float(sizes.max(initial=0, where=sizes < _MASK))
+        floor = max(floor, _ulp(tensor.array) * largest)
     for at, (expected, got) in enumerate(zip(pair.expected, pair.got, strict=True)):
         noise = numpy.full(expected.shape, floor if is_float(expected) else 0.0)
         for other in shaken:
@@ -196,20 +215,17 @@ def _without_noise(pair: _Pair, shaken: list[_Pair], instance: Instance) -> bool
 
 
 def _is_rounding(
-    pair: _Pair, sides: _Sides, instance: Instance, tolerance: float
+    pair: _Pair, sides: _Sides, instance: Instance, tolerance: Tolerance
 ) -> bool:
     data = _float_data(instance)
     if not data:
         return False
-    wide = None
-    if any(tensor.kind is not ElemKind.FLOAT64 for tensor in data):
-        wide = _other_pair(sides, widened(instance), pair, tolerance)
+    narrowest, wide = min(tensor.array.dtype.itemsize for tensor in data), None
+    for kind, size in ((ElemKind.FLOAT64, 8), (ElemKind.FLOAT32, 4)):
+        if wide is None and narrowest < size:
+            wide = _other_pair(sides, widened(instance, kind), pair, tolerance)
+            instance = widened(instance, kind) if wide else instance
     if wide is not None and wide.agrees():
-        return True
-    if wide is not None:
-        instance = widened(instance)
-    elif any(tensor.array.dtype.itemsize < 4 for tensor in data):
-        # So few bits prove nothing by themselves.
         return True
     judged = wide or _other_pair(sides, instance, pair, tolerance) or pair
     shaken = []
@@ -235,7 +251,7 @@ def _tiny_difference(
         worst = gaps.max()
         if not worst > _TINY_SHARE * numpy.nan_to_num(abs(expected)).max():
             continue
-        wide = _other_pair(sides, widened(instance), pair, 0.0)
+        wide = _other_pair(sides, widened(instance), pair, Tolerance())
         if wide is None or wide.expected[at].dtype != numpy.float64:
             continue
         moved = _gaps(wide.expected[at], expected) + _gaps(wide.got[at], got)
@@ -245,17 +261,45 @@ def _tiny_difference(
     return None
 
 
+def loses_a_number(difference: Difference) -> bool:
+    """Whether a NaN or an infinity stands where a number well within range is expected."""
+    if difference.element is None or not is_float(difference.expected):
+        return False
+    expected, got = numpy.asarray(difference.expected), numpy.asarray(difference.got)
+    limit = 1e4 if expected.dtype.itemsize < 4 else 1e30
+    index = difference.element
+    return bool(abs(expected[index]) < limit and not numpy.isfinite(got[index]))
+
+
+def first_difference(
+    expected: Outputs, got: Outputs, tolerance: Tolerance
+) -> Difference | None:
+    """Finds a difference in type, or one in value that the tolerance does not cover."""
+    if difference := type_difference(expected, got):
+        return difference
+    pair = _Pair(expected, got, tolerance)
+    return None if pair.agrees() else pair.worst()
+
+
 def value_difference(
-    expected: Outputs, got: Outputs, sides: _Sides, instance: Instance, tolerance: float
+    expected: Outputs,
+    got: Outputs,
+    sides: _Sides,
+    instance: Instance,
+    tolerance: Tolerance,
+    must_not_overflow: bool,
 ) -> Difference | None:
     """Finds a difference beyond rounding. Where `expected` is not finite, anything goes.
 
     Rounding is what vanishes in float64, or is no more than rounding the inputs causes.
+    An overflow vanishes there too, but counts if the instance `must_not_overflow`.
     """
     pair = _Pair(expected, got, tolerance)
     if pair.agrees():
-        return None if tolerance else _tiny_difference(pair, sides, instance)
+        return None if any(tolerance) else _tiny_difference(pair, sides, instance)
     difference = pair.worst()
+    if must_not_overflow and loses_a_number(difference):
+        return difference
     return None if _is_rounding(pair, sides, instance, tolerance) else difference
 
 
@@ -263,7 +307,4 @@ def varies(compute: Callable[[], Outputs], runs: int = 24) -> bool:
     """Whether `compute` gives other values from one run to the next."""
     first = compute()
     others = (compute() for _ in range(runs))
-    return any(
-        type_difference(first, other) or not _Pair(first, other, 0.0).agrees()
-        for other in others
-    )
+    return any(first_difference(first, other, Tolerance()) for other in others)

@@ -53,6 +53,7 @@ from ._outcomes import (
     Counterexample,
     Refused,
     SkipInstance,
+    Slip,
     error_rows,
     reason,
 )
@@ -73,18 +74,24 @@ class Check:
     """One property of one subject.
 
     Each graph is tried with `feeds` sets of data, in the `styles`. `verifies` says
-    whether its instances must be valid, and `effort` scales the number of trials.
+    whether its instances must be valid, and `effort` scales the number of trials. One
+    that `reads_values` is also given extreme data. An example that it skips for one of
+    the reasons in `faults_of_examples` is a failure.
     """
 
     name: ClassVar[str]
     feeds: ClassVar[int] = 1
     styles: ClassVar[Sequence[str]] = tuple(STYLES)
     verifies: ClassVar[bool] = True
+    reads_values: ClassVar[bool] = False
+    faults_of_examples: ClassVar[tuple[type[SkipInstance], ...]] = (SkipInstance,)
     effort = 1.0
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         self.subject, self.engine = subject, engine
         self.gate = Gate(subject)
+        # Whether the data is extreme by now, so that a formula may be ill-conditioned.
+        self.is_strained = False
         # The meanings that `examine` asks about the instance itself.
         self.meanings: list[Meaning] = []
 
@@ -162,6 +169,18 @@ def is_refused_as_empty(refusal: Refused, instance: Instance) -> bool:
     return has_empty(instance) and str(refusal).startswith(("onnxruntime", "PyTorch"))
 
 
+def blame_slip(
+    refusal: Refused, key: str, subject: Subject, instance: Instance
+) -> None:
+    """Raises Slip if the code under `key` fails by mistake, on an instance that it is for."""
+    if refusal.slip and not has_labels(instance) and has_usual_kinds(subject, instance):
+        slip = Slip(subject.name, key, instance, refusal.slip)
+        if subject.is_rule:
+            # It also says which of the pattern's names were None.
+            slip.rows = error_rows("no error", refusal)
+        raise slip from None
+
+
 def is_excused(refusal: Refused, subject: Subject, instance: Instance) -> bool:
     """Whether what an expansion or a derivative builds may fairly refuse the instance."""
     text = str(refusal)
@@ -226,6 +245,7 @@ class CopiesCheck(Check):
 
     name = "copies"
     verifies = False
+    faults_of_examples = ()
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
@@ -298,15 +318,6 @@ def _type_mismatch(data: object, type: Type, sizes: Mapping[str, int]) -> str | 
     return None
 
 
-def _is_a_slip(failure: ReferenceFailed) -> bool:
-    """Whether a failure is an error in the code, and no way to refuse an instance."""
-    error = failure.error
-    if isinstance(error, AttributeError):
-        return True
-    is_omitted_input = isinstance(error, TypeError) and "NoneType" in str(error)
-    return error is None or is_omitted_input or isinstance(error, NameError)
-
-
 class TypesCheck(Check):
     """A node's types and contents are those of its real results, with fixed and with named dims."""
 
@@ -324,7 +335,8 @@ class TypesCheck(Check):
         try:
             return self._meaning(instance)
         except ReferenceFailed as failure:
-            if not (_is_a_slip(failure) and has_usual_kinds(self.subject, instance)):
+            blame_slip(failure, "reference", self.subject, instance)
+            if failure.error or not has_usual_kinds(self.subject, instance):
                 raise
             rows = error_rows("its results", failure)
             summary = "its reference fails"
@@ -332,6 +344,8 @@ class TypesCheck(Check):
                 summary, "reference", instance, rows, NARROW_IT
             ) from None
         except Refused as refusal:
+            if self._definition.expands:
+                blame_slip(refusal, "expand", self.subject, instance)
             if not _DISPUTED_KIND.search(str(refusal)) or self._definition.expands:
                 raise
             rows = error_rows("its results", refusal)
@@ -402,7 +416,7 @@ class TypesCheck(Check):
             raise Counterexample(summary, "results", view, rows) from None
         with suppress(Refused):
             # A node may ask for numbers under `verify`.
-            check_node(node)
+            check_node(node, limits_size=False)
             self._judge(view, node, results)
 
     def examine(self, instance: Instance) -> bool:

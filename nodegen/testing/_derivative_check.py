@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +18,7 @@ from ..graph.queries import dims_agree, field_inputs, result_field_at
 from ._agreement import form, is_float, varies
 from ._checks import (
     Check,
+    blame_slip,
     has_usual_kinds,
     is_excused,
     is_refused_as_empty,
@@ -34,10 +35,12 @@ from ._instances import (
     feeds_of,
     fully_known,
     has_empty,
+    has_labels,
     map_tensors,
     refusal_of,
     tensors,
     widened,
+    without_labels,
 )
 from ._outcomes import NARROW_IT, Counterexample, Refused, SkipInstance, error_rows
 from ._running import ByStructure, Engine, Meaning, Program, first_meaning
@@ -54,6 +57,10 @@ _CAREFUL = (1, 2, 4)
 _MOST_PROBED = 64
 # So many elements are tried one by one, even if some lie on a kink.
 _FEW = 8
+# Beyond this size, an input's own rounding counts.
+_LARGE = 64
+# Ever finer steps, at which a bounded slope shows in the rises.
+_LADDER = 2.0 ** -numpy.arange(6, 50, 4)
 
 
 class _Target(NamedTuple):
@@ -140,35 +147,60 @@ class _Slope(NamedTuple):
     value: float
     error: float
 
-    def is_sharp(self) -> bool:
+    def is_sharp(self, unit: float) -> bool:
         """Whether the function is smooth here, and the estimate good."""
-        return self.error <= 0.03 * abs(self.value) + 0.003
+        return self.error <= 0.03 * abs(self.value) + 0.003 * unit
 
 
-def _slope(measured: Array, steps: Array, rounding: float) -> _Slope:
-    """Estimates a slope from a rise and a size for each step, to the right and to the left."""
+def _slope(measured: Array, steps: Array) -> _Slope:
+    """Estimates a slope from a rise and its noise for each step, to the right and to the left."""
     right, left = measured[:, 0, 0] / steps, -measured[:, 1, 0] / steps
     central = (right + left) / 2
-    noise = rounding * max(measured[:, :, 1].max(), 1) / steps[0]
+    noise = measured[:, :, 1].max() / steps[0]
     # The sides part at a kink, and the steps where the results are noisy or steep.
     error = abs(right - left)[0] + 4 * numpy.ptp(central) + noise
     return _Slope(float(central[0]), float(numpy.nan_to_num(error, nan=numpy.inf)))
 
 
+def _largest(arrays: Iterable[object]) -> float:
+    sizes = (abs(numpy.asarray(a)).max(initial=0) for a in arrays if is_float(a))
+    return float(max(sizes, default=0))
+
+
+def _tamed(tensor: Tensor) -> Tensor:
+    if tensor.is_constant or tensor.is_index or not is_float(tensor.array):
+        return tensor
+    return tensor.holding(abs(_weights(tensor.array, 0)))
+
+
 class _Slopes:
-    """Finite differences of the sum of the results times their `weights`, in float64 if possible."""
+    """Finite differences of the sum of the results times their `weights`, in float64 if possible.
+
+    `unit` is the size of ordinary results, but at most 1. What counts as no error scales with it.
+    """
 
     def __init__(
-        self, meaning: Meaning, instance: Instance, weights: dict[int, Array]
+        self,
+        meaning: Meaning,
+        instance: Instance,
+        weights: dict[int, Array],
+        is_reference: bool,
     ) -> None:
         self._meaning, self._weights = meaning, weights
+        wide = widened(instance)
+        # A reference can take float64 even where its node cannot.
+        self._instance = instance if is_reference else wide
         try:
-            self._instance = widened(instance)
-            self._centre = meaning(self._instance)
+            self._feeds = feeds_of(wide)
+            [self._centre] = meaning.many(self._instance, [self._feeds])
         except SkipInstance:
-            self._instance = instance
+            self._instance, self._feeds = instance, feeds_of(instance)
             self._centre = meaning(instance)
-        self._feeds = feeds_of(self._instance)
+        self.unit = 1.0
+        if _largest(self._centre) < 0.01:
+            with suppress(SkipInstance):
+                usual = _largest(meaning(map_tensors(instance, _tamed)))
+                self.unit = usual if 0 < usual < 0.01 else 1.0
 
     def _precision(self, array: Array) -> int:
         """Returns the bytes of the narrowest element between this input and the results."""
@@ -178,16 +210,34 @@ class _Slopes:
             raise SkipInstance("its elements have too few bits for finite differences")
         return size
 
-    def _rise(self, outputs: Outputs) -> tuple[float, float]:
-        """Returns how far the sum is above the centre's, and the size of the terms that moved."""
-        rise = size = 0.0
+    def _rise(self, outputs: Outputs, reach: float) -> tuple[float, float]:
+        """Returns how far the sum is above the centre's, and the size of what was rounded."""
+        rise = moved = largest = 0.0
         for place, weights in self._weights.items():
             if form(outputs[place]) != form(self._centre[place]):
                 return numpy.nan, numpy.nan
             new, old = (numpy.asarray(o[place], float) for o in (outputs, self._centre))
             rise += float((weights * (new - old)).sum())
-            size += float((abs(weights) * (1 + abs(old)) * (new != old)).sum())
-        return rise, size
+            moved += float((abs(weights) * (self.unit + abs(old)) * (new != old)).sum())
+            largest = max(largest, float(abs(weights * old).max(initial=0)))
+        return rise, max(reach * max(moved, self.unit), largest)
+
+    def _measure(
+        self, name: str, directions: Sequence[Array], steps: Array, reach: float
+    ) -> Array:
+        """Returns a rise and its noise, by direction, step and side."""
+        array = numpy.asarray(self._feeds[name])
+        moved = [
+            numpy.asarray(array + sign * step * direction).astype(array.dtype)
+            for direction in directions
+            for step in steps
+            for sign in (1, -1)
+        ]
+        feeds = [{**self._feeds, name: data} for data in moved]
+        runs = self._meaning.many(self._instance, feeds)
+        measured = numpy.array([self._rise(outputs, reach) for outputs in runs])
+        measured[:, 1] *= _ROUNDING[self._precision(array)]
+        return measured.reshape(len(directions), len(steps), 2, 2)
 
     def along(
         self, name: str, directions: Sequence[Array], scales: Sequence[float] = (1,)
@@ -197,21 +247,32 @@ class _Slopes:
         More `scales` give safer bounds.
         """
         array = numpy.asarray(self._feeds[name])
-        precision = self._precision(array)
-        steps = [_STEPS[precision] * scale for scale in scales]
-        moved = [
-            numpy.asarray(array + sign * step * direction).astype(array.dtype)
-            for direction in directions
-            for step in steps
-            for sign in (1, -1)
-        ]
-        feeds = [{**self._feeds, name: data} for data in moved]
-        runs = self._meaning.many(self._instance, feeds)
-        measured = numpy.array([self._rise(outputs) for outputs in runs])
-        measured = measured.reshape(len(directions), len(steps), 2, 2)
-        largest = 1 + float(abs(array).max(initial=0))
-        rounding = _ROUNDING[precision] * largest
-        return [_slope(rows, numpy.array(steps), rounding) for rows in measured]
+        steps = _STEPS[self._precision(array)] * numpy.array(scales)
+        measured = self._measure(name, directions, steps, 1 + _largest([array]))
+        return [_slope(rows, steps) for rows in measured]
+
+    def plateau(self, name: str, direction: Array) -> _Slope | None:
+        """Returns a slope of 0 if a large element saturates, which fine steps cannot show."""
+        size = _largest([self._feeds[name] * direction])
+        if size <= _LARGE:
+            return None
+        steps = size * numpy.array([2.0**-4, 2.0**-7, 2.0**-10])
+        [rows] = self._measure(name, [direction], steps, 1)
+        return None if rows[:, :, 0].any() else _slope(rows, steps)
+
+    def is_bounded(self, name: str, direction: Array) -> bool:
+        """Whether the slopes on both sides are finite, as at a kink but not at a root's 0."""
+        array = numpy.asarray(self._feeds[name])
+        finest = 64 * _ROUNDING[self._precision(array)] * _largest([array * direction])
+        steps = _LADDER[finest <= _LADDER]
+        if len(steps) < 2:
+            return False
+        [rows] = self._measure(name, [direction], steps, 1)
+        rises, noise = abs(rows[:, :, 0]).max(1), rows[:, :, 1].max(1)
+        # The finest step whose rise is well above the noise. The next is a sixteenth of it.
+        at = max(numpy.flatnonzero(rises[:-1] > 256 * noise[:-1]), default=0)
+        is_linear = rises[at + 1] <= rises[at] / 15.5 + 2 * noise[at + 1]
+        return bool(is_linear and rises[at] < 1e30 * steps[at])
 
     def coarsely(self, name: str, direction: Array) -> _Slope:
         """Measures a slope with the steps that suit float32, whatever the kinds are."""
@@ -221,9 +282,9 @@ class _Slopes:
 
 @dataclass
 class _WrongSlope(Counterexample):
-    """A gradient has the wrong value, which may also be no number at all."""
+    """A gradient is off by this `share` of the slope, which is NaN if it is no number."""
 
-    is_finite: bool = True
+    share: float = 0.0
 
 
 def _weights(like: Array, start: int) -> Array:
@@ -231,28 +292,87 @@ def _weights(like: Array, start: int) -> Array:
     return weights.astype(like.dtype)
 
 
-def _nudged(instance: Instance) -> Instance:
+def _nudged(instance: Instance, most: float) -> Instance:
     """Moves the inputs off any tie, but not far."""
     generator = numpy.random.default_rng(0)
 
     def nudge(tensor: Tensor) -> Tensor:
         if tensor.is_constant or tensor.is_index or not is_float(tensor.array):
             return tensor
-        moved = tensor.array + generator.uniform(0.02, 0.06, tensor.array.shape)
+        moved = tensor.array + generator.uniform(most / 3, most, tensor.array.shape)
         return tensor.holding(numpy.asarray(moved).astype(tensor.array.dtype))
 
     return map_tensors(instance, nudge)
 
 
+class _Judge(NamedTuple):
+    """Holds gradients to the slopes. One may be off by `share` of its size, and a little more."""
+
+    slopes: _Slopes
+    share: float
+    is_wide: bool
+
+    def fits(self, got: float, slope: _Slope, doubt: float = 1) -> bool:
+        """Whether a gradient is within `doubt` times the slope's error."""
+        # float32 leaves a remainder, but not in float64 or as an exact 0. A slope of 0
+        # may itself be rounded, since a node may compute in float32 inside.
+        is_precise = (self.is_wide or got == 0) and slope.value and self.share < 1e-3
+        floor = self.slopes.unit * (0.015 if is_precise else 0.1)
+        allowed = self.share * (floor + abs(slope.value))
+        return abs(got - slope.value) <= doubt * slope.error + allowed
+
+    def refutes(self, got: float, slope: _Slope) -> bool:
+        """Whether a gradient is wrong. Where nothing moves, even a rough slope can tell."""
+        if slope.is_sharp(self.slopes.unit):
+            return not self.fits(got, slope)
+        return slope.value == 0 and not self.fits(got, slope, doubt=8)
+
+    def wrong_element(
+        self, name: str, got: Array, places: Sequence[int]
+    ) -> tuple[int, _Slope] | None:
+        """Finds the first of the elements at these flat places whose gradient is wrong."""
+        units = [numpy.eye(1, got.size, at).reshape(got.shape) for at in places]
+        found = zip(
+            places, units, self.slopes.along(name, units, _CAREFUL), strict=True
+        )
+        if not numpy.isfinite(got).all():
+            # One infinite slope may spoil the others' gradients too.
+            is_bounded = all(self.slopes.is_bounded(name, unit) for unit in units)
+            return next((at, slope) for at, _, slope in found) if is_bounded else None
+        for at, unit, slope in found:
+            number = float(got.flat[at])
+            # A node may compute in float32 inside, and so not feel a fine step.
+            is_wrong = self.refutes(number, slope)
+            if is_wrong and self.refutes(number, self.slopes.coarsely(name, unit)):
+                return at, slope
+            if number and abs(slope.value) <= slope.error:
+                flat = self.slopes.plateau(name, unit)
+                if flat and self.refutes(number, flat):
+                    return at, flat
+        return None
+
+
+def _probed(data: Array, got: Array, is_suspect: bool) -> list[int]:
+    """Chooses the elements to try one by one. The ends of the data are where it saturates."""
+    if not numpy.isfinite(got).all():
+        places = numpy.flatnonzero(~numpy.isfinite(got)).tolist()
+        return places if len(places) <= _MOST_PROBED else []
+    if is_suspect or got.size <= _FEW:
+        return list(range(0, got.size, got.size // _MOST_PROBED + 1))
+    return sorted({int(data.argmin()), int(data.argmax()), got.size - 1})
+
+
 class DerivativeCheck(Check):
     """Derivatives match finite differences.
 
-    A kink is passed over, since any slope is a convention.
+    At a kink any number passes, since the slope is a convention.
     """
 
     name = "derivative"
     feeds = 3
     effort = 0.75
+    reads_values = True
+    faults_of_examples = (Refused,)
     styles = (
         "normal",
         "normal",
@@ -276,8 +396,8 @@ class DerivativeCheck(Check):
         floats = [array for array in arrays if is_float(array)]
         if not floats or any(array.dtype.itemsize < 4 for array in floats):
             raise SkipInstance("it has no input of float32 or float64")
-        if any(abs(array).max(initial=0) > 100 for array in floats):
-            raise SkipInstance("its data is too large for finite differences")
+        if not all(numpy.isfinite(array).all() for array in floats):
+            raise outside_domain()
 
     def _gradients(
         self, instance: Instance, results: Outputs
@@ -292,6 +412,7 @@ class DerivativeCheck(Check):
         return dict(zip(built.targets, arrays, strict=True)), weights
 
     def _refused(self, instance: Instance, refusal: Refused) -> Exception:
+        blame_slip(refusal, "derivative", self.subject, instance)
         is_corner = is_refused_as_empty(refusal, instance)
         if self.subject.library.dialect.standard:
             # Types give up where a runtime goes beyond its specification.
@@ -304,33 +425,17 @@ class DerivativeCheck(Check):
             "its derivative fails", "derivative", instance, rows, NARROW_IT
         )
 
-    def _fits(self, got: float, slope: _Slope) -> bool:
-        allowed = (2e-4 + self._tolerance) * (0.1 + abs(slope.value))
-        return abs(got - slope.value) <= slope.error + allowed
-
-    def _wrong_element(
-        self, slopes: _Slopes, name: str, got: Array
-    ) -> tuple[tuple[int, ...], _Slope] | None:
-        stride = got.size // _MOST_PROBED + 1
-        indices = list(numpy.ndindex(got.shape))[::stride]
-        units = [numpy.zeros(got.shape) for _ in indices]
-        for unit, index in zip(units, indices, strict=True):
-            unit[index] = 1
-        found = zip(indices, units, slopes.along(name, units, _CAREFUL), strict=True)
-        for index, unit, slope in found:
-            if not self._refutes(slope, float(got[index])):
-                continue
-            # A node may compute in float32 inside, and so not feel a fine step.
-            if self._refutes(slopes.coarsely(name, unit), float(got[index])):
-                return index, slope
-        return None
-
-    def _refutes(self, slope: _Slope, got: float) -> bool:
-        return slope.is_sharp() and not self._fits(got, slope)
+    def _judge_for(self, slopes: _Slopes, instance: Instance) -> _Judge:
+        data = [t.array for t in data_tensors(instance) if is_float(t.array)]
+        share = 2e-4 * max(1, _largest(data) / _LARGE) + self._tolerance
+        if self.is_strained:
+            share += 0.02
+        is_wide = all(array.dtype.itemsize == 8 for array in data)
+        return _Judge(slopes, share, is_wide)
 
     def _judge(self, instance: Instance) -> bool:
         results = self._forward(instance)
-        if not all(numpy.isfinite(data).all() for data in results if is_float(data)):  # type: ignore[call-overload]
+        if not all(_largest([data]) < 1e30 for data in results):
             raise outside_domain()
         try:
             gradients, weights = self._gradients(instance, results)
@@ -347,22 +452,30 @@ class DerivativeCheck(Check):
         # With no result to show it, the instance may lie outside the domain.
         if not any(data.size for data in weights.values()):
             return False
-        slopes = _Slopes(self._forward, instance, weights)
+        is_reference = self.subject.steps[0].definition.has_reference
+        slopes = _Slopes(self._forward, instance, weights, is_reference)
+        judge = self._judge_for(slopes, instance)
         for target, got in gradients.items():
             # One direction tries all elements at once. Only a doubt costs more.
             direction = numpy.random.default_rng(0).uniform(-1, 1, got.shape)
             [slope] = slopes.along(target.name, [direction])
-            if slope.is_sharp() and self._fits(float((got * direction).sum()), slope):
+            total, is_sharp = float((got * direction).sum()), slope.is_sharp(
+                slopes.unit
+            )
+            if is_sharp and judge.fits(total, slope):
                 has_evidence = has_evidence or got.size > 0
                 continue
-            is_suspect = slope.is_sharp() or not numpy.isfinite(got).all()
-            if not is_suspect and got.size > _FEW:
-                continue
-            if wrong := self._wrong_element(slopes, target.name, got):
-                raise self._wrong(instance, target, got, weights, *wrong)
+            data = numpy.asarray(feeds[target.name])
+            places = _probed(data, got, judge.refutes(total, slope))
+            if places and (wrong := judge.wrong_element(target.name, got, places)):
+                index = tuple(map(int, numpy.unravel_index(wrong[0], got.shape)))
+                raise self._wrong(instance, target, got, weights, index, wrong[1])
         return has_evidence
 
     def _misshapen(self, instance: Instance, target: _Target, got: Array) -> Exception:
+        if has_labels(instance):
+            # Open dims may hide that the sizes are not valid.
+            self._judge(without_labels(instance))
         input = numpy.asarray(feeds_of(instance)[target.name])
         what = "element kind" if got.shape == input.shape else "shape"
         if what == "element kind" and not has_usual_kinds(self.subject, instance):
@@ -403,8 +516,11 @@ class DerivativeCheck(Check):
         ]
         summary = f"the derivative for {target.field} disagrees with finite differences"
         key = f"derivative.{target.python_name}"
+        number, share = float(got[index]), numpy.nan
+        if numpy.isfinite(number):
+            share = abs(number - slope.value) / (abs(slope.value) or 1e-300)
         return _WrongSlope(
-            summary, key, instance, rows, "", True, bool(numpy.isfinite(got[index]))
+            summary, key, instance, rows, rests_on_runtime=True, share=share
         )
 
     def _passes(self, instance: Instance) -> bool:
@@ -422,10 +538,14 @@ class DerivativeCheck(Check):
             may_vary = is_random(build(self.subject, instance).root)
             if may_vary and varies(lambda: self._forward(instance)):
                 raise SkipInstance("it draws random numbers") from None
+            if numpy.isnan(mistake.share):
+                raise
             is_narrow = any(t.kind is ElemKind.FLOAT32 for t in tensors(instance))
             if is_narrow and self._passes(widened(instance)):
                 raise SkipInstance("float32 rounds too much here") from None
             # Two kinks can meet so that the function is smooth, but its parts are not.
-            if mistake.is_finite and self._passes(_nudged(instance)):
+            if self._passes(_nudged(instance, 0.06)):
                 raise SkipInstance("it lies on a kink") from None
+            if mistake.share < 0.01 and self._passes(_nudged(instance, 0.6)):
+                raise SkipInstance("it is ill-conditioned here") from None
             raise

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy
 
 from .._spec import MEMBER_ROWS, parse_number
-from ..defs._internal import Example, Plain, did_you_mean, fail
+from ..defs._internal import Example, Plain, did_you_mean, fail, has_data
 from ..graph import (
     ElemKind,
     InputDef,
     MemberDef,
+    NodeDef,
     ResultDef,
     TensorType,
     Type,
@@ -29,10 +30,13 @@ from ._subjects import Slot
 
 _OPERAND = re.compile(
     r"(?P<constant>constant\s+)?(?P<sequence>sequence<)?(?P<kind>\w+)"
-    r"\[(?P<dims>[^]]*)\](?(sequence)>)(\s*=\s*(?P<data>.*))?",
+    r"\[(?P<dims>[^]]*)\](?(sequence)>)"
+    r"(\s*=\s*(?P<data>.*)|\s+in\s+(?P<range>.*))?",
     re.DOTALL,
 )
 _FORMS = "a type such as 'float32[n, 3]', or data"
+# The data of a larger tensor is left out of a printed example.
+_MOST_PRINTED = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,7 @@ class Sketch:
     data: Array | None = None
     is_constant: bool | None = None
     is_sequence: bool = False
+    bounds: tuple[float, float] | None = None
 
 
 def _kind(name: str) -> ElemKind:
@@ -81,6 +86,23 @@ def _shaped(data: Array, sizes: tuple[int | None, ...]) -> Array:
     return data.reshape([-1 if size is None else size for size in sizes])
 
 
+def _bounds(text: str, kind: ElemKind) -> tuple[float, float]:
+    """Reads a range such as `-8..7`, which includes both ends."""
+    dtype = dtype_of(kind)
+    try:
+        low, high = map(int if dtype.kind in "iu" else float, text.split(".."))
+    except ValueError:
+        raise ValueError(
+            f"expected a range of {kind.value} such as 0..7, not '{text}'"
+        ) from None
+    if dtype.kind not in "iuf":
+        raise ValueError(f"{kind.value} takes no range")
+    limits = numpy.finfo(dtype) if dtype.kind == "f" else numpy.iinfo(dtype)
+    if not limits.min <= low <= high <= limits.max:
+        raise ValueError(f"the range {text} is empty, or does not fit {kind.value}")
+    return low, high
+
+
 def _sketch(given: Plain) -> Sketch:
     found = _OPERAND.fullmatch(given.strip()) if isinstance(given, str) else None
     if found is None:
@@ -92,7 +114,8 @@ def _sketch(given: Plain) -> Sketch:
     if found["data"]:
         data = _shaped(numpy.array(json.loads(found["data"]), dtype_of(kind)), sizes)
         is_constant = bool(found["constant"])
-    return Sketch(kind, dims, sizes, data, is_constant, bool(found["sequence"]))
+    bounds = _bounds(found["range"], kind) if found["range"] else None
+    return Sketch(kind, dims, sizes, data, is_constant, bool(found["sequence"]), bounds)
 
 
 def _type(given: Plain) -> Type:
@@ -172,20 +195,51 @@ def read_value(slot: Slot, given: Plain, slots: Mapping[str, Slot]) -> object:
     return read(given)
 
 
-def read_example(example: Example, slots: Mapping[str, Slot]) -> Instance:
-    """Reads an example as a partial instance. Raises DefinitionError if it cannot."""
-    partial = {}
+def _answers(field: ResultDef, given: Plain) -> list[Sketch]:
+    sketches = list(map(_sketch, _listed(given) if field.variadic else [given]))
+    if any(sketch.data is None for sketch in sketches):
+        raise ValueError("a known answer gives the data of each result of the field")
+    return sketches
+
+
+def read_example(
+    example: Example, slots: Mapping[str, Slot], node: NodeDef | None = None
+) -> tuple[Instance, dict[str, list[Sketch]]]:
+    """Reads an example as a partial instance, and its known answers for `node`'s results.
+
+    Raises DefinitionError if it cannot.
+    """
+    results = {field.python_name: field for field in node.results} if node else {}
+    partial: dict[str, object] = {}
+    answers: dict[str, list[Sketch]] = {}
     for name, given in example.values.items():
-        if name not in slots:
-            message = (
-                f"an example cannot choose '{name}'; it may give {', '.join(slots)}"
-            )
+        is_answer = name in results and has_data(given)
+        if name not in slots and not is_answer:
+            choices = ", ".join([*slots, *(f"the data of {name}" for name in results)])
+            message = f"an example cannot choose '{name}'; it may give {choices}"
             raise fail(example.position, message)
         try:
-            partial[name] = read_value(slots[name], given, slots)
+            if is_answer:
+                answers[name] = _answers(results[name], given)
+            if name in slots and is_answer:
+                types = [_type_of(answer, results[name]) for answer in answers[name]]
+                partial[name] = tuple(types) if slots[name].is_list else types[0]
+            elif name in slots:
+                partial[name] = read_value(slots[name], given, slots)
         except (ValueError, TypeError, OverflowError) as error:
             raise fail(example.position, f"the example's '{name}': {error}") from None
-    return partial
+    for name, value in partial.items() if answers else ():
+        if any(isinstance(p, Sketch) and p.data is None for p in parts(value)):
+            message = f"the example has a known answer, so '{name}' needs its data too"
+            raise fail(example.position, message)
+    return partial, answers
+
+
+def _type_of(answer: Sketch, field: ResultDef) -> Type:
+    """Returns the type to give a result that has a known answer."""
+    if field.needs_type and answer.kind is not None:
+        return TensorType(answer.kind, answer.dims)
+    return UnknownType()
 
 
 def data_text(array: Array) -> str:
@@ -211,6 +265,8 @@ def tensor_text(tensor: Tensor) -> str:
         type = f"sequence<{type}>"
     if tensor.is_constant:
         type = f"constant {type}"
+    if tensor.array.size > _MOST_PRINTED:
+        return type
     return f"{type} = {data_text(tensor.array) if tensor.array.size else '[]'}"
 
 
@@ -245,7 +301,7 @@ def value_text(value: object) -> str:
             return _quoted(str(value))
     if is_list(value):
         return f"[{', '.join(map(value_text, parts(value)))}]"
-    return json.dumps(value)
+    return json.dumps(value, default=repr)
 
 
 def example_text(instance: Instance) -> str:

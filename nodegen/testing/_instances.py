@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -24,16 +25,18 @@ from ..graph import (
     MemberDef,
     Module,
     Node,
+    NodeDef,
     NodeValue,
     ResultDef,
     SequenceType,
     TensorType,
     Type,
+    VerificationError,
 )
 from ..graph.abi import Array, UserType
 from ..graph.dims import Dim
 from ..graph.queries import dtype_of, elem_kind_of
-from ._outcomes import Refused, SkipInstance, Unsupported, reason
+from ._outcomes import Refused, SkipInstance, Slip, Unsupported, reason, slip_in
 from ._subjects import Made, Slot, Source, Step, Subject, evaluate
 from ._worker import TOO_LARGE, note_progress
 
@@ -45,6 +48,9 @@ _LETTERS = "nmkpqrstuvw"
 # No result of an instance that is run has more.
 _MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
 
+# The generated methods that hold a result's type expression.
+_TYPE_METHOD = re.compile(r"_(type)_of_(\w+)|_(infer)_(\w+)")
+
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
@@ -52,7 +58,8 @@ class Tensor:
 
     `labels` are the dims that the graph is told, if those are not just the sizes. The
     data of an index is a part of the instance's structure, as a shape's or an axis's is.
-    A sequence holds the array twice.
+    A sequence holds the array twice. New data for it lies within `bounds`. One that
+    `is_from_model` may be of any size.
     """
 
     array: Array
@@ -60,6 +67,8 @@ class Tensor:
     labels: tuple[Dim, ...] | None = None
     is_index: bool = False
     is_sequence: bool = False
+    bounds: tuple[float, float] | None = None
+    is_from_model: bool = False
 
     @property
     def kind(self) -> ElemKind:
@@ -199,12 +208,12 @@ def has_empty(instance: Instance) -> bool:
     return any(tensor.array.size == 0 for tensor in data_tensors(instance))
 
 
-def widened(instance: Instance) -> Instance:
-    """Returns the instance with its floats in float64."""
+def widened(instance: Instance, kind: ElemKind = ElemKind.FLOAT64) -> Instance:
+    """Returns the instance with its floats in a wider kind."""
 
     def change(tensor: Tensor) -> Tensor:
         if is_real(tensor.kind) and not tensor.is_index:
-            return tensor.of_kind(ElemKind.FLOAT64)
+            return tensor.of_kind(kind)
         return tensor
 
     return map_tensors(instance, change)
@@ -393,6 +402,9 @@ class Graph:
             self.nodes[step] = self.function.add(node)
         # The class of a user's type may raise anything.
         except Exception as error:
+            slip = slip_in(error)
+            if slip and not has_labels(self.instance):
+                _blame_constructor(step.definition, slip)
             raise Refused(error) from None
         return node
 
@@ -424,16 +436,54 @@ def _size_of(value: NodeValue) -> int | None:
     return int(prod(value.dims))
 
 
-def check_node(node: Node) -> None:
+def _is_users(definition: NodeDef) -> bool:
+    """Whether `verify` is all that limits the node. A standard one also has its specification."""
+    return definition.dialect is not None and not definition.dialect.standard
+
+
+def _blame_constructor(definition: NodeDef, error: BaseException) -> None:
+    """Raises Slip for a type expression, unless `verify` may yet refuse what it tripped over."""
+    is_number = isinstance(error, KeyError) and type(error.args[0]) in (int, float)
+    if is_number or "NoneType" in str(error) or not _is_users(definition):
+        return
+    for frame, _ in walk_tb(error.__traceback__):
+        if found := _TYPE_METHOD.fullmatch(frame.f_code.co_name):
+            key = ".".join(filter(None, found.groups()))
+            raise Slip(definition.name, key, {}, error) from None
+
+
+def _blame_expressions(node: Node, failure: VerificationError) -> None:
+    """Raises Slip if a node is invalid only since its expressions raise errors."""
+    is_sized = all(_size_of(value) is not None for value in node.inputs if value)
+    is_error = (re.search("` raised |be derived", p.message) for p in failure.problems)
+    if not (is_sized and _is_users(node.definition) and all(is_error)):
+        return
+    expressions = {
+        f"verify.{' '.join(text.split())}": holds for text, holds in node._conditions()
+    }
+    for name in dir(type(node)):
+        if found := _TYPE_METHOD.fullmatch(name):
+            expressions[".".join(filter(None, found.groups()))] = getattr(node, name)
+    for key, expression in expressions.items():
+        try:
+            expression()
+        except Exception as error:
+            if slip := slip_in(error):
+                raise Slip(node.definition.name, key, {}, slip) from None
+            # The later ones may rely on this one.
+            return
+
+
+def check_node(node: Node, limits_size: bool = True) -> None:
     """Raises SkipInstance for a node that is not valid, or too large to be worth running."""
     try:
         node.verify()
-    except GraphError as error:
+    except VerificationError as error:
+        _blame_expressions(node, error)
         raise Refused(error) from None
-    for value in filter(None, node.results):
-        if (_size_of(value) or 0) > _MOST_ELEMENTS or len(
-            value.dims or ()
-        ) > _MOST_DIMS:
+    for value in filter(None, node.results if limits_size else ()):
+        size, rank = _size_of(value) or 0, len(value.dims or ())
+        if size > _MOST_ELEMENTS or rank > _MOST_DIMS:
             raise SkipInstance(TOO_LARGE)
 
 
@@ -442,10 +492,11 @@ def build(subject: Subject, instance: Instance, verifies: bool = True) -> Graph:
     if named_sizes(instance) is None:
         raise SkipInstance("a named dim has two sizes")
     graph = Graph(subject, instance)
+    is_from_model = any(tensor.is_from_model for tensor in tensors(instance))
     for step in subject.steps:
         node = graph.add(step)
         if verifies:
-            check_node(node)
+            check_node(node, limits_size=not is_from_model)
     return graph
 
 

@@ -2,6 +2,14 @@
 
 from ._cache import Suite
 from ._library import libraries
-from ._suite import DEFAULT_TRIALS, Entry, Result, Settings
+from ._suite import DEFAULT_TRIALS, Entry, ModelFile, Result, Settings
 
-__all__ = ["DEFAULT_TRIALS", "Entry", "Result", "Settings", "Suite", "libraries"]
+__all__ = [
+    "DEFAULT_TRIALS",
+    "Entry",
+    "ModelFile",
+    "Result",
+    "Settings",
+    "Suite",
+    "libraries",
+]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from linecache import getline
+from traceback import walk_tb
 from typing import TYPE_CHECKING
 
 from .._rewrite import ElemKindError
@@ -13,11 +15,24 @@ from ..graph._internal import elem_kind_problems
 from ..graph.dims import NotKnown
 
 if TYPE_CHECKING:
+    from ..defs._internal import Position
     from ._instances import Instance
 
 # How onnxruntime, PyTorch and numpy object to an element kind. They have no class for it.
 _KIND_COMPLAINT = re.compile(r"Type Error|[Tt]ype parameter|dtype")
+# How Python objects to a wrong call. numpy raises other TypeErrors for a kind or a shape.
+_MISUSE = re.compile(r"argument|NoneType|not callable|not subscriptable|concatenate")
 NARROW_IT = "If the node is not meant for such an instance, refuse it under `verify`."
+
+_PARTS = {
+    "type": "a type expression",
+    "infer": "a type expression",
+    "verify": "a condition under `verify`",
+    "reference": "its reference",
+    "expand": "its expansion",
+    "derivative": "its derivative",
+    "replace": "the rule",
+}
 
 
 def reason(error: BaseException) -> str:
@@ -42,6 +57,26 @@ def _is_about_kinds(error: BaseException) -> bool:
     return isinstance(error, ElemKindError)
 
 
+def is_deliberate(error: BaseException) -> bool:
+    """Whether a `raise` or an `assert` outside numpy gave the error."""
+    *_, (frame, line) = walk_tb(error.__traceback__)
+    if frame.f_globals["__name__"].startswith("numpy"):
+        return False
+    text = getline(frame.f_code.co_filename, line).lstrip()
+    return text.startswith("raise ") or isinstance(error, AssertionError)
+
+
+def slip_in(error: BaseException) -> BaseException | None:
+    """Returns the cause of an error, if that is a slip in the code and no way to refuse."""
+    *_, cause = _error_chain(error)
+    is_slip = isinstance(cause, NameError | AttributeError | KeyError)
+    if type(cause) is TypeError:
+        is_slip = bool(_MISUSE.search(str(cause)))
+    if not is_slip or cause.__traceback__ is None or is_deliberate(cause):
+        return None
+    return cause
+
+
 class SkipInstance(Exception):
     """The instance shows nothing: it is not valid, or lies outside a domain."""
 
@@ -54,7 +89,12 @@ class Refused(SkipInstance):
         chain = list(_error_chain(error))
         self.is_about_kinds = any(map(_is_about_kinds, chain))
         self.is_about_kinds |= bool(_KIND_COMPLAINT.search(str(self)))
+        self.slip = slip_in(error)
         self.lacks_a_type = any(isinstance(link, NotKnown) for link in chain)
+
+
+class Inapplicable(SkipInstance):
+    """The instance is valid and can be computed, but this check has nothing to say of it."""
 
 
 class Unsupported(SkipInstance):
@@ -74,7 +114,8 @@ class Counterexample(Exception):
     """The definition is wrong at `instance`.
 
     `key` says which part of it, and `rows` are labelled lines of evidence. If it
-    `rests_on_runtime`, a fault of the runtime's could look the same.
+    `rests_on_runtime`, a fault of the runtime's could look the same. `position` is the
+    very line, where that is known. The instance is empty if none could be built.
     """
 
     summary: str
@@ -83,6 +124,20 @@ class Counterexample(Exception):
     rows: Sequence[tuple[str, str]]
     advice: str = ""
     rests_on_runtime: bool = False
+    position: Position | None = None
+
+
+class Slip(Counterexample):
+    """An expression of the node or rule `owner` raises an `error` that it cannot mean."""
+
+    def __init__(
+        self, owner: str, key: str, instance: Instance, error: BaseException
+    ) -> None:
+        part = key.partition(".")[0]
+        summary = f"{_PARTS.get(part, part)} raises an error"
+        rows = error_rows("no error", reason(error))
+        super().__init__(summary, key, instance, rows, NARROW_IT)
+        self.owner, self.error = owner, error
 
 
 def error_rows(expected: str, error: object) -> list[tuple[str, str]]:

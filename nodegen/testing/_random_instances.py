@@ -43,7 +43,15 @@ from ._instances import (
 )
 from ._outcomes import SkipInstance
 from ._random_sizes import Sizes
-from ._random_values import STYLES, Pool, Shape, draw_data, draw_integer, draw_integers
+from ._random_values import (
+    STYLES,
+    Pool,
+    Shape,
+    draw_data,
+    draw_integer,
+    draw_integers,
+    redrawn,
+)
 from ._subjects import Made, Slot, Source, Step, Subject, evaluate
 
 # How often each is tried. Any other is tried only if a field allows none of these.
@@ -223,7 +231,10 @@ def _draw_operand(
     is_bare_float = sketch.kind is None and len(field.elem_kinds) == 1
     as_index = as_index or (is_bare_float and sketch.data is not None)
     array = array.astype(dtype_of(kind))
-    return Tensor(array, is_constant, sketch.dims, as_index, sketch.is_sequence)
+    tensor = Tensor(
+        array, is_constant, sketch.dims, as_index, sketch.is_sequence, sketch.bounds
+    )
+    return redrawn(pool.rng, tensor, pool.style) if sketch.bounds else tensor
 
 
 def _draw_float(pool: Pool, name: str) -> float:

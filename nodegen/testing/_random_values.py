@@ -15,6 +15,7 @@ from .._kernels import DType
 from ..graph import ElemKind
 from ..graph.abi import Array
 from ..graph.queries import dtype_of
+from ._instances import Tensor
 from ._subjects import Clues
 
 T = TypeVar("T")
@@ -240,6 +241,37 @@ def draw_data(
     return data.astype(dtype).reshape(shape)
 
 
+def redrawn(
+    rng: Random, tensor: Tensor, style: str, numbers: Sequence[float] = ()
+) -> Tensor:
+    """Gives a tensor new data: in the style, or else all over its bounds, ends included."""
+    shape, dtype = tensor.array.shape, tensor.array.dtype
+    if tensor.bounds is None:
+        return tensor.holding(draw_data(rng, tensor.kind, shape, style, numbers))
+    low, high = tensor.bounds
+    draw: Callable[..., float] = rng.uniform if dtype.kind == "f" else rng.randint
+    data = [
+        rng.choice(tensor.bounds) if rng.random() < 0.2 else draw(low, high)
+        for _ in range(prod(shape))
+    ]
+    return tensor.holding(numpy.array(data, dtype).reshape(shape))
+
+
+def spread_data(rng: Random, like: Array) -> Array:
+    """Draws numbers of every order of magnitude: for integers, up to 32 bits of their range."""
+    u, v = _uniform(rng, 2 * like.size).reshape(2, -1)
+    if like.dtype.kind == "f":
+        data = _among((1, -1), v) * numpy.round(10 ** (8 * u - 4), 6)
+        return numpy.asarray(data, like.dtype).reshape(like.shape)
+    limits = numpy.iinfo(like.dtype)
+    highest = min(int(limits.max), 2**32 - 1)
+    # Few bits are drawn evenly, so that any one of their numbers comes up.
+    data = numpy.floor(highest * u if highest < 256 else (highest + 1.0) ** u)
+    if limits.min:
+        data *= _among((1, -1), v)
+    return numpy.asarray(data, like.dtype).reshape(like.shape)
+
+
 def _axis(pool: Pool) -> int:
     rank = len(pool.lead)
     return pool.rng.randint(-rank, max(rank - pool.pick((1, 1, 1, 0)), 0))
@@ -258,6 +290,11 @@ def _count(pool: Pool) -> int:
 def is_count(name: str) -> bool:
     """Whether a field of this name seems to hold strides, sizes or the like."""
     return bool(_COUNT.search(name)) and not _FLAG.search(name)
+
+
+def is_amount(name: str) -> bool:
+    """Whether an integer field of this name seems to be neither a flag nor an axis."""
+    return not _FLAG.search(name) and not _AXIS.search(name)
 
 
 def draw_integer(pool: Pool, name: str) -> int:

@@ -112,14 +112,19 @@ def _counterexample_report(subject: Subject, mistake: Counterexample) -> str:
     given = _instance_rows(instance)
     width = max(len(label) for label, _ in [*given, *mistake.rows])
     lines = _head(name, mistake.summary, mistake.key, trials)
+    if at := mistake.position:
+        entry = _entry_of(at, trials)
+        place = entry if entry.source == at.source else at
+        lines = [f"{place}: error: {name}: {mistake.summary}", *_source_lines(at)]
     if given:
         lines += ["", "  The smallest instance found:", *_table(given, width)]
     lines += ["", *_table(mistake.rows, width), ""]
     if mistake.advice:
         lines.append(f"  {mistake.advice}")
-    lines.append(f"  To repeat it, add this to {name}:")
-    lines.append(f"    examples: [{example_text(instance)}]")
-    return _printable_text(lines)
+    if mistake.instance:
+        lines.append(f"  To repeat it, add this to {name}:")
+        lines.append(f"    examples: [{example_text(instance)}]")
+    return _printable_text(lines).rstrip()
 
 
 def _untried_report(
@@ -177,13 +182,15 @@ def run_check(library: Library, entry: Entry, settings: Settings) -> Result:
     else:
         subject = node_subject(item, library)
     try:
-        findings = run_trials(kind, subject, settings.seed, settings.trials)
+        findings = run_trials(
+            kind, subject, settings.seed, settings.trials, settings.model
+        )
     except ImportError as error:
         return Result(report=_missing_report(name, subject.trials, entry.check, error))
     if findings.mistake is not None:
         return Result(report=_counterexample_report(subject, findings.mistake))
     if findings.has_evidence:
-        return Result(findings.count)
+        return Result(findings.count, remark=findings.remark)
     if findings.missing_meaning:
         return Result(skipped=findings.missing_meaning)
     if findings.lacks_kernel and _is_left_to_runtime(item, library):

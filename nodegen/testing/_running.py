@@ -7,14 +7,12 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
-from linecache import getline
-from traceback import walk_tb
 from typing import Generic, TypeAlias, TypeVar
 
 from .._kernels import FloatErrors, reference_function
 from .._rewrite import Splicer, check_built, expansion_of, lower_with
 from ..execute import Session
-from ..execute._internal import TORCH_DOMAIN
+from ..execute._internal import TORCH_DOMAIN, BodyCalls
 from ..graph import Constant, Function, GraphError, Node, nested_functions
 from ..graph.queries import operations
 from ..onnx._internal import ModelWriter, import_onnxruntime
@@ -139,7 +137,10 @@ class _Runs:
             text = str(error) or type(error).__name__
             self._session = self._session or text
             return text
-        if any(getattr(data, "size", 0) > _MOST_ELEMENTS for r in runs for data in r):
+        # What a model feeds may be large itself.
+        fed = sum(getattr(data, "size", 0) for data in all_feeds[0].values())
+        most = max(_MOST_ELEMENTS, 64 * fed)
+        if any(getattr(data, "size", 0) > most for run in runs for data in run):
             return TOO_LARGE
         return runs
 
@@ -210,7 +211,7 @@ def _evaluate(function: Function, feeds: Feeds) -> Outputs:
         if node := by_name.get(proto.name):
             arrays = [values[name] for name in proto.input]
             arrays += [None] * (len(node.inputs) - len(arrays))
-            results = reference_function(node)(arrays)
+            results = reference_function(node, run_body=BodyCalls())(arrays)
         else:
             inputs = {name: values[name] for name in proto.input}
             results = ReferenceEvaluator(proto, opsets=opsets).run(None, inputs)  # type: ignore[assignment]
@@ -239,17 +240,6 @@ class ReferenceFailed(Refused):
     def __init__(self, failure: GraphError) -> None:
         super().__init__(failure)
         self.error = failure.__cause__
-
-    @property
-    def is_deliberate(self) -> bool:
-        """Whether a `raise` or an `assert` of the user's own gave the error."""
-        if self.error is None:
-            return False
-        *_, (frame, line) = walk_tb(self.error.__traceback__)
-        if frame.f_globals["__name__"].startswith("numpy"):
-            return False
-        text = getline(frame.f_code.co_filename, line).lstrip()
-        return text.startswith("raise ") or isinstance(self.error, AssertionError)
 
 
 class ByStructure(Generic[T]):
@@ -302,7 +292,7 @@ class Meaning:
 
 def _reference_program(graph: Graph, errors: FloatErrors = "ignore") -> Program:
     node = graph.root
-    compute = reference_function(node, errors)
+    compute = reference_function(node, errors, BodyCalls())
 
     def run(feeds: Feeds) -> Outputs:
         note_progress()

@@ -11,6 +11,7 @@ import os
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from itertools import takewhile
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,19 +32,36 @@ _MOST_WORKERS = 8
 _SHOWN_FRAMES = 3
 
 
+class ModelFile(NamedTuple):
+    """An ONNX or `.pt2` file. `dims` has sizes for its open dims, and `trust` is `load`'s."""
+
+    path: Path
+    dims: tuple[tuple[str, int], ...] = ()
+    trust: bool = False
+
+
+class ModelError(ValueError):
+    """The model that instances should come from does not load, or does not run."""
+
+
 class Settings(NamedTuple):
     """All that a run chooses of its search."""
 
     seed: int = 0
     trials: int = DEFAULT_TRIALS
+    model: ModelFile | None = None
 
 
 class Result(NamedTuple):
-    """A case passed on `instances`, unless it has a `report` or a reason to be `skipped`."""
+    """A case passed on `instances`, unless it has a `report` or a reason to be `skipped`.
+
+    A `remark` counts the instances that it could not judge, and those from a model.
+    """
 
     instances: int = 0
     report: str = ""
     skipped: str = ""
+    remark: str = ""
 
 
 class Entry(NamedTuple):
@@ -135,7 +153,7 @@ def _load(library: Library) -> None:
 
 def _check(
     entry: Entry, settings: Settings, is_apart: bool
-) -> tuple[Result, Reads] | DefinitionError:
+) -> tuple[Result, Reads] | DefinitionError | ModelError:
     """Runs a check in a worker."""
     from ..defs._internal import DefinitionError
     from ._reports import run_check
@@ -145,7 +163,7 @@ def _check(
     try:
         with runtimes_apart(is_apart):
             return run_check(library, entry, settings), recorder.take()
-    except DefinitionError as error:
+    except (DefinitionError, ModelError) as error:
         return error
 
 
@@ -295,9 +313,16 @@ class Case:
         return self.name
 
     def run(
-        self, seed: int = 0, trials: int = DEFAULT_TRIALS, *, in_process: bool = False
+        self,
+        seed: int = 0,
+        trials: int = DEFAULT_TRIALS,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        in_process: bool = False,
     ) -> int:
         """Runs the check on random instances, and returns how many passed.
+
+        `model` is a file that gives more instances, as with `--from`.
 
         It runs in a worker, under limits of time and memory. `in_process` runs it here
         without any, where a debugger can stop in it.
@@ -305,12 +330,14 @@ class Case:
         Raises AssertionError with a report if an instance fails, if none is found, if a
         limit is passed, or if a runtime is missing. Raises `unittest.SkipTest` if the
         check needs a node that nothing can compute, DefinitionError for an example that
-        cannot be read, and ValueError if the dialect cannot be imported.
+        cannot be read, and ValueError if the dialect or the model cannot be loaded.
         """
         __tracebackhide__ = True
         from unittest import SkipTest
 
-        settings = Settings(seed, trials)
+        settings = Settings(
+            seed, trials, ModelFile(Path(model).absolute()) if model else None
+        )
         if in_process:
             [(result, _)] = results(self._library, [self._entry], settings, True)
         else:

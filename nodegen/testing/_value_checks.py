@@ -9,19 +9,22 @@ from typing import ClassVar, NamedTuple
 import numpy
 
 from .._rewrite import is_random
-from ..graph import GraphError, Node
+from ..graph import ElemKind, GraphError, Node
 from ..graph.queries import operations
 from ..passes import apply_rules
 from ._agreement import (
     Difference,
+    Tolerance,
     has_numbers,
     is_float,
+    loses_a_number,
     type_difference,
     value_difference,
     varies,
 )
 from ._checks import (
     Check,
+    blame_slip,
     has_usual_kinds,
     is_about_open_kinds,
     is_excused,
@@ -29,6 +32,7 @@ from ._checks import (
     outside_domain,
     shown,
 )
+from ._edge_cases import has_guard
 from ._examples import data_text
 from ._instances import (
     Graph,
@@ -46,9 +50,11 @@ from ._instances import (
 from ._outcomes import (
     NARROW_IT,
     Counterexample,
+    Inapplicable,
     Refused,
     SkipInstance,
     error_rows,
+    is_deliberate,
 )
 from ._running import (
     ByStructure,
@@ -65,6 +71,8 @@ from ._subjects import Subject
 from ._worker import Outputs
 
 _RAISES = "the rule raises an error"
+# Data up to this size overflows nothing, so an infinity comes from a pole.
+_MODEST = 8
 
 
 def _element_row(difference: Difference) -> list[tuple[str, str]]:
@@ -82,6 +90,7 @@ class _Comparison(Check):
     """A check that two computations agree. The `sources` say where their results come from."""
 
     feeds = 6
+    reads_values = True
     key: ClassVar[str]
     sources: ClassVar[tuple[str, str]]
     # Completed by what differs: values, shapes or element kinds.
@@ -118,11 +127,23 @@ class _Comparison(Check):
         # A reference may start its generator anew each time, and so seem not to vary.
         return any(n.definition.random and n.definition.has_reference for n in nodes)
 
+    def _must_not_overflow(self, instance: Instance) -> bool:
+        """Whether its kinds are the definition's own choice. 16 bits are not a pattern's."""
+        is_narrow = any(t.kind is ElemKind.FLOAT16 for t in data_tensors(instance))
+        if is_narrow and self.subject.is_rule:
+            return False
+        return has_usual_kinds(self.subject, instance)
+
     def examine(self, instance: Instance) -> bool:
         expected, got = self._sides(instance)
-        tolerance = self.subject.trials.tolerance.get("values", 0.0)
+        tolerance = Tolerance.of(self.subject.trials.tolerance)
         difference = type_difference(expected, got) or value_difference(
-            expected, got, self._sides, instance, tolerance
+            expected,
+            got,
+            self._sides,
+            instance,
+            tolerance,
+            self._must_not_overflow(instance),
         )
         if difference is None:
             return has_numbers(expected)
@@ -181,6 +202,10 @@ class ExpansionCheck(_Comparison):
         self._expansion = by_expansion(subject, engine)
         self.meanings = [self._expansion]
 
+    def _is_undefined(self, instance: Instance) -> bool:
+        """Whether the reference divides by zero or makes a NaN, and says nothing of that."""
+        return not has_guard(self.subject) and leaves_its_domain(self.subject, instance)
+
     def _is_accident(self, instance: Instance, failure: ReferenceFailed) -> bool:
         """Whether the reference trips over a size or a number, and does not mean to refuse.
 
@@ -188,7 +213,9 @@ class ExpansionCheck(_Comparison):
         shapes differ are left out: numpy and ONNX broadcast in different places.
         """
         shapes = {tensor.array.shape for tensor in data_tensors(instance)}
-        if len(shapes) != 1 or has_empty(instance) or failure.is_deliberate:
+        if len(shapes) != 1 or has_empty(instance):
+            return False
+        if failure.error and is_deliberate(failure.error):
             return False
         if not has_usual_kinds(self.subject, instance):
             return False
@@ -202,6 +229,7 @@ class ExpansionCheck(_Comparison):
         try:
             return self._reference(instance)
         except ReferenceFailed as failure:
+            blame_slip(failure, "reference", self.subject, instance)
             if not self._is_accident(instance, failure):
                 raise
             results = self._expansion(instance)
@@ -219,10 +247,11 @@ class ExpansionCheck(_Comparison):
         try:
             return self._expansion(instance)
         except Refused as refusal:
+            blame_slip(refusal, self.key, self.subject, instance)
             is_corner = is_refused_as_empty(refusal, instance)
             if is_corner or is_excused(refusal, self.subject, instance):
                 raise
-            if leaves_its_domain(self.subject, instance):
+            if self._is_undefined(instance):
                 raise outside_domain() from None
             expected = ", ".join(map(shown, self.expected(instance)))
             rows = error_rows(f"{expected}\t{self.sources[0]}", refusal)
@@ -233,7 +262,7 @@ class ExpansionCheck(_Comparison):
         _excuse_kinds(self.subject, instance, difference)
         # An integer cannot show that it came from a NaN.
         may_hide = difference.element is not None and not is_float(difference.expected)
-        if may_hide and leaves_its_domain(self.subject, instance):
+        if may_hide and self._is_undefined(instance):
             raise outside_domain()
 
 
@@ -255,7 +284,7 @@ class CommutativeCheck(_Comparison):
         given = [part for name in names for part in parts(instance[name])]
         pairs = list(pairwise(part for part in given if isinstance(part, Tensor)))
         if not pairs:
-            raise SkipInstance("it has fewer than two operands")
+            raise Inapplicable("it has fewer than two operands")
         total = sum(sum(tensor.array.tobytes()) for tensor in tensors(instance))
         a, b = pairs[total % len(pairs)]
         return map_tensors(instance, lambda tensor: {a: b, b: a}.get(tensor, tensor))
@@ -315,7 +344,9 @@ class RuleCheck(_Comparison):
             report = apply_rules(graph.function, [self._rule], self._rule.group)
         # A condition may call anyone's Python code.
         except Exception as error:
-            return _Rewritten(graph, (_RAISES, Refused(error)))
+            refusal = Refused(error)
+            blame_slip(refusal, self.key, self.subject, instance)
+            return _Rewritten(graph, (_RAISES, refusal))
         if not report.count:
             miss = report.misses[self._rule.name].partition(", but ")
             raise SkipInstance(f"the rule did not fire: {miss[2] or miss[0]}")
@@ -375,15 +406,24 @@ class RuleCheck(_Comparison):
         raise Counterexample(fault[0], self.key, instance, rows, self.advice)
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
-        """Skips a NaN on the way, which may come out as a number that each runtime chooses."""
-        if difference.element is None:
+        """Skips a NaN or an overflow on the way, unless a guard deals with it."""
+        if difference.element is None or loses_a_number(difference):
             return
-        inner = list(_arrays(self._inner(instance)))
-        given = _arrays([tensor.array for tensor in tensors(instance)])
-        if any(numpy.isnan(array).any() for array in inner):
-            raise outside_domain()
+        inner = self._inner(instance)
+        given = list(_arrays([tensor.array for tensor in tensors(instance)]))
         is_masked = any(numpy.isinf(array).any() for array in given)
-        if not is_masked and any(numpy.isinf(array).any() for array in inner):
+        is_odd = numpy.isnan if is_masked else lambda array: ~numpy.isfinite(array)
+        if not any(is_odd(array).any() for array in _arrays(inner)):
+            return
+        sizes = (
+            abs(array).max(initial=0, where=numpy.isfinite(array)) for array in given
+        )
+        has_leaked = not all(
+            numpy.isfinite(a).all() for a in _arrays(self._before(instance))
+        )
+        # Each runtime chooses which integer a NaN becomes.
+        may_hide = any(numpy.asarray(data).dtype.kind in "iu" for data in inner)
+        if has_leaked or may_hide or max(sizes, default=0) > _MODEST:
             raise outside_domain()
 
     def notes(self, instance: Instance) -> list[tuple[str, str]]:
