@@ -244,6 +244,7 @@ class _Run:
         return shrunk(self.subject, mistake, partial(_found_by, self._examine))
 
     def _is_judged(self, instance: Instance, is_valid: bool = True) -> bool:
+        """Judges an instance. One that may not be valid does not count as skipped."""
         try:
             self.findings.has_evidence |= self._examine(instance)
         except SkipInstance as skip:

@@ -61,6 +61,15 @@ def test_the_right_twin_passes(right, name):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 2])
+def test_extreme_data_blames_no_right_twin(right, seed):
+    text = (ROOT / "tests/fixtures/planted/arithmetic.yaml").read_text()
+    cases = [case for case in mistaken(right) if f"\n  {case._about}:\n" in text]
+    assert len(cases) >= 20
+    assert all(case.run(seed) for case in cases)
+
+
+@pytest.mark.slow
 def test_each_printed_example_repeats_its_failure(wrong, tmp_path):
     """With no trials to speak of, and another seed, only the example can find it."""
     names = ["LossyRatio", "Doubled", "Differences", "Biased", "Rounded", "Average"]
