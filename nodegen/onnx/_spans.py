@@ -9,6 +9,8 @@ one can take the other's place, and looking at it copies nothing.
 
 from __future__ import annotations
 
+import gc
+import itertools
 import os
 import weakref
 from collections.abc import Iterator
@@ -25,6 +27,8 @@ SMALLEST_SPAN = 2**14  # bytes
 # With their top bits set, the two numbers of every token are equally long on the wire.
 MARK, _TOP_BIT = 0xD3A7_51C9_0E6B_F248, 2**63
 _SPANS: weakref.WeakValueDictionary[int, Span] = weakref.WeakValueDictionary()
+_MANY_FILES = 64
+_OPENED = itertools.count(1)
 
 
 class OpenFile:
@@ -34,6 +38,9 @@ class OpenFile:
         self.path, self._descriptor = path.absolute(), os.dup(descriptor)
         weakref.finalize(self, os.close, self._descriptor)
         self._loaded = os.fstat(self._descriptor)
+        # A module has cycles, and descriptors may run out before it is collected.
+        if self._descriptor > _MANY_FILES and next(_OPENED) % _MANY_FILES == 0:
+            gc.collect()
 
     def is_at_path(self) -> bool:
         """Whether its path still leads to it."""

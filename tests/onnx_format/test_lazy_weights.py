@@ -337,3 +337,16 @@ def test_a_command_may_write_over_its_model():
     assert main(["simplify", "m.onnx", "-o", "out.onnx"]) == 0
     assert main(["simplify", "m.onnx", "-o", "m.onnx", "--verify"]) == 0
     assert Path("m.onnx").read_bytes() == Path("out.onnx").read_bytes()
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="it counts descriptors")
+def test_dropped_modules_do_not_use_up_the_descriptors():
+    written(weighty())
+    before = len(os.listdir("/dev/fd"))
+    gc.disable()  # as good as so for old objects, in a process that has many
+    try:
+        for _ in range(200):
+            onnx.load("m.onnx", lazy=True)
+        assert len(os.listdir("/dev/fd")) < before + 130
+    finally:
+        gc.enable()
