@@ -48,7 +48,7 @@ def simplify(
     meaning, for every size of the open dims. So does a PyTorch program's state dict,
     unless `fold_parameters` lets it count as constant. Gives the number of changes.
 
-    `skip` names rules to leave out. `on_report` gets the report of each run of rules.
+    `skip` names rules to leave out. At the end, `on_report` gets each run's report.
     Raises GraphError for an unknown name, or if rules and folding would never end.
     """
     function = function_of(function)
@@ -56,18 +56,22 @@ def simplify(
     skip = [skip] if isinstance(skip, str) else skip
     _check_names(skip, function)
 
+    reports: list[RewriteReport] = []
+
     def apply_all_rules() -> int:
         count = 0
         for rules in _rule_sets(function):
             if kept := [rule for rule in rules if rule.name not in skip]:
-                report = apply_rules(function, kept, SIMPLIFY)
-                count += report.count
-                if on_report is not None:
-                    on_report(report)
+                reports.append(apply_rules(function, kept, SIMPLIFY))
+                count += reports[-1].count
         return count
 
     rounds = _rounds(function, fold_parameters, apply_all_rules)
     counts = list(itertools.islice(rounds, most))
+    # No sooner, since folding frees what it made, and a caller's clone would share that.
+    if on_report is not None:
+        for report in reports:
+            on_report(report)
     if len(counts) == most:
         raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
     tidy_constants(function, fold_parameters)

@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from nodegen import onnx
 from nodegen.cli import main
+from nodegen.execute import compare
 from nodegen.passes import fold_constants, simplify
 from simplify_kit import checked, model, noise, operators
 
@@ -75,6 +76,20 @@ def test_a_weight_that_a_rule_made_is_freed_when_the_next_match_replaces_it():
     peak, result = peak_and_result(onnx.load(made))
     assert operators(result.graph) == ["Conv"]
     assert peak < 25 * MB
+
+
+def test_a_clone_that_is_made_on_a_report_keeps_its_weights():
+    made = model(
+        """g (float[32,64] x) => (float[32,64] y)
+        <int64[1] top = {0}, int64[1] middle = {32}, int64[1] bottom = {64}> {
+        v = Neg(w)  a = Slice(v, top, middle)  b = Slice(v, middle, bottom)
+        c = Max(x, a)  y = Min(c, b) }""",
+        w=(64, 64),
+    )
+    module, clones = onnx.load(made), []
+    simplify(module, on_report=lambda _: clones.append(module.clone()))
+    assert clones
+    assert [compare(module, clone) for clone in clones] == [None] * len(clones)
 
 
 WIDE = " ".join(f"w{i} = Add(v0, k{i})" for i in range(40))
