@@ -203,8 +203,13 @@ def _tabulate(
 
 
 def _compare(arguments: argparse.Namespace) -> int:
-    from ..execute._internal import Tolerance, accuracy_table, compare_pairs, pairs_for
-    from ..graph.queries import may_write
+    from ..execute._internal import (
+        Tolerance,
+        accuracy_table,
+        compare_pairs,
+        outputs_suffice,
+        pairs_for,
+    )
 
     writers = {out: _writer(out, arguments) for out in arguments.out}
     a = options.load_model(arguments.a, arguments)
@@ -215,9 +220,8 @@ def _compare(arguments: argparse.Namespace) -> int:
     feeds = options.feed_sets([a, b], arguments)
     tolerance = Tolerance(arguments.rtol, arguments.atol)
     measures = arguments.all or bool(writers)
-    # What a program overwrites is a result too, though no output.
-    outputs_first = not (measures or may_write(a) or may_write(b))
     pairs = pairs_for(a, b)
+    outputs_first = not measures and outputs_suffice(a, b, pairs)
     result = compare_pairs(a, b, pairs, feeds, tolerance, measures, outputs_first)
     if measures:
         _tabulate(accuracy_table(a, {p: result.accuracies[p] for p in pairs}), writers)

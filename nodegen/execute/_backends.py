@@ -60,7 +60,7 @@ class Backend(Protocol):
     def can_run(self, node: Node) -> bool:
         """Whether the runner knows the node as it is, without lowering."""
 
-    def prepare(self, function: Function, shares_cores: bool = False) -> Runner:
+    def prepare(self, function: Function, shares_cores: bool, is_trial: bool) -> Runner:
         """Returns a runner for a whole function, which it takes over."""
 
     def prepare_segment(

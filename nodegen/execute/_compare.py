@@ -30,9 +30,10 @@ from ..graph import (
     SaveNode,
     Storage,
     TensorType,
+    Type,
     execution_order,
 )
-from ..graph.queries import dtype_of, operands, required_order
+from ..graph.queries import dtype_of, may_write, operands, required_order
 from ._backends import Feeds
 from ._capture import Spot, outermost
 from ._closeness import (
@@ -109,15 +110,14 @@ def _values(pairs: Sequence[Pair]) -> set[NodeValue]:
     return {value_of(pair.ours) for pair in pairs}
 
 
-def _float_inputs(function: Function) -> dict[str, TensorType]:
-    types = {p.name: p.type for p in function.inputs}
-    return {
-        name: type
-        for name, type in types.items()
-        if isinstance(type, TensorType)
-        and type.elem_kind is not None
-        and is_float(dtype_of(type.elem_kind))
-    }
+def _holds_floats(type: Type) -> bool:
+    if not isinstance(type, TensorType) or type.elem_kind is None:
+        return False
+    return is_float(dtype_of(type.elem_kind))
+
+
+def _float_inputs(function: Function) -> dict[str, Type]:
+    return {p.name: p.type for p in function.inputs if _holds_floats(p.type)}
 
 
 def _feeds_for(
@@ -353,6 +353,18 @@ def _verdict(results: Iterable[Comparison | None], has_outputs: bool) -> Compari
     return best
 
 
+def outputs_suffice(a: Function, b: Function, pairs: Sequence[Pair]) -> bool:
+    """Whether the outputs among the pairs would show a difference in an inner value."""
+    # What a program overwrites is a result too, though no output.
+    if may_write(a) or may_write(b):
+        return False
+    sides = {side for p in pairs if p.has_output for side in (p.ours, p.theirs)}
+    # Random inputs often get the same label from a broken model.
+    if not all(_holds_floats(value_of(side).type) for side in sides):
+        return False
+    return sides.issuperset(a.saves) or sides.issuperset(b.saves)
+
+
 def compare_pairs(
     a: Function,
     b: Function,
@@ -364,8 +376,9 @@ def compare_pairs(
 ) -> Comparison:
     """Runs both functions on each set of feeds until they differ, and judges the pairs.
 
-    With `outputs_first`, inner values are looked at only if the outputs differ, and the
-    feeds are then read again. Raises GraphError if an agreement would prove nothing.
+    With `outputs_first`, inner values are looked at only if an output differs or is
+    blank, and the feeds are then read again. Raises GraphError if an agreement would
+    prove nothing.
     """
     if not pairs:
         raise GraphError("the two graphs have no value or output name in common")
@@ -376,7 +389,7 @@ def compare_pairs(
         judge = _Judge(a, ends, tolerance)
         with closing(_runs_in_turn(a, b, ends, names, feed_sets)) as runs:
             verdict = _verdict((judge.judge(run, False) for run in runs), has_outputs)
-        if not verdict.difference:
+        if not (verdict.difference or verdict.blank):
             return verdict
     judge, streams = _Judge(a, pairs, tolerance), _Streams(a, b, pairs, names)
 

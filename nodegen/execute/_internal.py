@@ -4,7 +4,7 @@ from ._accuracy_table import Row, accuracy_table
 from ._backends import TORCH, TORCH_DOMAIN, Backend, backend, for_file, is_from_torch
 from ._capture import Place, Places, Spot, outermost
 from ._closeness import Tolerance
-from ._compare import Comparison, compare_pairs
+from ._compare import Comparison, compare_pairs, outputs_suffice
 from ._feeds import unreadable_feed
 from ._mixed import BodyCalls
 from ._pairing import pairs_by_name, pairs_for
@@ -31,6 +31,7 @@ __all__ = [
     "for_file",
     "is_from_torch",
     "outermost",
+    "outputs_suffice",
     "pairs_by_name",
     "pairs_for",
     "unreadable_feed",

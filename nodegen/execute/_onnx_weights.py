@@ -46,9 +46,9 @@ def _point_at(tensor: TensorProto, location: str, offset: int, length: int) -> N
 def _spans(model: ModelProto) -> Iterator[tuple[TensorProto, Span]]:
     """Yields the large inline weights that onnxruntime can take as external data."""
     for tensor in model.graph.initializer:
-        # Its shape inference may read a list of sizes, and cannot if that is external.
-        is_list = tensor.data_type == TensorProto.INT64 and len(tensor.dims) == 1
-        if not is_list and (span := span_of(tensor)):
+        # Its shape inference may read sizes or indices, and cannot if they are external.
+        is_index = tensor.data_type in (TensorProto.INT32, TensorProto.INT64)
+        if not is_index and (span := span_of(tensor)):
             yield tensor, span
 
 

@@ -241,13 +241,18 @@ def _refusal(error: Exception) -> Exception:
 class _OrtSession:
     """A session for a function. Raises GraphError for whatever onnxruntime refuses.
 
-    With `pools`, it keeps the memory of one run for the next.
+    With `pools`, it keeps the memory of one run for the next. With `packs`, it first
+    copies weights to the layout in which its kernels are fastest.
     """
 
-    def __init__(self, function: Function, is_part: bool, pools: bool = True) -> None:
+    def __init__(
+        self, function: Function, is_part: bool, pools: bool = True, packs: bool = True
+    ) -> None:
         runtime = import_onnxruntime()
         options = _session_options(runtime)
         options.enable_cpu_mem_arena = pools
+        if not packs:
+            options.add_session_config_entry("session.disable_prepacking", "1")
         if is_part:
             # Its idle threads would take the cores from the next step.
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -407,11 +412,11 @@ def can_run(node: Node) -> bool:
     return any((f.domain, f.name) == operator for f in model.proto.functions)
 
 
-def prepare(function: Function, shares_cores: bool = False) -> Runner:
+def prepare(function: Function, shares_cores: bool, is_trial: bool) -> Runner:
     """Returns a runner. Its model lacks the inputs that nothing reads, so they need no feed."""
     unread = {input.name for input in function.inputs if not input.result.num_uses}
     function.inputs = [input for input in function.inputs if input.name not in unread]
-    run = _OrtSession(function, is_part=shares_cores).run
+    run = _OrtSession(function, is_part=shares_cores, packs=not is_trial).run
     if not unread:
         return run
     return lambda feeds: run({k: v for k, v in feeds.items() if k not in unread})

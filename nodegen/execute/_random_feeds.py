@@ -156,7 +156,9 @@ class RandomFeeds:
         if not self._dims.axes and not self._spans:
             return
         try:
-            self._program = Program(scratch_copy(trial), shares_cores=True)
+            self._program = Program(
+                scratch_copy(trial), shares_cores=True, is_trial=True
+            )
         except GraphError:
             return  # whoever runs it will say why, and saving it needs no run
         read = [input.name for input in trial.inputs if input.result.num_uses]

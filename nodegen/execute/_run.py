@@ -60,14 +60,18 @@ def _refuse_hidden(spots: Sequence[Spot]) -> None:
 
 
 def _runner(
-    function: Function, placement: Placement, probes: Probes, shares_cores: bool
+    function: Function,
+    placement: Placement,
+    probes: Probes,
+    shares_cores: bool,
+    is_trial: bool,
 ) -> Runner:
     if not function.saves and not probes.count:
         return lambda feeds: []
     [engine, *others] = placement.used()
     if others or engine is Engine.REFERENCE or probes.count:
         return MixedRunner(function, placement, probes)
-    return engine.backend.prepare(function, shares_cores)
+    return engine.backend.prepare(function, shares_cores, is_trial)
 
 
 def feed_check(function: Function) -> Callable[[Feeds], Feeds]:
@@ -109,6 +113,7 @@ class Program:
     With `seed`, what onnxruntime draws depends on that number alone.
     What was seen at each of the `spots`, which are in bodies, follows the outputs.
     With `shares_cores`, other work comes between the runs, so no idle thread may spin.
+    With `is_trial`, it runs only a few times on small inputs, so it had better start fast.
     """
 
     def __init__(
@@ -118,6 +123,7 @@ class Program:
         spots: Sequence[Spot] = (),
         shares_cores: bool = False,
         seed: int | None = None,
+        is_trial: bool = False,
     ) -> None:
         self.names = [output.name for output in function.outputs]
         self.check = feed_check(function)
@@ -127,7 +133,7 @@ class Program:
         placement, probes = Placement(function), Probes(function, len(spots))
         if seed_names is not None:
             seed_nodes(function, seed_names)
-        self.run = _runner(function, placement, probes, shares_cores)
+        self.run = _runner(function, placement, probes, shares_cores, is_trial)
         if seed_names is not None:
             self.run = seeded(self.run, placement)
 

@@ -108,7 +108,7 @@ def _for_each_run(function: Function, build: Callable[[], T]) -> Callable[[], T]
     return lambda: built
 
 
-def prepare(function: Function, shares_cores: bool = False) -> Runner:
+def prepare(function: Function, shares_cores: bool, is_trial: bool) -> Runner:
     """Returns a runner that tries each layout of the feeds until one is accepted."""
     module = _for_each_run(function, lambda: fx.to_graph_module(function))
 

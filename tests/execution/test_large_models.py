@@ -45,6 +45,23 @@ def test_the_command_looks_inside_only_if_it_must(capsys):
     assert "differs first, in 'v'" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("outputs", "ends"),
+    [
+        ("int64[1] y", "y = ArgMax(v)"),
+        ("float[3] y, float[3] by_OP", "y = Neg(x)  by_OP = Neg(v)"),
+        ("float[3] y, float[3] z", "y = Neg(x)  n = Sub(v, v)  z = Div(n, n)"),
+    ],
+    ids=["a label", "an output without a counterpart", "an output of NaN"],
+)
+def test_outputs_that_would_hide_a_difference_do_not_decide(outputs, ends, capsys):
+    text = f"g (float[3] x) => ({outputs}) {{ v = OP(x)  {ends} }}"
+    pair_of_files(text, "Identity", "Sinh")
+    assert cli("compare", "a.onnx", "a.onnx") == 0
+    assert cli("compare", "a.onnx", "b.onnx") == 1
+    assert "differs first, in 'v'" in capsys.readouterr().out
+
+
 def test_outputs_too_large_to_hold_are_compared_run_by_run(monkeypatch):
     monkeypatch.setattr(_compare, "_HELD_OUTPUT_BYTES", 1)
     text = """g (float[64] x) => (float[64] y) <float top = {6}> {
@@ -181,13 +198,24 @@ def test_large_weights_of_any_kind_arrive_whole(kind, lazy):
 
 
 @pytest.mark.parametrize("lazy", [False, True])
-def test_shape_inference_can_read_a_long_list(lazy):
-    count = 2100
-    parts = ", ".join(f"p{i}" for i in range(count))
-    model = proto(f"""g (float[{count}] x) => (float[1] p7) {{
-        {parts} = Split(x, sizes) }}""")
-    sizes = numpy_helper.from_array(numpy.ones(count, "int64"), "sizes")
+@pytest.mark.parametrize("kind", ["int32", "int64"])
+def test_shape_inference_can_read_a_long_list(lazy, kind):
+    count = 4200
+    model = proto(f"""g (float[{count}] x) => (float[1] p7) <int64 at = {{7}}> {{
+        parts = SplitToSequence(x, sizes)  p7 = SequenceAt(parts, at) }}""")
+    sizes = numpy_helper.from_array(numpy.ones(count, kind), "sizes")
     model.graph.initializer.append(sizes)
     reference.save(model, "m.onnx")
     x = numpy.arange(count, dtype="float32")
     assert run(onnx.load("m.onnx", lazy=lazy), {"x": x})["p7"] == 7
+
+
+def test_shape_inference_can_read_a_table_of_indices():
+    model = proto("""g (float[2] x) => (float[64,64,3] y) <int64 depth = {3}> {
+        y = OneHot(indices, depth, x) }""")
+    model.opset_import[0].version = 9
+    indices = numpy_helper.from_array(numpy.ones((64, 64), "int64"), "indices")
+    model.graph.initializer.append(indices)
+    reference.save(model, "m.onnx")
+    found = run(onnx.load("m.onnx"), {"x": numpy.array([0, 5], "float32")})
+    assert (found["y"] == [0, 5, 0]).all()
