@@ -82,7 +82,7 @@ class Suite:
         if any(file.stat().st_ctime_ns >= start for file in files):
             sources.append(None)
         helpers = helper_digests(dialect)
-        common = repr((sources[1:], helpers, self._templates()))
+        common = repr((sources[1:], sorted(helpers.items()), self._templates()))
         return {
             "name": str(dialect.name),
             "is_standard": bool(dialect.standard),

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from kit import cli
+from kit import cli, nodegen
 
 FILES = {
     "low/nodes.yaml": """\
@@ -144,3 +144,13 @@ def test_another_check_of_a_shipped_dialect_runs_beside_a_cached_one(capsys):
         == 0
     )
     assert capsys.readouterr().out.count("(cached)") == 1
+
+
+@slow
+def test_the_digests_are_the_same_in_every_process(defs):
+    nodes = "nodes: {A: {inputs: [X], results: {Y: x.type}, reference: x}}"
+    folder = defs(f"dialect: {{uses: [onnx]}}\n{nodes}")
+    nodegen("test", folder, "--trials", 1, PYTHONHASHSEED=1)
+    edit(folder / "nodes.yaml", "nodes:", "# A comment.\nnodes:")
+    again = nodegen("test", folder, "--trials", 1, PYTHONHASHSEED=2)
+    assert "copies (cached), types (cached)" in again.stdout
