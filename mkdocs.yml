@@ -61,6 +61,7 @@ nav:
   - Models:
       - onnx.md
       - opsets.md
+      - onnxruntime.md
       - inspecting.md
       - simplifying.md
       - pytorch.md

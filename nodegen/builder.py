@@ -29,6 +29,7 @@ class Builder(Collector):
         versions: Mapping[str, int] | None = None,
         op_prefix: str | None = None,
         standard: bool | None = None,
+        native: bool | None = None,
         imports: Sequence[str] = (),
         verification: str | None = None,
         uses: Sequence[str | Mapping[str, str]] = (),

@@ -43,7 +43,7 @@ node._members, self._own
     assert list(private_uses(source)) == found
 
 
-@pytest.mark.parametrize("dialect", ["aten", "glow", "onnx"])
+@pytest.mark.parametrize("dialect", ["aten", "glow", "onnx", "onnxruntime"])
 def test_only_public_names_are_used(dialect):
     modules = list((DEFINITIONS / dialect).glob("*.py"))
     assert modules

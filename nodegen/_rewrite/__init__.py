@@ -3,7 +3,7 @@
 from ._backprop import Backprop, is_continuous
 from ._expand import DEEPEST_EXPANSION, check_built, expand, expansion_of, is_random
 from ._joint import joint_replacement, listing_problem, plan_moves
-from ._lower import can_lower, lower_with
+from ._lower import can_lower, is_native, lower_with
 from ._opsets import (
     default_version,
     missing_class,
@@ -42,6 +42,7 @@ __all__ = [
     "expand",
     "expansion_of",
     "is_continuous",
+    "is_native",
     "is_random",
     "is_used",
     "joint_replacement",

@@ -41,6 +41,12 @@ def can_lower(node: Node) -> bool:
     return is_defined and unknown_meaning(node) is None
 
 
+def is_native(node: Node) -> bool:
+    """Whether a runtime has the node itself, so that only `lower` needs its expansion."""
+    dialect = node.definition.dialect
+    return dialect is not None and dialect.native
+
+
 def lower_with(
     function: Function, splicer: Splicer, keep: Callable[[Node], bool] | None = None
 ) -> dict[NodeValue, set[NodeValue]]:

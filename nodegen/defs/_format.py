@@ -400,6 +400,7 @@ DIALECT = Record(
             FLAG,
             "The operators are specified elsewhere: store no types on them.",
         ),
+        "native": (FLAG, "It is standard, and the runtime needs no `expand` of it."),
         "imports": (_NAMES, "Modules for expressions and methods; `.x` is x.py here."),
         "verification": (TEXT, "A module whose `verify(node)` checks backend nodes."),
         "uses": (ListOf(_USE), "Dialects that rules and expansions may name."),

@@ -176,6 +176,7 @@ class Dialect:
     versions: Mapping[str, int]
     op_prefix: str
     standard: bool
+    native: bool
     verification: str | None
     codec: str | None
     provider: str | None

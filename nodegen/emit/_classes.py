@@ -462,6 +462,7 @@ def dialect_row(dialect: Dialect) -> Group:
         default_versions=_default_versions(dialect),
         op_prefix=dialect.op_prefix or None,
         standard=dialect.standard,
+        native=dialect.native,
     )
     settings += _paths(
         codec=dialect.codec,

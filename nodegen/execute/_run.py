@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from .._rewrite import Splicer, can_lower, lower_with
+from .._rewrite import Splicer, can_lower, is_native, lower_with
 from .._spec import DEFAULT_OPSETS
 from ..graph import (
     Function,
@@ -47,7 +47,8 @@ def _lower(function: Function) -> None:
     if all(node.definition.domain == "" and can_lower(node) for node in nodes):
         # These only borrow ONNX's domain, so its version in their file says nothing.
         function.module.opsets[""] = DEFAULT_OPSETS[""]
-    lower_with(function, Splicer(function.module), keep=runs_by_reference)
+    splicer = Splicer(function.module)
+    lower_with(function, splicer, lambda n: runs_by_reference(n) or is_native(n))
 
 
 def _refuse_hidden(spots: Sequence[Spot]) -> None:

@@ -105,6 +105,7 @@ class Dialect:
     default_versions: Mapping[str, int] = field(default_factory=dict)
     op_prefix: str = ""
     standard: bool = False
+    native: bool = False
     codec: str | None = None
     provider: str | None = None
     verification: str | None = None

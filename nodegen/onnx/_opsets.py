@@ -23,6 +23,9 @@ IDENTITY, CONSTANT = "Identity", "Constant"
 IR_WITH_DEFAULTS = 4
 # The provider of a loaded module. It asks onnx for the types of opaque nodes.
 PROVIDER = "nodegen_ops.onnx.helpers.provider.OnnxProvider"
+# onnxruntime's own operators, and their domains. Few models have any, so the dialect is
+# imported only for an operator that no other defines.
+RUNTIME_DIALECT, RUNTIME_DOMAINS = "nodegen_ops.onnxruntime", ("com.microsoft", "")
 
 
 def canonical(domain: str) -> str:

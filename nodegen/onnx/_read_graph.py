@@ -32,6 +32,7 @@ from ..graph._internal import (
     add_output,
     declare,
     depth_first,
+    find_dialects,
     order_outputs,
     set_provider,
     set_residue,
@@ -45,6 +46,8 @@ from ._opsets import (
     IDENTITY,
     IR_WITH_DEFAULTS,
     PROVIDER,
+    RUNTIME_DIALECT,
+    RUNTIME_DOMAINS,
     find_definition,
     opset_versions,
 )
@@ -163,6 +166,9 @@ class ReadContext:
             # Before IR version 3 there were no opsets, and only the first operators.
             version = 1
         found = find_definition(self._dialects, domain, op, version)
+        if found is None and domain in RUNTIME_DOMAINS:
+            dialects = find_dialects([RUNTIME_DIALECT], installed=False)
+            found = find_definition(dialects[:1], domain, op, version)
         if found is None:
             return None
         return TypedImporter(*found)
@@ -304,7 +310,8 @@ class GraphReader:
         inputs = list(map(self.scope.__getitem__, wire.inputs))
         types = list(map(self._declared_type, wire.outputs))
         typed = self.context.importer_for(wire.template.op)
-        node, results = (typed or import_opaque)(wire, inputs, types, self._read_body)
+        imported = typed and typed.attempt(wire, inputs, types, self._read_body)
+        node, results = imported or import_opaque(wire, inputs, types, self._read_body)
         self.place(node)
         self._name_results(wire.outputs, results, wire.template.layout.result_types)
         is_custom = typed is not None and typed.versioned.is_custom

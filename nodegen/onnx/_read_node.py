@@ -7,6 +7,8 @@ an `OpaqueNode`. What the node does not model is kept as its residue.
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from typing import TypeAlias, TypeVar
 
 from onnx import AttributeProto, GraphProto, NodeProto
@@ -81,6 +83,13 @@ class NodeTemplate:
         self.undefined: tuple[UndefinedAttribute, ...] = ()
         # By the number of inputs.
         self.residues: dict[int, NodeResidue] = {}
+
+    def for_opaque(self) -> NodeTemplate:
+        """Returns a copy without what importing a typed node has worked out."""
+        twin = copy(self)
+        twin.values, twin.stored, twin.residues = None, None, {}
+        twin.undefined = ()
+        return twin
 
 
 class WireNode:
@@ -164,6 +173,7 @@ class TypedImporter:
         self.definition = definition = row.node_class.definition
         self.versioned = versioned_def(definition, version)
         self.codec = codec_of(dialect)
+        self.is_native = dialect.native
         self.has_one_plain_result = _has_one_plain_result(definition)
         self.has_every_result = len(self.versioned.results) == len(definition.results)
         self.missing_lists = [
@@ -172,6 +182,24 @@ class TypedImporter:
             if field.variadic and not field.exists_at(version)
         ]
         self.indices = {member.name: i for i, member in enumerate(definition.members)}
+
+    def attempt(
+        self, wire: WireNode, inputs: Inputs, types: OutputTypes, read_body: ReadBody
+    ) -> tuple[Node, Results] | None:
+        """Imports the node. A native one that its definition does not describe gives None.
+
+        A runtime's operators gain attributes, inputs and outputs within one version.
+        """
+        if not self.is_native:
+            return self(wire, inputs, types, read_body)
+        template = wire.template
+        if not (template.functions or template.overload or template.graphs):
+            with suppress(GraphError):
+                imported = self(wire, inputs, types, read_body)
+                if not template.undefined:
+                    return imported
+        wire.template = template.for_opaque()
+        return None
 
     def __call__(
         self, wire: WireNode, inputs: Inputs, types: OutputTypes, read_body: ReadBody

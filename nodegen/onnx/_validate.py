@@ -68,6 +68,9 @@ def export(function: Function, adds_functions: bool = False) -> Export:
     model = _validated(writer, _as_edited(writer, model), source)
     if model.functions:
         _drop_uncalled_functions(model, source if is_whole(function) else b"")
+    if residue is not None and not model.training_info:
+        loaded = {domain for domain, _ in residue.ops if domain}
+        _drop_imports(model, loaded - writer.context.used_domains)
     return Export(model, is_edited=True, new_spans=spans)
 
 
@@ -103,6 +106,14 @@ def _drop_uncalled_functions(model: ModelProto, source: bytes) -> None:
         idle = by_callee(loaded.functions).keys() - _called_functions(loaded).keys()
         kept.update(reachable(idle, functions))
     remove_where(model.functions, lambda f: kept.isdisjoint(by_callee([f])))
+
+
+def _drop_imports(model: ModelProto, domains: set[str]) -> None:
+    """Drops the imports of domains whose last node is gone, unless a function needs them."""
+    for function in model.functions:
+        domains -= {function.domain, *(entry.domain for entry in function.opset_import)}
+    if len(domains) < len(model.opset_import):  # a model must import something
+        remove_where(model.opset_import, lambda entry: entry.domain in domains)
 
 
 def _refuse_untyped_inputs(function: Function) -> None:

@@ -72,6 +72,7 @@ class WriteContext:
         self.residue = residue_of(root.module, ModelResidue)
         self.opsets = {canonical(d): v for d, v in root.module.opsets.items()}
         self.versioned = cache(self._versioned)
+        self.used_domains: set[str] = set()
         self.codec = _storage_codec(root)
         # The overload of the local function that each node calls, if it is a new one.
         self.overloads: dict[Node, str] = {}
@@ -110,6 +111,7 @@ class WriteContext:
 
     def version_for(self, domain: str, op: str, dialect: Dialect | None) -> int:
         """Returns the version as `require` does, but adds no import that the file did without."""
+        self.used_domains.add(domain)
         if domain in self.opsets:
             return self.opsets[domain]
         if self.residue is None or (domain, op) not in self.residue.ops:

@@ -13,7 +13,7 @@ from onnx import (
     helper,
 )
 
-from .._rewrite import Splicer, can_lower, lower_with, version_for
+from .._rewrite import Splicer, can_lower, is_native, lower_with, version_for
 from ..graph import (
     UNKNOWN,
     Constant,
@@ -71,7 +71,8 @@ class ExpandingKinds:
                 definition = node.definition
                 has_expansion = definition.expands or definition.grad_of
                 # The default domain is ONNX's own, and cannot have local functions.
-                if has_expansion and definition.domain and can_lower(node):
+                needs_one = has_expansion and definition.domain and not is_native(node)
+                if needs_one and can_lower(node):
                     self._by_kind[definition].append(node)
 
     @property
@@ -170,7 +171,7 @@ class LocalFunctions:
         for index, result in enumerate(results_of(function.add(twin))):
             function.create_save(f"output{index}", result or function.inputs[0])
         try:
-            lower_with(function, Splicer(module, generic=True))
+            lower_with(function, Splicer(module, generic=True), keep=is_native)
         except GraphError as error:
             raise GraphError(
                 str(error).replace(twin.definition.name + " 'node'", node._label)

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Generic, TypeAlias, TypeVar
 
 from .._kernels import FloatErrors, reference_function
-from .._rewrite import Splicer, check_built, expansion_of, lower_with
+from .._rewrite import Splicer, check_built, expansion_of, is_native, lower_with
 from ..execute import Session
 from ..execute._internal import TORCH_DOMAIN, BodyCalls
 from ..graph import Constant, Function, GraphError, Node, nested_functions
@@ -96,7 +96,8 @@ def _has_reference(node: Node) -> bool:
 def _lowered(function: Function) -> list[Node]:
     """Expands what has no reference, and returns the nodes that are left to a runtime."""
     with _sorting_errors():
-        lower_with(function, Splicer(function.module), keep=_has_reference)
+        splicer = Splicer(function.module)
+        lower_with(function, splicer, lambda n: _has_reference(n) or is_native(n))
     nodes = [n for f in nested_functions(function) for n in operations(f)]
     left = [node for node in nodes if not _has_reference(node)]
     for definition in (node.definition for node in left):
@@ -308,6 +309,8 @@ def _reference_program(graph: Graph, errors: FloatErrors = "ignore") -> Program:
 
 def leaves_its_domain(subject: Subject, instance: Instance) -> bool:
     """Whether the reference divides by zero or makes a NaN, perhaps on its way."""
+    if not subject.steps[-1].definition.has_reference:
+        return False
     try:
         _reference_program(build(subject, instance), "raise")([{}])
     except ReferenceFailed as failure:
@@ -372,7 +375,7 @@ def first_meaning(subject: Subject, engine: Engine) -> Meaning:
     definition = subject.steps[-1].definition
     if definition.has_reference:
         return by_reference(subject)
-    if definition.expands:
+    if definition.expands and not subject.library.dialect.native:
         return by_expansion(subject, engine)
     return _by_runtime(subject, engine)
 

@@ -109,7 +109,8 @@ def _checks_of(node: Node, dialect: Dialect) -> Iterator[str]:
         return
     if has_own or _states_types(node):
         yield "types"
-    if node.name in dialect.references and node.name in dialect.rewrites.expansions:
+    is_computed = dialect.native or node.name in dialect.references
+    if is_computed and node.name in dialect.rewrites.expansions:
         yield "expand"
     if "commutative" in node.flags:
         yield "commutative"

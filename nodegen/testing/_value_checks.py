@@ -63,7 +63,6 @@ from ._running import (
     Program,
     ReferenceFailed,
     by_expansion,
-    by_reference,
     first_meaning,
     leaves_its_domain,
 )
@@ -92,9 +91,9 @@ class _Comparison(Check):
     feeds = 6
     reads_values = True
     key: ClassVar[str]
-    sources: ClassVar[tuple[str, str]]
+    sources: tuple[str, str]
     # Completed by what differs: values, shapes or element kinds.
-    summary: ClassVar[str]
+    summary: str
     advice: ClassVar[str] = ""
 
     def expected(self, instance: Instance) -> Outputs:
@@ -190,17 +189,17 @@ def _evenly_sized(tensor: Tensor) -> Tensor:
 
 
 class ExpansionCheck(_Comparison):
-    """The expansion gives what the reference does."""
+    """The expansion gives what the reference does, or else the runtime's kernel."""
 
     name = key = "expand"
-    sources = ("by its reference", "by its expansion")
-    summary = "its expansion and its reference give different {}"
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        self._reference = by_reference(subject)
+        self._reference = first_meaning(subject, engine)
         self._expansion = by_expansion(subject, engine)
         self.meanings = [self._expansion]
+        self.sources = (f"by {self._reference.name}", "by its expansion")
+        self.summary = f"its expansion and {self._reference.name} give different {{}}"
 
     def _is_undefined(self, instance: Instance) -> bool:
         """Whether the reference divides by zero or makes a NaN, and says nothing of that."""
@@ -255,7 +254,7 @@ class ExpansionCheck(_Comparison):
                 raise outside_domain() from None
             expected = ", ".join(map(shown, self.expected(instance)))
             rows = error_rows(f"{expected}\t{self.sources[0]}", refusal)
-            summary = "its expansion fails where its reference does not"
+            summary = f"its expansion fails where {self._reference.name} does not"
             raise Counterexample(summary, self.key, instance, rows, NARROW_IT) from None
 
     def excuse(self, instance: Instance, difference: Difference) -> None:

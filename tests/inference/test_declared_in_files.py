@@ -43,7 +43,7 @@ def test_a_size_that_rested_on_a_large_constant_goes_with_its_data():
 
 def test_an_unknown_operator_keeps_its_type_with_new_weights():
     f = loaded(
-        "g (float[n,10] x) => (float[n,10] y) { y = com.microsoft.FusedMatMul(x, w) }",
+        "g (float[n,10] x) => (float[n,10] y) { y = com.microsoft.TransposeMatMul(x, w) }",
         w=numpy.ones((10, 10), "float32"),
     )
     f.module.constants[0].payload = numpy.eye(10, dtype="float32")
@@ -99,11 +99,11 @@ def test_a_loaded_glow_node_keeps_what_was_chosen_for_it(make, dims):
     [
         ("g (float[a, b, 3] x) => (y) <float[b, 3] y> { y = Squeeze(x) }", None),
         (
-            "g (float[4, 3] x) => (y) <float[1, 3] y> { y = com.microsoft.Gelu(x) }",
+            "g (float[4, 3] x) => (y) <float[1, 3] y> { y = com.microsoft.Inverse(x) }",
             (None, None),
         ),
         (
-            "g (float[4, 3] x) => (y) <float[4, 3] y> { y = com.microsoft.Gelu(x) }",
+            "g (float[4, 3] x) => (y) <float[4, 3] y> { y = com.microsoft.Inverse(x) }",
             (4, 3),
         ),
     ],

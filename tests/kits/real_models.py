@@ -16,6 +16,11 @@ def quantised_minilm():
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
 
 
+def quantised_kokoro():
+    repository = "onnx-community/Kokoro-82M-v1.0-ONNX"
+    return Path(hf_hub_download(repository, "onnx/model_quantized.onnx"))
+
+
 def piper():
     name = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     return Path(hf_hub_download("rhasspy/piper-voices", name))

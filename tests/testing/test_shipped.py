@@ -9,7 +9,7 @@ QUICK = ("Mul", "Relu", "DropCast")
 
 
 def shipped_cases():
-    for dialect in ("onnx", "glow", "aten"):
+    for dialect in ("onnx", "glow", "aten", "onnxruntime"):
         for case in testing.cases(dialect):
             marks = [] if case.name.partition(".")[0] in QUICK else [pytest.mark.slow]
             name = f"{dialect}.{case.name}"
