@@ -17,6 +17,7 @@ from ..onnx._internal import (
     extent,
     external_tensors,
     inline_spans,
+    point_at,
     span_of,
     spilled_tensors,
     write_file,
@@ -31,16 +32,6 @@ class Source(NamedTuple):
 
     model: str | bytes
     lazy: Collection[OpenFile] = ()
-
-
-def _point_at(tensor: TensorProto, location: str, offset: int, length: int) -> None:
-    """Makes a tensor external data."""
-    tensor.ClearField("uint64_data")
-    del tensor.external_data[:]
-    tensor.data_location = TensorProto.EXTERNAL
-    entries = {"location": location, "offset": offset, "length": length}
-    for key, value in entries.items():
-        tensor.external_data.add(key=key, value=str(value))
 
 
 def _spans(model: ModelProto) -> Iterator[tuple[TensorProto, Span]]:
@@ -70,7 +61,7 @@ def _lend_memory(model: ModelProto, options: SessionOptions) -> None:
         return
     for number, (tensor, span) in enumerate(_spans(model)):
         if not isinstance(span.source, OpenFile):
-            _point_at(tensor, str(number), 0, span.length)
+            point_at(tensor, str(number), 0, span.length)
             data = numpy.frombuffer(span.source, "uint8", span.length, span.offset)
             lend([str(number)], [data], [span.length])
 
@@ -88,7 +79,7 @@ def model_source(
         if isinstance(span.source, OpenFile) and span.source in lazy:
             places.append((tensor, lazy[span.source], span.offset, span.length))
     for tensor, file, offset, length in places:
-        _point_at(tensor, file.name, offset, length)
+        point_at(tensor, file.name, offset, length)
     folders = {file.parent for _, file, _, _ in places}
     if len(folders) > 1 or spilled_tensors(model):
         copy = scratch() / "model.onnx"

@@ -172,6 +172,16 @@ def is_weight(tensor: TensorProto) -> bool:
     return math.prod(tensor.dims) > _MOST_KEPT
 
 
+def point_at(tensor: TensorProto, location: str, offset: int, length: int) -> None:
+    """Makes a tensor external data, in the place of its own bytes or its token."""
+    for field in ("raw_data", "uint64_data", "external_data"):
+        tensor.ClearField(field)
+    tensor.data_location = TensorProto.EXTERNAL
+    entries = {"location": location, "offset": offset, "length": length}
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=str(value))
+
+
 def inline(tensor: TensorProto) -> None:
     """Moves external data into the tensor, as `onnx.load` does."""
     tensor.raw_data = extent(tensor).read()

@@ -1,7 +1,7 @@
 """What nodegen's other packages may use of this one, beyond its public names."""
 
 from ._attributes import attribute_type, read_plain
-from ._external import data_files, drop_origin, extent
+from ._external import data_files, extent, point_at
 from ._load import load_file
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
@@ -22,7 +22,6 @@ __all__ = [
     "attribute_type",
     "bare_graph",
     "data_files",
-    "drop_origin",
     "extent",
     "external_tensors",
     "function_holders",
@@ -30,6 +29,7 @@ __all__ = [
     "inline_spans",
     "load_file",
     "model_settings",
+    "point_at",
     "read_plain",
     "residue_of",
     "span_of",

@@ -40,6 +40,7 @@ from ._external import (
     is_reachable,
     least_bytes,
     origin,
+    point_at,
     set_origin,
 )
 from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
@@ -199,14 +200,6 @@ def _has_same_bytes(a: Path, b: Path) -> bool:
     return a.samefile(b) or filecmp.cmp(a, b, shallow=False)
 
 
-def _set_entries(tensor: TensorProto, **entries: object) -> None:
-    for entry in tensor.external_data:
-        if entry.key in entries:
-            entry.value = str(entries.pop(entry.key))
-    for key, value in entries.items():
-        tensor.external_data.add(key=key, value=str(value))
-
-
 class _Stored(NamedTuple):
     """An external tensor, and where its data lies."""
 
@@ -284,7 +277,9 @@ class _DataPlacer:
     def _point(tensors: Sequence[TensorProto], location: str) -> None:
         for tensor in tensors:
             drop_origin(tensor)
-            _set_entries(tensor, location=location)
+            for entry in tensor.external_data:
+                if entry.key == "location":
+                    entry.value = location
 
     def _is_usable(self, location: str, source: Path) -> bool:
         """Whether, beside each of the model's names, the location is free or has this data."""
@@ -338,10 +333,7 @@ class _DataPlacer:
                 spans.append((start, file.tell() - start))
         location = self._publish(packed, f"{self._path.name}.data", is_staged=True)
         for (tensor, _), (offset, length) in zip(tensors, spans, strict=True):
-            tensor.ClearField("uint64_data" if has_token(tensor) else "raw_data")
-            del tensor.external_data[:]
-            tensor.data_location = TensorProto.EXTERNAL
-            _set_entries(tensor, location=location, offset=offset, length=length)
+            point_at(tensor, location, offset, length)
 
 
 # onnx's printer and parser are C++, whose failures surface under several classes.
