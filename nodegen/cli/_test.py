@@ -195,7 +195,7 @@ def _run(arguments: argparse.Namespace) -> int:
     )
 
     start = time.perf_counter()
-    uses_cache = not (arguments.no_cache or arguments.in_process or arguments.model)
+    uses_cache = not (arguments.no_cache or arguments.in_process)
     model = None
     if arguments.model:
         path = arguments.model.resolve(strict=True)

@@ -141,6 +141,10 @@ class Suite:
         self, entries: Sequence[Entry], settings: Settings, in_process: bool
     ) -> Generator[tuple[Result, bool], None, None]:
         """Yields each check's result in order, and whether it came from the cache."""
+        if settings.model is not None:
+            # Native code may be all that opens it.
+            path = str(settings.model.path)
+            self._files.setdefault(path, stamp_of(path))
         cached = {entry: self._cached(entry, settings) for entry in entries}
         left = [entry for entry in entries if cached[entry] is None]
         try:

@@ -45,6 +45,7 @@ from ._instances import (
     named_sizes,
     operand_slots,
     parts,
+    structure,
     tensors,
     without_labels,
 )
@@ -427,6 +428,6 @@ class TypesCheck(Check):
         # Where sizes give no number, a formula for them promises nothing either.
         if all(build(self.subject, view).has_open_sizes() for view in views[:2]):
             views = views[:2]
-        for view in views:
+        for view in {structure(view): view for view in views}.values():
             self._judge_view(view, results)
         return True

@@ -32,6 +32,7 @@ from ._instances import (
 )
 from ._outcomes import SkipInstance
 from ._random_values import draw_data, is_amount, is_count, spread_data
+from ._running import ByStructure
 from ._subjects import Subject
 
 _STEPS_FOR_A_COUNT, _STEPS_FOR_AXES = 12, 40
@@ -92,8 +93,9 @@ class _SizeGrower:
 
     def __init__(self, rng: Random, check: Check) -> None:
         self.rng, self.check, self.subject = rng, check, check.subject
+        self._score = ByStructure(self._rank)
 
-    def _score(self, instance: Instance) -> tuple[int, int, int]:
+    def _rank(self, instance: Instance) -> tuple[int, int, int]:
         """Ranks an instance by the variety of its counts, then of its sizes, then by less data."""
         graph = build(self.subject, instance, self.check.verifies)
         results = graph.outputs()

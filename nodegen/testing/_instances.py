@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 from importlib import import_module
 from itertools import count
 from math import prod
@@ -82,7 +83,7 @@ class Tensor:
             return self.array.shape
         return self.labels
 
-    @property
+    @cached_property
     def type(self) -> Type:
         """Its type, as the graph knows it."""
         type = TensorType(self.kind, self.dims)
@@ -173,7 +174,9 @@ def with_part(instance: Instance, name: str, at: int, new: object) -> Instance:
 
 def without_labels(instance: Instance) -> Instance:
     """Returns the instance with each dim a fixed size."""
-    return map_tensors(instance, lambda tensor: replace(tensor, labels=None))
+    return map_tensors(
+        instance, lambda t: t if t.labels is None else replace(t, labels=None)
+    )
 
 
 def labelled(instance: Instance, label: Callable[[int, int], Dim]) -> Instance:

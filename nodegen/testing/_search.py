@@ -25,6 +25,7 @@ from ._given import Given, check_answers, given_examples, position_of, refused
 from ._instances import (
     Instance,
     Tensor,
+    build,
     each_dim_named,
     each_size_named,
     fully_known,
@@ -223,6 +224,8 @@ class _Run:
         try:
             return self.check.examine(instance)
         except Counterexample as mistake:
+            # Open dims may hide sizes that `verify` refuses.
+            build(self.subject, without_labels(instance), self.check.verifies)
             if not mistake.rests_on_runtime:
                 raise
             try:

@@ -57,6 +57,20 @@ def test_a_match_has_the_models_own_sizes(defs, wide, capsys):
     assert "Double.rule: 6 from the model" in capsys.readouterr().out
 
 
+@pytest.mark.slow
+def test_a_pass_is_cached_until_the_model_changes(defs, wide, capsys):
+    def is_cached(*options):
+        assert cli("test", folder, "--from", wide, "--trials", 1, *options) == 0
+        return "(cached)" in capsys.readouterr().out
+
+    folder = defs(DOUBLE)
+    assert not is_cached()
+    assert is_cached()
+    onnx.save(onnx.parser.parse_model(WIDE.replace("Relu", "Tanh")), wide)
+    assert not is_cached()
+    assert not is_cached("--dim", "n=5")
+
+
 def test_a_model_that_does_not_load_is_named(defs, wide):
     wide.write_bytes(b"not a model")
     [case] = testing.cases(defs(DOUBLE))
