@@ -6,7 +6,7 @@ import pickle
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Generic, TypeAlias, TypeVar
 
 from .._kernels import FloatErrors, reference_function
@@ -179,14 +179,15 @@ def on_runtimes(function: Function) -> Program:
     if TORCH_DOMAIN in domains:
         from ..fx import _internal  # noqa: F401
     here = _Runs(function)
-    runs: Callable[[Sequence[Feeds]], list[Outputs] | str] = here
-    if _apart is not None:
-        runs = partial(_apart.call, _run_pickled, pickle.dumps(function))
+    pickled = pickle.dumps(function) if _apart else b""
 
     def run(all_feeds: Sequence[Feeds]) -> list[Outputs]:
         note_progress()
         try:
-            answer = runs(all_feeds)
+            if _apart is None:
+                answer = here(all_feeds)
+            else:
+                answer = _apart.call(_run_pickled, pickled, all_feeds)
         except Crash as crash:
             if here.has_references and not crash.is_in_runtime:
                 raise
