@@ -103,8 +103,10 @@ def test_a_crash_of_the_runtime_costs_only_its_instance(dialect, tmp_path):
 import ctypes, pathlib, onnxruntime
 
 def run(session, names, feeds, *more, usual=onnxruntime.InferenceSession.run):
-    if any(array.shape == (2, 3) for array in feeds.values()):
-        pathlib.Path(__file__).with_name("crashed").touch()
+    note = pathlib.Path(__file__).with_name("crashed")
+    if not note.exists() or len(note.read_text()) < 2:
+        with note.open("a") as file:
+            file.write("x")
         exec(compile("ctypes.memset(0, 0, 1)", "onnxruntime_kernel.py", "exec"))
     return usual(session, names, feeds, *more)
 
@@ -113,11 +115,9 @@ onnxruntime.InferenceSession.run = run
 def same(x):
     return x
 """
-    folder = dialect("chip.same(x)", chip)
-    with (folder / "nodes.yaml").open("a") as file:
-        file.write("    examples: [{x: 'float32[2, 3]'}]\n")
-    assert testing.cases(folder)[-1].run(trials=2) > 0
-    assert (tmp_path / "crashed").exists()
+    assert testing.cases(dialect("chip.same(x)", chip))[-1].run(trials=2) > 0
+    # Once in the check's own worker, and once with the runtime apart.
+    assert (tmp_path / "crashed").read_text() == "xx"
 
 
 @slow
