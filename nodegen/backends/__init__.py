@@ -53,7 +53,8 @@ def _files_of(build: Build) -> Iterator[Path]:
     if job.templates is not None and job.templates.is_dir():
         for branch in branches(job.templates, with_hidden=True):
             yield from branch.files
-    yield from owned_files(job.out)
+    for out in job.outputs:
+        yield from owned_files(out)
 
 
 def sdist_files(builds: list[Build], root: Path) -> dict[str, Path]:

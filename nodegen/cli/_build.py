@@ -42,6 +42,9 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--templates", type=Path, help="a folder that overrides or adds templates"
     )
+    parser.add_argument(
+        "--cpp", metavar="DIR", type=Path, help="also generate C++, in this folder"
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--check",
@@ -61,10 +64,11 @@ def register(commands: Commands) -> None:
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:
     if arguments.defs and arguments.out:
-        return [single_job(arguments.defs, arguments.out, arguments.templates)]
+        folders = arguments.defs, arguments.out, arguments.templates, arguments.cpp
+        return [single_job(*folders)]
     if arguments.defs or arguments.out or arguments.templates:
         raise ValueError("give both DEFS and -o OUT, or neither")
-    return configured_jobs(nearest_pyproject(Path()))
+    return configured_jobs(nearest_pyproject(Path()), arguments.cpp)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -118,10 +122,16 @@ def _finish(build: Build, check: bool, git: bool) -> bool:
     if check:
         for change in changes:
             print(printable_lines(change.diff()))
-    print(printable(f"{out}: {_summary(changes, check)}"), flush=True)
-    if changes and not check:
+    cpp = [change for change in changes if change.path.parent == build.job.cpp]
+    python = [change for change in changes if change not in cpp]
+    print(printable(f"{out}: {_summary(python, check)}"), flush=True)
+    if build.job.cpp is not None:
+        print(printable(f"{build.job.cpp}: {_summary(cpp, check)}"), flush=True)
+    if cpp and not check:
+        print(printable_lines("\n".join(build.notes)), flush=True)
+    if python and not check:
         _warn_if_not_importable(out)
-    if git and (untracked := _untracked(out)):
+    if git and (untracked := [p for o in build.job.outputs for p in _untracked(o)]):
         print(printable(f"not added to git: {', '.join(untracked)}"))
         return True
     return bool(changes) and (check or git)
@@ -191,7 +201,7 @@ def _changes(sources: set[Path], jobs: Sequence[Job]) -> Iterator[object]:
     """Yields something true for a change, and something false now and then."""
     import watchfiles
 
-    outputs = [real_path(job.out) for job in jobs]
+    outputs = [real_path(out) for job in jobs for out in job.outputs]
     helper_folders = {
         real_path(j.defs if j.defs.is_dir() else j.defs.parent) for j in jobs
     }

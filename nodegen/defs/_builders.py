@@ -163,6 +163,10 @@ class NodeBuilder(_FlagMethods):
         """
         return self._set("tolerance", error)
 
+    def kernels(self, kernels: Mapping[str, str | bool]) -> Self:
+        """Names the node's fast implementations, as in `{"cpp": True}`."""
+        return self._set("kernels", kernels)
+
     def derivative(self, input: str, expression: str) -> Self:
         """Sets the expression for one input's gradient, in terms of `grad`."""
         self._draft.lists["derivative"].append(

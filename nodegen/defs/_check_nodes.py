@@ -78,6 +78,16 @@ def _class_name(options: Options) -> str:
     return name
 
 
+def _kernels(options: Options) -> dict[str, str | bool]:
+    given = options.raw("kernels")
+    if given is None:
+        return {}
+    if isinstance(given, Mapping) and given.keys() <= {"cpp"}:
+        return {str(key): bool(value) for key, value in given.items()}
+    options.report.error(options.at("kernels"), "'kernels' may have only the key 'cpp'")
+    return {}
+
+
 def check_field_names(node: Node, report: Report) -> None:
     """Refuses two fields, type keywords or indices that have one name in Python."""
     names = Namespace(report)
@@ -251,6 +261,7 @@ class NodeChecker:
                 "fused_activation", inherited.fused_activation
             ),
             gradient=options.flag("gradient", inherited.gradient),
+            kernels={**inherited.kernels, **_kernels(options)},
             annotations=check_annotations(
                 options, f"the node '{options.name}'", inherited.annotations
             ),

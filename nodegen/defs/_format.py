@@ -354,6 +354,10 @@ NODE = Record(
         "serialize": (FLAG, "False leaves out the importer and exporter."),
         "fused_activation": (FLAG, "Adds the members of a fused activation."),
         "gradient": (FLAG, "Generates a Grad node."),
+        "kernels": (
+            Record({"cpp": (FLAG, "The C++ declares and registers a kernel.")}),
+            "Fast ways to compute the node.",
+        ),
         "role": (one_of(*ROLES), "What the node does for nodegen's own passes."),
         "abstract": (FLAG, "A base for other nodes; it has no kind."),
         "extends": (TEXT, "The abstract node that this one builds on."),

@@ -163,6 +163,7 @@ class Node(Named):
     serialize: bool = True
     fused_activation: bool = False
     gradient: bool = False
+    kernels: Mapping[str, str | bool] = field(default_factory=dict)
     role: str | None = None
     grad_of: Node | None = None
     annotations: Annotations = NO_ANNOTATIONS

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from ..defs._internal import Collector, Dialect, Source
 
 _TABLE = "[[tool.nodegen.dialects]]"
-_FOLDER_KEYS = ("defs", "out", "templates")
+_FOLDER_KEYS = ("defs", "out", "templates", "cpp")
 _FORMATTERS = ("black", "ruff")
 
 
@@ -44,6 +44,12 @@ class Job(NamedTuple):
     out: Path
     templates: Path | None = None
     formatter: str = "black"
+    cpp: Path | None = None
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The folders that it writes."""
+        return [self.out] if self.cpp is None else [self.out, self.cpp]
 
 
 class Package(NamedTuple):
@@ -163,6 +169,15 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
     return Package(files, _reference_lines(dialect))
 
 
+def generate_cpp(dialect: Dialect, job: Job) -> tuple[dict[str, str], list[str]]:
+    """Generates a job's C++ in memory, if it has any, and notes for the user."""
+    if job.cpp is None:
+        return {}, []
+    from ._cpp import render_cpp
+
+    return render_cpp(dialect, [] if job.templates is None else [job.templates])
+
+
 def update(out: Path, package: Package, check: bool = False) -> list[Change]:
     """Makes `out` hold the package, unless `check`. Gives what differed."""
     if check:
@@ -180,6 +195,9 @@ class Build:
     def __init__(self, job: Job, may_spawn: bool = False) -> None:
         self.job = job
         self._package: Package | None = None
+        self._cpp: dict[str, str] = {}
+        # What the user should know of the C++, once it has been generated.
+        self.notes: list[str] = []
         self._may_spawn = may_spawn
         self._stamp = Cache(job.out, "stamp", tools_digest())
         self._record = self._stamp.read()
@@ -198,7 +216,7 @@ class Build:
 
     def _is_done(self, inputs: str | None) -> bool:
         """Tells whether all that the last build read and wrote is as it was then."""
-        record, out = self._record, self.job.out
+        record, outputs = self._record, self.job.outputs
         if inputs is None or inputs != record.get("inputs"):
             return False
         for folder, old in record["used"].items():
@@ -206,8 +224,8 @@ class Build:
                 return False
         return (
             is_unchanged(record["helpers"])
-            and _outputs_digest(out) == record["outputs"]
-            and not any(map(is_temporary, out.glob(".*")))
+            and list(map(_outputs_digest, outputs)) == record["outputs"]
+            and not any(is_temporary(p) for out in outputs for p in out.glob(".*"))
         )
 
     def prepare(self) -> None:
@@ -226,6 +244,8 @@ class Build:
 
         dialect = Loader(load_used).load(self.job.defs)
         self._package = generate(dialect, self.job, self._may_spawn)
+        self._cpp, self.notes = generate_cpp(dialect, self.job)
+        written = [self._package.files, self._cpp][: len(self.job.outputs)]
         self._record = {
             "inputs": inputs,
             # Not resolved: a link on the way may lead elsewhere by the next build.
@@ -234,7 +254,7 @@ class Build:
                 for folder in dialect.used_folders()
             },
             "helpers": helper_digests(dialect),
-            "outputs": _files_digest(self._package.files),
+            "outputs": list(map(_files_digest, written)),
             "lines": self._package.lines,
         }
 
@@ -244,7 +264,10 @@ class Build:
             if not check:
                 _note_lines(self.job.out, self._record["lines"])
             return []
-        changes = update(self.job.out, self._package, check)
+        changes = []
+        if self.job.cpp is not None:
+            changes += update(self.job.cpp, Package(self._cpp, None), check)
+        changes += update(self.job.out, self._package, check)
         self._stamp.write(self._record)
         return changes
 
@@ -298,9 +321,23 @@ def _formatter(pyproject: Path) -> str:
     return str(name)
 
 
-def single_job(defs: Path, out: Path, templates: Path | None) -> Job:
+def _check_outputs(jobs: list[Job]) -> None:
+    """Raises ProjectError if C++ would share a folder, or be shipped in a package."""
+    packages = [real_path(job.out) for job in jobs]
+    folders = [real_path(job.cpp) for job in jobs if job.cpp is not None]
+    for folder in folders:
+        if folders.count(folder) > 1 or any(map(folder.is_relative_to, packages)):
+            raise ProjectError(
+                f"{folder}: a dialect's C++ needs a folder of its own, outside any package"
+            )
+
+
+def single_job(
+    defs: Path, out: Path, templates: Path | None, cpp: Path | None = None
+) -> Job:
     """Returns a job that no project lists, with the formatter of the one around `out`."""
-    job = Job(defs, out, templates)
+    job = Job(defs, out, templates, cpp=cpp)
+    _check_outputs([job])
     if pyproject := find_pyproject(out):
         return job._replace(formatter=_formatter(pyproject))
     return job
@@ -323,12 +360,17 @@ def _job(entry: object, pyproject: Path) -> Job:
     return Job(**folders, formatter=_formatter(pyproject))
 
 
-def configured_jobs(pyproject: Path) -> list[Job]:
-    """Raises ProjectError if there is none, or if two write to one folder."""
+def configured_jobs(pyproject: Path, cpp: Path | None = None) -> list[Job]:
+    """Returns a project's jobs, with `cpp` in place of their own if it is given.
+
+    Raises ProjectError if there is none, or if two write to one folder.
+    """
     entries = _entry(settings(pyproject), "dialects")
     if not entries or not isinstance(entries, list):
         raise ProjectError(f"{pyproject} has no {_TABLE}; add one, or pass DEFS -o OUT")
     jobs = [_job(entry, pyproject) for entry in entries]
+    jobs = [job._replace(cpp=cpp or job.cpp) for job in jobs]
     if len({real_path(job.out) for job in jobs}) < len(jobs):
         raise ProjectError(f"{pyproject}: two dialects have the same 'out'")
+    _check_outputs(jobs)
     return jobs

@@ -159,20 +159,21 @@ def _outputs(
         yield template.removesuffix(".jinja"), dialect.nodes, banner
 
 
-def _render_all(dialect: Dialect, folders: Sequence[Path]) -> Iterator[Rendered]:
-    env = environment(folders)
-    env.globals["functions"] = Functions(dialect)
+def render_templates(
+    env: jinja2.Environment, dialect: Dialect, folders: Sequence[Path], below: str = ""
+) -> Iterator[Rendered]:
+    """Renders the templates that lie in the folders, or in their subfolder `below`."""
     paths = {
         p.name: p
         for f in (shipped("templates"), *folders)
-        for p in f.glob("[!.]*.jinja")
+        for p in f.glob(f"{below}[!.]*.jinja")
     }
     for template, path in sorted(paths.items()):
         at = Position(Source(str(path), ""))
         for name, nodes, banner in _outputs(template, dialect):
             context = {"dialect": dialect, "nodes": nodes, "banner": banner}
             try:
-                text = env.get_template(template).render(context)
+                text = env.get_template(below + template).render(context)
             except Exception as error:  # a user's template can raise anything
                 raise _template_error(error, at) from None
             if text.strip():
@@ -257,7 +258,9 @@ def render(
     dialect: Dialect, folders: Sequence[Path], formatter: Formatter
 ) -> dict[str, str]:
     """Returns each file's text by its name. A template that renders nothing gives none."""
-    files = list(_render_all(dialect, folders))
+    env = environment(folders)
+    env.globals["functions"] = Functions(dialect)
+    files = list(render_templates(env, dialect, folders))
     code = [file for file in files if file.name.endswith(".py")]
     done = formatter.pieces(
         p for f in code for p in _pieces(f.text) if _IMPORTS not in p
