@@ -52,6 +52,7 @@ nav:
       - rules.md
       - testing.md
       - toolchain.md
+      - cpp.md
   - Graphs:
       - graph.md
       - types.md

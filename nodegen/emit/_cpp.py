@@ -12,7 +12,7 @@ import jinja2
 
 from .._spec import Annotations, storage_kind
 from .._wording import counted, printable
-from ..defs._internal import Dialect, Member, Named, Report
+from ..defs._internal import Dialect, Field, Named, Report
 from ._cpp_expressions import number
 from ._cpp_kernels import ONNX_KINDS, kernel_of
 from ._cpp_structs import Enumeration, Names, Spelling, Struct
@@ -83,14 +83,16 @@ class Table:
         texts = map(cpp_string, (node.name, node.op, node.domain))
         self._row("DEF_NODE", struct.name, *texts)
         self._annotate("DEF_NODE", node.annotations, struct.name)
-        for field, name in [*struct.values, *(m[:2] for m in struct.members)]:
-            if isinstance(field, Member):
-                details = [cpp_string(field.type_name)]
-            else:
-                details = [number(field.may_be_none), number(field.variadic)]
-            macro = f"DEF_{type(field).__name__.upper()}"
-            self._row(macro, struct.name, name, cpp_string(field.name), *details)
-            self._annotate("DEF_FIELD", field.annotations, struct.name, name)
+        for value, name in struct.values:
+            flags = number(value.may_be_none), number(value.variadic)
+            self._add_field(struct, value, name, *flags)
+        for member, name, *_ in struct.members:
+            self._add_field(struct, member, name, cpp_string(member.type_name))
+
+    def _add_field(self, struct: Struct, field: Field, name: str, *rest: str) -> None:
+        macro = f"DEF_{type(field).__name__.upper()}"
+        self._row(macro, struct.name, name, cpp_string(field.name), *rest)
+        self._annotate("DEF_FIELD", field.annotations, struct.name, name)
 
 
 def _word_list(env: jinja2.Environment, name: str) -> str:

@@ -361,8 +361,8 @@ class Translator:
         if call.keywords:
             return ""
         match call.func, call.args:
-            case ast.Attribute(ast.Name("self"), "_dim"), [name] if scope.node:
-                return f"{scope.variables['self']}.attr({self._value(name, scope)})"
+            case ast.Attribute(ast.Name("self"), "_dim"), [dim] if scope.node:
+                return f"{scope.variables['self']}.attr({self._value(dim, scope)})"
             case ast.Attribute(ast.Name("self") as owner, method), [] if scope.node:
                 member = method.removeprefix("_effective_")
                 if member != method and self._has(owner, member, scope):

@@ -53,7 +53,7 @@ def _kind_source(part: ast.expr) -> str | Input | Member | None:
             return name.lower()
         case OwnField(Result() as result):
             expression = type_expression(result)
-            return expression and _kind_source(expression.tree)
+            return _kind_source(expression.tree) if expression else None
         case OwnField(Input() | Member() as field):
             return field
         case ast.Call(_, [first, *_]) | ast.List([first, *_]) | ast.ListComp(first):
@@ -152,7 +152,7 @@ def kernel_of(struct: Struct, spelling: Spelling, report: Report) -> Kernel:
         elif source:
             results.append(_row(result, [source], spelling))
     # Before a field came, those after it had other places.
-    first = max(f.since or 1 for f in (node, *node.inputs, *node.results))
+    first = max([node.since or 1, *(field.since or 1 for field, _ in struct.values)])
     last = _LAST_VERSION if node.until is None else node.until - 1
     arguments = [
         _argument(field, index)

@@ -126,7 +126,7 @@ class Scope:
         """Returns the path of a global name, or of an attribute of one."""
         match part:
             case ast.Attribute(ast.Name("self"), "Mode") if self.node:
-                return self.node.mode and f".{self.node.mode.python_name}"
+                return f".{self.node.mode.python_name}" if self.node.mode else None
             case ast.Attribute(owner, name) if (path := self.path(owner)) is not None:
                 path = f"{path}.{name}"
             case ast.Name(name) if name not in self.variables:
