@@ -16,6 +16,9 @@ _TEXT = _LAYERS | {"vocab_size": 256, "intermediate_size": 128}
 _CONFIGS = {
     "llama": lambda: tf.LlamaConfig(**_TEXT, num_key_value_heads=2, use_cache=False),
     "bert": lambda: tf.BertConfig(**_TEXT),
+    "minilm": lambda: tf.BertConfig(
+        vocab_size=256, hidden_size=384, num_hidden_layers=6, intermediate_size=1536
+    ),
     "dino": lambda: tf.Dinov2Config(**_LAYERS, image_size=56, patch_size=14),
     "resnet": lambda: tf.ResNetConfig(
         embedding_size=16,
@@ -108,7 +111,7 @@ def step_feeds(batch, seq, past):
     return {"data": data, "mask": mask, "keys": keys, "values": values}
 
 
-def exported_step(name):
+def exported_step(name, exporter="legacy"):
     """A "llama" or a "gpt2" of one layer. The mask's length is called `past + 1`."""
     sizes = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 2}
     config = tf.AutoConfig.for_model(name, **_TEXT | sizes)
@@ -116,6 +119,10 @@ def exported_step(name):
     inner = tf.AutoModel.from_config(config, attn_implementation="eager")
     feeds, cache, file = step_feeds(2, 3, 4), {0: "batch", 2: "past"}, io.BytesIO()
     axes = {"data": {0: "batch", 1: "seq"}, "mask": {0: "batch", 1: "past + 1"}}
+    axes |= {"keys": cache, "values": cache}
+    options = {"opset_version": 17, "dynamic_axes": axes}
+    if exporter == "dynamo":
+        options = {"dynamic_shapes": axes | {"mask": {0: "batch", 1: "total"}}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
@@ -123,8 +130,8 @@ def exported_step(name):
             tuple(map(torch.from_numpy, feeds.values())),
             file,
             input_names=list(feeds),
-            dynamo=False,
-            opset_version=17,
-            dynamic_axes=axes | {"keys": cache, "values": cache},
+            dynamo=exporter == "dynamo",
+            verbose=False,
+            **options,
         )
     return onnx.load_from_string(file.getvalue())
