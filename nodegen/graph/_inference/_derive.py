@@ -386,6 +386,9 @@ def is_same_to_users(old: NodeValue, new: NodeValue) -> bool:
         cls: type = type(user)
         if cls is not SaveNode and _has_plain_members(cls) is None:
             return False
+    if record_of(new.node).ledger is None and new.node._function is not None:
+        # It was derived before it was added, so no ledger would tell it of edits.
+        new.node._derived = None
     return record_of(new.node).ledger is ledger
 
 
