@@ -10,6 +10,7 @@ import onnx as reference
 import onnx_ir
 import onnxruntime
 from harness import best_of, print_table, timed, verdict
+from joining import joining
 from onnxscript.rewriter import pattern
 
 from nodegen import Builder, onnx
@@ -114,4 +115,5 @@ def gradient() -> None:
 
 if __name__ == "__main__":
     fusion()
+    joining()
     gradient()

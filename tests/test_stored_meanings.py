@@ -39,6 +39,16 @@ def test_the_frozen_packages_use_all_of_the_contract():
     assert set(abi.__all__) - words == {"FORMAT_VERSION"}
 
 
+def test_a_package_whose_rule_has_several_results(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests/fixtures/format_1_with_siblings")
+    package = importlib.import_module("paired_ops")
+    _, f, x = start()
+    for node in (package.LeftNode(x), package.RightNode(x)):
+        f.create_save(node.definition.name, f.add(node))
+    assert apply_rules(f, package).count == 1
+    assert [save.input.index for save in f.saves] == [0, 1]
+
+
 def test_a_package_with_shapes(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tests/fixtures/format_1_with_shapes")
     fold = importlib.import_module("shaped_ops").FoldNode

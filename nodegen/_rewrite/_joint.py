@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from .._wording import counted
 from ..graph import Node, NodeValue
-from ..graph.queries import operands
+from ..graph.queries import home, operands
 from ._expand import is_random
 from ._splice import Replacement, Values, new_nodes
 from ._unused import must_stay
@@ -24,8 +24,9 @@ def joint_replacement(
     positions: Mapping[Node, int],
 ) -> Replacement:
     """Proposes `values` for `listed`. Its root is the first of their nodes to run."""
-    nodes = (value.node for value in listed if value is not None)
-    root = min(nodes, key=lambda node: positions.get(node, -1), default=matched[0])
+    function = matched[0]._function
+    nodes = (v.node for v in listed if v is not None and v.node._function is function)
+    root = min(nodes, key=positions.__getitem__, default=matched[0])
     others = list(matched)
     others.remove(root)
     return Replacement([root, *others], values, new_nodes(values), listed)
@@ -57,15 +58,13 @@ def plan_moves(
 
     It looks only at nodes from the root on, and asks `may_go_on` at each.
     """
-    function, first = change.root._function, positions[change.root]
+    function, first = home(change.root), positions[change.root]
     read = [value for node in change.nodes for value in operands(node)]
     pending = [(value, value) for value in (*read, *change.values) if value]
     moved: dict[Node, None] = {}
     for value, origin in pending:
         node = value.node
-        if node._function is not function or node in moved:
-            continue
-        if positions.get(node, -1) < first:
+        if node not in function or node in moved or positions[node] < first:
             continue
         if node in change.roots:
             return (

@@ -140,7 +140,7 @@ class WriteGuard:
     def restore_order(self) -> None:
         """Lists the nodes that replacements have moved at their new positions."""
         for function in self._reordered:
-            nodes = sorted(function, key=self._positions.__getitem__)
+            nodes = sorted(function, key=lambda node: self._positions.get(node, 0))
             relist(function, depth_first(nodes, _local_producers))
 
     def is_needed(self, nodes: Sequence[Node]) -> bool:

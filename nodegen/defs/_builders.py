@@ -387,6 +387,18 @@ class Collector:
             examples=examples,
         )
 
+    def amend_pattern(
+        self,
+        name: str,
+        *,
+        match: str | Sequence[str] = (),
+        where: Sequence[str] = (),
+        examples: Sequence[Mapping[str, object]] = (),
+    ) -> Self:
+        """Adds alternatives, conditions and examples to a pattern that is defined elsewhere."""
+        lists = {"match": _listed(match), "where": _listed(where), "examples": examples}
+        return self._add("amend_patterns", name, **lists)
+
     def include_module(self, module: str) -> Self:
         """Lets expressions and methods use a module."""
         self._configure(imports=[module])

@@ -124,9 +124,7 @@ def _check(
         # Each name of the missing dialect would be one more error.
         return dialect
     gradients = dict(builder._dialect.settings).get("gradients")
-    rewrites = RewriteChecker(dialect, checker, report).check(
-        drafts["rules"], drafts["patterns"], gradients
-    )
+    rewrites = RewriteChecker(dialect, checker, report).check(drafts, gradients)
     return replace(dialect, rewrites=rewrites)
 
 

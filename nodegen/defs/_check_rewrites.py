@@ -59,16 +59,18 @@ class RewriteChecker:
         self.catalog = Catalog(dialect)
 
     def check(
-        self, rules: Sequence[Draft], patterns: Sequence[Draft], gradients: Given | None
+        self, drafts: Mapping[str, Sequence[Draft]], gradients: Given | None
     ) -> Rewrites:
-        named = pattern_drafts(patterns, self.catalog.own, self.report)
+        named = pattern_drafts(
+            drafts["patterns"], drafts["amend_patterns"], self.catalog.own, self.report
+        )
         self.catalog.patterns = named.keys()
         defined = [node for node in self.dialect.nodes if node.grad_of is None]
         expansions = {n.name: body for n in defined if (body := self._expansion(n))}
         self._refuse_cycles(expansions)
         derivatives = {n.name: own for n in defined if (own := self._derivatives(n))}
         checker = RuleChecker(named, self._context, self.report)
-        checked = checker.rules(rules)
+        checked = checker.rules(drafts["rules"])
         found = Rewrites(expansions, derivatives, checked, patterns=checker.patterns)
         if gradients is None:
             return found

@@ -457,7 +457,10 @@ FILE = Record(
         "enums": (Named(_NAMES), "Enums, each with its cases."),
         "types": (Named(_TYPE), "Member types of your own."),
         "declare": (Named(TEXT), "Hand-written node classes, by dotted path."),
-        "amend": (Named(NODE), "Further keys for nodes that another file defines."),
+        "amend": (
+            Named(Record({**NODE.keys, **_MATCH})),
+            "Further keys for nodes or patterns that another file defines.",
+        ),
         "patterns": (Named(_PATTERN), "Pieces of graph that any `match` may call."),
         "rules": (Named(_RULE), "Rewrite rules."),
     }

@@ -40,13 +40,31 @@ class PatternDraft(NamedTuple):
         return given
 
 
+def _amended(draft: Draft, amendments: Sequence[Draft], report: Report) -> Options:
+    """Returns a pattern's options, with what its amendments add to their lists."""
+    options = Options(draft, report)
+    for amendment in sorted(amendments, key=lambda amendment: amendment.position):
+        if amendment.name == draft.name:
+            added = Options(amendment, report)
+            for key in added.given:
+                items = [*options.items(key), *added.items(key)]
+                options.given[key] = Given(items, options.at(key))
+    return options
+
+
 def pattern_drafts(
-    drafts: Sequence[Draft], nodes: Container[str], report: Report
+    drafts: Sequence[Draft],
+    amendments: Sequence[Draft],
+    nodes: Container[str],
+    report: Report,
 ) -> dict[str, PatternDraft]:
     """Checks the patterns' names and `args`, and returns them in name order."""
-    found = {}
-    for name, draft in sorted(by_name(drafts, "pattern", report).items()):
-        options = Options(draft, report)
+    found, named = {}, by_name(drafts, "pattern", report)
+    for amendment in amendments:
+        if amendment.name not in named:
+            report.unknown(amendment.position, "pattern", amendment.name, named)
+    for name, draft in sorted(named.items()):
+        options = _amended(draft, amendments, report)
         if not is_identifier(name):
             report.error(draft.position, f"'{name}' is not a name that Python can call")
         elif name in nodes:

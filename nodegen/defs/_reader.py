@@ -104,6 +104,14 @@ def _load_entry(builder: Collector, section: str, name: Text, value: Any) -> Non
     match section:
         case "nodes":
             _load_node(builder.new_node(name), value)
+        case "amend" if "match" in value or "where" in value:
+            own = {
+                k: value.pop(k) for k in ("match", "where", "examples") if k in value
+            }
+            builder.amend_pattern(name, **own)
+            for key in value:
+                message = f"a pattern has no '{key}' to amend"
+                builder._report.error(key.position, message)
         case "amend":
             _load_node(builder.amend_node(name), value)
         case "enums":

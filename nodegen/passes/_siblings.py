@@ -44,7 +44,7 @@ class Search(Tally):
         self._candidates: dict[Hashable, list[Any]] = {}
         self._fitting: set[int] = set()
 
-    def start_sweep(self, guard: WriteGuard | None) -> None:
+    def start_sweep(self, guard: WriteGuard) -> None:
         """Forgets the candidates, since rewrites may have made others fit."""
         self._guard, self._candidates = guard, {}
 

@@ -48,14 +48,18 @@ def example_feeds(name, batch=2, length=7):
     return {"data": rng.integers(0, 256, (batch, length)), "mask": mask}
 
 
+def _as_if_trained(model):
+    """A new norm scales by 1 and shifts by 0, which no trained one does."""
+    for weight in model.state_dict().values():
+        if weight.ndim == 1 and weight.is_floating_point():
+            weight += torch.rand(len(weight)) / 10
+    return model
+
+
 def _module(name, attention):
     torch.manual_seed(0)
     inner = tf.AutoModel.from_config(_CONFIGS[name](), attn_implementation=attention)
-    # A new norm scales by 1 and shifts by 0, which no trained one does.
-    for weight in inner.state_dict().values():
-        if weight.ndim == 1 and weight.is_floating_point():
-            weight += torch.rand(len(weight)) / 10
-    return _LastState(inner).eval()
+    return _LastState(_as_if_trained(inner)).eval()
 
 
 @functools.cache
@@ -126,7 +130,7 @@ def exported_step(name, exporter="legacy"):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            _Step(inner).eval(),
+            _Step(_as_if_trained(inner)).eval(),
             tuple(map(torch.from_numpy, feeds.values())),
             file,
             input_names=list(feeds),

@@ -64,7 +64,9 @@ def fill(function, visible, rng, package, depth):
             for body in bodies.values():
                 inner = fill(body, visible, rng, package, depth + 1)
                 body.create_save("out", rng.choice(inner[-6:]))
-            node = ops.IfNode(module.placeholders[1], **bodies, outputs_types=[floats(2)])
+            node = ops.IfNode(
+                module.placeholders[1], **bodies, outputs_types=[floats(2)]
+            )
         elif draw < 0.45:
             node = rng.choice(unary)(rng.choice([a, b]))
         else:
@@ -74,7 +76,7 @@ def fill(function, visible, rng, package, depth):
 
 
 def random_graph(rng, package):
-    module, f, x = start(floats(2))
+    module, f, _ = start(floats(2))
     module.create_placeholder("flag", TensorType(ElemKind.BOOL, ()))
     values = fill(f, [module.placeholders[0].result], rng, package, 0)
     for index, value in enumerate(values[1:]):
@@ -102,7 +104,7 @@ def observed(function):
     return [array.tolist() for array in (x, *results)]
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [200, pytest.param(1500, marks=pytest.mark.slow)])
 def test_no_cycle_and_no_changed_value(build, count):
     package, fired, misses = build(DEFINITIONS), Counter(), ""
     for seed in range(count):

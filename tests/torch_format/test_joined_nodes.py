@@ -35,7 +35,7 @@ class Two(torch.nn.Module):
     [
         (lambda x, q: q.relu(), None),
         (lambda x, q: q.cos().mul_(2), None),
-        (lambda x, q: x.mul_(2), "crosses the write"),
+        (lambda x, q: x.view(-1).mul_(2), "crosses the write"),
         (lambda x, q: q.mul_(2), "crosses the write"),
     ],
 )
