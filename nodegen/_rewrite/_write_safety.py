@@ -114,7 +114,8 @@ class WriteGuard:
         self._positions: dict[Node, int] = {}
         self._regions = Regions()
         self._reordered: set[Function] = set()
-        if may_write(self._function):
+        self._has_writes = may_write(self._function)
+        if self._has_writes:
             self._start()
 
     def _start(self) -> None:
@@ -145,12 +146,13 @@ class WriteGuard:
 
     def is_needed(self, nodes: Sequence[Node]) -> bool:
         """Whether the function has a write, or would have with these new nodes."""
-        if not self._positions:
+        if not self._has_writes:
             for node in nodes:
                 if node._extra is not None and written_values(node):
-                    self._start()
+                    self._has_writes = True
+                    self.positions()
                     break
-        return bool(self._positions)
+        return self._has_writes
 
     def record(self, change: Replacement) -> None:
         """Takes in a replacement that has been made."""
