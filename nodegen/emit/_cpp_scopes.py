@@ -162,21 +162,29 @@ def _parsed(text: str) -> list[ast.stmt]:
 
 def _bound_names(statement: ast.stmt) -> list[str]:
     """Returns the names of a module that one of its statements may bind."""
-    parts = walk([statement])
-    names = [n for part in parts if isinstance(part, ast.Global) for n in part.names]
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return [*names, statement.name]
-    for part in parts:
+        return [statement.name]
+    names = []
+    for part in walk([statement]):
         match part:
             case ast.Name(name, ast.Store()) | ast.FunctionDef(name=name):
                 names.append(name)
-            # These may change a constant.
-            case ast.Subscript(ast.Name(name), _, ast.Store()):
-                names.append(name)
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
-                names.append(name)
             case ast.alias(name, alias):
                 names.append(alias or name)
+    return names
+
+
+def _changed_names(statements: Sequence[ast.stmt]) -> set[str]:
+    """Returns the names whose values some code may change, in place or from a function."""
+    names: set[str] = set()
+    for part in walk(statements):
+        match part:
+            case ast.Global(declared):
+                names.update(declared)
+            case ast.Subscript(ast.Name(name), _, ast.Store()):
+                names.add(name)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
+                names.add(name)
     return names
 
 
@@ -212,7 +220,7 @@ class Scopes:
         module = ".".join(["", *package, stem]).removesuffix(".__init__")
         counts = Counter(name for part in statements for name in _bound_names(part))
         paths = {name: f"{module}.{name}" for name in counts}
-        scope = Scope(paths)
+        scope, changed = Scope(paths), _changed_names(statements)
         for statement in statements:
             found: dict[str, ast.AST] = {}
             match statement:
@@ -223,11 +231,11 @@ class Scopes:
                 case ast.AnnAssign(ast.Name(name), _, value) if value:
                     found[name] = value
             for name, path in _imported(statement, package).items():
-                if counts[name] <= 1:
+                if counts[name] == 1:
                     paths[name] = path
             # What a name that is bound twice holds depends on how the module ran.
             for name, definition in found.items():
-                if counts[name] == 1:
+                if counts[name] == 1 and name not in changed:
                     self._definitions[paths[name]] = definition, scope
 
     def of_node(self, node: Node) -> Scope:
