@@ -1,22 +1,32 @@
 """Timing and tables, shared by the benchmarks."""
 
 import gc
+import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 
-def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+def cpu_clock() -> float:
+    """The CPU seconds of this process, and of its children that have ended."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def timed(
+    job: Callable[[], Any], clock: Callable[[], float] = cpu_clock
+) -> tuple[float, Any]:
     """Seconds for one call, with the garbage collector on and freshly run."""
     gc.collect()
-    start = time.perf_counter()
+    start = clock()
     result = job()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
-def best_of(count: int, *jobs: Callable[[], Any]) -> list[float]:
+def best_of(
+    count: int, *jobs: Callable[[], Any], clock: Callable[[], float] = cpu_clock
+) -> list[float]:
     """The least time of each job. They take turns, so that noise hits all alike."""
-    rounds = [[timed(job)[0] for job in jobs] for _ in range(count)]
+    rounds = [[timed(job, clock)[0] for job in jobs] for _ in range(count)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 

@@ -3,11 +3,9 @@
 Only the rewriting is timed, in CPU time.
 """
 
-import gc
 import importlib
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +14,7 @@ from typing import Any
 import numpy
 import onnx as reference
 import onnx_ir
-from harness import print_table, verdict
+from harness import print_table, timed, verdict
 from onnxscript.rewriter import pattern
 
 from nodegen import Builder, onnx
@@ -25,13 +23,6 @@ from nodegen.passes import apply_rules
 from nodegen_ops import onnx as ops
 
 SQUARE = TensorType(ElemKind.FLOAT32, (2, 2))
-
-
-def cpu_time(job: Callable[[], Any]) -> tuple[float, Any]:
-    gc.collect()
-    start = time.process_time()
-    result = job()
-    return time.process_time() - start, result
 
 
 def begin() -> tuple[Function, Any]:
@@ -80,8 +71,8 @@ def against_onnxscript(rules: Any, title: str, group: str, count: int) -> list[s
     for _ in range(3):
         f, loaded = onnx.load(model).main, onnx_ir.from_proto(model)
         peer = pattern.RewriteRuleSet([peer_rule(group)])
-        ours, report = cpu_time(partial(apply_rules, f, rules, group))
-        theirs, fired = cpu_time(partial(peer.apply_to_model, loaded))
+        ours, report = timed(partial(apply_rules, f, rules, group))
+        theirs, fired = timed(partial(peer.apply_to_model, loaded))
         assert report.count == fired == count, (report, fired)
         rounds.append((ours, theirs))
     ours, theirs = map(min, zip(*rounds, strict=True))
@@ -116,7 +107,7 @@ def tangle(count: int) -> Function:
 def growth(rules: Any, title: str, group: str, make: Callable[[int], Any]) -> list[str]:
     def seconds(count: int) -> float:
         jobs = (partial(apply_rules, make(count), rules, group) for _ in range(2))
-        return min(cpu_time(job)[0] for job in jobs)
+        return min(timed(job)[0] for job in jobs)
 
     small, large = seconds(2_500), seconds(10_000)
     ratio = verdict(large / small / 4, 1.5, at_most=True)

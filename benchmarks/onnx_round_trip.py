@@ -1,15 +1,13 @@
 """Loading, saving and printing the Piper voice model, against onnx-ir."""
 
-import gc
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import onnx as reference
 import onnx_ir
-from harness import best_of, print_table, verdict
+from harness import best_of, print_table, timed, verdict
 
 from nodegen import onnx
 from nodegen.graph import Module
@@ -54,10 +52,7 @@ def their_edit() -> onnx_ir.Model:
 def cpu_time(prepare: Callable[[], Any], job: Callable[[Any], object]) -> float:
     """Each run gets a new model, so that none gains from what the last one derived."""
     subject = prepare()
-    gc.collect()
-    start = time.process_time()
-    job(subject)
-    return time.process_time() - start
+    return timed(lambda: job(subject))[0]
 
 
 def files(out: Path) -> None:

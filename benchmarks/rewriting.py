@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +91,7 @@ def fusion() -> None:
 def gradient_row(batch: int, length: int, models: list[bytes]) -> list[str]:
     feeds = minilm_feeds(batch, length)
     sessions = [onnxruntime.InferenceSession(model) for model in models]
-    forward, backward = (best_of(15, lambda s=s: s.run(None, feeds))[0] for s in sessions)  # type: ignore[misc]
+    forward, backward = (best_of(15, lambda s=s: s.run(None, feeds), clock=time.perf_counter)[0] for s in sessions)  # type: ignore[misc]
     return [
         f"{batch} x {length}",
         f"{forward * 1000:.1f} ms",

@@ -1,6 +1,5 @@
 """A first and a second run of a model, against onnxruntime alone."""
 
-import gc
 import time
 import timeit
 from collections.abc import Callable, Mapping
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy
 import onnxruntime
-from harness import print_table, verdict
+from harness import best_of, print_table, verdict
 
 from kit import floats, start
 from nodegen import onnx
@@ -62,13 +61,6 @@ def row(name: str, f: Function, feeds: Mapping[str, object], count: int) -> list
     return [name, f"{mine * 1e6:,.1f} µs", *ratios]
 
 
-def cpu_time(call: Callable[[], object]) -> float:
-    gc.collect()
-    start = time.process_time()
-    call()
-    return time.process_time() - start
-
-
 def first_run_row(name: str, path: Path, feeds: Mapping[str, object]) -> list[str]:
     calls = [
         lambda: list(run(onnx.load(path, lazy=True), feeds).values()),
@@ -76,8 +68,7 @@ def first_run_row(name: str, path: Path, feeds: Mapping[str, object]) -> list[st
         lambda: plain_session(path, True).run(None, feeds),
     ]
     numpy.testing.assert_allclose(calls[0](), calls[1](), atol=1e-5)
-    rounds = [list(map(cpu_time, calls)) for _ in range(9)]
-    mine, *theirs = map(min, zip(*rounds, strict=True))
+    mine, *theirs = best_of(9, *calls)
     ratios = [verdict(mine / other, 1.2, at_most=True) for other in theirs]
     return [name, f"{mine * 1e3:,.0f} ms", *ratios]
 

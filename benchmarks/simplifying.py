@@ -2,11 +2,11 @@
 
 import logging
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,26 +69,19 @@ def against_peers() -> None:
     )
 
 
-def cpu_seconds(*command: str | Path, folder: str) -> float:
-    """An installed package has its bytecode, which the first run writes to `folder`."""
-    settings = {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
 def command_times() -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "out.onnx")
-        commands = [
-            (sys.executable, "-m", "nodegen", "simplify", minilm(), "-o", out),
-            (sys.executable, "-m", "onnxslim", minilm(), out),
-        ]
-        rounds = [
-            [cpu_seconds(*command, folder=folder) for command in commands]
-            for _ in range(1 + ROUNDS)
-        ]
-    return [min(times) for times in zip(*rounds, strict=True)]
+        # An installed package has its bytecode, which the first round writes here.
+        settings = {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        run = partial(
+            subprocess.run, env=os.environ | settings, check=True, capture_output=True
+        )
+        python, out = (sys.executable, "-m"), Path(folder, "out.onnx")
+        return best_of(
+            1 + ROUNDS,
+            lambda: run([*python, "nodegen", "simplify", minilm(), "-o", out]),
+            lambda: run([*python, "onnxslim", minilm(), out]),
+        )
 
 
 def conversion_times() -> list[float]:

@@ -1,14 +1,12 @@
 """How long builds take, as whole commands, against the libraries that they rest on."""
 
-import gc
 import itertools
 import os
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+import time
 from pathlib import Path
 
 import yaml
@@ -49,19 +47,6 @@ def full_dialect(count: int) -> str:
     nodes = "".join(map((NODE + MEANING).format, range(count)))
     rules = "".join(map(RULE.format, range(0, count, 10)))
     return f"dialect: {{uses: [onnx]}}\nnodes:\n{nodes}rules:\n{rules}"
-
-
-def cpu_time(job: Callable[[], object]) -> float:
-    """Seconds of CPU that a call takes, with those of its child processes."""
-
-    def used() -> float:
-        whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        return sum(u.ru_utime + u.ru_stime for u in map(resource.getrusage, whose))
-
-    gc.collect()
-    start = used()
-    job()
-    return used() - start
 
 
 def python(*arguments: object) -> int:
@@ -108,7 +93,9 @@ class Project:
 
 def build_row(label: str, project: Project) -> list[str]:
     black = ("-m", "black", "-q", "--check", "--no-cache", "--workers", 1, project.out)
-    cold, format_all = best_of(2, project.build_cold, lambda: python(*black))
+    cold, format_all = best_of(
+        2, project.build_cold, lambda: python(*black), clock=time.perf_counter
+    )
     project.build()
     start, edit, idle, check = best_of(
         5,
@@ -116,6 +103,7 @@ def build_row(label: str, project: Project) -> list[str]:
         project.edit_and_build,
         project.build,
         lambda: project.build("--check"),
+        clock=time.perf_counter,
     )
     cells = ((max(idle, check), start, 1), (edit, start, 5), (cold, format_all, 1))
     return [
@@ -146,8 +134,8 @@ def large_rows(scratch: Path) -> list[list[str]]:
         for _ in range(3):
             if before:
                 before()
-            ours.append(cpu_time(job))
-            theirs.append(cpu_time(peer))
+            ours.append(timed(job)[0])
+            theirs.append(timed(peer)[0])
         ratio = verdict(min(ours) / min(theirs), most, True)
         rows.append([label, f"{min(ours):.2f} s", against, ratio])
     return rows
@@ -180,7 +168,7 @@ def main() -> None:
             **{p.name: p for p in dialects},
         }
         print_table(
-            "Builds",
+            "Builds, in wall time",
             [
                 "Definitions",
                 "Unchanged / `import black`",
