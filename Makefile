@@ -26,7 +26,7 @@ test-oldest: $(OLDEST)/.installed
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
-	set -e; for name in graph toolchain onnx_round_trip torch_load operators rewriting simplifying type_inference session definition_tests shaped_instances partitioning diff growth large_models; do \
+	set -e; for name in graph toolchain onnx_round_trip torch_load operators rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances partitioning diff growth large_models; do \
 		PYTHONPATH=tests/kits:tests/sweeps $(BIN)/python benchmarks/$$name.py; done
 
 docs: $(VENV)/.docs

@@ -10,12 +10,7 @@ import real_models
 from kit import assert_lossless, opaque_nodes
 from nodegen import onnx, passes
 from nodegen.graph import nested_functions
-
-
-def optimised(model, kind, heads, hidden):
-    from onnxruntime.transformers.optimizer import optimize_model
-
-    return optimize_model(model, kind, heads, hidden, opt_level=0).model
+from transformer_kit import optimised
 
 
 @pytest.fixture(scope="module")
