@@ -113,10 +113,10 @@ nodes:
         infer: with_dims(query, [batch, length, num_heads * attention.group_head_size(self)])
       present_key:
         optional: true
-        infer: past_key.type if sliding_window_cache else attention.group_present(self, past_key)
+        infer: past_key.type if past_key and sliding_window_cache else attention.group_present(self, past_key)
       present_value:
         optional: true
-        infer: past_value.type if sliding_window_cache else attention.group_present(self, past_value)
+        infer: past_value.type if past_value and sliding_window_cache else attention.group_present(self, past_value)
     verify:
       - num_heads > 0 and kv_num_heads > 0
       - softcap is None or softcap >= 0

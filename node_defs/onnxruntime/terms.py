@@ -10,7 +10,7 @@ from nodegen.graph.abi import value_of
 from nodegen.graph.dims import NotKnown
 from nodegen.graph.helpers import literal
 from nodegen_ops import onnx
-from nodegen_ops.onnx.helpers.cast import NUMBERS, number_of
+from nodegen_ops.onnx.helpers.cast import NUMBERS
 from nodegen_ops.onnx.helpers.facts import HALVES
 from nodegen_ops.onnx.helpers.terms import Term, add, div, ints, mul, sub
 
@@ -41,6 +41,17 @@ def plus(x: Operand, *others: Operand | None) -> NodeValue:
 def cast(x: Operand, kind: ElemKind) -> NodeValue:
     """`x` in this element kind."""
     return onnx.CastNode(x, to=NUMBERS[kind]).output
+
+
+def widened(x: NodeValue) -> NodeValue:
+    """`x` in at least 32 bits, in which the kernels hold their squares and scores."""
+    return cast(x, ElemKind.FLOAT32) if x.elem_kind in HALVES else x
+
+
+def narrowed(x: NodeValue, like: NodeValue) -> NodeValue:
+    """`x` in the element kind of `like`, if that is known."""
+    kind = like.elem_kind
+    return x if kind is None or kind == x.elem_kind else cast(x, kind)
 
 
 def size(x: Operand, axis: int) -> NodeValue:
@@ -100,9 +111,7 @@ def normalised(
         if x.type.rank is None:
             raise GraphError("the rank of its input is not known")
         axis -= x.type.rank
-    axes, kind = range(axis, 0), x.elem_kind
-    if kind in HALVES:
-        x = cast(x, ElemKind.FLOAT32)  # the squares would overflow
+    axes, x = range(axis, 0), widened(x)
     mean = _mean(node, x, axes)
     if centres:
         x = sub(x, mean)
@@ -110,9 +119,7 @@ def normalised(
         mean = onnx.ExpandNode(literal(0.0, x), onnx.ShapeNode(mean)).output
     variance = _mean(node, onnx.PowNode(x, literal(2.0, x)), axes)
     deviation = onnx.SqrtNode(add(variance, epsilon))
-    x = div(x, deviation)
-    if kind in HALVES or kind != scale.elem_kind:
-        x = onnx.CastNode(x, to=number_of(scale)).output
+    x = narrowed(div(x, deviation), scale)
     return Norm(mul(x, scale), mean, onnx.ReciprocalNode(deviation))
 
 

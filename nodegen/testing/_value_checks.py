@@ -182,6 +182,11 @@ def _excuse_kinds(subject: Subject, instance: Instance, difference: Difference) 
         raise SkipInstance("the node does not say that it takes these element kinds")
 
 
+def _is_half_overflow(difference: Difference) -> bool:
+    got = numpy.asarray(difference.got) if difference.element is not None else None
+    return got is not None and got.dtype == "float16" and not numpy.isfinite(got).all()
+
+
 def _evenly_sized(tensor: Tensor) -> Tensor:
     if tensor.is_index:
         return tensor
@@ -259,6 +264,8 @@ class ExpansionCheck(_Comparison):
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
         _excuse_kinds(self.subject, instance, difference)
+        if self.subject.library.dialect.native and _is_half_overflow(difference):
+            raise SkipInstance("it overflows in float16, which the kernel widens")
         # An integer cannot show that it came from a NaN.
         may_hide = difference.element is not None and not is_float(difference.expected)
         if may_hide and self._is_undefined(instance):

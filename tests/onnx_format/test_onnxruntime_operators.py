@@ -7,6 +7,7 @@ import numpy
 import onnxruntime
 import pytest
 from onnx import checker, parser
+from onnx.reference import ReferenceEvaluator
 
 from kit import assert_lossless, opaque_nodes, python
 from nodegen import Builder, execute, onnx, passes
@@ -90,6 +91,18 @@ def test_grouped_attention_is_lowered_with_its_cache(length, past, ends, total):
     feeds = random_feeds(**dims, angles=(9, 8))
     feeds |= {"ends": numpy.int32(ends), "total": numpy.array(total, "int32")}
     assert_lowers(parse(STEP % "do_rotary = 1"), feeds)
+
+
+def test_large_halves_do_not_overflow_when_lowered():
+    text = """g (float16[1, 2, 4] x, float16[4] g) => (float16[1, 2, 4] y) {
+        a = com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(x, x, x)
+        y = SimplifiedLayerNormalization(a, g) }"""
+    f = onnx.load(parse(text)).main
+    passes.lower(f)
+    feeds = {"x": numpy.full((1, 2, 4), 500, "float16"), "g": numpy.ones(4, "float16")}
+    # A runtime may widen the arithmetic itself, and onnx's evaluator does not.
+    [y] = ReferenceEvaluator(onnx.to_proto(f)).run(None, feeds)
+    assert y.dtype == "float16" and (y == 1).all()
 
 
 def test_an_option_without_a_model_is_refused_by_lower_alone():

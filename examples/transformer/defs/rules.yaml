@@ -8,7 +8,7 @@ patterns:
     match: split = onnx.Reshape(x, dims); split
     where:
       - x.type.rank == 3 and split.type.rank == 4
-      - shape_value(dims)[:2] == (0, 0) and split.dims[2] * split.dims[3] == x.dims[2]
+      - shape_value(dims)[:2] == (0, 0) and split.dims[2] * split.dims[3] == x.dims[2] > 0
   Heads:
     args: [x]
     match: onnx.Transpose(Split(x), perm=[0, 2, 1, 3])
@@ -104,7 +104,7 @@ rules:
       onnx.LayerNormalization(total, gamma, beta, epsilon=epsilon)
     where: total.has_one_use and gamma.type == beta.type == with_dims(x, x.dims[2:])
     replace: onnxruntime.SkipLayerNormalization(x, skip, gamma, beta, bias, epsilon=epsilon)
-    examples: [{x: *x, skip: *x, bias: *b, gamma: *b, beta: *b}]
+    examples: [{x: "float32[2, 3, 8]", skip: "float32[2, 3, 8]", bias: *b, gamma: *b, beta: *b}]
 
   # With the norm before a block, the sum is also the next residual.
   FuseSkipNorm:

@@ -410,14 +410,14 @@ class GroupQueryAttentionNode(Node):
     def _infer_present_key(self) -> Type | None:
         return (
             self.past_key.type
-            if self._effective_sliding_window_cache()
+            if self.past_key and self._effective_sliding_window_cache()
             else attention.group_present(self, self.past_key)
         )
 
     def _infer_present_value(self) -> Type | None:
         return (
             self.past_value.type
-            if self._effective_sliding_window_cache()
+            if self.past_value and self._effective_sliding_window_cache()
             else attention.group_present(self, self.past_value)
         )
 

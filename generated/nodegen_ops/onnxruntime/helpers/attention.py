@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from nodegen.graph import ElemKind, GraphError, NodeValue, Operand, Type
+from nodegen.graph import ElemKind, GraphError, Node, NodeValue, Operand, Type
 from nodegen.graph.dims import NotKnown, maximum
 from nodegen.graph.helpers import literal, with_dims
 from nodegen_ops import onnx
@@ -26,7 +26,7 @@ from nodegen_ops.onnx.helpers.terms import (
     where,
 )
 
-from .terms import cast, count_to, part, plus, refuse, size, softmax
+from .terms import cast, count_to, narrowed, part, plus, refuse, size, softmax, widened
 
 if TYPE_CHECKING:
     from .. import (
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     )
 
 _MASK_FILTER_VALUE = -10000.0
-_LEAST_FLOAT16, _LEAST_FLOAT32 = -65504.0, -3.4028234663852886e38
+_LEAST_FLOAT32 = -3.4028234663852886e38
 _SWAP_HEADS = (0, 2, 1, 3)
 
 
@@ -127,15 +127,12 @@ def _gather(x: Operand, indices: Term, axis: int) -> NodeValue:
 def _scores(
     q: NodeValue, k: NodeValue, features: int, scale: float | None
 ) -> NodeValue:
-    product = onnx.MatMulNode(q, transpose(k, (0, 1, 3, 2)))
+    product = onnx.MatMulNode(widened(q), transpose(widened(k), (0, 1, 3, 2)))
     return mul(product, scale or 1 / math.sqrt(features))
 
 
-def _finite(number: float, like: NodeValue) -> NodeValue:
-    """A literal in the kind of `like`, or the nearest number that this holds."""
-    if like.elem_kind is ElemKind.FLOAT16:
-        number = max(number, _LEAST_FLOAT16)
-    return literal(number, like)
+def _weighted(node: Node, scores: NodeValue, v: NodeValue) -> NodeValue:
+    return onnx.MatMulNode(narrowed(softmax(node, scores), v), v).y
 
 
 def _is_visible(mask: NodeValue, q: NodeValue, k: NodeValue) -> Operand:
@@ -164,11 +161,12 @@ def _attend(
 ) -> NodeValue:
     """The heads of the result. `heads` are the queries, and all the keys and values."""
     q, k, v = heads
-    bias = None
+    scores, bias = _scores(q, k, features, node.scale), None
+    zero = literal(0.0, scores)
     if mask is not None:
         hidden = node.mask_filter_value
         hidden = _MASK_FILTER_VALUE if hidden is None else hidden
-        bias = where(_is_visible(mask, q, k), literal(0.0, q), _finite(hidden, q))
+        bias = where(_is_visible(mask, q, k), zero, literal(hidden, scores))
     if node.unidirectional:
         rows = reshape(count_to(size(q, 2)), [-1, 1])
         # A lone query sees every key.
@@ -176,10 +174,9 @@ def _attend(
             equal(size(q, 2), 1), size(k, 2), size(past, 2) if past else ints(0)
         )
         is_later = onnx.GreaterNode(count_to(size(k, 2)), add(rows, first))
-        least = _finite(_LEAST_FLOAT32, q)
-        bias = where(is_later, least, bias or literal(0.0, q))
-    scores = plus(_scores(q, k, features, node.scale), node.attention_bias, bias)
-    return onnx.MatMulNode(softmax(node, scores), v).y
+        bias = where(is_later, literal(_LEAST_FLOAT32, scores), bias or zero)
+    given = node.attention_bias and widened(node.attention_bias)
+    return _weighted(node, plus(scores, given, bias), v)
 
 
 def _rotated(
@@ -199,7 +196,7 @@ def _rotated(
     signs = [-1.0 if partners[i] > i else 1.0 for i in places]
     cos = _gather(_gather(node.cos_cache, positions, 0), pairs, -1)
     sin = _gather(_gather(node.sin_cache, positions, 0), pairs, -1)
-    turned = mul(_gather(x, partners, -1), mul(sin, signs))
+    turned = mul(_gather(x, partners, -1), mul(sin, literal(signs)))
     if 2 * half == features:
         return add(mul(x, cos), turned)
     first = add(mul(part(x, 0, 2 * half), cos), turned)
@@ -329,8 +326,8 @@ def expand_group_query(node: GroupQueryAttentionNode) -> list[NodeValue]:
         scores = mul(onnx.TanhNode(mul(scores, 1 / node.softcap)), node.softcap)
     limits = where(onnx.LessNode(rows, ends), add(rows, 1), ends)
     is_seen = onnx.LessNode(count_to(total), limits)
-    scores = where(is_seen, plus(scores, node.attention_bias), literal(-math.inf, q))
-    output = onnx.MatMulNode(softmax(node, scores), v)
+    scores = plus(scores, node.attention_bias and widened(node.attention_bias))
+    output = _weighted(node, where(is_seen, scores, literal(-math.inf, scores)), v)
     return [_join_heads(output, hidden), keys, values]
 
 
