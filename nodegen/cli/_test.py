@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import signal
+import sys
 import textwrap
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -185,6 +188,21 @@ def _conclude(tally: _Tally, seconds: float) -> None:
     _say(f"{', '.join(counts)} (seed {tally.settings.seed}, {seconds:.1f} s)")
 
 
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Lets SIGTERM run the handlers at exit, which remove the scratch package."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@_exiting_on_sigterm()
 def _run(arguments: argparse.Namespace) -> int:
     from ..testing._internal import (
         DEFAULT_TRIALS,

@@ -113,7 +113,9 @@ class Suite:
         self._passes.pop(entry.name, None)
         if reads is None:
             return
-        for path, stamp in reads.files.items():
+        # A worker may have set variables of its own, so it is this process's that count.
+        variables = {name: stamp_of(name) for name in reads.variables}
+        for path, stamp in (reads.files | variables).items():
             if self._files.setdefault(path, stamp) != stamp:
                 # It changed during the run. No file has this stamp.
                 self._files[path] = ()

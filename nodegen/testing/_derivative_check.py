@@ -392,10 +392,11 @@ class DerivativeCheck(Check):
         self._tolerance = subject.trials.tolerance.get("derivative", 0.0)
 
     def screen(self, instance: Instance) -> None:
-        arrays = [tensor.array for tensor in data_tensors(instance)]
-        floats = [array for array in arrays if is_float(array)]
-        if not floats or any(array.dtype.itemsize < 4 for array in floats):
-            raise SkipInstance("it has no input of float32 or float64")
+        data = [tensor for tensor in data_tensors(instance) if is_float(tensor.array)]
+        floats = [tensor.array for tensor in data]
+        is_fed = not all(tensor.is_constant for tensor in data)
+        if not is_fed or any(array.dtype.itemsize < 4 for array in floats):
+            raise SkipInstance("it is fed no input of float32 or float64")
         if not all(numpy.isfinite(array).all() for array in floats):
             raise outside_domain()
 

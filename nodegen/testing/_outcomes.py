@@ -101,6 +101,10 @@ class Unsupported(SkipInstance):
     """The runtime cannot run a graph, which may be valid all the same."""
 
 
+class RuntimeCrash(Unsupported):
+    """The runtime ended its process, which takes long to start again."""
+
+
 class NoKernel(Unsupported):
     """The runtime lacks an operator, at least for these element kinds."""
 

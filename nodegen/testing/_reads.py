@@ -1,4 +1,4 @@
-"""Records what a worker's checks read, beyond the definitions: files, and nodes by name."""
+"""Records what a worker's checks read, beyond the definitions: files, variables and nodes."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ import functools
 import os
 import sys
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from ..graph import Node, NodeDef
 
-# None stands for a file that does not exist.
-Stamp: TypeAlias = tuple[int, int, int, int] | None
+# None stands for what does not exist.
+Stamp: TypeAlias = tuple[int, ...] | None
+
+# With this before its name, an environment variable is listed among the files.
+_VARIABLE = "$"
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
 # What another program reads cannot be known.
@@ -21,7 +25,10 @@ _SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fo
 
 
 def stamp_of(path: str) -> Stamp:
-    """Returns what changes whenever a file does."""
+    """Returns what changes whenever a file, a folder's listing or a variable does."""
+    if path.startswith(_VARIABLE):
+        value = os.environ.get(path.removeprefix(_VARIABLE))
+        return None if value is None else (zlib.crc32(os.fsencode(value)),)
     try:
         found = os.stat(path)
     except (OSError, ValueError):
@@ -32,11 +39,13 @@ def stamp_of(path: str) -> Stamp:
 class Reads(NamedTuple):
     """The `nodes` that a check constructed, and the `files` that were new to its worker.
 
+    `variables` are those of the environment that the worker has read, for `stamp_of`.
     If it `is_doubtful`, the worker may have read more, or something else.
     """
 
     nodes: frozenset[str]
     files: dict[str, Stamp]
+    variables: frozenset[str]
     is_doubtful: bool
 
 
@@ -49,6 +58,7 @@ class Recorder:
         self._reported: set[str] = set()
         self._modules: set[str] = set()
         self._nodes: set[str] = set()
+        self._variables: set[str] = set()
         self._is_doubtful = False
         sys.meta_path.insert(0, self)
 
@@ -68,6 +78,11 @@ class Recorder:
                 return
         elif event == "ctypes.dlopen" and arguments[0]:
             path = arguments[0]
+        elif event in ("os.listdir", "os.scandir"):
+            path, caller = arguments[0] or ".", sys._getframe(1).f_globals
+            # `find_spec` covers imports more finely.
+            if isinstance(path, int) or "importlib" in caller.get("__name__", ""):
+                return
         else:
             self._is_doubtful |= event in _SPAWNS
             return
@@ -80,6 +95,17 @@ class Recorder:
     def watch_files(self) -> None:
         """Notes each file that is opened, such as a table that a reference loads."""
         sys.addaudithook(self._audit)
+
+    def watch_variables(self) -> None:
+        """Notes each environment variable that is read. That raises no audit event."""
+        variables = self._variables
+
+        class Watched(os._Environ[str]):
+            def __getitem__(self, name: str) -> str:
+                variables.add(f"{_VARIABLE}{name}")
+                return super().__getitem__(name)
+
+        os.environ.__class__ = Watched
 
     def watch_nodes(self, definitions: Iterable[NodeDef]) -> None:
         """Notes when one of these is constructed, as a dialect's own Python may do."""
@@ -109,4 +135,4 @@ class Recorder:
         changes = (max(stamp[:2]) for stamp in files.values() if stamp)
         self._is_doubtful |= max(changes, default=0) >= self._start
         nodes, self._nodes = frozenset(self._nodes), set()
-        return Reads(nodes, files, self._is_doubtful)
+        return Reads(nodes, files, frozenset(self._variables), self._is_doubtful)

@@ -25,7 +25,15 @@ from ._instances import (
     refusal_of,
     structure,
 )
-from ._outcomes import NoKernel, NoMeaning, Refused, SkipInstance, Unsupported, reason
+from ._outcomes import (
+    NoKernel,
+    NoMeaning,
+    Refused,
+    RuntimeCrash,
+    SkipInstance,
+    Unsupported,
+    reason,
+)
 from ._subjects import Subject
 from ._worker import (
     TOO_LARGE,
@@ -191,7 +199,7 @@ def on_runtimes(function: Function) -> Program:
         except Crash as crash:
             if here.has_references and not crash.is_in_runtime:
                 raise
-            raise Unsupported("the runtime crashed") from None
+            raise RuntimeCrash("the runtime crashed") from None
         if isinstance(answer, str):
             with _sorting_errors():
                 raise GraphError(answer)

@@ -40,6 +40,7 @@ from ._outcomes import (
     Inapplicable,
     NoKernel,
     NoMeaning,
+    RuntimeCrash,
     SkipInstance,
     Slip,
 )
@@ -56,6 +57,8 @@ _DRAWS, _RUNS = 30, 4
 _FIRST_DRAWS, _FIRST_RUNS = 4000, 400
 # So many refusals for want of a kernel, and no success, show that there is none.
 _NO_KERNEL = 40
+# So many crashes of the runtime, and no success, give up an example.
+_CRASHES = 3
 # How often what an example leaves open is drawn, before the example counts as refused.
 _COMPLETIONS = 40
 # A model's instance is varied only if no tensor has more elements.
@@ -157,7 +160,7 @@ class _Findings:
     """
 
     count: int = 0
-    from_model: int = 0
+    from_model: int | None = None
     skips: list[SkipInstance] = field(default_factory=list)
     has_evidence: bool = False
     mistake: Counterexample | None = None
@@ -182,11 +185,17 @@ class _Findings:
     @property
     def remark(self) -> str:
         """How many instances came from a model, how many were skipped, and mostly why."""
-        remarks = [f"{self.from_model} from the model"] if self.from_model else []
+        remarks = []
+        if self.from_model is not None:
+            remarks.append(f"{self.from_model or 'none'} from the model")
         if self.skips:
             total, why = self.count + len(self.skips), _commonest(self.skips)[0]
             remarks.append(f"skipped {len(self.skips)} of {total}, mostly: {why}")
         return "; ".join(remarks)
+
+
+def _crashes(reasons: Sequence[SkipInstance], most: int = _CRASHES) -> bool:
+    return sum(isinstance(reason, RuntimeCrash) for reason in reasons) >= most
 
 
 def _commonest(reasons: Sequence[SkipInstance]) -> list[str]:
@@ -267,7 +276,7 @@ class _Run:
         for instance in instances:
             if self._is_judged(instance):
                 judged.append(instance)
-            elif isinstance(self.findings.reasons[-1], NoKernel):
+            elif isinstance(self.findings.reasons[-1], NoKernel | RuntimeCrash):
                 break
         return judged
 
@@ -303,7 +312,7 @@ class _Run:
                     check_answers(self.subject, example, instance)
             except check.faults_of_examples as skip:
                 obstacles.append(skip)
-                if isinstance(skip, Inapplicable | NoMeaning):
+                if isinstance(skip, Inapplicable | NoMeaning) or _crashes(obstacles):
                     break
             except SkipInstance as skip:
                 obstacles.append(Inapplicable(str(skip)))
@@ -351,15 +360,19 @@ class _Run:
         return doubt
 
     def _try_model(self, model: ModelFile) -> None:
+        count = 0
         for instance in model_instances(self.subject, model):
             try:
                 self.check.screen(instance)
             except SkipInstance:
                 continue
             judged = self._judged(self._feeds(instance))
-            self.findings.from_model += len(judged)
+            count += len(judged)
             if all(tensor.array.size <= _MOST_VARIED for tensor in tensors(instance)):
                 self.search.found += judged[:1]
+        # Most nodes are not in the model, but whoever gives one expects a rule to fire there.
+        if count or self.subject.is_rule:
+            self.findings.from_model = count
 
     def _may_go_on(self, trials: int, done: int, runs: int) -> bool:
         if self.findings.missing_meaning:
@@ -367,6 +380,7 @@ class _Run:
             return runs < trials and self.search.attempts < _FIRST_DRAWS
         if not self.findings.has_evidence:
             is_spent = self.search.attempts >= _FIRST_DRAWS or runs >= _FIRST_RUNS
+            is_spent |= _crashes(self.findings.skips, 4 * _CRASHES)
             return not is_spent and not self.findings.lacks_kernel
         draws, runs = self.search.attempts - self._start[0], runs - self._start[1]
         return done < trials and draws < _DRAWS * trials and runs < _RUNS * trials

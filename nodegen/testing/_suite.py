@@ -19,7 +19,7 @@ from .._folders import PACKAGE_FOLDER
 from .._wording import printable
 from ._library import Library
 from ._reads import Reads, Recorder
-from ._worker import Crash, Worker, unguarded
+from ._worker import Crash, Worker, environment, unguarded
 
 if TYPE_CHECKING:
     from ..defs._internal import DefinitionError, Dialect, Node, Rule
@@ -148,6 +148,7 @@ def _load(library: Library) -> None:
 
         import_libraries(library)
     recorder.watch_files()
+    recorder.watch_variables()
     recorder.watch_nodes(library.definitions())
     _served = library, recorder
 
@@ -242,9 +243,14 @@ def results(
     Raises ValueError if the dialect cannot be imported, and DefinitionError for a bad example.
     """
     if in_process:
+        from unittest.mock import patch
+
         from ._reports import run_check
 
-        yield from ((run_check(library, entry, settings), None) for entry in entries)
+        for entry in entries:
+            with patch.dict(os.environ, environment()):
+                result = run_check(library, entry, settings)
+            yield result, None
         return
     from concurrent.futures import ThreadPoolExecutor
 

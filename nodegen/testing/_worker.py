@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import faulthandler
 import gc
+import itertools
 import os
 import pickle
 import re
@@ -86,6 +87,11 @@ def limits() -> tuple[int, int]:
     return found[0], found[1]
 
 
+def environment() -> dict[str, str]:
+    """Returns the environment variables of a worker."""
+    return _ONE_THREAD | dict(os.environ)
+
+
 def _peak_bytes() -> int:
     """Returns the most memory that this process has held."""
     if sys.platform == "linux":
@@ -104,6 +110,13 @@ def _peak_bytes() -> int:
         import resource
 
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _own_seconds() -> float:
+    """Reads a clock that stands still while the main thread waits for a core, on Linux."""
+    with suppress(OSError), open("/proc/self/schedstat", "rb") as times:
+        return time.monotonic() - int(times.read().split()[1]) / 1e9
+    return time.monotonic()
 
 
 @contextmanager
@@ -134,15 +147,33 @@ class _Guard:
         self.most_bytes = _peak_bytes() + self.megabytes * 2**20
         # When the time began to count, unless the guard is off.
         self.since: float | None = None
+        # Whether work on another instance has begun since then.
+        self.has_progressed = False
+        self._lock = threading.Lock()
+
+    def _set_alarm(self, seconds: float) -> None:
+        # Unlike a thread of Python's, this needs no GIL.
+        faulthandler.dump_traceback_later(seconds, exit=True, file=self.answers)
 
     def arm(self) -> None:
-        self.since = time.monotonic()
-        # Unlike a thread of Python's, this needs no GIL.
-        faulthandler.dump_traceback_later(self.seconds, exit=True, file=self.answers)
+        with self._lock:
+            self.since = _own_seconds()
+            self._set_alarm(self.seconds)
 
     def disarm(self) -> None:
-        self.since = None
-        faulthandler.cancel_dump_traceback_later()
+        with self._lock:
+            self.since = None
+            faulthandler.cancel_dump_traceback_later()
+
+    def _postpone_alarm(self) -> None:
+        """Counts only this instance's time, and none that other processes took."""
+        with self._lock:
+            if self.since is None:
+                return
+            now = _own_seconds()
+            if self.has_progressed:
+                self.since, self.has_progressed = now, False
+            self._set_alarm(max(self.since + self.seconds - now, 0.001))
 
     def check_memory(self) -> None:
         if self.since is not None and _peak_bytes() > self.most_bytes:
@@ -150,11 +181,13 @@ class _Guard:
             faulthandler.dump_traceback(self.answers)
             os._exit(1)
 
-    def watch_memory(self) -> NoReturn:
-        while True:
+    def watch(self) -> None:
+        for poll in itertools.count():
             time.sleep(_POLL_SECONDS)
             with suppress(MemoryError):
                 self.check_memory()
+                if poll % 10 == 0:
+                    self._postpone_alarm()
 
 
 # Only a worker has one.
@@ -163,9 +196,8 @@ _guard: _Guard | None = None
 
 def note_progress() -> None:
     """Starts the time limit anew, as work on another instance begins."""
-    # Arming costs too much to be done for each.
-    if _guard and _guard.since and time.monotonic() > _guard.since + 0.1:
-        _guard.arm()
+    if _guard is not None:
+        _guard.has_progressed = True
 
 
 @contextmanager
@@ -235,7 +267,7 @@ def serve() -> NoReturn:
     _guard = _Guard(answers)
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(pipe, requests), daemon=True).start()
-    threading.Thread(target=_guard.watch_memory, daemon=True).start()
+    threading.Thread(target=_guard.watch, daemon=True).start()
     answer = pickle.dumps(None)
     while True:
         answers.write(answer)
@@ -295,7 +327,7 @@ class Worker:
             [sys.executable, "-P", "-c", _START],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ),
+            env=environment(),
         )
         if self._is_closed:
             raise ValueError("the worker is closed")

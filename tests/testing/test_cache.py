@@ -29,7 +29,7 @@ rules:
 """,
     "defs/own.py": "def same(x):\n    return x\n",
     "chip.py": """\
-import pathlib, sys
+import os, pathlib, sys
 
 def hidden(x):
     found = (vars(module).get("HiddenNode") for module in list(sys.modules.values()))
@@ -41,10 +41,12 @@ def scaled(x):
         import optional
     except ImportError:
         pass
+    assert not os.environ.get("CHIP_BROKEN") and len(os.listdir("tables")) < 9
     return x * lazy.ONE * int(pathlib.Path("table.txt").read_text())
 """,
     "lazy.py": "ONE = 1\n",
     "table.txt": "1",
+    "tables/first.txt": "",
 }
 ALL = {"Inner", "Outer", "Hidden", "Indirect", "Lone", "Flips"}
 slow = pytest.mark.slow
@@ -108,6 +110,7 @@ def test_a_failure_is_never_cached(ran):
         ("chip.py", "Lone"),
         ("lazy.py", "Lone"),
         ("table.txt", "Lone"),
+        ("tables/second.txt", "Lone"),
         ("optional.py", "Lone"),
         ("low/nodes.yaml", "Flips"),
     ],
@@ -116,6 +119,14 @@ def test_a_file_that_a_check_reads_counts(ran, name, reader):
     with open(name, "a") as file:
         file.write("\n")
     assert reader in ran()
+
+
+@slow
+def test_an_environment_variable_counts_if_it_was_read(ran, monkeypatch):
+    monkeypatch.setenv("CHIP_UNREAD", "1")
+    assert not ran()
+    monkeypatch.setenv("CHIP_BROKEN", "1")
+    assert "Lone" in ran(code=1)
 
 
 @slow

@@ -29,11 +29,14 @@ rules:
     replace: Bad(x)
 """
 CHIP = """
-import ctypes, os, sys
+import ctypes, os, sys, time
 import numpy
 
 def loop(x):
     while True: pass
+
+def sleep(x):
+    time.sleep(100)
 
 def hog(x):
     parts = []
@@ -70,6 +73,7 @@ def dialect(defs, tmp_path):
     ("function", "expected"),
     [
         pytest.param("loop", "ran for over 2 s", marks=slow),
+        pytest.param("sleep", "ran for over 2 s", marks=slow),
         pytest.param("hog", "took over 100 MB of memory", marks=slow),
         pytest.param("segfault", "crashed (Segmentation fault", marks=slow),
         pytest.param("vanish", "ended its process with the exit code 7", marks=slow),
@@ -79,7 +83,7 @@ def dialect(defs, tmp_path):
 def test_the_check_fails_and_the_others_go_on(
     dialect, monkeypatch, capsys, function, expected
 ):
-    monkeypatch.setenv("NODEGEN_TEST_SECONDS", "2" if function == "loop" else "30")
+    monkeypatch.setenv("NODEGEN_TEST_SECONDS", "2" if "2 s" in expected else "30")
     monkeypatch.setenv("NODEGEN_TEST_MEGABYTES", "100")
     assert (
         cli("test", dialect(f"chip.{function}(x)"), "-k", "types", "--trials", 1) == 1
@@ -118,6 +122,29 @@ def same(x):
     assert testing.cases(dialect("chip.same(x)", chip))[-1].run(trials=2) > 0
     # Once in the check's own worker, and once with the runtime apart.
     assert (tmp_path / "crashed").read_text() == "xx"
+
+
+@slow
+def test_an_example_that_always_crashes_the_runtime_is_soon_given_up(dialect, tmp_path):
+    chip = """
+import ctypes, pathlib, onnxruntime
+
+def run(*arguments):
+    with pathlib.Path(__file__).with_name("crashed").open("a") as file:
+        file.write("x")
+    exec(compile("ctypes.memset(0, 0, 1)", "onnxruntime_kernel.py", "exec"))
+
+onnxruntime.InferenceSession.run = run
+
+def same(x):
+    return x
+"""
+    folder = dialect("chip.same(x)", chip)
+    with (folder / "nodes.yaml").open("a") as file:
+        file.write('    examples: [{x: "float32[2]"}]\n')
+    with pytest.raises(AssertionError, match="the runtime crashed"):
+        testing.cases(folder)[-1].run(trials=1)
+    assert len((tmp_path / "crashed").read_text()) < 5
 
 
 @slow
@@ -172,3 +199,27 @@ def test_a_busy_worker_ends_with_the_command(dialect, tmp_path, name):
     while is_alive(worker) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not is_alive(worker)
+    assert name == "SIGKILL" or not list(tmp_path.glob("nodegen_test_*"))
+
+
+@slow
+@pytest.mark.skipif(
+    not Path("/proc/self/schedstat").exists(), reason="only Linux tells the waiting"
+)
+def test_waiting_for_a_core_does_not_count(dialect, monkeypatch):
+    chip = """
+import os, subprocess, sys, time
+calls = []
+
+def crowded(x):
+    if not calls:
+        calls.append(x)
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        spin = "import time\\nend = time.time() + 5\\nwhile time.time() < end: pass"
+        rivals = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(3)]
+        while any(rival.poll() is None for rival in rivals):
+            pass
+    return x
+"""
+    monkeypatch.setenv("NODEGEN_TEST_SECONDS", "3")
+    assert testing.cases(dialect("chip.crowded(x)", chip))[1].run(trials=1) > 0
