@@ -9,7 +9,13 @@ from typing import Self
 
 from ._spec import MemberType
 from .defs._internal import Collector, DefinitionError, NodeBuilder, read_definitions
-from .emit._internal import checked_dialect, generate, single_job, update
+from .emit._internal import (
+    checked_dialect,
+    generate,
+    generate_cpp,
+    single_job,
+    update_all,
+)
 
 __all__ = ["Builder", "DefinitionError", "MemberType", "NodeBuilder"]
 
@@ -48,13 +54,20 @@ class Builder(Collector):
         return self
 
     def write(
-        self, out: str | PathLike[str], templates: str | PathLike[str] | None = None
+        self,
+        out: str | PathLike[str],
+        templates: str | PathLike[str] | None = None,
+        cpp: str | PathLike[str] | None = None,
     ) -> None:
-        """Checks everything and writes the package.
+        """Checks everything and writes the package, and C++ if `cpp` names a folder.
 
         Raises DefinitionError, with every problem, before anything is written.
         """
         folder = None if templates is None else Path(templates)
         # There may be no folder of definitions, so the output's names the cache.
-        job = single_job(Path(out), Path(out), folder)
-        update(job.out, generate(checked_dialect(self), job))
+        job = single_job(
+            Path(out), Path(out), folder, None if cpp is None else Path(cpp)
+        )
+        dialect = checked_dialect(self)
+        package, (files, _) = generate(dialect, job), generate_cpp(dialect, job)
+        update_all(job, package, files)

@@ -189,6 +189,14 @@ def update(out: Path, package: Package, check: bool = False) -> list[Change]:
     return changes
 
 
+def update_all(
+    job: Job, package: Package, cpp: dict[str, str], check: bool = False
+) -> list[Change]:
+    """Updates both folders. The C++ goes first, as a user's own file may be in its way."""
+    changes = [] if job.cpp is None else update(job.cpp, Package(cpp, None), check)
+    return changes + update(job.out, package, check)
+
+
 class Build:
     """A job in two steps, so that all dialects are checked before any is written."""
 
@@ -264,10 +272,7 @@ class Build:
             if not check:
                 _note_lines(self.job.out, self._record["lines"])
             return []
-        changes = []
-        if self.job.cpp is not None:
-            changes += update(self.job.cpp, Package(self._cpp, None), check)
-        changes += update(self.job.out, self._package, check)
+        changes = update_all(self.job, self._package, self._cpp, check)
         self._stamp.write(self._record)
         return changes
 

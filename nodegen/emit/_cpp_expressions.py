@@ -22,6 +22,7 @@ from ._cpp_scopes import (
     Scope,
     Scopes,
     Untranslatable,
+    changed_names,
     is_readable,
 )
 from ._layout import cpp_string
@@ -57,9 +58,11 @@ _TAGS = {
     "str": ["Str"],
     "tuple": ["Tuple"],
     "list": ["List"],
+    "nodegen.NodeValue": ["Operand"],
 }
 # These give the same answer for a set in any order.
 _UNORDERED = ("len", "sorted", "minimum", "maximum")
+_MISSING = "py::missing"
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp
 
 
@@ -112,12 +115,13 @@ class Translator:
         self._following: set[ast.AST] = set()
         self._numbers = itertools.count(1)
 
-    def expression(self, source: str, node: Node) -> str:
+    def expression(self, source: str, node: Node, is_condition: bool) -> str:
         """Translates an expression as it stands in a method of the node."""
+        spell = self._test if is_condition else self._value
         self._numbers = itertools.count(1)
         tree = ast.parse(source, mode="eval").body
         try:
-            return self._value(tree, self._scopes.of_node(node))
+            return spell(tree, self._scopes.of_node(node))
         except RecursionError:
             raise Untranslatable("it nests too deeply") from None
 
@@ -149,8 +153,7 @@ class Translator:
                 return self._apply("slice", [owner, *ends], scope)
             case ast.Subscript(owner, key):
                 if pairs := self._pairs(owner, scope):
-                    missing = "py::Value(py::Tag::Missing)"
-                    return _call("look_up", pairs, self._value(key, scope), missing)
+                    return _call("look_up", pairs, self._value(key, scope), _MISSING)
                 return self._apply("at", [owner, key], scope)
             case ast.Compare() | ast.UnaryOp(ast.Not()):
                 return self._test(part, scope)
@@ -375,6 +378,8 @@ class Translator:
         match path, call.args:
             case "all" | "any", [ast.GeneratorExp() as generator]:
                 return self._comprehension(generator, scope, path)
+            case "float", [ast.Constant("inf" | "-inf" | "nan" as text)]:
+                return number(float(text))
             case "map", [function, items]:
                 item = ast.Name("item of map", ast.Store())
                 loop = ast.comprehension(item, items, [], 0)
@@ -431,7 +436,7 @@ class Translator:
             if (default := defaults.get(name)) is None:
                 raise _unknown(call)
             if is_built_in and ast.unparse(default) == "...":
-                given[name] = "py::Value(py::Tag::Missing)"
+                given[name] = _MISSING
             else:
                 given[name] = self._value(default, home)
         return [given[name] for name in (*names, *keywords)]
@@ -508,6 +513,9 @@ class Translator:
             case ast.While(test, body, []):
                 head = f"while ({self._test(test, scope)})"
                 return [_block(head, self._statements(body, scope))]
+            case ast.For(_, ast.Name(name), body) if name in changed_names(body):
+                # Python would meet the changes, where C++ walks a copy.
+                raise _unknown(part)
             case ast.For(target, items, body, []):
                 lines = self._statements(body, scope)
                 return [self._loop(target, self._value(items, scope), lines, scope)]

@@ -174,7 +174,7 @@ def _bound_names(statement: ast.stmt) -> list[str]:
     return names
 
 
-def _changed_names(statements: Sequence[ast.stmt]) -> set[str]:
+def changed_names(statements: Sequence[ast.stmt]) -> set[str]:
     """Returns the names whose values some code may change, in place or from a function."""
     names: set[str] = set()
     for part in walk(statements):
@@ -194,8 +194,8 @@ class Scopes:
     def __init__(self, dialect: Dialect) -> None:
         fields = [field for node in dialect.nodes for field in node.fields]
         hidden = {f.python_name for f in fields if not is_readable(f)}
-        readable = {f.python_name for f in fields} - hidden
-        self.attributes = {*FACETS, "name", "value", *readable}
+        names = {"name", "value", *(field.python_name for field in fields)}
+        self.attributes = (names - hidden).union(FACETS)
         self._paths = {
             enum.python_name: f".{enum.python_name}" for enum in dialect.enums
         }
@@ -220,7 +220,7 @@ class Scopes:
         module = ".".join(["", *package, stem]).removesuffix(".__init__")
         counts = Counter(name for part in statements for name in _bound_names(part))
         paths = {name: f"{module}.{name}" for name in counts}
-        scope, changed = Scope(paths), _changed_names(statements)
+        scope, changed = Scope(paths), changed_names(statements)
         for statement in statements:
             found: dict[str, ast.AST] = {}
             match statement:

@@ -251,8 +251,9 @@ class Struct:
 
     def _code(self, expression: Expression, name: str, type: str) -> str:
         """Translates an expression, or else calls the user's function `name`."""
+        translate = self._spelling.translator.expression
         try:
-            found = self._spelling.translator.expression(code(expression), self.node)
+            found = translate(code(expression), self.node, name == "condition")
         except Untranslatable as error:
             return self._leave(name, type, expression.text, str(error))
         self.translated.append(expression)

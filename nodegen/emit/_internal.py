@@ -18,11 +18,13 @@ from ._build import (
     configured_jobs,
     find_pyproject,
     generate,
+    generate_cpp,
     inputs_digest,
     nearest_pyproject,
     settings,
     single_job,
     update,
+    update_all,
 )
 from ._cache import (
     Cache,
@@ -54,6 +56,7 @@ __all__ = [
     "digest",
     "find_pyproject",
     "generate",
+    "generate_cpp",
     "helper_digests",
     "inputs_digest",
     "is_unchanged",
@@ -69,6 +72,7 @@ __all__ = [
     "templates_digest",
     "tools_digest",
     "update",
+    "update_all",
 ]
 
 

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from kit import cli, contents, git, nodegen
+from nodegen import Builder
 from nodegen.backends import generate_project, sdist_files
 from nodegen.emit._cpp import MOST_ELEMENTS
 from nodegen.graph._typesystem import _partial
@@ -77,6 +78,12 @@ def test_a_hook_notices_cpp_that_git_lacks(project, capsys):
     assert "nodes.def" in capsys.readouterr().out
 
 
+def test_a_builder_writes_the_same(project):
+    assert cli("build") == 0
+    Builder().load("defs").write("other_ops", cpp="other")
+    assert contents(project / "other") == contents(project / "cpp")
+
+
 def test_an_sdist_has_it(project):
     assert "cpp/nodes.h" in sdist_files(generate_project(project), project)
 
@@ -131,6 +138,10 @@ OWN = """
     def grow(n):
         GROWN.append(n)
 
+    def works_on(items):
+        for item in items:
+            items.append(item)
+
     def loops(n):
         return n and loops(n - 1)
 
@@ -166,6 +177,7 @@ OWN = """
         ("f'{n}' == '1'", "has no"),
         ("n < 2**64 + 99999999999999999999", "99999999999999999999 does not fit"),
         ("own.loops(n)", "`loops` is recursive"),
+        ("own.works_on([])", "`for item in items:` has no"),
         ("own.cached(n)", "`@functools.cache` has no"),
         ("own.guarded(n)", "`try:` has no"),
         ("own.shadowed(n)", "`len_of` has no"),

@@ -80,6 +80,16 @@ def test_a_result_follows_the_kind_of_its_input(session):
         session(repeat("double"))
 
 
+@pytest.mark.parametrize("kind", ["BFLOAT16", "FLOAT8E4M3FN", "INT4", "UINT64"])
+def test_an_input_without_elem_kinds_takes_any(session, kind):
+    running = session(f"""(float[n] x) => (float[n] y) {{
+        narrow = Cast <to = {getattr(onnx.TensorProto, kind)}> (x)
+        copy = native.Copy(narrow, x)
+        y = Cast <to = 1> (copy)
+    }}""")
+    assert results(running, x=floats(1, 2, 6)) == [[1, 2, 6]]
+
+
 def test_threads_share_a_session(session):
     running = session(repeat())
 

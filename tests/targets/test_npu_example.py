@@ -81,8 +81,9 @@ def test_it_is_short_and_typed(project):
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_its_header_compiles(project):
-    (project / "use.cpp").write_text("""#include "src/npu_ops/opcodes.h"
+    (project / "use.cpp").write_text("""#include "cpp/opcodes.h"
         static_assert(static_cast<int>(npu::Opcode::Attention) == 0x12);
+        static_assert(npu::Conv::kind == npu::Kind::Conv);
         static_assert(npu::kInstructions[3].opcode == npu::Opcode::Conv);
         static_assert(npu::kInstructions[3].unit[0] == 'm');
         static_assert(sizeof npu::kInstructions == 10 * sizeof(npu::Instruction));""")

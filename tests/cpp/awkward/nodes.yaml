@@ -36,7 +36,7 @@ nodes:
     results:
       Y: own.show([f < a, f == a, a <= g, f != g, math.isnan(f), math.isinf(g), math.isfinite(f)])
       Z: own.show(min(f, g, 1) + max([g, f]))
-    verify: [f != math.inf, float(a) == a]
+    verify: [f != math.inf, g != float('-inf'), float(a) == a]
   Narrow:
     members: {F: float, Fs: floats, S: scalar}
     results: {Y: own.show(f + sum(fs)), Z: own.show(s // 2)}
@@ -115,7 +115,7 @@ nodes:
       Z: own.show([n is None, len(ys), sum(hole is None for hole in holes)])
   Types:
     inputs: [A, B, {C: {optional: true}}]
-    results: {Y: "broadcast(a, b, c)", Z: "own.show([a.type == b.type, a.scale is None])"}
+    results: {Y: "broadcast(a, b, c)", Z: "own.show([a.type == b.type, a.scale is None, own.is_given(c)])"}
     verify: [a.offset != 1, y.dims != b.dims or a.elem_kind == b.elem_kind]
   Matrices:
     inputs: [A, B]

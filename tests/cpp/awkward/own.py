@@ -1,4 +1,4 @@
-from nodegen.graph import ElemKind, GraphError, helpers
+from nodegen.graph import ElemKind, GraphError, NodeValue, helpers
 
 WIDTHS = {"int8": 1, "int64": 8, ElemKind.FLOAT32: 4}
 SMALL = frozenset({ElemKind.INT8, "bool"})
@@ -7,6 +7,10 @@ START = 2
 
 def is_small(kind):
     return kind in SMALL
+
+
+def is_given(value):
+    return isinstance(value, (NodeValue, str))
 
 
 def show(value):

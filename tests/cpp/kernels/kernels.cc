@@ -6,10 +6,14 @@ void native::compute(const Repeat& node, const Tensor& x, Tensor& y) {
   if (node.times == 13) throw std::runtime_error("unlucky");
   if (node.times == 14) throw 14;
   if (node.times == 15) x.data<double>();
-  const size_t length = x.size() * (x.kind == ElemKind::int8 ? 1 : 4);
+  const size_t length = x.byte_size();
   for (int64_t i = 0; i < node.times && length; ++i) {
     std::memcpy(y.data<char>() + i * length, x.data<char>(), length);
   }
+}
+
+void native::compute(const Copy&, const Tensor& x, const Tensor&, Tensor& y) {
+  std::copy_n(x.data<char>(), x.byte_size(), y.data<char>());
 }
 
 void native::compute(const Offset&, const Tensor& x, const Tensor* bias, const Tensor* gain,

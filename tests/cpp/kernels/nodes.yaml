@@ -13,6 +13,12 @@ nodes:
     results: {Y: "with_dims(x, [n * times])"}
     verify: [n < 100]
 
+  Copy:
+    extends: Native
+    since: 1
+    inputs: [X, Ignored]
+    results: {Y: x.type}
+
   Offset:
     extends: Native
     inputs:
