@@ -385,10 +385,10 @@ class Translator:
                 loop = ast.comprehension(item, items, [], 0)
                 mapped = ast.GeneratorExp(ast.Call(function, [item], []), [loop])
                 return self._comprehension(mapped, scope)
-            case "getattr", [owner, ast.Constant(str(name)), default]:
+            case "getattr", [owner, ast.Constant(str(name)), otherwise]:
                 if self._has(owner, name, scope):
                     found = self._value(owner, scope), cpp_string(name)
-                    return _call("attr_or", *found, self._value(default, scope))
+                    return _call("attr_or", *found, self._value(otherwise, scope))
             case "isinstance", [value, classes]:
                 tags = ", ".join(f"py::Tag::{t}" for t in self._tags(classes, scope))
                 return _call("has_tag", self._value(value, scope), f"{{{tags}}}")
