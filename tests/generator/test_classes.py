@@ -366,7 +366,8 @@ def test_the_median_class_is_short(dialect):
         for node in ast.parse(path.read_text()).body
         if isinstance(node, ast.ClassDef)
     ]
-    assert statistics.median(lengths) <= 40
+    # onnxruntime's fused operators have twice as many fields.
+    assert statistics.median(lengths) <= (70 if dialect == "onnxruntime" else 40)
 
 
 def test_late_imports_from_several_modules_pass_a_linter(defs, tmp_path):

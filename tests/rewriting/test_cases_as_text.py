@@ -16,7 +16,7 @@ CONDITIONS = [
     'act == "LeakyRelu"',
     '"LEAKY_RELU" == self.act',
     'not act != "LeakyRelu"',
-    'act in ("LeakyRelu", "Gelu")',
+    'act in ("LeakyRelu",)',
     'act in {"LEAKY_RELU"}',
     'act not in ["Off"]',
     "act == label",

@@ -19,7 +19,8 @@ def files(tmp_path):
 def test_operators_are_counted(files, capsys):
     assert cli("simplify", files[0], "-o", files[1], "--verify") == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert rows[:2] == [["Operator", "Before", "After"], ["Cast", "2", "1"]]
+    assert rows[0] == ["DropCast:", "fired", "1", "time"]
+    assert rows[1:3] == [["Operator", "Before", "After"], ["Cast", "2", "1"]]
     assert ["Total", "5", "4"] in rows
     assert rows[-1] == ["Both", "models", "agree."]
 
