@@ -294,6 +294,9 @@ def value_difference(
     Rounding is what vanishes in float64, or is no more than rounding the inputs causes.
     An overflow vanishes there too, but counts if the instance `must_not_overflow`.
     """
+    arrays = zip(_flat(expected), _flat(got), strict=True)
+    if all((a == b).all() for (_, a), (_, b) in arrays):
+        return None
     pair = _Pair(expected, got, tolerance)
     if pair.agrees():
         return None if any(tolerance) else _tiny_difference(pair, sides, instance)

@@ -59,7 +59,7 @@ from ._outcomes import (
     reason,
 )
 from ._random_values import STYLES
-from ._running import Engine, Gate, Meaning, ReferenceFailed, first_meaning
+from ._running import Engine, Gate, ReferenceFailed, first_meaning
 from ._subjects import Subject
 from ._worker import Outputs
 
@@ -93,16 +93,9 @@ class Check:
         self.gate = Gate(subject)
         # Whether the data is extreme by now, so that a formula may be ill-conditioned.
         self.is_strained = False
-        # The meanings that `examine` asks about the instance itself.
-        self.meanings: list[Meaning] = []
 
     def screen(self, instance: Instance) -> None:
         """Raises SkipInstance, at little cost, for an instance that `examine` would refuse."""
-
-    def work_ahead(self, instances: Sequence[Instance]) -> None:
-        """Computes instances of one graph in one go, before each is examined."""
-        for meaning in self.meanings:
-            meaning.work_ahead(instances)
 
     def examine(self, instance: Instance) -> bool:
         """Judges an instance, and returns whether it had values.

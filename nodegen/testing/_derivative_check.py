@@ -352,6 +352,18 @@ class _Judge(NamedTuple):
         return None
 
 
+def _directions(
+    gradients: dict[_Target, Array],
+) -> Iterator[tuple[_Target, Array, Array]]:
+    """Yields directions that try many elements at once, so that only a doubt costs more."""
+    for target, got in gradients.items():
+        direction = numpy.random.default_rng(0).uniform(-1, 1, got.shape)
+        yield target, got, direction
+        # Beside large gradients, a tiny one that was dropped would not show.
+        if got.any() and not got.all():
+            yield target, got, direction * (got == 0)
+
+
 def _probed(data: Array, got: Array, is_suspect: bool) -> list[int]:
     """Chooses the elements to try one by one. The ends of the data are where it saturates."""
     if not numpy.isfinite(got).all():
@@ -456,14 +468,10 @@ class DerivativeCheck(Check):
         is_reference = self.subject.steps[0].definition.has_reference
         slopes = _Slopes(self._forward, instance, weights, is_reference)
         judge = self._judge_for(slopes, instance)
-        for target, got in gradients.items():
-            # One direction tries all elements at once. Only a doubt costs more.
-            direction = numpy.random.default_rng(0).uniform(-1, 1, got.shape)
+        for target, got, direction in _directions(gradients):
             [slope] = slopes.along(target.name, [direction])
-            total, is_sharp = float((got * direction).sum()), slope.is_sharp(
-                slopes.unit
-            )
-            if is_sharp and judge.fits(total, slope):
+            total = float((got * direction).sum())
+            if slope.is_sharp(slopes.unit) and judge.fits(total, slope):
                 has_evidence = has_evidence or got.size > 0
                 continue
             data = numpy.asarray(feeds[target.name])

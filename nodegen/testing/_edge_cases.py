@@ -95,17 +95,17 @@ class _SizeGrower:
         self.rng, self.check, self.subject = rng, check, check.subject
         self._score = ByStructure(self._rank)
 
+    def _own_variety(self, instance: Instance) -> tuple[int, int]:
+        shapes = (tensor.array.shape for tensor in data_tensors(instance))
+        counts = _counts(self.subject, instance).values()
+        return _variety(counts), sum(map(_variety, shapes))
+
     def _rank(self, instance: Instance) -> tuple[int, int, int]:
         """Ranks an instance by the variety of its counts, then of its sizes, then by less data."""
-        graph = build(self.subject, instance, self.check.verifies)
-        results = graph.outputs()
-        arrays = [tensor.array for tensor in data_tensors(instance)]
-        shapes = [*(a.shape for a in arrays), *(value.dims or () for value in results)]
-        return (
-            _variety(_counts(self.subject, instance).values()),
-            sum(map(_variety, shapes)),
-            -sum(array.size for array in arrays),
-        )
+        results = build(self.subject, instance, self.check.verifies).outputs()
+        of_counts, of_sizes = self._own_variety(instance)
+        of_sizes += sum(_variety(value.dims or ()) for value in results)
+        return of_counts, of_sizes, -sum(t.array.size for t in data_tensors(instance))
 
     def _with_other_count(self, name: str, at: int, instance: Instance) -> Instance:
         changed = with_part(instance, name, at, self.rng.choice((2, 2, 3)))
@@ -158,6 +158,9 @@ class _SizeGrower:
             # An instance of scalars has no axis to choose.
             with suppress(IndexError, SkipInstance):
                 candidate = change(found[-1])
+                # Building its graph costs far more than this.
+                if self._own_variety(candidate) < self._own_variety(found[-1]):
+                    continue
                 if (score := self._score(candidate)) > best:
                     self.check.screen(candidate)
                     found, best = [*found, candidate], score
@@ -204,17 +207,6 @@ def _with_omissions(subject: Subject, instance: Instance) -> Iterator[Instance]:
     for slot, _ in operand_slots(subject):
         if slot.may_be_none and instance[slot.name] is not None:
             yield {**instance, slot.name: None}
-
-
-def _with_other_constants(instance: Instance) -> Iterator[Instance]:
-    """Turns a constant of one element into a row of unequal numbers, as long as a last axis."""
-    data = data_tensors(instance)
-    length = max((t.array.shape[-1] for t in data if t.array.ndim), default=2)
-    for tensor in data:
-        array = tensor.array
-        if tensor.is_constant and array.size == 1 and array.dtype.kind in "iuf":
-            row = array.ravel() + numpy.arange(max(length, 2))
-            yield with_tensor(instance, tensor, tensor.holding(row.astype(array.dtype)))
 
 
 def _with_zeros(subject: Subject, instance: Instance) -> Iterator[Instance]:
@@ -272,8 +264,6 @@ def edge_cases(
         yield from _with_omissions(subject, base)
         yield from _with_empty_axes(base)
         yield from _broadcasts(base)
-    for base in bases[:3] + bases[3:][-2:]:
-        yield from _with_other_constants(base)
     for base in bases[:3]:
         for emptied in _with_empty_axes(base):
             yield from _with_zeros(subject, emptied)
@@ -286,9 +276,7 @@ def _meaning_text(subject: Subject) -> str:
     dialect = subject.library.dialect
     references = (dialect.references.get(s.definition.name) for s in subject.steps)
     texts = [reference.text for reference in references if reference]
-    for rule in dialect.rewrites.rules if subject.is_rule else ():
-        if rule.name == subject.name:
-            texts += [form.text for form in rule.alternatives]
+    texts += [form.text for form in subject.alternatives]
     return "\n".join(texts)
 
 
@@ -426,13 +414,14 @@ def _long_feeds(long: Instance) -> list[Instance]:
 
 
 def _with_far_members(check: Check, base: Instance) -> Iterator[Instance]:
-    """Sets each integer in turn beyond the sizes, and to the largest word size that is valid."""
+    """Sets each integer in turn beyond the sizes and a few mentioned numbers, and to a word size."""
+    mentioned = sorted(n for n in check.subject.clues.numbers if n in range(4, 65))
     size = max(max(tensor.array.shape, default=1) for tensor in data_tensors(base))
     for name, value in base.items():
         field = check.subject.slots[name].field
         if type(value) is not int or not is_amount(field.python_name):
             continue
-        far = [size + 1, 2 * size + 1]
+        far = [size + 1, 2 * size + 1, *(int(n) + 1 for n in mentioned[:2])]
         if not is_count(field.python_name):
             far.append(-size - 1)
         beyond = [{**base, name: number} for number in far]

@@ -96,7 +96,7 @@ def _agree(expected: object, got: object, tolerance: Tolerance) -> bool:
     )
 
 
-def _block(at: Position) -> Iterator[Position]:
+def block_at(at: Position) -> Iterator[Position]:
     """Yields the line of a key, and those that are indented below it."""
 
     def indent(line: str) -> int:
@@ -131,4 +131,4 @@ def position_of(slip: Slip, subject: Subject) -> Position | None:
             None, code, place.source.line(place.line).strip()
         ).ratio()
 
-    return max(_block(at), key=likeness)
+    return max(block_at(at), key=likeness)

@@ -12,7 +12,7 @@ from importlib import import_module
 from itertools import count
 from math import prod
 from traceback import walk_tb
-from typing import NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy
 
@@ -319,6 +319,9 @@ def feeds_of(instance: Instance) -> dict[str, object]:
 class Graph:
     """A function with the nodes of a subject's steps, or of the first few."""
 
+    # The last one that was handed on.
+    spare: ClassVar[Graph | None] = None
+
     def __init__(self, subject: Subject, instance: Instance) -> None:
         note_progress()
         self.subject, self.instance = subject, instance
@@ -411,10 +414,9 @@ class Graph:
             raise Refused(error) from None
         return node
 
-    def extend(self, instance: Instance, step: Step) -> Node:
-        """Adds a step's node, for an instance that has gained the step's slots."""
-        self.instance = instance
-        return self.add(step)
+    def hand_on(self) -> None:
+        """Gives this whole, verified and unchanged graph to the next `build` of its instance."""
+        Graph.spare = self
 
     def outputs(self) -> list[NodeValue]:
         """Returns the values that a pattern lists, or else the results of the last node."""
@@ -494,6 +496,9 @@ def build(subject: Subject, instance: Instance, verifies: bool = True) -> Graph:
     """Builds the whole graph, without outputs. Raises SkipInstance if it is not valid."""
     if named_sizes(instance) is None:
         raise SkipInstance("a named dim has two sizes")
+    spare, Graph.spare = Graph.spare, None
+    if spare and spare.instance is instance and spare.subject is subject:
+        return spare
     graph = Graph(subject, instance)
     is_from_model = any(tensor.is_from_model for tensor in tensors(instance))
     for step in subject.steps:

@@ -673,7 +673,8 @@ def complete(
             kept = {k: v for k, v in hinted.items() if rng.random() > attempt / 8}
             instance = _Drawing(pool, graph, wanted | kept | dict(given)).fill(step)
             try:
-                node = graph.extend(instance, step)
+                graph.instance = instance
+                node = graph.add(step)
                 if verifies:
                     check_node(node)
                 if caution is None and _repeats_an_axis(node, step, instance):
@@ -683,4 +684,7 @@ def complete(
                 if not is_open or attempt == _ATTEMPTS - 1:
                     raise
                 graph = _graph_so_far(subject, earlier, count - 1)
-    return {name: graph.instance[name] for name in subject.slots}
+    graph.instance = {name: graph.instance[name] for name in subject.slots}
+    if verifies:
+        graph.hand_on()
+    return graph.instance

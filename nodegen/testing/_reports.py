@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 
 from .._wording import printable
 from ..defs._internal import Node, Position, Rule, Trials
@@ -13,6 +14,7 @@ from ..graph import InputDef, MemberDef
 from ._checks import CopiesCheck, TypesCheck
 from ._derivative_check import DerivativeCheck
 from ._examples import example_text, tensor_text, value_text
+from ._given import block_at
 from ._instances import Instance, Same, Tensor, is_list, parts
 from ._library import Library
 from ._outcomes import Counterexample
@@ -45,15 +47,11 @@ def _entry_of(key: Position | None, trials: Trials) -> Position:
 
 def _source_lines(at: Position) -> list[str]:
     """Returns the line of a key, and those that are indented below it."""
-    lines = [at.source.line(at.line)]
-    indent = len(lines[0]) - len(lines[0].lstrip())
-    while len(lines) < _MOST_SOURCE_LINES:
-        line = at.source.line(at.line + len(lines))
-        if len(line) - len(line.lstrip()) <= indent:
-            break
-        lines.append(line)
-    numbered = enumerate(lines, at.line)
-    return [f"{number:5} | {line[indent:]}" for number, line in numbered if line]
+    first = at.source.line(at.line)
+    indent = len(first) - len(first.lstrip())
+    places = islice(block_at(at), _MOST_SOURCE_LINES)
+    lines = ((place.line, at.source.line(place.line)) for place in places)
+    return [f"{number:5} | {line[indent:]}" for number, line in lines if line]
 
 
 def _head(name: str, summary: str, key: str, trials: Trials) -> list[str]:
@@ -140,13 +138,6 @@ def _untried_report(
     return _printable_text([*lines, f"    examples: [{template}]"])
 
 
-def _missing_report(name: str, trials: Trials, check: str, error: ImportError) -> str:
-    """Reports a check whose runtime is not installed."""
-    return _printable_text(
-        _head(name, f"cannot run the check '{check}': {error}", "", trials)
-    )
-
-
 def _template(subject: Subject) -> str:
     """Returns an example for the user to fill in."""
     entries = []
@@ -186,7 +177,8 @@ def run_check(library: Library, entry: Entry, settings: Settings) -> Result:
             kind, subject, settings.seed, settings.trials, settings.model
         )
     except ImportError as error:
-        return Result(report=_missing_report(name, subject.trials, entry.check, error))
+        summary = f"cannot run the check '{entry.check}': {error}"
+        return Result(report=_printable_text(_head(name, summary, "", subject.trials)))
     if findings.mistake is not None:
         return Result(report=_counterexample_report(subject, findings.mistake))
     if findings.has_evidence:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import Generic, TypeAlias, TypeVar
 
@@ -280,23 +280,12 @@ class Meaning:
     def __init__(self, name: str, prepare: Callable[[Instance], Program]) -> None:
         self.name = name
         self._program = ByStructure(prepare)
-        self._ahead: list[tuple[Instance, Outputs]] = []
 
     def many(self, instance: Instance, feeds: Sequence[Feeds]) -> list[Outputs]:
         """Computes the results of the instance's graph, for each of `feeds`."""
         return self._program(instance)(feeds)
 
-    def work_ahead(self, instances: Sequence[Instance]) -> None:
-        """Runs instances of one graph in one go, which costs far less than one by one."""
-        self._ahead = []
-        with suppress(SkipInstance):
-            outputs = self.many(instances[0], list(map(feeds_of, instances)))
-            self._ahead = list(zip(instances, outputs, strict=True))
-
     def __call__(self, instance: Instance) -> Outputs:
-        for known, outputs in self._ahead:
-            if known is instance:
-                return outputs
         return self.many(instance, [feeds_of(instance)])[0]
 
 
@@ -397,8 +386,13 @@ class Gate:
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
-        self.is_open = ByStructure(lambda i: build(subject, i).has_open_sizes())
+        self._is_open = ByStructure(self._has_open_sizes)
+
+    def _has_open_sizes(self, instance: Instance) -> bool:
+        graph = build(self._subject, instance)
+        graph.hand_on()
+        return graph.has_open_sizes()
 
     def __call__(self, instance: Instance) -> None:
-        if self.is_open(instance):
+        if self._is_open(instance):
             build(self._subject, fully_known(instance))

@@ -269,10 +269,7 @@ class _Run:
 
     def _judged(self, instances: Sequence[Instance]) -> list[Instance]:
         """Tries feeds of one graph, and returns those that could be judged."""
-        check, judged = self.check, []
-        with suppress(SkipInstance):
-            if check.meanings and not check.gate.is_open(instances[0]):
-                check.work_ahead(instances)
+        judged = []
         for instance in instances:
             if self._is_judged(instance):
                 judged.append(instance)
@@ -320,27 +317,21 @@ class _Run:
             else:
                 self.findings.count += 1
                 self.search.found.append(instance)
-                if others := self._feeds(instance)[1:]:
-                    self._judged(others)
+                self._judged(self._feeds(instance)[1:])
                 return None
         telling = (o for o in obstacles if isinstance(o, Inapplicable | NoKernel))
         return next(telling, obstacles[0])
 
     def _suits_another_form(self, example: Given) -> bool:
         """Whether another alternative of a rule judges the example."""
-        library = self.subject.library
-        for rule in library.dialect.rewrites.rules if self.subject.is_rule else ():
-            for form in (
-                rule.alternatives
-                if rule.name == self.subject.name and rule.others
-                else ()
-            ):
-                other = _Run(type(self.check), rule_subject(form, library), 0)
-                twin = other.search.examples[self.search.examples.index(example)]
-                with suppress(Counterexample):
-                    if other._obstacle(twin) is not None:
-                        continue
-                return True
+        library, at = self.subject.library, self.search.examples.index(example)
+        forms = self.subject.alternatives
+        for form in forms if len(forms) > 1 else ():
+            other = _Run(type(self.check), rule_subject(form, library), 0)
+            with suppress(Counterexample):
+                if other._obstacle(other.search.examples[at]) is not None:
+                    continue
+            return True
         return False
 
     def _try_examples(self) -> Counterexample | None:

@@ -301,7 +301,7 @@ class Subject:
     """A node or a rule's pattern under test.
 
     `steps` end with the node, or with the last part of the pattern. `listed` are the
-    results that the pattern lists.
+    results that the pattern lists, and `alternatives` all the forms of a rule.
     """
 
     name: str
@@ -310,10 +310,11 @@ class Subject:
     trials: Trials
     clues: Clues
     opsets: Mapping[str, int]
-    is_rule: bool = False
+    alternatives: Sequence[Rule] = ()
     listed: Sequence[Source] = ()
 
     def __post_init__(self) -> None:
+        self.is_rule = bool(self.alternatives)
         self.slots = {slot.name: slot for step in self.steps for slot in step.slots}
         # The fields that the graph's versions of the nodes lack.
         self.absent = {
@@ -504,10 +505,9 @@ def _slot_names(rule: Rule, library: Library) -> set[str]:
     return {slot.name for step in steps for slot in step.slots}
 
 
-def _own_trials(rule: Rule, library: Library) -> Trials:
+def _own_trials(rule: Rule, forms: Sequence[Rule], library: Library) -> Trials:
     """Returns the rule's trials, without what the examples choose for another alternative."""
-    whole = next(r for r in library.dialect.rewrites.rules if r.name == rule.name)
-    foreign = {n for form in whole.alternatives for n in _slot_names(form, library)}
+    foreign = {name for form in forms for name in _slot_names(form, library)}
     foreign -= _slot_names(rule, library)
     examples = tuple(
         Example(position, {k: v for k, v in values.items() if k not in foreign})
@@ -518,17 +518,12 @@ def _own_trials(rule: Rule, library: Library) -> Trials:
 
 def rule_subject(rule: Rule, library: Library) -> Subject:
     """Returns the subject of a rule, whose variables, wildcards and literals are slots."""
-    plan, trials = _Planner(rule.pattern, library), _own_trials(rule, library)
+    rules = library.dialect.rewrites.rules
+    forms = next(whole for whole in rules if whole.name == rule.name).alternatives
+    plan, trials = _Planner(rule.pattern, library), _own_trials(rule, forms, library)
     nodes = [pattern.callee.node for pattern in rule.pattern.walk()]
     nodes += [callee.node for callee in callees_in(*rule.expressions())]
     clues, opsets = _rule_clues(rule, library), library.opsets(nodes)
     return Subject(
-        rule.name,
-        library,
-        plan.steps,
-        trials,
-        clues,
-        opsets,
-        is_rule=True,
-        listed=plan.listed,
+        rule.name, library, plan.steps, trials, clues, opsets, forms, plan.listed
     )

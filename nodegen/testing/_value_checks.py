@@ -202,7 +202,6 @@ class ExpansionCheck(_Comparison):
         super().__init__(subject, engine)
         self._reference = first_meaning(subject, engine)
         self._expansion = by_expansion(subject, engine)
-        self.meanings = [self._expansion]
         self.sources = (f"by {self._reference.name}", "by its expansion")
         self.summary = f"its expansion and {self._reference.name} give different {{}}"
 
@@ -337,7 +336,6 @@ class RuleCheck(_Comparison):
         self._before = Meaning("the graph", self._prepare_before)
         self._inner = Meaning("its inner values", self._prepare_inner)
         self._after = Meaning("the rewritten graph", self._prepare_after)
-        self.meanings = [self._before, self._after]
 
     def _graph(self, instance: Instance) -> Graph:
         graph = build(self.subject, instance)

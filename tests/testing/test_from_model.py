@@ -58,6 +58,13 @@ def test_a_match_has_the_models_own_sizes(defs, wide, capsys):
 
 
 @pytest.mark.slow
+def test_a_rule_that_fires_nowhere_in_the_model_is_listed(defs, wide, capsys):
+    folder = defs(DOUBLE.replace("== (777,)", "!= (777,)"))
+    assert cli("test", folder, "--from", wide, "--trials", 1) == 0
+    assert "Double.rule: none from the model" in capsys.readouterr().out
+
+
+@pytest.mark.slow
 def test_a_pass_is_cached_until_the_model_changes(defs, wide, capsys):
     def is_cached(*options):
         assert cli("test", folder, "--from", wide, "--trials", 1, *options) == 0

@@ -70,6 +70,12 @@ def test_extreme_data_blames_no_right_twin(right, seed):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", ["AnyRotation", "BitsRotated", "BarelyLeaky"])
+def test_a_rare_mistake_takes_no_luck(wrong, name):
+    assert all(report_of(wrong[name], seed=seed, trials=10) for seed in range(4))
+
+
+@pytest.mark.slow
 def test_each_printed_example_repeats_its_failure(wrong, tmp_path):
     """With no trials to speak of, and another seed, only the example can find it."""
     names = ["LossyRatio", "Doubled", "Differences", "Biased", "Rounded", "Average"]
