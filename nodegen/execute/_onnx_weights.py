@@ -14,6 +14,7 @@ from ..onnx._internal import (
     ModelWriter,
     OpenFile,
     Span,
+    all_tensors,
     extent,
     external_tensors,
     inline_spans,
@@ -72,7 +73,7 @@ def model_source(
     """Leaves the weights where they lie, if that is one folder, or else writes a copy."""
     model = ModelWriter(function).write()
     lazy, places = _lazy_paths(model), []
-    for tensor in external_tensors(model):
+    for tensor in external_tensors(all_tensors(model)):
         _, file, offset, length = extent(tensor)
         places.append((tensor, file.resolve(), offset, length))
     for tensor, span in _spans(model):
@@ -81,7 +82,7 @@ def model_source(
     for tensor, file, offset, length in places:
         point_at(tensor, file.name, offset, length)
     folders = {file.parent for _, file, _, _ in places}
-    if len(folders) > 1 or spilled_tensors(model):
+    if len(folders) > 1 or spilled_tensors(all_tensors(model)):
         copy = scratch() / "model.onnx"
         write_file(ModelWriter(function).write(), function, copy)
         return Source(str(copy))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy
 from onnx import AttributeProto as Attribute
-from onnx import TensorProto, TypeProto
+from onnx import TensorProto
 
 from .._kernels import shortest_float32
 from ..graph import ElemKind, MemberDef, NodeValue, Type
@@ -22,7 +22,7 @@ from ._tensors import (
     dense_proto,
     sparse_proto,
 )
-from ._types import read_type, write_type
+from ._types import read_type, type_proto
 
 AttributeType: TypeAlias = "Attribute.AttributeType"
 # What it takes depends on the member type.
@@ -31,12 +31,6 @@ Conversion: TypeAlias = Callable[[Any], object]
 
 def _same(value: object) -> object:
     return value
-
-
-def _type_proto(type: Type) -> TypeProto:
-    proto = TypeProto()
-    write_type(type, proto)
-    return proto
 
 
 def _fixed(value: object) -> object:
@@ -77,10 +71,6 @@ class _Wire(NamedTuple):
             fields = {self.field: self.write(value)}
         return Attribute(name=name, type=self.type, **fields)
 
-    def listed(self, type: AttributeType, field: str) -> _Wire:
-        """The wire for a list of such items."""
-        return _Wire(type, field, self.read, self.write, is_list=True)
-
 
 _WIRES = {
     "bool": _Wire(Attribute.INT, "i", bool, int),
@@ -96,7 +86,7 @@ _WIRES = {
         lambda s: ElemKind(as_text(s)),
         lambda k: as_bytes(k.value),
     ),
-    "type": _Wire(Attribute.TYPE_PROTO, "tp", read_type, _type_proto),
+    "type": _Wire(Attribute.TYPE_PROTO, "tp", read_type, type_proto),
     "tensor": _Wire(
         Attribute.TENSOR, "t", DensePayload, lambda v: dense_proto(as_payload(v))
     ),
@@ -117,7 +107,7 @@ for _name, _type, _field in (
     ("scalar", Attribute.TENSORS, "tensors"),
     ("sparse_tensor", Attribute.SPARSE_TENSORS, "sparse_tensors"),
 ):
-    _WIRES[f"{_name}s"] = _WIRES[_name].listed(_type, _field)
+    _WIRES[f"{_name}s"] = _WIRES[_name]._replace(type=_type, field=_field, is_list=True)
 
 _PLAIN = ("int", "float", "str", "type", "tensor", "sparse_tensor")
 _NATURAL: dict[int, _Wire] = {

@@ -12,29 +12,17 @@ from copy import deepcopy
 from pathlib import Path
 from typing import TypeAlias
 
-from onnx import (
-    GraphProto,
-    ModelProto,
-    NodeProto,
-    TensorProto,
-    TypeProto,
-    defs,
-    helper,
-)
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, defs, helper
 
 from ..graph import Function, GraphError, Module, Provider, Type, nested_functions
 from ..graph._internal import find_dialects
 from ..graph.abi import Dialect
 from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
 from ._inliner import FreshNames, Inliner
-from ._opsets import (
-    IR_WITH_DEFAULTS,
-    canonical,
-    default_opset,
-    opset_versions,
-)
+from ._opsets import IR_WITH_DEFAULTS, canonical, default_opset, opset_versions
 from ._protos import (
     annotated_names,
+    defined_names,
     graphs_in,
     label,
     own_graphs,
@@ -71,15 +59,10 @@ def inliner_for(model: ModelProto, names: FreshNames, path: Path | None) -> Inli
 
     def align(graph: GraphProto, version: int) -> None:
         converter = _Converter(model, version, opset, names, path)
-        converter.job.needed.update(_every_output(graph))
+        converter.job.needed.update(*map(defined_names, with_bodies([graph])))
         converter.convert(graph, graph, None)
 
     return Inliner(model, names, align)
-
-
-def _every_output(root: GraphProto) -> set[str]:
-    nodes = (node for graph in with_bodies([root]) for node in graph.node)
-    return {name for node in nodes for name in node.output}
 
 
 def _set_default_opset(model: ModelProto, opset: int) -> None:
@@ -101,12 +84,9 @@ def _unlist_initializers(graph: GraphProto) -> None:
     """Keeps an old model's initializers constant. Their declarations stay as value_info."""
     stored = {tensor.name for tensor in graph.initializer}
     declared = {info.name for info in graph.value_info}
-    inputs = list(graph.input)
-    graph.value_info.extend(
-        info for info in inputs if info.name in stored and info.name not in declared
-    )
-    del graph.input[:]
-    graph.input.extend(info for info in inputs if info.name not in stored)
+    undeclared = stored - declared
+    graph.value_info.extend(info for info in graph.input if info.name in undeclared)
+    remove_where(graph.input, lambda info: info.name in stored)
 
 
 def _conversions(dialects: Sequence[Dialect]) -> Conversions:

@@ -39,14 +39,8 @@ from ..graph.queries import types_agree
 from ._codec import DEFAULT_CODEC
 from ._external import inline, is_external, set_origin
 from ._inliner import FreshNames
-from ._opsets import (
-    CONSTANT,
-    Parameter,
-    Schema,
-    canonical,
-    schema_at,
-)
-from ._protos import OBJECTIONS, graphs_in, one_line
+from ._opsets import CONSTANT, Parameter, Schema, canonical, schema_at
+from ._protos import OBJECTIONS, defined_names, graphs_in, one_line
 from ._types import read_type
 
 _OPTION = defs.OpSchema.FormalParameterOption
@@ -465,11 +459,9 @@ class Scope:
             self.types = ChainMap(self.types, outer.types)
             self.constants = ChainMap(self.constants, outer.constants)
         # A body may reuse a name that the outer graph defines further down.
-        own = [info.name for info in graph.input]
-        own.extend(name for node in graph.node for name in node.output)
-        own.extend(sparse.values.name for sparse in graph.sparse_initializer)
-        self.types.update(dict.fromkeys(own))
-        self.constants.update(dict.fromkeys(own))
+        own = dict.fromkeys(defined_names(graph))
+        self.types.update(own)
+        self.constants.update(own)
 
     def learn_types(self, typed: GraphProto) -> None:
         """Notes the values' types. `typed` is this graph after inference."""

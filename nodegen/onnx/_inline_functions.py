@@ -6,12 +6,13 @@ nodes. The module changes only once that has worked for every call.
 
 from __future__ import annotations
 
-from collections import ChainMap, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from functools import partial
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, cast
 
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import GraphProto, ModelProto, NodeProto
 
 from .._rewrite import Replacement, Splicer
 from .._spec import mismatch
@@ -38,12 +39,10 @@ from ..graph.queries import home
 from ._convert_model import inliner_for
 from ._inliner import FreshNames
 from ._opsets import canonical, default_opset, find_definition, opset_versions
-from ._protos import Graph, by_callee, callee, with_bodies
+from ._protos import by_callee, callee, callees, reachable, remove_where, with_bodies
 from ._read_graph import InstanceContext, InstanceReader
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._write_node import write_opaque_attributes
-
-_Operator: TypeAlias = tuple[str, str]  # a domain and a name
 
 
 def inline_functions(module: Module) -> int:
@@ -232,13 +231,9 @@ class _Inlining:
         return change, reader.constants
 
 
-def _operator(node: Node) -> _Operator:
+def _operator(node: Node) -> tuple[str, str]:
     named = node if isinstance(node, OpaqueNode) else node.definition
     return canonical(named.domain or ""), named.op
-
-
-def _operators_in(graphs: Iterable[Graph]) -> set[_Operator]:
-    return {callee(node)[:2] for graph in with_bodies(graphs) for node in graph.node}
 
 
 def _training(module: Module) -> Iterator[GraphProto]:
@@ -248,31 +243,17 @@ def _training(module: Module) -> Iterator[GraphProto]:
                 yield from (info.initialization, info.algorithm)
 
 
-def _used_operators(module: Module, model: ModelProto) -> Collection[_Operator]:
-    """Returns the operators of the module, of training, and of the functions that they call."""
-    functions: dict[_Operator, list[FunctionProto]] = defaultdict(list)
-    for key, function in by_callee(model.functions).items():
-        functions[key[:2]].append(function)
-    used = set(map(_operator, _nodes(module))) | _operators_in(_training(module))
-    pending = list(used)
-    while pending:
-        new = _operators_in(functions[pending.pop()]) - used
-        used |= new
-        pending += new
-    return used
-
-
 def _without_uncalled(module: Module, loaded: ModelProto) -> ModelProto:
     """Returns a copy without uncalled functions, and drops their domains from the module."""
-    used = _used_operators(module, loaded)
+    functions = by_callee(loaded.functions)
+    used = set(map(_operator, _nodes(module)))
+    used.update(key[:2] for key in callees(_training(module)))
+    called = reachable([key for key in functions if key[:2] in used], functions)
+    used.update(key[:2] for key in callees(called.values()))
     domains = {"", *(domain for domain, _ in used)}
-    model = ModelProto()
-    model.CopyFrom(loaded)
-    del model.functions[:]
-    for function in loaded.functions:
-        domain = canonical(function.domain)
-        if (domain, function.name) in used:
-            model.functions.append(function)
-        elif domain not in domains:
+    for domain, _, _ in functions:
+        if domain not in domains:
             module.opsets.pop(domain, None)
+    model = deepcopy(loaded)
+    remove_where(model.functions, lambda f: called.keys().isdisjoint(by_callee([f])))
     return model

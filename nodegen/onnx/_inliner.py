@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable, MutableSequence, Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
+from .._collections import unique_name
 from ..graph import GraphError
 from ._opsets import IDENTITY, canonical, opset_versions, schema_at
 from ._protos import (
     Callee,
     by_callee,
     callee,
+    defined_names,
     graphs_in,
     label,
     own_graphs,
@@ -101,16 +102,13 @@ class Inliner:
     def inline(self, graphs: Sequence[GraphProto]) -> list[int]:
         """Gives each graph's number of calls. Raises GraphError if one cannot be inlined."""
         try:
-            self._check_size(graphs)
+            if sum(self._size(graph.node, ()) for graph in graphs) > _MOST_NODES:
+                raise GraphError(
+                    f"inlining its functions would give over {_MOST_NODES:,} nodes"
+                )
             return list(map(self._inline_calls, graphs))
         except RecursionError:
             raise GraphError("its functions call each other too deeply") from None
-
-    def _check_size(self, graphs: Sequence[GraphProto]) -> None:
-        if sum(self._size(graph.node, ()) for graph in graphs) > _MOST_NODES:
-            raise GraphError(
-                f"inlining its functions would give over {_MOST_NODES:,} nodes"
-            )
 
     def _size(self, nodes: Iterable[NodeProto], callers: tuple[Callee, ...]) -> int:
         """Counts the nodes and calls that `nodes` stand for."""
@@ -220,20 +218,15 @@ class FreshNames:
 
     def __init__(self, model: ModelProto, taken: Iterable[str] = ()) -> None:
         self._taken = set(taken)
-        self._counts: Counter[str] = Counter()
+        self._counters: dict[str, int] = {}
         for graph in own_graphs(model):
-            infos = (*graph.input, *graph.output, *graph.value_info)
-            self._taken.update(info.name for info in infos)
-            self._taken.update(tensor.name for tensor in graph.initializer)
-            self._taken.update(s.values.name for s in graph.sparse_initializer)
+            self._taken |= defined_names(graph)
+            self._taken.update(info.name for info in (*graph.output, *graph.value_info))
             for node in graph.node:
-                self._taken.update((node.name, *node.input, *node.output))
+                self._taken.update((node.name, *node.input))
 
     def make(self, stem: str) -> str:
         """`stem`, with a number after it if it is taken."""
-        name = stem
-        while name in self._taken:
-            self._counts[stem] += 1
-            name = f"{stem}_{self._counts[stem]}"
+        name = unique_name(stem, self._taken, self._counters)
         self._taken.add(name)
         return name

@@ -1,15 +1,17 @@
 """What nodegen's other packages may use of this one, beyond its public names."""
 
 from ._attributes import attribute_type, read_plain
-from ._external import data_files, extent, point_at
+from ._external import data_files, extent, least_bytes, point_at
 from ._load import load_file
+from ._protos import all_tensors, with_bodies
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
 from ._runtime import import_onnxruntime
 from ._save import external_tensors, inline_spans, spilled_tensors, write_file
 from ._spans import OpenFile, Span, span_of
 from ._types import KINDS
 from ._unmodelled import function_holders, model_settings, unmodelled_parts
-from ._write_model import ModelWriter, bare_graph
+from ._write_functions import bare_graph
+from ._write_model import ModelWriter
 
 __all__ = [
     "KINDS",
@@ -19,6 +21,7 @@ __all__ = [
     "OpenFile",
     "Span",
     "TrainingResidue",
+    "all_tensors",
     "attribute_type",
     "bare_graph",
     "data_files",
@@ -27,6 +30,7 @@ __all__ = [
     "function_holders",
     "import_onnxruntime",
     "inline_spans",
+    "least_bytes",
     "load_file",
     "model_settings",
     "point_at",
@@ -35,5 +39,6 @@ __all__ = [
     "span_of",
     "spilled_tensors",
     "unmodelled_parts",
+    "with_bodies",
     "write_file",
 ]

@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from onnx import (
-    AttributeProto,
-    ModelProto,
-    OperatorSetIdProto,
-    defs,
-)
+from onnx import AttributeProto, ModelProto, OperatorSetIdProto, defs
 
 from .._spec import DEFAULT_OPSETS
 from ..graph import NodeDef

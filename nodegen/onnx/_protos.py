@@ -155,16 +155,21 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
             graphs += _graphs_of(attribute)
 
 
+def defined_names(graph: GraphProto) -> set[str]:
+    """The names of a graph's own inputs, initializers and results."""
+    names = {info.name for info in graph.input}
+    names.update(tensor.name for tensor in graph.initializer)
+    names.update(sparse.values.name for sparse in graph.sparse_initializer)
+    names.update(name for node in graph.node for name in node.output)
+    return names
+
+
 def free_names(graph: GraphProto) -> set[str]:
     """The names that a graph and its bodies read from outside."""
     read = {info.name for info in graph.output}
-    defined = {info.name for info in graph.input}
-    defined.update(tensor.name for tensor in graph.initializer)
-    defined.update(sparse.values.name for sparse in graph.sparse_initializer)
     for node in graph.node:
         read.update(node.input, *map(free_names, graphs_in(node.attribute)))
-        defined.update(node.output)
-    return read - defined
+    return read - defined_names(graph)
 
 
 def parameter_names(note: TensorAnnotation) -> list[str]:
@@ -191,12 +196,8 @@ def trained_names(infos: Iterable[TrainingInfoProto]) -> set[str]:
 
 def names_of_training(infos: Iterable[TrainingInfoProto]) -> set[str]:
     """The names that training graphs give, which share a scope with the model's."""
-    names: set[str] = set()
-    for graph in with_bodies(info.algorithm for info in infos):
-        names.update(info.name for info in graph.input)
-        names.update(tensor.name for tensor in graph.initializer)
-        names.update(name for node in graph.node for name in node.output)
-    return names
+    graphs = with_bodies(info.algorithm for info in infos)
+    return {name for graph in graphs for name in defined_names(graph)}
 
 
 def by_callee(functions: Iterable[FunctionProto]) -> Functions:
@@ -249,17 +250,6 @@ def stand_in(tensor: TensorProto) -> TensorProto:
     return empty
 
 
-def _light_graph(graph: GraphProto, light: GraphProto) -> None:
-    light.name = "graph" if graph.name else ""
-    light.node.extend(graph.node)
-    light.input.extend(graph.input)
-    light.output.extend(graph.output)
-    light.value_info.extend(graph.value_info)
-    light.sparse_initializer.extend(graph.sparse_initializer)
-    for tensor in graph.initializer:
-        light.initializer.append(stand_in(tensor) if is_weight(tensor) else tensor)
-
-
 def _too_deep() -> GraphError:
     return GraphError(
         "it nests deeper than protobuf can read; an ONNX file holds at most 31 levels "
@@ -288,7 +278,13 @@ def _outline(model: ModelProto) -> bytes:
     light.opset_import.extend(model.opset_import)
     light.functions.extend(model.functions)
     light.configuration.extend(model.configuration)
-    _light_graph(model.graph, light.graph)
+    graph = model.graph
+    light.graph.name = "graph" if graph.name else ""
+    for field in ("node", "input", "output", "value_info", "sparse_initializer"):
+        getattr(light.graph, field).extend(getattr(graph, field))
+    for tensor in graph.initializer:
+        kept = stand_in(tensor) if is_weight(tensor) else tensor
+        light.graph.initializer.append(kept)
     data: bytes = light.SerializeToString()
     if len(data) <= _LARGEST_UNSEARCHED:
         return data

@@ -8,7 +8,8 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy
@@ -79,8 +80,8 @@ from ._protos import (
 )
 from ._residue import ModelResidue, NodeResidue, residue_of
 from ._tensors import DensePayload, dense_proto
-from ._types import KINDS, data_type, is_complete, read_type, write_type
-from ._write_node import MemberWriter, Values, wire_values, write_opaque_attributes
+from ._types import KINDS, data_type, is_complete, read_type, type_proto
+from ._write_node import Values, wire_values, write_members, write_opaque_attributes
 
 _MOST_ELEMENTS = 1024  # no type depends on the data of a larger tensor
 
@@ -98,31 +99,6 @@ def _map_dims(type: Type, change: Callable[[Dim], Dim]) -> Type:
     if type.dims is None:
         return type
     return replace(type, dims=tuple(map(change, type.dims)))  # type: ignore[type-var]
-
-
-class _Aliases:
-    """Lends onnx a plain identifier for each dim, and takes back only what it made of them."""
-
-    def __init__(self) -> None:
-        self._aliases: dict[str, str] = {}
-        self._dims: dict[str, Dim] = {}
-
-    def _hide(self, dim: Dim) -> Dim:
-        if not isinstance(dim, str):
-            return dim
-        if dim == NAMELESS:
-            return None
-        alias = self._aliases.setdefault(dim, f"{_ALIAS_PREFIX}{len(self._aliases)}")
-        self._dims[alias] = dim
-        return alias
-
-    def hidden(self, type: Type) -> Type:
-        """The type in terms of aliases."""
-        return _map_dims(type, self._hide)
-
-    def restored(self, type: Type) -> Type:
-        """The inverse of `hidden`. A dim with any other name in it is unknown."""
-        return _map_dims(type, lambda dim: substituted(dim, self._dims))
 
 
 class SchemaProvider(Provider):
@@ -162,7 +138,7 @@ class SchemaProvider(Provider):
             found = _operator_types(query, schema, _knows_all_types(query, node))
         elif callee(query.proto) in functions:
             found = _call_types(query, functions)
-        restored, names = query.aliases.restored, query.proto.output
+        restored, names = query.restored, query.proto.output
         types = [restored(found.get(name, UNKNOWN)) for name in names]
         by_value = dict(zip(query.results, types, strict=False))
         return [by_value.get(value) if value else None for value in node._results]
@@ -215,33 +191,54 @@ def _names(prefix: str, values: Values) -> list[str]:
     return names
 
 
-@dataclass
 class _NodeQuery:
     """One node as onnx can be asked about it: without its graph, and without weights.
 
-    `inputs` and `results` are in their order on the wire, as in `proto`.
+    `inputs` and `results` are in their order on the wire, as in `proto`. Raises
+    GraphError or ValueError if the version cannot express the node.
     """
 
-    proto: NodeProto
-    version: int
     inputs: Values
     results: Values
-    aliases: _Aliases
+
+    def __init__(self, node: Node, version: int) -> None:
+        self.proto, self.version = NodeProto(), version
+        # onnx is lent a plain identifier for each dim that has a name.
+        self._aliases: dict[str, str] = {}
+        self._dims: dict[str, Dim] = {}
+        residue = residue_of(node, NodeResidue)
+        if isinstance(node, OpaqueNode):
+            self._write_opaque(node, residue)
+        else:
+            self._write_typed(node)
+        self.proto.input.extend(_names("input", self.inputs))
+        self.proto.output.extend(_names("output", self.results))
+        if residue is not None and residue.rest:
+            self.proto.overload = NodeProto.FromString(residue.rest).overload
+
+    def _alias(self, dim: Dim) -> Dim:
+        if not isinstance(dim, str):
+            return dim
+        if dim == NAMELESS:
+            return None
+        alias = self._aliases.setdefault(dim, f"{_ALIAS_PREFIX}{len(self._aliases)}")
+        self._dims[alias] = dim
+        return alias
 
     def type_proto(self, type: Type) -> TypeProto:
         """Returns a type's proto, with aliases for the names of its dims."""
-        proto = TypeProto()
-        write_type(self.aliases.hidden(type), proto)
-        return proto
+        return type_proto(_map_dims(type, self._alias))
+
+    def restored(self, type: Type) -> Type:
+        """Takes the aliases back. A dim with any other name in it is unknown."""
+        return _map_dims(type, lambda dim: substituted(dim, self._dims))
 
     def tensors(self) -> dict[str, TensorProto]:
         """The inputs whose elements are known, by name."""
-        arrays = dict(
-            zip(self.proto.input, map(_known_data, self.inputs), strict=False)
-        )
+        arrays = zip(self.proto.input, map(_known_data, self.inputs), strict=False)
         return {
             name: dense_proto(as_payload(array))
-            for name, array in arrays.items()
+            for name, array in arrays
             if array is not None
         }
 
@@ -253,7 +250,7 @@ class _NodeQuery:
         for index, output in enumerate(body.outputs):
             graph.output.add(name=f"result{index}", type=self.type_proto(output.type))
 
-    def _write_opaque(self, node: OpaqueNode) -> None:
+    def _write_opaque(self, node: OpaqueNode, residue: NodeResidue | None) -> None:
         self.proto.op_type, self.proto.domain = node.op, canonical(node.domain)
         self.inputs, self.results = node._inputs, node._results
         attributes = stored_attributes(node)
@@ -263,7 +260,6 @@ class _NodeQuery:
                 for name, value in attributes.items()
             )
         else:
-            residue = residue_of(node, NodeResidue)
             write_opaque_attributes(node, residue, self.proto, self._write_body)
 
     def _write_typed(self, node: Node) -> None:
@@ -275,21 +271,7 @@ class _NodeQuery:
         self.inputs, self.results = wire_values(node, versioned, inputs, results)
         light = {name: _without_weights(value) for name, value in members.items()}
         # As for a loaded node, so that a default stays omitted.
-        MemberWriter(self._write_body).write(versioned, light, (), self.proto)
-
-    @classmethod
-    def about(cls, node: Node, version: int) -> _NodeQuery:
-        """Describes a node. Raises GraphError or ValueError if that version cannot express it."""
-        query = cls(NodeProto(), version, (), (), _Aliases())
-        if isinstance(node, OpaqueNode):
-            query._write_opaque(node)
-        else:
-            query._write_typed(node)
-        query.proto.input.extend(_names("input", query.inputs))
-        query.proto.output.extend(_names("output", query.results))
-        if (residue := residue_of(node, NodeResidue)) and residue.rest:
-            query.proto.overload = NodeProto.FromString(residue.rest).overload
-        return query
+        write_members(versioned, light, (), self.proto, self._write_body)
 
 
 def _module_version(node: Node, domain: str, module: Module | None) -> int:
@@ -314,10 +296,8 @@ def _versions(node: Node, domain: str, module: Module | None) -> list[int]:
 
 def _query_for(node: Node, domain: str, module: Module | None) -> _NodeQuery | None:
     for version in _versions(node, domain, module):
-        try:
-            return _NodeQuery.about(node, version)
-        except (GraphError, ValueError, TypeError):
-            continue
+        with suppress(GraphError, ValueError, TypeError):
+            return _NodeQuery(node, version)
     return None
 
 

@@ -12,12 +12,12 @@ import os
 import shutil
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import onnx
 from google.protobuf import json_format, text_format
@@ -27,7 +27,7 @@ from onnx import ModelProto, TensorProto, ValueInfoProto, numpy_helper
 from .._files import Stage
 from .._folders import real_path
 from ..graph import Function, GraphError, Module, nested_functions
-from ..graph._internal import CHUNK, function_of
+from ..graph._internal import function_of
 from ._external import (
     Extent,
     Seen,
@@ -46,6 +46,7 @@ from ._external import (
 from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
 from ._residue import ModelResidue, is_whole, residue_of
 from ._spans import Span, has_token, inline_span, span_of
+from ._tensors import chunks_of
 from ._validate import export
 from ._wire import Spliced
 
@@ -84,10 +85,9 @@ def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
     `functions` is as for `save`. Raises GraphError if the model would not be valid, or
     would pass 2 GB.
     """
-    function = function_of(x)
-    exported = export(function, functions)
-    tensors, seen = list(all_tensors(exported.model)), Seen()
-    external = _located(tensors)
+    model = export(function_of(x), functions).model
+    tensors, seen = list(all_tensors(model)), Seen()
+    external = external_tensors(tensors)
     if sum(extent(tensor, seen).length for tensor in external) > INLINE_LIMIT:
         raise GraphError(
             "the model's weights pass protobuf's limit of 2 GB; use save()"
@@ -96,7 +96,7 @@ def to_proto(x: Function | Module, *, functions: bool = False) -> ModelProto:
         inline(tensor)
     for tensor in tensors:
         inline_span(tensor)
-    return exported.model
+    return model
 
 
 def inline_spans(model: ModelProto) -> None:
@@ -105,13 +105,9 @@ def inline_spans(model: ModelProto) -> None:
         inline_span(tensor)
 
 
-def _located(tensors: Iterable[TensorProto]) -> list[TensorProto]:
-    return [t for t in tensors if is_external(t) and has_origin(t)]
-
-
-def external_tensors(model: ModelProto) -> list[TensorProto]:
+def external_tensors(tensors: Iterable[TensorProto]) -> list[TensorProto]:
     """The tensors whose data lies in a file that is known."""
-    return _located(all_tensors(model))
+    return [t for t in tensors if is_external(t) and has_origin(t)]
 
 
 def write_file(
@@ -122,7 +118,7 @@ def write_file(
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
     residue = residue_of(function.module, ModelResidue)
     tensors, seen = list(all_tensors(proto)), Seen()
-    spilled = _spilled(tensors)
+    spilled = spilled_tensors(tensors)
     if residue is not None and residue.has_external_data:
         # The data of a proto that was loaded without its path must lie beside this one.
         for tensor in tensors:
@@ -131,7 +127,7 @@ def write_file(
         if not spilled and _is_regular(path):
             new = set(new_spans)
             spilled = [tensor for tensor in tensors if span_of(tensor) in new]
-    external = [_Stored(tensor, extent(tensor, seen)) for tensor in _located(tensors)]
+    external = [(tensor, extent(tensor, seen)) for tensor in external_tensors(tensors)]
     needed = {real_path(file) for file, _ in seen.values()}
     if real_path(path) in needed | data_files(function.module):
         raise GraphError("it holds the model's weights; choose another name")
@@ -183,12 +179,8 @@ def _is_regular(path: Path) -> bool:
     return path.is_file() or not path.exists()
 
 
-def spilled_tensors(proto: ModelProto) -> list[TensorProto]:
+def spilled_tensors(tensors: Iterable[TensorProto]) -> list[TensorProto]:
     """The inline tensors that must go to a file, for protobuf to hold the rest."""
-    return _spilled(all_tensors(proto))
-
-
-def _spilled(tensors: Iterable[TensorProto]) -> list[TensorProto]:
     raw = [t for t in tensors if t.HasField("raw_data") or has_token(t)]
     if sum(map(least_bytes, raw)) <= INLINE_LIMIT:
         return []
@@ -198,18 +190,6 @@ def _spilled(tensors: Iterable[TensorProto]) -> list[TensorProto]:
 def _has_same_bytes(a: Path, b: Path) -> bool:
     filecmp.clear_cache()
     return a.samefile(b) or filecmp.cmp(a, b, shallow=False)
-
-
-class _Stored(NamedTuple):
-    """An external tensor, and where its data lies."""
-
-    tensor: TensorProto
-    extent: Extent
-
-
-def _inline_chunks(tensor: TensorProto) -> Iterator[bytes]:
-    span = span_of(tensor)
-    yield from [tensor.raw_data] if span is None else span.chunks()
 
 
 def _holds_only(file: Path, extents: Sequence[Extent]) -> bool:
@@ -242,25 +222,24 @@ class _DataPlacer:
         self._taken = {real_path(path)}
 
     def place(
-        self, external: Sequence[_Stored], spilled: Sequence[TensorProto]
+        self, external: list[tuple[TensorProto, Extent]], spilled: list[TensorProto]
     ) -> None:
         """Points the tensors at files, which keep their layout unless they hold other data too."""
         by_file = defaultdict(list)
-        for stored in external:
-            by_file[stored.extent.location, stored.extent.file].append(stored)
-        to_pack: list[tuple[TensorProto, Iterable[bytes]]] = []
+        for tensor, place in external:
+            by_file[place.location, place.file].append((tensor, place))
+        to_pack: list[TensorProto] = []
         for (location, file), group in by_file.items():
             tensors, extents = zip(*group, strict=True)
             is_in_place = self._is_in_place(location, file, origin(tensors[0]))
             if not ((is_in_place and self._is_whole) or _holds_only(file, extents)):
-                to_pack += [(tensor, extent.chunks(CHUNK)) for tensor, extent in group]
+                to_pack += tensors
             elif is_in_place:
                 self._point(tensors, location)
             else:
                 self._point(tensors, self._publish(file, location))
-        to_pack += [(tensor, _inline_chunks(tensor)) for tensor in spilled]
-        if to_pack:
-            self._pack(to_pack)
+        if to_pack or spilled:
+            self._pack(to_pack + spilled)
 
     def _is_in_place(self, location: str, file: Path, source: Path) -> bool:
         names = self._names
@@ -322,17 +301,17 @@ class _DataPlacer:
                 shutil.copyfile(source, self._stage.path_for(target))
         return location
 
-    def _pack(self, tensors: Sequence[tuple[TensorProto, Iterable[bytes]]]) -> None:
+    def _pack(self, tensors: Sequence[TensorProto]) -> None:
         """Writes the data of `tensors` to one new file, a chunk at a time."""
         packed, spans = self._stage.temporary_for(self._path), []
         with packed.open("wb") as file:
-            for _, chunks in tensors:
+            for tensor in tensors:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 start = file.tell()
-                file.writelines(chunks)
+                file.writelines(chunks_of(tensor))
                 spans.append((start, file.tell() - start))
         location = self._publish(packed, f"{self._path.name}.data", is_staged=True)
-        for (tensor, _), (offset, length) in zip(tensors, spans, strict=True):
+        for tensor, (offset, length) in zip(tensors, spans, strict=True):
             point_at(tensor, location, offset, length)
 
 
@@ -380,18 +359,6 @@ def _round_trip(model: ModelProto, format: str) -> tuple[bytes, ModelProto]:
         return text, serializer.deserialize_proto(text, ModelProto())
 
 
-def _in_onnx_syntax(model: ModelProto) -> bytes | None:
-    """Returns the model in onnx's own syntax, or None if that cannot hold all of it."""
-    try:
-        text, reloaded = _round_trip(model, ONNX_SYNTAX)
-        is_whole = _content(reloaded) == _content(model)
-    except (*_FAILURES, KeyError):
-        return None
-    if not is_whole:
-        return None
-    return text
-
-
 def _in_text(model: ModelProto, format: str) -> bytes:
     try:
         text, reloaded = _round_trip(model, format)
@@ -422,6 +389,10 @@ def _as_text(model: ModelProto, format: str, was_onnx_syntax: bool) -> bytes:
     inline_spans(model)
     if format != ONNX_SYNTAX:
         return _in_text(model, format)
-    if was_onnx_syntax and (text := _in_onnx_syntax(model)):
-        return text
+    if was_onnx_syntax:
+        # onnx's own syntax cannot hold every model.
+        with suppress(*_FAILURES, KeyError):
+            text, reloaded = _round_trip(model, ONNX_SYNTAX)
+            if _content(reloaded) == _content(model):
+                return text
     return _in_text(model, "textproto")

@@ -70,12 +70,12 @@ def _encode(array: Array) -> TensorProto:
     )
 
 
-def _chunks(proto: TensorProto) -> Iterator[bytes]:
+def chunks_of(proto: TensorProto) -> Iterator[bytes]:
     """The bytes of `raw_data`, however the tensor is stored."""
-    if proto.data_type == TensorProto.STRING:
-        yield repr(_decode(proto).ravel().tolist()).encode()
-    elif is_external(proto):
+    if is_external(proto):
         yield from extent(proto).chunks(CHUNK)
+    elif proto.data_type == TensorProto.STRING:
+        yield repr(_decode(proto).ravel().tolist()).encode()
     elif span := span_of(proto):
         yield from span.chunks()
     else:
@@ -115,7 +115,7 @@ class DensePayload(Payload):
 
     def chunks(self) -> Iterator[bytes]:
         """Yields the bytes as the file has them: elements of less than a byte are packed."""
-        return _chunks(self.proto)
+        return chunks_of(self.proto)
 
 
 class SparsePayload(Payload):
@@ -139,8 +139,8 @@ class SparsePayload(Payload):
 
     def chunks(self) -> Iterator[bytes]:
         """The values and then the indices, since the dense array may be huge."""
-        yield from _chunks(self.proto.values)
-        yield from _chunks(self.proto.indices)
+        yield from chunks_of(self.proto.values)
+        yield from chunks_of(self.proto.indices)
 
     def _read(self) -> Array:
         values, indices = _decode(self.proto.values), _decode(self.proto.indices)
@@ -158,18 +158,16 @@ class SparsePayload(Payload):
         return dense
 
 
-def dense_proto(payload: Payload) -> TensorProto:
-    """The payload's own proto if it has one, so copy it before any change."""
-    if isinstance(payload, DensePayload):
-        return payload.proto
-    return _encode(payload.array)
+def dense_proto(payload: Payload, spans: list[Span] | None = None) -> TensorProto:
+    """The payload's own proto if it has one, so copy it before any change.
 
-
-def spanned_proto(payload: Payload, spans: list[Span]) -> TensorProto:
-    """Is as `dense_proto`, but a new weight gets a token, whose span is added to `spans`."""
+    With `spans`, a new weight gets a token, whose span is added to them.
+    """
     if isinstance(payload, DensePayload):
         return payload.proto
     array = payload.array
+    if spans is None:
+        return _encode(array)
     kind = data_type(elem_kind_of(array.dtype))
     proto = TensorProto(data_type=kind, dims=array.shape)
     if not is_weight(proto):

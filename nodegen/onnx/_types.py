@@ -8,12 +8,7 @@ from __future__ import annotations
 
 import json
 
-from onnx import (
-    TensorProto,
-    TensorShapeProto,
-    TypeProto,
-    helper,
-)
+from onnx import TensorProto, TensorShapeProto, TypeProto, helper
 
 from .._spec import storage_kind
 from ..graph import (
@@ -162,6 +157,13 @@ def write_type(type: Type, proto: TypeProto) -> None:
         case MapType():
             proto.map_type.key_type = data_type(type.key)
             write_type(type.element, proto.map_type.value_type)
+
+
+def type_proto(type: Type) -> TypeProto:
+    """Returns a new proto for a type."""
+    proto = TypeProto()
+    write_type(type, proto)
+    return proto
 
 
 def is_complete(type: Type) -> bool:

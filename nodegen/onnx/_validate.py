@@ -185,14 +185,6 @@ _ONNX_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview.training
 _UNCHECKED_DOMAIN = "nodegen.unchecked"
 
 
-def _fill_in_data(model: ModelProto) -> None:
-    for tensor in all_tensors(model):
-        if is_external(tensor) and has_origin(tensor) and not is_weight(tensor):
-            inline(tensor)
-        elif is_external(tensor) or has_token(tensor):
-            tensor.CopyFrom(stand_in(tensor))
-
-
 def _set_foreign_nodes_apart(model: ModelProto) -> None:
     """Hides from the checker the operators that other tools put in ONNX's domains."""
     local = {(function.domain, function.name) for function in model.functions}
@@ -210,7 +202,11 @@ def _set_foreign_nodes_apart(model: ModelProto) -> None:
 def _checkable(outline: bytes) -> ModelProto:
     """The model of an outline, without what onnx cannot judge."""
     model = parsed(outline)
-    _fill_in_data(model)
+    for tensor in all_tensors(model):
+        if is_external(tensor) and has_origin(tensor) and not is_weight(tensor):
+            inline(tensor)
+        elif is_external(tensor) or has_token(tensor):
+            tensor.CopyFrom(stand_in(tensor))
     _set_foreign_nodes_apart(model)
     return model
 
@@ -253,8 +249,7 @@ def _graphs(model: ModelProto) -> list[GraphProto]:
 
 def _without_declared_types(model: ModelProto, keeps_lengths: bool) -> ModelProto:
     """A copy that declares only the types which onnx cannot infer."""
-    bare = ModelProto()
-    bare.CopyFrom(model)
+    bare = deepcopy(model)
     local = {(function.domain, function.name) for function in model.functions}
     for graph in _graphs(bare):
         given = {info.name for info in graph.input}
@@ -281,11 +276,7 @@ def _drop_conflict(declared: TypeProto, inferred: TypeProto) -> None:
     is_same_form = (ours.elem_kind, ours.rank) == (theirs.elem_kind, theirs.rank)
     if is_same_form and declared.tensor_type.shape.dim:
         for dim, size in zip(declared.tensor_type.shape.dim, theirs.dims, strict=True):
-            if (
-                dim.HasField("dim_value")
-                and isinstance(size, int)
-                and dim.dim_value != size
-            ):
+            if isinstance(size, int) and dim.dim_value != size:
                 dim.ClearField("dim_value")
         return
     declared.CopyFrom(inferred)

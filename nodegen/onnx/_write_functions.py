@@ -4,14 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Container, Sequence
 
-from onnx import (
-    FunctionProto,
-    GraphProto,
-    ModelProto,
-    helper,
-)
+from onnx import FunctionProto, GraphProto, ModelProto, helper
 
 from .._rewrite import Splicer, can_lower, is_native, lower_with, version_for
 from ..graph import (
@@ -45,17 +40,29 @@ from ._protos import remove_where, with_bodies
 from ._residue import ModelResidue, NodeResidue, is_as_loaded, residue_of
 from ._tensors import SparsePayload
 from ._wire import content_of
+from ._write_context import ValueNames, WriteContext
+from ._write_graph import GraphWriter
 
-WITH_FUNCTIONS, WITH_OVERLOADS = 8, 10
-
-
+_IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
 # A smaller constant is copied into the function, where a size may depend on it.
 _MOST_COPIED = 1024  # elements
 # Before this opset, a function can hold only constants that are floats.
 _OPSET_WITH_ANY_CONSTANT = 9
 
 
-WriteGraph = Callable[[Function], tuple[GraphProto, dict[str, int]]]
+def ir_version_for_functions(functions: Sequence[FunctionProto]) -> int:
+    """The first IR version that has what these functions use."""
+    if any(function.overload for function in functions):
+        return _IR_WITH_OVERLOADS
+    return _IR_WITH_FUNCTIONS if functions else 0
+
+
+def bare_graph(function: Function) -> tuple[GraphProto, dict[str, int]]:
+    """The graph without local functions, and the versions of its domains."""
+    context = WriteContext(function, ValueNames(function))
+    context.passed = captures_to_pass(function, ())
+    GraphWriter(context, function, context.proto.graph).write()
+    return context.proto.graph, context.opsets
 
 
 class ExpandingKinds:
@@ -128,14 +135,13 @@ def _copy_into(module: Module, node: Node) -> tuple[Node, list[Placeholder]]:
 class LocalFunctions:
     """One function per node kind, or one overload for each different body that it has."""
 
-    def __init__(
-        self, kinds: list[list[Node]], opsets: dict[str, int], write_graph: WriteGraph
-    ) -> None:
+    def __init__(self, kinds: list[list[Node]], opsets: dict[str, int]) -> None:
         self.overloads: dict[Node, str] = {}
-        self._opsets, self._write_graph = opsets, write_graph
+        self._opsets = opsets
         self._functions: list[FunctionProto] = []
         for nodes in kinds:
             self._add_kind(nodes)
+        self.least_ir_version = ir_version_for_functions(self._functions)
 
     def _add_kind(self, nodes: list[Node]) -> None:
         by_key: dict[object, str] = {}
@@ -182,7 +188,7 @@ class LocalFunctions:
         return function
 
     def _function(self, node: Node, types: list[Type | None]) -> FunctionProto:
-        graph, opsets = self._write_graph(self._lowered(node, types))
+        graph, opsets = bare_graph(self._lowered(node, types))
         self._opsets.update(opsets)
         constants = [
             helper.make_node(CONSTANT, [], [t.name], value=t) for t in graph.initializer
@@ -198,15 +204,6 @@ class LocalFunctions:
             node=[*constants, *graph.node],
             opset_import=[helper.make_opsetid(d, opsets[d]) for d in sorted(domains)],
         )
-
-    @property
-    def least_ir_version(self) -> int:
-        """The first IR version that has what these functions use."""
-        if any(function.overload for function in self._functions):
-            return WITH_OVERLOADS
-        if self._functions:
-            return WITH_FUNCTIONS
-        return 0
 
     def write(self, model: ModelProto) -> None:
         """Adds the functions, in the place of the file's own of the same names."""
@@ -228,11 +225,6 @@ def _is_copied(value: NodeValue, node: Node) -> bool:
     return dims is not None and math.prod(dims) <= _MOST_COPIED
 
 
-def _passed_captures(node: Node) -> list[NodeValue]:
-    """Returns the outer values that become the last inputs of the node's function."""
-    return [value for value in captures(node.bodies) if not _is_copied(value, node)]
-
-
 def _passed_in_its_file(node: Node) -> bool:
     residue = residue_of(node, NodeResidue)
     if residue is None or isinstance(node, OpaqueNode):
@@ -251,7 +243,7 @@ def captures_to_pass(
     """
     owners = {body.owner for body in nested_functions(root)[1:]}
     return {
-        node: _passed_captures(node)
+        node: [value for value in captures(node.bodies) if not _is_copied(value, node)]
         for node in filter(None, owners)
         if node in renewed or _passed_in_its_file(node)
     }

@@ -32,7 +32,7 @@ from ..graph._internal import (
 from ..graph.queries import declared_type, operands
 from ._protos import annotated_names, parameter_names
 from ._residue import GraphResidue, InfoResidue, NodeResidue, residue_of
-from ._tensors import DensePayload, SparsePayload, dense_proto, spanned_proto
+from ._tensors import DensePayload, SparsePayload, dense_proto
 from ._types import details_of, is_complete, is_list_of_sizes, read_type, write_type
 from ._write_context import WriteContext
 from ._write_node import NodeWriter
@@ -70,7 +70,8 @@ class GraphWriter:
         self._write_storage(inputs, constants)
         self._write_nodes(outputs)
         for save in function.saves:
-            self._write_output(save, outputs[save])
+            output, info = save.placeholder, self.proto.output.add()
+            self._write_info(output, outputs[save], info, self._type_of(output))
         self._write_value_info([*inputs, *constants])
         if self.proto.quantization_annotation or self.adopted:
             self._follow_annotations()
@@ -161,11 +162,8 @@ class GraphWriter:
             self.proto.sparse_initializer.append(payload.proto)
             self.proto.sparse_initializer[-1].values.name = name
             return
-        tensor, spans = self.proto.initializer.add(), self.context.new_spans
-        if spans is None:
-            tensor.CopyFrom(dense_proto(payload))
-        else:
-            tensor.CopyFrom(spanned_proto(payload, spans))
+        tensor = self.proto.initializer.add()
+        tensor.CopyFrom(dense_proto(payload, self.context.new_spans))
         tensor.name = name
         if isinstance(payload, DensePayload):
             return
@@ -179,12 +177,8 @@ class GraphWriter:
         if residue is not None:
             info.CopyFrom(residue.proto)
         info.name = name
-        if residue is None or (
-            isinstance(storage, Placeholder) and residue.type != type
-        ):
-            self._declare_type(info, type)
-
-    def _declare_type(self, info: ValueInfoProto, type: Type) -> None:
+        if residue and (residue.type == type or not isinstance(storage, Placeholder)):
+            return
         info.ClearField("type")
         if is_complete(type):
             write_type(type, info.type)
@@ -205,16 +199,51 @@ class GraphWriter:
     def _write_body(self, body: Function, proto: GraphProto) -> None:
         GraphWriter(self.context, body, proto).write()
 
-    def _write_output(self, save: SaveNode, name: str) -> None:
-        type = self._type_of(save.placeholder)
-        self._write_info(save.placeholder, name, self.proto.output.add(), type)
-
     def _write_value_info(self, storage: Sequence[Storage]) -> None:
-        nodes = (*storage, *self.nodes)
+        """Declares types: the loaded entries in their places, then those that came later."""
+        graph, names, nodes = self.proto, self.names, (*storage, *self.nodes)
         values = [value for node in nodes for value in node._results if value]
-        _declare_values(self.proto, values, self.context, self.residue)
+        if self.residue is not None and self.residue.value_info:
+            holders, taken = _by_loaded_name(values), {names[v] for v in values}
+            for info in self.residue.value_info:
+                if info.name in holders:
+                    self._write_loaded_entry(info, holders[info.name])
+                elif info.name in self.residue.stale and info.name not in taken:
+                    graph.value_info.append(info)
+        declared = {info.name for info in (*graph.output, *graph.value_info)}
+        for value in filter(_needs_entry, values):
+            if names[value] not in declared and is_complete(value.type):
+                write_type(value.type, graph.value_info.add(name=names[value]).type)
         if self.context.declares_lengths:
-            _declare_lengths(self.proto, values, self.names)
+            self._declare_lengths(values)
+
+    def _write_loaded_entry(self, info: ValueInfoProto, value: NodeValue) -> None:
+        """Writes an entry of the file. One that the derived type contradicts is fixed or dropped."""
+        corrected = None
+        if self.context.checks_types and info.type.WhichOneof("value"):
+            declared = self.context.types.read(info.type)
+            if (type := type_to_declare(value, declared)) is not declared:
+                corrected = type
+        if corrected is not None and not is_complete(corrected):
+            return
+        self.proto.value_info.append(info)
+        entry = self.proto.value_info[-1]
+        entry.name = self.names[value]
+        if corrected is not None:
+            entry.ClearField("type")
+            write_type(corrected, entry.type)
+
+    def _declare_lengths(self, values: Sequence[NodeValue]) -> None:
+        """Declares the derived type of each computed list of sizes."""
+        graph = self.proto
+        entries = {info.name: info for info in (*graph.value_info, *graph.output)}
+        for value in values:
+            if not isinstance(value.node, Storage) and is_list_of_sizes(value.type):
+                name = self.names[value]
+                info = entries.get(name) or graph.value_info.add(name=name)
+                if not is_list_of_sizes(read_type(info.type)):
+                    info.ClearField("type")
+                    write_type(value.type, info.type)
 
     def _follow_annotations(self) -> None:
         outputs = [save.output for save in self.function.saves]
@@ -234,101 +263,24 @@ class GraphWriter:
         return {name: self.names[holders.get(name)] or None for name in loaded}
 
 
-Names = Mapping[NodeValue | None, str]
-
-
 def _needs_entry(value: NodeValue) -> bool:
     """Whether a value for which the file had no entry gets one."""
     node = value.node
     if isinstance(node, Storage):
         # An initializer says all but the details itself.
-        is_new = isinstance(node, Constant) and not isinstance(
-            payload_of(node), DensePayload
-        )
-        return is_new and bool(details_of(value.type))
+        if not isinstance(node, Constant) or isinstance(payload_of(node), DensePayload):
+            return False
+        return bool(details_of(value.type))
     loaded = residue_of(node, NodeResidue)
     if not is_declared(value):
         # A runtime may know a custom node's kernel, and not its types.
         dialect = node.definition.dialect
-        is_custom = (
-            dialect is not None
-            and not dialect.standard
-            and not has_type_expressions(node)
-        )
-        return loaded is None and is_custom
+        is_custom = dialect is not None and not dialect.standard
+        return loaded is None and is_custom and not has_type_expressions(node)
     type = declared_type(value)
     if loaded is None or type == UNKNOWN:
         return True
     return loaded.types[value.index : value.index + 1] != (type,)
-
-
-def _write_loaded_entry(
-    graph: GraphProto, info: ValueInfoProto, value: NodeValue, context: WriteContext
-) -> None:
-    """Writes an entry of the file. One that the derived type contradicts is fixed or dropped."""
-    corrected = None
-    if context.checks_types and info.type.WhichOneof("value"):
-        declared = context.types.read(info.type)
-        if (type := type_to_declare(value, declared)) is not declared:
-            corrected = type
-    if corrected is not None and not is_complete(corrected):
-        return
-    graph.value_info.append(info)
-    entry = graph.value_info[-1]
-    entry.name = context.names[value]
-    if corrected is not None:
-        entry.ClearField("type")
-        write_type(corrected, entry.type)
-
-
-def _write_loaded_entries(
-    graph: GraphProto,
-    values: Sequence[NodeValue],
-    context: WriteContext,
-    residue: GraphResidue,
-) -> None:
-    holders = _by_loaded_name(values)
-    taken = {context.names[value] for value in values}
-    for info in residue.value_info:
-        value = holders.get(info.name)
-        if value is None:
-            if info.name in residue.stale and info.name not in taken:
-                graph.value_info.append(info)
-        else:
-            _write_loaded_entry(graph, info, value, context)
-
-
-def _declare_values(
-    graph: GraphProto,
-    values: Sequence[NodeValue],
-    context: WriteContext,
-    residue: GraphResidue | None,
-) -> None:
-    """Declares types: the loaded entries in their places, then those that came later."""
-    if residue is not None and residue.value_info:
-        _write_loaded_entries(graph, values, context, residue)
-    names = context.names
-    declared = {info.name for info in (*graph.output, *graph.value_info)}
-    for value in values:
-        if (
-            _needs_entry(value)
-            and names[value] not in declared
-            and is_complete(value.type)
-        ):
-            write_type(value.type, graph.value_info.add(name=names[value]).type)
-
-
-def _declare_lengths(
-    graph: GraphProto, values: Sequence[NodeValue], names: Names
-) -> None:
-    """Declares the derived type of each computed list of sizes."""
-    entries = {info.name: info for info in (*graph.value_info, *graph.output)}
-    for value in values:
-        if not isinstance(value.node, Storage) and is_list_of_sizes(value.type):
-            info = entries.get(names[value]) or graph.value_info.add(name=names[value])
-            if not is_list_of_sizes(read_type(info.type)):
-                info.ClearField("type")
-                write_type(value.type, info.type)
 
 
 def _loaded_name(value: NodeValue) -> str | None:

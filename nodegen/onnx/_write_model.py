@@ -16,11 +16,10 @@ from ._protos import all_graphs, all_tensors, by_callee, reachable
 from ._types import KINDS
 from ._write_context import ValueNames, WriteContext
 from ._write_functions import (
-    WITH_FUNCTIONS,
-    WITH_OVERLOADS,
     ExpandingKinds,
     LocalFunctions,
     captures_to_pass,
+    ir_version_for_functions,
 )
 from ._write_graph import GraphWriter
 
@@ -47,7 +46,7 @@ class ModelWriter:
         kinds = ExpandingKinds(root)
         self.trusts_bodies = as_loaded and kinds.has_loaded_bodies
         stale = kinds.stale(renews_bodies=not as_loaded, adds_missing=adds_functions)
-        self.functions = LocalFunctions(stale, self.opsets, _function_body)
+        self.functions = LocalFunctions(stale, self.opsets)
         self.ir_version = max(
             least_ir_version, self._own_ir_version(), self.functions.least_ir_version
         )
@@ -118,18 +117,6 @@ class ModelWriter:
             model.opset_import.add(domain=domain, version=self.opsets[domain])
 
 
-def bare_graph(function: Function) -> tuple[GraphProto, dict[str, int]]:
-    """The graph without local functions, and the versions of its domains."""
-    context = WriteContext(function, ValueNames(function))
-    GraphWriter(context, function, context.proto.graph).write()
-    return context.proto.graph, context.opsets
-
-
-def _function_body(function: Function) -> tuple[GraphProto, dict[str, int]]:
-    writer = ModelWriter(function)
-    return writer.write().graph, writer.opsets
-
-
 _FIRST_VERSIONS = {
     ElemKind.BFLOAT16: 4,
     ElemKind.FLOAT8_E4M3FN: 9,
@@ -188,9 +175,7 @@ def _ir_versions_for_graph(graph: GraphProto) -> Iterator[int]:
 def ir_version_for_content(model: ModelProto) -> int:
     """The least version that has the model's element kinds, types and functions."""
     versions = [_BY_DATA_TYPE.get(t.data_type, 0) for t in all_tensors(model)]
-    if model.functions:
-        has_overloads = any(function.overload for function in model.functions)
-        versions.append(WITH_OVERLOADS if has_overloads else WITH_FUNCTIONS)
+    versions.append(ir_version_for_functions(model.functions))
     for graph in all_graphs(model):
         if isinstance(graph, GraphProto):
             versions += _ir_versions_for_graph(graph)
@@ -198,4 +183,4 @@ def ir_version_for_content(model: ModelProto) -> int:
             versions += [
                 _ir_version_for_type(a.tp) for a in node.attribute if a.HasField("tp")
             ]
-    return max(versions, default=0)
+    return max(versions)

@@ -54,7 +54,6 @@ class NodeWriter:
         self._context, self._names = context, context.names
         self._add_proto = graph.node.add
         self._write_body = write_body
-        self._members = MemberWriter(write_body)
 
     def write(self, node: Node) -> None:
         """Writes any node but a save. Raises GraphError for what ONNX cannot hold."""
@@ -124,14 +123,12 @@ class NodeWriter:
             proto.ClearField("overload")
             proto.MergeFrom(NodeProto(overload=overload or None))
         operands, outputs = wire_values(node, versioned, inputs, results)
-        stored: Sequence[StoredAttribute] | None = None
-        if residue is not None:
-            stored = residue.attributes
+        stored = None if residue is None else residue.attributes
         is_changed = versioned.is_custom and not is_as_loaded(node)
         if is_changed and stored:
-            stored = _without_layout(node, versioned, stored)
+            stored = _without_layout(versioned, stored)
         if stored or members:
-            self._members.write(versioned, members, stored, proto)
+            write_members(versioned, members, stored, proto, self._write_body)
         if is_changed:
             layout = Layout(
                 _variadic_lengths(versioned.inputs, inputs),
@@ -318,21 +315,20 @@ def write_opaque_attributes(
 
 
 def _is_same(member: MemberDef, a: object, b: object) -> bool:
-    if a is None or b is None:
+    if a is b or a is None or b is None:
         return a is b
-    return a is b or member.key(a) == member.key(b)
+    return member.key(a) == member.key(b)
 
 
 def _member_attribute(
     member: MemberDef, value: object, old: StoredAttribute | None
 ) -> AttributeProto:
     """Returns a member's attribute: `old`, if that still holds. One for a body is empty."""
-    if member.type == "function":
-        if old is None:
-            return AttributeProto(name=member.name, type=AttributeProto.GRAPH)
+    is_body = member.type == "function"
+    if old is not None and (is_body or _is_same(member, value, old.value)):
         return old.proto
-    if old is not None and _is_same(member, value, old.value):
-        return old.proto
+    if is_body:
+        return AttributeProto(name=member.name, type=AttributeProto.GRAPH)
     try:
         attribute = write_member(member, value)
     except (ValueError, TypeError) as error:
@@ -356,65 +352,38 @@ def _needs_attribute(
     return False
 
 
-class MemberWriter:
-    """Writes the members of typed nodes."""
+def write_members(
+    versioned: VersionedDef,
+    values: Mapping[str, object],
+    stored: Sequence[StoredAttribute] | None,
+    proto: NodeProto,
+    write_body: WriteBody,
+) -> None:
+    """`stored` is None for a new node. Attributes that were loaded keep their places."""
 
-    def __init__(self, write_body: WriteBody) -> None:
-        self._write_body = write_body
-
-    def write(
-        self,
-        versioned: VersionedDef,
-        values: Mapping[str, object],
-        stored: Sequence[StoredAttribute] | None,
-        proto: NodeProto,
-    ) -> None:
-        """`stored` is None for a new node. Attributes that were loaded keep their places."""
-        for name in versioned.required:
-            if values.get(name) is None:
-                raise GraphError(f"{name} is required at version {versioned.version}")
-        written = self._write_loaded(versioned, values, stored or (), proto)
-        was_loaded = stored is not None
-        for member in versioned.definition.members:
-            value = values.get(member.name, member.default)
-            is_untouched = value is member.default and (was_loaded or value is None)
-            if is_untouched or member.name in written:
-                continue
-            if _needs_attribute(member, value, versioned, was_loaded):
-                self._write_one(member, value, None, proto)
-
-    def _write_loaded(
-        self,
-        versioned: VersionedDef,
-        values: Mapping[str, object],
-        stored: Sequence[StoredAttribute],
-        proto: NodeProto,
-    ) -> set[str]:
-        """Gives the names of the members that it wrote."""
-        written = set()
-        for old in stored:
-            member = versioned.members.get(old.name)
-            if member is None:
-                if old.value is None:  # it was no member when it was loaded, either
-                    proto.attribute.append(old.proto)
-            elif (value := values.get(old.name)) is not None:
-                if value is old.value:
-                    proto.attribute.append(old.proto)
-                else:
-                    self._write_one(member, value, old, proto)
-                written.add(old.name)
-        return written
-
-    def _write_one(
-        self,
-        member: MemberDef,
-        value: object,
-        old: StoredAttribute | None,
-        proto: NodeProto,
-    ) -> None:
+    def write(member: MemberDef, value: object, old: StoredAttribute | None) -> None:
         proto.attribute.append(_member_attribute(member, value, old))
         if member.type == "function":
-            _write_bodies(proto.attribute[-1], value, self._write_body)
+            _write_bodies(proto.attribute[-1], value, write_body)
+
+    for name in versioned.required:
+        if values.get(name) is None:
+            raise GraphError(f"{name} is required at version {versioned.version}")
+    written, was_loaded = set(), stored is not None
+    for old in stored or ():
+        if old.name not in versioned.members:
+            if old.value is None:  # it was no member when it was loaded, either
+                proto.attribute.append(old.proto)
+        elif (value := values.get(old.name)) is not None:
+            write(versioned.members[old.name], value, old)
+            written.add(old.name)
+    for member in versioned.definition.members:
+        value = values.get(member.name, member.default)
+        is_untouched = value is member.default and (was_loaded or value is None)
+        if is_untouched or member.name in written:
+            continue
+        if _needs_attribute(member, value, versioned, was_loaded):
+            write(member, value, None)
 
 
 def _refuse_predicate(node: Node) -> None:
@@ -424,15 +393,12 @@ def _refuse_predicate(node: Node) -> None:
 
 
 def _without_layout(
-    node: Node, versioned: VersionedDef, stored: Sequence[StoredAttribute]
-) -> list[StoredAttribute]:
+    versioned: VersionedDef, stored: Sequence[StoredAttribute]
+) -> tuple[StoredAttribute, ...]:
     """The loaded attributes that stay when the layout is written anew."""
-    codec = codec_of(node.definition.dialect)
-    return [
-        old
-        for old in stored
-        if old.name in versioned.members or not codec.owns(node.definition, old.name)
-    ]
+    definition, members = versioned.definition, versioned.members
+    owns = codec_of(definition.dialect).owns
+    return tuple(a for a in stored if a.name in members or not owns(definition, a.name))
 
 
 def _variadic_lengths(
