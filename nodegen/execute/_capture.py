@@ -7,7 +7,7 @@ branches around it are therefore run by nodegen itself.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -96,10 +96,6 @@ def outermost(node: Node) -> Node:
     return list(enclosing(node))[-1]
 
 
-def _place_of_node(node: Node) -> Place:
-    return Place(node, [Spot(value) if value else None for value in node.results])
-
-
 def _places_in(scope: Function) -> dict[str, Place]:
     """Returns the places of one function by name. A node's name wins over a value's."""
     values = {name: as_made(value) for name, value in values_by_name(scope).items()}
@@ -108,36 +104,15 @@ def _places_in(scope: Function) -> dict[str, Place]:
         # A body may hand back a value from around it, but only when it runs.
         if scope.owner is not None and save.input.node.function is not scope:
             places[save.placeholder.name] = Place(save, [Spot(save.input, save)])
-    nodes = scope if scope.owner is None else operations(scope)
-    return places | {node.name: _place_of_node(node) for node in nodes}
+    for node in scope if scope.owner is None else operations(scope):
+        places[node.name] = Place(node, [Spot(v) if v else None for v in node.results])
+    return places
 
 
-def _paths(function: Function) -> dict[Function, str]:
-    """Returns, for each body, the prefix that says that a name lies in it."""
-    paths = {function: ""}
-    for scope in nested_functions(function):
-        for node in scope:
-            taken: set[str] = set()
-            for body in node.bodies:
-                label = unique_name(body.name, taken, {})
-                taken.add(label)
-                paths[body] = f"{paths[scope]}{node.name}/{label}/"
-    return paths
-
-
-def _functions_around(body: Function) -> Iterator[Function]:
-    while body.owner is not None:
-        body = home(body.owner)
-        yield body
-
-
-def _unshadowed(places: dict[Function, Place]) -> list[Function]:
-    """Returns the bodies that do not lie within another that has the name."""
-    return [
-        body
-        for body in places
-        if not any(outer in places for outer in _functions_around(body))
-    ]
+def _is_within(body: Function, others: Container[Function]) -> bool:
+    return body.owner is not None and any(
+        home(holder) in others for holder in enclosing(body.owner)
+    )
 
 
 class Places:
@@ -149,7 +124,16 @@ class Places:
 
     @cached_property
     def _paths(self) -> dict[Function, str]:
-        return _paths(self._function)
+        """For each body, the prefix that says that a name lies in it."""
+        paths = {self._function: ""}
+        for scope in nested_functions(self._function):
+            for node in scope:
+                taken: set[str] = set()
+                for body in node.bodies:
+                    label = unique_name(body.name, taken, {})
+                    taken.add(label)
+                    paths[body] = f"{paths[scope]}{node.name}/{label}/"
+        return paths
 
     @cached_property
     def _inner(self) -> dict[str, dict[Function, Place]]:
@@ -169,7 +153,7 @@ class Places:
         if place is not None and not isinstance(place.node, Storage):
             return place
         places = self._inner.get(name, {})
-        bodies = _unshadowed(places)
+        bodies = [body for body in places if not _is_within(body, places)]
         if place is not None:
             advice = "name a node that reads it"
             if bodies:
@@ -181,7 +165,10 @@ class Places:
                 f"pick one by its path: {self._choices(name, bodies)}"
             )
         if not bodies:
-            raise self._unknown(name)
+            hint = suggestion(name, {*self._outer, *self._inner})
+            raise GraphError(
+                f"function '{self._function.name}' has no node or value '{name}'{hint}"
+            )
         return places[bodies[0]]
 
     def _choices(self, name: str, bodies: list[Function]) -> str:
@@ -189,12 +176,6 @@ class Places:
         if len(bodies) > _MOST_CHOICES:
             paths.append("...")
         return ", ".join(paths)
-
-    def _unknown(self, name: str) -> GraphError:
-        hint = suggestion(name, {*self._outer, *self._inner})
-        return GraphError(
-            f"function '{self._function.name}' has no node or value '{name}'{hint}"
-        )
 
 
 class Probe(Node):

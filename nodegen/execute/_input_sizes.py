@@ -42,13 +42,7 @@ _UNKNOWN = "size"
 
 def with_names(input: str, dims: Iterable[Dim]) -> tuple[int | str, ...]:
     """Returns the dims of an input, where one that had no name is called as in `x[0]`."""
-    named: list[int | str] = []
-    for axis, dim in enumerate(dims):
-        if dim is None:
-            named.append(f"{input}[{axis}]")
-        else:
-            named.append(dim)
-    return tuple(named)
+    return tuple(f"{input}[{i}]" if dim is None else dim for i, dim in enumerate(dims))
 
 
 class OpenDims:
@@ -199,20 +193,14 @@ def _value_at(formula: str, size: int) -> int:
     return value if isinstance(value, int) else 0
 
 
-def _solutions(formula: str, target: int) -> Iterator[int]:
-    """Yields sizes at which a formula that never falls gives `target`, an even one first."""
-    least = bisect.bisect_left(range(_LARGEST), target, key=partial(_value_at, formula))
-    for size in (least + least % 2, least):
-        if size and _value_at(formula, size) == target:
-            yield size
-
-
-def _sizes_for(formulas: Sequence[str], targets: Sequence[int]) -> list[int]:
-    sizes: dict[int, None] = {}
-    for formula in dict.fromkeys(formulas):
-        for target in targets:
-            sizes |= dict.fromkeys(_solutions(formula, target))
-    return list(sizes)
+def _solutions(formulas: Iterable[str], targets: Sequence[int]) -> Iterator[int]:
+    """Yields sizes at which a formula that never falls gives a target, an even one first."""
+    for formula, target in itertools.product(dict.fromkeys(formulas), targets):
+        value_at = partial(_value_at, formula)
+        least = bisect.bisect_left(range(_LARGEST), target, key=value_at)
+        for size in (least + least % 2, least):
+            if size and value_at(size) == target:
+                yield size
 
 
 class Fitter:
@@ -295,7 +283,7 @@ class Fitter:
                 found += [*(value.type.dims or ()), *(shape_value(value) or ())]
             formulas = [dim for dim in found if _UNKNOWN in names_in(dim)]
             targets = {dim for dim in found if isinstance(dim, int) and dim > 0}
-            for size in _sizes_for(list(map(str, formulas)), sorted(targets)):
+            for size in dict.fromkeys(_solutions(map(str, formulas), sorted(targets))):
                 if size >= _SMALLEST:
                     yield choice | dict.fromkeys(group, size)
                 else:

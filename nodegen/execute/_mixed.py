@@ -9,8 +9,9 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from graphlib import TopologicalSorter
 from typing import NamedTuple, TypeAlias
 
 import numpy
@@ -71,43 +72,6 @@ class _Segment(NamedTuple):
 _Required: TypeAlias = Mapping[Node, Sequence[Node]]
 
 
-class _Ready:
-    """The nodes whose predecessors have all been taken, by runtime."""
-
-    def __init__(self, required: _Required, runtimes: Mapping[Node, Engine | None]):
-        self._runtimes = runtimes
-        self._order = list(runtimes)
-        self._positions = {node: index for index, node in enumerate(self._order)}
-        self._waiting = {node: runtimes.keys() & required[node] for node in runtimes}
-        self._successors: dict[Node, list[Node]] = defaultdict(list)
-        self._heaps: dict[Engine | None, list[int]] = defaultdict(list)
-        for node, predecessors in self._waiting.items():
-            for other in predecessors:
-                self._successors[other].append(node)
-            self._offer(node)
-
-    def _offer(self, node: Node) -> None:
-        if not self._waiting[node]:
-            heapq.heappush(self._heaps[self._runtimes[node]], self._positions[node])
-
-    def take_all(self, runtime: Engine | None) -> Iterator[Node]:
-        """Yields a runtime's nodes that are ready, and those that become so on the way."""
-        heap = self._heaps[runtime]
-        while heap:
-            node = self._order[heapq.heappop(heap)]
-            yield node
-            for successor in self._successors[node]:
-                self._waiting[successor].remove(node)
-                self._offer(successor)
-
-    def next_runtime(self) -> Engine | None:
-        """Returns the runtime of the earliest node that is ready."""
-        firsts = [heap[0] for heap in self._heaps.values() if heap]
-        if not firsts:
-            return None
-        return self._runtimes[self._order[min(firsts)]]
-
-
 def _schedule(
     required: _Required, runtimes: Mapping[Node, Engine | None]
 ) -> list[_Segment]:
@@ -115,13 +79,24 @@ def _schedule(
 
     A runtime starts only when nothing else can go first, and then takes all that it can.
     """
-    ready, segments = _Ready(required, runtimes), []
-    while True:
-        segments += [_Segment(None, [node]) for node in ready.take_all(None)]
-        runtime = ready.next_runtime()
-        if runtime is None:
-            return segments
-        segments.append(_Segment(runtime, list(ready.take_all(runtime))))
+    positions = {node: index for index, node in enumerate(runtimes)}
+    sorter = TopologicalSorter({n: runtimes.keys() & required[n] for n in runtimes})
+    sorter.prepare()
+    # For each runtime, a heap of the nodes that wait for no other.
+    ready: dict[Engine | None, list[tuple[int, Node]]] = defaultdict(list)
+    segments: list[_Segment] = []
+    runtime = None
+    while sorter.is_active():
+        for node in sorter.get_ready():
+            heapq.heappush(ready[runtimes[node]], (positions[node], node))
+        if runtime is None or not ready[runtime]:
+            _, first = min(ready[None][:1] or [h[0] for h in ready.values() if h])
+            runtime = runtimes[first]
+            segments.append(_Segment(runtime, []))
+        _, node = heapq.heappop(ready[runtime])
+        segments[-1].nodes.append(node)
+        sorter.done(node)
+    return segments
 
 
 def _constant_payload(value: NodeValue) -> Payload | None:
@@ -145,49 +120,12 @@ def _payload_data(payload: Payload) -> object:
     return payload.array
 
 
-class _Part(NamedTuple):
-    """A function cut from a graph.
-
-    Its inputs and outputs stand for these values of the graph.
-    """
-
-    function: Function
-    inputs: list[NodeValue]
-    outputs: list[NodeValue]
-
-
 def _function_like(source: Function) -> Function:
     """Returns an empty function in a new module with the source's opsets and local functions."""
     module = Module()
     module.opsets = dict(source.module.opsets)
     set_residue(module, residue(source.module))
     return module.create_function(source.name)
-
-
-def _cut_out(nodes: Sequence[Node], written: Regions) -> _Part:
-    """Copies nodes into a new function.
-
-    A constant whose memory is `written` becomes an input.
-    """
-    function, inside = _function_like(home(nodes[0])), set(nodes)
-    module = function.module
-    read = dict.fromkeys(value for node in nodes for value in operands(node))
-    values: dict[NodeValue, NodeValue] = {}
-    inputs, counters = [], dict[str, int]()
-    for value in read:
-        if value.node in inside:
-            continue
-        name = unique_name(value.name or "value", storage_by_name(module), counters)
-        payload = _constant_payload(value)
-        if payload is None or written.of(value):
-            values[value] = function.create_input(name, value.type).result
-            inputs.append(value)
-        else:
-            values[value] = module.create_constant(name, payload).result
-    copy_nodes(nodes, function, values)
-    outputs = read_outside(nodes)
-    save_values(function, [values[value] for value in outputs])
-    return _Part(function, inputs, outputs)
 
 
 @dataclass
@@ -212,13 +150,26 @@ class _Step(NamedTuple):
     reads: Sequence[NodeValue]
 
 
-# Takes a body's arguments, and gives its outputs.
-_BodyRunner: TypeAlias = Callable[[Run, Sequence[object]], list[object]]
-
-
 def _segment_step(nodes: Sequence[Node], backend: Backend, written: Regions) -> _Step:
-    """Hands `nodes` to a runtime."""
-    function, inputs, outputs = _cut_out(nodes, written)
+    """Hands a copy of `nodes` to a runtime. A `written` constant becomes an input."""
+    function, inside = _function_like(home(nodes[0])), set(nodes)
+    module = function.module
+    read = dict.fromkeys(value for node in nodes for value in operands(node))
+    values: dict[NodeValue, NodeValue] = {}
+    inputs, counters = [], dict[str, int]()
+    for value in read:
+        if value.node in inside:
+            continue
+        name = unique_name(value.name or "value", storage_by_name(module), counters)
+        payload = _constant_payload(value)
+        if payload is None or written.of(value):
+            values[value] = function.create_input(name, value.type).result
+            inputs.append(value)
+        else:
+            values[value] = module.create_constant(name, payload).result
+    copy_nodes(nodes, function, values)
+    outputs = read_outside(nodes)
+    save_values(function, [values[value] for value in outputs])
     border = zip((*function.inputs, *function.outputs), inputs + outputs, strict=True)
     shared = {placeholder for placeholder, value in border if written.of(value)}
     compute = backend.prepare_segment(function, shared)
@@ -249,17 +200,6 @@ def _probe_step(probe: Probe, must_copy: bool) -> _Step:
         run.frame.seen[probe] = copied(data) if must_copy else as_numpy(data)
 
     return _Step(call, [value])
-
-
-def _recorded(body: Function, runner: _BodyRunner) -> _BodyRunner:
-    """Gives each run of a body a frame of its own."""
-
-    def call(run: Run, arguments: Sequence[object]) -> list[object]:
-        frame = Frame()
-        run.frame.calls.setdefault(body, []).append(frame)
-        return runner(Run(run.data, run.sizes, frame), arguments)
-
-    return call
 
 
 def _own_memory(result: object, sources: Sequence[object]) -> object:
@@ -357,10 +297,7 @@ def _reference_step(node: Node, written: Regions) -> _Step:
 
 
 def _holder_step(
-    node: Node,
-    backend: Backend,
-    bodies: Mapping[Function, _BodyRunner],
-    written: Regions,
+    node: Node, backend: Backend, bodies: Mapping[Function, Plan], written: Regions
 ) -> _Step:
     """Runs a node whose bodies hold nodes that its own runtime lacks."""
     compute, inputs = backend.prepare_holder(node), list(filter(None, node.inputs))
@@ -421,6 +358,7 @@ class Plan:
         part: _Required | None = None,
     ) -> None:
         self._placement, self._written, self._probes = placement, written, probes
+        self._function = function
         self._parameters = [input.result for input in function.inputs]
         self._outputs = [save.output for save in function.saves]
         self.reads: list[NodeValue] = []
@@ -442,17 +380,17 @@ class Plan:
         engine = self._placement.engines[node]
         if engine is Engine.REFERENCE:
             return _reference_step(node, self._written)
-        runners = {body: self._body_runner(body) for body in node.bodies}
-        return _holder_step(node, engine.backend, runners, self._written)
-
-    def _body_runner(self, body: Function) -> _BodyRunner:
-        plan = Plan(body, self._placement, self._written, self._probes)
-        self.reads += plan.reads
-        if body in self._probes.bodies:
-            return _recorded(body, plan)
-        return plan
+        plans = {
+            body: Plan(body, self._placement, self._written, self._probes)
+            for body in node.bodies
+        }
+        self.reads += [value for plan in plans.values() for value in plan.reads]
+        return _holder_step(node, engine.backend, plans, self._written)
 
     def __call__(self, run: Run, arguments: Sequence[object]) -> list[object]:
+        if self._function in self._probes.bodies:
+            calls, run = run.frame.calls, replace(run, frame=Frame())
+            calls.setdefault(self._function, []).append(run.frame)
         run.store(self._parameters, arguments)
         for step, finished in zip(self.steps, self._done_with, strict=True):
             step.call(run)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import math
 import re
 import shutil
 import tempfile
@@ -12,13 +11,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy
 from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
 
 from .. import onnx
-from .._kernels import DType, is_narrow, sized
+from .._kernels import is_narrow, sized
 from ..graph import (
     UNKNOWN,
     ElemKind,
@@ -42,6 +41,7 @@ from ..graph.queries import dims_agree, elem_kind_of, home
 from ..onnx._internal import (
     ModelResidue,
     import_onnxruntime,
+    least_bytes,
     load_file,
     residue_of,
 )
@@ -57,8 +57,7 @@ from ._backends import (
 from ._onnx_weights import model_source
 
 if TYPE_CHECKING:
-    from onnx import TensorProto
-    from onnxruntime import InferenceSession, OrtValue, SessionOptions, SparseTensor
+    from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
 # The plain `run` knows only numpy's own dtypes, and gives some others as raw bytes. So
 # the narrow kinds, which numpy has through ml_dtypes, travel as OrtValues.
@@ -110,19 +109,13 @@ def _as_ort_feed(feed: object) -> object:
     proto = numpy_helper.from_array(numpy.asarray(feed, order="C"))
     value = OrtValue.ortvalue_from_shape_and_type(list(feed.shape), proto.data_type)
     if feed.size:
-        size = _byte_count(feed.dtype, feed.size)
-        memoryview(_memory(value, size)).cast("B")[:] = proto.raw_data
+        _memory(value, proto)[:] = proto.raw_data
     return value
 
 
-def _byte_count(dtype: DType, count: int) -> int:
-    """Counts the bytes of packed elements. A narrow dtype's name has its bits first."""
-    bits = int(re.findall(r"\d+", dtype.name)[0])
-    return (count * bits + 7) // 8
-
-
-def _memory(value: OrtValue, size: int) -> ctypes.Array[ctypes.c_ubyte]:
-    return (ctypes.c_ubyte * size).from_address(value.data_ptr())
+def _memory(value: OrtValue, like: TensorProto) -> memoryview:
+    data = (ctypes.c_ubyte * least_bytes(like)).from_address(value.data_ptr())
+    return memoryview(data).cast("B")
 
 
 def _to_ort_value(feed: object, type_text: str) -> OrtValue:
@@ -174,13 +167,10 @@ def _tensor_from(value: OrtValue) -> Array:
     dtype = helper.tensor_dtype_to_np_dtype(value.element_type())
     if not is_narrow(dtype):
         return numpy.array(value.numpy())
-    count = math.prod(value.shape())
-    if count == 0:
+    if 0 in value.shape():
         return numpy.empty(value.shape(), dtype)
-    data = bytes(_memory(value, _byte_count(dtype, count)))
-    proto = TensorProto(
-        data_type=value.element_type(), dims=value.shape(), raw_data=data
-    )
+    proto = TensorProto(data_type=value.element_type(), dims=value.shape())
+    proto.raw_data = bytes(_memory(value, proto))
     return numpy_helper.to_array(proto).copy()
 
 
@@ -197,16 +187,12 @@ def _session_of(graph: GraphProto) -> InferenceSession:
     )
 
 
-def _dense(output: object) -> object:
+def _dense(output: Any) -> object:
     """Converts a sparse constant, which comes back as onnxruntime's own class, to an array."""
-    if hasattr(output, "get_coo_data"):
-        return _scattered(output)
-    return output
-
-
-def _scattered(sparse: SparseTensor) -> Array:
-    values, indices = sparse.values(), sparse.get_coo_data().indices()
-    dense: Array = numpy.zeros(sparse.dense_shape(), values.dtype)
+    if not hasattr(output, "get_coo_data"):
+        return output
+    values, indices = output.values(), output.get_coo_data().indices()
+    dense: Array = numpy.zeros(output.dense_shape(), values.dtype)
     if indices.ndim == 1:
         dense.flat[indices] = values
     else:

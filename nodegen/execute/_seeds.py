@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import random
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -15,7 +15,7 @@ from onnx import FunctionProto, NodeProto, defs, helper
 from ..graph import Function, Node, OpaqueNode, execution_order, nested_functions
 from ..graph._internal import set_member, set_residue
 from ..graph.queries import member_value
-from ..onnx._internal import ModelResidue, NodeResidue, residue_of
+from ..onnx._internal import ModelResidue, NodeResidue, residue_of, with_bodies
 from ._backends import Engine, Feeds, Placement, Runner
 
 _SEED = "seed"
@@ -26,14 +26,13 @@ def _seed_for(key: str) -> int:
     return zlib.crc32(key.encode(errors="backslashreplace")) % (1 << 24)
 
 
-def _open_seed(node: Node) -> int | None:
-    """Returns the index of a random node's seed member, if that is not set."""
-    if not node.definition.random:
-        return None
-    for index, member in enumerate(node.definition.members):
-        if member.name == _SEED and member_value(node, index) is None:
-            return index
-    return None
+def _seed_members(function: Function) -> Iterator[tuple[int, Node, int]]:
+    """Yields each random node that has a seed, between its position and that member's index."""
+    nodes = [n for f in nested_functions(function) for n in execution_order(f)]
+    for position, node in enumerate(nodes):
+        for index, member in enumerate(node.definition.members):
+            if node.definition.random and member.name == _SEED:
+                yield position, node, index
 
 
 def seed_nodes(function: Function, shared: Collection[str]) -> None:
@@ -42,18 +41,16 @@ def seed_nodes(function: Function, shared: Collection[str]) -> None:
     The seed comes from the result's name if that is shared, and else from a count.
     """
     unshared = 0
-    for current in nested_functions(function):
-        for node in execution_order(current):
-            index = _open_seed(node)
-            if index is None:
-                continue
-            names = [v.name for v in node.results if v and v.name in shared]
-            if names and current is function:
-                key = f"name {names[0]}"
-            else:
-                unshared += 1
-                key = f"number {unshared}"
-            set_member(node, index, _seed_for(key))
+    for _, node, index in _seed_members(function):
+        if member_value(node, index) is not None:
+            continue
+        names = [v.name for v in node.results if v and v.name in shared]
+        if names and node in function:
+            key = f"name {names[0]}"
+        else:
+            unshared += 1
+            key = f"number {unshared}"
+        set_member(node, index, _seed_for(key))
     _seed_local_functions(function)
 
 
@@ -68,22 +65,10 @@ def may_draw(function: Function) -> bool:
 
 def reseed(function: Function, seed: int) -> None:
     """Gives each of a runtime's random nodes a seed from `seed`, and from any that it has."""
-    nodes = [n for f in nested_functions(function) for n in execution_order(f)]
-    for position, node in enumerate(nodes):
-        definition = node.definition
-        if definition.random and definition.dialect and definition.dialect.has_kernels:
-            for index, member in enumerate(definition.members):
-                if member.name == _SEED:
-                    key = f"{seed} {position} {member_value(node, index)}"
-                    set_member(node, index, random.Random(key).getrandbits(24))
-
-
-def _all_nodes(nodes: Iterable[NodeProto]) -> list[NodeProto]:
-    found = list(nodes)
-    for node in found:
-        for attribute in node.attribute:
-            found.extend(attribute.g.node)
-    return found
+    for position, node, index in _seed_members(function):
+        if (dialect := node.definition.dialect) and dialect.has_kernels:
+            key = f"{seed} {position} {member_value(node, index)}"
+            set_member(node, index, random.Random(key).getrandbits(24))
 
 
 def _seed_proto(node: NodeProto, seed: int) -> None:
@@ -100,7 +85,8 @@ def _seed_proto(node: NodeProto, seed: int) -> None:
 
 def _seeded_copy(function: FunctionProto) -> FunctionProto:
     copy = deepcopy(function)
-    for index, node in enumerate(_all_nodes(copy.node)):
+    nodes = [node for graph in with_bodies([copy]) for node in graph.node]
+    for index, node in enumerate(nodes):
         _seed_proto(node, _seed_for(f"{copy.name} {index}"))
     return copy
 
