@@ -27,26 +27,12 @@ from ..graph.queries import (
     result_field_at,
     types_agree,
 )
-from ._items import (
-    AFTER,
-    PLACE,
-    WEIGHTS,
-    Detail,
-    Details,
-    Flattened,
-    Item,
-    Role,
-    format_of,
-)
+from ._items import AFTER, PLACE, WEIGHTS, Detail, Details, Flattened, Item, Role
 from ._matching import match
 
 _MOST_LISTED = 8
-
-
 _MOST_PARTS = 4
 _LONGEST_STATEMENT = 240
-
-
 _INTERFACE = (Role.SETTING, Role.INPUT, Role.OUTPUT)
 
 
@@ -78,10 +64,9 @@ class Change(NamedTuple):
 
 def changes(a: Function, b: Function) -> list[Change]:
     """Returns what makes `b` differ from `a`. Raises GraphError if a weight cannot be read."""
-    formats = format_of(a), format_of(b)
-    old, new = Flattened(a, formats[0]), Flattened(b, formats[1])
+    old, new = Flattened(a), Flattened(b)
     match(old, new)
-    before, after = (format.settings() for format in formats)
+    before, after = old.format.settings(), new.format.settings()
     found = [*_reordered(old.inputs, new.inputs), *_reordered(old.outputs, new.outputs)]
     found += _without_repeats(_item_changes(old, new))
     names = _differing(before, after)

@@ -123,10 +123,6 @@ class Format:
         found = {f"opset {domain or 'ai.onnx'}": detail(v) for domain, v in opsets}
         return found | {k: detail(v) for k, v in model_settings(self.function).items()}
 
-    def functions(self) -> list[Node]:
-        """A node for each local function, with its content as a body."""
-        return function_holders(self.module)
-
     def details(self, node: Node) -> Details:
         """Returns what the file says of a node, and its members do not."""
         if not isinstance(node, OpaqueNode):
@@ -167,13 +163,6 @@ class _Torch(Format):
 
     def keeps_its_turn(self, node: Node) -> bool:
         return node.definition.side_effects or node.definition.random
-
-
-def format_of(function: Function) -> Format:
-    """Returns the format of the file that the function was loaded from."""
-    if is_from_torch(function):
-        return _Torch(function)
-    return Format(function)
 
 
 class Role(StrEnum):
@@ -264,9 +253,9 @@ def _bodies(node: Node) -> Iterator[tuple[str, Function]]:
 class Flattened:
     """The `items` of a model, each after those that it reads."""
 
-    def __init__(self, function: Function, format: Format) -> None:
+    def __init__(self, function: Function) -> None:
         self.items: list[Item] = []
-        self._format = format
+        self.format = _Torch(function) if is_from_torch(function) else Format(function)
         self._item_of: dict[Node, Item] = {}
         self._scopes: dict[Function | None, Item] = {}
         self._regions = write_order(function).regions
@@ -276,7 +265,7 @@ class Flattened:
         self.outputs = self._add_nodes(function)
         for constant in function.module.constants:
             self._storage(constant)
-        for holder in format.functions():
+        for holder in function_holders(function.module):
             self._add_node(holder, Role.FUNCTION)
 
     def _add(self, item: Item) -> Item:
@@ -290,7 +279,7 @@ class Flattened:
         """Returns the item for storage, and adds it if it is new. A parameter has a `position`."""
         if storage in self._item_of:
             return self._item_of[storage]
-        details = self._format.details(storage)
+        details = self.format.details(storage)
         payload = payload_of(storage)
         if isinstance(storage, Constant):
             role = Role.CONSTANT
@@ -335,7 +324,7 @@ class Flattened:
             item = Item(Role.RESULT, save, {"position": detail(position)})
         else:
             output = save.placeholder
-            name = output.name if self._format.names_outputs else position
+            name = output.name if self.format.names_outputs else position
             details = {"name": detail(name), "type": detail(declared_type(save.output))}
             item = Item(Role.OUTPUT, save, details)
         self._read(item, "value", save.input)
@@ -345,12 +334,12 @@ class Flattened:
         self._note_writes(item)
 
     def _add_node(self, node: Node, role: Role = Role.NODE) -> None:
-        item = Item(role, node, _node_details(node) | self._format.details(node))
+        item = Item(role, node, _node_details(node) | self.format.details(node))
         for slot, value in _slots(node):
             self._read(item, slot, value)
         for name, body in _bodies(node):
             self._add_body(item, name, body)
-        if role is Role.NODE and self._format.keeps_its_turn(node):
+        if role is Role.NODE and self.format.keeps_its_turn(node):
             if self._last_effect is not None:
                 item.read(f"{AFTER} the last effect)", self._last_effect)
             self._last_effect = item

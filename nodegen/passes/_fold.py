@@ -66,6 +66,9 @@ from ._evaluate import (
     results_size,
 )
 
+# The deferred nodes together may add so many bytes, and this share of the weights.
+_LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
+
 
 def fold_constants(
     function: Function | Module, *, fold_parameters: bool = False
@@ -126,7 +129,7 @@ class ConstantFolder:
     def __init__(self, function: Function, fold_parameters: bool) -> None:
         self.function, self.module = function, function.module
         self._fold_parameters = fold_parameters
-        self._budget = _GrowthBudget(function)
+        self._growth = 0  # in bytes, by the deferred nodes that were folded
         self.pool = ConstantPool(function, fold_parameters)
         # Each with the bytes of the constants that would go with it.
         self._deferred: dict[Node, int] = {}
@@ -160,10 +163,27 @@ class ConstantFolder:
         """Folds large weights, or else what may grow, after a sweep that changed nothing."""
         if self._has_passed_weights and (count := self.sweep()):
             return count
-        chosen = self._budget.choose(
-            [n for n in self._deferred if n.function is not None]
-        )
-        return sum(self._fold(node, None) for node in chosen)
+        return sum(self._fold(node, None) for node in self._affordable())
+
+    def _affordable(self) -> list[Node]:
+        """Chooses the deferred nodes to fold.
+
+        Three slices of one weight add nothing together. Of those that do add something,
+        all that are small go or none does, so that a second run finds nothing to do.
+        """
+        deferred = [node for node in self._deferred if node.function is not None]
+        if not deferred:
+            return []
+        share = _SHARE_OF_WEIGHTS * _weights_size(self.function)
+        room = _LEAST_GROWTH + share - self._growth
+        plans = list(map(_ends_and_growth, _connected_groups(deferred)))
+        total = sum(growth for _, growth in plans if FREE < growth <= room)
+        most: float = FREE
+        if total <= room:
+            most = max(room, FREE)
+            self._growth += total
+        chosen = {node for ends, growth in plans if growth <= most for node in ends}
+        return [node for node in deferred if node in chosen]
 
     def fold_literals(self) -> int:
         """Replaces the nodes with the role `constant`, and returns how many.
@@ -197,7 +217,7 @@ class ConstantFolder:
         if not self._may_replace(node) or _dequantises(node):
             return False
         if arrays is not None:
-            return self._replace(node, self._payloads(node, arrays))
+            return self._replace(node, _payloads(node, arrays))
         size, freed = results_size(node), self._freed_by(node)
         if size is None or size <= freed + FREE:
             return self._fold(node, freed + FREE)
@@ -243,7 +263,7 @@ class ConstantFolder:
                 if self._has_bodies:
                     # With these numbers, the next sweep may find that a body fails.
                     self._kept.update(node.users)
-                self._replace(node, self._payloads(node, arrays))
+                self._replace(node, _payloads(node, arrays))
                 self._free_operands(node)
                 return True
         self._scratch.failed.add(node)
@@ -258,10 +278,6 @@ class ConstantFolder:
                 if constant := self._made.pop(value, None):
                     self.module.erase(constant)
                     data_of(constant).release(for_good=True)
-
-    def _payloads(self, node: Node, arrays: Arrays) -> list[Payload | None]:
-        pairs = zip(node._results, arrays, strict=True)
-        return [_payload(v, array) if v else None for v, array in pairs]
 
     def _replace(self, node: Node, payloads: Sequence[Payload | None]) -> bool:
         is_computed = node.definition.role != "constant"
@@ -278,6 +294,11 @@ class ConstantFolder:
 
 def _erased_sources(node: Node) -> list[Node]:
     return [v.node for v in node._inputs if v and v.node._function is None]
+
+
+def _payloads(node: Node, arrays: Arrays) -> list[Payload | None]:
+    pairs = zip(node._results, arrays, strict=True)
+    return [_payload(v, array) if v else None for v, array in pairs]
 
 
 def _payload(value: NodeValue, array: Array | None) -> Payload:
@@ -338,10 +359,6 @@ def _can_be_stored(node: Node) -> bool:
     return all(map(is_number, filter(None, node._results)))
 
 
-# All larger ones together may add so many bytes, and this share of the weights.
-_LEAST_GROWTH, _SHARE_OF_WEIGHTS = 4096, 0.02
-
-
 def _weights_size(function: Function) -> int:
     nodes = (node for f in nested_functions(function) for node in f)
     read = {value.node for node in nodes for value in node._inputs if value}
@@ -386,35 +403,6 @@ def _ends_and_growth(group: Sequence[Node]) -> tuple[list[Node], int]:
             ends.append(node)
             growth += results_size(node) or 0
     return ends, growth
-
-
-class _GrowthBudget:
-    """Chooses among the nodes whose folding would make the model grow."""
-
-    def __init__(self, function: Function) -> None:
-        self._function, self._spent = function, 0
-
-    def choose(self, deferred: Sequence[Node]) -> list[Node]:
-        """Returns the nodes to fold, in the order of `deferred`.
-
-        Three slices of one weight add nothing together. Of those that do add something,
-        all that are small go or none does, so that a second run finds nothing to do.
-        """
-        if not deferred:
-            return []
-        room = (
-            _LEAST_GROWTH
-            + _SHARE_OF_WEIGHTS * _weights_size(self._function)
-            - self._spent
-        )
-        plans = list(map(_ends_and_growth, _connected_groups(deferred)))
-        total = sum(growth for _, growth in plans if FREE < growth <= room)
-        most: float = FREE
-        if total <= room:
-            most = max(room, FREE)
-            self._spent += total
-        chosen = {node for ends, growth in plans if growth <= most for node in ends}
-        return [node for node in deferred if node in chosen]
 
 
 def _chosen_body(node: Node) -> Function | None:

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 from .._rewrite import erase_unused, outer_writes
 from .._wording import suggestion
-from ..graph import (
-    Function,
-    GraphError,
-    Module,
-    execution_order,
-    nested_functions,
-)
-from ..graph._internal import Regions, find_dialects, function_of
+from ..graph import Function, GraphError, Module, execution_order, nested_functions
+from ..graph._internal import find_dialects, function_of
 from ..graph.abi import Rule
 from ._apply_rules import SIMPLIFY, apply_rules
 from ._constants import tidy_constants
@@ -55,27 +48,31 @@ def simplify(
     most = _LEAST_ROUNDS + sum(map(len, nested_functions(function)))
     skip = [skip] if isinstance(skip, str) else skip
     _check_names(skip, function)
-
+    folder = ConstantFolder(function, fold_parameters)
     reports: list[RewriteReport] = []
-
-    def apply_all_rules() -> int:
-        count = 0
-        for rules in _rule_sets(function):
-            if kept := [rule for rule in rules if rule.name not in skip]:
-                reports.append(apply_rules(function, kept, SIMPLIFY))
-                count += reports[-1].count
-        return count
-
-    rounds = _rounds(function, fold_parameters, apply_all_rules)
-    counts = list(itertools.islice(rounds, most))
+    total, rules_are_done = 0, False
+    for number in range(most):
+        count = _fold_and_merge(function, folder, is_first=number == 0)
+        if count or not rules_are_done:
+            applied = _apply_all_rules(function, skip)
+            reports += applied
+            fired = sum(report.count for report in applied)
+            count += fired
+            # Each dialect's rules run to their end, but may give another's more to do.
+            rules_are_done = not fired or len(_rule_sets(function)) == 1
+        if not count:
+            count, rules_are_done = folder.fold_rest(), False
+        if not count:
+            break
+        total += count
     # No sooner, since folding frees what it made, and a caller's clone would share that.
     if on_report is not None:
         for report in reports:
             on_report(report)
-    if len(counts) == most:
+    if count:
         raise GraphError(f"a cycle: the rules of '{SIMPLIFY}' keep being undone")
     tidy_constants(function, fold_parameters)
-    return sum(counts)
+    return total
 
 
 def _rule_sets(function: Function) -> list[list[Rule]]:
@@ -86,6 +83,11 @@ def _rule_sets(function: Function) -> list[list[Rule]]:
         if dialect and (rules := [r for r in dialect.rules if r.group == SIMPLIFY]):
             rule_sets.append(rules)
     return rule_sets
+
+
+def _apply_all_rules(function: Function, skip: Collection[str]) -> list[RewriteReport]:
+    kept = ([r for r in rules if r.name not in skip] for rules in _rule_sets(function))
+    return [apply_rules(function, rules, SIMPLIFY) for rules in kept if rules]
 
 
 def _check_names(skip: Collection[str], function: Function) -> None:
@@ -100,40 +102,15 @@ def _check_names(skip: Collection[str], function: Function) -> None:
             raise GraphError(f"no rule of '{SIMPLIFY}' is called '{name}'{hint}")
 
 
-def _sweep(function: Function, folder: ConstantFolder, memory: Regions) -> int:
-    """Folds and merges in one walk, so that each node's type is derived only once."""
-    duplicates, sizes = Duplicates(function, memory, keeps_outputs=True), SameSizes()
-    return sum(
-        duplicates.merge(node) or folder.fold(node) or sizes.merge(node)
-        for node in execution_order(function)
-    )
-
-
 def _fold_and_merge(function: Function, folder: ConstantFolder, is_first: bool) -> int:
+    """Folds and merges in one walk, so that each node's type is derived only once."""
     count = eliminate_dead_code(function)
     count += folder.fold_literals()
     count += folder.pool.merge()
+    memory = outer_writes(function)
     # A rule may remove the only node that would need a large weight to be read.
-    functions, memory = folder.functions(reads_weights=not is_first), outer_writes(
-        function
-    )
-    return count + sum(_sweep(f, folder, memory) for f in functions)
-
-
-def _rounds(
-    function: Function, fold_parameters: bool, apply_all_rules: Callable[[], int]
-) -> Iterator[int]:
-    """Yields the number of changes in each round, for as long as there are some."""
-    folder, rules_are_done = ConstantFolder(function, fold_parameters), False
-    for number in itertools.count():
-        count = _fold_and_merge(function, folder, is_first=number == 0)
-        if count or not rules_are_done:
-            fired = apply_all_rules()
-            count += fired
-            # Each dialect's rules run to their end, but may give another's more to do.
-            rules_are_done = not fired or len(_rule_sets(function)) == 1
-        if not count:
-            count, rules_are_done = folder.fold_rest(), False
-        if not count:
-            return
-        yield count
+    for scope in folder.functions(reads_weights=not is_first):
+        duplicates, sizes = Duplicates(scope, memory, keeps_outputs=True), SameSizes()
+        for node in execution_order(scope):
+            count += duplicates.merge(node) or folder.fold(node) or sizes.merge(node)
+    return count
