@@ -309,7 +309,7 @@ class Splicer:
     def replace(self, change: Replacement) -> None:
         """Puts the new nodes in the place of the root, whose names pass to them."""
         root, values = change.root, change.values
-        function, name, added = home(root), root._name, set(change.nodes)
+        function, name, added = home(root), root._name, change.added
         self.add(change.nodes, function, name, before=root)
         _hand_over_notes(change)
         for old, new in change.pairs:

@@ -159,10 +159,13 @@ class WriteGuard:
         if not self._positions:
             return
         regions, position = self._regions, self._positions[change.root]
+        bodies = nested_functions(*(b for node in change.nodes for b in node.bodies))
+        if not (self._has_writes or bodies):
+            self._positions |= dict.fromkeys(change.nodes, position)
+            return
         for node in change.matched:
             if node._function is None:
                 regions.remove_writes(node, self._positions[node])
-        bodies = nested_functions(*(b for node in change.nodes for b in node.bodies))
         for node in chain(*bodies, change.nodes):
             for result in filter(None, node._results):
                 regions.add_value(result)

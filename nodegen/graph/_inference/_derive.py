@@ -112,7 +112,8 @@ def _own_record(
         least = least_before(node)
         least_sizes.set(least)
         if node._derived is clock.now and not least:
-            types, misfit = [node.results[0]._type], None  # its constructor's
+            # Its constructor has worked them out.
+            types, misfit = [value._type for value in node.results], None
         else:
             types, misfit = derive_types(node, [UNKNOWN] * len(node._results), module)
         record = Record(result_facts(node, types, list(filter(None, operands)), module))
@@ -200,7 +201,8 @@ def _node_record(
     if module is None:
         return own
     ledger = module._ledger
-    for facts in own.facts:
+    for value in filter(None, node._results):
+        facts = own.facts[value.index]
         if facts.content is not None and ledger.has_writes:
             return _combined_record(node, own, module)
         if ledger.has_declared and declared.unknown_parts(facts):

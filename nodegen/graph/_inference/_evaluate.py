@@ -174,9 +174,9 @@ def derive_types(
                 value._type = merged(known[value.index], types[value.index])
 
     def is_left_to_expansion(value: NodeValue) -> bool:
-        is_chosen = result_field_at(node, value.index).needs_type
         return types[value.index] == UNKNOWN and (
-            value._declaration is None or not is_chosen
+            value._declaration is None
+            or not result_field_at(node, value.index).needs_type
         )
 
     if unknown_meaning(node):

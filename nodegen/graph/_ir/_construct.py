@@ -108,6 +108,17 @@ def construct(
     _create_results(node, types)
     if members and (bodies := _bodies_among(node, members)):
         set_bodies(node, bodies)
+    # As in `finish`: its type expressions may have left nothing to derive.
+    is_plain = node._extra is None and not (node._infers or node._has_own_state)
+    if is_plain and all(map(_has_whole_rule_type, node._results)):
+        node._derived = clock.now
+
+
+def _has_whole_rule_type(value: NodeValue | None) -> bool:
+    if value is None or value._declaration is not None:
+        return False
+    found = value._type
+    return type(found) is TensorType and None not in (found.dims, found.elem_kind)
 
 
 def reassign(node: Node, inputs: Sequence[object], members: Sequence[object]) -> None:
