@@ -30,7 +30,8 @@ def _names(node: Node) -> set[str]:
     return {node.op, f"{node.domain}.{node.op}"}
 
 
-def _nodes(function: Function) -> list[Node]:
+def all_operations(function: Function) -> list[Node]:
+    """Returns the nodes that compute, with those in bodies."""
     from ..graph import nested_functions
     from ..graph.queries import operations
 
@@ -41,7 +42,9 @@ def check_names(
     legal: Sequence[str], function: Function, dialects: Sequence[Dialect]
 ) -> None:
     """Raises ValueError for a name that neither the model nor a dialect has."""
-    known = {dialect.name for dialect in dialects}.union(*map(_names, _nodes(function)))
+    known = {dialect.name for dialect in dialects}.union(
+        *map(_names, all_operations(function))
+    )
     for dialect in dialects:
         known = known.union(*map(_names_of, dialect.node_defs.values()))
     for name in legal:
@@ -56,7 +59,7 @@ def illegal_nodes(
     function: Function, legal: Sequence[str], reports: Sequence[RewriteReport]
 ) -> Iterator[str]:
     """Yields a line for each node that is not legal, with what stopped the last rules for it."""
-    for node in _nodes(function):
+    for node in all_operations(function):
         if _names(node).isdisjoint(legal):
             reasons = [report.why(node) for report in reversed(reports)]
             tried = (text for text in reasons if not text.startswith("no rule"))
