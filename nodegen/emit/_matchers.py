@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Set
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..defs._internal import (
@@ -92,6 +93,15 @@ def _conjuncts(tree: ast.expr) -> list[ast.expr]:
     return [tree]
 
 
+def _links(tree: ast.expr) -> list[ast.expr]:
+    """Splits a condition at each `and`, and a chain such as `a == b == c` into its pairs."""
+    if isinstance(tree, ast.Compare):
+        pairs = zip(pairwise([tree.left, *tree.comparators]), tree.ops, strict=True)
+        return [ast.Compare(left, [op], [right]) for (left, right), op in pairs]
+    parts = _conjuncts(tree)
+    return parts if len(parts) == 1 else [x for part in parts for x in _links(part)]
+
+
 def _within(tree: ast.expr, known: Set[Variable]) -> ast.expr | None:
     """Returns what can be tested of a condition while only `known` are bound."""
     if variables_in(tree) <= known:
@@ -151,6 +161,8 @@ class Matcher:
         self._conditions = rule.conditions
         # The code of the tests that have been made early.
         self._tested: set[str] = set()
+        # The members that must have a certain value, and wait for their test.
+        self._uncompared: list[tuple[str, Member, EqualTo]] = []
         self._read = variables_in(*rule.expressions())
         self._leftovers: list[_Leftovers] = []
         self._write(rule)
@@ -162,8 +174,7 @@ class Matcher:
         for part in siblings:
             self._test_early(self._speller.names.keys())
             self._sibling(part)
-        for pattern in self.nodes:
-            self._compare_members(pattern)
+        self._compare_members()
         for condition in rule.conditions:
             self._condition(condition)
         self._choose_for(*rule.replacement.expressions())
@@ -194,13 +205,18 @@ class Matcher:
 
         One may fail for want of a test that precedes it, so errors are left to its turn.
         """
-        start = len(self.lines)
+        self._compare_members(known)
+        start, known, bound = len(self.lines), set(known), dict(self._speller.names)
         for condition in self._conditions:
-            for part in [] if condition.variable else _conjuncts(condition.tree):
+            if condition.variable and variables_in(condition.tree) <= known:
+                self._naming(condition.variable, condition)
+                known.add(condition.variable)
+            for part in [] if condition.variable else _links(condition.tree):
                 test = _within(part, known)
                 if test and (code := self._speller.source(test)) not in self._tested:
                     self._tested.add(code)
                     self._test(test, condition)
+        self._speller.names = bound
         if tests := self.lines[start:]:
             del self.lines[start:]
             self._line("try:")
@@ -261,8 +277,11 @@ class Matcher:
     def _members(self, pattern: NodePattern, node: str) -> None:
         members = pattern.callee.node.members
         for member in members:
-            if isinstance(bind := pattern.members[member.python_name], Bind):
-                self._bind_member(bind, member, node)
+            match pattern.members[member.python_name]:
+                case Bind() as bind:
+                    self._bind_member(bind, member, node)
+                case EqualTo() as wanted:
+                    self._uncompared.append((node, member, wanted))
         for member in members:
             name = member.python_name
             if isinstance(pattern.members[name], Default):
@@ -292,11 +311,13 @@ class Matcher:
             self._line(f"if {self._speller.names[variable]} is None:")
             self._line(f"    attempt.omitted({variable.name!r}, {node}, {implied!r})")
 
-    def _compare_members(self, pattern: NodePattern) -> None:
-        node = self.nodes[pattern]
-        for member in pattern.callee.node.members:
-            name, wanted = member.python_name, pattern.members[member.python_name]
-            if not isinstance(wanted, EqualTo):
+    def _compare_members(self, known: Set[Variable] | None = None) -> None:
+        """Tests the members that wait: all, or those whose values read only `known`."""
+        waiting, self._uncompared = self._uncompared, []
+        for node, member, wanted in waiting:
+            name = member.python_name
+            if known is not None and not variables_in(wanted.value) <= known:
+                self._uncompared.append((node, member, wanted))
                 continue
             self._choose_for(wanted.value)
             test, value = "member_is", self._speller.source(wanted.value)

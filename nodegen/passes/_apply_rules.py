@@ -234,10 +234,8 @@ class _Rewriter:
         """Tries the rules at a node. If one fires, returns the nodes where one may now match."""
         for rule in rules:
             tally = self.tallies[rule]
-            tally.root, tally.furthest_here = root, 0
-            tally.omissions.clear()
             try:
-                for matched, built in rule.match(root, tally):
+                for matched, built in tally.matches(root):
                     if type(built) is Several:
                         tally.spend(_STEPS_OF_A_REPLACEMENT)
                         values, positions = as_values(built[1]), self.guard.positions()

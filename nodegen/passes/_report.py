@@ -164,10 +164,9 @@ class Tally:
         """Adds to the furthest miss at this root that the search was cut short."""
         assert self.root is not None
         step, miss, subject = self.stops[self.root]
-        if not miss.endswith(note := _escaped(f"; {reason}")):
-            self.furthest_here = 0
-            self.furthest -= self.furthest == step
-            self.miss(step, miss + note, subject)
+        self.furthest_here = 0
+        self.furthest -= self.furthest == step
+        self.miss(step, f"{miss}; {reason}", subject)
 
     def miss(
         self, step: int, reason: str, subject: Node | NodeValue | None = None

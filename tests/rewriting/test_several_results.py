@@ -82,6 +82,14 @@ def test_values_without_names_keep_those_of_their_nodes(joined):
     assert [save.input.name for save in f.saves] == ["s", "c"]
 
 
+def test_the_types_of_all_new_results_follow_a_later_edit(joined):
+    _, f, x = start(floats(2, 2))
+    node = f.add(joined.SinCosNode(x))
+    assert [value.dims for value in node.results] == [(2, 2), (2, 2)]
+    x.result.set_type(floats(3))
+    assert [value.dims for value in node.results] == [(3,), (3,)]
+
+
 def test_what_the_replacement_reads_moves_up_with_it(joined):
     body = "p = Add(x, w) r = Relu(p) e = Exp(w) n = Neg(e) m = Mul(x, n)"
     f, _ = rewritten(model_of("r m", body), joined, "pair")
@@ -151,6 +159,58 @@ def test_the_few_users_that_fit_are_found_among_thousands(joined):
     assert apply_rules(f, joined, "project").count == 2
 
 
+TRIPLES = """
+dialect: {{uses: [onnx]}}
+rules:
+  Three:
+    match: onnx.Gemm(x, a, transB=1), onnx.Gemm(x, b, transB=1), onnx.Gemm(x, c, transB=1)
+    where: {}
+    replace: y = onnx.Einsum(x, a, equation="ij,kj->ik"); y, y, y
+"""
+
+
+def experts(sizes, transposed=lambda index: True):
+    module, f, x = start(floats(2, 2))
+    for index, size in enumerate(sizes):
+        w = module.create_placeholder(f"w{index}", floats(size, 2))
+        node = ops.GemmNode(x, w, trans_b=int(transposed(index)))
+        f.create_save(f"y{index}", f.add(node))
+    return f
+
+
+@pytest.mark.parametrize(
+    "where", ["a.dims == b.dims == c.dims", "[n = b.dims, a.dims == n, c.dims == n]"]
+)
+def test_equal_siblings_are_found_far_apart_among_hundreds(build, where):
+    f = experts([*range(100, 250), *list(range(1, 51)) * 3])
+    assert apply_rules(f, build(TRIPLES.format(where))).count == 50
+
+
+def test_roots_that_fail_a_condition_on_all_parts_do_not_starve_the_others(build):
+    sizes = [size for index in range(60) for size in (1, 100 + index)]
+    rules = build(TRIPLES.format("len({a.dims, b.dims, c.dims}) == 1"))
+    assert apply_rules(experts(sizes), rules).count == 20
+
+
+def test_siblings_with_another_member_are_passed_over(build):
+    f = experts([2] * 1500, lambda index: index % 500 == 0)
+    assert apply_rules(f, build(TRIPLES.format("a is not b"))).count == 1
+
+
+def test_a_value_with_many_users_has_siblings_in_each_body(joined):
+    def waves(name):
+        nodes = (f"{name}s{i} = Sin(x) {name}c{i} = Cos(x)" for i in range(10))
+        terms = ", ".join(f"{name}{wave}{i}" for i in range(10) for wave in "sc")
+        return f"{' '.join(nodes)} {name} = Sum({terms})"
+
+    body = f"""{waves("p")} yes = Constant<value = bool {{1}}>() q = If(yes) <
+        then_branch = g1 () => (float[2, 2] i) {{ {waves("i")} }},
+        else_branch = g2 () => (float[2, 2] j) {{ {waves("j")} }}>
+        lone = Sin(x)"""
+    _, report = rewritten(model_of("p q lone", body), joined, "trig")
+    assert report.count == 30
+
+
 def test_a_search_of_too_many_combinations_says_so(build):
     rules = build("""
         dialect: {uses: [onnx]}
@@ -161,10 +221,10 @@ def test_a_search_of_too_many_combinations_says_so(build):
             replace: y = onnx.Sum(x, a); y, y
         """)
     module, f, x = start(floats(2))
-    for index in range(1000):
+    for index in range(1500):
         last = f.add(ops.AddNode(x, module.create_placeholder(f"a{index}", floats(2))))
         f.create_save(f"y{index}", last)
-    assert "too many users" in apply_rules(f, rules).why(last)
+    assert "too many siblings" in apply_rules(f, rules).why(last)
 
 
 @pytest.mark.slow
