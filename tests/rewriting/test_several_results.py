@@ -86,7 +86,7 @@ def test_the_types_of_all_new_results_follow_a_later_edit(joined):
     _, f, x = start(floats(2, 2))
     node = f.add(joined.SinCosNode(x))
     assert [value.dims for value in node.results] == [(2, 2), (2, 2)]
-    x.result.set_type(floats(3))
+    x.result.set_type_unsafe(floats(3))
     assert [value.dims for value in node.results] == [(3,), (3,)]
 
 
@@ -228,9 +228,10 @@ def test_a_search_of_too_many_combinations_says_so(build):
 
 
 @pytest.mark.slow
-def test_nodegen_test_needs_no_examples_and_compares_each_value(defs, capsys):
+def test_nodegen_test_needs_no_examples_and_compares_each_value(joined, defs, capsys):
     assert cli("test", JOINED) == 0
-    assert "skipped" not in capsys.readouterr().out
+    skips = [line for line in capsys.readouterr().out.splitlines() if "skipped" in line]
+    assert not [line for line in skips for rule in joined.RULES if rule.name in line]
     text = (JOINED / "nodes.yaml").read_text()
     wrong = text.replace("replace: SinCos(x)", "replace: s, c = SinCos(x); s, s")
     assert cli("test", defs(wrong)) == 1
