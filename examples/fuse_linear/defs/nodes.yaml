@@ -8,7 +8,7 @@ nodes:
     doc: A matrix product with constant weights, and a constant bias.
     inputs: [Input, Weights, Bias]
     results:
-      Result: matmul(input, weights)
+      Result: broadcast(matmul(input, weights), bias)
     expand: onnx.Add(onnx.MatMul(input, weights), bias)
 
 rules:
