@@ -1,5 +1,7 @@
 """Patterns that list several values: what they join, and what they must leave alone."""
 
+import re
+
 import numpy
 import onnxruntime
 import pytest
@@ -230,8 +232,8 @@ def test_a_search_of_too_many_combinations_says_so(build):
 @pytest.mark.slow
 def test_nodegen_test_needs_no_examples_and_compares_each_value(joined, defs, capsys):
     assert cli("test", JOINED) == 0
-    skips = [line for line in capsys.readouterr().out.splitlines() if "skipped" in line]
-    assert not [line for line in skips for rule in joined.RULES if rule.name in line]
+    passed = re.findall(r"ok +(\w+) +rule", capsys.readouterr().out)
+    assert set(passed) == {rule.name for rule in joined.RULES}
     text = (JOINED / "nodes.yaml").read_text()
     wrong = text.replace("replace: SinCos(x)", "replace: s, c = SinCos(x); s, s")
     assert cli("test", defs(wrong)) == 1
