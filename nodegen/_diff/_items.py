@@ -6,7 +6,6 @@ can share.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Hashable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
@@ -56,17 +55,10 @@ class Detail(NamedTuple):
 Details = dict[str, Detail]
 
 
-def _digest(payload: Payload) -> bytes:
-    digest = hashlib.sha256()
-    for chunk in payload.chunks():
-        digest.update(chunk)
-    return digest.digest()
-
-
 def _key(value: object) -> Hashable:
     """Returns a key as `plain_key` does, but keeps no tensor in memory, and leaves out bodies."""
     if isinstance(value, Payload):
-        return value.type, value.is_dense, _digest(value)
+        return value.type, value.is_dense, value.digest()
     if isinstance(value, Function):
         return Function
     if isinstance(value, list | tuple):

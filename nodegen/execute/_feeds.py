@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -76,12 +76,6 @@ def _checked(name: str, type: Type, feed: object) -> object:
     return feed
 
 
-def _sizes_at(axes: Sequence[int]) -> Callable[[tuple[Dim, ...]], object]:
-    if not axes:
-        return itemgetter(slice(0))
-    return itemgetter(*axes)
-
-
 class _QuickCheck(NamedTuple):
     """What a feed that needs no conversion has: this dtype and rank, and `sizes` by `pick`."""
 
@@ -97,7 +91,8 @@ def _quick_check(name: str, type: Type) -> _QuickCheck:
     if isinstance(type, TensorType) and type.elem_kind not in (None, ElemKind.STRING):
         dtype = dtype_of(type.elem_kind)
     dims = type.dims or ()
-    pick = _sizes_at([axis for axis, dim in enumerate(dims) if isinstance(dim, int)])
+    axes = [axis for axis, dim in enumerate(dims) if isinstance(dim, int)]
+    pick = itemgetter(*axes) if axes else itemgetter(slice(0))
     return _QuickCheck(name, dtype, type.rank, pick, pick(dims))
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -99,15 +100,6 @@ def _conversions(dialects: Sequence[Dialect]) -> Conversions:
     raise GraphError("no installed dialect defines ONNX's operators")
 
 
-def _check_known(opset: int) -> None:
-    newest = defs.onnx_opset_version()
-    if opset not in range(1, newest + 1):
-        raise GraphError(
-            f"cannot convert to or from opset {opset!r}: "
-            f"the installed onnx has opsets 1 to {newest}"
-        )
-
-
 class _Converter:
     """Converts the graphs of a model, bodies included."""
 
@@ -119,17 +111,18 @@ class _Converter:
         names: FreshNames,
         path: Path | None,
     ) -> None:
-        _check_known(source)
-        _check_known(target)
+        newest = defs.onnx_opset_version()
+        for opset in (source, target):
+            if opset not in range(1, newest + 1):
+                raise GraphError(
+                    f"cannot convert to or from opset {opset!r}: "
+                    f"the installed onnx has opsets 1 to {newest}"
+                )
         self.model, self.source, self.path = model, source, path
         self.job = Job(_conversions(find_dialects(())), target, names, set())
 
     def convert_model(self, read: Reader) -> None:
-        model = self.model
-
-        def with_types(*graphs: GraphProto) -> GraphProto:
-            return _with_derived_types(model, graphs, self.source, self.path, read)
-
+        model, with_types = self.model, partial(self._with_derived_types, read)
         self.job.needed = _needed_names(model)
         for info in model.training_info:
             if info.HasField("initialization"):
@@ -137,7 +130,7 @@ class _Converter:
             if info.HasField("algorithm"):
                 # A training step runs as the continuation of the main graph.
                 main = Scope(model.graph, None)
-                main.learn_constants(_variable_names(model, model.graph), self.path)
+                main.learn_constants(self._variables(model.graph), self.path)
                 typed = with_types(model.graph, info.algorithm)
                 del typed.node[: len(model.graph.node)]
                 self.convert(info.algorithm, typed, main)
@@ -150,7 +143,7 @@ class _Converter:
         """Converts a graph. `typed` has the same nodes, and the types of their values."""
         scope = Scope(graph, outer)
         scope.learn_types(typed)
-        scope.learn_constants(_variable_names(self.model, graph), self.path)
+        scope.learn_constants(self._variables(graph), self.path)
         groups = []
         for node, twin in zip(graph.node, typed.node, strict=True):
             if bodies := graphs_in(node.attribute):
@@ -173,6 +166,50 @@ class _Converter:
                 f"cannot convert {name} from opset {self.source} "
                 f"to {self.job.target}: {error}"
             ) from None
+
+    def _variables(self, graph: GraphProto) -> set[str]:
+        """The names in a graph whose values can differ from their initializers."""
+        names = trained_names(self.model.training_info)
+        names.update(info.name for info in graph.input)
+        if self.model.ir_version < IR_WITH_DEFAULTS:
+            # There, every initializer is listed as an input, and is constant all the same.
+            names -= {tensor.name for tensor in graph.initializer}
+        return names
+
+    def _add_storage(self, sketch: GraphProto, graph: GraphProto) -> None:
+        """Adds small constants with their data, and the other initializers as inputs."""
+        inputs = {info.name: info for info in graph.input}
+        variables = self._variables(graph)
+
+        def declare(tensor: TensorProto, dims: Sequence[int]) -> None:
+            info = helper.make_tensor_value_info(tensor.name, tensor.data_type, dims)
+            inputs.setdefault(tensor.name, info)
+
+        for tensor in graph.initializer:
+            small = small_copy(tensor, self.path)
+            if small is None or tensor.name in variables:
+                declare(tensor, tensor.dims)
+            else:
+                sketch.initializer.append(small)
+        for sparse in graph.sparse_initializer:
+            declare(sparse.values, sparse.dims)
+        sketch.input.extend(inputs.values())
+
+    def _with_derived_types(self, read: Reader, *graphs: GraphProto) -> GraphProto:
+        """Returns `graphs` joined and without weights, with the types that `load` derives."""
+        sketch = ModelProto(ir_version=max(self.model.ir_version, IR_WITH_DEFAULTS))
+        for graph in graphs:
+            self._add_storage(sketch.graph, graph)
+            sketch.graph.node.extend(graph.node)
+            sketch.graph.value_info.extend((*graph.value_info, *graph.output))
+        opsets = opset_versions(self.model.opset_import) | {"": self.source}
+        sketch.opset_import.extend(helper.make_opsetid(*o) for o in opsets.items())
+        typed = with_bodies([sketch.graph])
+        for index, graph in enumerate(typed):
+            graph.name = f"graph{index}"
+        for function in nested_functions(read(deepcopy(sketch)).main):
+            _declare_derived(typed[int(function.name.removeprefix("graph"))], function)
+        return sketch.graph
 
     def _drop_released(self) -> None:
         """Removes the constants that became attributes, unless something needs them."""
@@ -207,36 +244,6 @@ def _needed_names(model: ModelProto) -> set[str]:
     return names
 
 
-def _variable_names(model: ModelProto, graph: GraphProto) -> set[str]:
-    """The names in a graph whose values can differ from their initializers."""
-    names = trained_names(model.training_info) | {info.name for info in graph.input}
-    if model.ir_version < IR_WITH_DEFAULTS:
-        # There, every initializer is listed as an input, and is constant all the same.
-        names -= {tensor.name for tensor in graph.initializer}
-    return names
-
-
-def _add_storage(
-    sketch: GraphProto, graph: GraphProto, variables: set[str], path: Path | None
-) -> None:
-    """Adds small constants with their data, and the other initializers as inputs."""
-    inputs = {info.name: info for info in graph.input}
-
-    def declare(tensor: TensorProto, dims: Sequence[int]) -> None:
-        info = helper.make_tensor_value_info(tensor.name, tensor.data_type, dims)
-        inputs.setdefault(tensor.name, info)
-
-    for tensor in graph.initializer:
-        small = small_copy(tensor, path)
-        if small is None or tensor.name in variables:
-            declare(tensor, tensor.dims)
-        else:
-            sketch.initializer.append(small)
-    for sparse in graph.sparse_initializer:
-        declare(sparse.values, sparse.dims)
-    sketch.input.extend(inputs.values())
-
-
 def _declare_derived(graph: GraphProto, function: Function) -> None:
     """Replaces what the graph declares of the values that it takes, computes and gives."""
     del graph.value_info[:]
@@ -255,26 +262,3 @@ def _declare_derived(graph: GraphProto, function: Function) -> None:
             info.type.CopyFrom(written[type])
         elif is_complete(type):
             write_type(type, written.setdefault(type, info.type))
-
-
-def _with_derived_types(
-    model: ModelProto,
-    graphs: Sequence[GraphProto],
-    opset: int,
-    path: Path | None,
-    read: Reader,
-) -> GraphProto:
-    """Returns `graphs` joined and without weights, with the types that `load` derives."""
-    sketch = ModelProto(ir_version=max(model.ir_version, IR_WITH_DEFAULTS))
-    for graph in graphs:
-        _add_storage(sketch.graph, graph, _variable_names(model, graph), path)
-        sketch.graph.node.extend(graph.node)
-        sketch.graph.value_info.extend((*graph.value_info, *graph.output))
-    for domain, version in (opset_versions(model.opset_import) | {"": opset}).items():
-        sketch.opset_import.add(domain=domain, version=version)
-    typed = list(with_bodies([sketch.graph]))
-    for index, graph in enumerate(typed):
-        graph.name = f"graph{index}"
-    for function in nested_functions(read(deepcopy(sketch)).main):
-        _declare_derived(typed[int(function.name.removeprefix("graph"))], function)
-    return sketch.graph

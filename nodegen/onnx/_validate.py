@@ -86,7 +86,7 @@ def _as_edited(writer: ModelWriter, model: ModelProto) -> ModelProto:
     needed = ir_version_for_content(model)
     lists_constants = model.ir_version < IR_WITH_DEFAULTS <= needed
     trusts_source = writer.trusts_bodies or not writer.context.checks_types
-    if lists_constants or writer.names.has_clashes or trusts_source:
+    if lists_constants or writer.context.names.has_clashes or trusts_source:
         return _writer_for_edited(writer, needed).write()
     if model.ir_version < needed:
         model.ir_version = needed
@@ -154,19 +154,6 @@ def _settle_types(
     return problem
 
 
-def _with_lengths(writer: ModelWriter, ir_version: int) -> ModelProto:
-    """Writes the model again, declaring the length of each list of sizes.
-
-    onnx and onnxruntime take a list whose length they cannot infer for empty. They lose
-    sight of the constants behind one at the border of a body or a function.
-    """
-    again = _writer_for_edited(writer, ir_version)
-    again.context.declares_lengths = True
-    model = again.write()
-    _refuse(_settle_types(model, _checkable(outline(model)), keeps_lengths=True))
-    return model
-
-
 def _validated(writer: ModelWriter, model: ModelProto, source: bytes) -> ModelProto:
     light = _checkable(outline(model))
     problem = _structure_problem(light)
@@ -178,7 +165,13 @@ def _validated(writer: ModelWriter, model: ModelProto, source: bytes) -> ModelPr
         return model
     if _settle_types(model, light, keeps_lengths=False) is None:
         return model
-    return _with_lengths(writer, model.ir_version)
+    # onnx and onnxruntime take a list of sizes whose length they cannot infer for empty.
+    # They lose sight of the constants behind one at the border of a body or a function.
+    again = _writer_for_edited(writer, model.ir_version)
+    again.context.declares_lengths = True
+    model = again.write()
+    _refuse(_settle_types(model, _checkable(outline(model)), keeps_lengths=True))
+    return model
 
 
 _ONNX_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.training", "ai.onnx.preview.training")
@@ -211,9 +204,9 @@ def _checkable(outline: bytes) -> ModelProto:
     return model
 
 
-def _objection(check: Callable[[], object]) -> str | None:
+def _objection(check: Callable[[ModelProto], object], model: ModelProto) -> str | None:
     try:
-        check()
+        check(model)
     except OBJECTIONS as error:
         return one_line(error)[:600]
     return None
@@ -230,7 +223,7 @@ def _structure_problem(model: ModelProto) -> str | None:
             tensor = info.type.tensor_type
             tensor.elem_type = tensor.elem_type or TensorProto.FLOAT
             tensor.shape.SetInParent()
-    return _objection(lambda: checker.check_model(typed))
+    return _objection(checker.check_model, typed)
 
 
 def _strictly_inferred(model: ModelProto) -> ModelProto:
@@ -240,7 +233,7 @@ def _strictly_inferred(model: ModelProto) -> ModelProto:
 
 def _type_problem(model: ModelProto) -> str | None:
     """Returns the objection of onnx's strict inference, if it has one."""
-    return _objection(lambda: _strictly_inferred(model))
+    return _objection(_strictly_inferred, model)
 
 
 def _graphs(model: ModelProto) -> list[GraphProto]:

@@ -65,8 +65,8 @@ def _no_such_node(definition: NodeDef, version: int) -> str:
 class WriteContext:
     """The model that is being written from `root`, with its names and its opsets."""
 
-    def __init__(self, root: Function, names: ValueNames) -> None:
-        self.root, self.names = root, names
+    def __init__(self, root: Function, keeps_clashes: bool = False) -> None:
+        self.root, self.names = root, ValueNames(root, keeps_clashes)
         self.proto = ModelProto()
         self.types = TypeCache()
         self.residue = residue_of(root.module, ModelResidue)
@@ -166,7 +166,7 @@ class ValueNames(dict[NodeValue | None, str]):
     is changed, unless `keeps_clashes`; `has_clashes` then says whether there was one.
     """
 
-    def __init__(self, root: Function, keeps_clashes: bool = False) -> None:
+    def __init__(self, root: Function, keeps_clashes: bool) -> None:
         super().__init__({None: ""})
         self.has_clashes = False
         self._root, self._keeps_clashes = root, keeps_clashes

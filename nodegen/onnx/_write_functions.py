@@ -40,7 +40,7 @@ from ._protos import remove_where, with_bodies
 from ._residue import ModelResidue, NodeResidue, is_as_loaded, residue_of
 from ._tensors import SparsePayload
 from ._wire import content_of
-from ._write_context import ValueNames, WriteContext
+from ._write_context import WriteContext
 from ._write_graph import GraphWriter
 
 _IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
@@ -59,7 +59,7 @@ def ir_version_for_functions(functions: Sequence[FunctionProto]) -> int:
 
 def bare_graph(function: Function) -> tuple[GraphProto, dict[str, int]]:
     """The graph without local functions, and the versions of its domains."""
-    context = WriteContext(function, ValueNames(function))
+    context = WriteContext(function)
     context.passed = captures_to_pass(function, ())
     GraphWriter(context, function, context.proto.graph).write()
     return context.proto.graph, context.opsets

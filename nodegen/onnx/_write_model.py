@@ -14,7 +14,7 @@ from ..graph._internal import payload_of
 from ._opsets import IR_WITH_DEFAULTS, canonical, opset_versions
 from ._protos import all_graphs, all_tensors, by_callee, reachable
 from ._types import KINDS
-from ._write_context import ValueNames, WriteContext
+from ._write_context import WriteContext
 from ._write_functions import (
     ExpandingKinds,
     LocalFunctions,
@@ -40,8 +40,7 @@ class ModelWriter:
         adds_functions: bool = False,
     ) -> None:
         self.root, self.adds_functions = root, adds_functions
-        self.names = ValueNames(root, keeps_clashes=as_loaded)
-        self.context = context = WriteContext(root, self.names)
+        self.context = context = WriteContext(root, keeps_clashes=as_loaded)
         self.residue, self.opsets = context.residue, context.opsets
         kinds = ExpandingKinds(root)
         self.trusts_bodies = as_loaded and kinds.has_loaded_bodies

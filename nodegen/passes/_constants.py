@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
@@ -119,12 +118,7 @@ def _sample(payload: Payload) -> Hashable:
 
 
 def _digest(payload: Payload) -> Hashable:
-    if not is_large(payload):
-        return None
-    digest = hashlib.sha256()
-    for chunk in payload.chunks():
-        digest.update(chunk)
-    return digest.digest()
+    return payload.digest() if is_large(payload) else None
 
 
 class ConstantPool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from functools import partial
 from math import prod
@@ -31,6 +31,7 @@ from ..graph.queries import byte_size
 from ._constants import UNREADABLE, data_of, is_large
 
 Arrays = Sequence[Array | None]
+_Known = dict[NodeValue | None, Array | None]
 
 # In bytes. A result may be this large on its way to a smaller one.
 _LARGEST_STEP = 2**26
@@ -69,9 +70,7 @@ def _is_vast_but_empty(value: NodeValue) -> bool:
     return 0 in sizes and prod(filter(None, sizes)) > _MOST_EMPTY_ROWS
 
 
-def _data(
-    value: NodeValue | None, known: Mapping[NodeValue | None, Array | None]
-) -> Array | None:
+def _data(value: NodeValue | None, known: _Known) -> Array | None:
     if value is None or value in known:
         return known.get(value)
     if not is_constant(value):
@@ -79,9 +78,13 @@ def _data(
     return readable_array(value)
 
 
+def _add_results(node: Node, known: _Known, module: Module, depth: int) -> None:
+    arrays = evaluate(node, [_data(v, known) for v in node.inputs], module, depth + 1)
+    known.update(zip(node.results, arrays, strict=True))
+
+
 def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arrays:
     known = dict(zip(node.inputs, arrays, strict=True))
-
     splicer, built = Splicer(module), list(expansion_of(node))
     built += [None] * (len(node.results) - len(built))
     try:
@@ -90,10 +93,7 @@ def _by_expansion(node: Node, arrays: Arrays, module: Module, depth: int) -> Arr
             if (results_size(new) or 0) > largest_step(node):
                 raise NoValue
             if new.definition.role != "constant":
-                results = evaluate(
-                    new, [_data(v, known) for v in new.inputs], module, depth + 1
-                )
-                known.update(zip(new.results, results, strict=True))
+                _add_results(new, known, module, depth)
         return [_data(value, known) for value in values]
     finally:
         splicer.literals.erase_unread()
@@ -104,9 +104,7 @@ def _body_outputs(
 ) -> Arrays:
     """Computes a body that a reference calls. All that it reads from around it is constant."""
     parameters = (parameter.result for parameter in body.inputs)
-    known: dict[NodeValue | None, Array | None] = dict(
-        zip(parameters, arguments, strict=True)
-    )
+    known: _Known = dict(zip(parameters, arguments, strict=True))
     for node in execution_order(body):
         if isinstance(node, SaveNode) or node.definition.role == "constant":
             continue
@@ -114,10 +112,7 @@ def _body_outputs(
         # A size that only the data tells may be anything.
         if size is None or size > largest_step(node):
             raise NoValue
-        arrays = [_data(value, known) for value in node.inputs]
-        known.update(
-            zip(node.results, evaluate(node, arrays, module, depth + 1), strict=True)
-        )
+        _add_results(node, known, module, depth)
     return [_data(save.input, known) for save in body.saves]
 
 

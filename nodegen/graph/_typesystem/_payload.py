@@ -78,6 +78,15 @@ class Payload:
         for start in range(0, array.size, step):
             yield flat[start : start + step].tobytes()
 
+    def digest(self) -> bytes:
+        """Returns a hash of the `chunks`."""
+        import hashlib
+
+        digest = hashlib.sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.digest()
+
     def key(self) -> Hashable:
         """Returns a key that is equal for payloads with the same type and bits."""
         import hashlib
