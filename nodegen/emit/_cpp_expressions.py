@@ -1,7 +1,9 @@
 """Translates Python into C++: a node's expressions, and the dialect's functions that they call.
 
 Every value is a `py::Value` of nodes_python.h, which behaves as Python's does. So nothing
-here needs to know a type, and whatever is translated also compiles.
+here needs to know a type, and whatever is translated also compiles. But C++ must never
+refuse what Python accepts, so a form that it has only for some values is not translated
+where another could reach it.
 """
 
 from __future__ import annotations
@@ -9,12 +11,15 @@ from __future__ import annotations
 import ast
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from textwrap import indent
 
 from .._spec import ElemKind
-from ..defs._internal import Dialect, Node, Value, walk
+from ..defs._internal import Dialect, Field, Member, Node, Value, walk
 from ._cpp_scopes import (
     BUILT_IN,
     FACETS,
@@ -41,13 +46,19 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.BitOr: "bit_or",
     ast.BitXor: "bit_xor",
     ast.USub: "negative",
-    ast.UAdd: "positive",
     ast.Invert: "invert",
     ast.Eq: "eq",
     ast.Lt: "lt",
     ast.LtE: "le",
     ast.Gt: "gt",
     ast.GtE: "ge",
+}
+_FOLDED: dict[type[ast.AST], Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
 }
 _NEGATIONS = {ast.NotEq: ast.Eq(), ast.NotIn: ast.In(), ast.IsNot: ast.Is()}
 _CONSTANTS = {"math.inf": math.inf, "math.nan": math.nan, "math.pi": math.pi}
@@ -62,8 +73,15 @@ _TAGS = {
 }
 # These give the same answer for a set in any order.
 _UNORDERED = ("len", "sorted", "minimum", "maximum")
+# Python's also parse or format text.
+_NUMERIC = ("to_int", "real", "mod")
+# No text that these take comes out of them.
+_TEXT_SINKS = ("len", "count", "index", "starts_with", "tensor")
 _MISSING = "py::missing"
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp
+# A function, its node, and which of its arguments are nodes.
+_Use = tuple[ast.AST, Node | None, tuple[bool, ...]]
+_Speller = Callable[[ast.expr, Scope], str]
 
 
 def number(value: int | float) -> str:
@@ -101,6 +119,16 @@ def _stored_names(parts: Sequence[ast.AST]) -> list[str]:
     return list(dict.fromkeys(n.id for n in names if isinstance(n.ctx, ast.Store)))
 
 
+def _walked_names(items: ast.expr) -> set[str]:
+    """Returns the variables that a loop over `items` reads as it goes."""
+    match items:
+        case ast.Name(name):
+            return {name}
+        case ast.Call(ast.Name("enumerate" | "reversed" | "zip"), parts):
+            return {name for part in parts for name in _walked_names(part)}
+    return set()
+
+
 class Translator:
     """Translates the Python of one dialect. Its methods raise Untranslatable.
 
@@ -111,7 +139,9 @@ class Translator:
         self.functions: list[str] = []
         self._scopes = Scopes(dialect)
         self._cases = cases
-        self._names: dict[tuple[ast.AST, Node | None], str | Untranslatable] = {}
+        self._done: dict[_Use, tuple[str, set[str]] | Untranslatable] = {}
+        # "text" if there may be some in the code being spelt, and its _NUMERIC functions.
+        self._met: set[str] = set()
         self._following: set[ast.AST] = set()
         self._numbers = itertools.count(1)
 
@@ -121,27 +151,58 @@ class Translator:
         self._numbers = itertools.count(1)
         tree = ast.parse(source, mode="eval").body
         try:
-            return spell(tree, self._scopes.of_node(node))
+            return self._sealed(spell, tree, self._scopes.of_node(node))
         except RecursionError:
             raise Untranslatable("it nests too deeply") from None
 
+    def _sealed(self, spell: _Speller, part: ast.expr, scope: Scope) -> str:
+        """Spells a part from which no text can reach the code around it."""
+        outer, self._met = self._met, set()
+        code = spell(part, scope)
+        if "text" in self._met and len(self._met) > 1:
+            raise Untranslatable("`int`, `float` and `%` have no translation for text")
+        self._met = outer | (self._met - {"text"})
+        return code
+
+    def _whole(self, part: ast.expr, scope: Scope) -> int | None:
+        """Computes a constant int, since `2**63 - 1` fits where `2**63` does not."""
+        part, scope = self._written(part, scope)
+        match part:
+            case ast.Constant(int(value)):
+                return value
+            case ast.UnaryOp(ast.USub(), operand):
+                found = self._whole(operand, scope)
+                return found and -found
+            case ast.BinOp(left, op, right) if type(op) in _FOLDED:
+                a, b = self._whole(left, scope), self._whole(right, scope)
+                is_power = isinstance(op, ast.Pow | ast.LShift)
+                if a is None or b is None or (is_power and b < 0):
+                    return None
+                if abs(a) > 2**64 or (is_power and b > 64):
+                    raise Untranslatable(f"`{ast.unparse(part):.60}` is too large")
+                return _FOLDED[type(op)](a, b)
+        return None
+
     def _value(self, part: ast.expr, scope: Scope) -> str:
         """Gives code that converts to a `py::Value`."""
+        if (whole := self._whole(part, scope)) is not None:
+            return number(whole)
         if path := scope.path(part):
             return self._global(path, part)
         match part:
             case ast.Constant(None):
                 return "py::none"
-            case ast.Constant(int(value) | float(value)):
+            case ast.Constant(float(value)):
                 return number(value)
-            case ast.UnaryOp(ast.USub(), ast.Constant(int(value) | float(value))):
-                return number(-value)
             case ast.Constant(str(text)) if text.isprintable():
+                self._met.add("text")
                 return cpp_string(text)
             case ast.Name(name):
                 return scope.variables[name]
             case ast.Attribute(owner, name) if self._has(owner, name, scope):
-                return f"{self._object(owner, scope)}.attr({cpp_string(name)})"
+                return (
+                    f"{self._object(owner, scope)}.attr({self._attribute(name, scope)})"
+                )
             case ast.Tuple(items):
                 return _call("tuple", self._items(items, scope))
             case ast.List(items):
@@ -153,11 +214,12 @@ class Translator:
                 return self._apply("slice", [owner, *ends], scope)
             case ast.Subscript(owner, key):
                 if pairs := self._pairs(owner, scope):
-                    return _call("look_up", pairs, self._value(key, scope), _MISSING)
+                    found = self._sealed(self._value, key, scope)
+                    return _call("look_up", pairs, found, _MISSING)
                 return self._apply("at", [owner, key], scope)
             case ast.Compare() | ast.UnaryOp(ast.Not()):
                 return self._test(part, scope)
-            case ast.UnaryOp(op, operand):
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return self._apply(_OPERATORS[type(op)], [operand], scope)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return self._apply(_OPERATORS[type(op)], [left, right], scope)
@@ -179,18 +241,34 @@ class Translator:
         return code if is_value else f"py::Value({code})"
 
     def _apply(self, function: str, parts: Sequence[ast.expr], scope: Scope) -> str:
+        self._met.update({function}.intersection(_NUMERIC))
         return _call(function, *[self._value(part, scope) for part in parts])
+
+    def _fields(self, name: str, scope: Scope) -> list[Field]:
+        """Returns a node's fields of this name. A function may be given any node."""
+        fields = scope.node.fields if scope.node else self._scopes.fields
+        return [field for field in fields if field.python_name == name]
+
+    def _is_operand(self, part: ast.expr, scope: Scope) -> bool:
+        if not isinstance(part, ast.Attribute) or not scope.is_node(part.value):
+            return False
+        return any(isinstance(f, Value) for f in self._fields(part.attr, scope))
 
     def _has(self, owner: ast.expr, name: str, scope: Scope) -> bool:
         """Whether C++ has this attribute, as far as the spelling of its owner tells."""
-        fields = {f.python_name: f for f in scope.node.fields} if scope.node else {}
-        match owner:
-            case ast.Name("self") if scope.node:
-                return name in fields and is_readable(fields[name])
-            case ast.Attribute(ast.Name("self"), field) if field in fields:
-                if isinstance(fields[field], Value):
-                    return name in FACETS
-        return name in self._scopes.attributes
+        if scope.is_node(owner):
+            fields = self._fields(name, scope)
+            return bool(fields) and all(map(is_readable, fields))
+        if name in ("name", "value"):
+            return not self._is_operand(owner, scope)
+        return name in FACETS
+
+    def _attribute(self, name: str, scope: Scope) -> str:
+        """Spells an attribute's name, and notes whether it may hold text."""
+        types = [f.type for f in self._fields(name, scope) if isinstance(f, Member)]
+        if name in ("name", "value") or "str" in types or "strs" in types:
+            self._met.add("text")
+        return cpp_string(name)
 
     def _global(self, path: str, part: ast.expr) -> str:
         owner, _, name = path.rpartition(".")
@@ -233,8 +311,11 @@ class Translator:
         table, scope = self._written(part, scope)
         if not isinstance(table, ast.Dict) or None in table.keys:
             return None
-        pairs = zip(filter(None, table.keys), table.values, strict=True)
-        return self._value(ast.List([ast.Tuple(list(pair)) for pair in pairs]), scope)
+        pairs = []
+        for key, value in zip(filter(None, table.keys), table.values, strict=True):
+            pair = self._sealed(self._value, key, scope), self._value(value, scope)
+            pairs.append(_call("tuple", f"{{{', '.join(pair)}}}"))
+        return _call("list", f"{{{', '.join(pairs)}}}")
 
     def _unordered(self, part: ast.expr, scope: Scope) -> str:
         """Spells a value that may be a set, as its order does not matter here."""
@@ -264,25 +345,30 @@ class Translator:
                 links = zip([left, *rights], ops, rights, strict=False)
                 tests = [self._comparison(*link, scope) for link in links]
                 return tests[0] if len(tests) == 1 else f"({' && '.join(tests)})"
-        return self._apply("truth", [part], scope)
+        return _call("truth", self._sealed(self._value, part, scope))
 
     def _comparison(
         self, left: ast.expr, op: ast.cmpop, right: ast.expr, scope: Scope
     ) -> str:
         if type(op) in _NEGATIONS:
             return "!" + self._comparison(left, _NEGATIONS[type(op)], right, scope)
+        item = self._sealed(self._value, left, scope)
+        # A Tensor does not say which value of a graph it is.
+        has_operand = self._is_operand(left, scope) or self._is_operand(right, scope)
+        if has_operand and "None" not in map(ast.unparse, (left, right)):
+            raise _unknown(ast.Compare(left, [op], [right]))
         if isinstance(op, ast.In):
-            item = self._value(left, scope)
             if isinstance(right, ast.Call) and scope.path(right.func) == "range":
                 ends = self._arguments(BUILT_IN["range"], scope, right, scope)
                 return _call("in_range", item, *ends)
-            return _call("in", item, self._unordered(right, scope))
+            return _call("in", item, self._sealed(self._unordered, right, scope))
         if not isinstance(op, ast.Is):
-            return self._apply(_OPERATORS[type(op)], [left, right], scope)
+            other = self._sealed(self._value, right, scope)
+            return _call(_OPERATORS[type(op)], item, other)
         code = self._value(right, scope)
         if code not in ("py::none", "true", "false", *self._cases.values()):
             raise _unknown(ast.Compare(left, [op], [right]))
-        return _call("is", self._value(left, scope), code)
+        return _call("is", item, code)
 
     # Loops
 
@@ -343,6 +429,7 @@ class Translator:
             return special
         if path in BUILT_IN:
             stub = BUILT_IN[path]
+            self._met.update({stub.name}.intersection(_NUMERIC))
             return _call(stub.name, *self._arguments(stub, scope, call, scope))
         definition, home = self._scopes.definition(path or "")
         if isinstance(call.func, ast.Attribute) and not path:
@@ -357,38 +444,44 @@ class Translator:
         if not isinstance(definition, ast.FunctionDef):
             raise _unknown(call.func)
         arguments = self._arguments(definition, home, call, scope)
-        return _call(f"own::{self._function(definition, home)}", *arguments)
+        are_nodes = tuple(code in scope.selves for code in arguments)
+        return _call(f"own::{self._function(definition, home, are_nodes)}", *arguments)
 
     def _special_call(self, path: str | None, call: ast.Call, scope: Scope) -> str:
         """Spells a call whose arguments are not all plain values, or returns nothing."""
         if call.keywords:
             return ""
         match call.func, call.args:
-            case ast.Attribute(ast.Name("self"), "_dim"), [dim] if scope.node:
-                return f"{scope.variables['self']}.attr({self._value(dim, scope)})"
+            case ast.Attribute(ast.Name("self"), "_dim"), [
+                ast.Constant(d)
+            ] if scope.node:
+                return f"{scope.variables['self']}.attr({cpp_string(d)})"
             case ast.Attribute(ast.Name("self") as owner, method), [] if scope.node:
                 member = method.removeprefix("_effective_")
                 if member != method and self._has(owner, member, scope):
                     own = scope.variables["self"]
-                    return _call("effective", own, cpp_string(member))
+                    return _call("effective", own, self._attribute(member, scope))
             case ast.Attribute(owner, "get"), [key, *rest] if len(rest) < 2:
                 if pairs := self._pairs(owner, scope):
                     default = self._value(rest[0], scope) if rest else "py::none"
-                    return _call("look_up", pairs, self._value(key, scope), default)
+                    found = self._sealed(self._value, key, scope)
+                    return _call("look_up", pairs, found, default)
         match path, call.args:
             case "all" | "any", [ast.GeneratorExp() as generator]:
                 return self._comprehension(generator, scope, path)
             case "float", [ast.Constant("inf" | "-inf" | "nan" as text)]:
                 return number(float(text))
+            case "int", [ast.Compare() as test]:
+                return _call("to_int", self._test(test, scope))
             case "map", [function, items]:
                 item = ast.Name("item of map", ast.Store())
                 loop = ast.comprehension(item, items, [], 0)
                 mapped = ast.GeneratorExp(ast.Call(function, [item], []), [loop])
                 return self._comprehension(mapped, scope)
             case "getattr", [owner, ast.Constant(str(name)), otherwise]:
-                if self._has(owner, name, scope):
-                    found = self._value(owner, scope), cpp_string(name)
-                    return _call("attr_or", *found, self._value(otherwise, scope))
+                if scope.is_node(owner) and self._has(owner, name, scope):
+                    given = self._value(owner, scope), self._attribute(name, scope)
+                    return _call("attr_or", *given, self._value(otherwise, scope))
             case "isinstance", [value, classes]:
                 tags = ", ".join(f"py::Tag::{t}" for t in self._tags(classes, scope))
                 return _call("has_tag", self._value(value, scope), f"{{{tags}}}")
@@ -415,13 +508,16 @@ class Translator:
         defaults |= zip(reversed(names), reversed(wanted.defaults), strict=False)
         is_built_in = function in BUILT_IN.values() or function in METHODS.values()
         takes_sets = is_built_in and function.name in _UNORDERED and len(call.args) == 1
-        spell = self._unordered if takes_sets else self._value
+        spell: _Speller = self._unordered if takes_sets else self._value
+        if is_built_in and function.name in _TEXT_SINKS:
+            spell = partial(self._sealed, spell)
         given = {n: spell(v, scope) for n, v in zip(names, call.args, strict=False)}
         rest = call.args[len(names) :]
         for keyword in call.keywords:
             if keyword.arg in given or keyword.arg not in (*names, *keywords):
                 raise _unknown(call)
-            given[keyword.arg] = self._value(keyword.value, scope)
+            spell_keyword = self._value if takes_sets else spell
+            given[keyword.arg] = spell_keyword(keyword.value, scope)
         if wanted.vararg:
             names.append("*")
             if takes_sets and not isinstance(rest[0], ast.Starred):
@@ -443,29 +539,34 @@ class Translator:
 
     # The dialect's own functions
 
-    def _function(self, function: ast.FunctionDef, home: Scope) -> str:
+    def _function(
+        self, function: ast.FunctionDef, home: Scope, are_nodes: tuple[bool, ...]
+    ) -> str:
         """Translates a function once, and returns its name."""
-        key = function, home.node
-        if key not in self._names:
-            numbers, self._numbers = self._numbers, itertools.count(1)
+        key = function, home.node, are_nodes
+        if key not in self._done:
+            outer = self._numbers, self._met
+            self._numbers, self._met = itertools.count(1), set()
             try:
                 with self._entering(function, function.name):
-                    parameters, lines = self._function_body(function, home)
+                    parameters, lines = self._function_body(function, home, are_nodes)
                 self._numbers = itertools.count(len(self.functions) + 1)
-                self._names[key] = name = self._variable(function.name)
+                name = self._variable(function.name)
+                self._done[key] = name, self._met
                 head = f"inline py::Value {name}({', '.join(parameters)})"
                 self.functions.append(_block(head, lines))
             except Untranslatable as error:
-                self._names[key] = error
+                self._done[key] = error
             finally:
-                self._numbers = numbers
-        found = self._names[key]
+                self._numbers, self._met = outer
+        found = self._done[key]
         if isinstance(found, Untranslatable):
             raise found
-        return found
+        self._met |= found[1]
+        return found[0]
 
     def _function_body(
-        self, function: ast.FunctionDef, home: Scope
+        self, function: ast.FunctionDef, home: Scope, are_nodes: Sequence[bool]
     ) -> tuple[list[str], list[str]]:
         wanted = function.args
         if function.decorator_list or wanted.kwarg:
@@ -475,7 +576,9 @@ class Translator:
         assigned = [n for n in _assigned_in(function.body) if n not in parameters]
         names = {name: self._variable(name) for name in (*parameters, *assigned)}
         lines = [f"py::Value {names[name]};" for name in assigned]
-        lines += self._statements(function.body, home.with_variables(names))
+        selves = frozenset(names[p] for p in itertools.compress(parameters, are_nodes))
+        scope = replace(home, variables=names, selves=selves)
+        lines += self._statements(function.body, scope)
         if not isinstance(function.body[-1], ast.Return | ast.Raise):
             lines.append("return py::none;")
         return [f"[[maybe_unused]] py::Value {names[p]}" for p in parameters], lines
@@ -513,7 +616,7 @@ class Translator:
             case ast.While(test, body, []):
                 head = f"while ({self._test(test, scope)})"
                 return [_block(head, self._statements(body, scope))]
-            case ast.For(_, ast.Name(name), body) if name in changed_names(body):
+            case ast.For(_, items, body) if _walked_names(items) & changed_names(body):
                 # Python would meet the changes, where C++ walks a copy.
                 raise _unknown(part)
             case ast.For(target, items, body, []):

@@ -48,7 +48,6 @@ BUILT_IN = _stubs("""
     all                   all(items)
     any                   any(items)
     bool                  truth(x)
-    divmod                divmod(x, y)
     enumerate             enumerate(iterable, start=0)
     float                 real(x)
     int                   to_int(x)
@@ -66,9 +65,7 @@ BUILT_IN = _stubs("""
     zip                   zip(*sequences, strict=False)
     math.ceil             ceil(x)
     math.floor            floor(x)
-    math.gcd              gcd(x, y)
     math.isfinite         is_finite(x)
-    math.isinf            is_inf(x)
     math.isnan            is_nan(x)
     math.log2             log2(x)
     math.prod             prod(items, *, start=1)
@@ -85,11 +82,9 @@ BUILT_IN = _stubs("""
     nodegen.tensor        tensor(elem_kind, dims=None, scale=None, offset=None)
     nodegen.unknown       unknown()
     nodegen.with_dims     with_dims(like, dims)
-    nodegen.max_dim_other_than_batch  max_dim_other_than_batch(dims)
     """)
 METHODS = _stubs("""
     append      append(self, item)
-    bit_length  bit_length(self)
     count       count(self, item)
     extend      extend(self, items)
     index       index(self, item)
@@ -112,15 +107,19 @@ def is_readable(field: Field) -> bool:
 class Scope:
     """The paths of a module's names, and the C++ names of the variables around a place.
 
-    `node` is what `self` stands for.
+    `node` is what `self` stands for. `selves` are the C++ variables that hold a node.
     """
 
     paths: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     node: Node | None = None
+    selves: frozenset[str] = frozenset()
 
     def with_variables(self, names: Mapping[str, str]) -> Scope:
         return replace(self, variables={**self.variables, **names})
+
+    def is_node(self, part: ast.expr) -> bool:
+        return isinstance(part, ast.Name) and self.variables.get(part.id) in self.selves
 
     def path(self, part: ast.expr) -> str | None:
         """Returns the path of a global name, or of an attribute of one."""
@@ -183,6 +182,8 @@ def changed_names(statements: Sequence[ast.stmt]) -> set[str]:
                 names.update(declared)
             case ast.Subscript(ast.Name(name), _, ast.Store()):
                 names.add(name)
+            case ast.AugAssign(ast.Name(name)):
+                names.add(name)
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
                 names.add(name)
     return names
@@ -192,10 +193,7 @@ class Scopes:
     """The scopes of a dialect's definitions and of its own modules."""
 
     def __init__(self, dialect: Dialect) -> None:
-        fields = [field for node in dialect.nodes for field in node.fields]
-        hidden = {f.python_name for f in fields if not is_readable(f)}
-        names = {"name", "value", *(field.python_name for field in fields)}
-        self.attributes = (names - hidden).union(FACETS)
+        self.fields = [field for node in dialect.nodes for field in node.fields]
         self._paths = {
             enum.python_name: f".{enum.python_name}" for enum in dialect.enums
         }
@@ -240,7 +238,7 @@ class Scopes:
 
     def of_node(self, node: Node) -> Scope:
         """Returns the scope of a node's expressions."""
-        return Scope(self._paths, {"self": "self"}, node)
+        return Scope(self._paths, {"self": "self"}, node, frozenset(["self"]))
 
     def definition(self, path: str) -> tuple[ast.AST | None, Scope]:
         """Returns the dialect's own function or constant at a path, and its scope."""

@@ -142,6 +142,19 @@ OWN = """
         for item in items:
             items.append(item)
 
+    def shifts(items):
+        for i, item in enumerate(items):
+            items[i - 1] = item
+
+    def parse(digits):
+        return int(digits)
+
+    def name(node):
+        return node.name
+
+    def n_of(thing):
+        return thing.n
+
     def loops(n):
         return n and loops(n - 1)
 
@@ -175,7 +188,17 @@ OWN = """
         ("list({n, 1}) == [1]", "`{self.n, 1}` has no"),
         ("max(x.dims, key=abs) > 1", "key=abs)` has no"),
         ("f'{n}' == '1'", "has no"),
-        ("n < 2**64 + 99999999999999999999", "99999999999999999999 does not fit"),
+        ("n < 2**63", "9223372036854775808 does not fit"),
+        ("n < 9**9**9", "is too large"),
+        ("int('3') == n", "no translation for text"),
+        ("'%d' % n == '3'", "no translation for text"),
+        ("float(s[1:]) > 0", "no translation for text"),
+        ("all(int(letter) for letter in s)", "no translation for text"),
+        ("own.parse(n) > own.parse(s)", "no translation for text"),
+        ("x != y", "`self.x == self.y` has no"),
+        ("own.name(self) == 'a'", "`node.name` has no"),
+        ("own.n_of(self) == own.n_of(x)", "`thing.n` has no"),
+        ("own.shifts([1, 2])", "`for i, item in enumerate(items):` has no"),
         ("own.loops(n)", "`loops` is recursive"),
         ("own.works_on([])", "`for item in items:` has no"),
         ("own.cached(n)", "`@functools.cache` has no"),
@@ -192,7 +215,7 @@ def test_the_build_names_what_it_leaves(project, defs, capsys, condition, reason
         nodes:
           A:
             inputs: [X, Y]
-            members: {{N: int, Table: tensor}}
+            members: {{N: int, Table: tensor, S: str}}
             verify: [n < own.LIMIT, "{condition}"]
         """
     defs({"nodes.yaml": nodes, "own.py": OWN})

@@ -128,6 +128,73 @@ def test_a_namespace_hides_nothing(defs, tmp_path, name, namespace):
     assert f"\nnamespace {namespace} {{" in (cpp / "nodes.h").read_text()
 
 
+TWO_DIALECTS = r"""
+#include <cassert>
+#include "acme_cpp/nodes.h"
+#include "more_cpp/nodes.h"
+
+int main() {
+  using Sizes = std::vector<int64_t>;
+  acme::Tensor x, y;
+  x.kind = acme::ElemKind::float32;
+  x.dims = {2, 0, 3};
+  acme::Keep().verify(x, y);
+  assert(y.is_known() && y.size() == 0 && y.dims == x.dims);
+  compute(acme::LeakyRelu(), x, y);
+  assert(y.dims == (Sizes{2, 0, 3}) && Sizes{2} != y.dims && y.dims.at(2) == y.dims[2]);
+  assert(Sizes(y.dims.rbegin(), y.dims.rend()) == (Sizes{3, 0, 2}));
+  assert(acme::Tensor(x.kind, {x.dims.begin() + 2, x.dims.end()}).size() == 3);
+  x.dims = {};
+  assert(x.is_known() && x.size() == 1 && x.dims != acme::Tensor().dims);
+
+  float in = -4, out = 0;
+  acme::Tensor scalar(x.kind, {}, &out);
+  compute(acme::LeakyRelu(), acme::Tensor(x.kind, {}, &in), scalar);
+  assert(out == -1);
+
+  more::Tensor theirs(more::ElemKind::int8, Sizes(y.dims)), result;
+  const more::Keep node;
+  node.verify(theirs, result);
+  assert(result.dims.size() == 3 && std::isnan(node.a) && std::signbit(node.b[0]));
+  assert(node.b[1] == 0x1p53 && node.c == "\"?\?/\303\251" && std::isinf(std::get<double>(node.d)));
+}
+"""
+KERNEL = """
+#include "nodes.h"
+void acme::compute(const LeakyRelu& node, const Tensor& x, Tensor& y) {
+  const float* in = x.data<float>();
+  float* out = y.data<float>();
+  for (int64_t i = 0; i < x.size(); ++i) out[i] = in[i] > 0 ? in[i] : node.alpha * in[i];
+}
+"""
+KEEP = """
+    nodes:
+      Keep:
+        inputs: [X]
+        members:
+          A: {type: float, default: .nan}
+          B: {type: doubles, default: [-0.0, 9007199254740993]}
+          C: {type: str, default: '"??/é'}
+          D: {type: scalar, default: .inf}
+        results: {Y: x.type}
+        expand: onnx.Identity(x)
+      LeakyRelu:
+        inputs: {X: {elem_kinds: [float32]}}
+        members: {Alpha: {type: float, default: 0.25}}
+        results: {Y: x.type}
+        kernels: {cpp: true}
+    """
+
+
+@pytest.mark.slow
+def test_a_program_has_two_dialects_and_two_units(defs, tmp_path):
+    for name in ("more", "acme"):
+        nodes = f"\n    dialect: {{name: {name}, uses: [onnx]}}{KEEP}"
+        cpp = generate(defs(nodes, f"{name}_defs"), tmp_path, name)
+    (tmp_path / "other.cc").write_text(KERNEL)
+    run(compiled(TWO_DIALECTS, cpp, tmp_path / "other.cc"), check=True)
+
+
 LEFT_TO_THE_USER = """
     dialect: {name: acme, imports: [operator, .own], verification: .own}
     nodes:

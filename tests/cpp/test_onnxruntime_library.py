@@ -1,6 +1,7 @@
 """The library that the generated CMakeLists.txt builds, in onnxruntime itself."""
 
 import importlib
+import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -109,13 +110,35 @@ def test_threads_share_a_session(session):
         ("<Times = 15>", "wrong T for a tensor of float32"),
         ("<Times = -1>", "Times: expected an int from 0 up"),
         ("<Times = 2.5>", "Times: it has the wrong type"),
-        ("<Times = [1, 2]>", "Times: expected one item"),
+        ("<Times = [1, 2]>", "Times: it has the wrong type"),
         (f"<Times = {2**62}>", "does not fit in 64 bits"),
     ],
 )
 def test_a_failure_is_an_error_of_onnxruntime(session, members, message):
     with pytest.raises(Exception, match=message):
         results(session(repeat(members=members)), x=floats(1, 2))
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        "Axes = [1.5]",
+        "Axes = 1",
+        "Axes = int64[1] {1}",
+        "Wides = double[1, 1] {1}",
+        "Gains = float[0] {}",
+        "Alpha = [1.5]",
+        "ByName = 1",
+        'Table = string[1] {"a"}',
+        'Axes = ["a"]',
+    ],
+)
+def test_an_attribute_of_another_type_is_refused(session, member):
+    headers = Path(os.environ["ONNXRUNTIME_INCLUDE_DIR"]).rglob("onnxruntime_c_api.h")
+    if '["a"]' in member and "ORT_API_VERSION 24" in next(headers).read_text():
+        pytest.skip("onnxruntime 1.24 cannot tell strings from an empty list")
+    with pytest.raises(Exception, match=f"{member.split()[0]}: it has the wrong type"):
+        session(f"() => (double[14] y) {{ y = native.Echo <Count = 4, {member}> () }}")
 
 
 def test_optional_fields_are_pointers(session):

@@ -13,12 +13,13 @@ nodes:
   Sum: {extends: Ints, results: {Y: own.show(a + b)}}
   Difference: {extends: Ints, results: {Y: own.show(a - b)}}
   Product: {extends: Ints, results: {Y: own.show(a * b)}}
-  Signs: {extends: Ints, results: {Y: own.show(-a), Z: own.show(abs(b)), W: own.show(~+a)}}
+  Signs: {extends: Ints, results: {Y: own.show(-a), Z: own.show(abs(b)), W: own.show(~a)}}
   Power: {extends: Ints, results: {Y: own.show(a ** (b % 70 - 3))}}
   Shifts: {extends: Ints, results: {Y: "own.show(a << min(b, 70))", Z: own.show(a >> b)}}
   Bits:
     extends: Ints
-    results: {Y: own.show((a & b) ^ (a | 5)), Z: own.show(a.bit_length()), W: "own.show(math.gcd(a, b))"}
+    results: {Y: own.show((a & b) ^ (a | 5))}
+    verify: [-2**63 < a < 2**63 - 1, b != (1 << 64) - 2**64 + own.START]
   Logic:
     extends: Ints
     results: {Y: own.show(a and b or 7), Z: own.show(True + (not a) - (a < b <= 3))}
@@ -34,7 +35,7 @@ nodes:
   Compare:
     extends: Reals
     results:
-      Y: own.show([f < a, f == a, a <= g, f != g, math.isnan(f), math.isinf(g), math.isfinite(f)])
+      Y: own.show([f < a, f == a, a <= g, f != g, math.isnan(f), math.isfinite(f)])
       Z: own.show(min(f, g, 1) + max([g, f]))
     verify: [f != math.inf, g != float('-inf'), float(a) == a]
   Narrow:
@@ -57,7 +58,7 @@ nodes:
     extends: Lists
     results:
       Y: own.show([*sorted(xs), *sorted({y % 3 for y in ys}, reverse=True), *reversed(ys)])
-      Z: own.show([min(xs), max(ys, default=-1), sum(xs, 1), math.prod(ys), *divmod(a, 3)])
+      Z: own.show([min(xs), max(ys, default=-1), sum(xs, 1), math.prod(ys)])
   Loops:
     extends: Lists
     results:
@@ -89,7 +90,11 @@ nodes:
         own.is_small(k), {"Down": 5}.get(r, 6), sum(flags), s in words])
       Z: >-
         own.show([len(s), s < "b", s[::-1] == "bé", "b" in s, s + s == s * 2, bool(s), s[-1:] == "b"])
-      W: tensor(k, [own.WIDTHS[k]])
+      W: tensor(k, [9 % own.WIDTHS[k], len(s) % 2, int(s == "a")])
+  Text:
+    members: {S: str, T: str}
+    results: {Y: "own.show([(s * 3).count(t), (s + t).index(t), 'bbb'.count(s * 2)])"}
+    verify: [s.index(t) != 1]
   Implied:
     inputs: [X]
     members:
@@ -120,7 +125,6 @@ nodes:
   Matrices:
     inputs: [A, B]
     results: {Y: "matmul(a, b)"}
-  Widest: {inputs: [A], results: {Y: own.show(max_dim_other_than_batch(a.dims))}}
   Open:
     inputs: [X]
     members: {A: int}
