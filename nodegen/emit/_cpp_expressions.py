@@ -71,14 +71,12 @@ _TAGS = {
     "list": ["List"],
     "nodegen.NodeValue": ["Operand"],
 }
-# These give the same answer for a set in any order.
-_UNORDERED = ("len", "sorted", "minimum", "maximum")
 # Python's also parse or format text.
 _NUMERIC = ("to_int", "real", "mod")
 # No text that these take comes out of them.
-_TEXT_SINKS = ("len", "count", "index", "starts_with", "tensor")
+_TEXT_SINKS = ("count", "index", "starts_with", "tensor")
 _MISSING = "py::missing"
-_Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp
+_Comprehension = ast.ListComp | ast.GeneratorExp
 # A function, its node, and which of its arguments are nodes.
 _Use = tuple[ast.AST, Node | None, tuple[bool, ...]]
 _Speller = Callable[[ast.expr, Scope], str]
@@ -117,6 +115,13 @@ def _unknown(part: ast.AST) -> Untranslatable:
 def _stored_names(parts: Sequence[ast.AST]) -> list[str]:
     names = [part for part in walk(parts) if isinstance(part, ast.Name)]
     return list(dict.fromkeys(n.id for n in names if isinstance(n.ctx, ast.Store)))
+
+
+def _mapped(items: ast.expr, function: ast.expr | None = None) -> ast.GeneratorExp:
+    """Returns a generator of the items, or of what `function` makes of them."""
+    item = ast.Name("each item", ast.Store())
+    result = ast.Call(function, [item], []) if function else item
+    return ast.GeneratorExp(result, [ast.comprehension(item, items, [], 0)])
 
 
 def _walked_names(items: ast.expr) -> set[str]:
@@ -323,8 +328,8 @@ class Translator:
         match written:
             case ast.Set(items):
                 return self._apply("distinct", [ast.List(items)], home)
-            case ast.SetComp():
-                return _call("distinct", self._comprehension(written, home))
+            case ast.SetComp(item, loops):
+                return self._apply("distinct", [ast.ListComp(item, loops)], home)
             case ast.Call(maker, [items], []):
                 if home.path(maker) in ("set", "frozenset"):
                     return _call("distinct", self._unordered(items, home))
@@ -469,15 +474,16 @@ class Translator:
         match path, call.args:
             case "all" | "any", [ast.GeneratorExp() as generator]:
                 return self._comprehension(generator, scope, path)
+            case "all" | "any", [items]:
+                return self._comprehension(_mapped(items), scope, path)
+            case "len", [items]:
+                return _call("len", self._sealed(self._unordered, items, scope))
             case "float", [ast.Constant("inf" | "-inf" | "nan" as text)]:
                 return number(float(text))
             case "int", [ast.Compare() as test]:
                 return _call("to_int", self._test(test, scope))
             case "map", [function, items]:
-                item = ast.Name("item of map", ast.Store())
-                loop = ast.comprehension(item, items, [], 0)
-                mapped = ast.GeneratorExp(ast.Call(function, [item], []), [loop])
-                return self._comprehension(mapped, scope)
+                return self._comprehension(_mapped(items, function), scope)
             case "getattr", [owner, ast.Constant(str(name)), otherwise]:
                 if scope.is_node(owner) and self._has(owner, name, scope):
                     given = self._value(owner, scope), self._attribute(name, scope)
@@ -507,23 +513,17 @@ class Translator:
         defaults = dict(zip(keywords, wanted.kw_defaults, strict=True))
         defaults |= zip(reversed(names), reversed(wanted.defaults), strict=False)
         is_built_in = function in BUILT_IN.values() or function in METHODS.values()
-        takes_sets = is_built_in and function.name in _UNORDERED and len(call.args) == 1
-        spell: _Speller = self._unordered if takes_sets else self._value
-        if is_built_in and function.name in _TEXT_SINKS:
-            spell = partial(self._sealed, spell)
+        is_sink = is_built_in and function.name in _TEXT_SINKS
+        spell = partial(self._sealed, self._value) if is_sink else self._value
         given = {n: spell(v, scope) for n, v in zip(names, call.args, strict=False)}
         rest = call.args[len(names) :]
         for keyword in call.keywords:
             if keyword.arg in given or keyword.arg not in (*names, *keywords):
                 raise _unknown(call)
-            spell_keyword = self._value if takes_sets else spell
-            given[keyword.arg] = spell_keyword(keyword.value, scope)
+            given[keyword.arg] = spell(keyword.value, scope)
         if wanted.vararg:
             names.append("*")
-            if takes_sets and not isinstance(rest[0], ast.Starred):
-                given["*"] = _call("tuple", f"{{{spell(rest[0], scope)}}}")
-            else:
-                given["*"] = self._value(ast.Tuple(rest), scope)
+            given["*"] = self._value(ast.Tuple(rest), scope)
         elif rest:
             raise _unknown(call)
         for name in (*names, *keywords):
@@ -604,8 +604,10 @@ class Translator:
             case ast.Assign([target], value) | ast.AnnAssign(target, _, value) if value:
                 return self._assignment(target, self._value(value, scope), scope)
             case ast.AugAssign(target, op, value) if type(op) in _OPERATORS:
-                name = _OPERATORS[type(op)].replace("add", "add_in_place")
-                code = self._apply(name, [target, value], scope)
+                name = _OPERATORS[type(op)]
+                self._met.update({name}.intersection(_NUMERIC))
+                sides = self._value(target, scope), self._value(value, scope)
+                code = _call("in_place", *sides, f"py::{name}")
                 return self._assignment(target, code, scope)
             case ast.If(test, body, other):
                 head = f"if ({self._test(test, scope)})"

@@ -45,13 +45,10 @@ def _stubs(table: str) -> dict[str, ast.FunctionDef]:
 # What nodes_python.h has for each function, with Python's parameters.
 BUILT_IN = _stubs("""
     abs                   abs(x)
-    all                   all(items)
-    any                   any(items)
     bool                  truth(x)
     enumerate             enumerate(iterable, start=0)
     float                 real(x)
     int                   to_int(x)
-    len                   len(items)
     list                  to_list(items=())
     max                   maximum(*items, default=...)
     min                   minimum(*items, default=...)

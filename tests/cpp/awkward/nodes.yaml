@@ -57,7 +57,7 @@ nodes:
   Order:
     extends: Lists
     results:
-      Y: own.show([*sorted(xs), *sorted({y % 3 for y in ys}, reverse=True), *reversed(ys)])
+      Y: own.show([*sorted(xs), *sorted(ys, reverse=True), len({y % 3 for y in ys}), *reversed(ys)])
       Z: own.show([min(xs), max(ys, default=-1), sum(xs, 1), math.prod(ys)])
   Loops:
     extends: Lists

@@ -34,6 +34,7 @@ def statements(xs, ys, *, limit):
     found = _pack(head, *ys)
     alias = found
     alias.append(tail)
+    found *= 2
     assert limit != 5, "five"
     for i, y in enumerate(ys):
         if y == 0:
