@@ -11,12 +11,12 @@ build: $(VENV)/.base
 	$(BIN)/nodegen build
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -rfEs -n auto
 
 test-all: test
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 -p nodegen
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin -p nodegen
-	$(BIN)/pytest -q -n auto -m 'slow and not models'
+	$(BIN)/pytest -q -rfEs -n auto -m 'slow and not models'
 
 test-models: $(VENV)/.dev
 	$(BIN)/pytest -q -m models
@@ -26,7 +26,7 @@ test-oldest: $(OLDEST)/.installed
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
-	set -e; for name in graph toolchain onnx_round_trip torch_load operators rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances partitioning diff growth large_models; do \
+	set -e; for name in graph toolchain onnx_round_trip torch_load operators cpp_kernels rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances partitioning diff growth large_models; do \
 		PYTHONPATH=tests/kits:tests/sweeps $(BIN)/python benchmarks/$$name.py; done
 
 docs: $(VENV)/.docs

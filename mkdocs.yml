@@ -53,6 +53,7 @@ nav:
       - testing.md
       - toolchain.md
       - cpp.md
+      - kernels.md
   - Graphs:
       - graph.md
       - types.md

@@ -28,6 +28,16 @@ nodes:
   ByExpansion:
     extends: Leaky
     expand: onnx.Where(onnx.Greater(x, 0), x, onnx.Mul(x, alpha))
+  ByKernel:
+    extends: Leaky
+    reference: numpy.where(x > 0, x, alpha * x)
+    kernels: {torch: .fast.leaky}
+"""
+KERNEL = """
+import torch
+
+def leaky(x, *, alpha):
+    return torch.where(x > 0, x, alpha * x)
 """
 Operator = Callable[..., torch.Tensor]
 
@@ -36,6 +46,11 @@ Operator = Callable[..., torch.Tensor]
 def by_hand(x: torch.Tensor, *, alpha: float = 0.01) -> torch.Tensor:
     array = x.numpy(force=True)
     return torch.from_numpy(numpy.where(array > 0, array, alpha * array))
+
+
+@torch.library.custom_op("by_hand::torch_leaky", mutates_args=())
+def torch_by_hand(x: torch.Tensor, *, alpha: float = 0.01) -> torch.Tensor:
+    return torch.where(x > 0, x, alpha * x)
 
 
 def keep(ctx, inputs, keyword_only_inputs, output) -> None:
@@ -48,6 +63,7 @@ def backward(ctx, grad: torch.Tensor) -> torch.Tensor:
 
 
 by_hand.register_autograd(backward, setup_context=keep)
+torch_by_hand.register_autograd(backward, setup_context=keep)
 
 
 def job(operator: Operator, size: int, mode: str) -> Callable[[], None]:
@@ -64,10 +80,13 @@ def job(operator: Operator, size: int, mode: str) -> Callable[[], None]:
 
 
 def row(name: str, operator: Operator, size: int, mode: str) -> list[str]:
-    ours, theirs = best_of(5, job(operator, size, mode), job(by_hand, size, mode))
+    peer = torch_by_hand if name == "torch" else by_hand
+    ours, theirs = best_of(5, job(operator, size, mode), job(peer, size, mode))
     ratio = f"{ours / theirs:.2f}x"
     if name == "reference" and mode != "with backward":
         ratio = verdict(ours / theirs, 2, at_most=True)
+    if name == "torch":
+        ratio = verdict(ours / theirs, 1.2, at_most=True)
     times = [f"{seconds / CALLS * 1e6:.0f} µs" for seconds in (ours, theirs)]
     return [f"`{name}`", f"{size:,}", mode, *times, ratio]
 
@@ -75,6 +94,7 @@ def row(name: str, operator: Operator, size: int, mode: str) -> list[str]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "nodes.yaml").write_text(DEFS)
+        Path(folder, "fast.py").write_text(KERNEL)
         Builder().load(folder).write(Path(folder, "timed_ops"))
         sys.path.insert(0, folder)
         ops = fx.register("timed_ops")
@@ -84,6 +104,11 @@ if __name__ == "__main__":
             ("reference", ops.by_reference, 4, "with backward"),
             ("reference", ops.by_reference, 16_384, "no gradient"),
             ("expand", ops.by_expansion, 4, "no gradient"),
+            ("torch", ops.by_kernel, 4, "no gradient"),
+            ("torch", ops.by_kernel, 4, "recording for autograd"),
+            ("torch", ops.by_kernel, 4, "with backward"),
+            ("torch", ops.by_kernel, 16_384, "no gradient"),
+            ("torch", ops.by_kernel, 16_384, "with backward"),
         ]
         header = ["Kernel", "Elements", "Call", "nodegen", "By hand", "Ratio"]
         print_table("PyTorch operators", header, (row(*case) for case in cases))

@@ -6,7 +6,7 @@ A build with nothing to do needs this, so it imports little.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -120,3 +120,12 @@ def definition_files(path: Path) -> dict[str, Path]:
     for _, files in definition_groups(path):
         found |= files
     return found
+
+
+def real_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+    """Returns absolute paths, since a loader would search the system for a bare name.
+
+    Raises OSError for a file that is missing.
+    """
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return tuple(dict.fromkeys(os.path.realpath(path, strict=True) for path in listed))

@@ -20,6 +20,7 @@ from ._arrays import (
     tensor_mismatch,
     widened,
 )
+from ._declared import declared_kernel
 from ._reference import (
     FloatErrors,
     Kernel,
@@ -38,6 +39,7 @@ __all__ = [
     "as_texts",
     "constant_array",
     "converted",
+    "declared_kernel",
     "dims_fit",
     "distance",
     "evaluate_reference",

@@ -71,7 +71,7 @@ class _Body:
         return tuple(self._run(self._function, data))
 
 
-class _WrongResults(Exception):
+class WrongResults(Exception):
     """A reference's results are wrong. The text continues "the reference ..."."""
 
 
@@ -96,7 +96,7 @@ def _listed(given: object, node: Node) -> list[object]:
     return listed
 
 
-def _align_results(given: object, node: Node) -> list[object]:
+def align_results(given: object, node: Node) -> list[object]:
     """Aligns what a reference gave with the results.
 
     Omitted ones may be left out at the end.
@@ -107,7 +107,7 @@ def _align_results(given: object, node: Node) -> list[object]:
     listed = _listed(given, node)
     least = max((value.index + 1 for value in results if value), default=0)
     if not least <= len(listed) <= len(results):
-        raise _WrongResults(
+        raise WrongResults(
             f"gave {counted(len(listed), 'result')}, but the node has {least}"
         )
     listed += [None] * (len(results) - len(listed))
@@ -123,7 +123,7 @@ def _as_tensor(given: object, kind: ElemKind | None) -> Array:
     try:
         return as_array(given, None)
     except (TypeError, ValueError):
-        raise _WrongResults(
+        raise WrongResults(
             f"gave a {type(given).__name__}, which is no array"
         ) from None
 
@@ -174,7 +174,7 @@ def _check_results(results: Sequence[object], node: Node, sized: Node) -> None:
         expected = str(value.type)
         if twin.type != value.type:
             expected += f", here {twin.type}"
-        raise _WrongResults(
+        raise WrongResults(
             f"gave {_type_of(result)} for {node.result_name(value.index)}, "
             f"whose type is {expected}{_hint(result, twin.type)}"
         )
@@ -255,11 +255,11 @@ class Kernel:
     def results_from(self, given: object, twin: Node, is_checked: bool) -> list[Any]:
         """Converts what the reference gave to an array or None for each result."""
         try:
-            pairs = zip(twin.results, _align_results(given, twin), strict=True)
+            pairs = zip(twin.results, align_results(given, twin), strict=True)
             results = [value and _as_result(item, value.type) for value, item in pairs]
             if is_checked:
                 _check_results(results, self.node, twin)
-        except _WrongResults as wrong:
+        except WrongResults as wrong:
             raise self._error(str(wrong)) from None
         return results
 
@@ -300,11 +300,11 @@ class Kernel:
             yield (
                 fields[name]
                 if name in fields
-                else _member_argument(node, twin, name, data)
+                else member_argument(node, twin, name, data)
             )
 
 
-def _member_argument(
+def member_argument(
     node: Node, twin: Node, name: str, data: dict[NodeValue, object]
 ) -> object:
     """Returns a member as a reference sees it: implied if unset, with numbers for values.
@@ -367,18 +367,24 @@ def _is_fixed(node: Node) -> bool:
     )
 
 
-def _argument_getters(node: Node, reads: Sequence[str]) -> list[_Argument]:
-    """Raises NotKnown if what a member implies depends on an input's data."""
+def input_getters(node: Node) -> dict[str, _Argument]:
+    """Returns what picks each input field's items from those of all operands."""
     found: dict[str, _Argument] = {}
     start = 0
     for field, group in zip(node.definition.inputs, field_inputs(node), strict=True):
         span = slice(start, start + len(items(group)) if field.variadic else start + 1)
         found[field.python_name] = itemgetter(span if field.variadic else start)
         start = span.stop
+    return found
+
+
+def _argument_getters(node: Node, reads: Sequence[str]) -> list[_Argument]:
+    """Raises NotKnown if what a member implies depends on an input's data."""
+    found = input_getters(node)
     for name in reads:
         if name not in found:
             found[name] = partial(
-                _constant_argument, _member_argument(node, node, name, {})
+                _constant_argument, member_argument(node, node, name, {})
             )
     return [found[name] for name in reads]
 

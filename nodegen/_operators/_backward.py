@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from ..graph.dims import NotKnown
 from ..graph.queries import home
 from ._calls import (
     Form,
+    Shapes,
     Tensors,
     Types,
     add_inputs,
@@ -23,12 +25,16 @@ from ._calls import (
     on_device_of,
     refuse_forward_mode,
     returned_values,
+    shapes_of,
     split_call,
+    tensor_type,
     types_of,
 )
 from ._expansions import (
+    MOST_KEPT,
     REDRAWN,
     Runner,
+    by_torch_kernels,
     for_vaguest_types,
     pytorch_expansion,
     runner_for,
@@ -36,6 +42,7 @@ from ._expansions import (
 from ._schemas import member_arguments
 
 _RESULT = "result"
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
 # No member's name starts with an underscore.
 _ARGUMENTS = (
     "Tensor?[] _inputs",
@@ -93,7 +100,37 @@ def _prepare(
     form: Form, types: Types, wanted: Sequence[bool]
 ) -> tuple[Runner, list[int]]:
     function = _gradient_function(form, types, wanted)
-    return runner_for(function), [int(output.name) for output in function.outputs]
+    has_kernel = "torch" in form.definition.kernels
+    run = (has_kernel and by_torch_kernels(function)) or runner_for(function)
+    return run, [int(output.name) for output in function.outputs]
+
+
+@lru_cache(MOST_KEPT * 4)
+def _prepare_for(
+    form: Form, shapes: Shapes, wanted: Sequence[bool]
+) -> tuple[Runner, list[int]]:
+    return _prepare(form, tuple(s and tensor_type(*s) for s in shapes), wanted)
+
+
+def _leaves(returned: object) -> list[Any]:
+    """Flattens an operator's results, or their gradients."""
+    if not isinstance(returned, tuple | list):
+        return [returned]
+    return [part for item in returned for part in _leaves(item)]
+
+
+def _is_eager(tensors: Tensors) -> bool:
+    """Whether nothing traces, batches or differentiates what is computed from these."""
+    if torch.compiler.is_compiling() or torch.is_grad_enabled():
+        return False
+    for tensor in tensors:
+        if tensor is not None and not (
+            type(tensor) in _PLAIN
+            and torch._C._has_storage(tensor)
+            and not tensor.is_meta
+        ):
+            return False
+    return not torch._C._len_torch_dispatch_stack()
 
 
 def _reads_results(
@@ -187,7 +224,7 @@ class Autograd:
         form = Form(self._definition(), members, tuple(lengths))
         tensors = [*inputs, *results, *grads]
         with self._explained():
-            run, reached = _prepare(form, types_of(tensors), tuple(wanted))
+            run, reached = _prepare_for(form, shapes_of(tensors), tuple(wanted))
             outputs = run([tensor for tensor in tensors if tensor is not None])
             found = dict(zip(reached, on_device_of(inputs, outputs), strict=True))
             return [
@@ -219,7 +256,7 @@ class Autograd:
         ctx.form, ctx.wanted = form, wanted
         if form.lengths:
             self._refuse_gaps(inputs)
-        results = tree_leaves(output)
+        results = _leaves(output)
         # The first answer serves for all members and sizes. At worst, a result that was
         # not kept is computed again, which only a random node cannot do.
         key = form.definition, *wanted
@@ -245,7 +282,7 @@ class Autograd:
         if form.definition is not self._definition():
             raise GraphError(f"{self._name} has been defined anew since its forward")
         saved, count = list(ctx.saved_tensors), len(ctx.wanted)
-        inputs, results, grads = saved[:count], saved[count:], tree_leaves(given)
+        inputs, results, grads = saved[:count], saved[count:], _leaves(given)
         found = None
         if not form.definition.has_derivative:
             # PyTorch differentiates an expansion to its own operators itself.
@@ -255,7 +292,10 @@ class Autograd:
         if found is None:
             refuse_forward_mode(form.definition)
             arguments = inputs, results, grads, list(form.lengths), ctx.wanted
-            found = self._operator(*arguments, **form.members)
+            # The dispatcher would take longer than a small kernel does.
+            is_direct = "torch" in form.definition.kernels and _is_eager(saved + grads)
+            compute = self._compute if is_direct else self._operator
+            found = compute(*arguments, **form.members)
         rest = iter(found)
         flat = [next(rest) if is_wanted else None for is_wanted in ctx.wanted]
         # PyTorch takes a list with None in it for one argument that is no tensor.

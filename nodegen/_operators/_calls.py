@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations, islice
 from typing import Any, TypeVar
@@ -38,6 +37,7 @@ from ..graph.queries import aliased, field_results, result_field_at, types_agree
 T = TypeVar("T")
 Tensors = Sequence[torch.Tensor | None]
 Types = tuple[TensorType | None, ...]
+Shapes = tuple[tuple[torch.dtype, torch.Size] | None, ...]
 Size = int | torch.SymInt
 # For each size's own name: that name, the name of an equal size, or its number.
 _Naming = dict[str, str | int]
@@ -62,6 +62,11 @@ def as_returned(node: Node, results: Sequence[object]) -> object:
     if len(found) > 1:
         return tuple(found)
     return next(iter(found), None)
+
+
+def shapes_of(tensors: Tensors) -> Shapes:
+    """Returns a key for the tensors' types, which is much quicker to make than those."""
+    return tuple([None if t is None else (t.dtype, t.shape) for t in tensors])
 
 
 def tensor_type(dtype: torch.dtype, dims: Iterable[Dim]) -> TensorType:
@@ -117,21 +122,26 @@ def map_sizes(member: object, change: Callable[[torch.SymInt], object]) -> objec
     return member
 
 
-@dataclass(unsafe_hash=True)
-class Form:
-    """What a call says of its node, but for its tensors. It serves as a key.
+class Form(tuple[object, ...]):
+    """What a call says of its node, but for its tensors. As a tuple, it is a quick key.
 
     `lengths` are those of the variadic inputs.
     """
 
     definition: NodeDef
-    members: Mapping[str, object] = field(compare=False)
+    members: Mapping[str, object]
     lengths: tuple[int, ...]
-    # Unlike the members, their text tells 1 from 1.0, and 0.0 from -0.0.
-    text: str = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.text = repr(self.members)
+    def __new__(
+        cls,
+        definition: NodeDef,
+        members: Mapping[str, object],
+        lengths: tuple[int, ...],
+    ) -> Form:
+        # Unlike the members, their text tells 1 from 1.0, and 0.0 from -0.0.
+        form = tuple.__new__(cls, (definition, repr(members), lengths))
+        form.definition, form.members, form.lengths = definition, members, lengths
+        return form
 
     def with_sizes(self, change: Callable[[torch.SymInt], object]) -> Form:
         """Replaces each symbolic size in the members."""
@@ -140,6 +150,8 @@ class Form:
 
     def by_field(self, operands: Iterable[T]) -> list[T | list[T]]:
         """Groups an item for each operand by input field."""
+        if not self.lengths:
+            return list(operands)
         rest, counts = iter(operands), iter(self.lengths)
         return [
             list(islice(rest, next(counts))) if input.variadic else next(rest)

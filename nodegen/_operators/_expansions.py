@@ -22,10 +22,22 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from .. import fx
+from .._kernels import constant_array, declared_kernel
 from .._rewrite import is_random
 from ..execute._internal import TORCH_DOMAIN, Program
 from ..fx._internal import allow_expansion, may_draw, target_of, to_numpy, to_tensor
-from ..graph import Function, GraphError, Node, NodeDef, nested_functions
+from ..graph import (
+    Constant,
+    ElemKind,
+    Function,
+    GraphError,
+    Node,
+    NodeDef,
+    NodeValue,
+    SaveNode,
+    execution_order,
+    nested_functions,
+)
 from ..graph._internal import find_dialects
 from ..graph.abi import Array, Dialect
 from ..graph.dims import Dim, NotKnown
@@ -47,6 +59,10 @@ Runner = Callable[[Sequence[torch.Tensor]], Sequence[torch.Tensor]]
 
 MOST_KEPT = 256
 REDRAWN = "its expansion would draw other random numbers; give it a `derivative`"
+_PLAIN_KINDS = {
+    *(ElemKind(f"{name}{bits}") for name in ("float", "int") for bits in (16, 32, 64)),
+    *(ElemKind(name) for name in ("bfloat16", "bool", "int8", "uint8")),
+}
 _numpy_lock = threading.RLock()
 # These know nothing of types, or else allow for unknown ones.
 _SAFE_PACKAGES = {"nodegen", "numpy", *sys.stdlib_module_names}
@@ -187,10 +203,63 @@ def _is_pytorchs_own(node: Node) -> bool:
     return dialect is not None and dialect.standard and target_of(node) is not None
 
 
+def _has_torch_kernel(node: Node) -> bool:
+    return "torch" in node.definition.kernels
+
+
+def _has_plain_kinds(node: Node) -> bool:
+    """Whether PyTorch can do arithmetic in the kinds of a standard node."""
+    values = filter(None, (*node.inputs, *node.results))
+    is_users = not (node.definition.dialect and node.definition.dialect.standard)
+    return is_users or all(value.elem_kind in _PLAIN_KINDS for value in values)
+
+
+def by_torch_kernels(function: Function) -> Runner | None:
+    """Prepares a function to run on its tensors' device, if each node has a `torch` kernel."""
+    function = function.module.clone().main
+    lower(function, keep=_has_torch_kernel)
+    nodes = [
+        node for node in execution_order(function) if not isinstance(node, SaveNode)
+    ]
+    if not all(_has_torch_kernel(node) and _has_plain_kinds(node) for node in nodes):
+        return None
+    steps = [(declared_kernel(n, "torch"), n.inputs, n.results) for n in nodes]
+    inputs = [input.result for input in function.inputs]
+    outputs = [save.input for save in function.saves]
+    read = [*outputs, *(value for node in nodes for value in node.inputs if value)]
+
+    @cache
+    def constants(device: torch.device) -> dict[NodeValue, torch.Tensor]:
+        held = (value for value in read if isinstance(value.node, Constant))
+        return {value: to_tensor(constant_array(value)).to(device) for value in held}
+
+    def run(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        held = constants(device_of(tensors))
+        data: dict[Any, Any] = {None: None, **held}
+        data.update(zip(inputs, (t.contiguous() for t in tensors), strict=True))
+        for kernel, operands, results in steps:
+            data.update(zip(results, kernel([data[v] for v in operands]), strict=True))
+        taken = [*tensors, *held.values()]
+        return [unshared(data[value], taken) for value in outputs]
+
+    return run
+
+
+def unshared(tensor: torch.Tensor, taken: list[torch.Tensor]) -> torch.Tensor:
+    """Returns the tensor, or a copy that is as `fake` makes one and shares no `taken` memory."""
+    is_fit = tensor.is_contiguous() and not tensor.storage_offset()
+    for other in taken:
+        is_fit = is_fit and not torch._C._is_alias_of(tensor, other)  # type: ignore[attr-defined]
+    if not is_fit:
+        tensor = tensor.clone(memory_format=torch.contiguous_format)
+    taken.append(tensor)
+    return tensor
+
+
 def _as_graph_module(function: Function) -> torch.fx.GraphModule | None:
     """Lowers a function to PyTorch's operators, if some are then PyTorch's own."""
     lowered = function.module.clone().main
-    lower(lowered)
+    lower(lowered, keep=_has_torch_kernel)
     nodes = list(operations(lowered))
     if any(map(_is_pytorchs_own, nodes)) and all(map(target_of, nodes)):
         return fx.to_graph_module(lowered)

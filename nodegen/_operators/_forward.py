@@ -1,4 +1,4 @@
-"""An operator's kernel: the node's reference, or else its expansion."""
+"""An operator's kernel: the node's `torch` kernel, or else its reference, or else its expansion."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import Any
 import numpy
 import torch
 
-from .._kernels import kernel_for_fixed_sizes
-from ..fx._internal import may_draw, own_results, to_numpy, to_tensor
+from .._kernels import declared_kernel, kernel_for_fixed_sizes
+from ..fx._internal import DTYPES, may_draw, own_results, to_numpy, to_tensor
 from ..graph import GraphError, Node, NodeDef
 from ..graph.queries import types_agree
 from ._calls import (
     Form,
+    Shapes,
     Tensors,
     Types,
     as_returned,
@@ -22,6 +23,7 @@ from ._calls import (
     device_of,
     on_device_of,
     refuse_forward_mode,
+    shapes_of,
     split_call,
     tensor_type,
 )
@@ -35,6 +37,7 @@ from ._expansions import (
     owned_tensor,
     runner_for,
     seeded_numpy,
+    unshared,
 )
 
 # Takes a tensor or None for each operand, and gives the same for each result.
@@ -63,20 +66,22 @@ def _by_expansion(node: Node, run: Runner) -> _Compute:
         found = [next(outputs) if value else None for value in results]
         _store(tensors, written, list(outputs))
         for value, tensor in zip(results, found, strict=True):
-            _check_type(node, value, tensor)
+            _check_type(node, value, tensor, "expansion")
         return found
 
     return compute
 
 
-def _check_type(node: Node, value: Any, tensor: torch.Tensor | None) -> None:
+def _check_type(
+    node: Node, value: Any, tensor: torch.Tensor | None, source: str
+) -> None:
     """A traced program relies on the types."""
     if tensor is None:
         return
     found = tensor_type(tensor.dtype, tensor.shape)
     if not types_agree(found, value.type):
         raise GraphError(
-            f"the expansion of {node._label} gave {found} for "
+            f"the {source} of {node._label} gave {found} for "
             f"{node.result_name(value.index)}, whose type is {value.type}"
         )
 
@@ -102,10 +107,31 @@ def _by_reference(node: Node) -> _Compute:
         # An array is a copy if its tensor lies on another device.
         _store(tensors, written, [to_tensor(arrays[index]) for index in written])
         taken = [arrays[index] for index in written]
-        return [_unshared(array, taken) for array in results]
+        return [_result_tensor(array, taken) for array in results]
 
     if len(node.results) == 1 and node.results[0] and not written:
         return compute_one
+    return compute
+
+
+def _by_torch_kernel(node: Node) -> _Compute:
+    """Gives the kernel contiguous tensors, and holds its results to what `fake` says."""
+    kernel = declared_kernel(node, "torch")
+    values = [value for value in node.results if value]
+    expected = [(v.index, (DTYPES.get(v.elem_kind), v.dims)) for v in values]
+
+    def compute(tensors: Tensors) -> list[torch.Tensor | None]:
+        results = kernel([t if t is None else t.contiguous() for t in tensors])
+        taken = [t for t in tensors if t is not None]
+        for index, form in expected:
+            result = results[index]
+            if not isinstance(result, torch.Tensor):
+                raise GraphError(f"the torch kernel of {node._label} gave no tensor")
+            if (result.dtype, result.shape) != form:
+                _check_type(node, node.results[index], result, "torch kernel")
+            results[index] = unshared(result, taken)
+        return results
+
     return compute
 
 
@@ -136,7 +162,7 @@ def _contents(tensors: Tensors) -> list[bytes]:
     return [to_numpy(tensor).tobytes() for tensor in tensors if tensor is not None]
 
 
-def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
+def _result_tensor(array: Any, taken: list[Any]) -> torch.Tensor | None:
     """Makes a result's tensor. No two results of an operator may share memory."""
     if array is None:
         return None
@@ -147,13 +173,13 @@ def _unshared(array: Any, taken: list[Any]) -> torch.Tensor | None:
 
 
 @lru_cache(MOST_KEPT * 4)
-def _kernel(
-    form: Form, tensors: tuple[tuple[torch.dtype, torch.Size] | None, ...]
-) -> Callable[[Tensors], Any]:
+def _kernel(form: Form, tensors: Shapes) -> Callable[[Tensors], Any]:
     """Checks one set of shapes, and returns the kernel for it."""
     types = tuple(tensor and tensor_type(*tensor) for tensor in tensors)
     definition, node = form.definition, checked_node(form, types)
-    if not definition.has_reference:
+    if "torch" in definition.kernels:
+        compute = _by_torch_kernel(node)
+    elif not definition.has_reference:
         compute = _by_expansion(node, _prepare(form, types))
     elif may_draw(definition):
         compute = _seeded(node, _by_reference(node))
@@ -172,8 +198,7 @@ def _kernel(
 def forward(
     definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
 ) -> Any:
-    """Computes a call on the CPU. The results go to the device of the first input."""
+    """Computes a call. What was computed on the CPU goes to the device of the first input."""
     refuse_forward_mode(definition)
     form, tensors = split_call(definition, args, kwargs)
-    shapes = tuple([None if t is None else (t.dtype, t.shape) for t in tensors])
-    return on_device_of(tensors, _kernel(form, shapes)(tensors))
+    return on_device_of(tensors, _kernel(form, shapes_of(tensors))(tensors))

@@ -173,6 +173,11 @@ class _Operator:
             tags=[torch.Tag.nondeterministic_seeded] if may_draw(definition) else None,
         )
         library: Any = own._lib
+        if "torch" in definition.kernels:
+            # `forward` gives unshared results, and `custom_op` is slow to check that.
+            kernel = torch._disable_dynamo(own._init_fn)  # type: ignore[attr-defined]
+            for device in ("CPU", "CUDA"):
+                library.impl(own._opoverload, kernel, device)
         own.register_fake(self._fake)
         own.register_torch_dispatch(FunctionalTensorMode, self._make_functional)
         if may_draw(definition):

@@ -27,6 +27,7 @@ __all__ = [
     "DEFAULT_OPSETS",
     "FLAGS",
     "FORMAT_VERSION",
+    "KERNEL_KINDS",
     "MEMBER_ROWS",
     "NO_ANNOTATIONS",
     "Annotations",
@@ -75,6 +76,9 @@ class Flags(Generic[T]):
 
 
 # Each flag's name, with its description.
+# The keys under `kernels`.
+KERNEL_KINDS = ("numpy", "torch", "cpp")
+
 FLAGS: dict[str, str] = {flag.name: flag.metadata["doc"] for flag in fields(Flags)}
 
 

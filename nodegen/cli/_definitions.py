@@ -25,6 +25,9 @@ def register(commands: Commands) -> None:
 def _add_init(commands: Commands) -> None:
     parser = commands.add_parser("init", help="start a project")
     parser.add_argument("folder", metavar="DIR", type=Path)
+    parser.add_argument(
+        "--cpp", action="store_true", help="with a C++ kernel for onnxruntime"
+    )
     parser.set_defaults(run=_init)
 
 
@@ -101,10 +104,13 @@ def _emit(text: str, out: Path | None) -> int:
 def _init(arguments: argparse.Namespace) -> int:
     from ..emit._internal import create_project
 
-    create_project(arguments.folder)
+    create_project(arguments.folder, arguments.cpp)
     folder = printable(str(arguments.folder))
     print(f'Created {folder}. In it, run `pip install -e ".[test]"` once.')
     print("Edit defs/nodes.yaml, and run `nodegen build`, `nodegen test` and `pytest`.")
+    if arguments.cpp:
+        print("Build the kernel with `cmake -S cpp -B build && cmake --build build`,")
+        print("and give its library to `nodegen test --library`.")
     return DONE
 
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import _build, _compare, _definitions, _inspect, _test, _transform
+from . import _build, _compare, _definitions, _inspect, _test, _transform, _vectors
 from ._common import (
     BAD_INPUT,
     BROKEN_PIPE,
@@ -20,8 +20,17 @@ from ._common import (
     report,
     report_unexpected,
 )
+from ._model_options import libraries_in_use
 
-_COMMAND_GROUPS = (_build, _test, _definitions, _inspect, _compare, _transform)
+_COMMAND_GROUPS = (
+    _build,
+    _test,
+    _vectors,
+    _definitions,
+    _inspect,
+    _compare,
+    _transform,
+)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -53,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _escape_what_cannot_be_encoded()
     arguments = _parser().parse_args(argv)
     try:
-        with plain_warnings():
+        with plain_warnings(), libraries_in_use(arguments):
             code: int = arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

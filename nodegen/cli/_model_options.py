@@ -7,10 +7,12 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from .._folders import real_files
 from .._wording import printable
 from ._common import users_code
 
@@ -93,8 +95,32 @@ def _dim_and_formula(text: str) -> tuple[str, int | str]:
     return dim_and_size(text)
 
 
+def add_library_option(parser: argparse.ArgumentParser) -> None:
+    """Adds `--library`."""
+    parser.add_argument(
+        "--library",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="kernels for onnxruntime, as a shared library; may be repeated",
+    )
+
+
+def libraries_in_use(arguments: argparse.Namespace) -> AbstractContextManager[None]:
+    """Has a command that runs a model use those of `--library`."""
+    if "inputs" not in arguments or not arguments.library:
+        return nullcontext()
+    from ..execute._internal import session_options, using_libraries
+
+    paths = real_files(arguments.library)
+    # A file that does not load is no fault of the model's.
+    session_options(paths)
+    return using_libraries(paths)
+
+
 def add_feed_options(parser: argparse.ArgumentParser) -> None:
-    """Adds the options that `feed_sets` reads."""
+    """Adds the options that `feed_sets` and `libraries_in_use` read."""
+    add_library_option(parser)
     parser.add_argument(
         "--inputs", type=Path, metavar="FEEDS.npz", help="default: random inputs"
     )

@@ -14,30 +14,26 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._folders import real_files
 from .._wording import counted, printable_lines
 from ._common import DIFFERENT, DONE, Commands
-from ._model_options import dim_and_size
+from ._model_options import add_library_option, dim_and_size
 
 if TYPE_CHECKING:
-    from ..testing._internal import Entry, Result, Settings, Suite
+    from ..testing._internal import Entry, ModelFile, Result, Settings, Suite
 
 _WIDTH = 96
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
+    """Parses an option that takes an integer from 1 up."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a number from 1 up, not '{text}'")
     return int(text)
 
 
-def register(commands: Commands) -> None:
-    """Adds the command."""
-    parser = commands.add_parser(
-        "test",
-        help="test definitions against themselves",
-        description="Checks each node's types, expansion and derivative, and each rule, "
-        "on instances that it finds. Exits with 1 if a check fails.",
-    )
+def add_search_options(parser: argparse.ArgumentParser, names_help: str) -> None:
+    """Adds the options that say which instances to look for."""
     parser.add_argument(
         "defs",
         metavar="DEFS",
@@ -49,23 +45,17 @@ def register(commands: Commands) -> None:
         metavar="NAME",
         dest="names",
         action="append",
-        help="only this node or rule, or else the checks with this in their names",
+        help=names_help,
     )
     parser.add_argument(
         "--seed", metavar="N", type=int, default=0, help="for the search; default: 0"
-    )
-    parser.add_argument(
-        "--trials",
-        metavar="N",
-        type=_positive,
-        help="about how many graphs each check tries; default: 50",
     )
     parser.add_argument(
         "--from",
         dest="model",
         metavar="MODEL",
         type=Path,
-        help="also try this model's own nodes and matches, with their sizes and constants",
+        help="also take this model's own nodes and matches, with their sizes and constants",
     )
     parser.add_argument(
         "--dim",
@@ -80,6 +70,36 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="open a .pt2 file even if that runs code from it",
     )
+
+
+def model_file(arguments: argparse.Namespace) -> ModelFile | None:
+    """Returns the model of `--from`."""
+    from ..testing._internal import ModelFile
+
+    if not arguments.model:
+        return None
+    path = arguments.model.resolve(strict=True)
+    return ModelFile(path, tuple(arguments.dim), arguments.trust)
+
+
+def register(commands: Commands) -> None:
+    """Adds the command."""
+    parser = commands.add_parser(
+        "test",
+        help="test definitions against themselves",
+        description="Checks each node's types, expansion, derivative and kernels, and each rule, "
+        "on instances that it finds. Exits with 1 if a check fails.",
+    )
+    add_search_options(
+        parser, "only this node or rule, or else the checks with this in their names"
+    )
+    parser.add_argument(
+        "--trials",
+        metavar="N",
+        type=positive,
+        help="about how many graphs each check tries; default: 50",
+    )
+    add_library_option(parser)
     parser.add_argument(
         "--no-cache",
         action="store_true",
@@ -97,7 +117,8 @@ def _say(text: str = "") -> None:
     print(printable_lines(text), flush=True)
 
 
-def _matching(entries: Sequence[Entry], name: str) -> list[Entry]:
+def matching(entries: Sequence[Entry], name: str) -> list[Entry]:
+    """Returns the checks that `-k` chooses. Raises ValueError if there is none."""
     exact = [entry for entry in entries if name in (entry.about, entry.name)]
     found = exact or [entry for entry in entries if name.lower() in entry.name.lower()]
     if not found:
@@ -204,26 +225,22 @@ def _exiting_on_sigterm() -> Iterator[None]:
 
 @_exiting_on_sigterm()
 def _run(arguments: argparse.Namespace) -> int:
-    from ..testing._internal import (
-        DEFAULT_TRIALS,
-        ModelFile,
-        Settings,
-        Suite,
-        libraries,
-    )
+    from ..testing._internal import DEFAULT_TRIALS, Settings, Suite, libraries
 
     start = time.perf_counter()
     uses_cache = not (arguments.no_cache or arguments.in_process)
-    model = None
-    if arguments.model:
-        path = arguments.model.resolve(strict=True)
-        model = ModelFile(path, tuple(arguments.dim), arguments.trust)
+    model = model_file(arguments)
     suites = [Suite(library, uses_cache) for library in libraries(arguments.defs)]
     every = [entry for suite in suites for entry in suite.entries]
     if not every:
         raise ValueError("the definitions have no node and no rule to test")
-    chosen = {e for name in arguments.names or [""] for e in _matching(every, name)}
-    tally = _Tally(Settings(arguments.seed, arguments.trials or DEFAULT_TRIALS, model))
+    chosen = {e for name in arguments.names or [""] for e in matching(every, name)}
+    if arguments.library and all(entry.kind != "cpp" for entry in every):
+        raise ValueError(
+            "--library needs a node with a meaning and `kernels: {cpp: true}`"
+        )
+    trials, files = arguments.trials or DEFAULT_TRIALS, real_files(arguments.library)
+    tally = _Tally(Settings(arguments.seed, trials, model, files))
     for suite in suites:
         if wanted := [entry for entry in suite.entries if entry in chosen]:
             _run_dialect(suite, wanted, tally, arguments.in_process)

@@ -164,7 +164,7 @@ class NodeBuilder(_FlagMethods):
         return self._set("tolerance", error)
 
     def kernels(self, kernels: Mapping[str, str | bool]) -> Self:
-        """Names the node's fast implementations, as in `{"cpp": True}`."""
+        """Names the node's fast implementations, as in `{"torch": ".fast.relu", "cpp": True}`."""
         return self._set("kernels", kernels)
 
     def derivative(self, input: str, expression: str) -> Self:

@@ -207,6 +207,10 @@ def _find_helpers(builder: Collector, report: Report) -> HelperFinder:
     ]
     for draft in (*builder._drafts["types"], *builder._drafts["declare"]):
         paths += draft.settings
+    for draft in (*builder._drafts["nodes"], *builder._drafts["amend"]):
+        for key, (kernels, at) in draft.settings:
+            if key == "kernels" and isinstance(kernels, Mapping):
+                paths += [(key, Given(path, at)) for path in kernels.values()]
     finder = HelperFinder(report)
     for key, (value, at) in paths:
         path = str(value).partition(" as ")[0]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from .._spec import FLAGS, Annotations
+from .._spec import FLAGS, KERNEL_KINDS, Annotations
 from ._check_annotations import check_annotations
 from ._check_code import check_methods
 from ._check_expressions import BUILTINS, Scope, dialect_scope, node_scope
@@ -44,6 +44,7 @@ from ._names import (
     PACKAGE_NAMES,
     ROLES,
     camel_case,
+    is_dotted_path,
     is_identifier,
     module_name,
     snake_case,
@@ -78,14 +79,20 @@ def _class_name(options: Options) -> str:
     return name
 
 
-def _kernels(options: Options) -> dict[str, str | bool]:
-    given = options.raw("kernels")
-    if given is None:
+def _kernels(options: Options, base: Node) -> dict[str, str | bool]:
+    """Returns the node's kernels. A base's function does not serve for another meaning."""
+    is_redefined = options.given.keys() & {"reference", "expand"}
+    found = {k: v for k, v in base.kernels.items() if k == "cpp" or not is_redefined}
+    given, at = options.raw("kernels") or {}, options.at("kernels")
+    if not isinstance(given, Mapping) or not given.keys() <= set(KERNEL_KINDS):
+        options.report.error(at, f"'kernels' may have only {', '.join(KERNEL_KINDS)}")
         return {}
-    if isinstance(given, Mapping) and given.keys() <= {"cpp"}:
-        return {str(key): bool(value) for key, value in given.items()}
-    options.report.error(options.at("kernels"), "'kernels' may have only the key 'cpp'")
-    return {}
+    for kind, value in given.items():
+        found[kind] = bool(value) if kind == "cpp" else str(value)
+        path = str(value).removeprefix(".")
+        if kind != "cpp" and not (is_dotted_path(path) and "." in str(value)):
+            options.report.error(at, f"'{value}' is not the dotted path of a function")
+    return {kind: found[kind] for kind in KERNEL_KINDS if found.get(kind)}
 
 
 def check_field_names(node: Node, report: Report) -> None:
@@ -219,9 +226,13 @@ class NodeChecker:
         node = with_member_expressions(node, members, self.scope)
         node = with_result_expressions(node, results, self.scope)
         scope = ChainMap(node_scope(node), self.scope)
+        overwrites = self._overwrites(node, lists["overwrites"])
+        if overwrites and node.kernels.keys() - {"cpp"}:
+            message = f"'{node.name}' overwrites an input, so it cannot have a kernel"
+            self.report.error(node.position, message)
         return replace(
             node,
-            overwrites=self._overwrites(node, lists["overwrites"]),
+            overwrites=overwrites,
             verify=tuple(self._expressions(_in_fixed_order(lists["verify"]), scope)),
             methods=tuple(self._methods(node, _in_fixed_order(lists["methods"]))),
         )
@@ -261,7 +272,7 @@ class NodeChecker:
                 "fused_activation", inherited.fused_activation
             ),
             gradient=options.flag("gradient", inherited.gradient),
-            kernels={**inherited.kernels, **_kernels(options)},
+            kernels=_kernels(options, inherited),
             annotations=check_annotations(
                 options, f"the node '{options.name}'", inherited.annotations
             ),

@@ -355,7 +355,16 @@ NODE = Record(
         "fused_activation": (FLAG, "Adds the members of a fused activation."),
         "gradient": (FLAG, "Generates a Grad node."),
         "kernels": (
-            Record({"cpp": (FLAG, "The C++ declares and registers a kernel.")}),
+            Record(
+                {
+                    "numpy": (TEXT, "The dotted path of a function on arrays."),
+                    "torch": (
+                        TEXT,
+                        "The dotted path of a function on PyTorch's tensors.",
+                    ),
+                    "cpp": (FLAG, "The C++ declares and registers a kernel."),
+                }
+            ),
             "Fast ways to compute the node.",
         ),
         "role": (one_of(*ROLES), "What the node does for nodegen's own passes."),

@@ -416,6 +416,13 @@ def node_row(node: Node, dialect: Dialect) -> Group:
         has_reference=node.name in dialect.references,
         annotations=node.annotations,
     )
+    kernels: list[str | Group] = [
+        f'"{kind}": {path_literal(path)}'
+        for kind, path in node.kernels.items()
+        if isinstance(path, str)
+    ]
+    if kernels:
+        arguments.append(Group("kernels={", kernels, "}"))
     if not node.serialize:
         arguments.append("serialize=False")
     return call(f"{node.kind}_DEF = NodeDef", arguments)

@@ -102,14 +102,20 @@ def _word_list(env: jinja2.Environment, name: str) -> str:
     return "|".join(re.sub("#.*", "", text).split())
 
 
+def namespace_for(name: str, env: jinja2.Environment) -> str:
+    """Returns the namespace of the dialect with this name."""
+    taken = (_word_list(env, file) for file in ("reserved.txt", "globals.txt"))
+    return Names(re.compile("|".join(taken))).new(name)
+
+
 class Cpp:
     """A dialect in C++. Templates see this as `cpp`. Raises DefinitionError."""
 
     most_elements = MOST_ELEMENTS
 
     def __init__(self, dialect: Dialect, env: jinja2.Environment) -> None:
-        lists = _word_list(env, "reserved.txt"), _word_list(env, "globals.txt")
-        spelling = Spelling(dialect, *lists)
+        namespace = namespace_for(dialect.name, env)
+        spelling = Spelling(dialect, _word_list(env, "reserved.txt"), namespace)
         self.namespace = spelling.namespace
         self.structs = [Struct(node, spelling) for node in dialect.nodes]
         self.functions = spelling.translator.functions

@@ -72,10 +72,10 @@ class Enumeration(NamedTuple):
 class Spelling:
     """The C++ names of a dialect's namespace, nodes and enums."""
 
-    def __init__(self, dialect: Dialect, reserved: str, globals: str) -> None:
+    def __init__(self, dialect: Dialect, reserved: str, namespace: str) -> None:
         self.dialect = dialect
         self.reserved = re.compile(reserved)
-        self.namespace = Names(re.compile(f"{reserved}|{globals}")).new(dialect.name)
+        self.namespace = namespace
         names = Names(self.reserved)
         self.structs = {node: names.new(node.name) for node in dialect.nodes}
         self.kinds = {kind: Names(self.reserved).new(kind.value) for kind in ElemKind}

@@ -76,11 +76,11 @@ __all__ = [
 ]
 
 
-def create_project(folder: Path) -> None:
+def create_project(folder: Path, cpp: bool = False) -> None:
     """Writes and builds a new project. Raises FileExistsError if one is there."""
     from ._starter import write_project
 
-    write_project(folder)
+    write_project(folder, cpp)
 
 
 def reference(dialect: Dialect) -> str:

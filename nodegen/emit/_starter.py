@@ -11,6 +11,7 @@ from pathlib import Path
 from .._files import Stage
 from .._folders import real_path
 from ._build import Build, configured_jobs
+from ._cpp import namespace_for
 from ._render import environment
 
 _PLACEHOLDER_URL = "file:///path/to/nodegen"
@@ -56,22 +57,27 @@ def _requirement() -> str:
     return f"nodegen @ {_PLACEHOLDER_URL}"
 
 
-def write_project(folder: Path) -> None:
-    if taken := [name for name in _FILES if (folder / name).exists()]:
+def write_project(folder: Path, cpp: bool) -> None:
+    files = _FILES | ({"cpp/kernels.cc": "kernels.cc"} if cpp else {})
+    if taken := [name for name in files if (folder / name).exists()]:
         raise FileExistsError(
             f"{folder} already has {', '.join(taken)}; nothing was written"
         )
     name = "_".join(re.findall(r"[a-z][a-z0-9]*", real_path(folder).name.lower()))
     if name in ("", "nodegen"):
         name = "my"
+    env = environment([])
     context = {
+        "cpp": cpp,
+        "namespace": namespace_for(name, env),
+        # C++17 has no float16.
+        "kinds": ["float32", "float64"] if cpp else ["float16", "float32", "float64"],
         "name": name,
         "package": f"{name.removesuffix('_ops')}_ops",
         "requirement": _requirement(),
     }
-    env = environment([])
     with Stage() as stage:
-        for path, stem in _FILES.items():
+        for path, stem in files.items():
             template = env.get_template(f"starter/{stem}.jinja")
             real_path((folder / path).parent).mkdir(parents=True, exist_ok=True)
             stage.path_for(folder / path).write_bytes(template.render(context).encode())

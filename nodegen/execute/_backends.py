@@ -24,6 +24,7 @@ from ..graph import (
 )
 from ..graph.queries import operations, unknown_meaning
 from ._capture import Probe
+from ._libraries import is_in_library
 
 Feeds = Mapping[str, object]
 # Gives the outputs in order. They share no memory with anything.
@@ -129,7 +130,8 @@ class Engine(Enum):
 
 def runs_by_reference(node: Node) -> bool:
     """Whether its reference computes the node. An unknown attribute may change the meaning."""
-    return node.definition.has_reference and unknown_meaning(node) is None
+    has_reference = node.definition.has_reference and unknown_meaning(node) is None
+    return has_reference and not is_in_library(node)
 
 
 def _domain(node: Node) -> str | None:
@@ -178,6 +180,8 @@ class Placement:
         # A probe has no runtime either, so nodegen itself runs the bodies around it.
         if runs_by_reference(node) or isinstance(node, Probe):
             return Engine.REFERENCE
+        if is_in_library(node):
+            return Engine.ONNXRUNTIME
         for engine in self._candidates(node):
             if engine.backend.can_run(node):
                 return engine

@@ -6,6 +6,7 @@ from ._capture import Place, Places, Spot, outermost
 from ._closeness import Tolerance
 from ._compare import Comparison, compare_pairs, outputs_suffice
 from ._feeds import unreadable_feed
+from ._libraries import session_options, using_libraries
 from ._mixed import BodyCalls
 from ._pairing import pairs_by_name, pairs_for
 from ._random_feeds import RandomFeeds
@@ -34,5 +35,7 @@ __all__ = [
     "outputs_suffice",
     "pairs_by_name",
     "pairs_for",
+    "session_options",
     "unreadable_feed",
+    "using_libraries",
 ]

@@ -23,6 +23,7 @@ from ..onnx._internal import (
     spilled_tensors,
     write_file,
 )
+from ._libraries import is_in_library
 
 if TYPE_CHECKING:
     from onnxruntime import SessionOptions
@@ -71,7 +72,7 @@ def model_source(
     function: Function, options: SessionOptions, scratch: Callable[[], Path]
 ) -> Source:
     """Leaves the weights where they lie, if that is one folder, or else writes a copy."""
-    model = ModelWriter(function).write()
+    model = ModelWriter(function, has_kernel=is_in_library).write()
     lazy, places = _lazy_paths(model), []
     for tensor in external_tensors(all_tensors(model)):
         _, file, offset, length = extent(tensor)
@@ -84,7 +85,9 @@ def model_source(
     folders = {file.parent for _, file, _, _ in places}
     if len(folders) > 1 or spilled_tensors(all_tensors(model)):
         copy = scratch() / "model.onnx"
-        write_file(ModelWriter(function).write(), function, copy)
+        write_file(
+            ModelWriter(function, has_kernel=is_in_library).write(), function, copy
+        )
         return Source(str(copy))
     if folders:
         key = "session.model_external_initializers_file_folder_path"

@@ -54,10 +54,11 @@ from ._backends import (
     as_numpy,
     copied,
 )
+from ._libraries import session_options
 from ._onnx_weights import model_source
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession, OrtValue, SessionOptions
+    from onnxruntime import InferenceSession, OrtValue
 
 # The plain `run` knows only numpy's own dtypes, and gives some others as raw bytes. So
 # the narrow kinds, which numpy has through ml_dtypes, travel as OrtValues.
@@ -200,17 +201,6 @@ def _dense(output: Any) -> object:
     return dense
 
 
-def _session_options(runtime: ModuleType) -> SessionOptions:
-    options = runtime.SessionOptions()
-    # Fusions would change the very values that are being looked at.
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # It would take two dims of one name for equal, but exporters write "?" for any size.
-    options.enable_mem_reuse = False
-    # Its errors come back as exceptions.
-    options.log_severity_level = 4
-    return options
-
-
 def _refusal(error: Exception) -> Exception:
     """Turns an exception of onnxruntime's, which have no common base, into a GraphError."""
     if isinstance(error, GraphError | MemoryError):
@@ -235,7 +225,7 @@ class _OrtSession:
         self, function: Function, is_part: bool, pools: bool = True, packs: bool = True
     ) -> None:
         runtime = import_onnxruntime()
-        options = _session_options(runtime)
+        options = session_options()
         options.enable_cpu_mem_arena = pools
         if not packs:
             options.add_session_config_entry("session.disable_prepacking", "1")

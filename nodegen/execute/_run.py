@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
+from os import PathLike
 from typing import Any
 
+from .._folders import real_files
 from .._rewrite import Splicer, can_lower, is_native, lower_with
 from .._spec import DEFAULT_OPSETS
 from ..graph import (
@@ -38,8 +40,13 @@ from ._backends import (
 )
 from ._capture import Places, Probes, Spot, add_probes, holders_of, outermost
 from ._feeds import FeedChecker, ShapeChecker
+from ._libraries import is_in_library, using_libraries
 from ._mixed import MixedRunner
 from ._seeds import reseed, seed_nodes, seeded
+
+
+def _needs_no_lowering(node: Node) -> bool:
+    return runs_by_reference(node) or is_native(node) or is_in_library(node)
 
 
 def _lower(function: Function) -> None:
@@ -48,7 +55,7 @@ def _lower(function: Function) -> None:
         # These only borrow ONNX's domain, so its version in their file says nothing.
         function.module.opsets[""] = DEFAULT_OPSETS[""]
     splicer = Splicer(function.module)
-    lower_with(function, splicer, lambda n: runs_by_reference(n) or is_native(n))
+    lower_with(function, splicer, _needs_no_lowering)
 
 
 def _refuse_hidden(spots: Sequence[Spot]) -> None:
@@ -215,19 +222,27 @@ class Watcher:
 class Session:
     """Prepares a copy of a function once, for any number of runs.
 
-    `capture` names the nodes and values that the method `capture` returns. Raises
-    GraphError for a name that is unknown or ambiguous, or a graph that cannot run.
+    `capture` names the nodes and values that the method `capture` returns.
+    `libraries` are files of custom operators for onnxruntime, which then compute the
+    nodes that they have. Raises GraphError for a name that is unknown or ambiguous, or
+    a graph that cannot run, and OSError for a library that is missing.
     """
 
     def __init__(
-        self, function: Function | Module, capture: Iterable[str] = ()
+        self,
+        function: Function | Module,
+        capture: Iterable[str] = (),
+        *,
+        libraries: Iterable[str | PathLike[str]] = (),
     ) -> None:
         function = as_function(function)
         self._function = scratch_copy(function)
-        self._captures = _Captures(function, capture)
-        # Whoever captures may never ask for the outputs, which need more of the graph.
-        if not self._captures.spots:
-            self._program = Program(self._function)
+        self._libraries = real_files(libraries)
+        with using_libraries(self._libraries):
+            self._captures = _Captures(function, capture)
+            # Whoever captures may never ask for the outputs, which need more of the graph.
+            if not self._captures.spots:
+                self._program = Program(self._function)
 
     @cached_property
     def _program(self) -> Program:
@@ -239,6 +254,12 @@ class Session:
         `feeds` maps input names to arrays, which are never changed. Raises GraphError
         if they do not fit the inputs.
         """
+        if not self._libraries:
+            return self._run(feeds)
+        with using_libraries(self._libraries):
+            return self._run(feeds)
+
+    def _run(self, feeds: Feeds) -> dict[str, Any]:
         program = self._program
         outputs = program.run(program.check(feeds))
         return dict(zip(program.names, outputs))  # noqa: B905 - a keyword is slow
@@ -248,7 +269,8 @@ class Session:
 
         The result has the same form as that of the function `capture`.
         """
-        return self._captures.run(feeds)
+        with using_libraries(self._libraries):
+            return self._captures.run(feeds)
 
 
 class _Captures:

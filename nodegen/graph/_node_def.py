@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import numbers
 import operator
 import pkgutil
@@ -336,6 +337,8 @@ class NodeDef(_Versioned, Flags[bool]):
     expands: bool = False
     has_derivative: bool = False
     has_reference: bool = False
+    # The dotted paths of its `numpy` and `torch` kernels.
+    kernels: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -5,11 +5,11 @@ External data is still where it was loaded from.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from onnx import GraphProto, ModelProto, OperatorSetIdProto, TypeProto, helper
 
-from ..graph import ElemKind, Function, GraphError
+from ..graph import ElemKind, Function, GraphError, Node
 from ..graph._internal import payload_of
 from ._opsets import IR_WITH_DEFAULTS, canonical, opset_versions
 from ._protos import all_graphs, all_tensors, by_callee, reachable
@@ -30,6 +30,7 @@ class ModelWriter:
     With `as_loaded`, the model is taken to be unedited: names that the source repeated
     stay repeated, and its functions are trusted to match the bodies of their nodes.
     With `adds_functions`, loaded nodes get the local functions that their file lacked.
+    A node for which `has_kernel` holds gets none.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class ModelWriter:
         least_ir_version: int = 0,
         as_loaded: bool = False,
         adds_functions: bool = False,
+        has_kernel: Callable[[Node], bool] = lambda node: False,
     ) -> None:
         self.root, self.adds_functions = root, adds_functions
         self.context = context = WriteContext(root, keeps_clashes=as_loaded)
@@ -45,6 +47,7 @@ class ModelWriter:
         kinds = ExpandingKinds(root)
         self.trusts_bodies = as_loaded and kinds.has_loaded_bodies
         stale = kinds.stale(renews_bodies=not as_loaded, adds_missing=adds_functions)
+        stale = [nodes for nodes in stale if not has_kernel(nodes[0])]
         self.functions = LocalFunctions(stale, self.opsets)
         self.ir_version = max(
             least_ir_version, self._own_ir_version(), self.functions.least_ir_version

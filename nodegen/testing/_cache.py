@@ -97,6 +97,10 @@ class Suite:
     def _key(
         self, entry: Entry, nodes: Sequence[str], settings: Settings
     ) -> str | None:
+        if entry.kind == "cpp":
+            # What native code reads and loads cannot be known.
+            return None
+        settings = settings._replace(libraries=())
         own = f"rule {entry.about}" if entry.kind == "rule" else entry.about
         digests = [self._listing["digests"].get(name) for name in (own, *nodes)]
         return None if None in digests else digest(repr(settings), *digests)

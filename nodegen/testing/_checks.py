@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from random import Random
 from typing import ClassVar
 
 import numpy
@@ -96,6 +97,10 @@ class Check:
 
     def screen(self, instance: Instance) -> None:
         """Raises SkipInstance, at little cost, for an instance that `examine` would refuse."""
+
+    def further(self, rng: Random, found: Sequence[Instance]) -> Iterator[Instance]:
+        """Yields instances that only this check needs, made from valid ones."""
+        yield from ()
 
     def examine(self, instance: Instance) -> bool:
         """Judges an instance, and returns whether it had values.

@@ -369,7 +369,7 @@ def _lengthened(rng: Random, base: Instance, axis: int, length: int) -> Instance
     return map_tensors(base, change)
 
 
-def _long_instances(
+def long_instances(
     rng: Random, check: Check, bases: Sequence[Instance], length: int, most: int
 ) -> Iterator[Instance]:
     """Yields instances with a long axis: at most one for each rank, axis and kind."""
@@ -465,7 +465,7 @@ def extremes(
             for b in bases
             if all(t.kind is not ElemKind.FLOAT16 for t in data_tensors(b))
         ]
-        longs = _long_instances(
+        longs = long_instances(
             rng, check, bases if length < 2048 else wide, length, most
         )
         yield from map(_long_feeds, islice(longs, count))

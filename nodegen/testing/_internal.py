@@ -2,7 +2,15 @@
 
 from ._cache import Suite
 from ._library import libraries
-from ._suite import DEFAULT_TRIALS, Entry, ModelFile, Result, Settings
+from ._suite import (
+    DEFAULT_TRIALS,
+    Entry,
+    ModelFile,
+    Result,
+    Settings,
+    results,
+    vector_entries,
+)
 
 __all__ = [
     "DEFAULT_TRIALS",
@@ -12,4 +20,6 @@ __all__ = [
     "Settings",
     "Suite",
     "libraries",
+    "results",
+    "vector_entries",
 ]

@@ -16,12 +16,13 @@ from ._derivative_check import DerivativeCheck
 from ._examples import example_text, tensor_text, value_text
 from ._given import block_at
 from ._instances import Instance, Same, Tensor, is_list, parts
+from ._kernel_checks import LibraryCheck, NumpyKernelCheck, TorchKernelCheck
 from ._library import Library
 from ._outcomes import Counterexample
 from ._random_instances import has_default
 from ._search import run_trials
 from ._subjects import Subject, node_subject, rule_subject
-from ._suite import Entry, Result, Settings, has_own_meaning
+from ._suite import VECTORS, Entry, Result, Settings, has_own_meaning
 from ._value_checks import CommutativeCheck, ExpansionCheck, RuleCheck
 
 _LONGEST_LINE = 400
@@ -34,6 +35,9 @@ _KINDS = (
     CommutativeCheck,
     DerivativeCheck,
     RuleCheck,
+    NumpyKernelCheck,
+    TorchKernelCheck,
+    LibraryCheck,
 )
 
 
@@ -167,16 +171,25 @@ def import_libraries(library: Library) -> None:
 def run_check(library: Library, entry: Entry, settings: Settings) -> Result:
     """Runs a check. Raises DefinitionError for an example that cannot be read."""
     item, name = entry.item(library.dialect), entry.about
-    kind = next(kind for kind in _KINDS if kind.name == entry.kind)
     if isinstance(item, Rule):
         subject = rule_subject(item, library)
     else:
         subject = node_subject(item, library)
+        subject.libraries = settings.libraries
+    if entry.kind == LibraryCheck.name and not settings.libraries:
+        return Result(skipped="its C++ kernel was not given with --library")
     try:
+        if entry.kind == VECTORS:
+            from ._vectors import vectors_of
+
+            return vectors_of(subject, settings)
+        kind = next(kind for kind in _KINDS if kind.name == entry.kind)
         findings = run_trials(
             kind, subject, settings.seed, settings.trials, settings.model
         )
     except ImportError as error:
+        if entry.kind == TorchKernelCheck.name and library.dialect.standard:
+            return Result(skipped="PyTorch is not installed")
         summary = f"cannot run the check '{entry.check}': {error}"
         return Result(report=_printable_text(_head(name, summary, "", subject.trials)))
     if findings.mistake is not None:

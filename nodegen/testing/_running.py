@@ -80,6 +80,11 @@ _MOST_ELEMENTS = 100_000
 _apart: Worker | None = None
 
 
+def without_status(text: str) -> str:
+    """Drops the codes and the places in its source from a message of onnxruntime's."""
+    return _STATUS.sub("", text)
+
+
 @contextmanager
 def _sorting_errors() -> Iterator[None]:
     """Tells what a runtime cannot do from what is wrong with the graph."""
@@ -87,7 +92,7 @@ def _sorting_errors() -> Iterator[None]:
         yield
     except GraphError as error:
         text = reason(error)
-        short = _STATUS.sub("", text)
+        short = without_status(text)
         if _OUT_OF_MEMORY.search(text):
             raise Unsupported(TOO_LARGE) from None
         if _NO_KERNEL.search(text):
@@ -174,6 +179,11 @@ def runtimes_apart(is_apart: bool) -> Iterator[None]:
         if _apart is not None:
             _apart.stop()
         _apart = None
+
+
+def call_apart(function: Callable[..., T], *arguments: object) -> T:
+    """Calls a module's function where graphs run. Raises Crash if that ends a second worker."""
+    return _apart.call(function, *arguments) if _apart else function(*arguments)
 
 
 def on_runtimes(function: Function) -> Program:

@@ -29,6 +29,7 @@ from ._instances import (
     each_dim_named,
     each_size_named,
     fully_known,
+    has_labels,
     labelled,
     map_tensors,
     tensors,
@@ -159,6 +160,7 @@ class _Findings:
     `skips` has the reasons for those among them that were valid.
     """
 
+    check: Check
     count: int = 0
     from_model: int | None = None
     skips: list[SkipInstance] = field(default_factory=list)
@@ -224,7 +226,7 @@ class _Run:
         self.check = kind(subject, on_runtimes)
         self.second = kind(subject, second_opinion)
         self.search = _Search(self.check, self.rng)
-        self.findings = _Findings(reasons=self.search.reasons)
+        self.findings = _Findings(self.check, reasons=self.search.reasons)
         # The draws and the runs that it took to find the first evidence.
         self._start = 0, 0
 
@@ -234,7 +236,8 @@ class _Run:
             return self.check.examine(instance)
         except Counterexample as mistake:
             # Open dims may hide sizes that `verify` refuses.
-            build(self.subject, without_labels(instance), self.check.verifies)
+            if has_labels(instance):
+                build(self.subject, without_labels(instance), self.check.verifies)
             if not mistake.rests_on_runtime:
                 raise
             try:
@@ -390,6 +393,8 @@ class _Run:
         if doubt and self.findings.count:
             raise doubt
         self._try_edge_cases(trials)
+        for instance in self.check.further(self.rng, self.search.found):
+            self._is_judged(instance, is_valid=False)
         if self.check.reads_values:
             self.check.is_strained = self.second.is_strained = True
             for instances in extremes(self.rng, self.check, self.search.found):

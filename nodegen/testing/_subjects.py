@@ -302,6 +302,7 @@ class Subject:
 
     `steps` end with the node, or with the last part of the pattern. `listed` are the
     results that the pattern lists, and `alternatives` all the forms of a rule.
+    `libraries` have a node's C++ kernel.
     """
 
     name: str
@@ -312,6 +313,7 @@ class Subject:
     opsets: Mapping[str, int]
     alternatives: Sequence[Rule] = ()
     listed: Sequence[Source] = ()
+    libraries: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.is_rule = bool(self.alternatives)

@@ -15,7 +15,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._folders import PACKAGE_FOLDER
+from .._folders import PACKAGE_FOLDER, real_files
+from .._spec import KERNEL_KINDS
 from .._wording import printable
 from ._library import Library
 from ._reads import Reads, Recorder
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from ..defs._internal import DefinitionError, Dialect, Node, Rule
 
 DEFAULT_TRIALS = 50
+# The kind of an entry that checks nothing, and gives test vectors.
+VECTORS = "vectors"
 
 # A worker takes about as long to start as these take to run.
 _CASES_FOR_A_WORKER = 8
@@ -50,6 +53,14 @@ class Settings(NamedTuple):
     seed: int = 0
     trials: int = DEFAULT_TRIALS
     model: ModelFile | None = None
+    libraries: tuple[str, ...] = ()
+
+
+class Vector(NamedTuple):
+    """The files of a test vector, by their paths in its folder."""
+
+    is_valid: bool
+    files: dict[str, bytes]
 
 
 class Result(NamedTuple):
@@ -62,6 +73,7 @@ class Result(NamedTuple):
     report: str = ""
     skipped: str = ""
     remark: str = ""
+    vectors: tuple[Vector, ...] = ()
 
 
 class Entry(NamedTuple):
@@ -116,6 +128,7 @@ def _checks_of(node: Node, dialect: Dialect) -> Iterator[str]:
         yield "commutative"
     if node.name in dialect.rewrites.derivatives:
         yield "derivative"
+    yield from node.kernels
 
 
 def entries_of(dialect: Dialect) -> list[Entry]:
@@ -127,6 +140,14 @@ def entries_of(dialect: Dialect) -> list[Entry]:
         numbers = range(1, len(rule.alternatives) + 1)
         found += [Entry(rule.name, "rule", number) for number in numbers]
     return found
+
+
+def vector_entries(dialect: Dialect) -> list[Entry]:
+    """Returns an entry for the vectors of each node that can be computed."""
+    nodes = (
+        n for n in dialect.nodes if dialect.standard or has_own_meaning(n, dialect)
+    )
+    return [Entry(node.name, VECTORS) for node in nodes]
 
 
 def without_meaning(dialect: Dialect) -> list[str]:
@@ -219,7 +240,8 @@ class _Runner:
             try:
                 return self._attempt(entry, settings, is_apart=False)
             except Crash as crash:
-                if crash.is_timeout and not crash.is_in_runtime:
+                may_hang_apart = crash.is_in_runtime or entry.kind in KERNEL_KINDS
+                if crash.is_timeout and not may_hang_apart:
                     raise
             outcome = self._attempt(entry, settings, is_apart=True)
             # Having started another process, it can no longer tell what a check reads.
@@ -325,11 +347,13 @@ class Case:
         trials: int = DEFAULT_TRIALS,
         *,
         model: str | os.PathLike[str] | None = None,
+        libraries: Sequence[str | os.PathLike[str]] = (),
         in_process: bool = False,
     ) -> int:
         """Runs the check on random instances, and returns how many passed.
 
-        `model` is a file that gives more instances, as with `--from`.
+        `model` is a file that gives more instances, as with `--from`. The check of a
+        C++ kernel needs `libraries`, as with `--library`, and is skipped without.
 
         It runs in a worker, under limits of time and memory. `in_process` runs it here
         without any, where a debugger can stop in it.
@@ -342,9 +366,8 @@ class Case:
         __tracebackhide__ = True
         from unittest import SkipTest
 
-        settings = Settings(
-            seed, trials, ModelFile(Path(model).absolute()) if model else None
-        )
+        file = ModelFile(Path(model).absolute()) if model else None
+        settings = Settings(seed, trials, file, real_files(libraries))
         if in_process:
             [(result, _)] = results(self._library, [self._entry], settings, True)
         else:

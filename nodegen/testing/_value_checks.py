@@ -85,7 +85,7 @@ def _element_row(difference: Difference) -> list[tuple[str, str]]:
     return [(f"at {list(index)}", f"expected {one}, got {other}")]
 
 
-class _Comparison(Check):
+class Comparison(Check):
     """A check that two computations agree. The `sources` say where their results come from."""
 
     feeds = 6
@@ -133,10 +133,12 @@ class _Comparison(Check):
             return False
         return has_usual_kinds(self.subject, instance)
 
-    def examine(self, instance: Instance) -> bool:
-        expected, got = self._sides(instance)
+    def difference(
+        self, instance: Instance, expected: Outputs, got: Outputs
+    ) -> Difference | None:
+        """Finds a difference that is more than rounding."""
         tolerance = Tolerance.of(self.subject.trials.tolerance)
-        difference = type_difference(expected, got) or value_difference(
+        return type_difference(expected, got) or value_difference(
             expected,
             got,
             self._sides,
@@ -144,6 +146,10 @@ class _Comparison(Check):
             tolerance,
             self._must_not_overflow(instance),
         )
+
+    def examine(self, instance: Instance) -> bool:
+        expected, got = self._sides(instance)
+        difference = self.difference(instance, expected, got)
         if difference is None:
             return has_numbers(expected)
         if difference.element is not None and self._is_chance(instance):
@@ -176,7 +182,8 @@ class _Comparison(Check):
         return Counterexample(summary, self.key, instance, rows, self.advice, True)
 
 
-def _excuse_kinds(subject: Subject, instance: Instance, difference: Difference) -> None:
+def excuse_kinds(subject: Subject, instance: Instance, difference: Difference) -> None:
+    """Skips a result of another kind, for operands that the node may not be meant for."""
     kinds = {getattr(d, "dtype", None) for d in (difference.expected, difference.got)}
     if len(kinds) > 1 and not has_usual_kinds(subject, instance):
         raise SkipInstance("the node does not say that it takes these element kinds")
@@ -193,7 +200,7 @@ def _evenly_sized(tensor: Tensor) -> Tensor:
     return tensor.holding(numpy.ones((4,) * tensor.array.ndim, tensor.array.dtype))
 
 
-class ExpansionCheck(_Comparison):
+class ExpansionCheck(Comparison):
     """The expansion gives what the reference does, or else the runtime's kernel."""
 
     name = key = "expand"
@@ -262,7 +269,7 @@ class ExpansionCheck(_Comparison):
             raise Counterexample(summary, self.key, instance, rows, NARROW_IT) from None
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
-        _excuse_kinds(self.subject, instance, difference)
+        excuse_kinds(self.subject, instance, difference)
         if self.subject.library.dialect.native and _is_half_overflow(difference):
             raise SkipInstance("it overflows in float16, which the kernel widens")
         # An integer cannot show that it came from a NaN.
@@ -271,7 +278,7 @@ class ExpansionCheck(_Comparison):
             raise outside_domain()
 
 
-class CommutativeCheck(_Comparison):
+class CommutativeCheck(Comparison):
     """Another order of the operands gives the same results."""
 
     name = key = "commutative"
@@ -301,7 +308,7 @@ class CommutativeCheck(_Comparison):
         return self._meaning(self._reordered(instance))
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
-        _excuse_kinds(self.subject, instance, difference)
+        excuse_kinds(self.subject, instance, difference)
 
 
 class _Rewritten(NamedTuple):
@@ -319,7 +326,7 @@ def _line(node: Node) -> str:
     return repr(node).removeprefix("<").removesuffix(">")
 
 
-class RuleCheck(_Comparison):
+class RuleCheck(Comparison):
     """Wherever a rule fires, it gives a valid graph with the same shapes, kinds and values."""
 
     name = "rule"

@@ -59,7 +59,7 @@ def test_the_cpp_table_holds_any_name(tmp_path):
     builder = Builder("acme")
     for name in names:
         builder.new_node(name)
-    builder.write(tmp_path, ROOT / "examples/cpp_table")
+    builder.write(tmp_path, ROOT / "tests/fixtures/cpp_table")
     (tmp_path / "main.cpp").write_text("""
 extern "C" int puts(const char *);
 int main() {

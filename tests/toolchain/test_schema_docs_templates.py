@@ -64,7 +64,7 @@ def test_text_stays_text_in_the_reference(tmp_path, defs, capsys):
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_the_cpp_example_compiles(tmp_path):
     Builder().load(ROOT / "tests/fixtures/demo").write(
-        tmp_path, ROOT / "examples/cpp_table"
+        tmp_path, ROOT / "tests/fixtures/cpp_table"
     )
     (tmp_path / "main.cpp").write_text("""
 #include <cstdio>

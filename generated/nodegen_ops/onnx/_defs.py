@@ -342,6 +342,7 @@ ABS_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.abs"},
 )
 
 ACOS_DEF = NodeDef(
@@ -448,6 +449,7 @@ ADD_DEF = NodeDef(
     results=(ResultDef("C", "c", type_var="T"),),
     commutative=True,
     has_derivative=True,
+    kernels={"torch": "torch.add"},
 )
 
 ADD_V1_DEF = NodeDef(
@@ -516,6 +518,7 @@ AND_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c"),),
     commutative=True,
+    kernels={"torch": "torch.logical_and"},
 )
 
 AND_V1_DEF = NodeDef(
@@ -1061,6 +1064,7 @@ CAST_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output"),),
     has_derivative=True,
+    kernels={"torch": f"{__package__}.helpers.on_torch.cast"},
 )
 
 CAST_LIKE_DEF = NodeDef(
@@ -1081,6 +1085,7 @@ CAST_LIKE_DEF = NodeDef(
     results=(ResultDef("output", "output", type_var="T2"),),
     role="cast_like",
     has_derivative=True,
+    kernels={"torch": f"{__package__}.helpers.on_torch.cast_like"},
 )
 
 CAST_MAP_DEF = NodeDef(
@@ -1527,6 +1532,7 @@ COS_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.cos"},
 )
 
 COSH_DEF = NodeDef(
@@ -1785,6 +1791,7 @@ DIV_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": f"{__package__}.helpers.on_torch.div"},
 )
 
 DIV_V1_DEF = NodeDef(
@@ -1966,6 +1973,7 @@ EQUAL_DEF = NodeDef(
     results=(ResultDef("C", "c"),),
     commutative=True,
     has_derivative=True,
+    kernels={"torch": "torch.eq"},
 )
 
 EQUAL_V1_DEF = NodeDef(
@@ -2000,6 +2008,7 @@ ERF_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.erf"},
 )
 
 EXP_DEF = NodeDef(
@@ -2026,6 +2035,7 @@ EXP_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.exp"},
 )
 
 EXPAND_DEF = NodeDef(
@@ -2438,6 +2448,7 @@ GREATER_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c"),),
     has_derivative=True,
+    kernels={"torch": "torch.gt"},
 )
 
 GREATER_OR_EQUAL_DEF = NodeDef(
@@ -2461,6 +2472,7 @@ GREATER_OR_EQUAL_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c"),),
     has_derivative=True,
+    kernels={"torch": "torch.ge"},
 )
 
 GREATER_V1_DEF = NodeDef(
@@ -2700,6 +2712,7 @@ IDENTITY_DEF = NodeDef(
     inputs=(InputDef("input", "input", type_var="V"),),
     results=(ResultDef("output", "output", type_var="V"),),
     has_derivative=True,
+    kernels={"torch": "torch.clone"},
 )
 
 IF_DEF = NodeDef(
@@ -3076,6 +3089,7 @@ LESS_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c"),),
     has_derivative=True,
+    kernels={"torch": "torch.lt"},
 )
 
 LESS_OR_EQUAL_DEF = NodeDef(
@@ -3099,6 +3113,7 @@ LESS_OR_EQUAL_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c"),),
     has_derivative=True,
+    kernels={"torch": "torch.le"},
 )
 
 LESS_V1_DEF = NodeDef(
@@ -3236,6 +3251,7 @@ LOG_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.log"},
 )
 
 LOG1P_DEF = NodeDef(
@@ -3397,6 +3413,7 @@ MAT_MUL_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.matmul"},
 )
 
 MAT_MUL_INTEGER_DEF = NodeDef(
@@ -3706,6 +3723,7 @@ MUL_DEF = NodeDef(
     results=(ResultDef("C", "c", type_var="T"),),
     commutative=True,
     has_derivative=True,
+    kernels={"torch": "torch.mul"},
 )
 
 MUL_V1_DEF = NodeDef(
@@ -3782,6 +3800,7 @@ NEG_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.neg"},
 )
 
 NEGATIVE_LOG_LIKELIHOOD_LOSS_DEF = NodeDef(
@@ -3866,6 +3885,7 @@ NOT_DEF = NodeDef(
     dialect=DIALECT,
     inputs=(InputDef("X", "x", type_var="T", elem_kinds="bool"),),
     results=(ResultDef("Y", "y", type_var="T"),),
+    kernels={"torch": "torch.logical_not"},
 )
 
 ONE_HOT_DEF = NodeDef(
@@ -3943,6 +3963,7 @@ OR_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c"),),
     commutative=True,
+    kernels={"torch": "torch.logical_or"},
 )
 
 OR_V1_DEF = NodeDef(
@@ -4411,6 +4432,7 @@ RECIPROCAL_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.reciprocal"},
 )
 
 REDUCE_L1_DEF = NodeDef(
@@ -4937,6 +4959,7 @@ RELU_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.relu"},
 )
 
 RESHAPE_DEF = NodeDef(
@@ -5560,6 +5583,7 @@ SIGMOID_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.sigmoid"},
 )
 
 SIGN_DEF = NodeDef(
@@ -5577,6 +5601,7 @@ SIGN_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.sign"},
 )
 
 SIN_DEF = NodeDef(
@@ -5594,6 +5619,7 @@ SIN_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.sin"},
 )
 
 SINH_DEF = NodeDef(
@@ -5860,6 +5886,7 @@ SQRT_DEF = NodeDef(
     ),
     results=(ResultDef("Y", "y", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.sqrt"},
 )
 
 SQUEEZE_DEF = NodeDef(
@@ -5955,6 +5982,7 @@ SUB_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.sub"},
 )
 
 SUB_V1_DEF = NodeDef(
@@ -6086,6 +6114,7 @@ TANH_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.tanh"},
 )
 
 TENSOR_SCATTER_DEF = NodeDef(
@@ -6563,6 +6592,7 @@ WHERE_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output", type_var="T"),),
     has_derivative=True,
+    kernels={"torch": "torch.where"},
 )
 
 XOR_DEF = NodeDef(

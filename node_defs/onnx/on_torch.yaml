@@ -1,0 +1,32 @@
+# With these, the backward of a node that has a `torch` kernel stays on its tensors' device.
+amend:
+  Abs: {kernels: {torch: torch.abs}}
+  Add: {kernels: {torch: torch.add}}
+  And: {kernels: {torch: torch.logical_and}}
+  Cast: {kernels: {torch: .on_torch.cast}}
+  CastLike: {kernels: {torch: .on_torch.cast_like}}
+  Cos: {kernels: {torch: torch.cos}}
+  Div: {kernels: {torch: .on_torch.div}}
+  Equal: {kernels: {torch: torch.eq}}
+  Erf: {kernels: {torch: torch.erf}}
+  Exp: {kernels: {torch: torch.exp}}
+  Greater: {kernels: {torch: torch.gt}}
+  GreaterOrEqual: {kernels: {torch: torch.ge}}
+  Identity: {kernels: {torch: torch.clone}}
+  Less: {kernels: {torch: torch.lt}}
+  LessOrEqual: {kernels: {torch: torch.le}}
+  Log: {kernels: {torch: torch.log}}
+  MatMul: {kernels: {torch: torch.matmul}}
+  Mul: {kernels: {torch: torch.mul}}
+  Neg: {kernels: {torch: torch.neg}}
+  Not: {kernels: {torch: torch.logical_not}}
+  Or: {kernels: {torch: torch.logical_or}}
+  Reciprocal: {kernels: {torch: torch.reciprocal}}
+  Relu: {kernels: {torch: torch.relu}}
+  Sigmoid: {kernels: {torch: torch.sigmoid}}
+  Sign: {kernels: {torch: torch.sign}}
+  Sin: {kernels: {torch: torch.sin}}
+  Sqrt: {kernels: {torch: torch.sqrt}}
+  Sub: {kernels: {torch: torch.sub}}
+  Tanh: {kernels: {torch: torch.tanh}}
+  Where: {kernels: {torch: torch.where}}
