@@ -15,7 +15,6 @@ import numpy
 from harness import best_of, print_table, verdict
 
 from nodegen import onnx
-from nodegen.cli import main
 from nodegen.graph import ElemKind, Module, TensorType
 from nodegen.onnx._internal import import_onnxruntime
 
@@ -73,7 +72,8 @@ target_include_directories(by_hand PRIVATE "${ONNXRUNTIME_HEADERS}")
 
 def libraries(project: Path) -> list[Path]:
     """Builds the starter project's library, and the hand-written one."""
-    main(["init", "--cpp", str(project)])
+    init = [sys.executable, "-m", "nodegen", "init", "--cpp", project]
+    subprocess.run(init, check=True, stdout=subprocess.DEVNULL)
     (project / "by_hand.cc").write_text(BY_HAND)
     (project / "CMakeLists.txt").write_text(BY_HAND_TARGET)
     for step in (["-B", "build", "-DCMAKE_BUILD_TYPE=Release"], ["--build", "build"]):

@@ -16,7 +16,7 @@ from .._kernels import fits
 from .._spec import is_real
 from ..graph import ElemKind, GraphError, InputDef, TensorType, Type
 from ..graph.abi import Array
-from ..graph.queries import dtype_of, elem_kind_of
+from ..graph.queries import dtype_of, elem_kind_of, result_field_at
 from ..onnx._internal import ModelWriter, inline_spans
 from ._checks import Check, has_usual_kinds
 from ._edge_cases import long_instances
@@ -193,7 +193,9 @@ def model_of(graph: Graph, results: Sequence[Array], has_function: bool) -> Mode
     for value, array in zip(values, results, strict=False):
         value.set_type_unsafe(TensorType(elem_kind_of(array.dtype), array.shape))
     for value in values:
-        graph.function.create_save(node.result_name(value.index), value)
+        field = result_field_at(node, value.index)
+        name = f"{field.name}[{value.index}]" if field.variadic else field.name
+        graph.function.create_save(name, value)
     model = None
     with suppress(GraphError):
         model = ModelWriter(graph.function).write() if has_function else None

@@ -32,6 +32,10 @@ nodes:
     inputs: {X: {elem_kinds: [float32, bfloat16, float8_e4m3fn, int4]}}
     results: {Y: "tensor('float32', x.dims)"}
     reference: x.astype("float32")
+  Twice:
+    inputs: [X]
+    results: {Copies: {variadic: true, type: "[x.type] * 2"}}
+    reference: x, x
   Noise:
     inputs: [X]
     random: true
@@ -100,6 +104,11 @@ def test_raw_files_hold_each_kind_and_long_axes(folder):
     assert kinds == {"float32", "bfloat16", "float8_e4m3fn", "int4"}
     assert any(size > 64 and size % 8 for size in sizes)
     assert not cases_in(folder / "out", "Noise_*")
+
+
+def test_a_variadic_result_has_a_file_for_each(folder):
+    case = cases_in(folder / "out", "Twice_*")[folder / "out/Twice_0"]
+    assert [y["file"] for y in case["outputs"]] == ["output_0.bin", "output_1.bin"]
 
 
 def test_invalid_cases_break_the_definition(folder):
