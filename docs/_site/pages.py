@@ -22,7 +22,14 @@ import nodegen_ops.onnx
 
 ROOT = Path(__file__).parents[2]
 CARRIED = ("examples", "node_defs")
-LANGUAGES = {".py": "python", ".yaml": "yaml", ".toml": "toml", ".jinja": "jinja"}
+LANGUAGES = {
+    ".py": "python",
+    ".yaml": "yaml",
+    ".toml": "toml",
+    ".jinja": "jinja",
+    ".c": "c",
+    ".cc": "cpp",
+}
 # Code is matched too, so that what looks like a link inside it is left alone.
 CODE_OR_LINK = re.compile(r"(`+).*?\1|\]\((?P<target>[^)#:\s]+)(?=[)#])", re.DOTALL)
 PUBLIC_MODULES = (
