@@ -62,6 +62,16 @@ def test_a_package_with_shapes(monkeypatch):
         run(f, feeds | {"bias": numpy.float32([0])})
 
 
+def test_a_package_with_kernels(monkeypatch):
+    import torch
+
+    from nodegen import fx
+
+    monkeypatch.syspath_prepend(ROOT / "tests/fixtures/format_1_with_kernels")
+    assert fx.register("fast_ops").scale(torch.ones(2), factor=3).tolist() == [3, 3]
+    assert importlib.import_module("fast_ops.helpers.fast").CALLS == [3]
+
+
 def test_the_definitions_build_with_their_template_and_pass_their_checks(tmp_path):
     Builder().load(FIXTURE / "defs").write(tmp_path, FIXTURE / "templates")
     assert (tmp_path / "opcodes.txt").read_text().endswith("revision 3\nLeaky 16 1\n")

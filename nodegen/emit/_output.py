@@ -232,8 +232,9 @@ def locked() -> Iterator[None]:
 
     import filelock
 
-    # On Windows, each user has a temporary folder of their own.
-    key = 0 if sys.platform == "win32" else os.getuid()
+    key = 0  # on Windows, each user has a temporary folder of their own
+    if sys.platform != "win32":
+        key = os.getuid()
     with filelock.FileLock(Path(tempfile.gettempdir(), f"nodegen-{key}.lock")):
         yield
 

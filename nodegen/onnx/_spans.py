@@ -62,7 +62,7 @@ class OpenFile:
 
     def read(self, offset: int, length: int) -> bytes:
         """Returns bytes as they were at the load, or raises GraphError."""
-        data = os.pread(self._descriptor, length, offset)  # type: ignore[attr-defined, unused-ignore]
+        data: bytes = os.pread(self._descriptor, length, offset)  # type: ignore[attr-defined, unused-ignore]
         self.check()
         if 0 < len(data) < length:
             return data + self.read(offset + len(data), length - len(data))
