@@ -110,7 +110,8 @@ main("compare a.onnx b.onnx --inputs in.npz".split())
 print(*[line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line])"""
     shown = python("-c", code, check=True).stdout
     assert "differs first, in 'last'" in shown
-    assert int(shown.split()[-1]) < 600_000
+    # The values have 2.6 GB. A stage of each model holds up to 16 of unknown size.
+    assert int(shown.split()[-1]) < (600_000 if "Identity" in shape else 900_000)
 
 
 def test_random_inputs_do_not_make_an_output_huge():
