@@ -56,11 +56,9 @@ def _kind(node: Node) -> str:
 
 
 def _summary(function: Function) -> Iterator[str]:
-    from ..graph import nested_functions
-    from ..graph.queries import operations
 
     module = function.module
-    nodes = [node for f in nested_functions(function) for node in operations(f)]
+    nodes = options.all_operations(function)
     counts = counted(len(nodes), "node"), counted(len(module.constants), "constant")
     opsets = [f"{domain or 'ai.onnx'} {v}" for domain, v in module.opsets.items()]
     yield f"{function.name}: {', '.join(counts)}; opsets: {', '.join(opsets)}"
@@ -119,7 +117,7 @@ def _add_verify(commands: Commands) -> None:
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    from ..graph import OpaqueNode, VerificationError, nested_functions
+    from ..graph import OpaqueNode, VerificationError
 
     function = options.load_model(arguments.model, arguments)
     problems = []
@@ -129,7 +127,7 @@ def _verify(arguments: argparse.Namespace) -> int:
     except VerificationError as error:
         problems = list(error.problems)
     options.say(*problems, f"{arguments.model}: {counted(len(problems), 'problem')}")
-    nodes = (node for f in nested_functions(function) for node in f)
+    nodes = options.all_operations(function)
     if opaque := {_kind(node) for node in nodes if isinstance(node, OpaqueNode)}:
         options.say(f"Not checked: {', '.join(sorted(opaque))}")
     return DIFFERENT if problems else DONE

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from .._wording import suggestion
+from ._model_options import all_operations
 
 if TYPE_CHECKING:
     from ..graph import Function, Node, NodeDef
@@ -28,14 +29,6 @@ def _names(node: Node) -> set[str]:
     if not isinstance(node, OpaqueNode):
         return _names_of(node.definition)
     return {node.op, f"{node.domain}.{node.op}"}
-
-
-def all_operations(function: Function) -> list[Node]:
-    """Returns the nodes that compute, with those in bodies."""
-    from ..graph import nested_functions
-    from ..graph.queries import operations
-
-    return [node for f in nested_functions(function) for node in operations(f)]
 
 
 def check_names(

@@ -18,7 +18,7 @@ from ._common import users_code
 
 if TYPE_CHECKING:
     from ..execute._internal import Backend
-    from ..graph import Function
+    from ..graph import Function, Node
 
 _LARGEST_NUMBER = 2**63 - 1
 
@@ -181,6 +181,14 @@ def load_model(
 
     packages: list[ModuleType | str] = [*dialects, *map(_dialect, arguments.dialect)]
     return for_file(path).load(path, packages, arguments.opset, arguments.trust).main
+
+
+def all_operations(function: Function) -> list[Node]:
+    """Returns the nodes that compute, with those in bodies."""
+    from ..graph import nested_functions
+    from ..graph.queries import operations
+
+    return [node for f in nested_functions(function) for node in operations(f)]
 
 
 def _dialect(package: str) -> str:

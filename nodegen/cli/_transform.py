@@ -17,7 +17,7 @@ from .._wording import counted, printable
 from ..emit._internal import Job, generate, update
 from . import _model_options as options
 from ._common import DIFFERENT, DONE, Commands, users_code
-from ._legal import all_operations, check_names, illegal_nodes
+from ._legal import check_names, illegal_nodes
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
@@ -195,7 +195,7 @@ def _operator(node: Node) -> str:
 
 
 def _operator_counts(function: Function) -> Counter[str]:
-    return Counter(map(_operator, all_operations(function)))
+    return Counter(map(_operator, options.all_operations(function)))
 
 
 def _say_counts(before: Counter[str], after: Counter[str]) -> None:
