@@ -1,7 +1,6 @@
 """The library that the generated CMakeLists.txt builds, in onnxruntime itself."""
 
 import importlib
-import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -131,14 +130,36 @@ def test_a_failure_is_an_error_of_onnxruntime(session, members, message):
         "ByName = 1",
         'Table = string[1] {"a"}',
         'Axes = ["a"]',
+        'Gains = ["a"]',
+        "Axes : tensors = [int64[1] {1}]",
+        "Wides : tensors = [double[1] {1}]",
+        "Axes = body () => (int64 z) { z = Constant <value_int = 1> () }",
     ],
 )
 def test_an_attribute_of_another_type_is_refused(session, member):
-    headers = Path(os.environ["ONNXRUNTIME_INCLUDE_DIR"]).rglob("onnxruntime_c_api.h")
-    if '["a"]' in member and "ORT_API_VERSION 24" in next(headers).read_text():
-        pytest.skip("onnxruntime 1.24 cannot tell strings from an empty list")
     with pytest.raises(Exception, match=f"{member.split()[0]}: it has the wrong type"):
         session(f"() => (double[14] y) {{ y = native.Echo <Count = 4, {member}> () }}")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        """(bool c) => (double[14] z) { z = If (c) <
+            then_branch = t () => (double[14] y) { y = native.Echo <Count = 4> () },
+            else_branch = e () => (double[14] w) {
+                w = native.Echo <Count = 4, Axes = ["a"]> ()
+            }> }""",
+        """() => (double[14] z) { z = native.Outer <Given = ["a"]> () }
+        <domain: "com.example.native", opset_import: ["com.example.native": 1]>
+        Outer <Given> () => (y) {
+            y = native.Echo <Count = 4, Axes: strings = @Given> ()
+        }""",
+    ],
+    ids=["body", "function"],
+)
+def test_a_nested_list_of_strings_is_refused(session, model):
+    with pytest.raises(Exception, match="Axes: it has the wrong type"):
+        session(model)
 
 
 def test_optional_fields_are_pointers(session):
