@@ -8,11 +8,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy
-from harness import best_of, print_table, verdict
+from harness import print_table, verdict
 
 from nodegen import onnx
 from nodegen.graph import ElemKind, Module, TensorType
@@ -106,10 +107,24 @@ def job(size: int, length: int, library: Path | None) -> Callable[[], None]:
     return lambda: session.run(None, feeds)
 
 
-def row(size: int, length: int, built: list[Path]) -> list[str]:
-    times = best_of(30, *(job(size, length, library) for library in (*built, None)))
-    cells = [f"{seconds / length * 1e6:,.2f} µs" for seconds in times]
-    return [f"{size:,}", *cells, verdict(times[0] / times[1], 1.2, at_most=True)]
+def seconds(run: Callable[[], None], ballast: numpy.ndarray) -> float:
+    """Times a run that follows another, with `ballast` passed through the caches between."""
+    run()
+    ballast += 1
+    start = time.thread_time()
+    run()
+    return time.thread_time() - start
+
+
+def row(size: int, length: int, caches: str, built: list[Path]) -> list[str]:
+    """Takes medians, since the best of such short runs is the luckiest with the caches."""
+    ballast = numpy.zeros(10**7 if caches == "cold" else 0)
+    runs = [job(size, length, library) for library in (*built, None)]
+    rounds = [[seconds(run, ballast) for run in runs] for _ in range(60)]
+    times = numpy.median(rounds, axis=0)
+    cells = [f"{each / length * 1e6:,.2f} µs" for each in times]
+    ratio = verdict(times[0] / times[1], 1.2, at_most=True)
+    return [f"{size:,}", caches, *cells, ratio]
 
 
 if __name__ == "__main__":
@@ -119,13 +134,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         built = libraries(Path(folder, "timed"))
         sys.path.insert(0, str(Path(folder, "timed/src")))
-        header = [
-            "Elements",
-            "Generated",
-            "By hand",
-            "Expansion",
-            "Generated / by hand",
-        ]
-        print_table(
-            "C++ kernels, per node", header, [row(4, 1000, built), row(10**6, 4, built)]
-        )
+        header = ["Elements", "Caches", "Generated", "By hand", "Expansion", "Ratio"]
+        cases = [(4, 1000, "warm"), (4, 1000, "cold"), (10**6, 4, "warm")]
+        rows = (row(*case, built) for case in cases)
+        print_table("C++ kernels, per node", header, rows)

@@ -40,6 +40,10 @@ class Kernel(NamedTuple):
     results: list[str]
     arguments: str
 
+    @property
+    def most_fields(self) -> int:
+        return max(len(self.inputs), len(self.results))
+
 
 def _kind_source(part: ast.expr) -> str | Input | Member | None:
     """Returns the element kind that a type expression gives, or the field that has it.
@@ -122,9 +126,11 @@ def _argument(field: Value, index: int) -> str:
     side = "input" if isinstance(field, Input) else "result"
     if field.variadic:
         return f"frame.{side}s.rest"
-    if field.may_be_none:
-        return f"frame.optional_{side}({index})"
-    return f"frame.{side}s[{index}]"
+    if not field.may_be_none:
+        return f"frame.{side}s[{index}]"
+    if side == "input":
+        return f"frame.inputs.if_given({index})"
+    return f"if_wanted(frame, {index})"
 
 
 def kernel_of(struct: Struct, spelling: Spelling, report: Report) -> Kernel:
