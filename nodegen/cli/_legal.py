@@ -54,6 +54,5 @@ def illegal_nodes(
     """Yields a line for each node that is not legal, with what stopped the last rules for it."""
     for node in all_operations(function):
         if _names(node).isdisjoint(legal):
-            reasons = [report.why(node) for report in reversed(reports)]
-            tried = (text for text in reasons if not text.startswith("no rule"))
-            yield f"{node._label} is not legal: {next(tried, reasons[0])}"
+            missed = [report for report in reports if report.has_miss(node)]
+            yield f"{node._label} is not legal: {(missed or reports)[-1].why(node)}"

@@ -38,20 +38,29 @@ class RewriteReport:
 
     def why(self, node: Node) -> str:
         """Explains why no rule replaced `node`, by what stopped the one that got furthest."""
-        own = [tally for tally in self._tallies if tally.rule.root is type(node)]
+        if reason := self._what_stopped(node):
+            return reason
+        if any(tally.rule.root is type(node) for tally in self._tallies):
+            return "no rule was tried there"
+        return f"no rule's pattern ends in {kind_text(node)}"
+
+    def has_miss(self, node: Node) -> bool:
+        """Whether a rule that might have replaced `node` failed or was skipped."""
+        return self._what_stopped(node) is not None
+
+    def _what_stopped(self, node: Node) -> str | None:
         if stopped := [tally for tally in self._tallies if node in tally.stops]:
             best = max(stopped, key=lambda tally: tally.stops[node][0])
             _, reason, subject = best.stops[node]
             return f"{best.rule.name}: {_filled_in(reason, subject)}"
+        own = [tally for tally in self._tallies if tally.rule.root is type(node)]
         if skipped := [tally for tally in own if tally.is_skipped]:
             return f"{skipped[0].rule.name} was {skipped[0].explanation}"
-        if own:
-            return "no rule was tried there"
         for rule in (tally.rule for tally in self._tallies):
-            if type(node) in rule.listed:
+            if type(node) in rule.listed and not own:
                 root = rule.root.definition.name
                 return f"{rule.name} is tried at each {root}, and none matched with it"
-        return f"no rule's pattern ends in {kind_text(node)}"
+        return None
 
     def __reduce__(self) -> tuple[object, ...]:
         return RewriteReport, (self.fired, self.misses)

@@ -173,5 +173,6 @@ def test_a_rule_may_ask_to_be_verified_and_the_report_says_why_a_node_stayed(bui
     assert report.why(f.node("wide")).startswith("Select: its replacement is not valid")
     assert report.why(f.node("mul")).startswith("Square: ")
     assert report.why(f.node("sin")) == "no rule's pattern ends in Sin"
+    assert report.has_miss(f.node("mul")) and not report.has_miss(f.node("sin"))
     assert pickle.loads(pickle.dumps(report)) == report
     assert list(dataclasses.asdict(report)) == ["fired", "misses"]
