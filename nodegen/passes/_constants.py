@@ -151,8 +151,7 @@ class ConstantPool:
                 self._known[key] = constant
         else:
             rename_merged(constant.result)
-        is_literal = value.node.definition.role == "constant"
-        substitute(value, constant.result, same_data=is_literal)
+        substitute(value, constant.result, same_data=True)
         return constant
 
     def _equal_groups(self, constants: list[Constant]) -> list[list[Constant]]:

@@ -64,7 +64,7 @@ def _duplicate_key(node: Node, writes: WriteOrder) -> Hashable:
 def _merge(original: Node, duplicate: Node) -> None:
     for old, new in zip(duplicate.results, original.results, strict=True):
         if old is not None:
-            substitute(old, new, adopts=True)
+            substitute(old, new, adopts=True, same_data=True)
     merge_metadata(original, duplicate)
     home(duplicate).erase(duplicate)
     if original.definition.role == "constant" and not _is_output(original):
@@ -153,7 +153,7 @@ class SameSizes:
         for value in filter(None, node._results):
             original = self._original(value)
             if original is not value and value._uses and not is_saved(value):
-                substitute(value, original)
+                substitute(value, original, same_data=True)
                 has_merged = True
         if has_merged:
             erase_unused([node])

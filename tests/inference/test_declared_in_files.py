@@ -64,6 +64,18 @@ def test_a_pass_that_changes_a_dim_is_noticed_under_any_name():
     assert f.outputs[0].type == floats("2*n", 4)
 
 
+@pytest.mark.parametrize("edit", [replace, lambda n, v: n.users[0].set_input(0, v)])
+def test_a_declared_type_outlasts_folding_and_merging_but_not_a_later_edit(edit):
+    f = loaded("""g (float[n,4] x, float[m,4] z) => (float[o,4] y) <float[n,4] g> {
+        one = Constant<value_float=1.0>()  two = Add(one, one)
+        a = Mul(x, two)  b = Mul(x, two)  [sum] s = Add(a, b)
+        g = com.other.Odd(s)  y = Neg(g) }""")
+    assert simplify(f) >= 3
+    assert f.value("g").type == floats("n", 4)
+    edit(f.node("sum"), f.inputs[1])
+    assert "n" not in f.value("g").dims
+
+
 def test_a_gradient_declares_no_type_that_was_only_derived():
     f = loaded("""g (float[2,4] x) => (float[2,4] y) {
             a = Tanh(x)  b = Exp(a)  y = Sin(b)

@@ -164,12 +164,12 @@ def keep_type(value: NodeValue, known: Type) -> None:
     note_change(node, ledger)
 
 
-def _is_unseen_swap(old: NodeValue, constant: NodeValue) -> bool:
-    """Whether no type rests on `old` yet, and nothing was said of it that `constant` lacks."""
+def _is_unseen_swap(old: NodeValue, new: NodeValue) -> bool:
+    """Whether no type rests on `old` yet, and nothing was said of it that `new` lacks."""
     ledger = old.node._ledger
     if ledger is None or ledger.opsets is not None or ledger.has_snapshots:
         return False
-    return declared_type(old) in (UNKNOWN, constant._type)
+    return declared_type(old) in (UNKNOWN, new._type)
 
 
 def substitute(
@@ -178,12 +178,15 @@ def substitute(
     """Makes the users of `old` read `new`, which a pass holds to be the same value.
 
     With `adopts`, what cannot be derived of the type of `new` is taken from `old`. With
-    `same_data`, both are constants of one type and content.
+    `same_data`, they are sure to be equal, as after folding or merging. That outdates no
+    declared type, so the snapshots are left to a later edit.
     """
     if (same_data and _is_unseen_swap(old, new)) or is_same_to_users(old, new):
         move_uses(old, new, by_user=False, keeps_types=True)
         return
     known = old.type if adopts and not is_precise(new.type) else UNKNOWN
+    if not same_data and (ledger := old.node._ledger):
+        ledger.prepare_for_edit()
     move_uses(old, new, by_user=False)
     if known is not UNKNOWN and not isinstance(new._declaration, Type):
         keep_type(new, known)

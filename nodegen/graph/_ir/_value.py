@@ -11,7 +11,7 @@ from ..._spec import ElemKind, mismatch
 from .._node_def import Source
 from .._typesystem._errors import ArgumentError, GraphError
 from .._typesystem._types import UNKNOWN, Type, dims_agree, types_agree
-from ._ledger import Declared, clock, note_edit
+from ._ledger import Declared, clock, note_change, note_edit
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -22,6 +22,7 @@ PREDICATE: Final = -1  # the operand index of a node's predicate
 # A use list is a flat tuple (user, index, user, index, ...), which is small and
 # quick to extend. Past this length it is a dict, in which removal takes constant time.
 _FLAT_LIMIT: Final = 16
+_new_tuple = tuple.__new__  # a NamedTuple's own constructor is slow
 
 
 class NodeUse(NamedTuple):
@@ -111,7 +112,7 @@ class NodeValue(Source):
     @property
     def uses(self) -> tuple[NodeUse, ...]:
         """A snapshot of the places where this value is read, those in bodies included."""
-        return tuple(map(NodeUse._make, use_slots(self)))
+        return tuple([_new_tuple(NodeUse, slot) for slot in use_slots(self)])
 
     @property
     def num_uses(self) -> int:
@@ -221,7 +222,8 @@ def move_uses(
 ) -> None:
     """Moves uses without checking types. A pass, unlike a user, keeps their meaning.
 
-    With `keeps_types`, the caller has seen that no type can change.
+    A pass has taken the snapshots that it needs. With `keeps_types`, it has seen that no
+    type can change.
     """
     producer = new.node
     home = producer._function
@@ -238,7 +240,7 @@ def move_uses(
     is_same = old.node._derived is producer._derived is clock.now
     is_same = is_same and (old._type is new._type or old._type == new._type)
     ledger = old.node._ledger
-    if ledger is not None and ledger.has_declared and not keeps_types:
+    if by_user and ledger is not None and ledger.has_declared:
         ledger.prepare_for_edit()
     uses, old._uses = old._uses, ()
     slots = iter(uses if type(uses) is tuple else chain.from_iterable(uses))
@@ -257,8 +259,11 @@ def move_uses(
             is_same and ledger.opsets is None and not ledger.has_declared
         ):
             ledger.is_edited = True
+        elif by_user:
+            note_edit(user)
         else:
-            note_edit(user, by_user)
+            ledger.is_edited = True
+            note_change(user, ledger)
         user._store(index, new)
         if scope is home:
             link(new, user, index)
