@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from .._folders import branches, real_path
+from .._garbage import few_collections
 from .._wording import counted, printable, printable_lines
 from ..emit._internal import (
     Build,
@@ -24,7 +25,7 @@ from ..emit._internal import (
     owned_files,
     single_job,
 )
-from ._common import BAD_INPUT, DIFFERENT, DONE, Commands, few_collections, report
+from ._common import BAD_INPUT, DIFFERENT, DONE, Commands, report
 
 
 def register(commands: Commands) -> None:
@@ -137,7 +138,7 @@ def _finish(build: Build, check: bool, git: bool) -> bool:
     return bool(changes) and (check or git)
 
 
-@few_collections()
+@few_collections(1_000_000)
 def _build(jobs: Sequence[Job], check: bool = False, git: bool = False) -> int:
     builds = [Build(job, may_spawn=True) for job in jobs]
     # Every build gets its turn, so that all that is wrong is reported at once.

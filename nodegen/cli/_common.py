@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import gc
 import sys
 import warnings
 from collections.abc import Iterator
@@ -75,17 +74,6 @@ def plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = _print_warning
         yield
-
-
-@contextlib.contextmanager
-def few_collections() -> Iterator[None]:
-    """Seldom collects garbage in here: checking definitions makes many objects that last."""
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextlib.contextmanager

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from .._files import replace_file
 from .._folders import shipped_dialect
+from .._garbage import few_collections
 from .._wording import counted, printable, printable_lines
-from ._common import DIFFERENT, DONE, Commands, few_collections
+from ._common import DIFFERENT, DONE, Commands
 
 
 def register(commands: Commands) -> None:
@@ -114,7 +115,7 @@ def _init(arguments: argparse.Namespace) -> int:
     return DONE
 
 
-@few_collections()
+@few_collections(1_000_000)
 def _compat(arguments: argparse.Namespace) -> int:
     from .._compat import findings
     from ..emit._internal import cached_dialect
@@ -145,7 +146,7 @@ def _documented_folders(defs: Path | None) -> list[Path]:
     return [shipped_dialect(defs) or defs]
 
 
-@few_collections()
+@few_collections(1_000_000)
 def _docs(arguments: argparse.Namespace) -> int:
     from ..emit._internal import cached_dialect, reference
 

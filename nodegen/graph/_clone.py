@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from .._garbage import few_collections
 from ._inference._access import prepare_to_copy
 from ._ir._bodies import Inlined, current_inlined
 from ._ir._function import Function
@@ -149,6 +150,7 @@ def clone_node(
     return copy
 
 
+@few_collections()
 def clone_function(
     source: Function, name: str, values: ValueMap | None = None
 ) -> Function:
@@ -163,6 +165,7 @@ def clone_function(
     return target
 
 
+@few_collections()
 def clone_module(source: Module, only: Function | None = None) -> Module:
     """A copy of the whole module, or of its storage and one function."""
     module = Module()

@@ -14,6 +14,7 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
+from .._garbage import few_collections
 from ..graph import UNKNOWN, GraphError, Module, nested_functions
 from ..graph._internal import (
     find_dialects,
@@ -131,6 +132,7 @@ def _parse(path: Path, lazy: bool) -> tuple[ModelProto, str, list[Span]]:
         raise GraphError(f"it is corrupt or not an ONNX model ({reason})") from None
 
 
+@few_collections()
 def _read(
     model: ModelProto,
     path: Path | None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
+from .._garbage import few_collections
 from .._rewrite import erase_unused, outer_writes
 from .._wording import suggestion
 from ..graph import Function, GraphError, Module, execution_order, nested_functions
@@ -27,6 +28,7 @@ def eliminate_dead_code(function: Function | Module) -> int:
     )
 
 
+@few_collections()
 def simplify(
     function: Function | Module,
     *,
