@@ -117,6 +117,8 @@ def _expansion_is_random(node: Node, depth: int) -> bool:
 
 def is_random(node: Node, depth: int = 0) -> bool:
     """Whether the node draws random numbers, or one in its bodies or its expansion does."""
+    if not (node.bodies or node.definition.expands):
+        return node.definition.random
     inner = [n for body in nested_functions(*node.bodies) for n in body]
     return any(
         n.definition.random or (n.definition.expands and _expansion_is_random(n, depth))

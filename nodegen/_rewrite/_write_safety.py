@@ -136,7 +136,8 @@ class WriteGuard:
     def move(self, change: Replacement) -> None:
         """Gives the root's position to the nodes that a replacement moves up."""
         self._positions |= dict.fromkeys(change.moved, self._positions[change.root])
-        self._reordered.add(home(change.root))
+        if change.moved or self._has_writes:
+            self._reordered.add(home(change.root))
 
     def restore_order(self) -> None:
         """Lists the nodes that replacements have moved at their new positions."""

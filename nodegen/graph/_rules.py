@@ -172,11 +172,10 @@ def if_known(compute: Callable[[], T]) -> T | None:
 
 
 def _member(node: Node, python_name: str) -> tuple[MemberDef, object]:
-    members = node.definition.members
-    index = next(
-        i for i, member in enumerate(members) if member.python_name == python_name
-    )
-    return members[index], member_value(node, index)
+    for index, member in enumerate(node.definition.members):
+        if member.python_name == python_name:
+            return member, member_value(node, index)
+    raise AttributeError(f"{node._label} has no member {python_name}")
 
 
 def _implied(node: Node, member: MemberDef) -> object:

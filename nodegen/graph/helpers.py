@@ -82,7 +82,8 @@ def _broadcast_dims(a: Sequence[Dim], b: Sequence[Dim]) -> tuple[Dim, ...]:
 def _broadcast_types(a: Type, b: Type) -> Type:
     dims = None
     if a.dims is not None and b.dims is not None:
-        dims = _broadcast_dims(a.dims, b.dims)
+        is_suffix = a.dims[len(a.dims) - len(b.dims) :] == b.dims  # as a bias is
+        dims = a.dims if is_suffix else _broadcast_dims(a.dims, b.dims)
     if a.elem_kind is None:
         return with_dims(b, dims)
     if dims == a.dims:

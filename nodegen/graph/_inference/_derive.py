@@ -190,8 +190,8 @@ def _qualified(node: Node, results: Sequence[Facts], change: int) -> list[Facts]
 def _node_record(
     node: Node, operands: list[Facts | None], module: Module | None
 ) -> Record:
-    is_detailed = False
-    for value in node._results:
+    results, is_detailed = node._results, False
+    for value in results:
         if value is not None and (declaration := value._declaration) is not None:
             if not isinstance(declaration, Declared) or declaration.is_trusted:
                 return _combined_record(node, None, module)
@@ -201,7 +201,7 @@ def _node_record(
     if module is None:
         return own
     ledger = module._ledger
-    for value in filter(None, node._results):
+    for value in filter(None, results):
         facts = own.facts[value.index]
         if facts.content is not None and ledger.has_writes:
             return _combined_record(node, own, module)
@@ -211,7 +211,7 @@ def _node_record(
 
 
 def _constant_record(node: Constant, module: Module | None) -> Record:
-    [value], snapshot = node.results, declared.snapshot_of(node)
+    value, snapshot = node.result, declared.snapshot_of(node)
     facts = constant_facts(value, value._type)
     change = declared.SIZES if snapshot is not None and snapshot.is_edited else 0
     if not change and facts.content is None:
@@ -258,7 +258,7 @@ def _install(node: Node, record: Record, ledger: Ledger | None) -> None:
         ledger.credit += not ledger.is_settling
     node._derived = record
     outcome = node._outcome
-    for value in outcome if isinstance(outcome, tuple) else (outcome,):
+    for value in (outcome,) if isinstance(outcome, NodeValue) else outcome:
         if value is not None:
             value._type = record.facts[value.index].type
 
@@ -320,20 +320,25 @@ def _is_ready(node: Node) -> bool:
 
 def _derive_missing(root: Node) -> None:
     """Derives `root` and all that it needs, sources first, without recursion."""
-    stack, waiting = [root], set()
+    stack, waiting, latest = [root], set(), None
     outside = least_sizes.set(None)
     try:
         while stack:
             node = stack[-1]
             ledger = node._ledger
-            if ledger is not None:
-                catch_up(ledger)
+            if ledger is not None and not (ledger is latest and ledger.is_settled):
+                catch_up(latest := ledger)
             if node._derived is not None and _is_ready(node):
                 stack.pop()
                 continue
             values, depth = sources(node), len(stack)
             for value in values:
-                if value is not None and not _is_ready(value.node):
+                if value is None:
+                    continue
+                record = value.node._derived
+                if record is None or not (
+                    (ledger and record.ledger is ledger) or _is_ready(value.node)
+                ):
                     stack.append(value.node)
             if len(stack) == depth:
                 _derive(node, values, ledger)
@@ -362,7 +367,7 @@ def _derive_missing(root: Node) -> None:
 def record_of(node: Node) -> Record:
     """Returns the node's record, up to date."""
     with _lock:
-        if not _is_ready(node):
+        if node._derived is None or not _is_ready(node):
             _derive_missing(node)
         assert node._derived is not None
         return node._derived
@@ -388,10 +393,12 @@ def is_same_to_users(old: NodeValue, new: NodeValue) -> bool:
         cls: type = type(user)
         if cls is not SaveNode and _has_plain_members(cls) is None:
             return False
-    if record_of(new.node).ledger is None and new.node._function is not None:
+    record = record_of(new.node)
+    if record.ledger is None and new.node._function is not None:
         # It was derived before it was added, so no ledger would tell it of edits.
         new.node._derived = None
-    return record_of(new.node).ledger is ledger
+        record = record_of(new.node)
+    return record.ledger is ledger
 
 
 def all_nodes(module: Module) -> list[Node]:

@@ -32,7 +32,6 @@ from .._typesystem._payload import as_payload, elem_kind_of
 from .._typesystem._types import (
     UNKNOWN,
     Dim,
-    Label,
     SequenceType,
     TensorType,
     Type,
@@ -44,6 +43,7 @@ from ._provider import provider_for
 
 # The classes whose expansions are being asked. One that contains its own class ends there.
 _expanding: set[type[Node]] = set()
+_class_of = type
 
 
 class _Expression(NamedTuple):
@@ -260,7 +260,7 @@ def _contents(node: Node, module: Module | None) -> dict[NodeValue | None, Any]:
 
 
 @lru_cache(maxsize=8192)
-def _shared(fields: tuple[Any, ...], spelling: tuple[bool, ...]) -> Facts:
+def _shared(fields: tuple[Any, ...], spelling: tuple[type, ...]) -> Facts:
     return Facts(*fields)
 
 
@@ -274,9 +274,7 @@ def shared_facts(
 ) -> Facts:
     """Returns one object for equal facts, so that they are quick to compare and hash."""
     # An input's name and an expression may both equal the same plain text.
-    spelling = tuple(
-        [isinstance(dim, Label) for dim in (*(type.dims or ()), *(content or ()))]
-    )
+    spelling = tuple(map(_class_of, (*(type.dims or ()), *(content or ()))))
     return _shared((type, content, is_static, data, doubt, least), spelling)
 
 

@@ -69,7 +69,7 @@ def _variadic_input(field: int) -> Field[Any, Any]:
 def _single_result(field: int) -> ReadOnly[Any]:
     def get_first(node: Node) -> NodeValue | None:
         outcome = node._outcome
-        return outcome[0] if isinstance(outcome, tuple) else outcome
+        return outcome if isinstance(outcome, NodeValue) else outcome[0]
 
     def get(node: Node) -> NodeValue | None:
         if node._extra is None or node._extra.result_lengths is None:

@@ -39,6 +39,14 @@ def _frozen_inputs(node: Node) -> tuple[NodeValue | None, ...]:
     return inputs
 
 
+@cache
+def _deriver() -> Callable[[Node], Record]:
+    """An import in the method itself would cost as much as a derivation."""
+    from .._inference._derive import record_of
+
+    return record_of
+
+
 class Node(Source, Link):
     """One operation in a graph, and the base of all generated node classes.
 
@@ -181,12 +189,12 @@ class Node(Source, Link):
     def results(self) -> tuple[NodeValue | Any, ...]:
         """The values that the node computes, in order. An omitted result is None."""
         outcome = self._outcome
-        return outcome if isinstance(outcome, tuple) else (outcome,)
+        return (outcome,) if isinstance(outcome, NodeValue) else outcome
 
     @property
     def _results(self) -> tuple[NodeValue | None, ...]:
         outcome = self._outcome
-        return outcome if isinstance(outcome, tuple) else (outcome,)
+        return (outcome,) if isinstance(outcome, NodeValue) else outcome
 
     @_results.setter
     def _results(self, results: tuple[NodeValue | None, ...]) -> None:
@@ -332,9 +340,7 @@ class Node(Source, Link):
         return self._function._module._ledger
 
     def _derive(self) -> Record:
-        from .._inference._derive import record_of
-
-        return record_of(self)
+        return _deriver()(self)
 
     def _as_value(self) -> NodeValue:
         present = [result for result in self._results if result is not None]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from functools import cache, lru_cache
-from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..._spec import ElemKind, storage_kind
@@ -164,6 +163,9 @@ def byte_size(type: Type) -> int | None:
     """Returns the size of a tensor's data in memory, if the type tells it."""
     if type.elem_kind is None or type.dims is None:
         return None
-    if not all(isinstance(dim, int) for dim in type.dims):
-        return None
-    return int(prod(type.dims) * dtype_of(type.elem_kind).itemsize)
+    size = 1
+    for dim in type.dims:
+        if not isinstance(dim, int):
+            return None
+        size *= dim
+    return size * dtype_of(type.elem_kind).itemsize

@@ -194,6 +194,10 @@ class TensorType(Type):
         assign(self, "offset", None if offset is None else operator.index(offset))
         assign(self, "strides", _dims(strides))
 
+    def __hash__(self) -> int:
+        # An element kind is slow to hash, and a model has few.
+        return hash((self.dims, self.scale, self.offset))
+
     def _details(self) -> list[str]:
         details = {"scale": self.scale, "offset": self.offset, "strides": self.strides}
         return [f"{key}={value}" for key, value in details.items() if value is not None]
