@@ -1,16 +1,22 @@
-"""The interface to formats and their runtimes, and the choice of what computes each node."""
+"""The interface to formats and their runtimes, and the choice of what computes each node.
+
+Libraries of custom operators take part in that choice: onnxruntime runs the nodes that they have.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy
+from onnx import GraphProto, helper
 
 from ..graph import (
     Function,
@@ -22,9 +28,12 @@ from ..graph import (
     Placeholder,
     nested_functions,
 )
-from ..graph.queries import operations, unknown_meaning
+from ..graph.queries import home, operations, unknown_meaning
+from ..onnx._internal import import_onnxruntime
 from ._capture import Probe
-from ._libraries import is_in_library
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession, SessionOptions
 
 Feeds = Mapping[str, object]
 # Gives the outputs in order. They share no memory with anything.
@@ -41,6 +50,11 @@ TORCH_DOMAIN = "aten"
 _BY_SUFFIX = {".pt2": TORCH}
 
 _ONNX_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
+
+# Sessions are made deep inside a run, as for a body or for new types.
+_in_use: ContextVar[tuple[str, ...]] = ContextVar("libraries", default=())
+
+_UNREGISTERED = ("is not a registered function/op", "No Op registered")
 
 
 class Backend(Protocol):
@@ -126,6 +140,75 @@ class Engine(Enum):
     def backend(self) -> Backend:
         """The runtime's backend, which is imported when first read. A reference has none."""
         return backend(self.value)
+
+
+@contextmanager
+def using_libraries(paths: tuple[str, ...]) -> Iterator[None]:
+    """Gives the libraries to each session that is made in here."""
+    token = _in_use.set(paths or _in_use.get())
+    try:
+        yield
+    finally:
+        _in_use.reset(token)
+
+
+def session_options(libraries: Sequence[str] | None = None) -> SessionOptions:
+    """Returns options for a session with these libraries, or else with those in use."""
+    runtime = import_onnxruntime()
+    options = runtime.SessionOptions()
+    # Fusions would change the very values that are being looked at.
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # It would take two dims of one name for equal, but exporters write "?" for any size.
+    options.enable_mem_reuse = False
+    # Its errors come back as exceptions.
+    options.log_severity_level = 4
+    for path in _in_use.get() if libraries is None else libraries:
+        try:
+            options.register_custom_ops_library(path)
+        except Exception as error:
+            raise GraphError(f"cannot load the library {path}: {error}") from None
+    return options
+
+
+def graph_session(
+    graph: GraphProto,
+    domain: str = "",
+    version: int = 21,
+    libraries: Sequence[str] = (),
+) -> InferenceSession:
+    """Returns a session for a small graph, whose operators are all of one domain."""
+    graph.name = "graph"
+    opsets = [helper.make_opsetid(domain, version)]
+    model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
+    return import_onnxruntime().InferenceSession(
+        model.SerializeToString(), session_options(libraries), ["CPUExecutionProvider"]
+    )
+
+
+@lru_cache(1024)
+def _has_operator(
+    libraries: tuple[str, ...], domain: str, op: str, version: int
+) -> bool:
+    """Asks for a session of the bare operator, since onnxruntime lists no custom ones."""
+    graph = GraphProto(node=[helper.make_node(op, [], ["y"], domain=domain)])
+    graph.output.add(name="y")
+    try:
+        graph_session(graph, domain, version, libraries)
+    except (GraphError, ImportError):
+        raise
+    except Exception as error:
+        return not any(text in str(error) for text in _UNREGISTERED)
+    return True
+
+
+def is_in_library(node: Node) -> bool:
+    """Whether a library in use has the operator of a user's node."""
+    libraries, definition = _in_use.get(), node.definition
+    dialect, domain = definition.dialect, definition.domain
+    if not libraries or not domain or dialect is None or dialect.standard:
+        return False
+    version = home(node).module.opsets.get(domain) or dialect.default_version(domain)
+    return _has_operator(libraries, domain, definition.op, version)
 
 
 def runs_by_reference(node: Node) -> bool:

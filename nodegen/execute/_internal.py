@@ -1,12 +1,20 @@
 """What the commands may use of this package, beyond its public names."""
 
 from ._accuracy_table import Row, accuracy_table
-from ._backends import TORCH, TORCH_DOMAIN, Backend, backend, for_file, is_from_torch
+from ._backends import (
+    TORCH,
+    TORCH_DOMAIN,
+    Backend,
+    backend,
+    for_file,
+    is_from_torch,
+    session_options,
+    using_libraries,
+)
 from ._capture import Place, Places, Spot, outermost
 from ._closeness import Tolerance
 from ._compare import Comparison, compare_pairs, outputs_suffice
 from ._feeds import unreadable_feed
-from ._libraries import session_options, using_libraries
 from ._mixed import BodyCalls
 from ._pairing import pairs_by_name, pairs_for
 from ._random_feeds import RandomFeeds

@@ -7,14 +7,14 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy
-from onnx import GraphProto, TensorProto, helper, numpy_helper, parser
+from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper, parser
 
 from .. import onnx
 from .._kernels import is_narrow, sized
@@ -40,10 +40,21 @@ from ..graph.helpers import is_constant
 from ..graph.queries import dims_agree, elem_kind_of, home
 from ..onnx._internal import (
     ModelResidue,
+    ModelWriter,
+    OpenFile,
+    Span,
+    all_tensors,
+    extent,
+    external_tensors,
     import_onnxruntime,
+    inline_spans,
     least_bytes,
     load_file,
+    point_at,
     residue_of,
+    span_of,
+    spilled_tensors,
+    write_file,
 )
 from ._backends import (
     Feeds,
@@ -53,12 +64,13 @@ from ._backends import (
     SegmentRunner,
     as_numpy,
     copied,
+    graph_session,
+    is_in_library,
+    session_options,
 )
-from ._libraries import session_options
-from ._onnx_weights import model_source
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession, OrtValue
+    from onnxruntime import InferenceSession, OrtValue, SessionOptions
 
 # The plain `run` knows only numpy's own dtypes, and gives some others as raw bytes. So
 # the narrow kinds, which numpy has through ml_dtypes, travel as OrtValues.
@@ -137,7 +149,7 @@ def _to_ort_value(feed: object, type_text: str) -> OrtValue:
             "an element kind which numpy lacks"
         )
     graph.output.add(name="value")
-    return _session_of(graph).run_with_ort_values(None, {})[0]
+    return graph_session(graph).run_with_ort_values(None, {})[0]
 
 
 def _sequence_graph(items: list[Array], type_text: str) -> GraphProto:
@@ -161,7 +173,7 @@ def _from_ort_value(value: OrtValue, type_text: str) -> object:
     # Only a session can open a sequence or a map.
     declared = _TENSOR_TYPE.sub(r"\1[]", type_text)
     graph = parser.parse_graph(f"open ({declared} value) => ({declared} value) {{}}")
-    return _session_of(graph).run(None, {"value": value})[0]
+    return graph_session(graph).run(None, {"value": value})[0]
 
 
 def _tensor_from(value: OrtValue) -> Array:
@@ -175,19 +187,6 @@ def _tensor_from(value: OrtValue) -> Array:
     return numpy_helper.to_array(proto).copy()
 
 
-def _session_of(graph: GraphProto) -> InferenceSession:
-    from onnxruntime import InferenceSession, SessionOptions
-
-    graph.name = "carrier"
-    opsets = [helper.make_opsetid("", 21)]
-    model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
-    options = SessionOptions()
-    options.log_severity_level = 4
-    return InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-
-
 def _dense(output: Any) -> object:
     """Converts a sparse constant, which comes back as onnxruntime's own class, to an array."""
     if not hasattr(output, "get_coo_data"):
@@ -199,6 +198,72 @@ def _dense(output: Any) -> object:
     else:
         dense[tuple(indices.T)] = values
     return dense
+
+
+def _spans(model: ModelProto) -> Iterator[tuple[TensorProto, Span]]:
+    """Yields the large inline weights that onnxruntime can take as external data."""
+    for tensor in model.graph.initializer:
+        # Its shape inference may read sizes or indices, and cannot if they are external.
+        is_index = tensor.data_type in (TensorProto.INT32, TensorProto.INT64)
+        if not is_index and (span := span_of(tensor)):
+            yield tensor, span
+
+
+def _lazy_paths(model: ModelProto) -> dict[OpenFile, Path]:
+    """Finds the files of lazy loads that onnxruntime can open."""
+    sources = (span.source for _, span in _spans(model))
+    paths = {}
+    for file in {source for source in sources if isinstance(source, OpenFile)}:
+        file.check()
+        if file.is_at_path() and str(path := file.path.resolve()).isprintable():
+            paths[file] = path
+    return paths
+
+
+def _lend_memory(model: ModelProto, options: SessionOptions) -> None:
+    """Passes the weights that are in memory as files, which a session copies as it is made."""
+    lend = getattr(options, "add_external_initializers_from_files_in_memory", None)
+    if lend is None:  # an older onnxruntime
+        return
+    for number, (tensor, span) in enumerate(_spans(model)):
+        if not isinstance(span.source, OpenFile):
+            point_at(tensor, str(number), 0, span.length)
+            data = numpy.frombuffer(span.source, "uint8", span.length, span.offset)
+            lend([str(number)], [data], [span.length])
+
+
+def _model_source(
+    function: Function, options: SessionOptions, scratch: Callable[[], Path]
+) -> tuple[str | bytes, Collection[OpenFile]]:
+    """Returns a model's bytes or its path, and the lazy files that onnxruntime may map.
+
+    It leaves the weights where they lie, if that is one folder, or else writes a copy.
+    """
+    model = ModelWriter(function, has_kernel=is_in_library).write()
+    lazy, places = _lazy_paths(model), []
+    for tensor in external_tensors(all_tensors(model)):
+        _, file, offset, length = extent(tensor)
+        places.append((tensor, file.resolve(), offset, length))
+    for tensor, span in _spans(model):
+        if isinstance(span.source, OpenFile) and span.source in lazy:
+            places.append((tensor, lazy[span.source], span.offset, span.length))
+    for tensor, file, offset, length in places:
+        point_at(tensor, file.name, offset, length)
+    folders = {file.parent for _, file, _, _ in places}
+    if len(folders) > 1 or spilled_tensors(all_tensors(model)):
+        copy = scratch() / "model.onnx"
+        write_file(
+            ModelWriter(function, has_kernel=is_in_library).write(), function, copy
+        )
+        return str(copy), ()
+    if folders:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(folders.pop()))
+    else:
+        # It takes external data either from a folder or from memory.
+        _lend_memory(model, options)
+    inline_spans(model)
+    return model.SerializeToString(), lazy
 
 
 def _refusal(error: Exception) -> Exception:
@@ -233,7 +298,7 @@ class _OrtSession:
             # Its idle threads would take the cores from the next step.
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            source, self._lazy = model_source(function, options, self._scratch)
+            source, self._lazy = _model_source(function, options, self._scratch)
             providers = ["CPUExecutionProvider"]
             session = runtime.InferenceSession(source, options, providers=providers)
         except Exception as error:

@@ -36,11 +36,12 @@ from ._backends import (
     Placement,
     Runner,
     is_from_torch,
+    is_in_library,
     runs_by_reference,
+    using_libraries,
 )
 from ._capture import Places, Probes, Spot, add_probes, holders_of, outermost
 from ._feeds import FeedChecker, ShapeChecker
-from ._libraries import is_in_library, using_libraries
 from ._mixed import MixedRunner
 from ._seeds import reseed, seed_nodes, seeded
 

@@ -19,9 +19,9 @@ from ..graph import Function, GraphError, Module, Provider, Type, nested_functio
 from ..graph._internal import find_dialects
 from ..graph.abi import Dialect
 from ._convert_node import Conversions, Job, Scope, Site, constant_tensor, small_copy
-from ._inliner import FreshNames, Inliner
 from ._opsets import IR_WITH_DEFAULTS, canonical, default_opset, opset_versions
 from ._protos import (
+    FreshNames,
     annotated_names,
     defined_names,
     graphs_in,
@@ -30,7 +30,6 @@ from ._protos import (
     remove_where,
     set_nodes,
     trained_names,
-    training_graphs,
     with_bodies,
 )
 from ._types import is_complete, write_type
@@ -38,38 +37,31 @@ from ._types import is_complete, write_type
 Reader: TypeAlias = Callable[[ModelProto], Module]
 
 
-def at_opset(
+def convert_model(
     model: ModelProto, opset: int, path: Path | None, read: Reader
-) -> ModelProto:
-    """Inlines the model's functions and converts it, in place. Raises GraphError."""
+) -> None:
+    """Converts a model that has no local functions. Raises GraphError."""
     source = default_opset(model)
-    names = FreshNames(model)
-    if model.functions:
-        inliner_for(model, names, path).inline([model.graph, *training_graphs(model)])
-        del model.functions[:]
-    if source != opset:
-        _Converter(model, source, opset, names, path).convert_model(read)
-        _set_default_opset(model, opset)
-        _raise_ir_version(model, opset)
-    return model
-
-
-def inliner_for(model: ModelProto, names: FreshNames, path: Path | None) -> Inliner:
-    """Returns an inliner that converts the functions which are at another opset."""
-    opset = default_opset(model)
-
-    def align(graph: GraphProto, version: int) -> None:
-        converter = _Converter(model, version, opset, names, path)
-        converter.job.needed.update(*map(defined_names, with_bodies([graph])))
-        converter.convert(graph, graph, None)
-
-    return Inliner(model, names, align)
-
-
-def _set_default_opset(model: ModelProto, opset: int) -> None:
+    if source == opset:
+        return
+    _Converter(model, source, opset, FreshNames(model), path).convert_model(read)
     entries = [entry for entry in model.opset_import if canonical(entry.domain) == ""]
     for entry in entries or [model.opset_import.add(domain="")]:
         entry.version = opset
+    _raise_ir_version(model, opset)
+
+
+def convert_graph(
+    graph: GraphProto,
+    source: int,
+    model: ModelProto,
+    names: FreshNames,
+    path: Path | None,
+) -> None:
+    """Brings a function's nodes from the opset `source` to that of the model."""
+    converter = _Converter(model, source, default_opset(model), names, path)
+    converter.job.needed.update(*map(defined_names, with_bodies([graph])))
+    converter.convert(graph, graph, None)
 
 
 def _raise_ir_version(model: ModelProto, opset: int) -> None:

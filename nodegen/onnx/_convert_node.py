@@ -38,9 +38,8 @@ from ..graph import GraphError
 from ..graph.queries import types_agree
 from ._codec import DEFAULT_CODEC
 from ._external import inline, is_external, set_origin
-from ._inliner import FreshNames
 from ._opsets import CONSTANT, Parameter, Schema, canonical, schema_at
-from ._protos import OBJECTIONS, defined_names, graphs_in, one_line
+from ._protos import OBJECTIONS, FreshNames, defined_names, graphs_in, one_line
 from ._types import read_type
 
 _OPTION = defs.OpSchema.FormalParameterOption

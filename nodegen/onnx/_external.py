@@ -13,8 +13,7 @@ from typing import NamedTuple, TypeAlias
 from onnx import TensorProto
 
 from .._folders import real_path
-from ..graph import GraphError, Module
-from ._residue import ModelResidue, residue_of
+from ..graph import GraphError
 
 # While a tensor is in memory, its external_data has two more entries, which never reach
 # a file: the model that its location is relative to, and its data file's state at load.
@@ -83,14 +82,6 @@ def origin(tensor: TensorProto) -> Path:
     """The model that an external tensor was loaded from."""
     entry = next(entry for entry in tensor.external_data if entry.key == _ORIGIN)
     return Path(os.fsdecode(bytes.fromhex(entry.value)))
-
-
-def data_files(module: Module) -> frozenset[Path]:
-    """The real paths of the files that the module's source keeps weights in."""
-    residue = residue_of(module, ModelResidue)
-    if residue is None:
-        return frozenset()
-    return residue.data_files
 
 
 def is_reachable(location: str, model: Path) -> bool:

@@ -1,17 +1,18 @@
 """What nodegen's other packages may use of this one, beyond its public names."""
 
+import os
+from types import ModuleType
+
 from ._attributes import attribute_type, read_plain
-from ._external import data_files, extent, least_bytes, point_at
+from ._external import extent, least_bytes, point_at
 from ._load import load_file
 from ._protos import all_tensors, with_bodies
-from ._residue import ModelResidue, NodeResidue, TrainingResidue, residue_of
-from ._runtime import import_onnxruntime
+from ._residue import ModelResidue, NodeResidue, TrainingResidue, data_files, residue_of
 from ._save import external_tensors, inline_spans, spilled_tensors, write_file
 from ._spans import OpenFile, Span, span_of
 from ._types import KINDS
 from ._unmodelled import function_holders, model_settings, unmodelled_parts
-from ._write_functions import bare_graph
-from ._write_model import ModelWriter
+from ._write_model import ModelWriter, bare_graph
 
 __all__ = [
     "KINDS",
@@ -42,3 +43,19 @@ __all__ = [
     "with_bodies",
     "write_file",
 ]
+
+
+def import_onnxruntime() -> ModuleType:
+    """Imports onnxruntime, with its telemetry off unless the user has set the variable."""
+    setting = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        import onnxruntime
+    except ImportError:
+        raise ImportError(
+            "this needs onnxruntime: install nodegen's `run` extra, or `pip install onnxruntime`"
+        ) from None
+    if setting == "1":
+        # The variable comes too late if the caller has started the runtime already.
+        onnxruntime.disable_telemetry_events()
+    runtime: ModuleType = onnxruntime
+    return runtime

@@ -24,13 +24,13 @@ from ..graph._internal import (
     set_provider,
 )
 from ..graph.queries import declared_type
-from ._convert_model import at_opset
+from ._convert_model import convert_model
+from ._inline_functions import inline_in_proto
 from ._opsets import PROVIDER, default_opset
 from ._protos import ONNX_SYNTAX, file_format, one_line
 from ._read_graph import read_model
 from ._residue import NodeResidue, residue_of
-from ._spans import Span
-from ._wire import read_with_tokens
+from ._spans import Span, read_with_tokens
 
 _UNREADABLE = (
     DecodeError,
@@ -149,7 +149,9 @@ def _read(
 
     if opset is None or (opset == default_opset(model) and not model.functions):
         return read(model)
-    module = read(at_opset(model, opset, path, read))
+    inline_in_proto(model, path)
+    convert_model(model, opset, path, read)
+    module = read(model)
     mark_edited(module)
     return module
 

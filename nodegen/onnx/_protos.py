@@ -26,6 +26,7 @@ from onnx import (
     shape_inference,
 )
 
+from .._collections import unique_name
 from ..graph import GraphError
 from ._attributes import attribute_type
 from ._external import is_external, is_weight
@@ -240,6 +241,25 @@ def set_nodes(graph: GraphProto, nodes: list[NodeProto]) -> None:
     """Replaces a graph's nodes. Protobuf copies them, so finish editing them first."""
     del graph.node[:]
     graph.node.extend(nodes)
+
+
+class FreshNames:
+    """Hands out names that no value or node of a model has, and are not `taken`."""
+
+    def __init__(self, model: ModelProto, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._counters: dict[str, int] = {}
+        for graph in own_graphs(model):
+            self._taken |= defined_names(graph)
+            self._taken.update(info.name for info in (*graph.output, *graph.value_info))
+            for node in graph.node:
+                self._taken.update((node.name, *node.input))
+
+    def make(self, stem: str) -> str:
+        """`stem`, with a number after it if it is taken."""
+        name = unique_name(stem, self._taken, self._counters)
+        self._taken.add(name)
+        return name
 
 
 def stand_in(tensor: TensorProto) -> TensorProto:

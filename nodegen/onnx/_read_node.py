@@ -38,8 +38,7 @@ from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import canonical, versioned_def
 from ._protos import Functions, attribute_tensors, graphs_in, holds_graphs
 from ._residue import NodeResidue, StoredAttribute, declared_types, signature
-from ._spans import span_of
-from ._wire import content_of
+from ._spans import content_of, span_of
 
 ReadBody: TypeAlias = Callable[[GraphProto], Function]
 Inputs: TypeAlias = list[NodeValue | None]

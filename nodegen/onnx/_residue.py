@@ -111,6 +111,14 @@ def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:
     return None
 
 
+def data_files(module: Module) -> frozenset[Path]:
+    """The real paths of the files that the module's source keeps weights in."""
+    residue = residue_of(module, ModelResidue)
+    if residue is None:
+        return frozenset()
+    return residue.data_files
+
+
 def is_whole(function: Function) -> bool:
     """Whether this is a file's own graph or a clone of it, and not a part or a new one."""
     return residue_of(function, GraphResidue) is not None

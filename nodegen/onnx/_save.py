@@ -31,7 +31,6 @@ from ..graph._internal import function_of
 from ._external import (
     Extent,
     Seen,
-    data_files,
     drop_origin,
     extent,
     has_origin,
@@ -44,11 +43,10 @@ from ._external import (
     set_origin,
 )
 from ._protos import ONNX_SYNTAX, all_tensors, file_format, one_line
-from ._residue import ModelResidue, is_whole, residue_of
-from ._spans import Span, has_token, inline_span, span_of
+from ._residue import ModelResidue, data_files, is_whole, residue_of
+from ._spans import Span, Spliced, has_token, inline_span, span_of
 from ._tensors import chunks_of
 from ._validate import export
-from ._wire import Spliced
 
 INLINE_LIMIT = 2**31 - 2**26  # protobuf's 2 GiB, less room for the graph
 _SMALLEST_SPILLED = 1024
