@@ -149,7 +149,7 @@ nodes:
     doc: True where the input is not a number.
     inputs: [Input]
     results:
-      Result: shapes.mask_like(input.type)
+      Result: tensor("bool", input.dims)
     data_parallel: true
 
   ReplaceNaN:

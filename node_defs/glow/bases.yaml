@@ -22,7 +22,7 @@ nodes:
     abstract: true
     inputs: [LHS, RHS]
     results:
-      Result: shapes.mask_like(broadcast(lhs, rhs))
+      Result: tensor("bool", broadcast(lhs, rhs).dims)
     data_parallel: true
 
   Pool:
@@ -48,7 +48,8 @@ nodes:
     members:
       Axis: uint
     results:
-      Result: shapes.reduced(batch, [axis])
+      # Glow has no scalars.
+      Result: with_dims(batch, batch.dims[:axis] + batch.dims[axis + 1:] or [1])
     verify:
       - axis < batch.type.rank
 
@@ -59,7 +60,7 @@ nodes:
     members:
       Axes: uints
     results:
-      Result: shapes.reduced(batch, axes)
+      Result: with_dims(batch, [d for i, d in enumerate(batch.dims) if i not in axes] or [1])
     verify:
       - all(axis < batch.type.rank for axis in axes)
 
@@ -71,6 +72,6 @@ nodes:
       Axis: uint
       KeepDims: bool
     results:
-      Result: shapes.indices_like(shapes.reduced(input, [axis], keep_dims))
+      Result: tensor("int64", input.dims[:axis] + (1,) * keep_dims + input.dims[axis + 1:] or [1])
     verify:
       - axis < input.type.rank

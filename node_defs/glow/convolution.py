@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 from nodegen.graph import GraphError, NodeValue, Operand, Type
-from nodegen.graph.dims import Dim, Symbol
+from nodegen.graph.dims import Dim, Symbol, known
 from nodegen.graph.helpers import literal, tensor, unknown, with_dims
 from nodegen_ops import onnx
 from nodegen_ops.onnx.helpers.terms import (
@@ -16,8 +16,6 @@ from nodegen_ops.onnx.helpers.terms import (
     scatter_back,
     transpose,
 )
-
-from .shapes import first_dim, size_of
 
 if TYPE_CHECKING:
     from nodegen_ops import glow
@@ -36,8 +34,13 @@ def _channels_first(layout: Layout) -> bool:
     return layout is not None and layout.name.startswith("NC")
 
 
+def _first_dim(value: NodeValue) -> Dim:
+    return value.dims[0] if value.dims else None
+
+
 def _spatial(input: NodeValue, layout: Layout) -> Sequence[Any]:
-    return input.dims[2:] if _channels_first(layout) else input.dims[1:-1]
+    dims: Sequence[Any] = known(input.dims)
+    return dims[2:] if _channels_first(layout) else dims[1:-1]
 
 
 def _image(input: NodeValue, channels: Any, spatial: list[Any], layout: Layout) -> Type:
@@ -61,7 +64,7 @@ def _windows(
     if input.dims is None or any(len(axis) != len(input.dims) - 2 for axis in axes):
         return None
     return [
-        (size_of(size), (kernel - 1) * spacing + 1, stride, sum(pads))
+        (size, (kernel - 1) * spacing + 1, stride, sum(pads))
         for size, kernel, stride, spacing, pads in zip(
             _spatial(input, layout), *axes, strict=True
         )
@@ -84,7 +87,7 @@ def result_type(node: Any, filter: NodeValue | None = None) -> Type:
         for size, reach, stride, pads in windows
     ]
     channels = (
-        first_dim(filter)
+        _first_dim(filter)
         if filter
         else input.dims[1 if _channels_first(layout) else -1]
     )
@@ -106,7 +109,7 @@ def transposed_type(node: Any) -> Type:
         (size - 1) * stride + reach - pads if _can_step(size, stride) else None
         for size, reach, stride, pads in windows
     ]
-    return _image(node.input, first_dim(node.bias), spatial, None)
+    return _image(node.input, _first_dim(node.bias), spatial, None)
 
 
 def adaptive_pool_type(input: NodeValue, chosen: Sequence[Dim] | None) -> Type:

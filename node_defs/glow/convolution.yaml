@@ -74,7 +74,7 @@ nodes:
     extends: Pool
     results:
       Result: convolution.result_type(self)
-      Argmax: shapes.indices_like(result.type)
+      Argmax: tensor("int64", result.dims)
     gradient: true
     expand: convolution.expand_max_pool(self)
     derivative:
@@ -94,5 +94,5 @@ nodes:
     doc: Averages over windows sized so that the result has the given type.
     inputs: [Input]
     results:
-      Result: {infer: "convolution.adaptive_pool_type(input, shapes.chosen_dims(self))"}
+      Result: {infer: "convolution.adaptive_pool_type(input, queries.declared_type(self.results[0]).dims)"}
     gradient: true

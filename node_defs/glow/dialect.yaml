@@ -7,7 +7,7 @@ dialect:
   domain: ""
   op_prefix: Glow_
   codec: .codec.GlowCodec
-  imports: [math, .convolution, .shapes, .training]
+  imports: [math, nodegen.graph.queries, .convolution, .training]
   uses: [onnx]
 
 declare:

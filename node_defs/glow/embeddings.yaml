@@ -9,17 +9,17 @@ nodes:
       Scale: bool
       Sparse: bool
     results:
-      Result: shapes.gathered(weights, indices, 0)
+      Result: with_dims(weights, indices.dims + weights.dims[1:])
 
   EmbeddingBag:
     doc: Sums weighted rows over bags that start at Offsets.
-    inputs: [Data, Weights, Indices, Offsets]
+    inputs: {Data: {shape: [_, row...]}, Weights: {}, Indices: {}, Offsets: {}}
     members:
       HasEndOffset: bool
       LengthsMode: LengthsMode
       AvgLength: float
     results:
-      Result: shapes.with_dim(data, 0, None)
+      Result: with_dims(data, [None, *row])
 
   EmbeddingBagByteRowwiseOffsets:
     doc: An EmbeddingBag whose rows are quantised and carry their own scale and offset.
@@ -33,28 +33,28 @@ nodes:
 
   LengthsSum:
     doc: Sums consecutive rows, in runs of the given lengths.
-    inputs: [Data, Lengths]
+    inputs: {Data: {shape: [_, row...]}, Lengths: {}}
     results:
-      Result: shapes.segments(data, lengths)
+      Result: with_dims(data, [lengths.dims[0], *row])
 
   SparseLengthsSum:
     doc: Gathers rows by index and sums them in runs of the given lengths.
-    inputs: [Data, Indices, Lengths]
+    inputs: {Data: {shape: [_, row...]}, Indices: {}, Lengths: {}}
     members:
       LengthsMode: LengthsMode
       AvgLength: float
     results:
-      Result: shapes.segments(data, lengths)
+      Result: with_dims(data, [lengths.dims[0], *row])
     gradient: true
 
   SparseLengthsWeightedSum:
     doc: A SparseLengthsSum in which each gathered row has a weight.
-    inputs: [Data, Weights, Indices, Lengths]
+    inputs: {Data: {shape: [_, row...]}, Weights: {}, Indices: {}, Lengths: {}}
     members:
       LengthsMode: LengthsMode
       AvgLength: float
     results:
-      Result: shapes.segments(data, lengths)
+      Result: with_dims(data, [lengths.dims[0], *row])
     gradient: true
 
   RowwiseQuantizedSparseLengthsWeightedSum:

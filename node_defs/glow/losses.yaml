@@ -46,7 +46,7 @@ nodes:
     doc: The binary cross entropy of logits, averaged over the last axis.
     inputs: [Logits, Targets]
     results:
-      Result: shapes.reduced(logits, [logits.type.rank - 1])
+      Result: with_dims(logits, logits.dims[:-1] or [1])
 
   BinaryCrossEntropyWithLogits:
     doc: The binary cross entropy of logits, with element and positive-class weights.

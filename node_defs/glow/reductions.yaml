@@ -40,7 +40,7 @@ nodes:
       Axis: uint
       P: uint
     results:
-      Result: shapes.reduced(input, [axis])
+      Result: with_dims(input, input.dims[:axis] + input.dims[axis + 1:] or [1])
 
   CumSum:
     doc: Running totals along an axis.
@@ -56,8 +56,8 @@ nodes:
     members:
       K: uint
     results:
-      Values: shapes.with_dim(input, -1, k)
-      Indices: shapes.indices_like(values.type)
+      Values: with_dims(input, [*input.dims[:-1], k])
+      Indices: tensor("int64", values.dims)
     verify:
       - k <= input.dims[-1]
 

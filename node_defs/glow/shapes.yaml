@@ -20,7 +20,7 @@ nodes:
       Shuffle: uints
       Layout: {type: str, default: "*"}
     results:
-      Result: shapes.permuted(input, shuffle)
+      Result: with_dims(input, [input.dims[axis] for axis in shuffle])
     verify:
       - sorted(shuffle) == list(range(input.type.rank))
     expand: onnx.Transpose(input, perm=shuffle)
@@ -32,7 +32,9 @@ nodes:
     members:
       Dim: uint
     results:
-      Result: shapes.concatenated(inputs_, dim)
+      Result: >-
+        unknown() if not inputs_ else with_dims(inputs_[0], [
+          *inputs_[0].dims[:dim], sum(x.dims[dim] for x in inputs_), *inputs_[0].dims[dim + 1:]])
     verify:
       - all(dim < value.type.rank for value in inputs_)
     expand: onnx.Concat(inputs_, axis=dim)
@@ -43,7 +45,7 @@ nodes:
     members:
       Start: uints
     results:
-      Result: {infer: "tensor(None, shapes.chosen_dims(self))"}
+      Result: {infer: "tensor(None, queries.declared_type(self.results[0]).dims)"}
     verify:
       - len(start) == input.type.rank == result.type.rank
 
@@ -65,7 +67,7 @@ nodes:
       Pads: ints
       Value: float
     results:
-      Result: shapes.padded(input, pads)
+      Result: with_dims(input, [d + sum(pads[i::input.type.rank]) for i, d in enumerate(input.dims)])
     verify:
       - len(pads) == 2 * input.type.rank
 
@@ -76,7 +78,7 @@ nodes:
       Count: uint
       Axis: uint
     results:
-      Result: shapes.with_dim(input, axis, input.dims[axis] * count)
+      Result: with_dims(input, [*input.dims[:axis], input.dims[axis] * count, *input.dims[axis + 1:]])
 
   Broadcast:
     doc: Repeats the input to fill TargetDim, lining its first axis up with Axis.
@@ -132,7 +134,7 @@ nodes:
     members:
       BatchDims: uint
     results:
-      Result: shapes.gathered(data, indices, batch_dims)
+      Result: with_dims(data, data.dims[:batch_dims] + indices.dims + data.dims[batch_dims + 1:])
 
   GatherND:
     doc: Picks slices by tuples of indices.

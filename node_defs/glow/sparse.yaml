@@ -23,9 +23,9 @@ nodes:
 
   FillExamplesWithIndicator:
     doc: Puts the rows of Data where Indicator is set, and zeros elsewhere.
-    inputs: [Data, Indicator]
+    inputs: {Data: {shape: [_, row...]}, Indicator: {}}
     results:
-      Result: shapes.segments(data, indicator)
+      Result: with_dims(data, [indicator.dims[0], *row])
 
   SparseToDenseMask:
     doc: Lays out the values whose ids are in Mask, in the order of Mask.

@@ -8,7 +8,7 @@ from nodegen.graph import GraphError, NodeValue, Operand
 from nodegen.graph.dims import known
 from nodegen.graph.helpers import literal
 from nodegen_ops import onnx
-from nodegen_ops.onnx.helpers.facts import HALVES
+from nodegen_ops.onnx.helpers.operands import HALVES
 from nodegen_ops.onnx.helpers.terms import (
     add,
     as_float32,

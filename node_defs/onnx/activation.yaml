@@ -6,7 +6,7 @@ amend:
     results:
       Y:
         infer: x.type
-        content: elementwise.each(elementwise.relu, y, x)
+        content: "elementwise.each(lambda item: max(item, 0), y, x)"
     derivative:
       X: terms.masked(grad, Greater(x, 0))
 
@@ -230,7 +230,7 @@ rules:
     group: simplify
     match: Clip(Clip(x, optional(a), optional(b)), optional(c), optional(d))
     where:
-      - x.elem_kind in facts.FLOATS
+      - x.elem_kind in operands.FLOATS
       - bounds = elementwise.joined_bounds((a, b), (c, d))
     replace: Clip(x, bounds.low, bounds.high)
     examples: [{x: "float32[4]", a: &low "constant float32[] = -1", b: &high "constant float32[] = 2", c: "constant float32[] = 0.5", d: null}]
@@ -241,7 +241,7 @@ rules:
       - Clip(Relu(x), optional(low), optional(high))
       - Relu(Clip(x, optional(low), optional(high)))
     where:
-      - x.elem_kind in facts.FLOATS
+      - x.elem_kind in operands.FLOATS
       - bounds = elementwise.joined_bounds((0, None), (low, high))
     replace: Clip(x, bounds.low, bounds.high)
     examples: [{x: "float32[4]", low: *low, high: *high}]
@@ -250,7 +250,7 @@ rules:
   DropDropout:
     group: simplify
     match: Dropout(x, _, optional(training), ...)
-    where: training is None or facts.number(training) == 0
+    where: training is None or operands.number(training) == 0
     replace: x
 
   DropDropoutV7:

@@ -51,7 +51,7 @@ rules:
       masked = Add(scores, mask)
       Softmax(masked, axis=axis)
     where:
-      - facts.is_read_once(scores, masked)
+      - operands.is_read_once(scores, masked)
       - scale = attention.inverse_of(divisor)
     replace: Softmax(Add(Mul(product, scale), mask), axis=axis)
     examples:
@@ -61,7 +61,7 @@ rules:
     group: simplify
     match: product = MatMul(_, _); scores = Div(product, divisor); Softmax(scores, axis=axis)
     where:
-      - facts.is_read_once(scores)
+      - operands.is_read_once(scores)
       - scale = attention.inverse_of(divisor)
     replace: Softmax(Mul(product, scale), axis=axis)
     examples: [{a: "float32[n, 2, 3]", b: "float32[3, 2]", divisor: "constant float32[] = 3", axis: -1}]
@@ -77,7 +77,7 @@ rules:
       masked = Add(scores, mask)
       Softmax(masked, axis=axis)
     where:
-      - q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)
+      - q.elem_kind in ("float32", "float64") and operands.is_read_once(left, right, scores, masked)
       - scale = attention.joined_scale(a, b)
     replace: Softmax(Add(Mul(MatMul(q, k), scale), mask), axis=axis)
     examples:
@@ -87,7 +87,7 @@ rules:
     group: simplify
     match: left = Mul(q, a); right = Mul(k, b); scores = MatMul(left, right); Softmax(scores, axis=axis)
     where:
-      - q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)
+      - q.elem_kind in ("float32", "float64") and operands.is_read_once(left, right, scores)
       - scale = attention.joined_scale(a, b)
     replace: Softmax(Mul(MatMul(q, k), scale), axis=axis)
     examples: [{q: *queries, k: *keys, a: *half, b: *half, axis: -1}]

@@ -24,11 +24,11 @@ from nodegen.graph.dims import Dim, NotKnown, Symbol, is_at_least, is_multiple
 from nodegen.graph.helpers import shape_value, tensor, unknown, with_dims
 from nodegen.graph.queries import declared_type, held_content
 
-from .facts import integers
 from .operands import (
     Number,
     check_count,
     dims_of,
+    integers,
     integers_of,
     normalize_axis,
     scalar_of,

@@ -126,7 +126,7 @@ rules:
   ConcatOfSequence:
     group: simplify
     match: ConcatFromSequence(SequenceConstruct(items), axis=axis)
-    where: not any(map(facts.is_empty, items))
+    where: not any(map(operands.is_empty, items))
     replace: Concat(items, axis=axis)
 
   # The Splits that this makes of one sequence are then merged.

@@ -16,7 +16,7 @@ amend:
           with_dims(x, conv.conv_dims(
           x, w, conv.Window(kernel_shape, strides, dilations, self.pads, auto_pad), group))
     derivative:
-      X: conv.input_grad(self, grad)
+      X: conv.WindowTerms(self, w).spread(grad, w, group)
       W: conv.weights_grad(self, grad)
       B: terms.channel_sums(grad)
     examples:
@@ -110,7 +110,7 @@ rules:
   DropZeroBias:
     group: simplify
     match: y = Conv(x, w, b, ...); y
-    where: facts.fill_value(b) == 0
+    where: operands.fill_value(b) == 0
     replace: terms.rebuild(y, x, w, None)
     examples: [{x: "float32[1, 2, 4]", w: "float32[2, 2, 3]", b: "constant float32[2] = [0, 0]"}]
 
@@ -127,7 +127,7 @@ rules:
         z = BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
         z
     where:
-      - facts.is_read_once(y) and facts.is_sole_result(z)
+      - operands.is_read_once(y) and operands.is_sole_result(z)
       - after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
       - layer = conv.fold_affine(w, b, after)
     replace: terms.rebuild(y, x, layer.weights, layer.bias)
@@ -152,7 +152,7 @@ rules:
         z = BatchNormalizationV7(y, scale, shift, mean, var, epsilon=epsilon, momentum=_)
         z
     where:
-      - facts.is_read_once(y) and facts.is_sole_result(z)
+      - operands.is_read_once(y) and operands.is_sole_result(z)
       - after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
       - layer = conv.fold_affine(w, b, after, 1, group)
     replace: terms.rebuild(y, x, layer.weights, layer.bias)
@@ -171,7 +171,7 @@ rules:
     group: simplify
     match: y = Conv(x, w, optional(b), ...); Mul(y, factor)
     where:
-      - facts.is_read_once(y)
+      - operands.is_read_once(y)
       - after = conv.scale_affine(factor, y)
       - layer = conv.fold_affine(w, b, after)
     replace: terms.rebuild(y, x, layer.weights, layer.bias)
@@ -181,7 +181,7 @@ rules:
     group: simplify
     match: y = Conv(x, w, optional(b), ...); Add(y, shift)
     where:
-      - facts.is_read_once(y)
+      - operands.is_read_once(y)
       - after = conv.shift_affine(shift, y)
       - layer = conv.fold_affine(w, b, after)
     replace: terms.rebuild(y, x, layer.weights, layer.bias)
@@ -194,8 +194,8 @@ rules:
       y = Conv(wide, w, optional(b), ..., pads=optional(pads), auto_pad=auto_pad)
       y
     where:
-      - facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")
-      - value is None or facts.number(value) == 0
+      - operands.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")
+      - value is None or operands.number(value) == 0
       - joined = conv.joined_pads(amounts, axes, pads)
     replace: terms.rebuild(y, x, w, b, pads=joined, auto_pad="NOTSET")
     examples: [{x: *signal, amounts: [0, 0, 1, 0, 0, 2], value: null, axes: null, w: *filters, b: null}]
@@ -207,7 +207,7 @@ rules:
       y = Conv(wide, w, optional(b), ..., pads=optional(pads), auto_pad=auto_pad)
       y
     where:
-      - facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")
+      - operands.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")
       - joined = conv.joined_pads(amounts, None, pads)
     replace: terms.rebuild(y, x, w, b, pads=joined, auto_pad="NOTSET")
     examples: [{x: *signal, amounts: [0, 0, 1, 0, 0, 2], w: *filters, b: null}]

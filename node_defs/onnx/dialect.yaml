@@ -1,7 +1,7 @@
 # ops_*.yaml and ai_onnx_*.yaml are scaffolded from onnx's schemas. Each other YAML file
 # amends one family of operators with its summaries, types, derivatives, examples and
 # rules. The Python file of the same name has what those call, and the family's opset
-# changes. operands.py, facts.py, terms.py and opsets.py serve every family.
+# changes. operands.py, terms.py and opsets.py serve every family.
 
 dialect:
   name: onnx
@@ -20,7 +20,6 @@ dialect:
     - .control_flow
     - .conv
     - .elementwise
-    - .facts
     - .indexing
     - .linear
     - .norm

@@ -462,8 +462,8 @@ rules:
       - Sub(x, zero)
       - Or(x, zero)
     where:
-      - facts.fill_value(zero) == 0
-      - facts.fits_into(zero, x)
+      - operands.fill_value(zero) == 0
+      - operands.fits_into(zero, x)
     replace: x
     examples:
       - {x: "float32[n, 2]", zero: "constant float32[2] = [0, 0]"}
@@ -477,8 +477,8 @@ rules:
       - Pow(x, one)
       - And(x, one)
     where:
-      - facts.fill_value(one) == 1
-      - facts.fits_into(one, x)
+      - operands.fill_value(one) == 1
+      - operands.fits_into(one, x)
     replace: x
     examples:
       - {x: "float32[n, 2]", one: "constant float32[2] = [1, 1]"}
@@ -488,9 +488,9 @@ rules:
     group: simplify
     match: Where(condition, a, b)
     where:
-      - facts.fill_value(condition) is not None
-      - all(facts.fits_into(v, a if facts.fill_value(condition) else b) for v in (condition, a, b))
-    replace: a if facts.fill_value(condition) else b
+      - operands.fill_value(condition) is not None
+      - all(operands.fits_into(v, a if operands.fill_value(condition) else b) for v in (condition, a, b))
+    replace: a if operands.fill_value(condition) else b
     examples: [{condition: "constant bool[] = true", a: "float32[n, 2]", b: "float32[2]"}]
 
   SwapWhere:

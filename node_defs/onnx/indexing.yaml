@@ -115,6 +115,6 @@ rules:
       - UnsqueezeV1(Gather(items, index), axes=[0])
     where:
       - items.type.rank == 1 and index.type.rank == 0
-      - indices = facts.integers(index)
+      - indices = operands.integers(index)
     replace: Gather(items, indices)
     examples: [{items: "int64[3]", index: 1}]

@@ -64,9 +64,9 @@ rules:
     group: simplify
     match: y = MatMul(x, w); Add(y, b)
     where:
-      - x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS
-      - facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)
-      - not facts.is_dequantised(w)
+      - x.type.rank == w.type.rank == 2 and x.elem_kind in operands.FLOATS
+      - operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)
+      - not operands.is_dequantised(w)
     replace: Gemm(x, w, b)
     examples: [{x: "float32[n, 3]", w: "float32[3, 2]", b: &channels "constant float32[2]"}]
 
@@ -74,8 +74,8 @@ rules:
     group: simplify
     match: y = Gemm(x, w, None, ...); Add(y, b)
     where:
-      - facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)
-      - not facts.is_dequantised(w)
+      - operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)
+      - not operands.is_dequantised(w)
     replace: terms.rebuild(y, x, w, b, beta=1.0)
     examples: [{x: "float32[n, 3]", w: "float32[3, 2]", b: *channels}]
 
@@ -94,7 +94,7 @@ rules:
     where:
       # Since opset 29 the product may have more axes, and then its columns are no channels.
       - y.type.rank == 2
-      - facts.is_read_once(y) and facts.is_sole_result(z)
+      - operands.is_read_once(y) and operands.is_sole_result(z)
       - after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
       - layer = conv.fold_affine(w, b, after, int(not turned))
     replace: terms.rebuild(y, x, layer.weights, layer.bias)

@@ -123,7 +123,7 @@ rules:
     match:
       - root = Sqrt(_); inverse = Reciprocal(root); Mul(x, inverse)
       - root = Sqrt(_); inverse = Div(1, root); Mul(x, inverse)
-    where: facts.is_read_once(inverse)
+    where: operands.is_read_once(inverse)
     replace: Div(x, root)
 
   FuseLayerNormalization:
@@ -154,15 +154,15 @@ rules:
     group: simplify
     match: y = LayerNormalization(x, one, None, ..., axis=axis); Mul(y, scale)
     where:
-      - facts.is_only_use(y)
-      - queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1
+      - operands.is_only_use(y)
+      - queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1
     replace: terms.rebuild(y, x, scale)
     examples: &scaled [{x: *rows, one: "constant float32[3] = [1, 1, 1]", scale: &row "constant float32[3]", axis: -1}]
 
   BiasIntoLayerNormalization:
     group: simplify
     match: y = LayerNormalization(x, scale, None, ...); Add(y, bias)
-    where: facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)
+    where: operands.is_only_use(y) and queries.is_weight(bias) and operands.same_dims(bias, scale)
     replace: terms.rebuild(y, x, scale, bias)
     examples: [{x: *rows, scale: *row, bias: *row}]
 
@@ -182,7 +182,7 @@ rules:
     group: simplify
     match: y = RMSNormalization(x, one, ..., axis=axis); Mul(y, scale)
     where:
-      - facts.is_read_once(y)
-      - queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1
+      - operands.is_read_once(y)
+      - queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1
     replace: terms.rebuild(y, x, scale)
     examples: *scaled

@@ -3,10 +3,10 @@ amend:
   Abs: {kernels: {torch: torch.abs}}
   Add: {kernels: {torch: torch.add}}
   And: {kernels: {torch: torch.logical_and}}
-  Cast: {kernels: {torch: .on_torch.cast}}
-  CastLike: {kernels: {torch: .on_torch.cast_like}}
+  Cast: {kernels: {torch: .cast.torch_cast}}
+  CastLike: {kernels: {torch: .cast.torch_cast_like}}
   Cos: {kernels: {torch: torch.cos}}
-  Div: {kernels: {torch: .on_torch.div}}
+  Div: {kernels: {torch: .elementwise.torch_div}}
   Equal: {kernels: {torch: torch.eq}}
   Erf: {kernels: {torch: torch.erf}}
   Exp: {kernels: {torch: torch.exp}}

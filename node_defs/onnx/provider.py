@@ -31,7 +31,7 @@ from nodegen.graph.abi import Array
 from nodegen.graph.queries import declared_type, dtype_of, merged
 from nodegen.onnx import Conversions, SchemaProvider
 
-from .facts import HALVES, number
+from .operands import HALVES, number
 from .opsets import Rules
 from .terms import as_float32, cast_like, rebuild
 

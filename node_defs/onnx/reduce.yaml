@@ -180,6 +180,6 @@ rules:
       - y = ReduceSum(x, ...); y
       - y = ReduceSumV1(x, ...); y
       - y = GlobalAveragePool(x); y
-    where: facts.same_dims(x, y)
+    where: operands.same_dims(x, y)
     replace: x
     examples: [{x: "float32[n, 3, 1]", axes: [-1]}]

@@ -21,10 +21,9 @@ from nodegen.graph.dims import (
     minimum,
     require_positive,
 )
-from nodegen.graph.helpers import broadcast, shape_value, tensor, with_dims
+from nodegen.graph.helpers import shape_value, with_dims
 from nodegen_ops import onnx
 
-from .facts import integers, known_axes
 from .operands import (
     IntList,
     Number,
@@ -35,8 +34,10 @@ from .operands import (
     dims_of,
     exact_div,
     fixed_dims,
+    integers,
     integers_of,
     is_nonnegative,
+    known_axes,
     normalize_axes,
     normalize_axis,
     product_of,
@@ -211,11 +212,6 @@ def transpose_content(data: NodeValue, perm: Sequence[int]) -> list[Dim]:
     strides = strides_of(dims)
     offsets = [[i * strides[axis] for i in range(dims[axis])] for axis in perm]
     return [content[sum(combination)] for combination in itertools.product(*offsets)]
-
-
-def expand_type(input: NodeValue, shape: NodeValue) -> Type:
-    """The result of Expand."""
-    return broadcast(input, tensor(None, integers_of(shape)))
 
 
 def tile_type(input: NodeValue, repeats: NodeValue) -> Type:

@@ -108,7 +108,7 @@ amend:
     doc: "Broadcasts a tensor against the given shape."
     results:
       output:
-        infer: shapes.expand_type(input, shape)
+        infer: broadcast(input, tensor(None, operands.integers_of(shape)))
         content: shapes.repeat_content(input, output)
     derivative:
       input: terms.unbroadcast(grad, input)
@@ -148,7 +148,7 @@ rules:
       - y = Flatten(x, ...); y
       - y = Expand(x, _); y
       - y = Tile(x, _); y
-    where: facts.same_dims(x, y)
+    where: operands.same_dims(x, y)
     replace: x
     examples: [{x: "float32[n, 3]", shape: [1, 1], repeats: [1, 1]}, {x: "float32[n, 3]", shape: [0, -1]}]
 

@@ -13,7 +13,6 @@ from nodegen.graph.dims import Dim, NotKnown, Symbol, maximum, minimum
 from nodegen.graph.helpers import unknown, with_dims
 from nodegen_ops import onnx
 
-from .facts import integers, known_axes, same_dims
 from .operands import (
     IntList,
     Number,
@@ -26,11 +25,14 @@ from .operands import (
     dims_of,
     exact_div,
     fixed_dims,
+    integers,
     integers_of,
     is_negative,
     is_nonnegative,
+    known_axes,
     normalize_axes,
     normalize_axis,
+    same_dims,
     sizes_of,
     take,
     take_along,

@@ -108,7 +108,7 @@ rules:
       part = Slice(x, starts, ends, optional(axes), optional(steps))
       Slice(part, starts2, ends2, optional(axes2), optional(steps2))
     where:
-      - facts.is_read_once(part)
+      - operands.is_read_once(part)
       - first = slicing.cuts(x, starts, ends, axes, steps)
       - second = slicing.cuts(x, starts2, ends2, axes2, steps2)
       - both = slicing.joined_cuts(first, second)
@@ -141,13 +141,13 @@ rules:
   JoinConcatInFront:
     group: simplify
     match: inner = Concat(parts, axis=axis); Concat([inner, last], axis=axis)
-    where: facts.is_read_once(inner) and len(parts) < 64
+    where: operands.is_read_once(inner) and len(parts) < 64
     replace: Concat([*parts, last], axis=axis)
 
   JoinConcatBehind:
     group: simplify
     match: inner = Concat(parts, axis=axis); Concat([first, inner], axis=axis)
-    where: facts.is_read_once(inner) and len(parts) < 64
+    where: operands.is_read_once(inner) and len(parts) < 64
     replace: Concat([first, *parts], axis=axis)
 
   DropPad:
@@ -155,6 +155,6 @@ rules:
     match:
       - Pad(x, pads, ...)
       - PadV2(x, ..., pads=pads)
-    where: set(facts.integers(pads) or [1]) == {0}
+    where: set(operands.integers(pads) or [1]) == {0}
     replace: x
     examples: [{x: "float32[n, 3]", pads: [0, 0, 0, 0]}]

@@ -61,7 +61,7 @@ rules:
     match:
       - y = Reshape(Softmax(Flatten(x, axis=axis), axis=inner), _, ...); y
       - y = Reshape(Expand(Reshape(Softmax(Flatten(x, axis=axis), axis=inner), [-1]), Sign(_)), _); y
-    where: inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)
+    where: inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)
     replace: Softmax(x)
     examples: &flattened [{x: "float32[n=2, 3, 2]", axis: 2, inner: -1, shape: [-1, 3, 2]}]
 
@@ -71,6 +71,6 @@ rules:
     match:
       - y = Reshape(LogSoftmax(Flatten(x, axis=axis), axis=inner), _, ...); y
       - y = Reshape(Expand(Reshape(LogSoftmax(Flatten(x, axis=axis), axis=inner), [-1]), Sign(_)), _); y
-    where: inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)
+    where: inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)
     replace: LogSoftmax(x)
     examples: *flattened

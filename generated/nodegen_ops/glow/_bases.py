@@ -17,7 +17,7 @@ from nodegen.graph.abi import (
     member_field,
     result_field,
 )
-from nodegen.graph.helpers import broadcast
+from nodegen.graph.helpers import broadcast, tensor, with_dims
 
 from . import _enums
 
@@ -25,10 +25,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .helpers import convolution
-    from .helpers import shapes
 else:
     convolution = _abi.LazyModule(globals(), "convolution", ".helpers.convolution")
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class UnaryNode(Node):
@@ -86,8 +84,12 @@ class ArgExtremumNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return shapes.indices_like(
-            shapes.reduced(self.input, [self.axis], self.keep_dims)
+        return tensor(
+            "int64",
+            known(self.input.dims)[: self.axis]
+            + (1,) * self.keep_dims
+            + known(self.input.dims)[self.axis + 1 :]
+            or [1],
         )
 
     def _conditions(self) -> Conditions:
@@ -139,7 +141,11 @@ class AxesReductionNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return shapes.reduced(self.batch, self.axes)
+        return with_dims(
+            self.batch,
+            [d for i, d in enumerate(known(self.batch.dims)) if i not in self.axes]
+            or [1],
+        )
 
     def _conditions(self) -> Conditions:
         yield (
@@ -164,7 +170,12 @@ class AxisReductionNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return shapes.reduced(self.batch, [self.axis])
+        return with_dims(
+            self.batch,
+            known(self.batch.dims)[: self.axis]
+            + known(self.batch.dims)[self.axis + 1 :]
+            or [1],
+        )
 
     def _conditions(self) -> Conditions:
         yield (
@@ -190,4 +201,4 @@ class ComparisonNode(Node):
     result = result_field(0)
 
     def _type_of_result(self) -> Type:
-        return shapes.mask_like(broadcast(self.lhs, self.rhs))
+        return tensor("bool", broadcast(self.lhs, self.rhs).dims)

@@ -1133,7 +1133,7 @@ EMBEDDING_BAG_DEF = NodeDef(
     kind=Kind.EMBEDDING_BAG,
     dialect=DIALECT,
     inputs=(
-        InputDef("Data", "data"),
+        InputDef("Data", "data", shape=("_", "row...")),
         InputDef("Weights", "weights"),
         InputDef("Indices", "indices"),
         InputDef("Offsets", "offsets"),
@@ -1202,7 +1202,10 @@ FILL_EXAMPLES_WITH_INDICATOR_DEF = NodeDef(
     "FillExamplesWithIndicator",
     kind=Kind.FILL_EXAMPLES_WITH_INDICATOR,
     dialect=DIALECT,
-    inputs=(InputDef("Data", "data"), InputDef("Indicator", "indicator")),
+    inputs=(
+        InputDef("Data", "data", shape=("_", "row...")),
+        InputDef("Indicator", "indicator"),
+    ),
     results=(ResultDef("Result", "result"),),
 )
 
@@ -1566,7 +1569,10 @@ LENGTHS_SUM_DEF = NodeDef(
     "LengthsSum",
     kind=Kind.LENGTHS_SUM,
     dialect=DIALECT,
-    inputs=(InputDef("Data", "data"), InputDef("Lengths", "lengths")),
+    inputs=(
+        InputDef("Data", "data", shape=("_", "row...")),
+        InputDef("Lengths", "lengths"),
+    ),
     results=(ResultDef("Result", "result"),),
 )
 
@@ -2357,7 +2363,7 @@ SPARSE_LENGTHS_SUM_DEF = NodeDef(
     kind=Kind.SPARSE_LENGTHS_SUM,
     dialect=DIALECT,
     inputs=(
-        InputDef("Data", "data"),
+        InputDef("Data", "data", shape=("_", "row...")),
         InputDef("Indices", "indices"),
         InputDef("Lengths", "lengths"),
     ),
@@ -2373,7 +2379,7 @@ SPARSE_LENGTHS_SUM_GRAD_DEF = NodeDef(
     kind=Kind.SPARSE_LENGTHS_SUM_GRAD,
     dialect=DIALECT,
     inputs=(
-        InputDef("Data", "data"),
+        InputDef("Data", "data", shape=("_", "row...")),
         InputDef("Indices", "indices"),
         InputDef("Lengths", "lengths"),
         InputDef("OriginalOutputForResult", "original_output_for_result"),
@@ -2398,7 +2404,7 @@ SPARSE_LENGTHS_WEIGHTED_SUM_DEF = NodeDef(
     kind=Kind.SPARSE_LENGTHS_WEIGHTED_SUM,
     dialect=DIALECT,
     inputs=(
-        InputDef("Data", "data"),
+        InputDef("Data", "data", shape=("_", "row...")),
         InputDef("Weights", "weights"),
         InputDef("Indices", "indices"),
         InputDef("Lengths", "lengths"),
@@ -2415,7 +2421,7 @@ SPARSE_LENGTHS_WEIGHTED_SUM_GRAD_DEF = NodeDef(
     kind=Kind.SPARSE_LENGTHS_WEIGHTED_SUM_GRAD,
     dialect=DIALECT,
     inputs=(
-        InputDef("Data", "data"),
+        InputDef("Data", "data", shape=("_", "row...")),
         InputDef("Weights", "weights"),
         InputDef("Indices", "indices"),
         InputDef("Lengths", "lengths"),

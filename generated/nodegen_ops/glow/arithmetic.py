@@ -4,7 +4,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
+from nodegen.graph import GraphGradMapper, Node, Operand, Type
 from nodegen.graph.abi import (
     ReadOnly,
     add_grad_node,
@@ -12,17 +12,10 @@ from nodegen.graph.abi import (
     member_field,
     result_field,
 )
-from nodegen.graph.helpers import broadcast
+from nodegen.graph.helpers import broadcast, tensor
 
 from . import _defs
 from ._bases import BinaryNode, ComparisonNode, UnaryNode
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .helpers import shapes
-else:
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class AddNode(BinaryNode):
@@ -473,7 +466,7 @@ class IsNaNNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.mask_like(self.input.type)
+        return tensor("bool", self.input.dims)
 
 
 class MaxNode(BinaryNode):

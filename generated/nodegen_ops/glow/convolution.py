@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Final
 
 from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
+from nodegen.graph import queries
 from nodegen.graph.abi import (
     Conditions,
     Field,
@@ -17,6 +18,7 @@ from nodegen.graph.abi import (
     optional_input_field,
     result_field,
 )
+from nodegen.graph.helpers import tensor
 
 from . import _defs, _enums
 from ._bases import PoolNode
@@ -25,10 +27,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .helpers import convolution
-    from .helpers import shapes
 else:
     convolution = _abi.LazyModule(globals(), "convolution", ".helpers.convolution")
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class AdaptiveAvgPoolNode(Node):
@@ -52,7 +52,9 @@ class AdaptiveAvgPoolNode(Node):
         self._finish(name, result_type)
 
     def _infer_result(self) -> Type | None:
-        return convolution.adaptive_pool_type(self.input, shapes.chosen_dims(self))
+        return convolution.adaptive_pool_type(
+            self.input, known(queries.declared_type(self.results[0]).dims)
+        )
 
     def get_grad(self, mapper: GraphGradMapper) -> AdaptiveAvgPoolGradNode:
         return add_grad_node(self, AdaptiveAvgPoolGradNode, mapper)
@@ -694,7 +696,7 @@ class MaxPoolNode(PoolNode):
         return convolution.result_type(self)
 
     def _type_of_argmax(self) -> Type:
-        return shapes.indices_like(self.result.type)
+        return tensor("int64", self.result.dims)
 
     def get_grad(self, mapper: GraphGradMapper) -> MaxPoolGradNode:
         return add_grad_node(self, MaxPoolGradNode, mapper)

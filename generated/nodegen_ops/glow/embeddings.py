@@ -4,24 +4,19 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
+from nodegen.graph import GraphGradMapper, Node, Operand, Type
 from nodegen.graph.abi import (
     Field,
     ReadOnly,
     add_grad_node,
     input_field,
+    known,
     member_field,
     result_field,
 )
+from nodegen.graph.helpers import with_dims
 
 from . import _defs, _enums
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .helpers import shapes
-else:
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BatchedUnaryEmbeddingsBagsNode(Node):
@@ -105,11 +100,15 @@ class EmbeddingNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.gathered(self.weights, self.indices, 0)
+        return with_dims(
+            self.weights, known(self.indices.dims) + known(self.weights.dims)[1:]
+        )
 
 
 class EmbeddingBagNode(Node):
     """Sums weighted rows over bags that start at Offsets."""
+
+    __doc__ = "Sums weighted rows over bags that start at Offsets.\n\nShapes:\n\n- Data: [_, row...]"
 
     __slots__ = ()
     definition = _defs.EMBEDDING_BAG_DEF
@@ -159,7 +158,7 @@ class EmbeddingBagNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.with_dim(self.data, 0, None)
+        return with_dims(self.data, [None, *self._dim("row")])
 
 
 class EmbeddingBagByteRowwiseOffsetsNode(Node):
@@ -455,6 +454,8 @@ class IntNBitSplitEmbeddingWeightedBagsNode(Node):
 class LengthsSumNode(Node):
     """Sums consecutive rows, in runs of the given lengths."""
 
+    __doc__ = "Sums consecutive rows, in runs of the given lengths.\n\nShapes:\n\n- Data: [_, row...]"
+
     __slots__ = ()
     definition = _defs.LENGTHS_SUM_DEF
 
@@ -482,7 +483,7 @@ class LengthsSumNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.segments(self.data, self.lengths)
+        return with_dims(self.data, [known(self.lengths.dims)[0], *self._dim("row")])
 
 
 class PermutePooledEmbeddingsNode(Node):
@@ -595,6 +596,8 @@ class RowwiseQuantizedSparseLengthsWeightedSumNode(Node):
 class SparseLengthsSumNode(Node):
     """Gathers rows by index and sums them in runs of the given lengths."""
 
+    __doc__ = "Gathers rows by index and sums them in runs of the given lengths.\n\nShapes:\n\n- Data: [_, row...]"
+
     __slots__ = ()
     definition = _defs.SPARSE_LENGTHS_SUM_DEF
 
@@ -633,7 +636,7 @@ class SparseLengthsSumNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.segments(self.data, self.lengths)
+        return with_dims(self.data, [known(self.lengths.dims)[0], *self._dim("row")])
 
     def get_grad(self, mapper: GraphGradMapper) -> SparseLengthsSumGradNode:
         return add_grad_node(self, SparseLengthsSumGradNode, mapper)
@@ -641,6 +644,8 @@ class SparseLengthsSumNode(Node):
 
 class SparseLengthsSumGradNode(Node):
     """The gradients of the inputs of SparseLengthsSumNode."""
+
+    __doc__ = "The gradients of the inputs of SparseLengthsSumNode.\n\nShapes:\n\n- Data: [_, row...]"
 
     __slots__ = ()
     definition = _defs.SPARSE_LENGTHS_SUM_GRAD_DEF
@@ -714,6 +719,8 @@ class SparseLengthsSumGradNode(Node):
 class SparseLengthsWeightedSumNode(Node):
     """A SparseLengthsSum in which each gathered row has a weight."""
 
+    __doc__ = "A SparseLengthsSum in which each gathered row has a weight.\n\nShapes:\n\n- Data: [_, row...]"
+
     __slots__ = ()
     definition = _defs.SPARSE_LENGTHS_WEIGHTED_SUM_DEF
 
@@ -756,7 +763,7 @@ class SparseLengthsWeightedSumNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.segments(self.data, self.lengths)
+        return with_dims(self.data, [known(self.lengths.dims)[0], *self._dim("row")])
 
     def get_grad(self, mapper: GraphGradMapper) -> SparseLengthsWeightedSumGradNode:
         return add_grad_node(self, SparseLengthsWeightedSumGradNode, mapper)
@@ -764,6 +771,8 @@ class SparseLengthsWeightedSumNode(Node):
 
 class SparseLengthsWeightedSumGradNode(Node):
     """The gradients of the inputs of SparseLengthsWeightedSumNode."""
+
+    __doc__ = "The gradients of the inputs of SparseLengthsWeightedSumNode.\n\nShapes:\n\n- Data: [_, row...]"
 
     __slots__ = ()
     definition = _defs.SPARSE_LENGTHS_WEIGHTED_SUM_GRAD_DEF

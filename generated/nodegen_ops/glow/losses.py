@@ -4,7 +4,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import GraphGradMapper, Node, Operand, Type, abi as _abi
+from nodegen.graph import GraphGradMapper, Node, Operand, Type
 from nodegen.graph.abi import (
     ReadOnly,
     add_grad_node,
@@ -16,13 +16,6 @@ from nodegen.graph.abi import (
 from nodegen.graph.helpers import with_dims
 
 from . import _defs
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .helpers import shapes
-else:
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BinaryCrossEntropyWithLogitsNode(Node):
@@ -457,7 +450,7 @@ class SigmoidCrossEntropyWithLogitsNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.reduced(self.logits, [known(self.logits.type.rank) - 1])
+        return with_dims(self.logits, known(self.logits.dims)[:-1] or [1])
 
 
 class SimpleBinaryCrossEntropyWithLogitsNode(Node):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import Node, Operand, Type, abi as _abi
+from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import (
     Conditions,
     ReadOnly,
@@ -14,17 +14,10 @@ from nodegen.graph.abi import (
     member_field,
     result_field,
 )
-from nodegen.graph.helpers import tensor
+from nodegen.graph.helpers import tensor, with_dims
 
 from . import _defs
 from ._bases import ArgExtremumNode, AxesReductionNode, AxisReductionNode, UnaryNode
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .helpers import shapes
-else:
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class ArgMaxNode(ArgExtremumNode):
@@ -272,10 +265,10 @@ class TopKNode(Node):
         Node.__init__(self, (input,), (k,), (values_type, indices_type), name=name)
 
     def _type_of_values(self) -> Type:
-        return shapes.with_dim(self.input, -1, self.k)
+        return with_dims(self.input, [*known(self.input.dims)[:-1], self.k])
 
     def _type_of_indices(self) -> Type:
-        return shapes.indices_like(self.values.type)
+        return tensor("int64", self.values.dims)
 
     def _conditions(self) -> Conditions:
         yield ("k <= input.dims[-1]", lambda: self.k <= known(self.input.dims)[-1])
@@ -312,4 +305,9 @@ class VectorNormNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.reduced(self.input, [self.axis])
+        return with_dims(
+            self.input,
+            known(self.input.dims)[: self.axis]
+            + known(self.input.dims)[self.axis + 1 :]
+            or [1],
+        )

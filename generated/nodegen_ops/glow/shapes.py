@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import Node, Operand, Type, abi as _abi
+from nodegen.graph import Node, Operand, Type
+from nodegen.graph import queries
 from nodegen.graph.abi import (
     Conditions,
     ReadOnly,
@@ -16,16 +17,9 @@ from nodegen.graph.abi import (
     result_field,
     variadic_input_field,
 )
-from nodegen.graph.helpers import tensor, with_dims
+from nodegen.graph.helpers import tensor, unknown, with_dims
 
 from . import _defs, _enums
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .helpers import shapes
-else:
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BroadcastNode(Node):
@@ -123,7 +117,18 @@ class ConcatNode(Node):
         Node.__init__(self, (inputs_,), (dim,), (result_type,), name=name)
 
     def _type_of_result(self) -> Type:
-        return shapes.concatenated(self.inputs_, self.dim)
+        return (
+            unknown()
+            if not self.inputs_
+            else with_dims(
+                self.inputs_[0],
+                [
+                    *known(self.inputs_[0].dims)[: self.dim],
+                    sum(known(x.dims)[self.dim] for x in self.inputs_),
+                    *known(self.inputs_[0].dims)[self.dim + 1 :],
+                ],
+            )
+        )
 
     def _conditions(self) -> Conditions:
         yield (
@@ -196,7 +201,12 @@ class GatherNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.gathered(self.data, self.indices, self.batch_dims)
+        return with_dims(
+            self.data,
+            known(self.data.dims)[: self.batch_dims]
+            + known(self.indices.dims)
+            + known(self.data.dims)[self.batch_dims + 1 :],
+        )
 
 
 class GatherElementsNode(Node):
@@ -458,7 +468,13 @@ class PadNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.padded(self.input, self.pads)
+        return with_dims(
+            self.input,
+            [
+                d + sum(self.pads[i :: known(self.input.type.rank)])
+                for i, d in enumerate(known(self.input.dims))
+            ],
+        )
 
     def _conditions(self) -> Conditions:
         yield (
@@ -631,7 +647,7 @@ class SliceNode(Node):
         self._finish(name, result_type)
 
     def _infer_result(self) -> Type | None:
-        return tensor(None, shapes.chosen_dims(self))
+        return tensor(None, queries.declared_type(self.results[0]).dims)
 
     def _conditions(self) -> Conditions:
         yield (
@@ -731,8 +747,13 @@ class TileNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.with_dim(
-            self.input, self.axis, known(self.input.dims)[self.axis] * self.count
+        return with_dims(
+            self.input,
+            [
+                *known(self.input.dims)[: self.axis],
+                known(self.input.dims)[self.axis] * self.count,
+                *known(self.input.dims)[self.axis + 1 :],
+            ],
         )
 
 
@@ -784,7 +805,9 @@ class TransposeNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.permuted(self.input, self.shuffle)
+        return with_dims(
+            self.input, [known(self.input.dims)[axis] for axis in self.shuffle]
+        )
 
     def _conditions(self) -> Conditions:
         yield (

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Final
 
-from nodegen.graph import Node, Operand, Type, abi as _abi
+from nodegen.graph import Node, Operand, Type
 from nodegen.graph.abi import ReadOnly, input_field, known, member_field, result_field
 from nodegen.graph.helpers import with_dims
 
 from . import _defs
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .helpers import shapes
-else:
-    shapes = _abi.LazyModule(globals(), "shapes", ".helpers.shapes")
 
 
 class BatchOneHotNode(Node):
@@ -113,6 +106,8 @@ class BatchSparseToDenseNode(Node):
 class FillExamplesWithIndicatorNode(Node):
     """Puts the rows of Data where Indicator is set, and zeros elsewhere."""
 
+    __doc__ = "Puts the rows of Data where Indicator is set, and zeros elsewhere.\n\nShapes:\n\n- Data: [_, row...]"
+
     __slots__ = ()
     definition = _defs.FILL_EXAMPLES_WITH_INDICATOR_DEF
 
@@ -140,7 +135,7 @@ class FillExamplesWithIndicatorNode(Node):
         self._finish(name, result_type)
 
     def _type_of_result(self) -> Type:
-        return shapes.segments(self.data, self.indicator)
+        return with_dims(self.data, [known(self.indicator.dims)[0], *self._dim("row")])
 
 
 class LengthsRangeFillNode(Node):

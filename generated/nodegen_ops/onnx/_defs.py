@@ -1064,7 +1064,7 @@ CAST_DEF = NodeDef(
     ),
     results=(ResultDef("output", "output"),),
     has_derivative=True,
-    kernels={"torch": f"{__package__}.helpers.on_torch.cast"},
+    kernels={"torch": f"{__package__}.helpers.cast.torch_cast"},
 )
 
 CAST_LIKE_DEF = NodeDef(
@@ -1085,7 +1085,7 @@ CAST_LIKE_DEF = NodeDef(
     results=(ResultDef("output", "output", type_var="T2"),),
     role="cast_like",
     has_derivative=True,
-    kernels={"torch": f"{__package__}.helpers.on_torch.cast_like"},
+    kernels={"torch": f"{__package__}.helpers.cast.torch_cast_like"},
 )
 
 CAST_MAP_DEF = NodeDef(
@@ -1791,7 +1791,7 @@ DIV_DEF = NodeDef(
     ),
     results=(ResultDef("C", "c", type_var="T"),),
     has_derivative=True,
-    kernels={"torch": f"{__package__}.helpers.on_torch.div"},
+    kernels={"torch": f"{__package__}.helpers.elementwise.torch_div"},
 )
 
 DIV_V1_DEF = NodeDef(

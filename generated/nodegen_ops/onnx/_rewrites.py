@@ -29,10 +29,10 @@ from .helpers import cast
 from .helpers import control_flow
 from .helpers import conv
 from .helpers import elementwise
-from .helpers import facts
 from .helpers import indexing
 from .helpers import linear
 from .helpers import norm
+from .helpers import operands
 from .helpers import pool
 from .helpers import reduce
 from .helpers import resize
@@ -402,7 +402,7 @@ def derive_concat_0(node: ConcatNode, grads: Sequence[Any]) -> object:
 @DERIVATIVES.register(Kind.CONV, 0, (0,))
 def derive_conv_0(node: ConvNode, grads: Sequence[Any]) -> object:
     grad = grads[0]
-    return conv.input_grad(node, grad)
+    return conv.WindowTerms(node, node.w).spread(grad, node.w, node.group)
 
 
 @DERIVATIVES.register(Kind.CONV, 1, (0,))
@@ -1442,26 +1442,26 @@ def rule_add_into_gemm(add: AddNode, attempt: Attempt) -> Matches:
             attempt.miss(2, "{} has an input that the pattern omits", gemm)
             continue
         b = add_1
-        if not facts.is_read_once(y):
+        if not operands.is_read_once(y):
             attempt.miss(
                 3,
-                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)` does not hold",
             )
             continue
         if not queries.is_weight(b):
             attempt.miss(
                 4,
-                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)` does not hold",
             )
             continue
-        if not facts.fits_into(b, y):
+        if not operands.fits_into(b, y):
             attempt.miss(
                 5,
-                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)` does not hold",
             )
             continue
-        if facts.is_dequantised(w):
-            attempt.miss(6, "`not facts.is_dequantised(w)` does not hold")
+        if operands.is_dequantised(w):
+            attempt.miss(6, "`not operands.is_dequantised(w)` does not hold")
             continue
         yield [add, gemm], terms.rebuild(y, x, w, b, beta=1.0)
 
@@ -1479,35 +1479,35 @@ def rule_add_into_mat_mul(add: AddNode, attempt: Attempt) -> Matches:
         if not holds(lambda: known(x.type.rank) == known(w.type.rank) == 2):
             attempt.miss(
                 2,
-                "`x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+                "`x.type.rank == w.type.rank == 2 and x.elem_kind in operands.FLOATS` does not hold, or needs a type that is not known",
             )
             continue
-        if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
+        if not holds(lambda: known(x.elem_kind) in operands.FLOATS):
             attempt.miss(
                 3,
-                "`x.type.rank == w.type.rank == 2 and x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+                "`x.type.rank == w.type.rank == 2 and x.elem_kind in operands.FLOATS` does not hold, or needs a type that is not known",
             )
             continue
-        if not facts.is_read_once(y):
+        if not operands.is_read_once(y):
             attempt.miss(
                 4,
-                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)` does not hold",
             )
             continue
         if not queries.is_weight(b):
             attempt.miss(
                 5,
-                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)` does not hold",
             )
             continue
-        if not facts.fits_into(b, y):
+        if not operands.fits_into(b, y):
             attempt.miss(
                 6,
-                "`facts.is_read_once(y) and queries.is_weight(b) and facts.fits_into(b, y)` does not hold",
+                "`operands.is_read_once(y) and queries.is_weight(b) and operands.fits_into(b, y)` does not hold",
             )
             continue
-        if facts.is_dequantised(w):
-            attempt.miss(7, "`not facts.is_dequantised(w)` does not hold")
+        if operands.is_dequantised(w):
+            attempt.miss(7, "`not operands.is_dequantised(w)` does not hold")
             continue
         yield [add, mat_mul], GemmNode(x, w, b)
 
@@ -1529,22 +1529,22 @@ def rule_bias_into_layer_normalization(add: AddNode, attempt: Attempt) -> Matche
             )
             continue
         bias = add_1
-        if not facts.is_only_use(y):
+        if not operands.is_only_use(y):
             attempt.miss(
                 3,
-                "`facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+                "`operands.is_only_use(y) and queries.is_weight(bias) and operands.same_dims(bias, scale)` does not hold",
             )
             continue
         if not queries.is_weight(bias):
             attempt.miss(
                 4,
-                "`facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+                "`operands.is_only_use(y) and queries.is_weight(bias) and operands.same_dims(bias, scale)` does not hold",
             )
             continue
-        if not facts.same_dims(bias, scale):
+        if not operands.same_dims(bias, scale):
             attempt.miss(
                 5,
-                "`facts.is_only_use(y) and queries.is_weight(bias) and facts.same_dims(bias, scale)` does not hold",
+                "`operands.is_only_use(y) and queries.is_weight(bias) and operands.same_dims(bias, scale)` does not hold",
             )
             continue
         yield [add, layer_normalization], terms.rebuild(y, x, scale, bias)
@@ -1569,8 +1569,8 @@ def rule_concat_of_sequence(
         attempt.miss(2, "{} is not a SequenceConstruct", sequence_construct)
         return
     items = sequence_construct.inputs_
-    if any(map(facts.is_empty, items)):
-        attempt.miss(3, "`not any(map(facts.is_empty, items))` does not hold")
+    if any(map(operands.is_empty, items)):
+        attempt.miss(3, "`not any(map(operands.is_empty, items))` does not hold")
         return
     yield [concat_from_sequence, sequence_construct], ConcatNode(items, axis=axis)
 
@@ -1602,8 +1602,8 @@ def rule_divide_by_root(mul: MulNode, attempt: Attempt) -> Matches:
                 sqrt,
             )
             continue
-        if not facts.is_read_once(inverse):
-            attempt.miss(5, "`facts.is_read_once(inverse)` does not hold")
+        if not operands.is_read_once(inverse):
+            attempt.miss(5, "`operands.is_read_once(inverse)` does not hold")
             continue
         yield [mul, reciprocal, sqrt], DivNode(x, root)
 
@@ -1631,8 +1631,8 @@ def rule_divide_by_root__2(mul: MulNode, attempt: Attempt) -> Matches:
                 sqrt,
             )
             continue
-        if not facts.is_read_once(inverse):
-            attempt.miss(5, "`facts.is_read_once(inverse)` does not hold")
+        if not operands.is_read_once(inverse):
+            attempt.miss(5, "`operands.is_read_once(inverse)` does not hold")
             continue
         yield [mul, div, sqrt], DivNode(x, root)
 
@@ -1662,9 +1662,9 @@ def rule_drop_dropout(dropout: DropoutNode, attempt: Attempt) -> Matches:
     training = dropout.training_mode
     if training is None:
         attempt.omitted("training", dropout, None)
-    if not (training is None or facts.number(training) == 0):
+    if not (training is None or operands.number(training) == 0):
         attempt.miss(
-            1, "`training is None or facts.number(training) == 0` does not hold"
+            1, "`training is None or operands.number(training) == 0` does not hold"
         )
         return
     yield [dropout], x
@@ -1700,11 +1700,11 @@ def rule_drop_one(mul: MulNode, attempt: Attempt) -> Matches:
     for mul_0, mul_1 in permutations((mul.a, mul.b)):
         x = mul_0
         one = mul_1
-        if facts.fill_value(one) != 1:
-            attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
+        if operands.fill_value(one) != 1:
+            attempt.miss(1, "`operands.fill_value(one) == 1` does not hold")
             continue
-        if not facts.fits_into(one, x):
-            attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+        if not operands.fits_into(one, x):
+            attempt.miss(2, "`operands.fits_into(one, x)` does not hold")
             continue
         yield [mul], x
 
@@ -1712,11 +1712,11 @@ def rule_drop_one(mul: MulNode, attempt: Attempt) -> Matches:
 def rule_drop_one__2(div: DivNode, attempt: Attempt) -> Matches:
     x = div.a
     one = div.b
-    if facts.fill_value(one) != 1:
-        attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
+    if operands.fill_value(one) != 1:
+        attempt.miss(1, "`operands.fill_value(one) == 1` does not hold")
         return
-    if not facts.fits_into(one, x):
-        attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+    if not operands.fits_into(one, x):
+        attempt.miss(2, "`operands.fits_into(one, x)` does not hold")
         return
     yield [div], x
 
@@ -1724,11 +1724,11 @@ def rule_drop_one__2(div: DivNode, attempt: Attempt) -> Matches:
 def rule_drop_one__3(pow_2: PowNode, attempt: Attempt) -> Matches:
     x = pow_2.x
     one = pow_2.y
-    if facts.fill_value(one) != 1:
-        attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
+    if operands.fill_value(one) != 1:
+        attempt.miss(1, "`operands.fill_value(one) == 1` does not hold")
         return
-    if not facts.fits_into(one, x):
-        attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+    if not operands.fits_into(one, x):
+        attempt.miss(2, "`operands.fits_into(one, x)` does not hold")
         return
     yield [pow_2], x
 
@@ -1737,11 +1737,11 @@ def rule_drop_one__4(and_2: AndNode, attempt: Attempt) -> Matches:
     for and_2_0, and_2_1 in permutations((and_2.a, and_2.b)):
         x = and_2_0
         one = and_2_1
-        if facts.fill_value(one) != 1:
-            attempt.miss(1, "`facts.fill_value(one) == 1` does not hold")
+        if operands.fill_value(one) != 1:
+            attempt.miss(1, "`operands.fill_value(one) == 1` does not hold")
             continue
-        if not facts.fits_into(one, x):
-            attempt.miss(2, "`facts.fits_into(one, x)` does not hold")
+        if not operands.fits_into(one, x):
+            attempt.miss(2, "`operands.fits_into(one, x)` does not hold")
             continue
         yield [and_2], x
 
@@ -1749,8 +1749,8 @@ def rule_drop_one__4(and_2: AndNode, attempt: Attempt) -> Matches:
 def rule_drop_pad(pad: PadNode, attempt: Attempt) -> Matches:
     x = pad.data
     pads = pad.pads
-    if set(facts.integers(pads) or [1]) != {0}:
-        attempt.miss(1, "`set(facts.integers(pads) or [1]) == {{0}}` does not hold")
+    if set(operands.integers(pads) or [1]) != {0}:
+        attempt.miss(1, "`set(operands.integers(pads) or [1]) == {{0}}` does not hold")
         return
     yield [pad], x
 
@@ -1758,8 +1758,8 @@ def rule_drop_pad(pad: PadNode, attempt: Attempt) -> Matches:
 def rule_drop_pad__2(pad_v2: PadV2Node, attempt: Attempt) -> Matches:
     pads = pad_v2.pads
     x = pad_v2.data
-    if set(facts.integers(pads) or [1]) != {0}:
-        attempt.miss(1, "`set(facts.integers(pads) or [1]) == {{0}}` does not hold")
+    if set(operands.integers(pads) or [1]) != {0}:
+        attempt.miss(1, "`set(operands.integers(pads) or [1]) == {{0}}` does not hold")
         return
     yield [pad_v2], x
 
@@ -1767,8 +1767,8 @@ def rule_drop_pad__2(pad_v2: PadV2Node, attempt: Attempt) -> Matches:
 def rule_drop_reduction(reduce_mean: ReduceMeanNode, attempt: Attempt) -> Matches:
     y = reduce_mean.results[0]
     x = reduce_mean.data
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [reduce_mean], x
 
@@ -1778,8 +1778,8 @@ def rule_drop_reduction__2(
 ) -> Matches:
     y = reduce_mean_v1.results[0]
     x = reduce_mean_v1.data
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [reduce_mean_v1], x
 
@@ -1787,8 +1787,8 @@ def rule_drop_reduction__2(
 def rule_drop_reduction__3(reduce_sum: ReduceSumNode, attempt: Attempt) -> Matches:
     y = reduce_sum.results[0]
     x = reduce_sum.data
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [reduce_sum], x
 
@@ -1796,8 +1796,8 @@ def rule_drop_reduction__3(reduce_sum: ReduceSumNode, attempt: Attempt) -> Match
 def rule_drop_reduction__4(reduce_sum_v1: ReduceSumV1Node, attempt: Attempt) -> Matches:
     y = reduce_sum_v1.results[0]
     x = reduce_sum_v1.data
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [reduce_sum_v1], x
 
@@ -1807,8 +1807,8 @@ def rule_drop_reduction__5(
 ) -> Matches:
     y = global_average_pool.results[0]
     x = global_average_pool.x
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [global_average_pool], x
 
@@ -1816,8 +1816,8 @@ def rule_drop_reduction__5(
 def rule_drop_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     y = reshape.results[0]
     x = reshape.data
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [reshape], x
 
@@ -1825,8 +1825,8 @@ def rule_drop_reshaping(reshape: ReshapeNode, attempt: Attempt) -> Matches:
 def rule_drop_reshaping__2(flatten: FlattenNode, attempt: Attempt) -> Matches:
     y = flatten.results[0]
     x = flatten.input
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [flatten], x
 
@@ -1834,8 +1834,8 @@ def rule_drop_reshaping__2(flatten: FlattenNode, attempt: Attempt) -> Matches:
 def rule_drop_reshaping__3(expand: ExpandNode, attempt: Attempt) -> Matches:
     y = expand.results[0]
     x = expand.input
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [expand], x
 
@@ -1843,8 +1843,8 @@ def rule_drop_reshaping__3(expand: ExpandNode, attempt: Attempt) -> Matches:
 def rule_drop_reshaping__4(tile: TileNode, attempt: Attempt) -> Matches:
     y = tile.results[0]
     x = tile.input
-    if not facts.same_dims(x, y):
-        attempt.miss(1, "`facts.same_dims(x, y)` does not hold")
+    if not operands.same_dims(x, y):
+        attempt.miss(1, "`operands.same_dims(x, y)` does not hold")
         return
     yield [tile], x
 
@@ -1910,30 +1910,30 @@ def rule_drop_where(where: WhereNode, attempt: Attempt) -> Matches:
     condition = where.condition
     a = where.x
     b = where.y
-    if facts.fill_value(condition) is None:
-        attempt.miss(1, "`facts.fill_value(condition) is not None` does not hold")
+    if operands.fill_value(condition) is None:
+        attempt.miss(1, "`operands.fill_value(condition) is not None` does not hold")
         return
     if not all(
-        facts.fits_into(v, a if facts.fill_value(condition) else b)
+        operands.fits_into(v, a if operands.fill_value(condition) else b)
         for v in (condition, a, b)
     ):
         attempt.miss(
             2,
-            "`all(facts.fits_into(v, a if facts.fill_value(condition) else b) for v in (condition, a, b))` does not hold",
+            "`all(operands.fits_into(v, a if operands.fill_value(condition) else b) for v in (condition, a, b))` does not hold",
         )
         return
-    yield [where], a if facts.fill_value(condition) else b
+    yield [where], a if operands.fill_value(condition) else b
 
 
 def rule_drop_zero(add: AddNode, attempt: Attempt) -> Matches:
     for add_0, add_1 in permutations((add.a, add.b)):
         x = add_0
         zero = add_1
-        if facts.fill_value(zero) != 0:
-            attempt.miss(1, "`facts.fill_value(zero) == 0` does not hold")
+        if operands.fill_value(zero) != 0:
+            attempt.miss(1, "`operands.fill_value(zero) == 0` does not hold")
             continue
-        if not facts.fits_into(zero, x):
-            attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
+        if not operands.fits_into(zero, x):
+            attempt.miss(2, "`operands.fits_into(zero, x)` does not hold")
             continue
         yield [add], x
 
@@ -1941,11 +1941,11 @@ def rule_drop_zero(add: AddNode, attempt: Attempt) -> Matches:
 def rule_drop_zero__2(sub: SubNode, attempt: Attempt) -> Matches:
     x = sub.a
     zero = sub.b
-    if facts.fill_value(zero) != 0:
-        attempt.miss(1, "`facts.fill_value(zero) == 0` does not hold")
+    if operands.fill_value(zero) != 0:
+        attempt.miss(1, "`operands.fill_value(zero) == 0` does not hold")
         return
-    if not facts.fits_into(zero, x):
-        attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
+    if not operands.fits_into(zero, x):
+        attempt.miss(2, "`operands.fits_into(zero, x)` does not hold")
         return
     yield [sub], x
 
@@ -1954,11 +1954,11 @@ def rule_drop_zero__3(or_2: OrNode, attempt: Attempt) -> Matches:
     for or_2_0, or_2_1 in permutations((or_2.a, or_2.b)):
         x = or_2_0
         zero = or_2_1
-        if facts.fill_value(zero) != 0:
-            attempt.miss(1, "`facts.fill_value(zero) == 0` does not hold")
+        if operands.fill_value(zero) != 0:
+            attempt.miss(1, "`operands.fill_value(zero) == 0` does not hold")
             continue
-        if not facts.fits_into(zero, x):
-            attempt.miss(2, "`facts.fits_into(zero, x)` does not hold")
+        if not operands.fits_into(zero, x):
+            attempt.miss(2, "`operands.fits_into(zero, x)` does not hold")
             continue
         yield [or_2], x
 
@@ -1975,8 +1975,8 @@ def rule_drop_zero_bias(conv_2: ConvNode, attempt: Attempt) -> Matches:
         )
         return
     b = conv_2.b
-    if facts.fill_value(b) != 0:
-        attempt.miss(2, "`facts.fill_value(b) == 0` does not hold")
+    if operands.fill_value(b) != 0:
+        attempt.miss(2, "`operands.fill_value(b) == 0` does not hold")
         return
     yield [conv_2], terms.rebuild(y, x, w, None)
 
@@ -3236,9 +3236,9 @@ def rule_gather_as_list(unsqueeze: UnsqueezeNode, attempt: Attempt) -> Matches:
             "`items.type.rank == 1 and index.type.rank == 0` does not hold, or needs a type that is not known",
         )
         return
-    indices = facts.integers(index)
+    indices = operands.integers(index)
     if indices is None:
-        attempt.miss(6, "`indices = facts.integers(index)` gives None")
+        attempt.miss(6, "`indices = operands.integers(index)` gives None")
         return
     yield [unsqueeze, gather], GatherNode(items, literal(indices))
 
@@ -3268,9 +3268,9 @@ def rule_gather_as_list__2(unsqueeze_v1: UnsqueezeV1Node, attempt: Attempt) -> M
             "`items.type.rank == 1 and index.type.rank == 0` does not hold, or needs a type that is not known",
         )
         return
-    indices = facts.integers(index)
+    indices = operands.integers(index)
     if indices is None:
-        attempt.miss(6, "`indices = facts.integers(index)` gives None")
+        attempt.miss(6, "`indices = operands.integers(index)` gives None")
         return
     yield [unsqueeze_v1, gather], GatherNode(items, literal(indices))
 
@@ -3345,10 +3345,10 @@ def rule_join_clips(clip: ClipNode, attempt: Attempt) -> Matches:
     d = clip.max
     if d is None:
         attempt.omitted("d", clip, None)
-    if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
+    if not holds(lambda: known(x.elem_kind) in operands.FLOATS):
         attempt.miss(
             2,
-            "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+            "`x.elem_kind in operands.FLOATS` does not hold, or needs a type that is not known",
         )
         return
     bounds = elementwise.joined_bounds((a, b), (c, d))
@@ -3375,11 +3375,15 @@ def rule_join_concat_behind(concat: ConcatNode, attempt: Attempt) -> Matches:
     if not member_is(concat_2, "axis", axis):
         attempt.miss(3, "axis of {} is not axis", concat_2)
         return
-    if not facts.is_read_once(inner):
-        attempt.miss(4, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
+    if not operands.is_read_once(inner):
+        attempt.miss(
+            4, "`operands.is_read_once(inner) and len(parts) < 64` does not hold"
+        )
         return
     if not len(parts) < 64:
-        attempt.miss(5, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
+        attempt.miss(
+            5, "`operands.is_read_once(inner) and len(parts) < 64` does not hold"
+        )
         return
     yield [concat, concat_2], ConcatNode([first, *parts], axis=axis)
 
@@ -3399,11 +3403,15 @@ def rule_join_concat_in_front(concat: ConcatNode, attempt: Attempt) -> Matches:
     if not member_is(concat_2, "axis", axis):
         attempt.miss(3, "axis of {} is not axis", concat_2)
         return
-    if not facts.is_read_once(inner):
-        attempt.miss(4, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
+    if not operands.is_read_once(inner):
+        attempt.miss(
+            4, "`operands.is_read_once(inner) and len(parts) < 64` does not hold"
+        )
         return
     if not len(parts) < 64:
-        attempt.miss(5, "`facts.is_read_once(inner) and len(parts) < 64` does not hold")
+        attempt.miss(
+            5, "`operands.is_read_once(inner) and len(parts) < 64` does not hold"
+        )
         return
     yield [concat, concat_2], ConcatNode([*parts, last], axis=axis)
 
@@ -3441,13 +3449,13 @@ def rule_join_masked_scales(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches
                 if not holds(lambda: known(q.elem_kind) in ("float32", "float64")):
                     attempt.miss(
                         5,
-                        '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)` does not hold, or needs a type that is not known',
+                        '`q.elem_kind in ("float32", "float64") and operands.is_read_once(left, right, scores, masked)` does not hold, or needs a type that is not known',
                     )
                     continue
-                if not facts.is_read_once(left, right, scores, masked):
+                if not operands.is_read_once(left, right, scores, masked):
                     attempt.miss(
                         6,
-                        '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores, masked)` does not hold',
+                        '`q.elem_kind in ("float32", "float64") and operands.is_read_once(left, right, scores, masked)` does not hold',
                     )
                     continue
                 scale = attention.joined_scale(a, b)
@@ -3476,10 +3484,10 @@ def rule_join_relu_and_clip(clip: ClipNode, attempt: Attempt) -> Matches:
     high = clip.max
     if high is None:
         attempt.omitted("high", clip, None)
-    if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
+    if not holds(lambda: known(x.elem_kind) in operands.FLOATS):
         attempt.miss(
             3,
-            "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+            "`x.elem_kind in operands.FLOATS` does not hold, or needs a type that is not known",
         )
         return
     bounds = elementwise.joined_bounds((0, None), (low, high))
@@ -3508,10 +3516,10 @@ def rule_join_relu_and_clip__2(relu: ReluNode, attempt: Attempt) -> Matches:
     high = clip.max
     if high is None:
         attempt.omitted("high", clip, None)
-    if not holds(lambda: known(x.elem_kind) in facts.FLOATS):
+    if not holds(lambda: known(x.elem_kind) in operands.FLOATS):
         attempt.miss(
             3,
-            "`x.elem_kind in facts.FLOATS` does not hold, or needs a type that is not known",
+            "`x.elem_kind in operands.FLOATS` does not hold, or needs a type that is not known",
         )
         return
     bounds = elementwise.joined_bounds((0, None), (low, high))
@@ -3570,13 +3578,13 @@ def rule_join_scales(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches:
             if not holds(lambda: known(q.elem_kind) in ("float32", "float64")):
                 attempt.miss(
                     4,
-                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)` does not hold, or needs a type that is not known',
+                    '`q.elem_kind in ("float32", "float64") and operands.is_read_once(left, right, scores)` does not hold, or needs a type that is not known',
                 )
                 continue
-            if not facts.is_read_once(left, right, scores):
+            if not operands.is_read_once(left, right, scores):
                 attempt.miss(
                     5,
-                    '`q.elem_kind in ("float32", "float64") and facts.is_read_once(left, right, scores)` does not hold',
+                    '`q.elem_kind in ("float32", "float64") and operands.is_read_once(left, right, scores)` does not hold',
                 )
                 continue
             scale = attention.joined_scale(a, b)
@@ -3611,8 +3619,8 @@ def rule_join_slices(slice_2: SliceNode, attempt: Attempt) -> Matches:
     steps2 = slice_2.steps
     if steps2 is None:
         attempt.omitted("steps2", slice_2, None)
-    if not facts.is_read_once(part):
-        attempt.miss(2, "`facts.is_read_once(part)` does not hold")
+    if not operands.is_read_once(part):
+        attempt.miss(2, "`operands.is_read_once(part)` does not hold")
         return
     first = slicing.cuts(x, starts, ends, axes, steps)
     if first is None:
@@ -3772,14 +3780,14 @@ def rule_normalisation_into_conv(
     shift = batch_normalization.b
     mean = batch_normalization.input_mean
     var = batch_normalization.input_var
-    if not facts.is_read_once(y):
+    if not operands.is_read_once(y):
         attempt.miss(
-            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            3, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
-    if not facts.is_sole_result(z):
+    if not operands.is_sole_result(z):
         attempt.miss(
-            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            4, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
     after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
@@ -3822,14 +3830,14 @@ def rule_normalisation_into_conv__2(
     shift = batch_normalization_v7.b
     mean = batch_normalization_v7.mean
     var = batch_normalization_v7.var
-    if not facts.is_read_once(y):
+    if not operands.is_read_once(y):
         attempt.miss(
-            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            3, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
-    if not facts.is_sole_result(z):
+    if not operands.is_sole_result(z):
         attempt.miss(
-            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            4, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
     after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
@@ -3878,14 +3886,14 @@ def rule_normalisation_into_conv_transpose(
     shift = batch_normalization.b
     mean = batch_normalization.input_mean
     var = batch_normalization.input_var
-    if not facts.is_read_once(y):
+    if not operands.is_read_once(y):
         attempt.miss(
-            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            3, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
-    if not facts.is_sole_result(z):
+    if not operands.is_sole_result(z):
         attempt.miss(
-            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            4, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
     after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
@@ -3934,14 +3942,14 @@ def rule_normalisation_into_conv_transpose__2(
     shift = batch_normalization_v7.b
     mean = batch_normalization_v7.mean
     var = batch_normalization_v7.var
-    if not facts.is_read_once(y):
+    if not operands.is_read_once(y):
         attempt.miss(
-            3, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            3, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
-    if not facts.is_sole_result(z):
+    if not operands.is_sole_result(z):
         attempt.miss(
-            4, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            4, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
     after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
@@ -4000,14 +4008,14 @@ def rule_normalisation_into_gemm(
             5, "`y.type.rank == 2` does not hold, or needs a type that is not known"
         )
         return
-    if not facts.is_read_once(y):
+    if not operands.is_read_once(y):
         attempt.miss(
-            6, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            6, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
-    if not facts.is_sole_result(z):
+    if not operands.is_sole_result(z):
         attempt.miss(
-            7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            7, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
     after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
@@ -4071,14 +4079,14 @@ def rule_normalisation_into_gemm__2(
             6, "`y.type.rank == 2` does not hold, or needs a type that is not known"
         )
         return
-    if not facts.is_read_once(y):
+    if not operands.is_read_once(y):
         attempt.miss(
-            7, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            7, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
-    if not facts.is_sole_result(z):
+    if not operands.is_sole_result(z):
         attempt.miss(
-            8, "`facts.is_read_once(y) and facts.is_sole_result(z)` does not hold"
+            8, "`operands.is_read_once(y) and operands.is_sole_result(z)` does not hold"
         )
         return
     after = conv.batch_norm_affine(scale, shift, mean, var, epsilon)
@@ -4149,20 +4157,20 @@ def rule_pad_into_conv(conv_2: ConvNode, attempt: Attempt) -> Matches:
     b = conv_2.b
     if b is None:
         attempt.omitted("b", conv_2, None)
-    if not facts.is_read_once(wide):
+    if not operands.is_read_once(wide):
         attempt.miss(
             4,
-            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+            '`operands.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
     if auto_pad not in ("NOTSET", "VALID"):
         attempt.miss(
             5,
-            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+            '`operands.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
-    if not (value is None or facts.number(value) == 0):
-        attempt.miss(6, "`value is None or facts.number(value) == 0` does not hold")
+    if not (value is None or operands.number(value) == 0):
+        attempt.miss(6, "`value is None or operands.number(value) == 0` does not hold")
         return
     joined = conv.joined_pads(amounts, axes, pads)
     if joined is None:
@@ -4199,16 +4207,16 @@ def rule_pad_v2_into_conv(conv_2: ConvNode, attempt: Attempt) -> Matches:
     b = conv_2.b
     if b is None:
         attempt.omitted("b", conv_2, None)
-    if not facts.is_read_once(wide):
+    if not operands.is_read_once(wide):
         attempt.miss(
             5,
-            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+            '`operands.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
     if auto_pad not in ("NOTSET", "VALID"):
         attempt.miss(
             6,
-            '`facts.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
+            '`operands.is_read_once(wide) and auto_pad in ("NOTSET", "VALID")` does not hold',
         )
         return
     joined = conv.joined_pads(amounts, None, pads)
@@ -4338,8 +4346,8 @@ def rule_scale_into_conv(mul: MulNode, attempt: Attempt) -> Matches:
         if b is None:
             attempt.omitted("b", conv_2, None)
         factor = mul_1
-        if not facts.is_read_once(y):
-            attempt.miss(2, "`facts.is_read_once(y)` does not hold")
+        if not operands.is_read_once(y):
+            attempt.miss(2, "`operands.is_read_once(y)` does not hold")
             continue
         after = conv.scale_affine(factor, y)
         if after is None:
@@ -4370,25 +4378,25 @@ def rule_scale_into_layer_normalization(mul: MulNode, attempt: Attempt) -> Match
             )
             continue
         scale = mul_1
-        if not facts.is_only_use(y):
-            attempt.miss(3, "`facts.is_only_use(y)` does not hold")
+        if not operands.is_only_use(y):
+            attempt.miss(3, "`operands.is_only_use(y)` does not hold")
             continue
         if not queries.is_weight(scale):
             attempt.miss(
                 4,
-                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
+                "`queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1` does not hold",
             )
             continue
-        if not facts.same_dims(scale, one):
+        if not operands.same_dims(scale, one):
             attempt.miss(
                 5,
-                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
+                "`queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1` does not hold",
             )
             continue
-        if facts.fill_value(one) != 1:
+        if operands.fill_value(one) != 1:
             attempt.miss(
                 6,
-                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
+                "`queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1` does not hold",
             )
             continue
         yield [mul, layer_normalization], terms.rebuild(y, x, scale)
@@ -4407,25 +4415,25 @@ def rule_scale_into_rms_normalization(mul: MulNode, attempt: Attempt) -> Matches
         x = rms_normalization.x
         one = rms_normalization.scale
         scale = mul_1
-        if not facts.is_read_once(y):
-            attempt.miss(2, "`facts.is_read_once(y)` does not hold")
+        if not operands.is_read_once(y):
+            attempt.miss(2, "`operands.is_read_once(y)` does not hold")
             continue
         if not queries.is_weight(scale):
             attempt.miss(
                 3,
-                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
+                "`queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1` does not hold",
             )
             continue
-        if not facts.same_dims(scale, one):
+        if not operands.same_dims(scale, one):
             attempt.miss(
                 4,
-                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
+                "`queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1` does not hold",
             )
             continue
-        if facts.fill_value(one) != 1:
+        if operands.fill_value(one) != 1:
             attempt.miss(
                 5,
-                "`queries.is_weight(scale) and facts.same_dims(scale, one) and facts.fill_value(one) == 1` does not hold",
+                "`queries.is_weight(scale) and operands.same_dims(scale, one) and operands.fill_value(one) == 1` does not hold",
             )
             continue
         yield [mul, rms_normalization], terms.rebuild(y, x, scale)
@@ -4451,8 +4459,8 @@ def rule_scale_masked_scores(softmax_2: SoftmaxNode, attempt: Attempt) -> Matche
         product = mat_mul.results[0]
         divisor = div.b
         mask = add_1
-        if not facts.is_read_once(scores, masked):
-            attempt.miss(4, "`facts.is_read_once(scores, masked)` does not hold")
+        if not operands.is_read_once(scores, masked):
+            attempt.miss(4, "`operands.is_read_once(scores, masked)` does not hold")
             continue
         scale = attention.inverse_of(divisor)
         if scale is None:
@@ -4476,8 +4484,8 @@ def rule_scale_scores(softmax_2: SoftmaxNode, attempt: Attempt) -> Matches:
         return
     product = mat_mul.results[0]
     divisor = div.b
-    if not facts.is_read_once(scores):
-        attempt.miss(3, "`facts.is_read_once(scores)` does not hold")
+    if not operands.is_read_once(scores):
+        attempt.miss(3, "`operands.is_read_once(scores)` does not hold")
         return
     scale = attention.inverse_of(divisor)
     if scale is None:
@@ -4501,8 +4509,8 @@ def rule_shift_into_conv(add: AddNode, attempt: Attempt) -> Matches:
         if b is None:
             attempt.omitted("b", conv_2, None)
         shift = add_1
-        if not facts.is_read_once(y):
-            attempt.miss(2, "`facts.is_read_once(y)` does not hold")
+        if not operands.is_read_once(y):
+            attempt.miss(2, "`operands.is_read_once(y)` does not hold")
             continue
         after = conv.shift_affine(shift, y)
         if after is None:
@@ -4936,19 +4944,19 @@ def rule_unflatten_log_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matche
     if inner not in (1, -1):
         attempt.miss(
             3,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
         attempt.miss(
             4,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold, or needs a type that is not known",
         )
         return
-    if not facts.same_dims(x, y):
+    if not operands.same_dims(x, y):
         attempt.miss(
             5,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     yield [reshape, log_softmax, flatten], LogSoftmaxNode(x)
@@ -4995,19 +5003,19 @@ def rule_unflatten_log_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Mat
     if inner not in (1, -1):
         attempt.miss(
             9,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
         attempt.miss(
             10,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold, or needs a type that is not known",
         )
         return
-    if not facts.same_dims(x, y):
+    if not operands.same_dims(x, y):
         attempt.miss(
             11,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     yield [reshape, expand, reshape_2, log_softmax, flatten, sign], LogSoftmaxNode(x)
@@ -5029,19 +5037,19 @@ def rule_unflatten_softmax(reshape: ReshapeNode, attempt: Attempt) -> Matches:
     if inner not in (1, -1):
         attempt.miss(
             3,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
         attempt.miss(
             4,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold, or needs a type that is not known",
         )
         return
-    if not facts.same_dims(x, y):
+    if not operands.same_dims(x, y):
         attempt.miss(
             5,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     yield [reshape, softmax_2, flatten], SoftmaxNode(x)
@@ -5088,19 +5096,19 @@ def rule_unflatten_softmax__2(reshape: ReshapeNode, attempt: Attempt) -> Matches
     if inner not in (1, -1):
         attempt.miss(
             9,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     if not holds(lambda: axis in (-1, known(x.type.rank) - 1)):
         attempt.miss(
             10,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold, or needs a type that is not known",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold, or needs a type that is not known",
         )
         return
-    if not facts.same_dims(x, y):
+    if not operands.same_dims(x, y):
         attempt.miss(
             11,
-            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and facts.same_dims(x, y)` does not hold",
+            "`inner in (1, -1) and axis in (-1, x.type.rank - 1) and operands.same_dims(x, y)` does not hold",
         )
         return
     yield [reshape, expand, reshape_2, softmax_2, flatten, sign], SoftmaxNode(x)

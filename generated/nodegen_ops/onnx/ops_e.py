@@ -279,7 +279,7 @@ class ExpandNode(Node):
         self._finish(name, output_type)
 
     def _infer_output(self) -> Type | None:
-        return shapes.expand_type(self.input, self.shape)
+        return broadcast(self.input, tensor(None, operands.integers_of(self.shape)))
 
     def _content_of_output(self) -> Any:
         return shapes.repeat_content(self.input, self.output)

@@ -1467,7 +1467,7 @@ class ReluNode(Node):
         return self.x.type
 
     def _content_of_y(self) -> Any:
-        return elementwise.each(elementwise.relu, self.y, self.x)
+        return elementwise.each(lambda item: _abi.maximum(item, 0), self.y, self.x)
 
 
 class ReshapeNode(Node):

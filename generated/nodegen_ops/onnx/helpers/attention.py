@@ -10,8 +10,7 @@ from nodegen.graph import ElemKind, GraphError, NodeValue, Type
 from nodegen.graph.dims import NotKnown
 from nodegen.graph.helpers import with_dims
 
-from .facts import FLOATS, number
-from .operands import Number, dims_of, sizes_of
+from .operands import FLOATS, Number, dims_of, number, sizes_of
 
 # 16 bits still hold it with all their digits.
 _LEAST_SCALE = 1e-3

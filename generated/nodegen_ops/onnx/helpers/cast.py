@@ -11,11 +11,12 @@ from nodegen.graph.queries import dtype_of
 from nodegen_ops import onnx
 
 from .elementwise import Real, each, is_real, truncated_div
-from .facts import FLOATS
-from .operands import Number
+from .operands import FLOATS, Number
 from .opsets import Rules, for_each, has_one_element
 
 if TYPE_CHECKING:
+    import torch
+
     from nodegen.onnx import Site
 
 # In the order of TensorProto.DataType, from 1.
@@ -118,6 +119,31 @@ def may_skip_cast(first: NodeValue, middle: NodeValue, last: NodeValue) -> bool:
     # An integer wraps round where a float is out of range.
     is_alike = a in FLOATS or b not in FLOATS or c in FLOATS or _holds(c, a)
     return _holds(b, a) and is_alike
+
+
+# Kernels
+
+
+def _torch_converted(input: torch.Tensor, dtype: torch.dtype | None) -> torch.Tensor:
+    # ONNX has rules of its own for the floats of 8 bits and fewer.
+    if dtype is None or "_" in str(dtype) or "int4" in str(dtype):
+        raise NotImplementedError(f"Cast is not implemented for '{dtype}'")
+    return input.to(dtype)
+
+
+def torch_cast(input: torch.Tensor, *, to: int, **rounding: object) -> torch.Tensor:
+    """Converts to the element kind with the number `to`."""
+    import torch
+
+    kind = kind_of_number(to)
+    return _torch_converted(input, getattr(torch, kind.value, None) if kind else None)
+
+
+def torch_cast_like(
+    input: torch.Tensor, like: torch.Tensor, **rounding: object
+) -> torch.Tensor:
+    """Converts to the element kind of another tensor."""
+    return _torch_converted(input, like.dtype)
 
 
 # Opset changes

@@ -17,15 +17,18 @@ from nodegen.graph.helpers import constant_value, literal, with_dims
 from nodegen.graph.queries import dtype_of, is_weight
 from nodegen_ops import onnx
 
-from .facts import FLOATS, integers, known_axes, same_dims
 from .operands import (
+    FLOATS,
     IntList,
     Number,
     as_ints,
     ceil_div,
     check_count,
+    integers,
     integers_of,
+    known_axes,
     product_of,
+    same_dims,
     sizes_of,
     unify,
 )
@@ -327,11 +330,6 @@ class WindowTerms:
         """Adds each window's gradient onto all its pixels, channel by channel."""
         planes = reshape_exactly(grad, product(shape(grad, 0, 2)), [1], shape(grad, 2))
         return reshape_like(self.spread(planes, self.ones(x)), x)
-
-
-def input_grad(node: onnx.ConvNode, grad: NodeValue) -> Operand:
-    """The gradient of a convolution's input."""
-    return WindowTerms(node, node.w).spread(grad, node.w, node.group)
 
 
 def weights_grad(node: onnx.ConvNode, grad: NodeValue) -> Operand:

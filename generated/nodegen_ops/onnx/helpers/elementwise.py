@@ -14,7 +14,6 @@ from nodegen.graph.dims import NotKnown, Ratio, Symbol, is_multiple, maximum, mi
 from nodegen.graph.helpers import constant_value
 from nodegen_ops import onnx
 
-from .facts import number
 from .operands import (
     Number,
     broadcast_indices,
@@ -23,6 +22,7 @@ from .operands import (
     int_if_whole,
     is_negative,
     is_nonnegative,
+    number,
     round_to_float32,
     scalar_of,
 )
@@ -30,6 +30,8 @@ from .opsets import Rules, constant_like_input, for_each, has_one_element, take_
 from .terms import div, masked, rank, reshape_like, unbroadcast
 
 if TYPE_CHECKING:
+    import torch
+
     from nodegen.onnx import Site
 
 Real: TypeAlias = Number | float
@@ -130,11 +132,6 @@ def round_half_even(item: Real) -> Real:
     if isinstance(item, Symbol):
         return item
     return round(item)
-
-
-def relu(item: Real) -> Any:
-    """An element of Relu."""
-    return maximum(item, 0)
 
 
 def select(condition: Number, a: Real, b: Real) -> Real:
@@ -270,6 +267,14 @@ def joined_bounds(
 def _bound_values(*bounds: NodeValue | float | None) -> list[float]:
     found = (number(b) if isinstance(b, NodeValue) else b for b in bounds)
     return [bound for bound in found if bound is not None]
+
+
+# Kernels
+
+
+def torch_div(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Divides. Integers round towards zero."""
+    return a / b if a.is_floating_point() else a.div(b, rounding_mode="trunc")
 
 
 # Opset changes

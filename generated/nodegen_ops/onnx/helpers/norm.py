@@ -13,13 +13,15 @@ from nodegen_ops import onnx
 
 from .cast import DOUBLE, FLOAT, NUMBERS, kind_of_number
 from .elementwise import upgrade_is_test_7
-from .facts import fits_into, known_axes, number
 from .operands import (
     IntList,
     Number,
     dims_of,
     exact_div,
+    fits_into,
+    known_axes,
     normalize_axis,
+    number,
     sizes_of,
     unify,
 )

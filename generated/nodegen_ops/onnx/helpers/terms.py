@@ -14,7 +14,7 @@ from nodegen.graph.abi import value_of
 from nodegen.graph.helpers import literal, unknown
 from nodegen_ops import onnx
 
-from .facts import HALVES
+from .operands import HALVES
 
 # Numbers become literals.
 Term: TypeAlias = Operand | float | Sequence[int]

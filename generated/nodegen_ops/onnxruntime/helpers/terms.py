@@ -12,7 +12,7 @@ from nodegen.graph.dims import NotKnown
 from nodegen.graph.helpers import literal
 from nodegen_ops import onnx
 from nodegen_ops.onnx.helpers.cast import NUMBERS
-from nodegen_ops.onnx.helpers.facts import HALVES
+from nodegen_ops.onnx.helpers.operands import HALVES
 from nodegen_ops.onnx.helpers.terms import Term, add, div, ints, mul, sub
 
 END = 2**63 - 1
