@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import onnx
-from onnx import AttributeProto, TensorProto
+from onnx import AttributeProto
 from onnx.defs import OpSchema
 
 from .._folders import real_path, shipped
 from ..defs._internal import ELEM_KINDS, camel_case, upper_snake_case
 from ..graph import Module, NodeValue, OpaqueNode, nested_functions
 from ..onnx._internal import (
-    KINDS,
+    TENSOR_KINDS,
     NodeResidue,
     TrainingResidue,
     attribute_type,
@@ -42,10 +42,6 @@ MEMBER_TYPES: dict[int, str] = {
     AttributeProto.SPARSE_TENSOR: "sparse_tensor",
     AttributeProto.GRAPH: "function",
     AttributeProto.TYPE_PROTO: "type",
-}
-_KIND_NAMES = {
-    f"tensor({TensorProto.DataType.Name(n).lower()})": kind.value
-    for n, kind in KINDS.items()
 }
 # A parameter that allows all of these is taken to allow any tensor.
 _UNRELATED_TYPES = {"tensor(bool)", "tensor(string)", "tensor(float)"}
@@ -108,9 +104,9 @@ def _type_name(formal: OpSchema.FormalParameter) -> str:
 
 def _kinds(formal: OpSchema.FormalParameter) -> frozenset[str] | None:
     types = set(formal.types)
-    if not types or not types <= _KIND_NAMES.keys() or types >= _UNRELATED_TYPES:
+    if not types or not types <= TENSOR_KINDS.keys() or types >= _UNRELATED_TYPES:
         return None
-    return frozenset(_KIND_NAMES[type] for type in types)
+    return frozenset(TENSOR_KINDS[type].value for type in types)
 
 
 # onnx's stubs lack the enums' names and values, and the form of a default that both

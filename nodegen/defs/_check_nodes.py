@@ -14,6 +14,7 @@ from ._check_code import check_methods
 from ._check_expressions import BUILTINS, Scope, dialect_scope, node_scope
 from ._check_fields import (
     FUSED_ACTIVATION,
+    check_inherited_dims,
     check_input,
     check_member,
     check_result,
@@ -23,8 +24,8 @@ from ._check_fields import (
     versions,
     with_member_expressions,
     with_result_expressions,
+    with_shapes,
 )
-from ._check_shapes import check_inherited_dims, with_shapes
 from ._drafts import Draft, Given, Namespace, Options, by_name
 from ._model_dialect import Dialect
 from ._model_nodes import (

@@ -37,8 +37,9 @@ from ..graph import (
 from ..graph._internal import provider_for
 from ..graph.abi import Array
 from ..graph.helpers import is_constant
-from ..graph.queries import dims_agree, elem_kind_of, home
+from ..graph.queries import dims_agree, dtype_of, elem_kind_of, home
 from ..onnx._internal import (
+    TENSOR_KINDS,
     ModelResidue,
     ModelWriter,
     OpenFile,
@@ -74,13 +75,13 @@ if TYPE_CHECKING:
 
 # The plain `run` knows only numpy's own dtypes, and gives some others as raw bytes. So
 # the narrow kinds, which numpy has through ml_dtypes, travel as OrtValues.
+_NARROW_TYPES = [name for name, k in TENSOR_KINDS.items() if is_narrow(dtype_of(k))]
 # onnxruntime spells a tensor's type as in "optional(tensor(bfloat16))".
 _TENSOR_TYPE = re.compile(r"\btensor\((\w+)\)")
-_NARROW_NAMES = {
-    TensorProto.DataType.Name(number).lower()
-    for number in helper.get_all_tensor_dtypes()
-    if is_narrow(helper.tensor_dtype_to_np_dtype(number))
-}
+
+
+def _has_narrow(types: str) -> bool:
+    return any(name in types for name in _NARROW_TYPES)
 
 
 def _session_runner(session: InferenceSession, gives_constants: bool) -> Runner:
@@ -88,9 +89,8 @@ def _session_runner(session: InferenceSession, gives_constants: bool) -> Runner:
     outputs = session.get_outputs()
     ends = [*session.get_inputs(), *session.get_overridable_initializers(), *outputs]
     types = " ".join(end.type for end in ends)
-    has_narrow = not _NARROW_NAMES.isdisjoint(_TENSOR_TYPE.findall(types))
     # A constant may be sparse, whatever its type says.
-    if has_narrow or gives_constants or "sparse" in types:
+    if _has_narrow(types) or gives_constants or "sparse" in types:
         return partial(_run_converting, session)
     return partial(session.run, [output.name for output in outputs])
 
@@ -100,7 +100,7 @@ def _run_converting(
 ) -> list[object]:
     feeds = {name: _as_ort_feed(feed) for name, feed in feeds.items()}
     types = [output.type for output in session.get_outputs()]
-    if _NARROW_NAMES.isdisjoint(_TENSOR_TYPE.findall(" ".join(types))):
+    if not _has_narrow(" ".join(types)):
         return [_dense(output) for output in session.run(None, feeds)]
     inputs = [*session.get_inputs(), *session.get_overridable_initializers()]
     values = {

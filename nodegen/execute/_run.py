@@ -239,10 +239,15 @@ class Session:
         function = as_function(function)
         self._function = scratch_copy(function)
         self._libraries = real_files(libraries)
+        self._spots: dict[str, list[Spot | None]] = {}
+        if names := [capture] if isinstance(capture, str) else list(capture):
+            places = Places(function)
+            self._spots = {name: places.find(name).spots for name in names}
+        present = [spot for spots in self._spots.values() for spot in spots if spot]
         with using_libraries(self._libraries):
-            self._captures = _Captures(function, capture)
+            self._watcher = Watcher(function, present)
             # Whoever captures may never ask for the outputs, which need more of the graph.
-            if not self._captures.spots:
+            if not names:
                 self._program = Program(self._function)
 
     @cached_property
@@ -271,26 +276,10 @@ class Session:
         The result has the same form as that of the function `capture`.
         """
         with using_libraries(self._libraries):
-            return self._captures.run(feeds)
-
-
-class _Captures:
-    """Watches what some names stand for."""
-
-    def __init__(self, function: Function, names: Iterable[str]) -> None:
-        names = [names] if isinstance(names, str) else list(names)
-        self.spots: dict[str, list[Spot | None]] = {}
-        if names:
-            places = Places(function)
-            self.spots = {name: places.find(name).spots for name in names}
-        present = (spot for spots in self.spots.values() for spot in spots if spot)
-        self._watcher = Watcher(function, present)
-
-    def run(self, feeds: Feeds) -> dict[str, list[Any]]:
-        found = self._watcher.run(feeds)
+            found = self._watcher.run(feeds)
         return {
             name: [spot and found[spot] for spot in spots]
-            for name, spots in self.spots.items()
+            for name, spots in self._spots.items()
         }
 
 
@@ -314,4 +303,4 @@ def capture(
 
     Raises GraphError for a name that is unknown or ambiguous, or a graph that cannot run.
     """
-    return _Captures(as_function(function), names).run(feeds)
+    return Session(function, names).capture(feeds)

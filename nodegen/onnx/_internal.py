@@ -10,12 +10,12 @@ from ._protos import all_tensors, with_bodies
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, data_files, residue_of
 from ._save import external_tensors, inline_spans, spilled_tensors, write_file
 from ._spans import OpenFile, Span, span_of
-from ._types import KINDS
+from ._types import TENSOR_KINDS
 from ._unmodelled import function_holders, model_settings, unmodelled_parts
 from ._write_model import ModelWriter, bare_graph
 
 __all__ = [
-    "KINDS",
+    "TENSOR_KINDS",
     "ModelResidue",
     "ModelWriter",
     "NodeResidue",

@@ -80,16 +80,10 @@ from ._protos import (
 )
 from ._residue import ModelResidue, NodeResidue, residue_of
 from ._tensors import DensePayload, dense_proto
-from ._types import KINDS, data_type, is_complete, read_type, type_proto
+from ._types import TENSOR_KINDS, data_type, is_complete, read_type, type_proto
 from ._write_node import Values, wire_values, write_members, write_opaque_attributes
 
 _MOST_ELEMENTS = 1024  # no type depends on the data of a larger tensor
-
-
-_TENSOR_KINDS = {
-    f"tensor({helper.tensor_dtype_to_string(number).split('.')[-1].lower()})": kind
-    for number, kind in KINDS.items()
-}
 _ALIAS_PREFIX = "nodegen_dim"
 
 
@@ -311,7 +305,7 @@ def _some_kind(schema: Schema, index: int) -> ElemKind | None:
     allowed = sorted(_parameter(schema, index).types)
     if not all(name.startswith("tensor(") for name in allowed):
         return None
-    kinds = [_TENSOR_KINDS[name] for name in allowed if name in _TENSOR_KINDS]
+    kinds = [TENSOR_KINDS[name] for name in allowed if name in TENSOR_KINDS]
     if ElemKind.FLOAT32 in kinds:
         return ElemKind.FLOAT32
     return next(iter(kinds), None)

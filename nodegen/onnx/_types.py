@@ -38,6 +38,11 @@ def _kinds() -> dict[int, ElemKind]:
 
 
 KINDS = _kinds()
+# By the spelling that schemas and onnxruntime have, such as `tensor(float)`.
+TENSOR_KINDS = {
+    f"tensor({TensorProto.DataType.Name(number).lower()})": kind
+    for number, kind in KINDS.items()
+}
 _NUMBERS = {kind: number for number, kind in KINDS.items()}
 
 

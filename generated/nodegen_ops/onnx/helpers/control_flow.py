@@ -287,28 +287,18 @@ def split_type(
     return SequenceType(with_dims(input, sizes))
 
 
-def _lengths(size: Number, split: NodeValue) -> Sequence[Number]:
-    lengths = integers_of(split)
-    if split.dims != ():
-        return lengths
-    [step] = lengths
-    if (
-        not isinstance(size, int)
-        or not isinstance(step, int)
-        or size > step * _MOST_PARTS
-    ):
-        raise NotKnown
-    return [min(step, size - start) for start in range(0, size, step)]
-
-
 def split_content(
     input: NodeValue, split: NodeValue | None, axis: int
 ) -> list[Number] | None:
     """The content of SplitToSequence's result."""
     if split is None:
         return None
+    is_step = split.dims == ()
+    lengths = part_sizes(input, split, axis) if is_step else integers_of(split)
+    if lengths is None:
+        return None
     sizes, found = sizes_of(input), []
-    for length in _lengths(sizes[axis], split):
+    for length in lengths:
         sizes[axis] = length
         found += sizes
     return found
@@ -318,7 +308,7 @@ def split_content(
 
 
 def part_sizes(x: NodeValue, split: NodeValue, axis: int) -> list[int] | None:
-    """The sizes of the parts that a SplitToSequence makes."""
+    """The sizes of the parts that a SplitToSequence makes, if they are few numbers."""
     sizes = integers(split)
     if sizes and split.dims == ():
         total = x.dims[axis] if x.dims else None
