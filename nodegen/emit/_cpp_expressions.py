@@ -99,6 +99,14 @@ def deferred(code: str) -> str:
     return f"[&]() -> py::Value {{ return {code}; }}"
 
 
+def _skippable(code: str) -> str:
+    """Gives an operand of `?:`, `&&` or `||` a scope of its own, if it has a braced list.
+
+    After an exception, g++ 12 would destroy the list's items outside their scope.
+    """
+    return f"[&] {{ return {code}; }}()" if "{" in code else code
+
+
 def _block(head: str, lines: Sequence[str]) -> str:
     return f"{head} {{\n" + "".join(indent(line, "  ") + "\n" for line in lines) + "}"
 
@@ -233,8 +241,8 @@ class Translator:
                 sides = self._value(first, scope), deferred(self._value(later, scope))
                 return _call("both" if isinstance(op, ast.And) else "either", *sides)
             case ast.IfExp(test, body, other):
-                sides = self._object(body, scope), self._object(other, scope)
-                return f"({self._test(test, scope)} ? {sides[0]} : {sides[1]})"
+                yes, no = (_skippable(self._object(s, scope)) for s in (body, other))
+                return f"({self._test(test, scope)} ? {yes} : {no})"
             case ast.Call():
                 return self._call(part, scope)
         raise _unknown(part)
@@ -345,11 +353,13 @@ class Translator:
             case ast.BoolOp(op, values):
                 tests = [self._test(value, scope) for value in values]
                 joint = " && " if isinstance(op, ast.And) else " || "
-                return f"({joint.join(tests)})"
+                return f"({joint.join(map(_skippable, tests))})"
             case ast.Compare(left, ops, rights):
                 links = zip([left, *rights], ops, rights, strict=False)
                 tests = [self._comparison(*link, scope) for link in links]
-                return tests[0] if len(tests) == 1 else f"({' && '.join(tests)})"
+                if len(tests) == 1:
+                    return tests[0]
+                return f"({' && '.join(map(_skippable, tests))})"
         return _call("truth", self._sealed(self._value, part, scope))
 
     def _comparison(
