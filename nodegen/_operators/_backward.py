@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 import torch
-from torch.utils._pytree import tree_leaves
+from torch._C._dynamo import eval_frame
 
 from .._rewrite import Backprop, Splicer, erase_unused, is_random
 from ..fx._internal import DTYPES, allow_expansion, may_draw
@@ -22,7 +21,6 @@ from ._calls import (
     Types,
     add_inputs,
     example_size,
-    on_device_of,
     refuse_forward_mode,
     returned_values,
     shapes_of,
@@ -39,8 +37,14 @@ from ._expansions import (
     pytorch_expansion,
     runner_for,
 )
+from ._forward import forward
 from ._schemas import member_arguments
 
+T = TypeVar("T")
+# A runner, and each wanted input's position with that of its gradient, if one reaches it.
+_Prepared = tuple[Runner, list[tuple[int, int | None]]]
+
+_NESTS = (tuple, list)
 _RESULT = "result"
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 # No member's name starts with an underscore.
@@ -96,27 +100,38 @@ def _gradient_function(form: Form, types: Types, flags: Sequence[bool]) -> Funct
 
 
 @for_vaguest_types
-def _prepare(
-    form: Form, types: Types, wanted: Sequence[bool]
-) -> tuple[Runner, list[int]]:
+def _prepare(form: Form, types: Types, wanted: Sequence[bool]) -> _Prepared:
     function = _gradient_function(form, types, wanted)
     has_kernel = "torch" in form.definition.kernels
     run = (has_kernel and by_torch_kernels(function)) or runner_for(function)
-    return run, [int(output.name) for output in function.outputs]
+    places = {int(output.name): place for place, output in enumerate(function.outputs)}
+    return run, [(i, places.get(i)) for i, is_wanted in enumerate(wanted) if is_wanted]
 
 
 @lru_cache(MOST_KEPT * 4)
-def _prepare_for(
-    form: Form, shapes: Shapes, wanted: Sequence[bool]
-) -> tuple[Runner, list[int]]:
+def _prepare_for(form: Form, shapes: Shapes, wanted: Sequence[bool]) -> _Prepared:
     return _prepare(form, tuple(s and tensor_type(*s) for s in shapes), wanted)
 
 
 def _leaves(returned: object) -> list[Any]:
-    """Flattens an operator's results, or their gradients."""
-    if not isinstance(returned, tuple | list):
+    """Flattens an operator's results."""
+    if not isinstance(returned, _NESTS):
         return [returned]
     return [part for item in returned for part in _leaves(item)]
+
+
+def _nested(leaves: Iterator[Any], like: object) -> object:
+    """Undoes `_leaves(like)`."""
+    if not isinstance(like, _NESTS):
+        return next(leaves)
+    return type(like)([_nested(leaves, item) for item in like])
+
+
+@cache
+def _keys_below(bits: int) -> tuple[torch.DispatchKeySet, bool]:
+    """Returns a call's keys below autograd, and whether only the device's kernel is left."""
+    below = torch.DispatchKeySet.from_raw_repr(bits) & torch._C._after_autograd_keyset
+    return below, below.highestPriorityTypeId().name in ("CPU", "CUDA")
 
 
 def _is_eager(tensors: Tensors) -> bool:
@@ -160,78 +175,146 @@ def _checked_gradient(
             f"its derivative gave the shape {list(gradient.shape)} for an input of "
             f"{list(input.shape)}; `support.unbroadcast` undoes broadcasting"
         )
-    return gradient.to(input.device, input.dtype)
+    return gradient.to(input)
 
 
-def refuse_gradients(library: Any, operator: Any) -> None:
-    """Has an operator that writes refuse autograd, which would go wrong silently."""
+def _gradients(
+    form: Form, tensors: Sequence[Any], wanted: tuple[bool, ...]
+) -> list[torch.Tensor]:
+    """Computes a gradient for each wanted input, from the inputs, results and gradients."""
+    run, places = _prepare_for(form, shapes_of(tensors), wanted)
+    outputs = run([tensor for tensor in tensors if tensor is not None])
+    return [
+        _checked_gradient(None if place is None else outputs[place], tensors[index])
+        for index, place in places
+    ]
 
-    def kernel(
-        keys: torch.DispatchKeySet, /, *args: object, **kwargs: object
-    ) -> object:
-        tensors = (tensor for tensor in tree_leaves(args) if tensor is not None)
-        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-            raise GraphError(
-                f"{operator.name()} has no gradient, since it overwrites an input; "
-                "call it under torch.no_grad()"
-            )
-        with torch._C._AutoDispatchBelowAutograd():
-            below = keys & torch._C._after_autograd_keyset
-            return operator.redispatch(below, *args, **kwargs)
 
-    # `custom_op` has taken the key for all devices, which these go before.
-    for device in ("CPU", "CUDA", "MPS", "XPU"):
-        library.impl(operator, kernel, f"Autograd{device}", with_keyset=True)
+class _Recorded(torch.autograd.Function):
+    """A call in autograd's graph. Each tensor is an argument or a result of its own."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, call: tuple[Autograd, Form, Callable[[], Any]], *tensors: Any
+    ) -> tuple[Any, ...]:
+        ctx.owner, ctx.form, compute = call
+        results, wanted = _leaves(compute()), ctx.needs_input_grad[1:]
+        # Results are kept only if they are needed, so that others may overwrite them.
+        is_kept = ctx.owner.keeps_results(ctx.form, tensors, results, wanted)
+        ctx.save_for_backward(
+            *tensors, *(results if is_kept else [None] * len(results))
+        )
+        ctx.set_materialize_grads(False)
+        return tuple(results)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        wanted = ctx.needs_input_grad[1:]
+        found = iter(ctx.owner.backward(ctx.form, ctx.saved_tensors, grads, wanted))
+        return None, *[next(found) if is_wanted else None for is_wanted in wanted]
 
 
 class Autograd:
-    """The backward of one operator. That is a second operator, so it can be traced."""
+    """The autograd kernel of one operator. Its backward is a second one, so it can be traced.
 
-    def __init__(self, definition: Callable[[], NodeDef], name: str) -> None:
-        self._definition, self._name = definition, name
+    It replaces that of `custom_op`, which takes longer than a small kernel does, and gives
+    no gradient to the tensors in a list that has None in it.
+    """
+
+    def __init__(self, definition: Callable[[], NodeDef], operator: Any) -> None:
+        self._definition, self._operator = definition, operator
+        self._name = operator.name()
         self._keeps_results: dict[object, bool] = {}
-        space, _, own = name.partition("::")
+        if definition().overwrites:
+            return
+        space, _, own = self._name.partition("::")
+        # Profiles and the errors of anomaly mode show this name.
+        self._class: Any = type(f"{space}_{own}", (_Recorded,), {})
         arguments = ", ".join([*_ARGUMENTS, *member_arguments(definition())])
-        self._operator = torch.library.custom_op(
+        self._backward = torch.library.custom_op(
             f"{space}::_{own}_backward",
             self._compute,
             mutates_args=(),
             schema=f"({arguments}) -> Tensor[]",
         )
-        self._operator.register_fake(self._fake)
-        self._operator.register_autograd(self._refuse_second_order)
+        self._backward.register_fake(self._fake)
+        self._backward.register_autograd(self._refuse_second_order)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def __call__(self, keys: Any, /, *args: Any, **kwargs: object) -> object:
+        """Makes the call, and records it if an input needs a gradient."""
+        definition = self._definition()
+        form, tensors = split_call(definition, args, kwargs)
+        below, is_last = _keys_below(keys.raw_repr())
+        returned = None
+
+        def compute() -> Any:
+            nonlocal returned
+            with torch._C._AutoDispatchBelowAutograd():
+                if is_last and "torch" in definition.kernels:
+                    returned = forward(form, tensors)
+                else:
+                    returned = self._operator.redispatch(below, *args, **kwargs)
+            return returned
+
+        if not (torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)):
+            return compute()
+        if definition.overwrites:
+            raise GraphError(
+                f"{self._name} has no gradient, since it overwrites an input; "
+                "call it under torch.no_grad()"
+            )
+        # `Function.apply` adds only what functorch needs, whose keys would lie below.
+        base: Any = (
+            super(torch.autograd.Function, self._class) if is_last else self._class
+        )
+        return _nested(iter(base.apply((self, form, compute), *tensors)), returned)
+
+    def keeps_results(
+        self, form: Form, inputs: Tensors, results: Tensors, wanted: tuple[bool, ...]
+    ) -> bool:
+        """Whether the backward needs the results. The first answer serves for all calls.
+
+        At worst, a result is computed again, which only a random node cannot do.
+        """
+        key = form.definition, wanted
+        if key not in self._keeps_results:
+            self._keeps_results[key] = _reads_results(form, inputs, results, wanted)
+        return self._keeps_results[key]
+
+    def backward(
+        self, form: Form, saved: Tensors, grads: Tensors, wanted: tuple[bool, ...]
+    ) -> Sequence[torch.Tensor | None]:
+        """Returns a gradient for each wanted input. `saved` has the inputs and results."""
+        definition, inputs = form.definition, saved[: len(wanted)]
+        if definition is not self._definition():
+            raise GraphError(f"{self._name} has been defined anew since its forward")
+        if not definition.has_derivative:
+            # PyTorch differentiates an expansion to its own operators itself.
+            expansion = self._explained(pytorch_expansion, form, inputs)
+            if expansion is not None:
+                return self._explained(expansion.gradients, inputs, wanted, grads)
+        refuse_forward_mode(definition)
+        tensors = [*saved, *grads]
+        # The dispatcher would take longer than a small kernel does.
+        if "torch" in definition.kernels and _is_eager(tensors):
+            return self._explained(_gradients, form, tensors, wanted)
+        arguments = inputs, saved[len(wanted) :], grads, form.lengths, wanted
+        found: Tensors = self._backward(*map(list, arguments), **form.members)
+        return found
+
+    def _explained(self, step: Callable[..., T], *arguments: object) -> T:
         try:
             # The forward ran without autocast, wherever `backward` is called.
             with torch._C._DisableAutocast():
-                yield
+                return step(*arguments)
         except GraphError as error:
             raise GraphError(f"{self._name} has no gradient: {error}") from None
 
-    def _compute(
-        self,
-        inputs: Tensors,
-        results: Tensors,
-        grads: Tensors,
-        lengths: Sequence[int],
-        wanted: Sequence[bool],
-        /,
-        **members: object,
-    ) -> list[torch.Tensor]:
-        """Computes a gradient for each wanted input."""
+    def _compute(self, /, *arguments: Any, **members: object) -> list[torch.Tensor]:
+        inputs, results, grads, lengths, wanted = arguments
         form = Form(self._definition(), members, tuple(lengths))
         tensors = [*inputs, *results, *grads]
-        with self._explained():
-            run, reached = _prepare_for(form, shapes_of(tensors), tuple(wanted))
-            outputs = run([tensor for tensor in tensors if tensor is not None])
-            found = dict(zip(reached, on_device_of(inputs, outputs), strict=True))
-            return [
-                _checked_gradient(found.get(index), tensor)
-                for index, tensor in enumerate(inputs)
-                if tensor is not None and wanted[index]
-            ]
+        return self._explained(_gradients, form, tensors, tuple(wanted))
 
     @staticmethod
     def _fake(inputs: Tensors, /, *rest: Any, **members: object) -> list[torch.Tensor]:
@@ -241,63 +324,10 @@ class Autograd:
     def _refuse_second_order(self, ctx: object, *grads: object) -> None:
         raise GraphError(f"{self._name} has no second derivative")
 
-    def setup_context(
-        self,
-        ctx: Any,
-        inputs: Sequence[Any],
-        output: object,
-        keyword_only_inputs: Mapping[str, object] | None = None,
-    ) -> None:
-        """Keeps the results only if they are needed, so that others may overwrite them."""
-        form, tensors = split_call(
-            self._definition(), inputs, keyword_only_inputs or {}
-        )
-        wanted = [t is not None and t.requires_grad for t in tensors]
-        ctx.form, ctx.wanted = form, wanted
-        if form.lengths:
-            self._refuse_gaps(inputs)
-        results = _leaves(output)
-        # The first answer serves for all members and sizes. At worst, a result that was
-        # not kept is computed again, which only a random node cannot do.
-        key = form.definition, *wanted
-        if key not in self._keeps_results:
-            self._keeps_results[key] = _reads_results(form, tensors, results, wanted)
-        if not self._keeps_results[key]:
-            results = [None] * len(results)
-        ctx.save_for_backward(*tensors, *results)
-        ctx.set_materialize_grads(False)
 
-    def _refuse_gaps(self, inputs: Sequence[Any]) -> None:
-        """Refuses a list with None in it, whose tensors would silently get no gradient."""
-        for items in (argument for argument in inputs if isinstance(argument, list)):
-            present = [tensor for tensor in items if tensor is not None]
-            if len(present) < len(items) and any(t.requires_grad for t in present):
-                raise GraphError(
-                    f"{self._name} has no gradient for a list that has None in it"
-                )
-
-    def backward(self, ctx: Any, *given: object) -> tuple[object, ...]:
-        """Returns a gradient, a list of them or None for each input."""
-        form = ctx.form
-        if form.definition is not self._definition():
-            raise GraphError(f"{self._name} has been defined anew since its forward")
-        saved, count = list(ctx.saved_tensors), len(ctx.wanted)
-        inputs, results, grads = saved[:count], saved[count:], _leaves(given)
-        found = None
-        if not form.definition.has_derivative:
-            # PyTorch differentiates an expansion to its own operators itself.
-            with self._explained():
-                if expansion := pytorch_expansion(form, inputs):
-                    found = expansion.gradients(inputs, ctx.wanted, grads)
-        if found is None:
-            refuse_forward_mode(form.definition)
-            arguments = inputs, results, grads, list(form.lengths), ctx.wanted
-            # The dispatcher would take longer than a small kernel does.
-            is_direct = "torch" in form.definition.kernels and _is_eager(saved + grads)
-            compute = self._compute if is_direct else self._operator
-            found = compute(*arguments, **form.members)
-        rest = iter(found)
-        flat = [next(rest) if is_wanted else None for is_wanted in ctx.wanted]
-        # PyTorch takes a list with None in it for one argument that is no tensor.
-        pairs = zip(form.by_field(flat), ctx.needs_input_grad, strict=False)
-        return tuple(None if needed is False else field for field, needed in pairs)
+# After a graph break, `torch.compile` would trace these. Its `disable` slows each call.
+_SKIP = eval_frame._FrameAction.SKIP
+for _code in (Autograd.__call__.__code__, _Recorded.backward.__code__):
+    eval_frame.set_code_exec_strategy(
+        _code, eval_frame._FrameExecStrategy(_SKIP, _SKIP)
+    )

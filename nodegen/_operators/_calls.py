@@ -44,6 +44,7 @@ _Naming = dict[str, str | int]
 
 # Stands in for a size that depends on the data, where a number is needed.
 _ANY_SIZE = 2
+_CPU = torch.device("cpu")
 
 
 def returned_values(node: Node) -> list[NodeValue | None]:
@@ -212,19 +213,18 @@ def checked_node(form: Form, types: Types) -> Node:
 
 def device_of(tensors: Tensors) -> torch.device:
     """Returns the device of the first tensor that is not on the CPU."""
-    others = (t.device for t in tensors if t is not None and not t.is_cpu)
-    return next(others, torch.device("cpu"))
+    for tensor in tensors:
+        if tensor is not None and not tensor.is_cpu:
+            return tensor.device
+    return _CPU
 
 
 def on_device_of(tensors: Tensors, results: T) -> T:
     """Moves results from the CPU to where the inputs are."""
-    for tensor in tensors:
-        if tensor is not None and not tensor.is_cpu:
-            moved: T = tree_map_only(
-                torch.Tensor, lambda t: t.to(device_of(tensors)), results
-            )
-            return moved
-    return results
+    if (device := device_of(tensors)) is _CPU:
+        return results
+    moved: T = tree_map_only(torch.Tensor, lambda t: t.to(device), results)
+    return moved
 
 
 def _known_parts(value: NodeValue | None) -> object:

@@ -33,7 +33,6 @@ from ..graph import (
     GraphError,
     Node,
     NodeDef,
-    NodeValue,
     SaveNode,
     execution_order,
     nested_functions,
@@ -223,24 +222,27 @@ def by_torch_kernels(function: Function) -> Runner | None:
     ]
     if not all(_has_torch_kernel(node) and _has_plain_kinds(node) for node in nodes):
         return None
-    steps = [(declared_kernel(n, "torch"), n.inputs, n.results) for n in nodes]
-    inputs = [input.result for input in function.inputs]
-    outputs = [save.input for save in function.saves]
-    read = [*outputs, *(value for node in nodes for value in node.inputs if value)]
+    inputs, outputs = [i.result for i in function.inputs], [
+        s.input for s in function.saves
+    ]
+    read = dict.fromkeys([*outputs, *(v for node in nodes for v in node.inputs if v)])
+    constants = [value for value in read if isinstance(value.node, Constant)]
+    # A run appends to a list, in which each value has its place. The first is for None.
+    values = [None, *constants, *inputs, *(v for node in nodes for v in node.results)]
+    place = {value: i for i, value in enumerate(values)} | {None: 0}
+    steps = [(declared_kernel(n, "torch"), [place[v] for v in n.inputs]) for n in nodes]
+    given = [place[value] for value in outputs]
 
     @cache
-    def constants(device: torch.device) -> dict[NodeValue, torch.Tensor]:
-        held = (value for value in read if isinstance(value.node, Constant))
-        return {value: to_tensor(constant_array(value)).to(device) for value in held}
+    def held(device: torch.device) -> list[torch.Tensor]:
+        return [to_tensor(constant_array(value)).to(device) for value in constants]
 
     def run(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-        held = constants(device_of(tensors))
-        data: dict[Any, Any] = {None: None, **held}
-        data.update(zip(inputs, (t.contiguous() for t in tensors), strict=True))
-        for kernel, operands, results in steps:
-            data.update(zip(results, kernel([data[v] for v in operands]), strict=True))
-        taken = [*tensors, *held.values()]
-        return [unshared(data[value], taken) for value in outputs]
+        taken = held(device_of(tensors)) + [t.contiguous() for t in tensors]
+        data: list[Any] = [None, *taken]
+        for kernel, operands in steps:
+            data += kernel([data[i] for i in operands])
+        return [unshared(data[i], taken) for i in given]
 
     return run
 

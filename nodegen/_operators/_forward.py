@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ import torch
 
 from .._kernels import declared_kernel, kernel_for_fixed_sizes
 from ..fx._internal import DTYPES, may_draw, own_results, to_numpy, to_tensor
-from ..graph import GraphError, Node, NodeDef
+from ..graph import GraphError, Node
 from ..graph.queries import types_agree
 from ._calls import (
     Form,
@@ -24,7 +24,6 @@ from ._calls import (
     on_device_of,
     refuse_forward_mode,
     shapes_of,
-    split_call,
     tensor_type,
 )
 from ._expansions import (
@@ -195,10 +194,7 @@ def _kernel(form: Form, tensors: Shapes) -> Callable[[Tensors], Any]:
     return lambda tensors: as_returned(node, compute(tensors))
 
 
-def forward(
-    definition: NodeDef, args: Sequence[Any], kwargs: Mapping[str, object]
-) -> Any:
+def forward(form: Form, tensors: Tensors) -> Any:
     """Computes a call. What was computed on the CPU goes to the device of the first input."""
-    refuse_forward_mode(definition)
-    form, tensors = split_call(definition, args, kwargs)
+    refuse_forward_mode(form.definition)
     return on_device_of(tensors, _kernel(form, shapes_of(tensors))(tensors))

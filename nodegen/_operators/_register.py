@@ -7,6 +7,7 @@ import hashlib
 import sys
 import threading
 import uuid
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -37,8 +38,8 @@ from ..fx._internal import (
 from ..graph import ElemKind, GraphError, InputDef, NodeDef
 from ..graph._internal import find_dialects
 from ..graph.abi import Dialect
-from ._backward import Autograd, refuse_gradients
-from ._calls import fake
+from ._backward import Autograd
+from ._calls import fake, split_call
 from ._expansions import is_users_module
 from ._forward import forward
 from ._onnx_export import call_for_onnx
@@ -167,7 +168,7 @@ class _Operator:
         ]
         own = torch.library.custom_op(
             name,
-            lambda *args, **kwargs: forward(self.definition, args, kwargs),
+            lambda *args, **kwargs: forward(*split_call(self.definition, args, kwargs)),
             mutates_args=written,
             schema=schema_text(definition),
             tags=[torch.Tag.nondeterministic_seeded] if may_draw(definition) else None,
@@ -185,13 +186,17 @@ class _Operator:
         # PyTorch's own `register_autocast` refuses keyword arguments.
         for key in _AUTOCAST_KEYS:
             library.impl(own._opoverload, self._in_float32, key)
-        if written:
-            refuse_gradients(library, own._opoverload)
-        elif own_results(definition):
-            autograd = Autograd(lambda: self.definition, name)
-            own.register_autograd(
-                autograd.backward, setup_context=autograd.setup_context
-            )
+        if written or own_results(definition):
+            autograd = Autograd(lambda: self.definition, own._opoverload)
+            # PyTorch warns of any kernel that replaces another.
+            with warnings.catch_warnings(action="ignore"):
+                library.impl(
+                    own._opoverload,
+                    autograd,
+                    "Autograd",
+                    with_keyset=True,
+                    allow_override=True,
+                )
         if definition.side_effects and not written:
             library._register_effectful_op(name, _EffectType.ORDERED)
         self._own = own

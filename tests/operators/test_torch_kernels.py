@@ -6,6 +6,7 @@ import sys
 import numpy
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from nodegen import Builder, fx
 from nodegen.execute import run
@@ -23,6 +24,13 @@ nodes:
       X: onnx.Where(onnx.Greater(x, 0), grad, onnx.Mul(grad, alpha))
     kernels: {torch: .fast.leaky}
   Same: {extends: Unary, derivative: {X: grad}, kernels: {torch: .fast.same}}
+  Ends:
+    inputs: {Parts: {variadic: true, optional: true}}
+    results:
+      Both: {variadic: true, type: "[parts[0].type, parts[-1].type]"}
+    reference: parts[0], parts[-1]
+    expand: "[onnx.Identity(parts[0]), onnx.Identity(parts[-1])]"
+    kernels: {torch: .fast.ends}
   Flat: {extends: Unary, kernels: {torch: torch.flatten}}
 """
 KERNELS = """
@@ -33,6 +41,9 @@ calls = []
 def leaky(x, *, alpha):
     calls.append((x.device.type, x.is_contiguous()))
     return torch.nn.functional.leaky_relu(x, alpha)
+
+def ends(parts):
+    return [parts[0], parts[-1]]
 
 def same(x):
     return x
@@ -113,3 +124,57 @@ def test_a_run_keeps_to_the_reference(package, calls):
     x = function.create_input("x", TensorType(ElemKind.FLOAT32, (1,)))
     function.create_save("y", function.add(package.LeakyNode(x)))
     assert run(function, {"x": numpy.float32([-2])})["y"] == -1 and not calls
+
+
+def test_a_mode_sees_the_operator_and_its_backward(package):
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            seen.append(operator.name())
+            return operator(*args, **kwargs or {})
+
+    leaky, seen = fx.register(package).leaky, []
+    x, grad = torch.tensor([-2.0, 3.0], requires_grad=True), torch.ones(2)
+    with Watch():
+        [gradient] = torch.autograd.grad(leaky(x), x, grad)
+    assert seen == ["devices::leaky", "devices::_leaky_backward"]
+    assert gradient.tolist() == [0.5, 1]
+
+
+def test_a_lazily_negated_input_is_resolved(package):
+    x = torch.tensor([2j, -3j]).conj().imag
+    assert x.is_neg() and fx.register(package).leaky(x).tolist() == [-1, 3]
+
+
+def test_the_compiler_does_not_trace_a_call_that_it_left_out(package):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    @torch.compiler.disable(recursive=False)
+    def step(x):
+        torch.ops.devices.leaky(x).backward(torch.ones(2))
+
+    fx.register(package)
+    x = torch.tensor([-2.0, 3.0], requires_grad=True)
+    torch.compile(lambda x: step(x), backend=backend)(x)
+    assert x.grad.tolist() == [0.5, 1] and not graphs
+
+
+def test_a_list_with_none_has_gradients(package):
+    a, b = (torch.ones(size, requires_grad=True) for size in (1, 2))
+    both = fx.register(package).ends([a, None, b])
+    assert isinstance(both, list)
+    (2 * both[0].sum() + 3 * both[1].sum()).backward()
+    assert a.grad.tolist() == [2] and b.grad.tolist() == [3, 3]
+
+
+def test_functorch_maps_it_and_refuses_to_differentiate_it(package):
+    leaky, x = fx.register(package).leaky, torch.tensor([-2.0, 3.0], requires_grad=True)
+    torch.vmap(leaky)(x).sum().backward()
+    assert x.grad.tolist() == [0.5, 1]
+    with pytest.raises(RuntimeError, match="functorch"):
+        torch.func.grad(leaky)(x[0])
+    with pytest.raises(GraphError, match="forward mode"):
+        torch.func.jvp(leaky, (x.detach(),), (torch.ones(2),))
