@@ -24,6 +24,7 @@ from ..graph import (
     Node,
     NodeValue,
     Placeholder,
+    SequenceType,
     UnknownType,
     helpers,
 )
@@ -169,9 +170,15 @@ def _slot_value(slot: Slot, found: object, data: Mapping[NodeValue, object]) -> 
 def _places(subject: Subject, function: Function) -> list[list[object]]:
     """Lists what the model has for each slot, at each place that differs from the others."""
     places: dict[Hashable, list[object]] = {}
-    for bound in _bindings(subject.steps, list(operations(function)), {}):
-        found = [bound[slot] for slot in subject.slots.values()]
-        places.setdefault(_key(found), found)
+    scopes = [function]
+    for scope in scopes:
+        nodes = list(operations(scope))
+        for bound in _bindings(subject.steps, nodes, {}):
+            found = [bound[slot] for slot in subject.slots.values()]
+            # Of two branches that are alike, only one may run.
+            places.setdefault((scope, _key(found)), found)
+        # A reference stands for its node's bodies, so no run looks into them.
+        scopes += [b for n in nodes if not n.definition.has_reference for b in n.bodies]
     return list(places.values())
 
 
@@ -180,32 +187,48 @@ def _values_in(found: Sequence[object]) -> list[NodeValue]:
     return [part for part in parts if isinstance(part, NodeValue)]
 
 
+def _first_iteration(seen: object) -> object:
+    """Returns the first data that a value in a body held, or None if that never ran."""
+    if not isinstance(seen, list):
+        return seen
+    return next(
+        (data for data in map(_first_iteration, seen) if data is not None), None
+    )
+
+
 def _data_of(
     values: Sequence[NodeValue], function: Function, model: ModelFile
 ) -> dict[NodeValue, object]:
     """Returns what the values hold in a run on random inputs."""
-    data: dict[NodeValue, object] = {}
-    spots = []
-    for value in dict.fromkeys(values):
+    data: dict[NodeValue, object] = dict.fromkeys(values)
+    outer, inner = list[Spot](), list[Spot]()
+    for value in data:
         if helpers.is_constant(value):
             data[value] = constant_array(value)
+        elif isinstance(value.type, SequenceType):
+            continue
+        elif value.node.function not in (None, function):
+            inner.append(Spot(value))
         elif not isinstance(value.node, Placeholder):
-            spots.append(Spot(value))
+            outer.append(Spot(value))
         elif default := payload_of(value.node):
             data[value] = default.array
         else:
             data[value] = _feeds(function, model)[value.name]
-    if spots:
-        seen = Watcher(function, spots).run(_feeds(function, model))
-        data |= {spot.value: array for spot, array in seen.items()}
-    return data
+    seen = Watcher(function, outer).run(_feeds(function, model)) if outer else {}
+    if inner:
+        # Only a runtime knows how some operators run their bodies.
+        with suppress(GraphError):
+            found = Watcher(function, inner).run(_feeds(function, model))
+            seen |= {spot: _first_iteration(found[spot]) for spot in inner}
+    return data | {spot.value: array for spot, array in seen.items()}
 
 
 def model_instances(subject: Subject, model: ModelFile) -> Iterator[Instance]:
     """Yields an instance for each place where a model has the subject's node or pattern.
 
-    Places that differ only in their weights count once, and bodies are not searched. A
-    rule's conditions are not asked. Raises ModelError if the model does not load or run.
+    Places that differ only in their weights count once. A rule's conditions are not
+    asked. Raises ModelError if the model does not load or run.
     """
     opset = subject.opsets.get("") or default_version("", None)
     try:

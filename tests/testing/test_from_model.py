@@ -57,6 +57,29 @@ def test_a_match_has_the_models_own_sizes(defs, wide, capsys):
     assert "Double.rule: 6 from the model" in capsys.readouterr().out
 
 
+NESTED = """
+<ir_version: 10, opset_import: ["": 21]>
+g (float[2, 777] x) => (float[2, 777] y) <float two = {2}, int64 n = {3}, bool yes = {1}> {
+    y = Loop(n, yes, x) <body = step (int64 i, bool go, float[2, 777] a) => (bool on, float[2, 777] b) {
+        on = Identity(go)
+        c = Mul(a, two)
+        b = If(go) <
+            then_branch = taken () => (float[2, 777] d) { d = Mul(two, c) },
+            else_branch = idle () => (float[2, 777] e) { r = Relu(c) e = Mul(two, r) }
+        >
+    }>
+}
+"""
+
+
+def test_the_bodies_that_run_are_searched(defs, tmp_path, capsys):
+    onnx.save(onnx.parser.parse_model(NESTED), model := tmp_path / "nested.onnx")
+    assert (
+        cli("test", defs(DOUBLE), "--from", model, "--trials", 1, "--in-process") == 0
+    )
+    assert "Double.rule: 12 from the model" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 def test_a_rule_that_fires_nowhere_in_the_model_is_listed(defs, wide, capsys):
     folder = defs(DOUBLE.replace("== (777,)", "!= (777,)"))
