@@ -24,8 +24,9 @@ PUBLIC = {
         require_positive substituted
         """,
     "nodegen.graph.queries": """
-        FieldValue aliased as_content bound_size byte_size captures declared_type dims_agree
-        dtype_of elem_kind_of enclosing field_inputs field_results held_content home
+        FieldValue aliased as_content bound_size byte_size captures conditions
+        declared_type dims_agree dtype_of elem_kind_of enclosing field_inputs
+        field_results held_content home
         input_field_at input_lengths is_result_of is_weight is_written may_write
         member_value merged operands operations peek_members read_outside required_order
         result_field_at result_lengths shape_problems small_array types_agree unknown_meaning

@@ -2,7 +2,7 @@
 
 They never assign to a private attribute of a graph's objects. Where a property would
 cost too much, they may read `_extra` (None for a plain node), `_function`, `_inputs`,
-`_label`, `_members`, `_name`, `_results` and `_uses`, and call `_conditions`.
+`_label`, `_members`, `_name`, `_results` and `_uses`.
 """
 
 from ._clone import clone_module, clone_node, copy_nodes

@@ -6,7 +6,14 @@ from typing import Any
 
 from ._inference._access import declared_type, held_content
 from ._inference._dependencies import is_written
-from ._ir._access import enclosing, home, operations, payload_of, written_inputs
+from ._ir._access import (
+    conditions,
+    enclosing,
+    home,
+    operations,
+    payload_of,
+    written_inputs,
+)
 from ._ir._bodies import captures, operands, read_outside
 from ._ir._function import values_by_name
 from ._ir._layout import (
@@ -43,6 +50,7 @@ __all__ = [
     "bound_size",
     "byte_size",
     "captures",
+    "conditions",
     "declared_type",
     "dims_agree",
     "dtype_of",

@@ -294,7 +294,7 @@ class CopiesCheck(Check):
 def _views(instance: Instance) -> Iterator[Instance]:
     """Yields the same tensors, of which the graph is told more or less."""
     yield without_labels(instance)
-    yield fully_known(instance)
+    yield fully_known(without_labels(instance))
     yield instance
     yield each_size_named(instance)
     yield each_dim_named(instance)
@@ -404,9 +404,10 @@ class TypesCheck(Check):
         given = instance.get(result_field_at(value.node, value.index).python_name)
         return isinstance(given, Type) and not isinstance(given, UnknownType)
 
-    def _judge_view(self, view: Instance, results: Outputs) -> None:
+    def _judge_view(self, graph: Graph, results: Outputs) -> None:
+        view = graph.instance
         try:
-            node = Graph(self.subject, view).add(self.subject.steps[0])
+            node = graph.add(self.subject.steps[0])
         except Refused as refusal:
             if not named_sizes(view):
                 return
@@ -422,10 +423,13 @@ class TypesCheck(Check):
         self.gate(instance)
         fixed = without_labels(instance)
         results = self._results(fixed)
-        views = list(_views(instance))
-        # Where sizes give no number, a formula for them promises nothing either.
-        if all(build(self.subject, view).has_open_sizes() for view in views[:2]):
-            views = views[:2]
-        for view in {structure(view): view for view in views}.values():
-            self._judge_view(view, results)
+        views = {structure(view): view for view in _views(instance)}
+        is_open = True
+        for view in views.values():
+            # Where sizes give no number, a formula for them promises nothing either.
+            if is_open and has_labels(view):
+                break
+            graph = Graph(self.subject, view)
+            self._judge_view(graph, results)
+            is_open = is_open and graph.has_open_sizes()
         return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -37,6 +37,7 @@ from ._subjects import Subject
 
 _STEPS_FOR_A_COUNT, _STEPS_FOR_AXES = 12, 40
 _MOST_COUNTS = 4
+_SHUFFLES = 8
 _MOST_GROWN_ELEMENTS = 600
 
 _SHAPE_NAME = re.compile(r"^(new_|target_|out(put)?_)?(shape|dims|sizes?)$")
@@ -79,9 +80,46 @@ def _counts(subject: Subject, instance: Instance) -> dict[tuple[str, int], int]:
     }
 
 
-def _variety(numbers: Iterable[object]) -> int:
+def _variety(numbers: Collection[object]) -> int:
+    """Returns 0 if all numbers differ and are above 1, and less for each that does not."""
     larger = [number for number in numbers if isinstance(number, int) and number > 1]
-    return len(larger) + len(set(larger))
+    return len(larger) + len(set(larger)) - 2 * len(numbers)
+
+
+def _resized(rng: Random, tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
+    if tensor.is_index or shape == tensor.array.shape:
+        return tensor
+    if prod(shape) > _MOST_GROWN_ELEMENTS:
+        raise SkipInstance("it would grow too large")
+    # A condition may rest on a constant's being uniform.
+    if tensor.is_constant and len(set(tensor.array.flat)) == 1:
+        return tensor.holding(numpy.resize(tensor.array, shape))
+    return tensor.holding(draw_data(rng, tensor.kind, shape, "positive"))
+
+
+def _with_other_size(rng: Random, instance: Instance) -> Instance:
+    """Resizes one axis, and some others of its size that may have to fit it."""
+    axes = [(t, a) for t in data_tensors(instance) for a in range(t.array.ndim)]
+    if not axes:
+        raise SkipInstance("it has only scalars")
+    tensor, axis = rng.choice(axes)
+    old = tensor.array.shape[axis]
+    new = rng.choice((2, 3, old + 1, old + 2, 2 * old, 2 * old, 4, 8, 12))
+    chosen = {tensor: axis}
+    others = data_tensors(instance) if rng.random() < 0.6 else []
+    for other in others:
+        alike = [at for at, size in enumerate(other.array.shape) if size == old]
+        aligned = axis + other.array.ndim - tensor.array.ndim
+        if alike and other is not tensor:
+            is_aligned = aligned in alike and rng.random() < 0.6
+            chosen[other] = aligned if is_aligned else rng.choice(alike)
+
+    def changed(one: Tensor) -> Tensor:
+        sizes = enumerate(one.array.shape)
+        shape = tuple(new if at == chosen.get(one) else size for at, size in sizes)
+        return _resized(rng, one, shape)
+
+    return map_tensors(instance, changed)
 
 
 class _SizeGrower:
@@ -109,40 +147,9 @@ class _SizeGrower:
 
     def _with_other_count(self, name: str, at: int, instance: Instance) -> Instance:
         changed = with_part(instance, name, at, self.rng.choice((2, 2, 3)))
-        return self._with_other_size(changed) if self.rng.random() < 0.7 else changed
-
-    def _resized(self, tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
-        if tensor.is_index or shape == tensor.array.shape:
-            return tensor
-        if prod(shape) > _MOST_GROWN_ELEMENTS:
-            raise SkipInstance("it would grow too large")
-        # A condition may rest on a constant's being uniform.
-        if tensor.is_constant and len(set(tensor.array.flat)) == 1:
-            return tensor.holding(numpy.resize(tensor.array, shape))
-        return tensor.holding(draw_data(self.rng, tensor.kind, shape, "positive"))
-
-    def _with_other_size(self, instance: Instance) -> Instance:
-        """Resizes one axis, and some others of its size that may have to fit it."""
-        rng = self.rng
-        axes = [(t, a) for t in data_tensors(instance) for a in range(t.array.ndim)]
-        tensor, axis = rng.choice(axes)
-        old = tensor.array.shape[axis]
-        new = rng.choice((2, 3, old + 1, old + 2, 2 * old, 2 * old, 4, 8, 12))
-        chosen = {tensor: axis}
-        others = data_tensors(instance) if rng.random() < 0.6 else []
-        for other in others:
-            alike = [at for at, size in enumerate(other.array.shape) if size == old]
-            aligned = axis + other.array.ndim - tensor.array.ndim
-            if alike and other is not tensor:
-                is_aligned = aligned in alike and rng.random() < 0.6
-                chosen[other] = aligned if is_aligned else rng.choice(alike)
-
-        def changed(one: Tensor) -> Tensor:
-            sizes = enumerate(one.array.shape)
-            shape = tuple(new if at == chosen.get(one) else size for at, size in sizes)
-            return self._resized(one, shape)
-
-        return map_tensors(instance, changed)
+        return (
+            _with_other_size(self.rng, changed) if self.rng.random() < 0.7 else changed
+        )
 
     def grown(self, instance: Instance) -> list[Instance]:
         """Returns instances that the check can use, each more varied than the one before."""
@@ -152,11 +159,12 @@ class _SizeGrower:
             partial(self._with_other_count, *place) for place in places[:_MOST_COUNTS]
         ]
         changes *= _STEPS_FOR_A_COUNT
-        changes += [self._with_other_size] * _STEPS_FOR_AXES
+        changes += [partial(_with_other_size, self.rng)] * _STEPS_FOR_AXES
         found, best = [instance], self._score(instance)
         for change in changes:
-            # An instance of scalars has no axis to choose.
-            with suppress(IndexError, SkipInstance):
+            if best[:2] == (0, 0):
+                break
+            with suppress(SkipInstance):
                 candidate = change(found[-1])
                 # Building its graph costs far more than this.
                 if self._own_variety(candidate) < self._own_variety(found[-1]):
@@ -240,11 +248,29 @@ def _with_large_floats(instance: Instance) -> Iterator[Instance]:
             yield {**instance, name: 3.0}
 
 
-def _suitability(instance: Instance) -> tuple[bool, int]:
-    """Ranks a base: float32 is judged most strictly, and long axes leave room to change."""
+def _rearranged(rng: Random, bases: list[Instance]) -> Iterator[Instance]:
+    """Shuffles the permutations of three or more axes, since drawn ones mostly commute."""
+    for base in bases * _SHUFFLES:
+        shuffled = {
+            name: tuple(rng.sample(order, len(order)))
+            for name, order in zip(base, map(parts, base.values()), strict=True)
+            if len(order) > 2 and all(at in order for at in range(len(order)))
+        }
+        if shuffled:
+            # A rule does not fire where it can see that the dims would change.
+            yield labelled({**base, **shuffled}, lambda *dim: None)
+
+
+def _constants(instance: Instance) -> int:
+    return sum(tensor.is_constant for tensor in data_tensors(instance))
+
+
+def _suitability(instance: Instance) -> tuple[bool, int, int]:
+    """Ranks a base: float32 is judged most strictly, and inputs and long axes can change."""
     data = data_tensors(instance)
     long_axes = sum(min(sum(size > 1 for size in t.array.shape), 3) for t in data)
-    return all(tensor.kind is ElemKind.FLOAT32 for tensor in data), long_axes
+    is_strict = all(tensor.kind is ElemKind.FLOAT32 for tensor in data)
+    return is_strict, -_constants(instance), long_axes
 
 
 def edge_cases(
@@ -263,7 +289,11 @@ def edge_cases(
         yield from _with_no_count(subject, base)
         yield from _with_omissions(subject, base)
         yield from _with_empty_axes(base)
+    # A scalar has no axis to cut.
+    thick = (b for b in bases if all(t.array.size > 1 for t in data_tensors(b)))
+    for base in list(islice(thick, 1)) or bases[:1]:
         yield from _broadcasts(base)
+    yield from islice(_rearranged(rng, bases), _SHUFFLES)
     for base in bases[:3]:
         for emptied in _with_empty_axes(base):
             yield from _with_zeros(subject, emptied)
@@ -372,21 +402,28 @@ def _lengthened(rng: Random, base: Instance, axis: int, length: int) -> Instance
 def long_instances(
     rng: Random, check: Check, bases: Sequence[Instance], length: int, most: int
 ) -> Iterator[Instance]:
-    """Yields instances with a long axis: at most one for each rank, axis and kind."""
+    """Yields instances with a long axis: at most one for each rank, axis and kind.
+
+    A long last axis comes first, if any base has room for one.
+    """
     done = set()
-    for base in bases:
-        first = data_tensors(base)[0]
-        for axis in reversed(range(first.array.ndim)):
-            key = first.array.ndim, axis, first.kind
-            is_small = first.array.size // first.array.shape[axis] * length <= most
-            for _ in range(len(data_tensors(base)) ** 2 if is_small else 0):
-                if key in done:
-                    break
-                long = _lengthened(rng, base, axis, length)
-                sizes = [tensor.array.size for tensor in data_tensors(long)]
-                if max(sizes) <= most and _is_usable(check, long):
-                    done.add(key)
-                    yield long
+
+    def of_axes(axes: slice) -> Iterator[Instance]:
+        for base in bases:
+            first = data_tensors(base)[0]
+            for axis in range(first.array.ndim)[axes]:
+                key = first.array.ndim, axis, first.kind
+                is_small = first.array.size // first.array.shape[axis] * length <= most
+                for _ in range(len(data_tensors(base)) ** 2 if is_small else 0):
+                    if key in done:
+                        break
+                    long = _lengthened(rng, base, axis, length)
+                    if _size(long) <= most and _is_usable(check, long):
+                        done.add(key)
+                        yield long
+
+    yield from islice(of_axes(slice(-1, None)), 1)
+    yield from of_axes(slice(None, None, -1))
 
 
 def _is_usable(check: Check, instance: Instance) -> bool:
@@ -458,14 +495,9 @@ def extremes(
     for base in ranked[:2]:
         for far in _with_far_members(check, base):
             yield [_fed(far, _ramp), _fed(far, partial(spread_data, rng))]
+    fed = sorted(bases, key=_constants)
+    # float16 rounds too much in the longest sums.
+    wide = [b for b in fed if all(t.kind != ElemKind.FLOAT16 for t in data_tensors(b))]
     for length, most, count in _LONG_AXES:
-        # float16 rounds too much in the longest sums.
-        wide = [
-            b
-            for b in bases
-            if all(t.kind is not ElemKind.FLOAT16 for t in data_tensors(b))
-        ]
-        longs = long_instances(
-            rng, check, bases if length < 2048 else wide, length, most
-        )
+        longs = long_instances(rng, check, fed if length < 2048 else wide, length, most)
         yield from map(_long_feeds, islice(longs, count))

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property
 from importlib import import_module
 from itertools import count
 from math import prod
@@ -34,9 +32,10 @@ from ..graph import (
     Type,
     VerificationError,
 )
+from ..graph._internal import elem_kind_problems
 from ..graph.abi import Array, UserType
 from ..graph.dims import Dim
-from ..graph.queries import dtype_of, elem_kind_of
+from ..graph.queries import conditions, dtype_of, elem_kind_of, shape_problems
 from ._outcomes import Refused, SkipInstance, Slip, Unsupported, reason, slip_in
 from ._subjects import Made, Slot, Source, Step, Subject, evaluate
 from ._worker import TOO_LARGE, note_progress
@@ -48,9 +47,6 @@ _LETTERS = "nmkpqrstuvw"
 
 # No result of an instance that is run has more.
 _MOST_ELEMENTS, _MOST_DIMS = 20_000, 8
-
-# The generated methods that hold a result's type expression.
-_TYPE_METHOD = re.compile(r"_(type)_of_(\w+)|_(infer)_(\w+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +79,7 @@ class Tensor:
             return self.array.shape
         return self.labels
 
-    @cached_property
+    @property
     def type(self) -> Type:
         """Its type, as the graph knows it."""
         type = TensorType(self.kind, self.dims)
@@ -174,9 +170,9 @@ def with_part(instance: Instance, name: str, at: int, new: object) -> Instance:
 
 def without_labels(instance: Instance) -> Instance:
     """Returns the instance with each dim a fixed size."""
-    return map_tensors(
-        instance, lambda t: t if t.labels is None else replace(t, labels=None)
-    )
+    if all(tensor.labels is None for tensor in tensors(instance)):
+        return instance
+    return map_tensors(instance, lambda tensor: replace(tensor, labels=None))
 
 
 def labelled(instance: Instance, label: Callable[[int, int], Dim]) -> Instance:
@@ -226,15 +222,12 @@ def structure(instance: Instance) -> Hashable:
     """Returns a key that is equal for instances with the same graph, whatever they feed to it."""
 
     def key(value: object) -> Hashable:
-        if is_list(value):
-            return tuple(map(key, parts(value)))
         if not isinstance(value, Tensor):
-            return repr(value)
-        if value.is_constant:
-            return value.type, value.array.tobytes()
-        return value.type
+            return tuple(map(key, parts(value))) if is_list(value) else repr(value)
+        data = value.array.tobytes() if value.is_constant else None
+        return value.array.dtype, value.dims, value.is_sequence, data
 
-    return tuple((name, key(value)) for name, value in instance.items())
+    return (*instance, *map(key, instance.values()))
 
 
 def _dim_name(number: int) -> str:
@@ -446,37 +439,44 @@ def _is_users(definition: NodeDef) -> bool:
     return definition.dialect is not None and not definition.dialect.standard
 
 
+def _type_methods(definition: NodeDef) -> dict[str, str]:
+    """Returns the key of each type expression, by the name of its generated method."""
+    names = [field.python_name for field in definition.results]
+    inferred = {f"_infer_{name}": f"infer.{name}" for name in names}
+    return inferred | {f"_type_of_{name}": f"type.{name}" for name in names}
+
+
 def _blame_constructor(definition: NodeDef, error: BaseException) -> None:
     """Raises Slip for a type expression, unless `verify` may yet refuse what it tripped over."""
     is_number = isinstance(error, KeyError) and type(error.args[0]) in (int, float)
     if is_number or "NoneType" in str(error) or not _is_users(definition):
         return
     for frame, _ in walk_tb(error.__traceback__):
-        if found := _TYPE_METHOD.fullmatch(frame.f_code.co_name):
-            key = ".".join(filter(None, found.groups()))
+        if key := _type_methods(definition).get(frame.f_code.co_name):
             raise Slip(definition.name, key, {}, error) from None
 
 
-def _blame_expressions(node: Node, failure: VerificationError) -> None:
+def _blame_expressions(node: Node) -> None:
     """Raises Slip if a node is invalid only since its expressions raise errors."""
     is_sized = all(_size_of(value) is not None for value in node.inputs if value)
-    is_error = (re.search("` raised |be derived", p.message) for p in failure.problems)
-    if not (is_sized and _is_users(node.definition) and all(is_error)):
+    if not (is_sized and _is_users(node.definition)):
         return
-    expressions = {
-        f"verify.{' '.join(text.split())}": holds for text, holds in node._conditions()
-    }
-    for name in dir(type(node)):
-        if found := _TYPE_METHOD.fullmatch(name):
-            expressions[".".join(filter(None, found.groups()))] = getattr(node, name)
-    for key, expression in expressions.items():
+    errors: list[tuple[str, Exception]] = []
+    for text, holds in conditions(node):
         try:
-            expression()
+            if not holds():
+                return
         except Exception as error:
-            if slip := slip_in(error):
-                raise Slip(node.definition.name, key, {}, slip) from None
-            # The later ones may rely on this one.
-            return
+            errors.append((f"verify.{' '.join(text.split())}", error))
+    for method, key in _type_methods(node.definition).items():
+        try:
+            getattr(node, method, lambda: None)()
+        except Exception as error:
+            errors.append((key, error))
+    # The later ones may rely on the first.
+    slip = slip_in(errors[0][1]) if errors else None
+    if slip and not any(elem_kind_problems(node)) and not any(shape_problems(node)):
+        raise Slip(node.definition.name, errors[0][0], {}, slip) from None
 
 
 def check_node(node: Node, limits_size: bool = True) -> None:
@@ -484,7 +484,7 @@ def check_node(node: Node, limits_size: bool = True) -> None:
     try:
         node.verify()
     except VerificationError as error:
-        _blame_expressions(node, error)
+        _blame_expressions(node)
         raise Refused(error) from None
     for value in filter(None, node.results if limits_size else ()):
         size, rank = _size_of(value) or 0, len(value.dims or ())

@@ -662,7 +662,10 @@ def complete(
     wished += _shapes_for_later_steps(rng, subject)
     graph = Graph(subject, {})
     for count, step in enumerate(subject.steps, 1):
-        is_open = any(not isinstance(given.get(s.name), Tensor) for s in step.slots)
+        choices = (given.get(slot.name, Sketch()) for slot in step.slots)
+        is_open = any(
+            isinstance(p, Sketch) for choice in choices for p in parts(choice)
+        )
         earlier, hinted = graph.instance, hints.get(step, ({}, []))[0]
         # Else retries would favour what is easiest, which is to omit them.
         wanted = _some_optional_inputs(rng, subject, step) if caution is None else {}

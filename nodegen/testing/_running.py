@@ -5,7 +5,8 @@ from __future__ import annotations
 import pickle
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Generic, TypeAlias, TypeVar
 
@@ -13,7 +14,17 @@ from .._kernels import FloatErrors, reference_function
 from .._rewrite import Splicer, check_built, expansion_of, is_native, lower_with
 from ..execute import Session
 from ..execute._internal import TORCH_DOMAIN, BodyCalls
-from ..graph import Constant, Function, GraphError, Node, nested_functions
+from ..graph import (
+    Constant,
+    Function,
+    GraphError,
+    Node,
+    NodeValue,
+    TensorType,
+    Type,
+    nested_functions,
+)
+from ..graph._internal import node_key
 from ..graph.queries import operations
 from ..onnx._internal import ModelWriter, import_onnxruntime
 from ._instances import (
@@ -24,6 +35,7 @@ from ._instances import (
     fully_known,
     refusal_of,
     structure,
+    without_labels,
 )
 from ._outcomes import (
     NoKernel,
@@ -70,7 +82,7 @@ _STATUS = re.compile(
 )
 
 T = TypeVar("T")
-_KEPT = 8
+_KEPT, _KEPT_SESSIONS = 8, 64
 
 # A size that follows from drawn data may be anything.
 _MOST_NEW_BYTES = 2**28
@@ -78,6 +90,13 @@ _MOST_ELEMENTS = 100_000
 
 # Where graphs run, if not in this process.
 _apart: Worker | None = None
+
+
+def _keep(kept: dict[Hashable, T], key: Hashable, item: T, most: int) -> None:
+    """Adds an item, in place of the oldest if there is no room."""
+    if len(kept) == most:
+        del kept[next(iter(kept))]
+    kept[key] = item
 
 
 def without_status(text: str) -> str:
@@ -218,6 +237,60 @@ def on_runtimes(function: Function) -> Program:
     return run
 
 
+def _open_type(type: Type) -> Type:
+    if isinstance(type, TensorType) and type.dims:
+        return replace(type, dims=(None,) * len(type.dims))
+    return type
+
+
+def _form(function: Function) -> Hashable:
+    """Returns a key that is equal for functions which differ only in their inputs' sizes.
+
+    It is None if a node has a body or was given its type, since those may hold sizes too.
+    """
+    keys: list[Hashable] = [(i.name, _open_type(i.type)) for i in function.inputs]
+    places: dict[NodeValue, Hashable] = {i.result: i.name for i in function.inputs}
+
+    def key(value: NodeValue | None) -> Hashable:
+        return value and (places.get(value) or node_key(value.node))
+
+    for node in operations(function):
+        if node.bodies or any(field.needs_type for field in node.definition.results):
+            return None
+        places |= {value: (len(keys), value.index) for value in node.results if value}
+        keys.append(node_key(node, None, list(map(key, node.inputs)), False))
+    return (*keys, *(key(save.input) for save in function.saves))
+
+
+def sharing_sessions() -> Engine:
+    """Returns `on_runtimes`, but with one session for all sizes of a graph.
+
+    A session costs far more than a run. Where the shared one fails, a session that is
+    told the sizes has the last word.
+    """
+    shared: dict[Hashable, Program] = {}
+
+    def prepare(function: Function) -> Program:
+        own, form = on_runtimes(function), _form(function)
+        if form is None or _apart:
+            return own
+        if form not in shared:
+            copy = function.module.clone().main
+            for input in copy.inputs:
+                input.result.set_type_unsafe(_open_type(input.type))
+            _keep(shared, form, on_runtimes(copy), _KEPT_SESSIONS)
+        general = shared[form]
+
+        def run(all_feeds: Sequence[Feeds]) -> list[Outputs]:
+            with suppress(SkipInstance):
+                return general(all_feeds)
+            return own(all_feeds)
+
+        return run
+
+    return prepare
+
+
 def _evaluate(function: Function, feeds: Feeds) -> Outputs:
     from onnx import numpy_helper
     from onnx.reference import ReferenceEvaluator
@@ -271,14 +344,13 @@ class ByStructure(Generic[T]):
 
     def __call__(self, instance: Instance) -> T:
         key = structure(instance)
-        if key not in self._made:
-            if len(self._made) == _KEPT:
-                del self._made[next(iter(self._made))]
+        made = self._made.get(key)
+        if made is None:
             try:
-                self._made[key] = self._make(instance)
+                made = self._make(instance)
             except SkipInstance as skip:
-                self._made[key] = skip
-        made = self._made[key]
+                made = skip
+            _keep(self._made, key, made, _KEPT)
         if isinstance(made, SkipInstance):
             raise made.with_traceback(None)
         return made
@@ -404,5 +476,5 @@ class Gate:
         return graph.has_open_sizes()
 
     def __call__(self, instance: Instance) -> None:
-        if self._is_open(instance):
+        if self._is_open(instance) and self._is_open(without_labels(instance)):
             build(self._subject, fully_known(instance))

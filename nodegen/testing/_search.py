@@ -21,11 +21,13 @@ import numpy
 
 from ._checks import Check, TypesCheck
 from ._edge_cases import edge_cases, extremes, own_numbers
+from ._examples import Sketch
 from ._given import Given, check_answers, given_examples, position_of, refused
 from ._instances import (
     Instance,
     Tensor,
     build,
+    data_tensors,
     each_dim_named,
     each_size_named,
     fully_known,
@@ -47,7 +49,7 @@ from ._outcomes import (
 )
 from ._random_instances import complete
 from ._random_values import redrawn
-from ._running import on_runtimes, second_opinion
+from ._running import on_runtimes, second_opinion, sharing_sessions
 from ._shrinking import shrunk
 from ._subjects import Subject, rule_subject
 from ._suite import ModelFile
@@ -99,6 +101,19 @@ def _with_open_dims(rng: Random, instance: Instance) -> Instance:
     return labelled(instance, lambda axis, size: None)
 
 
+def _shapes_like(rng: Random, instance: Instance) -> Instance:
+    """Returns a partial instance with only the shapes of the data, and one size changed."""
+    data = data_tensors(instance)
+    old = rng.choice([size for tensor in data for size in tensor.array.shape] or [0])
+    new = rng.randint(1, 6)
+    sketches = {}
+    for name, value in instance.items():
+        if isinstance(value, Tensor) and value in data and not value.is_sequence:
+            shape = tuple(new if size == old else size for size in value.array.shape)
+            sketches[name] = Sketch(dims=shape, sizes=shape)
+    return sketches
+
+
 class _Search:
     """Proposes valid instances.
 
@@ -118,6 +133,9 @@ class _Search:
         rng, roll = self._rng, self._rng.random()
         if self.examples and roll < 0.2:
             return rng.choice(self.examples).partial
+        # Where shapes seldom fit by chance, most draws would be refused for them alone.
+        if 0 < 2 * len(self.found) < self.attempts and rng.random() < 0.4:
+            return _shapes_like(rng, rng.choice(self.found))
         # The harder fresh instances are to find, the more is made of those that were.
         fresh = 0.2 if self.attempts > 8 * len(self.found) else 0.6
         if not self.found or roll > 1 - fresh:
@@ -223,7 +241,9 @@ class _Run:
 
     def __init__(self, kind: type[Check], subject: Subject, seed: int) -> None:
         self.subject, self.rng = subject, Random(f"{seed} {subject.name} {kind.name}")
-        self.check = kind(subject, on_runtimes)
+        # onnxruntime holds a standard node to its specification only if it knows the sizes.
+        is_standard = subject.library.dialect.standard
+        self.check = kind(subject, on_runtimes if is_standard else sharing_sessions())
         self.second = kind(subject, second_opinion)
         self.search = _Search(self.check, self.rng)
         self.findings = _Findings(self.check, reasons=self.search.reasons)

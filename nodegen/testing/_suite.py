@@ -6,6 +6,7 @@ Nothing here runs users' code, or imports numpy or a runtime.
 from __future__ import annotations
 
 import atexit
+import gc
 import linecache
 import os
 import threading
@@ -172,6 +173,8 @@ def _load(library: Library) -> None:
     recorder.watch_variables()
     recorder.watch_nodes(library.definitions())
     _served = library, recorder
+    # What is loaded stays, so the collector need not walk it.
+    gc.freeze()
 
 
 def _check(

@@ -127,7 +127,7 @@ def capped_memory(new_bytes: int) -> Iterator[None]:
         return
     import resource
 
-    with open("/proc/self/statm", "rb") as usage:
+    with open("/proc/self/statm", "rb", buffering=0) as usage:
         in_use = int(usage.read().split()[5]) * resource.getpagesize()
     before = resource.getrlimit(resource.RLIMIT_DATA)
     with suppress(ValueError):
@@ -263,7 +263,7 @@ def serve() -> NoReturn:
         os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, answers.fileno()))
     faulthandler.enable(answers, all_threads=False)
     # Imports and searches make many objects, and few of them hold much memory.
-    gc.set_threshold(50_000)
+    gc.set_threshold(20_000)
     _guard = _Guard(answers)
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(pipe, requests), daemon=True).start()

@@ -8,7 +8,7 @@ from .._typesystem._errors import GraphError
 from .._typesystem._payload import Payload
 from ._function import Function
 from ._module import Module
-from ._node import Node
+from ._node import Conditions, Node
 from ._opaque import OpaqueNode
 from ._storage import Constant, Placeholder, SaveNode, Storage
 from ._value import NodeValue
@@ -19,6 +19,11 @@ def home(node: Node) -> Function:
     if node._function is None:
         raise GraphError(f"{node._label} is in no function")
     return node._function
+
+
+def conditions(node: Node) -> Conditions:
+    """The text of each expression under `verify`, with a function that evaluates it."""
+    return node._conditions()
 
 
 def enclosing(node: Node) -> Iterator[Node]:
