@@ -8,19 +8,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy
 
+from .._collections import items
 from .._kernels import as_double, distance
 from .._spec import is_real
 from ..graph import ElemKind
 from ..graph.abi import Array
 from ..graph.queries import elem_kind_of
-from ._instances import (
-    Instance,
-    Tensor,
-    data_tensors,
-    map_tensors,
-    parts,
-    widened,
-)
+from ._instances import Instance, Tensor, data_tensors, map_tensors, widened
 from ._outcomes import Counterexample, SkipInstance
 from ._worker import Outputs
 
@@ -133,14 +127,15 @@ class _Pair:
             for a, b in zip(self.expected, self.got, strict=True)
         ]
 
-    def agrees(self) -> bool:
-        return not any((excess > 0).any() for excess in self.excess)
+    def greatest(self, at: int, gaps: Array) -> Difference:
+        index = tuple(map(int, numpy.unravel_index(gaps.argmax(), gaps.shape)))
+        return Difference(self.places[at], self.expected[at], self.got[at], index)
 
-    def worst(self) -> Difference:
-        at = next(i for i, excess in enumerate(self.excess) if (excess > 0).any())
-        index = numpy.unravel_index(self.excess[at].argmax(), self.excess[at].shape)
-        expected, got = self.expected[at], self.got[at]
-        return Difference(self.places[at], expected, got, tuple(map(int, index)))
+    def worst(self) -> Difference | None:
+        for at, excess in enumerate(self.excess):
+            if (excess > 0).any():
+                return self.greatest(at, excess)
+        return None
 
 
 def _other_pair(
@@ -187,13 +182,9 @@ def _shaken(instance: Instance, seed: int) -> Instance:
 
 def _is_exact(instance: Instance) -> bool:
     """Whether its numbers have so few bits that sums and products of them do not round."""
-    members: list[float] = []
-    for value in instance.values():
-        members += [part for part in parts(value) if isinstance(part, float)]
-    arrays = [
-        numpy.array(members),
-        *(as_double(t.array) for t in _float_data(instance)),
-    ]
+    parts = (part for value in instance.values() for part in items(value))
+    arrays = [numpy.array([part for part in parts if isinstance(part, float)])]
+    arrays += [as_double(tensor.array) for tensor in _float_data(instance)]
     return all(((a * 8 % 1 == 0) & (abs(a) <= 256)).all() for a in arrays)
 
 
@@ -211,7 +202,7 @@ def _without_noise(pair: _Pair, shaken: list[_Pair], instance: Instance) -> bool
             noise = numpy.maximum(noise, moved + _gaps(got, other.got[at]))
         is_noise = pair.excess[at] <= 4 * noise
         pair.excess[at] = numpy.where(is_noise, 0.0, pair.excess[at])
-    return pair.agrees()
+    return not pair.worst()
 
 
 def _is_rounding(
@@ -225,7 +216,7 @@ def _is_rounding(
         if wide is None and narrowest < size:
             wide = _other_pair(sides, widened(instance, kind), pair, tolerance)
             instance = widened(instance, kind) if wide else instance
-    if wide is not None and wide.agrees():
+    if wide is not None and not wide.worst():
         return True
     judged = wide or _other_pair(sides, instance, pair, tolerance) or pair
     shaken = []
@@ -236,7 +227,7 @@ def _is_rounding(
         return False
     # The instance sits on a jump, as a half does for rounding. If nothing rounds on the
     # way there, and the two agree beside it, then they disagree about the jump itself.
-    is_jump = any(other.agrees() for other in shaken)
+    is_jump = not all(other.worst() for other in shaken)
     return not (is_jump and _is_exact(instance))
 
 
@@ -256,8 +247,7 @@ def _tiny_difference(
             continue
         moved = _gaps(wide.expected[at], expected) + _gaps(wide.got[at], got)
         if moved.max() < _TINY_SHARE * worst and worst > _LEAST_NORMAL:
-            index = numpy.unravel_index(gaps.argmax(), gaps.shape)
-            return Difference(pair.places[at], expected, got, tuple(map(int, index)))
+            return pair.greatest(at, gaps)
     return None
 
 
@@ -275,10 +265,7 @@ def first_difference(
     expected: Outputs, got: Outputs, tolerance: Tolerance
 ) -> Difference | None:
     """Finds a difference in type, or one in value that the tolerance does not cover."""
-    if difference := type_difference(expected, got):
-        return difference
-    pair = _Pair(expected, got, tolerance)
-    return None if pair.agrees() else pair.worst()
+    return type_difference(expected, got) or _Pair(expected, got, tolerance).worst()
 
 
 def value_difference(
@@ -298,9 +285,8 @@ def value_difference(
     if all((a == b).all() for (_, a), (_, b) in arrays):
         return None
     pair = _Pair(expected, got, tolerance)
-    if pair.agrees():
+    if (difference := pair.worst()) is None:
         return None if any(tolerance) else _tiny_difference(pair, sides, instance)
-    difference = pair.worst()
     if must_not_overflow and loses_a_number(difference):
         return difference
     return None if _is_rounding(pair, sides, instance, tolerance) else difference

@@ -44,8 +44,7 @@ from ._instances import (
     has_empty,
     has_labels,
     named_sizes,
-    operand_slots,
-    parts,
+    operands,
     structure,
     tensors,
     without_labels,
@@ -94,6 +93,8 @@ class Check:
         self.gate = Gate(subject)
         # Whether the data is extreme by now, so that a formula may be ill-conditioned.
         self.is_strained = False
+        self.definition = subject.steps[-1].definition
+        self.meaning = first_meaning(subject, engine)
 
     def screen(self, instance: Instance) -> None:
         """Raises SkipInstance, at little cost, for an instance that `examine` would refuse."""
@@ -117,9 +118,7 @@ def shown(data: object) -> str:
     if not isinstance(data, numpy.ndarray):
         return repr(data)
     text = tensor_text(Tensor(data))
-    if data.size <= _SHOWN_ELEMENTS:
-        return text
-    return text.partition(" = ")[0]
+    return text if data.size <= _SHOWN_ELEMENTS else text.partition(" = ")[0]
 
 
 def outside_domain() -> SkipInstance:
@@ -130,11 +129,8 @@ def outside_domain() -> SkipInstance:
 def _kinds_by_field(subject: Subject, instance: Instance) -> list[set[ElemKind]]:
     """Groups the instance's kinds by their fields' `elem_kinds`, the empty list first."""
     found: dict[tuple[ElemKind, ...], set[ElemKind]] = {(): set()}
-    for slot, field in operand_slots(subject):
-        kinds = found.setdefault(field.elem_kinds, set())
-        for part in parts(instance[slot.name]):
-            if isinstance(part, Tensor):
-                kinds.add(part.kind)
+    for field, tensor in operands(subject, instance):
+        found.setdefault(field.elem_kinds, set()).add(tensor.kind)
     return list(found.values())
 
 
@@ -163,6 +159,12 @@ def is_about_open_kinds(refusal: Refused, subject: Subject, instance: Instance) 
     return any(dialect and not dialect.standard for dialect in dialects)
 
 
+def usual_bases(subject: Subject, found: Sequence[Instance]) -> list[Instance]:
+    """Returns the instances that have data, with fixed dims. Unusual kinds are a last resort."""
+    whole = [without_labels(i) for i in found if data_tensors(i) and not has_empty(i)]
+    return [base for base in whole if has_usual_kinds(subject, base)] or whole
+
+
 def is_refused_as_empty(refusal: Refused, instance: Instance) -> bool:
     """Whether a runtime, and not nodegen's own checks, refused an empty tensor."""
     return has_empty(instance) and str(refusal).startswith(("onnxruntime", "PyTorch"))
@@ -183,6 +185,8 @@ def blame_slip(
 def is_excused(refusal: Refused, subject: Subject, instance: Instance) -> bool:
     """Whether what an expansion or a derivative builds may fairly refuse the instance."""
     text = str(refusal)
+    if is_refused_as_empty(refusal, instance):
+        return True
     if refusal.is_about_kinds:
         return not _has_declared_kinds(subject, instance)
     if not has_usual_kinds(subject, instance) and "onnxruntime" in text:
@@ -229,8 +233,8 @@ def _changes(old: Node, new: Node) -> Iterator[tuple[str, object, object]]:
             yield f"member {field.name}", repr(was), repr(now)
     old_types, new_types = ([v.type for v in n.results if v] for n in (old, new))
     if len(old_types) != len(new_types) or not all(map(_is_kept, old_types, new_types)):
-        texts = (", ".join(map(str, types)) for types in (old_types, new_types))
-        yield "list of result types", next(texts), next(texts)
+        was, now = (", ".join(map(str, types)) for types in (old_types, new_types))
+        yield "list of result types", was, now
 
 
 def _can_be_saved(node: Node) -> bool:
@@ -248,9 +252,10 @@ class CopiesCheck(Check):
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        members = subject.steps[0].definition.members
         # A user's own encoding is what is likeliest to lose something.
-        has_own = any(isinstance(member.type, UserType) for member in members)
+        has_own = any(
+            isinstance(member.type, UserType) for member in self.definition.members
+        )
         self.effort = 3.0 if has_own else 0.25
 
     def _reloaded(self, function: Function) -> Function:
@@ -262,10 +267,11 @@ class CopiesCheck(Check):
         return onnx.load(model, [self.subject.library.package]).main
 
     def _compare(
-        self, how: str, copy: Callable[[], Function], node: Node, instance: Instance
+        self, how: str, copy: Callable[[Function], Function], graph: Graph
     ) -> None:
+        node, instance = graph.root, graph.instance
         try:
-            changes = list(_changes(node, copy().node(node.name)))
+            changes = list(_changes(node, copy(graph.function).node(node.name)))
         except Refused:
             raise
         # A user's type brings its own code.
@@ -275,19 +281,16 @@ class CopiesCheck(Check):
         if changes:
             part, was, now = changes[0]
             rows = [("expected", str(was)), ("got", str(now))]
-            raise Counterexample(
-                f"its {part} changes when it is {how}", "", instance, rows
-            )
+            summary = f"its {part} changes when it is {how}"
+            raise Counterexample(summary, "", instance, rows)
 
     def examine(self, instance: Instance) -> bool:
         graph = build(self.subject, instance, verifies=False)
-        node, function = graph.root, graph.function
+        node = graph.root
         graph.save(node.results)
-        self._compare("cloned", lambda: graph.module.clone().main, node, instance)
+        self._compare("cloned", lambda function: function.module.clone().main, graph)
         if _can_be_saved(node):
-            self._compare(
-                "saved and loaded", lambda: self._reloaded(function), node, instance
-            )
+            self._compare("saved and loaded", self._reloaded, graph)
         return True
 
 
@@ -324,15 +327,13 @@ class TypesCheck(Check):
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        self._meaning = first_meaning(subject, engine)
-        self._definition = subject.steps[0].definition
-        if self._definition.has_reference:
+        if self.definition.has_reference:
             # It needs no runtime, so a trial costs little.
             self.effort = 2.0
 
     def _results(self, instance: Instance) -> Outputs:
         try:
-            return self._meaning(instance)
+            return self.meaning(instance)
         except ReferenceFailed as failure:
             blame_slip(failure, "reference", self.subject, instance)
             if failure.error or not has_usual_kinds(self.subject, instance):
@@ -343,9 +344,9 @@ class TypesCheck(Check):
                 summary, "reference", instance, rows, NARROW_IT
             ) from None
         except Refused as refusal:
-            if self._definition.expands:
+            if self.definition.expands:
                 blame_slip(refusal, "expand", self.subject, instance)
-            if not _DISPUTED_KIND.search(str(refusal)) or self._definition.expands:
+            if not _DISPUTED_KIND.search(str(refusal)) or self.definition.expands:
                 raise
             rows = error_rows("its results", refusal)
             summary = "the runtime disputes the element kind of a result"
@@ -353,9 +354,7 @@ class TypesCheck(Check):
 
     def _is_promotion(self, instance: Instance, data: object) -> bool:
         """Whether numpy chose the kind, for inputs that the node may not be meant for."""
-        if not self._definition.has_reference:
-            return False
-        if has_usual_kinds(self.subject, instance):
+        if not self.definition.has_reference or has_usual_kinds(self.subject, instance):
             return False
         dtypes = {t.array.dtype for t in data_tensors(instance)}
         return dtypes != {getattr(data, "dtype", None)}
@@ -373,11 +372,11 @@ class TypesCheck(Check):
             declared += f", where {where}"
         rows = [
             ("expected", f"{declared}\tby the definition"),
-            ("got", f"{shown(data)}\tby {self._meaning.name}"),
+            ("got", f"{shown(data)}\tby {self.meaning.name}"),
         ]
-        summary = f"the {what} of its result {field.name} is not what {self._meaning.name} gives"
+        summary = f"the {what} of its result {field.name} is not what {self.meaning.name} gives"
         advice = NARROW_IT
-        if what == "element kind" and self._definition.has_reference:
+        if what == "element kind" and self.definition.has_reference:
             advice = "If numpy has widened the result, end the reference with `astype`."
         return Counterexample(summary, key, view, rows, advice, rests_on_runtime=True)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +21,6 @@ from ._checks import (
     blame_slip,
     has_usual_kinds,
     is_excused,
-    is_refused_as_empty,
     outside_domain,
     shown,
 )
@@ -43,7 +42,7 @@ from ._instances import (
     without_labels,
 )
 from ._outcomes import NARROW_IT, Counterexample, Refused, SkipInstance, error_rows
-from ._running import ByStructure, Engine, Meaning, Program, first_meaning
+from ._running import ByStructure, Engine, Program
 from ._subjects import Subject
 from ._worker import Outputs
 
@@ -68,7 +67,7 @@ class _Target(NamedTuple):
 
     name: str
     field: str
-    python_name: str
+    key: str
 
 
 class _Backward(NamedTuple):
@@ -87,9 +86,9 @@ def _targets(graph: Graph) -> Iterator[tuple[_Target, NodeValue]]:
         field = definition.inputs[index]
         for value in filter(None, items(groups[index])):
             tensor = graph.tensors[value]
-            is_fixed = tensor.is_constant or tensor.is_index or tensor.is_sequence
-            if is_float(tensor.array) and not is_fixed:
-                yield _Target(value.name, field.name, field.python_name), value
+            if _is_variable(tensor) and not tensor.is_sequence:
+                key = f"derivative.{field.python_name}"
+                yield _Target(value.name, field.name, key), value
 
 
 def _read_results(graph: Graph, results: Outputs) -> dict[int, NodeValue]:
@@ -106,14 +105,12 @@ def _read_results(graph: Graph, results: Outputs) -> dict[int, NodeValue]:
     }
 
 
-def _build_backward(
-    subject: Subject, forward: Meaning, engine: Engine, instance: Instance
-) -> _Backward:
+def _build_backward(check: Check, instance: Instance) -> _Backward:
     """Builds the graph of a node's derivatives.
 
     Raises Refused if that fails or is not valid.
     """
-    graph, results = build(subject, instance), forward(instance)
+    graph, results = build(check.subject, instance), check.meaning(instance)
     node, function, targets = graph.root, graph.function, dict(_targets(graph))
     if not targets:
         raise SkipInstance("no input with a derivative is a tensor of floats")
@@ -138,7 +135,7 @@ def _build_backward(
     # It may call anyone's Python code.
     except Exception as error:
         raise refusal_of(error) from None
-    return _Backward(engine(function), list(read), list(targets))
+    return _Backward(check.engine(function), list(read), list(targets))
 
 
 class _Slope(NamedTuple):
@@ -167,10 +164,17 @@ def _largest(arrays: Iterable[object]) -> float:
     return float(max(sizes, default=0))
 
 
-def _tamed(tensor: Tensor) -> Tensor:
-    if tensor.is_constant or tensor.is_index or not is_float(tensor.array):
-        return tensor
-    return tensor.holding(abs(_weights(tensor.array, 0)))
+def _is_variable(tensor: Tensor) -> bool:
+    return is_float(tensor.array) and not (tensor.is_constant or tensor.is_index)
+
+
+def _with_variables(instance: Instance, change: Callable[[Array], Array]) -> Instance:
+    """Changes the data of each input that may have a gradient."""
+
+    def changed(tensor: Tensor) -> Tensor:
+        return tensor.holding(numpy.asarray(change(tensor.array), tensor.array.dtype))
+
+    return map_tensors(instance, lambda t: changed(t) if _is_variable(t) else t)
 
 
 class _Slopes:
@@ -180,16 +184,12 @@ class _Slopes:
     """
 
     def __init__(
-        self,
-        meaning: Meaning,
-        instance: Instance,
-        weights: dict[int, Array],
-        is_reference: bool,
+        self, check: Check, instance: Instance, weights: dict[int, Array]
     ) -> None:
+        meaning, wide = check.meaning, widened(instance)
         self._meaning, self._weights = meaning, weights
-        wide = widened(instance)
         # A reference can take float64 even where its node cannot.
-        self._instance = instance if is_reference else wide
+        self._instance = instance if check.definition.has_reference else wide
         try:
             self._feeds = feeds_of(wide)
             [self._centre] = meaning.many(self._instance, [self._feeds])
@@ -199,7 +199,8 @@ class _Slopes:
         self.unit = 1.0
         if _largest(self._centre) < 0.01:
             with suppress(SkipInstance):
-                usual = _largest(meaning(map_tensors(instance, _tamed)))
+                tame = _with_variables(instance, lambda array: abs(_weights(array, 0)))
+                usual = _largest(meaning(tame))
                 self.unit = usual if 0 < usual < 0.01 else 1.0
 
     def _precision(self, array: Array) -> int:
@@ -294,15 +295,8 @@ def _weights(like: Array, start: int) -> Array:
 
 def _nudged(instance: Instance, most: float) -> Instance:
     """Moves the inputs off any tie, but not far."""
-    generator = numpy.random.default_rng(0)
-
-    def nudge(tensor: Tensor) -> Tensor:
-        if tensor.is_constant or tensor.is_index or not is_float(tensor.array):
-            return tensor
-        moved = tensor.array + generator.uniform(most / 3, most, tensor.array.shape)
-        return tensor.holding(numpy.asarray(moved).astype(tensor.array.dtype))
-
-    return map_tensors(instance, nudge)
+    draw = partial(numpy.random.default_rng(0).uniform, most / 3, most)
+    return _with_variables(instance, lambda array: array + draw(array.shape))
 
 
 class _Judge(NamedTuple):
@@ -385,22 +379,11 @@ class DerivativeCheck(Check):
     effort = 0.75
     reads_values = True
     faults_of_examples = (Refused,)
-    styles = (
-        "normal",
-        "normal",
-        "positive",
-        "fractions",
-        "wide",
-        "halves",
-        "mentioned",
-    )
+    styles = ("normal",) * 2 + ("positive", "fractions", "wide", "halves", "mentioned")
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        self._forward = first_meaning(subject, engine)
-        self._backward = ByStructure(
-            partial(_build_backward, subject, self._forward, engine)
-        )
+        self._backward = ByStructure(partial(_build_backward, self))
         self._tolerance = subject.trials.tolerance.get("derivative", 0.0)
 
     def screen(self, instance: Instance) -> None:
@@ -426,12 +409,12 @@ class DerivativeCheck(Check):
 
     def _refused(self, instance: Instance, refusal: Refused) -> Exception:
         blame_slip(refusal, "derivative", self.subject, instance)
-        is_corner = is_refused_as_empty(refusal, instance)
-        if self.subject.library.dialect.standard:
-            # Types give up where a runtime goes beyond its specification.
-            is_corner |= has_empty(instance)
-            is_corner |= build(self.subject, fully_known(instance)).has_open_sizes()
-        if is_corner or is_excused(refusal, self.subject, instance):
+        # A standard node's types give up where a runtime goes beyond its specification.
+        is_beyond = self.subject.library.dialect.standard and (
+            has_empty(instance)
+            or build(self.subject, fully_known(instance)).has_open_sizes()
+        )
+        if is_beyond or is_excused(refusal, self.subject, instance):
             return refusal
         rows = error_rows("a gradient for each input", refusal)
         return Counterexample(
@@ -447,7 +430,7 @@ class DerivativeCheck(Check):
         return _Judge(slopes, share, is_wide)
 
     def _judge(self, instance: Instance) -> bool:
-        results = self._forward(instance)
+        results = self.meaning(instance)
         if not all(_largest([data]) < 1e30 for data in results):
             raise outside_domain()
         try:
@@ -465,8 +448,7 @@ class DerivativeCheck(Check):
         # With no result to show it, the instance may lie outside the domain.
         if not any(data.size for data in weights.values()):
             return False
-        is_reference = self.subject.steps[0].definition.has_reference
-        slopes = _Slopes(self._forward, instance, weights, is_reference)
+        slopes = _Slopes(self, instance, weights)
         judge = self._judge_for(slopes, instance)
         for target, got, direction in _directions(gradients):
             [slope] = slopes.along(target.name, [direction])
@@ -496,13 +478,9 @@ class DerivativeCheck(Check):
             ("got", f"{shown(got)}\tby the derivative"),
         ]
         summary = f"the derivative for {target.field} has the wrong {what}"
-        advice = (
-            "A derivative must undo broadcasting itself." if what == "shape" else ""
-        )
-        key = f"derivative.{target.python_name}"
-        return Counterexample(
-            summary, key, instance, rows, advice, rests_on_runtime=True
-        )
+        advice = "A derivative must undo broadcasting itself."
+        advice = advice if what == "shape" else ""
+        return Counterexample(summary, target.key, instance, rows, advice, True)
 
     def _wrong(
         self,
@@ -514,23 +492,17 @@ class DerivativeCheck(Check):
         slope: _Slope,
     ) -> Counterexample:
         element = f"{target.name}{list(index)}" if index else target.name
-        found = data_text(numpy.asarray(got[index]))
+        expected, found = f"{slope.value + 0:.5g}", data_text(numpy.asarray(got[index]))
         rows = [
             ("grad", ", ".join(map(shown, weights.values()))),
-            (
-                "expected",
-                f"{slope.value + 0:.5g}\tfor {element}, by finite differences",
-            ),
+            ("expected", f"{expected}\tfor {element}, by finite differences"),
             ("got", f"{found}\tby the derivative"),
         ]
         summary = f"the derivative for {target.field} disagrees with finite differences"
-        key = f"derivative.{target.python_name}"
         number, share = float(got[index]), numpy.nan
         if numpy.isfinite(number):
             share = abs(number - slope.value) / (abs(slope.value) or 1e-300)
-        return _WrongSlope(
-            summary, key, instance, rows, rests_on_runtime=True, share=share
-        )
+        return _WrongSlope(summary, target.key, instance, rows, "", True, share=share)
 
     def _passes(self, instance: Instance) -> bool:
         with suppress(SkipInstance, Counterexample):
@@ -545,7 +517,7 @@ class DerivativeCheck(Check):
             return self._judge(instance)
         except _WrongSlope as mistake:
             may_vary = is_random(build(self.subject, instance).root)
-            if may_vary and varies(lambda: self._forward(instance)):
+            if may_vary and varies(lambda: self.meaning(instance)):
                 raise SkipInstance("it draws random numbers") from None
             if numpy.isnan(mistake.share):
                 raise

@@ -12,9 +12,10 @@ from random import Random
 
 import numpy
 
+from .._collections import items
 from ..graph import ElemKind
 from ..graph.abi import Array
-from ._checks import Check, has_usual_kinds
+from ._checks import Check, usual_bases
 from ._instances import (
     Instance,
     Tensor,
@@ -23,16 +24,16 @@ from ._instances import (
     has_empty,
     is_list,
     labelled,
+    map_data,
     map_tensors,
     operand_slots,
-    parts,
     with_part,
     with_tensor,
     without_labels,
 )
 from ._outcomes import SkipInstance
 from ._random_values import draw_data, is_amount, is_count, spread_data
-from ._running import ByStructure
+from ._running import ByStructure, leaves_its_domain
 from ._subjects import Subject
 
 _STEPS_FOR_A_COUNT, _STEPS_FOR_AXES = 12, 40
@@ -60,7 +61,7 @@ _EXPECTS_ZERO = re.compile(r"\b(\w+) [!=]= 0.*[/%] ?\1\b", re.DOTALL)
 def own_numbers(instance: Instance) -> Iterator[float]:
     """Yields the numbers in the members, and the first of each constant."""
     for value in instance.values():
-        for part in parts(value):
+        for part in items(value):
             if isinstance(part, int | float) and not isinstance(part, bool):
                 yield float(part)
     for tensor in data_tensors(instance):
@@ -75,7 +76,7 @@ def _counts(subject: Subject, instance: Instance) -> dict[tuple[str, int], int]:
         (name, at): number
         for name, value in instance.items()
         if is_count(subject.slots[name].field.python_name)
-        for at, number in enumerate(parts(value))
+        for at, number in enumerate(items(value))
         if type(number) is int
     }
 
@@ -87,13 +88,13 @@ def _variety(numbers: Collection[object]) -> int:
 
 
 def _resized(rng: Random, tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
-    if tensor.is_index or shape == tensor.array.shape:
+    if shape == tensor.array.shape:
         return tensor
     if prod(shape) > _MOST_GROWN_ELEMENTS:
         raise SkipInstance("it would grow too large")
     # A condition may rest on a constant's being uniform.
     if tensor.is_constant and len(set(tensor.array.flat)) == 1:
-        return tensor.holding(numpy.resize(tensor.array, shape))
+        return tensor.resized(shape)
     return tensor.holding(draw_data(rng, tensor.kind, shape, "positive"))
 
 
@@ -119,83 +120,67 @@ def _with_other_size(rng: Random, instance: Instance) -> Instance:
         shape = tuple(new if at == chosen.get(one) else size for at, size in sizes)
         return _resized(rng, one, shape)
 
-    return map_tensors(instance, changed)
+    return map_data(instance, changed)
 
 
-class _SizeGrower:
+def _with_other_count(rng: Random, name: str, at: int, instance: Instance) -> Instance:
+    changed = with_part(instance, name, at, rng.choice((2, 2, 3)))
+    return _with_other_size(rng, changed) if rng.random() < 0.7 else changed
+
+
+def _grown(rng: Random, check: Check, instance: Instance) -> list[Instance]:
     """Grows an instance until no two of its axes or counts can be mistaken for each other.
 
     Sizes and counts of 1 are the easiest to fit together, so a random search favours them.
-    But they hide a swapped axis, a wrong stride, or blocks in the wrong order.
+    But they hide a swapped axis, a wrong stride, or blocks in the wrong order. Returns
+    instances that the check can use, each more varied than the one before.
     """
+    subject = check.subject
 
-    def __init__(self, rng: Random, check: Check) -> None:
-        self.rng, self.check, self.subject = rng, check, check.subject
-        self._score = ByStructure(self._rank)
-
-    def _own_variety(self, instance: Instance) -> tuple[int, int]:
+    def own_variety(instance: Instance) -> tuple[int, int]:
         shapes = (tensor.array.shape for tensor in data_tensors(instance))
-        counts = _counts(self.subject, instance).values()
-        return _variety(counts), sum(map(_variety, shapes))
+        return _variety(_counts(subject, instance).values()), sum(map(_variety, shapes))
 
-    def _rank(self, instance: Instance) -> tuple[int, int, int]:
-        """Ranks an instance by the variety of its counts, then of its sizes, then by less data."""
-        results = build(self.subject, instance, self.check.verifies).outputs()
-        of_counts, of_sizes = self._own_variety(instance)
+    @ByStructure
+    def rank(instance: Instance) -> tuple[int, int, int]:
+        """Ranks by the variety of the counts, then of the sizes, then by less data."""
+        results = build(subject, instance, check.verifies).outputs()
+        of_counts, of_sizes = own_variety(instance)
         of_sizes += sum(_variety(value.dims or ()) for value in results)
         return of_counts, of_sizes, -sum(t.array.size for t in data_tensors(instance))
 
-    def _with_other_count(self, name: str, at: int, instance: Instance) -> Instance:
-        changed = with_part(instance, name, at, self.rng.choice((2, 2, 3)))
-        return (
-            _with_other_size(self.rng, changed) if self.rng.random() < 0.7 else changed
-        )
-
-    def grown(self, instance: Instance) -> list[Instance]:
-        """Returns instances that the check can use, each more varied than the one before."""
-        places = list(_counts(self.subject, instance))
-        self.rng.shuffle(places)
-        changes: list[Callable[[Instance], Instance]] = [
-            partial(self._with_other_count, *place) for place in places[:_MOST_COUNTS]
-        ]
-        changes *= _STEPS_FOR_A_COUNT
-        changes += [partial(_with_other_size, self.rng)] * _STEPS_FOR_AXES
-        found, best = [instance], self._score(instance)
-        for change in changes:
-            if best[:2] == (0, 0):
-                break
-            with suppress(SkipInstance):
-                candidate = change(found[-1])
-                # Building its graph costs far more than this.
-                if self._own_variety(candidate) < self._own_variety(found[-1]):
-                    continue
-                if (score := self._score(candidate)) > best:
-                    self.check.screen(candidate)
-                    found, best = [*found, candidate], score
-        return found[1:]
+    places = list(_counts(subject, instance))
+    rng.shuffle(places)
+    changes = [partial(_with_other_count, rng, *at) for at in places[:_MOST_COUNTS]]
+    changes *= _STEPS_FOR_A_COUNT
+    changes += [partial(_with_other_size, rng)] * _STEPS_FOR_AXES
+    found, best = [instance], rank(instance)
+    for change in changes:
+        if best[:2] == (0, 0):
+            break
+        with suppress(SkipInstance):
+            candidate = change(found[-1])
+            # Building its graph costs far more than this.
+            if own_variety(candidate) < own_variety(found[-1]):
+                continue
+            if (score := rank(candidate)) > best:
+                check.screen(candidate)
+                found, best = [*found, candidate], score
+    return found[1:]
 
 
 def _emptied(tensor: Tensor, from_end: int, size: int) -> Tensor:
     shape = list(tensor.array.shape)
-    if tensor.is_index or len(shape) < from_end or shape[-from_end] != size:
-        return tensor
-    shape[-from_end] = 0
-    return tensor.holding(numpy.zeros(shape, tensor.array.dtype))
+    if len(shape) >= from_end and shape[-from_end] == size:
+        shape[-from_end] = 0
+    return tensor.resized(shape)
 
 
 def _with_empty_axes(instance: Instance) -> Iterator[Instance]:
     """Sets each axis of the first tensor in turn to size 0, with those that go with it."""
     for tensor in data_tensors(instance)[:1]:
         for from_end, size in enumerate(tensor.array.shape[::-1], 1):
-            yield map_tensors(instance, partial(_emptied, from_end=from_end, size=size))
-
-
-def _odd_sized(tensor: Tensor) -> Tensor:
-    """Lengthens each even axis by one, so that no block of two fits."""
-    if tensor.is_index:
-        return tensor
-    shape = [size | 1 for size in tensor.array.shape]
-    return tensor.holding(numpy.resize(tensor.array, shape))
+            yield map_data(instance, partial(_emptied, from_end=from_end, size=size))
 
 
 def _broadcasts(instance: Instance) -> Iterator[Instance]:
@@ -211,12 +196,6 @@ def _broadcasts(instance: Instance) -> Iterator[Instance]:
             yield labelled(with_tensor(instance, tensor, thin), lambda *dim: None)
 
 
-def _with_omissions(subject: Subject, instance: Instance) -> Iterator[Instance]:
-    for slot, _ in operand_slots(subject):
-        if slot.may_be_none and instance[slot.name] is not None:
-            yield {**instance, slot.name: None}
-
-
 def _with_zeros(subject: Subject, instance: Instance) -> Iterator[Instance]:
     """Sets each entry of a shape in turn to 0, which some take for a size and some for a copy."""
     for name, value in instance.items():
@@ -228,24 +207,19 @@ def _with_zeros(subject: Subject, instance: Instance) -> Iterator[Instance]:
                 array.flat[at] = 0
                 yield {**instance, name: value.holding(array)}
         elif is_list(value):
-            for at in range(min(len(parts(value)), 4)):
+            for at in range(min(len(items(value)), 4)):
                 yield with_part(instance, name, at, 0)
 
 
-def _with_no_count(subject: Subject, instance: Instance) -> Iterator[Instance]:
-    """Sets each count in turn to 0. Only a reference is asked, since a runtime may stall."""
-    if subject.is_rule or not subject.steps[0].definition.has_reference:
-        return
-    for name, value in instance.items():
-        if type(value) is int and is_count(name):
-            yield {**instance, name: 0}
-
-
-def _with_large_floats(instance: Instance) -> Iterator[Instance]:
-    """Sets each float member in turn above 1, where a factor starts to enlarge."""
+def _with_edge_members(check: Check, instance: Instance) -> Iterator[Instance]:
+    """Sets each float in turn above 1, where a factor starts to enlarge, and each count to 0."""
+    # Only a reference is given no count, since a runtime may stall.
+    is_safe = check.definition.has_reference and not check.subject.is_rule
     for name, value in instance.items():
         if type(value) is float:
             yield {**instance, name: 3.0}
+        elif type(value) is int and is_count(name) and is_safe:
+            yield {**instance, name: 0}
 
 
 def _rearranged(rng: Random, bases: list[Instance]) -> Iterator[Instance]:
@@ -253,7 +227,7 @@ def _rearranged(rng: Random, bases: list[Instance]) -> Iterator[Instance]:
     for base in bases * _SHUFFLES:
         shuffled = {
             name: tuple(rng.sample(order, len(order)))
-            for name, order in zip(base, map(parts, base.values()), strict=True)
+            for name, order in zip(base, map(items, base.values()), strict=True)
             if len(order) > 2 and all(at in order for at in range(len(order)))
         }
         if shuffled:
@@ -277,17 +251,19 @@ def edge_cases(
     rng: Random, check: Check, found: Sequence[Instance]
 ) -> Iterator[Instance]:
     """Yields edge cases made from valid instances. Many of them are not valid."""
-    subject, grower = check.subject, _SizeGrower(rng, check)
+    subject = check.subject
     whole = [without_labels(instance) for instance in found if not has_empty(instance)]
     bases = sorted(whole, key=_suitability, reverse=True)
     for base in bases[:2] + bases[2:][-1:]:
         # A reference may refuse the last, if `verify` says too little.
-        yield from grower.grown(base)[::-2][:2]
+        yield from _grown(rng, check, base)[::-2][:2]
     for base in bases[:1]:
-        yield map_tensors(base, _odd_sized)
-        yield from _with_large_floats(base)
-        yield from _with_no_count(subject, base)
-        yield from _with_omissions(subject, base)
+        # With each axis odd, no block of two fits.
+        yield map_data(base, lambda t: t.resized([size | 1 for size in t.array.shape]))
+        yield from _with_edge_members(check, base)
+        for slot, _ in operand_slots(subject):
+            if slot.may_be_none and base[slot.name] is not None:
+                yield {**base, slot.name: None}
         yield from _with_empty_axes(base)
     # A scalar has no axis to cut.
     thick = (b for b in bases if all(t.array.size > 1 for t in data_tensors(b)))
@@ -314,6 +290,11 @@ def has_guard(subject: Subject) -> bool:
     """Whether the definition chooses a result for a NaN, an infinity or a division by zero."""
     text = _meaning_text(subject)
     return any(p.search(text) for p in (_EXPECTS_NAN, _EXPECTS_INFINITY, _EXPECTS_ZERO))
+
+
+def is_undefined(subject: Subject, instance: Instance) -> bool:
+    """Whether the reference divides by zero or makes a NaN, and says nothing of that."""
+    return not has_guard(subject) and leaves_its_domain(subject, instance)
 
 
 def _is_free(tensor: Tensor) -> bool:
@@ -392,11 +373,11 @@ def _lengthened(rng: Random, base: Instance, axis: int, length: int) -> Instance
         alike = [at for at, size in enumerate(shape) if size == old]
         if tensor is first:
             shape[axis] = length
-        elif alike and not tensor.is_index and rng.random() < 0.8:
+        elif alike and rng.random() < 0.8:
             shape[rng.choice(alike)] = length
-        return tensor.holding(numpy.resize(tensor.array, shape))
+        return tensor.resized(shape)
 
-    return map_tensors(base, change)
+    return map_data(base, change)
 
 
 def long_instances(
@@ -478,10 +459,8 @@ def extremes(
 ) -> Iterator[list[Instance]]:
     """Yields instances that strain arithmetic. Those of one list have one graph."""
     subject = check.subject
-    whole = [without_labels(i) for i in found if data_tensors(i) and not has_empty(i)]
-    usual = [base for base in whole if has_usual_kinds(subject, base)]
     # A few elements are enough to differ, and each can be judged by itself.
-    bases = sorted(usual or whole, key=lambda base: abs(_size(base) - 8))
+    bases = sorted(usual_bases(subject, found), key=lambda base: abs(_size(base) - 8))
     chosen: dict[object, Instance] = {}
     for base in bases:
         kinds = [(t.kind, t.is_constant) for t in data_tensors(base) if _is_free(t)]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy
 
+from .._collections import items
 from .._spec import MEMBER_ROWS, parse_number
 from ..defs._internal import Example, Plain, did_you_mean, fail, has_data
 from ..graph import (
@@ -25,7 +26,7 @@ from ..graph import (
 from ..graph.abi import Array, UserType
 from ..graph.dims import Dim
 from ..graph.queries import dtype_of
-from ._instances import Body, Call, Instance, Same, Tensor, is_list, parts
+from ._instances import Body, Call, Instance, Same, Tensor, is_list
 from ._subjects import Slot
 
 _OPERAND = re.compile(
@@ -229,7 +230,7 @@ def read_example(
         except (ValueError, TypeError, OverflowError) as error:
             raise fail(example.position, f"the example's '{name}': {error}") from None
     for name, value in partial.items() if answers else ():
-        if any(isinstance(p, Sketch) and p.data is None for p in parts(value)):
+        if any(isinstance(p, Sketch) and p.data is None for p in items(value)):
             message = f"the example has a known answer, so '{name}' needs its data too"
             raise fail(example.position, message)
     return partial, answers
@@ -300,7 +301,7 @@ def value_text(value: object) -> str:
         case Type() | str():
             return _quoted(str(value))
     if is_list(value):
-        return f"[{', '.join(map(value_text, parts(value)))}]"
+        return f"[{', '.join(map(value_text, items(value)))}]"
     return json.dumps(value, default=repr)
 
 

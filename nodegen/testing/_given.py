@@ -14,11 +14,10 @@ import numpy
 from ..defs._internal import Position
 from ..graph.queries import dtype_of, result_field_at
 from ._agreement import Tolerance, first_difference, is_float
-from ._checks import shown
+from ._checks import Check, shown
 from ._examples import Sketch, read_example
 from ._instances import Instance, build, without_labels
 from ._outcomes import Counterexample, SkipInstance, Slip
-from ._running import first_meaning, on_runtimes
 from ._subjects import Subject
 
 
@@ -62,10 +61,11 @@ def _as_array(answer: Sketch, got: object) -> numpy.ndarray:
     return converted if is_held else answer.data
 
 
-def check_answers(subject: Subject, example: Given, instance: Instance) -> None:
+def check_answers(check: Check, example: Given, instance: Instance) -> None:
     """Raises Counterexample unless the node gives the example's known answers."""
     instance = without_labels(instance)
-    node, meaning = build(subject, instance).root, first_meaning(subject, on_runtimes)
+    subject, meaning = check.subject, check.meaning
+    node = build(subject, instance).root
     computed: dict[str, list[object]] = {name: [] for name in example.answers}
     for value, data in zip(filter(None, node.results), meaning(instance), strict=True):
         computed.get(result_field_at(node, value.index).python_name, []).append(data)

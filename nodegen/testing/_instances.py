@@ -7,13 +7,14 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from importlib import import_module
-from itertools import count
+from itertools import count, starmap
 from math import prod
 from traceback import walk_tb
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy
 
+from .._collections import items, map_items
 from .._spec import is_real
 from ..defs._internal import variables_in
 from ..graph import (
@@ -96,6 +97,10 @@ class Tensor:
             return replace(self, array=array, labels=None)
         return replace(self, array=array)
 
+    def resized(self, shape: Sequence[int]) -> Tensor:
+        """Returns a copy in which its data repeats, or ends early."""
+        return self.holding(numpy.resize(self.array, shape))
+
     def of_kind(self, kind: ElemKind) -> Tensor:
         """Returns a copy with its data converted."""
         return self.holding(self.array.astype(dtype_of(kind)))
@@ -127,17 +132,10 @@ def is_list(value: object) -> bool:
     return type(value) is tuple
 
 
-def parts(value: object) -> tuple[object, ...]:
-    """Returns the items of a list, or else the value alone."""
-    if isinstance(value, tuple) and is_list(value):
-        return value
-    return (value,)
-
-
 def tensors(instance: Instance) -> Iterator[Tensor]:
     """Yields each tensor of the instance, in order."""
     for value in instance.values():
-        yield from (part for part in parts(value) if isinstance(part, Tensor))
+        yield from (part for part in items(value) if isinstance(part, Tensor))
 
 
 def data_tensors(instance: Instance) -> list[Tensor]:
@@ -149,11 +147,16 @@ def map_tensors(instance: Instance, change: Callable[[Tensor], Tensor]) -> Insta
     """Returns the instance with `change` applied to each tensor."""
 
     def changed(value: object) -> object:
-        if is_list(value):
-            return tuple(map(changed, parts(value)))
-        return change(value) if isinstance(value, Tensor) else value
+        if isinstance(value, Tensor):
+            return change(value)
+        return map_items(value, changed) if is_list(value) else value
 
     return {name: changed(value) for name, value in instance.items()}
+
+
+def map_data(instance: Instance, change: Callable[[Tensor], Tensor]) -> Instance:
+    """Returns the instance with `change` applied to each of its `data_tensors`."""
+    return map_tensors(instance, lambda t: t if t.is_index else change(t))
 
 
 def with_tensor(instance: Instance, old: Tensor, new: Tensor) -> Instance:
@@ -162,10 +165,10 @@ def with_tensor(instance: Instance, old: Tensor, new: Tensor) -> Instance:
 
 
 def with_part(instance: Instance, name: str, at: int, new: object) -> Instance:
-    """Returns the instance with `new` for one of the `parts` of a slot."""
-    items = list(parts(instance[name]))
-    items[at] = new
-    return {**instance, name: tuple(items) if is_list(instance[name]) else new}
+    """Returns the instance with `new` for one item of a slot."""
+    listed = list(items(instance[name]))
+    listed[at] = new
+    return {**instance, name: tuple(listed) if is_list(instance[name]) else new}
 
 
 def without_labels(instance: Instance) -> Instance:
@@ -179,10 +182,8 @@ def labelled(instance: Instance, label: Callable[[int, int], Dim]) -> Instance:
     """Gives each dim of the tensors that are not constant the label `label(axis, size)`."""
 
     def change(tensor: Tensor) -> Tensor:
-        if tensor.is_constant:
-            return tensor
-        labels = tuple(label(*dim) for dim in enumerate(tensor.array.shape))
-        return replace(tensor, labels=labels)
+        labels = starmap(label, enumerate(tensor.array.shape))
+        return tensor if tensor.is_constant else replace(tensor, labels=tuple(labels))
 
     return map_tensors(instance, change)
 
@@ -209,13 +210,7 @@ def has_empty(instance: Instance) -> bool:
 
 def widened(instance: Instance, kind: ElemKind = ElemKind.FLOAT64) -> Instance:
     """Returns the instance with its floats in a wider kind."""
-
-    def change(tensor: Tensor) -> Tensor:
-        if is_real(tensor.kind) and not tensor.is_index:
-            return tensor.of_kind(kind)
-        return tensor
-
-    return map_tensors(instance, change)
+    return map_data(instance, lambda t: t.of_kind(kind) if is_real(t.kind) else t)
 
 
 def structure(instance: Instance) -> Hashable:
@@ -223,7 +218,7 @@ def structure(instance: Instance) -> Hashable:
 
     def key(value: object) -> Hashable:
         if not isinstance(value, Tensor):
-            return tuple(map(key, parts(value))) if is_list(value) else repr(value)
+            return tuple(map(key, items(value))) if is_list(value) else repr(value)
         data = value.array.tobytes() if value.is_constant else None
         return value.array.dtype, value.dims, value.is_sequence, data
 
@@ -253,14 +248,11 @@ def refusal_of(error: Exception) -> SkipInstance:
 
     A helper that raises a plain GraphError says what it does not cover, which is fair.
     """
-    if type(error.__cause__) is GraphError and _is_from_helper(error.__cause__):
-        return Unsupported(reason(error))
+    if type(error.__cause__) is GraphError:
+        *_, (frame, _) = walk_tb(error.__cause__.__traceback__)
+        if not frame.f_globals["__name__"].startswith(("nodegen.graph", "nodegen._")):
+            return Unsupported(reason(error))
     return Refused(error)
-
-
-def _is_from_helper(error: BaseException) -> bool:
-    *_, (frame, _) = walk_tb(error.__traceback__)
-    return not frame.f_globals["__name__"].startswith(("nodegen.graph", "nodegen._"))
 
 
 def _body(module: Module, name: str, given: Body) -> Function:
@@ -296,17 +288,14 @@ def _member_argument(field: MemberDef, value: object, module: Module) -> object:
     return value
 
 
-def _named(instance: Instance) -> Iterator[tuple[str, Tensor]]:
-    """Yields each tensor, with its name in the graph."""
-    for name, value in instance.items():
-        for index, part in enumerate(parts(value)):
-            if isinstance(part, Tensor):
-                yield f"{name}[{index}]" if is_list(value) else name, part
-
-
 def feeds_of(instance: Instance) -> dict[str, object]:
     """Returns what a run of the instance's graph is given."""
-    return {name: t.feed for name, t in _named(instance) if not t.is_constant}
+    feeds = {}
+    for name, value in instance.items():
+        for index, part in enumerate(items(value)):
+            if isinstance(part, Tensor) and not part.is_constant:
+                feeds[f"{name}[{index}]" if is_list(value) else name] = part.feed
+    return feeds
 
 
 class Graph:
@@ -354,9 +343,8 @@ class Graph:
             return self.value(self.subject.slots[given.slot])
         if not slot.is_list:
             return self._operand(slot.name, given, slot)
-        names = (f"{slot.name}[{index}]" for index in range(len(parts(given))))
-        pairs = zip(names, parts(given), strict=True)
-        return tuple(self._operand(name, part, slot) for name, part in pairs)
+        listed = enumerate(items(given))
+        return tuple(self._operand(f"{slot.name}[{at}]", p, slot) for at, p in listed)
 
     def value(self, source: Source | list[Source]) -> object:
         """Returns what stands in the graph for a slot, or for a step's result."""
@@ -517,3 +505,10 @@ def operand_slots(subject: Subject) -> list[tuple[Slot, InputDef]]:
     """Returns the slots that hold operands, each with its field."""
     slots = subject.slots.values()
     return [(slot, slot.field) for slot in slots if isinstance(slot.field, InputDef)]
+
+
+def operands(subject: Subject, instance: Instance) -> Iterator[tuple[InputDef, Tensor]]:
+    """Yields each tensor that is an operand, with its field."""
+    for slot, field in operand_slots(subject):
+        given = items(instance[slot.name])
+        yield from ((field, part) for part in given if isinstance(part, Tensor))

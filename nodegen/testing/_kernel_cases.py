@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from random import Random
-from typing import NamedTuple
 
 import numpy
 from onnx import ModelProto
@@ -16,9 +15,9 @@ from .._kernels import fits
 from .._spec import is_real
 from ..graph import ElemKind, GraphError, InputDef, TensorType, Type
 from ..graph.abi import Array
-from ..graph.queries import dtype_of, elem_kind_of, result_field_at
+from ..graph.queries import elem_kind_of, result_field_at
 from ..onnx._internal import ModelWriter, inline_spans
-from ._checks import Check, has_usual_kinds
+from ._checks import Check, usual_bases
 from ._edge_cases import long_instances
 from ._instances import (
     Graph,
@@ -27,10 +26,10 @@ from ._instances import (
     build,
     data_tensors,
     fully_known,
-    has_empty,
+    map_data,
     map_tensors,
     operand_slots,
-    parts,
+    operands,
     with_tensor,
     without_labels,
 )
@@ -49,31 +48,20 @@ _WRONG_KINDS = (ElemKind.FLOAT32, ElemKind.INT32, ElemKind.FLOAT64, ElemKind.BOO
 
 def _bases(subject: Subject, found: Sequence[Instance]) -> list[Instance]:
     """Returns the instances that have data, those with the most operands first."""
-    whole = [without_labels(i) for i in found if data_tensors(i) and not has_empty(i)]
-    usual = [base for base in whole if has_usual_kinds(subject, base)]
-    return sorted(usual or whole, key=lambda base: -len(data_tensors(base)))
-
-
-def _with_uneven_data(rng: Random, instance: Instance) -> Instance:
-    """Draws the data anew, since data that repeats would hide a wrong stride."""
-    return map_tensors(
-        instance, lambda t: t if t.is_index else redrawn(rng, t, "normal")
-    )
+    return sorted(usual_bases(subject, found), key=lambda b: -len(data_tensors(b)))
 
 
 def _in_kind(rng: Random, subject: Subject, base: Instance, kind: ElemKind) -> Instance:
     """Gives a kind to each operand whose field lists it."""
-    for slot, field in operand_slots(subject):
-        for tensor in parts(base[slot.name]) if kind in field.elem_kinds else ():
-            if isinstance(tensor, Tensor):
-                data = tensor.array
-                if not (tensor.is_index or tensor.bounds):
-                    numbers = [rng.uniform(-4, 4) for _ in range(data.size)]
-                    data = numpy.reshape(numbers, data.shape)
-                    if not is_real(kind):
-                        data = (data * 4).astype("int8")
-                other = tensor.holding(numpy.asarray(data).astype(dtype_of(kind)))
-                base = with_tensor(base, tensor, other)
+    for field, tensor in operands(subject, base):
+        if kind in field.elem_kinds:
+            data = tensor.array
+            if not (tensor.is_index or tensor.bounds):
+                numbers = [rng.uniform(-4, 4) for _ in range(data.size)]
+                data = numpy.reshape(numbers, data.shape)
+                if not is_real(kind):
+                    data = numpy.asarray(data * 4).astype("int8")
+            base = with_tensor(base, tensor, tensor.holding(data).of_kind(kind))
     return base
 
 
@@ -88,7 +76,8 @@ def wide_and_narrow(
         longs += islice(long_instances(rng, check, shuffled, length, _MOST_ELEMENTS), 6)
     tiles = long_instances(rng, check, longs, _SECOND_LENGTH, _MOST_ELEMENTS)
     for long in [*longs, *islice(tiles, 6)]:
-        yield _with_uneven_data(rng, long)
+        # Data that repeats would hide a wrong stride.
+        yield map_data(long, lambda tensor: redrawn(rng, tensor, "normal"))
         yield long
     listed = (kind for _, field in operand_slots(subject) for kind in field.elem_kinds)
     for kind in dict.fromkeys(listed):
@@ -101,7 +90,7 @@ def _spoilt_tensors(tensor: Tensor, field: InputDef) -> Iterator[Tensor]:
     shape = tensor.array.shape
     shapes = [(*shape, 2), shape[1:]]
     shapes += [(*shape[:at], n + 1, *shape[at + 1 :]) for at, n in enumerate(shape)]
-    yield from (tensor.holding(numpy.resize(tensor.array, new)) for new in shapes)
+    yield from map(tensor.resized, shapes)
     others = [kind for kind in _WRONG_KINDS if kind is not tensor.kind]
     unlisted = [kind for kind in others if kind not in field.elem_kinds]
     yield from map(tensor.of_kind, dict.fromkeys([*unlisted[:1], *others[:2]]))
@@ -109,22 +98,14 @@ def _spoilt_tensors(tensor: Tensor, field: InputDef) -> Iterator[Tensor]:
 
 def _spoilt(subject: Subject, base: Instance) -> Iterator[Instance]:
     """Changes one size, rank, kind or number at a time."""
-    for slot, field in operand_slots(subject):
-        for tensor in parts(base[slot.name]):
-            if isinstance(tensor, Tensor) and tensor.kind is not ElemKind.STRING:
-                for other in _spoilt_tensors(tensor, field):
-                    yield with_tensor(base, tensor, other)
+    for field, tensor in operands(subject, base):
+        if tensor.kind is not ElemKind.STRING:
+            for other in _spoilt_tensors(tensor, field):
+                yield with_tensor(base, tensor, other)
     for name, value in base.items():
         if isinstance(value, int | float) and not isinstance(value, bool):
             for number in (0, -1, value + 1, 100, -100):
                 yield {**base, name: type(value)(number)}
-
-
-class Invalid(NamedTuple):
-    """An instance that a kernel must refuse, and the reason that the definition gives."""
-
-    instance: Instance
-    reason: str
 
 
 def refusal(subject: Subject, instance: Instance) -> str | None:
@@ -140,13 +121,15 @@ def refusal(subject: Subject, instance: Instance) -> str | None:
     return reason
 
 
-def invalid_instances(subject: Subject, found: Sequence[Instance]) -> Iterator[Invalid]:
-    """Yields instances that differ from a valid one in one respect, and are refused."""
+def invalid_instances(
+    subject: Subject, found: Sequence[Instance]
+) -> Iterator[tuple[Instance, str]]:
+    """Yields instances that differ from a valid one in one respect, and why each is refused."""
     bases = _bases(subject, found)
     for base in bases[:2] + bases[2:][-1:]:
         for instance in _spoilt(subject, base):
             if reason := refusal(subject, instance):
-                yield Invalid(instance, reason)
+                yield instance, reason
 
 
 def right_results(subject: Subject, meaning: Meaning, instance: Instance) -> Outputs:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from random import Random
 
 from ._agreement import Difference, Tolerance, form, value_difference
 from ._checks import has_usual_kinds, outside_domain, shown
-from ._edge_cases import has_guard
+from ._edge_cases import is_undefined
 from ._instances import Instance, build, fully_known, tensors
 from ._kernel_calls import Fault, bare_model, call_library, call_python
 from ._kernel_cases import (
@@ -21,9 +20,9 @@ from ._kernel_cases import (
     wide_and_narrow,
 )
 from ._outcomes import NARROW_IT, Counterexample, SkipInstance
-from ._running import Engine, call_apart, first_meaning, leaves_its_domain
+from ._running import Engine, call_apart
 from ._subjects import Subject
-from ._value_checks import Comparison, excuse_kinds
+from ._value_checks import Comparison
 from ._worker import Crash, Outputs, limits
 
 # Each crash costs a new process, so shrinking ends once they have taken about this long.
@@ -37,13 +36,14 @@ class _KernelCheck(Comparison):
 
     key = "kernels"
     feeds = 4
+    # A second opinion would excuse a kernel that fails only now and then.
+    rests_on_runtime = False
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        self._meaning = first_meaning(subject, engine)
         self._kernel = f"its {self.name} kernel"
-        self.sources = (f"by {self._meaning.name}", f"by {self._kernel}")
-        self.summary = f"{self._kernel} and {self._meaning.name} give different {{}}"
+        self.sources = (f"by {self.meaning.name}", f"by {self._kernel}")
+        self.summary = f"{self._kernel} and {self.meaning.name} give different {{}}"
         self._crashes: list[tuple[Instance, Fault]] = []
         self._seconds_lost = 0.0
         if subject.library.dialect.standard:
@@ -57,9 +57,9 @@ class _KernelCheck(Comparison):
         return wide_and_narrow(rng, self, found)
 
     def expected(self, instance: Instance) -> Outputs:
-        results = right_results(self.subject, self._meaning, instance)
+        results = right_results(self.subject, self.meaning, instance)
         # A division by zero may well end native code.
-        if not has_guard(self.subject) and leaves_its_domain(self.subject, instance):
+        if is_undefined(self.subject, instance):
             raise outside_domain()
         return results
 
@@ -122,16 +122,6 @@ class _KernelCheck(Comparison):
         loose = own._replace(relative=max(own.relative, _GROSS_ERROR))
         return value_difference(expected, got, in_these_kinds, instance, loose, False)
 
-    def excuse(self, instance: Instance, difference: Difference) -> None:
-        excuse_kinds(self.subject, instance, difference)
-
-    def _mistake(
-        self, instance: Instance, found: Difference, count: int
-    ) -> Counterexample:
-        # A second opinion would excuse a kernel that fails only now and then.
-        mistake = super()._mistake(instance, found, count)
-        return replace(mistake, rests_on_runtime=False)
-
 
 class NumpyKernelCheck(_KernelCheck):
     """The check of a kernel that takes arrays."""
@@ -158,7 +148,7 @@ class LibraryCheck(_KernelCheck):
 
     def further(self, rng: Random, found: Sequence[Instance]) -> Iterator[Instance]:
         yield from super().further(rng, found)
-        yield from (case.instance for case in invalid_instances(self.subject, found))
+        yield from (instance for instance, _ in invalid_instances(self.subject, found))
 
     def call(self, instance: Instance, expected: Outputs | None) -> Outputs | Fault:
         plain_arrays([tensor.feed for tensor in tensors(instance)])

@@ -30,17 +30,7 @@ from ..graph import (
 from ..graph.abi import Array, UserType
 from ..graph.queries import dtype_of
 from ._examples import Sketch, read_value
-from ._instances import (
-    Body,
-    Call,
-    Graph,
-    Instance,
-    Same,
-    Tensor,
-    check_node,
-    parts,
-    tensors,
-)
+from ._instances import Body, Call, Graph, Instance, Same, Tensor, check_node, tensors
 from ._outcomes import SkipInstance
 from ._random_sizes import Sizes
 from ._random_values import (
@@ -420,7 +410,7 @@ class _Drawing:
     def _open_operand(self, slot: Slot, field: InputDef) -> object:
         """Draws whether an operand is there, how often, and whether it is another slot's value."""
         pool = self.pool
-        if not self._exists(field):
+        if field in self.graph.subject.absent:
             return () if slot.is_list else None
         if slot.is_list:
             return (Sketch(),) * pool.pick((1, 2, 2, 2, 3, 3, 4))
@@ -443,21 +433,17 @@ class _Drawing:
 
     def _operand(self, slot: Slot, field: InputDef, given: object) -> object:
         if slot.is_list:
-            return tuple(self._one_operand(slot, field, p) for p in parts(given or ()))
-        return self._one_operand(slot, field, given)
-
-    def _exists(self, field: object) -> bool:
-        """Whether the graph's version of the node has the field."""
-        return field not in self.graph.subject.absent
+            given = items(given or ())
+        return map_items(given, partial(self._one_operand, slot, field))
 
     def _other(self, slot: Slot) -> object:
-        field = slot.field
+        field, exists = slot.field, slot.field not in self.graph.subject.absent
         if slot.name in self.given:
             return self.given[slot.name]
         if isinstance(field, ResultDef):
-            return _draw_result(self.pool, slot, field) if self._exists(field) else None
+            return _draw_result(self.pool, slot, field) if exists else None
         assert isinstance(field, MemberDef)
-        if not self._exists(field) and has_default(field):
+        if not exists and has_default(field):
             return default_of(field)
         return _draw_member(self.pool, slot, field)
 
@@ -471,10 +457,10 @@ class _Drawing:
                 for value in items(self.graph.value(source)):
                     self._note_operand(field, value)
             elif source is not None and source.name in self.values:
-                for part in parts(self.values[source.name]):
+                for part in items(self.values[source.name]):
                     self._note_operand(field, part)
             elif source is not None and field.type_var is not None:
-                given = parts(self.given.get(source.name))
+                given = items(self.given.get(source.name))
                 for kind in filter(None, (getattr(p, "kind", None) for p in given)):
                     self.pool.by_type_var.setdefault(field.type_var, kind)
         if step.shapes:
@@ -495,7 +481,7 @@ class _Drawing:
             return
         value = self.values[slot.name] = self._other(slot)
         is_counted = slot.is_list and value is not None
-        self._note_numbers(len(parts(value)) if is_counted else value)
+        self._note_numbers(len(items(value)) if is_counted else value)
 
     def _settled(self, sizes: Sizes, field: InputDef, operand: object) -> object:
         """Binds the names in the field's shape to the sizes that an operand already has."""
@@ -525,22 +511,20 @@ class _Drawing:
         """Draws the names, then the members, and then the operands, which rest on both."""
         sizes, plans = Sizes(self.pool, step), {}
         for field, source in _sources(step):
+            settle = partial(self._settled, sizes, field)
             if isinstance(source, Slot) and source.name not in self.values:
                 if source not in plans:
-                    settle = partial(self._settled, sizes, field)
                     plans[source] = field, map_items(
                         self._planned(source, field), settle
                     )
-                continue
-            if isinstance(source, Slot):
-                operand = self.values[source.name]
+            elif isinstance(source, Slot):
+                map_items(self.values[source.name], settle)
             else:
-                operand = self.graph.value(source)
-            map_items(operand, partial(self._settled, sizes, field))
+                map_items(self.graph.value(source), settle)
         # Members are drawn to suit a shape, so these stand in for the real ones.
         known = len(self.pool.shapes)
         for field, plan in plans.values():
-            for part in parts(map_items(plan, partial(self._fitted, sizes, field))):
+            for part in items(map_items(plan, partial(self._fitted, sizes, field))):
                 if isinstance(part, Tensor):
                     self.pool.shapes.append(part.array.shape)
                 elif isinstance(part, Sketch) and part.sizes is not None:
@@ -629,7 +613,7 @@ def _repeats_an_axis(node: Node, step: Step, instance: Instance) -> bool:
             continue
         given = instance[slot.name]
         listed = (
-            given.array.ravel().tolist() if isinstance(given, Tensor) else parts(given)
+            given.array.ravel().tolist() if isinstance(given, Tensor) else items(given)
         )
         axes = [axis for axis in listed if isinstance(axis, int)]
         if len({axis + rank if axis < 0 else axis for axis in axes}) < len(axes):
@@ -662,10 +646,8 @@ def complete(
     wished += _shapes_for_later_steps(rng, subject)
     graph = Graph(subject, {})
     for count, step in enumerate(subject.steps, 1):
-        choices = (given.get(slot.name, Sketch()) for slot in step.slots)
-        is_open = any(
-            isinstance(p, Sketch) for choice in choices for p in parts(choice)
-        )
+        choices = (items(given.get(slot.name, Sketch())) for slot in step.slots)
+        is_open = any(isinstance(part, Sketch) for parts in choices for part in parts)
         earlier, hinted = graph.instance, hints.get(step, ({}, []))[0]
         # Else retries would favour what is easiest, which is to omit them.
         wanted = _some_optional_inputs(rng, subject, step) if caution is None else {}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
+from .._collections import items
 from .._wording import printable
 from ..defs._internal import Node, Position, Rule, Trials
 from ..execute._internal import TORCH_DOMAIN
@@ -15,7 +16,7 @@ from ._checks import CopiesCheck, TypesCheck
 from ._derivative_check import DerivativeCheck
 from ._examples import example_text, tensor_text, value_text
 from ._given import block_at
-from ._instances import Instance, Same, Tensor, is_list, parts
+from ._instances import Instance, Same, Tensor, is_list
 from ._kernel_checks import LibraryCheck, NumpyKernelCheck, TorchKernelCheck
 from ._library import Library
 from ._outcomes import Counterexample
@@ -91,8 +92,8 @@ def _instance_rows(instance: Instance) -> list[tuple[str, str]]:
     for name, value in instance.items():
         if isinstance(value, Tensor):
             rows.append((name, tensor_text(value)))
-        elif is_list(value) and any(isinstance(p, Tensor) for p in parts(value)):
-            for index, part in enumerate(parts(value)):
+        elif is_list(value) and any(isinstance(p, Tensor) for p in items(value)):
+            for index, part in enumerate(items(value)):
                 text = tensor_text(part) if isinstance(part, Tensor) else "omitted"
                 rows.append((f"{name}[{index}]", text))
         elif isinstance(value, Same):

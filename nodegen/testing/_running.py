@@ -398,11 +398,6 @@ def leaves_its_domain(subject: Subject, instance: Instance) -> bool:
     return False
 
 
-def by_reference(subject: Subject) -> Meaning:
-    """Returns the meaning that the reference gives, whatever the node's types say."""
-    return Meaning("its reference", lambda i: _reference_program(build(subject, i)))
-
-
 def _expand(graph: Graph, node: Node) -> None:
     """Expands a node.
 
@@ -439,25 +434,23 @@ def by_expansion(subject: Subject, engine: Engine) -> Meaning:
     return Meaning("its expansion", prepare)
 
 
-def _by_runtime(subject: Subject, engine: Engine) -> Meaning:
-    """Returns the meaning that a runtime gives to a node that it knows."""
+def first_meaning(subject: Subject, engine: Engine) -> Meaning:
+    """Returns the meaning that a run would use: reference, else expansion, else runtime.
 
-    def prepare(instance: Instance) -> Program:
+    A reference gives its results whatever the node's types say.
+    """
+
+    def on_runtime(instance: Instance) -> Program:
         graph = build(subject, instance)
         graph.save(graph.root.results)
         return engine(graph.function)
 
-    return Meaning("the runtime", prepare)
-
-
-def first_meaning(subject: Subject, engine: Engine) -> Meaning:
-    """Returns the meaning that a run would use: reference, else expansion, else runtime."""
     definition = subject.steps[-1].definition
     if definition.has_reference:
-        return by_reference(subject)
+        return Meaning("its reference", lambda i: _reference_program(build(subject, i)))
     if definition.expands and not subject.library.dialect.native:
         return by_expansion(subject, engine)
-    return _by_runtime(subject, engine)
+    return Meaning("the runtime", on_runtime)
 
 
 class Gate:

@@ -33,7 +33,7 @@ from ._instances import (
     fully_known,
     has_labels,
     labelled,
-    map_tensors,
+    map_data,
     tensors,
     without_labels,
 )
@@ -68,21 +68,19 @@ _COMPLETIONS = 40
 _MOST_VARIED = 1000
 
 
-def _with_new_data(
-    rng: Random, subject: Subject, instance: Instance, styles: Sequence[str]
-) -> Instance:
+def _with_new_data(rng: Random, check: Check, instance: Instance) -> Instance:
     """Draws other feeds for the same graph. They often meet its constants and each other."""
-    numbers = list(subject.clues.numbers)
+    numbers, styles = list(check.subject.clues.numbers), check.styles
     numbers += [number for number in own_numbers(instance) if abs(number) < 1e6] * 2
     shared = rng.choice(styles)
 
     def redraw(tensor: Tensor) -> Tensor:
-        if tensor.is_constant or tensor.is_index:
+        if tensor.is_constant:
             return tensor
         style = shared if rng.random() < 0.65 else rng.choice(styles)
         return redrawn(rng, tensor, style, numbers)
 
-    return map_tensors(instance, redraw)
+    return map_data(instance, redraw)
 
 
 def _with_open_dims(rng: Random, instance: Instance) -> Instance:
@@ -160,15 +158,13 @@ class _Search:
     def propose(self) -> Instance | None:
         """Draws an instance. Returns None if it is not valid, or fails the screen."""
         self.attempts += 1
+        rng, verifies = self._rng, self._check.verifies
         try:
-            instance = complete(
-                self._rng, self._subject, self._start(), None, self._check.verifies
-            )
-            instance = self._screened(instance)
+            instance = complete(rng, self._subject, self._start(), None, verifies)
+            return self._screened(instance)
         except SkipInstance as skip:
             self.reasons.append(skip.with_traceback(None))
             return None
-        return instance
 
 
 @dataclass
@@ -302,17 +298,7 @@ class _Run:
 
     def _feeds(self, first: Instance) -> list[Instance]:
         others = range(self.check.feeds - 1)
-        styles = self.check.styles
-        return [
-            first,
-            *(_with_new_data(self.rng, self.subject, first, styles) for _ in others),
-        ]
-
-    def trial(self, first: Instance) -> bool:
-        """Tries one graph with several feeds, and returns whether any could be judged."""
-        judged = self._judged(self._feeds(first))
-        self.search.found += judged[:1]
-        return bool(judged)
+        return [first, *(_with_new_data(self.rng, self.check, first) for _ in others)]
 
     def _obstacle(self, example: Given) -> SkipInstance | None:
         """Judges an example. Returns why that cannot be done, however it is completed."""
@@ -329,7 +315,7 @@ class _Run:
                     instance = (without_labels, fully_known)[attempt % 2](instance)
                 self.findings.has_evidence |= self._examine(instance)
                 if example.answers and isinstance(check, TypesCheck):
-                    check_answers(self.subject, example, instance)
+                    check_answers(check, example, instance)
             except check.faults_of_examples as skip:
                 obstacles.append(skip)
                 if isinstance(skip, Inapplicable | NoMeaning) or _crashes(obstacles):
@@ -409,7 +395,9 @@ class _Run:
                 self._start = self.search.attempts, runs
             if (instance := self.search.propose()) is not None:
                 runs += 1
-                done += self.trial(instance)
+                judged = self._judged(self._feeds(instance))[:1]
+                self.search.found += judged
+                done += len(judged)
         if doubt and self.findings.count:
             raise doubt
         self._try_edge_cases(trials)
@@ -447,13 +435,12 @@ def run_trials(
     Raises DefinitionError for a bad example, and ImportError without a runtime.
     """
     run = _Run(kind, subject, seed)
+    trials = math.ceil(trials * run.check.effort * _breadth(subject))
     # Odd instances are the point, so warnings about them are noise.
     with warnings.catch_warnings(), numpy.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:
-            run.all_trials(
-                math.ceil(trials * run.check.effort * _breadth(subject)), model
-            )
+            run.all_trials(trials, model)
         except Counterexample as mistake:
             run.findings.mistake = run.smallest(mistake)
     if isinstance(slip := run.findings.mistake, Slip):

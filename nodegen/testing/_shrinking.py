@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy
 
+from .._collections import items, map_items
 from .._spec import is_real
 from ..graph import ElemKind, MemberDef
 from ..graph.abi import Array
@@ -17,9 +18,8 @@ from ._instances import (
     data_tensors,
     has_empty,
     has_labels,
-    is_list,
+    map_data,
     map_tensors,
-    parts,
     with_tensor,
     without_labels,
 )
@@ -41,11 +41,11 @@ def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
                 yield {**instance, name: default_of(slot.field)}
         elif slot.may_be_none and value is not None:
             yield {**instance, name: None}
-        elif slot.is_list and len(items := parts(value)) > 1:
-            for at in range(len(items)):
-                yield {**instance, name: items[:at] + items[at + 1 :]}
+        elif slot.is_list and len(listed := items(value)) > 1:
+            for at in range(len(listed)):
+                yield {**instance, name: listed[:at] + listed[at + 1 :]}
     if has_empty(instance):
-        yield map_tensors(without_labels(instance), _filled)
+        yield map_data(without_labels(instance), _filled)
     for kind in dict.fromkeys(tensor.kind for tensor in data_tensors(instance)):
         if kind is not ElemKind.FLOAT32 and kind is not ElemKind.STRING:
             yield _converted(instance, kind)
@@ -56,19 +56,16 @@ def _plainer_graphs(subject: Subject, instance: Instance) -> Iterator[Instance]:
 
 def _filled(tensor: Tensor) -> Tensor:
     """Gives an empty tensor elements, since it would suggest that the mistake needs one."""
-    if tensor.array.size or tensor.is_index:
+    if tensor.array.size:
         return tensor
     shape = [size or 2 for size in tensor.array.shape]
     return tensor.holding(numpy.ones(shape, tensor.array.dtype))
 
 
 def _converted(instance: Instance, kind: ElemKind) -> Instance:
-    def convert(tensor: Tensor) -> Tensor:
-        if tensor.kind is not kind or tensor.is_index:
-            return tensor
-        return tensor.of_kind(ElemKind.FLOAT32)
-
-    return map_tensors(instance, convert)
+    return map_data(
+        instance, lambda t: t.of_kind(ElemKind.FLOAT32) if t.kind is kind else t
+    )
 
 
 def _cuts(size: int) -> list[slice]:
@@ -90,14 +87,12 @@ def _renumbered(instance: Instance, old: int, new: int) -> Instance:
     """Replaces a size in the members and shapes, which may repeat it."""
 
     def renumber(value: object) -> object:
-        if is_list(value):
-            return tuple(map(renumber, parts(value)))
         if isinstance(value, Tensor) and value.is_index:
             array = numpy.where(value.array == old, new, value.array)
             return value.holding(array.astype(value.array.dtype))
         return new if type(value) is int and value == old else value
 
-    return {name: renumber(value) for name, value in instance.items()}
+    return {name: map_items(value, renumber) for name, value in instance.items()}
 
 
 def _cut_where(
@@ -139,7 +134,7 @@ def _shorter_axes(subject: Subject, instance: Instance) -> Iterator[Instance]:
 
 def _squeezed(tensor: Tensor, from_end: int) -> Tensor:
     axis = tensor.array.ndim - from_end
-    if axis < 0 or tensor.array.shape[axis] != 1 or tensor.is_index:
+    if axis < 0 or tensor.array.shape[axis] != 1:
         return tensor
     labels = tensor.dims[:axis] + tensor.dims[axis + 1 :]
     return replace(tensor, array=tensor.array.squeeze(axis), labels=labels)
@@ -149,7 +144,7 @@ def _fewer_axes(subject: Subject, instance: Instance) -> Iterator[Instance]:
     for tensor in data_tensors(instance):
         for axis in (at for at, size in enumerate(tensor.array.shape) if size == 1):
             from_end = tensor.array.ndim - axis
-            squeezed = map_tensors(instance, partial(_squeezed, from_end=from_end))
+            squeezed = map_data(instance, partial(_squeezed, from_end=from_end))
             yield squeezed
             yield with_tensor(instance, tensor, _squeezed(tensor, from_end))
             # A member may count the axes.

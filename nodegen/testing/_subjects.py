@@ -283,9 +283,8 @@ def _divisions(node: Node) -> Iterator[tuple[str, str | int]]:
         for part in ast.walk(expression.tree):
             match part:
                 case ast.BinOp(left, ast.Mod() | ast.FloorDiv(), right):
-                    name, divisor = _name_in(left), _name_in(right) or _plain_value(
-                        right
-                    )
+                    name = _name_in(left)
+                    divisor = _name_in(right) or _plain_value(right)
                     if name is not None and isinstance(divisor, str | int):
                         yield name, divisor
 

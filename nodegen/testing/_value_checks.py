@@ -32,7 +32,7 @@ from ._checks import (
     outside_domain,
     shown,
 )
-from ._edge_cases import has_guard
+from ._edge_cases import is_undefined
 from ._examples import data_text
 from ._instances import (
     Graph,
@@ -41,9 +41,9 @@ from ._instances import (
     build,
     data_tensors,
     has_empty,
+    map_data,
     map_tensors,
-    operand_slots,
-    parts,
+    operands,
     tensors,
     without_labels,
 )
@@ -63,8 +63,6 @@ from ._running import (
     Program,
     ReferenceFailed,
     by_expansion,
-    first_meaning,
-    leaves_its_domain,
 )
 from ._subjects import Subject
 from ._worker import Outputs
@@ -95,10 +93,11 @@ class Comparison(Check):
     # Completed by what differs: values, shapes or element kinds.
     summary: str
     advice: ClassVar[str] = ""
+    rests_on_runtime: ClassVar[bool] = True
 
     def expected(self, instance: Instance) -> Outputs:
         """Computes the one side. Raises SkipInstance if there is nothing to compare with."""
-        raise NotImplementedError
+        return self.meaning(instance)
 
     def got(self, instance: Instance) -> Outputs:
         """Computes the other side. Raises Counterexample if that should work and does not."""
@@ -106,6 +105,12 @@ class Comparison(Check):
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
         """Raises SkipInstance if the difference says nothing of the definition."""
+        sides = difference.expected, difference.got
+        is_of_kind = len({getattr(data, "dtype", None) for data in sides}) > 1
+        if is_of_kind and not has_usual_kinds(self.subject, instance):
+            raise SkipInstance(
+                "the node does not say that it takes these element kinds"
+            )
 
     def notes(self, instance: Instance) -> list[tuple[str, str]]:
         """Returns further rows for a report."""
@@ -179,14 +184,9 @@ class Comparison(Check):
             ("got", f"{shown(found.got)}\t{self.sources[1]}"),
             *_element_row(found),
         ]
-        return Counterexample(summary, self.key, instance, rows, self.advice, True)
-
-
-def excuse_kinds(subject: Subject, instance: Instance, difference: Difference) -> None:
-    """Skips a result of another kind, for operands that the node may not be meant for."""
-    kinds = {getattr(d, "dtype", None) for d in (difference.expected, difference.got)}
-    if len(kinds) > 1 and not has_usual_kinds(subject, instance):
-        raise SkipInstance("the node does not say that it takes these element kinds")
+        return Counterexample(
+            summary, self.key, instance, rows, self.advice, self.rests_on_runtime
+        )
 
 
 def _is_half_overflow(difference: Difference) -> bool:
@@ -195,8 +195,6 @@ def _is_half_overflow(difference: Difference) -> bool:
 
 
 def _evenly_sized(tensor: Tensor) -> Tensor:
-    if tensor.is_index:
-        return tensor
     return tensor.holding(numpy.ones((4,) * tensor.array.ndim, tensor.array.dtype))
 
 
@@ -207,14 +205,9 @@ class ExpansionCheck(Comparison):
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        self._reference = first_meaning(subject, engine)
         self._expansion = by_expansion(subject, engine)
-        self.sources = (f"by {self._reference.name}", "by its expansion")
-        self.summary = f"its expansion and {self._reference.name} give different {{}}"
-
-    def _is_undefined(self, instance: Instance) -> bool:
-        """Whether the reference divides by zero or makes a NaN, and says nothing of that."""
-        return not has_guard(self.subject) and leaves_its_domain(self.subject, instance)
+        self.sources = (f"by {self.meaning.name}", "by its expansion")
+        self.summary = f"its expansion and {self.meaning.name} give different {{}}"
 
     def _is_accident(self, instance: Instance, failure: ReferenceFailed) -> bool:
         """Whether the reference trips over a size or a number, and does not mean to refuse.
@@ -223,21 +216,19 @@ class ExpansionCheck(Comparison):
         shapes differ are left out: numpy and ONNX broadcast in different places.
         """
         shapes = {tensor.array.shape for tensor in data_tensors(instance)}
-        if len(shapes) != 1 or has_empty(instance):
-            return False
-        if failure.error and is_deliberate(failure.error):
-            return False
-        if not has_usual_kinds(self.subject, instance):
+        is_plain = has_usual_kinds(self.subject, instance) and not has_empty(instance)
+        is_meant = failure.error and is_deliberate(failure.error)
+        if len(shapes) != 1 or is_meant or not is_plain:
             return False
         try:
-            self._reference(map_tensors(instance, _evenly_sized))
+            self.meaning(map_data(instance, _evenly_sized))
         except SkipInstance:
             return False
         return True
 
     def expected(self, instance: Instance) -> Outputs:
         try:
-            return self._reference(instance)
+            return self.meaning(instance)
         except ReferenceFailed as failure:
             blame_slip(failure, "reference", self.subject, instance)
             if not self._is_accident(instance, failure):
@@ -258,23 +249,22 @@ class ExpansionCheck(Comparison):
             return self._expansion(instance)
         except Refused as refusal:
             blame_slip(refusal, self.key, self.subject, instance)
-            is_corner = is_refused_as_empty(refusal, instance)
-            if is_corner or is_excused(refusal, self.subject, instance):
+            if is_excused(refusal, self.subject, instance):
                 raise
-            if self._is_undefined(instance):
+            if is_undefined(self.subject, instance):
                 raise outside_domain() from None
             expected = ", ".join(map(shown, self.expected(instance)))
             rows = error_rows(f"{expected}\t{self.sources[0]}", refusal)
-            summary = f"its expansion fails where {self._reference.name} does not"
+            summary = f"its expansion fails where {self.meaning.name} does not"
             raise Counterexample(summary, self.key, instance, rows, NARROW_IT) from None
 
     def excuse(self, instance: Instance, difference: Difference) -> None:
-        excuse_kinds(self.subject, instance, difference)
+        super().excuse(instance, difference)
         if self.subject.library.dialect.native and _is_half_overflow(difference):
             raise SkipInstance("it overflows in float16, which the kernel widens")
         # An integer cannot show that it came from a NaN.
         may_hide = difference.element is not None and not is_float(difference.expected)
-        if may_hide and self._is_undefined(instance):
+        if may_hide and is_undefined(self.subject, instance):
             raise outside_domain()
 
 
@@ -286,29 +276,17 @@ class CommutativeCheck(Comparison):
     summary = "it is marked commutative, but the order of its inputs changes the {}"
     effort = 0.6
 
-    def __init__(self, subject: Subject, engine: Engine) -> None:
-        super().__init__(subject, engine)
-        self._meaning = first_meaning(subject, engine)
-
     def _reordered(self, instance: Instance) -> Instance:
         """Swaps two neighbouring operands. Which two follows from the data."""
-        names = [slot.name for slot, _ in operand_slots(self.subject)]
-        given = [part for name in names for part in parts(instance[name])]
-        pairs = list(pairwise(part for part in given if isinstance(part, Tensor)))
+        pairs = list(pairwise(tensor for _, tensor in operands(self.subject, instance)))
         if not pairs:
             raise Inapplicable("it has fewer than two operands")
         total = sum(sum(tensor.array.tobytes()) for tensor in tensors(instance))
         a, b = pairs[total % len(pairs)]
         return map_tensors(instance, lambda tensor: {a: b, b: a}.get(tensor, tensor))
 
-    def expected(self, instance: Instance) -> Outputs:
-        return self._meaning(instance)
-
     def got(self, instance: Instance) -> Outputs:
-        return self._meaning(self._reordered(instance))
-
-    def excuse(self, instance: Instance, difference: Difference) -> None:
-        excuse_kinds(self.subject, instance, difference)
+        return self.meaning(self._reordered(instance))
 
 
 class _Rewritten(NamedTuple):

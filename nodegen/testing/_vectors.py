@@ -15,6 +15,7 @@ import ml_dtypes
 import numpy
 from onnx import ModelProto, numpy_helper
 
+from .._collections import items
 from .._kernels import as_double, is_narrow
 from .._rewrite import is_random
 from ..graph import ElemKind, MemberDef
@@ -22,7 +23,7 @@ from ..graph.abi import Array
 from ..graph.queries import elem_kind_of
 from ._agreement import Tolerance, has_numbers, is_float, type_difference
 from ._checks import Check, has_usual_kinds, outside_domain
-from ._edge_cases import has_guard
+from ._edge_cases import has_guard, is_undefined
 from ._examples import value_text
 from ._instances import (
     Graph,
@@ -31,7 +32,6 @@ from ._instances import (
     build,
     data_tensors,
     is_list,
-    parts,
     tensors,
     without_labels,
 )
@@ -45,14 +45,7 @@ from ._kernel_cases import (
 )
 from ._models import model_instances
 from ._outcomes import Inapplicable, Refused, SkipInstance, Slip, Unsupported
-from ._running import (
-    Engine,
-    by_expansion,
-    first_meaning,
-    leaves_its_domain,
-    on_runtimes,
-    second_opinion,
-)
+from ._running import Engine, by_expansion, on_runtimes, second_opinion
 from ._search import run_trials
 from ._subjects import Subject
 from ._suite import VECTORS, Result, Settings, Vector
@@ -71,7 +64,6 @@ class _Gathering(Check):
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        self._meaning = first_meaning(subject, engine)
         self.kept: list[tuple[Instance, list[Array]]] = []
 
     def further(self, rng: Random, found: Sequence[Instance]) -> Iterator[Instance]:
@@ -83,11 +75,10 @@ class _Gathering(Check):
         if is_random(build(subject, instance).root):
             raise Inapplicable("its results are random")
         plain_arrays([tensor.feed for tensor in tensors(instance)])
-        results = right_results(subject, self._meaning, instance)
+        results = right_results(subject, self.meaning, instance)
         arrays = plain_arrays(results)
         is_finite = all(numpy.isfinite(a).all() for a in arrays if is_float(a))
-        is_undefined = not is_finite or leaves_its_domain(subject, instance)
-        if is_undefined and not has_guard(subject):
+        if not (is_finite or has_guard(subject)) or is_undefined(subject, instance):
             raise outside_domain()
         self.kept.append((instance, arrays))
         return has_numbers(results)
@@ -97,7 +88,7 @@ def _traits(instance: Instance) -> set[Hashable]:
     """Returns what sets an instance apart: kinds, ranks, sizes, members and extreme data."""
     found: set[Hashable] = set()
     for name, value in instance.items():
-        if not any(isinstance(part, Tensor) for part in parts(value)):
+        if not any(isinstance(part, Tensor) for part in items(value)):
             found.add((name, value_text(value)))
     data = data_tensors(instance)
     for at, tensor in enumerate(data):

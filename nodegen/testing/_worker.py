@@ -21,14 +21,14 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
-from typing import IO, NamedTuple, NoReturn, ParamSpec, TypeVar
+from typing import IO, NamedTuple, NoReturn, TypeVar, TypeVarTuple
 
 Feeds = Mapping[str, object]
 Outputs = list[object]
 
 TOO_LARGE = "a result would be too large"
 
-P = ParamSpec("P")
+Ts = TypeVarTuple("Ts")
 T = TypeVar("T")
 
 _SECONDS, _MEGABYTES = "NODEGEN_TEST_SECONDS", "NODEGEN_TEST_MEGABYTES"
@@ -228,10 +228,10 @@ def _answer(request: bytes, guard: _Guard) -> bytes:
     guard.arm()
     try:
         with unguarded():
-            function, arguments, keywords = pickle.loads(request)
+            function, arguments = pickle.loads(request)
         # The cap stops what grows faster than the guard looks.
         with capped_memory(guard.megabytes * 2**21 + 2**30):
-            return pickle.dumps(function(*arguments, **keywords))
+            return pickle.dumps(function(*arguments))
     except Crash as crash:
         return pickle.dumps(crash)
     except BaseException as error:
@@ -335,12 +335,12 @@ class Worker:
         blocked = [name for name, module in sys.modules.copy().items() if not module]
         self._exchange((path, blocked))
 
-    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def call(self, function: Callable[[*Ts], T], *arguments: *Ts) -> T:
         """Returns what a module's function returns in the worker. All travels by pickle.
 
         Raises Crash if it raises, passes a limit or ends the process.
         """
-        request = pickle.dumps((function, args, kwargs))
+        request = pickle.dumps((function, arguments))
         try:
             # If the caller is a worker too, this one's limits stand in for its own.
             with unguarded():
