@@ -37,8 +37,17 @@ nodes:
 """
 
 
-def output(capsys, *arguments, code):
-    assert cli("test", *arguments) == code
+def in_workers(*arguments):
+    return cli("test", *arguments)
+
+
+def run(*arguments):
+    """Spares the start of a worker, which takes longer than these checks."""
+    return cli("test", *arguments, "--in-process")
+
+
+def output(capsys, *arguments, code, command=run):
+    assert command(*arguments) == code
     return re.sub(r", [\d.]+ s\)", ")", capsys.readouterr().out)
 
 
@@ -79,12 +88,12 @@ def test_what_needs_a_node_without_meaning_is_listed(defs, capsys):
 )
 def test_a_reference_may_refuse_only_on_purpose(defs, line, code):
     text = NODES.replace("x + x", f"|\n      {line}\n      x + x")
-    assert cli("test", defs(DIALECT + text), "-k", "expand", "--trials", 8) == code
+    assert run(defs(DIALECT + text), "-k", "expand", "--trials", 8) == code
 
 
 def test_a_failure_in_full(defs, capsys):
     folder = defs(DIALECT + RULE)
-    assert output(capsys, folder, code=1).endswith(f"""\
+    assert output(capsys, folder, code=1, command=in_workers).endswith(f"""\
 {folder}/nodes.yaml:4:3: error: Root: the rule changes the values
     4 | Root:
     5 |   match: onnx.Sqrt(onnx.Mul(x, x))
@@ -124,13 +133,14 @@ def test_choosing_by_name(defs, capsys):
     assert "did you mean 'Twice'?" in capsys.readouterr().err
 
 
-def test_nothing_passes_untried(defs, capsys):
+def test_nothing_passes_untried(defs, capsys, monkeypatch):
+    monkeypatch.setattr("nodegen.testing._search._FIRST_DRAWS", 200)
     printed = output(capsys, defs(PICKY), code=1)
     assert "3:3: error: Picky: found no instance for the check 'types'" in printed
     assert "`code > 20000000` does not hold" in printed
     assert 'examples: [{x: "float32[2, 3]", code: ...}]' in printed
     given = defs(PICKY + "    examples: [{code: 30000000}]\n", "given")
-    assert cli("test", given, "--trials", 3) == 0
+    assert run(given, "--trials", 3) == 0
 
 
 @pytest.mark.parametrize(
@@ -145,7 +155,8 @@ def test_nothing_passes_untried(defs, capsys):
     ],
 )
 def test_an_example_that_cannot_be_read(defs, capsys, example, expected):
-    assert cli("test", defs(f"{PICKY}    examples: [{example}]\n")) == 2
+    command = in_workers if "flot32" in example else run
+    assert command(defs(f"{PICKY}    examples: [{example}]\n")) == 2
     printed = capsys.readouterr().err
     assert "nodes.yaml:9:16: error: " in printed
     assert expected in printed
@@ -154,7 +165,7 @@ def test_an_example_that_cannot_be_read(defs, capsys, example, expected):
 @pytest.mark.parametrize(("tolerance", "code"), [(0.001, 1), (0.02, 0)])
 def test_a_tolerance_loosens_only_so_far(defs, tolerance, code):
     text = NODES.replace("2)", f"2.02)\n    tolerance: {tolerance}")
-    assert cli("test", defs(DIALECT + text), "-k", "expand", "--trials", 5) == code
+    assert run(defs(DIALECT + text), "-k", "expand", "--trials", 5) == code
 
 
 @pytest.mark.parametrize(
@@ -200,5 +211,7 @@ def test_a_project_uses_a_dialect_that_is_not_built(
     (tmp_path / "pyproject.toml").write_text(table)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    assert "error: R: the rule changes the values" in output(capsys, code=1)
+    assert "error: R: the rule changes the values" in output(
+        capsys, code=1, command=in_workers
+    )
     assert not (tmp_path / "src").exists()

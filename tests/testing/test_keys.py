@@ -107,4 +107,7 @@ def test_tiny_results_are_not_all_alike(defs, factor, code):
             reference: x * 1e-9
             expand: onnx.Mul(x, {factor})
         """)
-    assert cli("test", folder, "-k", "Shrink.expand", "--trials", 5) == code
+    assert (
+        cli("test", folder, "-k", "Shrink.expand", "--trials", 5, "--in-process")
+        == code
+    )

@@ -23,13 +23,15 @@ rules:
 
 
 def test_right_rules_pass(defs):
-    assert [case.run() > 0 for case in cases(defs(RULES % "x"))] == [True] * 3
+    assert [case.run(in_process=True) > 0 for case in cases(defs(RULES % "x"))] == [
+        True
+    ] * 3
 
 
 def test_a_mistake_that_only_an_omitted_input_shows_is_found(defs):
     floor, *_ = cases(defs(RULES % "onnx.Relu(x)"))
     with pytest.raises(AssertionError, match="the rule changes the values"):
-        floor.run()
+        floor.run(in_process=True)
 
 
 def test_an_example_may_name_what_only_one_alternative_has(defs):
@@ -43,4 +45,4 @@ def test_an_example_may_name_what_only_one_alternative_has(defs):
             replace: onnx.Reshape(x, [-1])
             examples: [{x: "float32[2, 3]", shape_2: [-1], shape: [-1]}]
         """))
-    assert [case.run(trials=1) > 0 for case in both] == [True, True]
+    assert [case.run(trials=1, in_process=True) > 0 for case in both] == [True, True]

@@ -71,7 +71,7 @@ def test_heads_in_the_wrong_order_are_found(defs):
     wrong = "numpy.tile(k.reshape(b, t, kv_heads, -1), (heads // kv_heads, 1))"
     cases = {c.name: c for c in testing.cases(defs(text.replace(right, wrong)))}
     with pytest.raises(AssertionError, match="give different values"):
-        cases["GroupedAttention.expand"].run()
+        cases["GroupedAttention.expand"].run(in_process=True)
 
 
 @pytest.mark.parametrize("verifies", [True, False])
@@ -92,4 +92,4 @@ def test_a_rule_that_verifies_is_not_blamed_for_sizes_it_cannot_see(defs, verifi
         """)
     [case] = [case for case in testing.cases(folder) if case.name == "Select.rule"]
     with nullcontext() if verifies else pytest.raises(AssertionError, match="field B"):
-        assert case.run(trials=10) > 0
+        assert case.run(trials=10, in_process=True) > 0
