@@ -210,7 +210,7 @@ class Kernel:
         if definition.dialect is None or not definition.has_reference:
             raise GraphError(f"{node._label} has no reference")
         self.node, self._errors = node, errors
-        self._written = set(written_inputs(node))
+        self.getters, self._written = input_getters(node), set(written_inputs(node))
         self.reference = definition.dialect.references[node.kind]
         self._last: tuple[Hashable, Node] | None = None
 
@@ -226,7 +226,7 @@ class Kernel:
         data = {value: _read_only(array) for value, array in pairs if value}
         written = {value: array for value, array in pairs if value in self._written}
         twin = self._sized(data, sizes)
-        arguments = self._arguments(twin, data, written)
+        arguments = self._arguments(twin, data, arrays)
         if run_body is not None and self.node.bodies:
             arguments = (
                 _Body(item, run_body) if isinstance(item, Function) else item
@@ -288,20 +288,17 @@ class Kernel:
         return last[1]
 
     def _arguments(
-        self, twin: Node, data: dict[NodeValue, object], written: dict[Any, object]
+        self, twin: Node, data: dict[Any, object], arrays: Sequence[object]
     ) -> Iterator[object]:
         """Yields the arguments lazily, so that a fault in an `implied` is the reference's."""
-        node, fields = self.node, {}
-        groups = zip(node.definition.inputs, field_inputs(node), strict=True)
-        for field, group in groups:
-            source = written if field.overwritten else data
-            fields[field.python_name] = map_items(group, source.get)  # type: ignore[arg-type]
+        node, written = self.node, self._written
+        views = tuple(
+            arrays[i] if v in written and node.is_overwritten_input(i) else data.get(v)
+            for i, v in enumerate(node.inputs)
+        )
         for name in self.reference.reads:
-            yield (
-                fields[name]
-                if name in fields
-                else member_argument(node, twin, name, data)
-            )
+            get = self.getters.get(name)
+            yield get(views) if get else member_argument(node, twin, name, data)
 
 
 def member_argument(
@@ -328,33 +325,32 @@ def member_argument(
     return map_items(member, number)
 
 
-def _with_written_copied(node: Node, arrays: Sequence[object]) -> list[object]:
-    """Returns the arrays, with a copy of each that the node overwrites."""
-    written, pairs = written_inputs(node), zip(node.inputs, arrays, strict=True)
-    return [deepcopy(a) if value in written else a for value, a in pairs]
+def reference_function(
+    node: Node,
+    errors: FloatErrors = "ignore",
+    run_body: RunBody | None = None,
+    is_checked: bool = False,
+) -> _Compute:
+    """Returns what computes an array or None for each result, and changes no input.
+
+    `errors` is what numpy does on a division by zero, or where it would make a NaN.
+    Unless `is_checked`, the results may have any types.
+    """
+    kernel, written = Kernel(node, errors), written_inputs(node)
+
+    def compute(arrays: Sequence[object]) -> list[Any]:
+        pairs = zip(node.inputs, arrays, strict=True)
+        copies = [deepcopy(a) if value in written else a for value, a in pairs]
+        return kernel(copies, {}, is_checked, run_body)
+
+    return compute
 
 
 def evaluate_reference(
     node: Node, arrays: Sequence[object], run_body: RunBody | None = None
 ) -> list[Any]:
-    """Computes an array or None for each result, from the same for each input.
-
-    Raises GraphError if the reference fails, or contradicts the node's types.
-    """
-    return Kernel(node)(_with_written_copied(node, arrays), {}, run_body=run_body)
-
-
-def reference_function(
-    node: Node, errors: FloatErrors = "ignore", run_body: RunBody | None = None
-) -> Callable[[Sequence[object]], list[Any]]:
-    """Returns a function like `evaluate_reference`, whose results may have any types.
-
-    `errors` is what numpy does on a division by zero, or where it would make a NaN.
-    """
-    kernel = Kernel(node, errors)
-    return lambda arrays: kernel(
-        _with_written_copied(node, arrays), {}, is_checked=False, run_body=run_body
-    )
+    """Raises GraphError if the reference fails, or contradicts the node's types."""
+    return reference_function(node, run_body=run_body, is_checked=True)(arrays)
 
 
 def _is_fixed(node: Node) -> bool:
@@ -378,51 +374,30 @@ def input_getters(node: Node) -> dict[str, _Argument]:
     return found
 
 
-def _argument_getters(node: Node, reads: Sequence[str]) -> list[_Argument]:
-    """Raises NotKnown if what a member implies depends on an input's data."""
-    found = input_getters(node)
-    for name in reads:
-        if name not in found:
-            found[name] = partial(
-                _constant_argument, member_argument(node, node, name, {})
-            )
-    return [found[name] for name in reads]
-
-
-def _constant_argument(member: object, arrays: object) -> object:
-    return member
-
-
-class _FixedKernel:
-    """Calls a reference with little overhead, where every call has the same sizes."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel, node = kernel, kernel.node
-        self._arguments = _argument_getters(node, kernel.reference.reads)
-        # The dtype and shape of a lone result, which are quick to check.
-        self._expected: object = None
-        if len(node.results) == 1 and (result := node.results[0]):
-            self._expected = dtype_of(result.elem_kind), result.dims
-
-    def __call__(self, arrays: Sequence[object]) -> list[Any]:
-        kernel, views = self._kernel, tuple(map(_read_only, arrays))
-        given = kernel.compute(kernel.node, [pick(views) for pick in self._arguments])
-        if (
-            type(given) is numpy.ndarray
-            and (given.dtype, given.shape) == self._expected
-        ):
-            return [given]
-        return kernel.results_from(given, kernel.node, is_checked=True)
-
-
 def kernel_for_fixed_sizes(node: Node) -> _Compute:
     """Returns a kernel for a node whose operands have exactly the types of their arrays.
 
     It takes an array or None for each input, and changes those that the node overwrites.
     """
     kernel = Kernel(node)
-    is_plain = not node.definition.overwrites and not any(shape_problems(node))
-    if is_plain and _is_fixed(node):
-        with suppress(NotKnown):
-            return _FixedKernel(kernel)
-    return lambda arrays: kernel(arrays, {})
+    reads, getters = kernel.reference.reads, kernel.getters
+    general = partial(kernel, sizes={})
+    if node.definition.overwrites or any(shape_problems(node)) or not _is_fixed(node):
+        return general
+    try:
+        held = {n: member_argument(node, node, n, {}) for n in set(reads) - {*getters}}
+    except NotKnown:  # what a member implies depends on an input's data
+        return general
+    # The dtype and shape of a lone result are quick to check.
+    lone = node.results[0] if len(node.results) == 1 else None
+    expected = lone and (dtype_of(lone.elem_kind), lone.dims)
+
+    def compute(arrays: Sequence[object]) -> list[Any]:
+        views = tuple(map(_read_only, arrays))
+        arguments = [held[n] if n in held else getters[n](views) for n in reads]
+        given = kernel.compute(node, arguments)
+        if type(given) is numpy.ndarray and (given.dtype, given.shape) == expected:
+            return [given]
+        return kernel.results_from(given, node, is_checked=True)
+
+    return compute

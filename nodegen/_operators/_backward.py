@@ -49,12 +49,12 @@ _RESULT = "result"
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 # No member's name starts with an underscore.
 _ARGUMENTS = (
-    "Tensor?[] _inputs",
-    "Tensor?[] _results",
-    "Tensor?[] _grads",
-    "int[] _lengths",
-    "bool[] _wanted",
+    "Tensor?[] _inputs, Tensor?[] _results, Tensor?[] _grads, "
+    "int[] _lengths, bool[] _wanted"
 )
+# By definition and wanted inputs. The first answer serves for all members and sizes. At
+# worst, a result that was not kept is computed again, which only a random node cannot do.
+_keeps_results: dict[object, bool] = {}
 
 
 def _gradient_function(form: Form, types: Types, flags: Sequence[bool]) -> Function:
@@ -200,10 +200,11 @@ class _Recorded(torch.autograd.Function):
         ctx.owner, ctx.form, compute = call
         results, wanted = _leaves(compute()), ctx.needs_input_grad[1:]
         # Results are kept only if they are needed, so that others may overwrite them.
-        is_kept = ctx.owner.keeps_results(ctx.form, tensors, results, wanted)
-        ctx.save_for_backward(
-            *tensors, *(results if is_kept else [None] * len(results))
-        )
+        key = ctx.form.definition, wanted
+        if key not in _keeps_results:
+            _keeps_results[key] = _reads_results(ctx.form, tensors, results, wanted)
+        kept = results if _keeps_results[key] else [None] * len(results)
+        ctx.save_for_backward(*tensors, *kept)
         ctx.set_materialize_grads(False)
         return tuple(results)
 
@@ -224,13 +225,12 @@ class Autograd:
     def __init__(self, definition: Callable[[], NodeDef], operator: Any) -> None:
         self._definition, self._operator = definition, operator
         self._name = operator.name()
-        self._keeps_results: dict[object, bool] = {}
         if definition().overwrites:
             return
         space, _, own = self._name.partition("::")
         # Profiles and the errors of anomaly mode show this name.
         self._class: Any = type(f"{space}_{own}", (_Recorded,), {})
-        arguments = ", ".join([*_ARGUMENTS, *member_arguments(definition())])
+        arguments = ", ".join([_ARGUMENTS, *member_arguments(definition())])
         self._backward = torch.library.custom_op(
             f"{space}::_{own}_backward",
             self._compute,
@@ -264,22 +264,9 @@ class Autograd:
                 "call it under torch.no_grad()"
             )
         # `Function.apply` adds only what functorch needs, whose keys would lie below.
-        base: Any = (
-            super(torch.autograd.Function, self._class) if is_last else self._class
-        )
+        own = self._class
+        base: Any = super(torch.autograd.Function, own) if is_last else own
         return _nested(iter(base.apply((self, form, compute), *tensors)), returned)
-
-    def keeps_results(
-        self, form: Form, inputs: Tensors, results: Tensors, wanted: tuple[bool, ...]
-    ) -> bool:
-        """Whether the backward needs the results. The first answer serves for all calls.
-
-        At worst, a result is computed again, which only a random node cannot do.
-        """
-        key = form.definition, wanted
-        if key not in self._keeps_results:
-            self._keeps_results[key] = _reads_results(form, inputs, results, wanted)
-        return self._keeps_results[key]
 
     def backward(
         self, form: Form, saved: Tensors, grads: Tensors, wanted: tuple[bool, ...]

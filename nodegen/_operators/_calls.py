@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import torch
 from torch.autograd import forward_ad
-from torch.utils._pytree import tree_map_only
 
 from .._collections import items
 from ..fx._internal import (
@@ -44,7 +43,7 @@ _Naming = dict[str, str | int]
 
 # Stands in for a size that depends on the data, where a number is needed.
 _ANY_SIZE = 2
-_CPU = torch.device("cpu")
+CPU = torch.device("cpu")
 
 
 def returned_values(node: Node) -> list[NodeValue | None]:
@@ -216,15 +215,7 @@ def device_of(tensors: Tensors) -> torch.device:
     for tensor in tensors:
         if tensor is not None and not tensor.is_cpu:
             return tensor.device
-    return _CPU
-
-
-def on_device_of(tensors: Tensors, results: T) -> T:
-    """Moves results from the CPU to where the inputs are."""
-    if (device := device_of(tensors)) is _CPU:
-        return results
-    moved: T = tree_map_only(torch.Tensor, lambda t: t.to(device), results)
-    return moved
+    return CPU
 
 
 def _known_parts(value: NodeValue | None) -> object:

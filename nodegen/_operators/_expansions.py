@@ -197,9 +197,8 @@ def owned_tensor(array: Array) -> torch.Tensor:
         return to_tensor(array)
 
 
-def _is_pytorchs_own(node: Node) -> bool:
-    dialect = node.definition.dialect
-    return dialect is not None and dialect.standard and target_of(node) is not None
+def _is_standard(node: Node) -> bool:
+    return node.definition.dialect is not None and node.definition.dialect.standard
 
 
 def _has_torch_kernel(node: Node) -> bool:
@@ -209,22 +208,18 @@ def _has_torch_kernel(node: Node) -> bool:
 def _has_plain_kinds(node: Node) -> bool:
     """Whether PyTorch can do arithmetic in the kinds of a standard node."""
     values = filter(None, (*node.inputs, *node.results))
-    is_users = not (node.definition.dialect and node.definition.dialect.standard)
-    return is_users or all(value.elem_kind in _PLAIN_KINDS for value in values)
+    return not _is_standard(node) or all(v.elem_kind in _PLAIN_KINDS for v in values)
 
 
 def by_torch_kernels(function: Function) -> Runner | None:
     """Prepares a function to run on its tensors' device, if each node has a `torch` kernel."""
     function = function.module.clone().main
     lower(function, keep=_has_torch_kernel)
-    nodes = [
-        node for node in execution_order(function) if not isinstance(node, SaveNode)
-    ]
+    nodes = [n for n in execution_order(function) if not isinstance(n, SaveNode)]
     if not all(_has_torch_kernel(node) and _has_plain_kinds(node) for node in nodes):
         return None
-    inputs, outputs = [i.result for i in function.inputs], [
-        s.input for s in function.saves
-    ]
+    inputs = [input.result for input in function.inputs]
+    outputs = [save.input for save in function.saves]
     read = dict.fromkeys([*outputs, *(v for node in nodes for v in node.inputs if v)])
     constants = [value for value in read if isinstance(value.node, Constant)]
     # A run appends to a list, in which each value has its place. The first is for None.
@@ -263,7 +258,7 @@ def _as_graph_module(function: Function) -> torch.fx.GraphModule | None:
     lowered = function.module.clone().main
     lower(lowered, keep=_has_torch_kernel)
     nodes = list(operations(lowered))
-    if any(map(_is_pytorchs_own, nodes)) and all(map(target_of, nodes)):
+    if any(map(_is_standard, nodes)) and all(map(target_of, nodes)):
         return fx.to_graph_module(lowered)
     return None
 
@@ -278,11 +273,10 @@ def draws(function: Function) -> bool:
 
 def runner_for(function: Function) -> Runner:
     """Prepares a function to run. Each output has contiguous memory of its own."""
-    inputs = function.inputs
     if (module := _as_graph_module(function)) is not None:
         dense = torch.contiguous_format
         return lambda tensors: [t.clone(memory_format=dense) for t in module(*tensors)]
-    names = [input.name for input in inputs]
+    names = [input.name for input in function.inputs]
 
     def run(program: Program, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         feeds = dict(zip(names, map(to_numpy, tensors), strict=True))

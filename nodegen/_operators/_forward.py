@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy
 import torch
+from torch.utils._pytree import tree_map_only
 
 from .._kernels import declared_kernel, kernel_for_fixed_sizes
 from ..fx._internal import DTYPES, may_draw, own_results, to_numpy, to_tensor
 from ..graph import GraphError, Node
 from ..graph.queries import types_agree
 from ._calls import (
+    CPU,
     Form,
     Shapes,
     Tensors,
@@ -21,7 +23,6 @@ from ._calls import (
     as_returned,
     checked_node,
     device_of,
-    on_device_of,
     refuse_forward_mode,
     shapes_of,
     tensor_type,
@@ -57,32 +58,38 @@ def _written(node: Node) -> list[int]:
     return [i for i, value in slots if value and node.is_overwritten_input(i)]
 
 
+def _type_check(node: Node, source: str) -> Callable[[Sequence[Any]], None]:
+    """Returns what holds results to the node's types, on which a traced program relies."""
+    expected = [(v, (DTYPES.get(v.elem_kind), v.dims)) for v in node.results if v]
+
+    def check(results: Sequence[Any]) -> None:
+        for value, exact in expected:
+            result = results[value.index]
+            if not isinstance(result, torch.Tensor):
+                raise GraphError(f"the {source} of {node._label} gave no tensor")
+            if (result.dtype, result.shape) == exact:
+                continue
+            found = tensor_type(result.dtype, result.shape)
+            if not types_agree(found, value.type):
+                raise GraphError(
+                    f"the {source} of {node._label} gave {found} for "
+                    f"{node.result_name(value.index)}, whose type is {value.type}"
+                )
+
+    return check
+
+
 def _by_expansion(node: Node, run: Runner) -> _Compute:
-    written, results = _written(node), node.results
+    written, check = _written(node), _type_check(node, "expansion")
 
     def compute(tensors: Tensors) -> list[torch.Tensor | None]:
         outputs = iter(run([tensor for tensor in tensors if tensor is not None]))
-        found = [next(outputs) if value else None for value in results]
+        results = [next(outputs) if value else None for value in node.results]
         _store(tensors, written, list(outputs))
-        for value, tensor in zip(results, found, strict=True):
-            _check_type(node, value, tensor, "expansion")
-        return found
+        check(results)
+        return results
 
     return compute
-
-
-def _check_type(
-    node: Node, value: Any, tensor: torch.Tensor | None, source: str
-) -> None:
-    """A traced program relies on the types."""
-    if tensor is None:
-        return
-    found = tensor_type(tensor.dtype, tensor.shape)
-    if not types_agree(found, value.type):
-        raise GraphError(
-            f"the {source} of {node._label} gave {found} for "
-            f"{node.result_name(value.index)}, whose type is {value.type}"
-        )
 
 
 def _store(tensors: Tensors, written: Sequence[int], new: Sequence[Any]) -> None:
@@ -96,40 +103,26 @@ def _store(tensors: Tensors, written: Sequence[int], new: Sequence[Any]) -> None
 def _by_reference(node: Node) -> _Compute:
     kernel, written = kernel_for_fixed_sizes(node), _written(node)
 
-    def compute_one(tensors: Tensors) -> list[torch.Tensor | None]:
-        [result] = kernel([None if t is None else to_numpy(t) for t in tensors])
-        return [owned_tensor(result)]
-
     def compute(tensors: Tensors) -> list[torch.Tensor | None]:
         arrays: list[Any] = [None if t is None else to_numpy(t) for t in tensors]
-        results = kernel(arrays)
-        # An array is a copy if its tensor lies on another device.
-        _store(tensors, written, [to_tensor(arrays[index]) for index in written])
-        taken = [arrays[index] for index in written]
+        results, taken = kernel(arrays), [arrays[index] for index in written]
+        if written:
+            # An array is a copy if its tensor lies on another device.
+            _store(tensors, written, list(map(to_tensor, taken)))
         return [_result_tensor(array, taken) for array in results]
 
-    if len(node.results) == 1 and node.results[0] and not written:
-        return compute_one
     return compute
 
 
 def _by_torch_kernel(node: Node) -> _Compute:
     """Gives the kernel contiguous tensors, and holds its results to what `fake` says."""
-    kernel = declared_kernel(node, "torch")
-    values = [value for value in node.results if value]
-    expected = [(v.index, (DTYPES.get(v.elem_kind), v.dims)) for v in values]
+    kernel, check = declared_kernel(node, "torch"), _type_check(node, "torch kernel")
 
     def compute(tensors: Tensors) -> list[torch.Tensor | None]:
         results = kernel([t if t is None else t.contiguous() for t in tensors])
+        check(results)
         taken = [t for t in tensors if t is not None]
-        for index, form in expected:
-            result = results[index]
-            if not isinstance(result, torch.Tensor):
-                raise GraphError(f"the torch kernel of {node._label} gave no tensor")
-            if (result.dtype, result.shape) != form:
-                _check_type(node, node.results[index], result, "torch kernel")
-            results[index] = unshared(result, taken)
-        return results
+        return [t if t is None else unshared(t, taken) for t in results]
 
     return compute
 
@@ -165,16 +158,16 @@ def _result_tensor(array: Any, taken: list[Any]) -> torch.Tensor | None:
     """Makes a result's tensor. No two results of an operator may share memory."""
     if array is None:
         return None
-    if any(numpy.may_share_memory(array, other) for other in taken):
+    if taken and any(numpy.may_share_memory(array, other) for other in taken):
         array = array.copy()
     taken.append(array)
     return owned_tensor(array)
 
 
 @lru_cache(MOST_KEPT * 4)
-def _kernel(form: Form, tensors: Shapes) -> Callable[[Tensors], Any]:
+def _kernel(form: Form, shapes: Shapes) -> Callable[[Tensors], Any]:
     """Checks one set of shapes, and returns the kernel for it."""
-    types = tuple(tensor and tensor_type(*tensor) for tensor in tensors)
+    types = tuple(shape and tensor_type(*shape) for shape in shapes)
     definition, node = form.definition, checked_node(form, types)
     if "torch" in definition.kernels:
         compute = _by_torch_kernel(node)
@@ -184,12 +177,8 @@ def _kernel(form: Form, tensors: Shapes) -> Callable[[Tensors], Any]:
         compute = _seeded(node, _by_reference(node))
     else:
         compute = _by_reference(node)
-    results = definition.results
-    if (
-        own_results(definition) == (0,)
-        and len(results) == 1
-        and not results[0].variadic
-    ):
+    is_lone = len(definition.results) == 1 and not definition.has_variadic_results
+    if is_lone and own_results(definition):
         return lambda tensors: compute(tensors)[0]
     return lambda tensors: as_returned(node, compute(tensors))
 
@@ -197,4 +186,7 @@ def _kernel(form: Form, tensors: Shapes) -> Callable[[Tensors], Any]:
 def forward(form: Form, tensors: Tensors) -> Any:
     """Computes a call. What was computed on the CPU goes to the device of the first input."""
     refuse_forward_mode(form.definition)
-    return on_device_of(tensors, _kernel(form, shapes_of(tensors))(tensors))
+    results = _kernel(form, shapes_of(tensors))(tensors)
+    if (device := device_of(tensors)) is CPU:
+        return results
+    return tree_map_only(torch.Tensor, lambda t: t.to(device), results)

@@ -140,16 +140,14 @@ def schema_text(definition: NodeDef) -> str:
 def _result_obstacles(definition: NodeDef) -> Iterator[str]:
     if definition.extra_results:
         yield "only its caller knows how many results it has"
-    for index in own_results(definition):
-        result = definition.results[index]
-        if result.variadic and result.needs_type:
+    own = own_results(definition)
+    for index, result in enumerate(definition.results):
+        is_written = is_written_input(definition, result)
+        if not result.needs_type or not (is_written or index in own):
+            continue
+        if result.variadic and not is_written:
             yield f"no `type` expression says how many results {result.name} has"
-        elif result.needs_type and not (
-            is_typed(definition, result) or definition.expands
-        ):
-            yield f"its result {result.name} has no type expression"
-    for result in definition.results:
-        if is_written_input(definition, result) and result.needs_type:
+        elif is_written or not (is_typed(definition, result) or definition.expands):
             yield f"its result {result.name} has no type expression"
 
 

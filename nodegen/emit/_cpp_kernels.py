@@ -40,10 +40,6 @@ class Kernel(NamedTuple):
     results: list[str]
     arguments: str
 
-    @property
-    def most_fields(self) -> int:
-        return max(len(self.inputs), len(self.results))
-
 
 def _kind_source(part: ast.expr) -> str | Input | Member | None:
     """Returns the element kind that a type expression gives, or the field that has it.
