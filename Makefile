@@ -9,6 +9,7 @@ export ORT_DISABLE_TELEMETRY ?= 1
 
 build: $(VENV)/.base
 	$(BIN)/nodegen build
+	cd examples/cpp_kernels && $(abspath $(BIN))/nodegen build
 
 test: lint
 	$(BIN)/pytest -q -rfEs -n auto

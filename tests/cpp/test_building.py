@@ -1,10 +1,13 @@
 """`nodegen build` with a folder for C++. Nothing here needs a compiler."""
 
+import shutil
 import textwrap
+import zipfile
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
-from kit import cli, contents, git, nodegen
+from kit import ROOT, cli, contents, git, nodegen
 from nodegen import Builder
 from nodegen.backends import generate_project, sdist_files
 from nodegen.emit._cpp import MOST_ELEMENTS
@@ -41,6 +44,21 @@ def test_the_output_is_checked_like_the_python(project, capsys):
         assert "cpp: 1 file out of date" in capsys.readouterr().out
         assert cli("build") == 0
         assert contents(project / "cpp") == first
+
+
+def test_the_examples_committed_cpp_is_current(tmp_path, monkeypatch):
+    """If this fails, run `make build`."""
+    ignored = shutil.ignore_patterns("build", "src", ".venv")
+    project = tmp_path / "acme"
+    shutil.copytree(ROOT / "examples/cpp_kernels", project, ignore=ignored)
+    monkeypatch.chdir(project)
+    # Its Python is not committed.
+    assert cli("build", "defs", "-o", "src/acme_ops") == 0
+    assert cli("build", "--check") == 0
+    [wheel] = WheelBuilder(str(project)).build(versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        folders = {name.partition("/")[0] for name in archive.namelist()}
+    assert folders == {"acme_ops", "acme-0.1.0.dist-info"}
 
 
 def test_an_orphan_goes_and_a_users_file_stays(project, defs):
