@@ -36,9 +36,14 @@ Tensor glow::AdaptiveAvgPool::type_of_result(const Tensor& input, const Tensor& 
   return result;
 }
 """
-NPU = (
-    "Tensor npu::MaxPool::type_of_y(const Tensor&, const Tensor&) const { return {}; }"
-)
+NPU = """
+using Tensors = std::vector<Tensor>;
+Tensor npu::MaxPool::type_of_y(const Tensor&, const Tensor&) const { return {}; }
+Tensors npu::Group::type_of_results(const Tensors& args, const Tensors&) const { return args; }
+bool npu::Group::condition(const Tensors& args, const Tensors&) const {
+  return args.size() == arity(body);
+}
+"""
 
 
 class Operand(NamedTuple):
@@ -71,6 +76,7 @@ class Sampler:
                 "double": [*REALS, 2.0**63, 1e308],
                 "scalar": [3, -3, 3.0, 0.5],
                 "str": ["", "a", "b", "éb", "abc"],
+                "function": [0, 1, 2, 3],  # the number of its parameters
                 "elem_kind": list(map(ElemKind, KINDS)),
             }[type]
         )
@@ -143,8 +149,20 @@ def python_node(cls, instance, skips_rules=False):
             return module.create_constant("c", numpy.array(operand.data, "int64"))
         return module.create_placeholder(next(names), operand.type)
 
-    definition = cls.definition
-    keywords = {m.python_name: instance[m.name] for m in definition.members}
+    def body(count):
+        """Returns its parameters, which have the operands' types while those last."""
+        function = module.create_body("body")
+        given = [operand.type for operand in instance[definition.inputs[0].name]]
+        for type in (given + [TensorType(ElemKind.BOOL, [])] * count)[:count]:
+            function.create_save(next(names), function.create_input(next(names), type))
+        return function
+
+    definition, main, keywords = cls.definition, module.create_function("main"), {}
+    for member in definition.members:
+        given = instance[member.name]
+        keywords[member.python_name] = (
+            body(given) if member.type == "function" else given
+        )
     for result in definition.results:
         name = result.python_name.rstrip("_") + (
             "_types" if result.variadic else "_type"
@@ -156,7 +174,7 @@ def python_node(cls, instance, skips_rules=False):
     node = cls(
         *[mapped(instance[f.name], value) for f in definition.inputs], **keywords
     )
-    return module.create_function("main").add(node)
+    return main.add(node)
 
 
 def problem_count(cls, instance):
@@ -199,6 +217,8 @@ def item_words(field, item):
         if field.by_number:
             return f"i {list(field.type).index(item)}"
         return f"s '{item.value}"
+    if field.type == "function":
+        return f"b {item}"
     if isinstance(item, float):
         is_narrow = field.type in ("float", "floats")
         return f"f {float(numpy.float32(item)) if is_narrow else item:.17g}"
@@ -292,9 +312,7 @@ def test_types_and_refusals_agree(name, defs, users_part, least, tmp_path, monke
     ops = importlib.import_module(package)
     lines, answers, valid = [], [], Counter()
     for row in ops.NODE_DEFS.values():
-        if isinstance(row, DeclaredDef) or any(
-            m.type == "function" for m in row.members
-        ):
+        if isinstance(row, DeclaredDef):
             continue
         cls = getattr(ops, row.class_name)
         valid[row.name] = 0

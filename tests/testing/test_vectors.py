@@ -7,6 +7,7 @@ import unittest
 import numpy
 import onnx
 import pytest
+import yaml
 from onnx import numpy_helper, parser
 from onnx.backend.test import BackendTest
 from onnx.backend.test.case.test_case import TestCase as BackendCase
@@ -65,13 +66,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_onnxs_runner_passes_them(folder, monkeypatch):
+def assert_onnxs_runner_passes(paths, monkeypatch):
     cases = []
-    for path in cases_in(folder / "out", "Dense_*"):
-        name = f"test_{path.name}"
-        cases.append(
-            BackendCase(name, name, None, str(path), None, None, "", 1e-3, 1e-7)
-        )
+    for path in paths:
+        name, limits = f"test_{path.name}", json.loads((path / "data.json").read_text())
+        cases.append(BackendCase(name, name, None, str(path), None, None, "", **limits))
         onnx.checker.check_model(path / "model.onnx", full_check=True)
     monkeypatch.setattr(
         "onnx.backend.test.runner.load_model_tests",
@@ -83,7 +82,24 @@ def test_onnxs_runner_passes_them(folder, monkeypatch):
     result = unittest.TestResult()
     runner.test_suite.run(result)
     assert result.wasSuccessful(), result.errors + result.failures
-    assert result.testsRun - len(result.skipped) == 12
+    assert result.testsRun - len(result.skipped) == len(cases)
+
+
+def test_onnxs_runner_passes_them(folder, monkeypatch):
+    paths = cases_in(folder / "out", "Dense_*")
+    assert len(paths) == 12
+    assert_onnxs_runner_passes(paths, monkeypatch)
+
+
+@pytest.mark.slow
+def test_onnxs_runner_passes_each_expansion_of_the_npu(tmp_path, monkeypatch):
+    defs = ROOT / "examples/npu/defs"
+    assert cli("vectors", defs, "-o", tmp_path, "--count", 6) == 0
+    nodes = yaml.safe_load((defs / "nodes.yaml").read_text())["nodes"]
+    names = [name for name, node in nodes.items() if "expand" in node]
+    paths = [path for name in names for path in cases_in(tmp_path, f"{name}_*")]
+    assert len(paths) == 6 * len(names) >= 60
+    assert_onnxs_runner_passes(paths, monkeypatch)
 
 
 def test_raw_files_hold_each_kind_and_long_axes(folder):
