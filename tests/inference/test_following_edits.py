@@ -13,10 +13,12 @@ from nodegen import onnx
 from nodegen.graph import (
     ElemKind,
     GraphError,
+    Module,
     TensorType,
     UnknownType,
     VerificationError,
     helpers,
+    queries,
 )
 from nodegen.passes import apply_rules, lower, merge_duplicates
 
@@ -427,3 +429,21 @@ def test_infer_types_is_no_edit_of_a_custom_node(ops):
     module = onnx.load(proto, [ops])
     onnx.infer_types(module)
     assert onnx.to_proto(module) == proto
+
+
+def test_a_write_that_an_edit_adds_to_a_node_is_seen(build):
+    made = build("""
+        nodes:
+          Count:
+            inputs: {X: {}, Counter: {optional: true}}
+            results: {Y: x.type}
+            overwrites: [Counter]
+        """)
+    module = Module()
+    f = module.create_function("main")
+    counter = module.create_constant("counter", numpy.zeros(1, "int64"))
+    count = f.add(made.CountNode(counter))
+    assert not queries.is_written(counter.result) and not queries.may_write(f)
+    count.counter = counter
+    assert queries.is_written(counter.result) and queries.may_write(f)
+    assert helpers.shape_value(counter) is None

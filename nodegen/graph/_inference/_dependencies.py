@@ -80,6 +80,10 @@ def _views_made_by(user: Node, value: NodeValue) -> list[NodeValue]:
 
 def is_written(value: NodeValue) -> bool:
     """Whether some node writes to `value`, or to a view of it."""
+    ledger = value.node._ledger
+    # Only a save then writes, to a placeholder. A merged constant may have countless uses.
+    if ledger and not ledger.has_writes and not isinstance(value.node, Placeholder):
+        return False
     pending, seen = [value], {value}
     while pending:
         current = pending.pop()

@@ -361,9 +361,12 @@ class Function(Body):
             self._link(node._extra.predicate, node, PREDICATE)
         if isinstance(node, SaveNode):
             self._saves[node] = None
-        elif node._extra.bodies or node._written_inputs():
+            return
+        # An edit may give it the input to write to, if it omits that now.
+        writes = bool(node.definition.overwrites or node._written_inputs())
+        if writes or node._extra.bodies:
             self._writers[node] = None
-            self._module._ledger.has_writes |= bool(node._written_inputs())
+            self._module._ledger.has_writes |= writes
             note_change(node, self._module._ledger)
             _bodies.relink_captures(node._extra.bodies)
 
