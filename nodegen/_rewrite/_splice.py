@@ -120,8 +120,8 @@ def new_nodes(
     roots = _new_among(values)
     if first:
         roots[:0] = first
-    if len(roots) == 1 and not _new_producers(roots[0]):
-        return roots
+    if roots and roots.count(roots[0]) == len(roots) and not _new_producers(roots[0]):
+        return roots[:1]
     return depth_first(roots, _new_producers)
 
 
@@ -147,7 +147,7 @@ class Replacement:
     """
 
     __slots__ = (
-        "_added",
+        "added",
         "listed",
         "matched",
         "moved",
@@ -155,6 +155,7 @@ class Replacement:
         "pairs",
         "replaced",
         "root",
+        "roots",
         "values",
     )
 
@@ -169,24 +170,16 @@ class Replacement:
         self.root, self.listed = matched[0], listed
         self.replaced: Values = listed or self.root._results
         self.moved: Sequence[Node] = ()
-        self._added: set[Node] | None = None
+        self.added = set(nodes)
+        # The nodes whose results are replaced.
+        self.roots = [self.root]
+        if listed:
+            self.roots = list({value.node: None for value in listed if value})
         # Each replaced result, with the value that takes its place.
         self.pairs: list[tuple[NodeValue, NodeValue]] = []
         for old, new in zip(self.replaced, values):  # noqa: B905 - strict= is slow
             if old is not None and new is not None:
                 self.pairs.append((old, new))
-
-    @property
-    def roots(self) -> Sequence[Node]:
-        """The nodes whose results are replaced."""
-        return list({value.node: None for value in self.listed}) or [self.root]
-
-    @property
-    def added(self) -> set[Node]:
-        """The set of `nodes`."""
-        if self._added is None:
-            self._added = set(self.nodes)
-        return self._added
 
     def misfit(self) -> str | None:
         """Why the values cannot take the results' places, if they cannot."""
@@ -225,14 +218,13 @@ def merge_metadata(target: Node, source: Node) -> None:
 
 
 def _hand_over_notes(change: Replacement) -> None:
-    predicate = change.root.predicate
     for source in change.matched:
         if source._extra is None or not (metadata_of(source) or source.predicate):
             continue
         for node in change.nodes:
             merge_metadata(node, source)
-            if predicate is not None:
-                node.predicate = predicate
+            if change.root.predicate is not None:
+                node.predicate = change.root.predicate
 
 
 def _retire_listed(change: Replacement, function: Function) -> None:

@@ -127,6 +127,7 @@ class ConstantPool:
     def __init__(self, function: Function, fold_parameters: bool) -> None:
         self._function, self._fold_parameters = function, fold_parameters
         self._sample, self._digest = cache(_sample), cache(_digest)
+        self._small_key = cache(_small_key)  # equal literals share their payload
         self._known: dict[Hashable, Constant] = {}
         for constant in _constants(function, fold_parameters):
             value = constant.result
@@ -143,7 +144,7 @@ class ConstantPool:
         if not is_saved(value):
             function = function.module.main if function.owner else function
             with suppress(*UNREADABLE):
-                key = _small_key(payload)
+                key = self._small_key(payload)
         constant = self._known.get(key)
         if constant is None:
             constant = _new_constant(function, value.name, payload)

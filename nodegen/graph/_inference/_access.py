@@ -167,9 +167,10 @@ def keep_type(value: NodeValue, known: Type) -> None:
 def _is_unseen_swap(old: NodeValue, new: NodeValue) -> bool:
     """Whether no type rests on `old` yet, and nothing was said of it that `new` lacks."""
     ledger = old.node._ledger
-    if ledger is None or ledger.opsets is not None or ledger.has_snapshots:
+    if ledger is None or ledger.has_snapshots:
         return False
-    return declared_type(old) in (UNKNOWN, new._type)
+    is_unread = ledger.opsets is None or old.node._derived is None
+    return is_unread and declared_type(old) in (UNKNOWN, new._type)
 
 
 def substitute(

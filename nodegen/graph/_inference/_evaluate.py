@@ -6,6 +6,7 @@ import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 from ..._collections import items
@@ -43,7 +44,7 @@ from ._provider import provider_for
 
 # The classes whose expansions are being asked. One that contains its own class ends there.
 _expanding: set[type[Node]] = set()
-_class_of = type
+_class_of, _is_static = type, attrgetter("is_static")
 
 
 class _Expression(NamedTuple):
@@ -304,7 +305,7 @@ def result_facts(
     if node.definition.role == "constant" and is_constant(value := node._results[0]):
         assert value is not None
         return [constant_facts(value, types[0])]
-    is_static = bool(operands) and all(facts.is_static for facts in operands)
+    is_static = bool(operands) and all(map(_is_static, operands))
     contents, found, least = None, [], least_sizes.get() or ()
     for value, type in zip(node._results, types, strict=True):
         size, kind, content = small_size(type), type.elem_kind, None
