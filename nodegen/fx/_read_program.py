@@ -199,7 +199,7 @@ class _ProgramReader:
         self._outputs(_listed(self._nodes(self.main, program.graph_module, values)))
         self._mark_unused_weights()
         join_overlapping(self.main, self._tensors | self._example_inputs())
-        if may_write(self.main):
+        if self.calls.dense_results and may_write(self.main):
             self._copy_written_results()
         inputs = [example_of(n) for n in placeholders if n.name in self._inputs]
         set_residue(self.module, ProgramResidue.of(program, inputs, archive))
