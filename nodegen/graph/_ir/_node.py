@@ -370,8 +370,9 @@ class Node(Source, Link):
             return ()
         return [
             value
-            for index, value in enumerate(self._inputs)
-            if value is not None and self.is_overwritten_input(index)
+            for index, field in enumerate(self.definition.inputs)
+            if field.overwritten
+            for value in filter(None, self._inputs[_layout.input_span(self, index)])
         ]
 
     def _is_output_slot(self, index: int) -> bool:
