@@ -27,7 +27,7 @@ test-oldest: $(OLDEST)/.installed
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
-	set -e; for name in graph toolchain onnx_round_trip torch_load operators cpp_kernels rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances partitioning diff growth large_models; do \
+	set -e; for name in graph toolchain onnx_round_trip torch_load operators cpp_kernels rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances migrating partitioning diff growth large_models; do \
 		PYTHONPATH=tests/kits:tests/sweeps $(BIN)/python benchmarks/$$name.py; done
 
 docs: $(VENV)/.docs

@@ -52,6 +52,7 @@ nav:
       - rules.md
       - testing.md
       - toolchain.md
+      - versions.md
       - cpp.md
       - kernels.md
   - Graphs:

@@ -14,6 +14,8 @@ MAX_FILE_BYTES = 16 * 2**20
 PACKAGE_FOLDER = Path(__file__).parent
 # The folder of a generated package that holds the copies of the dialect's own Python.
 HELPERS_PACKAGE = "helpers"
+# The file that marks a folder as a frozen version of a dialect.
+MANIFEST = "frozen.json"
 
 
 class Branch(NamedTuple):

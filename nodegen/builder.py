@@ -32,6 +32,7 @@ class Builder(Collector):
         *,
         domain: str | None = None,
         version: int | None = None,
+        history: str | PathLike[str] | None = None,
         versions: Mapping[str, int] | None = None,
         op_prefix: str | None = None,
         standard: bool | None = None,

@@ -14,7 +14,7 @@ from kit import ROOT, assert_lossless, cli, floats, opaque_nodes, start
 from nodegen import Builder, fx, onnx, testing
 from nodegen.execute import run
 from nodegen.graph import GraphError, abi
-from nodegen.passes import apply_rules, differentiate, inline, lower
+from nodegen.passes import apply_rules, differentiate, inline, lower, migrate
 from partition_kit import stock_run
 from running_kit import loaded
 
@@ -141,3 +141,24 @@ def test_a_package_with_its_own_python_still_types_and_runs(monkeypatch):
     again = importlib.import_module("helped_ops.helpers.halving").halved(x)
     assert again.y.type == floats(2) and again.is_equal(next(iter(function)))
     assert run(function, {"x": numpy.float32([1, 2, 3, 4])})["y"].tolist() == [1, 2]
+
+
+def test_a_package_with_a_history(monkeypatch, tmp_path):
+    folder = ROOT / "tests/fixtures/format_1_with_history"
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.syspath_prepend(tmp_path)
+    # The frozen copies must also build as they are.
+    assert cli("build", folder / "defs", "-o", tmp_path / "rebuilt_ops") == 0
+    cases = [
+        (onnx.load(folder / "stored/first.onnx", [name]), name)
+        for name in ("aged_ops", "rebuilt_ops")
+    ]
+    for name in ("first", "converted"):
+        stored = (folder / f"stored/{name}.pickle").read_bytes()
+        cases.append((pickle.loads(stored), "aged_ops"))
+    for module, package in cases:
+        for version in (1, 3, 2):
+            migrate(module, package, version)
+            results = stock_run(onnx.to_proto(module), {"x": numpy.float32([1, -9])})
+            assert [y.tolist() for y in results.values()] == [[0.5, 1.5]] * 3
+    assert onnx.to_proto(module).graph.node[0].doc_string == "Moves it down."

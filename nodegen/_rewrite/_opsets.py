@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._spec import DEFAULT_OPSETS
-from ..graph import MemberDef, Module, Node, NodeDef
+from ..graph import FieldDef, Module, Node, NodeDef
 from ..graph.abi import Dialect
 
 
@@ -27,16 +27,20 @@ def version_for(module: Module, definition: NodeDef) -> int:
 
 
 def _needs(
-    what: str, item: NodeDef | MemberDef, domain: str | None, version: int
+    what: str, item: NodeDef | FieldDef, definition: NodeDef, version: int
 ) -> str:
     if item.until is None or version < item.until:
-        wanted = f"{item.since} or later"
+        wanted, others = item.since, "later"
     else:
-        wanted = f"{item.until - 1} or earlier"
-    of_domain = f" of '{domain}'" if domain else ""
+        wanted, others = item.until - 1, "earlier"
+    if not definition.domain:
+        return (
+            f"needs {what}, which the module's opset {version} lacks; "
+            f"load the model with opset={wanted} or {others}"
+        )
     return (
-        f"needs {what}, which the module's opset {version}{of_domain} lacks; "
-        f"load the model with opset={wanted}"
+        f"needs {what}, which the module's version {version} of '{definition.domain}' "
+        f"lacks; first convert it to version {wanted}, with `passes.migrate` or `nodegen convert`"
     )
 
 
@@ -45,17 +49,23 @@ def missing_class(definition: NodeDef, module: Module) -> str | None:
     version = version_for(module, definition)
     if definition.exists_at(version):
         return None
-    return _needs(definition.class_name, definition, definition.domain, version)
+    what, dialect = definition.class_name, definition.dialect
+    if dialect is not None and (dialect.history or dialect.is_frozen):
+        what = f"the {what} of version {dialect.version}"
+    return _needs(what, definition, definition, version)
 
 
-def _missing_member(node: Node, module: Module) -> str | None:
+def _missing_field(node: Node, module: Module) -> str | None:
     definition = node.definition
     version = version_for(module, definition)
-    for member, value in zip(definition.members, node._members, strict=True):
-        if member.exists_at(version) or member.key(value) == member.key(member.default):
-            continue
-        what = f"{definition.class_name}'s {member.name}"
-        return _needs(what, member, definition.domain, version)
+    for field in definition.versioned_fields:
+        what = f"{definition.class_name}'s {field.name}"
+        value = getattr(node, field.python_name)
+        if field.exists_at(version):
+            if value is None and not field.optional:
+                return f"lacks {what}, which version {version} requires"
+        elif field.is_set(value):
+            return _needs(what, field, definition, version)
     return None
 
 
@@ -64,7 +74,7 @@ def missing_feature(nodes: Iterable[Node], module: Module) -> str | None:
     for node in nodes:
         if not node.definition.is_versioned:
             continue
-        reason = missing_class(node.definition, module) or _missing_member(node, module)
+        reason = missing_class(node.definition, module) or _missing_field(node, module)
         if reason:
             return reason
     return None

@@ -1,4 +1,4 @@
-"""The commands that read or start definitions: `init`, `compat`, `schema`, `docs`, `scaffold`."""
+"""The commands that read, start or copy definitions, such as `init`, `freeze` and `compat`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .._files import replace_file
 from .._folders import shipped_dialect
@@ -13,10 +14,14 @@ from .._garbage import few_collections
 from .._wording import counted, printable, printable_lines
 from ._common import DIFFERENT, DONE, Commands
 
+if TYPE_CHECKING:
+    from ..defs._internal import Dialect
+
 
 def register(commands: Commands) -> None:
     """Adds the commands of this module."""
     _add_init(commands)
+    _add_freeze(commands)
     _add_compat(commands)
     _add_schema(commands)
     _add_docs(commands)
@@ -32,14 +37,38 @@ def _add_init(commands: Commands) -> None:
     parser.set_defaults(run=_init)
 
 
+def _add_freeze(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "freeze", help="keep a released version in the history"
+    )
+    parser.add_argument(
+        "defs",
+        metavar="DEFS",
+        nargs="?",
+        type=Path,
+        help="default: the project's dialects that have a history",
+    )
+    parser.set_defaults(run=_freeze)
+
+
 def _add_compat(commands: Commands) -> None:
     parser = commands.add_parser(
         "compat", help="list the changes that break callers or saved files"
     )
     parser.add_argument(
-        "old", metavar="OLD", type=Path, help="the released definitions"
+        "old",
+        metavar="OLD",
+        nargs="?",
+        type=Path,
+        help="the released definitions; default: the last frozen version",
     )
-    parser.add_argument("new", metavar="NEW", type=Path, help="the changed ones")
+    parser.add_argument(
+        "new",
+        metavar="NEW",
+        nargs="?",
+        type=Path,
+        help="the changed ones; default: the project's dialects",
+    )
     parser.set_defaults(run=_compat)
 
 
@@ -115,14 +144,56 @@ def _init(arguments: argparse.Namespace) -> int:
     return DONE
 
 
-@few_collections(1_000_000)
-def _compat(arguments: argparse.Namespace) -> int:
-    from .._compat import findings
+def _with_history(defs: Path | None) -> list[tuple[Path, Dialect]]:
+    """Loads the dialect in `defs`, or else those of the project that have a history."""
     from ..emit._internal import cached_dialect
 
-    # A copy of a folder has another name, which must not read as another domain.
-    new = cached_dialect(arguments.new)
-    found = findings(cached_dialect(arguments.old, default_name=new.name), new)
+    loaded = [(folder, cached_dialect(folder)) for folder in _folders(defs)]
+    if found := [pair for pair in loaded if pair[1].history is not None]:
+        return found
+    places = ", ".join(str(folder) for folder, _ in loaded)
+    raise ValueError(
+        f"{places}: there is no history; add `history: ../history` under `dialect`"
+    )
+
+
+@few_collections(1_000_000)
+def _freeze(arguments: argparse.Namespace) -> int:
+    from ..defs._internal import freeze
+
+    for defs, dialect in _with_history(arguments.defs):
+        folder, is_new = freeze(dialect, defs)
+        state = "frozen" if is_new else "frozen already"
+        print(
+            printable(
+                f"{folder}: version {dialect.version} of {dialect.name} is {state}"
+            )
+        )
+    return DONE
+
+
+def _compared(arguments: argparse.Namespace) -> list[tuple[Dialect, Dialect]]:
+    from ..emit._internal import cached_dialect
+
+    if arguments.new is not None:
+        # A copy of a folder has another name, which must not read as another domain.
+        new = cached_dialect(arguments.new)
+        return [(cached_dialect(arguments.old, default_name=new.name), new)]
+    # A lone argument is NEW.
+    dialects = [dialect for _, dialect in _with_history(arguments.old)]
+    pairs = [(old.dialect, d) for d in dialects if (old := d.released or d.previous)]
+    if not pairs:
+        raise ValueError(
+            "no version is frozen yet; run `nodegen freeze`, or give OLD and NEW"
+        )
+    return pairs
+
+
+@few_collections(1_000_000)
+def _compat(arguments: argparse.Namespace) -> int:
+    from ..defs._internal import findings
+
+    found = [finding for pair in _compared(arguments) for finding in findings(*pair)]
     if not found:
         print("No breaking changes.")
         return DONE
@@ -138,7 +209,7 @@ def _schema(arguments: argparse.Namespace) -> int:
     return _emit(json.dumps(json_schema(), indent=2) + "\n", arguments.out)
 
 
-def _documented_folders(defs: Path | None) -> list[Path]:
+def _folders(defs: Path | None) -> list[Path]:
     from ..emit._internal import configured_jobs, nearest_pyproject
 
     if defs is None:
@@ -150,7 +221,7 @@ def _documented_folders(defs: Path | None) -> list[Path]:
 def _docs(arguments: argparse.Namespace) -> int:
     from ..emit._internal import cached_dialect, reference
 
-    folders = _documented_folders(arguments.defs)
+    folders = _folders(arguments.defs)
     pages = [reference(cached_dialect(folder)) for folder in folders]
     return _emit("\n".join(pages), arguments.out)
 

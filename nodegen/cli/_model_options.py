@@ -179,7 +179,10 @@ def load_model(
     """Loads a model's main function, with `dialects` and those of `--dialect`."""
     from ..execute._internal import for_file
 
-    packages: list[ModuleType | str] = [*dialects, *map(_dialect, arguments.dialect)]
+    packages: list[ModuleType | str] = [
+        *dialects,
+        *map(dialect_package, arguments.dialect),
+    ]
     return for_file(path).load(path, packages, arguments.opset, arguments.trust).main
 
 
@@ -191,7 +194,7 @@ def all_operations(function: Function) -> list[Node]:
     return [node for f in nested_functions(function) for node in operations(f)]
 
 
-def _dialect(package: str) -> str:
+def dialect_package(package: str) -> str:
     """Imports a package, so that its faults are not blamed on the model."""
     from ..graph._internal import find_dialects
 

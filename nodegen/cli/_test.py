@@ -119,7 +119,11 @@ def _say(text: str = "") -> None:
 
 def matching(entries: Sequence[Entry], name: str) -> list[Entry]:
     """Returns the checks that `-k` chooses. Raises ValueError if there is none."""
-    exact = [entry for entry in entries if name in (entry.about, entry.name)]
+    exact = [
+        entry
+        for entry in entries
+        if name in (entry.about, entry.about.rpartition(".")[2], entry.name)
+    ]
     found = exact or [entry for entry in entries if name.lower() in entry.name.lower()]
     if not found:
         from ..defs._internal import did_you_mean

@@ -1,4 +1,4 @@
-"""The commands that read a model, change it and write it: `simplify` and `rewrite`."""
+"""The commands that read a model, change it and write it: `simplify`, `rewrite` and `convert`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .._wording import counted, printable
+from .._wording import counted, printable, suggestion
 from ..emit._internal import Job, generate, update
 from . import _model_options as options
 from ._common import DIFFERENT, DONE, Commands, users_code
@@ -21,7 +21,7 @@ from ._legal import check_names, illegal_nodes
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
-    from ..graph import Function, Node, Type
+    from ..graph import Function, Module, Node, Type, abi
 
 
 _MOST_PROBLEMS = 10
@@ -31,6 +31,7 @@ def register(commands: Commands) -> None:
     """Adds the commands of this module."""
     _add_rewrite(commands)
     _add_simplify(commands)
+    _add_convert(commands)
 
 
 def _add_transform_options(parser: argparse.ArgumentParser) -> None:
@@ -78,13 +79,15 @@ def _transform(
     change: Callable[[Function], bool],
     dialects: Sequence[ModuleType] = (),
     outputs_decide: bool = False,
+    original: Function | None = None,
 ) -> int:
-    """Loads, changes and saves a model.
+    """Loads a model, unless it is given as `original`, and changes and saves it.
 
     `change` says whether to go on. Without `outputs_decide`, inner values must agree too.
     """
     backend = options.backend_for_output(arguments.model, arguments.out)
-    original = options.load_model(arguments.model, arguments, dialects)
+    if original is None:
+        original = options.load_model(arguments.model, arguments, dialects)
     options.refuse_to_overwrite(arguments.out, original, [arguments.inputs])
     function = original.module.clone().main if arguments.verify else original
     if not change(function):
@@ -147,8 +150,6 @@ def _with_sizes(type: Type, sizes: Mapping[str, int]) -> Type:
 
 
 def _check_dims(function: Function, names: Iterable[str]) -> None:
-    from .._wording import suggestion
-
     dims = [d for p in function.inputs for d in p.type.dims or () if isinstance(d, str)]
     for name in names:
         if name not in dims:
@@ -352,3 +353,75 @@ def _rewrite(arguments: argparse.Namespace) -> int:
         return _transform(
             arguments, lambda f: _apply_rules(f, arguments, package), [package]
         )
+
+
+def _add_convert(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "convert", help="bring an ONNX model to other versions of its dialects"
+    )
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument(
+        "--to",
+        action="append",
+        type=options.dim_and_size,
+        default=[],
+        metavar="DIALECT=VERSION",
+        help="may be repeated; default: the newest version of each dialect that has a history",
+    )
+    _add_transform_options(parser)
+    parser.set_defaults(run=_convert)
+
+
+def _targets(
+    module: Module, dialects: Sequence[abi.Dialect], wanted: Mapping[str, int]
+) -> list[tuple[abi.Dialect, int]]:
+    """Returns each dialect to convert with its version. A used one goes before its users."""
+    # Of two dialects with one domain, the first has loaded the nodes.
+    by_domain = {d.domain: d for d in reversed(dialects) if d.domain and not d.standard}
+    if not wanted:
+        present = (d for d in by_domain.values() if d.domain in module.opsets)
+        return [
+            (d, d.version)
+            for d in present
+            if d.history or module.opsets[d.domain] > d.version
+        ]
+    by_name = by_domain | {dialect.name: dialect for dialect in by_domain.values()}
+    for name in wanted:
+        if name not in by_name:
+            hint = (
+                suggestion(name, by_name)
+                or "; give its package with --dialect, or use --opset for ONNX's own"
+            )
+            raise ValueError(f"--to names the unknown dialect '{name}'{hint}")
+    return [(by_name[name], version) for name, version in wanted.items()]
+
+
+def _convert(arguments: argparse.Namespace) -> int:
+    from ..graph._internal import find_dialects
+    from ..onnx._internal import load_file
+    from ..passes import migrate
+
+    if arguments.model.suffix == ".pt2":
+        raise ValueError(f"{arguments.model}: a PyTorch program records no versions")
+    packages = list(map(options.dialect_package, arguments.dialect))
+    loaded = load_file(
+        arguments.model, packages, arguments.opset, True, keeps_nodes=True
+    )
+    targets = _targets(loaded, find_dialects(packages), dict(arguments.to))
+    if not targets and arguments.opset is None:
+        raise ValueError(
+            f"{arguments.model} has no domain of a dialect with an earlier version; "
+            "give --dialect, --to or --opset"
+        )
+
+    def change(function: Function) -> bool:
+        for dialect, version in targets:
+            before = function.module.opsets.get(dialect.domain, version)
+            with users_code("a migration"):
+                count = migrate(function, dialect.package, version)
+            options.say(
+                f"{dialect.name}: version {before} to {version}, {counted(count, 'rewrite')}"
+            )
+        return True
+
+    return _transform(arguments, change, outputs_decide=True, original=loaded.main)

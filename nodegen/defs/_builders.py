@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from .._spec import FLAGS, Flags
 from ._drafts import Cursor, Draft
-from ._source import Report
+from ._source import Report, Source
 
 # These flags have methods of other names, which are Glow's.
 _NAMED_OTHERWISE = ("side_effects", "extra_results")
@@ -280,6 +280,8 @@ class Collector:
         self._folder_name: str | None = None
         # Whether a file could not be read, so that names may be missing.
         self._is_incomplete = False
+        # The YAML files that were read.
+        self._sources: list[Source] = []
 
     def _configure(
         self,
@@ -347,6 +349,7 @@ class Collector:
         priority: int | None = None,
         group: str | None = None,
         verify: bool | None = None,
+        reversible: bool | None = None,
         doc: str | None = None,
         examples: Sequence[Mapping[str, object]] | None = None,
         tolerance: float | Mapping[str, float] | None = None,
@@ -361,6 +364,7 @@ class Collector:
             priority=priority,
             group=group,
             verify=verify,
+            reversible=reversible,
             doc=doc,
             examples=examples,
             tolerance=tolerance,

@@ -115,7 +115,7 @@ class Notation(Resolver):
         assignments = tuple(map(self._assignment, statements))
         if counts is not None:
             self._check_count(last, counts, what)
-        return Body(assignments, self._results(last, counts))
+        return Body(assignments, self._results(last, counts), self.snippet.text)
 
     def condition(self) -> Condition:
         """The whole snippet, as an entry of `where`."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeAlias
 
 from .._spec import MEMBER_ROWS
 from .._wording import counted
 from ._check_expressions import Snippet
-from ._model_dialect import Dialect
+from ._model_dialect import Dialect, Use
 from ._model_nodes import Enum, Input, Member, Named, Node, UserType, plain_item
 from ._model_notation import Callee
 from ._source import did_you_mean
@@ -37,9 +38,9 @@ def _table(dialect: Dialect, qualifier: str | None) -> dict[str, Callee]:
 
 
 class Catalog:
-    """The nodes of a dialect, and of those that it uses."""
+    """The nodes of a dialect, of those that it uses and, for rules, of its `previous` version."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, previous: Use | None = None) -> None:
         self.own = _table(dialect, None)
         # The names of the dialect's patterns, for hints.
         self.patterns: Collection[str] = ()
@@ -47,6 +48,11 @@ class Catalog:
         for use in dialect.uses:
             qualifier = use.dialect.qualifier
             self.qualified[qualifier] = _table(use.dialect, qualifier)
+        self.previous = previous.package if previous else None
+        if previous is not None:
+            self.qualified[previous.package] = _table(
+                previous.dialect, previous.package
+            )
 
     def find(
         self, call: ast.expr, snippet: Snippet, known: Collection[str]
@@ -76,6 +82,9 @@ class Catalog:
 
     def _unknown_owner(self, owner: str, known: Collection[str]) -> str:
         hint = did_you_mean(owner, [*self.qualified, *known])
+        if re.fullmatch("v[0-9]+", owner):
+            hint = "; a rule may name the last frozen version before the dialect's own"
+            hint += f", which is {self.previous}" if self.previous else ""
         hint = hint or "; a dialect must be listed under 'uses'"
         return f"unknown name '{owner}'{hint}"
 

@@ -18,6 +18,14 @@ from ._check_nodes import NodeChecker, check_field_names, grad_node
 from ._check_rewrites import RewriteChecker
 from ._drafts import Draft, Given, Namespace, Options, amended, by_name
 from ._helper_modules import HelperFinder
+from ._history import (
+    Frozen,
+    Manifest,
+    frozen_versions,
+    history_folder,
+    pinned,
+    read_manifest,
+)
 from ._model_dialect import Dialect, Reference, Trials, Use
 from ._model_nodes import Declared, Enum, Field, Named, Node, UserType
 from ._names import (
@@ -28,7 +36,7 @@ from ._names import (
     upper_snake_case,
 )
 from ._reader import read_definitions
-from ._source import Position, Report, did_you_mean, fail, locate
+from ._source import DefinitionError, Position, Report, did_you_mean, fail, locate
 
 _Cache = Callable[[Path, Callable[[Path], Dialect]], Dialect]
 _NEEDED_BY_GENERATED_CODE = ALL_RUNTIME_NAMES - {*HELPERS, "helpers"}
@@ -46,10 +54,10 @@ class Loader:
         self._done: dict[Path, Dialect] = {}
         self._open: list[Path] = []
 
-    def close(self, builder: Collector) -> Dialect:
+    def close(self, builder: Collector, frozen: Frozen | None = None) -> Dialect:
         """Checks what a builder collected. Raises DefinitionError with every problem."""
         report = Report()
-        dialect = _check(builder, self._load_used, report)
+        dialect = _check(builder, frozen, self, report)
         if builder._is_incomplete:
             # A name may be defined in what could not be read.
             report.problems = [
@@ -59,18 +67,35 @@ class Loader:
         report.raise_any()
         return dialect
 
-    def load(self, path: Path, default_name: str | None = None) -> Dialect:
+    def load(
+        self, path: Path, default_name: str | None = None, is_frozen: bool = False
+    ) -> Dialect:
         """Reads and checks a folder or a file. Raises DefinitionError."""
+        manifest = read_manifest(path)
+        if manifest is None and is_frozen:
+            manifest = Manifest(default_name or "")
         builder = Collector()
-        builder._folder_name = default_name
+        builder._folder_name = manifest.name if manifest else default_name
         read_definitions(builder, path)
         self._open.append(real_path(path))
         try:
-            return self.close(builder)
+            return self.close(builder, manifest and Frozen(path, manifest))
         finally:
             self._open.pop()
 
-    def _load_used(self, folder: Path, at: Position) -> Dialect:
+    def load_frozen(self, folder: Path, owner: Dialect, at: Position) -> Use:
+        """Loads one of the frozen versions of `owner`."""
+        key = real_path(folder)
+        if key not in self._done:
+            self._done[key] = self.load(folder, owner.name, is_frozen=True)
+        found = self._done[key]
+        if (f"v{found.version}", found.domain) != (folder.name, owner.domain):
+            holds = f"version {found.version} of the domain '{found.domain}'"
+            raise fail(at, f"{folder} holds {holds}; a history keeps one domain")
+        return Use(found, folder.name, folder)
+
+    def load_used(self, folder: Path, at: Position) -> Dialect:
+        """Loads a dialect that is named at `at`."""
         key = real_path(folder)
         if key in self._open:
             names = [path.name for path in (*self._open[self._open.index(key) :], key)]
@@ -86,7 +111,7 @@ def load_dialect(path: Path, default_name: str | None = None) -> Dialect:
 
 
 def _check(
-    builder: Collector, load_used: Callable[[Path, Position], Dialect], report: Report
+    builder: Collector, frozen: Frozen | None, loader: Loader, report: Report
 ) -> Dialect:
     drafts = builder._drafts
     dialect = _settings(builder, report)
@@ -119,13 +144,50 @@ def _check(
     _check_versions(dialect, report)
     _check_wire_names(dialect, report)
     entries = builder._dialect.lists["uses"]
-    dialect = replace(dialect, uses=_check_uses(entries, dialect, load_used, report))
-    if len(dialect.uses) < len(entries):
-        # Each name of the missing dialect would be one more error.
+    uses = _check_uses(entries, dialect, frozen, loader, report)
+    dialect = replace(dialect, uses=uses)
+    # Each name of a missing dialect or version would be one more error.
+    if len(uses) < len(entries):
+        return dialect
+    try:
+        dialect = _with_history(
+            dialect, Options(builder._dialect, report), frozen, loader
+        )
+    except DefinitionError as error:
+        report.problems += error.problems
         return dialect
     gradients = dict(builder._dialect.settings).get("gradients")
     rewrites = RewriteChecker(dialect, checker, report).check(drafts, gradients)
     return replace(dialect, rewrites=rewrites)
+
+
+def _with_history(
+    dialect: Dialect, options: Options, frozen: Frozen | None, loader: Loader
+) -> Dialect:
+    """Adds the frozen versions. A frozen copy's own `history` was meant for another place."""
+    history = real_path(frozen.folder).parent if frozen else history_folder(options)
+    if history is None:
+        return dialect
+    at, previous, released = options.at("history"), None, None
+    taken = {
+        *dialect.imports,
+        *dialect.modules,
+        *(u.dialect.qualifier for u in dialect.uses),
+    }
+    versions = frozen_versions(history)
+    for version, folder in versions.items():
+        if folder.name in taken:
+            raise fail(at, f"'{folder.name}' names a frozen version; rename the other")
+        if version < dialect.version:
+            previous = loader.load_frozen(folder, dialect, at)
+        elif version == dialect.version and frozen is None:
+            released = loader.load_frozen(folder, dialect, at)
+    if frozen and frozen.manifest.previous not in (None, *versions):
+        missing = history / f"v{frozen.manifest.previous}"
+        raise fail(
+            at, f"{missing}, which came before this version, is gone; restore it"
+        )
+    return replace(dialect, history=history, previous=previous, released=released)
 
 
 def _settings(builder: Collector, report: Report) -> Dialect:
@@ -350,7 +412,7 @@ def _shipped_folder(name: str, at: Position) -> Path:
     return shipped("node_defs") / name
 
 
-def _locate(given: Given) -> tuple[Path, str, Position]:
+def _locate(given: Given, frozen: Frozen | None) -> tuple[Path, str, Position]:
     """The folder and the package of an entry, and where it is written."""
     entry = given.value
     if not isinstance(entry, Mapping):
@@ -362,8 +424,10 @@ def _locate(given: Given) -> tuple[Path, str, Position]:
         forms = "a shipped name, or {defs: folder, package: import.path}"
         raise fail(at, f"an entry of 'uses' is {forms}")
     folder = Path(entry["defs"])
+    if frozen and (pin := frozen.manifest.uses.get(entry["package"])) and pin.defs:
+        folder = frozen.folder / pin.defs
     # A source without a name is a Python file.
-    if at.source.name:
+    elif at.source.name:
         folder = Path(at.source.path).parent / folder
     if not folder.exists():
         raise fail(at, f"there is no folder {folder}; 'defs' is relative to this file")
@@ -373,15 +437,17 @@ def _locate(given: Given) -> tuple[Path, str, Position]:
 def _check_uses(
     entries: Sequence[Given],
     own: Dialect,
-    load: Callable[[Path, Position], Dialect],
+    frozen: Frozen | None,
+    loader: Loader,
     report: Report,
 ) -> tuple[Use, ...]:
     uses = []
     names = Namespace(report, "rename one dialect")
     for given in entries:
         with report.collecting():
-            folder, package, at = _locate(given)
-            uses.append(Use(load(folder, at), package, folder))
+            folder, package, at = _locate(given, frozen)
+            use = Use(loader.load_used(folder, at), package, folder)
+            uses.append(pinned(use, frozen and frozen.manifest.uses.get(package)))
             name = uses[-1].dialect.qualifier
             names.reserve(name, f"the dialect '{uses[-1].dialect.name}'", at)
             if name in own.imports:

@@ -20,7 +20,7 @@ from ._model_dialect import (
 )
 from ._model_nodes import Input, Node
 from ._model_notation import Body, callees_in
-from ._named_patterns import pattern_drafts
+from ._named_patterns import PatternDraft, pattern_drafts
 from ._source import Report, locate
 from ._trees import walk
 
@@ -69,13 +69,27 @@ class RewriteChecker:
         expansions = {n.name: body for n in defined if (body := self._expansion(n))}
         self._refuse_cycles(expansions)
         derivatives = {n.name: own for n in defined if (own := self._derivatives(n))}
-        checker = RuleChecker(named, self._context, self.report)
-        checked = checker.rules(drafts["rules"])
-        found = Rewrites(expansions, derivatives, checked, patterns=checker.patterns)
+        found = replace(
+            self._rules(named, drafts["rules"]),
+            expansions=expansions,
+            derivatives=derivatives,
+        )
         if gradients is None:
             return found
         functions, since = self._gradients(gradients), self._gradients_since(gradients)
         return replace(found, gradients=functions, gradients_since=since)
+
+    def _rules(
+        self, named: Mapping[str, PatternDraft], drafts: Sequence[Draft]
+    ) -> Rewrites:
+        catalog, previous = self.catalog, self.dialect.previous
+        if previous is not None:
+            catalog = Catalog(self.dialect, previous)
+            catalog.patterns = named.keys()
+        checker = RuleChecker(
+            named, lambda: Context(catalog, self.nodes.scope), self.report
+        )
+        return checker.rules(drafts, catalog.previous)
 
     def _context(self, node: Node | None = None, is_shared: bool = False) -> Context:
         context = Context(self.catalog, self.nodes.scope, node)

@@ -1,10 +1,14 @@
-"""Checks rules and named patterns. Each alternative of a `match` becomes a rule of its own."""
+"""Checks rules and named patterns. Each alternative of a `match` becomes a rule of its own.
+
+A rule that names the previous version's nodes is a migration.
+"""
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._check_bodies import Context, Notation
 from ._check_calls import exactly, result_counts
@@ -12,11 +16,12 @@ from ._check_examples import check_tolerance, pattern_examples, rule_trials
 from ._check_expressions import Snippet
 from ._check_patterns import Reading, check_named_pattern, check_pattern
 from ._drafts import Draft, Given, Namespace, Options, by_name, is_valid_name
-from ._model_dialect import Example, NamedPattern, Rule
-from ._model_notation import Bind, Body, Condition, Pattern
+from ._model_dialect import Example, NamedPattern, Rewrites, Rule
+from ._model_notation import Bind, Body, Condition, Pattern, callees_in
 from ._named_patterns import PatternDraft, inlinings
 from ._names import snake_case
 from ._source import Report, fail
+from ._trees import with_children
 
 
 class _Alternative(NamedTuple):
@@ -66,6 +71,58 @@ def _group(options: Options) -> str | None:
     return group
 
 
+def _direction(rule: Rule, previous: str | None, options: Options) -> str:
+    """Returns "up" or "down" for a migration, and "rules" for any other rule."""
+    forms = rule.alternatives
+    matched = [{node.callee.qualifier for node in r.pattern.walk()} for r in forms]
+    built = {callee.qualifier for callee in callees_in(*rule.expressions())}
+    found = set[str | None]().union(*matched)
+    if previous is None or previous not in found | built:
+        if options.flag("reversible"):
+            hint = (
+                "only a migration can be, which names the version before, as in v1.Node"
+            )
+            raise fail(
+                options.at("reversible"), f"'{rule.name}' is reversible, but {hint}"
+            )
+        return "rules"
+    if rule.group is not None:
+        raise fail(options.at("group"), "a migration has no group")
+    if (
+        all(previous in side for side in matched)
+        and None not in found
+        and previous not in built
+    ):
+        return "up"
+    if previous not in found and None not in built:
+        return "down"
+    message = (
+        f"a migration has {previous}'s nodes on one side, and today's on the other"
+    )
+    raise fail(rule.position, f"'{rule.name}' mixes versions: {message}")
+
+
+def _swapped(pattern: str, replacement: str) -> tuple[str, str]:
+    """Returns the opposite rule's two sides. What was optional in the one match is in the other."""
+    old, new = ast.parse(pattern), ast.parse(replacement)
+    optional: dict[str, ast.expr] = {}
+
+    def unwrapped(part: ast.AST) -> Any:
+        match part:
+            case ast.Call(ast.Name("optional"), [ast.Name(name) as variable]):
+                optional[name] = part
+                return variable
+        return with_children(part, unwrapped)
+
+    def wrapped(part: ast.AST) -> Any:
+        if isinstance(part, ast.Name):
+            return optional.get(part.id, part)
+        return with_children(part, wrapped)
+
+    built = ast.unparse(unwrapped(old))
+    return ast.unparse(wrapped(new)), built
+
+
 class RuleChecker:
     """Checks the named patterns, and then the rules that may call them."""
 
@@ -113,9 +170,12 @@ class RuleChecker:
                 raise fail(source.position, message)
         return context
 
-    def rules(self, drafts: Sequence[Draft]) -> tuple[Rule, ...]:
-        """Returns the rules in name order, without those that have a fault."""
-        rules = []
+    def rules(self, drafts: Sequence[Draft], previous: str | None) -> Rewrites:
+        """Returns the rules in name order, without those that have a fault.
+
+        `previous` is the name by which they know the version before.
+        """
+        found: dict[str, list[Rule]] = {"rules": [], "up": [], "down": []}
         names = Namespace(self._report, "rename one")
         for name, draft in sorted(by_name(drafts, "rule", self._report).items()):
             options = Options(draft, self._report)
@@ -124,17 +184,51 @@ class RuleChecker:
             owner = f"the rule '{name}'"
             if not names.reserve(snake_case(name), owner, draft.position):
                 continue
-            if rule := _rule(options, self._alternatives(options)):
-                rules.append(rule)
-        return tuple(rules)
+            if (rule := _rule(options, self._alternatives(options))) is None:
+                continue
+            with self._report.collecting():
+                direction = _direction(rule, previous, options)
+                found[direction].append(rule)
+                if options.flag("reversible"):
+                    back = self._reversed(rule, options)
+                    if names.reserve(
+                        snake_case(back.name), f"the reverse of {owner}", draft.position
+                    ):
+                        found["down" if direction == "up" else "up"].append(back)
+        return Rewrites(
+            rules=tuple(found["rules"]),
+            up=tuple(found["up"]),
+            down=tuple(found["down"]),
+            patterns=self.patterns,
+        )
+
+    def _reversed(self, rule: Rule, options: Options) -> Rule:
+        """Checks the rule whose `match` is this one's `replace`, and the other way round."""
+        at, report = options.at("reversible"), Report()
+        pattern, replacement = _swapped(rule.text, rule.replace_text)
+        settings = options.given | {
+            "match": Given([pattern], at),
+            "replace": Given(replacement, at),
+        }
+        draft = Draft(f"{rule.name}Reversed", rule.position, list(settings.items()))
+        opposite = Options(draft, report)
+        back = _rule(opposite, self._alternatives(opposite))
+        if len(_sources(options)) > 1:
+            reason = "it has alternatives"
+        elif back is None or report.problems:
+            reason = f"with its sides swapped, {report.problems[0].message}"
+        else:
+            return replace(back, is_reversed=True)
+        message = f"'{rule.name}' cannot be reversed: {reason}"
+        raise fail(at, f"{message}; write the opposite rule yourself")
 
     def _alternatives(self, options: Options) -> list[_Alternative]:
         """Checks each pattern under `match`. Returns none unless all are right."""
         if options.raw("match") in ([], ()):
-            self._report.error(options.position, f"'{options.name}' needs a 'match'")
+            options.report.error(options.position, f"'{options.name}' needs a 'match'")
         sources, found = _sources(options), []
         for source in sources:
-            with self._report.collecting():
+            with options.report.collecting():
                 found.append([self._alternative(*r) for r in self._readings(source)])
         if len(found) < len(sources):
             return []

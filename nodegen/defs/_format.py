@@ -407,6 +407,7 @@ DIALECT = Record(
         "name": (TEXT, "Default: the folder's name."),
         "domain": (TEXT, "Default: the dialect's name."),
         "version": (VERSION, "The domain's version. Default: 1."),
+        "history": (TEXT, "The folder of its frozen versions, from this file."),
         "versions": (Named(VERSION), "The versions of other domains that nodes name."),
         "op_prefix": (TEXT, "Goes before each node's name on the wire."),
         "standard": (
@@ -454,6 +455,7 @@ _RULE = Record(
         "priority": (WHOLE, "Rules with a higher one go first. Default: 0."),
         "group": (TEXT, "The rule is applied only when this group is asked for."),
         "verify": (FLAG, "A replacement that fails its own verifier is a miss."),
+        "reversible": (FLAG, "The migration also gives the opposite rule."),
         **_TRIALS,
         "doc": _COMMON["doc"],
     },

@@ -6,7 +6,9 @@ from ._check_dialect import Loader, load_dialect
 from ._check_examples import has_data
 from ._check_expressions import dialect_scope
 from ._check_nodes import BASES_MODULE, index_name
+from ._compat import findings
 from ._format import FILE, json_schema
+from ._history import check_history, freeze, kept_nodes
 from ._model_dialect import (
     Derivative,
     Dialect,
@@ -163,15 +165,19 @@ __all__ = [
     "assigned_in",
     "callees_in",
     "camel_case",
+    "check_history",
     "dialect_scope",
     "did_you_mean",
     "fail",
     "field_name",
+    "findings",
+    "freeze",
     "global_names",
     "has_data",
     "index_name",
     "is_reordered",
     "json_schema",
+    "kept_nodes",
     "load_dialect",
     "own_parts",
     "parse",

@@ -81,7 +81,7 @@ class Rule(Named):
 
     Where `match` or a named pattern has alternatives, this is the first, and `others` has
     a rule of the same name for each further one. `text` is the entry of `match`, and
-    `replace_text` the replacement.
+    `replace_text` the replacement. A migration that `is_reversed` follows from another.
     """
 
     doc: str
@@ -94,6 +94,7 @@ class Rule(Named):
     priority: int = 0
     group: str | None = None
     verify: bool = False
+    is_reversed: bool = False
     others: tuple[Rule, ...] = ()
 
     @property
@@ -123,7 +124,10 @@ class NamedPattern(NamedTuple):
 
 @dataclass(frozen=True)
 class Rewrites:
-    """The checked notation. Expansions and derivatives go by node name."""
+    """The checked notation. Expansions and derivatives go by node name.
+
+    `up` and `down` are the migrations from the previous version, and back to it.
+    """
 
     expansions: Mapping[str, Body] = field(default_factory=dict)
     derivatives: Mapping[str, tuple[Derivative, ...]] = field(default_factory=dict)
@@ -131,6 +135,13 @@ class Rewrites:
     gradients: Mapping[str, GradientFunction] = field(default_factory=dict)
     gradients_since: int = 1
     patterns: tuple[NamedPattern, ...] = ()
+    up: tuple[Rule, ...] = ()
+    down: tuple[Rule, ...] = ()
+
+    @property
+    def all_rules(self) -> tuple[Rule, ...]:
+        """The rules, and then the migrations."""
+        return self.rules + self.up + self.down
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +166,10 @@ class HelperModule(NamedTuple):
 
 @dataclass(frozen=True)
 class Use:
-    """Another dialect, with the import path of its package."""
+    """Another dialect, with the import path of its package.
+
+    A frozen version's package lies within today's, and goes by its last name, such as `v1`.
+    """
 
     dialect: Dialect
     package: str
@@ -168,6 +182,9 @@ class Dialect:
 
     `nodes` are the concrete ones, Grad nodes included, and `bases` the abstract ones.
     `imports` maps each name that expressions may use to the statements that bind it.
+
+    `history` is the folder of its frozen versions. `previous` is the last of those before
+    its own, and `released` the one with its own number.
     """
 
     name: str
@@ -183,6 +200,11 @@ class Dialect:
     imports: Mapping[str, tuple[str, ...]]
     annotations: Annotations = NO_ANNOTATIONS
     uses: tuple[Use, ...] = ()
+    history: Path | None = None
+    previous: Use | None = None
+    released: Use | None = None
+    # Whether it is generated as an earlier version, within today's package.
+    is_frozen: bool = False
     enums: tuple[Enum, ...] = ()
     types: tuple[UserType, ...] = ()
     bases: tuple[Node, ...] = ()
@@ -203,11 +225,24 @@ class Dialect:
         return field_name(self.name)
 
     def used_folders(self) -> list[Path]:
-        """Returns the folders of the dialects that this one uses, at any remove."""
-        folders = []
+        """Returns the folders of its history and of the dialects that it uses, at any remove."""
+        folders = [] if self.history is None else [self.history]
         for use in self.uses:
             folders += [use.folder, *use.dialect.used_folders()]
-        return folders
+        if self.previous is not None:
+            folders += self.previous.dialect.used_folders()
+        return list(dict.fromkeys(folders))
+
+    def current_nodes(self) -> list[Node]:
+        """Returns the nodes that its own version of its own domain has."""
+        own = (node for node in self.nodes if node.domain == self.domain)
+        return [node for node in own if node.until is None or self.version < node.until]
+
+    def earlier(self) -> list[Use]:
+        """Returns the frozen versions before this one, the oldest first."""
+        if self.previous is None:
+            return []
+        return [*self.previous.dialect.earlier(), self.previous]
 
     @cached_property
     def modules(self) -> dict[str, list[Node]]:

@@ -195,6 +195,7 @@ class Body:
 
     assignments: tuple[Assignment, ...]
     result: ast.expr
+    text: str
 
     def expressions(self) -> list[ast.expr]:
         return [*(assignment.value for assignment in self.assignments), self.result]

@@ -77,6 +77,7 @@ def _noting_faults(builder: Collector) -> Iterator[None]:
 
 
 def _load_file(builder: Collector, source: Source) -> None:
+    builder._sources.append(source)
     for document in parse(source, builder._report):
         sections = FILE.read(document, builder._report)
         if sections is INVALID:

@@ -104,7 +104,7 @@ def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
         if is_unchanged(helpers):
             return dialect
     dialect = load(folder)
-    if not dialect.uses:  # the digest does not cover what it would use in turn
+    if not dialect.used_folders():  # the digest does not cover those
         # A long chain in a pattern may be too deep to pickle.
         with contextlib.suppress(RecursionError):
             cache.write_bytes(pickle.dumps((dialect, helper_digests(dialect))))
@@ -152,10 +152,14 @@ def _note_lines(out: Path, lines: str | None) -> None:
 
 
 def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
-    """Generates a dialect's package in memory."""
+    """Generates a dialect's package in memory, with its earlier versions within it."""
+    from dataclasses import replace
+
+    from ..defs._internal import check_history
     from ._format import Formatter
     from ._render import render
 
+    check_history(dialect)
     if job.templates is not None and not job.templates.is_dir():
         raise NotADirectoryError(f"the templates folder {job.templates} does not exist")
     pieces = Cache(job.defs, job.formatter, tools_digest() + _formatter_version(job))
@@ -164,6 +168,10 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
     formatter = Formatter(job.formatter, known, may_spawn)
     folders = [] if job.templates is None else [job.templates]
     files = render(dialect, folders, formatter)
+    for earlier in dialect.earlier():
+        # Today's templates may ask for what an old version lacks.
+        frozen = render(replace(earlier.dialect, is_frozen=True), [], formatter)
+        files |= {f"{earlier.package}/{name}": text for name, text in frozen.items()}
     if formatter.used.keys() != before:
         pieces.write({key: tuple(piece) for key, piece in formatter.used.items()})
     return Package(files, _reference_lines(dialect))

@@ -14,11 +14,13 @@ import time
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._files import replace_file
 from .._folders import (
+    MANIFEST,
     MAX_FILE_BYTES,
     PACKAGE_FOLDER,
     branches,
@@ -128,6 +130,8 @@ def definitions_digest(folder: Path) -> str | None:
     The folder's place counts too: it gives the default name, and finds what it uses.
     """
     parts = []
+    if not folder.exists():
+        return ""  # as a history is, until its first version
     try:
         for place, files in definition_groups(folder):
             parts += [str(real_path(place)), _contents(files.items())]
@@ -137,13 +141,17 @@ def definitions_digest(folder: Path) -> str | None:
 
 
 def helper_digests(dialect: Dialect) -> dict[str, str | None]:
-    """Returns the digest of each Python module that loading the dialect read, by path.
+    """Returns the digest of each Python module or manifest that loading the dialect read.
 
     One that was looked for and not found has None.
     """
     digests: dict[str, str | None] = {}
     for use in dialect.uses:
         digests |= helper_digests(use.dialect)
+    if dialect.history is not None:
+        frozen = dialect.history.rglob("*.py"), dialect.history.glob(f"*/{MANIFEST}")
+        for path in chain(*frozen):
+            digests[str(path.absolute())] = _file_digest(str(path))
     for path in dialect.absent_modules:
         digests[str(path.absolute())] = None
     for source, _ in dialect.helper_modules.values():

@@ -298,13 +298,15 @@ def condition(expression: Expression) -> Group:
 
 
 def exports(dialect: Dialect) -> dict[str, str]:
-    """Maps each name that the package exports to its module."""
+    """Maps each name that the package exports to its module, which a subpackage lacks."""
     homes = {
         "Kind": "_defs",
         "NODE_DEFS": "_defs",
         "RULES": "_rewrites",
         "Visitor": "_visitor",
     }
+    if not dialect.is_frozen:
+        homes |= {earlier.package: "" for earlier in dialect.earlier()}
     homes |= {enum.python_name: "_enums" for enum in dialect.enums}
     return homes | {
         node.python_name: node.module for node in dialect.bases + dialect.nodes
@@ -470,6 +472,8 @@ def dialect_row(dialect: Dialect) -> Group:
         op_prefix=dialect.op_prefix or None,
         standard=dialect.standard,
         native=dialect.native,
+        history=tuple(earlier.dialect.version for earlier in dialect.earlier()),
+        is_frozen=dialect.is_frozen,
     )
     settings += _paths(
         codec=dialect.codec,

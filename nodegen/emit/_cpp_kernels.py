@@ -155,6 +155,9 @@ def kernel_of(struct: Struct, spelling: Spelling, report: Report) -> Kernel:
             results.append(_row(result, [source], spelling))
     # Before a field came, those after it had other places.
     first = max([node.since or 1, *(field.since or 1 for field, _ in struct.values)])
+    if spelling.dialect.previous and node.domain == spelling.dialect.domain:
+        # An earlier version's node may mean something else.
+        first = spelling.dialect.version
     last = _LAST_VERSION if node.until is None else node.until - 1
     arguments = [
         _argument(field, index)

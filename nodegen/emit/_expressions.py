@@ -211,9 +211,13 @@ class Speller:
     """Spells the expressions of one generated function, and names its variables.
 
     `owner` is what that function calls the node. No variable hides one of `globals`.
+    If it `migrates`, a new node's members may come from another version of the dialect.
     """
 
-    def __init__(self, owner: str, globals: Container[str] = ()) -> None:
+    def __init__(
+        self, owner: str, globals: Container[str] = (), migrates: bool = False
+    ) -> None:
+        self._migrates = migrates
         self._owner = owner
         self._globals = globals
         self._locals: set[str] = set()
@@ -288,8 +292,21 @@ class Speller:
         if not isinstance(part, Construct):
             return atom(self._reference(part))
         operands = list(map(self.python, part.operands))
-        keywords = [ast.keyword(k, self.python(v)) for k, v in part.keywords.items()]
+        keywords = [ast.keyword(k, self._keyword(part, k)) for k in part.keywords]
         return ast.Call(atom(class_path(part.callee)), operands, keywords)
+
+    def _keyword(self, part: Construct, name: str) -> ast.expr:
+        given = part.keywords[name]
+        types = (m.type for m in part.callee.node.members if m.python_name == name)
+        is_plain = all(isinstance(t, str) and t != "function" for t in types)
+        if not self._migrates or is_plain or isinstance(given, EnumCase):
+            return self.python(given)
+        arguments = (
+            atom(class_path(part.callee)),
+            ast.Constant(name),
+            self.python(given),
+        )
+        return call_of(f"{ABI_MODULE}.migrated_member", *arguments)
 
     def _reference(self, part: Resolved) -> str:
         match part:

@@ -19,6 +19,7 @@ from ..defs._internal import (
     assigned_in,
     callees_in,
     dialect_scope,
+    kept_nodes,
     own_parts,
     with_children,
 )
@@ -106,6 +107,7 @@ class Functions:
     """Spells the references and rewrites of one dialect. Templates see this as `functions`."""
 
     reference_decorator = staticmethod(_reference_decorator)
+    kept_nodes = staticmethod(kept_nodes)
     reference_function = staticmethod(_reference_function)
 
     def __init__(self, dialect: Dialect) -> None:
@@ -113,6 +115,7 @@ class Functions:
             *dialect_scope(dialect.enums, dialect.imports),
             dialect.qualifier,
             *(use.dialect.qualifier for use in dialect.uses),
+            *(earlier.package for earlier in dialect.earlier()),
         }
 
     def _speller(self) -> Speller:
@@ -136,8 +139,8 @@ class Functions:
         parameters = [f"{speller.declare(p)}: NodeValue" for p in function.parameters]
         return Function(_returning(function.body, speller), parameters)
 
-    def rule(self, rule: Rule) -> Function:
-        matcher = Matcher(rule, self._speller())
+    def rule(self, rule: Rule, migrates: bool = False) -> Function:
+        matcher = Matcher(rule, Speller("node", self._globals, migrates))
         root = rule.pattern.root
         parameter = f"{matcher.nodes[root]}: {class_path(root.callee)}"
         return Function(matcher.lines, [parameter])

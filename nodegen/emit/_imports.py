@@ -29,6 +29,9 @@ class Imports:
             **dialect.imports,
             **{u.dialect.qualifier: (_import_use(u),) for u in dialect.uses},
         }
+        if dialect.previous is not None:
+            name, home = dialect.previous.package, ".." if dialect.is_frozen else "."
+            self._statements[name] = (f"from {home} import {name}",)
         if dialect.references:
             self._statements.setdefault("numpy", ("import numpy",))
         self._class_homes = {n.python_name: f".{n.module}" for n in dialect.nodes}

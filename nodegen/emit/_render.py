@@ -143,8 +143,9 @@ def _template_error(error: Exception, template: Position) -> DefinitionError:
     )
 
 
-def _banner(nodes: Sequence[Node]) -> str:
-    return banner_text(sorted({node.position.source.name for node in nodes}))
+def _banner(nodes: Sequence[Node], dialect: Dialect) -> str:
+    sources = sorted({node.position.source.name for node in nodes})
+    return banner_text(sources, dialect.is_frozen)
 
 
 def _outputs(
@@ -153,9 +154,9 @@ def _outputs(
     """The name, the nodes and the banner of each file that a template writes."""
     if template == _PER_MODULE:
         for module, nodes in dialect.modules.items():
-            yield f"{module}.py", nodes, _banner(nodes)
+            yield f"{module}.py", nodes, _banner(nodes, dialect)
     else:
-        banner = _banner(dialect.bases + dialect.nodes)
+        banner = _banner(dialect.bases + dialect.nodes, dialect)
         yield template.removesuffix(".jinja"), dialect.nodes, banner
 
 
@@ -246,10 +247,12 @@ def _helper_copies(dialect: Dialect) -> dict[str, str]:
     files = {}
     for name, module in sorted(dialect.helper_modules.items()):
         path = PurePosixPath(HELPERS_PACKAGE, name)
-        files[str(path)] = with_banner(name, module.text, banner_text([name]))
+        files[str(path)] = with_banner(
+            name, module.text, banner_text([name], dialect.is_frozen)
+        )
         for folder in path.parents[:-1]:
             text = '"""Copies of the modules that lie beside the definitions."""\n'
-            init = with_banner("__init__.py", text, banner_text([]))
+            init = with_banner("__init__.py", text, banner_text([], dialect.is_frozen))
             files.setdefault(f"{folder}/__init__.py", init)
     return files
 
@@ -262,6 +265,8 @@ def render(
     env.globals["functions"] = Functions(dialect)
     files = list(render_templates(env, dialect, folders))
     code = [file for file in files if file.name.endswith(".py")]
+    if dialect.is_frozen:
+        files = code
     done = formatter.pieces(
         p for f in code for p in _pieces(f.text) if _IMPORTS not in p
     )

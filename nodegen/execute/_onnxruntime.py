@@ -34,7 +34,7 @@ from ..graph import (
     TensorType,
     Type,
 )
-from ..graph._internal import provider_for
+from ..graph._internal import find_dialects, provider_for
 from ..graph.abi import Array
 from ..graph.helpers import is_constant
 from ..graph.queries import dims_agree, dtype_of, elem_kind_of, home
@@ -266,16 +266,25 @@ def _model_source(
     return model.SerializeToString(), lazy
 
 
-def _refusal(error: Exception) -> Exception:
+def _why_unknown(module: Module) -> str:
+    model = residue_of(module, ModelResidue)
+    for dialect in find_dialects(model.dialects if model else (), installed=False):
+        version = module.opsets.get(dialect.domain, 0)
+        if dialect.domain and version > dialect.version and not dialect.standard:
+            return (
+                f"the model has version {version} of '{dialect.domain}', which is newer "
+                f"than the dialect's {dialect.version}"
+            )
+    return "to run a custom node, give it an expansion or a reference, and load it with its dialect"
+
+
+def _refusal(error: Exception, module: Module | None = None) -> Exception:
     """Turns an exception of onnxruntime's, which have no common base, into a GraphError."""
     if isinstance(error, GraphError | MemoryError):
         return error
     reason = " ".join(str(error).split())
-    if "is not a registered function/op" in reason:
-        reason += (
-            "; to run a custom node, give it an expansion or a reference, "
-            "and load it with its dialect"
-        )
+    if module is not None and "is not a registered function/op" in reason:
+        reason += f"; {_why_unknown(module)}"
     return GraphError(f"onnxruntime: {reason}")
 
 
@@ -302,7 +311,7 @@ class _OrtSession:
             providers = ["CPUExecutionProvider"]
             session = runtime.InferenceSession(source, options, providers=providers)
         except Exception as error:
-            raise _refusal(error) from None
+            raise _refusal(error, function.module) from None
         for file in self._lazy:
             if not file.is_at_path():
                 raise GraphError(f"{file.path} was replaced while it was read")

@@ -13,7 +13,7 @@ from ._ir._node import Node, Operand
 from ._ir._opaque import OpaqueNode
 from ._ir._storage import Constant, Placeholder, SaveNode, Storage
 from ._ir._value import NodeUse, NodeValue
-from ._node_def import InputDef, MemberDef, NodeDef, ResultDef, ValueDef
+from ._node_def import FieldDef, InputDef, MemberDef, NodeDef, ResultDef, ValueDef
 from ._old_pickles import register_old_modules as _register_old_modules
 from ._order import (
     NodeWalker,
@@ -41,6 +41,7 @@ __all__ = [
     "UNKNOWN",
     "Constant",
     "ElemKind",
+    "FieldDef",
     "Function",
     "GraphError",
     "GraphGradMapper",

@@ -14,6 +14,7 @@ from ._node_def import DeclaredDef, NodeDef
 from ._typesystem._errors import GraphError
 
 if TYPE_CHECKING:
+    from ._ir._node import Node
     from ._rules import Rule
     from ._wire import Exporter, Importer
 
@@ -89,6 +90,14 @@ class ReferenceTable(dict[Hashable, Reference]):
         return store
 
 
+class Migrations(NamedTuple):
+    """The rules between two versions. `kept` maps each class that needs none to its successor."""
+
+    up: Sequence[Rule]
+    down: Sequence[Rule]
+    kept: Mapping[type[Node], type[Node]]
+
+
 @dataclass(eq=False, kw_only=True)
 class Dialect:
     """The settings and node definitions of a generated package.
@@ -106,6 +115,9 @@ class Dialect:
     op_prefix: str = ""
     standard: bool = False
     native: bool = False
+    # The frozen versions before this one, and whether this is one itself.
+    history: tuple[int, ...] = ()
+    is_frozen: bool = False
     codec: str | None = None
     provider: str | None = None
     verification: str | None = None
@@ -138,6 +150,18 @@ class Dialect:
     def default_version(self, domain: str) -> int:
         """Returns the version of `domain` in a module that does not list it."""
         return self.default_versions.get(domain) or self.version_of(domain)
+
+    def at(self, version: int) -> Dialect:
+        """Returns the frozen copy that describes a version of the domain, or else this one.
+
+        The first copy also stands for the versions before it.
+        """
+        if self.history:
+            version = max(version, self.history[0])
+        if version not in self.history:
+            return self
+        newest = self.package.rpartition(".")[0] if self.is_frozen else self.package
+        return _dialect_of(f"{newest}.v{version}")
 
     @cached_property
     def by_wire_name(self) -> dict[tuple[str | None, str], list[NodeDef]]:
@@ -190,6 +214,12 @@ class Dialect:
         """The rewrite rules, which the package exports as `RULES`."""
         rules: Sequence[Rule] = self._part("_rewrites").RULES
         return rules
+
+    @cached_property
+    def migrations(self) -> Migrations:
+        """The way from the last version of `history`, and back. There must be one."""
+        part = self._part("_migrations")
+        return Migrations(part.UP, part.DOWN, part.KEPT)
 
     @cached_property
     def gradients(self) -> Table:

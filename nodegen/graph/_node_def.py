@@ -12,7 +12,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from functools import cache, cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .._spec import (
     MEMBER_ROWS,
@@ -150,6 +150,9 @@ def resolve(path: str) -> Any:
 class UserType:
     """A member type from a dialect's `types`. Its code is imported at first use."""
 
+    # The types whose classes have been imported.
+    of_class: ClassVar[dict[object, UserType]] = {}
+
     def __init__(self, name: str, python: str, **functions: str) -> None:
         self.name = name
         self._python = python
@@ -159,6 +162,7 @@ class UserType:
     def python(self) -> object:
         """The class of the values."""
         found: object = resolve(self._python)
+        self.of_class[found] = self
         return found
 
     @cached_property
@@ -229,6 +233,10 @@ class FieldDef(_Versioned):
     def may_be_none(self) -> bool:
         """Whether the field is optional, or missing from some version of its node."""
         return self.optional or self.since is not None or self.until is not None
+
+    def is_set(self, value: object) -> bool:
+        """Whether `value` would be lost in a version that lacks the field."""
+        return bool(value)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -312,6 +320,10 @@ class MemberDef(FieldDef):
         """Whether `type` is an enum class."""
         return not isinstance(self.type, str | UserType)
 
+    def is_set(self, value: object) -> bool:
+        """Whether `value` is not the default."""
+        return self.key(value) != self.key(self.default)
+
     def key(self, value: object) -> Hashable:
         """Returns a key that is equal for values which this member treats as the same."""
         if value is None:
@@ -351,15 +363,20 @@ class NodeDef(_Versioned, Flags[bool]):
         self.has_variadic_results = any(field.variadic for field in self.results)
         self.overwrites = any(field.overwritten for field in self.inputs)
         self.has_views = any(field.aliases is not None for field in self.results)
-        self.is_versioned = any(
-            item.since or item.until for item in (self, *self.members)
-        )
+        fields: tuple[FieldDef, ...] = (*self.inputs, *self.members, *self.results)
+        self.versioned_fields = [f for f in fields if f.since or f.until]
+        self.is_versioned = bool(self.since or self.until or self.versioned_fields)
         self.computable = any(member.type in COMPUTABLE for member in self.members)
 
     def _join(self, dialect: Dialect) -> None:
         self.op = self.op or dialect.op_prefix + self.name
         if self.domain is None:
             self.domain = dialect.domain
+        # With a history, each version has classes of its own.
+        if self.domain == dialect.domain and dialect.history:
+            self.since = max(self.since or 1, dialect.version)
+        if self.domain == dialect.domain and dialect.is_frozen:
+            self.until = min(self.until or 2**31, dialect.version + 1)
         dialect.node_defs[self.kind] = self
 
     def __repr__(self) -> str:

@@ -1,15 +1,20 @@
 """Pickles a graph as a flat list of objects, since pickle itself recurses along edges.
 
 A node or function of a module is pickled as the module and a way to find it there,
-so that several of them, pickled together, stay parts of one graph.
+so that several of them, pickled together, stay parts of one graph. It also notes
+the version of each dialect, whose classes may since have moved into its history.
 """
 
 from __future__ import annotations
 
 import io
 import pickle
+import re
+from collections.abc import Mapping
 from operator import attrgetter
+from typing import Any
 
+from ._dialect import find_dialects
 from ._ir._construct import next_serial
 from ._ir._function import Function
 from ._ir._module import Module
@@ -49,9 +54,20 @@ class _Pickler(pickle.Pickler):
 class Unpickler(pickle.Unpickler):
     """Reads what `reduce_whole` wrote."""
 
-    def __init__(self, data: bytes, root: type) -> None:
+    def __init__(
+        self, data: bytes, root: type | tuple[str, str], moved: Mapping[str, str] = {}
+    ) -> None:
         super().__init__(io.BytesIO(data))
-        self.objects: list[object] = [object.__new__(root)]
+        self._moved = moved
+        cls = root if isinstance(root, type) else self.find_class(*root)
+        self.objects: list[object] = [object.__new__(cls)]
+
+    def find_class(self, module: str, name: str) -> Any:
+        """Finds a class, in the package that has its dialect's version by now."""
+        for old, new in self._moved.items():
+            if re.match(rf"{re.escape(old)}\.(?!v\d+\.)", module):
+                module = new + module.removeprefix(old)
+        return super().find_class(module, name)
 
     def persistent_load(self, reference: tuple[int, type]) -> object:
         number, cls = reference
@@ -81,12 +97,26 @@ def reduce_whole(root: object) -> tuple[object, ...]:
     pickler = _Pickler(file, root)
     for item in pickler.objects:  # grows as references are met
         pickler.dump(_state(item))
-    return unpickle, (type(root), file.getvalue())
+    kinds = {item.definition for item in pickler.objects if isinstance(item, Node)}
+    dialects = {kind.dialect for kind in kinds if kind.dialect}
+    versions = {
+        d.package: d.version for d in dialects if not (d.standard or d.is_frozen)
+    }
+    # The root's class is named as text, since it may have moved too.
+    name = type(root).__module__, type(root).__qualname__
+    return unpickle, (name, file.getvalue(), dict(sorted(versions.items())))
 
 
-def unpickle(root: type, data: bytes) -> object:
+def unpickle(
+    root: type | tuple[str, str], data: bytes, versions: Mapping[str, int] = {}
+) -> object:
     """The inverse of `reduce_whole`."""
-    return Unpickler(data, root).restore()
+    moved = {}
+    for package, version in versions.items():
+        moved[package] = (
+            find_dialects([package], installed=False)[0].at(version).package
+        )
+    return Unpickler(data, root, moved).restore()
 
 
 def _find(owner: object, path: str, key: int | str) -> object:

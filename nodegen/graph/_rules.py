@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, EnumType
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from .._spec import ElemKind
+from ._ir._function import Function
 from ._ir._layout import member_value
 from ._ir._node import Node, Operand
 from ._ir._storage import constant_value, is_constant
 from ._ir._value import NodeValue, checked_value
-from ._node_def import COMPUTABLE, InputDef, MemberDef, NodeDef, ResultDef
+from ._node_def import COMPUTABLE, InputDef, MemberDef, NodeDef, ResultDef, UserType
 from ._typesystem._errors import ArgumentError
 from ._typesystem._partial import NotKnown, array_content
 from ._typesystem._payload import Array
@@ -308,3 +310,25 @@ def member_is_between(node: Node, python_name: str, low: object, high: object) -
 def by_name(case: object) -> Any:
     """Returns an enum case unchanged, typed so that it may be compared with text."""
     return case
+
+
+def migrated_member(cls: type[Node], python_name: str, value: Any) -> Any:
+    """Converts a value from another version of the dialect, for a member of `cls`.
+
+    Each version has its own enums and its own Python, and a body has only one owner.
+    """
+    definition = cls.definition
+    wanted: Any = next(
+        m.type for m in definition.members if m.python_name == python_name
+    )
+    if isinstance(value, Function):
+        return value.clone()
+    if isinstance(wanted, EnumType) and value is not None:
+        name = value.value if isinstance(value, Enum) else value
+        cases: Iterable[Enum] = wanted
+        return next((case for case in cases if case == name), value)
+    if isinstance(wanted, UserType) and not isinstance(value, wanted.python):  # type: ignore[arg-type]
+        source = UserType.of_class.get(type(value))
+        if source and "encode" in source.functions and "decode" in wanted.functions:
+            return wanted.functions["decode"](source.functions["encode"](value))
+    return value

@@ -45,6 +45,7 @@ from ._rules import (
     member_is,
     member_is_between,
     member_means,
+    migrated_member,
     results_of,
 )
 from ._typesystem._partial import known, known_values, maximum, minimum
@@ -84,6 +85,7 @@ __all__ = [
     "member_is",
     "member_is_between",
     "member_means",
+    "migrated_member",
     "minimum",
     "optional_input_field",
     "optional_result_field",
@@ -113,12 +115,14 @@ def lazy_exports(
 ) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
     """Returns a `__getattr__` and a `__dir__` that import a package's names on demand.
 
-    `homes` maps each name to its module.
+    `homes` maps each name to its module, or to nothing if it is a subpackage.
     """
 
     def get(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        if not homes[name]:
+            return import_module(f"{package}.{name}")
         value = getattr(import_module(f"{package}.{homes[name]}"), name)
         setattr(sys.modules[package], name, value)
         return value

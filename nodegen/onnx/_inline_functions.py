@@ -327,15 +327,18 @@ def _names(module: Module) -> Iterator[str]:
 def _library(
     module: Module, loaded: ModelProto, dialects: Sequence[Dialect]
 ) -> ModelProto:
-    """A model without a graph: the module's opsets, and the functions that no dialect defines."""
+    """A model without a graph: the module's opsets, and the functions that are no dialect's nodes."""
     opsets = {canonical(domain): version for domain, version in module.opsets.items()}
     opsets.setdefault("", default_opset(loaded))
     model = ModelProto(ir_version=loaded.ir_version)
     for domain, version in opsets.items():
         model.opset_import.add(domain=domain, version=version)
-    for function in loaded.functions:
-        domain = canonical(function.domain)
-        if not find_definition(dialects, domain, function.name, opsets.get(domain)):
+    opaque = {callee(_header(n)) for n in _nodes(module) if isinstance(n, OpaqueNode)}
+    for key, function in by_callee(loaded.functions).items():
+        domain, op, _ = key
+        if key in opaque or not find_definition(
+            dialects, domain, op, opsets.get(domain)
+        ):
             model.functions.append(function)
     for graph in with_bodies(model.functions):
         # What a function declares may be true of another call only.

@@ -6,13 +6,14 @@ from types import ModuleType
 from ._attributes import attribute_type, read_plain
 from ._external import extent, least_bytes, point_at
 from ._load import load_file
+from ._local_functions import bare_graph
 from ._protos import all_tensors, with_bodies
 from ._residue import ModelResidue, NodeResidue, TrainingResidue, data_files, residue_of
 from ._save import external_tensors, inline_spans, spilled_tensors, write_file
 from ._spans import OpenFile, Span, span_of
 from ._types import TENSOR_KINDS
 from ._unmodelled import function_holders, model_settings, unmodelled_parts
-from ._write_model import ModelWriter, bare_graph
+from ._write_model import ModelWriter
 
 __all__ = [
     "TENSOR_KINDS",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
 from .._garbage import few_collections
+from .._wording import printable
 from ..graph import UNKNOWN, GraphError, Module, nested_functions
 from ..graph._internal import (
     find_dialects,
@@ -22,14 +23,16 @@ from ..graph._internal import (
     mark_edited,
     mark_for_saving,
     set_provider,
+    set_residue,
 )
 from ..graph.queries import declared_type
 from ._convert_model import convert_model
 from ._inline_functions import inline_in_proto
+from ._local_functions import changed_functions, expanding_functions
 from ._opsets import PROVIDER, default_opset
-from ._protos import ONNX_SYNTAX, file_format, one_line
+from ._protos import ONNX_SYNTAX, Callee, by_callee, file_format, one_line, remove_where
 from ._read_graph import read_model
-from ._residue import NodeResidue, residue_of
+from ._residue import ModelResidue, NodeResidue, residue_of
 from ._spans import Span, read_with_tokens
 
 _UNREADABLE = (
@@ -96,14 +99,18 @@ def load_file(
     opset: int | None,
     checks_names: bool,
     lazy: bool = True,
+    keeps_nodes: bool = False,
 ) -> Module:
-    """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8."""
+    """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8.
+
+    With `keeps_nodes`, `opset` inlines no function that stands for a dialect's node.
+    """
     try:
         # Nothing else holds the spans until the module does.
         model, format, _spans = _parse(path, lazy)
         if checks_names:
             _check_names(model)
-        return _read(model, path.absolute(), format, dialects, opset)
+        return _read(model, path.absolute(), format, dialects, opset, keeps_nodes)
     except GraphError as error:
         raise GraphError(f"{path}: {error}") from None
 
@@ -139,21 +146,47 @@ def _read(
     format: str,
     dialects: Iterable[ModuleType | str],
     opset: int | None,
+    keeps_nodes: bool = False,
 ) -> Module:
     if not model.HasField("graph"):
         raise GraphError("it is not an ONNX model: it has no graph")
     found = find_dialects(dialects)
 
-    def read(proto: ModelProto) -> Module:
-        return read_model(proto, found, path, format == ONNX_SYNTAX)
+    def read(proto: ModelProto, opaque: Container[Callee] = ()) -> Module:
+        return read_model(proto, found, path, format == ONNX_SYNTAX, opaque)
 
-    if opset is None or (opset == default_opset(model) and not model.functions):
+    converts = opset is not None and (
+        opset != default_opset(model) or bool(model.functions)
+    )
+    renewed: set[Callee] = set()
+    if (keeps_nodes or not converts) and (own := expanding_functions(model, found)):
+        module = read(deepcopy(model))
+        changed = changed_functions(module, own)
+        if not converts:
+            _warn_of_changes(changed)
+            return read(model, changed) if changed else module
+        renewed = own.keys() - changed
+        remove_where(model.functions, lambda f: not renewed.isdisjoint(by_callee([f])))
+    if opset is None or not converts:
         return read(model)
     inline_in_proto(model, path)
     convert_model(model, opset, path, read)
     module = read(model)
     mark_edited(module)
+    if residue := residue_of(module, ModelResidue):
+        # An operator that the file did not have gets its function when it is saved.
+        ops = residue.ops - {(domain, op) for domain, op, _ in renewed}
+        set_residue(module, residue._replace(ops=ops))
     return module
+
+
+def _warn_of_changes(changed: Iterable[Callee]) -> None:
+    for name in sorted({f"{domain}.{op}" for domain, op, _ in changed}):
+        warnings.warn(
+            f"the model's function for {printable(name)} differs from the dialect's `expand`, "
+            "so its calls keep the model's meaning and load as opaque nodes",
+            stacklevel=5,
+        )
 
 
 def _check_names(model: ModelProto) -> None:

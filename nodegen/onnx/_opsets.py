@@ -80,6 +80,8 @@ def find_definition(
     """The first definition of an operator that can be imported at `version`."""
     for dialect in dialects:
         at = version or dialect.version_of(domain)
+        if domain == dialect.domain:
+            dialect = dialect.at(at)
         for definition in dialect.by_wire_name.get((domain, op), ()):
             can_import = (
                 definition.exists_at(at) and definition.kind in dialect.importers

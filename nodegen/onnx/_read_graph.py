@@ -5,7 +5,7 @@ The proto is consumed: what is left of it is the residue.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
@@ -52,6 +52,7 @@ from ._opsets import (
     opset_versions,
 )
 from ._protos import (
+    Callee,
     all_tensors,
     annotated_names,
     attribute_tensors,
@@ -97,9 +98,14 @@ def read_model(
     dialects: Sequence[Dialect],
     path: Path | None,
     is_onnx_syntax: bool,
+    opaque: Container[Callee] = (),
 ) -> Module:
-    """Returns the module, and consumes `model`: what is left of it is the residue."""
+    """Returns the module, and consumes `model`: what is left of it is the residue.
+
+    The calls of the `opaque` functions load as such, whatever the dialects define.
+    """
     context = ReadContext(model, dialects, path)
+    context.opaque = opaque
     context.locate(initializer_tensors(model.graph))
     source = outline(model)
     function = context.module.create_function(model.graph.name or "main")
@@ -135,6 +141,7 @@ class ReadContext:
         self.module = Module()
         self.opsets = self.module.opsets = opset_versions(proto.opset_import)
         self.functions = by_callee(proto.functions)
+        self.opaque: Container[Callee] = ()
         self.annotated_graphs: list[GraphResidue] = []
         self.has_external_data = False
         self.data_files: Seen = {}
@@ -309,7 +316,13 @@ class GraphReader:
     def _add_node(self, wire: WireNode) -> None:
         inputs = list(map(self.scope.__getitem__, wire.inputs))
         types = list(map(self._declared_type, wire.outputs))
-        typed = self.context.importer_for(wire.template.op)
+        template = wire.template
+        typed = self.context.importer_for(template.op)
+        if (
+            template.functions
+            and (*template.op, template.overload) in self.context.opaque
+        ):
+            typed = None
         imported = typed and typed.attempt(wire, inputs, types, self._read_body)
         node, results = imported or import_opaque(wire, inputs, types, self._read_body)
         self.place(node)

@@ -7,6 +7,7 @@ immutable, so clones share them.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,12 +15,13 @@ from onnx import (
     AttributeProto,
     FunctionProto,
     ModelProto,
+    NodeProto,
     TensorAnnotation,
     TrainingInfoProto,
     ValueInfoProto,
 )
 
-from ..graph import UNKNOWN, Function, Module, Node, Type
+from ..graph import UNKNOWN, Function, GraphError, Module, Node, Type
 from ..graph._internal import UndefinedAttribute, has_changed, residue
 from ..graph.queries import declared_type, input_lengths, result_lengths
 from ._spans import Span
@@ -56,6 +58,28 @@ class NodeResidue(NamedTuple):
     # Its file's local functions, if it calls one. A clone in another module needs them.
     functions: Mapping[tuple[str, str, str], FunctionProto] | None = None
     spans: tuple[Span, ...] = ()  # of the tokens in its attributes
+
+    @property
+    def overload(self) -> str:
+        """The overload of the local function that it calls."""
+        return NodeProto.FromString(self.rest).overload
+
+    @property
+    def notes(self) -> DocResidue | None:
+        """What a successor in another version of its dialect keeps."""
+        text = NodeProto.FromString(self.rest).doc_string
+        return DocResidue(text) if text else None
+
+
+class DocResidue(NamedTuple):
+    """The doc string of the node that a migration has replaced."""
+
+    text: str
+
+    @property
+    def notes(self) -> DocResidue:
+        """What its own successor keeps."""
+        return self
 
 
 class TrainingResidue(NamedTuple):
@@ -101,6 +125,25 @@ class ModelResidue(NamedTuple):
     outline: bytes | None = None  # a pickle of format 1 has none
     dialects: tuple[str, ...] = ()  # the packages that it was loaded with
     annotated_graphs: tuple[GraphResidue, ...] = ()
+
+    def without(self, domain: str) -> ModelResidue:
+        """Drops the functions of a domain that changes its version.
+
+        Raises GraphError if another function has a node of it, which would not be converted.
+        """
+        from ._protos import callees, remove_where
+
+        proto = deepcopy(self.proto)
+        remove_where(proto.functions, lambda function: function.domain == domain)
+        for function in proto.functions:
+            if op := next(
+                (op for d, op, _ in callees([function]) if d == domain), None
+            ):
+                raise GraphError(
+                    f"cannot convert the {op} in the local function '{function.name}'; "
+                    "use inline_functions first"
+                )
+        return self._replace(proto=proto)
 
 
 def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:

@@ -31,6 +31,7 @@ from ._codec import CAPTURES, Layout, codec_of
 from ._opsets import IDENTITY, VersionedDef
 from ._protos import callee, names_of_training, with_bodies
 from ._residue import (
+    DocResidue,
     NodeResidue,
     StoredAttribute,
     TrainingResidue,
@@ -233,8 +234,11 @@ def _write_header(
             proto.MergeFromString(residue.rest)
         if residue.renamed and name == residue.renamed[1]:
             name = residue.renamed[0]
-    elif domain:
-        proto.domain = domain
+    else:
+        if domain:
+            proto.domain = domain
+        if doc := residue_of(node, DocResidue):
+            proto.doc_string = doc.text
     if name:
         proto.name = name
     metadata = metadata_of(node)

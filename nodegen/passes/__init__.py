@@ -6,6 +6,7 @@ from ._duplicates import merge_duplicates
 from ._edits import insert, replace
 from ._fold import fold_constants
 from ._lower import NodeNameAndKind, inline, lower
+from ._migrate import migrate
 from ._partition import PartitionReport, partition
 from ._report import RewriteReport
 from ._simplify import eliminate_dead_code, simplify
@@ -22,6 +23,7 @@ __all__ = [
     "insert",
     "lower",
     "merge_duplicates",
+    "migrate",
     "partition",
     "replace",
     "simplify",

@@ -12,8 +12,9 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from ..defs._internal import Dialect, Node, Position, Trials, Variable
+from ..defs._internal import Dialect, Node, Position, Trials, Variable, kept_nodes
 from ..emit._internal import digest
+from ._suite import old_nodes
 
 _NOWHERE = Position | PurePath
 
@@ -77,9 +78,18 @@ def _common_text(dialect: Dialect, nodes: list[Node]) -> _Text:
     code += [method for node in nodes for method in node.methods]
     words = set(re.findall(r"\w+", " ".join(code)))
     by_node = "nodes", "bases", "references", "trials", "rewrites"
+    outside = "uses", "previous", "released", "helper_modules", "absent_modules"
     return _Text(
-        *_fields(dialect, *by_node, "uses", "helper_modules", "absent_modules"),
-        *_fields(dialect.rewrites, "expansions", "derivatives", "rules", "patterns"),
+        *_fields(dialect, *by_node, *outside),
+        *_fields(
+            dialect.rewrites,
+            "expansions",
+            "derivatives",
+            "rules",
+            "patterns",
+            "up",
+            "down",
+        ),
         [use.package for use in dialect.uses],
         [node for node in nodes if node.python_name in words],
     )
@@ -88,7 +98,7 @@ def _common_text(dialect: Dialect, nodes: list[Node]) -> _Text:
 def definition_digests(dialect: Dialect, outside: str) -> dict[str, str]:
     """Returns the digests by a node's name, or by "rule" and a rule's name.
 
-    `outside` covers what the model lacks: used dialects, Python files and templates.
+    `outside` covers what the model lacks: used dialects, frozen versions, Python files and templates.
     """
     nodes = [*dialect.bases, *dialect.nodes]
     gradients = {id(node.grad_of): node for node in nodes}
@@ -108,6 +118,9 @@ def definition_digests(dialect: Dialect, outside: str) -> dict[str, str]:
     found = {
         f"{node.name}": with_reached(_Text(node), common) for node in dialect.nodes
     }
-    for rule in dialect.rewrites.rules:
+    kept = dict(kept_nodes(dialect))
+    for name, node in old_nodes(dialect).items():
+        found[name] = with_reached(_Text(kept.get(node), dialect.rewrites.up), common)
+    for rule in dialect.rewrites.all_rules:
         found[f"rule {rule.name}"] = with_reached(_Text(rule), common)
     return found

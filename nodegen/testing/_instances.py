@@ -361,6 +361,8 @@ class Graph:
     def _computed(self, tree: ast.expr, field: MemberDef) -> object:
         package = self.subject.library.package
         names = dict(vars(import_module(f"{package.__name__}._rewrites")))
+        if self.subject.library.dialect.previous is not None:
+            names |= vars(import_module(f"{package.__name__}._migrations"))
         for step, node in self.nodes.items():
             names |= {name: node.results[at] for name, at in step.names.items()}
         for variable in variables_in(tree):

@@ -12,7 +12,7 @@ import pickle
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from importlib.machinery import PathFinder
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     import ast
 
     from ..defs._internal import Dialect, Node, Trials
-    from ..graph import NodeDef
+    from ..graph import NodeDef, abi
 
 
 def _location(package: str, folders: list[str]) -> Path | None:
@@ -106,15 +106,20 @@ class Library:
         """Whether the definitions have been read."""
         return "dialect" in vars(self)
 
-    def dialects(self) -> list[tuple[Dialect, str | None]]:
-        """Returns the dialect, and those that it uses at any remove with their packages."""
-        found: list[tuple[Dialect, str | None]] = [(self.dialect, None)]
+    def dialects(self) -> list[tuple[Dialect, str]]:
+        """Returns the dialect, its previous version, and those that they use at any remove.
+
+        Each comes with its package, which for the first two is relative.
+        """
+        found = [(self.dialect, ".")]
+        if previous := self.dialect.previous:
+            found.append((previous.dialect, f".{previous.package}"))
         for dialect, _ in found:
             found += [(use.dialect, use.package) for use in dialect.uses]
         return found
 
     @cached_property
-    def _owners(self) -> dict[int, tuple[Dialect, str | None]]:
+    def _owners(self) -> dict[int, tuple[Dialect, str]]:
         # By identity, since two dialects' nodes of one name are equal.
         return {id(node): pair for pair in self.dialects() for node in pair[0].nodes}
 
@@ -128,6 +133,8 @@ class Library:
 
     def _provide_used(self, dialect: Dialect) -> None:
         """Builds the used dialects that cannot be imported as they are."""
+        if dialect.previous is not None:
+            self._provide_used(dialect.previous.dialect)
         for use in dialect.uses:
             self._provide_used(use.dialect)
             if _location(use.package, self.folders) is None:
@@ -173,19 +180,25 @@ class Library:
         """Returns the dialect that defines the node."""
         return self._owners[id(node)][0]
 
-    def _table(self, package: str | None) -> Mapping[str, NodeDef]:
+    def _generated(self, package: str) -> abi.Dialect:
         from ..graph._internal import find_dialects
 
-        own = self.package
-        return find_dialects([package or own], installed=False)[0].by_name
+        module = importlib.import_module(package, self.package.__name__)
+        return find_dialects([module], installed=False)[0]
+
+    def compiled(self, name: str) -> abi.Rule:
+        """Returns a rule or a migration of the generated package."""
+        own = self._generated(".")
+        migrations = [*own.migrations.up, *own.migrations.down] if own.history else []
+        return next(rule for rule in (*own.rules, *migrations) if rule.name == name)
 
     def definition(self, node: Node) -> NodeDef:
         """Returns the node's definition in its generated package."""
-        return self._table(self._owners[id(node)][1])[node.name]
+        return self._generated(self._owners[id(node)][1]).by_name[node.name]
 
     def definitions(self) -> list[NodeDef]:
         """Returns the definitions of the dialect's own nodes."""
-        table = self._table(None)
+        table = self._generated(".").by_name
         return [table[node.name] for node in self.dialect.nodes]
 
     def trials(self, node: Node) -> Trials:

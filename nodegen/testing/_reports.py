@@ -23,7 +23,8 @@ from ._outcomes import Counterexample
 from ._random_instances import has_default
 from ._search import run_trials
 from ._subjects import Subject, node_subject, rule_subject
-from ._suite import VECTORS, Entry, Result, Settings, has_own_meaning
+from ._suite import UPGRADE, VECTORS, Entry, Result, Settings, has_own_meaning
+from ._upgrade_check import UpgradeCheck, upgrade_position, upgrade_subject
 from ._value_checks import CommutativeCheck, ExpansionCheck, RuleCheck
 
 _LONGEST_LINE = 400
@@ -36,6 +37,7 @@ _KINDS = (
     CommutativeCheck,
     DerivativeCheck,
     RuleCheck,
+    UpgradeCheck,
     NumpyKernelCheck,
     TorchKernelCheck,
     LibraryCheck,
@@ -107,7 +109,9 @@ def _printable_text(lines: Sequence[str]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _counterexample_report(subject: Subject, mistake: Counterexample) -> str:
+def _counterexample_report(
+    subject: Subject, mistake: Counterexample, takes_examples: bool
+) -> str:
     """Reports the definition, the instance, what went wrong, and how to repeat it."""
     name, trials = subject.name, subject.trials
     entries = mistake.instance.items()
@@ -124,7 +128,7 @@ def _counterexample_report(subject: Subject, mistake: Counterexample) -> str:
     lines += ["", *_table(mistake.rows, width), ""]
     if mistake.advice:
         lines.append(f"  {mistake.advice}")
-    if mistake.instance:
+    if mistake.instance and takes_examples:
         lines.append(f"  To repeat it, add this to {name}:")
         lines.append(f"    examples: [{example_text(instance)}]")
     return _printable_text(lines).rstrip()
@@ -174,6 +178,9 @@ def run_check(library: Library, entry: Entry, settings: Settings) -> Result:
     item, name = entry.item(library.dialect), entry.about
     if isinstance(item, Rule):
         subject = rule_subject(item, library)
+    elif entry.kind == UPGRADE:
+        subject = upgrade_subject(item, library)
+        subject.name = name
     else:
         subject = node_subject(item, library)
         subject.libraries = settings.libraries
@@ -193,14 +200,23 @@ def run_check(library: Library, entry: Entry, settings: Settings) -> Result:
             return Result(skipped="PyTorch is not installed")
         summary = f"cannot run the check '{entry.check}': {error}"
         return Result(report=_printable_text(_head(name, summary, "", subject.trials)))
-    if findings.mistake is not None:
-        return Result(report=_counterexample_report(subject, findings.mistake))
+    if (mistake := findings.mistake) is not None:
+        if is_frozen := isinstance(item, Node) and entry.kind == UPGRADE:
+            mistake.position = upgrade_position(item, library)
+        takes_examples = not (
+            is_frozen or (isinstance(item, Rule) and item.is_reversed)
+        )
+        return Result(report=_counterexample_report(subject, mistake, takes_examples))
     if findings.has_evidence:
         return Result(findings.count, remark=findings.remark)
     if findings.missing_meaning:
         return Result(skipped=findings.missing_meaning)
     if findings.lacks_kernel and _is_left_to_runtime(item, library):
         return Result(skipped="the runtime has no kernel for it")
+    if entry.kind == UPGRADE:
+        return Result(
+            skipped="no instance was found, and a frozen node takes no example"
+        )
     reasons, template = findings.commonest_reasons(), _template(subject)
     return Result(
         report=_untried_report(name, subject.trials, entry.check, reasons, template)

@@ -205,7 +205,7 @@ def _read_examples(node: Node, library: Library, clues: Clues) -> None:
                 clues.words[name].append(value)
 
 
-def _node_clues(node: Node, library: Library) -> Clues:
+def node_clues(node: Node, library: Library) -> Clues:
     """Gathers clues from all that the node's definition computes."""
     clues = Clues()
     clues.read(_trees_of(node, library))
@@ -220,7 +220,8 @@ def _rule_clues(rule: Rule, library: Library) -> Clues:
     """Gathers clues from the rule, and from the nodes of its own dialect that it matches."""
     clues = Clues()
     for pattern in rule.pattern.walk():
-        if pattern.callee.qualifier is None and not library.dialect.standard:
+        is_own = library.owner(pattern.callee.node).domain == library.dialect.domain
+        if is_own and not library.dialect.standard:
             clues.read(_trees_of(pattern.callee.node, library))
         _read_examples(pattern.callee.node, library, clues)
         for slot in pattern.slots():
@@ -375,7 +376,7 @@ def node_subject(node: Node, library: Library) -> Subject:
         slot = Slot(member.python_name, member, member.may_be_none)
         step.members[slot.name] = slot
         step.slots.append(slot)
-    clues = _node_clues(node.grad_of or node, library)
+    clues = node_clues(node.grad_of or node, library)
     return Subject(node.name, library, [step], trials, clues, library.opsets([node]))
 
 
@@ -519,7 +520,7 @@ def _own_trials(rule: Rule, forms: Sequence[Rule], library: Library) -> Trials:
 
 def rule_subject(rule: Rule, library: Library) -> Subject:
     """Returns the subject of a rule, whose variables, wildcards and literals are slots."""
-    rules = library.dialect.rewrites.rules
+    rules = library.dialect.rewrites.all_rules
     forms = next(whole for whole in rules if whole.name == rule.name).alternatives
     plan, trials = _Planner(rule.pattern, library), _own_trials(rule, forms, library)
     nodes = [pattern.callee.node for pattern in rule.pattern.walk()]

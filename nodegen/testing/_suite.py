@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 DEFAULT_TRIALS = 50
 # The kind of an entry that checks nothing, and gives test vectors.
 VECTORS = "vectors"
+# The kind of an entry that is about a node of the previous version, such as `v1.Clamp`.
+UPGRADE = "upgrade"
 
 # A worker takes about as long to start as these take to run.
 _CASES_FOR_A_WORKER = 8
@@ -99,10 +101,20 @@ class Entry(NamedTuple):
 
     def item(self, dialect: Dialect) -> Node | Rule:
         """Returns the node, or the rule's alternative."""
+        if self.kind == UPGRADE:
+            return old_nodes(dialect)[self.about]
         if self.kind != "rule":
             return next(node for node in dialect.nodes if node.name == self.about)
-        rule = next(r for r in dialect.rewrites.rules if r.name == self.about)
+        rule = next(r for r in dialect.rewrites.all_rules if r.name == self.about)
         return rule.alternatives[self.number - 1]
+
+
+def old_nodes(dialect: Dialect) -> dict[str, Node]:
+    """Returns the nodes that a file of the previous version may hold, by names such as `v1.Clamp`."""
+    if dialect.previous is None:
+        return {}
+    old, name = dialect.previous.dialect, dialect.previous.package
+    return {f"{name}.{n.name}": n for n in old.current_nodes() if n.serialize}
 
 
 def has_own_meaning(node: Node, dialect: Dialect) -> bool:
@@ -133,11 +145,12 @@ def _checks_of(node: Node, dialect: Dialect) -> Iterator[str]:
 
 
 def entries_of(dialect: Dialect) -> list[Entry]:
-    """Returns the checks of a dialect's nodes, and then those of its rules."""
+    """Returns the checks of a dialect's nodes, of its previous version's, and then those of its rules."""
     found: list[Entry] = []
     for node in dialect.nodes:
         found += [Entry(node.name, kind) for kind in _checks_of(node, dialect)]
-    for rule in dialect.rewrites.rules:
+    found += [Entry(name, UPGRADE) for name in old_nodes(dialect)]
+    for rule in dialect.rewrites.all_rules:
         numbers = range(1, len(rule.alternatives) + 1)
         found += [Entry(rule.name, "rule", number) for number in numbers]
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy
 
 from .._rewrite import is_random
 from ..graph import ElemKind, GraphError, Node
+from ..graph.abi import Rule
 from ..graph.queries import operations
 from ..passes import apply_rules
 from ._agreement import (
@@ -67,7 +69,7 @@ from ._running import (
 from ._subjects import Subject
 from ._worker import Outputs
 
-_RAISES = "the rule raises an error"
+_INVALID = "the rule makes a graph that is not valid"
 # Data up to this size overflows nothing, so an infinity comes from a pole.
 _MODEST = 8
 
@@ -289,7 +291,7 @@ class CommutativeCheck(Comparison):
         return self.meaning(self._reordered(instance))
 
 
-class _Rewritten(NamedTuple):
+class Rewritten(NamedTuple):
     """A graph after the rule. `fault` says what went wrong, as a summary and an error."""
 
     graph: Graph
@@ -315,19 +317,21 @@ class RuleCheck(Comparison):
 
     def __init__(self, subject: Subject, engine: Engine) -> None:
         super().__init__(subject, engine)
-        rules = subject.library.package.RULES
-        self._rule = next(rule for rule in rules if rule.name == subject.name)
         self._rewritten = ByStructure(self._rewrite)
         self._before = Meaning("the graph", self._prepare_before)
         self._inner = Meaning("its inner values", self._prepare_inner)
         self._after = Meaning("the rewritten graph", self._prepare_after)
+
+    @cached_property
+    def _rule(self) -> Rule:
+        return self.subject.library.compiled(self.subject.name)
 
     def _graph(self, instance: Instance) -> Graph:
         graph = build(self.subject, instance)
         graph.save(graph.outputs())
         return graph
 
-    def _rewrite(self, instance: Instance) -> _Rewritten:
+    def _rewrite(self, instance: Instance) -> Rewritten:
         graph = self._graph(instance)
         try:
             report = apply_rules(graph.function, [self._rule], self._rule.group)
@@ -335,16 +339,15 @@ class RuleCheck(Comparison):
         except Exception as error:
             refusal = Refused(error)
             blame_slip(refusal, self.key, self.subject, instance)
-            return _Rewritten(graph, (_RAISES, refusal))
+            return Rewritten(graph, ("the rule raises an error", refusal))
         if not report.count:
             miss = report.misses[self._rule.name].partition(", but ")
             raise SkipInstance(f"the rule did not fire: {miss[2] or miss[0]}")
         try:
             graph.function.verify()
         except GraphError as error:
-            fault = "the rule makes a graph that is not valid", Refused(error)
-            return _Rewritten(graph, fault)
-        return _Rewritten(graph)
+            return Rewritten(graph, (_INVALID, Refused(error)))
+        return Rewritten(graph)
 
     def _skip_hidden_misfit(self, instance: Instance) -> None:
         """Skips sizes that break a new node's `shape`, where open dims hide them.
@@ -418,7 +421,7 @@ class RuleCheck(Comparison):
     def notes(self, instance: Instance) -> list[tuple[str, str]]:
         # Anew, since running a graph expands its nodes.
         rewritten = self._rewrite(instance)
-        if rewritten.fault and rewritten.fault[0] == _RAISES:
+        if rewritten.fault and rewritten.fault[0] != _INVALID:
             return []
         graphs = {"before": self._graph(instance), "after": rewritten.graph}
         rows: list[tuple[str, str]] = []

@@ -1,6 +1,6 @@
 """Finds the changes between two sets of definitions that break callers or saved files.
 
-It compares fields first, then nodes, then dialects.
+It compares fields first, then what nodes compute, then classes and dialects.
 """
 
 from __future__ import annotations
@@ -8,14 +8,15 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
-from ._collections import split_runs
-from .defs._internal import (
-    Dialect,
+from .._collections import split_runs
+from ._drafts import UNKNOWN_RULE
+from ._model_dialect import Dialect
+from ._model_nodes import (
     Enum,
     Expression,
     Field,
@@ -23,14 +24,16 @@ from .defs._internal import (
     Member,
     Named,
     Node,
-    Position,
     Result,
     ShapeItem,
     UserType,
     Value,
 )
+from ._source import Position
 
 F = TypeVar("F", bound=Field)
+
+_DOCUMENTED = ast.Module | ast.FunctionDef | ast.ClassDef
 
 
 class Break(NamedTuple):
@@ -91,11 +94,16 @@ def _what(field: Field) -> str:
     return f"{type(field).__name__.lower()} '{field.name}'"
 
 
-def _field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
-    """Yields what breaks, in one view, when the fields of `old` become those of `new`."""
+def _field_breaks(
+    old: Node, new: Node, view: View, later: View | None = None
+) -> Iterator[Break]:
+    """Yields what breaks, in one view, when the fields of `old` become those of `new`.
+
+    With `later`, the new node is seen at that version.
+    """
     for group in ("inputs", "members", "results"):
         before = [field for field in getattr(old, group) if view.has(field)]
-        after = [field for field in getattr(new, group) if view.has(field)]
+        after = [field for field in getattr(new, group) if (later or view).has(field)]
         is_ordered = group != "members"
         successors = _successors(before, after, view, is_ordered)
         # The fields that remain, as they were and as they are, in their old order.
@@ -118,6 +126,11 @@ def _field_breaks(old: Node, new: Node, view: View) -> Iterator[Break]:
             yield Break(new.position, change, "keep their 'type_var'")
         if group == "inputs":
             yield from _shape_breaks(kept_before, kept_after)
+
+
+def form_breaks(node: Node, twin: Node, old: Dialect, new: Dialect) -> list[Break]:
+    """Returns why a node of the old version cannot be read as its twin in the new one."""
+    return list(_field_breaks(node, twin, View(old.version), View(new.version)))
 
 
 def _shape_breaks(before: Sequence[Input], after: Sequence[Input]) -> Iterator[Break]:
@@ -231,11 +244,31 @@ def _default_text(member: Member) -> str:
     return repr(member.default)
 
 
+def code_key(text: str, node: Node | None = None) -> str:
+    """Returns a key for code that ignores its layout, its comments and its docstrings.
+
+    It also ignores what the fields of `node` are called in Python.
+    """
+    try:
+        tree = ast.parse(text)
+    except SyntaxError:
+        # In brackets, an expression may span lines.
+        tree = ast.parse(f"(\n{text}\n)")
+    names = {}
+    if node is not None:
+        names = {field.python_name: f"input {i}" for i, field in enumerate(node.inputs)}
+        names |= {field.python_name: f"member {field.name}" for field in node.members}
+    for part in ast.walk(tree):
+        if isinstance(part, ast.Name):
+            part.id = names.get(part.id, part.id)
+        elif isinstance(part, _DOCUMENTED) and ast.get_docstring(part) is not None:
+            # A lone text may be an expression's value.
+            part.body = part.body[1:] or part.body
+    return ast.dump(tree)
+
+
 def _without_layout(expression: Expression | None) -> str | None:
-    """Returns a key for an expression that ignores spaces, quotes and comments."""
-    if expression is None:
-        return None
-    return ast.dump(ast.parse(f"(\n{expression.text}\n)"))
+    return code_key(expression.text) if expression else None
 
 
 def _member_changes(old: Member, new: Member, view: View) -> Iterator[Break]:
@@ -270,6 +303,92 @@ def _case_breaks(
         elif by_number and not view.is_callers and names.index(case.name) != number:
             remedy = "keep the order, and add new cases last"
             yield Break(new.position, f"{what} has another number", remedy)
+
+
+_KEEP_MEANING = "keep it, or give the new meaning to a new node or a new version"
+
+
+def _kind_source(tree: ast.expr) -> ast.expr:
+    """Returns the part of a type expression that decides the element kind."""
+    match tree:
+        case ast.Attribute(value, "type" | "elem_kind"):
+            return value
+        case ast.Call(
+            ast.Name("tensor" | "with_dims" | "broadcast" | "matmul"), [first, *_]
+        ):
+            return _kind_source(first)
+        case ast.Attribute(ast.Name("ElemKind"), name):
+            return ast.Constant(name.lower())
+    return tree
+
+
+def _result_kind(result: Result, node: Node) -> str | None:
+    for expression in filter(None, (result.rule, result.infer)):
+        if expression.text != UNKNOWN_RULE:
+            tree = ast.parse(f"(\n{expression.text}\n)", mode="eval").body
+            return code_key(f"({ast.unparse(_kind_source(tree))},)", node)
+    return None
+
+
+def _conditions(node: Node) -> dict[str, str]:
+    expressions = (e for owner in node.lineage() for e in owner.verify)
+    return {code_key(e.text, node): " ".join(e.text.split()) for e in expressions}
+
+
+def _overwritten(node: Node) -> set[int]:
+    inputs = enumerate(node.inputs)
+    return {i for i, f in inputs if {f.name, f.python_name} & {*node.overwrites}}
+
+
+def _meaning_changes(
+    node: Node, twin: Node, old: Dialect, new: Dialect
+) -> Iterator[str]:
+    """Yields what may make a node compute something else, or refuse what it took."""
+    runs = twin.name in new.references or twin.name in new.rewrites.expansions
+    for key, before, after in (
+        ("reference", old.references.get(node.name), new.references.get(twin.name)),
+        (
+            "expand",
+            old.rewrites.expansions.get(node.name),
+            new.rewrites.expansions.get(twin.name),
+        ),
+    ):
+        if (
+            before
+            and after
+            and code_key(before.text, node) != code_key(after.text, twin)
+        ):
+            yield f"its '{key}' changed"
+        elif before and not runs:
+            yield f"it lost its '{key}', so it no longer runs"
+        elif before and not after and key == "expand":
+            yield "it lost its 'expand', so a runtime no longer loads it"
+    for result, successor in zip(node.results, twin.results, strict=False):
+        kind = _result_kind(result, node)
+        if kind is not None and kind != _result_kind(successor, twin):
+            yield f"the element kind of the {_what(result)} has another expression"
+    known = _conditions(node)
+    for key, text in _conditions(twin).items():
+        if key not in known:
+            yield f"'verify' has the new condition `{text}`"
+    if _overwritten(twin) - _overwritten(node):
+        yield "'overwrites' has a new input"
+
+
+def _meaning_breaks(
+    node: Node, twin: Node, old: Dialect, new: Dialect
+) -> Iterator[Break]:
+    for change in _meaning_changes(node, twin, old, new):
+        yield Break(twin.position, change, _KEEP_MEANING)
+
+
+def _helper_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
+    """Yields the dialect's own modules whose code changed."""
+    for name, module in new.helper_modules.items():
+        before = old.helper_modules.get(name)
+        if before and code_key(before.text) != code_key(module.text):
+            change = "its code changed, and with it perhaps what nodes compute"
+            yield name, Break(Position(module.source), change, _KEEP_MEANING)
 
 
 _CALLERS = View(None)
@@ -330,16 +449,6 @@ def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
         yield Break(added[0].position, "it no longer stands for its one result", remedy)
 
 
-def _reference_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
-    """Yields the nodes that no longer run. Two references' results are not compared."""
-    ran = {node.python_name for node in old.nodes if node.name in old.references}
-    for node in new.nodes:
-        runs = node.name in new.references or node.name in new.rewrites.expansions
-        if node.python_name in ran and not runs:
-            change = "it lost its 'reference', so it no longer runs"
-            yield node.name, Break(node.position, change, "keep it, or add 'expand'")
-
-
 def _group_text(group: str | None) -> str:
     return "no group" if group is None else f"the group '{group}'"
 
@@ -368,9 +477,12 @@ def _caller_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
         if node.python_name not in classes:
             yield node.name, _gone(node)
             continue
-        for found in _class_breaks(node, classes[node.python_name]):
+        twin = classes[node.python_name]
+        for found in _class_breaks(node, twin):
             yield node.name, found
-    yield from _reference_breaks(old, new)
+        for found in () if node.abstract else _meaning_breaks(node, twin, old, new):
+            yield node.name, found
+    yield from _helper_breaks(old, new)
     yield from _rule_breaks(old, new)
     enums = {enum.python_name: enum for enum in new.enums}
     for enum in old.enums:
@@ -415,10 +527,25 @@ def _operator_breaks(
             yield Break(at, change, "use 'since' and 'until' only for new versions")
         else:
             yield from _field_breaks(node, twin, view)
+            yield from _meaning_breaks(node, twin, old, new)
+
+
+def migrated_names(dialect: Dialect) -> set[str]:
+    """Returns the names of the previous version's nodes that some migration matches."""
+    forms = (form for rule in dialect.rewrites.up for form in rule.alternatives)
+    callees = (node.callee for form in forms for node in form.pattern.walk())
+    previous = dialect.previous and dialect.previous.package
+    return {callee.node.name for callee in callees if callee.qualifier == previous}
 
 
 def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
     """Yields what breaks saved files, each with the name of its node."""
+    if old.version in (earlier.dialect.version for earlier in new.earlier()):
+        # They load by the frozen copy, so only a missing migration stands in their way.
+        assert new.previous is not None
+        old, migrated = new.previous.dialect, migrated_names(new)
+        old = replace(old, nodes=tuple(n for n in old.nodes if n.name not in migrated))
+    yield from _helper_breaks(old, new)
     by_op = {}
     by_domain_and_op = defaultdict(list)
     for node in new.nodes:
@@ -444,11 +571,24 @@ def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
 
 def findings(old: Dialect, new: Dialect) -> list[Finding]:
     """Returns each breaking change once, however many nodes inherit it."""
+    breaks = {
+        "callers": _caller_breaks(old, new),
+        "saved files": _file_breaks(old, new),
+    }
+    return _gathered(breaks)
+
+
+def file_findings(old: Dialect, new: Dialect) -> list[Finding]:
+    """Returns the findings that concern saved files."""
+    return _gathered({"saved files": _file_breaks(old, new)})
+
+
+def _gathered(by_victim: Mapping[str, Iterable[tuple[str, Break]]]) -> list[Finding]:
     # The inner dicts are ordered sets.
     victims: dict[Break, dict[str, None]] = defaultdict(dict)
     subjects: dict[Break, dict[str, None]] = defaultdict(dict)
-    for victim, breaks in (("callers", _caller_breaks), ("saved files", _file_breaks)):
-        for subject, found in breaks(old, new):
+    for victim, breaks in by_victim.items():
+        for subject, found in breaks:
             victims[found][victim] = None
             subjects[found][subject] = None
     return sorted(
