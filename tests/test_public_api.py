@@ -13,7 +13,7 @@ PUBLIC = {
         FORMAT_VERSION Field LazyModule Matches ReadOnly ReferenceTable Rule Table
         UserType add_grad_node by_name has_default holds if_known input_field is_between
         is_literal known known_values knows_member lazy_exports maximum means_default
-        member_field member_is member_is_between member_means minimum
+        member_field member_is member_is_between member_means migrated_member minimum
         optional_input_field optional_result_field require_format result_field
         results_of sparse_input_field sparse_result_field stored_member value_of
         variadic_input_field variadic_result_field
@@ -44,7 +44,7 @@ PUBLIC = {
     "nodegen.fx": "FXIRWrapper load register save serialize to_graph_module",
     "nodegen.fx.provider": "FakeTensorProvider Holder",
     "nodegen.graph": """
-        Constant ElemKind Function GraphError GraphGradMapper HookedFunction InputDef
+        Constant ElemKind FieldDef Function GraphError GraphGradMapper HookedFunction InputDef
         MapType MemberDef Module Node NodeDef NodeUse NodeValue NodeWalker OpaqueNode
         Operand OptionalType Placeholder PostOrderVisitor PreOrderVisitor Provider
         Reader ResultDef SaveNode SequenceType SparseTensorType Storage TensorType Type
@@ -59,7 +59,7 @@ PUBLIC = {
     "nodegen.passes": """
         NodeNameAndKind PartitionReport RewriteReport apply_rules differentiate
         eliminate_dead_code fold_constants inline insert lower merge_duplicates
-        partition replace simplify
+        migrate partition replace simplify
         """,
     "nodegen.support": "unbroadcast",
     "nodegen.testing": "cases",

@@ -149,8 +149,8 @@ def _add_diff(commands: Commands) -> None:
 def _diff(arguments: argparse.Namespace) -> int:
     from .._diff import changes, report_lines
 
-    a = options.load_model(arguments.a, arguments)
-    b = options.load_model(arguments.b, arguments)
+    a = options.load_model(arguments.a, arguments, trusts_functions=True)
+    b = options.load_model(arguments.b, arguments, trusts_functions=True)
     found = changes(a, b)
     options.say(*report_lines(found, arguments.list))
     if found:

@@ -174,15 +174,27 @@ def save_model(
 
 
 def load_model(
-    path: Path, arguments: argparse.Namespace, dialects: Sequence[ModuleType] = ()
+    path: Path,
+    arguments: argparse.Namespace,
+    dialects: Sequence[ModuleType] = (),
+    **for_onnx: bool,
 ) -> Function:
-    """Loads a model's main function, with `dialects` and those of `--dialect`."""
+    """Loads a model's main function, with `dialects` and those of `--dialect`.
+
+    `for_onnx` has further options of `load_file`.
+    """
     from ..execute._internal import for_file
 
     packages: list[ModuleType | str] = [
         *dialects,
         *map(dialect_package, arguments.dialect),
     ]
+    if for_onnx and path.suffix != ".pt2":
+        from ..onnx._internal import load_file
+
+        return load_file(
+            path, packages, arguments.opset, checks_names=True, **for_onnx
+        ).main
     return for_file(path).load(path, packages, arguments.opset, arguments.trust).main
 
 

@@ -21,7 +21,7 @@ from ._legal import check_names, illegal_nodes
 
 if TYPE_CHECKING:
     from ..defs._internal import Dialect
-    from ..graph import Function, Module, Node, Type, abi
+    from ..graph import Function, Node, Type, abi
 
 
 _MOST_PROBLEMS = 10
@@ -357,7 +357,7 @@ def _rewrite(arguments: argparse.Namespace) -> int:
 
 def _add_convert(commands: Commands) -> None:
     parser = commands.add_parser(
-        "convert", help="bring an ONNX model to other versions of its dialects"
+        "convert", help="bring a model to other versions of its dialects"
     )
     parser.add_argument("model", metavar="MODEL", type=Path)
     parser.add_argument(
@@ -366,62 +366,50 @@ def _add_convert(commands: Commands) -> None:
         type=options.dim_and_size,
         default=[],
         metavar="DIALECT=VERSION",
-        help="may be repeated; default: the newest version of each dialect that has a history",
+        help="may be repeated; default: the newest version of each dialect",
     )
     _add_transform_options(parser)
     parser.set_defaults(run=_convert)
 
 
 def _targets(
-    module: Module, dialects: Sequence[abi.Dialect], wanted: Mapping[str, int]
+    function: Function, dialects: Sequence[abi.Dialect], wanted: Mapping[str, int]
 ) -> list[tuple[abi.Dialect, int]]:
     """Returns each dialect to convert with its version. A used one goes before its users."""
     # Of two dialects with one domain, the first has loaded the nodes.
     by_domain = {d.domain: d for d in reversed(dialects) if d.domain and not d.standard}
     if not wanted:
-        present = (d for d in by_domain.values() if d.domain in module.opsets)
-        return [
-            (d, d.version)
-            for d in present
-            if d.history or module.opsets[d.domain] > d.version
-        ]
+        nodes = options.all_operations(function)
+        present = {*function.module.opsets, *(n.definition.domain for n in nodes)}
+        return [(d, d.version) for d in by_domain.values() if d.domain in present]
     by_name = by_domain | {dialect.name: dialect for dialect in by_domain.values()}
     for name in wanted:
         if name not in by_name:
-            hint = (
-                suggestion(name, by_name)
-                or "; give its package with --dialect, or use --opset for ONNX's own"
-            )
+            hint = suggestion(name, by_name) or "; give its package with --dialect"
             raise ValueError(f"--to names the unknown dialect '{name}'{hint}")
     return [(by_name[name], version) for name, version in wanted.items()]
 
 
 def _convert(arguments: argparse.Namespace) -> int:
     from ..graph._internal import find_dialects
-    from ..onnx._internal import load_file
     from ..passes import migrate
 
-    if arguments.model.suffix == ".pt2":
-        raise ValueError(f"{arguments.model}: a PyTorch program records no versions")
+    model, opset = arguments.model, arguments.opset
     packages = list(map(options.dialect_package, arguments.dialect))
-    loaded = load_file(
-        arguments.model, packages, arguments.opset, True, keeps_nodes=True
-    )
+    loaded = options.load_model(model, arguments, keeps_nodes=True)
     targets = _targets(loaded, find_dialects(packages), dict(arguments.to))
-    if not targets and arguments.opset is None:
+    if not targets and opset is None:
         raise ValueError(
-            f"{arguments.model} has no domain of a dialect with an earlier version; "
-            "give --dialect, --to or --opset"
+            f"{model} has no known dialect to convert; give --dialect or --opset"
         )
 
     def change(function: Function) -> bool:
         for dialect, version in targets:
-            before = function.module.opsets.get(dialect.domain, version)
             with users_code("a migration"):
                 count = migrate(function, dialect.package, version)
             options.say(
-                f"{dialect.name}: version {before} to {version}, {counted(count, 'rewrite')}"
+                f"{dialect.name}: {counted(count, 'rewrite')} to version {version}"
             )
         return True
 
-    return _transform(arguments, change, outputs_decide=True, original=loaded.main)
+    return _transform(arguments, change, outputs_decide=True, original=loaded)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..graph import Function, Module, nested_functions
-from ..graph._internal import clone_module, function_of
+from ..graph._internal import clone_module, find_dialects, function_of
 from ..graph.abi import Array
 
 if TYPE_CHECKING:
@@ -43,13 +44,14 @@ def load(
     from ._read_program import read_program
 
     packages = list(dialects)
-    try:
-        return read_program(exported_program_or_pt2_path, packages, trust)
-    except UnknownOperator:
-        if not packages:
-            raise
-    for package in packages:
-        register(package)
+    newest = find_dialects(packages, installed=False)[: len(packages)]
+    earlier = [dialect.at(v).package for dialect in newest for v in dialect.history]
+    rounds: list[Sequence[ModuleType | str]] = [packages, earlier]
+    for needed in filter(None, rounds):
+        with suppress(UnknownOperator):
+            return read_program(exported_program_or_pt2_path, packages, trust)
+        for package in needed:
+            register(package)
     return read_program(exported_program_or_pt2_path, packages, trust)
 
 

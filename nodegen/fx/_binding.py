@@ -64,8 +64,19 @@ def _stem(name: str) -> str:
 
 
 def namespace_of(dialect: Dialect) -> str:
-    """Returns the dialect's name in `torch.ops`."""
-    return "".join(c if c.isalnum() else "_" for c in dialect.name)
+    """Returns the dialect's name in `torch.ops`.
+
+    A program records no versions, so each one after the first in a history has its own.
+    """
+    name = "".join(c if c.isalnum() else "_" for c in dialect.name)
+    return f"{name}_v{dialect.version}" if dialect.history else name
+
+
+def _is_of_other_version(dialect: Dialect, target: OpOverload) -> bool:
+    if dialect.is_frozen:
+        return bool(target.namespace != namespace_of(dialect))
+    owner = REGISTERED.get(target.namespace)
+    return owner is not None and owner.is_frozen
 
 
 def operator_name(definition: NodeDef) -> str:
@@ -80,7 +91,7 @@ def _names(definition: NodeDef) -> set[tuple[str, str]]:
     """Returns the normalized namespaces and names that the node's operator may have."""
     dialect = definition.dialect
     assert dialect is not None
-    spaces = definition.domain or "", namespace_of(dialect)
+    spaces = definition.domain or "", dialect.name, namespace_of(dialect)
     names = definition.op, definition.name, operator_name(definition)
     return {
         (_normalized(space), _normalized(name)) for space in spaces for name in names
@@ -93,6 +104,8 @@ def _is_named(definition: NodeDef, schema: Schema) -> bool:
 
 def namesakes(dialect: Dialect, target: OpOverload) -> list[NodeDef]:
     """Lists the definitions that may be meant for the operator, the closest first."""
+    if _is_of_other_version(dialect, target):
+        return []
     schema = schema_of(target)
     exact = dialect.by_wire_name.get((schema.domain, schema.op), [])
     if dialect.standard or schema.domain == "aten":
@@ -307,6 +320,8 @@ def binding_for(definition: NodeDef) -> Binding | None:
     if definition.dialect is None:
         return None
     for target in filter(is_operator, _operators_named_like(definition)):
+        if _is_of_other_version(definition.dialect, target):
+            continue
         if isinstance(found := bind(definition, target), Binding):
             return found
     return None

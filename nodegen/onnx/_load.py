@@ -100,17 +100,27 @@ def load_file(
     checks_names: bool,
     lazy: bool = True,
     keeps_nodes: bool = False,
+    trusts_functions: bool = False,
 ) -> Module:
     """Loads a file as `load` does. With `checks_names`, it refuses a name that is not UTF-8.
 
-    With `keeps_nodes`, `opset` inlines no function that stands for a dialect's node.
+    With `keeps_nodes`, `opset` inlines no function that stands for a dialect's node. With
+    `trusts_functions`, which is for looking only, none is compared with its node's expansion.
     """
     try:
         # Nothing else holds the spans until the module does.
         model, format, _spans = _parse(path, lazy)
         if checks_names:
             _check_names(model)
-        return _read(model, path.absolute(), format, dialects, opset, keeps_nodes)
+        return _read(
+            model,
+            path.absolute(),
+            format,
+            dialects,
+            opset,
+            keeps_nodes,
+            trusts_functions,
+        )
     except GraphError as error:
         raise GraphError(f"{path}: {error}") from None
 
@@ -147,6 +157,7 @@ def _read(
     dialects: Iterable[ModuleType | str],
     opset: int | None,
     keeps_nodes: bool = False,
+    trusts_functions: bool = False,
 ) -> Module:
     if not model.HasField("graph"):
         raise GraphError("it is not an ONNX model: it has no graph")
@@ -159,7 +170,8 @@ def _read(
         opset != default_opset(model) or bool(model.functions)
     )
     renewed: set[Callee] = set()
-    if (keeps_nodes or not converts) and (own := expanding_functions(model, found)):
+    compares = keeps_nodes if converts else not trusts_functions
+    if compares and (own := expanding_functions(model, found)):
         module = read(deepcopy(model))
         changed = changed_functions(module, own)
         if not converts:

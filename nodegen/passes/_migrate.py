@@ -50,16 +50,20 @@ def migrate(
         raise GraphError("ONNX's own domain is converted by loading with opset=")
     target = dialect.version if version is None else version
     _check_version(dialect, target)
-    source = module.opsets.get(dialect.domain)
-    if source is None:
-        owners = (node.definition.dialect for node in _nodes(module, dialect.domain))
-        source = next((owner.version for owner in owners if owner), target)
+    source = _version_in(module, dialect) or target
     _check_version(dialect, source)
     if source == target:
         return 0
     # A copy goes first, since rewrites cannot be undone.
     _convert(module.clone(), dialect, source, target)
     return _convert(module, dialect, source, target)
+
+
+def _version_in(module: Module, dialect: Dialect) -> int | None:
+    """Returns the version that a module lists, or else that of its nodes, if it has any."""
+    owners = (node.definition.dialect for node in _nodes(module, dialect.domain))
+    versions = (owner.version for owner in owners if owner)
+    return module.opsets.get(dialect.domain) or next(versions, None)
 
 
 def _check_version(dialect: Dialect, version: int) -> None:

@@ -193,6 +193,6 @@ def test_docs_show_it_and_compat_misses_it(defs, capsys):
     old = defs(one("x + 1"), "old/defs")
     assert cli("docs", old) == 0
     assert "Reference:\n\n    x + 1\n" in capsys.readouterr().out
-    assert cli("compat", old, defs(one("1 + x"), "same/defs")) == 0
+    assert cli("compat", old, defs(one("(x+1)"), "same/defs")) == 0
     assert cli("compat", old, defs(one(""), "new/defs")) == 1
     assert "it lost its 'reference'" in capsys.readouterr().out

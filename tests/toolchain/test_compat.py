@@ -133,5 +133,47 @@ def test_what_an_omitted_member_means(defs, capsys, before, after, code):
     assert (f"breaks: {BOTH}" in capsys.readouterr().out) == bool(code)
 
 
+MEANING = """
+dialect: {uses: [onnx], imports: [.own]}
+nodes:
+  A:
+    inputs: [X]
+    members: {K: int}
+    results: {Y: x.type, Z: "tensor('int32', x.dims)"}
+    verify: [k > 0]
+    reference: x * k, own.f(x)
+    expand: onnx.Mul(x, k), onnx.Cast(x, to=6)
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        ("x * k", "x + k", "its 'reference' changed"),
+        ("onnx.Mul", "onnx.Add", "its 'expand' changed"),
+        ("expand:", "doc:", "it lost its 'expand'"),
+        ("'int32'", "'int64'", "the element kind of the result 'Z'"),
+        ("Y: x.type", "Y: \"tensor('int8')\"", "the element kind of the result 'Y'"),
+        ("[k > 0]", "[k > 0, k < 9]", "'verify' has the new condition `k < 9`"),
+        ("[X]", "[X]\n    overwrites: [X]", "'overwrites' has a new input"),
+        ("return x", "return -x", "own.py: its code changed"),
+        ("x * k", "(x*k)", None),
+        ("[k > 0]", "[]", None),
+        ("Y: x.type", "Y: 'tensor(x.elem_kind, x.dims)'", None),
+        ("'int32'", "ElemKind.INT32", None),
+        ("    return", "    'A doc.'\n    return", None),
+    ],
+)
+def test_what_a_node_computes(defs, capsys, before, after, change):
+    old = {"nodes.yaml": MEANING, "own.py": "def f(x):\n    return x\n"}
+    new = {name: text.replace(before, after) for name, text in old.items()}
+    assert new != old
+    assert main(["compat", str(defs(old, "old")), str(defs(new, "new"))]) == bool(
+        change
+    )
+    text = capsys.readouterr().out
+    assert change is None or (change in text and f"breaks: {BOTH}" in text)
+
+
 def test_a_shipped_dialect_is_compatible_with_itself():
     assert main(["compat", *[str(ROOT / "node_defs/glow")] * 2]) == 0

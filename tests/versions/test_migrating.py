@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from textwrap import dedent
 
 import numpy
 import onnx as reference
@@ -13,7 +14,7 @@ from nodegen.execute import run
 from nodegen.graph import ElemKind, GraphError, TensorType, nested_functions
 from nodegen.graph.queries import operations
 from partition_kit import stock_run
-from versions_kit import chain
+from versions_kit import chain, install
 
 X = numpy.float32([-9, -1, 0, 1.25, 2, 7])
 
@@ -173,28 +174,62 @@ def test_old_versions_are_not_imported_until_they_are_needed(released):
     python("-c", code, cwd=released.folder, check=True)
 
 
-def test_a_pytorch_graph(released):
-    import torch
+@pytest.mark.slow
+def test_a_pytorch_program_keeps_its_version(tmp_path):
+    def in_new_process(version, code):
+        nodes = install(tmp_path, version) / "nodes.yaml"
+        # An operator also binds by its domain.
+        nodes.write_text(nodes.read_text().replace("com.chip", "chip"))
+        assert cli("build", nodes.parent, "-o", tmp_path / "ops") == 0
+        python("-c", f"import ops, torch\n{dedent(code)}", cwd=tmp_path, check=True)
+        assert cli("freeze", nodes.parent) == 0
 
-    from nodegen import fx
-
-    class Model(torch.nn.Module):
-        def forward(self, x):
-            return x.abs()
-
-    module = fx.load(torch.export.export(Model(), (torch.tensor(X),)))
-    f = module.main
-    f.create_save("chip", chain(released.ops.v1, f, f.inputs[0]))
-    passes.migrate(module, released.ops)
-    assert type(f.node(f"{f.name}_leaky")) is released.ops.LeakyNode
-    assert run(f, {"x": X})["chip"].tolist() == expected(X)
+    in_new_process(
+        1,
+        """
+        from nodegen import fx
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                return chip.leaky(x.clone().neg_())
+        chip = fx.register(ops)
+        torch.export.save(torch.export.export(Model(), (torch.ones(2),)), "old.pt2")
+        """,
+    )
+    in_new_process(
+        2,
+        """
+        from nodegen import execute, fx, passes
+        feeds = {"x": torch.ones(2)}
+        module = fx.load("old.pt2", [ops])
+        assert type(module.main.node("leaky")) is ops.v1.LeakyNode
+        passes.migrate(module, ops)
+        fx.save(module, "new.pt2")
+        assert type(fx.load("new.pt2").main.node("leaky")) is ops.LeakyNode
+        for name in ("old.pt2", "new.pt2"):
+            [y] = execute.run(fx.load(name), feeds).values()
+            assert y.tolist() == [-0.25] * 2
+        assert fx.register(ops).leaky(-feeds["x"]).tolist() == [-0.5] * 2
+        """,
+    )
+    command = (
+        "convert",
+        "new.pt2",
+        "-o",
+        "back.pt2",
+        "--dialect",
+        "ops",
+        "--to",
+        "chip=1",
+    )
+    done = python("-m", "nodegen", *command, "--verify", cwd=tmp_path, check=True)
+    assert "chip: 1 rewrite to version 1" in done.stdout
 
 
 def test_the_command(released, tmp_path, capsys):
     dialect = "--dialect", released.folder / "chip3_ops"
     up, down = tmp_path / "up.onnx", tmp_path / "down.onnx"
     assert cli("convert", released.file, "-o", up, *dialect, "--verify") == 0
-    assert "chip: version 1 to 3" in capsys.readouterr().out
+    assert "rewrites to version 3" in capsys.readouterr().out
     assert (
         cli("convert", up, "-o", down, *dialect, "--to", "chip=1", "--opset", 18) == 0
     )
@@ -203,7 +238,7 @@ def test_the_command(released, tmp_path, capsys):
     assert outline(module) == outline(onnx.load(released.file, [released.ops]))
     assert stock_run(str(down), {"x": X})["grouped"].tolist() == expected(X)
     for arguments, message in (
-        ((), "give --dialect, --to or --opset"),
+        ((), "give --dialect or --opset"),
         ((*dialect, "--to", "chips=1"), "did you mean 'chip'"),
         ((*dialect, "--to", "chip=7"), "has no version 7"),
     ):
