@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
-from ._check_approx import approx_value
 from ._check_bodies import Context, Notation
 from ._check_calls import (
     APPROX,
     FORMS,
     OPTIONAL,
+    approx_value,
     count_text,
     exactly,
     holds_fractions,
