@@ -78,7 +78,9 @@ class Suite:
         used = [str(folder.absolute()) for folder in dialect.used_folders()]
         # The first was taken before its files were read, so a later edit cannot hide.
         sources[1:] = self._sources(used)[1:]
-        files = (f for folder in used for f in definition_files(Path(folder)).values())
+        # A history has no folder until its first version.
+        folders = filter(Path.exists, map(Path, used))
+        files = (f for folder in folders for f in definition_files(folder).values())
         if any(file.stat().st_ctime_ns >= start for file in files):
             sources.append(None)
         helpers = helper_digests(dialect)
