@@ -168,11 +168,10 @@ def _attend(
         bias = where(_is_visible(mask, q, k), zero, literal(hidden, scores))
     if node.unidirectional:
         rows = reshape(count_to(size(q, 2)), [-1, 1])
-        # A lone query sees every key.
-        first = where(
-            equal(size(q, 2), 1), size(k, 2), size(past, 2) if past else ints(0)
-        )
-        is_later = onnx.GreaterNode(count_to(size(k, 2)), add(rows, first))
+        last_seen = add(rows, size(past, 2)) if past else rows
+        # The last query sees every key, even if there are more keys than queries.
+        last_seen = where(equal(add(rows, 1), size(q, 2)), size(k, 2), last_seen)
+        is_later = onnx.GreaterNode(count_to(size(k, 2)), last_seen)
         bias = where(is_later, literal(_LEAST_FLOAT32, scores), bias or zero)
     given = node.attention_bias and widened(node.attention_bias)
     return _weighted(node, plus(scores, given, bias), v)

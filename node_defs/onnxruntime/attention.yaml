@@ -71,6 +71,7 @@ nodes:
     expand: attention.expand_multi_head(self)
     examples:
       - &cross {query: "float32[2, 3, 4]", key: "float32[2, 5, 4]", value: "float32[2, 5, 6]", num_heads: 2}
+      - {<<: *cross, unidirectional: 1}
       - {<<: *cross, bias: "float32[14]", key_padding_mask: "int32[2] = [5, 2]"}
       - {<<: *cross, key: "float32[2, 2, 5, 2]", value: "float32[2, 2, 5, 2]", attention_bias: "float32[2, 1, 3, 5]"}
       - {<<: *cross, key: &new "float32[2, 3, 4]", value: *new, past_key: &old "float32[2, 2, 4, 2]", past_value: *old, unidirectional: 1, present_key: "?", present_value: "?"}
