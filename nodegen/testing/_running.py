@@ -282,8 +282,10 @@ def sharing_sessions() -> Engine:
         general = shared[form]
 
         def run(all_feeds: Sequence[Feeds]) -> list[Outputs]:
-            with suppress(SkipInstance):
-                return general(all_feeds)
+            # A kernel may stall on an empty axis that loading would have refused.
+            if all(getattr(data, "size", 1) for data in all_feeds[0].values()):
+                with suppress(SkipInstance):
+                    return general(all_feeds)
             return own(all_feeds)
 
         return run
