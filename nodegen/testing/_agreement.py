@@ -160,14 +160,9 @@ def _ulp(array: Array) -> float:
     return 2.0**-23 if array.dtype.itemsize >= 4 else 2.0**-9
 
 
-def _shaken(instance: Instance, seed: int) -> Instance:
-    """Moves each number by a few roundings.
-
-    Constants stay if they can, since a rule may need them.
-    """
+def _shaken(instance: Instance, moved: list[Tensor], seed: int) -> Instance:
+    """Moves each number of some tensors by a few roundings."""
     generator = numpy.random.default_rng(seed)
-    data = _float_data(instance)
-    moved = [tensor for tensor in data if not tensor.is_constant] or data
 
     def shake(tensor: Tensor) -> Tensor:
         if tensor not in moved:
@@ -219,9 +214,14 @@ def _is_rounding(
     if wide is not None and not wide.worst():
         return True
     judged = wide or _other_pair(sides, instance, pair, tolerance) or pair
-    shaken = []
-    for seed in range(_SHAKES):
-        if other := _other_pair(sides, _shaken(instance, seed), pair, tolerance):
+    shaken, data = [], _float_data(instance)
+    # At first constants stay, since a rule may need them. But sums with them round too.
+    fed = [tensor for tensor in data if not tensor.is_constant] or data
+    for seed, moved in enumerate([fed] * _SHAKES + [data] * (data != fed) * _SHAKES):
+        other = _other_pair(sides, _shaken(instance, moved, seed), pair, tolerance)
+        floats = filter(is_float, other.expected if other else ())
+        # An exponent that is no longer whole gives NaNs, which explain nothing.
+        if other and (moved is fed or all(numpy.isfinite(a).all() for a in floats)):
             shaken.append(other)
     if not _without_noise(judged, shaken, instance):
         return False

@@ -46,3 +46,21 @@ def test_an_example_may_name_what_only_one_alternative_has(defs):
             examples: [{x: "float32[2, 3]", shape_2: [-1], shape: [-1]}]
         """))
     assert [case.run(trials=1, in_process=True) > 0 for case in both] == [True, True]
+
+
+def test_rounding_in_a_sum_with_constants_is_no_mistake(defs):
+    [case] = cases(defs("""
+        dialect: {uses: [onnx, onnxruntime]}
+        rules:
+          Fuse:
+            match: onnx.LayerNormalization(onnx.Add(onnx.Add(x, bias), skip), g, b)
+            where: x.elem_kind == "float32" and x.dims == skip.dims == (1, 1, 2) and bias.dims == g.dims == b.dims == (2,)
+            replace: onnxruntime.SkipLayerNormalization(x, skip, g, b, bias, epsilon=1e-5)
+            examples:
+              - x: constant float32[1, 1, 2] = [2, 2]
+                bias: constant float32[2] = [3, 3]
+                skip: float32[1, 1, 2] = [0.005779, 0]
+                g: float32[2] = [0, 1]
+                b: float32[2] = [0, 0]
+        """))
+    assert case.run(trials=1, in_process=True) > 0
