@@ -45,7 +45,7 @@ _NEEDED_BY_GENERATED_CODE = ALL_RUNTIME_NAMES - {*HELPERS, "helpers"}
 class Loader:
     """Loads dialects together with those that they use, each once.
 
-    `cache` stands between it and each used dialect. It is given the folder, and the
+    `cache` stands between it and each used dialect or frozen version. It is given the folder, and the
     function that loads one.
     """
 
@@ -85,10 +85,17 @@ class Loader:
 
     def load_frozen(self, folder: Path, owner: Dialect, at: Position) -> Use:
         """Loads one of the frozen versions of `owner`."""
-        key = real_path(folder)
-        if key not in self._done:
-            self._done[key] = self.load(folder, owner.name, is_frozen=True)
-        found = self._done[key]
+
+        def load(last: Path) -> Dialect:
+            # The oldest goes first, since each would otherwise recurse into the one before.
+            for earlier in frozen_versions(last.parent).values():
+                if (key := real_path(earlier)) not in self._done:
+                    self._done[key] = self.load(earlier, owner.name, is_frozen=True)
+                if earlier == last:
+                    break
+            return self._done[real_path(last)]
+
+        found = self._done.get(real_path(folder)) or self._cache(folder, load)
         if (f"v{found.version}", found.domain) != (folder.name, owner.domain):
             holds = f"version {found.version} of the domain '{found.domain}'"
             raise fail(at, f"{folder} holds {holds}; a history keeps one domain")
@@ -175,13 +182,12 @@ def _with_history(
         *(u.dialect.qualifier for u in dialect.uses),
     }
     versions = frozen_versions(history)
-    for version, folder in versions.items():
-        if folder.name in taken:
-            raise fail(at, f"'{folder.name}' names a frozen version; rename the other")
-        if version < dialect.version:
-            previous = loader.load_frozen(folder, dialect, at)
-        elif version == dialect.version and frozen is None:
-            released = loader.load_frozen(folder, dialect, at)
+    if clash := next((f.name for f in versions.values() if f.name in taken), None):
+        raise fail(at, f"'{clash}' names a frozen version; rename the other")
+    if earlier := [version for version in versions if version < dialect.version]:
+        previous = loader.load_frozen(versions[earlier[-1]], dialect, at)
+    if dialect.version in versions and frozen is None:
+        released = loader.load_frozen(versions[dialect.version], dialect, at)
     if frozen and frozen.manifest.previous not in (None, *versions):
         missing = history / f"v{frozen.manifest.previous}"
         raise fail(

@@ -30,7 +30,8 @@ from ._cache import (
 from ._output import Change, apply, locked, name_in, owned_files, plan, read_output
 
 if TYPE_CHECKING:
-    from ..defs._internal import Collector, Dialect, Source
+    from ..defs._internal import Collector, Dialect, Source, Use
+    from ._format import Formatter
 
 _TABLE = "[[tool.nodegen.dialects]]"
 _FOLDER_KEYS = ("defs", "out", "templates", "cpp")
@@ -91,7 +92,7 @@ def _outputs_digest(out: Path) -> str:
 
 
 def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
-    """Loads a used dialect through the cache: checking `onnx` outlasts most builds."""
+    """Loads a used dialect or a frozen version through the cache: checking `onnx` outlasts most builds."""
     import pickle
 
     if (definitions := definitions_digest(folder)) is None:
@@ -99,16 +100,26 @@ def _cached_model(folder: Path, load: Callable[[Path], Dialect]) -> Dialect:
     # The model's positions spell the folder as it is given here.
     cache = Cache(folder, f"model {folder}", digest(tools_digest(), definitions))
     if stored := cache.read_bytes():
-        entry: tuple[Dialect, dict[str, str | None]] = pickle.loads(stored)
-        dialect, helpers = entry
-        if is_unchanged(helpers):
+        entry: tuple[Dialect, dict[str, str | None], list[str | None]] = pickle.loads(
+            stored
+        )
+        dialect, helpers, used = entry
+        if (
+            is_unchanged(helpers)
+            and None not in used
+            and used == _used_digests(dialect)
+        ):
             return dialect
     dialect = load(folder)
-    if not dialect.used_folders():  # the digest does not cover those
-        # A long chain in a pattern may be too deep to pickle.
-        with contextlib.suppress(RecursionError):
-            cache.write_bytes(pickle.dumps((dialect, helper_digests(dialect))))
+    # A long chain in a pattern may be too deep to pickle.
+    with contextlib.suppress(RecursionError):
+        entry = dialect, helper_digests(dialect), _used_digests(dialect)
+        cache.write_bytes(pickle.dumps(entry))
     return dialect
+
+
+def _used_digests(dialect: Dialect) -> list[str | None]:
+    return list(map(definitions_digest, dialect.used_folders()))
 
 
 def cached_dialect(folder: Path, default_name: str | None = None) -> Dialect:
@@ -151,10 +162,34 @@ def _note_lines(out: Path, lines: str | None) -> None:
             replace_file(path, lines.encode())
 
 
-def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
-    """Generates a dialect's package in memory, with its earlier versions within it."""
+def _frozen_package(version: Use, job: Job, formatter: Formatter) -> dict[str, str]:
+    """Returns the files of an earlier version, which are rendered once and then cached."""
     from dataclasses import replace
 
+    from ._render import render
+
+    dialect = replace(version.dialect, is_frozen=True)
+    sources = [version, *dialect.earlier(), *dialect.uses]
+    key = [(use.package, definitions_digest(use.folder)) for use in sources]
+    code = [module.text for module in dialect.helper_modules.values()]
+    tools = (
+        tools_digest(),
+        shipped_templates_digest(),
+        job.formatter,
+        _formatter_version(job),
+    )
+    cache = Cache(
+        version.folder, "package", digest(repr((key, tools, dialect.name)), *code)
+    )
+    if not (files := cache.read()):
+        # Today's templates may ask for what an old version lacks.
+        files = render(dialect, [], formatter)
+        cache.write(files)
+    return files
+
+
+def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
+    """Generates a dialect's package in memory, with its earlier versions within it."""
     from ..defs._internal import check_history
     from ._format import Formatter
     from ._render import render
@@ -169,8 +204,7 @@ def generate(dialect: Dialect, job: Job, may_spawn: bool = False) -> Package:
     folders = [] if job.templates is None else [job.templates]
     files = render(dialect, folders, formatter)
     for earlier in dialect.earlier():
-        # Today's templates may ask for what an old version lacks.
-        frozen = render(replace(earlier.dialect, is_frozen=True), [], formatter)
+        frozen = _frozen_package(earlier, job, formatter)
         files |= {f"{earlier.package}/{name}": text for name, text in frozen.items()}
     if formatter.used.keys() != before:
         pieces.write({key: tuple(piece) for key, piece in formatter.used.items()})
@@ -267,6 +301,7 @@ class Build:
             # Not resolved: a link on the way may lead elsewhere by the next build.
             "used": {
                 str(folder.absolute()): digests.get(real_path(folder))
+                or definitions_digest(folder)
                 for folder in dialect.used_folders()
             },
             "helpers": helper_digests(dialect),

@@ -140,6 +140,27 @@ def test_a_frozen_copy_may_not_be_edited(project, change, says):
     assert "is damaged" in says("build")[1]
 
 
+def test_a_build_repeats_no_work_for_the_history(project, change, monkeypatch):
+    from nodegen.defs._check_dialect import Loader
+    from nodegen.emit import _render
+
+    assert cli("build") == 0
+    loaded, rendered, load, render = [], [], Loader.load, _render.render
+    monkeypatch.setattr(
+        Loader, "load", lambda *a, **k: loaded.append(a[1]) or load(*a, **k)
+    )
+    monkeypatch.setattr(
+        _render, "render", lambda *a: rendered.append(a[0].version) or render(*a)
+    )
+    assert cli("build") == 0 and not loaded
+    change("FuseSquare", "MakeSquare")
+    assert (
+        cli("build") == 0
+        and [path.name for path in loaded] == ["defs"]
+        and rendered == [3]
+    )
+
+
 def test_a_version_may_not_go_missing(project, says):
     shutil.rmtree(project / "history/v1")
     assert "which came before this version, is gone" in says("build")[1]
