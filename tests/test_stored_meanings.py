@@ -4,13 +4,14 @@ and operators. It is still format 1. Never regenerate these fixtures."""
 import importlib
 import pickle
 import re
+import shutil
 
 import numpy
 import onnx as reference
 import pytest
 import torch
 
-from kit import ROOT, assert_lossless, cli, floats, opaque_nodes, start
+from kit import ROOT, assert_lossless, cli, floats, opaque_nodes, python, start
 from nodegen import Builder, fx, onnx, testing
 from nodegen.execute import run
 from nodegen.graph import GraphError, abi
@@ -162,3 +163,20 @@ def test_a_package_with_a_history(monkeypatch, tmp_path):
             results = stock_run(onnx.to_proto(module), {"x": numpy.float32([1, -9])})
             assert [y.tolist() for y in results.values()] == [[0.5, 1.5]] * 3
     assert onnx.to_proto(module).graph.node[0].doc_string == "Moves it down."
+
+
+def test_a_pickle_from_before_the_history_opens_as_its_first_version(tmp_path):
+    defs = shutil.copytree(STORED.parent / "defs", tmp_path / "defs")
+    text = (defs / "nodes.yaml").read_text()
+    for version in (1, 2):
+        keys = f"dialect:\n  version: {version}\n  history: ../history\n"
+        (defs / "nodes.yaml").write_text(text.replace("dialect:\n", keys))
+        assert cli("freeze", defs) == 0
+    assert cli("build", defs, "-o", tmp_path / "meant_ops") == 0
+    code = (
+        "import nodegen.graph, pickle, sys\n"
+        "module = pickle.load(open(sys.argv[1], 'rb'))\n"
+        "print(type(module.main.value('y').node).__module__)"
+    )
+    done = python("-c", code, STORED / "grouped.pickle", cwd=tmp_path, check=True)
+    assert done.stdout.strip() == "meant_ops.v1.nodes"

@@ -90,7 +90,11 @@ class Catalog:
         hint = did_you_mean(owner, [*self.qualified, *known])
         if re.fullmatch("v[0-9]+", owner):
             hint = "; a rule may name the last frozen version before the dialect's own"
-            hint += f", which is {self.previous}" if self.previous else ""
+            hint += (
+                f", which is {self.previous}; delete the earlier migrations, which are frozen with their versions"
+                if self.previous
+                else ""
+            )
         hint = hint or "; a dialect must be listed under 'uses'"
         return f"unknown name '{owner}'{hint}"
 

@@ -245,7 +245,7 @@ def _default_text(member: Member) -> str:
 
 
 def code_key(text: str, node: Node | None = None) -> str:
-    """Returns a key for code that ignores its layout, its comments and its docstrings.
+    """Returns a key for code that ignores its layout, comments, docstrings and type hints.
 
     It also ignores what the fields of `node` are called in Python.
     """
@@ -264,6 +264,10 @@ def code_key(text: str, node: Node | None = None) -> str:
         elif isinstance(part, _DOCUMENTED) and ast.get_docstring(part) is not None:
             # A lone text may be an expression's value.
             part.body = part.body[1:] or part.body
+        if isinstance(part, ast.FunctionDef):
+            part.returns = None
+        elif isinstance(part, ast.arg):
+            part.annotation = None
     return ast.dump(tree)
 
 
@@ -415,9 +419,9 @@ def _gone(node: Node) -> Break:
     return Break(node.position, "the node was removed or renamed", _KEEP_NODE)
 
 
-def _method_names(node: Node) -> set[str]:
-    """The public names that the `methods` of a node and of its bases define."""
-    names = set()
+def methods_of(node: Node) -> dict[str, str]:
+    """Returns the code of what the `methods` of a node and of its bases define, by name."""
+    found: dict[str, str] = {}
     for owner in node.lineage():
         for method in owner.methods:
             # A method's text is indented, as in its class.
@@ -426,15 +430,16 @@ def _method_names(node: Node) -> set[str]:
                 if isinstance(
                     statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
                 ):
-                    names.add(statement.name)
-    return {name for name in names if not name.startswith("_")}
+                    found.setdefault(statement.name, ast.unparse(statement))
+    return found
 
 
 def _class_breaks(old: Node, new: Node) -> Iterator[Break]:
     yield from _field_breaks(old, new, _CALLERS)
     at = new.position
-    for name in sorted(_method_names(old) - _method_names(new)):
-        yield Break(at, f"the method '{name}' was removed", "keep it")
+    for name in sorted(methods_of(old).keys() - methods_of(new)):
+        if not name.startswith("_"):
+            yield Break(at, f"the method '{name}' was removed", "keep it")
     bases = {base.python_name for base in new.lineage()}
     for base in old.lineage():
         if base.python_name not in bases:
@@ -569,13 +574,23 @@ def _file_breaks(old: Dialect, new: Dialect) -> Iterator[tuple[str, Break]]:
             yield node.name, _gone(node)
 
 
+# With a history, this takes the place of any advice about `since` and `until`.
+_MIGRATE = "undo it, or make it in a new version, where a migration converts files"
+_SPANS = re.compile("'since'|'until'")
+
+
 def findings(old: Dialect, new: Dialect) -> list[Finding]:
     """Returns each breaking change once, however many nodes inherit it."""
     breaks = {
         "callers": _caller_breaks(old, new),
         "saved files": _file_breaks(old, new),
     }
-    return _gathered(breaks)
+    found = _gathered(breaks)
+    if new.history is None:
+        return found
+    return [
+        f._replace(remedy=_MIGRATE) if _SPANS.search(f.remedy) else f for f in found
+    ]
 
 
 def file_findings(old: Dialect, new: Dialect) -> list[Finding]:

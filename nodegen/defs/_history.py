@@ -11,13 +11,13 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from .._folders import MANIFEST, definition_files, real_path, shipped
 from ._builders import Collector
-from ._compat import code_key, file_findings, form_breaks, migrated_names
+from ._compat import code_key, file_findings, form_breaks, methods_of, migrated_names
 from ._drafts import Options
 from ._model_dialect import Dialect, Rule, Use
 from ._model_nodes import Node
@@ -191,6 +191,42 @@ def _migration_keys(dialect: Dialect) -> dict[object, Rule]:
     return keys
 
 
+def _traits(node: Node, dialect: Dialect) -> dict[str, object]:
+    """Returns keys for all else that decides what a node computes, by their descriptions."""
+    traits: dict[str, object] = {
+        "flags": (node.flags, node.role, node.fused_activation),
+        "inputs' shapes": [field.shape_text for field in node.inputs],
+    }
+    for place, result in enumerate(node.results, 1):
+        texts = (
+            e and code_key(e.text, node)
+            for e in (result.rule, result.infer, result.content)
+        )
+        traits[f"result {place}"] = result.aliases is None, *texts
+    for name, code in methods_of(node).items():
+        traits[f"method '{name}'"] = code_key(code)
+    if node.gradient:
+        # They are the expansion of its Grad node.
+        derivatives = dialect.rewrites.derivatives.get(node.name, ())
+        traits["derivative"] = [
+            d.body and code_key(d.body.text, node) for d in derivatives
+        ]
+    return traits
+
+
+def _trait_changes(old: Dialect, new: Dialect) -> Iterator[tuple[str, Position, str]]:
+    """Yields the changes that `compat` lets pass, since they seldom break a file."""
+    for node, twin in _pairs(old, new):
+        if twin is not None:
+            after = _traits(twin, new)
+            for what, key in _traits(node, old).items():
+                if after.get(what, key) != key:
+                    yield twin.name, twin.position, f"there is a difference in its {what}"
+    for name, statements in old.imports.items():
+        if new.nodes and new.imports.get(name, statements) != statements:
+            yield "'imports'", new.nodes[0].position, f"'{name}' is another module"
+
+
 def _check_unchanged(released: Use, dialect: Dialect, report: Report) -> None:
     """Refuses what would let one version number stand for two sets of nodes."""
     old = released.dialect
@@ -199,6 +235,8 @@ def _check_unchanged(released: Use, dialect: Dialect, report: Report) -> None:
     for finding in file_findings(dialect, old):
         at = places.get(finding.subject, finding.position)
         changes.setdefault(finding.subject, (at, "it is new, or has gained something"))
+    for subject, at, change in _trait_changes(old, dialect):
+        changes.setdefault(subject, (at, change))
     before, after = _migration_keys(old), _migration_keys(dialect)
     for key, rule in (before | after).items():
         if (key in before) != (key in after):
@@ -237,7 +275,15 @@ def freeze(dialect: Dialect, defs: Path) -> tuple[Path, bool]:
             f"{defs} has no history; add `history: ../history` under `dialect`"
         )
     check_history(dialect)
-    folder = Path(os.path.normpath(dialect.history / f"v{dialect.version}"))
+    folder = dialect.history / f"v{dialect.version}"
+    # Past a link, `..` does not lead back.
+    if real_path(short := Path(os.path.normpath(folder))) == real_path(folder):
+        folder = short
+    last = max(frozen_versions(dialect.history), default=0)
+    if dialect.released is None and last > dialect.version:
+        raise ValueError(
+            f"version {last} is frozen, so {dialect.version} comes too late"
+        )
     builder = Collector()
     read_definitions(builder, defs)
     files = _frozen_files(dialect, builder._sources, folder)

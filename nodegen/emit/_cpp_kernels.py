@@ -28,14 +28,13 @@ _KINDS = [kind for kind in ONNX_KINDS if kind != "unknown"]
 # onnxruntime's C interface cannot read attributes of these types.
 _UNREADABLE = ("type", "function", "sparse_tensor", "strs", "scalars")
 _MOST_OPERATORS = 1000
-_LAST_VERSION = 2**31 - 1
 
 
 class Kernel(NamedTuple):
     """A row of `definitions` in onnxruntime.cc, and the arguments of its `compute`."""
 
     struct: Struct
-    versions: tuple[int, int]
+    first_version: int
     inputs: list[str]
     results: list[str]
     arguments: str
@@ -88,6 +87,10 @@ def _objections(node: Node) -> list[str]:
     found = []
     if not node.serialize or node.overwrites or not node.results:
         found.append("it must be serialized, have a result, and overwrite nothing")
+    if node.until is not None:
+        found.append(
+            "it has an 'until', and onnxruntime would use it for later versions too"
+        )
     for group in (node.inputs, node.results):
         for field in group:
             if field.variadic and (field is not group[-1] or field.optional):
@@ -158,10 +161,9 @@ def kernel_of(struct: Struct, spelling: Spelling, report: Report) -> Kernel:
     if spelling.dialect.previous and node.domain == spelling.dialect.domain:
         # An earlier version's node may mean something else.
         first = spelling.dialect.version
-    last = _LAST_VERSION if node.until is None else node.until - 1
     arguments = [
         _argument(field, index)
         for group in (node.inputs, node.results)
         for index, field in enumerate(group)
     ]
-    return Kernel(struct, (first, last), inputs, results, ", ".join(arguments))
+    return Kernel(struct, first, inputs, results, ", ".join(arguments))

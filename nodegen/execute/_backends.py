@@ -23,6 +23,7 @@ from ..graph import (
     GraphError,
     Module,
     Node,
+    NodeDef,
     NodeValue,
     OpaqueNode,
     Placeholder,
@@ -201,12 +202,28 @@ def _has_operator(
     return True
 
 
+def refuse_older_library(libraries: tuple[str, ...], definition: NodeDef) -> None:
+    """Raises GraphError for a library that was built from an earlier frozen version.
+
+    onnxruntime would use it, since it tells an operator only its first version.
+    """
+    dialect, domain = definition.dialect, definition.domain
+    if dialect is None or not dialect.history or domain != dialect.domain:
+        return
+    if _has_operator(libraries, domain, definition.op, dialect.history[-1]):
+        raise GraphError(
+            f"the library's {definition.op} is older than version {dialect.version} of "
+            f"{dialect.name}; build the library again"
+        )
+
+
 def is_in_library(node: Node) -> bool:
     """Whether a library in use has the operator of a user's node."""
     libraries, definition = _in_use.get(), node.definition
     dialect, domain = definition.dialect, definition.domain
     if not libraries or not domain or dialect is None or dialect.standard:
         return False
+    refuse_older_library(libraries, definition)
     version = home(node).module.opsets.get(domain) or dialect.default_version(domain)
     return _has_operator(libraries, domain, definition.op, version)
 

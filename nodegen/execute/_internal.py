@@ -8,6 +8,7 @@ from ._backends import (
     backend,
     for_file,
     is_from_torch,
+    refuse_older_library,
     session_options,
     using_libraries,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "outputs_suffice",
     "pairs_by_name",
     "pairs_for",
+    "refuse_older_library",
     "session_options",
     "unreadable_feed",
     "using_libraries",

@@ -163,6 +163,11 @@ class Dialect:
         newest = self.package.rpartition(".")[0] if self.is_frozen else self.package
         return _dialect_of(f"{newest}.v{version}")
 
+    def skips(self, version: int) -> bool:
+        """Whether a version lies between those of its history, so that none describes it."""
+        first = min(self.history, default=self.version)
+        return first < version < self.version and version not in self.history
+
     @cached_property
     def by_wire_name(self) -> dict[tuple[str | None, str], list[NodeDef]]:
         """The definitions by domain and operator name, one for each range of versions."""

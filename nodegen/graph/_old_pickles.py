@@ -11,6 +11,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from ._dialect import find_dialects
 from ._ir._layout import Extra
 from ._ir._ledger import Declared, Ledger
 from ._ir._module import Module
@@ -104,11 +105,21 @@ def _upgrade_results(node: Node) -> None:
         node._extra.residue = residue._replace(signature=kept, types=types)  # type: ignore[attr-defined]
 
 
+def _in_first_version(module: str) -> str:
+    """Such a pickle is older than any history, so its classes are the first frozen ones."""
+    package = module
+    while (package := package.rpartition(".")[0]) and not module.startswith("nodegen"):
+        if hasattr(import_module(package), "NODE_DEFS"):
+            first = find_dialects([package], installed=False)[0].at(1)
+            return first.package + module.removeprefix(package)
+    return module
+
+
 class OldUnpickler(Unpickler):
     """Brings the objects of an old pickle up to date."""
 
     def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
+        found = super().find_class(_in_first_version(module), name)
         return {Extra: _OldExtra, Ledger: _old_ledger}.get(found, found)
 
     def state_of(self, item: object) -> State:

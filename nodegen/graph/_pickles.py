@@ -22,6 +22,7 @@ from ._ir._node import Node, all_slots
 from ._ir._node_list import End
 from ._ir._storage import Storage
 from ._ir._value import NodeValue
+from ._typesystem._errors import GraphError
 
 State = dict[str, object]
 
@@ -113,9 +114,12 @@ def unpickle(
     """The inverse of `reduce_whole`."""
     moved = {}
     for package, version in versions.items():
-        moved[package] = (
-            find_dialects([package], installed=False)[0].at(version).package
-        )
+        dialect = find_dialects([package], installed=False)[0]
+        if version > dialect.version or dialect.skips(version):
+            raise GraphError(
+                f"the pickle has version {version} of {package}, which this one lacks"
+            )
+        moved[package] = dialect.at(version).package
     return Unpickler(data, root, moved).restore()
 
 

@@ -14,7 +14,7 @@ from ._ir._node import Node, Operand
 from ._ir._storage import constant_value, is_constant
 from ._ir._value import NodeValue, checked_value
 from ._node_def import COMPUTABLE, InputDef, MemberDef, NodeDef, ResultDef, UserType
-from ._typesystem._errors import ArgumentError
+from ._typesystem._errors import ArgumentError, GraphError
 from ._typesystem._partial import NotKnown, array_content
 from ._typesystem._payload import Array
 from ._typesystem._types import UNKNOWN, TensorType, Type
@@ -326,7 +326,10 @@ def migrated_member(cls: type[Node], python_name: str, value: Any) -> Any:
     if isinstance(wanted, EnumType) and value is not None:
         name = value.value if isinstance(value, Enum) else value
         cases: Iterable[Enum] = wanted
-        return next((case for case in cases if case == name), value)
+        found = next((case for case in cases if case == name), value)
+        if isinstance(found, Enum) and not isinstance(found, wanted):
+            raise GraphError(f"the other version's {wanted.__name__} has no {name}")
+        return found
     if isinstance(wanted, UserType) and not isinstance(value, wanted.python):  # type: ignore[arg-type]
         source = UserType.of_class.get(type(value))
         if source and "encode" in source.functions and "decode" in wanted.functions:

@@ -8,7 +8,7 @@ nodes stay as they are.
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence, Set
 from copy import deepcopy
 from functools import partial
 from itertools import zip_longest
@@ -133,9 +133,16 @@ def _pass_on_notes(call: NodeProto, nodes: Iterable[NodeProto]) -> None:
 class _Inliner:
     """Inlines the functions of one model, in place."""
 
-    def __init__(self, model: ModelProto, names: FreshNames, path: Path | None) -> None:
+    def __init__(
+        self,
+        model: ModelProto,
+        names: FreshNames,
+        path: Path | None,
+        kept: Set[Callee] = frozenset(),
+    ) -> None:
         self._model, self._names, self._path = model, names, path
-        self._functions = by_callee(model.functions)
+        functions = by_callee(model.functions).items()
+        self._functions = {key: f for key, f in functions if key not in kept}
         self._versions = opset_versions(model.opset_import)
         self._sizes: dict[Callee, int] = {}
 
@@ -253,12 +260,11 @@ class _Inliner:
             )
 
 
-def inline_in_proto(model: ModelProto, path: Path | None) -> None:
-    """Inlines every call and removes the functions. Raises GraphError if it cannot."""
+def inline_in_proto(model: ModelProto, path: Path | None, kept: Set[Callee]) -> None:
+    """Inlines every call but those of the `kept` functions. Raises GraphError if it cannot."""
     if model.functions:
-        inliner = _Inliner(model, FreshNames(model), path)
+        inliner = _Inliner(model, FreshNames(model), path, kept)
         inliner.inline([model.graph, *training_graphs(model)])
-        del model.functions[:]
 
 
 def inline_functions(module: Module) -> int:
@@ -285,7 +291,7 @@ def inline_functions(module: Module) -> int:
             count += _splice(instance)
     ops = residue.ops.union(inlining.context.imports)
     model = _without_uncalled(module, residue.proto)
-    set_residue(module, residue._replace(proto=model, ops=ops))
+    set_residue(module, residue._replace(proto=model, ops=ops, changed=frozenset()))
     return count
 
 
@@ -325,15 +331,17 @@ def _names(module: Module) -> Iterator[str]:
 
 
 def _library(
-    module: Module, loaded: ModelProto, dialects: Sequence[Dialect]
+    module: Module, residue: ModelResidue, dialects: Sequence[Dialect]
 ) -> ModelProto:
     """A model without a graph: the module's opsets, and the functions that are no dialect's nodes."""
+    loaded = residue.proto
     opsets = {canonical(domain): version for domain, version in module.opsets.items()}
     opsets.setdefault("", default_opset(loaded))
     model = ModelProto(ir_version=loaded.ir_version)
     for domain, version in opsets.items():
         model.opset_import.add(domain=domain, version=version)
     opaque = {callee(_header(n)) for n in _nodes(module) if isinstance(n, OpaqueNode)}
+    opaque |= residue.changed
     for key, function in by_callee(loaded.functions).items():
         domain, op, _ = key
         if key in opaque or not find_definition(
@@ -368,7 +376,7 @@ class _Inlining:
     def __init__(self, module: Module, residue: ModelResidue) -> None:
         dialects = find_dialects(residue.dialects)
         self.module = module
-        self.library = _library(module, residue.proto, dialects)
+        self.library = _library(module, residue, dialects)
         self.functions = by_callee(self.library.functions)
         self.names = FreshNames(self.library, _names(module))
         self.context = InstanceContext(self.library, dialects, module)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Iterable, Set
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
@@ -26,11 +26,17 @@ from ..graph._internal import (
     set_residue,
 )
 from ..graph.queries import declared_type
+from ._changed_functions import changed_functions, expanding_functions
 from ._convert_model import convert_model
 from ._inline_functions import inline_in_proto
-from ._local_functions import changed_functions, expanding_functions
 from ._opsets import PROVIDER, default_opset
-from ._protos import ONNX_SYNTAX, Callee, by_callee, file_format, one_line, remove_where
+from ._protos import (
+    ONNX_SYNTAX,
+    Callee,
+    callees,
+    file_format,
+    one_line,
+)
 from ._read_graph import read_model
 from ._residue import ModelResidue, NodeResidue, residue_of
 from ._spans import Span, read_with_tokens
@@ -163,8 +169,8 @@ def _read(
         raise GraphError("it is not an ONNX model: it has no graph")
     found = find_dialects(dialects)
 
-    def read(proto: ModelProto, opaque: Container[Callee] = ()) -> Module:
-        return read_model(proto, found, path, format == ONNX_SYNTAX, opaque)
+    def read(proto: ModelProto, changed: Set[Callee] = frozenset()) -> Module:
+        return read_model(proto, found, path, format == ONNX_SYNTAX, changed)
 
     converts = opset is not None and (
         opset != default_opset(model) or bool(model.functions)
@@ -174,14 +180,15 @@ def _read(
     if compares and (own := expanding_functions(model, found)):
         module = read(deepcopy(model))
         changed = changed_functions(module, own)
+        changed |= _changed_within_functions(model, own, path, read)
         if not converts:
             _warn_of_changes(changed)
             return read(model, changed) if changed else module
-        renewed = own.keys() - changed
-        remove_where(model.functions, lambda f: not renewed.isdisjoint(by_callee([f])))
+        renewed = own - changed
     if opset is None or not converts:
         return read(model)
-    inline_in_proto(model, path)
+    inline_in_proto(model, path, kept=renewed)
+    del model.functions[:]
     convert_model(model, opset, path, read)
     module = read(model)
     mark_edited(module)
@@ -190,6 +197,24 @@ def _read(
         ops = residue.ops - {(domain, op) for domain, op, _ in renewed}
         set_residue(module, residue._replace(ops=ops))
     return module
+
+
+def _changed_within_functions(
+    model: ModelProto,
+    own: set[Callee],
+    path: Path | None,
+    read: Callable[[ModelProto], Module],
+) -> set[Callee]:
+    """Compares the functions that other functions call, whose nodes appear when inlined."""
+    inner = own.intersection(callees(model.functions))
+    if not inner:
+        return inner
+    flat = deepcopy(model)
+    try:
+        inline_in_proto(flat, path, kept=own)
+        return changed_functions(read(flat), inner)
+    except GraphError:
+        return inner
 
 
 def _warn_of_changes(changed: Iterable[Callee]) -> None:

@@ -1,23 +1,15 @@
-"""Writes expansions as model-local functions, so that a stock runtime runs the file.
-
-Such a function also says what its node computed when it was saved. So the node loads as
-today's class only if today's expansion would give the same function.
-"""
+"""Writes expansions as model-local functions, so that a stock runtime runs the file."""
 
 from __future__ import annotations
 
-import hashlib
 import math
-from collections import ChainMap, defaultdict
-from collections.abc import Container, Iterable, MutableMapping, Sequence
-from copy import deepcopy
+from collections import defaultdict
+from collections.abc import Container, Sequence
 
 from onnx import (
-    AttributeProto,
     FunctionProto,
     GraphProto,
     ModelProto,
-    NodeProto,
     helper,
 )
 
@@ -43,17 +35,13 @@ from ..graph._internal import (
     rewire,
     set_residue,
 )
-from ..graph.abi import Dialect, results_of
+from ..graph.abi import results_of
 from ..graph.helpers import constant_value, is_constant
 from ..graph.queries import captures, home, input_field_at
 from ._codec import CAPTURES
-from ._opsets import CONSTANT, canonical, find_definition, opset_versions
+from ._opsets import CONSTANT
 from ._protos import (
     Callee,
-    Functions,
-    attribute_tensors,
-    by_callee,
-    graphs_in,
     reachable,
     remove_where,
     with_bodies,
@@ -69,9 +57,6 @@ _IR_WITH_FUNCTIONS, _IR_WITH_OVERLOADS = 8, 10
 _MOST_COPIED = 1024  # elements
 # Before this opset, a function can hold only constants that are floats.
 _OPSET_WITH_ANY_CONSTANT = 9
-
-# What each name of a graph holds, as a digest of how it is computed.
-_Scope = MutableMapping[str, bytes]
 
 
 def ir_version_for_functions(functions: Sequence[FunctionProto]) -> int:
@@ -316,82 +301,3 @@ def captures_to_pass(
         for node in filter(None, owners)
         if node in renewed or _passed_in_its_file(node)
     }
-
-
-def expanding_functions(model: ModelProto, dialects: Sequence[Dialect]) -> Functions:
-    """Returns the model's functions for the nodes that have an expansion of their own."""
-    opsets, found = opset_versions(model.opset_import), {}
-    for (domain, op, overload), function in by_callee(model.functions).items():
-        defined = find_definition(dialects, domain, op, opsets.get(domain))
-        if (
-            defined
-            and not defined[0].native
-            and (defined[1].expands or defined[1].grad_of)
-        ):
-            found[domain, op, overload] = function
-    return found
-
-
-def changed_functions(module: Module, functions: Functions) -> set[Callee]:
-    """Returns those of `functions` that differ from the expansion of a node that calls them."""
-    stored = {key: _meaning(function) for key, function in functions.items()}
-    changed, seen = set(), set()
-    for node in ExpandingKinds(module.main).nodes():
-        residue, definition = residue_of(node, NodeResidue), node.definition
-        key = (
-            definition.domain or "",
-            definition.op,
-            residue.overload if residue else "",
-        )
-        instance = key, node_key(node, operands=[v and v.type for v in node._inputs])
-        if key not in stored or key in changed or instance in seen:
-            continue
-        seen.add(instance)
-        try:
-            if _meaning(function_for(node, dict(module.opsets))) != stored[key]:
-                changed.add(key)
-        except GraphError:
-            changed.add(key)
-    return changed
-
-
-def _digest(*parts: object) -> bytes:
-    return hashlib.sha256(repr(parts).encode()).digest()
-
-
-def _meaning(function: FunctionProto) -> list[bytes]:
-    """Returns a key that ignores names, and the order of the nodes."""
-    scope = {name: _digest(index) for index, name in enumerate(function.input)}
-    return _outputs(function.node, function.output, scope, depth=0)
-
-
-def _outputs(
-    nodes: Iterable[NodeProto], outputs: Iterable[str], scope: _Scope, depth: int
-) -> list[bytes]:
-    for node in nodes:
-        attributes = sorted(_attribute(a, scope, depth) for a in node.attribute)
-        inputs = [scope.get(name) for name in node.input]
-        while inputs and inputs[-1] is None:
-            inputs.pop()
-        call = _digest(canonical(node.domain), node.op_type, attributes, inputs)
-        scope.update(
-            (name, _digest(call, i)) for i, name in enumerate(node.output) if name
-        )
-    return [scope.get(name, b"") for name in outputs]
-
-
-def _attribute(attribute: AttributeProto, scope: _Scope, depth: int) -> bytes:
-    if bodies := graphs_in([attribute]):
-        return _digest(attribute.name, [_body(b, scope, depth + 1) for b in bodies])
-    plain = deepcopy(attribute)
-    for tensor in attribute_tensors(plain):
-        tensor.ClearField("name")
-    return hashlib.sha256(content_of(plain)).digest()
-
-
-def _body(graph: GraphProto, outer: _Scope, depth: int) -> list[bytes]:
-    scope = {info.name: _digest(depth, i) for i, info in enumerate(graph.input)}
-    for tensor in graph.initializer:
-        scope[tensor.name] = _attribute(AttributeProto(t=tensor), {}, depth)
-    outputs = [info.name for info in graph.output]
-    return _outputs(graph.node, outputs, ChainMap(scope, outer), depth)

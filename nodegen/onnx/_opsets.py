@@ -81,6 +81,8 @@ def find_definition(
     for dialect in dialects:
         at = version or dialect.version_of(domain)
         if domain == dialect.domain:
+            if dialect.skips(at):
+                continue
             dialect = dialect.at(at)
         for definition in dialect.by_wire_name.get((domain, op), ()):
             can_import = (

@@ -5,7 +5,7 @@ The proto is consumed: what is left of it is the residue.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
@@ -98,14 +98,14 @@ def read_model(
     dialects: Sequence[Dialect],
     path: Path | None,
     is_onnx_syntax: bool,
-    opaque: Container[Callee] = (),
+    changed: Set[Callee] = frozenset(),
 ) -> Module:
     """Returns the module, and consumes `model`: what is left of it is the residue.
 
-    The calls of the `opaque` functions load as such, whatever the dialects define.
+    The calls of the `changed` functions load as opaque nodes, whatever the dialects define.
     """
     context = ReadContext(model, dialects, path)
-    context.opaque = opaque
+    context.opaque = changed
     context.locate(initializer_tensors(model.graph))
     source = outline(model)
     function = context.module.create_function(model.graph.name or "main")
@@ -124,6 +124,7 @@ def read_model(
         outline=source,
         dialects=tuple(dialect.package for dialect in dialects),
         annotated_graphs=tuple(context.annotated_graphs),
+        changed=frozenset(changed),
     )
     set_residue(context.module, residue)
     set_provider(context.module, PROVIDER)

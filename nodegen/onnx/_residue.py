@@ -6,7 +6,7 @@ immutable, so clones share them.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -24,6 +24,7 @@ from onnx import (
 from ..graph import UNKNOWN, Function, GraphError, Module, Node, Type
 from ..graph._internal import UndefinedAttribute, has_changed, residue
 from ..graph.queries import declared_type, input_lengths, result_lengths
+from ._protos import Graph, callees, remove_where, training_graphs
 from ._spans import Span
 
 R = TypeVar("R")
@@ -125,25 +126,50 @@ class ModelResidue(NamedTuple):
     outline: bytes | None = None  # a pickle of format 1 has none
     dialects: tuple[str, ...] = ()  # the packages that it was loaded with
     annotated_graphs: tuple[GraphResidue, ...] = ()
+    # The local functions that differ from their nodes' expansions.
+    changed: frozenset[tuple[str, str, str]] = frozenset()
 
-    def without(self, domain: str) -> ModelResidue:
-        """Drops the functions of a domain that changes its version.
+    def without(self, domain: str, nodes: Iterable[Node]) -> ModelResidue:
+        """Drops the functions of a domain that changes its version, to be written anew.
 
-        Raises GraphError if another function has a node of it, which would not be converted.
+        Raises GraphError for what the file holds beside `nodes`, and would lose or mean
+        otherwise.
         """
-        from ._protos import callees, remove_where
-
         proto = deepcopy(self.proto)
+        dropped = {f.name for f in proto.functions if f.domain == domain}
+        if changed := sorted(op for d, op, _ in self.changed if d == domain):
+            raise GraphError(
+                f"cannot convert {changed[0]}: the model's function for it differs from "
+                "the dialect's `expand`; inline_functions keeps the model's meaning"
+            )
         remove_where(proto.functions, lambda function: function.domain == domain)
         for function in proto.functions:
-            if op := next(
-                (op for d, op, _ in callees([function]) if d == domain), None
-            ):
-                raise GraphError(
-                    f"cannot convert the {op} in the local function '{function.name}'; "
-                    "use inline_functions first"
-                )
+            place = f"the local function '{function.name}'; use inline_functions first"
+            _refuse_nodes_of(domain, [function], place)
+        for node in nodes:
+            if training := residue_of(node, TrainingResidue):
+                graphs = training_graphs(ModelProto(training_info=training.infos))
+                _refuse_nodes_of(domain, graphs, "the training info")
+            elif node.definition.domain == domain:
+                _refuse_losses(node, dropped)
         return self._replace(proto=proto)
+
+
+def _refuse_nodes_of(domain: str, graphs: Iterable[Graph], place: str) -> None:
+    for other, op, _ in callees(graphs):
+        if other == domain:
+            raise GraphError(f"cannot convert the {op} in {place}")
+
+
+def _refuse_losses(node: Node, dropped: set[str]) -> None:
+    definition, kept = node.definition, residue_of(node, NodeResidue)
+    if definition.op in dropped and not (definition.expands or definition.grad_of):
+        loss = "local function, since it has no `expand`"
+    elif kept and NodeProto.FromString(kept.rest).device_configurations:
+        loss = "device configurations"
+    else:
+        return
+    raise GraphError(f"cannot convert {node._label}: that would lose its {loss}")
 
 
 def residue_of(holder: Node | Function | Module, cls: type[R]) -> R | None:

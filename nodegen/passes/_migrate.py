@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 from types import ModuleType
 from typing import Any
 
@@ -67,9 +67,14 @@ def _version_in(module: Module, dialect: Dialect) -> int | None:
 
 
 def _check_version(dialect: Dialect, version: int) -> None:
-    known = (*dialect.history, dialect.version)
-    if type(version) is not int or not (version in known or 1 <= version < known[0]):
-        listed = ", ".join(map(str, known))
+    if (
+        type(version) is not int
+        or not 1 <= version <= dialect.version
+        or dialect.skips(version)
+    ):
+        listed = ", ".join(map(str, (*dialect.history, dialect.version)))
+        if type(version) is int and version > dialect.version:
+            listed += f", so this takes a newer {dialect.package}"
         raise GraphError(
             f"the dialect {dialect.name} has no version {version!r}; it has {listed}"
         )
@@ -91,6 +96,8 @@ def _refusal(node: Node, source: int, target: int, reason: str) -> GraphError:
 
 def _convert(module: Module, dialect: Dialect, source: int, target: int) -> int:
     domain, first, last = dialect.domain, dialect.at(source), dialect.at(target)
+    if first is not last and (forget := getattr(residue(module), "without", None)):
+        set_residue(module, forget(domain, chain(*nested_functions(*module.functions))))
     for node in _nodes(module, domain):
         if node.definition.dialect is not first:
             raise _refusal(node, source, target, _foreign(node, first))
@@ -98,8 +105,6 @@ def _convert(module: Module, dialect: Dialect, source: int, target: int) -> int:
     versions = [v for v in (*dialect.history, dialect.version) if low <= v <= high]
     if target < source:
         versions.reverse()
-    if first is not last and (forget := getattr(residue(module), "without", None)):
-        set_residue(module, forget(domain))
     # While the module lists no version, each node is at its own.
     module.opsets.pop(domain, None)
     count = sum(_step(module, *pair) for pair in pairwise(map(dialect.at, versions)))
@@ -136,37 +141,43 @@ def _step(module: Module, source: Dialect, target: Dialect) -> int:
         for node in (n for inner in nested_functions(function) for n in inner):
             definition = node.definition
             if definition.dialect is source and definition.domain == source.domain:
-                is_tried = any(
-                    type(node) in rule.classes or type(node) is rule.root
-                    for rule in ranked
-                )
-                reason = report.why(node) if is_tried else "no migration matches it"
+                reason = "no migration matches it"
+                if report.has_miss(node):
+                    reason = report.why(node)
                 raise _refusal(node, source.version, target.version, reason)
     return count
 
 
 def _ranked(rule: Rule, priority: int) -> Rule:
     others = [_ranked(other, priority) for other in rule.others]
-    match = partial(_with_notes, rule.match)
+    match = partial(_as_successor, rule.match)
     return replace(rule, priority=priority, match=match, others=others)
 
 
-def _with_notes(
+def _as_successor(
     match: Callable[[Node, Attempt], Matches], root: Node, attempt: Attempt
 ) -> Matches:
-    """Has a node's successor keep what its file noted of it, such as a doc string."""
+    """Has a node's successor keep what no rule can name: results, and its file's notes."""
     for matched, built in match(root, attempt):
-        if (notes := getattr(residue(root), "notes", None)) and not isinstance(
-            built, Several
-        ):
+        if isinstance(built, Node) and _is_new(built) and _lacks_results(built, root):
+            built = _copy(built, type(built), keeps_types=False, results_of=root)
+        notes = getattr(residue(root), "notes", None)
+        if notes and not isinstance(built, Several):
             heir = next(filter(None, as_values(built)), None)
-            if (
-                heir is not None
-                and heir.node.function is None
-                and heir.node.definition.dialect
-            ):
+            if heir is not None and _is_new(heir.node):
                 set_residue(heir.node, notes)
         yield matched, built
+
+
+def _is_new(node: Node) -> bool:
+    return node.function is None and node.definition.dialect is not None
+
+
+def _lacks_results(new: Node, old: Node) -> bool:
+    """Whether `new` has the result fields of `old`, but omits some that only a caller asks for."""
+    fields = [[f.variadic for f in node.definition.results] for node in (new, old)]
+    pairs = zip_longest(old.results, new.results)
+    return fields[0] == fields[1] and any(had and not has for had, has in pairs)
 
 
 def _copies(cls: type[Node], node: Node, attempt: Attempt) -> Matches:
@@ -201,11 +212,13 @@ def _twin_fields(old: NodeDef, new: NodeDef) -> dict[FieldDef, FieldDef]:
     return twins
 
 
-def _copy(node: Node, cls: type[Node], keeps_types: bool) -> Node:
-    old, new = node.definition, cls.definition
+def _copy(
+    node: Node, cls: type[Node], keeps_types: bool, results_of: Node | None = None
+) -> Node:
+    old, new, typed = node.definition, cls.definition, results_of or node
     twins, held = _twin_fields(old, new), dict[FieldDef, Any]()
     members = [member_value(node, index) for index in range(len(old.members))]
-    values = *field_inputs(node), *members, *field_results(node)
+    values = *field_inputs(node), *members, *field_results(typed)
     for field, value in zip(
         (*old.inputs, *old.members, *old.results), values, strict=True
     ):
@@ -230,6 +243,8 @@ def _copy(node: Node, cls: type[Node], keeps_types: bool) -> Node:
         ],
         types,
     )
-    for extra in node.results[sum(result_lengths(node)) :]:
+    for extra in (
+        typed.results[sum(result_lengths(typed)) :] if new.extra_results else ()
+    ):
         twin.add_extra_result(extra.type)  # type: ignore[attr-defined]
     return twin

@@ -11,7 +11,7 @@ import numpy
 from onnx import ModelProto, TensorProto, numpy_helper
 
 from .._kernels import declared_kernel
-from ..execute._internal import session_options
+from ..execute._internal import refuse_older_library, session_options
 from ..graph import GraphError, Node
 from ..graph.abi import Array
 from ._outcomes import reason
@@ -149,6 +149,7 @@ def _session(libraries: tuple[str, ...], model: bytes) -> InferenceSession:
 
 def call_library(
     libraries: tuple[str, ...],
+    kind: type[Node],
     model: bytes,
     feeds: Mapping[str, Array],
     like: Sequence[Array] | None,
@@ -158,6 +159,7 @@ def call_library(
     inputs = {name: _Buffer(array, True) for name, array in feeds.items()}
     outputs: dict[str, _Buffer] = {}
     try:
+        refuse_older_library(libraries, kind.definition)
         session = _session(libraries, model)
         bound = session.io_binding()
         for name, buffer in inputs.items():

@@ -156,7 +156,8 @@ class LibraryCheck(_KernelCheck):
         feeds = {value.name: tensor.array for value, tensor in graph.tensors.items()}
         like = None if expected is None else plain_arrays(expected)
         model = bare_model(model_of(graph, like or (), has_function=False))
-        return call_apart(call_library, self.subject.libraries, model, feeds, like)
+        libraries, kind = self.subject.libraries, type(graph.root)
+        return call_apart(call_library, libraries, kind, model, feeds, like)
 
     def examine(self, instance: Instance) -> bool:
         reason = refusal(self.subject, instance)

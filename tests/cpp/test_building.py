@@ -247,6 +247,7 @@ def test_the_build_names_what_it_leaves(project, defs, capsys, condition, reason
     ("keys", "message"),
     [
         ("inputs: [X]\noverwrites: [X]", "overwrite nothing"),
+        ("inputs: [X]\nuntil: 2", "would use it for later versions too"),
         ("inputs: [{X: {variadic: true}}, Z]", "the variadic 'X' must be last"),
         ("inputs: {X: {elem_kinds: [string]}}", "no element kind of 'X'"),
         ("inputs: [X]\nmembers: {W: strs}", "cannot pass 'W', a strs"),

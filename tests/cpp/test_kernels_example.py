@@ -167,8 +167,14 @@ def test_the_starter(tmp_path, monkeypatch, capsys):
     # Its namespace cannot have this name.
     assert cli("init", "--cpp", tmp_path / "new") == 0
     monkeypatch.chdir(tmp_path / "new")
-    assert cli("test", "-k", ".cpp", "--library", cmake(tmp_path / "new")) == 0
+    check = "test", "-k", ".cpp", "--library", cmake(tmp_path / "new")
+    assert cli(*check) == 0
     assert "1 check passed" in capsys.readouterr().out
+    assert cli("freeze") == 0
+    nodes = tmp_path / "new/defs/nodes.yaml"
+    nodes.write_text(nodes.read_text().replace("version: 1", "version: 2"))
+    assert cli("build") == 0 and cli(*check) == 1
+    assert "older than version 2" in "".join(capsys.readouterr())
 
 
 @pytest.mark.models

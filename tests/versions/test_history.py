@@ -300,6 +300,7 @@ def test_compat_compares_with_the_last_frozen_version(project, change, says):
         and "Shift: the member 'By' was removed or renamed\n    breaks: callers\n"
         in text
     )
+    assert "'until'" not in text and "a migration converts files" in text
     change("  Rectify:", "  Relu:")
     assert (
         "Rectify: the node was removed or renamed\n    breaks: callers and saved files"
@@ -408,3 +409,51 @@ def test_archives_have_the_old_versions(
         "--verify",
     )
     python("-m", "nodegen", *command, cwd=project / "site", check=True)
+
+
+RICH = """
+dialect: {name: acme, version: 1, history: ../history, uses: [onnx], imports: [math as m, .own]}
+nodes:
+  Fold:
+    inputs: {X: {shape: [rows, columns]}}
+    results: {Y: "with_dims(x, [rows, columns])"}
+    methods: |
+      def gain(self):
+          return m.e
+    expand: onnx.Mul(x, self.gain())
+    gradient: true
+    derivative: {X: "onnx.Mul(grad, self.gain())"}
+"""
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ("shape: [rows, columns]", "shape: [columns, rows]", "its inputs' shapes"),
+        ("(x, [rows, columns])", "(x, [rows, 1])", "its result 1"),
+        ("m.e", "m.pi", "its method 'gain'"),
+        ("math as m", "cmath as m", "'m' is another module"),
+        ("    gradient:", "    side_effects: true\n    gradient:", "its flags"),
+        ("(grad, self.gain())", "(grad, 2)", "its derivative"),
+        ("gain(self):", "gain(self) -> float:", None),
+        ("      def gain", "      def more(self): ...\n      def gain", None),
+        ("math as m", "math as m, cmath", None),
+        ("def half(x):", "def half(x: float) -> float:", None),
+    ],
+)
+def test_all_that_decides_a_meaning_is_frozen(defs, says, tmp_path, old, new, message):
+    files = {"nodes.yaml": RICH, "own.py": "def half(x):\n    return x / 2\n"}
+    assert cli("freeze", defs(files)) == 0
+    folder = defs({name: text.replace(old, new) for name, text in files.items()})
+    code, text = says("build", folder, "-o", tmp_path / "ops")
+    assert code == (2 if message else 0) and (message or "updated") in text
+
+
+def test_freeze_follows_links_and_keeps_the_order(defs, tmp_path, says):
+    text = "dialect: {name: acme, version: 5, history: ../history}"
+    (tmp_path / "link").symlink_to(defs(text, "real/defs"))
+    assert cli("freeze", tmp_path / "link") == 0
+    assert (tmp_path / "real/history/v5").is_dir()
+    assert (
+        "comes too late" in says("freeze", defs(text.replace("5", "3"), "real/defs"))[1]
+    )

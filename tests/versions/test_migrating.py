@@ -333,7 +333,11 @@ def test_members_of_a_versions_own_types_and_optional_fields(versions):
         x, mode=v1.KeptNode.Mode.SLOW, y_type=own_type, mask_type=floats(1), **given
     )
     kept.add_extra_result(floats(7))
-    for node in (kept, v1.PoolNode(x, **given), v1.PoolNode(x, x, old=3, **given)):
+    for node in (
+        kept,
+        v1.PoolNode(x, **given),
+        v1.PoolNode(x, x, old=3, mask_type=floats(2), **given),
+    ):
         f.create_save(f"y{len(f.saves)}", f.add(node).results[0])
     before = onnx.to_proto(module)
     passes.migrate(module, ops)
@@ -422,3 +426,136 @@ def test_a_file_keeps_its_meaning_when_an_expansion_changes_without_a_history(bu
         assert len(opaque_nodes(onnx.load(both, [after]))) == 2
     results = stock_run(both, {"x": X})
     assert results["y"].tolist() == twice and results["z"].tolist() == (3 * X).tolist()
+
+
+def saved_scale(ops, x_type=None, **members):
+    _, f, x = start(x_type or floats(6))
+    f.create_save("y", f.add(ops.ScaleNode(x, **members)))
+    return onnx.to_proto(f)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [ElemKind.FLOAT32, ElemKind.FLOAT64])
+@pytest.mark.parametrize("by", [1 / 3, float(numpy.float32(0.1)), 0.98765432101])
+def test_a_rounded_member_is_no_change_of_meaning(build, kind, by):
+    text = """
+        dialect: {name: acme, uses: [onnx]}
+        nodes:
+          Scale:
+            inputs: [X]
+            members: {By: float}
+            results: {Y: x.type}
+            expand: onnx.Add(onnx.Mul(onnx.LeakyRelu(x, alpha=by / 7), by), 1 - by)
+        """
+    ops = build(text)
+    saved = saved_scale(ops, TensorType(kind, (6,)), by=by)
+    assert not opaque_nodes(onnx.load(saved, [ops]))
+    with pytest.raises(UserWarning, match="differs"):
+        onnx.load(saved, [build(text.replace("1 - by", "1.0001 - by"))])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_functions_external_data_is_no_change_of_meaning(build, tmp_path):
+    ops = build(DOUBLING.replace("x, 2", "x, [0.5] * 600"))
+    reference.save(
+        saved_scale(ops, floats(600)),
+        tmp_path / "m.onnx",
+        save_as_external_data=True,
+        convert_attribute=True,
+        location="w.bin",
+    )
+    assert (tmp_path / "w.bin").stat().st_size >= 2400
+    assert not opaque_nodes(onnx.load(tmp_path / "m.onnx", [ops]))
+
+
+def test_a_call_within_a_function_keeps_its_meaning(build, tmp_path):
+    before, after = build(DOUBLING), build(DOUBLING.replace("2", "3"))
+    model = saved_scale(before)
+    [call] = model.graph.node
+    model.functions.add(
+        domain="own",
+        name="Layer",
+        input=["x"],
+        output=call.output,
+        node=[call],
+        opset_import=model.opset_import,
+    )
+    call.domain, call.op_type = "own", "Layer"
+    model.opset_import.add(domain="own", version=1)
+    same = onnx.load(model, [before])
+    onnx.inline_functions(same)
+    assert [type(node) for node in operations(same.main)] == [before.ScaleNode]
+    with pytest.warns(UserWarning, match="differs"):
+        module = onnx.load(model, [after])
+    onnx.inline_functions(module)
+    reference.save(model, path := tmp_path / "m.onnx")
+    out, dialect = tmp_path / "out.onnx", after.__name__
+    assert cli("convert", path, "-o", out, "--dialect", dialect, "--opset", 19) == 0
+    for result in (module, onnx.load(out, [after])):
+        assert run(result, {"x": X})["y"].tolist() == (2 * X).tolist()
+
+
+def test_what_a_conversion_would_lose_is_refused(released, versions):
+    def refused(model, ops, message):
+        module = onnx.load(model, [ops])
+        with pytest.raises(GraphError, match=message):
+            passes.migrate(module, ops)
+        assert onnx.to_proto(module) == model
+
+    model = reference.load(released.file)
+    model.graph.node[0].device_configurations.add(configuration_id="two")
+    refused(model, released.ops, "'main_shift'.* its device configurations")
+    model = reference.load(released.file)
+    model.training_info.add().algorithm.node.add(
+        op_type="Leaky", domain="com.chip", input=["x"], output=["t"]
+    )
+    refused(model, released.ops, "Leaky in the training info")
+    model = reference.load(released.file)
+    next(f for f in model.functions if f.name == "Leaky").node[0].op_type = "Elu"
+    with pytest.warns(UserWarning):
+        refused(model, released.ops, "Leaky: the model's function for it differs")
+    plain = "nodes: {Scale: {inputs: [X], results: {Y: x.type}}}"
+    ops = versions(plain, plain)
+    model = saved_scale(ops.v1)
+    model.functions.add(domain="acme", name="Scale", input=["a"], output=["a"])
+    refused(model, ops, "its local function, since it has no `expand`")
+
+
+def test_a_version_that_was_never_frozen_takes_no_others_meaning(defs, build):
+    text = DOUBLING.replace("acme,", "acme, version: 1, history: ../history,")
+    assert cli("freeze", defs(text)) == 0
+    second = build(defs(text.replace("n: 1", "n: 2")))
+    saved = saved_scale(second)
+    del saved.functions[:]
+    stored = pickle.dumps(onnx.load(saved, [second]))
+    third = build(defs(text.replace("n: 1", "n: 3")))
+    assert len(opaque_nodes(onnx.load(saved, [third]))) == 1
+    second._defs.DIALECT.version = 1
+    with pytest.raises(GraphError, match="the pickle has version 2"):
+        pickle.loads(stored)
+
+
+def test_a_new_enum_case_does_not_go_down(versions):
+    text = "nodes: {A: {inputs: [X], modes: [Fast], results: {Y: x.type}}}"
+    ops = versions(text, text.replace("Fast", "Fast, Slow"))
+    module, f, x = start()
+    f.create_save("y", f.add(ops.ANode(x, mode=ops.ANode.Mode.SLOW)))
+    with pytest.raises(GraphError, match=r"the other version's \w+ has no Slow"):
+        passes.migrate(module, ops, 1)
+
+
+def test_results_that_only_the_file_counts_are_kept(versions):
+    text = """
+nodes:
+  Cut: {inputs: [X], members: {Old: int}, results: {Parts: {variadic: true}}}
+"""
+    rule = "rules: {R: {match: 'v1.Cut(x, old=n)', replace: 'Cut(x, new=n)', reversible: true}}"
+    ops = versions(text, text.replace("Old", "New") + rule)
+    module, f, x = start()
+    cut = f.add(ops.v1.CutNode(x, old=1, parts_types=[floats(1), floats(3)]))
+    for place, part in enumerate(cut.parts):
+        f.create_save(f"y{place}", part)
+    before = onnx.to_proto(module)
+    passes.migrate(module, ops)
+    passes.migrate(module, ops, 1)
+    assert onnx.to_proto(module) == before

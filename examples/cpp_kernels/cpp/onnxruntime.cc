@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 #include <deque>
+#include <limits>
 
 #include "nodes.h"
 
@@ -206,7 +207,7 @@ class Kernel;
 
 struct Definition {
   const char *op, *domain;
-  int first_version, last_version;
+  int first_version;  // onnxruntime has one schema for an operator, so there is no last
   bool reads_data;  // then its checks may give another answer at each call
   std::vector<Field> inputs, results;
   std::vector<const char*> members;
@@ -292,7 +293,7 @@ class Kernel {
 
 const Definition definitions[] = {
     {
-        "BiasGelu", "com.example.acme", 1, 2147483647, false,
+        "BiasGelu", "com.example.acme", 1, false,
         {
             {INPUT_OUTPUT_REQUIRED, {ElemKind::float32}},
             {INPUT_OUTPUT_OPTIONAL, {ElemKind::unknown}},
@@ -313,7 +314,7 @@ const Definition definitions[] = {
         },
     },
     {
-        "Frames", "com.example.acme", 1, 2147483647, false,
+        "Frames", "com.example.acme", 1, false,
         {
             {INPUT_OUTPUT_REQUIRED, {ElemKind::float32}},
         },
@@ -332,7 +333,7 @@ const Definition definitions[] = {
         },
     },
     {
-        "Requantize", "com.example.acme", 1, 2147483647, false,
+        "Requantize", "com.example.acme", 1, false,
         {
             {INPUT_OUTPUT_REQUIRED, {ElemKind::unknown}},
         },
@@ -352,19 +353,16 @@ const Definition definitions[] = {
     },
 };
 
-// Only shape inference is told an attribute's type, and all versions of an operator share it.
-// onnxruntime ignores the status that this returns, but fails the load on an exception.
-void refuse_other_lists(const Definition& first, const OrtShapeInferContext* context) {
-  for (const Definition& definition : definitions) {
-    if (std::strcmp(definition.op, first.op) || std::strcmp(definition.domain, first.domain)) continue;
-    for (const char* name : definition.members) {
-      const OrtOpAttr* attribute;
-      if (!succeeds(api->ShapeInferContext_GetAttribute(context, name, &attribute))) continue;
-      OrtOpAttrType type;
-      if (!succeeds(api->OpAttr_GetType(attribute, &type)) || type == ORT_OP_ATTR_UNDEFINED ||
-          type == ORT_OP_ATTR_STRINGS || type == ORT_OP_ATTR_GRAPH) {
-        throw Error(std::string(first.op) + ": " + name + ": it has the wrong type");
-      }
+// Only shape inference is told an attribute's type. onnxruntime ignores the status that it
+// returns, but fails the load on an exception.
+void refuse_other_lists(const Definition& definition, const OrtShapeInferContext* context) {
+  for (const char* name : definition.members) {
+    const OrtOpAttr* attribute;
+    if (!succeeds(api->ShapeInferContext_GetAttribute(context, name, &attribute))) continue;
+    OrtOpAttrType type;
+    if (!succeeds(api->OpAttr_GetType(attribute, &type)) || type == ORT_OP_ATTR_UNDEFINED ||
+        type == ORT_OP_ATTR_STRINGS || type == ORT_OP_ATTR_GRAPH) {
+      throw Error(std::string(definition.op) + ": " + name + ": it has the wrong type");
     }
   }
 }
@@ -384,7 +382,7 @@ struct Operator : OrtCustomOp {
     GetName = [](Op op) { return of(op).definition.op; };
     GetExecutionProviderType = [](Op) -> const char* { return nullptr; };
     GetStartVersion = [](Op op) { return of(op).definition.first_version; };
-    GetEndVersion = [](Op op) { return of(op).definition.last_version; };
+    GetEndVersion = [](Op) { return std::numeric_limits<int>::max(); };
     GetInputTypeCount = [](Op op) { return of(op).definition.inputs.size(); };
     GetOutputTypeCount = [](Op op) { return of(op).definition.results.size(); };
     GetInputCharacteristic = [](Op op, size_t i) { return of(op).definition.inputs[i].arity; };
