@@ -7,7 +7,7 @@ can share.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from .._collections import items
@@ -82,6 +82,9 @@ def _members(node: Node) -> Iterator[tuple[str, Detail]]:
             continue
         if any(isinstance(item, Payload | Function) for item in items(stored)):
             yield field.name, detail(stored)
+        elif isinstance(stored, Enum):
+            # Each version of a dialect has its own enums.
+            yield field.name, Detail(stored.value, stored)
         else:
             yield field.name, Detail(field.key(stored), member_value(node, index))
 
@@ -197,7 +200,9 @@ class Item:
         self.role, self.node, self.details = role, node, details
         self.kind: object = role
         if role in (Role.NODE, Role.FUNCTION):
-            self.kind = kind_text(node), node.definition
+            # A node matches its twin in another version of its dialect.
+            dialect = node.definition.dialect
+            self.kind = kind_text(node), dialect.name if dialect else node.definition
         # By slot: the item that it reads, and which of its results.
         self.operands: dict[str, tuple[Item, int]] = {}
         self.users: list[tuple[str, Item]] = []

@@ -406,15 +406,12 @@ def _convert(arguments: argparse.Namespace) -> int:
     def change(function: Function) -> bool:
         for dialect, version in targets:
             source = function.module.opsets.get(dialect.domain, version)
-            if source != version and dialect.at(source) is dialect.at(version):
-                options.say(
-                    f"{dialect.name}: no frozen copy tells version {source} from {version}, so the nodes stay as they are"
-                )
             with users_code("a migration"):
                 count = migrate(function, dialect.package, version)
-            options.say(
-                f"{dialect.name}: {counted(count, 'rewrite')} to version {version}"
-            )
+            done = f"{dialect.name}: {counted(count, 'rewrite')} to version {version}"
+            if source != version and dialect.at(source) is dialect.at(version):
+                done += f", since no frozen copy tells that from version {source}"
+            options.say(done)
         return True
 
     return _transform(arguments, change, outputs_decide=True, original=loaded)

@@ -16,9 +16,10 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from ..graph import GraphError, Module, Node
 from ..graph._internal import node_key
 from ..graph.abi import Array, Dialect
-from ._local_functions import ExpandingKinds, function_for
+from ._inline_functions import inline_in_proto
+from ._local_functions import ExpandingKinds, function_for, function_nodes
 from ._opsets import canonical, find_definition, opset_versions
-from ._protos import Callee, by_callee, graphs_in
+from ._protos import Callee, Functions, by_callee, graphs_in, reachable
 from ._residue import ModelResidue, NodeResidue, residue_of
 from ._spans import content_of
 from ._tensors import DensePayload
@@ -46,29 +47,52 @@ def changed_functions(module: Module, keys: set[Callee]) -> set[Callee]:
     model = residue_of(module, ModelResidue)
     assert model is not None
     functions = by_callee(model.proto.functions)
-    stored = {key: _Meaning(functions[key]) for key in keys}
     changed, seen = set(), set()
     for node in ExpandingKinds(module.main).nodes():
         residue, definition = residue_of(node, NodeResidue), node.definition
-        overload = residue.overload if residue else ""
-        key = definition.domain or "", definition.op, overload
+        if residue is None:
+            continue
+        key = definition.domain or "", definition.op, residue.overload
         instance = key, node_key(node, operands=[v and v.type for v in node._inputs])
-        if key in stored and key not in changed and instance not in seen:
-            seen.add(instance)
-            if not _expands_to(node, stored[key], module):
+        if key not in keys or key in changed or instance in seen:
+            continue
+        seen.add(instance)
+        try:
+            stored = _Meaning(_as_called(key, residue, functions, module))
+            today = function_for(node, dict(module.opsets))
+            if _Meaning(today, stored if _has_floats(node) else None).key != stored.key:
                 changed.add(key)
+        except GraphError:
+            changed.add(key)
     return changed
 
 
-def _expands_to(node: Node, stored: _Meaning, module: Module) -> bool:
-    try:
-        function = function_for(node, dict(module.opsets))
-    except GraphError:
-        return False
-    # A body may have such members too.
+def _as_called(
+    key: Callee, call: NodeResidue, functions: Functions, module: Module
+) -> FunctionProto:
+    """Returns a function with the call's attributes, and the functions that it calls inlined."""
+    function = functions[key]
+    model = ModelProto(functions=reachable([key], functions).values())
+    for domain, version in module.opsets.items():
+        model.opset_import.add(domain=domain, version=version)
+    outputs = [f"output{index}" for index in range(len(function.output))]
+    inputs = [f"input{index}" for index in range(len(function.input))]
+    model.graph.node.add(
+        domain=function.domain,
+        op_type=function.name,
+        overload=function.overload,
+        input=inputs,
+        output=outputs,
+        attribute=[stored.proto for stored in call.attributes],
+    )
+    inline_in_proto(model, None)
+    return FunctionProto(input=inputs, output=outputs, node=function_nodes(model.graph))
+
+
+def _has_floats(node: Node) -> bool:
+    # The nodes of a body may have such members too.
     types = {member.type for member in node.definition.members}
-    is_rounded = not types.isdisjoint(("float", "floats", "function"))
-    return _Meaning(function, stored if is_rounded else None).key == stored.key
+    return not types.isdisjoint(("float", "floats", "function"))
 
 
 def _digest(*parts: object) -> bytes:

@@ -260,7 +260,9 @@ class _Inliner:
             )
 
 
-def inline_in_proto(model: ModelProto, path: Path | None, kept: Set[Callee]) -> None:
+def inline_in_proto(
+    model: ModelProto, path: Path | None, kept: Set[Callee] = frozenset()
+) -> None:
     """Inlines every call but those of the `kept` functions. Raises GraphError if it cannot."""
     if model.functions:
         inliner = _Inliner(model, FreshNames(model), path, kept)

@@ -10,6 +10,7 @@ from onnx import (
     FunctionProto,
     GraphProto,
     ModelProto,
+    NodeProto,
     helper,
 )
 
@@ -187,13 +188,18 @@ def _lowered(node: Node, opsets: dict[str, int]) -> Function:
     return function
 
 
+def function_nodes(graph: GraphProto) -> list[NodeProto]:
+    """Returns the graph's nodes after one for each initializer, since a function has none."""
+    constants = [
+        helper.make_node(CONSTANT, [], [t.name], value=t) for t in graph.initializer
+    ]
+    return [*constants, *graph.node]
+
+
 def function_for(node: Node, opsets: dict[str, int]) -> FunctionProto:
     """Returns the node's expansion as a function. `opsets` gains the domains that it needs."""
     graph, needed = bare_graph(_lowered(node, opsets))
     opsets.update(needed)
-    constants = [
-        helper.make_node(CONSTANT, [], [t.name], value=t) for t in graph.initializer
-    ]
     domains = {"", *(n.domain for g in with_bodies([graph]) for n in g.node)}
     definition = node.definition
     return FunctionProto(
@@ -202,7 +208,7 @@ def function_for(node: Node, opsets: dict[str, int]) -> FunctionProto:
         input=[info.name for info in graph.input],
         output=[info.name for info in graph.output],
         attribute=[member.name for member in definition.members],
-        node=[*constants, *graph.node],
+        node=function_nodes(graph),
         opset_import=[helper.make_opsetid(d, opsets[d]) for d in sorted(domains)],
     )
 

@@ -230,6 +230,9 @@ def test_the_command(released, tmp_path, capsys):
     up, down = tmp_path / "up.onnx", tmp_path / "down.onnx"
     assert cli("convert", released.file, "-o", up, *dialect, "--verify") == 0
     assert "rewrites to version 3" in capsys.readouterr().out
+    assert cli("diff", released.file, up, *dialect, "--list") == 1
+    text = capsys.readouterr().out
+    assert "MinInt" in text and "Leaky" not in text and "Side" not in text
     assert (
         cli("convert", up, "-o", down, *dialect, "--to", "chip=1", "--opset", 18) == 0
     )
@@ -559,3 +562,24 @@ nodes:
     passes.migrate(module, ops)
     passes.migrate(module, ops, 1)
     assert onnx.to_proto(module) == before
+
+
+def test_a_function_that_reads_its_attributes_is_compared_as_called(build):
+    text = """
+        dialect: {name: acme, uses: [onnx]}
+        nodes:
+          Soft:
+            inputs: [X]
+            members: {A: float}
+            results: {Y: x.type}
+            expand: onnx.Elu(x, alpha=a)
+        """
+    header = 'opset_import: ["": 21, "acme": 1]'
+    model = reference.parser.parse_model(
+        f"""<ir_version: 10, {header}>
+        g (float[6] x) => (float[6] y) {{ t = acme.Soft<A = 2.0>(x) y = acme.Soft<A = 3.0>(t) }}
+        <domain: "acme", {header}> Soft <A> (p) => (q) {{ q = Elu<alpha: float = @A>(p) }}"""
+    )
+    assert not opaque_nodes(onnx.load(model, [build(text)]))
+    with pytest.warns(UserWarning, match="differs"):
+        onnx.load(model, [build(text.replace("alpha=a", "alpha=2"))])
