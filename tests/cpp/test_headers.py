@@ -105,6 +105,7 @@ int main() {
 
 
 @BOTH
+@pytest.mark.slow
 def test_any_name_and_any_doc_compile(defs, tmp_path, compiler):
     cpp = generate(defs(AWKWARD_NAMES), tmp_path)
     # Only GNU's mode defines `linux`, and only the strict one has trigraphs.

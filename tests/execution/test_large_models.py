@@ -62,6 +62,7 @@ def test_outputs_that_would_hide_a_difference_do_not_decide(outputs, ends, capsy
     assert "differs first, in 'v'" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_outputs_too_large_to_hold_are_compared_run_by_run(monkeypatch):
     monkeypatch.setattr(_compare, "_HELD_OUTPUT_BYTES", 1)
     text = """g (float[64] x) => (float[64] y) <float top = {6}> {

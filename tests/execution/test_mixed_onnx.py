@@ -292,6 +292,7 @@ def test_references_alone_need_no_runtime():
 
 
 @pytest.mark.parametrize("reference, code", [("numpy.maximum(x, 0)", 0), ("x", 1)])
+@pytest.mark.slow
 def test_rewrite_verifies_by_the_reference(defs, tmp_path, reference, code):
     rules = defs(f"""
         dialect: {{uses: [onnx]}}

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from kit import ROOT, nodegen, python
 
 # The table's file, a line in it, and the row that goes before that line.
@@ -52,6 +54,7 @@ def copy_with_new_rows(folder):
         path.write_text(text.replace(anchor, f"{row}\n{anchor}"))
 
 
+@pytest.mark.slow
 def test_everything_follows_from_a_new_row(defs, tmp_path):
     copy_with_new_rows(tmp_path)
     in_copy = {"cwd": tmp_path, "PYTHONPATH": tmp_path}

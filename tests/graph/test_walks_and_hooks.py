@@ -193,6 +193,7 @@ def test_large_graphs(make):
     assert eliminate_dead_code(f) == size
 
 
+@pytest.mark.slow
 def test_many_users_and_many_inputs():
     _, f, x = start()
     users = [f.add(ops.ReluNode(x)) for _ in range(100_000)]

@@ -45,6 +45,7 @@ def op_types(model):
     return [node.op_type for node in model.graph.node]
 
 
+@pytest.mark.slow
 def test_one_node_case_of_each_operator():
     by_op = {case.model.graph.node[-1].op_type: case for case in node_cases()}
     counts, wrong = sweep(by_op.values())

@@ -63,6 +63,7 @@ class Vision(nn.Module):
         (Vision, torch.ones(2, 3, 24, 20), {0: "n", 2: "h", 3: "w"}),
     ],
 )
+@pytest.mark.slow
 def test_every_dim_is_known_and_right(network, example, axes, dynamo):
     file = io.BytesIO()
     options = {"opset_version": 17, "dynamic_axes": {"x": axes}, "f": file}

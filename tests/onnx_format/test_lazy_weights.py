@@ -198,6 +198,7 @@ def test_a_write_into_the_file_is_noticed_and_harms_no_plain_load(change):
 
 
 @both_ways
+@pytest.mark.slow
 def test_copies_outlive_the_module_and_a_pickle_its_file(lazy):
     data = written(weighty())
     module = onnx.load("m.onnx", lazy=lazy)
@@ -313,6 +314,7 @@ def test_new_weights_of_a_model_with_external_data_go_to_external_data():
         assert tensor.raw_data == expected[tensor.name].raw_data
 
 
+@pytest.mark.slow
 def test_weights_in_attributes_that_no_definition_has_count_by_their_data(capsys):
     for path, seed in ("a.onnx", 0), ("b.onnx", 0), ("c.onnx", 1):
         model = weighty()

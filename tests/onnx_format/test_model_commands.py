@@ -111,6 +111,7 @@ def test_notes_may_hold_any_bytes(capsys):
     assert cli("diff", "m.onnx", "bad.onnx") == 1
 
 
+@pytest.mark.slow
 def test_damaged_models_are_refused_with_a_reason(capsys):
     generator = random.Random(0)
     for _ in range(25):

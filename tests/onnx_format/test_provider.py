@@ -52,6 +52,7 @@ def opened(case, how):
 @pytest.mark.parametrize(
     ("how", "share"), [("fixed", 0.75), ("named", 0.5), ("rankless", 0.3)]
 )
+@pytest.mark.slow
 def test_no_node_case_is_contradicted(how, share):
     cases = [case for case in node_cases() if len(case.model.graph.node) == 1]
     known = 0

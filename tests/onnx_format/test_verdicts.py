@@ -110,6 +110,7 @@ def test_an_index_into_one_row_is_zero():
     ],
 )
 @pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.slow
 def test_made_up_numbers_hide_no_mistake(type, right, wrong, seed):
     for name, nodes in (("a.onnx", right), ("b.onnx", wrong)):
         saved(name, f"g ({type} x) => ({type} y) {{ {nodes} }}")

@@ -144,6 +144,7 @@ def test_a_side_effect_survives_compiling(ops, capsys):
     assert capsys.readouterr().out == "seen 5\n"
 
 
+@pytest.mark.slow
 def test_the_commands_open_and_write_a_program(ops, package, tmp_path):
     model, x = expanding(ops), torch.randn(3, 4)
     source, out = tmp_path / "model.pt2", tmp_path / "out.pt2"
@@ -160,6 +161,7 @@ def to_onnx(model, path, **options):
 
 
 @pytest.mark.parametrize("is_exported_first", [False, True])
+@pytest.mark.slow
 def test_the_onnx_file_runs_on_a_stock_runtime(
     ops, package, tmp_path, is_exported_first
 ):

@@ -174,6 +174,7 @@ EDITED = """
     """
 
 
+@pytest.mark.slow
 def test_the_compilers_caches_follow_edits(build, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "cache"))
     helper = tmp_path / "edited_helper.py"
@@ -236,6 +237,7 @@ def test_an_onnx_model_keeps_digits_and_draws(ops, package, tmp_path):
         (lambda ops, x: [ops.noted(x), x + 1][1], "it has side effects"),
     ],
 )
+@pytest.mark.slow
 def test_what_the_onnx_exporter_would_change_is_refused(ops, tmp_path, code, message):
     with pytest.raises(torch.onnx.OnnxExporterError, match=message):
         to_onnx(lambda x: code(ops, x), tmp_path / "model.onnx")

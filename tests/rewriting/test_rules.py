@@ -277,6 +277,7 @@ def test_aten_rules_never_cross_a_write(fused, forward, count):
     assert compare(module, rewritten, {"x": X}) is None
 
 
+@pytest.mark.slow
 def test_the_rewrite_command(tmp_path, defs, capsys):
     reference.save(
         model_of(WEIGHTS + "m = MatMul(x, w)  y = Add(m, b)"), tmp_path / "m.onnx"

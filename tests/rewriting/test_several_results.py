@@ -183,11 +183,13 @@ def experts(sizes, transposed=lambda index: True):
 @pytest.mark.parametrize(
     "where", ["a.dims == b.dims == c.dims", "[n = b.dims, a.dims == n, c.dims == n]"]
 )
+@pytest.mark.slow
 def test_equal_siblings_are_found_far_apart_among_hundreds(build, where):
     f = experts([*range(100, 250), *list(range(1, 51)) * 3])
     assert apply_rules(f, build(TRIPLES.format(where))).count == 50
 
 
+@pytest.mark.slow
 def test_roots_that_fail_a_condition_on_all_parts_do_not_starve_the_others(build):
     sizes = [size for index in range(60) for size in (1, 100 + index)]
     rules = build(TRIPLES.format("len({a.dims, b.dims, c.dims}) == 1"))

@@ -105,6 +105,7 @@ def observed(function):
 
 
 @pytest.mark.parametrize("count", [200, pytest.param(1500, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_no_cycle_and_no_changed_value(build, count):
     package, fired, misses = build(DEFINITIONS), Counter(), ""
     for seed in range(count):

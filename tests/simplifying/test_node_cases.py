@@ -64,6 +64,7 @@ def cases():
 
 
 @pytest.mark.parametrize("part", sampled(range(PARTS), PARTS))
+@pytest.mark.slow
 def test_values_are_kept(part):
     chosen = cases()[part::PARTS]
     wrong = [c.name for c in chosen if not all(keeps_values(*v) for v in variants(c))]

@@ -18,6 +18,7 @@ def project(tmp_path_factory):
     return built_example(tmp_path_factory.mktemp("example"))
 
 
+@pytest.mark.slow
 def test_a_resnet_ends_as_one_group_without_transposes(project):
     model = exported("resnet", "legacy")
     onnx.save(model, project / "resnet.onnx")
@@ -30,6 +31,7 @@ def test_a_resnet_ends_as_one_group_without_transposes(project):
     numpy.testing.assert_allclose(found, stock_run(model, feeds)["state"], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_it_says_what_stays_on_the_cpu_and_why(project):
     saved(
         project / "limits.onnx",
@@ -44,6 +46,7 @@ def test_it_says_what_stays_on_the_cpu_and_why(project):
     assert verdict == "The values agree."
 
 
+@pytest.mark.slow
 def test_other_spellings_of_its_layers_are_selected_too(project):
     saved(
         project / "spellings.onnx",

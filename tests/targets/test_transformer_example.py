@@ -33,6 +33,7 @@ def llama_operators(layers):
     }
 
 
+@pytest.mark.slow
 def test_a_llama_with_a_cache_is_fused(tmp_path):
     feeds = step_feeds(batch=3, seq=2, past=5)
     feeds["mask"][0, :2] = 0

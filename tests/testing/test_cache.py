@@ -76,6 +76,7 @@ def edit(name, old, new):
         file.write(text.replace(old, new))
 
 
+@pytest.mark.slow
 def test_an_edit_runs_the_checks_that_reach_it(ran):
     assert not ran()
     edit("defs/nodes.yaml", "nodes:\n", "# Every line moves.\nnodes:\n")

@@ -91,6 +91,7 @@ def test_a_reference_may_refuse_only_on_purpose(defs, line, code):
     assert run(defs(DIALECT + text), "-k", "expand", "--trials", 8) == code
 
 
+@pytest.mark.slow
 def test_a_failure_in_full(defs, capsys):
     folder = defs(DIALECT + RULE)
     assert output(capsys, folder, code=1, command=in_workers).endswith(f"""\
@@ -181,6 +182,7 @@ def test_a_tolerance_loosens_only_so_far(defs, tolerance, code):
     ],
     ids=["onnxruntime", "torch"],
 )
+@pytest.mark.slow
 def test_a_missing_extra_fails_and_is_named(defs, module, extra, source):
     program = f"""\
 import sys
@@ -200,6 +202,7 @@ def test_a_folder_of_models_does_not_hide_a_shipped_name(tmp_path, monkeypatch):
     assert "Relu.derivative" in [case.name for case in testing.cases("onnx")]
 
 
+@pytest.mark.slow
 def test_a_project_uses_a_dialect_that_is_not_built(
     defs, tmp_path, monkeypatch, capsys
 ):

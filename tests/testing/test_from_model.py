@@ -51,6 +51,7 @@ def wide(tmp_path):
     return tmp_path / "wide.onnx"
 
 
+@pytest.mark.slow
 def test_a_match_has_the_models_own_sizes(defs, wide, capsys):
     folder = defs(DOUBLE)
     assert cli("test", folder, "--from", wide, "--dim", "n=200", "--trials", 1) == 0

@@ -77,6 +77,7 @@ def reports(tmp_path, capsys, kind, names):
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
+@pytest.mark.slow
 def test_numpy_kernels(tmp_path, capsys):
     wrong = {
         "tail": r"give different values.*expected 2, got 0",

@@ -80,6 +80,7 @@ def dialect(defs, tmp_path):
         ("leave", "raised SystemExit: 3"),
     ],
 )
+@pytest.mark.slow
 def test_the_check_fails_and_the_others_go_on(
     dialect, monkeypatch, capsys, function, expected
 ):
@@ -155,6 +156,7 @@ def test_an_import_that_ends_the_process_is_bad_input(defs, tmp_path, capsys):
     assert "importing the dialect acme ended its process" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_only_in_process_runs_users_code_here(dialect, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     chip = "calls = []\ndef f(x):\n    calls.append(x)\n    return x"

@@ -220,6 +220,7 @@ def test_nodegen_test_and_rewrite_run_the_module(defs, tmp_path):
 
 
 @pytest.mark.parametrize("source", ["defs", "defs/nodes.yaml"])
+@pytest.mark.slow
 def test_watch_sees_a_module_come_and_change(defs, tmp_path, source):
     (tmp_path / "defs/same.py").unlink()
     command = [sys.executable, "-m", "nodegen", "build", source, "-o", "out", "--watch"]

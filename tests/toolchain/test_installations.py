@@ -71,6 +71,7 @@ multiprocessing.get_all_start_methods = lambda: ["spawn"]
 """
 
 
+@pytest.mark.slow
 def test_build_and_test_where_processes_can_only_be_spawned(defs, tmp_path):
     node = "{inputs: [X], results: {Y: x.type}, reference: x}"
     nodes = ", ".join(f"Copy{index}: {node}" for index in range(4))

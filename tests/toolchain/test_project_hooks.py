@@ -112,6 +112,7 @@ IMPORT = "from shop.ops.helpers.own import ReluNode"
 @pytest.mark.parametrize(
     "flags", sampled([["--wheel"], []], 2), ids=["wheel", "wheel-from-sdist"]
 )
+@pytest.mark.slow
 def test_a_wheel_has_the_nodes(project, tmp_path, flags):
     python("-m", "build", "--no-isolation", *flags, project, check=True)
     with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
@@ -191,6 +192,7 @@ def test_an_sdist_holds_what_links_lead_to(project, defs, tmp_path):
 
 
 @pytest.mark.parametrize("ignored", sampled(["src/shop/ops/", "src/"], 2))
+@pytest.mark.slow
 def test_an_editable_install_has_the_nodes(project, tmp_path, ignored):
     (project / ".gitignore").write_text(ignored)
     venv.create(tmp_path / "env")

@@ -54,6 +54,7 @@ def placed(shape, value):
         yield from ([part] for part in placed(shape.item, value))
 
 
+@pytest.mark.slow
 def test_each_value_in_each_place():
     for value in VALUES:
         for document in placed(_format.FILE, value):
@@ -83,6 +84,7 @@ def documents(shape):
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(documents(_format.FILE))
+@pytest.mark.slow
 def test_random_files(document):
     assert_agreement(document)
 

@@ -199,6 +199,7 @@ def test_a_new_graph_runs():
         run(f, {"x": [0, 0, 0, 2]})
 
 
+@pytest.mark.slow
 def test_commands_on_pt2_files(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     dynamic = {"inputs": ({0: torch.export.Dim("n")},)}

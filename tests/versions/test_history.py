@@ -180,6 +180,7 @@ def test_the_package_follows_the_history(project, defs):
     assert cli("build", other, "-o", "chip_ops/v7", "--check") == 0
 
 
+@pytest.mark.slow
 def test_a_frozen_version_keeps_the_version_of_what_it_uses(
     defs, tmp_path, monkeypatch, build
 ):
@@ -212,6 +213,7 @@ def test_a_frozen_version_keeps_the_version_of_what_it_uses(
     assert cli("test", tmp_path / "top/defs", "-k", "upgrade", "--trials", 3) == 0
 
 
+@pytest.mark.slow
 def test_right_migrations_pass_both_ways(project, change, says):
     code, text = says("test", "--trials", 5, "-k", "v2.")
     assert code == 0 and text.count("upgrade") >= 7
@@ -269,6 +271,7 @@ def test_right_migrations_pass_both_ways(project, change, says):
         ("v2.Boost", "gains.py", ("8.0", "8.5"), "converting it changes the values"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_caught(project, change, says, name, file, edits, message):
     change(*edits, file=f"defs/{file}")
     code, text = says("test", "-k", name)
@@ -276,6 +279,7 @@ def test_a_mistake_is_caught(project, change, says, name, file, edits, message):
     assert "defs/nodes.yaml:" in text and "add this to v2" not in text
 
 
+@pytest.mark.slow
 def test_a_cached_pass_does_not_outlive_a_change(project, change, says):
     assert cli("test", "-k", "v2.Clamp") == 0
     assert "cached" in says("test", "-k", "v2.Clamp")[1]
@@ -283,6 +287,7 @@ def test_a_cached_pass_does_not_outlive_a_change(project, change, says):
     assert cli("test", "-k", "v2.Clamp") == 1
 
 
+@pytest.mark.slow
 def test_a_node_without_a_meaning_must_still_convert(versions, tmp_path, says):
     first = "nodes: {Tag: {inputs: [X], members: {A: int}, results: {Y: x.type}}}\n"
     rule = (
