@@ -9,15 +9,17 @@ from __future__ import annotations
 import hashlib
 from collections import ChainMap
 from collections.abc import Iterable, MutableMapping, Sequence
+from itertools import chain
 
 import numpy
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
-from ..graph import GraphError, Module, Node
+from ..graph import GraphError, Module, Node, nested_functions
 from ..graph._internal import node_key
 from ..graph.abi import Array, Dialect
+from ..graph.queries import unknown_meaning
 from ._inline_functions import inline_in_proto
-from ._local_functions import ExpandingKinds, function_for, function_nodes
+from ._local_functions import function_for, function_nodes, is_made_by_nodegen
 from ._opsets import canonical, find_definition, opset_versions
 from ._protos import Callee, Functions, by_callee, graphs_in, reachable
 from ._residue import ModelResidue, NodeResidue, residue_of
@@ -33,12 +35,15 @@ _Scope = MutableMapping[str, bytes]
 
 
 def expanding_functions(model: ModelProto, dialects: Sequence[Dialect]) -> set[Callee]:
-    """Returns the model's functions for the nodes that have an expansion of their own."""
+    """Returns the model's functions that stand for the expansion of a dialect's node."""
     opsets, found = opset_versions(model.opset_import), set()
-    for domain, op, overload in by_callee(model.functions):
+    for (domain, op, overload), function in by_callee(model.functions).items():
         match find_definition(dialects, domain, op, opsets.get(domain)):
-            case dialect, row, _ if not dialect.native and (row.expands or row.grad_of):
-                found.add((domain, op, overload))
+            case dialect, row, _ if not dialect.native:
+                # Once the `expand` is gone, nothing ties the reference to the file.
+                was_expansion = row.has_reference and is_made_by_nodegen(function)
+                if row.expands or row.grad_of or was_expansion:
+                    found.add((domain, op, overload))
     return found
 
 
@@ -48,13 +53,15 @@ def changed_functions(module: Module, keys: set[Callee]) -> set[Callee]:
     assert model is not None
     functions = by_callee(model.proto.functions)
     changed, seen = set(), set()
-    for node in ExpandingKinds(module.main).nodes():
+    for node in chain(*nested_functions(module.main)):
         residue, definition = residue_of(node, NodeResidue), node.definition
-        if residue is None:
+        if residue is None or unknown_meaning(node):
             continue
         key = definition.domain or "", definition.op, residue.overload
+        if key not in keys or key in changed:
+            continue
         instance = key, node_key(node, operands=[v and v.type for v in node._inputs])
-        if key not in keys or key in changed or instance in seen:
+        if instance in seen:
             continue
         seen.add(instance)
         try:

@@ -99,10 +99,6 @@ class ExpandingKinds:
                 if needs_one and can_lower(node):
                     self._by_kind[definition].append(node)
 
-    def nodes(self) -> list[Node]:
-        """The nodes of all kinds."""
-        return [node for nodes in self._by_kind.values() for node in nodes]
-
     def reserved(self) -> set[Callee]:
         """The functions that opaque nodes lead to, which no expansion may replace."""
         found: set[Callee] = set()
@@ -211,6 +207,11 @@ def function_for(node: Node, opsets: dict[str, int]) -> FunctionProto:
         node=function_nodes(graph),
         opset_import=[helper.make_opsetid(d, opsets[d]) for d in sorted(domains)],
     )
+
+
+def is_made_by_nodegen(function: FunctionProto) -> bool:
+    """Whether it has the output names that `function_for` gives."""
+    return list(function.output) == [f"output{i}" for i in range(len(function.output))]
 
 
 def _overload(number: int) -> str:

@@ -431,6 +431,19 @@ def test_a_file_keeps_its_meaning_when_an_expansion_changes_without_a_history(bu
     assert results["y"].tolist() == twice and results["z"].tolist() == (3 * X).tolist()
 
 
+def test_a_file_keeps_its_meaning_when_only_a_reference_is_left(build):
+    after = build(DOUBLING.replace('2, expand: "onnx.Mul(x, 2)"', "3"))
+    model = saved_scale(build(DOUBLING))
+    with pytest.warns(UserWarning, match="differs"):
+        module = onnx.load(model, [after])
+    assert run(module, {"x": X})["y"].tolist() == (2 * X).tolist()
+
+    # A definition may still describe a function that another tool wrote.
+    [function] = model.functions
+    function.output[0] = function.node[-1].output[0] = "scaled"
+    assert not opaque_nodes(onnx.load(model, [after]))
+
+
 def saved_scale(ops, x_type=None, **members):
     _, f, x = start(x_type or floats(6))
     f.create_save("y", f.add(ops.ScaleNode(x, **members)))
