@@ -36,30 +36,33 @@ def layers(nodes: int) -> reference.ModelProto:
     return onnx.to_proto(f)
 
 
-def with_nodegen(model: reference.ModelProto, rules: Any) -> float:
-    f = onnx.load(model).main
-    seconds, report = timed(lambda: apply_rules(f, rules))
+def with_nodegen(model: reference.ModelProto, rules: Any) -> tuple[float, float]:
+    """The time of the rewriting, and of the whole job from proto to proto."""
+    loading, module = timed(lambda: onnx.load(model))
+    rewriting, report = timed(lambda: apply_rules(module, rules))
+    saving, _ = timed(lambda: onnx.to_proto(module))
     assert report.count == len(model.graph.node) // 4
-    return seconds
+    return rewriting, loading + rewriting + saving
 
 
-def with_onnxscript(model: reference.ModelProto) -> float:
+def with_onnxscript(model: reference.ModelProto) -> tuple[float, float]:
     rule = pattern.RewriteRule(
         lambda op, x, w, b: op.Add(op.MatMul(x, w), b),
         lambda op, x, w, b: op.Dense(x, w, b, _domain="com.example.fused"),
         lambda context, x, w, b: w.const_value is not None
         and b.const_value is not None,
     )
-    loaded = onnx_ir.from_proto(model)
-    seconds, count = timed(
+    loading, loaded = timed(lambda: onnx_ir.from_proto(model))
+    rewriting, count = timed(
         lambda: pattern.RewriteRuleSet([rule], commute=True).apply_to_model(loaded)
     )
+    saving, _ = timed(lambda: onnx_ir.to_proto(loaded))
     assert count == len(model.graph.node) // 4
-    return seconds
+    return rewriting, loading + rewriting + saving
 
 
 def fusion() -> None:
-    """Only the rewriting is timed. The two take turns, so that noise hits both alike."""
+    """The two take turns, so that noise hits both alike."""
     with tempfile.TemporaryDirectory() as folder:
         Builder().load(Path(__file__).parents[1] / "examples/fuse_linear/defs").write(
             Path(folder, "fused_ops")
@@ -71,21 +74,24 @@ def fusion() -> None:
             layers(80_000),
         )
         rounds = [
-            (with_nodegen(small, rules), with_onnxscript(small)) for _ in range(5)
+            (*with_nodegen(small, rules), *with_onnxscript(small)) for _ in range(5)
         ]
-        scaled = min(with_nodegen(large, rules) for _ in range(3))
-    ours, theirs = map(min, zip(*rounds, strict=True))
-    row = [
-        f"{ours:.2f} s",
-        f"{theirs:.2f} s",
-        verdict(theirs / ours, 5),
-        verdict(scaled / ours / 4, 1.5, at_most=True),
+        scaled = min(with_nodegen(large, rules)[0] for _ in range(3))
+    rewriting, whole, their_rewriting, their_whole = map(min, zip(*rounds, strict=True))
+    jobs = [
+        ("Rewriting", rewriting, their_rewriting, 5),
+        ("With loading and saving", whole, their_whole, 2),
     ]
     print_table(
         "Fusion on 20,000 nodes",
-        ["nodegen", "onnxscript", "Speed-up", "Per node at 80,000"],
-        [row],
+        ["Job", "nodegen", "onnxscript", "Speed-up"],
+        (
+            [job, f"{ours:.2f} s", f"{theirs:.2f} s", verdict(theirs / ours, target)]
+            for job, ours, theirs, target in jobs
+        ),
     )
+    growth = verdict(scaled / rewriting / 4, 1.5, at_most=True)
+    print(f"\nRewriting, per node, at 80,000 nodes: {growth}")
 
 
 def gradient_row(batch: int, length: int, models: list[bytes]) -> list[str]:
