@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -125,7 +124,7 @@ def _add_scaffold(commands: Commands) -> None:
 
 def _emit(text: str, out: Path | None) -> int:
     if out is None:
-        sys.stdout.write(printable_lines(text))
+        print(printable_lines(text), end="")
     else:
         replace_file(out, text.encode())
     return DONE

@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with plain_warnings(), libraries_in_use(arguments):
             code: int = arguments.run(arguments)
-        sys.stdout.flush()
+        print(end="", flush=True)  # a closed stdout is None, which print accepts
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
