@@ -5,13 +5,13 @@ OLDEST := .venv-oldest
 
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: build test test-all test-models test-oldest bench docs lint clean
+.PHONY: build test test-all test-models test-oldest bench docs lint bytecode clean
 
 build: $(VENV)/.base
 	$(BIN)/nodegen build
 	cd examples/cpp_kernels && $(abspath $(BIN))/nodegen build
 
-test: lint
+test: lint bytecode
 	$(BIN)/pytest -q -rfEs -n auto
 
 test-all: test
@@ -25,7 +25,7 @@ test-models: $(VENV)/.dev
 test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/pytest -q -m 'not models' tests/test_docs.py
 
-bench: $(VENV)/.dev
+bench: bytecode
 	$(BIN)/pip install --quiet -e '.[bench]'
 	set -e; for name in graph toolchain onnx_round_trip torch_load operators cpp_kernels rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances migrating partitioning diff growth large_models; do \
 		PYTHONPATH=tests/kits:tests/sweeps $(BIN)/python benchmarks/$$name.py; done
@@ -39,6 +39,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/nodegen build --check
+
+# As pip does for an installed package. Where Python may not write any itself, each new
+# process would compile nodegen again.
+bytecode: $(VENV)/.dev
+	$(BIN)/python -m compileall -q nodegen generated
 
 clean:
 	rm -rf $(VENV) $(OLDEST) build dist site
