@@ -26,6 +26,7 @@ from ..graph._internal import (
     NumberPayload,
     Payload,
     Region,
+    UndefinedAttribute,
     kind_text,
     local_storage,
     payload_of,
@@ -36,7 +37,14 @@ from ..graph._internal import (
     write_order,
 )
 from ..graph.queries import declared_type, input_field_at, member_value, written_inputs
-from ..onnx._internal import function_holders, model_settings, unmodelled_parts
+from ..onnx._internal import (
+    NodeResidue,
+    function_holders,
+    model_settings,
+    read_plain,
+    residue_of,
+    unmodelled_parts,
+)
 
 # The slot of the edge from a body to each item in it.
 PLACE = "(place)"
@@ -89,6 +97,15 @@ def _members(node: Node) -> Iterator[tuple[str, Detail]]:
             yield field.name, Detail(field.key(stored), member_value(node, index))
 
 
+def _shown(node: Node, attribute: UndefinedAttribute) -> object:
+    """Returns the value of an attribute that the node's definition lacks."""
+    residue = residue_of(node, NodeResidue)
+    for stored in residue.attributes if residue else ():
+        if stored.name == attribute.name:
+            return read_plain(stored.proto)
+    return attribute.content.decode(errors="replace")
+
+
 def _node_details(node: Node) -> Details:
     """Returns a node's members or attributes, and which results it has."""
     if isinstance(node, OpaqueNode):
@@ -97,7 +114,7 @@ def _node_details(node: Node) -> Details:
         found = dict(_members(node))
     for attribute in undefined_attributes(node):
         if not attribute.is_note:
-            found[attribute.name] = detail(attribute.content)
+            found[attribute.name] = Detail(attribute.content, _shown(node, attribute))
     present = [value.index for value in node.results if value is not None]
     if present != [0]:
         found["(results)"] = detail(present)

@@ -145,8 +145,10 @@ def test_overloads_and_undefined_attributes(diff):
     other = edited("Sub(", "Sub<extra = 1>(")
     other.graph.node[2].overload = "v2"
     lines = diff(edited(), other)
-    assert lines[0].startswith("~ Sub %b: extra: None -> ")
-    assert lines[1:] == ["~ my.Unknown %o: (overload): None -> 'v2'"]
+    assert lines == [
+        "~ Sub %b: extra: None -> 1",
+        "~ my.Unknown %o: (overload): None -> 'v2'",
+    ]
 
 
 def test_training_info(diff):
