@@ -173,6 +173,12 @@ def test_output_survives_an_ascii_pipe(monkeypatch):
     assert pipe.buffer.getvalue().startswith(b"\\u03b1: 2 nodes")
 
 
+def test_a_command_needs_no_standard_output(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert cli("simplify", "m.onnx", "-o", "out.onnx") == 0
+    assert Path("out.onnx").exists()
+
+
 @pytest.mark.parametrize("target", ["weights", "m.onnx"])
 @pytest.mark.parametrize(
     "command", ["show m.onnx -o link.dot", "hook m.onnx out -o link.npz"]
