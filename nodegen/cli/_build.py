@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from .._folders import branches, real_path
-from .._garbage import few_collections
+from .._resources import few_collections
 from .._wording import counted, printable, printable_lines
 from ..emit._internal import (
     Build,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .._files import replace_file
 from .._folders import shipped_dialect
-from .._garbage import few_collections
+from .._resources import few_collections
 from .._wording import counted, printable, printable_lines
 from ._common import DIFFERENT, DONE, Commands
 

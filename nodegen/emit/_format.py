@@ -10,7 +10,6 @@ from __future__ import annotations
 import contextlib
 import gc
 import multiprocessing
-import os
 import sys
 import threading
 import warnings
@@ -22,6 +21,7 @@ from multiprocessing.context import DefaultContext
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
+from .._resources import core_count
 from ..defs._internal import global_names
 from ._cache import digest
 from ._ruff import ruff_format
@@ -88,13 +88,6 @@ def _batches(sources: list[str]) -> Iterator[list[str]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _core_count() -> int:
-    """The cores that this process may use."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _can_fork() -> bool:
@@ -207,7 +200,7 @@ def run_in_workers(
 
 def _worker_count(sources: list[str]) -> int:
     wanted = sum(map(len, sources)) // _PARALLEL_FROM + 1
-    return min(wanted, _core_count(), _MOST_WORKERS)
+    return min(wanted, core_count(), _MOST_WORKERS)
 
 
 def _with_progress(results: Iterable[_Done], total: int) -> Iterable[_Done]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from .._garbage import few_collections
+from .._resources import few_collections
 from ._inference._access import prepare_to_copy
 from ._ir._bodies import Inlined, current_inlined
 from ._ir._function import Function

@@ -14,7 +14,7 @@ from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, Message
 from onnx import ModelProto
 
-from .._garbage import few_collections
+from .._resources import few_collections
 from .._wording import printable
 from ..graph import UNKNOWN, GraphError, Module, nested_functions
 from ..graph._internal import (

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from .._collections import map_items
-from .._garbage import few_collections
+from .._resources import few_collections
 from .._rewrite import as_values, missing_feature
 from ..graph import (
     FieldDef,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from .._garbage import few_collections
+from .._resources import few_collections
 from .._rewrite import erase_unused, outer_writes
 from .._wording import suggestion
 from ..graph import Function, GraphError, Module, execution_order, nested_functions

@@ -17,6 +17,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._folders import PACKAGE_FOLDER, real_files
+from .._resources import core_count
 from .._spec import KERNEL_KINDS
 from .._wording import printable
 from ._library import Library
@@ -267,12 +268,6 @@ class _Runner:
             return Result(report=_crash_report(self.library, entry, crash)), None
 
 
-def _core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def results(
     library: Library, entries: Sequence[Entry], settings: Settings, in_process: bool
 ) -> Generator[tuple[Result, Reads | None], None, None]:
@@ -293,7 +288,7 @@ def results(
     from concurrent.futures import ThreadPoolExecutor
 
     count = max(
-        min(len(entries) // _CASES_FOR_A_WORKER, _core_count(), _MOST_WORKERS), 1
+        min(len(entries) // _CASES_FOR_A_WORKER, core_count(), _MOST_WORKERS), 1
     )
     runners = [_Runner(library) for _ in range(count)]
     idle: SimpleQueue[_Runner] = SimpleQueue()

@@ -1,10 +1,18 @@
-"""Keeps Python's garbage collector from walking a growing graph again and again."""
+"""How a large job uses the machine: its cores, and the garbage collector."""
 
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def core_count() -> int:
+    """Returns the number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextmanager
