@@ -25,7 +25,7 @@ test-models: $(VENV)/.dev
 test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/pytest -q -m 'not models' tests/test_docs.py
 
-bench: bytecode
+bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e '.[bench]'
 	set -e; for name in graph toolchain onnx_round_trip torch_load operators cpp_kernels rewriting simplifying fused_transformer type_inference session definition_tests shaped_instances migrating partitioning diff growth large_models; do \
 		PYTHONPATH=tests/kits:tests/sweeps $(BIN)/python benchmarks/$$name.py; done

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import print_table, verdict
+from harness import keep_bytecode, print_table, verdict
 
 DEFS = Path(__file__).parent / "tested_defs"
 # Nothing else uses this node.
@@ -43,9 +43,7 @@ def ran(printed: str) -> dict[str, int]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        # An installed package has its bytecode, whatever this shell says.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
+        keep_bytecode(folder)
         os.environ["NODEGEN_CACHE_DIR"] = f"{folder}/cache"
         defs = shutil.copytree(DEFS, Path(folder, "defs"))
         test = "-m", "nodegen", "test", defs

@@ -1,10 +1,17 @@
 """Timing and tables, shared by the benchmarks."""
 
 import gc
+import os
 import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+
+def keep_bytecode(folder: str) -> None:
+    """Has new processes cache their bytecode, as an installed package has it."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
 
 
 def cpu_clock() -> float:

@@ -12,7 +12,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import print_table, verdict
+from harness import keep_bytecode, print_table, verdict
 
 ROUNDS = 3
 NODEGEN = "-m", "nodegen"
@@ -77,9 +77,7 @@ def main(names: list[str]) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths))
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        # An installed package has its bytecode, which the first runs write here.
-        os.environ["PYTHONPYCACHEPREFIX"] = folder
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        keep_bytecode(folder)
         cost("-m", "large_bert", "a.onnx", "b.onnx")
         cost(*NODEGEN, "simplify", "a.onnx", "-o", "simple.onnx")
         size = Path("a.onnx").stat().st_size

@@ -1,7 +1,6 @@
 """The simplifier and the opset converter against their peers, and how the time grows."""
 
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ import onnx as reference
 import onnxscript.optimizer
 import onnxsim
 import onnxslim
-from harness import best_of, print_table, timed, verdict
+from harness import best_of, keep_bytecode, print_table, timed, verdict
 from onnx import version_converter
 
 from exported_models import exported
@@ -71,11 +70,8 @@ def against_peers() -> None:
 
 def command_times() -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
-        # An installed package has its bytecode, which the first round writes here.
-        settings = {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
-        run = partial(
-            subprocess.run, env=os.environ | settings, check=True, capture_output=True
-        )
+        keep_bytecode(folder)
+        run = partial(subprocess.run, check=True, capture_output=True)
         python, out = (sys.executable, "-m"), Path(folder, "out.onnx")
         return best_of(
             1 + ROUNDS,

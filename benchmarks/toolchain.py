@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import yaml
-from harness import best_of, print_table, timed, verdict
+from harness import best_of, keep_bytecode, print_table, timed, verdict
 
 from nodegen._folders import shipped
 
@@ -155,9 +155,7 @@ def main() -> None:
     dialects = sorted(shipped("node_defs").iterdir())
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        # An installed package has its bytecode, whatever this shell says.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        keep_bytecode(folder)
         print_table(
             "1,000 nodes that use ONNX, in CPU time",
             ["Job", "nodegen", "Against", "Ratio"],
