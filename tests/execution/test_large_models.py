@@ -178,6 +178,7 @@ def test_a_session_refuses_to_run_on_a_file_that_was_overwritten():
             job()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lazy", [False, True])
 @pytest.mark.parametrize("kind", ["INT4", "BFLOAT16", "BOOL", "DOUBLE"])
 def test_large_weights_of_any_kind_arrive_whole(kind, lazy):

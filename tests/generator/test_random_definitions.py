@@ -131,6 +131,7 @@ def random_files(rng):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", sampled(range(15), 5))
 def test_random_definitions(build, tmp_path, seed):
     ops = build(random_files(random.Random(seed)))

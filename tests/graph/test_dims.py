@@ -125,6 +125,7 @@ def outcomes(formula):
             continue
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_random_formulas_keep_their_values_and_their_order(seed):
     rng, named, ordered = random.Random(seed), 0, 0

@@ -64,6 +64,7 @@ def test_no_type_contradicts_a_node_case(variant, share):
     assert sum(is_whole for _, is_whole in verdicts) > share * len(cases)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", type_fuzz.MAKERS)
 def test_formulas_agree_with_onnxruntime(make):
     trials = [type_fuzz.trial(make, seed) for seed in range(25)]

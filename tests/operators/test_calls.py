@@ -65,6 +65,7 @@ def test_values_and_gradients_are_pytorchs(ops, name):
     assert_close(outcome(getattr(ops, name)), outcome(expected))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_opcheck(ops, name):
     shapes, members, _ = DIFFERENTIABLE[name]

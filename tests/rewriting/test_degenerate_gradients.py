@@ -54,6 +54,7 @@ def empty_points(case):
     return points
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:std_mean")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.op)
 def test_awkward_points(case):

@@ -72,6 +72,7 @@ def test_values_are_kept(part):
     assert wrong == []
 
 
+@pytest.mark.slow
 def test_each_listed_operator_is_folded():
     left = set(FOLDED)
     for case in cases():

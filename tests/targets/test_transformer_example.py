@@ -55,6 +55,7 @@ def test_minilm_is_fused(tmp_path):
     assert found == {"Attention": 6, "BiasGelu": 6, "SkipLayerNormalization": 12}
 
 
+@pytest.mark.slow
 def test_a_softmax_that_is_left_stops_the_command(tmp_path, capsys):
     text = "g (float[n, 3] x) => (float[n, 3] y) { [alone] y = Softmax(x) }"
     saved(tmp_path / "model.onnx", text)

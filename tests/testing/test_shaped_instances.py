@@ -32,6 +32,7 @@ def drawn(folder, name, count):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"),
     [

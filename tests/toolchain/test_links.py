@@ -167,6 +167,7 @@ def test_scaffold_writes_through_a_link(link, tmp_path):
     assert "round" in (tmp_path / "kept.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_watch_follows_links(defs, link, tmp_path):
     defs({"lib/b.yaml": node("B"), "c.yaml": node("C")}, "far")
     defs({"b.yaml": node("F")}, "other")

@@ -47,6 +47,7 @@ class Recorder(torch.fx.Interpreter):
         return value
 
 
+@pytest.mark.slow
 @SIZES
 def test_capturing_every_node_of_a_resnet(small):
     _, program, example = exported("resnet50", small)
